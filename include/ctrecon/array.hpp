@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+namespace ctrecon {
+
+/// Every size, index and byte count.
+using Index = std::int64_t;
+
+/// In array order, last index fastest: [view, row, column] for projections and [z, y, x] for volumes.
+using Shape = std::array<Index, 3>;
+
+enum class Memory { host, gpu };
+
+/// Dense float32 values that the caller owns. With Memory::gpu, `data` is a CUDA device pointer.
+struct ConstArrayView {
+  const float* data = nullptr;
+  Shape shape{};
+  Memory memory = Memory::host;
+};
+
+struct ArrayView {
+  float* data = nullptr;
+  Shape shape{};
+  Memory memory = Memory::host;
+
+  operator ConstArrayView() const { return {data, shape, memory}; }
+};
+
+/// Owns dense float32 values in host memory, zero at first.
+class Array {
+ public:
+  explicit Array(const Shape& shape);
+
+  const Shape& shape() const { return shape_; }
+  Index size() const { return static_cast<Index>(values_.size()); }
+  float* data() { return values_.data(); }
+  const float* data() const { return values_.data(); }
+  float& operator()(Index i, Index j, Index k) { return values_[offset(i, j, k)]; }
+  float operator()(Index i, Index j, Index k) const { return values_[offset(i, j, k)]; }
+
+  operator ArrayView() & { return {data(), shape_}; }
+  operator ConstArrayView() const { return {data(), shape_}; }
+
+ private:
+  Index offset(Index i, Index j, Index k) const { return (i * shape_[1] + j) * shape_[2] + k; }
+
+  Shape shape_;
+  std::vector<float> values_;
+};
+
+}  // namespace ctrecon

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "ctrecon/array.hpp"
+#include "ctrecon/geometry.hpp"
+#include "ctrecon/grid.hpp"
+#include "ctrecon/output.hpp"
+#include "ctrecon/run.hpp"
+#include "ctrecon/scan.hpp"
+
+namespace ctrecon {
+
+/// The window on the ramp filter, from the sharpest to the smoothest.
+enum class Filter { ram_lak, shepp_logan, cosine, hamming, hann };
+
+enum class Mask {
+  fov,  ///< voxels outside the field of view are 0 and cost no time
+  none,
+};
+
+struct FdkOptions {
+  Filter filter = Filter::ram_lak;
+  double cutoff = 1;  ///< of the detector's Nyquist frequency, above 0 and at most 1
+  Mask mask = Mask::fov;
+  Precision precision = Precision::fast;
+  /// Such as "0:memory=8GiB:sms=32,1,cpu". If empty: CTRECON_DEVICES, else every usable GPU, else the CPU.
+  std::string devices{};
+  /// Caps the library's buffers in host memory, in bytes. If 0: half of what the machine or its cgroup allows.
+  Index host_memory = 0;
+  ProgressCallback on_progress{};
+  NoticeCallback on_notice{};
+};
+
+/// Feldkamp-Davis-Kress reconstruction of a full circle, in 1/mm, built once and called often.
+/// It keeps its device memory between calls. Use one object in one thread at a time.
+class Fdk {
+ public:
+  Fdk(const Geometry& geometry, const Grid& grid, const FdkOptions& options = {});
+  Fdk(Fdk&& other) noexcept;
+  Fdk& operator=(Fdk&& other) noexcept;
+  ~Fdk();
+
+  /// Overwrites `volume`, and returns when it is complete. Either array may be on the host or on any GPU;
+  /// work of the caller's that touches them must have finished.
+  RunReport operator()(ConstArrayView line_integrals, ArrayView volume);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// Reconstructs a scan into host memory.
+Array fdk(const Scan& scan, const Grid& grid, const FdkOptions& options = {});
+
+/// Reconstructs a scan into an HDF5 volume file; neither has to fit in memory.
+/// If `preview` is not empty, it gets a PNG of three orthogonal slices.
+RunReport fdk_to_file(const Scan& scan, const Grid& grid, const Output& output, const FdkOptions& options = {},
+                      const std::filesystem::path& preview = {});
+
+struct PlanOptions {
+  std::filesystem::path machine{};  ///< a JSON machine description; if empty, this machine
+  Format format = Format::text;
+};
+
+/// Explains how fdk_to_file would split the job. It reads no frames.
+std::string plan_fdk(const Scan& scan, const Grid& grid, const FdkOptions& options = {},
+                     const PlanOptions& plan_options = {});
+
+}  // namespace ctrecon

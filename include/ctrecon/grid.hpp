@@ -1,0 +1,48 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <optional>
+
+#include "ctrecon/array.hpp"
+#include "ctrecon/geometry.hpp"
+
+namespace ctrecon {
+
+/// Voxels along x, y and z.
+using GridSize = Eigen::Matrix<Index, 3, 1>;
+
+/// The voxels of a volume. Vectors are in the order x, y, z, and lengths are mm.
+class Grid {
+ public:
+  /// Throws InputError for values that describe no volume.
+  Grid(const GridSize& size, const Eigen::Vector3d& voxel_size,
+       const Eigen::Vector3d& center = Eigen::Vector3d::Zero());
+
+  const GridSize& size() const { return size_; }
+  const Eigen::Vector3d& voxel_size() const { return voxel_size_; }
+  const Eigen::Vector3d& center() const { return center_; }
+  Shape shape() const { return {size_.z(), size_.y(), size_.x()}; }
+  /// The center of a voxel.
+  Eigen::Vector3d position(Index x, Index y, Index z) const;
+
+  bool operator==(const Grid&) const = default;
+
+ private:
+  GridSize size_;
+  Eigen::Vector3d voxel_size_;
+  Eigen::Vector3d center_;
+};
+
+/// Replaces parts of the default grid.
+struct GridOptions {
+  std::optional<GridSize> size{};               ///< by default, enough voxels to cover the field of view
+  std::optional<Eigen::Vector3d> voxel_size{};  ///< by default, pixel size / magnification
+  /// By default on the axis: level with the detector's image there, or at z = 0 if `size` is given.
+  std::optional<Eigen::Vector3d> center{};
+};
+
+/// The grid as wide as the cylinder that the detector's wider side sweeps, and as tall as the detector's image
+/// on the axis.
+Grid field_of_view(const Geometry& geometry, const GridOptions& options = {});
+
+}  // namespace ctrecon

@@ -1,0 +1,55 @@
+#include "base/box.hpp"
+
+#include <fmt/core.h>
+
+#include <cstddef>
+#include <cstring>
+
+#include "ctrecon/errors.hpp"
+
+namespace ctrecon {
+
+std::vector<Range> cut(Range range, Index step) {
+  std::vector<Range> pieces;
+  for (Index begin = range.begin; begin < range.end; begin += step) {
+    pieces.push_back({begin, std::min(begin + step, range.end)});
+  }
+  return pieces;
+}
+
+std::vector<Box> contiguous_pieces(const Box& box, Index max_count) {
+  std::vector<Box> pieces;
+  if (box.count() == 0) return pieces;
+  const Index planes = std::max<Index>(max_count / (box.x.size() * box.y.size()), 1);
+  const Index lines = std::max<Index>(max_count / box.x.size(), 1);
+  for (const Range z : cut(box.z, planes)) {
+    for (const Range y : cut(box.y, lines)) {
+      for (const Range x : cut(box.x, max_count)) pieces.push_back({x, y, z});
+    }
+  }
+  return pieces;
+}
+
+void copy_region(const Box& region, Index element_bytes, const void* from, const Box& from_box, void* to,
+                 const Box& to_box) {
+  const Index lines_a_copy = region.x == from_box.x && region.x == to_box.x ? region.y.size() : 1;
+  for (Index z = region.z.begin; z < region.z.end; ++z) {
+    for (Index y = region.y.begin; y < region.y.end; y += lines_a_copy) {
+      std::memcpy(static_cast<std::byte*>(to) + to_box.offset(region.x.begin, y, z) * element_bytes,
+                  static_cast<const std::byte*>(from) + from_box.offset(region.x.begin, y, z) * element_bytes,
+                  region.x.size() * lines_a_copy * element_bytes);
+    }
+  }
+}
+
+void check_shape(const Shape& shape, const std::string& what) {
+  constexpr Index kMaxSide = Index{1} << 20;
+  constexpr Index kMaxCount = Index{1} << 48;
+  const bool sides_fit = std::ranges::all_of(shape, [](Index side) { return side >= 1 && side <= kMaxSide; });
+  if (!sides_fit || whole(shape).count() > kMaxCount) {
+    throw InputError(fmt::format("{} is {} x {} x {}, but each side must be 1 to {} and their product at most 2^48",
+                                 what, shape[0], shape[1], shape[2], kMaxSide));
+  }
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,84 @@
+#include "ctrecon/geometry.hpp"
+
+#include <fmt/core.h>
+
+#include <Eigen/Geometry>
+#include <cmath>
+
+#include "base/box.hpp"
+#include "base/units.hpp"
+#include "ctrecon/errors.hpp"
+
+namespace ctrecon {
+namespace {
+
+void require_length(double value, const char* name, const char* flag) {
+  if (!(std::isfinite(value) && value > 0)) {
+    throw InputError(fmt::format("the {} is {} mm, but must be positive; set it with {}", name, value, flag));
+  }
+}
+
+void require_finite(double value, const char* name, const char* flag) {
+  if (!std::isfinite(value)) throw InputError(fmt::format("{} is {}; give a number with {}", name, value, flag));
+}
+
+std::vector<View> views_of(const CircularOrbit& orbit) {
+  require_length(orbit.source_to_axis, "source-to-axis distance", "--sod");
+  require_length(orbit.source_to_detector, "source-to-detector distance", "--sdd");
+  require_length(orbit.pixel_width, "pixel width", "--pixel-size");
+  require_length(orbit.pixel_height, "pixel height", "--pixel-size");
+  const double middle_column = (static_cast<double>(orbit.columns) - 1) / 2;
+  const double middle_row = (static_cast<double>(orbit.rows) - 1) / 2;
+  const double columns_to_middle = middle_column - orbit.center_column.value_or(middle_column);
+  const double rows_to_middle = middle_row - orbit.center_row.value_or(middle_row);
+  require_finite(columns_to_middle, "the center column", "--center-column");
+  require_finite(rows_to_middle, "the center row", "--center-row");
+  require_finite(orbit.roll, "the roll", "--roll");
+
+  const double roll = radians(orbit.roll);
+  const Eigen::Vector3d up = Eigen::Vector3d::UnitZ();
+  std::vector<View> views;
+  views.reserve(orbit.angles.size());
+  for (const double angle : orbit.angles) {
+    require_finite(angle, "an angle", "--angle-step or --arc");
+    const Eigen::Vector3d across(std::cos(radians(angle)), std::sin(radians(angle)), 0);
+    const Eigen::Vector3d beam(-across.y(), across.x(), 0);
+    const Eigen::Vector3d column_step = orbit.pixel_width * (std::cos(roll) * across + std::sin(roll) * up);
+    const Eigen::Vector3d row_step = orbit.pixel_height * (std::cos(roll) * up - std::sin(roll) * across);
+    const Eigen::Vector3d center = (orbit.source_to_detector - orbit.source_to_axis) * beam;
+    views.push_back({-orbit.source_to_axis * beam,
+                     center + columns_to_middle * column_step + rows_to_middle * row_step, column_step, row_step});
+  }
+  return views;
+}
+
+void check_view(const View& view, std::size_t index) {
+  const Eigen::Vector3d ray = view.detector_middle - view.source;
+  const double spanned = std::abs(view.column_step.cross(view.row_step).dot(ray));
+  // Also false for a NaN or an infinity anywhere in the view.
+  if (!(spanned > 1e-9 * view.column_step.norm() * view.row_step.norm() * ray.norm())) {
+    throw InputError(fmt::format(
+        "view {} describes no detector: its numbers must be finite, its column and row steps must span a plane, "
+        "and the source must lie off that plane; check the geometry",
+        index));
+  }
+}
+
+}  // namespace
+
+std::vector<double> even_angles(Index views, double arc, double start) {
+  check_shape({views, 1, 1}, "the list of angles");
+  std::vector<double> angles(views);
+  for (Index i = 0; i < views; ++i) angles[i] = start + arc * static_cast<double>(i) / static_cast<double>(views);
+  return angles;
+}
+
+Geometry::Geometry(const CircularOrbit& orbit) : Geometry(orbit.rows, orbit.columns, views_of(orbit)) {}
+
+Geometry::Geometry(Index rows, Index columns, std::vector<View> views)
+    : rows_(rows), columns_(columns), views_(std::move(views)) {
+  check_shape(shape(), "the scan (views x rows x columns)");
+  for (std::size_t i = 0; i < views_.size(); ++i) check_view(views_[i], i);
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+
+#include "base/sample_type.hpp"
+
+namespace ctrecon {
+
+/// What the plan must know about the place that input comes from or output goes to.
+struct Storage {
+  SampleType type = SampleType::float32;
+  /// Set if it is a dense array on this GPU, which can then use it in place.
+  std::optional<int> gpu{};
+  /// Set if any read decodes whole chunks of this shape, as in a compressed file.
+  std::optional<Shape> decoded_chunk{};
+  /// Several threads at once are faster than one.
+  bool parallel = false;
+  /// Host memory that the source or sink takes for itself, such as a chunk cache.
+  Index host_bytes = 0;
+
+  bool operator==(const Storage&) const = default;
+};
+
+}  // namespace ctrecon

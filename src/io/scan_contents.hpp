@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "ctrecon/scan.hpp"
 #include "engine/streams.hpp"
@@ -19,8 +20,8 @@ struct ScanContents {
   bool has_flat_images = false;
   /// Checks that the frames can be read, and reads the flats and darks. Throws InputError.
   std::function<Normalization(const NoticeCallback&)> prepare;
-  /// Empty for a scan in memory.
-  std::filesystem::path path{};
+  /// The files that hold the scan, which no output may replace. Empty for a scan in memory.
+  std::vector<std::filesystem::path> files{};
   /// Every resolved setting of the scan, as a JSON object.
   std::string settings_json = "{}";
 

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "ctrecon/output.hpp"
+#include "io/posix_file.hpp"
+
+namespace ctrecon {
+
+/// Where an output lives until it is complete.
+std::filesystem::path partial_path(const std::filesystem::path& output);
+
+/// Both names lead to one file, or will once it exists.
+bool same_file(const std::filesystem::path& a, const std::filesystem::path& b);
+
+/// An output in the making: an empty file at partial_path(), which is removed again unless it is committed.
+/// A lock keeps other writers out. The kernel drops it with the process, so a dead writer blocks nobody.
+class PendingFile {
+ public:
+  /// Throws InputError if the output cannot be written, or would replace one of `inputs` or an unwanted file.
+  explicit PendingFile(Output output, const std::vector<std::filesystem::path>& inputs = {});
+  ~PendingFile();
+
+  const std::filesystem::path& path() const { return partial_; }
+  const PosixFile& file() const { return file_; }
+
+  /// Throws InputError if a file of this size cannot be had. Call it while the file is still empty.
+  void check_space(Index bytes) const;
+  /// Claims the disk blocks of the file's present size, where the file system can. Throws InputError.
+  void claim_space() const;
+  /// Gives the file its name. Returns the seconds spent waiting for the disk.
+  double commit();
+
+ private:
+  Output output_;
+  std::filesystem::path partial_;
+  PosixFile file_;
+  bool keep_ = false;
+};
+
+}  // namespace ctrecon

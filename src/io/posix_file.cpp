@@ -1,0 +1,94 @@
+#include "io/posix_file.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstddef>
+#include <system_error>
+#include <utility>
+
+#include "ctrecon/errors.hpp"
+
+namespace ctrecon {
+namespace {
+
+static_assert(sizeof(off_t) == sizeof(Index), "files pass 4 GiB; build with _FILE_OFFSET_BITS=64");
+
+/// Calls transfer(offset in the file, bytes, offset in the box) for each longest run that is contiguous in both.
+template <class Transfer>
+void for_each_run(const RawArray& array, const Box& box, Transfer transfer) {
+  if (box.count() == 0) return;
+  const Box all = whole(array.shape);
+  const Index lines = box.x == all.x ? box.y.size() : 1;
+  const Index planes = box.x == all.x && box.y == all.y ? box.z.size() : 1;
+  const Index bytes = box.x.size() * lines * planes * array.element_bytes;
+  for (Index z = box.z.begin; z < box.z.end; z += planes) {
+    for (Index y = box.y.begin; y < box.y.end; y += lines) {
+      transfer(array.offset + all.offset(box.x.begin, y, z) * array.element_bytes, bytes,
+               box.offset(box.x.begin, y, z) * array.element_bytes);
+    }
+  }
+}
+
+}  // namespace
+
+std::string system_message(int code) { return std::generic_category().message(code); }
+
+PosixFile::PosixFile(PosixFile&& other) noexcept
+    : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
+
+PosixFile::~PosixFile() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+Index PosixFile::size() const {
+  struct stat status {};
+  if (::fstat(descriptor_, &status) != 0) {
+    throw Error(fmt::format("cannot tell the size of {}: {}", name_.string(), system_message(errno)));
+  }
+  return status.st_size;
+}
+
+void PosixFile::read(Index offset, Index bytes, void* to) const {
+  for (Index done = 0; done < bytes;) {
+    const Index count = ::pread(descriptor_, static_cast<std::byte*>(to) + done, bytes - done, offset + done);
+    if (count > 0) {
+      done += count;
+    } else if (count == 0) {
+      throw InputError(
+          fmt::format("{} is truncated: it ends before byte {}; copy it again", name_.string(), offset + bytes));
+    } else if (const int code = errno; code != EINTR) {
+      throw InputError(fmt::format("cannot read {}: {}", name_.string(), system_message(code)));
+    }
+  }
+}
+
+void PosixFile::write(Index offset, Index bytes, const void* from) const {
+  for (Index done = 0; done < bytes;) {
+    const Index count =
+        ::pwrite(descriptor_, static_cast<const std::byte*>(from) + done, bytes - done, offset + done);
+    if (count > 0) {
+      done += count;
+    } else if (const int code = count == 0 ? ENOSPC : errno; code != EINTR) {
+      const bool full = code == ENOSPC || code == EDQUOT;
+      throw Error(fmt::format("cannot write {}: {}{}", name_.string(), system_message(code),
+                              full ? "; the disk is full, so free some space or write to another one" : ""));
+    }
+  }
+}
+
+void RawArray::read(const PosixFile& file, const Box& box, void* to) const {
+  for_each_run(*this, box, [&](Index in_file, Index bytes, Index in_box) {
+    file.read(in_file, bytes, static_cast<std::byte*>(to) + in_box);
+  });
+}
+
+void RawArray::write(const PosixFile& file, const Box& box, const void* from) const {
+  for_each_run(*this, box, [&](Index in_file, Index bytes, Index in_box) {
+    file.write(in_file, bytes, static_cast<const std::byte*>(from) + in_box);
+  });
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "io/preview/canvas.hpp"
+#include "io/preview/middle_slices.hpp"
+
+namespace ctrecon {
+
+/// The three slices side by side at one scale, with their axes in mm, a scale bar and a grey scale in 1/mm.
+Canvas draw_preview(const MiddleSlices& slices);
+
+}  // namespace ctrecon

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "ctrecon/fdk.hpp"
+#include "io/setting.hpp"
+
+namespace ctrecon {
+
+/// The resolved settings of a scan, as a JSON object.
+std::string scan_record(const std::filesystem::path& path, const Shape& shape,
+                        const std::vector<Setting>& settings);
+
+/// The JSON object in which a volume file says how it was made. `scan` is a scan_record.
+std::string fdk_record(const std::string& scan, const Grid& grid, const FdkOptions& options);
+
+}  // namespace ctrecon

@@ -1,0 +1,15 @@
+#pragma once
+
+/// The datasets of a scan file: Data Exchange, plus one group.
+namespace ctrecon::scan_paths {
+
+inline constexpr const char* kFrames = "/exchange/data";
+inline constexpr const char* kFlats = "/exchange/data_white";
+inline constexpr const char* kDarks = "/exchange/data_dark";
+inline constexpr const char* kAngles = "/exchange/theta";
+inline constexpr const char* kBeam = "/geometry/beam";
+inline constexpr const char* kVectors = "/geometry/vectors";
+/// Each scalar is named as its member of CircularOrbit.
+inline constexpr const char* kScalars = "/geometry/";
+
+}  // namespace ctrecon::scan_paths

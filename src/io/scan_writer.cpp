@@ -1,0 +1,42 @@
+#include "io/scan_writer.hpp"
+
+#include "ctrecon/version.hpp"
+#include "io/hdf5_writer.hpp"
+#include "io/scan_paths.hpp"
+
+namespace ctrecon {
+
+ScanArrays lay_out_scan(const PendingFile& file, const CircularOrbit& orbit, Index flats) {
+  const Index views = std::ssize(orbit.angles);
+  const Index darks = flats > 0 ? 1 : 0;
+  const SampleType type = flats > 0 ? SampleType::uint16 : SampleType::float32;
+  hdf5::Writer writer(
+      file, (views + flats + darks) * orbit.rows * orbit.columns * size_of(type) + views * Index{sizeof(double)});
+  writer.attribute("/", "program", "ctrecon");
+  writer.attribute("/", "program_version", std::string(version()));
+  writer.text("/implements", "exchange:geometry");
+  writer.numbers(scan_paths::kAngles, orbit.angles, "degrees");
+
+  const std::string group = scan_paths::kScalars;
+  writer.number(group + "source_to_axis", orbit.source_to_axis, "mm");
+  writer.number(group + "source_to_detector", orbit.source_to_detector, "mm");
+  writer.number(group + "pixel_width", orbit.pixel_width, "mm");
+  writer.number(group + "pixel_height", orbit.pixel_height, "mm");
+  if (orbit.center_column) writer.number(group + "center_column", *orbit.center_column);
+  if (orbit.center_row) writer.number(group + "center_row", *orbit.center_row);
+  if (orbit.roll != 0) writer.number(group + "roll", orbit.roll, "degrees");
+
+  const auto reserve = [&](const char* name, Index count) {
+    return writer.reserve(name, {count, orbit.rows, orbit.columns}, type);
+  };
+  ScanArrays arrays{reserve(scan_paths::kFrames, views)};
+  writer.attribute(scan_paths::kFrames, "axes", "theta:y:x");
+  if (flats > 0) {
+    arrays.flats = reserve(scan_paths::kFlats, flats);
+    arrays.darks = reserve(scan_paths::kDarks, darks);
+  }
+  writer.finish();
+  return arrays;
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace ctrecon {
+
+enum class Quantity { length, angle, pixel_index };
+
+/// In lower case, without spaces.
+std::string plain_word(std::string_view text);
+
+/// "mm", "degrees" or "pixels".
+const char* standard_units(Quantity quantity);
+
+/// How many standard units one of `units` is; 1 if they are empty.
+/// Throws InputError, naming `owner`, for units that are unknown or of another quantity.
+double units_factor(std::string_view units, Quantity quantity, const std::string& owner);
+
+}  // namespace ctrecon

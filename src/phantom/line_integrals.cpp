@@ -1,0 +1,110 @@
+#include "phantom/line_integrals.hpp"
+
+#include <fmt/core.h>
+
+#include <Eigen/Geometry>
+#include <algorithm>
+#include <cmath>
+
+#include "base/units.hpp"
+#include "ctrecon/errors.hpp"
+
+namespace ctrecon {
+namespace {
+
+using Eigen::Vector3d;
+
+/// a + b i + c i^2
+struct Quadratic {
+  double a;
+  double b;
+  double c;
+
+  double operator()(double i) const { return a + i * (b + i * c); }
+};
+
+/// |start + i step|^2
+Quadratic squared_norm(const Vector3d& start, const Vector3d& step) {
+  return {start.squaredNorm(), 2 * start.dot(step), step.squaredNorm()};
+}
+
+/// Part of [0, count) outside which `q` is not positive.
+Range where_positive(const Quadratic& q, Index count) {
+  if (!(q.c < 0)) return {0, count};
+  const double discriminant = q.b * q.b - 4 * q.a * q.c;
+  if (!(discriminant > 0)) return {};
+  const double middle = -q.b / (2 * q.c);
+  const double reach = -std::sqrt(discriminant) / (2 * q.c);
+  const auto clamped = [&](double i) { return static_cast<Index>(std::clamp(i, 0.0, static_cast<double>(count))); };
+  return {clamped(middle - reach), clamped(middle + reach + 1)};
+}
+
+/// Ray i is source + t d, t >= 0, with d = first + i step. It is inside the unit sphere between
+/// t = (-source . d -+ sqrt(|d|^2 - |source x d|^2)) / |d|^2. Adds `weight` times that span of t to sums[i].
+void add_chords(const Vector3d& source, const Vector3d& first, const Vector3d& step, double weight,
+                std::vector<double>& sums) {
+  const Quadratic norm = squared_norm(first, step);
+  const Quadratic miss = squared_norm(source.cross(first), source.cross(step));
+  const Quadratic radicand{norm.a - miss.a, norm.b - miss.b, norm.c - miss.c};
+  const Quadratic toward{-source.dot(first), -source.dot(step), 0};
+  const Range hits = where_positive(radicand, std::ssize(sums));
+  // A detector's sides fit in an int, which converts to double in vector registers.
+  for (auto i = static_cast<int>(hits.begin); i < static_cast<int>(hits.end); ++i) {
+    const double half = std::sqrt(std::max(radicand(i), 0.0));
+    sums[i] += weight * std::min(2 * half, std::max(toward(i) + half, 0.0)) / norm(i);
+  }
+}
+
+}  // namespace
+
+void check_ellipsoid(const Ellipsoid& ellipsoid, const std::string& where) {
+  // The bounds keep every product finite.
+  const auto within = [](const Vector3d& v, double low) { return (v.array() >= low && v.array() <= 1e9).all(); };
+  if (!within(ellipsoid.semi_axes, 1e-9)) {
+    throw InputError(fmt::format("the semi_axes of {} must be positive, from 1e-9 to 1e9 mm", where));
+  }
+  if (!within(ellipsoid.center, -1e9) || !within(ellipsoid.rotation, -1e9) ||
+      !(std::abs(ellipsoid.attenuation) <= 1e9)) {
+    throw InputError(fmt::format("the center, rotation and attenuation of {} must lie within +-1e9", where));
+  }
+}
+
+LineIntegrals::LineIntegrals(const Phantom& phantom, const Geometry& geometry) : geometry_(geometry) {
+  for (const Ellipsoid& ellipsoid : phantom.ellipsoids) {
+    check_ellipsoid(ellipsoid, fmt::format("ellipsoid {}", bodies_.size()));
+    Eigen::Matrix3d turn = Eigen::Matrix3d::Identity();
+    for (int axis = 0; axis < 3; ++axis) {
+      turn = Eigen::AngleAxisd(radians(ellipsoid.rotation[axis]), Vector3d::Unit(axis)).toRotationMatrix() * turn;
+    }
+    bodies_.push_back({ellipsoid.semi_axes.cwiseInverse().asDiagonal() * turn.transpose(), ellipsoid.center,
+                       ellipsoid.attenuation});
+  }
+}
+
+void LineIntegrals::compute(const Box& box, float* values) const {
+  const auto from_middle = [](Index i, Index count) {
+    return static_cast<double>(i) - static_cast<double>(count - 1) / 2;
+  };
+  std::vector<double> sums(box.x.size());
+  for (Index index = box.z.begin; index < box.z.end; ++index) {
+    const View& view = geometry_.views()[index];
+    for (Index row = box.y.begin; row < box.y.end; ++row) {
+      const Vector3d first_ray = view.detector_middle - view.source +
+                                 from_middle(row, geometry_.rows()) * view.row_step +
+                                 from_middle(box.x.begin, geometry_.columns()) * view.column_step;
+      std::fill(sums.begin(), sums.end(), 0.0);
+      for (const Body& body : bodies_) {
+        add_chords(body.to_unit_sphere * (view.source - body.center), body.to_unit_sphere * first_ray,
+                   body.to_unit_sphere * view.column_step, body.attenuation, sums);
+      }
+      // One unit of t is the distance from the source to the pixel.
+      const Quadratic norm = squared_norm(first_ray, view.column_step);
+      float* const line = values + box.offset(box.x.begin, row, index);
+      for (int i = 0; i < static_cast<int>(box.x.size()); ++i) {
+        line[i] = static_cast<float>(sums[i] * std::sqrt(norm(i)));
+      }
+    }
+  }
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,121 @@
+#include "ctrecon/simulate.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <exception>
+#include <thread>
+
+#include "ctrecon/errors.hpp"
+#include "io/scan_writer.hpp"
+#include "phantom/line_integrals.hpp"
+#include "phantom/poisson.hpp"
+
+namespace ctrecon {
+namespace {
+
+constexpr Index kPixelsAPiece = Index{1} << 18;
+constexpr double kDarkLevel = 100;
+constexpr double kMaxPhotons = 60000;  // with the dark level and its noise, still below kMaxCount
+constexpr double kMaxCount = 65535;
+constexpr Index kNoisyFlats = 16;
+
+/// Calls work(box) for bands of whole rows, on all cores. The calling thread is one of them, and reports progress.
+template <class Work>
+void for_each_piece(const Shape& shape, const ProgressCallback& on_progress, Work work) {
+  const std::vector<Box> pieces = contiguous_pieces(whole(shape), std::max(kPixelsAPiece, shape[2]));
+  const Index count = std::ssize(pieces);
+  const std::thread::id caller = std::this_thread::get_id();
+  std::atomic<Index> finished = 0;
+  std::atomic<bool> failed = false;
+  std::exception_ptr failure;
+#pragma omp parallel for schedule(dynamic)
+  for (Index i = 0; i < count; ++i) {
+    if (failed) continue;
+    try {
+      work(pieces[i]);
+      const double fraction = static_cast<double>(++finished) / static_cast<double>(count);
+      if (on_progress && std::this_thread::get_id() == caller && !on_progress(fraction)) {
+        throw Cancelled("the simulation was stopped");
+      }
+    } catch (...) {
+      if (!failed.exchange(true)) failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+/// count = dark level + Poisson(photons exp(-line integral)). Each row of each frame draws from its own stream;
+/// `first_frame` numbers the array's frames within the whole scan.
+std::vector<std::uint16_t> expose(const Exposure& exposure, const std::vector<float>& line_integrals,
+                                  const Box& box, Index first_frame) {
+  std::vector<std::uint16_t> counts(box.count());
+  for (Index frame = box.z.begin; frame < box.z.end; ++frame) {
+    for (Index row = box.y.begin; row < box.y.end; ++row) {
+      PoissonSampler poisson(exposure.seed, ((first_frame + frame) << 32) + row);
+      const Index first = box.offset(box.x.begin, row, frame);
+      for (Index i = first; i < first + box.x.size(); ++i) {
+        const double mean = std::min(exposure.photons * std::exp(-line_integrals[i]), 2 * kMaxCount);
+        const double photons = exposure.noise ? poisson(mean) : mean + 0.5;
+        counts[i] = static_cast<std::uint16_t>(std::min(kDarkLevel + photons, kMaxCount));
+      }
+    }
+  }
+  return counts;
+}
+
+void write_flats_and_darks(const PosixFile& file, const ScanArrays& arrays, const Exposure& exposure) {
+  for_each_piece(arrays.flats->shape, {}, [&](const Box& box) {
+    const std::vector<float> nothing_in_the_beam(box.count());
+    arrays.flats->write(file, box, expose(exposure, nothing_in_the_beam, box, arrays.frames.shape[0]).data());
+  });
+  for_each_piece(arrays.darks->shape, {}, [&](const Box& box) {
+    arrays.darks->write(file, box, std::vector<std::uint16_t>(box.count(), kDarkLevel).data());
+  });
+}
+
+Index flat_count(const std::optional<Exposure>& exposure) {
+  if (!exposure) return 0;
+  if (!(exposure->photons >= 1 && exposure->photons <= kMaxPhotons)) {
+    throw InputError(fmt::format("--photons is {}, but must be 1 to {} for the counts to fit in 16 bits",
+                                 exposure->photons, kMaxPhotons));
+  }
+  return exposure->noise ? kNoisyFlats : 1;
+}
+
+}  // namespace
+
+Array simulate(const Phantom& phantom, const Geometry& geometry) {
+  const LineIntegrals line_integrals(phantom, geometry);
+  Array array(geometry.shape());
+  for_each_piece(array.shape(), {}, [&](const Box& box) {
+    line_integrals.compute(box, array.data() + whole(array.shape()).offset(box));
+  });
+  return array;
+}
+
+void simulate_to_file(const Phantom& phantom, const CircularOrbit& orbit, const Output& output,
+                      const SimulateOptions& options) {
+  const Geometry geometry(orbit);
+  const LineIntegrals line_integrals(phantom, geometry);
+  const Index flats = flat_count(options.exposure);
+  PendingFile pending(output);
+  const ScanArrays arrays = lay_out_scan(pending, orbit, flats);
+
+  if (options.exposure) write_flats_and_darks(pending.file(), arrays, *options.exposure);
+  for_each_piece(geometry.shape(), options.on_progress, [&](const Box& box) {
+    std::vector<float> values(box.count());
+    line_integrals.compute(box, values.data());
+    if (options.exposure) {
+      arrays.frames.write(pending.file(), box, expose(*options.exposure, values, box, 0).data());
+    } else {
+      arrays.frames.write(pending.file(), box, values.data());
+    }
+  });
+  if (options.on_progress && !options.on_progress(1)) throw Cancelled("the simulation was stopped");
+  pending.commit();
+}
+
+}  // namespace ctrecon

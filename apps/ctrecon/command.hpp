@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace ctrecon::cli {
+
+struct Flag {
+  /// Such as "-o,--output". A name without dashes is a positional argument.
+  std::string names;
+  /// What the help calls the value. Empty for a switch.
+  std::string value;
+  std::string help;
+  /// Takes the value's text. Throws InputError with what is wrong with it; the parser adds the flag's name.
+  std::function<void(const std::string&)> set;
+  bool required = false;
+};
+
+struct FlagGroup {
+  std::string title;
+  std::vector<Flag> flags;
+};
+
+/// A command as plain data, so that only the parser has to compile CLI11.
+struct Command {
+  std::string name;
+  std::string summary;
+  std::vector<std::string> examples;
+  std::vector<FlagGroup> groups;
+  /// Owns what the flags set, and runs after them. Returns the text for standard output.
+  std::function<std::string()> run;
+};
+
+Command fdk_command();
+Command plan_command();
+Command simulate_command();
+Command info_command();
+Command devices_command();
+
+/// Sets the chosen command's flags and runs it, or gives the help or the version. Returns the text for standard
+/// output. Throws InputError for wrong usage.
+std::string parse_and_run(const std::vector<Command>& commands, int argc, const char* const* argv);
+
+}  // namespace ctrecon::cli

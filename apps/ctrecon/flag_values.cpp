@@ -1,0 +1,68 @@
+#include "flag_values.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <optional>
+
+#include "ctrecon/errors.hpp"
+
+namespace ctrecon::cli {
+namespace {
+
+template <class Number>
+std::optional<Number> parse_all(std::string_view text) {
+  while (text.starts_with(' ')) text.remove_prefix(1);
+  while (text.ends_with(' ')) text.remove_suffix(1);
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  Number number{};
+  const char* const end = text.data() + text.size();
+  const auto result = std::from_chars(text.data(), end, number);
+  if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
+  return number;
+}
+
+}  // namespace
+
+double parse_number(const std::string& text) {
+  const std::optional<double> number = parse_all<double>(text);
+  if (!number || !std::isfinite(*number)) {
+    throw InputError(fmt::format("'{}' is not a number; write one such as 12.5, without units", text));
+  }
+  return *number;
+}
+
+Index parse_whole(const std::string& text, Index least) {
+  const std::optional<Index> number = parse_all<Index>(text);
+  if (!number || *number < least) {
+    throw InputError(fmt::format("'{}' is not a whole number of {} or more", text, least));
+  }
+  return *number;
+}
+
+std::vector<std::string> split_fields(const std::string& text, std::size_t count, bool one_for_all) {
+  std::vector<std::string> fields(1);
+  for (const char letter : text) {
+    if (letter == ',') {
+      fields.emplace_back();
+    } else {
+      fields.back() += letter;
+    }
+  }
+  if (one_for_all && fields.size() == 1) fields.resize(count, text);
+  if (fields.size() != count) {
+    throw InputError(
+        fmt::format("'{}' must be {}{} numbers between commas", text, one_for_all ? "one number, or " : "", count));
+  }
+  return fields;
+}
+
+std::size_t parse_choice(const std::string& text, const std::vector<std::string>& names) {
+  const auto found = std::find(names.begin(), names.end(), text);
+  if (found == names.end()) throw InputError(fmt::format("'{}' is not one of {}", text, fmt::join(names, ", ")));
+  return found - names.begin();
+}
+
+}  // namespace ctrecon::cli

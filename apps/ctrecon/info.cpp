@@ -1,0 +1,30 @@
+#include <memory>
+
+#include "flag_values.hpp"
+#include "shared_flags.hpp"
+
+namespace ctrecon::cli {
+namespace {
+
+struct Arguments {
+  std::filesystem::path input;
+  ScanOptions scan;
+  Format format = Format::text;
+};
+
+}  // namespace
+
+Command info_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  std::vector<FlagGroup> groups = scan_flags(arguments->scan);
+  groups.push_back({"Options",
+                    {text_flag("FILE", "FILE", "A scan file or a volume file", arguments->input, /*required=*/true),
+                     switch_flag("--json", "Print JSON", arguments->format, Format::json)}});
+  return {"info",
+          "Show what a file holds, and how it is understood",
+          {"scan.h5", "scan.h5 --sod 300 --open-beam 50000", "volume.h5 --json"},
+          std::move(groups),
+          [arguments] { return describe_file(arguments->input, arguments->scan, arguments->format); }};
+}
+
+}  // namespace ctrecon::cli

@@ -1,0 +1,79 @@
+#include <fmt/core.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <sstream>
+
+#include "command.hpp"
+#include "ctrecon/errors.hpp"
+#include "ctrecon/version.hpp"
+
+namespace ctrecon::cli {
+namespace {
+
+constexpr std::size_t kHelpColumn = 36;
+
+CLI::Option* add_option(CLI::App& app, const Flag& flag) {
+  if (flag.value.empty()) {
+    return app.add_flag_callback(
+        flag.names, [&flag] { flag.set({}); }, flag.help);
+  }
+  const auto set = [&flag](const std::string& text) {
+    try {
+      flag.set(text);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}: {}", flag.names.substr(flag.names.rfind(',') + 1), error.what()));
+    }
+  };
+  // The last one counts, so that a script can override its own defaults.
+  return app.add_option_function<std::string>(flag.names, set, flag.help)
+      ->type_name(flag.value)
+      ->required(flag.required)
+      ->take_last();
+}
+
+void add_command(CLI::App& program, const Command& command) {
+  CLI::App& app = *program.add_subcommand(command.name, command.summary)->group("Commands");
+  for (const FlagGroup& group : command.groups) {
+    for (const Flag& flag : group.flags) add_option(app, flag)->group(group.title);
+  }
+  std::string footer = "Examples:";
+  for (const std::string& example : command.examples)
+    footer += fmt::format("\n  ctrecon {} {}", command.name, example);
+  app.footer(footer);
+}
+
+}  // namespace
+
+std::string parse_and_run(const std::vector<Command>& commands, int argc, const char* const* argv) {
+  CLI::App program("Cone-beam CT reconstruction. Lengths are mm, angles degrees and attenuation 1/mm.", "ctrecon");
+  program.set_version_flag("--version", fmt::format("ctrecon {}", version()));
+  program.require_subcommand(0, 1);
+  program.get_formatter()->column_width(kHelpColumn);
+  program.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  for (const Command& command : commands) add_command(program, command);
+  program.footer(
+      "A first run:\n"
+      "  ctrecon simulate -o scan.h5\n"
+      "  ctrecon fdk scan.h5 -o volume.h5 --preview volume.png\n\n"
+      "'ctrecon COMMAND --help' lists a command's flags.");
+
+  try {
+    program.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    std::ostringstream text;
+    program.exit(request, text);
+    return text.str();
+  } catch (const CLI::ParseError& error) {
+    const std::vector<CLI::App*> chosen = program.get_subcommands();
+    throw InputError(fmt::format("{}; see 'ctrecon {}--help'", error.what(),
+                                 chosen.empty() ? "" : chosen.front()->get_name() + " "));
+  }
+  for (const Command& command : commands) {
+    if (program.got_subcommand(command.name)) return command.run();
+  }
+  throw InputError(fmt::format("name a command\n\n{}", program.help()));
+}
+
+}  // namespace ctrecon::cli

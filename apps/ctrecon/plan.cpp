@@ -1,0 +1,34 @@
+#include <memory>
+
+#include "flag_values.hpp"
+#include "shared_flags.hpp"
+
+namespace ctrecon::cli {
+namespace {
+
+struct Arguments {
+  FdkJob job;
+  PlanOptions plan;
+};
+
+std::string run(const Arguments& arguments) {
+  const Scan scan = open_scan(arguments.job.input, arguments.job.scan);
+  return plan_fdk(scan, field_of_view(scan.geometry(), arguments.job.grid), arguments.job.options, arguments.plan);
+}
+
+}  // namespace
+
+Command plan_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  FlagGroup own{"Plan",
+                {text_flag("--machine", "FILE.json", "Plan for a machine that 'ctrecon devices --json' described",
+                           arguments->plan.machine),
+                 switch_flag("--json", "Print every part, as JSON", arguments->plan.format, Format::json)}};
+  return {"plan",
+          "Show how fdk would split a job, without reading its frames",
+          {"scan.h5 --devices 0:memory=4GiB,1", "scan.h5 --size 4096 --machine server.json --json"},
+          job_flags(arguments->job, std::move(own)),
+          [arguments] { return run(*arguments); }};
+}
+
+}  // namespace ctrecon::cli

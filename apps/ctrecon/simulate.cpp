@@ -1,0 +1,111 @@
+#include "ctrecon/simulate.hpp"
+
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "ctrecon/errors.hpp"
+#include "flag_values.hpp"
+#include "progress.hpp"
+#include "shared_flags.hpp"
+
+namespace ctrecon::cli {
+namespace {
+
+constexpr double kDefaultPixelSize = 2;  // mm
+
+struct Arguments {
+  Output output;
+  std::filesystem::path phantom;
+  Index columns = 256;
+  Index rows = 256;
+  Index views = 360;
+  ScanOptions geometry;
+  std::optional<double> photons;
+  std::optional<Index> seed;
+  bool noise = true;
+};
+
+CircularOrbit orbit_of(const Arguments& arguments) {
+  const ScanOptions& given = arguments.geometry;
+  if (given.angle_step && given.arc) throw InputError("give --angle-step or --arc, not both");
+  const double arc =
+      given.angle_step ? *given.angle_step * static_cast<double>(arguments.views) : given.arc.value_or(360);
+  const double pixel_width = given.pixel_width.value_or(kDefaultPixelSize);
+  const double detector_width = pixel_width * static_cast<double>(arguments.columns);
+  const double source_to_axis =
+      given.source_to_axis.value_or(given.source_to_detector.value_or(2 * detector_width) / 2);
+  return {.source_to_axis = source_to_axis,
+          .source_to_detector = given.source_to_detector.value_or(2 * source_to_axis),
+          .rows = arguments.rows,
+          .columns = arguments.columns,
+          .pixel_width = pixel_width,
+          .pixel_height = given.pixel_height.value_or(kDefaultPixelSize),
+          .center_column = given.center_column,
+          .center_row = given.center_row,
+          .roll = given.roll.value_or(0),
+          .angles = even_angles(arguments.views, arc, given.start_angle.value_or(0))};
+}
+
+std::optional<Exposure> exposure_of(const Arguments& arguments) {
+  if (arguments.photons) {
+    return Exposure{*arguments.photons, arguments.noise, static_cast<std::uint64_t>(arguments.seed.value_or(0))};
+  }
+  if (arguments.seed || !arguments.noise) throw InputError("--seed and --no-noise are for counts; add --photons N");
+  return std::nullopt;
+}
+
+std::string run(const Arguments& arguments) {
+  const CircularOrbit orbit = orbit_of(arguments);
+  const bool built_in = arguments.phantom.empty();
+  if (std::error_code ignored; std::filesystem::equivalent(arguments.phantom, arguments.output.path, ignored)) {
+    throw InputError("the output would destroy the phantom; choose another name for it");
+  }
+  const Phantom phantom = built_in ? head_phantom(Geometry(orbit)) : load_phantom(arguments.phantom);
+  Progress progress;
+  simulate_to_file(phantom, orbit, arguments.output, {exposure_of(arguments), progress.on_progress()});
+  progress.print(fmt::format("wrote {}: {} views x {} rows x {} columns of {} in {}",
+                             arguments.output.path.string(), arguments.views, orbit.rows, orbit.columns,
+                             arguments.photons ? "counts" : "line integrals", format_duration(progress.seconds())));
+  return {};
+}
+
+FlagGroup scan_size_flags(Arguments& arguments) {
+  const auto set_detector = [&arguments](const std::string& text) {
+    const std::vector<std::string> fields = split_fields(text, 2, true);
+    arguments.columns = parse_whole(fields[0]);
+    arguments.rows = parse_whole(fields[1]);
+  };
+  return {"Scan",
+          {text_flag("--phantom", "FILE.json", "Ellipsoids in mm (default: a head that fills the field of view)",
+                     arguments.phantom),
+           {"--detector", "N|COLUMNS,ROWS", "Pixels (default: 256)", set_detector},
+           {"--views", "N", "Evenly spread over the arc (default: 360)",
+            [&arguments](const std::string& text) { arguments.views = parse_whole(text); }}}};
+}
+
+FlagGroup count_flags(Arguments& arguments) {
+  return {"Counts (without --photons, the frames are exact float32 line integrals)",
+          {number_flag("--photons", "N", "Write uint16 counts, N a pixel in the open beam (up to 60000)",
+                       arguments.photons),
+           switch_flag("--no-noise", "Leave out the Poisson noise", arguments.noise, false),
+           {"--seed", "N", "Of the noise (default: 0)",
+            [&arguments](const std::string& text) { arguments.seed = parse_whole(text, 0); }}}};
+}
+
+}  // namespace
+
+Command simulate_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  return {"simulate",
+          "Write the scan of an analytic phantom",
+          {"-o scan.h5", "-o noisy.h5 --detector 1024 --views 1440 --photons 20000",
+           "-o beads.h5 --phantom data/phantoms/beads.json --center-column 131.5 --roll -0.8"},
+          {output_flags("SCAN", "The HDF5 scan file to write", arguments->output), scan_size_flags(*arguments),
+           geometry_flags("Geometry (default: 2 mm pixels, SOD = the detector's width, SDD = 2 SOD, a full circle)",
+                          arguments->geometry),
+           count_flags(*arguments)},
+          [arguments] { return run(*arguments); }};
+}
+
+}  // namespace ctrecon::cli

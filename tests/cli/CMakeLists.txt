@@ -1,0 +1,19 @@
+# The first Python on the path that has the tests' packages, unless CTRECON_PYTHON names one.
+if(NOT CTRECON_PYTHON)
+  string(REPLACE ":" ";" folders "$ENV{PATH}")
+  foreach(folder IN LISTS folders)
+    execute_process(COMMAND ${folder}/python3 -c "import h5py, numpy, PIL, pytest" RESULT_VARIABLE status
+                    OUTPUT_QUIET ERROR_QUIET)
+    if(status EQUAL 0)
+      set(CTRECON_PYTHON ${folder}/python3 CACHE FILEPATH "A Python with pytest, numpy, h5py and pillow")
+      break()
+    endif()
+  endforeach()
+endif()
+if(NOT CTRECON_PYTHON)
+  message(WARNING "The test 'cli' will fail: no python3 on the path has pytest, numpy, h5py and pillow")
+  set(CTRECON_PYTHON python3)
+endif()
+
+add_test(NAME cli COMMAND ${CTRECON_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(cli PROPERTIES ENVIRONMENT CTRECON=$<TARGET_FILE:ctrecon_program>)

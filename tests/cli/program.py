@@ -1,0 +1,72 @@
+"""Runs the program that CTRECON names, on the devices that CTRECON_TEST_DEVICES names."""
+
+import json
+import os
+import shutil
+import subprocess
+
+import h5py
+
+PROGRAM = os.path.abspath(shutil.which(os.environ.get("CTRECON", "ctrecon")) or "ctrecon")
+ENVIRONMENT = os.environ | {"CTRECON_DEVICES": os.environ.get("CTRECON_TEST_DEVICES", "cpu")}
+
+# An egg of 0.02/mm with a bead of 0.05/mm, which no mirror or swap of axes leaves in place.
+BEAD = (8, -4, 2)
+PHANTOM = {
+    "ellipsoids": [
+        {"center": [0, 0, 0], "semi_axes": [18, 15, 11], "attenuation": 0.02},
+        {"center": BEAD, "semi_axes": [3, 3, 3], "attenuation": 0.03},
+    ]
+}
+
+
+def start(*arguments, variables=None, **options):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "errors": "replace"} | options
+    return subprocess.Popen([PROGRAM, *map(str, arguments)], env=ENVIRONMENT | (variables or {}), **options)
+
+
+def run(*arguments, status=0, **options):
+    """Returns standard output and standard error."""
+    with start(*arguments, **options) as process:
+        output, errors = process.communicate(timeout=120)
+    assert process.returncode == status, errors
+    assert "HDF5-DIAG" not in errors
+    return output, errors
+
+
+def refusal(*arguments, **options):
+    """The message of a command that must end with status 2, and leave the folder as it was."""
+    before = sorted(os.listdir())
+    output, errors = run(*arguments, status=2, **options)
+    assert output == "" and errors.startswith("ctrecon: error: ")
+    assert sorted(os.listdir()) == before
+    return errors
+
+
+def reconstruct(*flags, scan="scan.h5"):
+    run("fdk", scan, "-o", "volume.h5", "--overwrite", "--no-sync", "--size=41,37,25", "--voxel-size=1", *flags)
+    with h5py.File("volume.h5") as file:
+        return file["volume/data"][()]
+
+
+def simulate(*flags):
+    with open("phantom.json", "w") as file:
+        json.dump(PHANTOM, file)
+    size = ("--detector=48,32", "--views=72", "--sod=150")
+    run("simulate", "-o", "scan.h5", "--overwrite", "--no-sync", "--phantom=phantom.json", *size, *flags)
+
+
+def store(name, value, units=None, **storage):
+    """Replaces or adds a dataset of scan.h5, or removes it if the value is None."""
+    with h5py.File("scan.h5", "r+") as file:
+        if file.get(name, getlink=True) is not None:
+            del file[name]
+        if value is not None:
+            dataset = file.create_dataset(name, data=value, **storage)
+            if units is not None:
+                dataset.attrs["units"] = units
+
+
+def load(name):
+    with h5py.File("scan.h5") as file:
+        return file[name][()]

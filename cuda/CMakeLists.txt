@@ -1,0 +1,1 @@
+target_sources(ctrecon PRIVATE absent.cpp)

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cpu/filtered_views.hpp"
+#include "fdk/batch.hpp"
+
+namespace ctrecon::cpu {
+
+/// Adds the views to the voxels, with float32 bilinear interpolation and the widest SIMD that this CPU has.
+void backproject(const FilteredViews& filtered, const KernelViews& views, const KernelVoxels& voxels, int threads);
+
+}  // namespace ctrecon::cpu

@@ -1,0 +1,34 @@
+#include "devices/array_streams.hpp"
+
+#include <fmt/core.h>
+
+#include "devices/gpus.hpp"
+#include "engine/arrays.hpp"
+
+namespace ctrecon {
+namespace {
+
+void check_array(ConstArrayView array, const Shape& expected, const char* what) {
+  if (array.data == nullptr) throw InputError(fmt::format("the array of {} is null", what));
+  if (array.shape != expected) {
+    throw InputError(fmt::format("the array of {} has the shape {} x {} x {}, but must have {} x {} x {}", what,
+                                 array.shape[0], array.shape[1], array.shape[2], expected[0], expected[1],
+                                 expected[2]));
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Source> array_source(ConstArrayView projections, const Shape& expected) {
+  check_array(projections, expected, "projections [view, row, column]");
+  if (projections.memory == Memory::gpu) return cuda::array_source(projections);
+  return std::make_unique<HostArraySource>(projections.data, projections.shape);
+}
+
+std::unique_ptr<Sink> array_sink(ArrayView volume, const Shape& expected) {
+  check_array(volume, expected, "voxels [z, y, x]");
+  if (volume.memory == Memory::gpu) return cuda::array_sink(volume);
+  return std::make_unique<HostArraySink>(volume.data, volume.shape);
+}
+
+}  // namespace ctrecon

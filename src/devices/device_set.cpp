@@ -1,0 +1,101 @@
+#include "devices/device_set.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/notice.hpp"
+#include "base/thread_pool.hpp"
+#include "cpu/cpu_backend.hpp"
+#include "devices/gpus.hpp"
+#include "devices/host.hpp"
+
+namespace ctrecon {
+namespace {
+
+/// Records a failure of the device as its problem, and returns whether there was none.
+template <class Step>
+bool try_on(Device& device, Step step) {
+  try {
+    step();
+    return true;
+  } catch (const InputError&) {
+    throw;
+  } catch (const Error& error) {
+    device.problem = error.what();
+    device.busy = dynamic_cast<const DevicesBusy*>(&error) || dynamic_cast<const OutOfMemory*>(&error);
+    return false;
+  }
+}
+
+}  // namespace
+
+Machine this_machine() {
+  Machine machine = cuda::list_gpus();
+  machine.devices.push_back(host_device());
+  return machine;
+}
+
+std::vector<Choice> default_choices(const Machine& machine) {
+  std::vector<Choice> choices;
+  for (const Device& device : machine.devices) {
+    if (device.gpu) choices.push_back({device});
+  }
+  if (choices.empty()) choices.push_back({machine.devices.front()});
+  return choices;
+}
+
+DeviceSet::DeviceSet(std::vector<Choice> choices) { open(std::move(choices)); }
+
+DeviceSet::DeviceSet(const std::string& list, const NoticeCallback& on_notice) {
+  const char* const variable = std::getenv("CTRECON_DEVICES");
+  const std::string named = list.empty() && variable != nullptr ? variable : list;
+  if (!named.empty()) {
+    open(choose_devices(named, may_name_a_gpu(named) ? this_machine() : Machine{{host_device()}}));
+    return;
+  }
+
+  const Machine machine = this_machine();
+  open(default_choices(machine));
+  // A busy GPU counts as usable: the user would rather wait than have the CPU take a hundred times as long.
+  std::string why = machine.without_gpus;
+  for (const Choice& choice : choices_) {
+    if (!choice.device.gpu) continue;
+    if (choice.device.problem.empty() || choice.device.busy) return;
+    why += fmt::format("{}{}: {}", why.empty() ? "" : "; ", choice.device.label(), choice.device.problem);
+  }
+  notify(on_notice, fmt::format("using the CPU, as there is no usable GPU ({})", why));
+  open({{machine.devices.back()}});
+}
+
+void DeviceSet::open(std::vector<Choice> choices) {
+  choices_ = std::move(choices);
+  backends_.clear();
+  backends_.resize(choices_.size());
+  // Starting a card takes some tenths of a second, so all start at once.
+  ThreadPool(std::ssize(choices_) - 1).for_each(std::ssize(choices_), [this](Index i) {
+    Choice& choice = choices_[i];
+    try_on(choice.device,
+           [&] { backends_[i] = choice.device.gpu ? cuda::open(choice) : cpu::open(choice.device); });
+  });
+}
+
+void DeviceSet::measure_speeds() {
+  for (std::size_t i = 0; i < size(); ++i) {
+    Device& device = choices_[i].device;
+    if (backends_[i] && !try_on(device, [&] { device.speed = backends_[i]->measure_speed(); }))
+      backends_[i].reset();
+  }
+}
+
+std::vector<Device> DeviceSet::describe() const {
+  std::vector<Choice> choices = choices_;
+  for (std::size_t i = 0; i < size(); ++i) {
+    Device& device = choices[i].device;
+    if (backends_[i]) try_on(device, [&] { device.free_bytes = backends_[i]->free_bytes(); });
+  }
+  return as_separate_devices(std::move(choices));
+}
+
+}  // namespace ctrecon

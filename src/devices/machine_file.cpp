@@ -1,0 +1,134 @@
+#include "devices/machine_file.hpp"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <cmath>
+#include <cstring>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "ctrecon/errors.hpp"
+
+namespace ctrecon {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+double number(const Json& value, const char* key, double least, double most) {
+  if (!value.is_number() || !(value.get<double>() >= least && value.get<double>() <= most)) {
+    throw InputError(fmt::format("\"{}\" must be a number from {} to {}", key, least, most));
+  }
+  return value.get<double>();
+}
+
+Index count_at(const Json& entry, const char* key, std::optional<Index> fallback = std::nullopt) {
+  if (fallback && !entry.contains(key)) return *fallback;
+  return static_cast<Index>(number(entry.value(key, Json()), key, 0, 1e18));
+}
+
+std::string text_at(const Json& entry, const char* key, const std::string& fallback) {
+  const Json value = entry.value(key, Json());
+  if (!value.is_null() && !value.is_string()) throw InputError(fmt::format("\"{}\" must be a string", key));
+  return value.is_null() ? fallback : value.get<std::string>();
+}
+
+TextureExtent extent_at(const Json& entry, const char* key) {
+  const Json value = entry.value(key, Json());
+  if (!value.is_array() || value.size() != 3)
+    throw InputError(fmt::format("\"{}\" must be a list of three sizes", key));
+  TextureExtent extent{};
+  for (std::size_t i = 0; i < 3; ++i) extent[i] = static_cast<Index>(number(value[i], key, 1, 1e18));
+  return extent;
+}
+
+Device device_from(const Json& entry, int next_gpu) {
+  if (!entry.is_object()) throw InputError("it must be an object");
+  const std::string kind = text_at(entry, "kind", "gpu");
+  if (kind != "gpu" && kind != "cpu") throw InputError(R"("kind" must be "gpu" or "cpu")");
+  Device device{.name = text_at(entry, "name", kind),
+                .free_bytes = count_at(entry, "free_bytes"),
+                .uuid = text_at(entry, "uuid", ""),
+                .problem = text_at(entry, "problem", ""),
+                .entry = "cpu"};
+  device.total_bytes = count_at(entry, "total_bytes", device.free_bytes);
+  if (device.problem.empty()) device.speed = number(entry.value("speed", Json()), "speed", 1e-6, 1e9);
+  if (kind == "cpu") {
+    device.processors = std::max<Index>(count_at(entry, "threads", 1), 1);
+    return device;
+  }
+  device.gpu = next_gpu;
+  device.entry = std::to_string(next_gpu);
+  device.processors = count_at(entry, "multiprocessors", 0);
+  device.max_texture_layered = extent_at(entry, "max_texture_layered");
+  device.max_texture_3d = extent_at(entry, "max_texture_3d");
+  return device;
+}
+
+Machine machine_from(const Json& description) {
+  const Json entries = description.is_object() ? description.value("devices", Json()) : Json();
+  if (!entries.is_array() || entries.empty())
+    throw InputError(R"(it must hold {"devices": [...]} with a device or more)");
+  Machine machine{{}, "the description has none"};
+  int gpus = 0;
+  for (const Json& entry : entries) {
+    try {
+      machine.devices.push_back(device_from(entry, gpus));
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("device {}: {}", machine.devices.size(), error.what()));
+    }
+    if (machine.devices.back().gpu) ++gpus;
+  }
+  return machine;
+}
+
+}  // namespace
+
+Machine read_machine(const std::filesystem::path& path) {
+  const auto refusal = [&](const std::string& why) {
+    return InputError(fmt::format("cannot use the machine description {}: {}; `ctrecon devices --json` writes one",
+                                  path.string(), why));
+  };
+  std::ifstream file(path, std::ios::binary);
+  if (!file) throw refusal(std::strerror(errno));
+  if (std::filesystem::is_directory(path)) throw refusal("it is a folder");
+  if (file.peek() >= 0xFE) throw refusal("it is UTF-16, but JSON must be UTF-8");
+  try {
+    return machine_from(Json::parse(file, nullptr, true, /*ignore_comments=*/true));
+  } catch (const Json::exception& error) {
+    const std::string message = error.what();  // "[json.exception.parse_error.101] parse error at line ..."
+    throw refusal(message.substr(message.find(' ') + 1));
+  } catch (const InputError& error) {
+    throw refusal(error.what());
+  }
+}
+
+std::string machine_as_json(const Machine& machine) {
+  Json entries = Json::array();
+  for (const Device& device : machine.devices) {
+    Json entry = {{"name", device.name},
+                  {"kind", device.gpu ? "gpu" : "cpu"},
+                  {"free_bytes", device.free_bytes},
+                  {"total_bytes", device.total_bytes},
+                  {"speed", device.problem.empty() ? std::max(std::round(device.speed * 100) / 100, 0.01) : 0},
+                  {device.gpu ? "multiprocessors" : "threads", device.processors}};
+    // The CPU has no textures. Readers in any language can hold this number, and no axis is longer.
+    const auto bounded = [](TextureExtent extent) {
+      for (Index& side : extent) side = std::min<Index>(side, std::numeric_limits<std::int32_t>::max());
+      return extent;
+    };
+    entry["max_texture_3d"] = bounded(device.max_texture_3d);
+    entry["max_texture_layered"] = bounded(device.max_texture_layered);
+    if (device.gpu) {
+      entry["index"] = *device.gpu;
+      entry["uuid"] = device.uuid;
+      entry["pci_address"] = device.pci_address;
+      entry["compute_capability"] = device.compute_capability;
+    }
+    if (!device.problem.empty()) entry["problem"] = device.problem;
+    entries.push_back(entry);
+  }
+  return Json{{"devices", entries}}.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace ctrecon

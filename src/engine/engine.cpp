@@ -1,0 +1,73 @@
+#include "engine/engine.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "base/notice.hpp"
+#include "engine/frame_cache.hpp"
+
+namespace ctrecon {
+namespace {
+
+void supervise(Scheduler& scheduler, const ProgressCallback& on_progress, const NoticeCallback& on_notice) {
+  double shown = 0;
+  for (bool over = false; !over;) {
+    // A retried part takes its work back, but progress should not.
+    shown = std::max(shown, scheduler.fraction_done());
+    if (on_progress && !on_progress(shown)) throw Cancelled("stopped before the volume was complete");
+    over = scheduler.wait_until_over(std::chrono::milliseconds(100));
+    for (const std::string& notice : scheduler.take_notices()) notify(on_notice, notice);
+  }
+}
+
+}  // namespace
+
+Engine::Engine(const Job& job, Plan plan, std::vector<ExecutorFactory> factories, Index transfer_threads)
+    : job_(job), plan_(std::move(plan)), transfer_pool_(transfer_threads) {
+  for (std::size_t i = 0; i < factories.size(); ++i) {
+    stations_.push_back({plan_.shares[i].budget.device.label(), std::move(factories[i])});
+  }
+}
+
+RunReport Engine::run(const Source& source, Sink& sink, const ProgressCallback& on_progress,
+                      const NoticeCallback& on_notice) {
+  std::optional<FrameCache> cache;
+  if (!plan_.cached_rows.empty()) cache.emplace(source, Box{job_.rays.scan.x, plan_.cached_rows, job_.rays.scan.z});
+  const Source& frames = cache ? *cache : source;
+
+  Scheduler scheduler(job_, plan_);
+  std::vector<Worker::Tally> tallies(stations_.size());
+  {
+    std::deque<Worker> workers;
+    std::vector<std::jthread> threads;
+    try {
+      for (std::size_t i = 0; i < stations_.size(); ++i) {
+        Worker& worker = workers.emplace_back(job_, i, stations_[i], scheduler, frames, sink, transfer_pool_);
+        threads.emplace_back([&worker, &tally = tallies[i]] { tally = worker.run(); });
+      }
+      supervise(scheduler, on_progress, on_notice);
+    } catch (...) {
+      scheduler.fail(std::current_exception());
+    }
+  }
+  scheduler.rethrow_failure();
+  if (on_progress && !on_progress(1)) throw Cancelled("stopped as the volume was completed");
+
+  if (std::ranges::any_of(tallies, [](const Worker::Tally& tally) { return tally.findings.non_finite_input; })) {
+    notify(on_notice, "some pixels are NaN or infinite; they were taken as unattenuated, which can leave streaks");
+  }
+
+  RunReport report;
+  for (std::size_t i = 0; i < tallies.size(); ++i) {
+    const Worker::Tally& tally = tallies[i];
+    report.setup_seconds = std::max(report.setup_seconds, tally.allocate_seconds);
+    report.read_seconds = std::max(report.read_seconds, tally.read_seconds);
+    report.compute_seconds = std::max(report.compute_seconds, tally.findings.compute_seconds);
+    report.write_seconds = std::max(report.write_seconds, tally.write_seconds);
+    report.devices.push_back({stations_[i].label, tally.parts,
+                              static_cast<double>(tally.voxels) / static_cast<double>(job_.rays.volume.count())});
+  }
+  return report;
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "engine/streams.hpp"
+#include "plan/buffers.hpp"
+
+namespace ctrecon {
+
+struct Findings {
+  double compute_seconds = 0;
+  bool non_finite_input = false;
+};
+
+/// A device's buffers and the steps on them. One thread calls begin, add and finish for part after part; another
+/// drains finished tiles meanwhile. Any step may throw OutOfMemory or DeviceError, after which the executor is only
+/// fit to drain earlier tiles and to be destroyed. The destructor waits for work in flight.
+class Executor {
+ public:
+  virtual ~Executor() = default;
+
+  /// Starts a part at zero in a tile that is not being drained. An executor without tiles works in the sink's
+  /// array.
+  virtual void begin(const Part& part, Index tile, Sink& sink) = 0;
+  /// Reads and adds at most Buffers::layers views. It may return while one or two batches are still in flight.
+  virtual void add(Range views, const Source& source) = 0;
+  /// No more views follow.
+  virtual void finish() = 0;
+  /// Waits for a finished part and writes it.
+  virtual void drain(const Part& part, Index tile, Sink& sink) = 0;
+  /// Since the last call. Call it when all parts are drained.
+  virtual Findings take_findings() = 0;
+};
+
+using ExecutorFactory = std::function<std::unique_ptr<Executor>(const Buffers&)>;
+
+}  // namespace ctrecon

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "engine/streams.hpp"
+
+namespace ctrecon {
+
+/// Keeps a window of a compressed source in host memory as it is first read, so that each chunk is decoded once.
+class FrameCache final : public Source {
+ public:
+  FrameCache(const Source& source, const Box& window);
+
+  Storage storage() const override { return {.type = type_, .parallel = true}; }
+  void read(const Box& box, void* samples) const override;
+
+ private:
+  /// The views that one chunk spans.
+  struct Group {
+    std::mutex mutex;
+    std::unique_ptr<std::byte[]> samples;
+  };
+
+  const Source& source_;
+  Box window_;
+  SampleType type_;
+  Index views_per_group_;
+  mutable std::vector<Group> groups_;
+};
+
+}  // namespace ctrecon

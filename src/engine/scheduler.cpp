@@ -1,0 +1,177 @@
+#include "engine/scheduler.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "ctrecon/errors.hpp"
+#include "plan/explain.hpp"
+#include "plan/shares.hpp"
+
+namespace ctrecon {
+namespace {
+
+/// Each halves the device's budget. Parts 2^8 times smaller would only crawl.
+constexpr int kMaxMemoryFailures = 8;
+
+}  // namespace
+
+Scheduler::Scheduler(const Job& job, const Plan& plan)
+    // Every further part would decode its frames once more.
+    : job_(job), may_take_over_(!job.source.decoded_chunk || !plan.cached_rows.empty()) {
+  for (const Share& share : plan.shares) {
+    Lane& lane = lanes_.emplace_back(Lane{.budget = share.budget, .usable = share.left_out.empty()});
+    for (const Part& part : share.tiling.parts) lane.queue.push_back({part, share.tiling.buffers});
+  }
+}
+
+bool Scheduler::over() const {
+  return failure_ ||
+         std::ranges::all_of(lanes_, [](const Lane& lane) { return !lane.running && lane.queue.empty(); });
+}
+
+/// Updates a second as seen in this run. The planned speed counts as a short first observation.
+double Scheduler::speed(const Lane& lane) {
+  constexpr double kPriorSeconds = 0.02;
+  const double seconds = lane.busy_seconds + (lane.running ? lane.since_task_began.seconds() : 0);
+  return (lane.done + lane.budget.device.speed * 1e9 * kPriorSeconds) / (seconds + kPriorSeconds);
+}
+
+double Scheduler::seconds_left(const Lane& lane) const {
+  double updates = lane.running ? job_.updates(lane.running->part.voxels) - lane.running_done : 0;
+  for (const Task& task : lane.queue) updates += job_.updates(task.part.voxels);
+  return updates / speed(lane);
+}
+
+bool Scheduler::enqueue(Lane& lane, const Box& voxels) {
+  const Tiling tiling = tile(job_, lane.budget, voxels);
+  for (const Part& part : tiling.parts) lane.queue.push_back({part, tiling.buffers});
+  return !tiling.parts.empty();
+}
+
+void Scheduler::take_over_work(Lane& idle) {
+  Lane& slow = *std::ranges::max_element(lanes_, {}, [&](const Lane& lane) {
+    // A device that has not begun its only part is about to.
+    return lane.queue.size() > (lane.running ? 0 : 1) ? seconds_left(lane) : 0;
+  });
+  if (slow.queue.size() <= (slow.running ? 0 : 1)) return;
+
+  // Both end together if w / idle speed = seconds left - w / slow speed.
+  const double fair_updates = seconds_left(slow) / (1 / speed(idle) + 1 / speed(slow));
+  Task& last = slow.queue.back();
+  Box taken = last.part.voxels;
+  Box kept = taken;
+  const double fair_fraction = fair_updates / job_.updates(taken);
+  if (fair_fraction < 0.9) {
+    const auto slices = static_cast<Index>(fair_fraction * static_cast<double>(taken.z.size()));
+    taken.z.begin = taken.z.end - slices / kSlabGrain * kSlabGrain;
+  }
+  kept.z.end = taken.z.begin;
+  if (taken.z.empty() || !enqueue(idle, taken)) return;
+  if (kept.z.empty()) {
+    slow.queue.pop_back();
+  } else {
+    last.part = part_of(job_, kept);
+  }
+}
+
+std::optional<Task> Scheduler::next(std::size_t device) {
+  std::unique_lock lock(mutex_);
+  Lane& lane = lanes_[device];
+  if (lane.running) {
+    lane.busy_seconds += lane.since_task_began.seconds();
+    lane.running.reset();
+    changed_.notify_all();
+  }
+  while (lane.usable && !over()) {
+    if (lane.queue.empty() && may_take_over_) take_over_work(lane);
+    if (!lane.queue.empty()) {
+      lane.running = lane.queue.front();
+      lane.queue.pop_front();
+      lane.running_done = 0;
+      lane.since_task_began = {};
+      return lane.running;
+    }
+    // A device that stalls sends no signal, so look again now and then.
+    changed_.wait_for(lock, std::chrono::milliseconds(50));
+  }
+  return std::nullopt;
+}
+
+bool Scheduler::advance(std::size_t device, double updates) {
+  const std::lock_guard lock(mutex_);
+  lanes_[device].running_done += updates;
+  lanes_[device].done += updates;
+  return !failure_;
+}
+
+void Scheduler::hand_over(const Lane& retired, const Box& voxels) {
+  std::vector<std::pair<double, Lane*>> by_finish;
+  for (Lane& lane : lanes_) {
+    if (lane.usable) by_finish.emplace_back(seconds_left(lane) + job_.updates(voxels) / speed(lane), &lane);
+  }
+  std::ranges::sort(by_finish);
+  for (const auto& [finish, lane] : by_finish) {
+    if (enqueue(*lane, voxels)) return;
+  }
+  throw DevicesBusy(fmt::format(
+      "{} ran out of memory even for small parts, and no other device can take {}; try again later, or choose "
+      "others with --devices",
+      retired.budget.device.label(), describe(voxels)));
+}
+
+void Scheduler::ran_out_of_memory(std::size_t device, const Buffers& failed) {
+  const std::lock_guard lock(mutex_);
+  Lane& lane = lanes_[device];
+  // The task counts as running until all work has a place again, so that a failure cannot look like the end.
+  std::deque<Task> work = std::exchange(lane.queue, {});
+  work.push_front(*lane.running);
+  lane.done -= std::exchange(lane.running_done, 0);
+  lane.budget.bytes = Allocations(job_, lane.budget.device, failed).total() / 2;
+  lane.budget.slot_bytes = std::max(failed.slot_bytes / 2 / kMinSlotBytes, Index{1}) * kMinSlotBytes;
+
+  lane.usable = ++lane.memory_failures <= kMaxMemoryFailures &&
+                std::ranges::all_of(work, [&](const Task& task) { return enqueue(lane, task.part.voxels); });
+  const std::string label = lane.budget.device.label();
+  if (lane.usable) {
+    notices_.push_back(
+        fmt::format("{} ran out of memory, and goes on within {}", label, format_bytes(lane.budget.bytes)));
+  } else {
+    lane.queue.clear();
+    for (const Task& task : work) hand_over(lane, task.part.voxels);
+    notices_.push_back(fmt::format("{} ran out of memory; the other devices do its work", label));
+  }
+  lane.running.reset();
+  changed_.notify_all();
+}
+
+void Scheduler::fail(std::exception_ptr error) {
+  const std::lock_guard lock(mutex_);
+  if (!failure_) failure_ = std::move(error);
+  changed_.notify_all();
+}
+
+bool Scheduler::wait_until_over(std::chrono::milliseconds timeout) {
+  std::unique_lock lock(mutex_);
+  return changed_.wait_for(lock, timeout, [this] { return over(); });
+}
+
+void Scheduler::rethrow_failure() {
+  const std::lock_guard lock(mutex_);
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+double Scheduler::fraction_done() {
+  const std::lock_guard lock(mutex_);
+  double done = 0;
+  for (const Lane& lane : lanes_) done += lane.done;
+  return std::clamp(done / job_.updates(job_.rays.volume), 0.0, 1.0);
+}
+
+std::vector<std::string> Scheduler::take_notices() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(notices_, {});
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,38 @@
+#include "engine/transfers.hpp"
+
+#include <cstddef>
+
+#include "base/stopwatch.hpp"
+#include "base/units.hpp"
+
+namespace ctrecon {
+namespace {
+
+/// Moves a box in contiguous pieces, and returns the seconds that it took.
+double transfer(const Box& box, const Storage& storage, ThreadPool& pool,
+                const std::function<void(const Box&)>& move) {
+  constexpr Index kLeastPieceBytes = 512 * kKiB;
+  const Stopwatch stopwatch;
+  const Index threads =
+      storage.parallel ? std::clamp<Index>(box.count() * size_of(storage.type) / kLeastPieceBytes, 1, pool.size())
+                       : 1;
+  const std::vector<Box> pieces = contiguous_pieces(box, ceil_div(box.count(), threads));
+  pool.for_each(std::ssize(pieces), [&](Index i) { move(pieces[i]); });
+  return stopwatch.seconds();
+}
+
+}  // namespace
+
+void Reader::read(const Box& box, void* samples) const {
+  const Storage stored = storage();
+  seconds_ += transfer(box, stored, pool_, [&](const Box& piece) {
+    source_.read(piece, static_cast<std::byte*>(samples) + box.offset(piece) * size_of(stored.type));
+  });
+}
+
+void Writer::write(const Box& box, const float* values) {
+  seconds_ +=
+      transfer(box, storage(), pool_, [&](const Box& piece) { sink_.write(piece, values + box.offset(piece)); });
+}
+
+}  // namespace ctrecon

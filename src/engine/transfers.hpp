@@ -1,0 +1,40 @@
+#pragma once
+
+#include "base/thread_pool.hpp"
+#include "engine/streams.hpp"
+
+namespace ctrecon {
+
+/// One device's reads: spread over the pool where that is faster, and timed. For one thread.
+class Reader final : public Source {
+ public:
+  Reader(const Source& source, ThreadPool& pool) : source_(source), pool_(pool) {}
+
+  Storage storage() const override { return source_.storage(); }
+  const float* gpu_array() const override { return source_.gpu_array(); }
+  void read(const Box& box, void* samples) const override;
+  double seconds() const { return seconds_; }
+
+ private:
+  const Source& source_;
+  ThreadPool& pool_;
+  mutable double seconds_ = 0;
+};
+
+/// The same for one device's writes.
+class Writer final : public Sink {
+ public:
+  Writer(Sink& sink, ThreadPool& pool) : sink_(sink), pool_(pool) {}
+
+  Storage storage() const override { return sink_.storage(); }
+  float* gpu_array() override { return sink_.gpu_array(); }
+  void write(const Box& box, const float* values) override;
+  double seconds() const { return seconds_; }
+
+ private:
+  Sink& sink_;
+  ThreadPool& pool_;
+  double seconds_ = 0;
+};
+
+}  // namespace ctrecon

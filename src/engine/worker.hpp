@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+
+#include "engine/executor.hpp"
+#include "engine/faults.hpp"
+#include "engine/scheduler.hpp"
+#include "engine/transfers.hpp"
+
+namespace ctrecon {
+
+/// What one device keeps from run to run.
+struct Station {
+  std::string label;
+  ExecutorFactory make_executor;
+  std::unique_ptr<Executor> executor{};
+  Buffers buffers{};
+};
+
+/// The streaming loop of one device during one run: source -> executor on this thread, and executor -> sink on
+/// a second one.
+class Worker {
+ public:
+  struct Tally {
+    Index parts = 0;
+    Index voxels = 0;
+    double allocate_seconds = 0;
+    double read_seconds = 0;
+    double write_seconds = 0;
+    Findings findings{};
+  };
+
+  Worker(const Job& job, std::size_t device, Station& station, Scheduler& scheduler, const Source& source,
+         Sink& sink, ThreadPool& transfer_pool);
+
+  /// Works until the run is over. Failures go to the scheduler. Afterwards nothing touches the source or the sink.
+  Tally run() noexcept;
+
+ private:
+  void attempt(const Task& task);
+  void compute(const Part& part);
+  void drain(const Part& part, Index tile);
+  void wait_for_drains();
+  void collect_findings();
+  std::exception_ptr named(const Part& part, const DeviceError& error) const;
+
+  const Job& job_;
+  std::size_t device_;
+  Station& station_;
+  Scheduler& scheduler_;
+  Reader reader_;
+  Writer writer_;
+  Tally tally_;
+  std::array<std::future<void>, 2> drains_;  ///< by tile
+  ThreadPool drain_thread_{1};
+};
+
+}  // namespace ctrecon

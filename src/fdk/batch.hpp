@@ -1,0 +1,44 @@
+#pragma once
+
+#include "plan/buffers.hpp"
+
+namespace ctrecon {
+
+/// Some views of one part, and where their filtered pixels lie in a device's texture.
+struct Batch {
+  Batch(const Job& job, const Buffers& buffers, const Part& part, Range views);
+
+  Range views;
+  /// The detector row of the texture's row 0, and each view's detector column of its column 0.
+  Index first_row;
+  std::array<Index, kMaxLayers> first_column{};
+};
+
+/// What a backprojection kernel needs to know about its views. It fits a CUDA kernel's parameters.
+struct KernelViews {
+  int count;
+  /// Whole pixels to add to a matrix's result to get the texture's index.
+  float row_shift;
+  float column_shift[kMaxLayers];
+  ViewMatrix<float> matrices[kMaxLayers];
+};
+
+KernelViews kernel_views(const Job& job, const Batch& batch);
+
+/// The voxels that a kernel adds to.
+struct KernelVoxels {
+  float* values;  ///< the box's first voxel
+  Index line;     ///< floats from one y to the next
+  Index plane;    ///< and from one z to the next
+  int first[3];   ///< x, y, z, counted from middle_index()
+  int size[3];
+  Cylinder mask;  ///< counted from middle_index()
+};
+
+/// `array` is dense and holds `array_box`.
+KernelVoxels kernel_voxels(const Job& job, const Box& voxels, float* array, const Box& array_box);
+
+/// A full batch around a volume about its middle, to time a kernel on. A voxel is `pitch` pixels wide.
+KernelViews trial_views(Index texture_size, float pitch);
+
+}  // namespace ctrecon

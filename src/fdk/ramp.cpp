@@ -1,0 +1,66 @@
+#include "fdk/ramp.hpp"
+
+#include <cmath>
+#include <complex>
+#include <numbers>
+#include <unsupported/Eigen/FFT>
+
+#include "base/box.hpp"
+
+namespace ctrecon {
+namespace {
+
+using std::numbers::pi;
+
+double sinc(double x) { return std::abs(x) < 1e-8 ? 1 : std::sin(x) / x; }
+
+/// h(lag) = 2 * integral from 0 to `top` of f W(f) cos(2 pi f lag) df, with f in cycles a pixel.
+double impulse_response(Filter filter, double top, double lag) {
+  const auto plain = [top](double at) {
+    const double phase = 2 * pi * top * at;
+    return top * top * (2 * sinc(phase) - std::pow(sinc(phase / 2), 2));
+  };
+  // W(f) = cos(2 pi f shift) averages two shifted copies.
+  const auto times_cosine = [&](double shift) { return (plain(lag + shift) + plain(lag - shift)) / 2; };
+  // The integral from 0 to top of sin(2 pi f at) df.
+  const auto sine_integral = [top](double at) { return top * std::sin(pi * top * at) * sinc(pi * top * at); };
+
+  const double quarter = 1 / (4 * top);
+  switch (filter) {
+    case Filter::shepp_logan:  // W = sinc(pi f / (2 top))
+      return 2 * top / pi * (sine_integral(quarter + lag) + sine_integral(quarter - lag));
+    case Filter::cosine: return times_cosine(quarter);
+    case Filter::hamming: return 0.54 * plain(lag) + 0.46 * times_cosine(2 * quarter);
+    case Filter::hann: return 0.5 * plain(lag) + 0.5 * times_cosine(2 * quarter);
+    case Filter::ram_lak: break;
+  }
+  return plain(lag);
+}
+
+}  // namespace
+
+Index fft_length_for(Index columns) {
+  // Lags reach columns - 1 either way. The two longest may share a slot, as the response is even.
+  for (Index length = round_up(std::max<Index>(2 * (columns - 1), 16), 16);; length += 16) {
+    Index rest = length;
+    for (const Index factor : {2, 3, 5}) {
+      while (rest % factor == 0) rest /= factor;
+    }
+    if (rest == 1) return length;
+  }
+}
+
+std::vector<float> ramp_spectrum(Filter filter, double cutoff, Index length) {
+  std::vector<std::complex<double>> response(length);
+  for (Index i = 0; i < length; ++i) {
+    response[i] = impulse_response(filter, cutoff / 2, static_cast<double>(std::min(i, length - i)));
+  }
+  std::vector<std::complex<double>> transformed(length);
+  Eigen::FFT<double>().fwd(transformed.data(), response.data(), length);
+  std::vector<float> spectrum(length);
+  for (Index i = 0; i < length; ++i)
+    spectrum[i] = static_cast<float>(transformed[i].real() / static_cast<double>(length));
+  return spectrum;
+}
+
+}  // namespace ctrecon

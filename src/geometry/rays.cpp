@@ -1,0 +1,128 @@
+#include "geometry/rays.hpp"
+
+#include <Eigen/Geometry>
+#include <cmath>
+#include <limits>
+
+#include "ctrecon/geometry.hpp"
+#include "ctrecon/grid.hpp"
+
+namespace ctrecon {
+namespace {
+
+/// The first and the last voxel of a box along each axis, counted from the volume's middle.
+struct Corners {
+  Corners(const Box& box, const Box& volume)
+      : x(ends(box.x, volume.x)), y(ends(box.y, volume.y)), z(ends(box.z, volume.z)) {}
+
+  static std::array<double, 2> ends(Range range, Range axis) {
+    return {static_cast<double>(range.begin - middle_index(axis)),
+            static_cast<double>(range.end - 1 - middle_index(axis))};
+  }
+  double apply(const double (&form)[4], int corner) const {
+    return form[0] * x[corner & 1] + form[1] * y[(corner >> 1) & 1] + form[2] * z[corner >> 2] + form[3];
+  }
+  /// Bounds every term of the form, and so its rounding error.
+  double magnitude(const double (&form)[4]) const {
+    return std::abs(form[0]) * std::max(-x[0], x[1]) + std::abs(form[1]) * std::max(-y[0], y[1]) +
+           std::abs(form[2]) * std::max(-z[0], z[1]) + std::abs(form[3]);
+  }
+
+  std::array<double, 2> x, y, z;
+};
+
+struct Interval {
+  double low = std::numeric_limits<double>::infinity();
+  double high = -low;
+
+  void include(double value) {
+    low = std::min(low, value);
+    high = std::max(high, value);
+  }
+};
+
+/// The pixels on both sides of each coordinate in the interval.
+Range pixels_around(Interval coordinates, double margin, Index middle, Range available) {
+  const auto limited = [&](double pixel) {
+    return static_cast<Index>(std::clamp(std::floor(pixel) + static_cast<double>(middle),
+                                         static_cast<double>(available.begin), static_cast<double>(available.end)));
+  };
+  return {limited(coordinates.low - margin), limited(coordinates.high + margin + 2)};
+}
+
+}  // namespace
+
+ViewMatrix<float> rounded(const ViewMatrix<double>& matrix) {
+  ViewMatrix<float> result{};
+  for (int i = 0; i < 4; ++i) {
+    result.column[i] = static_cast<float>(matrix.column[i]);
+    result.row[i] = static_cast<float>(matrix.row[i]);
+    result.depth[i] = static_cast<float>(matrix.depth[i]);
+  }
+  return result;
+}
+
+bool Cylinder::touches(const Box& voxels) const {
+  const auto nearest = [](double center, Range range) {
+    return std::clamp(center, static_cast<double>(range.begin), static_cast<double>(range.end - 1));
+  };
+  return contains(nearest(center_x, voxels.x), nearest(center_y, voxels.y));
+}
+
+Cylinder cylinder_in(const Grid& grid, double radius) {
+  const Eigen::Array3d axis = -grid.position(0, 0, 0).array() / grid.voxel_size().array();
+  return {axis.x(), axis.y(), grid.voxel_size().x() / radius, grid.voxel_size().y() / radius};
+}
+
+Rays::Rays(const Geometry& geometry, const Grid& grid)
+    : volume(whole(grid.shape())), scan(whole(geometry.shape())) {
+  const Eigen::Vector3d middle_voxel =
+      grid.position(middle_index(volume.x), middle_index(volume.y), middle_index(volume.z));
+
+  for (const View& view : geometry.views()) {
+    const Eigen::Vector3d& u = view.column_step;
+    const Eigen::Vector3d& v = view.row_step;
+    const Eigen::Vector3d ray =
+        view.detector_middle + middle_offset(scan.x) * u + middle_offset(scan.y) * v - view.source;
+    // voxel - source = t (column u + row v + ray), solved by Cramer's rule and scaled to the depth's unit.
+    const Eigen::Vector3d normal = u.cross(v);
+    const double scale = std::copysign(1 / (normal.norm() * view.source.head<2>().norm()), normal.dot(ray));
+    const auto fill = [&](double(&form)[4], const Eigen::Vector3d& direction) {
+      for (int axis = 0; axis < 3; ++axis) form[axis] = scale * direction[axis] * grid.voxel_size()[axis];
+      form[3] = scale * direction.dot(middle_voxel - view.source);
+    };
+    ViewMatrix<double>& matrix = matrices.emplace_back();
+    fill(matrix.column, v.cross(ray));
+    fill(matrix.row, ray.cross(u));
+    fill(matrix.depth, normal);
+  }
+}
+
+double Rays::nearest_depth(Index view, const Box& voxels) const {
+  const Corners corners(voxels, volume);
+  Interval depths;
+  for (int corner = 0; corner < 8; ++corner) depths.include(corners.apply(matrices[view].depth, corner));
+  return depths.low;
+}
+
+Shadow Rays::shadow(Index view, const Box& voxels, Range columns) const {
+  const ViewMatrix<double>& matrix = matrices[view];
+  const Corners corners(voxels, volume);
+  Interval column;
+  Interval row;
+  double magnification = 1;
+  for (int corner = 0; corner < 8; ++corner) {
+    const double inverse_depth = 1 / corners.apply(matrix.depth, corner);
+    column.include(corners.apply(matrix.column, corner) * inverse_depth);
+    row.include(corners.apply(matrix.row, corner) * inverse_depth);
+    magnification = std::max(magnification, inverse_depth);
+  }
+  // In pixels: the texture unit's 1/256 steps, and 8 float32 roundings of the largest term.
+  const auto margin = [&](const double(&form)[4], Range axis) {
+    return 0.02 + 1e-6 * magnification * (corners.magnitude(form) + static_cast<double>(axis.size()));
+  };
+  return {pixels_around(column, margin(matrix.column, columns), middle_index(scan.x), columns),
+          pixels_around(row, margin(matrix.row, scan.y), middle_index(scan.y), scan.y)};
+}
+
+}  // namespace ctrecon

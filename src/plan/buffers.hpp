@@ -1,0 +1,73 @@
+#pragma once
+
+#include "base/units.hpp"
+#include "plan/device.hpp"
+#include "plan/job.hpp"
+
+namespace ctrecon {
+
+/// Views in one launch: their matrices must fit the 4 KB of a kernel's parameters.
+inline constexpr Index kMaxLayers = 64;
+/// Voxels along z that a kernel updates together. Thinner parts work, but more slowly.
+inline constexpr Index kRunLength = 16;
+
+/// A GPU's ring in pinned host memory.
+inline constexpr Index kUploadSlots = 3;
+inline constexpr Index kDownloadSlots = 2;
+inline constexpr Index kMinSlotBytes = 64 * kKiB;
+inline constexpr Index kMaxSlotBytes = 16 * kMiB;
+
+/// Zeros that the CPU keeps around each filtered view, so that no vector load needs a bounds check.
+inline constexpr Index kCpuPadColumns = 3;
+inline constexpr Index kCpuPadRows = 2 * kRunLength;
+
+/// What one device may allocate.
+struct Budget {
+  Device device;
+  Index bytes = 0;
+  Index slot_bytes = 0;
+};
+
+/// The sizes of all that a device holds while it works.
+struct Buffers {
+  Index tile_voxels = 0;
+  /// 2 lets one be written out while the other is computed; 0 if the output is on this GPU already.
+  Index tiles = 0;
+  /// The filtered views: columns, rows, views.
+  Index width = 1;
+  Index height = 1;
+  Index layers = 1;
+  /// Transforms that run at once. Each filters two rows.
+  Index transforms = 1;
+  Index slot_bytes = 0;
+
+  bool hold(const Part& part) const {
+    return (tiles == 0 || part.voxels.count() <= tile_voxels) && part.columns <= width &&
+           part.rows.size() <= height;
+  }
+};
+
+Index cpu_texture_floats(const Buffers& buffers);
+
+/// In bytes. The plan adds them up and the back ends allocate them, so that the two cannot drift apart.
+struct Allocations {
+  Allocations(const Job& job, const Device& device, const Buffers& buffers);
+
+  Index input() const { return 2 * raw_views + flats + texture + transforms + fft_workspace + spectrum; }
+  Index total() const { return input() + tiles; }
+
+  Index raw_views = 0;  ///< each of two
+  Index flats = 0;
+  Index texture = 0;
+  Index transforms = 0;
+  Index fft_workspace = 0;
+  Index spectrum = 0;
+  Index tiles = 0;
+};
+
+/// Whether the device can use the array where it is.
+inline bool in_place(const Storage& storage, const Device& device) {
+  return storage.gpu && storage.gpu == device.gpu;
+}
+
+}  // namespace ctrecon

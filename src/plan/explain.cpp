@@ -1,0 +1,112 @@
+#include "plan/explain.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+namespace ctrecon {
+namespace {
+
+struct Totals {
+  Totals(const Job& job, const Plan& plan) {
+    for (const Share& share : plan.shares) {
+      seconds = std::max(seconds, share.expected_seconds);
+      for (const Part& part : share.tiling.parts) rows_read += part.rows.size();
+    }
+    if (!plan.cached_rows.empty()) rows_read = plan.cached_rows.size();
+    passes = static_cast<double>(rows_read) / static_cast<double>(job.rays.scan.y.size());
+  }
+
+  double seconds = 0;
+  Index rows_read = 0;
+  double passes = 0;  ///< over the scan
+};
+
+Index device_bytes(const Job& job, const Share& share) {
+  return share.tiling.parts.empty() ? 0 : Allocations(job, share.budget.device, share.tiling.buffers).total();
+}
+
+std::string as_json(const Job& job, const Plan& plan) {
+  using Json = nlohmann::ordered_json;
+  const auto ends = [](Range range) { return Json::array({range.begin, range.end}); };
+  Json devices = Json::array();
+  Json parts = Json::array();
+  for (const Share& share : plan.shares) {
+    const Buffers& buffers = share.tiling.buffers;
+    for (const Part& part : share.tiling.parts) {
+      parts.push_back({{"device", devices.size()},
+                       {"x", ends(part.voxels.x)},
+                       {"y", ends(part.voxels.y)},
+                       {"z", ends(part.voxels.z)},
+                       {"views", ends(job.rays.scan.z)},
+                       {"rows", ends(part.rows)},
+                       {"texture", {buffers.width, buffers.height, buffers.layers}},
+                       {"bytes", device_bytes(job, share)}});
+    }
+    devices.push_back({{"name", share.budget.device.name},
+                       {"speed", share.budget.device.speed},
+                       {"budget_bytes", share.budget.bytes},
+                       {"limit", share.tiling.limit == Limit::overlap ? "none" : name_of(share.tiling.limit)},
+                       {"expected_seconds", share.expected_seconds},
+                       {"left_out", share.left_out.empty() ? Json() : Json(share.left_out)}});
+  }
+  const Totals totals(job, plan);
+  const Json all = {{"expected_seconds", totals.seconds},
+                    {"passes_over_scan", totals.passes},
+                    {"host_bytes", host_bytes_of(job, plan)},
+                    {"devices", devices},
+                    {"parts", parts}};
+  return all.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+std::string share_as_text(const Job& job, const Share& share) {
+  const Device& device = share.budget.device;
+  if (!share.left_out.empty()) return fmt::format("{}: left out; {}\n", device.label(), share.left_out);
+  const std::vector<Part>& parts = share.tiling.parts;
+  if (parts.empty()) return fmt::format("{}: idle, as there are too few voxels to go round\n", device.label());
+
+  const Box& first = parts.front().voxels;
+  const Box& last = parts.back().voxels;
+  const Box all{{first.x.begin, last.x.end}, {first.y.begin, last.y.end}, {first.z.begin, last.z.end}};
+  const Buffers& buffers = share.tiling.buffers;
+  return fmt::format(
+      "{}: {:.1f}% of the voxels at {:.4g} GUPS, {:.3g} s\n"
+      "  voxels         {}\n"
+      "  parts          {}, of up to {} x {} x {} voxels\n"
+      "  texture        {} columns x {} rows x {} views\n"
+      "  memory         {} of {} allowed\n"
+      "  binding limit  {}\n",
+      device.label(), 100 * job.updates(all) / job.updates(job.rays.volume), device.speed, share.expected_seconds,
+      describe(all), parts.size(), first.x.size(), first.y.size(), first.z.size(), buffers.width, buffers.height,
+      buffers.layers, format_bytes(device_bytes(job, share)), format_bytes(share.budget.bytes),
+      name_of(share.tiling.limit));
+}
+
+std::string as_text(const Job& job, const Plan& plan) {
+  const Box& volume = job.rays.volume;
+  const Box& scan = job.rays.scan;
+  std::string text =
+      fmt::format("Scan    {} views x {} rows x {} columns, {}\nVolume  {} x {} x {} voxels, {}\n\n", scan.z.size(),
+                  scan.y.size(), scan.x.size(), format_bytes(scan.count() * size_of(job.source.type)),
+                  volume.x.size(), volume.y.size(), volume.z.size(), format_bytes(volume.count() * kFloatBytes));
+  for (const Share& share : plan.shares) text += share_as_text(job, share);
+  const Totals totals(job, plan);
+  return text + fmt::format(
+                    "\nExpected time  {:.3g} s if the disk keeps up and no voxel is masked\n"
+                    "Reading        {:.2f} times the scan\n"
+                    "Host memory    {}\n",
+                    totals.seconds, totals.passes, format_bytes(host_bytes_of(job, plan)));
+}
+
+}  // namespace
+
+std::string explain(const Job& job, const Plan& plan, Format format) {
+  return format == Format::json ? as_json(job, plan) : as_text(job, plan);
+}
+
+std::string describe(const Box& voxels) {
+  return fmt::format("x {}:{}, y {}:{}, z {}:{}", voxels.x.begin, voxels.x.end, voxels.y.begin, voxels.y.end,
+                     voxels.z.begin, voxels.z.end);
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "plan/buffers.hpp"
+
+namespace ctrecon {
+
+/// What made a device's parts no larger.
+enum class Limit { none, overlap, launch_grid, memory, texture_width, texture_height, indices };
+
+const char* name_of(Limit limit);
+
+/// A limit that a part exceeds.
+struct Excess {
+  Limit limit;
+  Index needed;
+  Index allowed;
+};
+
+/// A box cut into parts that all fit one set of buffers on one device.
+struct Tiling {
+  std::vector<Part> parts{};
+  Buffers buffers{};
+  Limit limit = Limit::none;
+  /// If set, there are no parts: this is what the smallest sensible one still exceeds.
+  std::optional<Excess> excess{};
+};
+
+/// Cuts along z first, and along y and x only when a slab of kRunLength slices is too big.
+/// `slabs` is the least number of slabs wanted, so that writing overlaps compute and there is work to take over.
+Tiling tile(const Job& job, const Budget& budget, const Box& voxels, Index slabs = 1);
+
+}  // namespace ctrecon

@@ -24,8 +24,11 @@ std::atomic<bool> stop_requested = false;
 void handle_stop_signals(void (*handler)(int)) {
   struct sigaction action {};
   action.sa_handler = handler;
+  // A second SIGTERM is no sign of impatience: timeout(1) sends one to the process and one to its group.
+  action.sa_flags = SA_RESTART;
+  ::sigaction(SIGTERM, &action, nullptr);
   action.sa_flags = static_cast<int>(SA_RESTART | SA_RESETHAND);
-  for (const int signal : {SIGINT, SIGTERM}) ::sigaction(signal, &action, nullptr);
+  ::sigaction(SIGINT, &action, nullptr);
 }
 
 bool can_redraw_lines() {

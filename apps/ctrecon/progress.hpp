@@ -13,7 +13,7 @@ namespace ctrecon::cli {
 std::string format_duration(double seconds);
 
 /// Shows a job's progress on standard error: one line that updates on a terminal, occasional plain lines in a
-/// log, and nothing for a short job. While it lives, SIGINT and SIGTERM ask the job to stop; a second one kills.
+/// log, and nothing for a short job. While it lives, SIGINT and SIGTERM ask the job to stop; a second SIGINT kills.
 class Progress {
  public:
   Progress();

@@ -66,15 +66,15 @@ void read_normalization(const hdf5::Reader& file, const ScanOptions& options, Sc
 
   const auto open_images = [&](const char* setting, const char* name) {
     auto images = std::make_shared<FrameStack>(file, name);
-    settings.push_back({setting, Origin::file, static_cast<double>(images->layout().shape[0]), "frames"});
+    settings.push_back({setting, Origin::file, static_cast<double>(images->layout().shape[0])});
     return images;
   };
   if (options.open_beam) {
     settings.push_back({"open_beam", Origin::flag, *options.open_beam, "counts"});
   } else {
-    scan.flats = open_images("flats", scan_paths::kFlats);
+    scan.flats = open_images("flat_frames", scan_paths::kFlats);
   }
-  if (has_images(file, scan_paths::kDarks)) scan.darks = open_images("darks", scan_paths::kDarks);
+  if (has_images(file, scan_paths::kDarks)) scan.darks = open_images("dark_frames", scan_paths::kDarks);
 }
 
 bool is_blank(const FrameStack& frames, Index view) {

@@ -105,8 +105,9 @@ class OrbitReader {
       const double shift = options.start_angle.value_or(angles.front()) - angles.front();
       for (double& angle : angles) angle += shift;
       // Each step goes the short way round, as files may wrap their angles at 360.
-      double step = 0;
-      for (Index i = 1; i < views; ++i) step += std::remainder(angles[i] - angles[i - 1], 360) / (count - 1);
+      double turned = 0;
+      for (Index i = 1; i < views; ++i) turned += std::remainder(angles[i] - angles[i - 1], 360);
+      const double step = turned / std::max(count - 1, 1.0);
       record("start_angle", options.start_angle ? Origin::flag : Origin::file, angles.front());
       record("angle_step", Origin::file, step);
       record("arc", Origin::file, step * count);

@@ -136,7 +136,7 @@ def test_log_gets_plain_lines(long_job):
 
 
 def preview_panels(*flags):
-    """The images in the preview: its dark rectangles, from left to right."""
+    """The images in the preview: what its frames hold, from left to right."""
     reconstruct("--preview=volume.png", *flags)
     image = np.asarray(Image.open("volume.png"))
     middle = (image.shape[0] - 56) // 2
@@ -146,7 +146,7 @@ def preview_panels(*flags):
     for left, right in edges[np.diff(edges)[:, 0] > 100]:
         outside = np.flatnonzero(image[:, left] == 255)
         panels.append(image[outside[outside < middle].max() + 1 : outside[outside > middle].min(), left:right])
-    return panels
+    return [panel[1:-1, 1:-1] for panel in panels]
 
 
 def test_preview_has_true_aspect_and_axes_that_point_right_and_up(counts):

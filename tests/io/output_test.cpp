@@ -3,6 +3,7 @@
 #include <fstream>
 #include <numeric>
 
+#include "ctrecon/ctrecon.hpp"
 #include "engine/arrays.hpp"
 #include "io/preview/middle_slices.hpp"
 #include "io/scratch_folder.hpp"
@@ -117,6 +118,27 @@ TEST_F(OutputFile, VolumeTakesBoxesSplitAlongAnyAxis) {
     EXPECT_THAT(reader.open(kVolumeData).numbers(140), testing::ElementsAreArray(counting(grid.shape())));
     EXPECT_EQ(read_grid(reader), grid);
   }
+}
+
+TEST_F(OutputFile, ScanInMemoryGivesTheSameVolumeOnDisk) {
+  const Geometry geometry(CircularOrbit{.source_to_axis = 100,
+                                        .source_to_detector = 200,
+                                        .rows = 12,
+                                        .columns = 16,
+                                        .pixel_width = 4,
+                                        .pixel_height = 4,
+                                        .angles = even_angles(30)});
+  const Array line_integrals = simulate(head_phantom(geometry), geometry);
+  const Scan scan(geometry, line_integrals);
+  const Grid grid = field_of_view(geometry);
+  const Array expected = fdk(scan, grid, {.devices = "cpu"});
+  ASSERT_GT(expected(6, 8, 8), 0.05);
+
+  const RunReport report = fdk_to_file(scan, grid, {path}, {.devices = "cpu"});
+  EXPECT_THAT(hdf5::Reader(path).open(kVolumeData).numbers(expected.size()),
+              testing::ElementsAreArray(expected.data(), expected.size()));
+  EXPECT_GT(report.sync_seconds, 0);
+  EXPECT_GT(report.seconds, report.setup_seconds + report.sync_seconds);
 }
 
 TEST(MiddleSlices, KeepsThinnedPlanesAndPassesEverythingOn) {

@@ -78,6 +78,7 @@ class Panel {
     const Index height = cell_height();
     const Index image_left = left + (width - width_) / 2;
     const Index image_top = top + (height - height_) / 2;
+    canvas.fill(image_left - 1, image_top - 1, width_ + 2, height_ + 2, kFaintInk);
     for (Index row = 0; row < height_; ++row) {
       for (Index column = 0; column < width_; ++column) {
         canvas.fill(image_left + column, image_top + height_ - 1 - row, 1, 1, window.grey(mean_under(column, row)));
@@ -150,6 +151,13 @@ void draw_scale_bar(Canvas& canvas, Index left, Index top, double pixels_a_mm) {
   canvas.text(left + length + kGap, top, fmt::format("{:g} mm", mm), kInk);
 }
 
+/// Three ticks or more if their labels fit, and else fewer.
+double tick_step(double span) {
+  const double fine = round_length(span / 3);
+  const Index label_width = (std::ssize(fmt::format("{:g}", fine)) + 1) * Canvas::kLetterWidth;
+  return fine / span * kGreyScaleWidth >= static_cast<double>(label_width) ? fine : round_length(span / 1.6);
+}
+
 void draw_grey_scale(Canvas& canvas, Index right, Index top, const Window& window) {
   const std::string_view units = "1/mm";
   canvas.text(right, top, units, kInk, Align::right);
@@ -160,7 +168,7 @@ void draw_grey_scale(Canvas& canvas, Index right, Index top, const Window& windo
     const double value = window.low + span * static_cast<double>(x) / (kGreyScaleWidth - 1);
     canvas.fill(left + x, top, 1, kBarHeight, window.grey(value));
   }
-  const double step = round_length(span / 1.6);
+  const double step = tick_step(span);
   for (auto tick = static_cast<Index>(std::ceil(window.low / step));
        static_cast<double>(tick) * step <= window.high; ++tick) {
     const double value = static_cast<double>(tick) * step;

@@ -1,1 +1,24 @@
-target_sources(ctrecon PRIVATE absent.cpp)
+if(NOT CTRECON_CUDA)
+  target_sources(ctrecon PRIVATE absent.cpp)
+  return()
+endif()
+
+# The kernels are a target of their own, so that nvcc meets none of the other libraries' headers or flags.
+add_library(ctrecon_kernels OBJECT backproject.cu filter_kernels.cu)
+target_include_directories(ctrecon_kernels PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(ctrecon_kernels PRIVATE -lineinfo ${CTRECON_CUDA_ARCH_FLAG})
+
+target_sources(ctrecon PRIVATE
+  $<TARGET_OBJECTS:ctrecon_kernels>
+  caller_memory.cpp
+  check.cpp
+  context.cpp
+  driver.cpp
+  executor.cpp
+  filter.cpp
+  gpu_arrays.cpp
+  gpus.cpp
+  ring.cpp
+  view_texture.cpp)
+# The static runtime loads the driver when it is first needed, so the program also starts without one.
+target_link_libraries(ctrecon PRIVATE CUDA::cudart_static CUDA::cufft)

@@ -1,5 +1,6 @@
 // The CUDA back end of a build without CUDA: it has no GPUs.
 
+#include "caller_memory.hpp"
 #include "devices/gpus.hpp"
 
 namespace ctrecon::cuda {
@@ -17,5 +18,9 @@ Machine list_gpus() { return {{}, kWhy}; }
 std::unique_ptr<Backend> open(const Choice& /*choice*/) { refuse(); }
 std::unique_ptr<Source> array_source(ConstArrayView /*array*/) { refuse(); }
 std::unique_ptr<Sink> array_sink(ArrayView /*array*/) { refuse(); }
+
+std::shared_ptr<float> allocate_like_a_caller(int /*gpu*/, Index /*count*/) { refuse(); }
+void copy_like_a_caller(const float* /*from*/, float* /*to*/, Index /*count*/) { refuse(); }
+const void* current_context() { refuse(); }
 
 }  // namespace ctrecon::cuda

@@ -1,0 +1,109 @@
+#include "backproject.hpp"
+#include "check.hpp"
+#include "plan/shares.hpp"
+
+namespace ctrecon::cuda {
+namespace {
+
+/// A block covers 16 x 16 voxel columns, and each of its warps 8 x 4, which keeps a warp's fetches close together.
+constexpr int kBlockSide = 16;
+constexpr int kThreads = kBlockSide * kBlockSide;
+
+static_assert(sizeof(KernelViews) + sizeof(KernelVoxels) + 16 <= 4096, "the limit on a kernel's parameters");
+
+/// One instruction, within one unit in the last place. Depths are near 1, so nothing is flushed.
+__device__ __forceinline__ float reciprocal(float value) {
+  float result;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(value));
+  return result;
+}
+
+/// The shifts are whole pixels. A texel's center lies at its index plus one half.
+template <Precision kPrecision>
+__device__ __forceinline__ float sample(cudaTextureObject_t texture, int layer, float column, float row,
+                                        float column_shift, float row_shift) {
+  if constexpr (kPrecision == Precision::fast) {
+    return tex2DLayered<float>(texture, column + (column_shift + 0.5F), row + (row_shift + 0.5F), layer);
+  } else {
+    const float left = floorf(column);
+    const float below = floorf(row);
+    const auto along_row = [&](float y) {
+      const float first = tex2DLayered<float>(texture, left + column_shift + 0.5F, y, layer);
+      const float second = tex2DLayered<float>(texture, left + column_shift + 1.5F, y, layer);
+      return fmaf(second - first, column - left, first);
+    };
+    const float lower = along_row(below + row_shift + 0.5F);
+    return fmaf(along_row(below + row_shift + 1.5F) - lower, row - below, lower);
+  }
+}
+
+/// Each thread sums kRun voxels along z over all views, from slice `first_slice` on. The texture unit is the
+/// bound, so one kernel with the full matrix serves every geometry.
+template <int kRun, Precision kPrecision>
+__global__ void __launch_bounds__(kThreads)
+    add_views(cudaTextureObject_t texture, const KernelViews views, const KernelVoxels voxels, int first_slice) {
+  const int warp = static_cast<int>(threadIdx.x / 32);
+  const int lane = static_cast<int>(threadIdx.x % 32);
+  const int i = static_cast<int>(blockIdx.x) * kBlockSide + warp % 2 * 8 + lane % 8;
+  const int j = static_cast<int>(blockIdx.y) * kBlockSide + warp / 2 * 4 + lane / 8;
+  const int slice = first_slice + static_cast<int>(blockIdx.z) * kRun;
+  const auto x = static_cast<float>(voxels.first[0] + i);
+  const auto y = static_cast<float>(voxels.first[1] + j);
+  const auto z = static_cast<float>(voxels.first[2] + slice);
+  if (i >= voxels.size[0] || j >= voxels.size[1] || !voxels.mask.contains(x, y)) return;
+
+  float sums[kRun] = {};
+#pragma unroll(kRun < kRunLength ? 4 : 1)
+  for (int view = 0; view < views.count; ++view) {
+    const ViewMatrix<float> matrix = views.matrices[view];
+    const auto in_plane = [&](const float(&form)[4]) { return fmaf(form[0], x, fmaf(form[1], y, form[3])); };
+    const float column = in_plane(matrix.column);
+    const float row = in_plane(matrix.row);
+    const float depth = in_plane(matrix.depth);
+#pragma unroll
+    for (int k = 0; k < kRun; ++k) {
+      // From the voxel's own z, so that its rounding is the same wherever a part begins.
+      const float height = z + static_cast<float>(k);
+      const float inverse = reciprocal(fmaf(matrix.depth[2], height, depth));
+      const float value =
+          sample<kPrecision>(texture, view, fmaf(matrix.column[2], height, column) * inverse,
+                             fmaf(matrix.row[2], height, row) * inverse, views.column_shift[view], views.row_shift);
+      sums[k] = fmaf(value, inverse * inverse, sums[k]);
+    }
+  }
+
+  float* const first = voxels.values + slice * voxels.plane + j * voxels.line + i;
+#pragma unroll
+  for (int k = 0; k < kRun; ++k) first[k * voxels.plane] += sums[k];
+}
+
+/// Launches as many whole runs as remain, and returns the next slice.
+template <int kRun>
+int add_runs(cudaTextureObject_t texture, Precision precision, const KernelViews& views, const KernelVoxels& voxels,
+             int first_slice, cudaStream_t stream) {
+  const int runs = (voxels.size[2] - first_slice) / kRun;
+  if (runs == 0) return first_slice;
+  const dim3 blocks(ceil_div(voxels.size[0], kBlockSide), ceil_div(voxels.size[1], kBlockSide), runs);
+  const auto kernel =
+      precision == Precision::fast ? add_views<kRun, Precision::fast> : add_views<kRun, Precision::exact>;
+  kernel<<<blocks, kThreads, 0, stream>>>(texture, views, voxels, first_slice);
+  check(cudaGetLastError(), "launching the backprojection");
+  return first_slice + runs * kRun;
+}
+
+}  // namespace
+
+void backproject(cudaTextureObject_t texture, Precision precision, const KernelViews& views,
+                 const KernelVoxels& voxels, cudaStream_t stream) {
+  int slice = add_runs<kRunLength>(texture, precision, views, voxels, 0, stream);
+  slice = add_runs<kSlabGrain>(texture, precision, views, voxels, slice, stream);
+  add_runs<1>(texture, precision, views, voxels, slice, stream);
+}
+
+void check_kernel_image() {
+  cudaFuncAttributes attributes{};
+  check(cudaFuncGetAttributes(&attributes, add_views<kRunLength, Precision::fast>),
+        "loading the kernels; build ctrecon with a CUDA release and architectures that cover this card");
+}
+
+}  // namespace ctrecon::cuda

@@ -1,0 +1,102 @@
+#include "filter.hpp"
+
+#include "filter_kernels.hpp"
+
+namespace ctrecon::cuda {
+
+RowFilter::RowFilter(const Allocator& allocator, const ExecutorSetup& setup, const Stream& stream)
+    : setup_(setup), stream_(stream), transforms_(setup.buffers.transforms) {
+  const Allocations sizes(setup.tables.job, setup.device, setup.buffers);
+  flats_ = allocator.device_memory(sizes.flats);
+  spectrum_ = allocator.device_memory(sizes.spectrum);
+  non_finite_ = allocator.device_memory(sizeof(int));
+  rows_ = allocator.device_memory(sizes.transforms);
+  make_plan(allocator, sizes.fft_workspace);
+  check(cudaMemcpyAsync(spectrum_.get(), setup.tables.spectrum.data(), sizes.spectrum, cudaMemcpyHostToDevice,
+                        stream.get()),
+        "copying the filter to the GPU");
+  check(cudaMemsetAsync(non_finite_.get(), 0, sizeof(int), stream.get()), "clearing a flag");
+}
+
+/// Runs fewer transforms at once if cuFFT asks for more workspace than the plan allowed.
+void RowFilter::make_plan(const Allocator& allocator, Index workspace_bytes) {
+  constexpr const char* kDoing = "planning the FFT";
+  const auto length = static_cast<int>(setup_.tables.job.fft_length);
+  std::size_t needed = 0;
+  for (;; transforms_ /= 2) {
+    if (transforms_ == 0) throw OutOfMemory("cuFFT needs more workspace than the plan allows");
+    plan_ = allocator.make<Plan>(kDoing, cufftCreate);
+    check(cufftSetAutoAllocation(plan_.get(), 0), kDoing);
+    check(cufftMakePlan1d(plan_.get(), length, CUFFT_C2C, static_cast<int>(transforms_), &needed), kDoing);
+    if (static_cast<Index>(needed) <= workspace_bytes) break;
+  }
+  workspace_ = allocator.device_memory(static_cast<Index>(needed));
+  if (needed > 0) check(cufftSetWorkArea(plan_.get(), workspace_.get()), kDoing);
+  check(cufftSetStream(plan_.get(), stream_.get()), kDoing);
+}
+
+float* RowFilter::gain_image() const {
+  return dark_image() == nullptr ? nullptr : dark_image() + setup_.buffers.height * setup_.tables.job.columns();
+}
+
+void RowFilter::apply(const void* samples, const Box& samples_box, Range rows, const Batch& batch,
+                      const ViewTexture& texture) {
+  const FdkTables& tables = setup_.tables;
+  const Box& scan = tables.job.rays.scan;
+  const SampleType type = tables.job.source.type;
+  RawViews raw{.samples = static_cast<const std::byte*>(samples) +
+                          samples_box.offset(0, rows.begin, batch.views.begin) * size_of(type),
+               .type = type,
+               .view_stride = samples_box.x.size() * samples_box.y.size(),
+               .columns = static_cast<int>(scan.x.size()),
+               .first_column = static_cast<int>(-middle_index(scan.x)),
+               .first_row = static_cast<int>(rows.begin - middle_index(scan.y)),
+               .take_log = tables.normalization.take_log,
+               .dark = tables.normalization.dark,
+               .gain = tables.normalization.gain,
+               .dark_image = dark_image(),
+               .gain_image = gain_image(),
+               .non_finite = static_cast<int*>(non_finite_.get()),
+               .redundancy = tables.redundancy,
+               .weights = {}};
+  TextureWindow window{texture.surface(),
+                       static_cast<int>(setup_.buffers.width),
+                       static_cast<int>(rows.begin - batch.first_row),
+                       {}};
+  for (Index i = 0; i < batch.views.size(); ++i) {
+    raw.weights[i] = tables.weights[batch.views.begin + i];
+    window.first_column[i] = static_cast<int>(batch.first_column[i]);
+  }
+
+  RowPairs pairs{.values = static_cast<float2*>(rows_.get()),
+                 .length = static_cast<int>(tables.job.fft_length),
+                 .transforms = static_cast<int>(transforms_),
+                 .rows = static_cast<int>(rows.size()),
+                 .first_pair = 0,
+                 .end_pair = batch.views.size() * ceil_div(rows.size(), 2)};
+  const auto transform = [&](int direction) {
+    setup_.before(DeviceStep::launch);
+    check(cufftExecC2C(plan_.get(), pairs.values, pairs.values, direction), "launching the FFT");
+  };
+  for (; pairs.first_pair < pairs.end_pair; pairs.first_pair += transforms_) {
+    setup_.before(DeviceStep::launch);
+    load_weighted_rows(raw, pairs, stream_.get());
+    transform(CUFFT_FORWARD);
+    setup_.before(DeviceStep::launch);
+    multiply_by_spectrum(static_cast<const float*>(spectrum_.get()), pairs, stream_.get());
+    transform(CUFFT_INVERSE);
+    setup_.before(DeviceStep::launch);
+    store_filtered_rows(pairs, window, stream_.get());
+  }
+}
+
+bool RowFilter::take_non_finite() {
+  int seen = 0;
+  check(cudaMemcpyAsync(&seen, non_finite_.get(), sizeof seen, cudaMemcpyDeviceToHost, stream_.get()),
+        "reading a flag");
+  check(cudaMemsetAsync(non_finite_.get(), 0, sizeof seen, stream_.get()), "clearing a flag");
+  check(cudaStreamSynchronize(stream_.get()), "reading a flag");
+  return seen != 0;
+}
+
+}  // namespace ctrecon::cuda

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "base/sample_type.hpp"
+#include "fdk/pixel.hpp"
+#include "plan/buffers.hpp"
+
+namespace ctrecon::cuda {
+
+/// One pass of the filter over a batch. Each transform holds two rows of a view, as its real and imaginary parts;
+/// pairs are numbered through the batch, view by view.
+struct RowPairs {
+  float2* values;  ///< [transform][length]
+  int length;
+  int transforms;
+  int rows;          ///< of each view
+  Index first_pair;  ///< in transform 0
+  Index end_pair;    ///< of the batch
+};
+
+/// A batch as it was read.
+struct RawViews {
+  const void* samples;  ///< column 0 of the first view's first row
+  SampleType type;
+  Index view_stride;  ///< samples
+  int columns;
+  int first_column;  ///< counted from middle_index()
+  int first_row;
+  bool take_log;
+  float dark;
+  float gain;
+  const float* dark_image;  ///< of the same rows, or null
+  const float* gain_image;
+  int* non_finite;  ///< set to 1 if a sample is
+  Redundancy redundancy;
+  ViewWeights weights[kMaxLayers];
+};
+
+/// Where filtered rows go.
+struct TextureWindow {
+  cudaSurfaceObject_t surface;
+  int width;
+  int first_row;  ///< the texture's row for the batch's first
+  int first_column[kMaxLayers];
+};
+
+/// Each enqueues one kernel.
+void load_weighted_rows(const RawViews& views, const RowPairs& pairs, cudaStream_t stream);
+void multiply_by_spectrum(const float* spectrum, const RowPairs& pairs, cudaStream_t stream);
+void store_filtered_rows(const RowPairs& pairs, const TextureWindow& window, cudaStream_t stream);
+
+}  // namespace ctrecon::cuda

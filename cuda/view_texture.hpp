@@ -1,0 +1,25 @@
+#pragma once
+
+#include "ctrecon/run.hpp"
+#include "plan/buffers.hpp"
+#include "resources.hpp"
+
+namespace ctrecon::cuda {
+
+/// A batch of filtered views in a 2D layered array, which samples twice as fast as a 3D one. Zero beyond its
+/// border.
+class ViewTexture {
+ public:
+  ViewTexture(const Allocator& allocator, const Buffers& buffers, Precision precision);
+
+  cudaSurfaceObject_t surface() const { return surface_.get(); }
+  /// It interpolates if the precision is fast, and gives single pixels if it is exact.
+  cudaTextureObject_t texture() const { return texture_.get(); }
+
+ private:
+  Owned<cudaArray_t, cudaFreeArray> array_;
+  Owned<cudaSurfaceObject_t, cudaDestroySurfaceObject> surface_;
+  Owned<cudaTextureObject_t, cudaDestroyTextureObject> texture_;
+};
+
+}  // namespace ctrecon::cuda

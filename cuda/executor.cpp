@@ -67,7 +67,7 @@ class GpuExecutor final : public Executor {
     if (job_.has_flat_images && !part.rows.empty()) upload_flats();
   }
 
-  void add(Range views, const Source& source) override {
+  void add(Range views, const Source& source, const Meter& meter) override {
     const Context::Scope scope(context_);
     Turn& turn = turns_[++batches_ % turns_.size()];
     wait_and_time(turn);
@@ -84,6 +84,7 @@ class GpuExecutor final : public Executor {
     backproject(texture_.texture(), setup_.precision, kernel_views(job_, batch), voxels_, stream_.get());
     record(turn.finished, stream_);
     turn.timed = false;
+    meter(static_cast<double>(part_.voxels.count() * views.size()));
   }
 
   void finish() override {

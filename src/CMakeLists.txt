@@ -1,5 +1,3 @@
-find_package(hwy REQUIRED)
-
 target_sources(ctrecon PRIVATE
   base/array.cpp
   base/box.cpp

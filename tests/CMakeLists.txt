@@ -4,9 +4,36 @@ include(GoogleTest)
 # ctrecon_add_tests(NAME SOURCES...) makes one GoogleTest program that may use the library's internals.
 function(ctrecon_add_tests name)
   add_executable(${name} ${ARGN})
-  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(${name} PRIVATE ctrecon ctrecon_internals GTest::gmock GTest::gtest_main)
+  target_link_libraries(${name} PRIVATE ctrecon_reference GTest::gmock GTest::gtest_main)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
 
-add_subdirectory(io)
+# The float64 operators and the data to try them on, which the benchmark uses too.
+add_library(ctrecon_reference STATIC reference/fdk.cpp reference/noise.cpp reference/spots.cpp)
+target_include_directories(ctrecon_reference PUBLIC ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/cuda)
+target_link_libraries(ctrecon_reference PUBLIC ctrecon ctrecon_internals)
+
+# What the sanitizers watch: everything from the device list to the kernels.
+ctrecon_add_tests(engine_tests
+  cpu/simd_test.cpp
+  cuda/gpu_test.cpp
+  engine/faults_test.cpp
+  engine/scheduler_test.cpp
+  fdk/accuracy_test.cpp
+  fdk/api_test.cpp
+  fdk/split_test.cpp)
+target_link_libraries(engine_tests PRIVATE hwy::hwy)
+
+ctrecon_add_tests(unit_tests
+  devices/devices_test.cpp
+  fdk/large_test.cpp
+  geometry/geometry_test.cpp
+  io/output_test.cpp
+  io/scan_file_test.cpp
+  phantom/phantom_test.cpp
+  plan/plan_test.cpp
+  reference/fdk_test.cpp)
+target_link_libraries(unit_tests PRIVATE ctrecon_hdf5)
+target_compile_definitions(unit_tests PRIVATE CTRECON_DATA="${PROJECT_SOURCE_DIR}/data")
+
+add_subdirectory(cli)

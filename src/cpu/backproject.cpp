@@ -262,7 +262,7 @@ void backproject_blocks(const FilteredViews& filtered, const KernelViews& views,
   const RunKernel kernel(filtered, views);
   // The pixels that one run of a block reads stay in the L2 cache for the next run.
   const std::vector<Range> xs = cut({0, voxels.size[0]}, kLine);
-  const std::vector<Range> ys = cut({0, voxels.size[1]}, 32);
+  const std::vector<Range> ys = cut({0, voxels.size[1]}, kBlockLines);
   const std::vector<Range> zs = cut({0, voxels.size[2]}, 8 * kRunLength);
   const std::size_t blocks = xs.size() * ys.size() * zs.size();
 #pragma omp parallel for schedule(dynamic) num_threads(threads)

@@ -37,13 +37,13 @@ class CpuExecutor final : public Executor {
     cleared_ = leader_.submit([this] { clear_tile(); });
   }
 
-  void add(Range views, const Source& source) override {
+  void add(Range views, const Source& source, const Meter& meter) override {
     slot_ = 1 - slot_;
     settle(computed_[slot_]);
     void* const samples = raw_views_[slot_].get();
     source.read({job_.rays.scan.x, part_.rows, views}, samples);
     setup_.before(DeviceStep::launch);
-    computed_[slot_] = leader_.submit([this, views, samples] { compute(views, samples); });
+    computed_[slot_] = leader_.submit([this, views, samples, &meter] { compute(views, samples, meter); });
   }
 
   void finish() override {
@@ -63,12 +63,21 @@ class CpuExecutor final : public Executor {
     for (Index i = 0; i < lines; ++i) std::fill_n(tile_ + i * line, line, 0.0F);
   }
 
-  void compute(Range views, const void* samples) {
+  void compute(Range views, const void* samples, const Meter& meter) {
+    if (!meter(0)) return;
     const Stopwatch stopwatch;
     const Batch batch(job_, setup_.buffers, part_, views);
     findings_.non_finite_input |= filter_.apply(samples, part_.rows, batch, filtered_);
-    backproject(filtered_, kernel_views(job_, batch), kernel_voxels(job_, part_.voxels, tile_, part_.voxels),
-                threads_);
+    const KernelViews batch_views = kernel_views(job_, batch);
+    // A large part takes many seconds a batch. Bands of a fraction of a second keep progress and stopping prompt.
+    const Index band_voxels = (Index{1} << 22) * threads_;
+    Box band = part_.voxels;
+    const Index band_lines = round_up(ceil_div(band_voxels, band.x.size() * band.z.size()), kBlockLines);
+    for (const Range lines : cut(part_.voxels.y, band_lines)) {
+      band.y = lines;
+      backproject(filtered_, batch_views, kernel_voxels(job_, band, tile_, part_.voxels), threads_);
+      if (!meter(static_cast<double>(band.count() * views.size()))) break;
+    }
     findings_.compute_seconds += stopwatch.seconds();
   }
 
@@ -99,7 +108,7 @@ class CpuBackend final : public Backend {
     constexpr int kSide = 64;
     const FilteredViews filtered({.width = kSide, .height = kSide, .layers = kMaxLayers});
     const KernelViews views = trial_views(kSide, 1);
-    const int lines = 32 * threads_;
+    const int lines = static_cast<int>(kBlockLines) * threads_;
     std::vector<float> values(Index{kSide} * lines * kRunLength);
     const KernelVoxels voxels{
         values.data(), kSide, Index{kSide} * lines, {-kSide / 2, -lines / 2, 0}, {kSide, lines, kRunLength}, {}};

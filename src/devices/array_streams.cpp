@@ -1,6 +1,10 @@
 #include "devices/array_streams.hpp"
 
 #include <fmt/core.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <cerrno>
 
 #include "devices/gpus.hpp"
 #include "engine/arrays.hpp"
@@ -8,12 +12,24 @@
 namespace ctrecon {
 namespace {
 
+/// Asks the kernel, so that a pointer to GPU memory costs no crash and the question no start of CUDA.
+bool host_cannot_read(const float* address) {
+  float value = 0;
+  const iovec to{&value, sizeof value};
+  const iovec from{const_cast<float*>(address), sizeof value};
+  return ::process_vm_readv(::getpid(), &to, 1, &from, 1, 0) < 0 && errno == EFAULT;
+}
+
 void check_array(ConstArrayView array, const Shape& expected, const char* what) {
   if (array.data == nullptr) throw InputError(fmt::format("the array of {} is null", what));
   if (array.shape != expected) {
     throw InputError(fmt::format("the array of {} has the shape {} x {} x {}, but must have {} x {} x {}", what,
                                  array.shape[0], array.shape[1], array.shape[2], expected[0], expected[1],
                                  expected[2]));
+  }
+  if (array.memory == Memory::host && host_cannot_read(array.data)) {
+    throw InputError(
+        fmt::format("the array of {} is not in host memory; if it is on a GPU, mark it Memory::gpu", what));
   }
 }
 

@@ -13,6 +13,9 @@ struct Findings {
   bool non_finite_input = false;
 };
 
+/// Counts voxel updates, from any thread. False if the run has failed, and the part's values no longer matter.
+using Meter = std::function<bool(double updates)>;
+
 /// A device's buffers and the steps on them. One thread calls begin, add and finish for part after part; another
 /// drains finished tiles meanwhile. Any step may throw OutOfMemory or DeviceError, after which the executor is only
 /// fit to drain earlier tiles and to be destroyed. The destructor waits for work in flight.
@@ -23,8 +26,9 @@ class Executor {
   /// Starts a part at zero in a tile that is not being drained. An executor without tiles works in the sink's
   /// array.
   virtual void begin(const Part& part, Index tile, Sink& sink) = 0;
-  /// Reads and adds at most Buffers::layers views. It may return while one or two batches are still in flight.
-  virtual void add(Range views, const Source& source) = 0;
+  /// Reads and adds at most Buffers::layers views, and counts them on `meter`, which must outlive the part.
+  /// It may return while one or two batches are still in flight.
+  virtual void add(Range views, const Source& source, const Meter& meter) = 0;
   /// No more views follow.
   virtual void finish() = 0;
   /// Waits for a finished part and writes it.

@@ -152,6 +152,11 @@ void Scheduler::fail(std::exception_ptr error) {
   changed_.notify_all();
 }
 
+bool Scheduler::failed() {
+  const std::lock_guard lock(mutex_);
+  return failure_ != nullptr;
+}
+
 bool Scheduler::wait_until_over(std::chrono::milliseconds timeout) {
   std::unique_lock lock(mutex_);
   return changed_.wait_for(lock, timeout, [this] { return over(); });

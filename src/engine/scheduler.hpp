@@ -35,6 +35,7 @@ class Scheduler {
   void ran_out_of_memory(std::size_t device, const Buffers& failed);
   /// The first failure ends the run.
   void fail(std::exception_ptr error);
+  bool failed();
 
   /// Waits until no task is left or the run has failed. False on a timeout.
   bool wait_until_over(std::chrono::milliseconds timeout);

@@ -13,7 +13,8 @@ Worker::Worker(const Job& job, std::size_t device, Station& station, Scheduler& 
       station_(station),
       scheduler_(scheduler),
       reader_(source, transfer_pool),
-      writer_(sink, transfer_pool) {}
+      writer_(sink, transfer_pool),
+      meter_([this](double updates) { return scheduler_.advance(device_, updates); }) {}
 
 Worker::Tally Worker::run() noexcept {
   try {
@@ -57,14 +58,16 @@ void Worker::compute(const Part& part) {
   const Index tile = station_.buffers.tiles == 1 ? 0 : tally_.parts % 2;
   settle(drains_[tile]);
   executor.begin(part, tile, writer_);
-  for (const Range views : cut(job_.rays.scan.z, station_.buffers.layers)) {
-    if (!part.rows.empty()) executor.add(views, reader_);
-    if (!scheduler_.advance(device_,
-                            static_cast<double>(part.voxels.count()) * static_cast<double>(views.size()))) {
-      return;
+  if (part.rows.empty()) {
+    meter_(job_.updates(part.voxels));
+  } else {
+    for (const Range views : cut(job_.rays.scan.z, station_.buffers.layers)) {
+      if (scheduler_.failed()) return;
+      executor.add(views, reader_, meter_);
     }
   }
   executor.finish();
+  if (scheduler_.failed()) return;
   drains_[tile] = drain_thread_.submit([this, part, tile] { drain(part, tile); });
   ++tally_.parts;
   tally_.voxels += part.voxels.count();

@@ -50,6 +50,7 @@ class Worker {
   Scheduler& scheduler_;
   Reader reader_;
   Writer writer_;
+  const Meter meter_;
   Tally tally_;
   std::array<std::future<void>, 2> drains_;  ///< by tile
   ThreadPool drain_thread_{1};

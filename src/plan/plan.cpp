@@ -74,18 +74,19 @@ void leave_out_as_too_small(const Job& job, const Box& voxels, const Budget& bud
 }
 
 /// Finds a device whose small parts would more than double the time of a long job, and leaves it out.
-bool leave_out_a_hindrance(const Plan& plan, std::span<const std::size_t> used, std::vector<Device>& devices) {
+bool leave_out_a_hindrance(const Plan& plan, std::vector<std::size_t> used, std::vector<Device>& devices) {
   const auto seconds = [&](std::size_t i) { return plan.shares[i].expected_seconds; };
-  const std::size_t slowest = *std::ranges::max_element(used, {}, seconds);
-  double others_speed = 0;
-  double others_seconds = 0;
+  std::ranges::sort(used, {}, seconds);
+  const std::size_t slowest = used.back();
+  double all_speed = 0;
+  for (const std::size_t i : used) all_speed += devices[i].speed;
+  // The least time in which the quickest few would do it all. There may be several hindrances.
+  double without = seconds(slowest);
+  double speed = 0;
   for (const std::size_t i : used) {
-    if (i == slowest) continue;
-    others_speed += devices[i].speed;
-    others_seconds = std::max(others_seconds, seconds(i));
+    speed += devices[i].speed;
+    if (seconds(i) > 0) without = std::min(without, seconds(i) * all_speed / speed);
   }
-  if (others_seconds == 0) return false;
-  const double without = others_seconds * (1 + devices[slowest].speed / others_speed);
   if (seconds(slowest) < std::max(2 * without, 2.0)) return false;
   devices[slowest].problem =
       fmt::format("it is too small to help: its share would take {:.1f} s, and the others need {:.1f} s for all",

@@ -6,8 +6,9 @@
 #include "ctrecon/ctrecon.hpp"
 #include "engine/arrays.hpp"
 #include "io/preview/middle_slices.hpp"
-#include "io/scratch_folder.hpp"
 #include "io/volume_file.hpp"
+#include "support/refusal.hpp"
+#include "support/scratch_folder.hpp"
 
 namespace ctrecon {
 namespace {

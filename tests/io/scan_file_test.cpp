@@ -5,8 +5,9 @@
 #include "io/flat_field.hpp"
 #include "io/hdf5.hpp"
 #include "io/scan_contents.hpp"
-#include "io/scratch_folder.hpp"
 #include "io/unit_names.hpp"
+#include "support/refusal.hpp"
+#include "support/scratch_folder.hpp"
 
 namespace ctrecon {
 namespace {

@@ -6,8 +6,9 @@
 
 #include "ctrecon/simulate.hpp"
 #include "io/scan_contents.hpp"
-#include "io/scratch_folder.hpp"
 #include "phantom/poisson.hpp"
+#include "support/refusal.hpp"
+#include "support/scratch_folder.hpp"
 
 namespace ctrecon {
 namespace {

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <gmock/gmock.h>
+#include <gtest/gtest.h>
 
 #include <cstdlib>
 #include <filesystem>
 #include <stdexcept>
 #include <string>
-
-#include "ctrecon/errors.hpp"
 
 namespace ctrecon {
 
@@ -23,10 +21,5 @@ class ScratchFolder : public testing::Test {
 
   std::filesystem::path folder;
 };
-
-/// Matches a function that throws InputError with these words.
-inline auto IsRefusedWith(const std::string& words) {
-  return testing::ThrowsMessage<InputError>(testing::HasSubstr(words));
-}
 
 }  // namespace ctrecon

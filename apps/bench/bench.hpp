@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ctrecon/fdk.hpp"
+#include "reference/spots.hpp"
+#include "workload.hpp"
+
+namespace ctrecon::bench {
+
+struct Timing {
+  double seconds = 0;
+  /// Measured where the job is a process of its own.
+  std::optional<Index> peak_host_bytes{};
+  std::optional<Index> peak_gpu_bytes{};
+};
+
+/// A workload's data in one kind of place.
+class Bench {
+ public:
+  virtual ~Bench() = default;
+  virtual Scan scan() const = 0;
+  /// What the scan stands for, computed afresh in float64.
+  virtual reference::LineIntegrals line_integrals() const = 0;
+  /// Times whole jobs, each of which must overwrite what was there.
+  virtual std::vector<Timing> run(const FdkOptions& options, int repeats) = 0;
+  /// Of the last job.
+  virtual float value_at(const reference::Voxel& voxel) const = 0;
+};
+
+/// Float32 arrays that exist already: pageable ones, or ones on GPU 0. An untimed call comes first.
+std::unique_ptr<Bench> array_bench(const Workload& workload, Memory memory);
+
+/// The whole command, from uint16 counts in the page cache to a volume file, both in `folder`, with --no-sync.
+std::unique_ptr<Bench> file_bench(const Workload& workload, const std::filesystem::path& folder);
+
+}  // namespace ctrecon::bench

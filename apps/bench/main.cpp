@@ -1,0 +1,112 @@
+#include <CLI/CLI.hpp>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "bench.hpp"
+#include "ctrecon/errors.hpp"
+#include "io/pending_file.hpp"
+#include "report.hpp"
+
+namespace ctrecon::bench {
+namespace {
+
+struct Request {
+  std::vector<std::string> cases;
+  std::vector<std::string> device_lists{""};
+  std::string precision = "fast";
+  std::string host_memory = "0";
+  int repeats = 3;
+  std::string folder = std::filesystem::temp_directory_path();
+  std::string json;
+};
+
+struct Case {
+  explicit Case(const std::string& text)
+      : name(text),
+        workload(workload_named(text.substr(0, text.find(':')))),
+        place(text.substr(text.find(':') + 1)) {
+    if (place != "device" && place != "host" && place != "file") {
+      throw InputError("the case '" + text + "' must end in :device, :host or :file");
+    }
+  }
+
+  std::string name;
+  Workload workload;
+  std::string place;
+};
+
+/// From every planned part, and along all of z, where parts are cut anew when one device takes over from another.
+reference::Spots spots_of(const Bench& bench, const Grid& grid, const FdkOptions& options) {
+  reference::Spots spots{reference::spots_in(whole(grid.shape()), 200), {}};
+  const auto plan = nlohmann::json::parse(plan_fdk(bench.scan(), grid, options, {.format = Format::json}));
+  for (const nlohmann::json& part : plan["parts"]) {
+    const auto range = [&](const char* axis) { return Range{part[axis][0], part[axis][1]}; };
+    std::ranges::copy(reference::spots_in({range("x"), range("y"), range("z")}, 2),
+                      std::back_inserter(spots.voxels));
+  }
+  for (const reference::Voxel& voxel : spots.voxels) spots.values.push_back(bench.value_at(voxel));
+  return spots;
+}
+
+void measure(const Case& test, const Request& request, std::vector<Result>& results) {
+  const Workload& workload = test.workload;
+  FdkOptions options{.mask = Mask::none,
+                     .precision = request.precision == "fast" ? Precision::fast : Precision::exact,
+                     .host_memory = request.host_memory == "0" ? 0 : parse_size(request.host_memory)};
+  const std::unique_ptr<Bench> bench =
+      test.place == "file" ? file_bench(workload, request.folder)
+                           : array_bench(workload, test.place == "host" ? Memory::host : Memory::gpu);
+  for (const std::string& devices : request.device_lists) {
+    options.devices = devices;
+    const std::vector<Timing> timings = bench->run(options, request.repeats);
+    const reference::Spots spots = spots_of(*bench, workload.grid, options);
+    results.push_back({test.name,
+                       options,
+                       workload.updates(),
+                       timings,
+                       std::ssize(spots.voxels),
+                       {spots, workload.geometry, workload.grid, bench->line_integrals(), options}});
+    std::cout << table_row(results.back()) << std::flush;
+  }
+}
+
+int run(const Request& request) {
+  const std::vector<Case> cases(request.cases.begin(), request.cases.end());
+  std::optional<PendingFile> json_file;
+  if (!request.json.empty()) json_file.emplace(Output{.path = request.json, .overwrite = true});
+  std::vector<Result> results;
+  std::cout << table_heading() << std::flush;
+  for (const Case& test : cases) measure(test, request, results);
+  if (json_file) {
+    const std::string json = as_json(results);
+    json_file->file().write(0, std::ssize(json), json.data());
+    json_file->commit();
+  }
+  return std::ranges::all_of(results, [](const Result& result) { return result.deviation.acceptable(); }) ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace ctrecon::bench
+
+int main(int argc, char** argv) try {
+  ctrecon::bench::Request request;
+  CLI::App app("Times FDK without a mask, and checks sampled voxels of each result against the float64 reference.");
+  app.footer("Example: ctrecon_bench L:device L:host L:file --json results.json");
+  app.add_option("CASE", request.cases, "a workload (S, L, XL, R, V), then :device, :host or :file")->required();
+  app.add_option("--devices", request.device_lists, "a device list; repeat the flag to compare several")
+      ->allow_extra_args(false);
+  app.add_option("--precision", request.precision, "fast by default")->check(CLI::IsMember({"fast", "exact"}));
+  app.add_option("--host-memory", request.host_memory, "as for ctrecon fdk, such as 8GiB");
+  app.add_option("--repeats", request.repeats, "timed runs, 3 by default")->check(CLI::PositiveNumber);
+  app.add_option("--folder", request.folder, "for the files of :file cases")->check(CLI::ExistingDirectory);
+  app.add_option("--json", request.json, "writes or replaces this file, with the results and the machine");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  return ctrecon::bench::run(request);
+} catch (const std::exception& error) {
+  std::cerr << "ctrecon_bench: " << error.what() << '\n';
+  return dynamic_cast<const ctrecon::InputError*>(&error) != nullptr ? 2 : 1;
+}

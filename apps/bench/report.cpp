@@ -1,0 +1,69 @@
+#include "report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/units.hpp"
+#include "ctrecon/version.hpp"
+
+namespace ctrecon::bench {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// The median time, the slower of two in the middle, with the highest peaks.
+Timing summary_of(std::vector<Timing> timings) {
+  std::ranges::sort(timings, {}, &Timing::seconds);
+  return {timings[timings.size() / 2].seconds,
+          std::ranges::max(timings, {}, &Timing::peak_host_bytes).peak_host_bytes,
+          std::ranges::max(timings, {}, &Timing::peak_gpu_bytes).peak_gpu_bytes};
+}
+
+const char* name_of(Precision precision) { return precision == Precision::fast ? "fast" : "exact"; }
+
+}  // namespace
+
+std::string table_heading() {
+  return "case       precision   seconds     GUPS    error  check  peak host   peak GPU  devices\n";
+}
+
+std::string table_row(const Result& result) {
+  const Timing timing = summary_of(result.timings);
+  const auto bytes = [](std::optional<Index> peak) { return peak ? format_bytes(*peak) : "-"; };
+  return fmt::format("{:<10} {:<9} {:>9.4f} {:>8.2f} {:>8.1e}  {:<5} {:>10} {:>10}  {}\n", result.name,
+                     name_of(result.options.precision), timing.seconds, result.updates / timing.seconds / 1e9,
+                     result.deviation.rms, result.deviation.acceptable() ? "ok" : "WRONG",
+                     bytes(timing.peak_host_bytes), bytes(timing.peak_gpu_bytes),
+                     result.options.devices.empty() ? "default" : result.options.devices);
+}
+
+std::string as_json(std::span<const Result> results) {
+  const auto bytes = [](std::optional<Index> peak) { return peak ? Json(*peak) : Json(); };
+  Json rows = Json::array();
+  for (const Result& result : results) {
+    const Timing timing = summary_of(result.timings);
+    Json all_seconds = Json::array();
+    for (const Timing& each : result.timings) all_seconds.push_back(each.seconds);
+    rows.push_back({{"case", result.name},
+                    {"devices", result.options.devices},
+                    {"precision", name_of(result.options.precision)},
+                    {"host_memory", result.options.host_memory},
+                    {"seconds", timing.seconds},
+                    {"all_seconds", all_seconds},
+                    {"gups", result.updates / timing.seconds / 1e9},
+                    {"peak_host_bytes", bytes(timing.peak_host_bytes)},
+                    {"peak_gpu_bytes", bytes(timing.peak_gpu_bytes)},
+                    {"voxels_checked", result.voxels_checked},
+                    {"rms_error", result.deviation.rms},
+                    {"worst_error", result.deviation.worst},
+                    {"allowed_rms_error", result.deviation.allowed},
+                    {"right", result.deviation.acceptable()}});
+  }
+  const Json all = {
+      {"version", version()}, {"machine", Json::parse(describe_devices(Format::json))}, {"results", rows}};
+  return all.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace ctrecon::bench

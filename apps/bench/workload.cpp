@@ -1,0 +1,64 @@
+#include "workload.hpp"
+
+#include <Eigen/Geometry>
+
+#include "base/units.hpp"
+#include "ctrecon/errors.hpp"
+#include "reference/noise.hpp"
+
+namespace ctrecon::bench {
+namespace {
+
+Workload ideal(const std::string& name, Index side, Index views) {
+  const auto length = static_cast<double>(side);
+  const CircularOrbit orbit{.source_to_axis = 2 * length,
+                            .source_to_detector = 4 * length,
+                            .rows = side,
+                            .columns = side,
+                            .pixel_width = 2,
+                            .pixel_height = 2,
+                            .angles = even_angles(views)};
+  return {name, orbit, Geometry(orbit), Grid(GridSize::Constant(side), Eigen::Vector3d::Ones())};
+}
+
+Workload realistic() {
+  Workload workload = ideal("R", 1024, 1441);
+  CircularOrbit& orbit = *workload.orbit;
+  orbit.angles = even_angles(1441, 360, 5.85);
+  orbit.center_column = 511.5 + 7.3;
+  orbit.center_row = 511.5 - 4.6;
+  orbit.roll = 0.3;
+  workload.geometry = Geometry(orbit);
+  return workload;
+}
+
+/// The source and the detector each move by up to 2 pixels along each axis, and turn by up to 0.2 degrees.
+Workload shaken() {
+  Workload workload = ideal("V", 1024, 1440);
+  std::vector<View> views = workload.geometry.views();
+  Index draws = 0;
+  const auto draw = [&] { return 2.0 * reference::noise(0, 0, draws++) - 2; };  // -1 to 1
+  const auto vector = [&] { return Eigen::Vector3d{draw(), draw(), draw()}; };
+  const double reach = 2 * workload.orbit->pixel_width;
+  for (View& view : views) {
+    const Eigen::AngleAxisd along_orbit(radians(0.2 * draw()), Eigen::Vector3d::UnitZ());
+    const Eigen::Vector3d axis = vector().normalized();
+    const Eigen::AngleAxisd turn(radians(0.2 * draw()), axis);
+    view = {along_orbit * view.source + reach * vector(), view.detector_middle + reach * vector(),
+            turn * view.column_step, turn * view.row_step};
+  }
+  return {"V", std::nullopt, Geometry(1024, 1024, views), workload.grid};
+}
+
+}  // namespace
+
+Workload workload_named(const std::string& name) {
+  if (name == "S") return ideal(name, 256, 360);
+  if (name == "L") return ideal(name, 1024, 1440);
+  if (name == "XL") return ideal(name, 2048, 2000);
+  if (name == "R") return realistic();
+  if (name == "V") return shaken();
+  throw InputError("there is no workload '" + name + "'; choose S, L, XL, R or V");
+}
+
+}  // namespace ctrecon::bench

@@ -1,0 +1,171 @@
+#include <gmock/gmock.h>
+
+#include <Eigen/Geometry>
+
+#include "base/units.hpp"
+#include "engine/arrays.hpp"
+#include "fdk/reconstruction.hpp"
+#include "support/jobs.hpp"
+#include "support/on_device.hpp"
+
+namespace ctrecon {
+namespace {
+
+using reference::every_voxel;
+using reference::noise;
+
+using Accuracy = OnEachBackend;
+CTRECON_RUN_ON_EACH_BACKEND(Accuracy);
+
+/// In orbit radii.
+constexpr double kImageSide = 0.5;
+
+Geometry random_geometry(Draw& draw, double radius) {
+  const Index rows = draw.size(1, 48);
+  const Index columns = draw.whole(12, 48);
+  const double magnification = draw.scale(1, 90);
+  const double pitch = kImageSide * radius * magnification / 48;
+  CircularOrbit orbit{.source_to_axis = radius,
+                      .source_to_detector = radius * magnification,
+                      .rows = rows,
+                      .columns = columns,
+                      .pixel_width = pitch * draw.real(0.7, 1),
+                      .pixel_height = pitch * draw.real(0.7, 1),
+                      .angles = even_angles(draw.whole(5, 80), draw.one_in(2) ? 360 : -360, draw.real(0, 360))};
+  if (draw.one_in(2)) orbit.center_column = draw.real(0.3, 0.7) * static_cast<double>(columns);
+  if (draw.one_in(2)) orbit.center_row = draw.real(0.3, 0.7) * static_cast<double>(rows - 1);
+  if (draw.one_in(2)) orbit.roll = draw.real(-4, 4);
+  std::vector<View> views = Geometry(orbit).views();
+  if (draw.one_in(3)) {
+    for (View& view : views) {
+      const Eigen::AngleAxisd shake(radians(draw.real(0, 1)), draw.vector(-1, 1).normalized());
+      view = {view.source + draw.vector(-0.3, 0.3) * pitch / magnification,
+              view.detector_middle + draw.vector(-0.5, 0.5) * pitch, shake * view.column_step,
+              shake * view.row_step};
+    }
+  }
+  return {rows, columns, views};
+}
+
+TEST_P(Accuracy, RandomGeometriesMatchTheReference) {
+  for (int seed = 0; seed < 60; ++seed) {
+    Draw draw(seed);
+    const double radius = draw.scale(0.01, 1e4);
+    const Geometry geometry = random_geometry(draw, radius);
+    // From voxels far finer than the pixels to ones far coarser, and past the detector's edges.
+    const Eigen::Vector3d extent = draw.vector(0.05, 1.2) * kImageSide * radius;
+    const GridSize size(draw.whole(1, 19), draw.whole(1, 19), 2 * draw.size(1, 22) - 1);
+    const Eigen::Vector3d center(draw.real(-0.05, 0.05) * radius, draw.real(-0.05, 0.05) * radius, 0);
+    const Grid grid(size, extent.cwiseQuotient(size.cast<double>()), center);
+    const FdkOptions options = unmasked_on(devices());
+    EXPECT_TRUE(matches_reference(every_voxel(fdk_of_noise(geometry, grid, options)), geometry, grid, options))
+        << "seed " << seed;
+  }
+}
+
+TEST_P(Accuracy, FastPrecisionMatchesTheReference) {
+  CircularOrbit orbit = plain_orbit(40, 45, 70);
+  orbit.center_column = 20.3;
+  orbit.roll = 0.3;
+  const Geometry geometry(orbit);
+  const Grid grid = plain_grid(21, 18, 23);
+  const FdkOptions options = unmasked_on(devices(), Precision::fast);
+  EXPECT_TRUE(matches_reference(every_voxel(fdk_of_noise(geometry, grid, options)), geometry, grid, options));
+}
+
+TEST_P(Accuracy, EveryFilterAndCutoffMatchesTheReference) {
+  const Geometry geometry(plain_orbit(5, 33, 24));
+  const Grid grid = plain_grid(20, 20, 2);
+  FdkOptions options = unmasked_on(devices());
+  for (const Filter filter :
+       {Filter::ram_lak, Filter::shepp_logan, Filter::cosine, Filter::hamming, Filter::hann}) {
+    for (const double cutoff : {1.0, 0.5, 0.37}) {
+      options.filter = filter;
+      options.cutoff = cutoff;
+      EXPECT_TRUE(matches_reference(every_voxel(fdk_of_noise(geometry, grid, options)), geometry, grid, options))
+          << "filter " << static_cast<int>(filter) << ", cutoff " << cutoff;
+    }
+  }
+}
+
+TEST_P(Accuracy, UnevenUnorderedAndRepeatedAnglesMatchTheReference) {
+  CircularOrbit orbit = plain_orbit(6, 24, 1);
+  orbit.angles = {10, 200, 45, 45, 310, 90, 135, 170, 250, 280, 350, 10};
+  const Geometry geometry(orbit);
+  const Grid grid = plain_grid(12, 12, 3);
+  const FdkOptions options = unmasked_on(devices());
+  EXPECT_TRUE(matches_reference(every_voxel(fdk_of_noise(geometry, grid, options)), geometry, grid, options));
+}
+
+TEST_P(Accuracy, CountsOfEveryTypeAreNormalizedUnderASplit) {
+  constexpr Index kRows = 37;
+  constexpr Index kColumns = 22;
+  const Geometry geometry(plain_orbit(kRows, kColumns, 9));
+  const Grid grid = plain_grid(10, 10, 36);
+  Normalization normalization{.take_log = true};
+  for (Index pixel = 0; pixel < kRows * kColumns; ++pixel) {
+    normalization.dark_image.push_back(30 * noise(100, 0, pixel));  // at times above the count
+    normalization.gain_image.push_back(pixel % 97 == 5 ? 0 : noise(101, 0, pixel) / 300);
+  }
+  const auto count = [](Index view, Index row, Index column) { return std::floor(80 * noise(view, row, column)); };
+  const auto line_integral = [&](Index view, Index row, Index column) {
+    const double gain = normalization.gain_image[row * kColumns + column];
+    const double dark = normalization.dark_image[row * kColumns + column];
+    return gain == 0 ? 0 : -std::log(std::max((count(view, row, column) - dark) * gain, 1e-6));
+  };
+  const FdkOptions options = unmasked_on(devices("@:texture=20"));
+  using enum SampleType;
+  for (const SampleType type : {uint8, uint16, int16, uint32, int32, float32, float64}) {
+    Array volume = poisoned(grid.shape());
+    with_sample_type(type, [&]<class Sample>(Sample) {
+      std::vector<Sample> counts(whole(geometry.shape()).count());
+      for (Index i = 0; i < std::ssize(counts); ++i) {
+        counts[i] = static_cast<Sample>(count(i / kColumns / kRows, i / kColumns % kRows, i % kColumns));
+      }
+      HostArraySink sink(volume.data(), volume.shape());
+      Reconstruction(geometry, grid, options, normalization)
+          .run(HostArraySource(counts.data(), geometry.shape(), type), sink);
+    });
+    EXPECT_TRUE(matches_reference(every_voxel(volume), geometry, grid, options, line_integral))
+        << "type " << static_cast<int>(type);
+  }
+}
+
+TEST_P(Accuracy, MaskClearsTheVoxelsOutsideTheFieldOfViewAndNoOthers) {
+  const Geometry geometry(plain_orbit(8, 40, 20));
+  const Grid grid({50, 37, 5}, {0.9, 1.3, 1}, {3, -2, 0});
+  FdkOptions options = unmasked_on(devices());
+  Array expected = fdk_of_noise(geometry, grid, options);
+  const double radius = 80 * std::sin(std::atan(40.0 / 160));
+  for (const auto [x, y, z] : every_voxel(expected).voxels) {
+    if (grid.position(x, y, z).head<2>().norm() > radius) expected(z, y, x) = 0;
+  }
+  options.mask = Mask::fov;
+  for (const char* list : {"@", "@:texture=12"}) {
+    options.devices = devices(list);
+    EXPECT_LT(largest_difference(fdk_of_noise(geometry, grid, options), expected), kSplitTolerance) << list;
+  }
+}
+
+TEST_P(Accuracy, NonFinitePixelsCountAsZeroWithANotice) {
+  const Geometry geometry(plain_orbit(6, 20, 12));
+  const Grid grid = plain_grid(10, 10, 6);
+  std::vector<std::string> notices;
+  FdkOptions options = unmasked_on(devices());
+  options.on_notice = [&](std::string_view notice) { notices.emplace_back(notice); };
+  Fdk fdk(geometry, grid, options);
+  Array scan = reference::noise_array(geometry.shape());
+  Array volume(grid.shape());
+  scan(3, 2, 7) = std::numeric_limits<float>::quiet_NaN();
+  scan(5, 3, 9) = -std::numeric_limits<float>::infinity();
+  fdk(scan, volume);
+
+  Array expected(grid.shape());
+  scan(3, 2, 7) = scan(5, 3, 9) = 0;
+  fdk(scan, expected);
+  EXPECT_EQ(largest_difference(volume, expected), 0);
+  EXPECT_THAT(notices, testing::ElementsAre(testing::HasSubstr("NaN")));
+}
+
+}  // namespace
+}  // namespace ctrecon

@@ -1,0 +1,72 @@
+// Jobs at sizes where other toolkits fail. The benchmark covers those past 2^32 elements.
+
+#include <fmt/core.h>
+
+#include <iostream>
+
+#include "fdk/reconstruction.hpp"
+#include "support/jobs.hpp"
+#include "support/on_device.hpp"
+
+namespace ctrecon {
+namespace {
+
+/// Checks spots from every part, the very last voxel among them.
+RunReport expect_right(const CircularOrbit& orbit, const Grid& grid, const FdkOptions& options) {
+  const Geometry geometry(orbit);
+  reference::SpotSink sink;
+  RunReport report = Reconstruction(geometry, grid, options).run(reference::NoiseSource(), sink);
+  EXPECT_EQ(sink.voxels_written, grid.size().prod());
+  const reference::Deviation deviation(sink.spots, geometry, grid, reference::noise, options);
+  EXPECT_TRUE(deviation.acceptable());
+  std::cout << fmt::format("at {} voxels, {}\n", sink.spots.voxels.size(), deviation.text());
+  return report;
+}
+
+void expect_right_on_all(const CircularOrbit& orbit, const Grid& grid, const std::string& devices) {
+  for (const Precision precision : {Precision::fast, Precision::exact}) {
+    for (const DeviceReport& device : expect_right(orbit, grid, unmasked_on(devices, precision)).devices) {
+      EXPECT_GT(device.parts, 0) << device.name;
+    }
+  }
+}
+
+using LargeOnGpu = OnGpu;
+
+constexpr const char* kUnlikeShares =
+    "0:sms=8:memory=96MiB:texture=700,0:sms=32:memory=6GiB,0:sms=16:memory=300MiB,0:sms=24:memory=1GiB:texture=400";
+
+TEST_F(LargeOnGpu, AMicroCtScanOnFourUnlikeShares) {
+  expect_right_on_all({2.63479, 7.94436, 768, 972, 0.00597206, 0.00597206, {}, {}, 0, even_angles(721)},
+                      plain_grid(501, 501, 501, 2.0 / 501), kUnlikeShares);
+}
+
+TEST_F(LargeOnGpu, AWideConeOnFourUnlikeShares) {
+  expect_right_on_all({5, 7, 512, 512, 4.0 / 512, 4.0 / 512, {}, {}, 0, even_angles(360)},
+                      plain_grid(256, 256, 256, 2.0 / 256), kUnlikeShares);
+}
+
+TEST_F(LargeOnGpu, ADetectorAndASliceWiderThanTheTextureLimit) {
+  const Index side = cuda::list_gpus().devices[0].max_texture_layered[0] + 1001;
+  const RunReport report =
+      expect_right(plain_orbit(3, side, 12), plain_grid(side, side, 1), unmasked_on("0", Precision::fast));
+  EXPECT_GT(report.devices[0].parts, 1);
+}
+
+TEST_F(LargeOnGpu, ADetectorAndAVolumeTallerThanTheTextureLimit) {
+  const Index side = cuda::list_gpus().devices[0].max_texture_layered[1] + 1001;
+  const RunReport report =
+      expect_right(plain_orbit(side, 40, 30), plain_grid(24, 24, side), unmasked_on("0", Precision::fast));
+  EXPECT_GT(report.devices[0].parts, 1);
+}
+
+TEST_F(LargeOnGpu, EveryPhysicalGpuTakesPart) {
+  std::string all;
+  const Machine machine = cuda::list_gpus();
+  if (machine.devices.size() < 2) GTEST_SKIP() << "this machine has one GPU";
+  for (const Device& device : machine.devices) all += (all.empty() ? "" : ",") + device.uuid;
+  expect_right_on_all(plain_orbit(512, 512, 720), plain_grid(512, 512, 512), all);
+}
+
+}  // namespace
+}  // namespace ctrecon

@@ -1,0 +1,248 @@
+#include "plan/plan.hpp"
+
+#include <Eigen/Dense>
+
+#include "base/units.hpp"
+#include "fdk/tables.hpp"
+#include "support/jobs.hpp"
+#include "support/refusal.hpp"
+
+namespace ctrecon {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+Device card(Index free_bytes, double speed = 500, TextureExtent texture = {32768, 32768, 2048}) {
+  return {.name = "card",
+          .gpu = 0,
+          .free_bytes = free_bytes,
+          .total_bytes = free_bytes,
+          .speed = speed,
+          .max_texture_layered = texture};
+}
+
+struct Case {
+  Case(const CircularOrbit& orbit, const Grid& grid)
+      : geometry(orbit), grid(grid), job(FdkTables(geometry, grid, unmasked_on("")).job) {}
+
+  Geometry geometry;
+  Grid grid;
+  Job job;
+};
+
+bool intersect(Range a, Range b) { return a.begin < b.end && b.begin < a.end; }
+
+/// Boxes that lie within the volume, do not meet, and add up to it.
+void check_cover(std::vector<Box> boxes, const Box& volume) {
+  std::ranges::sort(boxes, {}, [](const Box& box) { return box.z.begin; });
+  Index count = 0;
+  for (auto box = boxes.begin(); box != boxes.end(); ++box) {
+    for (const auto axis : {&Box::x, &Box::y, &Box::z}) {
+      const Range range = *box.*axis;
+      ASSERT_TRUE(0 <= range.begin && range.begin < range.end && range.end <= (volume.*axis).end);
+    }
+    for (auto other = box + 1; other != boxes.end() && other->z.begin < box->z.end; ++other) {
+      ASSERT_FALSE(intersect(box->x, other->x) && intersect(box->y, other->y));
+    }
+    count += box->count();
+  }
+  ASSERT_EQ(count, volume.count());
+}
+
+/// Intersects rays with the detector afresh, rather than trusting the planner's matrices.
+void check_window(const Case& test, const Part& part, const View& view) {
+  Eigen::Matrix3d frame;
+  frame << view.column_step, view.row_step, view.detector_middle - view.source;
+  const Eigen::Matrix3d inverse = frame.inverse();
+  const Eigen::Array2d last(test.geometry.columns() - 1, test.geometry.rows() - 1);
+  Eigen::AlignedBox2d shadow;
+  for (const Index x : {part.voxels.x.begin, part.voxels.x.end - 1}) {
+    for (const Index y : {part.voxels.y.begin, part.voxels.y.end - 1}) {
+      for (const Index z : {part.voxels.z.begin, part.voxels.z.end - 1}) {
+        shadow.extend((inverse * (test.grid.position(x, y, z) - view.source)).hnormalized() + last.matrix() / 2);
+      }
+    }
+  }
+  shadow.clamp({Eigen::Vector2d::Zero(), last.matrix()});
+  if (shadow.isEmpty()) return;
+  const Eigen::Array2i low = shadow.min().array().floor().cast<int>();
+  const Eigen::Array2i high = shadow.max().array().ceil().cast<int>();
+  ASSERT_TRUE(part.rows.contains(low.y()) && part.rows.contains(high.y()));
+  ASSERT_GT(part.columns, high.x() - low.x());
+}
+
+void check_limits(const Case& test, const Device& device, const Tiling& tiling) {
+  const Buffers& buffers = tiling.buffers;
+  const Index bytes = Allocations(test.job, device, buffers).total();
+  ASSERT_LE(bytes, std::min(device.free_bytes, device.memory_cap));
+  ASSERT_GE(bytes, (buffers.tile_voxels + buffers.width * buffers.height * buffers.layers) * kFloatBytes);
+  ASSERT_LE(buffers.width, device.max_texture_layered[0]);
+  ASSERT_LE(buffers.height, device.max_texture_layered[1]);
+  ASSERT_LE(buffers.layers, std::min(device.max_texture_layered[2], kMaxLayers));
+  ASSERT_GE(std::min({buffers.width, buffers.height, buffers.layers, buffers.transforms}), 1);
+  ASSERT_TRUE(device.gpu || cpu_texture_floats(buffers) < Index{1} << 31);
+  for (const Part& part : tiling.parts) {
+    ASSERT_TRUE(buffers.hold(part));
+    ASSERT_LE(std::max(part.voxels.y.size(), part.voxels.z.size()) / kRunLength, 65535);
+    for (const std::size_t eighths : {0, 1, 5}) {
+      check_window(test, part, test.geometry.views()[test.geometry.views().size() * eighths / 8]);
+    }
+  }
+}
+
+Plan checked_plan(const Case& test, const std::vector<Device>& devices, Index host_bytes = 16 * kGiB) {
+  Plan plan = make_plan(test.job, devices, host_bytes);
+  std::vector<Box> boxes;
+  for (std::size_t i = 0; i < devices.size(); ++i) {
+    const Tiling& tiling = plan.shares[i].tiling;
+    if (!tiling.parts.empty()) check_limits(test, devices[i], tiling);
+    for (const Part& part : tiling.parts) boxes.push_back(part.voxels);
+  }
+  check_cover(boxes, test.job.rays.volume);
+  EXPECT_LE(host_bytes_of(test.job, plan), host_bytes);
+  return plan;
+}
+
+Index voxels_of(const Share& share) {
+  Index voxels = 0;
+  for (const Part& part : share.tiling.parts) voxels += part.voxels.count();
+  return voxels;
+}
+
+Case random_case(Draw& draw) {
+  CircularOrbit orbit = plain_orbit(draw.size(1, 6000), draw.size(8, 6000), draw.size(4, 60));
+  if (draw.one_in(2)) orbit.center_row = draw.real(0, 1) * static_cast<double>(orbit.rows - 1);
+  if (draw.one_in(2)) orbit.center_column = draw.real(0.3, 0.7) * static_cast<double>(orbit.columns - 1);
+  if (draw.one_in(2) && orbit.rows < 2 * orbit.columns) orbit.roll = draw.real(-3, 3);
+  const GridSize size(draw.size(1, 5000), draw.size(1, 5000), draw.size(1, 5000));
+  const Eigen::Vector3d image(orbit.columns, orbit.columns, orbit.rows);
+  const Eigen::Vector3d extent = draw.vector(0.1, 1.3).cwiseProduct(image);
+  Case test(orbit, {size, extent.cwiseQuotient(size.cast<double>()), draw.vector(-0.2, 0.2).cwiseProduct(image)});
+  test.job.has_flat_images = draw.one_in(2);
+  test.job.source.type = draw.one_in(2) ? SampleType::uint16 : SampleType::float32;
+  if (draw.one_in(5)) test.job.source.decoded_chunk = {1, orbit.rows, orbit.columns};
+  return test;
+}
+
+Device random_device(Draw& draw) {
+  Device device = card(draw.size(2e7, 1e11), draw.scale(5, 2000),
+                       {draw.size(200, 65536), draw.size(200, 65536), draw.size(1, 2048)});
+  if (draw.one_in(4)) device.memory_cap = draw.size(1e7, 1e10);
+  if (draw.one_in(8)) {
+    device.gpu.reset();
+    device.processors = draw.whole(1, 64);
+  }
+  return device;
+}
+
+/// Smaller than any real card.
+bool is_tiny(const Device& device) {
+  return std::min(device.free_bytes, device.memory_cap) < kGiB / 2 || device.max_texture_layered[1] < 4096;
+}
+
+TEST(Plan, ThousandsOfJobsAreCoveredExactlyWithinEveryLimit) {
+  int in_several_parts_a_slice = 0;
+  int refusals = 0;
+  for (int seed = 0; seed < 3000 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Draw draw(seed);
+    const Case test = random_case(draw);
+    std::vector<Device> devices(draw.whole(1, 16));
+    for (Device& device : devices) device = random_device(draw);
+    try {
+      const Plan plan = checked_plan(test, devices, draw.size(5e8, 1e11));
+      in_several_parts_a_slice += std::ranges::any_of(plan.shares, [&](const Share& share) {
+        return !share.tiling.parts.empty() && share.tiling.parts[0].voxels.x != test.job.rays.volume.x;
+      });
+    } catch (const InputError& refusal) {
+      ++refusals;
+      EXPECT_TRUE(std::ranges::all_of(devices, is_tiny)) << refusal.what();
+    }
+  }
+  EXPECT_LT(refusals, 30);
+  EXPECT_GT(in_several_parts_a_slice, 300);
+}
+
+TEST(Plan, MoreDevicesThanSlicesAllGetWork) {
+  const Plan plan = checked_plan({plain_orbit(8, 512, 199), plain_grid(500, 500, 3)}, std::vector(16, card(kGiB)));
+  for (const Share& share : plan.shares) EXPECT_NEAR(voxels_of(share) * 16, 500 * 500 * 3, 50000);
+}
+
+TEST(Plan, APrimeNumberOfViewsOnElevenDevices) {
+  const Plan plan = checked_plan({plain_orbit(71, 83, 199), plain_grid(81, 83, 67)}, std::vector(11, card(kGiB)));
+  for (const Share& share : plan.shares) EXPECT_GT(voxels_of(share), 0);
+}
+
+TEST(Plan, EachOfTheSixAxesMayPassItsTextureLimitByOne) {
+  const auto limit_of = [](const CircularOrbit& orbit, const Grid& grid) {
+    return checked_plan({orbit, grid}, {card(40 * kGiB)}).shares[0].tiling.limit;
+  };
+  EXPECT_EQ(limit_of(plain_orbit(8, 32769, 8), plain_grid(64, 64, 4, 520)), Limit::texture_width);
+  EXPECT_EQ(limit_of(plain_orbit(32769, 8, 8), plain_grid(1, 1, 64, 530)), Limit::texture_height);
+  EXPECT_EQ(limit_of(plain_orbit(8, 8, 2049), plain_grid(8, 8, 8)), Limit::none);
+  // No texture holds voxels, so these need no cut.
+  for (const Index side : {16385, 32769}) {
+    EXPECT_EQ(limit_of(plain_orbit(64, 64, 8), plain_grid(side, 8, 8, 1e-3)), Limit::none);
+    EXPECT_EQ(limit_of(plain_orbit(64, 64, 8), plain_grid(8, side, 8, 1e-3)), Limit::none);
+    EXPECT_EQ(limit_of(plain_orbit(64, 64, 8), plain_grid(8, 8, side, 1e-3)), Limit::none);
+  }
+}
+
+TEST(Plan, LaunchGridsAndThirtyTwoBitIndicesBound) {
+  const Case tall(plain_orbit(64, 64, 8), plain_grid(1, 1, 1 << 20, 1e-5));
+  EXPECT_EQ(checked_plan(tall, {card(kGiB)}).shares[0].tiling.limit, Limit::launch_grid);
+  const Device cpu{.name = "cpu", .free_bytes = 1024 * kGiB, .processors = 8};
+  const Case huge_frames(plain_orbit(50000, 50000, 8), plain_grid(100, 100, 100, 500));
+  EXPECT_EQ(checked_plan(huge_frames, {cpu}, 1024 * kGiB).shares[0].tiling.limit, Limit::indices);
+}
+
+class PlanOfALargeJob : public testing::Test {
+ protected:
+  Case test{plain_orbit(1024, 1024, 360), plain_grid(1024, 1024, 1024)};
+};
+
+TEST_F(PlanOfALargeJob, SharesWorkBySpeedAndCutsItByEachCardsOwnMemory) {
+  const Plan plan = checked_plan(test, {card(40 * kGiB, 100), card(kGiB / 2, 400), card(8 * kGiB, 500)});
+  EXPECT_NEAR(voxels_of(plan.shares[0]) / 0x1p30, 0.1, 0.005);
+  EXPECT_NEAR(voxels_of(plan.shares[1]) / 0x1p30, 0.4, 0.005);
+  EXPECT_EQ(plan.shares[1].tiling.limit, Limit::memory);
+  EXPECT_NE(plan.shares[2].tiling.limit, Limit::memory);
+  for (const Part& part : plan.shares[1].tiling.parts)
+    EXPECT_EQ(part.voxels.count() / part.voxels.z.size(), 1 << 20);
+}
+
+TEST_F(PlanOfALargeJob, LeavesOutCardsThatCannotHelpWithANotice) {
+  Device old = card(8 * kGiB);
+  old.problem = "no kernel image";
+  Device full = card(kMiB);
+  full.total_bytes = 8 * kGiB;
+  const Plan plan = checked_plan(test, {old, card(8 * kGiB), full, card(2 * kMiB), card(6 * kMiB)});
+  EXPECT_EQ(voxels_of(plan.shares[1]), 1 << 30);
+  EXPECT_THAT(plan.notices, ElementsAre(HasSubstr("no kernel image"), HasSubstr("is free"),
+                                        HasSubstr("too small to help"), HasSubstr("too small to help")));
+}
+
+TEST_F(PlanOfALargeJob, IsRefusedWithTheNumbersAndTheFlag) {
+  Device capped = card(8 * kGiB);
+  capped.memory_cap = 10 * kKiB;
+  EXPECT_THAT([&] { checked_plan(test, {capped}); }, IsRefusedWith("8.00 KiB can be used; raise memory="));
+  EXPECT_THAT([&] { checked_plan(test, {card(kGiB, 1, {2, 2, 2})}); }, IsRefusedWith("limit is 2; raise texture="));
+  EXPECT_THAT([&] { checked_plan(test, {card(kGiB)}, 1000); }, IsRefusedWith("raise --host-memory"));
+}
+
+TEST_F(PlanOfALargeJob, TellsFullCardsFromSmallOnes) {
+  Device full = card(kMiB);
+  full.total_bytes = 8 * kGiB;
+  EXPECT_THROW(checked_plan(test, {full}), DevicesBusy);
+}
+
+TEST_F(PlanOfALargeJob, CachesACompressedScanOrSaysWhatThatNeeds) {
+  test.job.source.decoded_chunk = {1, 1024, 1024};
+  EXPECT_EQ(checked_plan(test, {card(kGiB)}).cached_rows, (Range{0, 1024}));
+  EXPECT_THAT(checked_plan(test, {card(kGiB)}, kGiB).notices, ElementsAre(HasSubstr("--host-memory")));
+  EXPECT_TRUE(checked_plan(test, {card(16 * kGiB)}).cached_rows.empty());
+}
+
+}  // namespace
+}  // namespace ctrecon

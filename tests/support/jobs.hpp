@@ -1,0 +1,89 @@
+#pragma once
+
+// Small scans and volumes, and ways to compare results.
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <random>
+#include <string>
+
+#include "ctrecon/fdk.hpp"
+#include "reference/noise.hpp"
+#include "reference/spots.hpp"
+
+namespace ctrecon {
+
+/// A pixel's image on the axis is 1 mm wide, and the fan is about 28 degrees.
+inline CircularOrbit plain_orbit(Index rows, Index columns, Index views) {
+  const auto side = static_cast<double>(std::max(rows, columns));
+  return {.source_to_axis = 2 * side,
+          .source_to_detector = 4 * side,
+          .rows = rows,
+          .columns = columns,
+          .pixel_width = 2,
+          .pixel_height = 2,
+          .angles = even_angles(views)};
+}
+
+inline Grid plain_grid(Index x, Index y, Index z, double voxel_size = 1) {
+  return {{x, y, z}, Eigen::Vector3d::Constant(voxel_size)};
+}
+
+inline void ignore_notice(std::string_view /*message*/) {}
+
+inline FdkOptions unmasked_on(const std::string& devices, Precision precision = Precision::exact) {
+  return {.mask = Mask::none, .precision = precision, .devices = devices, .on_notice = ignore_notice};
+}
+
+/// Shows any voxel that is not written.
+inline Array poisoned(const Shape& shape) {
+  Array array(shape);
+  std::fill_n(array.data(), array.size(), std::numeric_limits<float>::quiet_NaN());
+  return array;
+}
+
+inline Array fdk_of_noise(const Geometry& geometry, const Grid& grid, const FdkOptions& options) {
+  Array volume = poisoned(grid.shape());
+  Fdk(geometry, grid, options)(reference::noise_array(geometry.shape()), volume);
+  return volume;
+}
+
+inline testing::AssertionResult matches_reference(const reference::Spots& spots, const Geometry& geometry,
+                                                  const Grid& grid, const FdkOptions& options,
+                                                  const reference::LineIntegrals& data = reference::noise) {
+  const reference::Deviation deviation(spots, geometry, grid, data, options);
+  return testing::AssertionResult(deviation.acceptable()) << deviation.text();
+}
+
+/// Relative to the largest expected value. NaN if any value is.
+inline double largest_difference(const Array& actual, const Array& expected) {
+  const auto values = [](const Array& array) { return Eigen::ArrayXf::Map(array.data(), array.size()); };
+  return (values(actual) - values(expected)).abs().maxCoeff<Eigen::PropagateNaN>() /
+         values(expected).abs().maxCoeff();
+}
+
+/// What float32 rounding leaves between two splits of a job in exact precision.
+inline constexpr double kSplitTolerance = 5e-5;
+
+/// Seeded draws that are the same with every standard library.
+class Draw {
+ public:
+  explicit Draw(int seed) : bits_(seed) {}
+
+  double real(double low, double high) { return low + (high - low) * static_cast<double>(bits_() >> 11) * 0x1p-53; }
+  /// Both ends included.
+  Index whole(Index low, Index high) { return low + static_cast<Index>(bits_() % (high - low + 1)); }
+  /// Each order of magnitude is equally likely.
+  double scale(double low, double high) { return std::exp(real(std::log(low), std::log(high))); }
+  Index size(double low, double high) { return std::llround(scale(low, high)); }
+  bool one_in(Index count) { return whole(1, count) == 1; }
+  Eigen::Vector3d vector(double low, double high) { return {real(low, high), real(low, high), real(low, high)}; }
+
+ private:
+  std::mt19937_64 bits_;
+};
+
+}  // namespace ctrecon

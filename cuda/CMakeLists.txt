@@ -18,6 +18,7 @@ target_sources(ctrecon PRIVATE
   filter.cpp
   gpu_arrays.cpp
   gpus.cpp
+  green_contexts.cpp
   ring.cpp
   view_texture.cpp)
 # The static runtime loads the driver when it is first needed, so the program also starts without one.

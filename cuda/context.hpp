@@ -12,14 +12,10 @@ namespace ctrecon::cuda {
 /// multiprocessors.
 class Context {
  public:
-  /// `multiprocessors` is in whole groups, and wraps around if it passes the card's last one.
   explicit Context(int gpu, std::optional<Range> multiprocessors = std::nullopt);
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   ~Context();
-
-  /// It does not wait for the default stream. Call it within a Scope.
-  cudaStream_t create_stream() const;
 
   /// Makes the context current on this thread, and then puts back whatever was.
   class Scope {
@@ -34,14 +30,8 @@ class Context {
   void while_current(const std::function<void()>& release) const noexcept;
 
  private:
-  void confine_to(Range multiprocessors);
-  void release() noexcept;
-
   CUdevice device_ = 0;
   CUcontext context_ = nullptr;
-#if CUDA_VERSION >= 12050
-  CUgreenCtx green_ = nullptr;
-#endif
 };
 
 }  // namespace ctrecon::cuda

@@ -29,6 +29,7 @@ Driver load() {
   look_up(loaded.retain_primary, "cuDevicePrimaryCtxRetain", 12000);
   look_up(loaded.release_primary, "cuDevicePrimaryCtxRelease", 12000);
   look_up(loaded.current, "cuCtxGetCurrent", 12000);
+  look_up(loaded.context_id, "cuCtxGetId", 12000);
   look_up(loaded.push, "cuCtxPushCurrent", 12000);
   look_up(loaded.pop, "cuCtxPopCurrent", 12000);
   look_up(loaded.pointer_attributes, "cuPointerGetAttributes", 12000);
@@ -37,9 +38,7 @@ Driver load() {
   look_up(loaded.split_multiprocessors, "cuDevSmResourceSplitByCount", 12050);
   look_up(loaded.describe_resources, "cuDevResourceGenerateDesc", 12050);
   look_up(loaded.create_green, "cuGreenCtxCreate", 12050);
-  look_up(loaded.destroy_green, "cuGreenCtxDestroy", 12050);
   look_up(loaded.context_of_green, "cuCtxFromGreenCtx", 12050);
-  look_up(loaded.create_green_stream, "cuGreenCtxStreamCreate", 12050);
 #endif
   return loaded;
 }

@@ -13,6 +13,7 @@ struct Driver {
   PFN_cuDevicePrimaryCtxRetain_v7000 retain_primary;
   PFN_cuDevicePrimaryCtxRelease_v11000 release_primary;
   PFN_cuCtxGetCurrent_v4000 current;
+  PFN_cuCtxGetId_v12000 context_id;
   PFN_cuCtxPushCurrent_v4000 push;
   PFN_cuCtxPopCurrent_v4000 pop;
   PFN_cuPointerGetAttributes_v7000 pointer_attributes;
@@ -22,9 +23,7 @@ struct Driver {
   PFN_cuDevSmResourceSplitByCount_v12040 split_multiprocessors;
   PFN_cuDevResourceGenerateDesc_v12040 describe_resources;
   PFN_cuGreenCtxCreate_v12040 create_green;
-  PFN_cuGreenCtxDestroy_v12040 destroy_green;
   PFN_cuCtxFromGreenCtx_v12040 context_of_green;
-  PFN_cuGreenCtxStreamCreate_v12050 create_green_stream;
 #endif
 };
 

@@ -58,7 +58,12 @@ class Allocator {
   PinnedMemory pinned_memory(Index bytes) const {
     return make<PinnedMemory>("pinning host memory", [&](void** memory) { return cudaMallocHost(memory, bytes); });
   }
-  Stream stream() const { return {context_, context_.create_stream()}; }
+  /// It does not wait for the default stream.
+  Stream stream() const {
+    return make<Stream>("creating a stream", [](cudaStream_t* stream) {
+      return cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking);
+    });
+  }
   /// Waiting for it leaves the core to other threads.
   Event event(unsigned flags = cudaEventDisableTiming) const {
     return make<Event>("creating an event", [&](cudaEvent_t* event) {

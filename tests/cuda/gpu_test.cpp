@@ -1,5 +1,6 @@
 // How the CUDA back end gets on with the caller's own use of the GPU.
 
+#include <atomic>
 #include <future>
 
 #include "base/units.hpp"

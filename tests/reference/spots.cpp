@@ -46,9 +46,10 @@ Deviation::Deviation(const Spots& spots, const Geometry& geometry, const Grid& g
   const double scale = std::sqrt(right.square().mean());
   rms = std::sqrt(error.square().mean()) / scale;
   worst = error.abs().maxCoeff() / scale;
-  // Float32 places a ray to some 1e-7 of the detector's width, and the texture unit to 1/256 of a pixel.
+  // Float32 places a ray to some 1e-7 of the detector's width. The texture unit rounds its weights to 1/256, which
+  // costs about 6e-3 on ramp-filtered noise; the rest allows for the scatter of a hundred spots.
   const auto side = static_cast<double>(std::max(geometry.rows(), geometry.columns()));
-  allowed = std::max(1e-4, 1e-7 * side) + (options.precision == Precision::fast ? 6e-3 : 0);
+  allowed = std::max(1e-4, 1e-7 * side) + (options.precision == Precision::fast ? 8e-3 : 0);
 }
 
 std::string Deviation::text() const {

@@ -158,13 +158,13 @@ double decodings(const Job& job, const Plan& plan, Range all_rows) {
   if (!job.source.decoded_chunk || all_rows.empty()) return 0;
   const Index chunk_rows = (*job.source.decoded_chunk)[1];
   const auto chunks = [&](Range rows) {
-    return static_cast<double>(ceil_div(rows.end, chunk_rows) - rows.begin / chunk_rows);
+    return ceil_div(rows.end, chunk_rows) - rows.begin / chunk_rows;
   };
-  double decoded = 0;
+  Index decoded = 0;
   for (const Share& share : plan.shares) {
     for (const Part& part : share.tiling.parts) decoded += chunks(part.rows);
   }
-  return decoded / chunks(all_rows);
+  return static_cast<double>(decoded) / static_cast<double>(chunks(all_rows));
 }
 
 }  // namespace

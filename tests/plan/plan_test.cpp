@@ -116,7 +116,7 @@ Case random_case(Draw& draw) {
   if (draw.one_in(2)) orbit.center_column = draw.real(0.3, 0.7) * static_cast<double>(orbit.columns - 1);
   if (draw.one_in(2) && orbit.rows < 2 * orbit.columns) orbit.roll = draw.real(-3, 3);
   const GridSize size(draw.size(1, 5000), draw.size(1, 5000), draw.size(1, 5000));
-  const Eigen::Vector3d image(orbit.columns, orbit.columns, orbit.rows);
+  const Eigen::Vector3d image = GridSize(orbit.columns, orbit.columns, orbit.rows).cast<double>();
   const Eigen::Vector3d extent = draw.vector(0.1, 1.3).cwiseProduct(image);
   Case test(orbit, {size, extent.cwiseQuotient(size.cast<double>()), draw.vector(-0.2, 0.2).cwiseProduct(image)});
   test.job.has_flat_images = draw.one_in(2);

@@ -18,17 +18,17 @@ RowFilter::RowFilter(const Allocator& allocator, const ExecutorSetup& setup, con
   check(cudaMemsetAsync(non_finite_.get(), 0, sizeof(int), stream.get()), "clearing a flag");
 }
 
-/// Runs fewer transforms at once if cuFFT asks for more workspace than the plan allowed.
+/// Runs fewer transforms at once if cuFFT asks for more workspace than the plan allowed. The margin covers a single
+/// one.
 void RowFilter::make_plan(const Allocator& allocator, Index workspace_bytes) {
   constexpr const char* kDoing = "planning the FFT";
   const auto length = static_cast<int>(setup_.tables.job.fft_length);
   std::size_t needed = 0;
   for (;; transforms_ /= 2) {
-    if (transforms_ == 0) throw OutOfMemory("cuFFT needs more workspace than the plan allows");
     plan_ = allocator.make<Plan>(kDoing, cufftCreate);
     check(cufftSetAutoAllocation(plan_.get(), 0), kDoing);
     check(cufftMakePlan1d(plan_.get(), length, CUFFT_C2C, static_cast<int>(transforms_), &needed), kDoing);
-    if (static_cast<Index>(needed) <= workspace_bytes) break;
+    if (static_cast<Index>(needed) <= workspace_bytes || transforms_ == 1) break;
   }
   workspace_ = allocator.device_memory(static_cast<Index>(needed));
   if (needed > 0) check(cufftSetWorkArea(plan_.get(), workspace_.get()), kDoing);

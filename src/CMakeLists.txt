@@ -30,7 +30,10 @@ target_sources(ctrecon PRIVATE
   geometry/rays.cpp
   plan/budgets.cpp
   plan/buffers.cpp
+  plan/cost.cpp
+  plan/decoding.cpp
   plan/explain.cpp
+  plan/fitness.cpp
   plan/job.cpp
   plan/plan.cpp
   plan/shares.cpp

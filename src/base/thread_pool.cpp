@@ -1,10 +1,19 @@
 #include "base/thread_pool.hpp"
 
+#include <string>
+#include <system_error>
+
+#include "ctrecon/errors.hpp"
+
 namespace ctrecon {
 
 ThreadPool::ThreadPool(Index threads) {
   try {
     for (Index i = 0; i < threads; ++i) threads_.emplace_back([this] { work(); });
+  } catch (const std::system_error& error) {
+    stop();
+    throw Error(std::string("cannot start a thread: ") + error.what() +
+                "; raise the limits on processes and memory (ulimit -u, -v), or lower OMP_NUM_THREADS");
   } catch (...) {
     stop();
     throw;

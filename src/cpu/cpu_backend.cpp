@@ -53,7 +53,10 @@ class CpuExecutor final : public Executor {
 
   void drain(const Part& part, Index tile, Sink& sink) override { sink.write(part.voxels, tiles_[tile].get()); }
 
-  Findings take_findings() override { return std::exchange(findings_, {}); }
+  Findings take_findings() override {
+    finish();
+    return std::exchange(findings_, {});
+  }
 
  private:
   void clear_tile() {

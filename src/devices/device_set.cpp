@@ -70,7 +70,12 @@ DeviceSet::DeviceSet(const std::string& list, const NoticeCallback& on_notice) {
 }
 
 void DeviceSet::open(std::vector<Choice> choices) {
-  choices_ = std::move(choices);
+  listed_ = std::move(choices);
+  reopen();
+}
+
+void DeviceSet::reopen() {
+  choices_ = listed_;
   backends_.clear();
   backends_.resize(choices_.size());
   // Starting a card takes some tenths of a second, so all start at once.
@@ -81,12 +86,21 @@ void DeviceSet::open(std::vector<Choice> choices) {
   });
 }
 
+bool DeviceSet::any_busy() const {
+  return std::ranges::any_of(choices_, [](const Choice& choice) { return choice.device.busy; });
+}
+
 void DeviceSet::measure_speeds() {
-  for (std::size_t i = 0; i < size(); ++i) {
-    Device& device = choices_[i].device;
-    if (backends_[i] && !try_on(device, [&] { device.speed = backends_[i]->measure_speed(); }))
-      backends_[i].reset();
-  }
+  // On the caller's thread, a CUDA error that the caller has dealt with would be taken for the trial's own.
+  ThreadPool(1)
+      .submit([this] {
+        for (std::size_t i = 0; i < size(); ++i) {
+          Device& device = choices_[i].device;
+          if (backends_[i] && !try_on(device, [&] { device.speed = backends_[i]->measure_speed(); }))
+            backends_[i].reset();
+        }
+      })
+      .get();
 }
 
 std::vector<Device> DeviceSet::describe() const {

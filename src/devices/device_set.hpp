@@ -16,6 +16,10 @@ class DeviceSet {
   DeviceSet(const std::string& list, const NoticeCallback& on_notice);
   explicit DeviceSet(std::vector<Choice> choices);
 
+  /// Whether an entry could not be opened or measured for a reason that may pass.
+  bool any_busy() const;
+  /// Forgets all problems and speeds. No executor may be alive.
+  void reopen();
   /// A device that fails its trial gets that as its problem.
   void measure_speeds();
   std::size_t size() const { return choices_.size(); }
@@ -27,7 +31,8 @@ class DeviceSet {
  private:
   void open(std::vector<Choice> choices);
 
-  std::vector<Choice> choices_;
+  std::vector<Choice> listed_;
+  std::vector<Choice> choices_;  ///< with their speeds and problems
   std::vector<std::unique_ptr<Backend>> backends_;
 };
 

@@ -32,7 +32,10 @@ Engine::Engine(const Job& job, Plan plan, std::vector<ExecutorFactory> factories
 RunReport Engine::run(const Source& source, Sink& sink, const ProgressCallback& on_progress,
                       const NoticeCallback& on_notice) {
   std::optional<FrameCache> cache;
-  if (!plan_.cached_rows.empty()) cache.emplace(source, Box{job_.rays.scan.x, plan_.cached_rows, job_.rays.scan.z});
+  if (!plan_.cached_rows.empty()) {
+    cache.emplace(source, Box{job_.rays.scan.x, plan_.cached_rows, job_.rays.scan.z},
+                  job_.source.decoded_chunk.value()[0], FrameCache::Keep::all);
+  }
   const Source& frames = cache ? *cache : source;
 
   Scheduler scheduler(job_, plan_);
@@ -42,7 +45,8 @@ RunReport Engine::run(const Source& source, Sink& sink, const ProgressCallback& 
     std::vector<std::jthread> threads;
     try {
       for (std::size_t i = 0; i < stations_.size(); ++i) {
-        Worker& worker = workers.emplace_back(job_, i, stations_[i], scheduler, frames, sink, transfer_pool_);
+        Worker& worker =
+            workers.emplace_back(job_, plan_, i, stations_[i], scheduler, frames, sink, transfer_pool_);
         threads.emplace_back([&worker, &tally = tallies[i]] { tally = worker.run(); });
       }
       supervise(scheduler, on_progress, on_notice);

@@ -18,7 +18,7 @@ using Meter = std::function<bool(double updates)>;
 
 /// A device's buffers and the steps on them. One thread calls begin, add and finish for part after part; another
 /// drains finished tiles meanwhile. Any step may throw OutOfMemory or DeviceError, after which the executor is only
-/// fit to drain earlier tiles and to be destroyed. The destructor waits for work in flight.
+/// fit to drain earlier tiles, to give its findings and to be destroyed. The destructor waits for work in flight.
 class Executor {
  public:
   virtual ~Executor() = default;

@@ -2,11 +2,12 @@
 
 namespace ctrecon {
 
-FrameCache::FrameCache(const Source& source, const Box& window)
+FrameCache::FrameCache(const Source& source, const Box& window, Index views_per_group, Keep keep)
     : source_(source),
       window_(window),
       type_(source.storage().type),
-      views_per_group_(source.storage().decoded_chunk.value()[0]),
+      views_per_group_(views_per_group),
+      keep_(keep),
       groups_(ceil_div(window.z.end, views_per_group_)) {}
 
 void FrameCache::read(const Box& box, void* samples) const {
@@ -17,6 +18,7 @@ void FrameCache::read(const Box& box, void* samples) const {
     {
       const std::lock_guard lock(group.mutex);
       if (!group.samples) {
+        if (keep_ == Keep::last_group && i > 0) groups_[i - 1].samples.reset();
         auto decoded = std::make_unique_for_overwrite<std::byte[]>(held.count() * size_of(type_));
         source_.read(held, decoded.get());
         group.samples = std::move(decoded);

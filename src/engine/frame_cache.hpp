@@ -9,16 +9,21 @@
 
 namespace ctrecon {
 
-/// Keeps a window of a compressed source in host memory as it is first read, so that each chunk is decoded once.
+/// Keeps a window of a compressed source in host memory as it is first read, so that no chunk is decoded again.
 class FrameCache final : public Source {
  public:
-  FrameCache(const Source& source, const Box& window);
+  enum class Keep {
+    all,         ///< for any number of threads
+    last_group,  ///< for one thread that reads the views in order
+  };
 
-  Storage storage() const override { return {.type = type_, .parallel = true}; }
+  /// It decodes `views_per_group` views at a time.
+  FrameCache(const Source& source, const Box& window, Index views_per_group, Keep keep);
+
+  Storage storage() const override { return {.type = type_, .parallel = keep_ == Keep::all}; }
   void read(const Box& box, void* samples) const override;
 
  private:
-  /// The views that one chunk spans.
   struct Group {
     std::mutex mutex;
     std::unique_ptr<std::byte[]> samples;
@@ -28,6 +33,7 @@ class FrameCache final : public Source {
   Box window_;
   SampleType type_;
   Index views_per_group_;
+  Keep keep_;
   mutable std::vector<Group> groups_;
 };
 

@@ -17,9 +17,7 @@ constexpr int kMaxMemoryFailures = 8;
 
 }  // namespace
 
-Scheduler::Scheduler(const Job& job, const Plan& plan)
-    // Every further part would decode its frames once more.
-    : job_(job), may_take_over_(!job.source.decoded_chunk || !plan.cached_rows.empty()) {
+Scheduler::Scheduler(const Job& job, const Plan& plan) : job_(job), may_take_over_(may_take_over_work(job, plan)) {
   for (const Share& share : plan.shares) {
     Lane& lane = lanes_.emplace_back(Lane{.budget = share.budget, .usable = share.left_out.empty()});
     for (const Part& part : share.tiling.parts) lane.queue.push_back({part, share.tiling.buffers});

@@ -2,13 +2,16 @@
 
 #include <fmt/core.h>
 
+#include "engine/frame_cache.hpp"
+#include "plan/decoding.hpp"
 #include "plan/explain.hpp"
 
 namespace ctrecon {
 
-Worker::Worker(const Job& job, std::size_t device, Station& station, Scheduler& scheduler, const Source& source,
-               Sink& sink, ThreadPool& transfer_pool)
+Worker::Worker(const Job& job, const Plan& plan, std::size_t device, Station& station, Scheduler& scheduler,
+               const Source& source, Sink& sink, ThreadPool& transfer_pool)
     : job_(job),
+      plan_(plan),
       device_(device),
       station_(station),
       scheduler_(scheduler),
@@ -46,6 +49,7 @@ void Worker::attempt(const Task& task) {
     compute(task.part);
   } catch (const OutOfMemory&) {
     wait_for_drains();
+    collect_findings();
     station_.executor.reset();
     scheduler_.ran_out_of_memory(device_, station_.buffers);
   } catch (const DeviceError& error) {
@@ -61,16 +65,25 @@ void Worker::compute(const Part& part) {
   if (part.rows.empty()) {
     meter_(job_.updates(part.voxels));
   } else {
-    for (const Range views : cut(job_.rays.scan.z, station_.buffers.layers)) {
-      if (scheduler_.failed()) return;
-      executor.add(views, reader_, meter_);
-    }
+    add_views(part);
   }
   executor.finish();
   if (scheduler_.failed()) return;
   drains_[tile] = drain_thread_.submit([this, part, tile] { drain(part, tile); });
   ++tally_.parts;
   tally_.voxels += part.voxels.count();
+}
+
+void Worker::add_views(const Part& part) {
+  std::optional<FrameCache> stage;
+  if (const Index views = staged_views(job_, plan_, part.rows); views > 0) {
+    stage.emplace(reader_, Box{job_.rays.scan.x, part.rows, job_.rays.scan.z}, views, FrameCache::Keep::last_group);
+  }
+  const Source& source = stage ? static_cast<const Source&>(*stage) : reader_;
+  for (const Range views : cut(job_.rays.scan.z, station_.buffers.layers)) {
+    if (scheduler_.failed()) return;
+    station_.executor->add(views, source, meter_);
+  }
 }
 
 /// Some of the part may be written by the time that it fails, so no failure here is retried.

@@ -30,8 +30,8 @@ class Worker {
     Findings findings{};
   };
 
-  Worker(const Job& job, std::size_t device, Station& station, Scheduler& scheduler, const Source& source,
-         Sink& sink, ThreadPool& transfer_pool);
+  Worker(const Job& job, const Plan& plan, std::size_t device, Station& station, Scheduler& scheduler,
+         const Source& source, Sink& sink, ThreadPool& transfer_pool);
 
   /// Works until the run is over. Failures go to the scheduler. Afterwards nothing touches the source or the sink.
   Tally run() noexcept;
@@ -39,12 +39,14 @@ class Worker {
  private:
   void attempt(const Task& task);
   void compute(const Part& part);
+  void add_views(const Part& part);
   void drain(const Part& part, Index tile);
   void wait_for_drains();
   void collect_findings();
   std::exception_ptr named(const Part& part, const DeviceError& error) const;
 
   const Job& job_;
+  const Plan& plan_;
   std::size_t device_;
   Station& station_;
   Scheduler& scheduler_;

@@ -14,12 +14,12 @@ struct Reconstruction::State {
         fault_hook(std::move(hook)),
         host_bytes(host_budget(options.host_memory, host)),
         tables(geometry, grid, options),
-        devices(options.devices, options.on_notice) {
-    if (devices.size() > 1) devices.measure_speeds();
-  }
+        devices(options.devices, options.on_notice) {}
 
   void plan_for(const Storage& source, const Storage& sink) {
     engine.reset();  // first, so that its memory counts as free
+    if (devices.any_busy()) devices.reopen();
+    if (devices.size() > 1) devices.measure_speeds();
     tables.job.source = source;
     tables.job.sink = sink;
     Plan plan = make_plan(tables.job, devices.describe(), host_bytes);

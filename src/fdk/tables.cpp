@@ -4,6 +4,7 @@
 
 #include <Eigen/Geometry>
 
+#include "base/notice.hpp"
 #include "ctrecon/errors.hpp"
 #include "ctrecon/fdk.hpp"
 #include "fdk/orbit.hpp"
@@ -78,6 +79,11 @@ FdkTables::FdkTables(const Geometry& geometry, const Grid& grid, const FdkOption
   if (fan.wide - fan.narrow >= fan.pixel) {
     redundancy = redundancy_of(fan);
     job.filtered_columns = columns_with_mirror_image(fan, geometry.columns());
+  }
+  if (part_of(job, job.rays.volume).rows.empty()) {
+    notify(options.on_notice,
+           "the volume lies outside the field of view, so it will be all zeros; check --volume-center, which is in "
+           "mm");
   }
   job.fft_length = fft_length_for(job.filtered_columns.size());
   spectrum = ramp_spectrum(options.filter, options.cutoff, job.fft_length);

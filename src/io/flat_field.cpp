@@ -9,20 +9,34 @@
 
 namespace ctrecon {
 
+std::vector<Box> blocks_to_read(const Source& stack, const Box& box) {
+  constexpr Index kSamples = Index{1} << 20;
+  const auto [frames, rows, columns] = stack.storage().decoded_chunk.value_or(Shape{1, 1, 1});
+  const Index band = rows * std::max<Index>(kSamples / (frames * rows * box.x.size()), 1);
+  std::vector<Box> blocks;
+  for (const Range z : cut(box.z, frames)) {
+    for (const Range y : cut(box.y, band)) blocks.push_back({box.x, y, z});
+  }
+  return blocks;
+}
+
 std::vector<float> mean_frame(const Source& stack, const Shape& shape) {
-  const Index pixels = shape[1] * shape[2];
-  std::vector<double> sum(pixels);
+  std::vector<float> mean(shape[1] * shape[2]);
   with_sample_type(stack.storage().type, [&](auto zero) {
-    std::vector<decltype(zero)> frame(pixels);
-    for (Index i = 0; i < shape[0]; ++i) {
-      stack.read({{0, shape[2]}, {0, shape[1]}, {i, i + 1}}, frame.data());
-      for (Index pixel = 0; pixel < pixels; ++pixel) sum[pixel] += frame[pixel];
+    std::vector<decltype(zero)> samples;
+    for (const Box& block : blocks_to_read(stack, whole(shape))) {
+      samples.resize(block.count());
+      stack.read(block, samples.data());
+      const auto* sample = samples.data();
+      for (Index frame = block.z.begin; frame < block.z.end; ++frame) {
+        // A running mean needs no second image, and its rounding stays far below the noise of any flat.
+        const double weight = 1 / static_cast<double>(frame + 1);
+        for (Index pixel = block.y.begin * shape[2]; pixel < block.y.end * shape[2]; ++pixel) {
+          mean[pixel] = static_cast<float>(mean[pixel] + (static_cast<double>(*sample++) - mean[pixel]) * weight);
+        }
+      }
     }
   });
-  std::vector<float> mean(pixels);
-  for (Index pixel = 0; pixel < pixels; ++pixel) {
-    mean[pixel] = static_cast<float>(sum[pixel] / static_cast<double>(shape[0]));
-  }
   return mean;
 }
 

@@ -11,32 +11,10 @@ namespace {
 
 using hdf5::Handle;
 
-constexpr Index kMaxCacheBytes = 256 * kMiB;
-constexpr Index kMaxCachedChunks = Index{1} << 16;
-
-Index chunk_bytes(const FrameLayout& layout) { return whole(*layout.chunk).count() * layout.stored_bytes; }
-
-bool is_encoded(const FrameLayout& layout) { return layout.chunk && !layout.filters.empty(); }
-
-/// The chunks that one frame touches. With them in the cache, reading frame after frame decodes each chunk once.
-Index cached_chunks(const FrameLayout& layout) {
-  const Shape& chunk = *layout.chunk;
-  const Index a_frame = ceil_div(layout.shape[1], chunk[1]) * ceil_div(layout.shape[2], chunk[2]);
-  return std::clamp<Index>(kMaxCacheBytes / chunk_bytes(layout), 1, std::min(a_frame, kMaxCachedChunks));
-}
-
-/// HDF5 evicts a chunk whenever another takes its slot. It packs a chunk's coordinates into bit fields, which
-/// leaves the chunks of one frame less than 4 times their number apart.
-Index cache_slots(const FrameLayout& layout) { return 4 * cached_chunks(layout) + 1; }
-
 Handle dataset_access(const FrameLayout& layout) {
   const hdf5::Lock lock;
   Handle access(H5Pcreate(H5P_DATASET_ACCESS));
   if (!layout.raw_files.empty()) H5Pset_efile_prefix(access, "${ORIGIN}");
-  if (is_encoded(layout)) {
-    H5Pset_chunk_cache(access, cache_slots(layout), cached_chunks(layout) * chunk_bytes(layout),
-                       H5D_CHUNK_CACHE_W0_DEFAULT);
-  }
   return access;
 }
 
@@ -52,7 +30,7 @@ int duplicate_descriptor(const hdf5::Dataset& dataset) {
 
 }  // namespace
 
-// The dataset is opened twice, as the size of its cache is fixed on opening and depends on its layout.
+// The dataset is opened twice, as the way to its raw files is fixed on opening and depends on its layout.
 FrameStack::FrameStack(const hdf5::Reader& file, const std::string& name)
     : layout_(file.open(name)), dataset_(file.open(name, dataset_access(layout_))) {
   if (!layout_.offset) return;
@@ -71,11 +49,16 @@ void FrameStack::check_complete() const {
 
 Storage FrameStack::storage() const {
   Storage storage{.type = layout_.type, .parallel = plain_file_.has_value()};
-  if (is_encoded(layout_)) {
-    storage.decoded_chunk = layout_.chunk;
-    // Beside the cache, a filter holds its input and its output.
-    storage.host_bytes =
-        (cached_chunks(layout_) + 2) * chunk_bytes(layout_) + cache_slots(layout_) * Index{sizeof(void*)};
+  if (!layout_.chunk) return storage;
+  // HDF5 keeps a cache of 1 MiB, and a selection for each chunk that a read touches.
+  constexpr Index kSelectionBytes = 8 * kKiB;
+  const Shape& chunk = *layout_.chunk;
+  storage.host_bytes =
+      kMiB + ceil_div(layout_.shape[1], chunk[1]) * ceil_div(layout_.shape[2], chunk[2]) * kSelectionBytes;
+  if (!layout_.filters.empty()) {
+    storage.decoded_chunk = chunk;
+    // A filter holds its input and its output, which it may grow to twice the size.
+    storage.host_bytes += 3 * whole(chunk).count() * layout_.stored_bytes;
   }
   return storage;
 }
@@ -86,6 +69,14 @@ void FrameStack::read(const Box& box, void* samples) const {
     RawArray{*layout_.offset, layout_.shape, layout_.stored_bytes}.read(*plain_file_, box, samples);
     return;
   }
+  const Index depth = (layout_.chunk ? *layout_.chunk : layout_.shape)[0];
+  for (Box layer = box; layer.z.begin < box.z.end; layer.z.begin = layer.z.end) {
+    layer.z.end = std::min(round_up(layer.z.begin + 1, depth), box.z.end);
+    read_through_hdf5(layer, static_cast<std::byte*>(samples) + box.offset(layer) * size_of(layout_.type));
+  }
+}
+
+void FrameStack::read_through_hdf5(const Box& box, void* samples) const {
   const auto extents = [](Index z, Index y, Index x) {
     return std::array{static_cast<hsize_t>(z), static_cast<hsize_t>(y), static_cast<hsize_t>(x)};
   };

@@ -26,6 +26,8 @@ class FrameStack final : public Source {
   void read(const Box& box, void* samples) const override;
 
  private:
+  void read_through_hdf5(const Box& box, void* samples) const;
+
   FrameLayout layout_;
   hdf5::Dataset dataset_;
   std::optional<PosixFile> plain_file_;

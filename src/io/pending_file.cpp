@@ -48,7 +48,8 @@ void check_replaceable(const Output& output) {
 }
 
 [[noreturn]] void throw_cannot_create(const fs::path& output, int code) {
-  if (code == ENOENT) {
+  std::error_code unknown;
+  if (code == ENOENT && !fs::is_directory(folder_of(output), unknown)) {
     throw InputError(fmt::format("cannot write {}: the directory {} does not exist; create it first",
                                  output.string(), folder_of(output).string()));
   }
@@ -166,6 +167,11 @@ double PendingFile::commit() {
     if (const int code = errno; code != EINVAL) {
       throw Error(fmt::format("{} did not reach the disk: {}", output_.path.string(), system_message(code)));
     }
+  }
+  // A network file system reports a failed write only when a descriptor is closed. The lock stays with the first.
+  if (const int copy = ::dup(file_.descriptor()); copy >= 0 && ::close(copy) != 0) {
+    const int code = errno;
+    throw Error(fmt::format("{} could not be written whole: {}", output_.path.string(), system_message(code)));
   }
   keep_ = true;
   if (const int code = rename_file(partial_, output_.path, output_.overwrite); code != 0) {

@@ -80,9 +80,12 @@ void read_normalization(const hdf5::Reader& file, const ScanOptions& options, Sc
 bool is_blank(const FrameStack& frames, Index view) {
   const Shape& shape = frames.layout().shape;
   return with_sample_type(frames.layout().type, [&](auto zero) {
-    std::vector<decltype(zero)> frame(shape[1] * shape[2]);
-    frames.read({{0, shape[2]}, {0, shape[1]}, {view, view + 1}}, frame.data());
-    return std::all_of(frame.begin(), frame.end(), [](auto sample) { return sample == 0; });
+    return std::ranges::all_of(blocks_to_read(frames, {{0, shape[2]}, {0, shape[1]}, {view, view + 1}}),
+                               [&](const Box& block) {
+                                 std::vector<decltype(zero)> samples(block.count());
+                                 frames.read(block, samples.data());
+                                 return std::ranges::all_of(samples, [](auto sample) { return sample == 0; });
+                               });
   });
 }
 

@@ -4,21 +4,37 @@
 
 #include <nlohmann/json.hpp>
 
+#include "plan/cost.hpp"
+#include "plan/decoding.hpp"
+
 namespace ctrecon {
 namespace {
 
+double expected_seconds(const Job& job, const Share& share) {
+  return Cost(job, share.budget.device, share.tiling).seconds();
+}
+
 struct Totals {
   Totals(const Job& job, const Plan& plan) {
+    double work = 0;
+    double speed = 0;
     for (const Share& share : plan.shares) {
-      seconds = std::max(seconds, share.expected_seconds);
-      for (const Part& part : share.tiling.parts) rows_read += part.rows.size();
+      if (share.tiling.parts.empty()) continue;
+      const Cost cost(job, share.budget.device, share.tiling);
+      seconds = std::max(seconds, cost.seconds());
+      passes += cost.passes;
+      work += cost.seconds() * share.budget.device.speed;
+      speed += share.budget.device.speed;
     }
-    if (!plan.cached_rows.empty()) rows_read = plan.cached_rows.size();
-    passes = static_cast<double>(rows_read) / static_cast<double>(job.rays.scan.y.size());
+    if (may_take_over_work(job, plan)) seconds = work / speed;
+    if (!plan.cached_rows.empty()) {
+      passes = static_cast<double>(plan.cached_rows.size()) / static_cast<double>(job.rays.scan.y.size());
+    } else if (job.source.decoded_chunk && passes > 0) {
+      passes = std::max(passes, decodings(job, plan, job.rays.scan.y));
+    }
   }
 
   double seconds = 0;
-  Index rows_read = 0;
   double passes = 0;  ///< over the scan
 };
 
@@ -47,7 +63,7 @@ std::string as_json(const Job& job, const Plan& plan) {
                        {"speed", share.budget.device.speed},
                        {"budget_bytes", share.budget.bytes},
                        {"limit", share.tiling.limit == Limit::overlap ? "none" : name_of(share.tiling.limit)},
-                       {"expected_seconds", share.expected_seconds},
+                       {"expected_seconds", expected_seconds(job, share)},
                        {"left_out", share.left_out.empty() ? Json() : Json(share.left_out)}});
   }
   const Totals totals(job, plan);
@@ -63,7 +79,7 @@ std::string share_as_text(const Job& job, const Share& share) {
   const Device& device = share.budget.device;
   if (!share.left_out.empty()) return fmt::format("{}: left out; {}\n", device.label(), share.left_out);
   const std::vector<Part>& parts = share.tiling.parts;
-  if (parts.empty()) return fmt::format("{}: idle, as there are too few voxels to go round\n", device.label());
+  if (parts.empty()) return fmt::format("{}: idle, as its share rounds to nothing\n", device.label());
 
   const Box& first = parts.front().voxels;
   const Box& last = parts.back().voxels;
@@ -76,10 +92,10 @@ std::string share_as_text(const Job& job, const Share& share) {
       "  texture        {} columns x {} rows x {} views\n"
       "  memory         {} of {} allowed\n"
       "  binding limit  {}\n",
-      device.label(), 100 * job.updates(all) / job.updates(job.rays.volume), device.speed, share.expected_seconds,
-      describe(all), parts.size(), first.x.size(), first.y.size(), first.z.size(), buffers.width, buffers.height,
-      buffers.layers, format_bytes(device_bytes(job, share)), format_bytes(share.budget.bytes),
-      name_of(share.tiling.limit));
+      device.label(), 100 * job.updates(all) / job.updates(job.rays.volume), device.speed,
+      expected_seconds(job, share), describe(all), parts.size(), first.x.size(), first.y.size(), first.z.size(),
+      buffers.width, buffers.height, buffers.layers, format_bytes(device_bytes(job, share)),
+      format_bytes(share.budget.bytes), name_of(share.tiling.limit));
 }
 
 std::string as_text(const Job& job, const Plan& plan) {

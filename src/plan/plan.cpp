@@ -6,6 +6,9 @@
 
 #include "ctrecon/errors.hpp"
 #include "plan/budgets.hpp"
+#include "plan/cost.hpp"
+#include "plan/decoding.hpp"
+#include "plan/fitness.hpp"
 #include "plan/shares.hpp"
 
 namespace ctrecon {
@@ -14,17 +17,6 @@ namespace {
 /// With less free, a GPU cannot be relied on to load its kernels.
 constexpr Index kLeastFreeGpuBytes = 64 * kMiB;
 
-double expected_seconds(const Job& job, const Share& share) {
-  // Filtering one pixel takes about as long as this many voxel updates.
-  const double updates_per_pixel = share.budget.device.gpu ? 16 : 100;
-  double updates = 0;
-  for (const Part& part : share.tiling.parts) {
-    const auto pixels = static_cast<double>(part.rows.size() * job.columns() * job.views());
-    updates += job.updates(part.voxels) + updates_per_pixel * pixels;
-  }
-  return updates / (share.budget.device.speed * 1e9);
-}
-
 Index slabs_wanted(const Job& job, const Device& device, const Box& voxels, bool alone) {
   if (job.source.decoded_chunk) return 1;
   if (!alone) return 4;
@@ -32,36 +24,6 @@ Index slabs_wanted(const Job& job, const Device& device, const Box& voxels, bool
   // Slabs share rows, which are then read twice. That pays only if each slab computes for some 20 ms.
   constexpr double kLeastSlabUpdates = 2e10;
   return static_cast<Index>(std::clamp(job.updates(voxels) / kLeastSlabUpdates, 1.0, 8.0));
-}
-
-bool limited_by_other_users(const Job& job, const Budget& budget, const Box& voxels) {
-  const Device& device = budget.device;
-  Budget if_empty = budget;
-  if_empty.bytes = gpu_bytes_to_plan(std::min(device.total_bytes, device.memory_cap));
-  return device.gpu && if_empty.bytes > budget.bytes && !tile(job, if_empty, voxels).excess;
-}
-
-void leave_out_as_too_small(const Job& job, const Box& voxels, const Budget& budget, Device& device,
-                            Excess excess) {
-  if (excess.limit == Limit::texture_width || excess.limit == Limit::texture_height) {
-    device.problem = fmt::format(
-        "a part needs a {} of {}, but the limit is {}; raise texture= in --devices, or "
-        "reconstruct a smaller region with --size",
-        name_of(excess.limit), excess.needed, excess.allowed);
-    return;
-  }
-  device.busy = limited_by_other_users(job, budget, voxels);
-  const bool capped = device.memory_cap <= (device.gpu ? device.free_bytes : budget.bytes);
-  const char* remedy = "reconstruct a smaller region with --size";
-  if (excess.limit == Limit::memory && capped) {
-    remedy = "raise memory= in --devices";
-  } else if (excess.limit == Limit::memory && !device.gpu) {
-    remedy = "raise --host-memory";
-  } else if (device.busy) {
-    remedy = "other programs hold the rest";
-  }
-  device.problem = fmt::format("the smallest part needs {}, but {} can be used; {}", format_bytes(excess.needed),
-                               format_bytes(excess.allowed), remedy);
 }
 
 [[noreturn]] void refuse(std::span<const Device> devices) {
@@ -73,28 +35,7 @@ void leave_out_as_too_small(const Job& job, const Box& voxels, const Budget& bud
   throw InputError("no device can run this job" + reasons);
 }
 
-/// Finds a device whose small parts would more than double the time of a long job, and leaves it out.
-bool leave_out_a_hindrance(const Plan& plan, std::vector<std::size_t> used, std::vector<Device>& devices) {
-  const auto seconds = [&](std::size_t i) { return plan.shares[i].expected_seconds; };
-  std::ranges::sort(used, {}, seconds);
-  const std::size_t slowest = used.back();
-  double all_speed = 0;
-  for (const std::size_t i : used) all_speed += devices[i].speed;
-  // The least time in which the quickest few would do it all. There may be several hindrances.
-  double without = seconds(slowest);
-  double speed = 0;
-  for (const std::size_t i : used) {
-    speed += devices[i].speed;
-    if (seconds(i) > 0) without = std::min(without, seconds(i) * all_speed / speed);
-  }
-  if (seconds(slowest) < std::max(2 * without, 2.0)) return false;
-  devices[slowest].problem =
-      fmt::format("it is too small to help: its share would take {:.1f} s, and the others need {:.1f} s for all",
-                  seconds(slowest), without);
-  return true;
-}
-
-/// Shares the job among the usable devices, or finds one more that is not and returns nothing.
+/// Shares the job among the usable devices, or finds more that are not and returns nothing.
 std::optional<Plan> try_plan(const Job& job, std::vector<Device>& devices, Index host_bytes) {
   Plan plan;
   std::vector<std::size_t> used;
@@ -111,18 +52,23 @@ std::optional<Plan> try_plan(const Job& job, std::vector<Device>& devices, Index
   if (used.empty()) refuse(devices);
 
   const std::vector<Box> boxes = share_out(job.rays.volume, speeds);
+  std::vector<Candidate> candidates;
   for (std::size_t i = 0; i < used.size(); ++i) {
-    if (boxes[i].count() == 0) continue;
-    Share& share = plan.shares[used[i]];
     Device& device = devices[used[i]];
-    share.tiling = tile(job, share.budget, boxes[i], slabs_wanted(job, device, boxes[i], used.size() == 1));
-    if (share.tiling.excess) {
-      leave_out_as_too_small(job, boxes[i], share.budget, device, *share.tiling.excess);
+    if (boxes[i].count() == 0) continue;
+    candidates.push_back(
+        {device, plan.shares[used[i]].budget, boxes[i], slabs_wanted(job, device, boxes[i], used.size() == 1)});
+  }
+  if (leave_out_the_unfit(job, candidates)) return std::nullopt;
+
+  for (const Candidate& candidate : candidates) {
+    Tiling& tiling = plan.shares[&candidate.device - devices.data()].tiling;
+    tiling = tile(job, candidate.budget, candidate.voxels, candidate.slabs);
+    if (tiling.excess) {
+      leave_out_as_too_small(job, candidate, *tiling.excess);
       return std::nullopt;
     }
-    share.expected_seconds = expected_seconds(job, share);
   }
-  if (leave_out_a_hindrance(plan, used, devices)) return std::nullopt;
   return plan;
 }
 
@@ -149,59 +95,64 @@ std::optional<Plan> plan_if_possible(const Job& job, std::span<const Device> dev
   }
 }
 
-Index cache_bytes(const Job& job, Range rows) {
-  return job.views() * rows.size() * job.columns() * size_of(job.source.type);
-}
+/// Decoded frames may take half of the host memory that is free to share out: the views of one chunk for each
+/// device, or the whole scan if the split would decode it again and again.
+Plan plan_for_compressed(const Job& job, std::span<const Device> devices, Index host_bytes) {
+  const Range rows = part_of(job, job.rays.volume).rows;
+  if (rows.empty()) return plan_within(job, devices, host_bytes);
+  const Index allowed = std::max<Index>(host_bytes - fixed_host_bytes(job), 0) / 2;
+  const Index all_bytes = decoded_bytes(job, rows);
+  const Index stage_bytes =
+      std::min(all_bytes / job.views() * std::min((*job.source.decoded_chunk)[0], job.views()),
+               allowed / std::ssize(devices));
+  std::optional<Plan> staged = plan_if_possible(job, devices, host_bytes - stage_bytes * std::ssize(devices));
+  if (staged) staged->stage_bytes = stage_bytes;
+  Plan plan = staged ? *std::move(staged) : plan_within(job, devices, host_bytes);
 
-/// How many times, on average, the plan decodes each chunk that holds some of `all_rows`.
-double decodings(const Job& job, const Plan& plan, Range all_rows) {
-  if (!job.source.decoded_chunk || all_rows.empty()) return 0;
-  const Index chunk_rows = (*job.source.decoded_chunk)[1];
-  const auto chunks = [&](Range rows) {
-    return ceil_div(rows.end, chunk_rows) - rows.begin / chunk_rows;
-  };
-  Index decoded = 0;
-  for (const Share& share : plan.shares) {
-    for (const Part& part : share.tiling.parts) decoded += chunks(part.rows);
+  const double times = decodings(job, plan, rows);
+  if (times < 1.5) return plan;
+  if (all_bytes <= allowed) {
+    Job from_cache = job;
+    from_cache.source.decoded_chunk.reset();
+    if (std::optional<Plan> cached = plan_if_possible(from_cache, devices, host_bytes - all_bytes)) {
+      cached->cached_rows = rows;
+      return *std::move(cached);
+    }
   }
-  return static_cast<double>(decoded) / static_cast<double>(chunks(all_rows));
+  const Index wanted = std::max(fixed_host_bytes(job) + 2 * all_bytes, host_bytes_of(job, plan) + all_bytes);
+  plan.notices.push_back(
+      fmt::format("the scan is compressed and must be split, so each frame is decompressed about {:.0f} times; "
+                  "--host-memory {}MiB or an uncompressed scan would avoid that",
+                  times, ceil_div(wanted, kMiB)));
+  return plan;
 }
 
 }  // namespace
 
 Plan make_plan(const Job& job, std::span<const Device> devices, Index host_bytes) {
-  Plan plan = plan_within(job, devices, host_bytes);
-
-  const Range rows = job.source.decoded_chunk ? part_of(job, job.rays.volume).rows : Range{};
-  if (const double times = decodings(job, plan, rows); times >= 1.5) {
-    // The cache may take half of the host memory that is free to share out.
-    const Index wanted = fixed_host_bytes(job) + 2 * cache_bytes(job, rows);
-    std::optional<Plan> cached;
-    if (wanted <= host_bytes) cached = plan_if_possible(job, devices, host_bytes - cache_bytes(job, rows));
-    if (cached) {
-      plan = *std::move(cached);
-      plan.cached_rows = rows;
-    } else {
-      plan.notices.push_back(
-          fmt::format("the scan is compressed and must be split, so each frame is decompressed about {:.0f} times; "
-                      "--host-memory {}MiB or an uncompressed scan would avoid that",
-                      times, ceil_div(std::max(wanted, host_bytes_of(job, plan) + cache_bytes(job, rows)), kMiB)));
-    }
-  }
+  Plan plan = (job.source.decoded_chunk ? plan_for_compressed : plan_within)(job, devices, host_bytes);
   for (const Share& share : plan.shares) {
-    if (share.left_out.empty()) continue;
-    plan.notices.push_back(fmt::format("{} is left out: {}", share.budget.device.label(), share.left_out));
+    const Device& device = share.budget.device;
+    const Cost cost(job, device, share.tiling);
+    if (!share.left_out.empty()) {
+      plan.notices.push_back(fmt::format("{} is left out: {}", device.label(), share.left_out));
+    } else if (share.tiling.limit == Limit::memory && cost.read_seconds > std::max(cost.compute_seconds, 10.0)) {
+      plan.notices.push_back(
+          fmt::format("in parts that fit {}, {} reads the scan {:.0f} times, which will set its pace; "
+                      "more memory would make it faster",
+                      format_bytes(share.budget.bytes), device.label(), cost.passes));
+    }
   }
   return plan;
 }
 
 Index host_bytes_of(const Job& job, const Plan& plan) {
-  Index bytes = fixed_host_bytes(job) + cache_bytes(job, plan.cached_rows);
+  Index bytes = fixed_host_bytes(job) + decoded_bytes(job, plan.cached_rows);
   for (const Share& share : plan.shares) {
     if (share.tiling.parts.empty()) continue;
     const Device& device = share.budget.device;
-    bytes += device.gpu ? (kUploadSlots + kDownloadSlots) * share.tiling.buffers.slot_bytes
-                        : Allocations(job, device, share.tiling.buffers).total();
+    bytes += plan.stage_bytes + (device.gpu ? (kUploadSlots + kDownloadSlots) * share.tiling.buffers.slot_bytes
+                                            : Allocations(job, device, share.tiling.buffers).total());
   }
   return bytes;
 }

@@ -14,8 +14,6 @@ struct Share {
   Tiling tiling{};
   /// Why the device is not used, if it is not.
   std::string left_out{};
-  /// Filtering and backprojecting at the device's speed, without reading or writing.
-  double expected_seconds = 0;
 };
 
 struct Plan {
@@ -23,12 +21,19 @@ struct Plan {
   std::vector<Share> shares;
   /// Rows of every frame to keep in host memory once decoded. Empty for none.
   Range cached_rows{};
+  /// Without those: host memory in which each device keeps the views that it decoded last.
+  Index stage_bytes = 0;
   /// What the user should be told.
   std::vector<std::string> notices{};
 };
 
 /// A pure function. Throws InputError if the job cannot fit, and DevicesBusy if it would on emptier GPUs.
 Plan make_plan(const Job& job, std::span<const Device> devices, Index host_bytes);
+
+/// Not from a compressed source without a cache, where every further part would decode its frames once more.
+inline bool may_take_over_work(const Job& job, const Plan& plan) {
+  return !job.source.decoded_chunk || !plan.cached_rows.empty();
+}
 
 /// The most host memory that running the plan takes.
 Index host_bytes_of(const Job& job, const Plan& plan);

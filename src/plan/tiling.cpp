@@ -1,6 +1,7 @@
 #include "plan/tiling.hpp"
 
 #include <limits>
+#include <numeric>
 
 namespace ctrecon {
 namespace {
@@ -76,22 +77,24 @@ std::vector<Range> cut_evenly(Range range, Index longest) {
 }
 
 /// The parts of one size, or the first excess found. Neither if there would be too many parts.
-Tiling try_size(const Job& job, const Budget& budget, const Box& voxels, const PartSize& size) {
+Tiling try_size(const Job& job, const Budget& budget, const Box& voxels, const PartSize& size, Index sample) {
   const std::vector<Range> xs = cut_evenly(voxels.x, size.x);
   const std::vector<Range> ys = cut_evenly(voxels.y, size.y);
   const std::vector<Range> zs = cut_evenly(voxels.z, size.z);
   const std::size_t count = xs.size() * ys.size() * zs.size();
   if (count > kMaxParts) return {};
 
-  Tiling tiling{.parts = std::vector<Part>(count)};
+  const std::size_t listed = std::min<std::size_t>(count, sample);
+  Tiling tiling{.parts = std::vector<Part>(listed), .count = static_cast<Index>(count)};
   Buffers& buffers = tiling.buffers;
   // A source that decodes whole frames is read again for each part, so there one large tile beats two.
   if (!in_place(job.sink, budget.device)) buffers.tiles = count == 1 || job.source.decoded_chunk ? 1 : 2;
-  // A prime stride above kMaxParts visits every part, and soon meets one of the largest.
-  constexpr std::size_t kStride = 1000003;
-  for (std::size_t visit = 0; visit < count; ++visit) {
-    const std::size_t i = visit * kStride % count;
-    const Part& part = tiling.parts[i] =
+  // Golden-ratio steps spread over the box from the first on, and so soon meet one of the largest parts.
+  std::size_t stride = count * 618 / 1000;
+  while (std::gcd(stride, count) != 1) ++stride;
+  for (std::size_t visit = 0; visit < listed; ++visit) {
+    const std::size_t i = visit * stride % count;
+    const Part& part = tiling.parts[listed == count ? i : visit] =
         part_of(job, {xs[i % xs.size()], ys[i / xs.size() % ys.size()], zs[i / xs.size() / ys.size()]});
     if (buffers.tiles > 0) buffers.tile_voxels = std::max(buffers.tile_voxels, part.voxels.count());
     buffers.width = std::max(buffers.width, part.columns);
@@ -117,7 +120,7 @@ const char* name_of(Limit limit) {
   return "none";
 }
 
-Tiling tile(const Job& job, const Budget& budget, const Box& voxels, Index slabs) {
+Tiling tile(const Job& job, const Budget& budget, const Box& voxels, Index slabs, Index sample) {
   const Index slab = std::min(round_up(ceil_div(voxels.z.size(), slabs), kRunLength), voxels.z.size());
   PartSize size{std::min(voxels.x.size(), kMaxPartSide), std::min(voxels.y.size(), kMaxPartSide),
                 std::min(slab, kMaxPartSide)};
@@ -126,7 +129,7 @@ Tiling tile(const Job& job, const Budget& budget, const Box& voxels, Index slabs
 
   std::optional<Excess> excess;
   do {
-    Tiling tiling = try_size(job, budget, voxels, size);
+    Tiling tiling = try_size(job, budget, voxels, size, sample);
     if (!tiling.parts.empty()) {
       tiling.limit = limit;
       return tiling;

@@ -22,6 +22,7 @@ struct Excess {
 /// A box cut into parts that all fit one set of buffers on one device.
 struct Tiling {
   std::vector<Part> parts{};
+  Index count = 0;  ///< of all parts, also of those that a sample leaves out
   Buffers buffers{};
   Limit limit = Limit::none;
   /// If set, there are no parts: this is what the smallest sensible one still exceeds.
@@ -30,6 +31,7 @@ struct Tiling {
 
 /// Cuts along z first, and along y and x only when a slab of kRunLength slices is too big.
 /// `slabs` is the least number of slabs wanted, so that writing overlaps compute and there is work to take over.
-Tiling tile(const Job& job, const Budget& budget, const Box& voxels, Index slabs = 1);
+/// With a `sample`, only so many parts are worked out: enough for an estimate, but not to run.
+Tiling tile(const Job& job, const Budget& budget, const Box& voxels, Index slabs = 1, Index sample = kUnlimited);
 
 }  // namespace ctrecon

@@ -2,11 +2,12 @@
 
 import json
 import re
+from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
-from program import BEAD, load, reconstruct, refusal, run, simulate, store
+from program import BEAD, load, reconstruct, refusal, run, simulate, start, store
 
 
 def assert_shows_the_phantom(volume):
@@ -102,6 +103,31 @@ def test_plan_takes_what_devices_prints_and_reads_no_frames(counts):
         "parts"
     ]
     assert sum(np.diff([part[key] for key in ("x", "y", "z", "views")]).prod() for part in parts) == 20**3 * 72
+
+
+@pytest.mark.parametrize(("machine", "cards"), [("laptop", 1), ("mixed-server", 4), ("shared-h100s", 2)])
+def test_plan_explains_the_example_machines(counts, machine, cards):
+    description = Path(__file__).parents[2] / "data" / "machines" / f"{machine}.json"
+    text = run("plan", "scan.h5", "--machine", description, "--size=2000", "--voxel-size=0.02")[0]
+    assert text.count("binding limit") == cards and "Expected time" in text
+
+
+def test_host_memory_bounds_the_process_with_deeply_chunked_frames_and_flats():
+    def peak_mib(rows):
+        simulate(f"--detector=1024,{rows}", "--views=8", "--sod=3000", "--photons=2000", "--no-noise")
+        for name, count, level in (("data", 8, 1000), ("data_white", 30, 2000), ("data_dark", 30, 10)):
+            images = np.full((count, rows, 1024), level, "u2")
+            store(f"exchange/{name}", images, chunks=(count, 16, 64), compression="gzip", compression_opts=1)
+        flags = ("--overwrite", f"--size=16,16,{rows}", "--host-memory=32MiB", "--devices=cpu:threads=2")
+        peak = 0
+        with start("fdk", "scan.h5", "-o", "volume.h5", *flags) as process:
+            while process.poll() is None:
+                found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+                peak = int(found[1]) / 1024 if found else peak
+        assert process.returncode == 0
+        return peak
+
+    assert 4 < peak_mib(1024) - peak_mib(16) < 32
 
 
 def test_short_run_ends_with_its_time_on_standard_error(counts):

@@ -14,11 +14,11 @@
 namespace ctrecon {
 namespace {
 
-/// A copy of a host array on GPU 0.
+/// A copy of a host array on a GPU.
 class GpuCopy {
  public:
-  explicit GpuCopy(const Array& array)
-      : shape_(array.shape()), values_(cuda::allocate_like_a_caller(0, array.size())) {
+  explicit GpuCopy(const Array& array, int gpu = 0)
+      : shape_(array.shape()), values_(cuda::allocate_like_a_caller(gpu, array.size())) {
     cuda::copy_like_a_caller(array.data(), values_.get(), array.size());
   }
   ArrayView view() const { return {values_.get(), shape_, Memory::gpu}; }
@@ -33,10 +33,26 @@ class GpuCopy {
   std::shared_ptr<float> values_;
 };
 
-Index free_gpu_bytes() { return cuda::open({cuda::list_gpus().devices[0]})->free_bytes(); }
+Index free_gpu_bytes(int gpu = 0) { return cuda::open({cuda::list_gpus().devices[gpu]})->free_bytes(); }
+
+/// As another program would. The last of it goes in small pieces, which are all that a full card has left.
+std::vector<std::shared_ptr<float>> take_all_but(Index bytes, int gpu = 0) {
+  std::vector<std::shared_ptr<float>> taken;
+  try {
+    for (Index spare = 0; (spare = free_gpu_bytes(gpu) - bytes) > 0;) {
+      taken.push_back(cuda::allocate_like_a_caller(gpu, std::max(spare - 64 * kMiB, kMiB) / kFloatBytes));
+    }
+  } catch (const OutOfMemory&) {
+    EXPECT_LT(bytes, 16 * kMiB);
+  }
+  return taken;
+}
 
 class CallersGpu : public OnGpu {
  protected:
+  /// Some multiprocessors of GPU 0 where that is possible, and else all.
+  static std::string share() { return gpu_can_be_shared() ? "0:sms=8" : "0"; }
+
   const Geometry geometry{plain_orbit(30, 35, 70)};
   const Grid grid = plain_grid(29, 26, 23);
   const Array scan = reference::noise_array(geometry.shape());
@@ -45,7 +61,8 @@ class CallersGpu : public OnGpu {
 
 TEST_F(CallersGpu, EitherArrayMayBeOnTheGpuUnderAnySplit) {
   const GpuCopy gpu_scan(scan);
-  for (const char* list : {"0", "0:texture=17", "0:sms=8,0:sms=16:texture=24,cpu", "cpu:texture=17"}) {
+  for (const std::string& list : std::vector<std::string>{
+           "0", "0:texture=17", share() + "," + share() + ":texture=24,cpu", "cpu:texture=17"}) {
     Fdk fdk(geometry, grid, unmasked_on(list));
     for (const ConstArrayView input : {ConstArrayView(scan), ConstArrayView(gpu_scan.view())}) {
       Array volume = poisoned(grid.shape());
@@ -55,6 +72,16 @@ TEST_F(CallersGpu, EitherArrayMayBeOnTheGpuUnderAnySplit) {
       EXPECT_LT(largest_difference(volume, expected), kSplitTolerance) << list;
       EXPECT_LT(largest_difference(gpu_volume.download(), expected), kSplitTolerance) << list;
     }
+  }
+}
+
+TEST_F(CallersGpu, TheArraysMayBeOnDifferentCards) {
+  if (cuda::list_gpus().devices.size() < 2) GTEST_SKIP() << "this machine has one GPU";
+  const GpuCopy gpu_scan(scan, 1);
+  for (const char* list : {"0", "1", "1,0"}) {
+    const GpuCopy volume(poisoned(grid.shape()), 0);
+    Fdk(geometry, grid, unmasked_on(list))(gpu_scan.view(), volume.view());
+    EXPECT_LT(largest_difference(volume.download(), expected), kSplitTolerance) << list;
   }
 }
 
@@ -72,7 +99,7 @@ TEST_F(CallersGpu, AnArrayThatIsNotWhatItSaysIsRefused) {
 TEST_F(CallersGpu, ItsContextAndArraysStayAsTheyWere) {
   const GpuCopy mine(scan);
   const void* const context = cuda::current_context();
-  fdk_of_noise(geometry, grid, unmasked_on("0:sms=8,0"));
+  fdk_of_noise(geometry, grid, unmasked_on(share() + ",0"));
   EXPECT_EQ(cuda::current_context(), context);
   EXPECT_EQ(largest_difference(mine.download(), scan), 0);
   const auto context_of_a_new_thread = [&] {
@@ -82,8 +109,16 @@ TEST_F(CallersGpu, ItsContextAndArraysStayAsTheyWere) {
   EXPECT_EQ(std::async(std::launch::async, context_of_a_new_thread).get(), nullptr);
 }
 
-/// These read or take the card's free memory, so nothing else may run on it.
-using GpuMemory = CallersGpu;
+class GpuMemory : public CallersGpu {
+ protected:
+  void SetUp() override {
+    CallersGpu::SetUp();
+    if (!IsSkipped() && std::getenv("CTRECON_TEST_IDLE_GPUS") == nullptr) {
+      GTEST_SKIP()
+          << "it watches or fills the GPUs' memory; set CTRECON_TEST_IDLE_GPUS=1 if nothing else uses them";
+    }
+  }
+};
 
 TEST_F(GpuMemory, IsFlatOverAThousandCallsOfWhichHalfFail) {
   Array volume(grid.shape());
@@ -97,7 +132,7 @@ TEST_F(GpuMemory, IsFlatOverAThousandCallsOfWhichHalfFail) {
       if (number % 4 > 1) throw DeviceError("injected");
     };
     try {
-      Reconstruction(geometry, grid, unmasked_on(number % 25 == 0 ? "0:sms=16" : "0"), {}, hook)
+      Reconstruction(geometry, grid, unmasked_on(number % 25 == 0 ? share() : "0"), {}, hook)
           .run(reference::NoiseSource(), sink);
     } catch (const DeviceError&) {
       ++failures;
@@ -117,9 +152,9 @@ TEST_F(GpuMemory, TakenByOthersInMidRunLeadsToSmallerParts) {
   std::string notices;
   FdkOptions options = unmasked_on("0");
   options.on_notice = [&](std::string_view notice) { notices += notice; };
-  std::shared_ptr<float> taken;
+  std::vector<std::shared_ptr<float>> taken;
   const auto take_memory = [&](DeviceStep /*step*/, const std::string& /*device*/) {
-    if (!taken) taken = cuda::allocate_like_a_caller(0, (free_gpu_bytes() - 200 * kMiB) / kFloatBytes);
+    if (taken.empty()) taken = take_all_but(200 * kMiB);
   };
   reference::SpotSink sink;
   Reconstruction(large, large_grid, options, {}, take_memory).run(reference::NoiseSource(), sink);
@@ -128,10 +163,21 @@ TEST_F(GpuMemory, TakenByOthersInMidRunLeadsToSmallerParts) {
   EXPECT_TRUE(matches_reference(sink.spots, large, large_grid, options));
 }
 
-TEST_F(GpuMemory, AFullCardIsBusyAndTheCpuDoesNotStepIn) {
-  const auto taken = cuda::allocate_like_a_caller(0, (free_gpu_bytes() - 16 * kMiB) / kFloatBytes);
-  const bool is_the_default = cuda::list_gpus().devices.size() == 1 && std::getenv("CTRECON_DEVICES") == nullptr;
-  EXPECT_THROW(fdk_of_noise(geometry, grid, unmasked_on(is_the_default ? "" : "0")), DevicesBusy);
+TEST_F(GpuMemory, FullCardsAreBusyAndTheCpuDoesNotStepIn) {
+  std::vector<std::vector<std::shared_ptr<float>>> taken;
+  for (const Device& device : cuda::list_gpus().devices) taken.push_back(take_all_but(16 * kMiB, *device.gpu));
+  ::unsetenv("CTRECON_DEVICES");
+  EXPECT_THROW(fdk_of_noise(geometry, grid, unmasked_on("")), DevicesBusy);
+}
+
+TEST_F(GpuMemory, ACardThatWasFullIsUsedOnceItIsFree) {
+  Array volume = poisoned(grid.shape());
+  auto taken = take_all_but(0);
+  Fdk fdk(geometry, grid, unmasked_on("0,0"));
+  EXPECT_THROW(fdk(scan, volume), DevicesBusy);
+  taken.clear();
+  fdk(scan, volume);
+  EXPECT_LT(largest_difference(volume, expected), kSplitTolerance);
 }
 
 }  // namespace

@@ -87,6 +87,18 @@ TEST_P(Faults, AnyOtherErrorAtAnyStepEndsTheJobWithTheDeviceThePartAndTheCause) 
   }
 }
 
+TEST_P(Faults, WhatEarlierPartsFoundOutlivesRunningOutOfMemory) {
+  Array scan = reference::noise_array(geometry.shape());
+  scan(0, 3, 8) = std::numeric_limits<float>::quiet_NaN();
+  int step = 0;
+  do {
+    notices.clear();
+    reference::SpotSink sink;
+    open(kLists[0], fail_at<OutOfMemory>(step++)).run(HostArraySource(scan.data(), scan.shape()), sink);
+    ASSERT_THAT(notices, testing::Contains(HasSubstr("NaN"))) << "step " << step;
+  } while (injected);
+}
+
 TEST_P(Faults, WorkMovesAwayFromADeviceThatStaysFull) {
   const auto hook = [](DeviceStep /*step*/, const std::string& device) {
     if (device.ends_with("MiB")) throw OutOfMemory("full");

@@ -87,6 +87,14 @@ TEST_P(Api, RefusesArraysThatDoNotFit) {
   EXPECT_THROW(fdk({scan.data(), scan.shape(), Memory::gpu}, volume), InputError);
 }
 
+TEST(ApiOnCpu, AVolumeThatNoRayReachesIsZeroWithANotice) {
+  std::string notices;
+  FdkOptions options = unmasked_on("cpu");
+  options.on_notice = [&](std::string_view notice) { notices += notice; };
+  EXPECT_EQ(fdk_of_noise(Geometry(plain_orbit(8, 8, 8)), {{1, 1, 1}, {1, 1, 1}, {0, 0, 500}}, options)(0, 0, 0), 0);
+  EXPECT_THAT(notices, testing::HasSubstr("--volume-center"));
+}
+
 TEST(ApiOnCpu, RefusesWhatFdkCannotReconstruct) {
   const auto attempt = [](const Geometry& geometry, const Grid& grid = plain_grid(8, 8, 8), double cutoff = 1) {
     return [=] { Fdk(geometry, grid, {.cutoff = cutoff, .devices = "cpu"}); };

@@ -64,10 +64,12 @@ class CountingSource final : public Source {
   Storage storage() const override { return storage_; }
   void read(const Box& box, void* samples) const override {
     reference::NoiseSource().read(box, samples);
+    ++reads;
     frames += box.z.size();
     rows += box.z.size() * box.y.size();
   }
 
+  mutable std::atomic<Index> reads = 0;
   mutable std::atomic<Index> frames = 0;
   mutable std::atomic<Index> rows = 0;
 
@@ -83,6 +85,17 @@ TEST_P(Split, AThinSlabReadsOnlyItsRows) {
   const FdkOptions options = unmasked_on(devices());
   Reconstruction(geometry, grid, options).run(source, sink);
   EXPECT_LE(source.rows, 10 * 8);
+  EXPECT_TRUE(matches_reference(sink.spots, geometry, grid, options));
+}
+
+TEST_P(Split, ReadsADeepChunkAtOnceHoweverShortTheBatches) {
+  const Geometry geometry(plain_orbit(8, 8, 100));
+  const Grid grid = plain_grid(4, 4, 4);
+  const CountingSource source({.decoded_chunk = Shape{45, 4, 4}});
+  reference::SpotSink sink;
+  const FdkOptions options = unmasked_on(devices("@:texture=8"));
+  Reconstruction(geometry, grid, options).run(source, sink);
+  EXPECT_EQ(source.reads, 3);
   EXPECT_TRUE(matches_reference(sink.spots, geometry, grid, options));
 }
 

@@ -91,11 +91,11 @@ TEST_F(ScanFile, BigEndianSamplesAreConverted) {
 
 TEST_F(ScanFile, ChunksWithoutFiltersNeedNoDecoding) {
   const Scan scan = write_and_open(H5T_NATIVE_UINT16, chunked({3, 4, 4}));
-  EXPECT_EQ(storage(scan), Storage{.type = SampleType::uint16});
+  EXPECT_EQ(storage(scan), (Storage{.type = SampleType::uint16, .host_bytes = (1024 + 9 * 8) << 10}));
   expect_boxes_from_threads(scan);
 }
 
-TEST_F(ScanFile, ReadingViewAfterViewDecodesEachChunkOnce) {
+TEST_F(ScanFile, AveragingAStackDecodesEachChunkOnce) {
   H5Z_class2_t filter{};
   filter.version = H5Z_CLASS_T_VERS;
   filter.id = kCountingFilter;
@@ -109,11 +109,11 @@ TEST_F(ScanFile, ReadingViewAfterViewDecodesEachChunkOnce) {
   H5Pset_filter(creation, kCountingFilter, H5Z_FLAG_MANDATORY, 0, nullptr);
   const Scan scan = write_and_open(H5T_NATIVE_UINT16, creation);
   EXPECT_EQ(storage(scan).decoded_chunk, (Shape{3, 2, 2}));
-  EXPECT_GE(storage(scan).host_bytes, 3 * 10 * 10 * 2);
 
   decoded_chunks = 0;
-  for (Index view = 0; view < kShape[0]; ++view) expect_box(scan, {{0, 10}, {0, 9}, {view, view + 1}});
+  const std::vector<float> mean = mean_frame(*ScanContents::of(scan).frames, kShape);
   EXPECT_EQ(decoded_chunks, 3 * 5 * 5);
+  for (std::size_t pixel = 0; pixel < mean.size(); ++pixel) EXPECT_FLOAT_EQ(mean[pixel], pixel + 3.5 * 90);
 }
 
 TEST_F(ScanFile, TruncationAfterOpeningIsNoticed) {

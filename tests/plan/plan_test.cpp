@@ -217,16 +217,34 @@ TEST_F(PlanOfALargeJob, LeavesOutCardsThatCannotHelpWithANotice) {
   old.problem = "no kernel image";
   Device full = card(kMiB);
   full.total_bytes = 8 * kGiB;
-  const Plan plan = checked_plan(test, {old, card(8 * kGiB), full, card(2 * kMiB), card(6 * kMiB)});
+  const Plan plan = checked_plan(
+      test, {old, card(8 * kGiB), full, card(20 * kKiB), card(4 * kMiB), card(6 * kMiB), card(8 * kGiB, 4)});
   EXPECT_EQ(voxels_of(plan.shares[1]), 1 << 30);
-  EXPECT_THAT(plan.notices, ElementsAre(HasSubstr("no kernel image"), HasSubstr("is free"),
-                                        HasSubstr("too small to help"), HasSubstr("too small to help")));
+  EXPECT_THAT(plan.notices, ElementsAre(HasSubstr("no kernel image"), HasSubstr("is free"), HasSubstr("do not fit"),
+                                        HasSubstr("too small"), HasSubstr("too small"), HasSubstr("too slow")));
+}
+
+TEST(Plan, EqualCardsStayWhenTheirSlabsAreUnequalWork) {
+  const Case half_outside(plain_orbit(4096, 4096, 3000), {{512, 512, 512}, {8, 8, 8}, {0, 0, 2000}});
+  EXPECT_THAT(checked_plan(half_outside, std::vector(4, card(15 * kGiB, 290))).notices, testing::IsEmpty());
+}
+
+TEST(Plan, CardsThatOthersCrowdAreLeftOutOrWaitedFor) {
+  const Case huge(plain_orbit(4096, 4096, 3000), plain_grid(4096, 4096, 4096));
+  std::vector devices(8, card(48 * kGiB));
+  for (Device& device : devices) device.free_bytes = 150 * kMiB;
+  EXPECT_THROW(checked_plan(huge, devices), DevicesBusy);
+  devices[3].free_bytes = 47 * kGiB;
+  EXPECT_EQ(voxels_of(checked_plan(huge, devices).shares[3]), Index{1} << 36);
 }
 
 TEST_F(PlanOfALargeJob, IsRefusedWithTheNumbersAndTheFlag) {
   Device capped = card(8 * kGiB);
   capped.memory_cap = 10 * kKiB;
-  EXPECT_THAT([&] { checked_plan(test, {capped}); }, IsRefusedWith("8.00 KiB can be used; raise memory="));
+  EXPECT_THAT([&] { checked_plan(test, {capped}); },
+              IsRefusedWith("10.0 KiB, and would in 4.00 MiB; raise memory="));
+  capped.memory_cap = 4 * kMiB;
+  EXPECT_THAT(checked_plan(test, {capped}).notices, ElementsAre(HasSubstr("more memory would make it faster")));
   EXPECT_THAT([&] { checked_plan(test, {card(kGiB, 1, {2, 2, 2})}); }, IsRefusedWith("limit is 2; raise texture="));
   EXPECT_THAT([&] { checked_plan(test, {card(kGiB)}, 1000); }, IsRefusedWith("raise --host-memory"));
 }
@@ -242,6 +260,14 @@ TEST_F(PlanOfALargeJob, CachesACompressedScanOrSaysWhatThatNeeds) {
   EXPECT_EQ(checked_plan(test, {card(kGiB)}).cached_rows, (Range{0, 1024}));
   EXPECT_THAT(checked_plan(test, {card(kGiB)}, kGiB).notices, ElementsAre(HasSubstr("--host-memory")));
   EXPECT_TRUE(checked_plan(test, {card(16 * kGiB)}).cached_rows.empty());
+  // Several parts each, so that there is work to take over.
+  EXPECT_GT(checked_plan(test, {card(16 * kGiB), card(16 * kGiB)}).shares[0].tiling.parts.size(), 1U);
+}
+
+TEST_F(PlanOfALargeJob, SaysWhenDeepChunksDoNotFitInHostMemory) {
+  test.job.source.decoded_chunk = {45, 64, 64};
+  EXPECT_EQ(checked_plan(test, {card(16 * kGiB)}).stage_bytes, 45 * 4 * kMiB);
+  EXPECT_THAT(checked_plan(test, {card(16 * kGiB)}, 128 * kMiB).notices, ElementsAre(HasSubstr("about 3 times")));
 }
 
 }  // namespace

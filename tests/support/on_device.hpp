@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "ctrecon/errors.hpp"
 #include "devices/gpus.hpp"
 
 namespace ctrecon {
@@ -14,6 +15,24 @@ class OnGpu : public testing::Test {
   void SetUp() override {
     const Machine machine = cuda::list_gpus();
     if (machine.devices.empty()) GTEST_SKIP() << "no GPU: " << machine.without_gpus;
+  }
+};
+
+/// `sms=` needs CUDA 12.5.
+inline bool gpu_can_be_shared() {
+  try {
+    return cuda::open(choose_devices("0:sms=8", cuda::list_gpus())[0]) != nullptr;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+/// The same for tests that use `sms=`.
+class OnSharedGpu : public OnGpu {
+ protected:
+  void SetUp() override {
+    OnGpu::SetUp();
+    if (!IsSkipped() && !gpu_can_be_shared()) GTEST_SKIP() << "the build or the driver is too old for sms=";
   }
 };
 

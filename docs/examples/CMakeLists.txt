@@ -1,0 +1,3 @@
+add_executable(example_reconstruct reconstruct.cpp)
+target_link_libraries(example_reconstruct PRIVATE ctrecon::ctrecon)
+add_test(NAME example_reconstruct COMMAND example_reconstruct)

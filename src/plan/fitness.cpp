@@ -1,0 +1,130 @@
+#include "plan/fitness.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "plan/budgets.hpp"
+#include "plan/cost.hpp"
+
+namespace ctrecon {
+namespace {
+
+/// Nothing that takes less is worth a notice.
+constexpr double kLongSeconds = 2;
+
+Tiling sketch(const Job& job, const Candidate& candidate, Index bytes) {
+  constexpr Index kSample = 48;
+  Budget budget = candidate.budget;
+  budget.bytes = bytes;
+  return tile(job, budget, candidate.voxels, candidate.slabs, kSample);
+}
+
+/// Infinite if the candidate's voxels do not fit.
+double seconds_with(const Job& job, const Candidate& candidate, Index bytes) {
+  const Tiling tiling = sketch(job, candidate, bytes);
+  return tiling.excess ? std::numeric_limits<double>::infinity() : Cost(job, candidate.device, tiling).seconds();
+}
+
+Index bytes_if_empty(const Candidate& candidate) {
+  const Device& device = candidate.device;
+  return device.gpu ? gpu_bytes_to_plan(std::min(device.total_bytes, device.memory_cap)) : candidate.budget.bytes;
+}
+
+/// A power of two that leaves room for the margin, and for parts that the sample missed.
+Index bytes_that_suffice(const Job& job, const Candidate& candidate, Index available) {
+  constexpr Index kBeyondAnyMachine = Index{1} << 50;
+  auto bytes = static_cast<Index>(std::bit_ceil<std::uint64_t>(available + 1));
+  while (bytes < kBeyondAnyMachine && sketch(job, candidate, bytes / 3 * 2).excess) bytes *= 2;
+  return bytes;
+}
+
+struct Estimate {
+  double seconds;
+  double slowdown;  ///< against the same device with ample memory
+  double part_seconds;
+};
+
+bool leave_out_if_crowded(const Job& job, const Candidate& candidate, const Estimate& estimate) {
+  constexpr double kWorthWaiting = 10;
+  const double if_empty = seconds_with(job, candidate, bytes_if_empty(candidate));
+  if (estimate.seconds < kWorthWaiting * std::max(if_empty, kLongSeconds)) return false;
+  candidate.device.problem = fmt::format(
+      "with only {} free, its share would take {:.0f} s in place of {:.1f} s; other programs hold the rest",
+      format_bytes(candidate.device.free_bytes), estimate.seconds, if_empty);
+  return candidate.device.busy = true;
+}
+
+bool leave_out_hindrances(std::span<const Candidate> candidates, std::span<const Estimate> estimates) {
+  constexpr double kCramped = 3;
+  double roomy_speed = 0;
+  std::size_t fastest = 0;
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    if (estimates[i].slowdown < kCramped) roomy_speed += candidates[i].device.speed;
+    if (candidates[i].device.speed > candidates[fastest].device.speed) fastest = i;
+  }
+  bool any = false;
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    Device& device = candidates[i].device;
+    const Estimate& estimate = estimates[i];
+    if (estimate.seconds < kLongSeconds) continue;
+    if (estimate.slowdown >= kCramped && device.speed / estimate.slowdown < roomy_speed / kCramped) {
+      device.problem = fmt::format("it is too small to help: in parts that fit {}, it is {:.0f} times slower",
+                                   format_bytes(candidates[i].budget.bytes), estimate.slowdown);
+    } else if (device.speed < candidates[fastest].device.speed / 10 &&
+               estimate.part_seconds > estimates[fastest].seconds) {
+      // A part that has begun cannot be taken over.
+      device.problem =
+          fmt::format("it is too slow to help: one part would take it {:.1f} s, and {} is done in {:.1f} s",
+                      estimate.part_seconds, candidates[fastest].device.label(), estimates[fastest].seconds);
+    }
+    any |= !device.problem.empty();
+  }
+  return any;
+}
+
+}  // namespace
+
+void leave_out_as_too_small(const Job& job, const Candidate& candidate, const Excess& excess) {
+  Device& device = candidate.device;
+  if (excess.limit != Limit::memory) {
+    device.problem =
+        fmt::format("a part needs {} for its {}, but the limit is {}; {}reconstruct a smaller region with --size",
+                    excess.needed, name_of(excess.limit), excess.allowed,
+                    excess.limit == Limit::indices ? "" : "raise texture= in --devices, or ");
+    return;
+  }
+  device.busy = bytes_if_empty(candidate) > candidate.budget.bytes &&
+                !sketch(job, candidate, bytes_if_empty(candidate)).excess;
+  const Index available = device.gpu ? std::min(device.free_bytes, device.memory_cap) : candidate.budget.bytes;
+  const char* remedy = "reconstruct a smaller region with --size";
+  if (available == device.memory_cap) {
+    remedy = "raise memory= in --devices";
+  } else if (!device.gpu) {
+    remedy = "raise --host-memory";
+  } else if (device.busy) {
+    remedy = "other programs hold the rest";
+  }
+  device.problem = fmt::format("its parts do not fit in {}, and would in {}; {}", format_bytes(available),
+                               format_bytes(bytes_that_suffice(job, candidate, available)), remedy);
+}
+
+bool leave_out_the_unfit(const Job& job, std::span<const Candidate> candidates) {
+  std::vector<Estimate> estimates;
+  for (const Candidate& candidate : candidates) {
+    const Tiling tiling = sketch(job, candidate, candidate.budget.bytes);
+    if (tiling.excess) {
+      leave_out_as_too_small(job, candidate, *tiling.excess);
+      continue;
+    }
+    const double seconds = Cost(job, candidate.device, tiling).seconds();
+    const bool may_be_cramped = tiling.limit == Limit::memory && seconds >= kLongSeconds;
+    const Estimate estimate{seconds, may_be_cramped ? seconds / seconds_with(job, candidate, kUnlimited) : 1,
+                            seconds / static_cast<double>(tiling.count)};
+    if (!may_be_cramped || !leave_out_if_crowded(job, candidate, estimate)) estimates.push_back(estimate);
+  }
+  return estimates.size() < candidates.size() || leave_out_hindrances(candidates, estimates);
+}
+
+}  // namespace ctrecon

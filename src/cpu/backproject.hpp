@@ -6,7 +6,7 @@
 namespace ctrecon::cpu {
 
 /// Lines along y that a thread takes at a time.
-inline constexpr Index kBlockLines = 32;
+inline constexpr Index kBlockLines = 16;
 
 /// Adds the views to the voxels, with float32 bilinear interpolation and the widest SIMD that this CPU has.
 void backproject(const FilteredViews& filtered, const KernelViews& views, const KernelVoxels& voxels, int threads);

@@ -112,11 +112,12 @@ class CpuBackend final : public Backend {
     const FilteredViews filtered({.width = kSide, .height = kSide, .layers = kMaxLayers});
     const KernelViews views = trial_views(kSide, 1);
     const int lines = static_cast<int>(kBlockLines) * threads_;
-    std::vector<float> values(Index{kSide} * lines * kRunLength);
-    const KernelVoxels voxels{
-        values.data(), kSide, Index{kSide} * lines, {-kSide / 2, -lines / 2, 0}, {kSide, lines, kRunLength}, {}};
+    std::vector<float> values(Index{kSide} * lines * kSide);
+    const KernelVoxels voxels{values.data(),         kSide,
+                              Index{kSide} * lines,  {-kSide / 2, -lines / 2, -kSide / 2},
+                              {kSide, lines, kSide}, {}};
     double fastest = 0;
-    for (int trial = 0; trial < 4; ++trial) {
+    for (int trial = 0; trial < 3; ++trial) {
       const Stopwatch stopwatch;
       backproject(filtered, views, voxels, threads_);
       fastest = std::max(fastest, static_cast<double>(values.size()) * views.count / stopwatch.seconds() / 1e9);

@@ -17,7 +17,8 @@ Index gpu_texture_floats(const Buffers& buffers) {
 }  // namespace
 
 Index cpu_texture_floats(const Buffers& buffers) {
-  return kCpuPadRows + (buffers.width + 2 * kCpuPadColumns) * (buffers.height + kCpuPadRows) * buffers.layers;
+  return kCpuPadRows + (buffers.width + 2 * kCpuPadColumns) * cpu_column_stride(buffers.height) * buffers.layers +
+         kCpuTailFloats;
 }
 
 Allocations::Allocations(const Job& job, const Device& device, const Buffers& buffers)

@@ -20,6 +20,10 @@ inline constexpr Index kMaxSlotBytes = 16 * kMiB;
 /// Zeros that the CPU keeps around each filtered view, so that no vector load needs a bounds check.
 inline constexpr Index kCpuPadColumns = 3;
 inline constexpr Index kCpuPadRows = 2 * kRunLength;
+inline constexpr Index kCpuTailFloats = 512;
+
+/// Floats from one of the CPU's columns to the next, in whole cache lines.
+constexpr Index cpu_column_stride(Index height) { return round_up(height + kCpuPadRows, kRunLength); }
 
 /// What one device may allocate.
 struct Budget {

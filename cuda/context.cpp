@@ -1,12 +1,25 @@
 #include "context.hpp"
 
+#include <map>
+
 #include "ctrecon/errors.hpp"
 #include "driver.hpp"
 #include "green_contexts.hpp"
 
 namespace ctrecon::cuda {
+namespace {
 
-Context::Context(int gpu, std::optional<Range> multiprocessors) {
+std::shared_mutex& mutex_of_card(int gpu) {
+  static std::mutex mutex;
+  // Never destroyed, as a caller's static objects may still hold contexts at exit.
+  static auto& by_card = *new std::map<int, std::shared_mutex>;
+  const std::lock_guard lock(mutex);
+  return by_card[gpu];
+}
+
+}  // namespace
+
+Context::Context(int gpu, std::optional<Range> multiprocessors) : card_mutex_(mutex_of_card(gpu)) {
   // The runtime then keeps the context for the life of the process, so that only the first job pays for its start.
   const cudaError_t status = cudaInitDevice(gpu, 0, 0);
   if (status == cudaErrorDevicesUnavailable) {

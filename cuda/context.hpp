@@ -1,7 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 #include <optional>
+#include <shared_mutex>
 
 #include "base/box.hpp"
 #include "check.hpp"
@@ -26,10 +28,16 @@ class Context {
     ~Scope();
   };
 
+  /// Hold one to launch a kernel, and the other to make or destroy a cuFFT plan. Under compute-sanitizer,
+  /// loading a module deadlocks with another thread's launch on the same card.
+  std::shared_lock<std::shared_mutex> lock_for_launch() const { return std::shared_lock(card_mutex_); }
+  std::unique_lock<std::shared_mutex> lock_for_modules() const { return std::unique_lock(card_mutex_); }
+
   /// For destructors: runs `release` within the context, unless the context is lost.
   void while_current(const std::function<void()>& release) const noexcept;
 
  private:
+  std::shared_mutex& card_mutex_;
   CUdevice device_ = 0;
   CUcontext context_ = nullptr;
 };

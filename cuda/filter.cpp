@@ -1,11 +1,12 @@
 #include "filter.hpp"
 
 #include "filter_kernels.hpp"
+#include "launch.hpp"
 
 namespace ctrecon::cuda {
 
 RowFilter::RowFilter(const Allocator& allocator, const ExecutorSetup& setup, const Stream& stream)
-    : setup_(setup), stream_(stream), transforms_(setup.buffers.transforms) {
+    : context_(allocator.context()), setup_(setup), stream_(stream), transforms_(setup.buffers.transforms) {
   const Allocations sizes(setup.tables.job, setup.device, setup.buffers);
   flats_ = allocator.device_memory(sizes.flats);
   spectrum_ = allocator.device_memory(sizes.spectrum);
@@ -18,6 +19,11 @@ RowFilter::RowFilter(const Allocator& allocator, const ExecutorSetup& setup, con
   check(cudaMemsetAsync(non_finite_.get(), 0, sizeof(int), stream.get()), "clearing a flag");
 }
 
+RowFilter::~RowFilter() {
+  const auto lock = context_.lock_for_modules();
+  plan_ = {};
+}
+
 /// Runs fewer transforms at once if cuFFT asks for more workspace than the plan allowed. The margin covers a single
 /// one.
 void RowFilter::make_plan(const Allocator& allocator, Index workspace_bytes) {
@@ -25,7 +31,9 @@ void RowFilter::make_plan(const Allocator& allocator, Index workspace_bytes) {
   const auto length = static_cast<int>(setup_.tables.job.fft_length);
   std::size_t needed = 0;
   for (;; transforms_ /= 2) {
-    plan_ = allocator.make<Plan>(kDoing, cufftCreate);
+    Plan plan = allocator.make<Plan>(kDoing, cufftCreate);
+    const auto lock = context_.lock_for_modules();
+    plan_ = Plan(std::move(plan));
     check(cufftSetAutoAllocation(plan_.get(), 0), kDoing);
     check(cufftMakePlan1d(plan_.get(), length, CUFFT_C2C, static_cast<int>(transforms_), &needed), kDoing);
     if (static_cast<Index>(needed) <= workspace_bytes || transforms_ == 1) break;
@@ -75,18 +83,14 @@ void RowFilter::apply(const void* samples, const Box& samples_box, Range rows, c
                  .first_pair = 0,
                  .end_pair = batch.views.size() * ceil_div(rows.size(), 2)};
   const auto transform = [&](int direction) {
-    setup_.before(DeviceStep::launch);
-    check(cufftExecC2C(plan_.get(), pairs.values, pairs.values, direction), "launching the FFT");
+    launch(context_, setup_, [&] { check(cufftExecC2C(plan_.get(), pairs.values, pairs.values, direction), "launching the FFT"); });
   };
   for (; pairs.first_pair < pairs.end_pair; pairs.first_pair += transforms_) {
-    setup_.before(DeviceStep::launch);
-    load_weighted_rows(raw, pairs, stream_.get());
+    launch(context_, setup_, [&] { load_weighted_rows(raw, pairs, stream_.get()); });
     transform(CUFFT_FORWARD);
-    setup_.before(DeviceStep::launch);
-    multiply_by_spectrum(static_cast<const float*>(spectrum_.get()), pairs, stream_.get());
+    launch(context_, setup_, [&] { multiply_by_spectrum(static_cast<const float*>(spectrum_.get()), pairs, stream_.get()); });
     transform(CUFFT_INVERSE);
-    setup_.before(DeviceStep::launch);
-    store_filtered_rows(pairs, window, stream_.get());
+    launch(context_, setup_, [&] { store_filtered_rows(pairs, window, stream_.get()); });
   }
 }
 

@@ -12,6 +12,7 @@ class RowFilter {
  public:
   /// `setup` and `stream` must outlive it.
   RowFilter(const Allocator& allocator, const ExecutorSetup& setup, const Stream& stream);
+  ~RowFilter();
 
   /// Where the caller puts the part's rows of the dark and the gain image, if there are any.
   float* dark_image() const { return static_cast<float*>(flats_.get()); }
@@ -28,6 +29,7 @@ class RowFilter {
 
   void make_plan(const Allocator& allocator, Index workspace_bytes);
 
+  const Context& context_;
   const ExecutorSetup& setup_;
   const Stream& stream_;
   DeviceMemory flats_;

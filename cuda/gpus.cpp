@@ -79,6 +79,7 @@ class GpuBackend final : public Backend {
     const auto seconds_for = [&](int slices) {
       const KernelVoxels voxels{static_cast<float*>(slice.get()), kSide, 0, {-kSide / 2, -kSide / 2, -slices / 2},
                                 {kSide, kSide, slices},           {}};
+      const auto lock = context_.lock_for_launch();
       record(start, stream);
       backproject(texture.texture(), Precision::fast, views, voxels, stream.get());
       record(end, stream);

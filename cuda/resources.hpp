@@ -41,6 +41,8 @@ class Allocator {
   explicit Allocator(const Context& context, std::function<void()> before_each = {})
       : context_(context), before_each_(std::move(before_each)) {}
 
+  const Context& context() const { return context_; }
+
   /// `create` takes a pointer to the handle and returns a status.
   template <class Owner, class Create>
   Owner make(const char* doing, Create create) const {

@@ -148,7 +148,8 @@ class ViewGroup {
     const Ints last_start = hn::Load(kInts, starts[runs - 1]);
     const Ints base = hn::And(hn::Min(first_start, last_start), hn::Set(kInts, -lanes()));
     hn::Store(base, kInts, bases);
-    const Floats reach = hn::Add(hn::ConvertTo(kFloats, hn::Sub(hn::Max(first_start, last_start), base)), hn::Abs(rise));
+    const Floats reach =
+        hn::Add(hn::ConvertTo(kFloats, hn::Sub(hn::Max(first_start, last_start), base)), hn::Abs(rise));
     // A run starts up to one row past its start, and needs the row after its end.
     const auto rows = static_cast<int>(hn::GetLane(hn::MaxOfLanes(kFloats, reach)) + 3.01F);
 
@@ -182,7 +183,8 @@ class ViewGroup {
       const Floats on_left = all(left[view]);
       const Floats on_right = all(right[view]);
       for (int row = 0; row < rows; row += lanes()) {
-        store(hn::MulAdd(load(pixels + row), on_left, hn::Mul(load(pixels + stride + row), on_right)), &mixed[view][row]);
+        store(hn::MulAdd(load(pixels + row), on_left, hn::Mul(load(pixels + stride + row), on_right)),
+              &mixed[view][row]);
       }
     }
   }
@@ -252,8 +254,9 @@ class ViewGroup {
       return blend(hn::GatherIndex(kFloats, pixels, offsets), hn::GatherIndex(kFloats, pixels + 1, offsets),
                    hn::Sub(row, whole_row));
     };
-    const Floats value = blend(in_column(filtered_.origin()), in_column(filtered_.origin() + filtered_.column_stride()),
-                               hn::Sub(column, whole_column));
+    const Floats value =
+        blend(in_column(filtered_.origin()), in_column(filtered_.origin() + filtered_.column_stride()),
+              hn::Sub(column, whole_column));
     return hn::GetLane(hn::SumOfLanes(kFloats, hn::Mul(value, hn::Mul(hn::Mul(inverse, inverse), load(present_)))));
   }
 
@@ -271,7 +274,8 @@ constexpr Index kLine = 16;
 
 /// `block` counts from the first of the voxels. It is at most kLine wide, kBlockLines deep and one stack high, so
 /// that its sums and the pixels that it reads from one group of views stay in the L2 cache.
-void add_block(const FilteredViews& filtered, const KernelViews& views, const KernelVoxels& voxels, const Box& block) {
+void add_block(const FilteredViews& filtered, const KernelViews& views, const KernelVoxels& voxels,
+               const Box& block) {
   alignas(64) float sums[kBlockLines][kLine][kStackRuns * kRunLength];
   const auto length = static_cast<int>(block.z.size());
   for (Index j = 0; j < block.y.size(); ++j) {
@@ -292,7 +296,8 @@ void add_block(const FilteredViews& filtered, const KernelViews& views, const Ke
   }
   for (Index j = 0; j < block.y.size(); ++j) {
     for (int k = 0; k < length; ++k) {
-      float* const line = voxels.values + (block.z.begin + k) * voxels.plane + (block.y.begin + j) * voxels.line + block.x.begin;
+      float* const line =
+          voxels.values + (block.z.begin + k) * voxels.plane + (block.y.begin + j) * voxels.line + block.x.begin;
       for (Index i = 0; i < block.x.size(); ++i) line[i] += sums[j][i][k];
     }
   }
@@ -308,7 +313,8 @@ void backproject_blocks(const FilteredViews& filtered, const KernelViews& views,
   const std::size_t blocks = xs.size() * ys.size() * zs.size();
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
   for (std::size_t i = 0; i < blocks; ++i) {
-    add_block(filtered, views, voxels, {xs[i % xs.size()], ys[i / xs.size() % ys.size()], zs[i / xs.size() / ys.size()]});
+    add_block(filtered, views, voxels,
+              {xs[i % xs.size()], ys[i / xs.size() % ys.size()], zs[i / xs.size() / ys.size()]});
   }
 }
 

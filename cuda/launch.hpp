@@ -1,0 +1,16 @@
+#pragma once
+
+#include "context.hpp"
+#include "fdk/backend.hpp"
+
+namespace ctrecon::cuda {
+
+/// Every step of a job that enqueues a kernel goes through here.
+template <class Enqueue>
+void launch(const Context& context, const ExecutorSetup& setup, Enqueue enqueue) {
+  setup.before(DeviceStep::launch);
+  const auto lock = context.lock_for_launch();
+  enqueue();
+}
+
+}  // namespace ctrecon::cuda

@@ -3,8 +3,8 @@
 #include "backproject.hpp"
 #include "engine/arrays.hpp"
 #include "filter.hpp"
-#include "ring.hpp"
 #include "launch.hpp"
+#include "ring.hpp"
 
 namespace ctrecon::cuda {
 namespace {
@@ -62,8 +62,11 @@ class GpuExecutor final : public Executor {
     float* const array = downloads_ ? static_cast<float*>(tile_->values.get()) : sink.gpu_array();
     const Box& array_box = downloads_ ? part.voxels : job_.rays.volume;
     voxels_ = kernel_voxels(job_, part.voxels, array, array_box);
-    launch(context_, setup_, [&] { check(cudaMemset3DAsync(pitched(array, array_box, part.voxels), 0, extent_in_bytes(part.voxels), stream_.get()),
-          "clearing the voxels"); });
+    launch(context_, setup_, [&] {
+      check(
+          cudaMemset3DAsync(pitched(array, array_box, part.voxels), 0, extent_in_bytes(part.voxels), stream_.get()),
+          "clearing the voxels");
+    });
     if (job_.has_flat_images && !part.rows.empty()) upload_flats();
   }
 
@@ -80,7 +83,9 @@ class GpuExecutor final : public Executor {
     filter_.apply(uploaded ? turn.raw_views.get() : source.gpu_array(), uploaded ? window : job_.rays.scan,
                   part_.rows, batch, texture_);
     record(filtered_, stream_);
-    launch(context_, setup_, [&] { backproject(texture_.texture(), setup_.precision, kernel_views(job_, batch), voxels_, stream_.get()); });
+    launch(context_, setup_, [&] {
+      backproject(texture_.texture(), setup_.precision, kernel_views(job_, batch), voxels_, stream_.get());
+    });
     record(turn.finished, stream_);
     turn.timed = false;
     meter(static_cast<double>(part_.voxels.count() * views.size()));

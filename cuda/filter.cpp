@@ -83,12 +83,14 @@ void RowFilter::apply(const void* samples, const Box& samples_box, Range rows, c
                  .first_pair = 0,
                  .end_pair = batch.views.size() * ceil_div(rows.size(), 2)};
   const auto transform = [&](int direction) {
-    launch(context_, setup_, [&] { check(cufftExecC2C(plan_.get(), pairs.values, pairs.values, direction), "launching the FFT"); });
+    launch(context_, setup_,
+           [&] { check(cufftExecC2C(plan_.get(), pairs.values, pairs.values, direction), "launching the FFT"); });
   };
   for (; pairs.first_pair < pairs.end_pair; pairs.first_pair += transforms_) {
     launch(context_, setup_, [&] { load_weighted_rows(raw, pairs, stream_.get()); });
     transform(CUFFT_FORWARD);
-    launch(context_, setup_, [&] { multiply_by_spectrum(static_cast<const float*>(spectrum_.get()), pairs, stream_.get()); });
+    launch(context_, setup_,
+           [&] { multiply_by_spectrum(static_cast<const float*>(spectrum_.get()), pairs, stream_.get()); });
     transform(CUFFT_INVERSE);
     launch(context_, setup_, [&] { store_filtered_rows(pairs, window, stream_.get()); });
   }

@@ -36,7 +36,6 @@ struct RawArray {
   Shape shape{};
   Index element_bytes = 0;
 
-  Index end() const { return offset + whole(shape).count() * element_bytes; }
   /// The memory holds the box alone.
   void read(const PosixFile& file, const Box& box, void* to) const;
   void write(const PosixFile& file, const Box& box, const void* from) const;

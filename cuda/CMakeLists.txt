@@ -4,22 +4,27 @@ if(NOT CTRECON_CUDA)
 endif()
 
 # The kernels are a target of their own, so that nvcc meets none of the other libraries' headers or flags.
-add_library(ctrecon_kernels OBJECT backproject.cu filter_kernels.cu)
+add_library(ctrecon_kernels OBJECT adjoint_kernels.cu backproject.cu filter_kernels.cu forward_kernels.cu vector_kernels.cu)
 target_include_directories(ctrecon_kernels PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-target_compile_options(ctrecon_kernels PRIVATE -lineinfo ${CTRECON_CUDA_ARCH_FLAG})
+target_compile_options(ctrecon_kernels PRIVATE -lineinfo ${CTRECON_CUDA_ARCH_FLAG}
+                                               $<$<BOOL:${CTRECON_WERROR}>:-Werror=all-warnings>)
 
 target_sources(ctrecon PRIVATE
   $<TARGET_OBJECTS:ctrecon_kernels>
+  adjoint.cpp
   caller_memory.cpp
   check.cpp
   context.cpp
   driver.cpp
   executor.cpp
   filter.cpp
+  forward.cpp
   gpu_arrays.cpp
   gpus.cpp
   green_contexts.cpp
+  layered_texture.cpp
   ring.cpp
-  view_texture.cpp)
+  vectors.cpp
+  voxel_backprojection.cpp)
 # The static runtime loads the driver when it is first needed, so the program also starts without one.
 target_link_libraries(ctrecon PRIVATE CUDA::cudart_static CUDA::cufft)

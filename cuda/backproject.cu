@@ -1,5 +1,6 @@
 #include "backproject.hpp"
-#include "check.hpp"
+#include "base/float_math.hpp"
+#include "kernel_launch.hpp"
 #include "plan/shares.hpp"
 
 namespace ctrecon::cuda {
@@ -8,15 +9,6 @@ namespace {
 /// A block covers 16 x 16 voxel columns, and each of its warps 8 x 4, which keeps a warp's fetches close together.
 constexpr int kBlockSide = 16;
 constexpr int kThreads = kBlockSide * kBlockSide;
-
-static_assert(sizeof(KernelViews) + sizeof(KernelVoxels) + 16 <= 4096, "the limit on a kernel's parameters");
-
-/// One instruction, within one unit in the last place. Depths are near 1, so nothing is flushed.
-__device__ __forceinline__ float reciprocal(float value) {
-  float result;
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(value));
-  return result;
-}
 
 /// The shifts are whole pixels. A texel's center lies at its index plus one half.
 template <Precision kPrecision>
@@ -86,8 +78,8 @@ int add_runs(cudaTextureObject_t texture, Precision precision, const KernelViews
   const dim3 blocks(ceil_div(voxels.size[0], kBlockSide), ceil_div(voxels.size[1], kBlockSide), runs);
   const auto kernel =
       precision == Precision::fast ? add_views<kRun, Precision::fast> : add_views<kRun, Precision::exact>;
-  kernel<<<blocks, kThreads, 0, stream>>>(texture, views, voxels, first_slice);
-  check(cudaGetLastError(), "launching the backprojection");
+  launch_kernel("launching the backprojection", kernel, blocks, kThreads, stream, texture, views, voxels,
+                first_slice);
   return first_slice + runs * kRun;
 }
 

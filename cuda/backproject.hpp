@@ -7,7 +7,7 @@
 
 namespace ctrecon::cuda {
 
-/// Enqueues adding the views to the voxels. `texture` is a ViewTexture's of the same precision.
+/// Enqueues adding the views to the voxels. `texture` is a LayeredTexture's of the same precision.
 void backproject(cudaTextureObject_t texture, Precision precision, const KernelViews& views,
                  const KernelVoxels& voxels, cudaStream_t stream);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <memory>
 
 #include "ctrecon/array.hpp"
@@ -13,6 +14,13 @@ std::shared_ptr<float> allocate_like_a_caller(int gpu, Index count);
 
 /// Between any two kinds of memory. Returns when the values have arrived.
 void copy_like_a_caller(const float* from, float* to, Index count);
+
+/// A cudaStream_t on a GPU that does not wait for the default stream.
+std::shared_ptr<void> stream_like_a_caller(int gpu);
+
+/// Enqueues a pause until `released` is ready, or some seconds have passed, and then a copy within a GPU.
+void copy_once_released(const std::shared_future<void>& released, const float* from, float* to, Index count,
+                        void* stream);
 
 /// The calling thread's current context, or null.
 const void* current_context();

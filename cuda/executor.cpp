@@ -1,17 +1,19 @@
 #include "executor.hpp"
 
-#include "backproject.hpp"
-#include "engine/arrays.hpp"
-#include "filter.hpp"
+#include "computation.hpp"
 #include "launch.hpp"
 #include "ring.hpp"
 
 namespace ctrecon::cuda {
 namespace {
 
-/// Two batches take turns: one is uploaded while the other is filtered and backprojected.
+/// Work is counted when it is enqueued, so the host may run only about this many updates ahead of the GPU within a
+/// step. Waiting more often would leave the GPU idle.
+constexpr double kUpdatesAhead = 2e10;
+
+/// Two steps take turns: one is uploaded while the other is computed.
 struct Turn {
-  DeviceMemory raw_views;
+  DeviceMemory raw_input;
   Event started;
   Event finished;
   bool timed = true;  ///< its time is counted already
@@ -22,28 +24,34 @@ struct Tile {
   Event finished;
 };
 
+std::unique_ptr<Computation> make_computation(const Workplace& workplace) {
+  const Job& job = workplace.setup.job;
+  if (!job.traces_rays()) return voxel_backprojection(workplace);
+  return job.operation == Operation::forward ? forward_projection(workplace) : adjoint_projection(workplace);
+}
+
 class GpuExecutor final : public Executor {
  public:
   GpuExecutor(const Context& context, ExecutorSetup setup)
       : context_(context),
         setup_(std::move(setup)),
-        job_(setup_.tables.job),
+        job_(setup_.job),
         allocator_(context, [this] { setup_.before(DeviceStep::allocation); }),
         stream_(allocator_.stream()),
-        texture_(allocator_, setup_.buffers, setup_.precision),
-        filter_(allocator_, setup_, stream_),
-        filtered_(allocator_.event()) {
+        computation_(make_computation({allocator_, setup_, stream_})),
+        paced_(allocator_.event()),
+        joined_(allocator_.event()) {
     const Buffers& buffers = setup_.buffers;
     const Allocations sizes(job_, setup_.device, buffers);
     for (Turn& turn : turns_) {
-      turn = {allocator_.device_memory(sizes.raw_views), allocator_.event(cudaEventDefault),
+      turn = {allocator_.device_memory(sizes.raw_input), allocator_.event(cudaEventDefault),
               allocator_.event(cudaEventDefault)};
     }
     for (Index i = 0; i < std::ssize(tiles_); ++i) {
-      tiles_[i] = {allocator_.device_memory(i < buffers.tiles ? buffers.tile_voxels * kFloatBytes : 0),
+      tiles_[i] = {allocator_.device_memory(i < buffers.tiles ? buffers.tile_values * kFloatBytes : 0),
                    allocator_.event()};
     }
-    if (sizes.raw_views + sizes.flats > 0) uploads_.emplace(allocator_, kUploadSlots, buffers.slot_bytes);
+    if (sizes.raw_input + sizes.flats > 0) uploads_.emplace(allocator_, kUploadSlots, buffers.slot_bytes);
     if (buffers.tiles > 0) downloads_.emplace(allocator_, kDownloadSlots, buffers.slot_bytes);
   }
 
@@ -55,57 +63,76 @@ class GpuExecutor final : public Executor {
     });
   }
 
-  void begin(const Part& part, Index tile, Sink& sink) override {
+  void join(GpuStream stream) override {
     const Context::Scope scope(context_);
-    part_ = part;
-    tile_ = &tiles_[tile];
-    float* const array = downloads_ ? static_cast<float*>(tile_->values.get()) : sink.gpu_array();
-    const Box& array_box = downloads_ ? part.voxels : job_.rays.volume;
-    voxels_ = kernel_voxels(job_, part.voxels, array, array_box);
-    launch(context_, setup_, [&] {
-      check(
-          cudaMemset3DAsync(pitched(array, array_box, part.voxels), 0, extent_in_bytes(part.voxels), stream_.get()),
-          "clearing the voxels");
-    });
-    if (job_.has_flat_images && !part.rows.empty()) upload_flats();
+    callers_stream_ = static_cast<cudaStream_t>(stream);
+    check(cudaEventRecord(joined_.get(), *callers_stream_),
+          "following the caller's stream, which must be on the arrays' GPU");
+    wait_for(joined_, stream_);
   }
 
-  void add(Range views, const Source& source, const Meter& meter) override {
+  void begin(const Part& part, Index tile, Sink& sink) override {
     const Context::Scope scope(context_);
-    Turn& turn = turns_[++batches_ % turns_.size()];
-    wait_and_time(turn);
-    const Box window{job_.rays.scan.x, part_.rows, views};
-    const bool uploaded = turn.raw_views.get() != nullptr;
-    if (uploaded) uploads_->upload(source, window, turn.raw_views.get(), stream_);
+    tile_ = &tiles_[tile];
+    step_.part = part;
+    step_.values = downloads_ ? static_cast<float*>(tile_->values.get()) : sink.gpu_array();
+    step_.values_box = downloads_ ? part.output : job_.output();
+    if (downloads_ || !sink.adds()) {
+      launch(context_, setup_, [&] {
+        check(cudaMemset3DAsync(pitched(step_.values, step_.values_box, part.output), 0,
+                                extent_in_bytes(part.output), stream_.get()),
+              "clearing the output");
+      });
+    }
+    if (uploads_) computation_->upload_tables(part, *uploads_);
+  }
 
-    const Batch batch(job_, setup_.buffers, part_, views);
+  void add(const Box& step, double updates, const Source& source, const Meter& meter) override {
+    const Context::Scope scope(context_);
+    step_.box = step;
+    step_.samples = source.gpu_array();
+    step_.samples_box = job_.input();
+    if (callers_stream_) return computation_->add(step_, [](double /*fraction*/) { return true; });
+
+    Turn& turn = turns_[++steps_ % turns_.size()];
+    wait_and_time(turn);
+    if (turn.raw_input.get() != nullptr) {
+      uploads_->upload(source, step, turn.raw_input.get(), stream_);
+      step_.samples = turn.raw_input.get();
+      step_.samples_box = step;
+    }
     record(turn.started, stream_);
-    filter_.apply(uploaded ? turn.raw_views.get() : source.gpu_array(), uploaded ? window : job_.rays.scan,
-                  part_.rows, batch, texture_);
-    record(filtered_, stream_);
-    launch(context_, setup_, [&] {
-      backproject(texture_.texture(), setup_.precision, kernel_views(job_, batch), voxels_, stream_.get());
+    double counted = 0;
+    computation_->add(step_, [&](double fraction) {
+      if (fraction * updates - counted < kUpdatesAhead || fraction >= 1) return true;
+      wait_for(paced_);
+      record(paced_, stream_);
+      const double before = std::exchange(counted, fraction * updates);
+      return meter(counted - before);
     });
     record(turn.finished, stream_);
     turn.timed = false;
-    meter(static_cast<double>(part_.voxels.count() * views.size()));
+    meter(updates - counted);
   }
 
   void finish() override {
     const Context::Scope scope(context_);
     record(tile_->finished, stream_);
+    if (const auto stream = std::exchange(callers_stream_, std::nullopt)) {
+      check(cudaStreamWaitEvent(*stream, tile_->finished.get()), "ordering two streams");
+    }
   }
 
   void drain(const Part& part, Index tile, Sink& sink) override {
     const Context::Scope scope(context_);
     wait_for(tiles_[tile].finished);
-    if (downloads_) downloads_->download(static_cast<const float*>(tiles_[tile].values.get()), part.voxels, sink);
+    if (downloads_) downloads_->download(static_cast<const float*>(tiles_[tile].values.get()), part.output, sink);
   }
 
   Findings take_findings() override {
     const Context::Scope scope(context_);
     for (Turn& turn : turns_) wait_and_time(turn);
-    return {std::exchange(compute_seconds_, 0), filter_.take_non_finite()};
+    return {std::exchange(compute_seconds_, 0), computation_->take_non_finite()};
   }
 
  private:
@@ -113,32 +140,23 @@ class GpuExecutor final : public Executor {
     if (!std::exchange(turn.timed, true)) compute_seconds_ += seconds_between(turn.started, turn.finished);
   }
 
-  void upload_flats() {
-    wait_for(filtered_);  // the part before still needs its own rows until then
-    const Normalization& normalization = setup_.tables.normalization;
-    const Shape shape{1, job_.rays.scan.y.size(), job_.columns()};
-    const Box band{job_.rays.scan.x, part_.rows, {0, 1}};
-    uploads_->upload(HostArraySource(normalization.dark_image.data(), shape), band, filter_.dark_image(), stream_);
-    uploads_->upload(HostArraySource(normalization.gain_image.data(), shape), band, filter_.gain_image(), stream_);
-  }
-
   const Context& context_;
   const ExecutorSetup setup_;
   const Job& job_;
   const Allocator allocator_;
   const Stream stream_;
-  const ViewTexture texture_;
-  RowFilter filter_;
-  const Event filtered_;
+  const std::unique_ptr<Computation> computation_;
+  const Event paced_;
+  const Event joined_;
   std::array<Turn, 2> turns_;
   std::array<Tile, 2> tiles_;
   std::optional<Ring> uploads_;
   std::optional<Ring> downloads_;
 
-  Part part_;
+  Step step_{};
   Tile* tile_ = nullptr;
-  KernelVoxels voxels_{};
-  std::size_t batches_ = 0;
+  std::optional<cudaStream_t> callers_stream_;
+  std::size_t steps_ = 0;
   double compute_seconds_ = 0;
 };
 

@@ -7,16 +7,17 @@ namespace ctrecon::cuda {
 
 RowFilter::RowFilter(const Allocator& allocator, const ExecutorSetup& setup, const Stream& stream)
     : context_(allocator.context()), setup_(setup), stream_(stream), transforms_(setup.buffers.transforms) {
-  const Allocations sizes(setup.tables.job, setup.device, setup.buffers);
+  const Allocations sizes(setup.job, setup.device, setup.buffers);
   flats_ = allocator.device_memory(sizes.flats);
-  spectrum_ = allocator.device_memory(sizes.spectrum);
   non_finite_ = allocator.device_memory(sizeof(int));
   rows_ = allocator.device_memory(sizes.transforms);
+  check(cudaMemsetAsync(non_finite_.get(), 0, sizeof(int), stream.get()), "clearing a flag");
+  if (setup.job.operation == Operation::unmatched) return;
+  spectrum_ = allocator.device_memory(sizes.spectrum);
   make_plan(allocator, sizes.fft_workspace);
-  check(cudaMemcpyAsync(spectrum_.get(), setup.tables.spectrum.data(), sizes.spectrum, cudaMemcpyHostToDevice,
+  check(cudaMemcpyAsync(spectrum_.get(), setup.tables->spectrum.data(), sizes.spectrum, cudaMemcpyHostToDevice,
                         stream.get()),
         "copying the filter to the GPU");
-  check(cudaMemsetAsync(non_finite_.get(), 0, sizeof(int), stream.get()), "clearing a flag");
 }
 
 RowFilter::~RowFilter() {
@@ -28,7 +29,7 @@ RowFilter::~RowFilter() {
 /// one.
 void RowFilter::make_plan(const Allocator& allocator, Index workspace_bytes) {
   constexpr const char* kDoing = "planning the FFT";
-  const auto length = static_cast<int>(setup_.tables.job.fft_length);
+  const auto length = static_cast<int>(setup_.job.fft_length);
   std::size_t needed = 0;
   for (;; transforms_ /= 2) {
     Plan plan = allocator.make<Plan>(kDoing, cufftCreate);
@@ -44,13 +45,13 @@ void RowFilter::make_plan(const Allocator& allocator, Index workspace_bytes) {
 }
 
 float* RowFilter::gain_image() const {
-  return dark_image() == nullptr ? nullptr : dark_image() + setup_.buffers.height * setup_.tables.job.columns();
+  return dark_image() == nullptr ? nullptr : dark_image() + setup_.buffers.height * setup_.job.columns();
 }
 
 void RowFilter::apply(const void* samples, const Box& samples_box, Range rows, const Batch& batch,
-                      const ViewTexture& texture) {
-  const FdkTables& tables = setup_.tables;
-  const Box& scan = tables.job.rays.scan;
+                      const LayeredTexture& texture) {
+  const FdkTables& tables = *setup_.tables;
+  const Box& scan = tables.job.scan;
   const SampleType type = tables.job.source.type;
   RawViews raw{.samples = static_cast<const std::byte*>(samples) +
                           samples_box.offset(0, rows.begin, batch.views.begin) * size_of(type),
@@ -59,6 +60,7 @@ void RowFilter::apply(const void* samples, const Box& samples_box, Range rows, c
                .columns = static_cast<int>(scan.x.size()),
                .first_column = static_cast<int>(-middle_index(scan.x)),
                .first_row = static_cast<int>(rows.begin - middle_index(scan.y)),
+               .unfiltered = tables.job.operation == Operation::unmatched,
                .take_log = tables.normalization.take_log,
                .dark = tables.normalization.dark,
                .gain = tables.normalization.gain,
@@ -88,10 +90,12 @@ void RowFilter::apply(const void* samples, const Box& samples_box, Range rows, c
   };
   for (; pairs.first_pair < pairs.end_pair; pairs.first_pair += transforms_) {
     launch(context_, setup_, [&] { load_weighted_rows(raw, pairs, stream_.get()); });
-    transform(CUFFT_FORWARD);
-    launch(context_, setup_,
-           [&] { multiply_by_spectrum(static_cast<const float*>(spectrum_.get()), pairs, stream_.get()); });
-    transform(CUFFT_INVERSE);
+    if (!raw.unfiltered) {
+      transform(CUFFT_FORWARD);
+      launch(context_, setup_,
+             [&] { multiply_by_spectrum(static_cast<const float*>(spectrum_.get()), pairs, stream_.get()); });
+      transform(CUFFT_INVERSE);
+    }
     launch(context_, setup_, [&] { store_filtered_rows(pairs, window, stream_.get()); });
   }
 }

@@ -1,9 +1,10 @@
 #pragma once
 
-#include "fdk/backend.hpp"
+#include "engine/backend.hpp"
 #include "fdk/batch.hpp"
+#include "fdk/tables.hpp"
+#include "layered_texture.hpp"
 #include "resources.hpp"
-#include "view_texture.hpp"
 
 namespace ctrecon::cuda {
 
@@ -20,7 +21,7 @@ class RowFilter {
 
   /// Enqueues a batch. `samples` is on the GPU, dense, and holds `samples_box`.
   void apply(const void* samples, const Box& samples_box, Range rows, const Batch& batch,
-             const ViewTexture& texture);
+             const LayeredTexture& texture);
   /// Waits, and says whether a sample was not finite since the last call.
   bool take_non_finite();
 

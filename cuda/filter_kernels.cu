@@ -1,5 +1,5 @@
-#include "check.hpp"
 #include "filter_kernels.hpp"
+#include "kernel_launch.hpp"
 
 namespace ctrecon::cuda {
 namespace {
@@ -7,8 +7,6 @@ namespace {
 // blockIdx.x is the transform, and blockIdx.y a stretch of kStretch values in it.
 constexpr int kThreads = 256;
 constexpr int kStretch = 4 * kThreads;
-
-static_assert(sizeof(RawViews) + sizeof(RowPairs) <= 4096, "the limit on a kernel's parameters");
 
 dim3 blocks_for(const RowPairs& pairs, int values) {
   return {static_cast<unsigned>(pairs.transforms), static_cast<unsigned>(ceil_div(values, kStretch))};
@@ -54,11 +52,16 @@ __global__ void __launch_bounds__(kThreads) load_kernel(const RawViews views, co
       const Index pixel = Index{pair.row + i} * views.columns + column;
       const auto sample = static_cast<const Sample*>(views.samples)[pair.view * views.view_stride + pixel];
       const bool has_images = views.gain_image != nullptr;
+      const auto from_middle_column = static_cast<float>(views.first_column + column);
+      const auto from_middle_row = static_cast<float>(views.first_row + pair.row + i);
+      if (views.unfiltered) {
+        weighted[i] = static_cast<float>(sample) * weights.unfiltered_weight(from_middle_column, from_middle_row);
+        continue;
+      }
       weighted[i] = line_integral(static_cast<float>(sample), views.take_log,
                                   has_images ? views.dark_image[pixel] : views.dark,
                                   has_images ? views.gain_image[pixel] : views.gain, non_finite) *
-                    weights.weight(static_cast<float>(views.first_column + column),
-                                   static_cast<float>(views.first_row + pair.row + i), redundancy);
+                    weights.weight(from_middle_column, from_middle_row, redundancy);
     }
     pair.values[column] = {weighted[0], weighted[1]};
   });
@@ -91,18 +94,17 @@ __global__ void __launch_bounds__(kThreads) store_kernel(const RowPairs pairs, c
 
 void load_weighted_rows(const RawViews& views, const RowPairs& pairs, cudaStream_t stream) {
   const auto kernel = with_sample_type(views.type, [](auto sample) { return &load_kernel<decltype(sample)>; });
-  kernel<<<blocks_for(pairs, pairs.length), kThreads, 0, stream>>>(views, pairs);
-  check(cudaGetLastError(), "launching the weighting");
+  launch_kernel("launching the weighting", kernel, blocks_for(pairs, pairs.length), kThreads, stream, views, pairs);
 }
 
 void multiply_by_spectrum(const float* spectrum, const RowPairs& pairs, cudaStream_t stream) {
-  multiply_kernel<<<blocks_for(pairs, pairs.length), kThreads, 0, stream>>>(spectrum, pairs);
-  check(cudaGetLastError(), "launching the ramp filter");
+  launch_kernel("launching the ramp filter", multiply_kernel, blocks_for(pairs, pairs.length), kThreads, stream,
+                spectrum, pairs);
 }
 
 void store_filtered_rows(const RowPairs& pairs, const TextureWindow& window, cudaStream_t stream) {
-  store_kernel<<<blocks_for(pairs, window.width), kThreads, 0, stream>>>(pairs, window);
-  check(cudaGetLastError(), "launching the copy to the texture");
+  launch_kernel("launching the copy to the texture", store_kernel, blocks_for(pairs, window.width), kThreads,
+                stream, pairs, window);
 }
 
 }  // namespace ctrecon::cuda

@@ -27,6 +27,7 @@ struct RawViews {
   int columns;
   int first_column;  ///< counted from middle_index()
   int first_row;
+  bool unfiltered;  ///< the samples are only weighted, and that as for Operation::unmatched
   bool take_log;
   float dark;
   float gain;

@@ -5,7 +5,6 @@
 #include "resources.hpp"
 
 namespace ctrecon::cuda {
-namespace {
 
 /// Asks the driver, as the runtime would start a context on the calling thread's device to answer.
 int gpu_holding(ConstArrayView array) {
@@ -34,11 +33,13 @@ int gpu_holding(ConstArrayView array) {
   return gpu;
 }
 
+namespace {
+
 /// The card that holds the array uses it in place. Other devices reach it through host memory, so that no peer
 /// access is needed.
 class GpuArray {
  public:
-  explicit GpuArray(ConstArrayView array) : array_(array), gpu_(gpu_holding(array)), context_(gpu_) {}
+  explicit GpuArray(ConstArrayView array) : array_(array), gpu_(gpu_holding(array)) {}
 
   Storage storage() const { return {.gpu = gpu_}; }
 
@@ -50,8 +51,9 @@ class GpuArray {
     copy.dstPtr = kind == cudaMemcpyDeviceToHost ? on_host : on_gpu;
     copy.extent = extent_in_bytes(box);
     copy.kind = kind;
-    const Context::Scope scope(context_);
-    const Stream stream = Allocator(context_).stream();
+    const Context context(gpu_);
+    const Context::Scope scope(context);
+    const Stream stream = Allocator(context).stream();
     check(cudaMemcpy3DAsync(&copy, stream.get()), "copying part of the caller's array");
     check(cudaStreamSynchronize(stream.get()), "copying part of the caller's array");
   }
@@ -59,7 +61,6 @@ class GpuArray {
  private:
   ConstArrayView array_;
   int gpu_;
-  Context context_;
 };
 
 class GpuArraySource final : public Source {
@@ -79,20 +80,36 @@ class GpuArraySource final : public Source {
 
 class GpuArraySink final : public Sink {
  public:
-  explicit GpuArraySink(ArrayView array) : values_(array.data), array_(array) {}
+  GpuArraySink(ArrayView array, bool adds) : values_(array.data), array_(array), adds_(adds) {}
 
   Storage storage() const override { return array_.storage(); }
   float* gpu_array() override { return values_; }
-  void write(const Box& box, const float* values) override { array_.copy(box, values, cudaMemcpyHostToDevice); }
+  bool adds() const override { return adds_; }
+  void write(const Box& box, const float* values) override {
+    if (!adds_) return array_.copy(box, values, cudaMemcpyHostToDevice);
+    for (const Box& piece : contiguous_pieces(box, kMiB / kFloatBytes)) {
+      std::vector<float> sums(piece.count());
+      array_.copy(piece, sums.data(), cudaMemcpyDeviceToHost);
+      for (float& sum : sums) sum += *values++;
+      array_.copy(piece, sums.data(), cudaMemcpyHostToDevice);
+    }
+  }
 
  private:
   float* values_;
   GpuArray array_;
+  bool adds_;
 };
 
 }  // namespace
 
 std::unique_ptr<Source> array_source(ConstArrayView array) { return std::make_unique<GpuArraySource>(array); }
-std::unique_ptr<Sink> array_sink(ArrayView array) { return std::make_unique<GpuArraySink>(array); }
+std::unique_ptr<Sink> array_sink(ArrayView array, bool adds) { return std::make_unique<GpuArraySink>(array, adds); }
+
+void wait_for_stream(int gpu, GpuStream stream) {
+  const Context context(gpu);
+  const Context::Scope scope(context);
+  check(cudaStreamSynchronize(static_cast<cudaStream_t>(stream)), "waiting for the caller's stream");
+}
 
 }  // namespace ctrecon::cuda

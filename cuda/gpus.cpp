@@ -4,7 +4,7 @@
 
 #include "backproject.hpp"
 #include "executor.hpp"
-#include "view_texture.hpp"
+#include "layered_texture.hpp"
 
 namespace ctrecon::cuda {
 namespace {
@@ -69,8 +69,7 @@ class GpuBackend final : public Backend {
     const Stream stream = allocator.stream();
     const Event start = allocator.event(cudaEventDefault);
     const Event end = allocator.event(cudaEventDefault);
-    const ViewTexture texture(allocator, {.width = kTextureSide, .height = kTextureSide, .layers = kMaxLayers},
-                              Precision::fast);
+    const LayeredTexture texture(allocator, {kTextureSide, kTextureSide, kMaxLayers}, Precision::fast);
     const KernelViews views = trial_views(kTextureSide, 1.0F / 12);
     // Every slice lands on this one, as nobody reads it.
     const Index slice_bytes = Index{kSide} * kSide * kFloatBytes;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "context.hpp"
-#include "fdk/backend.hpp"
+#include "engine/backend.hpp"
 
 namespace ctrecon::cuda {
 

@@ -18,7 +18,7 @@ void Ring::upload(const Source& source, const Box& box, void* to, const Stream& 
     source.read(piece, slot(turn_));
     check(cudaMemcpyAsync(static_cast<std::byte*>(to) + box.offset(piece) * sample_bytes, slot(turn_),
                           piece.count() * sample_bytes, cudaMemcpyHostToDevice, stream_.get()),
-          "copying views to the GPU");
+          "copying input to the GPU");
     record(copied(turn_), stream_);
   }
   wait_for(copied(turn_), user);
@@ -31,7 +31,7 @@ void Ring::download(const float* from, const Box& box, Sink& sink) {
     for (; started < std::min(turn + copied_.size(), pieces.size()); ++started) {
       check(cudaMemcpyAsync(slot(started), from + box.offset(pieces[started]),
                             pieces[started].count() * kFloatBytes, cudaMemcpyDeviceToHost, stream_.get()),
-            "copying voxels from the GPU");
+            "copying results from the GPU");
       record(copied(started), stream_);
     }
     wait_for(copied(turn));

@@ -7,12 +7,15 @@ target_sources(ctrecon PRIVATE
   cpu/convolver.cpp
   cpu/cpu_backend.cpp
   cpu/filter.cpp
+  cpu/projectors.cpp
+  cpu/voxel_backprojection.cpp
   devices/array_streams.cpp
   devices/describe_devices.cpp
   devices/device_list.cpp
   devices/device_set.cpp
   devices/host.cpp
   devices/machine_file.cpp
+  devices/runner.cpp
   engine/engine.cpp
   engine/frame_cache.cpp
   engine/scheduler.cpp
@@ -22,12 +25,12 @@ target_sources(ctrecon PRIVATE
   fdk/fdk.cpp
   fdk/orbit.cpp
   fdk/ramp.cpp
-  fdk/reconstruction.cpp
   fdk/tables.cpp
   geometry/fan.cpp
   geometry/geometry.cpp
   geometry/grid.cpp
-  geometry/rays.cpp
+  geometry/perspective.cpp
+  geometry/tracing.cpp
   plan/budgets.cpp
   plan/buffers.cpp
   plan/cost.cpp
@@ -37,11 +40,22 @@ target_sources(ctrecon PRIVATE
   plan/job.cpp
   plan/plan.cpp
   plan/shares.cpp
-  plan/tiling.cpp)
+  plan/steps.cpp
+  plan/tiling.cpp
+  projectors/operator.cpp
+  projectors/projector.cpp
+  projectors/unmatched.cpp
+  solvers/cgls.cpp
+  solvers/fista_tv.cpp
+  solvers/os_sart.cpp
+  solvers/problem.cpp
+  solvers/sirt.cpp
+  solvers/solve.cpp
+  vectors/vector.cpp)
 target_link_libraries(ctrecon PRIVATE hwy::hwy)
 
 # Without these, each square root and each complex product carries a check that keeps its loop scalar.
-set_source_files_properties(cpu/filter.cpp TARGET_DIRECTORY ctrecon
+set_source_files_properties(cpu/filter.cpp cpu/projectors.cpp TARGET_DIRECTORY ctrecon
                             PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 set_source_files_properties(cpu/convolver.cpp TARGET_DIRECTORY ctrecon PROPERTIES COMPILE_OPTIONS -ffinite-math-only)
 

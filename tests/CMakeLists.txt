@@ -9,7 +9,8 @@ function(ctrecon_add_tests name)
 endfunction()
 
 # The float64 operators and the data to try them on, which the benchmark uses too.
-add_library(ctrecon_reference STATIC reference/fdk.cpp reference/noise.cpp reference/spots.cpp)
+add_library(ctrecon_reference STATIC reference/fdk.cpp reference/noise.cpp reference/projectors.cpp
+                                     reference/spots.cpp)
 target_include_directories(ctrecon_reference PUBLIC ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/cuda)
 target_link_libraries(ctrecon_reference PUBLIC ctrecon ctrecon_internals)
 
@@ -21,7 +22,10 @@ ctrecon_add_tests(engine_tests
   engine/scheduler_test.cpp
   fdk/accuracy_test.cpp
   fdk/api_test.cpp
-  fdk/split_test.cpp)
+  fdk/split_test.cpp
+  projectors/accuracy_test.cpp
+  projectors/api_test.cpp
+  solvers/solvers_test.cpp)
 target_link_libraries(engine_tests PRIVATE hwy::hwy)
 
 ctrecon_add_tests(unit_tests
@@ -32,6 +36,7 @@ ctrecon_add_tests(unit_tests
   io/scan_file_test.cpp
   phantom/phantom_test.cpp
   plan/plan_test.cpp
+  projectors/large_test.cpp
   reference/fdk_test.cpp)
 target_link_libraries(unit_tests PRIVATE ctrecon_hdf5)
 target_compile_definitions(unit_tests PRIVATE CTRECON_DATA="${PROJECT_SOURCE_DIR}/data")

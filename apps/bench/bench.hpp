@@ -19,6 +19,13 @@ struct Timing {
   std::optional<Index> peak_gpu_bytes{};
 };
 
+struct Measurement {
+  std::vector<Timing> timings;
+  double updates;  ///< of one timed run
+  Index values_checked;
+  reference::Deviation deviation;
+};
+
 /// A workload's data in one kind of place.
 class Bench {
  public:

@@ -50,7 +50,7 @@ class FileBench final : public Bench {
     if (!workload.orbit) throw InputError("workload " + workload.name + " has no file; use :device or :host");
     // Synced, so that no timed job shares the disk with its writing.
     PendingFile file({.path = scan_, .sync = true});
-    const ScanArrays arrays = lay_out_scan(file, *workload.orbit, 4);
+    const ScanArrays arrays = lay_out_scan(file, workload.geometry, workload.orbit, 4);
     write_images(file, arrays.frames, count);
     write_images(file, *arrays.flats, flat);
     write_images(file, *arrays.darks, dark);

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 #include <iostream>
 #include <nlohmann/json.hpp>
@@ -5,6 +7,7 @@
 #include "bench.hpp"
 #include "ctrecon/errors.hpp"
 #include "io/pending_file.hpp"
+#include "projector_bench.hpp"
 #include "report.hpp"
 
 namespace ctrecon::bench {
@@ -13,6 +16,7 @@ namespace {
 struct Request {
   std::vector<std::string> cases;
   std::vector<std::string> device_lists{""};
+  std::string projector = "interpolated";
   std::string precision = "fast";
   std::string host_memory = "0";
   int repeats = 3;
@@ -25,6 +29,14 @@ struct Case {
       : name(text),
         workload(workload_named(text.substr(0, text.find(':')))),
         place(text.substr(text.find(':') + 1)) {
+    if (const std::size_t colon = place.find(':'); colon != std::string::npos) {
+      task = place.substr(colon + 1);
+      place.resize(colon);
+      if (place == "file" || std::ranges::count(projector_tasks(), task) == 0) {
+        throw InputError(fmt::format("in the case '{}', the task must follow :device or :host, and be one of {}",
+                                     text, fmt::join(projector_tasks(), ", ")));
+      }
+    }
     if (place != "device" && place != "host" && place != "file") {
       throw InputError("the case '" + text + "' must end in :device, :host or :file");
     }
@@ -33,6 +45,7 @@ struct Case {
   std::string name;
   Workload workload;
   std::string place;
+  std::string task;  ///< empty for FDK
 };
 
 /// From every planned part, and along all of z, where parts are cut anew when one device takes over from another.
@@ -48,24 +61,32 @@ reference::Spots spots_of(const Bench& bench, const Grid& grid, const FdkOptions
   return spots;
 }
 
+Measurement time_fdk(Bench& bench, const Workload& workload, const FdkOptions& options, int repeats) {
+  const std::vector<Timing> timings = bench.run(options, repeats);
+  const reference::Spots spots = spots_of(bench, workload.grid, options);
+  return {timings,
+          workload.updates(),
+          std::ssize(spots.voxels),
+          {spots, workload.geometry, workload.grid, bench.line_integrals(), options}};
+}
+
 void measure(const Case& test, const Request& request, std::vector<Result>& results) {
   const Workload& workload = test.workload;
   FdkOptions options{.mask = Mask::none,
                      .precision = request.precision == "fast" ? Precision::fast : Precision::exact,
                      .host_memory = request.host_memory == "0" ? 0 : parse_size(request.host_memory)};
-  const std::unique_ptr<Bench> bench =
-      test.place == "file" ? file_bench(workload, request.folder)
-                           : array_bench(workload, test.place == "host" ? Memory::host : Memory::gpu);
+  const Memory memory = test.place == "host" ? Memory::host : Memory::gpu;
+  std::unique_ptr<Bench> bench;
+  if (test.task.empty())
+    bench = test.place == "file" ? file_bench(workload, request.folder) : array_bench(workload, memory);
   for (const std::string& devices : request.device_lists) {
     options.devices = devices;
-    const std::vector<Timing> timings = bench->run(options, request.repeats);
-    const reference::Spots spots = spots_of(*bench, workload.grid, options);
-    results.push_back({test.name,
-                       options,
-                       workload.updates(),
-                       timings,
-                       std::ssize(spots.voxels),
-                       {spots, workload.geometry, workload.grid, bench->line_integrals(), options}});
+    const Model model = request.projector == "siddon" ? Model::siddon : Model::interpolated;
+    results.push_back(
+        {test.name, bench ? "" : request.projector, options,
+         bench ? time_fdk(*bench, workload, options, request.repeats)
+               : time_projector(test.task, workload, memory,
+                                {model, options.precision, devices, options.host_memory}, request.repeats)});
     std::cout << table_row(results.back()) << std::flush;
   }
 }
@@ -82,7 +103,9 @@ int run(const Request& request) {
     json_file->file().write(0, std::ssize(json), json.data());
     json_file->commit();
   }
-  return std::ranges::all_of(results, [](const Result& result) { return result.deviation.acceptable(); }) ? 0 : 1;
+  return std::ranges::all_of(results, [](const Result& result) { return result.measured.deviation.acceptable(); })
+             ? 0
+             : 1;
 }
 
 }  // namespace
@@ -90,9 +113,16 @@ int run(const Request& request) {
 
 int main(int argc, char** argv) try {
   ctrecon::bench::Request request;
-  CLI::App app("Times FDK without a mask, and checks sampled voxels of each result against the float64 reference.");
-  app.footer("Example: ctrecon_bench L:device L:host L:file --json results.json");
-  app.add_option("CASE", request.cases, "a workload (S, L, XL, R, V), then :device, :host or :file")->required();
+  CLI::App app(
+      "Times FDK without a mask, or a projector, and checks samples of each result against the float64 reference.");
+  app.footer("Example: ctrecon_bench L:device L:host L:file L:device:adjoint --json results.json");
+  app.add_option(
+         "CASE", request.cases,
+         "a workload (XS, S, L, XL, R, V), then :device, :host or :file, then nothing for FDK, or\n:forward, "
+         ":adjoint or :unmatched, each with -1 for one view a call, or :cgls for one iteration")
+      ->required();
+  app.add_option("--projector", request.projector, "interpolated by default")
+      ->check(CLI::IsMember({"interpolated", "siddon"}));
   app.add_option("--devices", request.device_lists, "a device list; repeat the flag to compare several")
       ->allow_extra_args(false);
   app.add_option("--precision", request.precision, "fast by default")->check(CLI::IsMember({"fast", "exact"}));

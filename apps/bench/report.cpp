@@ -26,16 +26,17 @@ const char* name_of(Precision precision) { return precision == Precision::fast ?
 }  // namespace
 
 std::string table_heading() {
-  return "case       precision   seconds     GUPS    error  check  peak host   peak GPU  devices\n";
+  return "case                    precision    seconds     GUPS    error  check  peak host   peak GPU  devices\n";
 }
 
 std::string table_row(const Result& result) {
-  const Timing timing = summary_of(result.timings);
+  const Timing timing = summary_of(result.measured.timings);
   const auto bytes = [](std::optional<Index> peak) { return peak ? format_bytes(*peak) : "-"; };
-  return fmt::format("{:<10} {:<9} {:>9.4f} {:>8.2f} {:>8.1e}  {:<5} {:>10} {:>10}  {}\n", result.name,
-                     name_of(result.options.precision), timing.seconds, result.updates / timing.seconds / 1e9,
-                     result.deviation.rms, result.deviation.acceptable() ? "ok" : "WRONG",
-                     bytes(timing.peak_host_bytes), bytes(timing.peak_gpu_bytes),
+  return fmt::format("{:<23} {:<9} {:>10.6f} {:>8.2f} {:>8.1e}  {:<5} {:>10} {:>10}  {}\n", result.name,
+                     name_of(result.options.precision), timing.seconds,
+                     result.measured.updates / timing.seconds / 1e9, result.measured.deviation.rms,
+                     result.measured.deviation.acceptable() ? "ok" : "WRONG", bytes(timing.peak_host_bytes),
+                     bytes(timing.peak_gpu_bytes),
                      result.options.devices.empty() ? "default" : result.options.devices);
 }
 
@@ -43,23 +44,24 @@ std::string as_json(std::span<const Result> results) {
   const auto bytes = [](std::optional<Index> peak) { return peak ? Json(*peak) : Json(); };
   Json rows = Json::array();
   for (const Result& result : results) {
-    const Timing timing = summary_of(result.timings);
+    const Timing timing = summary_of(result.measured.timings);
     Json all_seconds = Json::array();
-    for (const Timing& each : result.timings) all_seconds.push_back(each.seconds);
+    for (const Timing& each : result.measured.timings) all_seconds.push_back(each.seconds);
     rows.push_back({{"case", result.name},
+                    {"projector", result.projector.empty() ? Json() : Json(result.projector)},
                     {"devices", result.options.devices},
                     {"precision", name_of(result.options.precision)},
                     {"host_memory", result.options.host_memory},
                     {"seconds", timing.seconds},
                     {"all_seconds", all_seconds},
-                    {"gups", result.updates / timing.seconds / 1e9},
+                    {"gups", result.measured.updates / timing.seconds / 1e9},
                     {"peak_host_bytes", bytes(timing.peak_host_bytes)},
                     {"peak_gpu_bytes", bytes(timing.peak_gpu_bytes)},
-                    {"voxels_checked", result.voxels_checked},
-                    {"rms_error", result.deviation.rms},
-                    {"worst_error", result.deviation.worst},
-                    {"allowed_rms_error", result.deviation.allowed},
-                    {"right", result.deviation.acceptable()}});
+                    {"voxels_checked", result.measured.values_checked},
+                    {"rms_error", result.measured.deviation.rms},
+                    {"worst_error", result.measured.deviation.worst},
+                    {"allowed_rms_error", result.measured.deviation.allowed},
+                    {"right", result.measured.deviation.acceptable()}});
   }
   const Json all = {
       {"version", version()}, {"machine", Json::parse(describe_devices(Format::json))}, {"results", rows}};

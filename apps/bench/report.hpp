@@ -8,12 +8,10 @@
 namespace ctrecon::bench {
 
 struct Result {
-  std::string name;  ///< such as "L:host"
+  std::string name;
+  std::string projector;  ///< empty for FDK
   FdkOptions options;
-  double updates;
-  std::vector<Timing> timings;
-  Index voxels_checked;
-  reference::Deviation deviation;
+  Measurement measured;
 };
 
 std::string table_heading();

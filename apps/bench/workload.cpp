@@ -53,12 +53,13 @@ Workload shaken() {
 }  // namespace
 
 Workload workload_named(const std::string& name) {
+  if (name == "XS") return ideal(name, 128, 180);
   if (name == "S") return ideal(name, 256, 360);
   if (name == "L") return ideal(name, 1024, 1440);
   if (name == "XL") return ideal(name, 2048, 2000);
   if (name == "R") return realistic();
   if (name == "V") return shaken();
-  throw InputError("there is no workload '" + name + "'; choose S, L, XL, R or V");
+  throw InputError("there is no workload '" + name + "'; choose XS, S, L, XL, R or V");
 }
 
 }  // namespace ctrecon::bench

@@ -18,7 +18,7 @@ struct Workload {
   double updates() const { return static_cast<double>(grid.size().prod() * geometry.shape()[0]); }
 };
 
-/// S, L, XL, R or V. Throws InputError.
+/// XS, S, L, XL, R or V. Throws InputError.
 Workload workload_named(const std::string& name);
 
 }  // namespace ctrecon::bench

@@ -33,6 +33,9 @@ struct Command {
 };
 
 Command fdk_command();
+Command iterate_command();
+Command project_command();
+Command backproject_command();
 Command plan_command();
 Command simulate_command();
 Command info_command();

@@ -10,7 +10,20 @@ Eigen::Vector3d parse_vector(const std::string& text, bool one_for_all) {
   return {parse_number(fields[0]), parse_number(fields[1]), parse_number(fields[2])};
 }
 
-FlagGroup volume_flags(GridOptions& grid, Mask& mask) {
+FlagGroup fdk_flags(FdkOptions& options) {
+  return {"Reconstruction",
+          {choice_flag<Filter>("--filter", "From the sharpest (default) to the smoothest", options.filter,
+                               {{"ram-lak", Filter::ram_lak},
+                                {"shepp-logan", Filter::shepp_logan},
+                                {"cosine", Filter::cosine},
+                                {"hamming", Filter::hamming},
+                                {"hann", Filter::hann}}),
+           number_flag("--cutoff", "FRACTION", "Of the detector's Nyquist frequency (default: 1)", options.cutoff),
+           choice_flag<Mask>("--mask", "With fov (default), voxels outside the field of view are 0", options.mask,
+                             {{"fov", Mask::fov}, {"none", Mask::none}})}};
+}
+
+FlagGroup volume_flags(GridOptions& grid) {
   const auto set_size = [&grid](const std::string& text) {
     const std::vector<std::string> fields = split_fields(text, 3, true);
     grid.size = GridSize(parse_whole(fields[0]), parse_whole(fields[1]), parse_whole(fields[2]));
@@ -20,30 +33,27 @@ FlagGroup volume_flags(GridOptions& grid, Mask& mask) {
            {"--voxel-size", "D|DX,DY,DZ", "In mm (default: pixel size / magnification)",
             [&grid](const std::string& text) { grid.voxel_size = parse_vector(text, true); }},
            {"--volume-center", "X,Y,Z", "In mm (default: on the axis)",
-            [&grid](const std::string& text) { grid.center = parse_vector(text, false); }},
-           choice_flag<Mask>("--mask", "With fov (default), voxels outside the field of view are 0", mask,
-                             {{"fov", Mask::fov}, {"none", Mask::none}})}};
-}
-
-FlagGroup reconstruction_flags(FdkOptions& options) {
-  return {"Reconstruction",
-          {choice_flag<Filter>("--filter", "From the sharpest (default) to the smoothest", options.filter,
-                               {{"ram-lak", Filter::ram_lak},
-                                {"shepp-logan", Filter::shepp_logan},
-                                {"cosine", Filter::cosine},
-                                {"hamming", Filter::hamming},
-                                {"hann", Filter::hann}}),
-           number_flag("--cutoff", "FRACTION", "Of the detector's Nyquist frequency (default: 1)", options.cutoff),
-           choice_flag<Precision>("--precision", "Hardware texture filtering (default), or float32",
-                                  options.precision, {{"fast", Precision::fast}, {"exact", Precision::exact}}),
-           text_flag("--devices", "LIST",
-                     "Such as 0:memory=8GiB:sms=32,1,cpu\n(default: CTRECON_DEVICES, else every GPU, else the CPU)",
-                     options.devices),
-           {"--host-memory", "SIZE", "Cap on host buffers, such as 8GiB (default: half the memory)",
-            [&options](const std::string& text) { options.host_memory = parse_size(text); }}}};
+            [&grid](const std::string& text) { grid.center = parse_vector(text, false); }}}};
 }
 
 }  // namespace
+
+FlagGroup device_flags(Precision& precision, std::string& devices, Index& host_memory) {
+  return {"Devices",
+          {choice_flag<Precision>("--precision", "Hardware texture filtering (default), or float32", precision,
+                                  {{"fast", Precision::fast}, {"exact", Precision::exact}}),
+           text_flag("--devices", "LIST",
+                     "Such as 0:memory=8GiB:sms=32,1,cpu\n(default: CTRECON_DEVICES, else every GPU, else the CPU)",
+                     devices),
+           {"--host-memory", "SIZE", "Cap on host buffers, such as 8GiB (default: half the memory)",
+            [&host_memory](const std::string& text) { host_memory = parse_size(text); }}}};
+}
+
+Flag projector_flag(Model& model) {
+  return choice_flag<Model>("--projector",
+                            "Bilinear samples along each ray (default), or exact lengths in the voxels", model,
+                            {{"interpolated", Model::interpolated}, {"siddon", Model::siddon}});
+}
 
 FlagGroup geometry_flags(std::string title, ScanOptions& options) {
   const auto set_pixel_size = [&options](const std::string& text) {
@@ -53,7 +63,9 @@ FlagGroup geometry_flags(std::string title, ScanOptions& options) {
   };
   return {
       std::move(title),
-      {number_flag("--sod", "MM", "From the source to the rotation axis", options.source_to_axis),
+      {choice_flag<Beam>("--beam", "A parallel one has no --sod or --sdd (default: cone)", options.beam,
+                         {{"cone", Beam::cone}, {"parallel", Beam::parallel}}),
+       number_flag("--sod", "MM", "From the source to the rotation axis", options.source_to_axis),
        number_flag("--sdd", "MM", "From the source to the detector", options.source_to_detector),
        {"--pixel-size", "W[,H]", "The detector's pitch in mm", set_pixel_size},
        number_flag("--center-column", "PIXELS", "Where the central ray meets the detector, counted from 0",
@@ -85,13 +97,24 @@ FlagGroup output_flags(const std::string& value, const std::string& help, Output
            switch_flag("--no-sync", "Do not wait until the output is on the disk", output.sync, false)}};
 }
 
-std::vector<FlagGroup> job_flags(FdkJob& job, FlagGroup first) {
+FlagGroup volume_output_flags(const std::string& help, Output& output, std::filesystem::path& preview) {
+  FlagGroup group = output_flags("VOLUME", help, output);
+  group.flags.push_back(
+      text_flag("--preview", "FILE.png", "Also draw the three slices through the middle", preview));
+  return group;
+}
+
+std::vector<FlagGroup> job_flags(ScanAndGrid& job, FlagGroup first, FlagGroup method, FlagGroup devices) {
   first.flags.push_back(text_flag("SCAN", "FILE", "An HDF5 scan file", job.input, /*required=*/true));
   std::vector<FlagGroup> groups = scan_flags(job.scan);
-  groups.insert(groups.begin(), std::move(first));
-  groups.push_back(volume_flags(job.grid, job.options.mask));
-  groups.push_back(reconstruction_flags(job.options));
+  groups.insert(groups.begin(), {std::move(first), std::move(method)});
+  groups.push_back(volume_flags(job.grid));
+  groups.push_back(std::move(devices));
   return groups;
+}
+
+std::vector<FlagGroup> job_flags(FdkJob& job, FlagGroup first) {
+  return job_flags(job, std::move(first), fdk_flags(job.options), device_flags(job.options));
 }
 
 }  // namespace ctrecon::cli

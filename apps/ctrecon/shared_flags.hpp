@@ -2,6 +2,7 @@
 
 #include "command.hpp"
 #include "ctrecon/fdk.hpp"
+#include "ctrecon/model.hpp"
 
 namespace ctrecon::cli {
 
@@ -11,12 +12,28 @@ FlagGroup geometry_flags(std::string title, ScanOptions& options);
 /// The geometry and the normalization.
 std::vector<FlagGroup> scan_flags(ScanOptions& options);
 FlagGroup output_flags(const std::string& value, const std::string& help, Output& output);
+FlagGroup volume_output_flags(const std::string& help, Output& output, std::filesystem::path& preview);
+Flag projector_flag(Model& model);
+FlagGroup device_flags(Precision& precision, std::string& devices, Index& host_memory);
 
-/// What `fdk` does and `plan` explains.
-struct FdkJob {
+/// Of FdkOptions or ProjectorOptions.
+template <class Options>
+FlagGroup device_flags(Options& options) {
+  return device_flags(options.precision, options.devices, options.host_memory);
+}
+
+/// What every command that makes a volume from a scan needs.
+struct ScanAndGrid {
   std::filesystem::path input;
   ScanOptions scan;
   GridOptions grid;
+};
+
+/// Their flags, among the command's own.
+std::vector<FlagGroup> job_flags(ScanAndGrid& job, FlagGroup first, FlagGroup method, FlagGroup devices);
+
+/// What `fdk` does and `plan` explains.
+struct FdkJob : ScanAndGrid {
   FdkOptions options;
 };
 

@@ -8,6 +8,7 @@
 #include "flag_values.hpp"
 #include "progress.hpp"
 #include "shared_flags.hpp"
+#include "summary.hpp"
 
 namespace ctrecon::cli {
 namespace {
@@ -21,6 +22,8 @@ struct Arguments {
   Index rows = 256;
   Index views = 360;
   ScanOptions geometry;
+  std::optional<double> feed;
+  std::optional<double> axis_tilt;
   std::optional<double> photons;
   std::optional<Index> seed;
   bool noise = true;
@@ -29,6 +32,9 @@ struct Arguments {
 CircularOrbit orbit_of(const Arguments& arguments) {
   const ScanOptions& given = arguments.geometry;
   if (given.angle_step && given.arc) throw InputError("give --angle-step or --arc, not both");
+  if (given.beam == Beam::parallel && (given.source_to_axis || given.source_to_detector)) {
+    throw InputError("a parallel beam has no source; leave out --sod and --sdd");
+  }
   const double arc =
       given.angle_step ? *given.angle_step * static_cast<double>(arguments.views) : given.arc.value_or(360);
   const double pixel_width = given.pixel_width.value_or(kDefaultPixelSize);
@@ -44,7 +50,14 @@ CircularOrbit orbit_of(const Arguments& arguments) {
           .center_column = given.center_column,
           .center_row = given.center_row,
           .roll = given.roll.value_or(0),
-          .angles = even_angles(arguments.views, arc, given.start_angle.value_or(0))};
+          .angles = even_angles(arguments.views, arc, given.start_angle.value_or(0)),
+          .beam = given.beam.value_or(Beam::cone)};
+}
+
+Geometry geometry_of(const Arguments& arguments, const CircularOrbit& orbit) {
+  if (arguments.feed && arguments.axis_tilt) throw InputError("give --feed or --axis-tilt, not both");
+  if (arguments.feed) return Geometry::helical(orbit, *arguments.feed);
+  return arguments.axis_tilt ? Geometry::tilted_axis(orbit, *arguments.axis_tilt) : Geometry(orbit);
 }
 
 std::optional<Exposure> exposure_of(const Arguments& arguments) {
@@ -57,16 +70,22 @@ std::optional<Exposure> exposure_of(const Arguments& arguments) {
 
 std::string run(const Arguments& arguments) {
   const CircularOrbit orbit = orbit_of(arguments);
+  const Geometry geometry = geometry_of(arguments, orbit);
   const bool built_in = arguments.phantom.empty();
   if (std::error_code ignored; std::filesystem::equivalent(arguments.phantom, arguments.output.path, ignored)) {
     throw InputError("the output would destroy the phantom; choose another name for it");
   }
   const Phantom phantom = built_in ? head_phantom(Geometry(orbit)) : load_phantom(arguments.phantom);
   Progress progress;
-  simulate_to_file(phantom, orbit, arguments.output, {exposure_of(arguments), progress.on_progress()});
-  progress.print(fmt::format("wrote {}: {} views x {} rows x {} columns of {} in {}",
-                             arguments.output.path.string(), arguments.views, orbit.rows, orbit.columns,
-                             arguments.photons ? "counts" : "line integrals", format_duration(progress.seconds())));
+  const SimulateOptions options{exposure_of(arguments), progress.on_progress()};
+  if (arguments.feed || arguments.axis_tilt) {
+    simulate_views_to_file(phantom, geometry, arguments.output, options);
+  } else {
+    simulate_to_file(phantom, orbit, arguments.output, options);
+  }
+  progress.print(fmt::format(
+      "{} in {}", wrote_scan(arguments.output, geometry, arguments.photons ? "counts" : "line integrals"),
+      format_duration(progress.seconds())));
   return {};
 }
 
@@ -81,7 +100,10 @@ FlagGroup scan_size_flags(Arguments& arguments) {
                      arguments.phantom),
            {"--detector", "N|COLUMNS,ROWS", "Pixels (default: 256)", set_detector},
            {"--views", "N", "Evenly spread over the arc (default: 360)",
-            [&arguments](const std::string& text) { arguments.views = parse_whole(text); }}}};
+            [&arguments](const std::string& text) { arguments.views = parse_whole(text); }},
+           number_flag("--feed", "MM", "Make a helix that rises this far in each turn", arguments.feed),
+           number_flag("--axis-tilt", "DEGREES",
+                       "Make a laminography, with the beam this far out of the plane z = 0", arguments.axis_tilt)}};
 }
 
 FlagGroup count_flags(Arguments& arguments) {
@@ -100,7 +122,8 @@ Command simulate_command() {
   return {"simulate",
           "Write the scan of an analytic phantom",
           {"-o scan.h5", "-o noisy.h5 --detector 1024 --views 1440 --photons 20000",
-           "-o beads.h5 --phantom data/phantoms/beads.json --center-column 131.5 --roll -0.8"},
+           "-o beads.h5 --phantom data/phantoms/beads.json --center-column 131.5 --roll -0.8",
+           "-o helix.h5 --detector 256,64 --arc 1800 --views 900 --feed 48"},
           {output_flags("SCAN", "The HDF5 scan file to write", arguments->output), scan_size_flags(*arguments),
            geometry_flags("Geometry (default: 2 mm pixels, SOD = the detector's width, SDD = 2 SOD, a full circle)",
                           arguments->geometry),

@@ -19,6 +19,10 @@ struct ConstArrayView {
   const float* data = nullptr;
   Shape shape{};
   Memory memory = Memory::host;
+
+  Index size() const { return shape[0] * shape[1] * shape[2]; }
+  /// `count` views of a scan or slices of a volume, from `first` on. Throws InputError if it lacks some.
+  ConstArrayView slab(Index first, Index count = 1) const;
 };
 
 struct ArrayView {
@@ -26,6 +30,8 @@ struct ArrayView {
   Shape shape{};
   Memory memory = Memory::host;
 
+  Index size() const { return shape[0] * shape[1] * shape[2]; }
+  ArrayView slab(Index first, Index count = 1) const;
   operator ConstArrayView() const { return {data, shape, memory}; }
 };
 

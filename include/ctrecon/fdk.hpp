@@ -44,7 +44,7 @@ class Fdk {
   ~Fdk();
 
   /// Overwrites `volume`, and returns when it is complete. Either array may be on the host or on any GPU;
-  /// work of the caller's that touches them must have finished.
+  /// work of the caller's that touches them must have finished, or be on the default stream.
   RunReport operator()(ConstArrayView line_integrals, ArrayView volume);
 
  private:

@@ -42,7 +42,7 @@ struct GridOptions {
 };
 
 /// The grid as wide as the cylinder that the detector's wider side sweeps, and as tall as the detector's image
-/// on the axis.
+/// on the axis, plus the travel of a helix.
 Grid field_of_view(const Geometry& geometry, const GridOptions& options = {});
 
 }  // namespace ctrecon

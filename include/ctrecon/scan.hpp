@@ -28,6 +28,7 @@ struct ScanOptions {
   std::optional<double> arc{};        ///< views x step
   std::optional<double> open_beam{};  ///< counts with no object in the beam, in place of flats
   std::optional<Values> values{};
+  std::optional<Beam> beam{};
 };
 
 struct ScanContents;
@@ -49,6 +50,11 @@ class Scan {
 
 /// Opens an HDF5 scan file. Throws InputError if it, with the options, does not describe a scan.
 Scan open_scan(const std::filesystem::path& path, const ScanOptions& options = {});
+
+/// All of a scan as line integrals in host memory, for a projector or a solver. As in FDK, pixels that are dead or
+/// not finite become 0, with a notice. The progress callback can only stop it. Throws InputError.
+Array read_line_integrals(const Scan& scan, const NoticeCallback& on_notice = {},
+                          const ProgressCallback& on_progress = {});
 
 /// What a scan file or a volume file holds, and how it is understood.
 std::string describe_file(const std::filesystem::path& path, const ScanOptions& options = {},

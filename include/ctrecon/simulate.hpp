@@ -52,5 +52,8 @@ struct SimulateOptions {
 /// Writes a phantom's scan as an HDF5 scan file, which need not fit in memory.
 void simulate_to_file(const Phantom& phantom, const CircularOrbit& orbit, const Output& output,
                       const SimulateOptions& options = {});
+/// The same for any geometry, which the file holds as vectors.
+void simulate_views_to_file(const Phantom& phantom, const Geometry& geometry, const Output& output,
+                            const SimulateOptions& options = {});
 
 }  // namespace ctrecon

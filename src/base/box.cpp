@@ -9,6 +9,22 @@
 
 namespace ctrecon {
 
+Box intersection(const Box& a, const Box& b) {
+  const auto both = [](Range p, Range q) { return Range{std::max(p.begin, q.begin), std::min(p.end, q.end)}; };
+  const Box box{both(a.x, b.x), both(a.y, b.y), both(a.z, b.z)};
+  return box.empty() ? Box{} : box;
+}
+
+Range hull(Range a, Range b) {
+  if (a.empty() || b.empty()) return b.empty() ? a : b;
+  return {std::min(a.begin, b.begin), std::max(a.end, b.end)};
+}
+
+Box hull(const Box& a, const Box& b) {
+  if (a.empty() || b.empty()) return b.empty() ? a : b;
+  return {hull(a.x, b.x), hull(a.y, b.y), hull(a.z, b.z)};
+}
+
 std::vector<Range> cut(Range range, Index step) {
   std::vector<Range> pieces;
   for (Index begin = range.begin; begin < range.end; begin += step) {

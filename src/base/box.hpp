@@ -28,6 +28,7 @@ struct Box {
   Range y;
   Range z;
 
+  constexpr bool empty() const { return x.empty() || y.empty() || z.empty(); }
   constexpr Index count() const { return x.size() * y.size() * z.size(); }
   /// Where an element lies in a dense array that holds this box alone.
   constexpr Index offset(Index at_x, Index at_y, Index at_z) const {
@@ -38,6 +39,13 @@ struct Box {
 };
 
 constexpr Box whole(const Shape& shape) { return {{0, shape[2]}, {0, shape[1]}, {0, shape[0]}}; }
+
+/// Box{} if they do not meet.
+Box intersection(const Box& a, const Box& b);
+
+/// The smallest that holds both. An empty one adds nothing.
+Range hull(Range a, Range b);
+Box hull(const Box& a, const Box& b);
 
 /// Consecutive pieces of `step`; the last may be shorter.
 std::vector<Range> cut(Range range, Index step);

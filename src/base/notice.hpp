@@ -7,6 +7,9 @@
 
 namespace ctrecon {
 
+inline constexpr const char* kNonFiniteNotice =
+    "some pixels are NaN or infinite; they were taken as unattenuated, which can leave streaks";
+
 inline void notify(const NoticeCallback& callback, const std::string& message) {
   if (callback) {
     callback(message);

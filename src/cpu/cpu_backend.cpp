@@ -6,7 +6,7 @@
 #include "base/stopwatch.hpp"
 #include "base/thread_pool.hpp"
 #include "cpu/backproject.hpp"
-#include "cpu/filter.hpp"
+#include "cpu/computation.hpp"
 
 namespace ctrecon::cpu {
 namespace {
@@ -17,18 +17,22 @@ std::unique_ptr<T[]> allocate(const ExecutorSetup& setup, Index count) {
   return std::make_unique_for_overwrite<T[]>(count);
 }
 
-/// Reads one batch on the calling thread while its own thread leads the OpenMP team through the one before.
+std::unique_ptr<Computation> make_computation(const ExecutorSetup& setup) {
+  if (!setup.job.traces_rays()) return voxel_backprojection(setup);
+  return setup.job.operation == Operation::forward ? forward_projection(setup) : adjoint_projection(setup);
+}
+
+/// Reads one step on the calling thread while its own thread leads the OpenMP team through the one before.
 class CpuExecutor final : public Executor {
  public:
   explicit CpuExecutor(const ExecutorSetup& setup)
       : setup_(setup),
-        job_(setup.tables.job),
+        job_(setup.job),
         threads_(static_cast<int>(setup.device.processors)),
-        filter_(setup.tables, setup.buffers.transforms),
-        filtered_(setup.buffers) {
+        computation_(make_computation(setup_)) {
     const Allocations sizes(job_, setup.device, setup.buffers);
-    for (auto& samples : raw_views_) samples = allocate<std::byte>(setup, sizes.raw_views);
-    for (Index i = 0; i < setup.buffers.tiles; ++i) tiles_[i] = allocate<float>(setup, setup.buffers.tile_voxels);
+    for (auto& samples : raw_input_) samples = allocate<std::byte>(setup, sizes.raw_input);
+    for (Index i = 0; i < setup.buffers.tiles; ++i) tiles_[i] = allocate<float>(setup, setup.buffers.tile_values);
   }
 
   void begin(const Part& part, Index tile, Sink& /*sink*/) override {
@@ -37,13 +41,14 @@ class CpuExecutor final : public Executor {
     cleared_ = leader_.submit([this] { clear_tile(); });
   }
 
-  void add(Range views, const Source& source, const Meter& meter) override {
+  void add(const Box& box, double updates, const Source& source, const Meter& meter) override {
     slot_ = 1 - slot_;
     settle(computed_[slot_]);
-    void* const samples = raw_views_[slot_].get();
-    source.read({job_.rays.scan.x, part_.rows, views}, samples);
+    void* const samples = raw_input_[slot_].get();
+    source.read(box, samples);
     setup_.before(DeviceStep::launch);
-    computed_[slot_] = leader_.submit([this, views, samples, &meter] { compute(views, samples, meter); });
+    const Step step{part_, box, samples, box, tile_, part_.output};
+    computed_[slot_] = leader_.submit([this, step, updates, &meter] { compute(step, updates, meter); });
   }
 
   void finish() override {
@@ -51,7 +56,7 @@ class CpuExecutor final : public Executor {
     for (std::future<void>& computed : computed_) settle(computed);
   }
 
-  void drain(const Part& part, Index tile, Sink& sink) override { sink.write(part.voxels, tiles_[tile].get()); }
+  void drain(const Part& part, Index tile, Sink& sink) override { sink.write(part.output, tiles_[tile].get()); }
 
   Findings take_findings() override {
     finish();
@@ -60,36 +65,30 @@ class CpuExecutor final : public Executor {
 
  private:
   void clear_tile() {
-    const Index line = part_.voxels.x.size();
-    const Index lines = part_.voxels.count() / line;
+    const Index line = part_.output.x.size();
+    const Index lines = part_.output.count() / line;
 #pragma omp parallel for num_threads(threads_)
     for (Index i = 0; i < lines; ++i) std::fill_n(tile_ + i * line, line, 0.0F);
   }
 
-  void compute(Range views, const void* samples, const Meter& meter) {
+  void compute(const Step& step, double updates, const Meter& meter) {
     if (!meter(0)) return;
     const Stopwatch stopwatch;
-    const Batch batch(job_, setup_.buffers, part_, views);
-    findings_.non_finite_input |= filter_.apply(samples, part_.rows, batch, filtered_);
-    const KernelViews batch_views = kernel_views(job_, batch);
-    // A large part takes many seconds a batch. Bands of a fraction of a second keep progress and stopping prompt.
-    const Index band_voxels = (Index{1} << 22) * threads_;
-    Box band = part_.voxels;
-    const Index band_lines = round_up(ceil_div(band_voxels, band.x.size() * band.z.size()), kBlockLines);
-    for (const Range lines : cut(part_.voxels.y, band_lines)) {
-      band.y = lines;
-      backproject(filtered_, batch_views, kernel_voxels(job_, band, tile_, part_.voxels), threads_);
-      if (!meter(static_cast<double>(band.count() * views.size()))) break;
-    }
+    double counted = 0;
+    computation_->add(step, [&](double fraction) {
+      const double before = std::exchange(counted, fraction * updates);
+      return meter(counted - before);
+    });
+    meter(updates - counted);
+    findings_.non_finite_input |= computation_->take_non_finite();
     findings_.compute_seconds += stopwatch.seconds();
   }
 
   const ExecutorSetup setup_;
   const Job& job_;
   const int threads_;
-  RowFilter filter_;
-  FilteredViews filtered_;
-  std::array<std::unique_ptr<std::byte[]>, 2> raw_views_;
+  const std::unique_ptr<Computation> computation_;
+  std::array<std::unique_ptr<std::byte[]>, 2> raw_input_;
   std::array<std::unique_ptr<float[]>, 2> tiles_;
   Part part_;
   float* tile_ = nullptr;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fdk/backend.hpp"
+#include "engine/backend.hpp"
 
 namespace ctrecon::cpu {
 

@@ -9,8 +9,19 @@ namespace {
 template <class Sample>
 bool prepare_row(const FdkTables& tables, const Sample* samples, Index view, Index row, float* out) {
   const Normalization& normalization = tables.normalization;
-  const Box& scan = tables.job.rays.scan;
+  const Box& scan = tables.job.scan;
   const auto columns = static_cast<int>(scan.x.size());
+  const ViewWeights weights = tables.weights[view];
+  const auto middle_column = static_cast<int>(middle_index(scan.x));
+  const auto from_middle_row = static_cast<float>(row - middle_index(scan.y));
+  if (tables.job.operation == Operation::unmatched) {
+    for (int column = 0; column < columns; ++column) {
+      out[2 * Index{column}] =
+          static_cast<float>(samples[column]) *
+          weights.unfiltered_weight(static_cast<float>(column - middle_column), from_middle_row);
+    }
+    return false;
+  }
   const bool has_images = !normalization.gain_image.empty();
   bool non_finite = false;
   for (Index column = 0; column < columns; ++column) {
@@ -19,10 +30,7 @@ bool prepare_row(const FdkTables& tables, const Sample* samples, Index view, Ind
                                     has_images ? normalization.dark_image[pixel] : normalization.dark,
                                     has_images ? normalization.gain_image[pixel] : normalization.gain, non_finite);
   }
-  const ViewWeights weights = tables.weights[view];
   const Redundancy redundancy = tables.redundancy;
-  const auto middle_column = static_cast<int>(middle_index(scan.x));
-  const auto from_middle_row = static_cast<float>(row - middle_index(scan.y));
 #pragma omp simd
   for (int column = 0; column < columns; ++column) {
     out[2 * Index{column}] *=
@@ -39,7 +47,7 @@ RowFilter::RowFilter(const FdkTables& tables, Index threads) : tables_(tables) {
 
 bool RowFilter::apply(const void* samples, Range rows, const Batch& batch, FilteredViews& filtered) {
   const Job& job = tables_.job;
-  const Box window{job.rays.scan.x, rows, batch.views};
+  const Box window{job.scan.x, rows, batch.views};
   const Index pairs = ceil_div(rows.size(), 2);
   const Index stride = filtered.column_stride();
   bool non_finite = false;
@@ -60,7 +68,7 @@ bool RowFilter::apply(const void* samples, Range rows, const Batch& batch, Filte
                            row + i, reinterpret_cast<float*>(both.data()) + i);
       });
     }
-    convolver.apply();
+    if (job.operation == Operation::fdk) convolver.apply();
 
     float* out = filtered.origin() + layer * filtered.view_stride() + row - batch.first_row;
     for (Index x = 0; x < filtered.width(); ++x, out += stride) {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <functional>
 
 #include "devices/gpus.hpp"
 #include "engine/arrays.hpp"
@@ -20,6 +21,8 @@ bool host_cannot_read(const float* address) {
   return ::process_vm_readv(::getpid(), &to, 1, &from, 1, 0) < 0 && errno == EFAULT;
 }
 
+}  // namespace
+
 void check_array(ConstArrayView array, const Shape& expected, const char* what) {
   if (array.data == nullptr) throw InputError(fmt::format("the array of {} is null", what));
   if (array.shape != expected) {
@@ -33,18 +36,23 @@ void check_array(ConstArrayView array, const Shape& expected, const char* what) 
   }
 }
 
-}  // namespace
-
-std::unique_ptr<Source> array_source(ConstArrayView projections, const Shape& expected) {
-  check_array(projections, expected, "projections [view, row, column]");
-  if (projections.memory == Memory::gpu) return cuda::array_source(projections);
-  return std::make_unique<HostArraySource>(projections.data, projections.shape);
+void check_apart(ConstArrayView a, ConstArrayView b) {
+  const std::less<> before;
+  if (before(a.data, b.data + b.size()) && before(b.data, a.data + a.size())) {
+    throw InputError("the output overlaps an input; give it its own memory");
+  }
 }
 
-std::unique_ptr<Sink> array_sink(ArrayView volume, const Shape& expected) {
-  check_array(volume, expected, "voxels [z, y, x]");
-  if (volume.memory == Memory::gpu) return cuda::array_sink(volume);
-  return std::make_unique<HostArraySink>(volume.data, volume.shape);
+std::unique_ptr<Source> array_source(ConstArrayView array, const Shape& expected, const char* what) {
+  check_array(array, expected, what);
+  if (array.memory == Memory::gpu) return cuda::array_source(array);
+  return std::make_unique<HostArraySource>(array.data, array.shape);
+}
+
+std::unique_ptr<Sink> array_sink(ArrayView array, const Shape& expected, const char* what, bool adds) {
+  check_array(array, expected, what);
+  if (array.memory == Memory::gpu) return cuda::array_sink(array, adds);
+  return std::make_unique<HostArraySink>(array.data, array.shape, adds);
 }
 
 }  // namespace ctrecon

@@ -6,9 +6,21 @@
 
 namespace ctrecon {
 
-/// A caller's array, on the host or on a GPU. Throws InputError if it is null, is not where it says, or has
-/// another shape than `expected`.
-std::unique_ptr<Source> array_source(ConstArrayView projections, const Shape& expected);
-std::unique_ptr<Sink> array_sink(ArrayView volume, const Shape& expected);
+/// For messages.
+inline constexpr const char* kProjectionArray = "projections [view, row, column]";
+inline constexpr const char* kVoxelArray = "voxels [z, y, x]";
+
+/// Throws InputError if a caller's array is null, is marked as on the host but is not, or has another shape than
+/// `expected`.
+void check_array(ConstArrayView array, const Shape& expected, const char* what);
+
+/// Throws InputError if they overlap.
+void check_apart(ConstArrayView a, ConstArrayView b);
+
+/// A caller's array, on the host or on a GPU, after check_array.
+std::unique_ptr<Source> array_source(ConstArrayView array, const Shape& expected,
+                                     const char* what = kProjectionArray);
+std::unique_ptr<Sink> array_sink(ArrayView array, const Shape& expected, const char* what = kVoxelArray,
+                                 bool adds = false);
 
 }  // namespace ctrecon

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "devices/device_list.hpp"
-#include "fdk/backend.hpp"
+#include "engine/backend.hpp"
 
 namespace ctrecon {
 
@@ -23,6 +23,10 @@ class DeviceSet {
   /// A device that fails its trial gets that as its problem.
   void measure_speeds();
   std::size_t size() const { return choices_.size(); }
+  /// Set if the list is one GPU with all its multiprocessors.
+  std::optional<int> only_whole_gpu() const {
+    return size() == 1 && !listed_[0].first_multiprocessor ? listed_[0].device.gpu : std::nullopt;
+  }
   /// With the memory that is free now.
   std::vector<Device> describe() const;
   /// Null if the entry has a problem.

@@ -1,11 +1,14 @@
 #include "devices/host.hpp"
 
+#include <fmt/core.h>
 #include <omp.h>
 #include <unistd.h>
 
 #include <fstream>
 
 #include "base/box.hpp"
+#include "base/sample_type.hpp"
+#include "base/units.hpp"
 #include "ctrecon/errors.hpp"
 
 namespace ctrecon {
@@ -60,6 +63,16 @@ Device host_device() {
           .total_bytes = bytes,
           .processors = std::min<Index>(omp_get_max_threads(), limits.cores),
           .entry = "cpu"};
+}
+
+void check_host_holds(Index floats, const char* what) {
+  const Index bytes = host_device().total_bytes;
+  if (floats > bytes / kFloatBytes) {
+    throw InputError(
+        fmt::format("{} would take {} of host memory, but this process may have {}; use a coarser grid with "
+                    "--voxel-size, or a machine with more memory",
+                    what, format_bytes(floats * kFloatBytes), format_bytes(bytes)));
+  }
 }
 
 Index host_budget(Index asked, const Device& host) {

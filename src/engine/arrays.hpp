@@ -22,16 +22,25 @@ class HostArraySource final : public Source {
 
 class HostArraySink final : public Sink {
  public:
-  HostArraySink(float* values, const Shape& shape) : values_(values), all_(whole(shape)) {}
+  HostArraySink(float* values, const Shape& shape, bool adds = false)
+      : values_(values), all_(whole(shape)), adds_(adds) {}
 
   Storage storage() const override { return {.parallel = true}; }
+  bool adds() const override { return adds_; }
   void write(const Box& box, const float* values) override {
-    copy_region(box, kFloatBytes, values, box, values_, all_);
+    if (!adds_) return copy_region(box, kFloatBytes, values, box, values_, all_);
+    for (Index z = box.z.begin; z < box.z.end; ++z) {
+      for (Index y = box.y.begin; y < box.y.end; ++y) {
+        float* const line = values_ + all_.offset(box.x.begin, y, z);
+        for (Index i = 0; i < box.x.size(); ++i) line[i] += *values++;
+      }
+    }
   }
 
  private:
   float* values_;
   Box all_;
+  bool adds_;
 };
 
 }  // namespace ctrecon

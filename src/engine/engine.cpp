@@ -14,7 +14,7 @@ void supervise(Scheduler& scheduler, const ProgressCallback& on_progress, const 
   for (bool over = false; !over;) {
     // A retried part takes its work back, but progress should not.
     shown = std::max(shown, scheduler.fraction_done());
-    if (on_progress && !on_progress(shown)) throw Cancelled("stopped before the volume was complete");
+    if (on_progress && !on_progress(shown)) throw Cancelled("stopped before the output was complete");
     over = scheduler.wait_until_over(std::chrono::milliseconds(100));
     for (const std::string& notice : scheduler.take_notices()) notify(on_notice, notice);
   }
@@ -33,7 +33,7 @@ RunReport Engine::run(const Source& source, Sink& sink, const ProgressCallback& 
                       const NoticeCallback& on_notice) {
   std::optional<FrameCache> cache;
   if (!plan_.cached_rows.empty()) {
-    cache.emplace(source, Box{job_.rays.scan.x, plan_.cached_rows, job_.rays.scan.z},
+    cache.emplace(source, Box{job_.input().x, plan_.cached_rows, job_.input().z},
                   job_.source.decoded_chunk.value()[0], FrameCache::Keep::all);
   }
   const Source& frames = cache ? *cache : source;
@@ -55,10 +55,10 @@ RunReport Engine::run(const Source& source, Sink& sink, const ProgressCallback& 
     }
   }
   scheduler.rethrow_failure();
-  if (on_progress && !on_progress(1)) throw Cancelled("stopped as the volume was completed");
+  if (on_progress && !on_progress(1)) throw Cancelled("stopped as the output was completed");
 
   if (std::ranges::any_of(tallies, [](const Worker::Tally& tally) { return tally.findings.non_finite_input; })) {
-    notify(on_notice, "some pixels are NaN or infinite; they were taken as unattenuated, which can leave streaks");
+    notify(on_notice, kNonFiniteNotice);
   }
 
   RunReport report;
@@ -69,9 +69,16 @@ RunReport Engine::run(const Source& source, Sink& sink, const ProgressCallback& 
     report.compute_seconds = std::max(report.compute_seconds, tally.findings.compute_seconds);
     report.write_seconds = std::max(report.write_seconds, tally.write_seconds);
     report.devices.push_back({stations_[i].label, tally.parts,
-                              static_cast<double>(tally.voxels) / static_cast<double>(job_.rays.volume.count())});
+                              static_cast<double>(tally.values) / static_cast<double>(job_.output().count())});
   }
   return report;
+}
+
+void Engine::enqueue(const Source& source, Sink& sink, GpuStream stream, const NoticeCallback& on_notice) {
+  Scheduler scheduler(job_, plan_);
+  Worker(job_, plan_, 0, stations_[0], scheduler, source, sink, transfer_pool_).run(stream);
+  for (const std::string& notice : scheduler.take_notices()) notify(on_notice, notice);
+  scheduler.rethrow_failure();
 }
 
 }  // namespace ctrecon

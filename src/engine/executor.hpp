@@ -24,13 +24,16 @@ class Executor {
   virtual ~Executor() = default;
 
   /// Starts a part at zero in a tile that is not being drained. An executor without tiles works in the sink's
-  /// array.
+  /// array, and starts from its values if the sink adds.
   virtual void begin(const Part& part, Index tile, Sink& sink) = 0;
-  /// Reads and adds at most Buffers::layers views, and counts them on `meter`, which must outlive the part.
-  /// It may return while one or two batches are still in flight.
-  virtual void add(Range views, const Source& source, const Meter& meter) = 0;
-  /// No more views follow.
+  /// Reads and adds one of the part's steps, and counts its `updates` on `meter`, which must outlive the
+  /// part. It may return while one or two steps are still in flight.
+  virtual void add(const Box& step, double updates, const Source& source, const Meter& meter) = 0;
+  /// No more steps follow.
   virtual void finish() = 0;
+  /// Only for a GPU that holds both arrays, in place of drain. The next part comes after the stream's work so far,
+  /// and once it is finished, before the stream's later work. No call for that part waits for the GPU.
+  virtual void join(GpuStream /*stream*/) {}
   /// Waits for a finished part and writes it.
   virtual void drain(const Part& part, Index tile, Sink& sink) = 0;
   /// Since the last call. Call it when all parts are drained.

@@ -1,5 +1,7 @@
 #include "engine/frame_cache.hpp"
 
+#include <utility>
+
 namespace ctrecon {
 
 FrameCache::FrameCache(const Source& source, const Box& window, Index views_per_group, Keep keep)
@@ -18,7 +20,7 @@ void FrameCache::read(const Box& box, void* samples) const {
     {
       const std::lock_guard lock(group.mutex);
       if (!group.samples) {
-        if (keep_ == Keep::last_group && i > 0) groups_[i - 1].samples.reset();
+        if (keep_ == Keep::last_group) groups_[std::exchange(last_group_, i)].samples.reset();
         auto decoded = std::make_unique_for_overwrite<std::byte[]>(held.count() * size_of(type_));
         source_.read(held, decoded.get());
         group.samples = std::move(decoded);

@@ -35,6 +35,7 @@ class FrameCache final : public Source {
   Index views_per_group_;
   Keep keep_;
   mutable std::vector<Group> groups_;
+  mutable Index last_group_ = 0;
 };
 
 }  // namespace ctrecon

@@ -37,13 +37,13 @@ double Scheduler::speed(const Lane& lane) {
 }
 
 double Scheduler::seconds_left(const Lane& lane) const {
-  double updates = lane.running ? job_.updates(lane.running->part.voxels) - lane.running_done : 0;
-  for (const Task& task : lane.queue) updates += job_.updates(task.part.voxels);
+  double updates = lane.running ? job_.updates(lane.running->part.output) - lane.running_done : 0;
+  for (const Task& task : lane.queue) updates += job_.updates(task.part.output);
   return updates / speed(lane);
 }
 
-bool Scheduler::enqueue(Lane& lane, const Box& voxels) {
-  const Tiling tiling = tile(job_, lane.budget, voxels);
+bool Scheduler::enqueue(Lane& lane, const Box& output) {
+  const Tiling tiling = tile(job_, lane.budget, output);
   for (const Part& part : tiling.parts) lane.queue.push_back({part, tiling.buffers});
   return !tiling.parts.empty();
 }
@@ -58,7 +58,7 @@ void Scheduler::take_over_work(Lane& idle) {
   // Both end together if w / idle speed = seconds left - w / slow speed.
   const double fair_updates = seconds_left(slow) / (1 / speed(idle) + 1 / speed(slow));
   Task& last = slow.queue.back();
-  Box taken = last.part.voxels;
+  Box taken = last.part.output;
   Box kept = taken;
   const double fair_fraction = fair_updates / job_.updates(taken);
   if (fair_fraction < 0.9) {
@@ -104,19 +104,19 @@ bool Scheduler::advance(std::size_t device, double updates) {
   return !failure_;
 }
 
-void Scheduler::hand_over(const Lane& retired, const Box& voxels) {
+void Scheduler::hand_over(const Lane& retired, const Box& output) {
   std::vector<std::pair<double, Lane*>> by_finish;
   for (Lane& lane : lanes_) {
-    if (lane.usable) by_finish.emplace_back(seconds_left(lane) + job_.updates(voxels) / speed(lane), &lane);
+    if (lane.usable) by_finish.emplace_back(seconds_left(lane) + job_.updates(output) / speed(lane), &lane);
   }
   std::ranges::sort(by_finish);
   for (const auto& [finish, lane] : by_finish) {
-    if (enqueue(*lane, voxels)) return;
+    if (enqueue(*lane, output)) return;
   }
   throw DevicesBusy(fmt::format(
       "{} ran out of memory even for small parts, and no other device can take {}; try again later, or choose "
       "others with --devices",
-      retired.budget.device.label(), describe(voxels)));
+      retired.budget.device.label(), describe(job_, output)));
 }
 
 void Scheduler::ran_out_of_memory(std::size_t device, const Buffers& failed) {
@@ -130,14 +130,14 @@ void Scheduler::ran_out_of_memory(std::size_t device, const Buffers& failed) {
   lane.budget.slot_bytes = std::max(failed.slot_bytes / 2 / kMinSlotBytes, Index{1}) * kMinSlotBytes;
 
   lane.usable = ++lane.memory_failures <= kMaxMemoryFailures &&
-                std::ranges::all_of(work, [&](const Task& task) { return enqueue(lane, task.part.voxels); });
+                std::ranges::all_of(work, [&](const Task& task) { return enqueue(lane, task.part.output); });
   const std::string label = lane.budget.device.label();
   if (lane.usable) {
     notices_.push_back(
         fmt::format("{} ran out of memory, and goes on within {}", label, format_bytes(lane.budget.bytes)));
   } else {
     lane.queue.clear();
-    for (const Task& task : work) hand_over(lane, task.part.voxels);
+    for (const Task& task : work) hand_over(lane, task.part.output);
     notices_.push_back(fmt::format("{} ran out of memory; the other devices do its work", label));
   }
   lane.running.reset();
@@ -169,7 +169,7 @@ double Scheduler::fraction_done() {
   const std::lock_guard lock(mutex_);
   double done = 0;
   for (const Lane& lane : lanes_) done += lane.done;
-  return std::clamp(done / job_.updates(job_.rays.volume), 0.0, 1.0);
+  return std::clamp(done / job_.updates(job_.output()), 0.0, 1.0);
 }
 
 std::vector<std::string> Scheduler::take_notices() {

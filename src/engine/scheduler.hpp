@@ -59,9 +59,9 @@ class Scheduler {
   bool over() const;
   static double speed(const Lane& lane);
   double seconds_left(const Lane& lane) const;
-  bool enqueue(Lane& lane, const Box& voxels);
+  bool enqueue(Lane& lane, const Box& output);
   void take_over_work(Lane& idle);
-  void hand_over(const Lane& retired, const Box& voxels);
+  void hand_over(const Lane& retired, const Box& output);
 
   const Job& job_;
   const bool may_take_over_;

@@ -5,6 +5,9 @@
 
 namespace ctrecon {
 
+/// A caller's cudaStream_t. Null is the default stream.
+using GpuStream = void*;
+
 /// Hands out windows of a job's input. Any thread may call it at any time.
 class Source {
  public:
@@ -27,6 +30,8 @@ class Sink {
   virtual void write(const Box& box, const float* values) = 0;
   /// The whole array, if storage().gpu is set.
   virtual float* gpu_array() { return nullptr; }
+  /// Whether write() adds to the values that are there, as work in gpu_array() then must.
+  virtual bool adds() const { return false; }
 };
 
 }  // namespace ctrecon

@@ -28,6 +28,7 @@ class Writer final : public Sink {
 
   Storage storage() const override { return sink_.storage(); }
   float* gpu_array() override { return sink_.gpu_array(); }
+  bool adds() const override { return sink_.adds(); }
   void write(const Box& box, const float* values) override;
   double seconds() const { return seconds_; }
 

@@ -5,6 +5,7 @@
 #include "engine/frame_cache.hpp"
 #include "plan/decoding.hpp"
 #include "plan/explain.hpp"
+#include "plan/steps.hpp"
 
 namespace ctrecon {
 
@@ -19,12 +20,13 @@ Worker::Worker(const Job& job, const Plan& plan, std::size_t device, Station& st
       writer_(sink, transfer_pool),
       meter_([this](double updates) { return scheduler_.advance(device_, updates); }) {}
 
-Worker::Tally Worker::run() noexcept {
+Worker::Tally Worker::run(std::optional<GpuStream> stream) noexcept {
+  stream_ = stream;
   try {
     while (const std::optional<Task> task = scheduler_.next(device_)) attempt(*task);
     wait_for_drains();
     scheduler_.rethrow_failure();
-    collect_findings();
+    if (!stream_) collect_findings();
   } catch (...) {
     scheduler_.fail(std::current_exception());
     wait_for_drains();
@@ -36,18 +38,13 @@ Worker::Tally Worker::run() noexcept {
 }
 
 void Worker::attempt(const Task& task) {
+  bool may_have_added = false;
   try {
-    if (!station_.executor || !station_.buffers.hold(task.part)) {
-      wait_for_drains();
-      const Stopwatch stopwatch;
-      collect_findings();
-      station_.executor.reset();
-      station_.buffers = task.buffers;
-      station_.executor = station_.make_executor(task.buffers);
-      tally_.allocate_seconds += stopwatch.seconds();
-    }
+    if (!station_.executor || !station_.buffers.hold(task.part)) allocate(task);
+    may_have_added = station_.buffers.tiles == 0 && writer_.adds();
     compute(task.part);
-  } catch (const OutOfMemory&) {
+  } catch (const OutOfMemory& error) {
+    if (may_have_added) std::rethrow_exception(named(task.part, error));
     wait_for_drains();
     collect_findings();
     station_.executor.reset();
@@ -57,32 +54,48 @@ void Worker::attempt(const Task& task) {
   }
 }
 
+void Worker::allocate(const Task& task) {
+  wait_for_drains();
+  const Stopwatch stopwatch;
+  collect_findings();
+  // Growing keeps subsets of views that take turns from allocating at each turn.
+  const Buffers grown = task.buffers.grown_to_hold(station_.buffers);
+  const bool grows = station_.executor && !excess_of(job_, plan_.shares[device_].budget, grown);
+  station_.executor.reset();
+  station_.buffers = grows ? grown : task.buffers;
+  station_.executor = station_.make_executor(station_.buffers);
+  tally_.allocate_seconds += stopwatch.seconds();
+}
+
 void Worker::compute(const Part& part) {
   Executor& executor = *station_.executor;
   const Index tile = station_.buffers.tiles == 1 ? 0 : tally_.parts % 2;
   settle(drains_[tile]);
+  if (stream_) executor.join(*stream_);
   executor.begin(part, tile, writer_);
-  if (part.rows.empty()) {
-    meter_(job_.updates(part.voxels));
+  if (part.input.empty()) {
+    meter_(job_.updates(part.output));
   } else {
-    add_views(part);
+    add_steps(part);
   }
   executor.finish();
-  if (scheduler_.failed()) return;
-  drains_[tile] = drain_thread_.submit([this, part, tile] { drain(part, tile); });
+  if (scheduler_.failed() || stream_) return;
+  if (!drain_thread_) drain_thread_.emplace(1);
+  drains_[tile] = drain_thread_->submit([this, part, tile] { drain(part, tile); });
   ++tally_.parts;
-  tally_.voxels += part.voxels.count();
+  tally_.values += part.output.count();
 }
 
-void Worker::add_views(const Part& part) {
+void Worker::add_steps(const Part& part) {
   std::optional<FrameCache> stage;
-  if (const Index views = staged_views(job_, plan_, part.rows); views > 0) {
-    stage.emplace(reader_, Box{job_.rays.scan.x, part.rows, job_.rays.scan.z}, views, FrameCache::Keep::last_group);
+  if (const Index views = staged_views(job_, plan_, part.input.y); views > 0) {
+    stage.emplace(reader_, part.input, views, FrameCache::Keep::last_group);
   }
   const Source& source = stage ? static_cast<const Source&>(*stage) : reader_;
-  for (const Range views : cut(job_.rays.scan.z, station_.buffers.layers)) {
+  const double updates_a_sample = job_.updates(part.output) / static_cast<double>(part.input.count());
+  for (const Box& step : steps_of(job_, station_.buffers, part)) {
     if (scheduler_.failed()) return;
-    station_.executor->add(views, source, meter_);
+    station_.executor->add(step, updates_a_sample * static_cast<double>(step.count()), source, meter_);
   }
 }
 
@@ -110,7 +123,7 @@ void Worker::collect_findings() {
 
 std::exception_ptr Worker::named(const Part& part, const DeviceError& error) const {
   return std::make_exception_ptr(DeviceError(
-      fmt::format("{} failed on the part {}: {}", station_.label, describe(part.voxels), error.what())));
+      fmt::format("{} failed on the part {}: {}", station_.label, describe(job_, part.output), error.what())));
 }
 
 }  // namespace ctrecon

@@ -23,7 +23,7 @@ class Worker {
  public:
   struct Tally {
     Index parts = 0;
-    Index voxels = 0;
+    Index values = 0;
     double allocate_seconds = 0;
     double read_seconds = 0;
     double write_seconds = 0;
@@ -34,12 +34,14 @@ class Worker {
          const Source& source, Sink& sink, ThreadPool& transfer_pool);
 
   /// Works until the run is over. Failures go to the scheduler. Afterwards nothing touches the source or the sink.
-  Tally run() noexcept;
+  /// With a stream it only enqueues the work there, and starts no thread; see Executor::join.
+  Tally run(std::optional<GpuStream> stream = std::nullopt) noexcept;
 
  private:
   void attempt(const Task& task);
+  void allocate(const Task& task);
   void compute(const Part& part);
-  void add_views(const Part& part);
+  void add_steps(const Part& part);
   void drain(const Part& part, Index tile);
   void wait_for_drains();
   void collect_findings();
@@ -53,9 +55,10 @@ class Worker {
   Reader reader_;
   Writer writer_;
   const Meter meter_;
+  std::optional<GpuStream> stream_;
   Tally tally_;
   std::array<std::future<void>, 2> drains_;  ///< by tile
-  ThreadPool drain_thread_{1};
+  std::optional<ThreadPool> drain_thread_;
 };
 
 }  // namespace ctrecon

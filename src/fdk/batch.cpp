@@ -5,9 +5,9 @@
 namespace ctrecon {
 
 Batch::Batch(const Job& job, const Buffers& buffers, const Part& part, Range views)
-    : views(views), first_row(window_start(part.rows, buffers.height, job.rays.scan.y)) {
+    : views(views), first_row(window_start(part.input.y, buffers.height, job.scan.y)) {
   for (Index i = 0; i < views.size(); ++i) {
-    const Range columns = job.rays.shadow(views.begin + i, part.voxels, job.filtered_columns).columns;
+    const Range columns = job.perspective.shadow(views.begin + i, part.output, job.filtered_columns).columns;
     first_column[i] = window_start(columns, buffers.width, job.filtered_columns);
   }
 }
@@ -15,16 +15,16 @@ Batch::Batch(const Job& job, const Buffers& buffers, const Part& part, Range vie
 KernelViews kernel_views(const Job& job, const Batch& batch) {
   KernelViews views{};
   views.count = static_cast<int>(batch.views.size());
-  views.row_shift = static_cast<float>(middle_index(job.rays.scan.y) - batch.first_row);
+  views.row_shift = static_cast<float>(middle_index(job.scan.y) - batch.first_row);
   for (int i = 0; i < views.count; ++i) {
-    views.column_shift[i] = static_cast<float>(middle_index(job.rays.scan.x) - batch.first_column[i]);
-    views.matrices[i] = rounded(job.rays.matrices[batch.views.begin + i]);
+    views.column_shift[i] = static_cast<float>(middle_index(job.scan.x) - batch.first_column[i]);
+    views.matrices[i] = rounded(job.perspective.matrices[batch.views.begin + i]);
   }
   return views;
 }
 
 KernelVoxels kernel_voxels(const Job& job, const Box& voxels, float* array, const Box& array_box) {
-  const Box& volume = job.rays.volume;
+  const Box& volume = job.volume;
   const auto first = [](Range range, Range axis) { return static_cast<int>(range.begin - middle_index(axis)); };
   const auto size = [](Range range) { return static_cast<int>(range.size()); };
   Cylinder mask = job.mask;

@@ -1,7 +1,5 @@
 #include "ctrecon/fdk.hpp"
 
-#include <functional>
-
 #include "base/notice.hpp"
 #include "devices/array_streams.hpp"
 #include "devices/device_set.hpp"
@@ -12,14 +10,6 @@
 #include "plan/explain.hpp"
 
 namespace ctrecon {
-namespace {
-
-bool overlap(ConstArrayView a, ConstArrayView b) {
-  const std::less<> before;
-  return before(a.data, b.data + whole(b.shape).count()) && before(b.data, a.data + whole(a.shape).count());
-}
-
-}  // namespace
 
 struct Fdk::State {
   State(const Geometry& geometry, const Grid& grid, const FdkOptions& options)
@@ -39,8 +29,7 @@ Fdk::~Fdk() = default;
 RunReport Fdk::operator()(ConstArrayView line_integrals, ArrayView volume) {
   const std::unique_ptr<Source> source = array_source(line_integrals, state_->scan_shape);
   const std::unique_ptr<Sink> sink = array_sink(volume, state_->volume_shape);
-  if (overlap(line_integrals, volume))
-    throw InputError("the volume overlaps the projections; give it its own memory");
+  check_apart(line_integrals, volume);
   return state_->reconstruction.run(*source, *sink);
 }
 

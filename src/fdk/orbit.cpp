@@ -58,17 +58,10 @@ void check_orbit(const Geometry& geometry, const NoticeCallback& on_notice) {
                                   roll));
   }
 
-  const auto [lowest, highest] =
-      std::ranges::minmax_element(geometry.views(), {}, [](const View& view) { return view.source.z(); });
-  const double travel = highest->source.z() - lowest->source.z();
-  // A shaking source moves by a few pixels, and a helix by a good part of the detector's image on the axis.
-  const SourceFrame frame(geometry.views().front());
-  const double image_height =
-      static_cast<double>(geometry.rows()) * frame.row_step.norm() * frame.radius / frame.middle_ray.x();
-  if (travel > std::max(8 * frame.row_step.norm(), image_height / 10)) {
+  if (const double travel = helix_travel(geometry); travel > 0) {
     throw InputError(
-        fmt::format("the source moves {:.4g} mm along the axis, as in a helix, but fdk needs a circle; check the "
-                    "scan's vectors",
+        fmt::format("the source moves {:.4g} mm along the axis, as in a helix, but fdk needs a circle; reconstruct "
+                    "it with iterate",
                     travel));
   }
 }

@@ -52,6 +52,16 @@ struct ViewWeights {
     const float cosine = inward / sqrtf(inward * inward + along * along + up * up);
     return scale * cosine * redundancy.weight(along / inward);
   }
+
+  /// For Operation::unmatched, in any frame: scale * the length of the ray.
+  CTRECON_HOST_DEVICE float unfiltered_weight(float column, float row) const {
+    float squared_length = 0;
+    for (int i = 0; i < 3; ++i) {
+      const float component = middle_ray[i] + column * column_step[i] + row * row_step[i];
+      squared_length += component * component;
+    }
+    return scale * sqrtf(squared_length);
+  }
 };
 
 }  // namespace ctrecon

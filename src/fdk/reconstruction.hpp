@@ -1,11 +1,8 @@
 #pragma once
 
-#include <memory>
-
 #include "ctrecon/fdk.hpp"
-#include "engine/faults.hpp"
-#include "engine/streams.hpp"
-#include "fdk/normalization.hpp"
+#include "devices/runner.hpp"
+#include "fdk/tables.hpp"
 
 namespace ctrecon {
 
@@ -13,17 +10,24 @@ namespace ctrecon {
 class Reconstruction {
  public:
   /// Checks the job and opens the devices. Throws InputError or DevicesBusy.
-  Reconstruction(const Geometry& geometry, const Grid& grid, FdkOptions options, Normalization normalization = {},
-                 FaultHook fault_hook = {});
-  ~Reconstruction();
+  Reconstruction(const Geometry& geometry, const Grid& grid, const FdkOptions& options,
+                 Normalization normalization = {}, FaultHook fault_hook = {})
+      : on_progress_(options.on_progress),
+        tables_(geometry, grid, options),
+        runner_(
+            tables_.job, &tables_,
+            {options.precision, options.devices, options.host_memory, options.on_notice, std::move(fault_hook)}) {
+    tables_.job.has_flat_images = !normalization.gain_image.empty();
+    tables_.normalization = std::move(normalization);
+  }
 
-  /// Writes every voxel. The plan and the buffers are kept while the two kinds of storage stay the same.
-  /// The report's times cover this call alone.
-  RunReport run(const Source& source, Sink& sink);
+  /// Writes every voxel.
+  RunReport run(const Source& source, Sink& sink) { return runner_.run(source, sink, on_progress_); }
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  ProgressCallback on_progress_;
+  FdkTables tables_;
+  Runner runner_;
 };
 
 }  // namespace ctrecon

@@ -14,9 +14,11 @@
 namespace ctrecon {
 namespace {
 
-void check_source_stays_outside(const Geometry& geometry, const Grid& grid, const Rays& rays) {
-  for (Index view = 0; view < rays.scan.z.size(); ++view) {
-    if (rays.nearest_depth(view, rays.volume) > 1e-3) continue;
+double orbit_radius(const View& view, const Grid& /*grid*/) { return view.source.head<2>().norm(); }
+
+void check_source_stays_outside(const Geometry& geometry, const Grid& grid, const Job& job) {
+  for (Index view = 0; view < job.views(); ++view) {
+    if (job.perspective.lies_ahead(view)) continue;
     const Eigen::Vector3d extent = grid.size().cast<double>().cwiseProduct(grid.voxel_size());
     throw InputError(
         fmt::format("the volume, {:.4g} x {:.4g} x {:.4g} mm about ({:.4g}, {:.4g}, {:.4g}), reaches the source's "
@@ -63,24 +65,29 @@ FdkTables::FdkTables(const Geometry& geometry, const Grid& grid, const FdkOption
   if (!(options.cutoff > 0 && options.cutoff <= 1)) {
     throw InputError(fmt::format("--cutoff is {}, but must be above 0 and at most 1", options.cutoff));
   }
+  if (geometry.beam() == Beam::parallel) {
+    throw InputError("fdk needs a cone beam, but this one is parallel; reconstruct it with iterate");
+  }
   const Fan fan(geometry);
   check_orbit(geometry, options.on_notice);
   const std::vector<double> arcs = arcs_of_views(geometry, options.on_notice);
 
-  job.rays = Rays(geometry, grid);
-  check_source_stays_outside(geometry, grid, job.rays);
+  job.volume = whole(grid.shape());
+  job.scan = whole(geometry.shape());
+  job.perspective = Perspective(geometry, grid, orbit_radius);
+  check_source_stays_outside(geometry, grid, job);
   if (options.mask == Mask::fov) {
     job.mask = cylinder_in(grid, fan.field_of_view_radius);
   }
   for (std::size_t i = 0; i < arcs.size(); ++i)
-    weights.push_back(weights_of(geometry.views()[i], arcs[i], job.rays.scan));
+    weights.push_back(weights_of(geometry.views()[i], arcs[i], job.scan));
 
-  job.filtered_columns = job.rays.scan.x;
+  job.filtered_columns = job.scan.x;
   if (fan.wide - fan.narrow >= fan.pixel) {
     redundancy = redundancy_of(fan);
     job.filtered_columns = columns_with_mirror_image(fan, geometry.columns());
   }
-  if (part_of(job, job.rays.volume).rows.empty()) {
+  if (part_of(job, job.volume).input.empty()) {
     notify(options.on_notice,
            "the volume lies outside the field of view, so it will be all zeros; check --volume-center, which is in "
            "mm");

@@ -17,6 +17,7 @@ struct FdkOptions;
 ///
 /// They depend on the whole scan and never on the split.
 struct FdkTables {
+  FdkTables() = default;
   /// Throws InputError for a scan that FDK cannot reconstruct.
   FdkTables(const Geometry& geometry, const Grid& grid, const FdkOptions& options);
 

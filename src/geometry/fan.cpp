@@ -7,6 +7,17 @@
 #include "ctrecon/errors.hpp"
 
 namespace ctrecon {
+namespace {
+
+/// Of a parallel beam.
+Eigen::Vector2d horizontal_direction(const View& view) {
+  if (!(view.source.head<2>().norm() > 1e-9 * view.source.norm())) {
+    throw InputError("some rays run along the rotation axis, z; check the scan's vectors");
+  }
+  return view.source.head<2>().normalized();
+}
+
+}  // namespace
 
 SourceFrame::SourceFrame(const View& view) : radius(view.source.head<2>().norm()) {
   if (!(radius > 0)) throw InputError("a source lies on the rotation axis, z; check the scan's vectors");
@@ -23,6 +34,47 @@ double SourceFrame::fan_tangent(double column, double row) const {
   const Eigen::Vector3d ray = middle_ray + column * column_step + row * row_step;
   if (!(ray.x() > 0)) throw InputError("some rays point away from the rotation axis, z; check the scan's vectors");
   return ray.y() / ray.x();
+}
+
+ImageOnAxis::ImageOnAxis(const View& view, Beam beam) {
+  double scale = 1;
+  if (beam == Beam::parallel) {
+    const Eigen::Vector2d along = horizontal_direction(view);
+    middle_z = view.detector_middle.z() -
+               view.source.z() * along.dot(view.detector_middle.head<2>()) / view.source.head<2>().norm();
+  } else {
+    const SourceFrame frame(view);
+    scale = frame.radius / frame.middle_ray.x();
+    middle_z = view.source.z() + scale * frame.middle_ray.z();
+  }
+  pixel_width = scale * view.column_step.norm();
+  pixel_height = scale * view.row_step.norm();
+}
+
+double field_of_view_radius(const Geometry& geometry) {
+  if (geometry.beam() == Beam::cone) return Fan(geometry).field_of_view_radius;
+  double radius = std::numeric_limits<double>::infinity();
+  for (const View& view : geometry.views()) {
+    const Eigen::Vector2d along = horizontal_direction(view);
+    const Eigen::Vector2d across(along.y(), -along.x());
+    radius = std::min(
+        radius, std::abs(across.dot(view.detector_middle.head<2>())) +
+                    std::abs(across.dot(view.column_step.head<2>())) * static_cast<double>(geometry.columns()) / 2);
+  }
+  return radius;
+}
+
+double helix_travel(const Geometry& geometry) {
+  const auto height = [&](const View& view) {
+    return (geometry.beam() == Beam::cone ? view.source : view.detector_middle).z();
+  };
+  const auto [lowest, highest] = std::ranges::minmax_element(geometry.views(), {}, height);
+  const double travel = height(*highest) - height(*lowest);
+  // A shaking source moves by a few pixels, and a helix by a good part of the detector's image on the axis.
+  const View& first = geometry.views().front();
+  const double image_height =
+      static_cast<double>(geometry.rows()) * ImageOnAxis(first, geometry.beam()).pixel_height;
+  return travel > std::max(8 * first.row_step.norm(), image_height / 10) ? travel : 0;
 }
 
 Fan::Fan(const Geometry& geometry) {

@@ -17,7 +17,22 @@ struct SourceFrame {
   Eigen::Vector3d row_step;
 };
 
-/// How far the detector reaches to either side of the axis in every view, as tangents of fan angles.
+/// The radius in mm of the cylinder about the axis that the detector's wider side sweeps, in either kind of beam.
+double field_of_view_radius(const Geometry& geometry);
+
+/// How far the views rise along the axis, in mm. 0 unless that makes a helix.
+double helix_travel(const Geometry& geometry);
+
+/// One view's detector, scaled down to the axis. In mm.
+struct ImageOnAxis {
+  ImageOnAxis(const View& view, Beam beam);
+
+  double pixel_width;
+  double pixel_height;
+  double middle_z;
+};
+
+/// How far the detector of a cone beam reaches to either side of the axis in every view, as tangents of fan angles.
 struct Fan {
   /// Throws InputError if the axis is not on the detector.
   explicit Fan(const Geometry& geometry);

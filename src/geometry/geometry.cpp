@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <Eigen/Geometry>
+#include <algorithm>
 #include <cmath>
 
 #include "base/box.hpp"
@@ -23,8 +24,11 @@ void require_finite(double value, const char* name, const char* flag) {
 }
 
 std::vector<View> views_of(const CircularOrbit& orbit) {
-  require_length(orbit.source_to_axis, "source-to-axis distance", "--sod");
-  require_length(orbit.source_to_detector, "source-to-detector distance", "--sdd");
+  const bool parallel = orbit.beam == Beam::parallel;
+  if (!parallel) {
+    require_length(orbit.source_to_axis, "source-to-axis distance", "--sod");
+    require_length(orbit.source_to_detector, "source-to-detector distance", "--sdd");
+  }
   require_length(orbit.pixel_width, "pixel width", "--pixel-size");
   require_length(orbit.pixel_height, "pixel height", "--pixel-size");
   const double middle_column = (static_cast<double>(orbit.columns) - 1) / 2;
@@ -45,21 +49,22 @@ std::vector<View> views_of(const CircularOrbit& orbit) {
     const Eigen::Vector3d beam(-across.y(), across.x(), 0);
     const Eigen::Vector3d column_step = orbit.pixel_width * (std::cos(roll) * across + std::sin(roll) * up);
     const Eigen::Vector3d row_step = orbit.pixel_height * (std::cos(roll) * up - std::sin(roll) * across);
-    const Eigen::Vector3d center = (orbit.source_to_detector - orbit.source_to_axis) * beam;
-    views.push_back({-orbit.source_to_axis * beam,
+    const Eigen::Vector3d center = (parallel ? 0 : orbit.source_to_detector - orbit.source_to_axis) * beam;
+    views.push_back({(parallel ? 1 : -orbit.source_to_axis) * beam,
                      center + columns_to_middle * column_step + rows_to_middle * row_step, column_step, row_step});
   }
   return views;
 }
 
-void check_view(const View& view, std::size_t index) {
-  const Eigen::Vector3d ray = view.detector_middle - view.source;
+void check_view(const View& view, Beam beam, std::size_t index) {
+  const Eigen::Vector3d ray = beam == Beam::parallel ? view.source : view.detector_middle - view.source;
   const double spanned = std::abs(view.column_step.cross(view.row_step).dot(ray));
   // Also false for a NaN or an infinity anywhere in the view.
-  if (!(spanned > 1e-9 * view.column_step.norm() * view.row_step.norm() * ray.norm())) {
+  if (!(spanned > 1e-9 * view.column_step.norm() * view.row_step.norm() * ray.norm()) ||
+      !view.detector_middle.allFinite()) {
     throw InputError(fmt::format(
         "view {} describes no detector: its numbers must be finite, its column and row steps must span a plane, "
-        "and the source must lie off that plane; check the geometry",
+        "and the rays must cross that plane; check the geometry",
         index));
   }
 }
@@ -73,12 +78,36 @@ std::vector<double> even_angles(Index views, double arc, double start) {
   return angles;
 }
 
-Geometry::Geometry(const CircularOrbit& orbit) : Geometry(orbit.rows, orbit.columns, views_of(orbit)) {}
+Geometry::Geometry(const CircularOrbit& orbit) : Geometry(orbit.rows, orbit.columns, views_of(orbit), orbit.beam) {}
 
-Geometry::Geometry(Index rows, Index columns, std::vector<View> views)
-    : rows_(rows), columns_(columns), views_(std::move(views)) {
+Geometry::Geometry(Index rows, Index columns, std::vector<View> views, Beam beam)
+    : rows_(rows), columns_(columns), views_(std::move(views)), beam_(beam) {
   check_shape(shape(), "the scan (views x rows x columns)");
-  for (std::size_t i = 0; i < views_.size(); ++i) check_view(views_[i], i);
+  for (std::size_t i = 0; i < views_.size(); ++i) check_view(views_[i], beam_, i);
+}
+
+Geometry Geometry::helical(const CircularOrbit& orbit, double feed) {
+  require_finite(feed, "the helix's feed", "--feed");
+  std::vector<View> views = Geometry(orbit).views_;
+  const auto [least, greatest] = std::ranges::minmax(orbit.angles);
+  for (std::size_t i = 0; i < views.size(); ++i) {
+    const double height = feed * (orbit.angles[i] - (least + greatest) / 2) / 360;
+    if (orbit.beam == Beam::cone) views[i].source.z() += height;
+    views[i].detector_middle.z() += height;
+  }
+  return {orbit.rows, orbit.columns, std::move(views), orbit.beam};
+}
+
+Geometry Geometry::tilted_axis(const CircularOrbit& orbit, double tilt) {
+  require_finite(tilt, "the axis's tilt", "--axis-tilt");
+  std::vector<View> views = Geometry(orbit).views_;
+  for (std::size_t i = 0; i < views.size(); ++i) {
+    const double angle = radians(orbit.angles[i]);
+    const Eigen::AngleAxisd turn(radians(tilt), Eigen::Vector3d(std::cos(angle), std::sin(angle), 0));
+    const View& view = views[i];
+    views[i] = {turn * view.source, turn * view.detector_middle, turn * view.column_step, turn * view.row_step};
+  }
+  return {orbit.rows, orbit.columns, std::move(views), orbit.beam};
 }
 
 }  // namespace ctrecon

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <limits>
 
 #include "base/box.hpp"
 #include "ctrecon/errors.hpp"
@@ -18,24 +19,29 @@ void check_voxel_size(const Eigen::Vector3d& size) {
   }
 }
 
-/// The detector scaled down to the axis, averaged over the views. In mm.
-struct ImageOnAxis {
-  double pixel_width = 0;
-  double pixel_height = 0;
+/// What the views see of the axis. In mm.
+struct SeenOnAxis {
+  Eigen::Vector3d voxel_size = Eigen::Vector3d::Zero();  ///< a pixel's image, averaged over the views
   double middle_z = 0;
+  double height = 0;
 };
 
-ImageOnAxis image_on_axis(const Geometry& geometry) {
-  ImageOnAxis image;
+SeenOnAxis seen_on_axis(const Geometry& geometry) {
+  SeenOnAxis seen;
   const double share = 1 / static_cast<double>(geometry.views().size());
+  double lowest = std::numeric_limits<double>::infinity();
+  double highest = -lowest;
   for (const View& view : geometry.views()) {
-    const SourceFrame frame(view);
-    const double scale = frame.radius / frame.middle_ray.x();
-    image.pixel_width += share * scale * view.column_step.norm();
-    image.pixel_height += share * scale * view.row_step.norm();
-    image.middle_z += share * (view.source.z() + scale * frame.middle_ray.z());
+    const ImageOnAxis image(view, geometry.beam());
+    seen.voxel_size += share * Eigen::Vector3d(image.pixel_width, image.pixel_width, image.pixel_height);
+    seen.middle_z += share * image.middle_z;
+    lowest = std::min(lowest, image.middle_z);
+    highest = std::max(highest, image.middle_z);
   }
-  return image;
+  const double travel = helix_travel(geometry);
+  if (travel > 0) seen.middle_z = (lowest + highest) / 2;
+  seen.height = static_cast<double>(geometry.rows()) * seen.voxel_size.z() + travel;
+  return seen;
 }
 
 }  // namespace
@@ -55,17 +61,27 @@ Eigen::Vector3d Grid::position(Index x, Index y, Index z) const {
 }
 
 Grid field_of_view(const Geometry& geometry, const GridOptions& options) {
-  const double width = 2 * Fan(geometry).field_of_view_radius;
-  const ImageOnAxis image = image_on_axis(geometry);
-  const Eigen::Vector3d voxel_size =
-      options.voxel_size.value_or(Eigen::Vector3d(image.pixel_width, image.pixel_width, image.pixel_height));
+  if (options.size && options.voxel_size) {
+    return {*options.size, *options.voxel_size, options.center.value_or(Eigen::Vector3d::Zero())};
+  }
+  double width = 0;
+  SeenOnAxis seen;
+  try {
+    width = 2 * field_of_view_radius(geometry);
+    seen = seen_on_axis(geometry);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format(
+        "{}. Such a scan has no default volume; iterate and backproject take it with both --size and --voxel-size",
+        error.what()));
+  }
+  const Eigen::Vector3d voxel_size = options.voxel_size.value_or(seen.voxel_size);
   if (options.size) return {*options.size, voxel_size, options.center.value_or(Eigen::Vector3d::Zero())};
 
   check_voxel_size(voxel_size);
-  const Eigen::Array3d extent(width, width, static_cast<double>(geometry.rows()) * image.pixel_height);
+  const Eigen::Array3d extent(width, width, seen.height);
   // The tolerance keeps rounding from adding a voxel; the clamp keeps the cast defined.
   const GridSize size = (extent / voxel_size.array() - 1e-6).ceil().max(1).min(1e18).cast<Index>();
-  return {size, voxel_size, options.center.value_or(Eigen::Vector3d(0, 0, image.middle_z))};
+  return {size, voxel_size, options.center.value_or(Eigen::Vector3d(0, 0, seen.middle_z))};
 }
 
 }  // namespace ctrecon

@@ -3,8 +3,9 @@ find_package(PNG 1.6.29 REQUIRED)
 
 target_sources(ctrecon PRIVATE
   describe.cpp
-  fdk_to_file.cpp
+  file_jobs.cpp
   flat_field.cpp
+  float_source.cpp
   frame_layout.cpp
   frame_stack.cpp
   hdf5.cpp
@@ -22,7 +23,9 @@ target_sources(ctrecon PRIVATE
   scan_writer.cpp
   unit_names.cpp
   version.cpp
-  volume_file.cpp)
+  volume.cpp
+  volume_file.cpp
+  volume_output.cpp)
 set_source_files_properties(version.cpp TARGET_DIRECTORY ctrecon
                             PROPERTIES COMPILE_DEFINITIONS CTRECON_VERSION="${PROJECT_VERSION}")
 

@@ -87,6 +87,8 @@ Description describe_scan(const hdf5::Reader& file, const ScanOptions& options) 
 void add_record(Description& description, const Json& record) {
   const auto plain = [](const Json& value) {
     if (value.is_null()) return std::string("automatic");
+    if (value.is_array() && value.size() > 4)
+      return fmt::format("[{}, ..., {}]", value.front().dump(), value.back().dump());
     return value.is_string() ? value.get<std::string>() : value.dump();
   };
   description.json["settings"] = record;

@@ -39,6 +39,12 @@ FrameStack::FrameStack(const hdf5::Reader& file, const std::string& name)
   }
 }
 
+std::vector<std::filesystem::path> FrameStack::files() const {
+  std::vector<std::filesystem::path> paths{layout_.file};
+  for (const FrameLayout::RawFile& raw : layout_.raw_files) paths.push_back(raw.path);
+  return paths;
+}
+
 void FrameStack::check_complete() const {
   layout_.check_complete(dataset_);
   if (plain_file_ && plain_file_->size() - *layout_.offset < whole(layout_.shape).count() * layout_.stored_bytes) {

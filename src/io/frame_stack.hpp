@@ -19,6 +19,8 @@ class FrameStack final : public Source {
 
   const hdf5::Dataset& dataset() const { return dataset_; }
   const FrameLayout& layout() const { return layout_; }
+  /// Those that hold its pixels.
+  std::vector<std::filesystem::path> files() const;
   /// Throws InputError if read() would fail, or would return pixels that nobody wrote.
   void check_complete() const;
 

@@ -74,6 +74,13 @@ void Writer::numbers(const std::string& name, const std::vector<double>& values,
   attribute(name, "units", units);
 }
 
+void Writer::table(const std::string& name, const std::vector<double>& values, Index columns,
+                   const std::string& units) {
+  const std::array<hsize_t, 2> extents{values.size() / columns, static_cast<hsize_t>(columns)};
+  write_dataset(name, H5T_NATIVE_DOUBLE, Handle(H5Screate_simple(2, extents.data(), nullptr)), values.data());
+  attribute(name, "units", units);
+}
+
 void Writer::text(const std::string& name, const std::string& value) {
   const char* const characters = value.c_str();
   write_dataset(name, utf8_type(), scalar_space(), &characters);

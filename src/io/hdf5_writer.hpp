@@ -19,6 +19,8 @@ class Writer {
   /// Empty `units` are left out.
   void number(const std::string& name, double value, const std::string& units = {});
   void numbers(const std::string& name, const std::vector<double>& values, const std::string& units);
+  /// `values` holds its lines one after the other.
+  void table(const std::string& name, const std::vector<double>& values, Index columns, const std::string& units);
   void text(const std::string& name, const std::string& value);
 
   void attribute(const std::string& owner, const char* name, const std::string& value);

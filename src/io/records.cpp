@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "io/json.hpp"
+#include "solvers/problem.hpp"
 
 namespace ctrecon {
 namespace {
@@ -18,11 +19,25 @@ const char* name_of(Filter filter) {
   return "ram-lak";
 }
 
+const char* name_of(Model model) { return model == Model::siddon ? "siddon" : "interpolated"; }
+
 /// Null if the choice is left to the library.
-Json device_list(const FdkOptions& options) {
-  if (!options.devices.empty()) return options.devices;
+Json device_list(const std::string& devices) {
+  if (!devices.empty()) return devices;
   const char* const from_environment = std::getenv("CTRECON_DEVICES");
   return from_environment != nullptr ? Json(from_environment) : Json();
+}
+
+/// What every record has, around the method's `own` settings. `options` are FdkOptions or ProjectorOptions.
+template <class Options>
+std::string volume_record(const char* method, const std::string& scan, const Grid& grid, const Json& own,
+                          const Options& options) {
+  Json record = {{"method", method}, {"scan", Json::parse(scan)}, {"volume", json_value(grid)}};
+  record.update(own);
+  record["precision"] = options.precision == Precision::fast ? "fast" : "exact";
+  record["devices"] = device_list(options.devices);
+  record["host_memory"] = options.host_memory > 0 ? Json(options.host_memory) : Json();
+  return json_text(record);
 }
 
 }  // namespace
@@ -36,17 +51,28 @@ std::string scan_record(const std::filesystem::path& path, const Shape& shape,
 }
 
 std::string fdk_record(const std::string& scan, const Grid& grid, const FdkOptions& options) {
-  return json_text({
-      {"method", "fdk"},
-      {"scan", Json::parse(scan)},
-      {"volume", json_value(grid)},
-      {"filter", name_of(options.filter)},
-      {"cutoff", options.cutoff},
-      {"mask", options.mask == Mask::fov ? "fov" : "none"},
-      {"precision", options.precision == Precision::fast ? "fast" : "exact"},
-      {"devices", device_list(options)},
-      {"host_memory", options.host_memory > 0 ? Json(options.host_memory) : Json()},
-  });
+  const Json own = {{"filter", name_of(options.filter)},
+                    {"cutoff", options.cutoff},
+                    {"mask", options.mask == Mask::fov ? "fov" : "none"}};
+  return volume_record("fdk", scan, grid, own, options);
+}
+
+std::string backproject_record(const std::string& scan, const Grid& grid, const BackprojectOptions& options) {
+  const Json own = {{"projector", options.unmatched ? "unmatched" : name_of(options.projector.model)}};
+  return volume_record("backproject", scan, grid, own, options.projector);
+}
+
+std::string iterate_record(const std::string& scan, const Grid& grid, const IterateOptions& options,
+                           const std::vector<double>& residuals) {
+  const SolverOptions& solver = options.solver;
+  Json own = {{"projector", name_of(options.projector.model)},
+              {"start", options.start == Start::fdk ? "fdk" : "zero"},
+              {"iterations", residuals.size()},
+              {"non_negative", solver.non_negative}};
+  if (solver.subsets) own["subsets"] = *solver.subsets;
+  if (solver.tv_weight) own["tv_weight"] = *solver.tv_weight;
+  own["residuals"] = residuals;
+  return volume_record(solvers::solver_for(solver.method).name, scan, grid, own, options.projector);
 }
 
 }  // namespace ctrecon

@@ -15,6 +15,8 @@ namespace ctrecon {
 /// What stands behind a Scan, whatever its format.
 struct ScanContents {
   Geometry geometry;
+  /// What the geometry was made from, if not from vectors.
+  std::optional<CircularOrbit> orbit{};
   std::shared_ptr<const Source> frames;
   /// The normalization will hold a dark and a gain image.
   bool has_flat_images = false;

@@ -114,9 +114,7 @@ ScanFile::ScanFile(const hdf5::Reader& file, const ScanOptions& options)
 std::vector<std::filesystem::path> ScanFile::files() const {
   std::vector<std::filesystem::path> paths{path};
   for (const FrameStack* stack : {frames.get(), flats.get(), darks.get()}) {
-    if (stack == nullptr) continue;
-    paths.push_back(stack->layout().file);
-    for (const FrameLayout::RawFile& raw : stack->layout().raw_files) paths.push_back(raw.path);
+    if (stack != nullptr) std::ranges::copy(stack->files(), std::back_inserter(paths));
   }
   return paths;
 }

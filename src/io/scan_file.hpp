@@ -25,7 +25,7 @@ struct ScanFile {
   Normalization prepare(const NoticeCallback& on_notice) const;
 
   std::filesystem::path path;
-  Findings findings;
+  ScanFindings findings;
   std::shared_ptr<const FrameStack> frames;
   std::shared_ptr<const FrameStack> flats;  ///< null unless they are used
   std::shared_ptr<const FrameStack> darks;  ///< null unless they are used

@@ -13,7 +13,7 @@
 namespace ctrecon {
 namespace {
 
-constexpr Index kNumbersAView = 12;
+using scan_paths::kNumbersAView;
 
 /// All of a dataset, in standard units.
 std::vector<double> read_finite(const hdf5::Dataset& dataset, Index count, Quantity quantity) {
@@ -42,14 +42,19 @@ void check_file_angles(const std::vector<double>& angles, const std::string& lab
 /// Takes each value from its flag if there is one, so that a flag also stands in for a broken value in the file.
 class OrbitReader {
  public:
-  OrbitReader(const hdf5::Reader& file, Findings& findings) : file_(file), findings_(findings) {}
+  OrbitReader(const hdf5::Reader& file, ScanFindings& findings) : file_(file), findings_(findings) {}
 
-  CircularOrbit read(const Shape& shape, const ScanOptions& options) {
+  CircularOrbit read(const Shape& shape, const ScanOptions& options, Beam beam) {
+    const bool cone = beam == Beam::cone;
+    if (!cone && (options.source_to_axis || options.source_to_detector)) {
+      findings_.problems.emplace_back(
+          "a parallel beam has no source; leave out --sod and --sdd, or give --beam cone");
+    }
     const auto middle = [](Index pixels) { return static_cast<double>(pixels - 1) / 2; };
     using enum Quantity;
     return {
-        .source_to_axis = scalar("source_to_axis", length, "--sod", options.source_to_axis),
-        .source_to_detector = scalar("source_to_detector", length, "--sdd", options.source_to_detector),
+        .source_to_axis = cone ? scalar("source_to_axis", length, "--sod", options.source_to_axis) : 0,
+        .source_to_detector = cone ? scalar("source_to_detector", length, "--sdd", options.source_to_detector) : 0,
         .rows = shape[1],
         .columns = shape[2],
         .pixel_width = scalar("pixel_width", length, "--pixel-size", options.pixel_width),
@@ -59,6 +64,7 @@ class OrbitReader {
         .center_row = scalar("center_row", pixel_index, "--center-row", options.center_row, middle(shape[1])),
         .roll = scalar("roll", angle, "--roll", options.roll, 0.0),
         .angles = angles(shape[0], options),
+        .beam = beam,
     };
   }
 
@@ -121,7 +127,7 @@ class OrbitReader {
   }
 
   const hdf5::Reader& file_;
-  Findings& findings_;
+  ScanFindings& findings_;
 };
 
 void check_no_orbit_flags(const ScanOptions& options, const std::string& label) {
@@ -161,33 +167,36 @@ std::vector<View> read_views(const hdf5::Dataset& vectors, Index views) {
   return result;
 }
 
-void read_beam(const hdf5::Reader& file, Findings& findings) {
-  if (!file.has(scan_paths::kBeam)) {
-    findings.settings.push_back({"beam", Origin::by_default, "cone"});
-    return;
-  }
+Beam read_beam(const hdf5::Reader& file, const ScanOptions& options, ScanFindings& findings) {
+  const auto use = [&](Origin origin, Beam beam) {
+    findings.settings.push_back({"beam", origin, beam == Beam::cone ? "cone" : "parallel"});
+    return beam;
+  };
+  if (options.beam) return use(Origin::flag, *options.beam);
+  if (!file.has(scan_paths::kBeam)) return use(Origin::by_default, Beam::cone);
   const hdf5::Dataset dataset = file.open(scan_paths::kBeam);
   const std::string beam = plain_word(dataset.text());
-  findings.settings.push_back({"beam", Origin::file, beam});
-  if (beam != "cone") {
-    throw InputError(fmt::format("{} is '{}', but only a 'cone' beam is supported", dataset.label(), beam));
+  if (beam != "cone" && beam != "parallel") {
+    throw InputError(
+        fmt::format("{} is '{}', but must be 'cone' or 'parallel'; say which with --beam", dataset.label(), beam));
   }
+  return use(Origin::file, beam == "cone" ? Beam::cone : Beam::parallel);
 }
 
 }  // namespace
 
 std::optional<Geometry> read_geometry(const hdf5::Reader& file, const Shape& shape, const ScanOptions& options,
-                                      Findings& findings) {
+                                      ScanFindings& findings) {
   try {
-    read_beam(file, findings);
+    const Beam beam = read_beam(file, options, findings);
     if (file.has(scan_paths::kVectors)) {
       const hdf5::Dataset vectors = file.open(scan_paths::kVectors);
       findings.settings.push_back({"vectors", Origin::file, scan_paths::kVectors});
       check_no_orbit_flags(options, vectors.label());
-      return Geometry(shape[1], shape[2], read_views(vectors, shape[0]));
+      return Geometry(shape[1], shape[2], read_views(vectors, shape[0]), beam);
     }
     const std::size_t earlier_problems = findings.problems.size();
-    const CircularOrbit orbit = OrbitReader(file, findings).read(shape, options);
+    const CircularOrbit& orbit = findings.orbit.emplace(OrbitReader(file, findings).read(shape, options, beam));
     if (findings.problems.size() == earlier_problems) return Geometry(orbit);
   } catch (const InputError& error) {
     findings.problems.emplace_back(error.what());

@@ -6,28 +6,49 @@
 
 namespace ctrecon {
 
-ScanArrays lay_out_scan(const PendingFile& file, const CircularOrbit& orbit, Index flats) {
-  const Index views = std::ssize(orbit.angles);
-  const Index darks = flats > 0 ? 1 : 0;
-  const SampleType type = flats > 0 ? SampleType::uint16 : SampleType::float32;
-  hdf5::Writer writer(
-      file, (views + flats + darks) * orbit.rows * orbit.columns * size_of(type) + views * Index{sizeof(double)});
-  writer.attribute("/", "program", "ctrecon");
-  writer.attribute("/", "program_version", std::string(version()));
-  writer.text("/implements", "exchange:geometry");
-  writer.numbers(scan_paths::kAngles, orbit.angles, "degrees");
+namespace {
 
+void write_orbit(hdf5::Writer& writer, const CircularOrbit& orbit) {
+  writer.numbers(scan_paths::kAngles, orbit.angles, "degrees");
   const std::string group = scan_paths::kScalars;
-  writer.number(group + "source_to_axis", orbit.source_to_axis, "mm");
-  writer.number(group + "source_to_detector", orbit.source_to_detector, "mm");
+  if (orbit.beam == Beam::cone) {
+    writer.number(group + "source_to_axis", orbit.source_to_axis, "mm");
+    writer.number(group + "source_to_detector", orbit.source_to_detector, "mm");
+  }
   writer.number(group + "pixel_width", orbit.pixel_width, "mm");
   writer.number(group + "pixel_height", orbit.pixel_height, "mm");
   if (orbit.center_column) writer.number(group + "center_column", *orbit.center_column);
   if (orbit.center_row) writer.number(group + "center_row", *orbit.center_row);
   if (orbit.roll != 0) writer.number(group + "roll", orbit.roll, "degrees");
+}
+
+void write_vectors(hdf5::Writer& writer, const Geometry& geometry) {
+  std::vector<double> numbers;
+  for (const View& view : geometry.views()) {
+    for (const Eigen::Vector3d& vector : {view.source, view.detector_middle, view.column_step, view.row_step}) {
+      numbers.insert(numbers.end(), vector.begin(), vector.end());
+    }
+  }
+  writer.table(scan_paths::kVectors, numbers, scan_paths::kNumbersAView, "mm");
+}
+
+}  // namespace
+
+ScanArrays lay_out_scan(const PendingFile& file, const Geometry& geometry,
+                        const std::optional<CircularOrbit>& orbit, Index flats) {
+  const Index views = geometry.shape()[0];
+  const Index darks = flats > 0 ? 1 : 0;
+  const SampleType type = flats > 0 ? SampleType::uint16 : SampleType::float32;
+  hdf5::Writer writer(file, (views + flats + darks) * geometry.rows() * geometry.columns() * size_of(type) +
+                                views * scan_paths::kNumbersAView * Index{sizeof(double)});
+  writer.attribute("/", "program", "ctrecon");
+  writer.attribute("/", "program_version", std::string(version()));
+  writer.text("/implements", "exchange:geometry");
+  orbit ? write_orbit(writer, *orbit) : write_vectors(writer, geometry);
+  if (geometry.beam() == Beam::parallel) writer.text(scan_paths::kBeam, "parallel");
 
   const auto reserve = [&](const char* name, Index count) {
-    return writer.reserve(name, {count, orbit.rows, orbit.columns}, type);
+    return writer.reserve(name, {count, geometry.rows(), geometry.columns()}, type);
   };
   ScanArrays arrays{reserve(scan_paths::kFrames, views)};
   writer.attribute(scan_paths::kFrames, "axes", "theta:y:x");

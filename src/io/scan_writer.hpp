@@ -15,7 +15,9 @@ struct ScanArrays {
 };
 
 /// Writes all of a scan file but its images: float32 line integrals if `flats` is 0, and else uint16 counts with
-/// that many flats and one dark. Throws InputError if the disk cannot hold them.
-ScanArrays lay_out_scan(const PendingFile& file, const CircularOrbit& orbit, Index flats);
+/// that many flats and one dark. The geometry is stored as `orbit` if that is given, and else as vectors. Throws
+/// InputError if the disk cannot hold them.
+ScanArrays lay_out_scan(const PendingFile& file, const Geometry& geometry,
+                        const std::optional<CircularOrbit>& orbit, Index flats);
 
 }  // namespace ctrecon

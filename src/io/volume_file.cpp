@@ -38,8 +38,8 @@ double even_step(const std::vector<double>& centers, const std::string& label) {
 
 }  // namespace
 
-VolumeWriter::VolumeWriter(const PendingFile& file, const Grid& grid, const std::string& settings_json)
-    : file_(file.file()) {
+RawArraySink lay_out_volume(const PendingFile& file, const Grid& grid, const std::string& settings_json,
+                            const char* units) {
   hdf5::Writer writer(file, whole(grid.shape()).count() * kFloatBytes + grid.size().sum() * Index{sizeof(double)} +
                                 std::ssize(settings_json));
   writer.attribute("/", "format_version", kFormatVersion);
@@ -55,14 +55,19 @@ VolumeWriter::VolumeWriter(const PendingFile& file, const Grid& grid, const std:
   writer.attribute(kGroup, "signal", "data");
   writer.attribute(kGroup, "axes", std::vector<const char*>(kAxisNames.rbegin(), kAxisNames.rend()));
 
-  voxels_ = writer.reserve(kVolumeData, grid.shape(), SampleType::float32);
+  const RawArray voxels = writer.reserve(kVolumeData, grid.shape(), SampleType::float32);
   const Eigen::Vector3d microns = kMicronsAMillimeter * grid.voxel_size();
-  writer.attribute(kVolumeData, "units", "1/mm");
+  writer.attribute(kVolumeData, "units", units);
   writer.attribute(kVolumeData, kElementSize, std::vector{microns.z(), microns.y(), microns.x()});
   writer.finish();
+  return {file.file(), voxels};
 }
 
 Grid read_grid(const hdf5::Reader& file) {
+  if (!file.has(kVolumeData)) {
+    throw InputError(fmt::format("{} is not a volume file: it has no {}, the voxels as [z, y, x]",
+                                 file.path().string(), kVolumeData));
+  }
   const hdf5::Dataset data = file.open(kVolumeData);
   const std::vector<Index>& extents = data.extents();
   if (extents.size() != 3) {
@@ -90,6 +95,25 @@ Grid read_grid(const hdf5::Reader& file) {
   const double widest = voxel_size.maxCoeff();
   for (double& side : voxel_size) side = side == 0 ? widest : side;
   return {size, voxel_size, center};
+}
+
+VolumeReader::VolumeReader(const std::filesystem::path& path)
+    : file_(path), grid_(read_grid(file_)), voxels_(file_, kVolumeData) {
+  voxels_.check_complete();
+  // A backprojection is in mm, and may be projected again.
+  const std::string units = plain_word(voxels_.dataset().text_attribute("units").value_or(""));
+  if (!units.empty() && units != kAttenuationUnits && units != "mm") {
+    throw InputError(
+        fmt::format("{} has the units '{}', but attenuation must be in {}; convert it, or remove that attribute to "
+                    "use the numbers as they are",
+                    voxels_.dataset().label(), units, kAttenuationUnits));
+  }
+}
+
+std::vector<std::filesystem::path> VolumeReader::files() const {
+  std::vector<std::filesystem::path> paths = voxels_.files();
+  paths.push_back(file_.path());
+  return paths;
 }
 
 }  // namespace ctrecon

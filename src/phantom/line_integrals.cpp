@@ -55,6 +55,18 @@ void add_chords(const Vector3d& source, const Vector3d& first, const Vector3d& s
   }
 }
 
+/// The same for the lines first + i step + t direction, with any t.
+void add_parallel_chords(const Vector3d& direction, const Vector3d& first, const Vector3d& step, double weight,
+                         std::vector<double>& sums) {
+  const double norm = direction.squaredNorm();
+  const Quadratic miss = squared_norm(first.cross(direction), step.cross(direction));
+  const Quadratic radicand{norm - miss.a, -miss.b, -miss.c};
+  const Range hits = where_positive(radicand, std::ssize(sums));
+  for (auto i = static_cast<int>(hits.begin); i < static_cast<int>(hits.end); ++i) {
+    sums[i] += weight * 2 * std::sqrt(std::max(radicand(i), 0.0)) / norm;
+  }
+}
+
 }  // namespace
 
 void check_ellipsoid(const Ellipsoid& ellipsoid, const std::string& where) {
@@ -85,20 +97,27 @@ void LineIntegrals::compute(const Box& box, float* values) const {
   const auto from_middle = [](Index i, Index count) {
     return static_cast<double>(i) - static_cast<double>(count - 1) / 2;
   };
+  const bool parallel = geometry_.beam() == Beam::parallel;
   std::vector<double> sums(box.x.size());
   for (Index index = box.z.begin; index < box.z.end; ++index) {
     const View& view = geometry_.views()[index];
     for (Index row = box.y.begin; row < box.y.end; ++row) {
-      const Vector3d first_ray = view.detector_middle - view.source +
-                                 from_middle(row, geometry_.rows()) * view.row_step +
-                                 from_middle(box.x.begin, geometry_.columns()) * view.column_step;
+      const Vector3d first_pixel = view.detector_middle + from_middle(row, geometry_.rows()) * view.row_step +
+                                   from_middle(box.x.begin, geometry_.columns()) * view.column_step;
+      const Vector3d first_ray = parallel ? view.source : first_pixel - view.source;
       std::fill(sums.begin(), sums.end(), 0.0);
       for (const Body& body : bodies_) {
-        add_chords(body.to_unit_sphere * (view.source - body.center), body.to_unit_sphere * first_ray,
-                   body.to_unit_sphere * view.column_step, body.attenuation, sums);
+        const Eigen::Matrix3d& unit = body.to_unit_sphere;
+        if (parallel) {
+          add_parallel_chords(unit * first_ray, unit * (first_pixel - body.center), unit * view.column_step,
+                              body.attenuation, sums);
+        } else {
+          add_chords(unit * (view.source - body.center), unit * first_ray, unit * view.column_step,
+                     body.attenuation, sums);
+        }
       }
-      // One unit of t is the distance from the source to the pixel.
-      const Quadratic norm = squared_norm(first_ray, view.column_step);
+      // The length of one unit of t.
+      const Quadratic norm = squared_norm(first_ray, parallel ? Vector3d::Zero() : view.column_step);
       float* const line = values + box.offset(box.x.begin, row, index);
       for (int i = 0; i < static_cast<int>(box.x.size()); ++i) {
         line[i] = static_cast<float>(sums[i] * std::sqrt(norm(i)));

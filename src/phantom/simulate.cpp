@@ -85,24 +85,12 @@ Index flat_count(const std::optional<Exposure>& exposure) {
   return exposure->noise ? kNoisyFlats : 1;
 }
 
-}  // namespace
-
-Array simulate(const Phantom& phantom, const Geometry& geometry) {
-  const LineIntegrals line_integrals(phantom, geometry);
-  Array array(geometry.shape());
-  for_each_piece(array.shape(), {}, [&](const Box& box) {
-    line_integrals.compute(box, array.data() + whole(array.shape()).offset(box));
-  });
-  return array;
-}
-
-void simulate_to_file(const Phantom& phantom, const CircularOrbit& orbit, const Output& output,
-                      const SimulateOptions& options) {
-  const Geometry geometry(orbit);
+void write_scan(const Phantom& phantom, const Geometry& geometry, const std::optional<CircularOrbit>& orbit,
+                const Output& output, const SimulateOptions& options) {
   const LineIntegrals line_integrals(phantom, geometry);
   const Index flats = flat_count(options.exposure);
   PendingFile pending(output);
-  const ScanArrays arrays = lay_out_scan(pending, orbit, flats);
+  const ScanArrays arrays = lay_out_scan(pending, geometry, orbit, flats);
 
   if (options.exposure) write_flats_and_darks(pending.file(), arrays, *options.exposure);
   for_each_piece(geometry.shape(), options.on_progress, [&](const Box& box) {
@@ -116,6 +104,27 @@ void simulate_to_file(const Phantom& phantom, const CircularOrbit& orbit, const 
   });
   if (options.on_progress && !options.on_progress(1)) throw Cancelled("the simulation was stopped");
   pending.commit();
+}
+
+}  // namespace
+
+Array simulate(const Phantom& phantom, const Geometry& geometry) {
+  const LineIntegrals line_integrals(phantom, geometry);
+  Array array(geometry.shape());
+  for_each_piece(array.shape(), {}, [&](const Box& box) {
+    line_integrals.compute(box, array.data() + whole(array.shape()).offset(box));
+  });
+  return array;
+}
+
+void simulate_to_file(const Phantom& phantom, const CircularOrbit& orbit, const Output& output,
+                      const SimulateOptions& options) {
+  write_scan(phantom, Geometry(orbit), orbit, output, options);
+}
+
+void simulate_views_to_file(const Phantom& phantom, const Geometry& geometry, const Output& output,
+                            const SimulateOptions& options) {
+  write_scan(phantom, geometry, std::nullopt, output, options);
 }
 
 }  // namespace ctrecon

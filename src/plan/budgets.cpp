@@ -9,8 +9,8 @@ namespace ctrecon {
 Index gpu_bytes_to_plan(Index available) { return available - std::min(available / 5, 768 * kMiB); }
 
 Index fixed_host_bytes(const Job& job) {
-  constexpr Index kTableBytesPerView = 256;
-  const Index flats = job.has_flat_images ? 2 * job.rays.scan.y.size() * job.columns() * kFloatBytes : 0;
+  constexpr Index kTableBytesPerView = 512;
+  const Index flats = job.has_flat_images ? 2 * job.scan.y.size() * job.columns() * kFloatBytes : 0;
   return flats + job.views() * kTableBytesPerView + job.fft_length * kFloatBytes + job.source.host_bytes +
          job.sink.host_bytes;
 }
@@ -23,20 +23,20 @@ std::vector<Budget> budget_devices(const Job& job, std::span<const Device> devic
     if (device.problem.empty()) ++(device.gpu ? gpus : cpus);
   }
   const Index entries = std::max<Index>(gpus + cpus, 1);
-  const Index least = fixed_host_bytes(job) + entries * kSlots * kMinSlotBytes;
+  const Index least = job.sharers * (fixed_host_bytes(job) + entries * kSlots * kMinSlotBytes);
   if (host_bytes < least) {
     throw InputError(fmt::format("this job needs at least {} of host memory, but may use {}; raise --host-memory",
                                  format_bytes(least), format_bytes(host_bytes)));
   }
-  const Index spare = host_bytes - fixed_host_bytes(job);
+  const Index spare = host_bytes / job.sharers - fixed_host_bytes(job);
   const Index slot_bytes = std::min(spare / entries / kSlots / kMinSlotBytes * kMinSlotBytes, kMaxSlotBytes);
   const Index cpu_bytes = (spare - gpus * kSlots * slot_bytes) / std::max<Index>(cpus, 1);
 
   std::vector<Budget> budgets;
   for (const Device& device : devices) {
     const Index available = std::min(device.free_bytes, device.memory_cap);
-    budgets.push_back(device.gpu ? Budget{device, gpu_bytes_to_plan(available), slot_bytes}
-                                 : Budget{device, std::min(available, cpu_bytes), 0});
+    budgets.push_back(device.gpu ? Budget{device, gpu_bytes_to_plan(available) / job.sharers, slot_bytes}
+                                 : Budget{device, std::min(available / job.sharers, cpu_bytes), 0});
   }
   return budgets;
 }

@@ -8,13 +8,26 @@ namespace {
 constexpr Index kComplexBytes = 2 * kFloatBytes;
 
 /// CUDA does not document how it pads an array. This allows for blocks of up to 32 x 128 floats.
-Index gpu_texture_floats(const Buffers& buffers) {
-  const auto block_height =
-      static_cast<Index>(std::bit_ceil<std::uint64_t>(std::clamp<Index>(buffers.height, 8, 128)));
-  return round_up(buffers.width, 32) * round_up(buffers.height, block_height) * buffers.layers;
+Index gpu_texture_bytes(const TextureExtent& extent) {
+  const auto [width, height, layers] = extent;
+  const auto block_height = static_cast<Index>(std::bit_ceil<std::uint64_t>(std::clamp<Index>(height, 8, 128)));
+  return round_up(width, 32) * round_up(height, block_height) * layers * kFloatBytes;
 }
 
 }  // namespace
+
+Buffers Buffers::grown_to_hold(const Buffers& other) const {
+  Buffers grown = *this;
+  for (Index Buffers::*size : {&Buffers::tile_values, &Buffers::width, &Buffers::height, &Buffers::slot_bytes}) {
+    grown.*size = std::max(this->*size, other.*size);
+  }
+  return grown;
+}
+
+TextureExtent Buffers::slices_along(int axis) const {
+  const TextureExtent step{width, height, layers};
+  return {step[across(axis, 0)], step[across(axis, 1)], step[axis]};
+}
 
 Index cpu_texture_floats(const Buffers& buffers) {
   return kCpuPadRows + (buffers.width + 2 * kCpuPadColumns) * cpu_column_stride(buffers.height) * buffers.layers +
@@ -22,13 +35,23 @@ Index cpu_texture_floats(const Buffers& buffers) {
 }
 
 Allocations::Allocations(const Job& job, const Device& device, const Buffers& buffers)
-    : transforms(buffers.transforms * job.fft_length * kComplexBytes),
-      tiles(buffers.tiles * buffers.tile_voxels * kFloatBytes) {
+    : tiles(buffers.tiles * buffers.tile_values * kFloatBytes) {
+  if (job.traces_rays()) {
+    const Index step = buffers.width * buffers.height * buffers.layers;
+    if (!in_place(job.source, device)) raw_input = step * kFloatBytes;
+    if (!device.gpu) return;
+    if (job.operation == Operation::adjoint) rays = step * Index{sizeof(Ray)};
+    for (int axis = 0; axis < 3 && job.operation == Operation::forward; ++axis) {
+      if (job.tracing.axes[axis]) texture += gpu_texture_bytes(buffers.slices_along(axis));
+    }
+    return;
+  }
+  transforms = buffers.transforms * job.fft_length * kComplexBytes;
   const Index band = buffers.height * job.columns();
-  if (!in_place(job.source, device)) raw_views = buffers.layers * band * size_of(job.source.type);
+  if (!in_place(job.source, device)) raw_input = buffers.layers * band * size_of(job.source.type);
   if (device.gpu) {
     flats = job.has_flat_images ? 2 * band * kFloatBytes : 0;
-    texture = gpu_texture_floats(buffers) * kFloatBytes;
+    texture = gpu_texture_bytes({buffers.width, buffers.height, buffers.layers});
     fft_workspace = transforms;
     spectrum = job.fft_length * kFloatBytes;
   } else {

@@ -8,6 +8,8 @@ namespace ctrecon {
 
 /// Views in one launch: their matrices must fit the 4 KB of a kernel's parameters.
 inline constexpr Index kMaxLayers = 64;
+/// The same for the matched adjoints.
+inline constexpr Index kMaxAdjointViews = 32;
 /// Voxels along z that a kernel updates together. Thinner parts work, but more slowly.
 inline constexpr Index kRunLength = 16;
 
@@ -22,6 +24,9 @@ inline constexpr Index kCpuPadColumns = 3;
 inline constexpr Index kCpuPadRows = 2 * kRunLength;
 inline constexpr Index kCpuTailFloats = 512;
 
+/// The CPU kernel addresses the filtered views with 32-bit vector lanes.
+inline constexpr Index kMaxCpuTextureBytes = std::numeric_limits<std::int32_t>::max() * kFloatBytes;
+
 /// Floats from one of the CPU's columns to the next, in whole cache lines.
 constexpr Index cpu_column_stride(Index height) { return round_up(height + kCpuPadRows, kRunLength); }
 
@@ -34,10 +39,10 @@ struct Budget {
 
 /// The sizes of all that a device holds while it works.
 struct Buffers {
-  Index tile_voxels = 0;
+  Index tile_values = 0;
   /// 2 lets one be written out while the other is computed; 0 if the output is on this GPU already.
   Index tiles = 0;
-  /// The filtered views: columns, rows, views.
+  /// The filtered views: columns, rows, views. If the job traces rays: the largest step, along x, y and z.
   Index width = 1;
   Index height = 1;
   Index layers = 1;
@@ -46,9 +51,13 @@ struct Buffers {
   Index slot_bytes = 0;
 
   bool hold(const Part& part) const {
-    return (tiles == 0 || part.voxels.count() <= tile_voxels) && part.columns <= width &&
-           part.rows.size() <= height;
+    return (tiles == 0 || part.output.count() <= tile_values) && part.columns <= width &&
+           (part.columns == 0 || part.input.y.size() <= height);
   }
+  /// They hold whatever either does.
+  Buffers grown_to_hold(const Buffers& other) const;
+  /// The width, height and layers of the texture that holds a step of voxels as slices along `axis`.
+  TextureExtent slices_along(int axis) const;
 };
 
 Index cpu_texture_floats(const Buffers& buffers);
@@ -57,12 +66,13 @@ Index cpu_texture_floats(const Buffers& buffers);
 struct Allocations {
   Allocations(const Job& job, const Device& device, const Buffers& buffers);
 
-  Index input() const { return 2 * raw_views + flats + texture + transforms + fft_workspace + spectrum; }
+  Index input() const { return 2 * raw_input + flats + texture + rays + transforms + fft_workspace + spectrum; }
   Index total() const { return input() + tiles; }
 
-  Index raw_views = 0;  ///< each of two
+  Index raw_input = 0;  ///< each of two
   Index flats = 0;
   Index texture = 0;
+  Index rays = 0;
   Index transforms = 0;
   Index fft_workspace = 0;
   Index spectrum = 0;

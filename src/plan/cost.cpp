@@ -4,18 +4,18 @@ namespace ctrecon {
 
 Cost::Cost(const Job& job, const Device& device, const Tiling& tiling) {
   constexpr double kBytesPerSecond = 20e9;
-  // Filtering one pixel takes about as long as this many voxel updates.
-  const double updates_per_pixel = device.gpu ? 32 : 100;
+  // Filtering a pixel, or preparing a sample for the rays, takes about as long as this many voxel updates.
+  const double updates_per_sample = job.traces_rays() ? 4 : (device.gpu ? 32 : 100);
   double updates = 0;
   for (const Part& part : tiling.parts) {
     const double weight = static_cast<double>(tiling.count) / static_cast<double>(tiling.parts.size());
-    updates += weight * job.updates(part.voxels);
-    passes += weight * static_cast<double>(part.rows.size()) / static_cast<double>(job.rays.scan.y.size());
+    updates += weight * job.updates(part.output);
+    passes += weight * static_cast<double>(part.input.count()) / static_cast<double>(job.input().count());
   }
-  const double pixels = passes * static_cast<double>(job.rays.scan.count());
-  compute_seconds = (updates + updates_per_pixel * pixels) / (device.speed * 1e9);
+  const double samples = passes * static_cast<double>(job.input().count());
+  compute_seconds = (updates + updates_per_sample * samples) / (device.speed * 1e9);
   if (!in_place(job.source, device)) {
-    read_seconds = pixels * static_cast<double>(size_of(job.source.type)) / kBytesPerSecond;
+    read_seconds = samples * static_cast<double>(size_of(job.source.type)) / kBytesPerSecond;
   }
 }
 

@@ -11,9 +11,9 @@ struct Cost {
   /// Reading and computing overlap.
   double seconds() const { return std::max(compute_seconds, read_seconds); }
 
-  double compute_seconds = 0;  ///< filtering and backprojecting at the device's speed
+  double compute_seconds = 0;  ///< at the device's speed
   double read_seconds = 0;     ///< from the file cache, so no disk does better
-  double passes = 0;           ///< over the scan
+  double passes = 0;           ///< over the input
 };
 
 }  // namespace ctrecon

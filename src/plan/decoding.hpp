@@ -1,6 +1,7 @@
 #pragma once
 
-// What a compressed source costs: any read decodes the whole chunks that it touches.
+// What a compressed source costs: any read decodes the whole chunks that it touches. The slices of a volume
+// count as its views here.
 
 #include "plan/plan.hpp"
 

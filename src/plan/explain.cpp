@@ -28,9 +28,9 @@ struct Totals {
     }
     if (may_take_over_work(job, plan)) seconds = work / speed;
     if (!plan.cached_rows.empty()) {
-      passes = static_cast<double>(plan.cached_rows.size()) / static_cast<double>(job.rays.scan.y.size());
+      passes = static_cast<double>(plan.cached_rows.size()) / static_cast<double>(job.scan.y.size());
     } else if (job.source.decoded_chunk && passes > 0) {
-      passes = std::max(passes, decodings(job, plan, job.rays.scan.y));
+      passes = std::max(passes, decodings(job, plan, job.scan.y));
     }
   }
 
@@ -51,11 +51,11 @@ std::string as_json(const Job& job, const Plan& plan) {
     const Buffers& buffers = share.tiling.buffers;
     for (const Part& part : share.tiling.parts) {
       parts.push_back({{"device", devices.size()},
-                       {"x", ends(part.voxels.x)},
-                       {"y", ends(part.voxels.y)},
-                       {"z", ends(part.voxels.z)},
-                       {"views", ends(job.rays.scan.z)},
-                       {"rows", ends(part.rows)},
+                       {"x", ends(part.output.x)},
+                       {"y", ends(part.output.y)},
+                       {"z", ends(part.output.z)},
+                       {"views", ends(job.scan.z)},
+                       {"rows", ends(part.input.y)},
                        {"texture", {buffers.width, buffers.height, buffers.layers}},
                        {"bytes", device_bytes(job, share)}});
     }
@@ -81,8 +81,8 @@ std::string share_as_text(const Job& job, const Share& share) {
   const std::vector<Part>& parts = share.tiling.parts;
   if (parts.empty()) return fmt::format("{}: idle, as its share rounds to nothing\n", device.label());
 
-  const Box& first = parts.front().voxels;
-  const Box& last = parts.back().voxels;
+  const Box& first = parts.front().output;
+  const Box& last = parts.back().output;
   const Box all{{first.x.begin, last.x.end}, {first.y.begin, last.y.end}, {first.z.begin, last.z.end}};
   const Buffers& buffers = share.tiling.buffers;
   return fmt::format(
@@ -92,15 +92,15 @@ std::string share_as_text(const Job& job, const Share& share) {
       "  texture        {} columns x {} rows x {} views\n"
       "  memory         {} of {} allowed\n"
       "  binding limit  {}\n",
-      device.label(), 100 * job.updates(all) / job.updates(job.rays.volume), device.speed,
-      expected_seconds(job, share), describe(all), parts.size(), first.x.size(), first.y.size(), first.z.size(),
-      buffers.width, buffers.height, buffers.layers, format_bytes(device_bytes(job, share)),
-      format_bytes(share.budget.bytes), name_of(share.tiling.limit));
+      device.label(), 100 * job.updates(all) / job.updates(job.volume), device.speed, expected_seconds(job, share),
+      describe(job, all), parts.size(), first.x.size(), first.y.size(), first.z.size(), buffers.width,
+      buffers.height, buffers.layers, format_bytes(device_bytes(job, share)), format_bytes(share.budget.bytes),
+      name_of(share.tiling.limit));
 }
 
 std::string as_text(const Job& job, const Plan& plan) {
-  const Box& volume = job.rays.volume;
-  const Box& scan = job.rays.scan;
+  const Box& volume = job.volume;
+  const Box& scan = job.scan;
   std::string text =
       fmt::format("Scan    {} views x {} rows x {} columns, {}\nVolume  {} x {} x {} voxels, {}\n\n", scan.z.size(),
                   scan.y.size(), scan.x.size(), format_bytes(scan.count() * size_of(job.source.type)),
@@ -120,9 +120,12 @@ std::string explain(const Job& job, const Plan& plan, Format format) {
   return format == Format::json ? as_json(job, plan) : as_text(job, plan);
 }
 
-std::string describe(const Box& voxels) {
-  return fmt::format("x {}:{}, y {}:{}, z {}:{}", voxels.x.begin, voxels.x.end, voxels.y.begin, voxels.y.end,
-                     voxels.z.begin, voxels.z.end);
+std::string describe(const Job& job, const Box& output) {
+  const auto text = [](Range range) { return fmt::format("{}:{}", range.begin, range.end); };
+  if (job.operation == Operation::forward) {
+    return fmt::format("views {}, rows {}, columns {}", text(output.z), text(output.y), text(output.x));
+  }
+  return fmt::format("x {}, y {}, z {}", text(output.x), text(output.y), text(output.z));
 }
 
 }  // namespace ctrecon

@@ -10,6 +10,6 @@ namespace ctrecon {
 std::string explain(const Job& job, const Plan& plan, Format format);
 
 /// Such as "x 0:501, y 0:501, z 64:128".
-std::string describe(const Box& voxels);
+std::string describe(const Job& job, const Box& output);
 
 }  // namespace ctrecon

@@ -18,25 +18,26 @@ Tiling sketch(const Job& job, const Candidate& candidate, Index bytes) {
   constexpr Index kSample = 48;
   Budget budget = candidate.budget;
   budget.bytes = bytes;
-  return tile(job, budget, candidate.voxels, candidate.slabs, kSample);
+  return tile(job, budget, candidate.output, candidate.slabs, kSample);
 }
 
-/// Infinite if the candidate's voxels do not fit.
+/// Infinite if the candidate's share does not fit.
 double seconds_with(const Job& job, const Candidate& candidate, Index bytes) {
   const Tiling tiling = sketch(job, candidate, bytes);
   return tiling.excess ? std::numeric_limits<double>::infinity() : Cost(job, candidate.device, tiling).seconds();
 }
 
-Index bytes_if_empty(const Candidate& candidate) {
+Index bytes_if_empty(const Job& job, const Candidate& candidate) {
   const Device& device = candidate.device;
-  return device.gpu ? gpu_bytes_to_plan(std::min(device.total_bytes, device.memory_cap)) : candidate.budget.bytes;
+  return device.gpu ? gpu_bytes_to_plan(std::min(device.total_bytes, device.memory_cap)) / job.sharers
+                    : candidate.budget.bytes;
 }
 
 /// A power of two that leaves room for the margin, and for parts that the sample missed.
 Index bytes_that_suffice(const Job& job, const Candidate& candidate, Index available) {
   constexpr Index kBeyondAnyMachine = Index{1} << 50;
   auto bytes = static_cast<Index>(std::bit_ceil<std::uint64_t>(available + 1));
-  while (bytes < kBeyondAnyMachine && sketch(job, candidate, bytes / 3 * 2).excess) bytes *= 2;
+  while (bytes < kBeyondAnyMachine && sketch(job, candidate, bytes / 3 * 2 / job.sharers).excess) bytes *= 2;
   return bytes;
 }
 
@@ -48,7 +49,7 @@ struct Estimate {
 
 bool leave_out_if_crowded(const Job& job, const Candidate& candidate, const Estimate& estimate) {
   constexpr double kWorthWaiting = 10;
-  const double if_empty = seconds_with(job, candidate, bytes_if_empty(candidate));
+  const double if_empty = seconds_with(job, candidate, bytes_if_empty(job, candidate));
   if (estimate.seconds < kWorthWaiting * std::max(if_empty, kLongSeconds)) return false;
   candidate.device.problem = fmt::format(
       "with only {} free, its share would take {:.0f} s in place of {:.1f} s; other programs hold the rest",
@@ -95,11 +96,12 @@ void leave_out_as_too_small(const Job& job, const Candidate& candidate, const Ex
                     excess.limit == Limit::indices ? "" : "raise texture= in --devices, or ");
     return;
   }
-  device.busy = bytes_if_empty(candidate) > candidate.budget.bytes &&
-                !sketch(job, candidate, bytes_if_empty(candidate)).excess;
-  const Index available = device.gpu ? std::min(device.free_bytes, device.memory_cap) : candidate.budget.bytes;
+  device.busy = bytes_if_empty(job, candidate) > candidate.budget.bytes &&
+                !sketch(job, candidate, bytes_if_empty(job, candidate)).excess;
+  const Index available =
+      device.gpu ? std::min(device.free_bytes, device.memory_cap) : candidate.budget.bytes * job.sharers;
   const char* remedy = "reconstruct a smaller region with --size";
-  if (available == device.memory_cap) {
+  if (available / job.sharers == device.memory_cap / job.sharers) {
     remedy = "raise memory= in --devices";
   } else if (!device.gpu) {
     remedy = "raise --host-memory";

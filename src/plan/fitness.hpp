@@ -8,11 +8,11 @@
 
 namespace ctrecon {
 
-/// A device and the voxels that it would get.
+/// A device and the share that it would get.
 struct Candidate {
   Device& device;
   Budget budget;
-  Box voxels;
+  Box output;
   Index slabs;
 };
 

@@ -1,20 +1,44 @@
 #include "plan/job.hpp"
 
 namespace ctrecon {
+namespace {
 
-Part part_of(const Job& job, const Box& voxels) {
-  Part part{voxels, {}, 0};
-  if (!job.mask.touches(voxels)) return part;
+Part part_by_voxels(const Job& job, const Box& voxels) {
+  if (!job.mask.touches(voxels)) return {voxels};
+  Range rows;
+  Index columns = 0;
   for (Index view = 0; view < job.views(); ++view) {
-    const Shadow shadow = job.rays.shadow(view, voxels, job.filtered_columns);
-    part.columns = std::max(part.columns, shadow.columns.size());
-    if (shadow.rows.empty()) continue;
-    part.rows = part.rows.empty()
-                    ? shadow.rows
-                    : Range{std::min(part.rows.begin, shadow.rows.begin), std::max(part.rows.end, shadow.rows.end)};
+    const Shadow shadow = job.perspective.shadow(view, voxels, job.filtered_columns);
+    columns = std::max(columns, shadow.columns.size());
+    rows = hull(rows, shadow.rows);
   }
-  if (part.columns == 0) part.rows = {};
-  return part;
+  if (columns == 0 || rows.empty()) return {voxels};
+  return {voxels, {job.scan.x, rows, job.scan.z}, columns};
+}
+
+Box voxels_met(const Job& job, const Box& pixels) {
+  Box met;
+  for (Index view = pixels.z.begin; view < pixels.z.end && met != job.volume; ++view) {
+    met = hull(met, job.tracing.views[view].voxels_met(window_of(pixels), job.volume));
+  }
+  return met;
+}
+
+Box pixels_met(const Job& job, const Box& voxels) {
+  Box met;
+  for (Index view = 0; view < job.views(); ++view) {
+    const Window window = job.tracing.views[view].window(voxels, window_of(job.scan));
+    met =
+        hull(met, {{window.column_begin, window.column_end}, {window.row_begin, window.row_end}, {view, view + 1}});
+  }
+  return met;
+}
+
+}  // namespace
+
+Part part_of(const Job& job, const Box& output) {
+  if (!job.traces_rays()) return part_by_voxels(job, output);
+  return {output, job.operation == Operation::forward ? voxels_met(job, output) : pixels_met(job, output)};
 }
 
 }  // namespace ctrecon

@@ -1,40 +1,68 @@
 #pragma once
 
-#include "geometry/rays.hpp"
+#include "geometry/perspective.hpp"
+#include "geometry/tracing.hpp"
 #include "plan/storage.hpp"
 
 namespace ctrecon {
 
-/// All that the plan knows about a backprojection.
+enum class Operation {
+  fdk,
+  unmatched,  ///< FDK's voxel-driven backprojection, without its filter
+  forward,
+  adjoint,
+};
+
+/// All that the plan knows about a run.
 struct Job {
-  Rays rays;
+  Operation operation = Operation::fdk;
+  Box volume{};
+  /// Its views are those that the run uses, counted from 0.
+  Box scan{};
+  /// Buffers are made for this many views if that is more, so that they serve any subset of a scan.
+  Index views_to_allow_for = 0;
+  /// How many jobs, this one among them, hold equal shares of each memory limit.
+  Index sharers = 1;
+  Storage source{};
+  Storage sink{};
+
+  // For the operations that go voxel by voxel.
+  Perspective perspective{};
   /// Only voxels within it are computed.
   Cylinder mask{};
   /// A filtered row may reach past the detector's short side.
   Range filtered_columns{};
   Index fft_length = 0;
   bool has_flat_images = false;
-  Storage source{};
-  Storage sink{};
 
-  Index views() const { return rays.scan.z.size(); }
-  Index columns() const { return rays.scan.x.size(); }
-  double updates(const Box& voxels) const {
-    return static_cast<double>(voxels.count()) * static_cast<double>(views());
+  // For those that trace rays.
+  Tracing tracing{};
+  Model model = Model::interpolated;
+
+  bool traces_rays() const { return operation == Operation::forward || operation == Operation::adjoint; }
+  const Box& input() const { return operation == Operation::forward ? volume : scan; }
+  const Box& output() const { return operation == Operation::forward ? scan : volume; }
+  Index views() const { return scan.z.size(); }
+  Index columns() const { return scan.x.size(); }
+  /// The work for a box of the output. That for all of it is voxels x views.
+  double updates(const Box& box) const {
+    return static_cast<double>(box.count()) / static_cast<double>(output().count()) *
+           static_cast<double>(volume.count()) * static_cast<double>(views());
   }
 };
 
-/// The unit that is scheduled. It owns its voxels, meets every view and is written once, so it can be retried or
-/// moved without adding twice.
+/// The unit that is scheduled. It owns its output, meets all the input that adds to it and is written once, so it
+/// can be retried or moved without adding twice.
 struct Part {
-  Box voxels;
-  /// The detector rows that it reads. Empty if no ray reaches it or it is all masked.
-  Range rows;
-  /// The most filtered columns that it needs from one view.
+  Box output;
+  /// What it reads. Empty if no ray joins it to any input, or it is all masked.
+  Box input{};
+  /// The most filtered columns that it needs from one view. 0 if the job traces rays, and so can take its input in
+  /// pieces of any size.
   Index columns = 0;
 };
 
-Part part_of(const Job& job, const Box& voxels);
+Part part_of(const Job& job, const Box& output);
 
 /// Where a window of `size` starts that holds `wanted` and lies within `available`. A window thus ends exactly
 /// where the data does if `wanted` does, so that zeros beyond the window's border are the right values.

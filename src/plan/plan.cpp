@@ -17,13 +17,17 @@ namespace {
 /// With less free, a GPU cannot be relied on to load its kernels.
 constexpr Index kLeastFreeGpuBytes = 64 * kMiB;
 
-Index slabs_wanted(const Job& job, const Device& device, const Box& voxels, bool alone) {
+const char* input_name(const Job& job) { return job.operation == Operation::forward ? "volume" : "scan"; }
+
+Index slabs_wanted(const Job& job, const Device& device, const Box& output, bool alone) {
   if (job.source.decoded_chunk) return 1;
   if (!alone) return 4;
   if (!device.gpu || in_place(job.sink, device)) return 1;
   // Slabs share rows, which are then read twice. That pays only if each slab computes for some 20 ms.
   constexpr double kLeastSlabUpdates = 2e10;
-  return static_cast<Index>(std::clamp(job.updates(voxels) / kLeastSlabUpdates, 1.0, 8.0));
+  // A projection's slabs are views, and each may read the whole volume.
+  const double most = job.operation == Operation::forward ? 4 : 8;
+  return static_cast<Index>(std::clamp(job.updates(output) / kLeastSlabUpdates, 1.0, most));
 }
 
 [[noreturn]] void refuse(std::span<const Device> devices) {
@@ -51,7 +55,7 @@ std::optional<Plan> try_plan(const Job& job, std::vector<Device>& devices, Index
   }
   if (used.empty()) refuse(devices);
 
-  const std::vector<Box> boxes = share_out(job.rays.volume, speeds);
+  const std::vector<Box> boxes = share_out(job.output(), speeds);
   std::vector<Candidate> candidates;
   for (std::size_t i = 0; i < used.size(); ++i) {
     Device& device = devices[used[i]];
@@ -63,7 +67,7 @@ std::optional<Plan> try_plan(const Job& job, std::vector<Device>& devices, Index
 
   for (const Candidate& candidate : candidates) {
     Tiling& tiling = plan.shares[&candidate.device - devices.data()].tiling;
-    tiling = tile(job, candidate.budget, candidate.voxels, candidate.slabs);
+    tiling = tile(job, candidate.budget, candidate.output, candidate.slabs);
     if (tiling.excess) {
       leave_out_as_too_small(job, candidate, *tiling.excess);
       return std::nullopt;
@@ -98,12 +102,12 @@ std::optional<Plan> plan_if_possible(const Job& job, std::span<const Device> dev
 /// Decoded frames may take half of the host memory that is free to share out: the views of one chunk for each
 /// device, or the whole scan if the split would decode it again and again.
 Plan plan_for_compressed(const Job& job, std::span<const Device> devices, Index host_bytes) {
-  const Range rows = part_of(job, job.rays.volume).rows;
+  const Range rows = part_of(job, job.output()).input.y;
   if (rows.empty()) return plan_within(job, devices, host_bytes);
   const Index allowed = std::max<Index>(host_bytes - fixed_host_bytes(job), 0) / 2;
   const Index all_bytes = decoded_bytes(job, rows);
   const Index stage_bytes =
-      std::min(all_bytes / job.views() * std::min((*job.source.decoded_chunk)[0], job.views()),
+      std::min(all_bytes / job.input().z.size() * std::min((*job.source.decoded_chunk)[0], job.input().z.size()),
                allowed / std::ssize(devices));
   std::optional<Plan> staged = plan_if_possible(job, devices, host_bytes - stage_bytes * std::ssize(devices));
   if (staged) staged->stage_bytes = stage_bytes;
@@ -121,9 +125,9 @@ Plan plan_for_compressed(const Job& job, std::span<const Device> devices, Index 
   }
   const Index wanted = std::max(fixed_host_bytes(job) + 2 * all_bytes, host_bytes_of(job, plan) + all_bytes);
   plan.notices.push_back(
-      fmt::format("the scan is compressed and must be split, so each frame is decompressed about {:.0f} times; "
-                  "--host-memory {}MiB or an uncompressed scan would avoid that",
-                  times, ceil_div(wanted, kMiB)));
+      fmt::format("the {0} is compressed and must be split, so each frame is decompressed about {1:.0f} times; "
+                  "--host-memory {2}MiB or an uncompressed {0} would avoid that",
+                  input_name(job), times, ceil_div(wanted, kMiB)));
   return plan;
 }
 
@@ -138,9 +142,9 @@ Plan make_plan(const Job& job, std::span<const Device> devices, Index host_bytes
       plan.notices.push_back(fmt::format("{} is left out: {}", device.label(), share.left_out));
     } else if (share.tiling.limit == Limit::memory && cost.read_seconds > std::max(cost.compute_seconds, 10.0)) {
       plan.notices.push_back(
-          fmt::format("in parts that fit {}, {} reads the scan {:.0f} times, which will set its pace; "
+          fmt::format("in parts that fit {}, {} reads the {} {:.0f} times, which will set its pace; "
                       "more memory would make it faster",
-                      format_bytes(share.budget.bytes), device.label(), cost.passes));
+                      format_bytes(share.budget.bytes), device.label(), input_name(job), cost.passes));
     }
   }
   return plan;

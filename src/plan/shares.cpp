@@ -35,11 +35,11 @@ std::pair<Box, Box> bisect(const Box& box, double fraction) {
 
 }  // namespace
 
-std::vector<Box> share_out(const Box& voxels, std::span<const double> weights) {
-  if (weights.size() == 1 || voxels.count() == 0) return {weights.size(), voxels};
+std::vector<Box> share_out(const Box& output, std::span<const double> weights) {
+  if (weights.size() == 1 || output.count() == 0) return {weights.size(), output};
   const auto first = weights.first(weights.size() / 2);
   const double fraction = std::reduce(first.begin(), first.end()) / std::reduce(weights.begin(), weights.end());
-  const auto [first_box, second_box] = bisect(voxels, std::clamp(fraction, 1e-12, 1 - 1e-12));
+  const auto [first_box, second_box] = bisect(output, std::clamp(fraction, 1e-12, 1 - 1e-12));
   std::vector<Box> boxes = share_out(first_box, first);
   for (const Box& box : share_out(second_box, weights.subspan(first.size()))) boxes.push_back(box);
   return boxes;

@@ -10,8 +10,8 @@ namespace ctrecon {
 /// Slabs are cut at multiples of this where the balance allows: it is a kernel's shorter run along z.
 inline constexpr Index kSlabGrain = 4;
 
-/// One box for each weight, in proportion to it; together they cover `voxels` exactly. They are slabs along z
-/// where there are enough slices. A box is empty if there are too few voxels to go round.
-std::vector<Box> share_out(const Box& voxels, std::span<const double> weights);
+/// One box for each weight, in proportion to it; together they cover `output` exactly. They are slabs along z
+/// where there are enough slices. A box is empty if there are too few values to go round.
+std::vector<Box> share_out(const Box& output, std::span<const double> weights);
 
 }  // namespace ctrecon

@@ -1,63 +1,20 @@
 #include "plan/tiling.hpp"
 
-#include <limits>
 #include <numeric>
+
+#include "plan/steps.hpp"
 
 namespace ctrecon {
 namespace {
 
-/// Each part filters its rows of every view anew, so a job in more parts would never end.
+/// Each part reads its input anew, so a job in more parts would never end.
 constexpr Index kMaxParts = Index{1} << 16;
 /// Keeps a launch within 65535 blocks along y and z.
 constexpr Index kMaxPartSide = Index{1} << 19;
-/// One pass of the filter should stay in a GPU's L2 cache.
-constexpr Index kMaxTransformBytes = 16 * kMiB;
-/// The CPU kernel addresses the filtered views with 32-bit vector lanes.
-constexpr Index kMaxCpuTextureBytes = std::numeric_limits<std::int32_t>::max() * kFloatBytes;
 
 struct PartSize {
   Index x, y, z;
 };
-
-/// Chooses what is left open once the tile and the window are known.
-Buffers complete(const Job& job, const Budget& budget, Buffers buffers) {
-  const Device& device = budget.device;
-  const Index transforms_afforded =
-      std::max<Index>(std::min(budget.bytes / 32, kMaxTransformBytes) / (job.fft_length * 2 * kFloatBytes), 1);
-  buffers.layers = std::min({kMaxLayers, job.views(), device.max_texture_layered[2]});
-  for (;; buffers.layers /= 2) {
-    const Index useful = device.gpu ? buffers.layers * ceil_div(buffers.height, 2) : device.processors;
-    buffers.transforms = std::clamp<Index>(useful, 1, transforms_afforded);
-    // Larger tiles save more than longer batches do, so views get at most a third of the memory.
-    const Allocations sizes(job, device, buffers);
-    const bool fits = sizes.input() <= budget.bytes / 3 && (device.gpu || sizes.texture <= kMaxCpuTextureBytes);
-    if (fits || buffers.layers == 1) {
-      const Index largest_copy = std::max({sizes.raw_views, sizes.flats, buffers.tile_voxels * kFloatBytes});
-      buffers.slot_bytes = std::min(budget.slot_bytes, round_up(largest_copy + 1, kMinSlotBytes));
-      return buffers;
-    }
-  }
-}
-
-std::optional<Excess> excess_of(const Job& job, const Budget& budget, const Buffers& buffers) {
-  const TextureExtent& max_texture = budget.device.max_texture_layered;
-  const Allocations sizes(job, budget.device, buffers);
-  if (buffers.width > max_texture[0]) return Excess{Limit::texture_width, buffers.width, max_texture[0]};
-  if (buffers.height > max_texture[1]) return Excess{Limit::texture_height, buffers.height, max_texture[1]};
-  if (sizes.total() > budget.bytes) return Excess{Limit::memory, sizes.total(), budget.bytes};
-  if (!budget.device.gpu && sizes.texture > kMaxCpuTextureBytes) {
-    return Excess{Limit::indices, sizes.texture, kMaxCpuTextureBytes};
-  }
-  return std::nullopt;
-}
-
-/// Makes `side` about 15% shorter, in whole runs while it can. False if it is at `floor` already.
-bool shorten(Index& side, Index floor) {
-  if (side <= floor) return false;
-  const Index shorter = side * 85 / 100;
-  side = std::max(floor, shorter >= kRunLength ? shorter / kRunLength * kRunLength : shorter);
-  return true;
-}
 
 bool shrink(PartSize& size, Limit limit) {
   Index& longer_side = size.x > size.y ? size.x : size.y;
@@ -70,17 +27,30 @@ bool shrink(PartSize& size, Limit limit) {
   return false;
 }
 
-/// As few pieces as `longest` allows, about equal, and in whole runs if that adds none.
-std::vector<Range> cut_evenly(Range range, Index longest) {
-  const Index even = ceil_div(range.size(), ceil_div(range.size(), longest));
-  return cut(range, std::min(round_up(even, kRunLength), longest));
+/// In a circular scan a band of rows meets a slab of the volume, and in a helix a few views do. So pixels are cut
+/// whichever way leaves less to read.
+bool shrink_pixels(const Job& job, const Box& pixels, PartSize& size, Limit limit) {
+  PartSize fewer_views = size;
+  PartSize fewer_rows = size;
+  if (!shorten(fewer_views.z, kRunLength) || !shorten(fewer_rows.y, kRunLength)) return shrink(size, limit);
+  const auto voxels_a_pixel = [&](const PartSize& tried) {
+    const auto typical = [](Range all, Index length) {
+      const Index begin = all.begin + (all.size() - length) / 4;
+      return Range{begin, begin + length};
+    };
+    const Part part =
+        part_of(job, {typical(pixels.x, tried.x), typical(pixels.y, tried.y), typical(pixels.z, tried.z)});
+    return static_cast<double>(part.input.count()) / static_cast<double>(part.output.count());
+  };
+  size = voxels_a_pixel(fewer_rows) < voxels_a_pixel(fewer_views) ? fewer_rows : fewer_views;
+  return true;
 }
 
 /// The parts of one size, or the first excess found. Neither if there would be too many parts.
-Tiling try_size(const Job& job, const Budget& budget, const Box& voxels, const PartSize& size, Index sample) {
-  const std::vector<Range> xs = cut_evenly(voxels.x, size.x);
-  const std::vector<Range> ys = cut_evenly(voxels.y, size.y);
-  const std::vector<Range> zs = cut_evenly(voxels.z, size.z);
+Tiling try_size(const Job& job, const Budget& budget, const Box& output, const PartSize& size, Index sample) {
+  const std::vector<Range> xs = cut_evenly(output.x, size.x);
+  const std::vector<Range> ys = cut_evenly(output.y, size.y);
+  const std::vector<Range> zs = cut_evenly(output.z, size.z);
   const std::size_t count = xs.size() * ys.size() * zs.size();
   if (count > kMaxParts) return {};
 
@@ -96,10 +66,10 @@ Tiling try_size(const Job& job, const Budget& budget, const Box& voxels, const P
     const std::size_t i = visit * stride % count;
     const Part& part = tiling.parts[listed == count ? i : visit] =
         part_of(job, {xs[i % xs.size()], ys[i / xs.size() % ys.size()], zs[i / xs.size() / ys.size()]});
-    if (buffers.tiles > 0) buffers.tile_voxels = std::max(buffers.tile_voxels, part.voxels.count());
+    if (buffers.tiles > 0) buffers.tile_values = std::max(buffers.tile_values, part.output.count());
     buffers.width = std::max(buffers.width, part.columns);
-    buffers.height = std::max(buffers.height, part.rows.size());
-    buffers = complete(job, budget, buffers);
+    buffers.height = std::max(buffers.height, part.input.y.size());
+    buffers = with_room_for_steps(job, budget, buffers);
     if (const auto excess = excess_of(job, budget, buffers)) return {.excess = excess};
   }
   return tiling;
@@ -120,16 +90,28 @@ const char* name_of(Limit limit) {
   return "none";
 }
 
-Tiling tile(const Job& job, const Budget& budget, const Box& voxels, Index slabs, Index sample) {
-  const Index slab = std::min(round_up(ceil_div(voxels.z.size(), slabs), kRunLength), voxels.z.size());
-  PartSize size{std::min(voxels.x.size(), kMaxPartSide), std::min(voxels.y.size(), kMaxPartSide),
+std::optional<Excess> excess_of(const Job& job, const Budget& budget, const Buffers& buffers) {
+  const TextureExtent& max_texture = budget.device.max_texture_layered;
+  const Allocations sizes(job, budget.device, buffers);
+  if (buffers.width > max_texture[0]) return Excess{Limit::texture_width, buffers.width, max_texture[0]};
+  if (buffers.height > max_texture[1]) return Excess{Limit::texture_height, buffers.height, max_texture[1]};
+  if (sizes.total() > budget.bytes) return Excess{Limit::memory, sizes.total(), budget.bytes};
+  if (!budget.device.gpu && sizes.texture > kMaxCpuTextureBytes) {
+    return Excess{Limit::indices, sizes.texture, kMaxCpuTextureBytes};
+  }
+  return std::nullopt;
+}
+
+Tiling tile(const Job& job, const Budget& budget, const Box& output, Index slabs, Index sample) {
+  const Index slab = std::min(round_up(ceil_div(output.z.size(), slabs), kRunLength), output.z.size());
+  PartSize size{std::min(output.x.size(), kMaxPartSide), std::min(output.y.size(), kMaxPartSide),
                 std::min(slab, kMaxPartSide)};
-  Limit limit = slab < voxels.z.size() ? Limit::overlap : Limit::none;
-  if (std::max({voxels.x.size(), voxels.y.size(), slab}) > kMaxPartSide) limit = Limit::launch_grid;
+  Limit limit = slab < output.z.size() ? Limit::overlap : Limit::none;
+  if (std::max({output.x.size(), output.y.size(), slab}) > kMaxPartSide) limit = Limit::launch_grid;
 
   std::optional<Excess> excess;
   do {
-    Tiling tiling = try_size(job, budget, voxels, size, sample);
+    Tiling tiling = try_size(job, budget, output, size, sample);
     if (!tiling.parts.empty()) {
       tiling.limit = limit;
       return tiling;
@@ -137,7 +119,7 @@ Tiling tile(const Job& job, const Budget& budget, const Box& voxels, Index slabs
     if (!tiling.excess) break;
     excess = tiling.excess;
     limit = excess->limit;
-  } while (shrink(size, limit));
+  } while (job.operation == Operation::forward ? shrink_pixels(job, output, size, limit) : shrink(size, limit));
   return {.limit = limit, .excess = excess};
 }
 

@@ -33,17 +33,12 @@ void expect_right_on_all(const CircularOrbit& orbit, const Grid& grid, const std
 
 using LargeOnGpu = OnGpu;
 
-constexpr const char* kUnlikeShares =
-    "0:sms=8:memory=96MiB:texture=700,0:sms=32:memory=6GiB,0:sms=16:memory=300MiB,0:sms=24:memory=1GiB:texture=400";
-
 TEST_F(OnSharedGpu, AMicroCtScanOnFourUnlikeShares) {
-  expect_right_on_all({2.63479, 7.94436, 768, 972, 0.00597206, 0.00597206, {}, {}, 0, even_angles(721)},
-                      plain_grid(501, 501, 501, 2.0 / 501), kUnlikeShares);
+  expect_right_on_all(micro_ct_orbit(), micro_ct_grid(), kUnlikeShares);
 }
 
 TEST_F(OnSharedGpu, AWideConeOnFourUnlikeShares) {
-  expect_right_on_all({5, 7, 512, 512, 4.0 / 512, 4.0 / 512, {}, {}, 0, even_angles(360)},
-                      plain_grid(256, 256, 256, 2.0 / 256), kUnlikeShares);
+  expect_right_on_all(wide_cone_orbit(), wide_cone_grid(), kUnlikeShares);
 }
 
 TEST_F(LargeOnGpu, ADetectorAndASliceWiderThanTheTextureLimit) {

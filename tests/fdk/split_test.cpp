@@ -15,9 +15,6 @@ namespace {
 using Split = OnEachBackend;
 CTRECON_RUN_ON_EACH_BACKEND(Split);
 
-const std::array kLists{"@:memory=4MiB", "@:texture=48", "@:memory=4MiB,@:memory=9MiB:texture=64,@",
-                        "@,@,@,@,@,@,@,@,@,@,@"};
-
 TEST_P(Split, ChangesNoVoxelOfASkewedScan) {
   CircularOrbit orbit = plain_orbit(53, 61, 37);
   orbit.center_column = 22.4;
@@ -27,7 +24,7 @@ TEST_P(Split, ChangesNoVoxelOfASkewedScan) {
   const Grid grid({75, 70, 61}, {0.9, 0.9, 1.1}, {2, -1, 3});
   const Array expected = fdk_of_noise(geometry, grid, unmasked_on(devices()));
   for (const char* list :
-       {"@:memory=600KiB", "@:texture=23", "@:memory=300KiB,@:texture=40,@", "@,cpu", kLists[3]}) {
+       {"@:memory=600KiB", "@:texture=23", "@:memory=300KiB,@:texture=40,@", "@,cpu", kSplits[3]}) {
     EXPECT_LT(largest_difference(fdk_of_noise(geometry, grid, unmasked_on(devices(list))), expected),
               kSplitTolerance)
         << list;
@@ -41,7 +38,7 @@ TEST_F(OnGpu, SplitInFastPrecisionChangesNoVoxelByATenthOfAPercent) {
   const Grid grid({161, 167, 67}, {0.4, 0.4, 1});
   const Array scan = simulate(head_phantom(geometry), geometry);
   const Array expected = fdk({geometry, scan}, grid, unmasked_on("0", Precision::fast));
-  for (std::string list : kLists) {
+  for (std::string list : kSplits) {
     std::ranges::replace(list, '@', '0');
     const double difference =
         largest_difference(fdk({geometry, scan}, grid, unmasked_on(list, Precision::fast)), expected);
@@ -52,7 +49,7 @@ TEST_F(OnGpu, SplitInFastPrecisionChangesNoVoxelByATenthOfAPercent) {
 TEST_P(Split, WorksWithMoreDevicesThanVoxels) {
   const Geometry geometry(plain_orbit(4, 16, 199));
   const Grid grid = plain_grid(3, 1, 2);
-  const FdkOptions options = unmasked_on(devices(kLists[3]));
+  const FdkOptions options = unmasked_on(devices(kSplits[3]));
   EXPECT_TRUE(
       matches_reference(reference::every_voxel(fdk_of_noise(geometry, grid, options)), geometry, grid, options));
 }

@@ -111,7 +111,7 @@ TEST_F(OutputFile, VolumeTakesBoxesSplitAlongAnyAxis) {
   const Grid grid({7, 5, 4}, {0.5, 0.25, 2}, {1, -2, 3});
   for (const Shape& steps : {Shape{4, 5, 7}, Shape{3, 5, 7}, Shape{4, 2, 7}, Shape{3, 2, 4}}) {
     PendingFile file({.path = path, .overwrite = true, .sync = false});
-    VolumeWriter writer(file, grid, "{}");
+    RawArraySink writer = lay_out_volume(file, grid, "{}");
     write_in_boxes(writer, grid.shape(), steps);
     file.commit();
 

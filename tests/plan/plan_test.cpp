@@ -57,9 +57,9 @@ void check_window(const Case& test, const Part& part, const View& view) {
   const Eigen::Matrix3d inverse = frame.inverse();
   const Eigen::Array2d last(test.geometry.columns() - 1, test.geometry.rows() - 1);
   Eigen::AlignedBox2d shadow;
-  for (const Index x : {part.voxels.x.begin, part.voxels.x.end - 1}) {
-    for (const Index y : {part.voxels.y.begin, part.voxels.y.end - 1}) {
-      for (const Index z : {part.voxels.z.begin, part.voxels.z.end - 1}) {
+  for (const Index x : {part.output.x.begin, part.output.x.end - 1}) {
+    for (const Index y : {part.output.y.begin, part.output.y.end - 1}) {
+      for (const Index z : {part.output.z.begin, part.output.z.end - 1}) {
         shadow.extend((inverse * (test.grid.position(x, y, z) - view.source)).hnormalized() + last.matrix() / 2);
       }
     }
@@ -68,7 +68,7 @@ void check_window(const Case& test, const Part& part, const View& view) {
   if (shadow.isEmpty()) return;
   const Eigen::Array2i low = shadow.min().array().floor().cast<int>();
   const Eigen::Array2i high = shadow.max().array().ceil().cast<int>();
-  ASSERT_TRUE(part.rows.contains(low.y()) && part.rows.contains(high.y()));
+  ASSERT_TRUE(part.input.y.contains(low.y()) && part.input.y.contains(high.y()));
   ASSERT_GT(part.columns, high.x() - low.x());
 }
 
@@ -76,7 +76,7 @@ void check_limits(const Case& test, const Device& device, const Tiling& tiling) 
   const Buffers& buffers = tiling.buffers;
   const Index bytes = Allocations(test.job, device, buffers).total();
   ASSERT_LE(bytes, std::min(device.free_bytes, device.memory_cap));
-  ASSERT_GE(bytes, (buffers.tile_voxels + buffers.width * buffers.height * buffers.layers) * kFloatBytes);
+  ASSERT_GE(bytes, (buffers.tile_values + buffers.width * buffers.height * buffers.layers) * kFloatBytes);
   ASSERT_LE(buffers.width, device.max_texture_layered[0]);
   ASSERT_LE(buffers.height, device.max_texture_layered[1]);
   ASSERT_LE(buffers.layers, std::min(device.max_texture_layered[2], kMaxLayers));
@@ -84,7 +84,7 @@ void check_limits(const Case& test, const Device& device, const Tiling& tiling) 
   ASSERT_TRUE(device.gpu || cpu_texture_floats(buffers) < Index{1} << 31);
   for (const Part& part : tiling.parts) {
     ASSERT_TRUE(buffers.hold(part));
-    ASSERT_LE(std::max(part.voxels.y.size(), part.voxels.z.size()) / kRunLength, 65535);
+    ASSERT_LE(std::max(part.output.y.size(), part.output.z.size()) / kRunLength, 65535);
     for (const std::size_t eighths : {0, 1, 5}) {
       check_window(test, part, test.geometry.views()[test.geometry.views().size() * eighths / 8]);
     }
@@ -97,16 +97,16 @@ Plan checked_plan(const Case& test, const std::vector<Device>& devices, Index ho
   for (std::size_t i = 0; i < devices.size(); ++i) {
     const Tiling& tiling = plan.shares[i].tiling;
     if (!tiling.parts.empty()) check_limits(test, devices[i], tiling);
-    for (const Part& part : tiling.parts) boxes.push_back(part.voxels);
+    for (const Part& part : tiling.parts) boxes.push_back(part.output);
   }
-  check_cover(boxes, test.job.rays.volume);
+  check_cover(boxes, test.job.volume);
   EXPECT_LE(host_bytes_of(test.job, plan), host_bytes);
   return plan;
 }
 
 Index voxels_of(const Share& share) {
   Index voxels = 0;
-  for (const Part& part : share.tiling.parts) voxels += part.voxels.count();
+  for (const Part& part : share.tiling.parts) voxels += part.output.count();
   return voxels;
 }
 
@@ -153,7 +153,7 @@ TEST(Plan, ThousandsOfJobsAreCoveredExactlyWithinEveryLimit) {
     try {
       const Plan plan = checked_plan(test, devices, draw.size(5e8, 1e11));
       in_several_parts_a_slice += std::ranges::any_of(plan.shares, [&](const Share& share) {
-        return !share.tiling.parts.empty() && share.tiling.parts[0].voxels.x != test.job.rays.volume.x;
+        return !share.tiling.parts.empty() && share.tiling.parts[0].output.x != test.job.volume.x;
       });
     } catch (const InputError& refusal) {
       ++refusals;
@@ -209,7 +209,7 @@ TEST_F(PlanOfALargeJob, SharesWorkBySpeedAndCutsItByEachCardsOwnMemory) {
   EXPECT_EQ(plan.shares[1].tiling.limit, Limit::memory);
   EXPECT_NE(plan.shares[2].tiling.limit, Limit::memory);
   for (const Part& part : plan.shares[1].tiling.parts)
-    EXPECT_EQ(part.voxels.count() / part.voxels.z.size(), 1 << 20);
+    EXPECT_EQ(part.output.count() / part.output.z.size(), 1 << 20);
 }
 
 TEST_F(PlanOfALargeJob, LeavesOutCardsThatCannotHelpWithANotice) {

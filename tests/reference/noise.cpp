@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "ctrecon/vector.hpp"
+
 namespace ctrecon::reference {
 
 float noise(Index view, Index row, Index column) {
@@ -16,22 +18,30 @@ void NoiseSource::read(const Box& box, void* samples) const {
   auto* value = static_cast<float*>(samples);
   for (Index view = box.z.begin; view < box.z.end; ++view) {
     for (Index row = box.y.begin; row < box.y.end; ++row) {
-      for (Index column = box.x.begin; column < box.x.end; ++column) *value++ = noise(view, row, column);
+      for (Index column = box.x.begin; column < box.x.end; ++column)
+        *value++ = noise(view, row, column) + (mean_ - 1);
     }
   }
 }
 
-void fill_with_noise(const Box& box, float* values) {
+void fill_with_noise(ArrayView array, float mean) {
+  const Box all = whole(array.shape);
+  const Index frames_at_once = std::min(ceil_div(Index{1} << 26, all.x.size() * all.y.size()), all.z.size());
+  std::optional<Array> staged;
+  if (array.memory == Memory::gpu) staged.emplace(Shape{frames_at_once, all.y.size(), all.x.size()});
+  for (const Range frames : cut(all.z, frames_at_once)) {
+    const ArrayView slab = array.slab(frames.begin, frames.size());
+    const ArrayView on_host{staged ? staged->data() : slab.data, slab.shape};
 #pragma omp parallel for
-  for (Index view = box.z.begin; view < box.z.end; ++view) {
-    const Box frame{box.x, box.y, {view, view + 1}};
-    NoiseSource().read(frame, values + box.offset(frame));
+    for (Index z = frames.begin; z < frames.end; ++z)
+      NoiseSource(mean).read({all.x, all.y, {z, z + 1}}, on_host.slab(z - frames.begin).data);
+    assign(slab, on_host);
   }
 }
 
-Array noise_array(const Shape& shape) {
+Array noise_array(const Shape& shape, float mean) {
   Array array(shape);
-  fill_with_noise(whole(shape), array.data());
+  fill_with_noise(array, mean);
   return array;
 }
 

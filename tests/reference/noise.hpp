@@ -9,16 +9,23 @@ namespace ctrecon::reference {
 /// nowhere smooth, so a misplaced one does.
 float noise(Index view, Index row, Index column);
 
-/// Fills a dense array that holds the box, on all cores.
-void fill_with_noise(const Box& box, float* values);
+/// The same from -0.5 to 0.5, for sums along rays, in which a mean would drown an error.
+inline float centered_noise(Index z, Index y, Index x) { return noise(z, y, x) - 1; }
 
-Array noise_array(const Shape& shape);
+/// On all cores. The array may be on a GPU.
+void fill_with_noise(ArrayView array, float mean = 1);
+
+Array noise_array(const Shape& shape, float mean = 1);
 
 /// A scan of any size that takes no memory.
 class NoiseSource final : public Source {
  public:
+  explicit NoiseSource(float mean = 1) : mean_(mean) {}
   Storage storage() const override { return {.parallel = true}; }
   void read(const Box& box, void* samples) const override;
+
+ private:
+  float mean_;
 };
 
 }  // namespace ctrecon::reference

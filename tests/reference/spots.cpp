@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ctrecon/vector.hpp"
 #include "reference/noise.hpp"
 
 namespace ctrecon::reference {
@@ -29,28 +30,44 @@ Spots every_voxel(const Array& volume) {
   return spots;
 }
 
+Spots spots_of(ConstArrayView array, std::vector<Voxel> voxels) {
+  Spots spots{std::move(voxels), {}};
+  for (const Voxel& voxel : spots.voxels) {
+    assign({&spots.values.emplace_back(), {1, 1, 1}},
+           {array.data + whole(array.shape).offset(voxel.x, voxel.y, voxel.z), {1, 1, 1}, array.memory});
+  }
+  return spots;
+}
+
 void SpotSink::write(const Box& box, const float* values) {
   const std::lock_guard lock(mutex_);
   voxels_written += box.count();
-  for (const Voxel& voxel : spots_in(box, 4)) {
+  for (const Voxel& voxel : spots_in(box, spots_a_box_)) {
     spots.voxels.push_back(voxel);
     spots.values.push_back(values[box.offset(voxel.x, voxel.y, voxel.z)]);
   }
 }
 
-Deviation::Deviation(const Spots& spots, const Geometry& geometry, const Grid& grid,
-                     const LineIntegrals& line_integrals, const FdkOptions& options) {
-  const std::vector<double> expected = fdk(geometry, grid, line_integrals, spots.voxels, options);
-  const Eigen::Map<const Eigen::ArrayXd> right(expected.data(), std::ssize(expected));
-  const Eigen::ArrayXd error = Eigen::ArrayXf::Map(spots.values.data(), right.size()).cast<double>() - right;
-  const double scale = std::sqrt(right.square().mean());
-  rms = std::sqrt(error.square().mean()) / scale;
-  worst = error.abs().maxCoeff() / scale;
+double allowed_by_voxels(const Geometry& geometry, Precision precision) {
   // Float32 places a ray to some 1e-7 of the detector's width. The texture unit rounds its weights to 1/256, which
   // costs about 6e-3 on ramp-filtered noise; the rest allows for the scatter of a hundred spots.
   const auto side = static_cast<double>(std::max(geometry.rows(), geometry.columns()));
-  allowed = std::max(1e-4, 1e-7 * side) + (options.precision == Precision::fast ? 8e-3 : 0);
+  return std::max(1e-4, 1e-7 * side) + (precision == Precision::fast ? 8e-3 : 0);
 }
+
+Deviation::Deviation(const std::vector<float>& values, const std::vector<double>& expected, double allowed)
+    : allowed(allowed) {
+  const Eigen::Map<const Eigen::ArrayXd> right(expected.data(), std::ssize(expected));
+  const Eigen::ArrayXd error = Eigen::ArrayXf::Map(values.data(), right.size()).cast<double>() - right;
+  const double scale = std::sqrt(right.square().mean());
+  rms = std::sqrt(error.square().mean()) / scale;
+  worst = error.abs().maxCoeff() / scale;
+}
+
+Deviation::Deviation(const Spots& spots, const Geometry& geometry, const Grid& grid,
+                     const LineIntegrals& line_integrals, const FdkOptions& options)
+    : Deviation(spots.values, fdk(geometry, grid, line_integrals, spots.voxels, options),
+                allowed_by_voxels(geometry, options.precision)) {}
 
 std::string Deviation::text() const {
   return fmt::format("the error is {:.2g} (rms) and {:.2g} at worst, where {:.2g} (rms) is allowed", rms, worst,

@@ -19,10 +19,14 @@ struct Spots {
 };
 
 Spots every_voxel(const Array& volume);
+/// The array may be on a GPU.
+Spots spots_of(ConstArrayView array, std::vector<Voxel> voxels);
 
 /// Keeps spots from each box that it is given, and so from every part of a run, and nothing else.
 class SpotSink final : public Sink {
  public:
+  explicit SpotSink(Index spots_a_box = 4) : spots_a_box_(spots_a_box) {}
+
   Storage storage() const override { return {}; }
   void write(const Box& box, const float* values) override;
 
@@ -30,11 +34,17 @@ class SpotSink final : public Sink {
   Index voxels_written = 0;
 
  private:
+  Index spots_a_box_;
   std::mutex mutex_;
 };
 
+/// Deviation::allowed for a backprojection that goes voxel by voxel.
+double allowed_by_voxels(const Geometry& geometry, Precision precision);
+
 /// How far spots lie from the reference, relative to its root mean square. NaN if one of them is.
 struct Deviation {
+  Deviation(const std::vector<float>& values, const std::vector<double>& expected, double allowed);
+  /// From FDK's.
   Deviation(const Spots& spots, const Geometry& geometry, const Grid& grid, const LineIntegrals& line_integrals,
             const FdkOptions& options);
 

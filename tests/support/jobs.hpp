@@ -32,6 +32,16 @@ inline Grid plain_grid(Index x, Index y, Index z, double voxel_size = 1) {
   return {{x, y, z}, Eigen::Vector3d::Constant(voxel_size)};
 }
 
+/// Two scans that crash another toolkit on unlike cards.
+inline CircularOrbit micro_ct_orbit() {
+  return {2.63479, 7.94436, 768, 972, 0.00597206, 0.00597206, {}, {}, 0, even_angles(721)};
+}
+inline Grid micro_ct_grid() { return plain_grid(501, 501, 501, 2.0 / 501); }
+inline CircularOrbit wide_cone_orbit() {
+  return {5, 7, 512, 512, 4.0 / 512, 4.0 / 512, {}, {}, 0, even_angles(360)};
+}
+inline Grid wide_cone_grid() { return plain_grid(256, 256, 256, 2.0 / 256); }
+
 inline void ignore_notice(std::string_view /*message*/) {}
 
 inline FdkOptions unmasked_on(const std::string& devices, Precision precision = Precision::exact) {

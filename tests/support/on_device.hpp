@@ -36,6 +36,13 @@ class OnSharedGpu : public OnGpu {
   }
 };
 
+/// Device lists that split a job in different ways, with @ for the device.
+inline const std::array kSplits{"@:memory=4MiB", "@:texture=48", "@:memory=4MiB,@:memory=9MiB:texture=64,@",
+                                "@,@,@,@,@,@,@,@,@,@,@"};
+
+inline constexpr const char* kUnlikeShares =
+    "0:sms=8:memory=96MiB:texture=700,0:sms=32:memory=6GiB,0:sms=16:memory=300MiB,0:sms=24:memory=1GiB:texture=400";
+
 /// A fixture for tests that run once on each back end.
 class OnEachBackend : public OnGpu, public testing::WithParamInterface<std::string> {
  protected:

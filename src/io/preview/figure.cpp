@@ -25,7 +25,7 @@ constexpr Canvas::Grey kInk = 0;
 constexpr Canvas::Grey kFaintInk = 96;
 constexpr std::array<const char*, 3> kAxisNames = {"x", "y", "z"};
 
-/// The values shown as black and as white, in 1/mm.
+/// The values shown as black and as white.
 struct Window {
   double low = 0;
   double high = 1;
@@ -158,8 +158,7 @@ double tick_step(double span) {
   return fine / span * kGreyScaleWidth >= static_cast<double>(label_width) ? fine : round_length(span / 1.6);
 }
 
-void draw_grey_scale(Canvas& canvas, Index right, Index top, const Window& window) {
-  const std::string_view units = "1/mm";
+void draw_grey_scale(Canvas& canvas, Index right, Index top, const Window& window, std::string_view units) {
   canvas.text(right, top, units, kInk, Align::right);
   const Index left = right - std::ssize(units) * Canvas::kLetterWidth - 2 * kGap - kGreyScaleWidth;
   const double span = window.high - window.low;
@@ -180,7 +179,7 @@ void draw_grey_scale(Canvas& canvas, Index right, Index top, const Window& windo
 
 }  // namespace
 
-Canvas draw_preview(const MiddleSlices& slices) {
+Canvas draw_preview(const MiddleSlices& slices, std::string_view units) {
   const Grid& grid = slices.grid();
   const double pixels_a_mm = kLongestSide / grid.size().cast<double>().cwiseProduct(grid.voxel_size()).maxCoeff();
   const Window window = robust_window(slices.slices());
@@ -203,7 +202,7 @@ Canvas draw_preview(const MiddleSlices& slices) {
     left += panel.cell_width() + kMargin;
   }
   draw_scale_bar(canvas, kMargin, legend_top, pixels_a_mm);
-  draw_grey_scale(canvas, width - kMargin, legend_top, window);
+  draw_grey_scale(canvas, width - kMargin, legend_top, window, units);
   return canvas;
 }
 

@@ -5,7 +5,7 @@
 
 namespace ctrecon {
 
-/// The three slices side by side at one scale, with their axes in mm, a scale bar and a grey scale in 1/mm.
-Canvas draw_preview(const MiddleSlices& slices);
+/// The three slices side by side at one scale, with their axes in mm, a scale bar and a grey scale in `units`.
+Canvas draw_preview(const MiddleSlices& slices, std::string_view units);
 
 }  // namespace ctrecon

@@ -1,11 +1,11 @@
-#include "view_texture.hpp"
+#include "layered_texture.hpp"
 
 namespace ctrecon::cuda {
 
-ViewTexture::ViewTexture(const Allocator& allocator, const Buffers& buffers, Precision precision) {
+LayeredTexture::LayeredTexture(const Allocator& allocator, const TextureExtent& size, Precision precision) {
   const cudaChannelFormatDesc format{32, 0, 0, 0, cudaChannelFormatKindFloat};
-  const cudaExtent extent{static_cast<std::size_t>(buffers.width), static_cast<std::size_t>(buffers.height),
-                          static_cast<std::size_t>(buffers.layers)};
+  const cudaExtent extent{static_cast<std::size_t>(size[0]), static_cast<std::size_t>(size[1]),
+                          static_cast<std::size_t>(size[2])};
   array_ = allocator.make<decltype(array_)>("allocating the texture", [&](cudaArray_t* array) {
     return cudaMalloc3DArray(array, &format, extent, cudaArrayLayered | cudaArraySurfaceLoadStore);
   });

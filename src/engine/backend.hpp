@@ -5,13 +5,15 @@
 #include "ctrecon/run.hpp"
 #include "engine/executor.hpp"
 #include "engine/faults.hpp"
-#include "fdk/tables.hpp"
 
 namespace ctrecon {
 
-/// What an executor is made from. It keeps a copy; the tables must outlive it.
+struct FdkTables;
+
+/// What an executor is made from. It keeps a copy; the job and the tables must outlive it.
 struct ExecutorSetup {
-  const FdkTables& tables;
+  const Job& job;
+  const FdkTables* tables;  ///< null if the job traces rays
   Device device;
   Buffers buffers;
   Precision precision;

@@ -9,9 +9,11 @@ namespace ctrecon {
 
 class Geometry;
 class Grid;
+struct View;
 
 /// Each member holds a, b, c, d of a x + b y + c z + d. Voxel (x, y, z) falls on the pixel (column / depth,
-/// row / depth), where depth is the distance from the source along the detector's normal, over the orbit's radius.
+/// row / depth), where depth is the distance from the source along the detector's normal, over the view's unit.
+/// In a parallel beam it is 1.
 /// Voxels and pixels count from middle_index() of their axis, which keeps float32 coordinates small and the same
 /// under any split.
 template <class Real>
@@ -53,17 +55,19 @@ struct Shadow {
 };
 
 /// How a grid's voxels fall on a scan's pixels.
-struct Rays {
-  Rays() = default;
-  Rays(const Geometry& geometry, const Grid& grid);
+struct Perspective {
+  Perspective() = default;
+  /// `depth_unit` gives a view's unit in mm, which should be near its distance from the voxels.
+  Perspective(const Geometry& geometry, const Grid& grid, double (*depth_unit)(const View&, const Grid&));
 
-  /// The least depth in the box. It must be positive for shadow() to have a meaning.
-  double nearest_depth(Index view, const Box& voxels) const;
+  /// Whether all voxels lie well ahead of the source, which shadow() and the kernels rely on.
+  bool lies_ahead(Index view) const;
   /// Cut to `columns` and to the scan's rows. It allows for a kernel's float32 rounding.
   Shadow shadow(Index view, const Box& voxels, Range columns) const;
 
   Box volume;
-  Box scan;
+  Range detector_columns;
+  Range detector_rows;
   std::vector<ViewMatrix<double>> matrices;
 };
 

@@ -1,4 +1,4 @@
-#include "geometry/rays.hpp"
+#include "geometry/perspective.hpp"
 
 #include <Eigen/Geometry>
 #include <cmath>
@@ -74,38 +74,44 @@ Cylinder cylinder_in(const Grid& grid, double radius) {
   return {axis.x(), axis.y(), grid.voxel_size().x() / radius, grid.voxel_size().y() / radius};
 }
 
-Rays::Rays(const Geometry& geometry, const Grid& grid)
-    : volume(whole(grid.shape())), scan(whole(geometry.shape())) {
+Perspective::Perspective(const Geometry& geometry, const Grid& grid, double (*depth_unit)(const View&, const Grid&))
+    : volume(whole(grid.shape())), detector_columns{0, geometry.columns()}, detector_rows{0, geometry.rows()} {
+  const bool parallel = geometry.beam() == Beam::parallel;
   const Eigen::Vector3d middle_voxel =
       grid.position(middle_index(volume.x), middle_index(volume.y), middle_index(volume.z));
 
   for (const View& view : geometry.views()) {
     const Eigen::Vector3d& u = view.column_step;
     const Eigen::Vector3d& v = view.row_step;
-    const Eigen::Vector3d ray =
-        view.detector_middle + middle_offset(scan.x) * u + middle_offset(scan.y) * v - view.source;
-    // voxel - source = t (column u + row v + ray), solved by Cramer's rule and scaled to the depth's unit.
+    const Eigen::Vector3d pixel =
+        view.detector_middle + middle_offset(detector_columns) * u + middle_offset(detector_rows) * v;
+    const Eigen::Vector3d origin = parallel ? pixel : view.source;
+    const Eigen::Vector3d ray = parallel ? view.source : pixel - view.source;
+    // voxel - origin = t (column u + row v + ray), or in a parallel beam column u + row v + t ray. It is solved by
+    // Cramer's rule, and scaled to the depth's unit.
     const Eigen::Vector3d normal = u.cross(v);
-    const double scale = std::copysign(1 / (normal.norm() * view.source.head<2>().norm()), normal.dot(ray));
+    const double scale = parallel ? 1 / normal.dot(ray)
+                                  : std::copysign(1 / (normal.norm() * depth_unit(view, grid)), normal.dot(ray));
     const auto fill = [&](double(&form)[4], const Eigen::Vector3d& direction) {
       for (int axis = 0; axis < 3; ++axis) form[axis] = scale * direction[axis] * grid.voxel_size()[axis];
-      form[3] = scale * direction.dot(middle_voxel - view.source);
+      form[3] = scale * direction.dot(middle_voxel - origin);
     };
     ViewMatrix<double>& matrix = matrices.emplace_back();
     fill(matrix.column, v.cross(ray));
     fill(matrix.row, ray.cross(u));
-    fill(matrix.depth, normal);
+    fill(matrix.depth, parallel ? Eigen::Vector3d::Zero() : normal);
+    if (parallel) matrix.depth[3] = 1;
   }
 }
 
-double Rays::nearest_depth(Index view, const Box& voxels) const {
-  const Corners corners(voxels, volume);
+bool Perspective::lies_ahead(Index view) const {
+  const Corners corners(volume, volume);
   Interval depths;
   for (int corner = 0; corner < 8; ++corner) depths.include(corners.apply(matrices[view].depth, corner));
-  return depths.low;
+  return depths.low > 1e-3 && std::isfinite(depths.low);
 }
 
-Shadow Rays::shadow(Index view, const Box& voxels, Range columns) const {
+Shadow Perspective::shadow(Index view, const Box& voxels, Range columns) const {
   const ViewMatrix<double>& matrix = matrices[view];
   const Corners corners(voxels, volume);
   Interval column;
@@ -121,8 +127,8 @@ Shadow Rays::shadow(Index view, const Box& voxels, Range columns) const {
   const auto margin = [&](const double(&form)[4], Range axis) {
     return 0.02 + 1e-6 * magnification * (corners.magnitude(form) + static_cast<double>(axis.size()));
   };
-  return {pixels_around(column, margin(matrix.column, columns), middle_index(scan.x), columns),
-          pixels_around(row, margin(matrix.row, scan.y), middle_index(scan.y), scan.y)};
+  return {pixels_around(column, margin(matrix.column, columns), middle_index(detector_columns), columns),
+          pixels_around(row, margin(matrix.row, detector_rows), middle_index(detector_rows), detector_rows)};
 }
 
 }  // namespace ctrecon

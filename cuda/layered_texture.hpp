@@ -6,11 +6,11 @@
 
 namespace ctrecon::cuda {
 
-/// A batch of filtered views in a 2D layered array, which samples twice as fast as a 3D one. Zero beyond its
-/// border.
-class ViewTexture {
+/// Filtered views, or slices of voxels, in a 2D layered array, which samples twice as fast as a 3D one. Zero beyond
+/// its border.
+class LayeredTexture {
  public:
-  ViewTexture(const Allocator& allocator, const Buffers& buffers, Precision precision);
+  LayeredTexture(const Allocator& allocator, const TextureExtent& size, Precision precision);
 
   cudaSurfaceObject_t surface() const { return surface_.get(); }
   /// It interpolates if the precision is fast, and gives single pixels if it is exact.

@@ -1,0 +1,86 @@
+#include "projector_bench.hpp"
+
+#include <cmath>
+
+#include "base/stopwatch.hpp"
+#include "ctrecon/solvers.hpp"
+#include "devices/gpus.hpp"
+#include "reference/noise.hpp"
+#include "reference/projectors.hpp"
+
+namespace ctrecon::bench {
+namespace {
+
+constexpr Index kSpots = 200;
+
+Vector noise_in(const Shape& shape, Place place) {
+  Vector vector(shape, place);
+  reference::fill_with_noise(vector, 0);
+  return vector;
+}
+
+Measurement time_calls(const reference::Linear& op, bool one_view, Place place, const ProjectorOptions& options,
+                       int repeats) {
+  const Index views = op.geometry.shape()[0];
+  reference::Linear last = op;
+  if (one_view) last.geometry = {op.geometry.rows(), op.geometry.columns(), {op.geometry.views().back()}};
+  const Vector input = noise_in(last.input_shape(), place);
+  Vector output(last.output_shape(), place);
+  Projector A(op.grid, op.geometry, options);
+  const auto time_call = [&](Index view) {
+    const Stopwatch stopwatch;
+    reference::call(A, op.operation, input, output, {.views = one_view ? std::vector{view} : std::vector<Index>{}});
+    if (place.gpu) cuda::wait_for_stream(*place.gpu, nullptr);
+    return Timing{stopwatch.seconds()};
+  };
+
+  time_call(0);
+  fill(output, NAN);
+  std::vector<Timing> timings;
+  for (Index i = 0; i < repeats * (one_view ? views : 1); ++i) timings.push_back(time_call(i % views));
+  const reference::Spots spots =
+      reference::spots_of(output, reference::spots_in(whole(last.output_shape()), kSpots));
+  return {timings, static_cast<double>(op.grid.size().prod() * last.geometry.shape()[0]), std::ssize(spots.voxels),
+          last.deviation(spots, reference::centered_noise, options.precision)};
+}
+
+/// The check is that the residual which the solver carries along is the true one.
+Measurement time_cgls(const Workload& workload, Place place, const ProjectorOptions& options, int repeats) {
+  const Vector b = noise_in(workload.geometry.shape(), place);
+  Vector x(workload.grid.shape(), place);
+  Projector A(workload.grid, workload.geometry, options);
+  std::vector<Timing> timings;
+  Stopwatch stopwatch;
+  const auto note_time = [&](Index iteration, double /*residual*/) {
+    if (iteration > 1) timings.push_back({stopwatch.seconds()});
+    stopwatch = {};
+    return true;
+  };
+  const double claimed =
+      solve(A, b, x, {.method = Method::cgls, .iterations = repeats + 1, .on_iteration = note_time}).back();
+  Vector r(workload.geometry.shape(), place);
+  A.forward(x, r);
+  add(r, -1, b);
+  return {timings, 2 * workload.updates(), 1, {{static_cast<float>(claimed)}, {norm(r) / norm(b)}, 1e-4}};
+}
+
+}  // namespace
+
+const std::vector<std::string>& projector_tasks() {
+  static const std::vector<std::string> tasks{"forward",   "adjoint",     "unmatched", "forward-1",
+                                              "adjoint-1", "unmatched-1", "cgls"};
+  return tasks;
+}
+
+Measurement time_projector(const std::string& task, const Workload& workload, Memory memory,
+                           const ProjectorOptions& options, int repeats) {
+  const Place place = memory == Memory::gpu ? Place{0} : Place{};
+  if (task == "cgls") return time_cgls(workload, place, options, repeats);
+  const Operation operation = task.starts_with("forward")
+                                  ? Operation::forward
+                                  : (task.starts_with("adjoint") ? Operation::adjoint : Operation::unmatched);
+  return time_calls({operation, options.model, workload.grid, workload.geometry}, task.ends_with("-1"), place,
+                    options, repeats);
+}
+
+}  // namespace ctrecon::bench

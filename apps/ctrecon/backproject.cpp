@@ -1,0 +1,57 @@
+#include <memory>
+
+#include "ctrecon/projector.hpp"
+#include "flag_values.hpp"
+#include "progress.hpp"
+#include "shared_flags.hpp"
+#include "summary.hpp"
+
+namespace ctrecon::cli {
+namespace {
+
+struct Arguments {
+  ScanAndGrid job;
+  Output output;
+  BackprojectOptions options;
+  /// None for the unmatched backprojector.
+  std::optional<Model> model = Model::interpolated;
+};
+
+std::string run(const Arguments& arguments) {
+  const Scan scan = open_scan(arguments.job.input, arguments.job.scan);
+  const Grid grid = field_of_view(scan.geometry(), arguments.job.grid);
+  Progress progress;
+  BackprojectOptions options = arguments.options;
+  options.unmatched = !arguments.model;
+  options.projector.model = arguments.model.value_or(Model::interpolated);
+  options.projector.on_notice = progress.on_notice();
+  options.on_progress = progress.on_progress();
+  const RunReport report = backproject_to_file(scan, grid, arguments.output, options);
+  progress.print(wrote_volume(arguments.output, grid, scan.geometry()));
+  progress.print(where_the_time_went(report, grid.size().prod(), scan.geometry().shape()[0]));
+  return {};
+}
+
+}  // namespace
+
+Command backproject_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  FlagGroup method{
+      "Backprojection",
+      {choice_flag<std::optional<Model>>(
+          "--projector",
+          "Whose adjoint to apply (default: interpolated); unmatched is\nvoxel-driven and faster, but the adjoint "
+          "of neither",
+          arguments->model,
+          {{"interpolated", Model::interpolated}, {"siddon", Model::siddon}, {"unmatched", std::nullopt}})}};
+  return {"backproject",
+          "Apply a projector's adjoint to a scan, with no filter and no mask",
+          {"scan.h5 -o back.h5", "scan.h5 -o back.h5 --projector siddon --size 256 --voxel-size 0.5"},
+          job_flags(arguments->job,
+                    volume_output_flags("The HDF5 volume file to write, in mm", arguments->output,
+                                        arguments->options.preview),
+                    std::move(method), device_flags(arguments->options.projector)),
+          [arguments] { return run(*arguments); }};
+}
+
+}  // namespace ctrecon::cli

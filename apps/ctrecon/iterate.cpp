@@ -1,0 +1,75 @@
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "ctrecon/solvers.hpp"
+#include "flag_values.hpp"
+#include "progress.hpp"
+#include "shared_flags.hpp"
+#include "summary.hpp"
+
+namespace ctrecon::cli {
+namespace {
+
+struct Arguments {
+  ScanAndGrid job;
+  Output output;
+  IterateOptions options;
+};
+
+std::string run(const Arguments& arguments) {
+  const Scan scan = open_scan(arguments.job.input, arguments.job.scan);
+  const Grid grid = field_of_view(scan.geometry(), arguments.job.grid);
+  Progress progress;
+  IterateOptions options = arguments.options;
+  options.projector.on_notice = progress.on_notice();
+  options.solver.on_progress = progress.on_progress();
+  options.solver.on_iteration = [&](Index iteration, double residual) {
+    progress.print(fmt::format("iteration {}: residual {:.4g}", iteration, residual));
+    return true;
+  };
+  iterate_to_file(scan, grid, arguments.output, options);
+  progress.print(fmt::format("{} in {}", wrote_volume(arguments.output, grid, scan.geometry()),
+                             format_duration(progress.seconds())));
+  return {};
+}
+
+FlagGroup solver_flags(IterateOptions& options) {
+  SolverOptions& solver = options.solver;
+  return {
+      "Solver",
+      {choice_flag<Method>("--method", "Default: cgls", solver.method,
+                           {{"sirt", Method::sirt},
+                            {"os-sart", Method::os_sart},
+                            {"cgls", Method::cgls},
+                            {"fista-tv", Method::fista_tv}}),
+       {"--iterations", "N", "Default: 100 for sirt and fista-tv, 10 for os-sart, 20 for cgls",
+        [&solver](const std::string& text) { solver.iterations = parse_whole(text); }},
+       choice_flag<Start>("--start", "The volume to begin with (default: zero)", options.start,
+                          {{"zero", Start::zero}, {"fdk", Start::fdk}}),
+       switch_flag("--non-negative", "Allow no attenuation below 0; not for cgls", solver.non_negative, true),
+       {"--subsets", "N", "For os-sart (default: one for every 4 views, at most 32)",
+        [&solver](const std::string& text) { solver.subsets = parse_whole(text); }},
+       number_flag("--tv-weight", "FRACTION",
+                   "For fista-tv, of the mean attenuation; more is smoother (default: 0.002)", solver.tv_weight),
+       projector_flag(options.projector.model)}};
+}
+
+}  // namespace
+
+Command iterate_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  IterateOptions& options = arguments->options;
+  return {
+      "iterate",
+      "Reconstruct any scan with an iterative solver",
+      {"helix.h5 -o volume.h5 --method cgls --iterations 30 --preview volume.png",
+       "scan.h5 -o volume.h5 --method os-sart --start fdk --non-negative",
+       "few-views.h5 -o volume.h5 --method fista-tv --tv-weight 0.005"},
+      job_flags(arguments->job,
+                volume_output_flags("The HDF5 volume file to write, in 1/mm", arguments->output, options.preview),
+                solver_flags(options), device_flags(options.projector)),
+      [arguments] { return run(*arguments); }};
+}
+
+}  // namespace ctrecon::cli

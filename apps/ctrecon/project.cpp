@@ -1,0 +1,52 @@
+#include <memory>
+
+#include "ctrecon/projector.hpp"
+#include "flag_values.hpp"
+#include "progress.hpp"
+#include "shared_flags.hpp"
+#include "summary.hpp"
+
+namespace ctrecon::cli {
+namespace {
+
+struct Arguments {
+  std::filesystem::path volume;
+  std::filesystem::path like;
+  /// Its frames are not read, so they need no flats.
+  ScanOptions scan{.values = Values::line_integrals};
+  Output output;
+  ProjectorOptions options;
+};
+
+std::string run(const Arguments& arguments) {
+  const Scan like = open_scan(arguments.like, arguments.scan);
+  Progress progress;
+  ProjectorOptions options = arguments.options;
+  options.on_notice = progress.on_notice();
+  const RunReport report =
+      project_to_file(arguments.volume, like, arguments.output, options, progress.on_progress());
+  progress.print(wrote_scan(arguments.output, like.geometry(), "line integrals"));
+  progress.print(where_the_time_went(report));
+  return {};
+}
+
+}  // namespace
+
+Command project_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  FlagGroup projection{
+      "Projection",
+      {text_flag("VOLUME", "FILE", "An HDF5 volume file, in 1/mm", arguments->volume, /*required=*/true),
+       text_flag("--like", "SCAN", "The scan file whose geometry to use", arguments->like, /*required=*/true),
+       projector_flag(arguments->options.model)}};
+  return {
+      "project",
+      "Compute a volume's line integrals, and write them as a scan",
+      {"volume.h5 --like scan.h5 -o projected.h5",
+       "volume.h5 --like scan.h5 -o projected.h5 --projector siddon --roll 0.4"},
+      {output_flags("SCAN", "The HDF5 scan file to write", arguments->output), std::move(projection),
+       geometry_flags("Geometry (a flag overrides the file)", arguments->scan), device_flags(arguments->options)},
+      [arguments] { return run(*arguments); }};
+}
+
+}  // namespace ctrecon::cli

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/backend.hpp"
+#include "engine/step.hpp"
+#include "launch.hpp"
+#include "ring.hpp"
+
+namespace ctrecon::cuda {
+
+/// What an executor lends its computation.
+struct Workplace {
+  const Allocator& allocator;
+  const ExecutorSetup& setup;
+  const Stream& stream;
+
+  /// `enqueue` takes the stream.
+  template <class Enqueue>
+  void launch(Enqueue enqueue) const {
+    cuda::launch(allocator.context(), setup, [&] { enqueue(stream.get()); });
+  }
+};
+
+/// What one operation does with a step that is on the GPU. Every call needs the context current.
+class Computation {
+ public:
+  virtual ~Computation() = default;
+
+  /// Before the first step of each part, if the executor uploads anything.
+  virtual void upload_tables(const Part& /*part*/, Ring& /*uploads*/) {}
+  /// Enqueues it.
+  virtual void add(const Step& step, const Pace& pace) = 0;
+  /// Whether a sample was not finite, and was replaced, since the last call. It may wait.
+  virtual bool take_non_finite() { return false; }
+};
+
+std::unique_ptr<Computation> voxel_backprojection(const Workplace& workplace);
+std::unique_ptr<Computation> forward_projection(const Workplace& workplace);
+std::unique_ptr<Computation> adjoint_projection(const Workplace& workplace);
+
+}  // namespace ctrecon::cuda

@@ -1,0 +1,70 @@
+#include "computation.hpp"
+#include "forward_kernels.hpp"
+#include "layered_texture.hpp"
+
+namespace ctrecon::cuda {
+namespace {
+
+/// Keeps a step of voxels in one texture for each main axis that the scan's rays have. Each is zero around the
+/// voxels, so the steps' sums add up to the whole volume's with no overlap between them.
+class ForwardProjection final : public Computation {
+ public:
+  explicit ForwardProjection(const Workplace& workplace) : workplace_(workplace), job_(workplace.setup.job) {
+    const ExecutorSetup& setup = workplace.setup;
+    for (int axis = 0; axis < 3; ++axis) {
+      if (!job_.tracing.axes[axis]) continue;
+      textures_[axis].emplace(workplace.allocator, setup.buffers.slices_along(axis), setup.precision);
+    }
+  }
+
+  void add(const Step& step, const Pace& pace) override {
+    const Range all_views = step.part.output.z;
+    std::array<bool, 3> filled{};
+    for (const Range views : cut(all_views, ForwardViews::kCapacity)) {
+      for (int axis = 0; axis < 3; ++axis) {
+        const ForwardViews batch = rays_along(axis, views, step);
+        if (batch.count == 0) continue;
+        const LayeredTexture& texture = textures_[axis].value();
+        if (!std::exchange(filled[axis], true)) fill(texture, axis, step);
+        workplace_.launch([&](cudaStream_t stream) {
+          project(job_.model, workplace_.setup.precision, texture.texture(), step.input(), batch,
+                  step.output(step.part.output), stream);
+        });
+      }
+      if (!pace(static_cast<double>(views.end - all_views.begin) / static_cast<double>(all_views.size()))) return;
+    }
+  }
+
+ private:
+  ForwardViews rays_along(int axis, Range views, const Step& step) const {
+    ForwardViews batch{job_.tracing.frame, axis, false, 0, {}};
+    for (Index index = views.begin; index < views.end; ++index) {
+      const TracedView& view = job_.tracing.views[index];
+      const Window pixels = view.window(step.box, intersection(view.by_axis[axis], window_of(step.part.output)));
+      if (pixels.empty()) continue;
+      batch.start_near |= view.starts_near(step.box);
+      batch.at[batch.count++] = {view.rays, pixels, view.starts[axis], static_cast<int>(index)};
+    }
+    return batch;
+  }
+
+  void fill(const LayeredTexture& texture, int axis, const Step& step) const {
+    const TextureExtent extent = workplace_.setup.buffers.slices_along(axis);
+    workplace_.launch([&](cudaStream_t stream) {
+      fill_slices(step.input(), axis, texture.surface(), static_cast<int>(extent[0]), static_cast<int>(extent[1]),
+                  stream);
+    });
+  }
+
+  const Workplace workplace_;
+  const Job& job_;
+  std::array<std::optional<LayeredTexture>, 3> textures_;
+};
+
+}  // namespace
+
+std::unique_ptr<Computation> forward_projection(const Workplace& workplace) {
+  return std::make_unique<ForwardProjection>(workplace);
+}
+
+}  // namespace ctrecon::cuda

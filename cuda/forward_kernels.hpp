@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "ctrecon/run.hpp"
+#include "geometry/block.hpp"
+#include "geometry/window.hpp"
+
+namespace ctrecon::cuda {
+
+/// The rays of some views that have one main axis.
+struct ForwardViews {
+  static constexpr int kCapacity = 30;  // fills a kernel's parameters
+
+  struct View {
+    ViewRays rays;
+    Window pixels;
+    RayStart start;
+    int index;
+  };
+
+  RayFrame frame;
+  int axis;
+  bool start_near;  ///< see TracedView::starts_near
+  int count;
+  View at[kCapacity];
+};
+
+/// Enqueues copying voxels to a texture whose layers are their slices along `axis`. The rest of each layer, up to
+/// `width` x `height`, becomes 0.
+void fill_slices(const Block<const float>& voxels, int axis, cudaSurfaceObject_t surface, int width, int height,
+                 cudaStream_t stream);
+
+/// Enqueues adding the rays' sums over the voxels, which `texture` holds, to their pixels.
+void project(Model model, Precision precision, cudaTextureObject_t texture, const Block<const float>& voxels,
+             const ForwardViews& views, const Block<float>& pixels, cudaStream_t stream);
+
+}  // namespace ctrecon::cuda

@@ -1,0 +1,63 @@
+#include <algorithm>
+#include <array>
+#include <mutex>
+
+#include "base/box.hpp"
+#include "kernel_launch.hpp"
+#include "vector_kernels.hpp"
+
+namespace ctrecon::cuda {
+namespace {
+
+constexpr int kThreads = 256;
+constexpr int kMaxUpdateBlocks = 1 << 20;
+constexpr int kReductionBlocks = 1024;
+
+/// One result a block. It is static, as allocating it would cost more than a small reduction does.
+__device__ double block_results[kReductionBlocks];
+
+template <class Update>
+__global__ void __launch_bounds__(kThreads) update_kernel(const Update update, Index count) {
+  for (Index i = Index{blockIdx.x} * kThreads + threadIdx.x; i < count; i += Index{gridDim.x} * kThreads) update(i);
+}
+
+__global__ void __launch_bounds__(kThreads) reduce_kernel(const vectors::Reduction reduction, Index count) {
+  __shared__ double results[kThreads];
+  double result = reduction.of_nothing();
+#pragma unroll 4
+  for (Index i = Index{blockIdx.x} * kThreads + threadIdx.x; i < count; i += Index{kReductionBlocks} * kThreads) {
+    result = reduction.join(result, reduction.term(i));
+  }
+  results[threadIdx.x] = result;
+  for (unsigned half = kThreads / 2; half > 0; half /= 2) {
+    __syncthreads();
+    if (threadIdx.x < half)
+      results[threadIdx.x] = reduction.join(results[threadIdx.x], results[threadIdx.x + half]);
+  }
+  if (threadIdx.x == 0) block_results[blockIdx.x] = results[0];
+}
+
+}  // namespace
+
+void enqueue_update(const vectors::Update& update, Index count) {
+  const auto blocks = static_cast<unsigned>(std::min<Index>(ceil_div(count, kThreads), kMaxUpdateBlocks));
+  std::visit(
+      [&](const auto& one) {
+        launch_kernel("launching a vector operation", update_kernel<std::decay_t<decltype(one)>>, blocks, kThreads,
+                      nullptr, one, count);
+      },
+      update);
+}
+
+double run_reduction(const vectors::Reduction& reduction, Index count) {
+  static std::mutex using_block_results;
+  const std::lock_guard lock(using_block_results);
+  launch_kernel("launching a sum", reduce_kernel, kReductionBlocks, kThreads, nullptr, reduction, count);
+  std::array<double, kReductionBlocks> results{};
+  check(cudaMemcpyFromSymbol(results.data(), block_results, sizeof results), "computing a vector");
+  double result = reduction.of_nothing();
+  for (const double of_block : results) result = reduction.join(result, of_block);
+  return result;
+}
+
+}  // namespace ctrecon::cuda

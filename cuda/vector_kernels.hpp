@@ -1,0 +1,14 @@
+#pragma once
+
+#include "vectors/operations.hpp"
+
+// Both use the default stream of the current context.
+
+namespace ctrecon::cuda {
+
+void enqueue_update(const vectors::Update& update, Index count);
+
+/// Waits for the result.
+double run_reduction(const vectors::Reduction& reduction, Index count);
+
+}  // namespace ctrecon::cuda

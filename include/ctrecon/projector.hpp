@@ -1,0 +1,89 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ctrecon/array.hpp"
+#include "ctrecon/geometry.hpp"
+#include "ctrecon/grid.hpp"
+#include "ctrecon/model.hpp"
+#include "ctrecon/output.hpp"
+#include "ctrecon/run.hpp"
+#include "ctrecon/scan.hpp"
+#include "ctrecon/vector.hpp"
+
+namespace ctrecon {
+
+struct ProjectorOptions {
+  Model model = Model::interpolated;
+  /// `fast` lets a GPU's texture unit interpolate, in the interpolated forward projection and in the unmatched
+  /// backprojection. All else is always exact.
+  Precision precision = Precision::fast;
+  /// These three are as in FdkOptions.
+  std::string devices{};
+  Index host_memory = 0;
+  NoticeCallback on_notice{};
+};
+
+struct CallOptions {
+  /// The views to use, in the order in which the array of projections holds them, and it holds no others. If empty,
+  /// all.
+  std::vector<Index> views{};
+  /// Add to the output in place of overwriting it.
+  bool accumulate = false;
+  /// The cudaStream_t in whose order arrays on a GPU are used. Null is the default stream.
+  void* stream = nullptr;
+  ProgressCallback on_progress{};
+};
+
+/// The linear map A from attenuation in 1/mm to line integrals, built once and called often. It keeps its device
+/// memory between calls. Use one object in one thread at a time.
+///
+/// Either array of a call may be on the host or on any GPU. If both are on the one GPU of the device list and there
+/// is no progress callback, the call only enqueues its work, as a kernel launch does. Otherwise it waits for the
+/// stream, and returns when the output is complete. After an exception the output holds no meaningful values.
+class Projector {
+ public:
+  Projector(const Grid& grid, const Geometry& geometry, const ProjectorOptions& options = {});
+  Projector(Projector&& other) noexcept;
+  Projector& operator=(Projector&& other) noexcept;
+  ~Projector();
+
+  const Grid& grid() const;
+  const Geometry& geometry() const;
+
+  /// projections = A volume
+  void forward(ConstArrayView volume, ArrayView projections, const CallOptions& options = {});
+  /// volume = A' projections, with the very weights of `forward`.
+  void adjoint(ConstArrayView projections, ArrayView volume, const CallOptions& options = {});
+  /// Voxel-driven and faster than `adjoint`, which it approaches on smooth projections. It is not the adjoint of
+  /// any model. Throws InputError unless the volume lies wholly ahead of each source.
+  void unmatched_backproject(ConstArrayView projections, ArrayView volume, const CallOptions& options = {});
+
+  /// Where to keep vectors with this many values in all: on a listed GPU if they fit beside the projector's own
+  /// buffers, and else on the host. Throws InputError if the host cannot hold them either.
+  Place place_for(Index values) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// Projects a volume file into a scan file with the geometry of `like`. Neither has to fit in memory.
+RunReport project_to_file(const std::filesystem::path& volume, const Scan& like, const Output& output,
+                          const ProjectorOptions& options = {}, const ProgressCallback& on_progress = {});
+
+struct BackprojectOptions {
+  ProjectorOptions projector{};
+  bool unmatched = false;           ///< Projector::unmatched_backproject in place of the adjoint
+  std::filesystem::path preview{};  ///< if not empty, it gets a PNG of three orthogonal slices
+  ProgressCallback on_progress{};
+};
+
+/// Backprojects a scan's line integrals into a volume file. Neither has to fit in memory.
+RunReport backproject_to_file(const Scan& scan, const Grid& grid, const Output& output,
+                              const BackprojectOptions& options = {});
+
+}  // namespace ctrecon

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "ctrecon/projector.hpp"
+
+namespace ctrecon {
+
+enum class Method { sirt, os_sart, cgls, fista_tv };
+
+/// Takes the number of a finished iteration, from 1, and its residual. Return false to stop there with that result.
+using IterationCallback = std::function<bool(Index iteration, double residual)>;
+
+/// An option that the method cannot honor is an InputError.
+struct SolverOptions {
+  Method method = Method::cgls;
+  /// By default 100 for sirt, 10 for os_sart, 20 for cgls and 100 for fista_tv.
+  std::optional<Index> iterations{};
+  /// Not for cgls.
+  bool non_negative = false;
+  /// For os_sart. By default one for every 4 views, and at most 32.
+  std::optional<Index> subsets{};
+  /// For fista_tv: how far the total variation may move a voxel in one iteration, as a fraction of the mean
+  /// attenuation along the rays. It has no unit. By default 0.002.
+  std::optional<double> tv_weight{};
+  IterationCallback on_iteration{};
+  ProgressCallback on_progress{};
+};
+
+/// Solves A x = b, from the values that x holds. Returns |b - A x| / |b| after each iteration. Either array may be
+/// on the host or on a GPU; the solver works wherever Projector::place_for says. x is complete when it returns, and
+/// holds no meaningful values after an exception.
+std::vector<double> solve(Projector& A, ConstArrayView b, ArrayView x, const SolverOptions& options = {});
+
+enum class Start { zero, fdk };
+
+struct IterateOptions {
+  ProjectorOptions projector{};
+  SolverOptions solver{};
+  Start start = Start::zero;
+  std::filesystem::path preview{};  ///< if not empty, it gets a PNG of three orthogonal slices
+};
+
+/// Solves for a scan's line integrals, and writes the volume file. Both must fit in host memory.
+/// Returns the residuals.
+std::vector<double> iterate_to_file(const Scan& scan, const Grid& grid, const Output& output,
+                                    const IterateOptions& options = {});
+
+}  // namespace ctrecon

@@ -1,0 +1,72 @@
+#pragma once
+
+// Arrays on the host or on a GPU, and the arithmetic that solvers need on them.
+
+#include <array>
+#include <memory>
+#include <optional>
+
+#include "ctrecon/array.hpp"
+
+namespace ctrecon {
+
+/// Where a Vector lives.
+struct Place {
+  std::optional<int> gpu{};  ///< its index; none for host memory
+};
+
+/// Owns dense float32 values, zero at first.
+class Vector {
+ public:
+  /// Throws DevicesBusy if the GPU has no room.
+  Vector(const Shape& shape, Place place);
+  /// A copy.
+  Vector(ConstArrayView values, Place place);
+
+  ArrayView view() & { return {values_.get(), shape_, memory_}; }
+  ConstArrayView view() const& { return {values_.get(), shape_, memory_}; }
+  operator ArrayView() & { return view(); }
+  operator ConstArrayView() const& { return view(); }
+
+ private:
+  std::unique_ptr<float, void (*)(float*)> values_;
+  Shape shape_;
+  Memory memory_;
+};
+
+// The first argument takes the result, and may also be an operand. All arrays of a call must have one shape and,
+// except for assign, be in one place; otherwise it throws InputError. On a GPU the work is part of the default
+// stream.
+
+/// y = x
+void assign(ArrayView y, ConstArrayView x);
+/// y = value
+void fill(ArrayView y, double value);
+/// z = a x + b y
+void combine(ArrayView z, double a, ConstArrayView x, double b, ConstArrayView y);
+/// y += a x
+inline void add(ArrayView y, double a, ConstArrayView x) { combine(y, 1, y, a, x); }
+/// y *= x, value by value
+void multiply(ArrayView y, ConstArrayView x);
+/// y = 1 / y
+void invert(ArrayView y);
+/// y = max(y, least)
+void raise_to(ArrayView y, double least);
+void raise_to(ArrayView y, ConstArrayView least);
+
+/// Summed in double.
+double dot(ConstArrayView x, ConstArrayView y);
+double norm(ConstArrayView x);
+double largest(ConstArrayView x);
+
+/// A volume for each component, in the order x, y, z. None may overlap another array of the call.
+using Field = std::array<ArrayView, 3>;
+
+/// p[i] += weights[i] * (the next voxel along axis i - this one). The last voxel has no difference.
+void add_gradient(const Field& p, const std::array<double, 3>& weights, ConstArrayView x);
+/// x += div p, where div is minus the adjoint of that gradient.
+void add_divergence(ArrayView x, const std::array<double, 3>& weights, const Field& p);
+/// Shortens each voxel's vector to at most `length`.
+void limit_lengths(const Field& p, double length);
+
+}  // namespace ctrecon

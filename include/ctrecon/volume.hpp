@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+
+#include "ctrecon/array.hpp"
+#include "ctrecon/grid.hpp"
+#include "ctrecon/output.hpp"
+
+namespace ctrecon {
+
+struct Volume {
+  Grid grid;
+  Array values;
+};
+
+/// Reads a whole HDF5 volume file. Throws InputError.
+Volume read_volume(const std::filesystem::path& path);
+
+/// Writes values in 1/mm, from the host or a GPU, as an HDF5 volume file.
+void write_volume(const Grid& grid, ConstArrayView values, const Output& output);
+
+}  // namespace ctrecon

@@ -1,0 +1,180 @@
+// Both projectors and their adjoints are one walk along a ray, which either reads the voxels or adds to them.
+
+#include "cpu/computation.hpp"
+#include "geometry/stencil.hpp"
+
+namespace ctrecon::cpu {
+namespace {
+
+/// Calls visit(corner, voxel, weight) for the voxels of the block, which is turned along the ray's main axis.
+/// `corner`, 0 to 3, lets a sum run in four independent chains.
+template <Model kModel, bool kPartial, class Value, class Visit>
+void walk(Ray ray, RayStart start, const Block<Value>& voxels, Visit visit) {
+  const Block<Value> block = voxels;  // a copy, which no store to a voxel can change
+  const int width = block.size[1];
+  const int height = block.size[2];
+  ray.count_from(block.first[1], block.first[2]);
+  const Slices slices = slices_near(ray, {block.first[0], block.first[0] + block.size[0]}, width, height);
+  const Stencil<kModel, kPartial> stencil(ray);
+  const int first_row = stencil.rows_swapped() ? 1 : 0;
+  const Index to_second = stencil.rows_swapped() ? -block.stride[2] : block.stride[2];
+  const auto below = [](int index, int end) { return static_cast<unsigned>(index) < static_cast<unsigned>(end); };
+  for (int slice = slices.begin; slice < slices.end; ++slice) {
+    const float cover = kPartial ? start.cover(slice, ray.heading) : 1;
+    if (cover == 0) continue;
+    const Square square = stencil.at(slice, cover);
+    const int i = slice - block.first[0];
+    if (below(square.j, width - 1) && below(square.k, height - 1)) [[likely]] {
+      Value* const first = &block.at(i, square.j, square.k + first_row);
+      visit(0, first[0], square.first[0]);
+      visit(1, first[block.stride[1]], square.first[1]);
+      visit(2, first[to_second], square.second[0]);
+      visit(3, first[to_second + block.stride[1]], square.second[1]);
+      continue;
+    }
+    const auto visit_if_inside = [&](int j, int k, float weight) {
+      if (below(j, width) && below(k, height)) visit(0, block.at(i, j, k), weight);
+    };
+    for (int right = 0; right < 2; ++right) {
+      visit_if_inside(square.j + right, square.k + first_row, square.first[right]);
+      visit_if_inside(square.j + right, square.k + 1 - first_row, square.second[right]);
+    }
+  }
+}
+
+/// The rays of one view, and a box of voxels.
+template <class Value>
+class Sweep {
+ public:
+  Sweep(const Job& job, Index view, const Block<Value>& block, const Box& voxels)
+      : job_(job),
+        view_(job.tracing.views[view]),
+        starts_near_(view_.starts_near(voxels)),
+        turned_{block.along(0), block.along(1), block.along(2)} {}
+
+  Ray ray(int column, int row) const { return ray_of(job_.model, job_.tracing.frame, view_.rays, column, row); }
+
+  template <class Visit>
+  void follow(const Ray& ray, Visit visit) const {
+    using enum Model;
+    const RayStart start = view_.starts[ray.axis];
+    const Block<Value>& block = turned_[ray.axis];
+    if (job_.model == siddon) {
+      starts_near_ ? walk<siddon, true>(ray, start, block, visit) : walk<siddon, false>(ray, start, block, visit);
+    } else {
+      starts_near_ ? walk<interpolated, true>(ray, start, block, visit)
+                   : walk<interpolated, false>(ray, start, block, visit);
+    }
+  }
+
+ private:
+  const Job& job_;
+  const TracedView& view_;
+  bool starts_near_;
+  std::array<Block<Value>, 3> turned_;
+};
+
+/// Does `count` tasks on all threads, in rounds of some hundredths of a second. A task is about `samples` slices of
+/// rays.
+template <class Task>
+void in_rounds(const ExecutorSetup& setup, Index count, Index samples, const Pace& pace, Task task) {
+  constexpr Index kSamplesARound = Index{1} << 25;
+  const Index threads = setup.device.processors;
+  for (const Range round : cut({0, count}, threads * std::max<Index>(kSamplesARound / samples, 2))) {
+#pragma omp parallel for schedule(dynamic) num_threads(threads)
+    for (Index i = round.begin; i < round.end; ++i) task(i);
+    if (!pace(static_cast<double>(round.end) / static_cast<double>(count))) return;
+  }
+}
+
+/// A thread takes one row of pixels at a time.
+class ForwardProjection final : public Computation {
+ public:
+  explicit ForwardProjection(const ExecutorSetup& setup) : setup_(setup) {}
+
+  void add(const Step& step, const Pace& pace) override {
+    const Box& pixels = step.part.output;
+    const Index longest_ray = std::max({step.box.x.size(), step.box.y.size(), step.box.z.size()});
+    // The view is the fastest index, as the same row of the next view meets nearly the same voxels.
+    in_rounds(setup_, pixels.y.size() * pixels.z.size(), pixels.x.size() * longest_ray, pace, [&](Index task) {
+      const Index row = pixels.y.begin + task / pixels.z.size();
+      const Index view = pixels.z.begin + task % pixels.z.size();
+      add_row(step, {pixels.x, {row, row + 1}, {view, view + 1}});
+    });
+  }
+
+ private:
+  void add_row(const Step& step, const Box& row) const {
+    const Window window = setup_.job.tracing.views[row.z.begin].window(step.box, window_of(row));
+    if (window.empty()) return;
+    const Sweep sweep(setup_.job, row.z.begin, step.input(), step.box);
+    const Block<float> pixels = step.output(row);
+    for (int column = window.column_begin; column < window.column_end; ++column) {
+      const Ray ray = sweep.ray(column, window.row_begin);
+      std::array<float, 4> sums{};
+      sweep.follow(ray, [&](int corner, float voxel, float weight) { sums[corner] += weight * voxel; });
+      pixels.at(column - pixels.first[0], 0, 0) += (sums[0] + sums[1] + sums[2] + sums[3]) * ray.length;
+    }
+  }
+
+  const ExecutorSetup& setup_;
+};
+
+/// A thread takes one cube of voxels at a time, so no two add to the same one.
+class AdjointProjection final : public Computation {
+ public:
+  explicit AdjointProjection(const ExecutorSetup& setup) : setup_(setup) {}
+
+  void add(const Step& step, const Pace& pace) override {
+    const Box& voxels = step.part.output;
+    const auto cubes = [&](Index side) {
+      return std::array{ceil_div(voxels.x.size(), side), ceil_div(voxels.y.size(), side),
+                        ceil_div(voxels.z.size(), side)};
+    };
+    const auto count = [&](Index side) { return whole(cubes(side)).count(); };
+    // Each ray is set up anew for each cube, so they are as large as the cache and the threads allow.
+    Index side = 64;
+    while (side > 16 && count(side) < 2 * setup_.device.processors) side /= 2;
+    const std::array along = cubes(side);
+    const Index samples = std::max(side * side * side * step.box.z.size(), step.box.count() * side / count(side));
+    in_rounds(setup_, count(side), samples, pace, [&](Index task) {
+      const auto piece = [&](Range all, Index i) {
+        return Range{all.begin + i * side, std::min(all.begin + (i + 1) * side, all.end)};
+      };
+      add_cube(step, {piece(voxels.x, task % along[0]), piece(voxels.y, task / along[0] % along[1]),
+                      piece(voxels.z, task / along[0] / along[1])});
+    });
+  }
+
+ private:
+  void add_cube(const Step& step, const Box& cube) const {
+    const Block<const float> pixels = step.input();
+    for (int i = 0; i < pixels.size[2]; ++i) {
+      const Index view = step.box.z.begin + i;
+      const Window window = setup_.job.tracing.views[view].window(cube, window_of(step.box));
+      if (window.empty()) continue;
+      const Sweep sweep(setup_.job, view, step.output(cube), cube);
+      for (int row = window.row_begin; row < window.row_end; ++row) {
+        for (int column = window.column_begin; column < window.column_end; ++column) {
+          const Ray ray = sweep.ray(column, row);
+          const float value = ray.length * pixels.at(column - pixels.first[0], row - pixels.first[1], i);
+          sweep.follow(ray, [value](int /*corner*/, float& voxel, float weight) { voxel += weight * value; });
+        }
+      }
+    }
+  }
+
+  const ExecutorSetup& setup_;
+};
+
+}  // namespace
+
+std::unique_ptr<Computation> forward_projection(const ExecutorSetup& setup) {
+  return std::make_unique<ForwardProjection>(setup);
+}
+
+std::unique_ptr<Computation> adjoint_projection(const ExecutorSetup& setup) {
+  return std::make_unique<AdjointProjection>(setup);
+}
+
+}  // namespace ctrecon::cpu

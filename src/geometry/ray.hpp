@@ -1,0 +1,150 @@
+#pragma once
+
+// One ray's way through the voxels, for both projectors, their adjoints and every back end.
+//
+// A ray is followed slice by slice along its main axis, the one on which it passes the most voxels. Its place in a
+// slice is a fixed-point number, set up in double. Every device and every part thus finds the very same voxels, no
+// error builds up along the ray, and a ray that lies in a face has one side: that of the higher index.
+
+#include <cmath>
+#include <cstdint>
+
+#include "base/float_math.hpp"
+#include "ctrecon/model.hpp"
+
+namespace ctrecon {
+
+/// The two axes within the slices of a main axis, in the order x, y, z.
+CTRECON_HOST_DEVICE constexpr int across(int axis, int which) {
+  return which == 0 ? (axis == 0 ? 1 : 0) : (axis == 2 ? 1 : 2);
+}
+
+/// values[axis], without the indexed access that would move a GPU's registers to memory.
+template <class T>
+CTRECON_HOST_DEVICE constexpr T pick(const T (&values)[3], int axis) {
+  return axis == 0 ? values[0] : (axis == 1 ? values[1] : values[2]);
+}
+
+/// The rays of one view, in voxel indices. Pixel (column, row) adds its steps to `direction` in a cone beam, and
+/// to `origin` in a parallel one.
+struct ViewRays {
+  double origin[3];
+  double direction[3];
+  double column_step[3];
+  double row_step[3];
+};
+
+/// What the rays of all views share.
+struct RayFrame {
+  float voxel_size[3];  ///< mm
+  int middle[3];        ///< the slices at which rays are set up
+  bool parallel;
+};
+
+struct alignas(16) Ray {
+  static constexpr double kPositionUnit = 0x1p32;
+  static constexpr double kSlopeUnit = 0x1p30;
+
+  /// Along the two axes across, at slice 0. The whole part is the lower of the two voxels that a slice can add.
+  std::int64_t position[2];
+  std::int32_t slope[2];
+  float length;          ///< mm from one slice to the next
+  std::int16_t axis;     ///< the main one
+  std::int16_t heading;  ///< +1 toward higher slices, else -1
+
+  CTRECON_HOST_DEVICE std::int64_t position_at(int which, int slice) const {
+#ifdef __CUDA_ARCH__
+    // Left to itself, nvcc widens the factors outside the loops and then needs four instructions.
+    std::int64_t result;
+    asm("mad.wide.s32 %0, %1, %2, %3;" : "=l"(result) : "r"(slope[which]), "r"(4 * slice), "l"(position[which]));
+    return result;
+#else
+    return position[which] + std::int64_t{slope[which]} * 4 * slice;
+#endif
+  }
+  /// Makes voxel (j, k) of each slice count as (0, 0).
+  CTRECON_HOST_DEVICE void count_from(int j, int k) {
+    position[0] -= std::int64_t{j} << 32;
+    position[1] -= std::int64_t{k} << 32;
+  }
+};
+
+/// Of axes that tie to nine digits, the first counts, so that the rounding of a sine does not decide.
+inline constexpr double kAxisTie = 1e-9;
+
+CTRECON_HOST_DEVICE Ray ray_of(Model model, const RayFrame& frame, const ViewRays& view, double column,
+                               double row) {
+  double origin[3];
+  double direction[3];
+  for (int i = 0; i < 3; ++i) {
+    const double moved = fma(column, view.column_step[i],
+                             fma(row, view.row_step[i], frame.parallel ? view.origin[i] : view.direction[i]));
+    origin[i] = frame.parallel ? moved : view.origin[i];
+    direction[i] = frame.parallel ? view.direction[i] : moved;
+  }
+  int axis = fabs(direction[1]) > fabs(direction[0]) * (1 + kAxisTie) ? 1 : 0;
+  if (fabs(direction[2]) > fabs(pick(direction, axis)) * (1 + kAxisTie)) axis = 2;
+
+  Ray ray{};
+  ray.axis = static_cast<std::int16_t>(axis);
+  ray.heading = frame.parallel || pick(direction, axis) > 0 ? 1 : -1;
+  const double inverse = 1 / pick(direction, axis);
+  const int middle = pick(frame.middle, axis);
+  const float side = pick(frame.voxel_size, axis);
+  float squared_length = 1;
+  for (int which = 0; which < 2; ++which) {
+    const int other = across(axis, which);
+    const double slope = pick(direction, other) * inverse;
+    double position = fma(slope, middle - pick(origin, axis), pick(origin, other));
+    // A ray this far out misses any volume.
+    if (!(fabs(position) < 0x1p29)) position = 0x1p29;
+    const auto steps = static_cast<std::int32_t>(llrint(slope * Ray::kSlopeUnit));
+    ray.slope[which] = steps;
+    ray.position[which] = llrint(position * Ray::kPositionUnit) - std::int64_t{steps} * (4 * middle);
+    // Siddon's is the ray's lowest point in the slice, counted from the lower face of voxel 0.
+    if (model == Model::siddon) ray.position[which] += (std::int64_t{1} << 31) - 2 * llabs(steps);
+    const float rise = static_cast<float>(slope) * (pick(frame.voxel_size, other) / side);
+    squared_length += rise * rise;
+  }
+  ray.length = side * sqrtf(squared_length);
+  return ray;
+}
+
+/// Where a view's rays start along one axis.
+struct RayStart {
+  int slice;
+  float offset;  ///< from that slice's middle
+
+  /// The fraction of a slice's thickness that the ray covers.
+  CTRECON_HOST_DEVICE float cover(int at_slice, int heading) const {
+    return within_0_and_1(0.5F + static_cast<float>(heading) * (static_cast<float>(at_slice - slice) - offset));
+  }
+};
+
+/// Half-open.
+struct Slices {
+  int begin;
+  int end;
+};
+
+/// Those of `slices` in which the ray may add one of the voxels (0, 0) to (width - 1, height - 1), and a few more.
+CTRECON_HOST_DEVICE Slices slices_near(const Ray& ray, Slices slices, int width, int height) {
+  float first = 0;
+  auto last = static_cast<float>(slices.end - slices.begin);
+  for (int which = 0; which < 2; ++which) {
+    const std::int64_t position = ray.position_at(which, slices.begin);
+    const auto to_low = static_cast<float>(-(std::int64_t{1} << 32) - position);
+    const auto to_high = static_cast<float>((std::int64_t{which == 0 ? width : height} << 32) - position);
+    if (ray.slope[which] == 0) {
+      if (to_low > 0 || to_high <= 0) last = -1;
+      continue;
+    }
+    const float slices_a_unit = 0.25F * reciprocal(static_cast<float>(ray.slope[which]));
+    first = greater(first, lesser(to_low * slices_a_unit, to_high * slices_a_unit));
+    last = lesser(last, greater(to_low * slices_a_unit, to_high * slices_a_unit) + 1.5F);
+  }
+  if (!(first < last)) return {slices.end, slices.begin};
+  return {slices.begin + static_cast<int>(first), slices.begin + static_cast<int>(last)};
+}
+
+}  // namespace ctrecon

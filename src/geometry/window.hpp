@@ -1,0 +1,73 @@
+#pragma once
+
+// The pixels whose rays can meet a box, wherever the source is.
+
+#include "geometry/perspective.hpp"
+#include "geometry/ray.hpp"
+
+namespace ctrecon {
+
+/// Pixels of one view. Half-open.
+struct Window {
+  int column_begin;
+  int column_end;
+  int row_begin;
+  int row_end;
+
+  CTRECON_HOST_DEVICE bool empty() const { return column_end <= column_begin || row_end <= row_begin; }
+};
+
+/// A ViewMatrix that gives whole-detector indices, for bounds that hold despite float32.
+struct Caster {
+  ViewMatrix<float> matrix;
+  /// They exceed the rounding error of column - c * depth and row - r * depth for any pixel (c, r).
+  float column_slack;
+  float row_slack;
+
+  /// The pixels of `within` whose rays may meet the box from `low` to `high`, in voxel indices.
+  CTRECON_HOST_DEVICE Window window(const float (&low)[3], const float (&high)[3], const Window& within) const {
+    const auto left = static_cast<float>(within.column_begin);
+    const auto right = static_cast<float>(within.column_end);
+    const auto bottom = static_cast<float>(within.row_begin);
+    const auto top = static_cast<float>(within.row_end);
+    float least[2] = {right, top};
+    float most[2] = {left - 1, bottom - 1};
+    bool reaches_behind = false;
+    for (int corner = 0; corner < 8; ++corner) {
+      const float depth = at_corner(matrix.depth, low, high, corner);
+      const float column = at_corner(matrix.column, low, high, corner);
+      const float row = at_corner(matrix.row, low, high, corner);
+      reaches_behind |= !(depth > 1e-6F);
+      const float inverse = reciprocal(depth);
+      least[0] = lesser(least[0], (column - column_slack) * inverse);
+      least[1] = lesser(least[1], (row - row_slack) * inverse);
+      most[0] = greater(most[0], (column + column_slack) * inverse);
+      most[1] = greater(most[1], (row + row_slack) * inverse);
+    }
+    if (!reaches_behind) {
+      return {
+          static_cast<int>(ceilf(greater(least[0], left))), static_cast<int>(lesser(floorf(most[0]) + 1, right)),
+          static_cast<int>(ceilf(greater(least[1], bottom))), static_cast<int>(lesser(floorf(most[1]) + 1, top))};
+    }
+    // Such a box has no bounded shadow. It gets all pixels, unless it lies beyond one side of their pyramid.
+    int beyond = 15;
+    for (int corner = 0; corner < 8; ++corner) {
+      const float depth = at_corner(matrix.depth, low, high, corner);
+      const float column = at_corner(matrix.column, low, high, corner);
+      const float row = at_corner(matrix.row, low, high, corner);
+      beyond &= (column + column_slack < left * depth ? 1 : 0) | (column - column_slack > right * depth ? 2 : 0) |
+                (row + row_slack < bottom * depth ? 4 : 0) | (row - row_slack > top * depth ? 8 : 0);
+    }
+    return beyond != 0 ? Window{} : within;
+  }
+
+ private:
+  CTRECON_HOST_DEVICE static float at_corner(const float (&form)[4], const float (&low)[3], const float (&high)[3],
+                                             int corner) {
+    float value = form[3];
+    for (int axis = 0; axis < 3; ++axis) value += form[axis] * ((corner >> axis & 1) != 0 ? high[axis] : low[axis]);
+    return value;
+  }
+};
+
+}  // namespace ctrecon

@@ -1,0 +1,112 @@
+// The public functions that run a job into a file. Each claims its output before any long step.
+
+#include "base/notice.hpp"
+#include "base/stopwatch.hpp"
+#include "ctrecon/solvers.hpp"
+#include "devices/host.hpp"
+#include "fdk/reconstruction.hpp"
+#include "io/float_source.hpp"
+#include "io/records.hpp"
+#include "io/scan_contents.hpp"
+#include "io/scan_writer.hpp"
+#include "io/volume_output.hpp"
+#include "projectors/operator.hpp"
+#include "solvers/problem.hpp"
+
+namespace ctrecon {
+namespace {
+
+/// Runs the job and commits its file. The stopwatch has run since the setup began.
+template <class Run, class File>
+RunReport run_and_commit(const Stopwatch& stopwatch, File& file, Run run) {
+  const double setup_seconds = stopwatch.seconds();
+  RunReport report = run();
+  report.setup_seconds += setup_seconds;
+  report.sync_seconds = file.commit();
+  report.seconds = stopwatch.seconds();
+  return report;
+}
+
+}  // namespace
+
+RunReport fdk_to_file(const Scan& scan, const Grid& grid, const Output& output, const FdkOptions& options,
+                      const std::filesystem::path& preview) {
+  const Stopwatch stopwatch;
+  const ScanContents& contents = ScanContents::of(scan);
+  VolumeOutput volume(grid, output, preview, contents.files);
+  Reconstruction reconstruction(contents.geometry, grid, options, contents.prepare(options.on_notice));
+  Sink& sink = volume.begin(fdk_record(contents.settings_json, grid, options));
+  return run_and_commit(stopwatch, volume, [&] { return reconstruction.run(*contents.frames, sink); });
+}
+
+RunReport project_to_file(const std::filesystem::path& volume, const Scan& like, const Output& output,
+                          const ProjectorOptions& options, const ProgressCallback& on_progress) {
+  const Stopwatch stopwatch;
+  const ScanContents& contents = ScanContents::of(like);
+  const VolumeReader reader(volume);
+  std::vector<std::filesystem::path> inputs = contents.files;
+  std::ranges::copy(reader.files(), std::back_inserter(inputs));
+  PendingFile file(output, inputs);
+  Operator forward(Operation::forward, reader.grid(), contents.geometry, options);
+  RawArraySink sink(file.file(), lay_out_scan(file, contents.geometry, contents.orbit, 0).frames);
+  const FloatSource voxels(reader.voxels(), reader.grid().shape());
+  return run_and_commit(stopwatch, file, [&] { return forward.runner().run(voxels, sink, on_progress); });
+}
+
+RunReport backproject_to_file(const Scan& scan, const Grid& grid, const Output& output,
+                              const BackprojectOptions& options) {
+  const Stopwatch stopwatch;
+  const ScanContents& contents = ScanContents::of(scan);
+  const NoticeCallback& on_notice = options.projector.on_notice;
+  VolumeOutput volume(grid, output, options.preview, contents.files);
+  Operator backward(options.unmatched ? Operation::unmatched : Operation::adjoint, grid, contents.geometry,
+                    options.projector);
+  const FloatSource pixels(*contents.frames, contents.geometry.shape(), contents.prepare(on_notice));
+  // Line integrals have no unit, and the weights are lengths.
+  Sink& sink = volume.begin(backproject_record(contents.settings_json, grid, options), "mm");
+  RunReport report =
+      run_and_commit(stopwatch, volume, [&] { return backward.runner().run(pixels, sink, options.on_progress); });
+  if (pixels.repaired()) notify(on_notice, kNonFiniteNotice);
+  return report;
+}
+
+std::vector<double> iterate_to_file(const Scan& scan, const Grid& grid, const Output& output,
+                                    const IterateOptions& given) {
+  const ScanContents& contents = ScanContents::of(scan);
+  const Geometry& geometry = contents.geometry;
+  IterateOptions options = given;
+  options.solver = solvers::resolved(given.solver, geometry.shape()[0]);
+  const ProjectorOptions& devices = options.projector;
+  // The steps before the solver can be stopped, but count as no progress.
+  const ProgressCallback& on_progress = options.solver.on_progress;
+  const ProgressCallback may_go_on = [&](double /*fraction*/) { return !on_progress || on_progress(0); };
+
+  VolumeOutput volume(grid, output, options.preview, contents.files);
+  Projector A(grid, geometry, devices);
+  A.place_for(solvers::values_needed(options.solver.method, A));  // refuses at once what cannot fit
+  check_host_holds(grid.size().prod() + whole(geometry.shape()).count(), "the scan and the volume");
+  std::optional<Fdk> start;
+  if (options.start == Start::fdk) {
+    try {
+      start.emplace(geometry, grid,
+                    FdkOptions{.precision = devices.precision,
+                               .devices = devices.devices,
+                               .host_memory = devices.host_memory,
+                               .on_progress = may_go_on,
+                               .on_notice = devices.on_notice});
+    } catch (const InputError& error) {
+      throw InputError(std::string("this scan allows no --start fdk, so leave that out: ") + error.what());
+    }
+  }
+
+  const Array b = read_line_integrals(scan, devices.on_notice, may_go_on);
+  Array x(grid.shape());
+  if (start) (*start)(b, x);
+  start.reset();
+  std::vector<double> residuals = solve(A, b, x, options.solver);
+  volume.write(x, iterate_record(contents.settings_json, grid, options, residuals));
+  volume.commit();
+  return residuals;
+}
+
+}  // namespace ctrecon

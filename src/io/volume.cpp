@@ -1,0 +1,19 @@
+#include "ctrecon/volume.hpp"
+
+#include "io/float_source.hpp"
+#include "io/volume_output.hpp"
+
+namespace ctrecon {
+
+Volume read_volume(const std::filesystem::path& path) {
+  const VolumeReader reader(path);
+  return {reader.grid(), FloatSource(reader.voxels(), reader.grid().shape()).read_all("the volume")};
+}
+
+void write_volume(const Grid& grid, ConstArrayView values, const Output& output) {
+  VolumeOutput volume(grid, output, {}, {});
+  volume.write(values, "{}");
+  volume.commit();
+}
+
+}  // namespace ctrecon

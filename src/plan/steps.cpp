@@ -1,0 +1,90 @@
+#include "plan/steps.hpp"
+
+namespace ctrecon {
+namespace {
+
+/// One pass of the filter should stay in a GPU's L2 cache.
+constexpr Index kMaxTransformBytes = 16 * kMiB;
+
+/// Larger tiles save more than longer steps do, so the input gets at most a third of the memory.
+bool leaves_room_for_tiles(const Allocations& sizes, const Budget& budget) {
+  return sizes.input() <= budget.bytes / 3;
+}
+
+void choose_layers(const Job& job, const Budget& budget, Buffers& buffers) {
+  const Device& device = budget.device;
+  const Index transforms_afforded =
+      std::max<Index>(std::min(budget.bytes / 32, kMaxTransformBytes) / (job.fft_length * 2 * kFloatBytes), 1);
+  buffers.layers =
+      std::min({kMaxLayers, std::max(job.views(), job.views_to_allow_for), device.max_texture_layered[2]});
+  for (;; buffers.layers /= 2) {
+    const Index useful = device.gpu ? buffers.layers * ceil_div(buffers.height, 2) : device.processors;
+    buffers.transforms = std::clamp<Index>(useful, 1, transforms_afforded);
+    const Allocations sizes(job, device, buffers);
+    const bool fits = leaves_room_for_tiles(sizes, budget) && (device.gpu || sizes.texture <= kMaxCpuTextureBytes);
+    if (fits || buffers.layers == 1) return;
+  }
+}
+
+/// It depends on neither the part nor the views in use, so one set of buffers serves all calls.
+void choose_brick(const Job& job, const Budget& budget, Buffers& buffers) {
+  const bool forward = job.operation == Operation::forward;
+  const Box& input = job.input();
+  const TextureExtent& texture = budget.device.max_texture_layered;
+  // Any side of a brick of voxels may become the layers of a texture.
+  const TextureExtent limit =
+      forward ? TextureExtent{std::ranges::min(texture), std::ranges::min(texture), std::ranges::min(texture)}
+              : TextureExtent{texture[0], texture[1], std::min(texture[2], kMaxAdjointViews)};
+  const TextureExtent all{input.x.size(), input.y.size(),
+                          forward ? input.z.size() : std::max(job.views(), job.views_to_allow_for)};
+  // Larger bricks would save next to nothing. It also keeps the index of a ray within 32 bits.
+  const Index most_values = (Index{1} << (forward ? 28 : 25)) / (budget.device.gpu ? 1 : 4);
+  // The side that is longest by this measure is cut: whole lines are the fastest to read.
+  const TextureExtent weight{1, 2, 32};
+
+  const std::array sides{&buffers.width, &buffers.height, &buffers.layers};
+  for (int axis = 0; axis < 3; ++axis) *sides[axis] = cut_evenly({0, all[axis]}, limit[axis]).front().size();
+  while (buffers.width * buffers.height * buffers.layers > most_values ||
+         !leaves_room_for_tiles({job, budget.device, buffers}, budget)) {
+    const int axis = std::ranges::max({2, 1, 0}, {}, [&](int i) { return (*sides[i] - 1) * weight[i]; });
+    if (!shorten(*sides[axis], 1)) return;
+  }
+}
+
+}  // namespace
+
+Buffers with_room_for_steps(const Job& job, const Budget& budget, Buffers buffers) {
+  (job.traces_rays() ? choose_brick : choose_layers)(job, budget, buffers);
+  const Allocations sizes(job, budget.device, buffers);
+  const Index largest_copy = std::max({sizes.raw_input, sizes.flats, buffers.tile_values * kFloatBytes});
+  buffers.slot_bytes = std::min(budget.slot_bytes, round_up(largest_copy + 1, kMinSlotBytes));
+  return buffers;
+}
+
+std::vector<Box> steps_of(const Job& job, const Buffers& buffers, const Part& part) {
+  std::vector<Box> steps;
+  if (part.input.empty()) return steps;
+  for (const Range z : cut(part.input.z, buffers.layers)) {
+    for (const Range y : cut(part.input.y, buffers.height)) {
+      // The filter needs whole rows.
+      for (const Range x : cut(part.input.x, job.traces_rays() ? buffers.width : job.columns()))
+        steps.push_back({x, y, z});
+    }
+  }
+  return steps;
+}
+
+std::vector<Range> cut_evenly(Range range, Index longest) {
+  longest = std::min(longest, range.size());
+  const Index even = ceil_div(range.size(), ceil_div(range.size(), longest));
+  return cut(range, std::min(round_up(even, kRunLength), longest));
+}
+
+bool shorten(Index& side, Index floor) {
+  if (side <= floor) return false;
+  const Index shorter = side * 85 / 100;
+  side = std::max(floor, shorter >= kRunLength ? shorter / kRunLength * kRunLength : shorter);
+  return true;
+}
+
+}  // namespace ctrecon

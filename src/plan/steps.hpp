@@ -1,0 +1,24 @@
+#pragma once
+
+// A part takes its input in steps, each of which fits the device's buffers.
+
+#include <vector>
+
+#include "plan/buffers.hpp"
+
+namespace ctrecon {
+
+/// Chooses all of the buffers but the tiles. For a job that goes voxel by voxel, the width and the height are
+/// given.
+Buffers with_room_for_steps(const Job& job, const Budget& budget, Buffers buffers);
+
+/// They cover the part's input exactly, z slowest.
+std::vector<Box> steps_of(const Job& job, const Buffers& buffers, const Part& part);
+
+/// As few pieces as `longest` allows, about equal, and in whole runs if that adds none.
+std::vector<Range> cut_evenly(Range range, Index longest);
+
+/// Makes `side` about 15% shorter, in whole runs while it can. False if it is at `floor` already.
+bool shorten(Index& side, Index floor);
+
+}  // namespace ctrecon

@@ -1,0 +1,76 @@
+// OS-SART: for each subset s of the views in turn,  x <- x + C As' Rs (bs - As x).
+// Rs inverts the row sums of As. C inverts each voxel's largest column sum in any subset, so one volume serves all.
+
+#include <numeric>
+
+#include "solvers/problem.hpp"
+
+namespace ctrecon::solvers {
+namespace {
+
+struct Subset {
+  std::vector<Index> views;
+  Vector b;
+  Vector R;
+};
+
+/// Each takes every n-th view. They follow in golden-ratio steps, so each differs much from those just before.
+std::vector<Subset> subsets_of(const Problem& problem, Index n) {
+  Index stride = n * 618 / 1000;
+  while (std::gcd(stride, n) != 1) ++stride;
+  std::vector<Subset> subsets;
+  for (Index s = 0; s < n; ++s) {
+    std::vector<Index> views;
+    for (Index view = s * stride % n; view < problem.b.shape[0]; view += n) views.push_back(view);
+    const Shape shape{std::ssize(views), problem.b.shape[1], problem.b.shape[2]};
+    subsets.push_back({views, {shape, problem.place}, {shape, problem.place}});
+    for (Index i = 0; i < shape[0]; ++i) assign(subsets.back().b.view().slab(i), problem.b.slab(views[i]));
+  }
+  return subsets;
+}
+
+void os_sart(const Problem& problem) {
+  Watched& A = problem.A;
+  const ArrayView x = problem.x;
+  std::vector<Subset> subsets = subsets_of(problem, problem.options.subsets.value());
+  Vector whole_r = problem.projections();
+  Vector C = problem.volume();
+  Vector update = problem.volume();
+
+  // Rs = 1 / (As 1),  C = 1 / max(As' 1)
+  fill(whole_r, 1);
+  for (Subset& s : subsets) {
+    fill(update, 1);
+    A.forward(update, s.R, s.views);
+    problem.invert_row_sums(s.R);
+    A.adjoint(whole_r.view().slab(0, std::ssize(s.views)), update, s.views);
+    raise_to(C, update);
+  }
+  Problem::invert_column_sums(C);
+
+  do {
+    for (const Subset& s : subsets) {
+      const ArrayView r = whole_r.view().slab(0, std::ssize(s.views));
+      A.forward(x, r, s.views);
+      combine(r, 1, s.b, -1, r);
+      multiply(r, s.R);
+      A.adjoint(r, update, s.views);
+      multiply(update, C);
+      add(x, 1, update);
+      problem.constrain(x);
+    }
+    problem.residual(whole_r);
+  } while (problem.goes_on(norm(whole_r)));
+}
+
+}  // namespace
+
+const Solver kOsSart{.name = "os-sart",
+                     .run = os_sart,
+                     .default_iterations = 10,
+                     .volumes = 2,
+                     .scans = 3,
+                     .passes_to_start = 2,
+                     .passes_an_iteration = 3};
+
+}  // namespace ctrecon::solvers

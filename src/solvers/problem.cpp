@@ -1,0 +1,103 @@
+#include "solvers/problem.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "ctrecon/errors.hpp"
+
+namespace ctrecon::solvers {
+
+Watched::Watched(Projector& projector, ProgressCallback on_progress, double passes)
+    : projector_(projector),
+      on_progress_(std::move(on_progress)),
+      all_views_(passes * static_cast<double>(projector.geometry().shape()[0])) {}
+
+CallOptions Watched::count_call(const std::vector<Index>& views) {
+  CallOptions options{.views = views};
+  if (!on_progress_) return options;
+  const auto count = static_cast<double>(views.empty() ? projector_.geometry().shape()[0] : std::ssize(views));
+  const auto report = [this, before = views_done_, count](double fraction) {
+    return on_progress_((before + fraction * count) / all_views_);
+  };
+  views_done_ += count;
+  // A callback makes a call wait for its result, which only a long one can afford.
+  constexpr double kUpdatesOfALongCall = 1e9;
+  if (count * static_cast<double>(grid().size().prod()) > kUpdatesOfALongCall) {
+    options.on_progress = report;
+  } else if (!report(0)) {
+    throw Cancelled("stopped before the last iteration");
+  }
+  return options;
+}
+
+void Watched::forward(ConstArrayView volume, ArrayView projections, const std::vector<Index>& views) {
+  projector_.forward(volume, projections, count_call(views));
+}
+
+void Watched::adjoint(ConstArrayView projections, ArrayView volume, const std::vector<Index>& views) {
+  projector_.adjoint(projections, volume, count_call(views));
+}
+
+void Problem::invert_row_sums(ArrayView sums) const {
+  raise_to(sums, A.grid().voxel_size().minCoeff());
+  invert(sums);
+}
+
+void Problem::invert_column_sums(ArrayView sums) {
+  raise_to(sums, std::max<double>(1e-3 * largest(sums), std::numeric_limits<float>::min()));
+  invert(sums);
+}
+
+const Solver& solver_for(Method method) {
+  switch (method) {
+    case Method::sirt: return kSirt;
+    case Method::os_sart: return kOsSart;
+    case Method::fista_tv: return kFistaTv;
+    case Method::cgls: break;
+  }
+  return kCgls;
+}
+
+Index values_needed(Method method, const Projector& A) {
+  const Solver& solver = solver_for(method);
+  const auto [views, rows, columns] = A.geometry().shape();
+  return (solver.volumes + 1) * A.grid().size().prod() + (solver.scans + 1) * views * rows * columns;
+}
+
+SolverOptions resolved(SolverOptions options, Index views) {
+  const Solver& solver = solver_for(options.method);
+  const auto only_for = [&](Method method, bool given, const char* flag) {
+    if (given && options.method != method) {
+      throw InputError(
+          fmt::format("{} is for --method {}, not for {}", flag, solver_for(method).name, solver.name));
+    }
+  };
+  only_for(Method::os_sart, options.subsets.has_value(), "--subsets");
+  only_for(Method::fista_tv, options.tv_weight.has_value(), "--tv-weight");
+  if (options.non_negative && options.method == Method::cgls) {
+    throw InputError("cgls cannot keep to --non-negative; choose --method sirt, os-sart or fista-tv");
+  }
+
+  options.iterations = options.iterations.value_or(solver.default_iterations);
+  if (*options.iterations < 1)
+    throw InputError(fmt::format("--iterations is {}, but must be 1 or more", *options.iterations));
+  if (options.method == Method::os_sart) {
+    options.subsets = options.subsets.value_or(std::clamp<Index>(views / 4, 1, 32));
+    if (*options.subsets < 1 || *options.subsets > views) {
+      throw InputError(
+          fmt::format("--subsets is {}, but must be 1 to the number of views, {}", *options.subsets, views));
+    }
+  }
+  if (options.method == Method::fista_tv) {
+    options.tv_weight = options.tv_weight.value_or(0.002);
+    if (!(*options.tv_weight >= 0 && std::isfinite(*options.tv_weight))) {
+      throw InputError(fmt::format("--tv-weight is {}, but must be 0 or more", *options.tv_weight));
+    }
+  }
+  return options;
+}
+
+}  // namespace ctrecon::solvers

@@ -1,0 +1,164 @@
+#include "reference/projectors.hpp"
+
+#include <Eigen/Geometry>
+#include <algorithm>
+#include <cmath>
+
+namespace ctrecon::reference {
+namespace {
+
+using Eigen::Vector2d;
+using Eigen::Vector3d;
+using Visit = std::function<void(const GridSize& voxel, double weight)>;
+using Voxels = Eigen::AlignedBox<Index, 3>;
+
+/// origin + t direction for t >= start, in voxel indices. t counts mm.
+struct Line {
+  Line(const Linear& op, const Voxel& pixel) {
+    const View& view = op.geometry.views()[pixel.z];
+    const auto from_middle = [](Index i, Index count) { return static_cast<double>(2 * i + 1 - count) / 2; };
+    const Vector3d at = view.detector_middle + from_middle(pixel.x, op.geometry.columns()) * view.column_step +
+                        from_middle(pixel.y, op.geometry.rows()) * view.row_step;
+    const bool parallel = op.geometry.beam() == Beam::parallel;
+    origin = ((parallel ? at : view.source) - op.grid.position(0, 0, 0)).cwiseQuotient(op.grid.voxel_size());
+    direction = (parallel ? view.source : at - view.source).normalized().cwiseQuotient(op.grid.voxel_size());
+    // The cosine of 90 degrees is not quite 0.
+    for (double& component : direction) component = std::abs(component) < 1e-12 * direction.norm() ? 0 : component;
+    start = parallel ? -HUGE_VAL : 0;
+  }
+  double time_at(int axis, double index) const { return (index - origin[axis]) / direction[axis]; }
+
+  Vector3d origin;
+  Vector3d direction;
+  double start;
+};
+
+/// Sorts the crossings of all faces, and gives each stretch between two to the voxel at its middle.
+void trace_lengths(const Line& line, const Voxels& within, const Visit& visit) {
+  std::vector<double> times;
+  for (int axis = 0; axis < 3; ++axis) {
+    for (Index face = within.min()[axis]; face <= within.max()[axis] + 1 && line.direction[axis] != 0; ++face) {
+      times.push_back(std::max(line.time_at(axis, static_cast<double>(face) - 0.5), line.start));
+    }
+  }
+  std::ranges::sort(times);
+  for (std::size_t i = 1; i < times.size(); ++i) {
+    const Vector3d middle = line.origin + (times[i - 1] + times[i]) / 2 * line.direction;
+    // A face belongs to the voxel above it.
+    const GridSize voxel = (middle.array() + 0.5 + 1e-10).floor().cast<Index>();
+    if (within.contains(voxel)) visit(voxel, times[i] - times[i - 1]);
+  }
+}
+
+void trace_samples(const Line& line, const Voxels& within, const Visit& visit) {
+  int main = 0;
+  for (const int axis : {1, 2}) {
+    if (std::abs(line.direction[axis]) > (1 + 1e-9) * std::abs(line.direction[main])) main = axis;
+  }
+  const double thickness = 1 / std::abs(line.direction[main]);
+  for (Index slice = within.min()[main]; slice <= within.max()[main]; ++slice) {
+    const double time = line.time_at(main, static_cast<double>(slice));
+    const double length = std::clamp(time + thickness / 2 - line.start, 0.0, thickness);
+    Vector3d point = line.origin + time * line.direction;
+    point[main] = static_cast<double>(slice);
+    for (int corner = 0; corner < 8; ++corner) {
+      const GridSize voxel =
+          point.array().floor().cast<Index>().matrix() + GridSize(corner & 1, corner >> 1 & 1, corner >> 2);
+      if (within.contains(voxel)) visit(voxel, length * (1 - (voxel.cast<double>() - point).array().abs()).prod());
+    }
+  }
+}
+
+double ray_sum(const Linear& op, const Voxel& pixel, const Voxels& within, const Samples& volume) {
+  double sum = 0;
+  (op.model == Model::siddon ? trace_lengths : trace_samples)(
+      Line(op, pixel), within,
+      [&](const GridSize& at, double weight) { sum += weight * volume(at.z(), at.y(), at.x()); });
+  return sum;
+}
+
+/// Where a point falls on the detector, as (column, row), and its depth over the detector's.
+std::pair<Vector2d, double> cast(const Geometry& geometry, const View& view, const Vector3d& point) {
+  const bool parallel = geometry.beam() == Beam::parallel;
+  Eigen::Matrix3d frame;
+  frame << view.column_step, view.row_step, parallel ? view.source : Vector3d(view.detector_middle - view.source);
+  const Vector3d solved = frame.inverse() * (point - (parallel ? view.detector_middle : view.source));
+  const double depth = parallel ? 1 : solved.z();
+  return {solved.head<2>() / depth + Vector2d(geometry.columns() - 1, geometry.rows() - 1) / 2, depth};
+}
+
+/// Tries every ray that passes within two voxels.
+double adjoint_at(const Linear& op, const Voxel& voxel, const Samples& projections) {
+  const GridSize at(voxel.x, voxel.y, voxel.z);
+  const Eigen::AlignedBox2d detector(Vector2d::Zero(), Vector2d(op.geometry.columns() - 1, op.geometry.rows() - 1));
+  double sum = 0;
+  for (Index view = 0; view < op.geometry.shape()[0]; ++view) {
+    Eigen::AlignedBox2d near;
+    for (int corner = 0; corner < 8; ++corner) {
+      const GridSize by = at + 4 * GridSize(corner & 1, corner >> 1 & 1, corner >> 2) - GridSize::Constant(2);
+      const auto [pixel, depth] =
+          cast(op.geometry, op.geometry.views()[view], op.grid.position(by.x(), by.y(), by.z()));
+      depth > 0 ? near.extend(pixel) : near.extend(detector);
+    }
+    near.clamp(detector);
+    if (near.isEmpty()) continue;
+    const Eigen::AlignedBox<Index, 2> pixels = near.cast<Index>();
+    for (Index row = pixels.min().y(); row <= pixels.max().y(); ++row) {
+      for (Index column = pixels.min().x(); column <= pixels.max().x(); ++column) {
+        sum += ray_sum(op, {column, row, view}, {at, at},
+                       [&](Index, Index, Index) { return projections(view, row, column); });
+      }
+    }
+  }
+  return sum;
+}
+
+/// Interpolates the values times the density of the rays at the voxel.
+double unmatched_at(const Linear& op, const Voxel& voxel, const Samples& projections) {
+  double sum = 0;
+  for (Index index = 0; index < op.geometry.shape()[0]; ++index) {
+    const View& view = op.geometry.views()[index];
+    const auto [pixel, depth] = cast(op.geometry, view, op.grid.position(voxel.x, voxel.y, voxel.z));
+    for (int corner = 0; corner < 4; ++corner) {
+      const Index column = static_cast<Index>(std::floor(pixel.x())) + corner % 2;
+      const Index row = static_cast<Index>(std::floor(pixel.y())) + corner / 2;
+      if (column < 0 || column >= op.geometry.columns() || row < 0 || row >= op.geometry.rows()) continue;
+      const Vector3d direction = Line(op, {column, row, index}).direction.cwiseProduct(op.grid.voxel_size());
+      const double area = std::abs(view.column_step.cross(view.row_step).dot(direction)) * depth * depth;
+      sum += (1 - (Vector2d(column, row) - pixel).array().abs()).prod() * projections(index, row, column) / area;
+    }
+  }
+  return sum * op.grid.voxel_size().prod();
+}
+
+}  // namespace
+
+std::vector<double> Linear::apply(const Samples& input, std::span<const Voxel> outputs) const {
+  const Voxels all(GridSize::Zero(), grid.size() - GridSize::Ones());
+  std::vector<double> values(outputs.size());
+#pragma omp parallel for schedule(dynamic, 8)
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    values[i] = operation == Operation::forward
+                    ? ray_sum(*this, outputs[i], all, input)
+                    : (operation == Operation::adjoint ? adjoint_at : unmatched_at)(*this, outputs[i], input);
+  }
+  return values;
+}
+
+Deviation Linear::deviation(const Spots& spots, const Samples& input, Precision precision) const {
+  // A slope has 30 bits, and a float32 sum loses some more.
+  double allowed = std::max(2e-5, 1e-8 * static_cast<double>(grid.size().maxCoeff()));
+  if (operation == Operation::forward && model == Model::interpolated && precision == Precision::fast)
+    allowed += 6e-3;
+  if (operation == Operation::unmatched) allowed = allowed_by_voxels(geometry, precision);
+  return {spots.values, apply(input, spots.voxels), allowed};
+}
+
+void call(Projector& projector, Operation operation, ConstArrayView input, ArrayView output,
+          const CallOptions& options) {
+  if (operation == Operation::forward) return projector.forward(input, output, options);
+  if (operation == Operation::adjoint) return projector.adjoint(input, output, options);
+  projector.unmatched_backproject(input, output, options);
+}
+
+}  // namespace ctrecon::reference

@@ -1,0 +1,233 @@
+#include "ctrecon/solvers.hpp"
+
+#include "support/on_device.hpp"
+#include "support/operators.hpp"
+#include "support/refusal.hpp"
+
+namespace ctrecon {
+namespace {
+
+constexpr std::array kMethods{Method::sirt, Method::os_sart, Method::cgls, Method::fista_tv};
+
+class VectorOperations : public OnEachBackend {
+ protected:
+  Vector of(std::vector<float> values) const {
+    return {ConstArrayView{values.data(), {1, 1, std::ssize(values)}}, place};
+  }
+  static std::vector<float> values(ConstArrayView x) {
+    std::vector<float> copy(x.size());
+    assign({copy.data(), x.shape}, x);
+    return copy;
+  }
+
+  const Place place = on_gpu() ? Place{0} : Place{};
+};
+CTRECON_RUN_ON_EACH_BACKEND(VectorOperations);
+
+TEST_P(VectorOperations, GiveKnownAnswers) {
+  using testing::ElementsAre;
+  const Vector x = of({1, -2, 4});
+  Vector y = of({3, 5, -1});
+  EXPECT_EQ(dot(x, y), -11);
+  combine(y, 2, x, -1, y);
+  EXPECT_THAT(values(y), ElementsAre(-1, -9, 9));
+  multiply(y, x);
+  EXPECT_THAT(values(y), ElementsAre(-1, 18, 36));
+  raise_to(y, 2);
+  EXPECT_THAT(values(y), ElementsAre(2, 18, 36));
+  assign(y, x);
+  invert(y);
+  raise_to(y, x);
+  EXPECT_THAT(values(y), ElementsAre(1, -0.5, 4));
+  fill(y, -3);
+  EXPECT_EQ(largest(y), -3);
+
+  std::array p{of({0, 0, 0}), of({4, 0, 0}), of({0, 0, 0})};
+  add_gradient({p[0], p[1], p[2]}, {1, 7, 7}, x);
+  limit_lengths({p[0], p[1], p[2]}, 2.5);
+  EXPECT_THAT(values(p[0]), testing::Pointwise(testing::FloatEq(), {-1.5F, 2.5F, 0.0F}));
+  EXPECT_THAT(values(p[1]), testing::Pointwise(testing::FloatEq(), {2.0F, 0.0F, 0.0F}));
+}
+
+TEST_P(VectorOperations, SumInDouble) {
+  Vector x({3, 1001, 1007}, place);
+  fill(x, 1e25);
+  EXPECT_NEAR(norm(x) / double{1e25F}, std::sqrt(3.0 * 1001 * 1007), 1e-8);
+}
+
+TEST_P(VectorOperations, TheDivergenceIsMinusTheGradientsAdjoint) {
+  const Shape shape{5, 6, 7};
+  const Vector noise(reference::noise_array({20, 6, 7}, 0), place);
+  const ConstArrayView x = noise.view().slab(15, 5);
+  std::array p{Vector(noise.view().slab(0, 5), place), Vector(noise.view().slab(5, 5), place),
+               Vector(noise.view().slab(10, 5), place)};
+  std::array gradient{Vector(shape, place), Vector(shape, place), Vector(shape, place)};
+  Vector divergence(shape, place);
+  add_gradient({gradient[0], gradient[1], gradient[2]}, {1, 2, 3}, x);
+  add_divergence(divergence, {1, 2, 3}, {p[0], p[1], p[2]});
+  const double expected = dot(gradient[0], p[0]) + dot(gradient[1], p[1]) + dot(gradient[2], p[2]);
+  EXPECT_GT(std::abs(expected), 0.1);
+  EXPECT_NEAR(-dot(x, divergence), expected, 1e-4);
+}
+
+TEST_P(VectorOperations, RefuseArraysThatDoNotGoTogether) {
+  Vector x({4, 2, 2}, place);
+  EXPECT_THAT([&] { add(x, 1, x.view().slab(0)); }, IsRefusedWith("must have 4 x 2 x 2"));
+  EXPECT_THAT([&] { add(x.view().slab(0, 2), 1, x.view().slab(1, 2)); }, IsRefusedWith("overlaps"));
+  EXPECT_THAT([&] { x.view().slab(3, 2); }, IsRefusedWith("does not lie within"));
+  EXPECT_THAT([] { Vector({1, 1, 1}, {99}); }, testing::Throws<InputError>());
+  if (on_gpu()) {
+    EXPECT_THAT([&] { add(x, 1, Array({4, 2, 2})); }, IsRefusedWith("different places"));
+  }
+}
+
+/// Lengths are `unit` mm. The data is the projection of `truth`, so a solver can reach it.
+struct Experiment {
+  Experiment(const std::string& devices, Index views, double unit = 1)
+      : A(plain_grid(16, 16, 6, unit),
+          Geometry({48 * unit, 96 * unit, 10, 28, 1.7 * unit, 1.7 * unit, {}, {}, 0, even_angles(views)}),
+          quietly_on(devices, Model::interpolated, Precision::fast)),
+        truth(A.grid().shape()),
+        b(A.geometry().shape()) {
+    for (const reference::Voxel& at : reference::every_voxel(truth).voxels) {
+      const Eigen::Vector3d position = A.grid().position(at.x, at.y, at.z) / unit;
+      const double value = position.head<2>().norm() > 6.5                    ? 0
+                           : (position - Eigen::Vector3d(2, 1, 0)).norm() < 3 ? 0.2
+                                                                              : 0.1;
+      truth(at.z, at.y, at.x) = static_cast<float>(value / unit);
+    }
+    A.forward(truth, b);
+  }
+
+  Array solved(const SolverOptions& options) {
+    Array x(truth.shape());
+    residuals = solve(A, b, x, options);
+    return x;
+  }
+  double error(Array x) const {
+    add(x, -1, truth);
+    return norm(x) / norm(truth);
+  }
+
+  Projector A;
+  Array truth;
+  Array b;
+  std::vector<double> residuals;
+};
+
+using Solving = OnEachBackend;
+CTRECON_RUN_ON_EACH_BACKEND(Solving);
+
+TEST_P(Solving, EachMethodNearsTheTruthAndReportsItsTrueResidual) {
+  Experiment experiment(devices(), 32);
+  for (const Method method : kMethods) {
+    SCOPED_TRACE(static_cast<int>(method));
+    const Array x = experiment.solved({.method = method});
+    EXPECT_LT(experiment.error(x), 0.1);
+    Array r(experiment.b.shape());
+    experiment.A.forward(x, r);
+    add(r, -1, experiment.b);
+    EXPECT_NEAR(experiment.residuals.back(), norm(r) / norm(experiment.b), 1e-5);
+    EXPECT_LT(experiment.residuals.back(), 0.02);
+  }
+}
+
+TEST_P(Solving, DoesNotDependOnTheUnitOfLength) {
+  for (const Method method : kMethods) {
+    const SolverOptions options{.method = method, .iterations = 5};
+    const Array expected = Experiment(devices(), 16).solved(options);
+    for (const double unit : {0x1p-20, 0x1p20}) {
+      Array x = Experiment(devices(), 16, unit).solved(options);
+      combine(x, unit, x, 0, x);
+      EXPECT_LT(largest_difference(x, expected), 1e-4) << static_cast<int>(method) << " at " << unit;
+    }
+  }
+}
+
+TEST_P(Solving, GivesTheSameFromHostMemoryWhenTheVectorsDoNotFit) {
+  for (const Method method : kMethods) {
+    Experiment roomy(devices(), 32);
+    Experiment cramped(devices("@:memory=160KiB"), 32);
+    const Index values = 3 * roomy.b.size() + 3 * roomy.truth.size();
+    EXPECT_EQ(roomy.A.place_for(values).gpu.has_value(), on_gpu());
+    EXPECT_FALSE(cramped.A.place_for(values).gpu);
+    const SolverOptions options{.method = method, .iterations = 3};
+    EXPECT_LT(largest_difference(cramped.solved(options), roomy.solved(options)), 1e-3);
+  }
+}
+
+TEST_P(Solving, KeepsToNonNegativeValuesOnRequest) {
+  Experiment experiment(devices(), 16);
+  add(experiment.b, 0.3, reference::noise_array(experiment.b.shape(), 0));
+  for (const Method method : {Method::sirt, Method::os_sart, Method::fista_tv}) {
+    const auto least = [&](bool non_negative) {
+      const Array x = experiment.solved({.method = method, .iterations = 10, .non_negative = non_negative});
+      return *std::min_element(x.data(), x.data() + x.size());
+    };
+    EXPECT_LT(least(false), 0);
+    EXPECT_EQ(least(true), 0);
+  }
+}
+
+TEST_P(Solving, SubsetsSpeedItUpAndOneIsSirt) {
+  Experiment experiment(devices(), 32);
+  const Array sirt = experiment.solved({.method = Method::sirt, .iterations = 3});
+  EXPECT_LT(largest_difference(experiment.solved({.method = Method::os_sart, .iterations = 3, .subsets = 1}), sirt),
+            1e-5);
+  const double with_one = experiment.residuals.back();
+  experiment.solved({.method = Method::os_sart, .iterations = 3, .subsets = 7});
+  EXPECT_LT(experiment.residuals.back(), with_one / 3);
+}
+
+TEST_P(Solving, TotalVariationHelpsWithFewViews) {
+  Experiment experiment(devices(), 5);
+  EXPECT_LT(experiment.error(experiment.solved({.method = Method::fista_tv})),
+            experiment.error(experiment.solved({.method = Method::fista_tv, .tv_weight = 0})) / 2);
+}
+
+TEST_P(Solving, CglsStaysPutLongAfterItHasConverged) {
+  Experiment experiment(devices(), 3);
+  experiment.solved({.iterations = 400});
+  EXPECT_LT(experiment.residuals.back(), 1e-3);
+  for (std::size_t i = 1; i < experiment.residuals.size(); ++i)
+    ASSERT_LE(experiment.residuals[i], experiment.residuals[i - 1] * 1.0001) << i;
+}
+
+TEST_P(Solving, NoDataGivesNoVolume) {
+  Experiment experiment(devices(), 8);
+  fill(experiment.b, 0);
+  for (const Method method : kMethods) EXPECT_EQ(norm(experiment.solved({.method = method, .iterations = 2})), 0);
+}
+
+TEST_P(Solving, StartsFromXAndStopsWhenAsked) {
+  Experiment experiment(devices(), 8);
+  for (const Method method : kMethods) {
+    Vector x(experiment.truth, experiment.A.place_for(1));
+    std::vector<double> fractions;
+    const std::vector<double> residuals =
+        solve(experiment.A, experiment.b, x,
+              {.method = method,
+               .on_iteration = [](Index iteration, double) { return iteration < 2; },
+               .on_progress = [&](double fraction) { return fractions.emplace_back(fraction) <= 1; }});
+    EXPECT_THAT(residuals, testing::ElementsAre(testing::Lt(0.01), testing::Lt(0.01)));
+    EXPECT_TRUE(std::ranges::is_sorted(fractions));
+    EXPECT_THROW(
+        experiment.solved({.method = method, .on_progress = [](double fraction) { return fraction < 0.1; }}),
+        Cancelled);
+  }
+}
+
+TEST(Solve, RefusesWhatItCannotHonor) {
+  Experiment experiment("cpu", 8);
+  EXPECT_THAT([&] { experiment.solved({.non_negative = true}); }, IsRefusedWith("cgls cannot"));
+  EXPECT_THAT([&] { experiment.solved({.subsets = 2}); }, IsRefusedWith("--method os-sart"));
+  EXPECT_THAT([&] { experiment.solved({.method = Method::os_sart, .subsets = 9}); }, IsRefusedWith("views, 8"));
+  EXPECT_THAT([&] { experiment.solved({.method = Method::fista_tv, .tv_weight = -1}); },
+              IsRefusedWith("0 or more"));
+  EXPECT_THAT([&] { experiment.solved({.iterations = 0}); }, IsRefusedWith("1 or more"));
+  experiment.b(1, 2, 3) = NAN;
+  EXPECT_THAT([&] { experiment.solved({}); }, IsRefusedWith("NaN"));
+}
+
+}  // namespace
+}  // namespace ctrecon

@@ -1,3 +1,5 @@
-add_executable(example_reconstruct reconstruct.cpp)
-target_link_libraries(example_reconstruct PRIVATE ctrecon::ctrecon)
-add_test(NAME example_reconstruct COMMAND example_reconstruct)
+foreach(name own_solver reconstruct)
+  add_executable(example_${name} ${name}.cpp)
+  target_link_libraries(example_${name} PRIVATE ctrecon::ctrecon)
+  add_test(NAME example_${name} COMMAND example_${name})
+endforeach()

@@ -44,14 +44,24 @@ void choose_brick(const Job& job, const Budget& budget, Buffers& buffers) {
 
   const std::array sides{&buffers.width, &buffers.height, &buffers.layers};
   for (int axis = 0; axis < 3; ++axis) *sides[axis] = cut_evenly({0, all[axis]}, limit[axis]).front().size();
-  while (buffers.width * buffers.height * buffers.layers > most_values ||
-         !leaves_room_for_tiles({job, budget.device, buffers}, budget)) {
+  const auto too_large = [&] { return buffers.width * buffers.height * buffers.layers > most_values; };
+  while (too_large() || !leaves_room_for_tiles({job, budget.device, buffers}, budget)) {
     const int axis = std::ranges::max({2, 1, 0}, {}, [&](int i) { return (*sides[i] - 1) * weight[i]; });
-    if (!shorten(*sides[axis], 1)) return;
+    const Buffers before = buffers;
+    const bool must = too_large();
+    if (!shorten(*sides[axis], 1) || (!must && count_steps(buffers, input) > kMaxSteps)) {
+      buffers = before;
+      return;
+    }
   }
 }
 
 }  // namespace
+
+Index count_steps(const Buffers& buffers, const Box& input) {
+  return ceil_div(input.x.size(), buffers.width) * ceil_div(input.y.size(), buffers.height) *
+         ceil_div(input.z.size(), buffers.layers);
+}
 
 Buffers with_room_for_steps(const Job& job, const Budget& budget, Buffers buffers) {
   (job.traces_rays() ? choose_brick : choose_layers)(job, budget, buffers);

@@ -8,6 +8,12 @@
 
 namespace ctrecon {
 
+/// A job that traces rays is refused if its input would take more steps, as it would never end.
+inline constexpr Index kMaxSteps = Index{1} << 20;
+
+/// Of a job that traces rays.
+Index count_steps(const Buffers& buffers, const Box& input);
+
 /// Chooses all of the buffers but the tiles. For a job that goes voxel by voxel, the width and the height are
 /// given.
 Buffers with_room_for_steps(const Job& job, const Budget& budget, Buffers buffers);

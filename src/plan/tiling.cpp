@@ -85,6 +85,7 @@ const char* name_of(Limit limit) {
     case Limit::texture_width: return "texture width";
     case Limit::texture_height: return "texture height";
     case Limit::indices: return "32-bit indices";
+    case Limit::steps: return "number of steps";
     case Limit::none: break;
   }
   return "none";
@@ -95,6 +96,9 @@ std::optional<Excess> excess_of(const Job& job, const Budget& budget, const Buff
   const Allocations sizes(job, budget.device, buffers);
   if (buffers.width > max_texture[0]) return Excess{Limit::texture_width, buffers.width, max_texture[0]};
   if (buffers.height > max_texture[1]) return Excess{Limit::texture_height, buffers.height, max_texture[1]};
+  if (const Index steps = count_steps(buffers, job.input()); job.traces_rays() && steps > kMaxSteps) {
+    return Excess{Limit::steps, steps, kMaxSteps};
+  }
   if (sizes.total() > budget.bytes) return Excess{Limit::memory, sizes.total(), budget.bytes};
   if (!budget.device.gpu && sizes.texture > kMaxCpuTextureBytes) {
     return Excess{Limit::indices, sizes.texture, kMaxCpuTextureBytes};
@@ -119,6 +123,7 @@ Tiling tile(const Job& job, const Budget& budget, const Box& output, Index slabs
     if (!tiling.excess) break;
     excess = tiling.excess;
     limit = excess->limit;
+    if (limit == Limit::steps) break;  // the size of a part has no bearing on it
   } while (job.operation == Operation::forward ? shrink_pixels(job, output, size, limit) : shrink(size, limit));
   return {.limit = limit, .excess = excess};
 }

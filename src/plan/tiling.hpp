@@ -8,7 +8,7 @@
 namespace ctrecon {
 
 /// What made a device's parts no larger.
-enum class Limit { none, overlap, launch_grid, memory, texture_width, texture_height, indices };
+enum class Limit { none, overlap, launch_grid, memory, texture_width, texture_height, indices, steps };
 
 const char* name_of(Limit limit);
 

@@ -52,7 +52,7 @@ def reconstruct(*flags, scan="scan.h5"):
 def simulate(*flags):
     with open("phantom.json", "w") as file:
         json.dump(PHANTOM, file)
-    size = ("--detector=48,32", "--views=72", "--sod=150")
+    size = ("--detector=48,32", "--views=72", "--pixel-size=1" if "--beam=parallel" in flags else "--sod=150")
     run("simulate", "-o", "scan.h5", "--overwrite", "--no-sync", "--phantom=phantom.json", *size, *flags)
 
 

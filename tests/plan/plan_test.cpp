@@ -4,6 +4,8 @@
 
 #include "base/units.hpp"
 #include "fdk/tables.hpp"
+#include "plan/cost.hpp"
+#include "plan/steps.hpp"
 #include "support/jobs.hpp"
 #include "support/refusal.hpp"
 
@@ -162,6 +164,84 @@ TEST(Plan, ThousandsOfJobsAreCoveredExactlyWithinEveryLimit) {
   }
   EXPECT_LT(refusals, 30);
   EXPECT_GT(in_several_parts_a_slice, 300);
+}
+
+void check_steps(const Job& job, const Device& device, const Tiling& tiling) {
+  const Buffers& buffers = tiling.buffers;
+  ASSERT_LE(Allocations(job, device, buffers).total(),
+            std::min(device.free_bytes, device.memory_cap) / job.sharers);
+  if (job.operation == Operation::adjoint) {
+    ASSERT_LE(buffers.layers, kMaxAdjointViews);
+    ASSERT_LT(buffers.width * buffers.height * buffers.layers, Index{1} << 31);
+  }
+  for (int axis = 0; axis < 3 && job.operation == Operation::forward; ++axis) {
+    for (int i = 0; i < 3; ++i) ASSERT_LE(buffers.slices_along(axis)[i], device.max_texture_layered[i]);
+  }
+  ASSERT_TRUE(std::ranges::all_of(tiling.parts, [&](const Part& part) { return buffers.hold(part); }));
+  const Part& part = tiling.parts[tiling.parts.size() / 2];
+  Index samples = 0;
+  for (const Box& step : steps_of(job, buffers, part)) {
+    ASSERT_TRUE(step.x.size() <= buffers.width && step.y.size() <= buffers.height &&
+                step.z.size() <= buffers.layers);
+    ASSERT_EQ(intersection(step, part.input), step);
+    samples += step.count();
+  }
+  ASSERT_EQ(samples, part.input.count());
+}
+
+Job traced_job(Operation operation, const Geometry& geometry, const Grid& grid) {
+  return {.operation = operation,
+          .volume = whole(grid.shape()),
+          .scan = whole(geometry.shape()),
+          .tracing = {geometry, grid}};
+}
+
+TEST(Plan, ProjectionsAndAdjointsAreCoveredExactlyWithinEveryLimit) {
+  for (int seed = 0; seed < 300 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Draw draw(seed);
+    const Case test = random_case(draw);
+    Job job = traced_job(seed % 2 == 0 ? Operation::forward : Operation::adjoint, test.geometry, test.grid);
+    job.sharers = draw.whole(1, 2);
+    std::vector<Device> devices(draw.whole(1, 16));
+    for (Device& device : devices) device = random_device(draw);
+    devices.back() = card(kGiB);
+    const Index host_bytes = draw.size(5e8, 1e11);
+    const Plan plan = make_plan(job, devices, host_bytes);
+    std::vector<Box> boxes;
+    for (std::size_t i = 0; i < devices.size(); ++i) {
+      const Tiling& tiling = plan.shares[i].tiling;
+      if (!tiling.parts.empty()) check_steps(job, devices[i], tiling);
+      for (const Part& part : tiling.parts) boxes.push_back(part.output);
+    }
+    check_cover(boxes, job.output());
+    EXPECT_LE(host_bytes_of(job, plan), host_bytes / job.sharers);
+  }
+}
+
+TEST(Plan, AProjectionInCountlessStepsIsRefused) {
+  const Job job =
+      traced_job(Operation::forward, Geometry(plain_orbit(8, 8, 8)), plain_grid(1024, 1024, 1024, 0.01));
+  EXPECT_THAT(
+      [&] {
+        make_plan(job, std::vector{card(kGiB, 1, {2, 2, 2})}, kGiB);
+      },
+      IsRefusedWith("raise texture="));
+  EXPECT_THAT([&] { make_plan(job, std::vector{card(8 * kKiB)}, kGiB); }, IsRefusedWith("do not fit"));
+}
+
+TEST(Plan, AProjectionPastMemoryIsCutTheWayThatReadsLeast) {
+  const auto passes = [](const Geometry& geometry, const Grid& grid) {
+    const Job job = traced_job(Operation::forward, geometry, grid);
+    const Device device = card(kGiB / 2);
+    const Tiling tiling = make_plan(job, {&device, 1}, 16 * kGiB).shares[0].tiling;
+    EXPECT_GT(tiling.count, 20);
+    return Cost(job, device, tiling).passes / static_cast<double>(tiling.count);
+  };
+  EXPECT_LT(passes(Geometry(plain_orbit(1024, 1024, 1440)), plain_grid(1024, 1024, 1024)), 0.25);
+  CircularOrbit turns = plain_orbit(64, 1024, 1);
+  turns.angles = even_angles(20000, 40 * 360);
+  EXPECT_LT(passes(Geometry::helical(turns, 50), plain_grid(1024, 1024, 2048)), 0.1);
 }
 
 TEST(Plan, MoreDevicesThanSlicesAllGetWork) {

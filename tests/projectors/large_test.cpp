@@ -18,18 +18,24 @@ void expect_acceptable(const Kind& kind, const reference::Deviation& deviation) 
 }
 
 /// Checks spots from every part. Each device must have done some.
+void expect_right(const Kind& kind, const CircularOrbit& orbit, const Grid& grid, const ProjectorOptions& options,
+                  Index spots_a_box) {
+  const reference::Linear op = kind.on(grid, Geometry(orbit));
+  reference::SpotSink sink(spots_a_box);
+  const RunReport report =
+      Operator(kind.operation, grid, op.geometry, options).runner().run(reference::NoiseSource(0), sink, {});
+  EXPECT_EQ(sink.voxels_written, whole(op.output_shape()).count());
+  for (const DeviceReport& device : report.devices) EXPECT_GT(device.parts, 0) << device.name;
+  expect_acceptable(kind, op.deviation(sink.spots, reference::centered_noise, options.precision));
+}
+
 void expect_both_pairs_right(const CircularOrbit& orbit, const Grid& grid, const std::string& devices) {
-  for (const Kind& kind : kMatchedKinds) {
-    const reference::Linear op = kind.on(grid, Geometry(orbit));
-    reference::SpotSink sink(/*spots_a_box=*/16);
-    const RunReport report =
-        Operator(kind.operation, grid, op.geometry, quietly_on(devices, kind.model, Precision::fast))
-            .runner()
-            .run(reference::NoiseSource(0), sink, {});
-    EXPECT_EQ(sink.voxels_written, whole(op.output_shape()).count());
-    for (const DeviceReport& device : report.devices) EXPECT_GT(device.parts, 0) << device.name;
-    expect_acceptable(kind, op.deviation(sink.spots, reference::centered_noise, Precision::fast));
-  }
+  // The error of a few spots scatters widely, and one device writes few boxes.
+  const Index spots_a_box = devices == "0" ? 500 : 16;
+  for (const Kind& kind : kMatchedKinds)
+    expect_right(kind, orbit, grid, quietly_on(devices, kind.model), spots_a_box);
+  expect_right(kMatchedKinds[0], orbit, grid, quietly_on(devices, Model::interpolated, Precision::fast),
+               spots_a_box);
 }
 
 class LargeProjectionOnGpu : public OnGpu {

@@ -40,7 +40,8 @@ constexpr int kLeastWarps = 6;
 constexpr int kLoadThreads = 128;
 
 __global__ void __launch_bounds__(kLoadThreads)
-    load_kernel(Model model, const __grid_constant__ BatchRays views, const Block<const float> pixels, Ray* rays) {
+    load_kernel(Model model, const CTRECON_GRID_CONSTANT BatchRays views, const Block<const float> pixels,
+                Ray* rays) {
   const auto number = static_cast<int>(blockIdx.x * kLoadThreads + threadIdx.x);
   const int count = pixels.size[0] * pixels.size[1];
   if (number >= count) return;
@@ -165,7 +166,7 @@ __device__ __forceinline__ void add_patch(const float* patch, const int (&corner
 /// `voxels` is turned along the main axis, and `patches` counts them.
 template <class Patch, Model kModel, bool kPartial>
 __global__ void __launch_bounds__(kSlices)
-    spread_kernel(const Block<const Ray> rays, const __grid_constant__ AdjointViews views,
+    spread_kernel(const Block<const Ray> rays, const CTRECON_GRID_CONSTANT AdjointViews views,
                   const Block<float> voxels, uint3 patches) {
   __shared__ float patch[Patch::kVoxels];
   const auto lane = static_cast<int>(threadIdx.x);

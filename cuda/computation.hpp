@@ -31,8 +31,8 @@ class Computation {
   virtual void upload_tables(const Part& /*part*/, Ring& /*uploads*/) {}
   /// Enqueues it.
   virtual void add(const Step& step, const Pace& pace) = 0;
-  /// Whether a sample was not finite, and was replaced, since the last call. It may wait.
-  virtual bool take_non_finite() { return false; }
+  /// The samples that were not finite, and were repaired, since the last call. It may wait.
+  virtual RowCounts take_non_finite() { return {}; }
 };
 
 std::unique_ptr<Computation> voxel_backprojection(const Workplace& workplace);

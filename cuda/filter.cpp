@@ -6,16 +6,20 @@
 namespace ctrecon::cuda {
 
 RowFilter::RowFilter(const Allocator& allocator, const ExecutorSetup& setup, const Stream& stream)
-    : context_(allocator.context()), setup_(setup), stream_(stream), transforms_(setup.buffers.transforms) {
-  const Allocations sizes(setup.job, setup.device, setup.buffers);
-  flats_ = allocator.device_memory(sizes.flats);
-  non_finite_ = allocator.device_memory(sizeof(int));
-  rows_ = allocator.device_memory(sizes.transforms);
-  check(cudaMemsetAsync(non_finite_.get(), 0, sizeof(int), stream.get()), "clearing a flag");
+    : context_(allocator.context()),
+      setup_(setup),
+      stream_(stream),
+      transforms_(setup.buffers.transforms),
+      sizes_(setup.job, setup.device, setup.buffers),
+      passes_(setup.job.scan.y.size()) {
+  flats_ = allocator.device_memory(sizes_.flats);
+  non_finite_ = allocator.device_memory(sizes_.row_counts);
+  rows_ = allocator.device_memory(sizes_.transforms);
+  check(cudaMemsetAsync(non_finite_.get(), 0, sizes_.row_counts, stream.get()), "clearing the counts");
   if (setup.job.operation == Operation::unmatched) return;
-  spectrum_ = allocator.device_memory(sizes.spectrum);
-  make_plan(allocator, sizes.fft_workspace);
-  check(cudaMemcpyAsync(spectrum_.get(), setup.tables->spectrum.data(), sizes.spectrum, cudaMemcpyHostToDevice,
+  spectrum_ = allocator.device_memory(sizes_.spectrum);
+  make_plan(allocator, sizes_.fft_workspace);
+  check(cudaMemcpyAsync(spectrum_.get(), setup.tables->spectrum.data(), sizes_.spectrum, cudaMemcpyHostToDevice,
                         stream.get()),
         "copying the filter to the GPU");
 }
@@ -45,30 +49,34 @@ void RowFilter::make_plan(const Allocator& allocator, Index workspace_bytes) {
 }
 
 float* RowFilter::gain_image() const {
-  return dark_image() == nullptr ? nullptr : dark_image() + setup_.buffers.height * setup_.job.columns();
+  return dark_image() == nullptr ? nullptr : dark_image() + sizes_.flats / kFloatBytes / 2;
 }
 
-void RowFilter::apply(const void* samples, const Box& samples_box, Range rows, const Batch& batch,
-                      const LayeredTexture& texture) {
+void RowFilter::apply(const Step& step, const Batch& batch, const LayeredTexture& texture) {
+  const Range rows = step.part.rows;
+  passes_.note(step);
   const FdkTables& tables = *setup_.tables;
   const Box& scan = tables.job.scan;
   const SampleType type = tables.job.source.type;
-  RawViews raw{.samples = static_cast<const std::byte*>(samples) +
-                          samples_box.offset(0, rows.begin, batch.views.begin) * size_of(type),
-               .type = type,
-               .view_stride = samples_box.x.size() * samples_box.y.size(),
-               .columns = static_cast<int>(scan.x.size()),
-               .first_column = static_cast<int>(-middle_index(scan.x)),
-               .first_row = static_cast<int>(rows.begin - middle_index(scan.y)),
-               .unfiltered = tables.job.operation == Operation::unmatched,
-               .take_log = tables.normalization.take_log,
-               .dark = tables.normalization.dark,
-               .gain = tables.normalization.gain,
-               .dark_image = dark_image(),
-               .gain_image = gain_image(),
-               .non_finite = static_cast<int*>(non_finite_.get()),
-               .redundancy = tables.redundancy,
-               .weights = {}};
+  RawViews raw{
+      .samples = static_cast<const std::byte*>(step.samples) + step.samples_box.offset(step.box) * size_of(type),
+      .type = type,
+      .view_stride = step.samples_box.x.size() * step.samples_box.y.size(),
+      .columns = static_cast<int>(scan.x.size()),
+      .rows_read = static_cast<int>(step.box.y.size()),
+      .rows_before = static_cast<int>(rows.begin - step.box.y.begin),
+      .first_column = static_cast<int>(-middle_index(scan.x)),
+      .first_row = static_cast<int>(rows.begin - middle_index(scan.y)),
+      .unfiltered = tables.job.operation == Operation::unmatched,
+      .take_log = tables.normalization.take_log,
+      .dark = tables.normalization.dark,
+      .gain = tables.normalization.gain,
+      .dark_image = dark_image(),
+      .gain_image = gain_image(),
+      .non_finite = static_cast<unsigned long long*>(non_finite_.get()) + rows.begin,
+      .redundancy = tables.redundancy,
+      .extension = tables.extension,
+      .weights = {}};
   TextureWindow window{texture.surface(),
                        static_cast<int>(setup_.buffers.width),
                        static_cast<int>(rows.begin - batch.first_row),
@@ -100,13 +108,14 @@ void RowFilter::apply(const void* samples, const Box& samples_box, Range rows, c
   }
 }
 
-bool RowFilter::take_non_finite() {
-  int seen = 0;
-  check(cudaMemcpyAsync(&seen, non_finite_.get(), sizeof seen, cudaMemcpyDeviceToHost, stream_.get()),
-        "reading a flag");
-  check(cudaMemsetAsync(non_finite_.get(), 0, sizeof seen, stream_.get()), "clearing a flag");
-  check(cudaStreamSynchronize(stream_.get()), "reading a flag");
-  return seen != 0;
+RowCounts RowFilter::take_non_finite() {
+  constexpr const char* kDoing = "reading the counts";
+  std::vector<unsigned long long> sums(setup_.job.scan.y.size());
+  check(cudaMemcpyAsync(sums.data(), non_finite_.get(), sizes_.row_counts, cudaMemcpyDeviceToHost, stream_.get()),
+        kDoing);
+  check(cudaMemsetAsync(non_finite_.get(), 0, sizes_.row_counts, stream_.get()), kDoing);
+  check(cudaStreamSynchronize(stream_.get()), kDoing);
+  return {sums, passes_.take()};
 }
 
 }  // namespace ctrecon::cuda

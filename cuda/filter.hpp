@@ -8,22 +8,22 @@
 
 namespace ctrecon::cuda {
 
-/// Normalizes, weights and ramp-filters whole rows into the texture. Every call needs the context current.
+/// Normalizes, repairs, extends, weights and ramp-filters whole rows into the texture. Every call needs the context
+/// current.
 class RowFilter {
  public:
   /// `setup` and `stream` must outlive it.
   RowFilter(const Allocator& allocator, const ExecutorSetup& setup, const Stream& stream);
   ~RowFilter();
 
-  /// Where the caller puts the part's rows of the dark and the gain image, if there are any.
+  /// Where the caller puts the part's input rows of the dark and the gain image, if there are any.
   float* dark_image() const { return static_cast<float*>(flats_.get()); }
   float* gain_image() const;
 
-  /// Enqueues a batch. `samples` is on the GPU, dense, and holds `samples_box`.
-  void apply(const void* samples, const Box& samples_box, Range rows, const Batch& batch,
-             const LayeredTexture& texture);
-  /// Waits, and says whether a sample was not finite since the last call.
-  bool take_non_finite();
+  /// Enqueues a batch.
+  void apply(const Step& step, const Batch& batch, const LayeredTexture& texture);
+  /// Since the last call. It waits.
+  RowCounts take_non_finite();
 
  private:
   using Plan = Owned<cufftHandle, cufftDestroy>;
@@ -40,6 +40,8 @@ class RowFilter {
   DeviceMemory workspace_;
   Plan plan_;
   Index transforms_;
+  const Allocations sizes_;
+  RowPasses passes_;
 };
 
 }  // namespace ctrecon::cuda

@@ -1,3 +1,4 @@
+#include "corrections/repair.hpp"
 #include "filter_kernels.hpp"
 #include "kernel_launch.hpp"
 
@@ -38,34 +39,97 @@ struct Pair {
   int rows;  ///< 2, 1 at the end of a view, and 0 past the end of the batch
 };
 
+/// Out of line, as it is rare and would otherwise be copied into every unrolled step.
 template <class Sample>
-__global__ void __launch_bounds__(kThreads) load_kernel(const RawViews views, const RowPairs pairs) {
+__device__ __noinline__ float repaired(const SampleBand<Sample> band, int row, int column,
+                                       unsigned long long* count) {
+  int non_finite = 0;
+  const float value = band.line_integral(row, column, non_finite);
+  if (non_finite != 0 && count != nullptr) atomicAdd(count, 1);
+  return value;
+}
+
+template <class Sample>
+__device__ __forceinline__ float line_integral(const SampleBand<Sample>& band, int row, int column,
+                                               unsigned long long* count) {
+  const float value = band.measured(row, column);
+  return isnan(value) ? repaired(band, row, column, count) : value;
+}
+
+/// Each of the first warps probes one row. All threads of the block must call it.
+template <class Sample>
+__device__ __forceinline__ void find_tails(const SampleBand<Sample>& band, int first_row, int rows,
+                                           const Extension& extension, Tail (&tails)[2][2]) {
+  const auto warp = static_cast<int>(threadIdx.x / 32);
+  const auto lane = static_cast<int>(threadIdx.x % 32);
+  if (warp < rows) {
+    ProbeSums sums{};
+#pragma unroll
+    for (int probe = lane; probe < kProbes; probe += 32) {
+      sums.add(probe, line_integral(band, first_row + warp, probe_column(probe, band.columns), nullptr));
+    }
+    for (int distance = 16; distance > 0; distance /= 2) {
+      sums.edges[0] += __shfl_xor_sync(~0U, sums.edges[0], distance);
+      sums.edges[1] += __shfl_xor_sync(~0U, sums.edges[1], distance);
+      sums.squares += __shfl_xor_sync(~0U, sums.squares, distance);
+    }
+    if (lane < 2) tails[warp][lane] = extension.tail(sums, lane);
+  }
+  __syncthreads();
+}
+
+enum class Weights { unfiltered, full_circle, short_scan };
+
+template <class Sample, Weights kWeights>
+__global__ void __launch_bounds__(kThreads)
+    load_kernel(const CTRECON_GRID_CONSTANT RawViews views, const RowPairs pairs) {
+  __shared__ Tail tails[2][2];
   const Pair pair(pairs);
-  const ViewWeights weights = views.weights[pair.rows > 0 ? pair.view : 0];
-  const Redundancy redundancy = views.redundancy;
-  bool non_finite = false;
-  for_each_in_stretch(pairs.length, [&](int column) {
+  const int view = pair.rows > 0 ? pair.view : 0;
+  const ViewWeights weights = views.weights[view];
+  const SampleBand<Sample> band{static_cast<const Sample*>(views.samples) + view * views.view_stride,
+                                views.rows_read,
+                                views.columns,
+                                views.take_log,
+                                views.dark,
+                                views.gain,
+                                views.dark_image,
+                                views.gain_image};
+  const int first_row = views.rows_before + pair.row;
+  const bool extends = kWeights != Weights::unfiltered && views.extension.longest > 0 &&
+                       static_cast<int>(blockIdx.y + 1) * kStretch > views.columns;
+  if (extends) find_tails(band, first_row, pair.rows, views.extension, tails);
+
+  for_each_in_stretch(pairs.length, [&](int index) {
+    // The padding holds the columns after the row, and then those before it.
+    const int after = index - views.columns + 1;
+    const int before = pairs.length - index;
+    const bool is_before = after > 0 && before < after;
+    const auto from_middle_column = static_cast<float>(views.first_column + (is_before ? -before : index));
     float weighted[2] = {};
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
-      if (i >= pair.rows || column >= views.columns) continue;
-      const Index pixel = Index{pair.row + i} * views.columns + column;
-      const auto sample = static_cast<const Sample*>(views.samples)[pair.view * views.view_stride + pixel];
-      const bool has_images = views.gain_image != nullptr;
-      const auto from_middle_column = static_cast<float>(views.first_column + column);
+      if (i >= pair.rows || (after > 0 && !extends)) continue;
       const auto from_middle_row = static_cast<float>(views.first_row + pair.row + i);
-      if (views.unfiltered) {
-        weighted[i] = static_cast<float>(sample) * weights.unfiltered_weight(from_middle_column, from_middle_row);
-        continue;
+      if constexpr (kWeights == Weights::unfiltered) {
+        weighted[i] = static_cast<float>(band.samples[Index{first_row + i} * band.columns + index]) *
+                      weights.unfiltered_weight(from_middle_column, from_middle_row);
+      } else {
+        float value = 0;
+        if (after > 0) {
+          const Tail& tail = tails[i][is_before ? 0 : 1];
+          const auto distance = static_cast<float>(is_before ? before : after);
+          if (!(distance < tail.length)) continue;
+          value = tail.at(distance);
+        } else {
+          value = line_integral(band, first_row + i, index, views.non_finite + pair.row + i);
+        }
+        weighted[i] = value * weights.weight<kWeights == Weights::short_scan>(from_middle_column, from_middle_row,
+                                                                              views.redundancy);
       }
-      weighted[i] = line_integral(static_cast<float>(sample), views.take_log,
-                                  has_images ? views.dark_image[pixel] : views.dark,
-                                  has_images ? views.gain_image[pixel] : views.gain, non_finite) *
-                    weights.weight(from_middle_column, from_middle_row, redundancy);
     }
-    pair.values[column] = {weighted[0], weighted[1]};
+    pair.values[index] = {weighted[0], weighted[1]};
   });
-  if (non_finite) *views.non_finite = 1;
 }
 
 __global__ void __launch_bounds__(kThreads)
@@ -93,7 +157,11 @@ __global__ void __launch_bounds__(kThreads) store_kernel(const RowPairs pairs, c
 }  // namespace
 
 void load_weighted_rows(const RawViews& views, const RowPairs& pairs, cudaStream_t stream) {
-  const auto kernel = with_sample_type(views.type, [](auto sample) { return &load_kernel<decltype(sample)>; });
+  const auto kernel =
+      views.unfiltered ? load_kernel<float, Weights::unfiltered> : with_sample_type(views.type, [&](auto sample) {
+        return views.redundancy.arc > 0 ? load_kernel<decltype(sample), Weights::short_scan>
+                                        : load_kernel<decltype(sample), Weights::full_circle>;
+      });
   launch_kernel("launching the weighting", kernel, blocks_for(pairs, pairs.length), kThreads, stream, views, pairs);
 }
 

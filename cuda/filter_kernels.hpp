@@ -3,6 +3,7 @@
 #include <cuda_runtime_api.h>
 
 #include "base/sample_type.hpp"
+#include "fdk/extension.hpp"
 #include "fdk/pixel.hpp"
 #include "plan/buffers.hpp"
 
@@ -21,20 +22,23 @@ struct RowPairs {
 
 /// A batch as it was read.
 struct RawViews {
-  const void* samples;  ///< column 0 of the first view's first row
+  const void* samples;  ///< column 0 of the first view's first row that was read
   SampleType type;
   Index view_stride;  ///< samples
   int columns;
+  int rows_read;
+  int rows_before;   ///< those read before the first that is filtered
   int first_column;  ///< counted from middle_index()
   int first_row;
-  bool unfiltered;  ///< the samples are only weighted, and that as for Operation::unmatched
+  bool unfiltered;  ///< the samples are float32, and are only weighted, and that as for Operation::unmatched
   bool take_log;
   float dark;
   float gain;
-  const float* dark_image;  ///< of the same rows, or null
+  const float* dark_image;  ///< of the rows read, or null
   const float* gain_image;
-  int* non_finite;  ///< set to 1 if a sample is
+  unsigned long long* non_finite;  ///< a count for each filtered row
   Redundancy redundancy;
+  Extension extension;
   ViewWeights weights[kMaxLayers];
 };
 

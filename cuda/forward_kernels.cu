@@ -104,7 +104,7 @@ __device__ __forceinline__ float sum_weighted(cudaTextureObject_t texture, int f
 template <Model kModel, bool kFiltered, bool kPartial>
 __global__ void __launch_bounds__(kThreads)
     project_kernel(cudaTextureObject_t texture, const Block<const float> voxels,
-                   const __grid_constant__ ForwardViews views, const Block<float> pixels) {
+                   const CTRECON_GRID_CONSTANT ForwardViews views, const Block<float> pixels) {
   const ForwardViews::View& view = views.at[blockIdx.x];
   const auto warp = static_cast<int>(threadIdx.x / 32);
   const auto lane = static_cast<int>(threadIdx.x % 32);

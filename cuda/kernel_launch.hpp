@@ -4,6 +4,13 @@
 
 #include "check.hpp"
 
+/// Lets a kernel refer to a parameter without copying it. Cards before Volta, which CUDA 12 builds for, lack that.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
+#define CTRECON_GRID_CONSTANT __grid_constant__
+#else
+#define CTRECON_GRID_CONSTANT
+#endif
+
 namespace ctrecon::cuda {
 
 /// Enqueues a kernel. Unlike <<<>>>, it learns of a failure without cudaGetLastError, which on the caller's thread

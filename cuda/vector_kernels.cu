@@ -49,9 +49,9 @@ void enqueue_update(const vectors::Update& update, Index count) {
       update);
 }
 
-double run_reduction(const vectors::Reduction& reduction, Index count) {
-  static std::mutex using_block_results;
-  const std::lock_guard lock(using_block_results);
+double run_reduction(int gpu, const vectors::Reduction& reduction, Index count) {
+  static std::array<std::mutex, 64> using_block_results;
+  const std::lock_guard lock(using_block_results[gpu % using_block_results.size()]);
   launch_kernel("launching a sum", reduce_kernel, kReductionBlocks, kThreads, nullptr, reduction, count);
   std::array<double, kReductionBlocks> results{};
   check(cudaMemcpyFromSymbol(results.data(), block_results, sizeof results), "computing a vector");

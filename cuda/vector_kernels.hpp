@@ -9,6 +9,6 @@ namespace ctrecon::cuda {
 void enqueue_update(const vectors::Update& update, Index count);
 
 /// Waits for the result.
-double run_reduction(const vectors::Reduction& reduction, Index count);
+double run_reduction(int gpu, const vectors::Reduction& reduction, Index count);
 
 }  // namespace ctrecon::cuda

@@ -59,7 +59,7 @@ void apply(int gpu, const vectors::Update& update, Index count) {
 }
 
 double reduce(int gpu, const vectors::Reduction& reduction, Index count) {
-  return on_gpu(gpu, [&] { return run_reduction(reduction, count); });
+  return on_gpu(gpu, [&] { return run_reduction(gpu, reduction, count); });
 }
 
 }  // namespace ctrecon::cuda

@@ -32,7 +32,7 @@ class VoxelBackprojection final : public Computation {
   void add(const Step& step, const Pace& /*pace*/) override {
     const Job& job = setup_.job;
     const Batch batch(job, setup_.buffers, step.part, step.box.z);
-    filter_.apply(step.samples, step.samples_box, step.box.y, batch, texture_);
+    filter_.apply(step, batch, texture_);
     record(filtered_, workplace_.stream);
     workplace_.launch([&](cudaStream_t stream) {
       backproject(texture_.texture(), setup_.precision, kernel_views(job, batch),
@@ -40,7 +40,7 @@ class VoxelBackprojection final : public Computation {
     });
   }
 
-  bool take_non_finite() override { return filter_.take_non_finite(); }
+  RowCounts take_non_finite() override { return filter_.take_non_finite(); }
 
  private:
   const Workplace workplace_;

@@ -3,6 +3,17 @@ target_sources(ctrecon PRIVATE
   base/box.cpp
   base/thread_pool.cpp
   base/units.cpp
+  calibration/calibrate.cpp
+  calibration/opposite_rays.cpp
+  calibration/sinograms.cpp
+  calibration/sweep.cpp
+  corrections/corrected_source.cpp
+  corrections/flat_field.cpp
+  corrections/framing.cpp
+  corrections/open_beam.cpp
+  corrections/outliers.cpp
+  corrections/preparation.cpp
+  corrections/rings.cpp
   cpu/backproject.cpp
   cpu/convolver.cpp
   cpu/cpu_backend.cpp
@@ -26,6 +37,7 @@ target_sources(ctrecon PRIVATE
   fdk/orbit.cpp
   fdk/ramp.cpp
   fdk/tables.cpp
+  geometry/coverage.cpp
   geometry/fan.cpp
   geometry/geometry.cpp
   geometry/grid.cpp

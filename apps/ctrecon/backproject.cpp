@@ -18,9 +18,9 @@ struct Arguments {
 };
 
 std::string run(const Arguments& arguments) {
-  const Scan scan = open_scan(arguments.job.input, arguments.job.scan);
-  const Grid grid = field_of_view(scan.geometry(), arguments.job.grid);
   Progress progress;
+  const Scan scan = arguments.job.scan.open(progress);
+  const Grid grid = arguments.job.grid_for(scan);
   BackprojectOptions options = arguments.options;
   options.unmatched = !arguments.model;
   options.projector.model = arguments.model.value_or(Model::interpolated);
@@ -44,6 +44,8 @@ Command backproject_command() {
           "of neither",
           arguments->model,
           {{"interpolated", Model::interpolated}, {"siddon", Model::siddon}, {"unmatched", std::nullopt}})}};
+  method.flags.push_back(
+      {"--mask", "none", "An adjoint has no other", [](const std::string& text) { parse_choice(text, {"none"}); }});
   return {"backproject",
           "Apply a projector's adjoint to a scan, with no filter and no mask",
           {"scan.h5 -o back.h5", "scan.h5 -o back.h5 --projector siddon --size 256 --voxel-size 0.5"},

@@ -15,6 +15,10 @@ struct Flag {
   /// Takes the value's text. Throws InputError with what is wrong with it; the parser adds the flag's name.
   std::function<void(const std::string&)> set;
   bool required = false;
+  /// In a settings file, its value is relative to that file.
+  bool is_path = false;
+
+  std::string long_name() const { return names.substr(names.rfind(',') + 1); }
 };
 
 struct FlagGroup {
@@ -30,12 +34,14 @@ struct Command {
   std::vector<FlagGroup> groups;
   /// Owns what the flags set, and runs after them. Returns the text for standard output.
   std::function<std::string()> run;
+  bool takes_settings = true;
 };
 
 Command fdk_command();
 Command iterate_command();
 Command project_command();
 Command backproject_command();
+Command calibrate_command();
 Command plan_command();
 Command simulate_command();
 Command info_command();

@@ -11,7 +11,8 @@ Command devices_command() {
           "List the GPUs and the CPU, with their memory, limits and speed",
           {"--json > server.json"},
           {{"Options", {switch_flag("--json", "Print a machine description for 'plan'", *format, Format::json)}}},
-          [format] { return describe_devices(*format); }};
+          [format] { return describe_devices(*format); },
+          /*takes_settings=*/false};
 }
 
 }  // namespace ctrecon::cli

@@ -14,15 +14,15 @@ struct Arguments {
 };
 
 std::string run(const Arguments& arguments) {
-  const Scan scan = open_scan(arguments.job.input, arguments.job.scan);
-  const Grid grid = field_of_view(scan.geometry(), arguments.job.grid);
   Progress progress;
+  const Scan scan = arguments.job.scan.open(progress);
+  const Grid grid = arguments.job.grid_for(scan);
   FdkOptions options = arguments.job.options;
   options.on_progress = progress.on_progress();
   options.on_notice = progress.on_notice();
   const RunReport report = fdk_to_file(scan, grid, arguments.output, options, arguments.preview);
 
-  progress.print(wrote_volume(arguments.output, grid, scan.geometry()));
+  progress.print(wrote_volume(arguments.output, grid, scan.geometry()) + "; weights: " + report.weights);
   progress.print(where_the_time_went(report, grid.size().prod(), scan.geometry().shape()[0]));
   return {};
 }
@@ -34,8 +34,9 @@ Command fdk_command() {
   FlagGroup output =
       volume_output_flags("The HDF5 volume file to write, in 1/mm", arguments->output, arguments->preview);
   return {"fdk",
-          "Reconstruct a full circle by filtered backprojection",
+          "Reconstruct a circle or an arc by filtered backprojection",
           {"scan.h5 -o volume.h5 --preview volume.png",
+           "scan.h5 -o slices.h5 --center-column auto --rings 2 --slices 500:504",
            "scan.h5 -o volume.h5 --sod 300 --sdd 450 --pixel-size 0.2 --arc -360 --open-beam 50000",
            "scan.h5 -o detail.h5 --size 400,400,100 --voxel-size 0.05 --volume-center=-3,5.5,4 --filter hann"},
           job_flags(arguments->job, std::move(output)),

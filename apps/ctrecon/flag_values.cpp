@@ -42,15 +42,28 @@ Index parse_whole(const std::string& text, Index least) {
   return *number;
 }
 
-std::vector<std::string> split_fields(const std::string& text, std::size_t count, bool one_for_all) {
+IndexRange parse_range(const std::string& text) {
+  const std::vector<std::string> ends = split(text, ':');
+  if (ends.size() != 2)
+    throw InputError(fmt::format("'{}' is not a range; write A:B, for A up to but not including B", text));
+  return {ends[0].empty() ? 0 : parse_whole(ends[0], 0),
+          ends[1].empty() ? std::nullopt : std::optional(parse_whole(ends[1], 0))};
+}
+
+std::vector<std::string> split(const std::string& text, char separator) {
   std::vector<std::string> fields(1);
   for (const char letter : text) {
-    if (letter == ',') {
+    if (letter == separator) {
       fields.emplace_back();
     } else {
       fields.back() += letter;
     }
   }
+  return fields;
+}
+
+std::vector<std::string> split_fields(const std::string& text, std::size_t count, bool one_for_all) {
+  std::vector<std::string> fields = split(text, ',');
   if (one_for_all && fields.size() == 1) fields.resize(count, text);
   if (fields.size() != count) {
     throw InputError(

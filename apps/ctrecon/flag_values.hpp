@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <utility>
 #include <vector>
@@ -15,6 +16,9 @@ namespace ctrecon::cli {
 double parse_number(const std::string& text);
 /// A whole number of `least` or more.
 Index parse_whole(const std::string& text, Index least = 1);
+/// A:B, where either may be left out.
+IndexRange parse_range(const std::string& text);
+std::vector<std::string> split(const std::string& text, char separator);
 /// The `count` fields between commas. With `one_for_all`, a single field stands for all of them.
 std::vector<std::string> split_fields(const std::string& text, std::size_t count, bool one_for_all);
 /// The position of `text` among `names`.
@@ -30,8 +34,9 @@ Flag number_flag(std::string names, std::string value, std::string help, Target&
 
 template <class Target>
 Flag text_flag(std::string names, std::string value, std::string help, Target& target, bool required = false) {
-  return {std::move(names), std::move(value), std::move(help),
-          [&target](const std::string& text) { target = text; }, required};
+  return {std::move(names), std::move(value),
+          std::move(help),  [&target](const std::string& text) { target = text; },
+          required,         std::is_same_v<Target, std::filesystem::path>};
 }
 
 template <class Target, class Value>

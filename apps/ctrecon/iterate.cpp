@@ -18,9 +18,9 @@ struct Arguments {
 };
 
 std::string run(const Arguments& arguments) {
-  const Scan scan = open_scan(arguments.job.input, arguments.job.scan);
-  const Grid grid = field_of_view(scan.geometry(), arguments.job.grid);
   Progress progress;
+  const Scan scan = arguments.job.scan.open(progress);
+  const Grid grid = arguments.job.grid_for(scan);
   IterateOptions options = arguments.options;
   options.projector.on_notice = progress.on_notice();
   options.solver.on_progress = progress.on_progress();
@@ -52,6 +52,8 @@ FlagGroup solver_flags(IterateOptions& options) {
         [&solver](const std::string& text) { solver.subsets = parse_whole(text); }},
        number_flag("--tv-weight", "FRACTION",
                    "For fista-tv, of the mean attenuation; more is smoother (default: 0.002)", solver.tv_weight),
+       choice_flag<Mask>("--mask", "With fov, the result is 0 outside the field of view (default: none)",
+                         options.mask, {{"fov", Mask::fov}, {"none", Mask::none}}),
        projector_flag(options.projector.model)}};
 }
 

@@ -22,8 +22,8 @@ int main(int argc, char** argv) {
   using namespace ctrecon::cli;
   try {
     const std::string result =
-        parse_and_run({fdk_command(), iterate_command(), project_command(), backproject_command(), plan_command(),
-                       simulate_command(), info_command(), devices_command()},
+        parse_and_run({fdk_command(), iterate_command(), project_command(), backproject_command(),
+                       calibrate_command(), plan_command(), simulate_command(), info_command(), devices_command()},
                       argc, argv);
     std::fwrite(result.data(), 1, result.size(), stdout);
     if (!result.empty() && !result.ends_with('\n')) std::fputc('\n', stdout);

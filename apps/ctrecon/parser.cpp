@@ -8,6 +8,7 @@
 #include "command.hpp"
 #include "ctrecon/errors.hpp"
 #include "ctrecon/version.hpp"
+#include "settings_file.hpp"
 
 namespace ctrecon::cli {
 namespace {
@@ -23,13 +24,12 @@ CLI::Option* add_option(CLI::App& app, const Flag& flag) {
     try {
       flag.set(text);
     } catch (const InputError& error) {
-      throw InputError(fmt::format("{}: {}", flag.names.substr(flag.names.rfind(',') + 1), error.what()));
+      throw InputError(fmt::format("{}: {}", flag.long_name(), error.what()));
     }
   };
   // The last one counts, so that a script can override its own defaults.
   return app.add_option_function<std::string>(flag.names, set, flag.help)
-      ->type_name(flag.value)
-      ->required(flag.required)
+      ->type_name(flag.value + (flag.required ? " REQUIRED" : ""))
       ->take_last();
 }
 
@@ -38,10 +38,37 @@ void add_command(CLI::App& program, const Command& command) {
   for (const FlagGroup& group : command.groups) {
     for (const Flag& flag : group.flags) add_option(app, flag)->group(group.title);
   }
+  if (command.takes_settings) {
+    app.add_option("--settings", "Any long flags as keys, such as roll = 0.5; a flag overrides them")
+        ->type_name("FILE.toml")
+        ->expected(1)
+        ->take_last();
+  }
   std::string footer = "Examples:";
   for (const std::string& example : command.examples)
     footer += fmt::format("\n  ctrecon {} {}", command.name, example);
   app.footer(footer);
+}
+
+/// Adds the settings file's flags to those of the command line, and checks that none is missing.
+void complete(const CLI::App& app, const Command& command, const std::vector<Command>& commands) {
+  std::vector<const Flag*> required;
+  std::vector<std::string> given;
+  for (const FlagGroup& group : command.groups) {
+    for (const Flag& flag : group.flags) {
+      if (flag.required) required.push_back(&flag);
+      if (app.count(flag.long_name()) > 0) given.push_back(flag.long_name());
+    }
+  }
+  if (command.takes_settings && app.count("--settings") > 0) {
+    std::ranges::copy(apply_settings(app["--settings"]->as<std::string>(), command, commands, given),
+                      std::back_inserter(given));
+  }
+  for (const Flag* flag : required) {
+    if (std::ranges::count(given, flag->long_name()) == 0) {
+      throw InputError(fmt::format("{} is required; see 'ctrecon {} --help'", flag->long_name(), command.name));
+    }
+  }
 }
 
 }  // namespace
@@ -71,7 +98,9 @@ std::string parse_and_run(const std::vector<Command>& commands, int argc, const 
                                  chosen.empty() ? "" : chosen.front()->get_name() + " "));
   }
   for (const Command& command : commands) {
-    if (program.got_subcommand(command.name)) return command.run();
+    if (!program.got_subcommand(command.name)) continue;
+    complete(*program.get_subcommand(command.name), command, commands);
+    return command.run();
   }
   throw InputError(fmt::format("name a command\n\n{}", program.help()));
 }

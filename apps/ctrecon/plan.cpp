@@ -12,8 +12,9 @@ struct Arguments {
 };
 
 std::string run(const Arguments& arguments) {
-  const Scan scan = open_scan(arguments.job.input, arguments.job.scan);
-  return plan_fdk(scan, field_of_view(scan.geometry(), arguments.job.grid), arguments.job.options, arguments.plan);
+  Progress progress;
+  const Scan scan = arguments.job.scan.open(progress);
+  return plan_fdk(scan, arguments.job.grid_for(scan), arguments.job.options, arguments.plan);
 }
 
 }  // namespace

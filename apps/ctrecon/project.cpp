@@ -24,7 +24,7 @@ std::string run(const Arguments& arguments) {
   ProjectorOptions options = arguments.options;
   options.on_notice = progress.on_notice();
   const RunReport report =
-      project_to_file(arguments.volume, like, arguments.output, options, progress.on_progress());
+      project_to_file(arguments.volume, like, arguments.output, {options, progress.on_progress()});
   progress.print(wrote_scan(arguments.output, like.geometry(), "line integrals"));
   progress.print(where_the_time_went(report));
   return {};
@@ -39,14 +39,14 @@ Command project_command() {
       {text_flag("VOLUME", "FILE", "An HDF5 volume file, in 1/mm", arguments->volume, /*required=*/true),
        text_flag("--like", "SCAN", "The scan file whose geometry to use", arguments->like, /*required=*/true),
        projector_flag(arguments->options.model)}};
-  return {
-      "project",
-      "Compute a volume's line integrals, and write them as a scan",
-      {"volume.h5 --like scan.h5 -o projected.h5",
-       "volume.h5 --like scan.h5 -o projected.h5 --projector siddon --roll 0.4"},
-      {output_flags("SCAN", "The HDF5 scan file to write", arguments->output), std::move(projection),
-       geometry_flags("Geometry (a flag overrides the file)", arguments->scan), device_flags(arguments->options)},
-      [arguments] { return run(*arguments); }};
+  return {"project",
+          "Compute a volume's line integrals, and write them as a scan",
+          {"volume.h5 --like scan.h5 -o projected.h5",
+           "volume.h5 --like scan.h5 -o projected.h5 --projector siddon --roll 0.4"},
+          {output_flags("SCAN", "The HDF5 scan file to write", arguments->output), std::move(projection),
+           geometry_flags("Geometry (a flag overrides the file)", arguments->scan), framing_flags(arguments->scan),
+           device_flags(arguments->options)},
+          [arguments] { return run(*arguments); }};
 }
 
 }  // namespace ctrecon::cli

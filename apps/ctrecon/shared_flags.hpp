@@ -3,14 +3,13 @@
 #include "command.hpp"
 #include "ctrecon/fdk.hpp"
 #include "ctrecon/model.hpp"
+#include "scan_arguments.hpp"
+#include "scan_flags.hpp"
 
 namespace ctrecon::cli {
 
 // Flags refer to the options that they set, which must outlive them.
 
-FlagGroup geometry_flags(std::string title, ScanOptions& options);
-/// The geometry and the normalization.
-std::vector<FlagGroup> scan_flags(ScanOptions& options);
 FlagGroup output_flags(const std::string& value, const std::string& help, Output& output);
 FlagGroup volume_output_flags(const std::string& help, Output& output, std::filesystem::path& preview);
 Flag projector_flag(Model& model);
@@ -24,9 +23,11 @@ FlagGroup device_flags(Options& options) {
 
 /// What every command that makes a volume from a scan needs.
 struct ScanAndGrid {
-  std::filesystem::path input;
-  ScanOptions scan;
+  Grid grid_for(const Scan& opened) const { return field_of_view(opened.geometry(), grid).slices(slices); }
+
+  ScanArguments scan;
   GridOptions grid;
+  IndexRange slices;
 };
 
 /// Their flags, among the command's own.

@@ -128,7 +128,8 @@ Command simulate_command() {
            geometry_flags("Geometry (default: 2 mm pixels, SOD = the detector's width, SDD = 2 SOD, a full circle)",
                           arguments->geometry),
            count_flags(*arguments)},
-          [arguments] { return run(*arguments); }};
+          [arguments] { return run(*arguments); },
+          /*takes_settings=*/false};
 }
 
 }  // namespace ctrecon::cli

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace ctrecon {
@@ -11,6 +12,12 @@ using Index = std::int64_t;
 
 /// In array order, last index fastest: [view, row, column] for projections and [z, y, x] for volumes.
 using Shape = std::array<Index, 3>;
+
+/// Indices from `begin` up to but not including `end`, which by default is the last there is.
+struct IndexRange {
+  Index begin = 0;
+  std::optional<Index> end{};
+};
 
 enum class Memory { host, gpu };
 
@@ -46,6 +53,9 @@ class Array {
   const float* data() const { return values_.data(); }
   float& operator()(Index i, Index j, Index k) { return values_[offset(i, j, k)]; }
   float operator()(Index i, Index j, Index k) const { return values_[offset(i, j, k)]; }
+  /// See ConstArrayView::slab.
+  ArrayView slab(Index first, Index count = 1) & { return ArrayView(*this).slab(first, count); }
+  ConstArrayView slab(Index first, Index count = 1) const& { return ConstArrayView(*this).slab(first, count); }
 
   operator ArrayView() & { return {data(), shape_}; }
   operator ConstArrayView() const { return {data(), shape_}; }

@@ -3,6 +3,7 @@
 // The whole public API.
 
 #include "ctrecon/array.hpp"
+#include "ctrecon/calibration.hpp"
 #include "ctrecon/errors.hpp"
 #include "ctrecon/fdk.hpp"
 #include "ctrecon/geometry.hpp"

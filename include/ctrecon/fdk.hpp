@@ -32,10 +32,12 @@ struct FdkOptions {
   Index host_memory = 0;
   ProgressCallback on_progress{};
   NoticeCallback on_notice{};
+  /// Continues rows that the object overfills, so that there is no bright rim. Without it FDK is linear.
+  bool extend_rows = true;
 };
 
-/// Feldkamp-Davis-Kress reconstruction of a full circle, in 1/mm, built once and called often.
-/// It keeps its device memory between calls. Use one object in one thread at a time.
+/// Feldkamp-Davis-Kress reconstruction of a circle or an arc, in 1/mm, built once and called often. The weights
+/// follow from the geometry. It keeps its device memory between calls. Use one object in one thread at a time.
 class Fdk {
  public:
   Fdk(const Geometry& geometry, const Grid& grid, const FdkOptions& options = {});

@@ -24,6 +24,8 @@ class Grid {
   Shape shape() const { return {size_.z(), size_.y(), size_.x()}; }
   /// The center of a voxel.
   Eigen::Vector3d position(Index x, Index y, Index z) const;
+  /// Some of its slices along z, where they are. Throws InputError if it lacks any.
+  Grid slices(IndexRange range) const;
 
   bool operator==(const Grid&) const = default;
 
@@ -41,8 +43,8 @@ struct GridOptions {
   std::optional<Eigen::Vector3d> center{};
 };
 
-/// The grid as wide as the cylinder that the detector's wider side sweeps, and as tall as the detector's image
-/// on the axis, plus the travel of a helix.
+/// The grid as wide as the cylinder that the detector's wider side sweeps, or in a short scan its narrower
+/// side, and as tall as the detector's image on the axis, plus the travel of a helix.
 Grid field_of_view(const Geometry& geometry, const GridOptions& options = {});
 
 }  // namespace ctrecon

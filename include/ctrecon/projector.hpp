@@ -43,7 +43,8 @@ struct CallOptions {
 ///
 /// Either array of a call may be on the host or on any GPU. If both are on the one GPU of the device list and there
 /// is no progress callback, the call only enqueues its work, as a kernel launch does. Otherwise it waits for the
-/// stream, and returns when the output is complete. After an exception the output holds no meaningful values.
+/// stream, if an array is on a GPU, and returns when the output is complete. After an exception the output holds no
+/// meaningful values.
 class Projector {
  public:
   Projector(const Grid& grid, const Geometry& geometry, const ProjectorOptions& options = {});
@@ -71,9 +72,14 @@ class Projector {
   std::unique_ptr<State> state_;
 };
 
+struct ProjectOptions {
+  ProjectorOptions projector{};
+  ProgressCallback on_progress{};
+};
+
 /// Projects a volume file into a scan file with the geometry of `like`. Neither has to fit in memory.
 RunReport project_to_file(const std::filesystem::path& volume, const Scan& like, const Output& output,
-                          const ProjectorOptions& options = {}, const ProgressCallback& on_progress = {});
+                          const ProjectOptions& options = {});
 
 struct BackprojectOptions {
   ProjectorOptions projector{};

@@ -41,6 +41,7 @@ struct RunReport {
   double write_seconds = 0;
   double sync_seconds = 0;  ///< waiting for the disk
   std::vector<DeviceReport> devices{};
+  std::string weights{};  ///< those that FDK chose, such as "short scan over 205 degrees"
 };
 
 /// Bytes in a size such as "512MiB", "1.5GiB", "8GB" or "4096". Throws InputError.

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "ctrecon/array.hpp"
 #include "ctrecon/geometry.hpp"
@@ -13,6 +14,44 @@ namespace ctrecon {
 
 /// What the numbers in the frames are.
 enum class Values { counts, transmission, line_integrals };
+
+/// Some of the detector's pixels: after the transposition and the flips, and before the crop and the binning.
+struct PixelRegion {
+  IndexRange columns{};
+  IndexRange rows{};
+};
+
+/// Which of the stored samples make the scan. The steps apply in this order, and the geometry describes the frames
+/// as they are after the flips.
+struct Framing {
+  bool transpose = false;
+  bool flip_rows = false;     ///< the last row becomes the first
+  bool flip_columns = false;  ///< the last column becomes the first
+  PixelRegion crop{};
+  /// Pixels that do not fill a bin are dropped, from the end.
+  Index bin_columns = 1;
+  Index bin_rows = 1;
+  IndexRange views{};
+  Index view_step = 1;
+};
+
+/// What is done to the frames beyond flats, darks and the repair of bad pixels.
+struct Corrections {
+  /// The first half of the flats was taken before the scan, and the second half after it.
+  bool interpolate_flats = false;
+  /// Takes the counts of the open beam from the brightest pixels, in place of flats.
+  bool find_open_beam = false;
+  /// Pixels that the object never covers. Their transmission becomes 1.
+  std::optional<PixelRegion> open_beam_region{};
+  /// Follows the open beam from view to view, in that region or in one that is found.
+  bool drift = false;
+  /// A line integral that lies this far below the median of its 3 x 3 pixels is replaced by that median.
+  std::optional<double> outliers{};
+  /// Removes rings up to so many pixels wide, after binning.
+  std::optional<Index> rings{};
+  /// c1, c2, ...: each line integral p becomes c1 p + c2 p^2 + ...
+  std::vector<double> beam_hardening{};
+};
 
 /// Each value that is set overrides the file. Lengths are mm and angles degrees.
 struct ScanOptions {
@@ -29,6 +68,9 @@ struct ScanOptions {
   std::optional<double> open_beam{};  ///< counts with no object in the beam, in place of flats
   std::optional<Values> values{};
   std::optional<Beam> beam{};
+  bool reverse_angles = false;  ///< negates them
+  Framing framing{};
+  Corrections corrections{};
 };
 
 struct ScanContents;
@@ -51,8 +93,8 @@ class Scan {
 /// Opens an HDF5 scan file. Throws InputError if it, with the options, does not describe a scan.
 Scan open_scan(const std::filesystem::path& path, const ScanOptions& options = {});
 
-/// All of a scan as line integrals in host memory, for a projector or a solver. As in FDK, pixels that are dead or
-/// not finite become 0, with a notice. The progress callback can only stop it. Throws InputError.
+/// All of a scan as line integrals in host memory, for a projector or a solver. It is repaired and
+/// corrected as for FDK. The progress callback can only stop it. Throws InputError.
 Array read_line_integrals(const Scan& scan, const NoticeCallback& on_notice = {},
                           const ProgressCallback& on_progress = {});
 

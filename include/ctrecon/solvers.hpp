@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "ctrecon/fdk.hpp"
 #include "ctrecon/projector.hpp"
 
 namespace ctrecon {
@@ -31,8 +32,8 @@ struct SolverOptions {
 };
 
 /// Solves A x = b, from the values that x holds. Returns |b - A x| / |b| after each iteration. Either array may be
-/// on the host or on a GPU; the solver works wherever Projector::place_for says. x is complete when it returns, and
-/// holds no meaningful values after an exception.
+/// on the host, or on a GPU and ready in its default stream; the solver works wherever Projector::place_for says.
+/// x is complete when it returns, and holds no meaningful values after an exception.
 std::vector<double> solve(Projector& A, ConstArrayView b, ArrayView x, const SolverOptions& options = {});
 
 enum class Start { zero, fdk };
@@ -41,6 +42,7 @@ struct IterateOptions {
   ProjectorOptions projector{};
   SolverOptions solver{};
   Start start = Start::zero;
+  Mask mask = Mask::none;           ///< it applies to the result alone
   std::filesystem::path preview{};  ///< if not empty, it gets a PNG of three orthogonal slices
 };
 

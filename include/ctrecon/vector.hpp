@@ -15,13 +15,19 @@ struct Place {
   std::optional<int> gpu{};  ///< its index; none for host memory
 };
 
-/// Owns dense float32 values, zero at first.
+/// Owns dense float32 values, zero at first. They are complete when the constructor returns.
 class Vector {
  public:
   /// Throws DevicesBusy if the GPU has no room.
   Vector(const Shape& shape, Place place);
   /// A copy.
   Vector(ConstArrayView values, Place place);
+
+  const Shape& shape() const { return shape_; }
+  Index size() const { return view().size(); }
+  /// See ConstArrayView::slab.
+  ArrayView slab(Index first, Index count = 1) & { return view().slab(first, count); }
+  ConstArrayView slab(Index first, Index count = 1) const& { return view().slab(first, count); }
 
   ArrayView view() & { return {values_.get(), shape_, memory_}; }
   ConstArrayView view() const& { return {values_.get(), shape_, memory_}; }
@@ -36,7 +42,7 @@ class Vector {
 
 // The first argument takes the result, and may also be an operand. All arrays of a call must have one shape and,
 // except for assign, be in one place; otherwise it throws InputError. On a GPU the work is part of the default
-// stream.
+// stream, so beside these functions, leave CallOptions::stream at its default.
 
 /// y = x
 void assign(ArrayView y, ConstArrayView x);
@@ -54,7 +60,7 @@ void invert(ArrayView y);
 void raise_to(ArrayView y, double least);
 void raise_to(ArrayView y, ConstArrayView least);
 
-/// Summed in double.
+/// Summed in double. All three are NaN if a value is.
 double dot(ConstArrayView x, ConstArrayView y);
 double norm(ConstArrayView x);
 double largest(ConstArrayView x);

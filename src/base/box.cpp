@@ -25,6 +25,15 @@ Box hull(const Box& a, const Box& b) {
   return {hull(a.x, b.x), hull(a.y, b.y), hull(a.z, b.z)};
 }
 
+Range within(IndexRange range, Index size, const std::string& what) {
+  const Range resolved{range.begin, range.end.value_or(size)};
+  if (resolved.begin < 0 || resolved.empty() || resolved.end > size) {
+    throw InputError(fmt::format("{} asks for {}:{}, but must be A:B with 0 <= A < B <= {}; B is not included",
+                                 what, resolved.begin, resolved.end, size));
+  }
+  return resolved;
+}
+
 std::vector<Range> cut(Range range, Index step) {
   std::vector<Range> pieces;
   for (Index begin = range.begin; begin < range.end; begin += step) {

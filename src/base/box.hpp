@@ -47,6 +47,9 @@ Box intersection(const Box& a, const Box& b);
 Range hull(Range a, Range b);
 Box hull(const Box& a, const Box& b);
 
+/// Throws InputError, naming `what`, unless the range holds some of 0 to size - 1 and nothing else.
+Range within(IndexRange range, Index size, const std::string& what);
+
 /// Consecutive pieces of `step`; the last may be shorter.
 std::vector<Range> cut(Range range, Index step);
 

@@ -7,15 +7,18 @@
 
 namespace ctrecon {
 
-inline constexpr const char* kNonFiniteNotice =
-    "some pixels are NaN or infinite; they were taken as unattenuated, which can leave streaks";
-
 inline void notify(const NoticeCallback& callback, const std::string& message) {
   if (callback) {
     callback(message);
   } else {
     std::fprintf(stderr, "ctrecon: %s\n", message.c_str());
   }
+}
+
+inline void notify_of_non_finite(const NoticeCallback& callback, Index samples) {
+  if (samples > 0)
+    notify(callback, "samples that were NaN or infinite, and were repaired from their neighbours: " +
+                         std::to_string(samples));
 }
 
 }  // namespace ctrecon

@@ -14,8 +14,8 @@ class Computation {
 
   /// A step can take many seconds, so it calls `pace` several times a second.
   virtual void add(const Step& step, const Pace& pace) = 0;
-  /// Whether a sample was not finite, and was replaced, since the last call.
-  virtual bool take_non_finite() { return false; }
+  /// The samples that were not finite, and were repaired, since the last call.
+  virtual RowCounts take_non_finite() { return {}; }
 };
 
 /// `setup` must outlive each.

@@ -60,7 +60,7 @@ class CpuExecutor final : public Executor {
 
   Findings take_findings() override {
     finish();
-    return std::exchange(findings_, {});
+    return {std::exchange(compute_seconds_, 0), computation_->take_non_finite()};
   }
 
  private:
@@ -80,8 +80,7 @@ class CpuExecutor final : public Executor {
       return meter(counted - before);
     });
     meter(updates - counted);
-    findings_.non_finite_input |= computation_->take_non_finite();
-    findings_.compute_seconds += stopwatch.seconds();
+    compute_seconds_ += stopwatch.seconds();
   }
 
   const ExecutorSetup setup_;
@@ -93,7 +92,7 @@ class CpuExecutor final : public Executor {
   Part part_;
   float* tile_ = nullptr;
   int slot_ = 0;
-  Findings findings_;
+  double compute_seconds_ = 0;
   std::future<void> cleared_;
   std::array<std::future<void>, 2> computed_;
   ThreadPool leader_{1};  // last, so that it finishes before the buffers go

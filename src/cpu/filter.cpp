@@ -2,57 +2,94 @@
 
 #include <omp.h>
 
+#include "corrections/repair.hpp"
+
 namespace ctrecon::cpu {
 namespace {
 
-/// Writes one weighted row to every second float of `out`.
-template <class Sample>
-bool prepare_row(const FdkTables& tables, const Sample* samples, Index view, Index row, float* out) {
-  const Normalization& normalization = tables.normalization;
-  const Box& scan = tables.job.scan;
-  const auto columns = static_cast<int>(scan.x.size());
+/// One of the two rows of a transform: every second float.
+struct Row {
+  float* values;
+  Index length;
+  float from_middle_row;
+
+  /// Negative columns lie at the end.
+  float& operator[](int column) const { return values[2 * (column < 0 ? column + length : column)]; }
+};
+
+template <bool kShort>
+void extend_and_weight(const FdkTables& tables, Index view, const Row& row) {
+  const auto columns = static_cast<int>(tables.job.columns());
+  const auto middle_column = static_cast<int>(middle_index(tables.job.scan.x));
   const ViewWeights weights = tables.weights[view];
-  const auto middle_column = static_cast<int>(middle_index(scan.x));
-  const auto from_middle_row = static_cast<float>(row - middle_index(scan.y));
-  if (tables.job.operation == Operation::unmatched) {
-    for (int column = 0; column < columns; ++column) {
-      out[2 * Index{column}] =
-          static_cast<float>(samples[column]) *
-          weights.unfiltered_weight(static_cast<float>(column - middle_column), from_middle_row);
-    }
-    return false;
-  }
-  const bool has_images = !normalization.gain_image.empty();
-  bool non_finite = false;
-  for (Index column = 0; column < columns; ++column) {
-    const Index pixel = row * columns + column;
-    out[2 * column] = line_integral(static_cast<float>(samples[column]), normalization.take_log,
-                                    has_images ? normalization.dark_image[pixel] : normalization.dark,
-                                    has_images ? normalization.gain_image[pixel] : normalization.gain, non_finite);
-  }
   const Redundancy redundancy = tables.redundancy;
+  ProbeSums sums{};
+  for (int probe = 0; probe < kProbes; ++probe) sums.add(probe, row[probe_column(probe, columns)]);
+
+  // `values` is where column `begin` lies.
+  const auto weigh = [&](int begin, int end, float* values, auto line_integral) {
+    const float from_middle_row = row.from_middle_row;
 #pragma omp simd
-  for (int column = 0; column < columns; ++column) {
-    out[2 * Index{column}] *=
-        weights.weight(static_cast<float>(column - middle_column), from_middle_row, redundancy);
+    for (int i = 0; i < end - begin; ++i) {
+      values[2 * Index{i}] =
+          line_integral(begin + i, values[2 * Index{i}]) *
+          weights.weight<kShort>(static_cast<float>(begin + i - middle_column), from_middle_row, redundancy);
+    }
+  };
+  const Tail before = tables.extension.tail(sums, 0);
+  const Tail after = tables.extension.tail(sums, 1);
+  const auto count = [](const Tail& tail) { return std::max(static_cast<int>(std::ceil(tail.length)) - 1, 0); };
+  weigh(0, columns, &row[0], [](int /*column*/, float value) { return value; });
+  weigh(-count(before), 0, &row[-count(before)],
+        [before](int column, float) { return before.at(static_cast<float>(-column)); });
+  weigh(columns, columns + count(after), &row[columns],
+        [after, columns](int column, float) { return after.at(static_cast<float>(column - columns + 1)); });
+}
+
+/// Returns how many of its samples were not finite.
+template <class Sample>
+int prepare_row(const FdkTables& tables, const Step& step, Index view, Index index, const Row& row) {
+  const SampleBand<Sample> band = tables.normalization.band(
+      static_cast<const Sample*>(step.samples) + step.samples_box.offset(0, step.box.y.begin, view), step.box.y,
+      step.box.x.size());
+  const auto row_in_band = static_cast<int>(index - step.box.y.begin);
+  if (tables.job.operation == Operation::unmatched) {
+    const auto middle_column = static_cast<int>(middle_index(step.box.x));
+    for (int column = 0; column < band.columns; ++column) {
+      row[column] =
+          static_cast<float>(band.samples[Index{row_in_band} * band.columns + column]) *
+          tables.weights[view].unfiltered_weight(static_cast<float>(column - middle_column), row.from_middle_row);
+    }
+    return 0;
   }
+  int non_finite = 0;
+  for (int column = 0; column < band.columns; ++column)
+    row[column] = band.line_integral(row_in_band, column, non_finite);
+  (tables.redundancy.arc > 0 ? extend_and_weight<true> : extend_and_weight<false>)(tables, view, row);
   return non_finite;
 }
 
 }  // namespace
 
-RowFilter::RowFilter(const FdkTables& tables, Index threads) : tables_(tables) {
+RowFilter::RowFilter(const FdkTables& tables, Index threads)
+    : tables_(tables), non_finite_(tables.job.scan.y.size()), passes_(tables.job.scan.y.size()) {
   for (Index i = 0; i < threads; ++i) convolvers_.emplace_back(tables.spectrum);
 }
 
-bool RowFilter::apply(const void* samples, Range rows, const Batch& batch, FilteredViews& filtered) {
+RowCounts RowFilter::take_non_finite() {
+  RowCounts counts(non_finite_, passes_.take());
+  std::ranges::fill(non_finite_, 0);
+  return counts;
+}
+
+void RowFilter::apply(const Step& step, const Batch& batch, FilteredViews& filtered) {
   const Job& job = tables_.job;
-  const Box window{job.scan.x, rows, batch.views};
+  const Range rows = step.part.rows;
+  passes_.note(step);
   const Index pairs = ceil_div(rows.size(), 2);
   const Index stride = filtered.column_stride();
-  bool non_finite = false;
   // Sixteen pairs in a row keep two threads out of each other's cache lines.
-#pragma omp parallel for schedule(dynamic, 16) num_threads(convolvers_.size()) reduction(|| : non_finite)
+#pragma omp parallel for schedule(dynamic, 16) num_threads(convolvers_.size())
   for (Index pair = 0; pair < pairs * batch.views.size(); ++pair) {
     const Index layer = pair / pairs;
     const Index view = batch.views.begin + layer;
@@ -63,10 +100,14 @@ bool RowFilter::apply(const void* samples, Range rows, const Batch& batch, Filte
     const std::span<std::complex<float>> both = convolver.rows();
     std::ranges::fill(both, 0.0F);
     for (Index i = 0; i < row_count; ++i) {
-      non_finite |= with_sample_type(job.source.type, [&]<class Sample>(Sample) {
-        return prepare_row(tables_, static_cast<const Sample*>(samples) + window.offset(0, row + i, view), view,
-                           row + i, reinterpret_cast<float*>(both.data()) + i);
+      const Row own{reinterpret_cast<float*>(both.data()) + i, job.fft_length,
+                    static_cast<float>(row + i - middle_index(job.scan.y))};
+      const int non_finite = with_sample_type(job.source.type, [&]<class Sample>(Sample) {
+        return prepare_row<Sample>(tables_, step, view, row + i, own);
       });
+      if (non_finite == 0) continue;
+#pragma omp atomic
+      non_finite_[row + i] += non_finite;
     }
     if (job.operation == Operation::fdk) convolver.apply();
 
@@ -78,7 +119,6 @@ bool RowFilter::apply(const void* samples, Range rows, const Batch& batch, Filte
       if (row_count == 2) out[1] = value.imag();
     }
   }
-  return non_finite;
 }
 
 }  // namespace ctrecon::cpu

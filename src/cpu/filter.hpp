@@ -2,22 +2,26 @@
 
 #include "cpu/convolver.hpp"
 #include "cpu/filtered_views.hpp"
+#include "engine/row_counts.hpp"
 #include "fdk/batch.hpp"
 #include "fdk/tables.hpp"
 
 namespace ctrecon::cpu {
 
-/// Normalizes, weights and ramp-filters whole rows.
+/// Normalizes, repairs, extends, weights and ramp-filters whole rows.
 class RowFilter {
  public:
   RowFilter(const FdkTables& tables, Index threads);
 
-  /// `samples` holds the batch's views, these rows and all columns. Returns whether any sample was not finite.
-  bool apply(const void* samples, Range rows, const Batch& batch, FilteredViews& filtered);
+  void apply(const Step& step, const Batch& batch, FilteredViews& filtered);
+  /// Since the last call.
+  RowCounts take_non_finite();
 
  private:
   const FdkTables& tables_;
   std::vector<Convolver> convolvers_;
+  std::vector<unsigned long long> non_finite_;
+  RowPasses passes_;
 };
 
 }  // namespace ctrecon::cpu

@@ -1,5 +1,3 @@
-#include <utility>
-
 #include "cpu/backproject.hpp"
 #include "cpu/computation.hpp"
 #include "cpu/filter.hpp"
@@ -17,7 +15,7 @@ class VoxelBackprojection final : public Computation {
     const Box& voxels = step.part.output;
     const Index threads = setup_.device.processors;
     const Batch batch(job, setup_.buffers, step.part, step.box.z);
-    non_finite_ |= filter_.apply(step.samples, step.box.y, batch, filtered_);
+    filter_.apply(step, batch, filtered_);
     const KernelViews views = kernel_views(job, batch);
     const Index band_voxels = (Index{1} << 22) * threads;
     const Index band_lines = round_up(ceil_div(band_voxels, voxels.x.size() * voxels.z.size()), kBlockLines);
@@ -28,13 +26,12 @@ class VoxelBackprojection final : public Computation {
     }
   }
 
-  bool take_non_finite() override { return std::exchange(non_finite_, false); }
+  RowCounts take_non_finite() override { return filter_.take_non_finite(); }
 
  private:
   const ExecutorSetup& setup_;
   RowFilter filter_;
   FilteredViews filtered_;
-  bool non_finite_ = false;
 };
 
 }  // namespace

@@ -57,9 +57,9 @@ RunReport Engine::run(const Source& source, Sink& sink, const ProgressCallback& 
   scheduler.rethrow_failure();
   if (on_progress && !on_progress(1)) throw Cancelled("stopped as the output was completed");
 
-  if (std::ranges::any_of(tallies, [](const Worker::Tally& tally) { return tally.findings.non_finite_input; })) {
-    notify(on_notice, kNonFiniteNotice);
-  }
+  RowCounts non_finite;
+  for (const Worker::Tally& tally : tallies) non_finite.merge(tally.findings.non_finite);
+  notify_of_non_finite(on_notice, non_finite.total());
 
   RunReport report;
   for (std::size_t i = 0; i < tallies.size(); ++i) {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "engine/row_counts.hpp"
 #include "engine/streams.hpp"
 #include "plan/buffers.hpp"
 
@@ -10,7 +11,7 @@ namespace ctrecon {
 
 struct Findings {
   double compute_seconds = 0;
-  bool non_finite_input = false;
+  RowCounts non_finite{};
 };
 
 /// Counts voxel updates, from any thread. False if the run has failed, and the part's values no longer matter.

@@ -118,7 +118,7 @@ void Worker::collect_findings() {
   if (!station_.executor) return;
   const Findings findings = station_.executor->take_findings();
   tally_.findings.compute_seconds += findings.compute_seconds;
-  tally_.findings.non_finite_input |= findings.non_finite_input;
+  tally_.findings.non_finite.merge(findings.non_finite);
 }
 
 std::exception_ptr Worker::named(const Part& part, const DeviceError& error) const {

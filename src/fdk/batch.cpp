@@ -5,7 +5,7 @@
 namespace ctrecon {
 
 Batch::Batch(const Job& job, const Buffers& buffers, const Part& part, Range views)
-    : views(views), first_row(window_start(part.input.y, buffers.height, job.scan.y)) {
+    : views(views), first_row(window_start(part.rows, buffers.height, job.scan.y)) {
   for (Index i = 0; i < views.size(); ++i) {
     const Range columns = job.perspective.shadow(views.begin + i, part.output, job.filtered_columns).columns;
     first_column[i] = window_start(columns, buffers.width, job.filtered_columns);

@@ -5,8 +5,7 @@
 #include "devices/device_set.hpp"
 #include "devices/host.hpp"
 #include "devices/machine_file.hpp"
-#include "fdk/reconstruction.hpp"
-#include "io/scan_contents.hpp"
+#include "fdk/scan_reconstruction.hpp"
 #include "plan/explain.hpp"
 
 namespace ctrecon {
@@ -34,10 +33,9 @@ RunReport Fdk::operator()(ConstArrayView line_integrals, ArrayView volume) {
 }
 
 Array fdk(const Scan& scan, const Grid& grid, const FdkOptions& options) {
-  const ScanContents& contents = ScanContents::of(scan);
-  Reconstruction reconstruction(contents.geometry, grid, options, contents.prepare(options.on_notice));
+  ScanReconstruction reconstruction(scan, grid, options);
   Array volume(grid.shape());
-  reconstruction.run(*contents.frames, *array_sink(volume, grid.shape()));
+  reconstruction.run(*array_sink(volume, grid.shape()));
   return volume;
 }
 
@@ -45,8 +43,8 @@ std::string plan_fdk(const Scan& scan, const Grid& grid, const FdkOptions& optio
                      const PlanOptions& plan_options) {
   const ScanContents& contents = ScanContents::of(scan);
   Job job = FdkTables(contents.geometry, grid, options).job;
-  job.source = contents.frames->storage();
-  job.has_flat_images = contents.has_flat_images;
+  job.source = PreparedScan::storage_for_fdk(scan);
+  job.has_flat_images = contents.raw.has_flat_images() && !contents.raw.is_corrected_on_host();
 
   Device host = host_device();
   std::vector<Device> devices;

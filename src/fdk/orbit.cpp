@@ -4,36 +4,64 @@
 
 #include <Eigen/Geometry>
 #include <algorithm>
-#include <numbers>
 
 #include "base/notice.hpp"
 #include "base/units.hpp"
 #include "ctrecon/errors.hpp"
-#include "geometry/fan.hpp"
 
 namespace ctrecon {
 namespace {
-
-constexpr double kFullTurn = 2 * std::numbers::pi;
 
 /// Degrees out of the orbit's plane.
 double elevation(const Eigen::Vector3d& direction) {
   return degrees(std::atan2(std::abs(direction.z()), direction.head<2>().norm()));
 }
 
-void check_gap(double gap, std::size_t views, const NoticeCallback& on_notice) {
-  // A sparse scan has wide gaps too, but even ones.
-  const bool stands_out = gap > 4 * 360.0 / static_cast<double>(views);
-  if (gap >= 135 || (stands_out && gap > 20)) {
-    const double arc = 360 - gap;
-    throw InputError(fmt::format("the angles span only {:.4g} degrees, but fdk needs a full circle; {}", arc,
-                                 arc > 3 && arc < 6.5
-                                     ? "if they are radians, give /exchange/theta the attribute units = \"rad\""
-                                     : "if the scan is one, correct its angles with --arc or --angle-step"));
+/// A gap is in radians of the spread, of which `folds` make one of the scan's.
+void check_bridged(const Spread& spread, double gap, double folds, const NoticeCallback& on_notice) {
+  const double width = degrees(gap) / folds;
+  if (!spread.stands_out(gap, 4) || width <= 5) return;
+  if (width > 20) {
+    throw InputError(
+        fmt::format("the angles have a gap of {:.3g} degrees that no other views make up for, which is too much "
+                    "for fdk; reconstruct the scan with iterate",
+                    width));
   }
-  if (stands_out && gap > 5) {
-    notify(on_notice, fmt::format("the angles have a gap of {:.3g} degrees, which can leave streaks", gap));
+  notify(on_notice, fmt::format("the angles have a gap of {:.3g} degrees, which can leave streaks", width));
+}
+
+/// Returns the arc in degrees.
+double check_arc(const Coverage& coverage, Beam beam, const NoticeCallback& on_notice) {
+  constexpr double kLeastArc = 170;
+  const double arc = degrees(coverage.arc());
+  const double needed = 180 + 2 * degrees(std::atan(coverage.fan.narrow));
+  if (arc < kLeastArc) {
+    throw InputError(
+        fmt::format("the angles span only {:.4g} degrees, but fdk needs {:.4g}; {}", arc, needed,
+                    arc > 3 && arc < 6.5
+                        ? "if they are radians, give /exchange/theta the attribute units = \"rad\""
+                        : "reconstruct the scan with iterate, or correct its angles with --arc or --angle-step"));
   }
+  if (arc < needed - 0.05) {
+    notify(on_notice,
+           fmt::format("the angles span {:.4g} degrees, but {:.4g} are needed; expect {}", arc, needed,
+                       beam == Beam::cone && arc >= 180 ? "some shading toward the edge of the field of view"
+                                                        : "some streaks"));
+  }
+  if (coverage.fan.narrow < 0.8 * coverage.fan.wide) {
+    notify(on_notice, fmt::format("this is no full circle, so the field of view is only the {:.4g} mm that the "
+                                  "detector's narrower side sweeps",
+                                  2 * coverage.fan.narrow_radius));
+  }
+  return arc;
+}
+
+/// The blend is twice as wide as the side that is seen once, which leaves the rest at its lowest noise. But one of
+/// a few pixels would ring where the object reaches it.
+Redundancy redundancy_of(const Fan& fan) {
+  const double width = std::clamp(2 * (fan.wide - fan.narrow), fan.overlap / 4, fan.overlap);
+  return {static_cast<float>(fan.wide_sign), static_cast<float>(fan.overlap - width),
+          static_cast<float>(1 / width)};
 }
 
 }  // namespace
@@ -46,11 +74,11 @@ void check_orbit(const Geometry& geometry, const NoticeCallback& on_notice) {
     tilt = std::max(tilt, elevation(view.column_step.cross(view.row_step)));
   }
   if (std::max(roll, tilt) > 10) {
-    throw InputError(
-        fmt::format("the detector has a roll of {:.3g} and a tilt of {:.3g} degrees, but fdk allows at most 10 of "
-                    "each; rows must "
-                    "run across the rotation axis, z; check --roll or the scan's vectors",
-                    roll, tilt));
+    throw InputError(fmt::format(
+        "the detector has a roll of {:.1f} and a tilt of {:.1f} degrees, but fdk allows at most 10 of "
+        "each; rows must "
+        "run across the rotation axis, z; check --roll and --transpose, or reconstruct the scan with iterate",
+        roll, tilt));
   }
   if (roll > 2.001) {
     notify(on_notice, fmt::format("the detector's roll is {:.3g} degrees; the filter follows its rows, so expect "
@@ -66,27 +94,35 @@ void check_orbit(const Geometry& geometry, const NoticeCallback& on_notice) {
   }
 }
 
-std::vector<double> arcs_of_views(const Geometry& geometry, const NoticeCallback& on_notice) {
-  const std::size_t count = geometry.views().size();
-  std::vector<std::pair<double, std::size_t>> around(count);
-  for (std::size_t i = 0; i < count; ++i) {
-    const Eigen::Vector3d& source = geometry.views()[i].source;
-    around[i] = {std::atan2(source.x(), -source.y()), i};
+Weighting::Weighting(const Coverage& coverage, Beam beam, const NoticeCallback& on_notice)
+    : angles(coverage.angles.size()) {
+  const Spread& spread = coverage.spread;
+  const Fan& fan = coverage.fan;
+  if (!coverage.is_short) {
+    check_bridged(spread, spread.widest_gap, 1, on_notice);
+    arcs = spread.closed_arcs;
+    name = "full circle";
+    if (fan.wide - fan.narrow >= fan.pixel) {
+      redundancy = redundancy_of(fan);
+      name += fmt::format(" with the axis {:.1f} pixels off center", (fan.wide - fan.narrow) / fan.pixel / 2);
+    }
+  } else if (beam == Beam::parallel) {
+    // Opposite views are the same lines, so twice the angles make a full circle on which each ray counts one half.
+    name = fmt::format("half turn, from {:.4g} degrees of views", check_arc(coverage, beam, on_notice));
+    std::vector<double> doubled = coverage.angles;
+    for (double& angle : doubled) angle *= 2;
+    const Spread folded(doubled);
+    check_bridged(folded, folded.second_gap, 2, on_notice);
+    arcs = folded.closed_arcs;
+  } else {
+    name = fmt::format("short scan over {:.4g} degrees", check_arc(coverage, beam, on_notice));
+    check_bridged(spread, spread.second_gap, 1, on_notice);
+    arcs = spread.open_arcs;
+    for (std::size_t view = 0; view < angles.size(); ++view)
+      angles[view] = spread.offsets[view] + spread.typical_gap / 2;
+    redundancy.arc = static_cast<float>(coverage.arc());
   }
-  std::ranges::sort(around);
-
-  std::vector<double> arcs(count);
-  double widest_gap = 0;
-  for (std::size_t i = 0; i < count; ++i) {
-    const auto [angle, view] = around[i];
-    const auto [next_angle, next_view] = around[(i + 1) % count];
-    const double gap = next_angle - angle + (i + 1 == count ? kFullTurn : 0);
-    arcs[view] += gap / 2;
-    arcs[next_view] += gap / 2;
-    widest_gap = std::max(widest_gap, gap);
-  }
-  check_gap(degrees(widest_gap), count, on_notice);
-  return arcs;
+  if (beam == Beam::parallel) name = "parallel beam, " + name;
 }
 
 }  // namespace ctrecon

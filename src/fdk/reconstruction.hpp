@@ -17,12 +17,23 @@ class Reconstruction {
         runner_(
             tables_.job, &tables_,
             {options.precision, options.devices, options.host_memory, options.on_notice, std::move(fault_hook)}) {
+    normalize_by(std::move(normalization));
+  }
+
+  /// The detector rows that it will read.
+  Range rows() const { return part_of(tables_.job, tables_.job.volume).input.y; }
+  /// Only before the first run.
+  void normalize_by(Normalization normalization) {
     tables_.job.has_flat_images = !normalization.gain_image.empty();
     tables_.normalization = std::move(normalization);
   }
 
   /// Writes every voxel.
-  RunReport run(const Source& source, Sink& sink) { return runner_.run(source, sink, on_progress_); }
+  RunReport run(const Source& source, Sink& sink) {
+    RunReport report = runner_.run(source, sink, on_progress_);
+    report.weights = tables_.weighting;
+    return report;
+  }
 
  private:
   ProgressCallback on_progress_;

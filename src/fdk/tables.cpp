@@ -5,11 +5,11 @@
 #include <Eigen/Geometry>
 
 #include "base/notice.hpp"
+#include "corrections/repair.hpp"
 #include "ctrecon/errors.hpp"
 #include "ctrecon/fdk.hpp"
 #include "fdk/orbit.hpp"
 #include "fdk/ramp.hpp"
-#include "geometry/fan.hpp"
 
 namespace ctrecon {
 namespace {
@@ -31,8 +31,7 @@ void check_source_stays_outside(const Geometry& geometry, const Grid& grid, cons
 
 /// For a flat detector at distance D along its normal n, with the source at radius R and columns t apart, a view
 /// that stands for `arc` radians has the scale arc * D / (R t). Lengths along the row count in the orbit's plane.
-ViewWeights weights_of(const View& view, double arc, const Box& scan) {
-  const SourceFrame frame(view);
+ViewWeights weights_of(const SourceFrame& frame, double arc, double angle, const Box& scan) {
   const Eigen::Vector3d normal = frame.column_step.cross(frame.row_step).normalized();
   const double distance = std::abs(normal.dot(frame.middle_ray)) * normal.head<2>().norm();
   const Eigen::Vector3d ray =
@@ -43,14 +42,24 @@ ViewWeights weights_of(const View& view, double arc, const Box& scan) {
   Eigen::Vector3f::Map(weights.column_step) = (frame.column_step / frame.radius).cast<float>();
   Eigen::Vector3f::Map(weights.row_step) = (frame.row_step / frame.radius).cast<float>();
   weights.scale = static_cast<float>(arc * distance / (frame.radius * frame.column_step.head<2>().norm()));
+  weights.angle = static_cast<float>(angle);
   return weights;
 }
 
-/// A blend twice as wide as the side that is seen once is smooth, and leaves the rest at its lowest noise.
-Redundancy redundancy_of(const Fan& fan) {
-  const double width = std::min(fan.overlap, 2 * (fan.wide - fan.narrow));
-  return {static_cast<float>(fan.wide_sign), static_cast<float>(fan.overlap - width),
-          static_cast<float>(1 / width)};
+/// Each side may take half of the zeros that pad a row for the filter.
+Extension extension_of(const Fan& fan, Index columns) {
+  const auto wide = static_cast<float>(fan.wide / fan.pixel);
+  const auto narrow = static_cast<float>(fan.narrow / fan.pixel);
+  const Index longest = (columns - 1) / 2;
+  return {{fan.wide_at_last_column ? narrow : wide, fan.wide_at_last_column ? wide : narrow},
+          static_cast<float>(longest)};
+}
+
+/// One row is a fan beam. It has no thickness to interpolate in, so one slice within it takes all its values.
+bool is_fan_beam(const Geometry& geometry, const Grid& grid) {
+  if (geometry.rows() > 1 || grid.size().z() > 1) return false;
+  const ImageOnAxis image(geometry.views().front(), geometry.beam());
+  return std::abs(grid.center().z() - image.middle_z) <= image.pixel_height / 2;
 }
 
 /// The ramp spreads each row past its short edge, and voxels that only the long side sees fall there half the time.
@@ -65,28 +74,30 @@ FdkTables::FdkTables(const Geometry& geometry, const Grid& grid, const FdkOption
   if (!(options.cutoff > 0 && options.cutoff <= 1)) {
     throw InputError(fmt::format("--cutoff is {}, but must be above 0 and at most 1", options.cutoff));
   }
-  if (geometry.beam() == Beam::parallel) {
-    throw InputError("fdk needs a cone beam, but this one is parallel; reconstruct it with iterate");
-  }
-  const Fan fan(geometry);
   check_orbit(geometry, options.on_notice);
-  const std::vector<double> arcs = arcs_of_views(geometry, options.on_notice);
+  const Coverage coverage(geometry);
+  const Fan& fan = coverage.fan;
+  const Weighting chosen(coverage, geometry.beam(), options.on_notice);
+  redundancy = chosen.redundancy;
+  weighting = chosen.name;
+  if (options.extend_rows) extension = extension_of(fan, geometry.columns());
 
+  job.halo_rows = kRepairRows;
   job.volume = whole(grid.shape());
   job.scan = whole(geometry.shape());
   job.perspective = Perspective(geometry, grid, orbit_radius);
   check_source_stays_outside(geometry, grid, job);
-  if (options.mask == Mask::fov) {
-    job.mask = cylinder_in(grid, fan.field_of_view_radius);
+  if (is_fan_beam(geometry, grid)) {
+    for (ViewMatrix<double>& matrix : job.perspective.matrices) std::ranges::fill(matrix.row, 0);
+    weighting = "fan beam, " + weighting;
   }
-  for (std::size_t i = 0; i < arcs.size(); ++i)
-    weights.push_back(weights_of(geometry.views()[i], arcs[i], job.scan));
-
-  job.filtered_columns = job.scan.x;
-  if (fan.wide - fan.narrow >= fan.pixel) {
-    redundancy = redundancy_of(fan);
-    job.filtered_columns = columns_with_mirror_image(fan, geometry.columns());
+  if (options.mask == Mask::fov) job.mask = cylinder_in(grid, coverage.field_of_view_radius());
+  for (std::size_t i = 0; i < chosen.arcs.size(); ++i) {
+    weights.push_back(
+        weights_of({geometry.views()[i], geometry.beam()}, chosen.arcs[i], chosen.angles[i], job.scan));
   }
+  job.filtered_columns =
+      redundancy.wide_sign != 0 ? columns_with_mirror_image(fan, geometry.columns()) : job.scan.x;
   if (part_of(job, job.volume).input.empty()) {
     notify(options.on_notice,
            "the volume lies outside the field of view, so it will be all zeros; check --volume-center, which is in "

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
-#include "fdk/normalization.hpp"
+#include "corrections/normalization.hpp"
+#include "fdk/extension.hpp"
 #include "fdk/pixel.hpp"
 #include "plan/job.hpp"
 
@@ -13,7 +15,7 @@ struct FdkOptions;
 /// FDK as numbers that every back end applies:
 ///
 ///     volume(voxel) = sum over views of filtered(view, the pixel that the voxel falls on) / depth^2
-///     filtered      = ramp along rows of (weight * line integral)
+///     filtered      = ramp along rows of (weight * extended line integral)
 ///
 /// They depend on the whole scan and never on the split.
 struct FdkTables {
@@ -26,6 +28,9 @@ struct FdkTables {
   Normalization normalization;
   std::vector<ViewWeights> weights;
   Redundancy redundancy;
+  Extension extension;
+  /// Weighting::name
+  std::string weighting;
   /// Of the ramp filter: real, job.fft_length long, and divided by that length.
   std::vector<float> spectrum;
 };

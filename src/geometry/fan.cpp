@@ -19,13 +19,18 @@ Eigen::Vector2d horizontal_direction(const View& view) {
 
 }  // namespace
 
-SourceFrame::SourceFrame(const View& view) : radius(view.source.head<2>().norm()) {
+SourceFrame::SourceFrame(const View& view, Beam beam) {
+  const bool parallel = beam == Beam::parallel;
+  radius = parallel ? 1e12 * view.column_step.norm() : view.source.head<2>().norm();
   if (!(radius > 0)) throw InputError("a source lies on the rotation axis, z; check the scan's vectors");
-  const Eigen::Vector2d inward = -view.source.head<2>() / radius;
+  const Eigen::Vector2d inward =
+      parallel ? horizontal_direction(view) : Eigen::Vector2d(-view.source.head<2>() / radius);
   const auto turned = [&](const Eigen::Vector3d& v) {
     return Eigen::Vector3d(v.x() * inward.x() + v.y() * inward.y(), v.x() * inward.y() - v.y() * inward.x(), v.z());
   };
-  middle_ray = turned(view.detector_middle - view.source);
+  middle_ray = parallel ? turned(view.detector_middle) +
+                              radius * Eigen::Vector3d(1, 0, view.source.z() / view.source.head<2>().norm())
+                        : turned(view.detector_middle - view.source);
   column_step = turned(view.column_step);
   row_step = turned(view.row_step);
 }
@@ -43,25 +48,12 @@ ImageOnAxis::ImageOnAxis(const View& view, Beam beam) {
     middle_z = view.detector_middle.z() -
                view.source.z() * along.dot(view.detector_middle.head<2>()) / view.source.head<2>().norm();
   } else {
-    const SourceFrame frame(view);
+    const SourceFrame frame(view, beam);
     scale = frame.radius / frame.middle_ray.x();
     middle_z = view.source.z() + scale * frame.middle_ray.z();
   }
   pixel_width = scale * view.column_step.norm();
   pixel_height = scale * view.row_step.norm();
-}
-
-double field_of_view_radius(const Geometry& geometry) {
-  if (geometry.beam() == Beam::cone) return Fan(geometry).field_of_view_radius;
-  double radius = std::numeric_limits<double>::infinity();
-  for (const View& view : geometry.views()) {
-    const Eigen::Vector2d along = horizontal_direction(view);
-    const Eigen::Vector2d across(along.y(), -along.x());
-    radius = std::min(
-        radius, std::abs(across.dot(view.detector_middle.head<2>())) +
-                    std::abs(across.dot(view.column_step.head<2>())) * static_cast<double>(geometry.columns()) / 2);
-  }
-  return radius;
 }
 
 double helix_travel(const Geometry& geometry) {
@@ -72,9 +64,10 @@ double helix_travel(const Geometry& geometry) {
   const double travel = height(*highest) - height(*lowest);
   // A shaking source moves by a few pixels, and a helix by a good part of the detector's image on the axis.
   const View& first = geometry.views().front();
-  const double image_height =
-      static_cast<double>(geometry.rows()) * ImageOnAxis(first, geometry.beam()).pixel_height;
-  return travel > std::max(8 * first.row_step.norm(), image_height / 10) ? travel : 0;
+  const double pixel_height = ImageOnAxis(first, geometry.beam()).pixel_height;
+  const double image_height = static_cast<double>(geometry.rows()) * pixel_height;
+  const double shake = std::min(8 * first.row_step.norm(), std::max(8 * pixel_height, image_height / 2));
+  return travel > std::max(shake, image_height / 10) ? travel : 0;
 }
 
 Fan::Fan(const Geometry& geometry) {
@@ -85,13 +78,13 @@ Fan::Fan(const Geometry& geometry) {
   };
   const double half_width = static_cast<double>(geometry.columns()) / 2;
   const double half_height = static_cast<double>(geometry.rows() - 1) / 2;
-  const SourceFrame first(geometry.views().front());
+  const SourceFrame first(geometry.views().front(), geometry.beam());
   const double column_sign = first.fan_tangent(0.5, 0) > first.fan_tangent(-0.5, 0) ? 1 : -1;
 
   const auto side_toward = [&](double direction) {
     Side side;
     for (const View& view : geometry.views()) {
-      const SourceFrame frame(view);
+      const SourceFrame frame(view, geometry.beam());
       const auto reach = [&](double row) {
         return direction * column_sign * frame.fan_tangent(direction * half_width, row);
       };
@@ -112,7 +105,8 @@ Fan::Fan(const Geometry& geometry) {
   overlap = narrow_side.corner;
   pixel = std::abs(first.fan_tangent(0.5, 0) - first.fan_tangent(-0.5, 0));
   wide_sign = wide_at_last_column ? column_sign : -column_sign;
-  field_of_view_radius = wide_side.radius;
+  wide_radius = wide_side.radius;
+  narrow_radius = narrow_side.radius;
   if (!(overlap > 0)) {
     throw InputError(
         "the rotation axis does not cross every detector row in every view, so the middle of the object is never "

@@ -5,8 +5,9 @@
 namespace ctrecon {
 
 /// A view seen from its source, with the components: toward the axis, along the orbit, along z. In mm.
+/// A parallel beam gets a source so far away that no float can tell.
 struct SourceFrame {
-  explicit SourceFrame(const View& view);
+  SourceFrame(const View& view, Beam beam);
 
   /// The tangent of a ray's fan angle. `column` and `row` count from the detector's middle.
   double fan_tangent(double column, double row) const;
@@ -16,9 +17,6 @@ struct SourceFrame {
   Eigen::Vector3d column_step;
   Eigen::Vector3d row_step;
 };
-
-/// The radius in mm of the cylinder about the axis that the detector's wider side sweeps, in either kind of beam.
-double field_of_view_radius(const Geometry& geometry);
 
 /// How far the views rise along the axis, in mm. 0 unless that makes a helix.
 double helix_travel(const Geometry& geometry);
@@ -32,18 +30,19 @@ struct ImageOnAxis {
   double middle_z;
 };
 
-/// How far the detector of a cone beam reaches to either side of the axis in every view, as tangents of fan angles.
+/// How far the detector reaches to either side of the axis in every view, as tangents of fan angles.
 struct Fan {
   /// Throws InputError if the axis is not on the detector.
   explicit Fan(const Geometry& geometry);
 
-  double wide;                  ///< to the outer edge of the wider side's middle row
-  double narrow;                ///< the same on the other side
-  double overlap;               ///< to the nearer corner of the narrow side: both sides see the rays within it
-  double pixel;                 ///< one column
-  double wide_sign;             ///< +1 if the wider side is that of positive fan angles, else -1
-  bool wide_at_last_column;     ///< else at column 0
-  double field_of_view_radius;  ///< mm
+  double wide;               ///< to the outer edge of the wider side's middle row
+  double narrow;             ///< the same on the other side
+  double overlap;            ///< to the nearer corner of the narrow side: both sides see the rays within it
+  double pixel;              ///< one column
+  double wide_sign;          ///< +1 if the wider side is that of positive fan angles, else -1
+  bool wide_at_last_column;  ///< else at column 0
+  double wide_radius;        ///< mm from the axis to the ray at `wide`
+  double narrow_radius;
 };
 
 }  // namespace ctrecon

@@ -7,7 +7,7 @@
 
 #include "base/box.hpp"
 #include "ctrecon/errors.hpp"
-#include "geometry/fan.hpp"
+#include "geometry/coverage.hpp"
 
 namespace ctrecon {
 namespace {
@@ -60,6 +60,13 @@ Eigen::Vector3d Grid::position(Index x, Index y, Index z) const {
   return center_ + (from_middle * voxel_size_.array()).matrix();
 }
 
+Grid Grid::slices(IndexRange range) const {
+  const Range z = within(range, size_.z(), "--slices");
+  if (z.size() == size_.z()) return *this;
+  const double height = (position(0, 0, z.begin).z() + position(0, 0, z.end - 1).z()) / 2;
+  return {{size_.x(), size_.y(), z.size()}, voxel_size_, {center_.x(), center_.y(), height}};
+}
+
 Grid field_of_view(const Geometry& geometry, const GridOptions& options) {
   if (options.size && options.voxel_size) {
     return {*options.size, *options.voxel_size, options.center.value_or(Eigen::Vector3d::Zero())};
@@ -67,7 +74,7 @@ Grid field_of_view(const Geometry& geometry, const GridOptions& options) {
   double width = 0;
   SeenOnAxis seen;
   try {
-    width = 2 * field_of_view_radius(geometry);
+    width = 2 * Coverage(geometry).field_of_view_radius();
     seen = seen_on_axis(geometry);
   } catch (const InputError& error) {
     throw InputError(fmt::format(

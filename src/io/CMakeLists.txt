@@ -4,8 +4,6 @@ find_package(PNG 1.6.29 REQUIRED)
 target_sources(ctrecon PRIVATE
   describe.cpp
   file_jobs.cpp
-  flat_field.cpp
-  float_source.cpp
   frame_layout.cpp
   frame_stack.cpp
   hdf5.cpp
@@ -13,9 +11,11 @@ target_sources(ctrecon PRIVATE
   hdf5_writer.cpp
   pending_file.cpp
   posix_file.cpp
+  prepared_scan.cpp
   preview/canvas.cpp
   preview/figure.cpp
   preview/middle_slices.cpp
+  preview/sheet.cpp
   records.cpp
   scan.cpp
   scan_file.cpp

@@ -1,11 +1,10 @@
 // The public functions that run a job into a file. Each claims its output before any long step.
 
-#include "base/notice.hpp"
 #include "base/stopwatch.hpp"
 #include "ctrecon/solvers.hpp"
 #include "devices/host.hpp"
-#include "fdk/reconstruction.hpp"
-#include "io/float_source.hpp"
+#include "fdk/scan_reconstruction.hpp"
+#include "geometry/coverage.hpp"
 #include "io/records.hpp"
 #include "io/scan_contents.hpp"
 #include "io/scan_writer.hpp"
@@ -27,6 +26,16 @@ RunReport run_and_commit(const Stopwatch& stopwatch, File& file, Run run) {
   return report;
 }
 
+void clear_outside(const Cylinder& mask, Array& volume) {
+  const auto [depth, height, width] = volume.shape();
+  for (Index line = 0; line < depth * height; ++line) {
+    for (Index x = 0; x < width; ++x) {
+      if (!mask.contains(static_cast<double>(x), static_cast<double>(line % height)))
+        volume.data()[line * width + x] = 0;
+    }
+  }
+}
+
 }  // namespace
 
 RunReport fdk_to_file(const Scan& scan, const Grid& grid, const Output& output, const FdkOptions& options,
@@ -34,39 +43,42 @@ RunReport fdk_to_file(const Scan& scan, const Grid& grid, const Output& output, 
   const Stopwatch stopwatch;
   const ScanContents& contents = ScanContents::of(scan);
   VolumeOutput volume(grid, output, preview, contents.files);
-  Reconstruction reconstruction(contents.geometry, grid, options, contents.prepare(options.on_notice));
+  ScanReconstruction reconstruction(scan, grid, options);
   Sink& sink = volume.begin(fdk_record(contents.settings_json, grid, options));
-  return run_and_commit(stopwatch, volume, [&] { return reconstruction.run(*contents.frames, sink); });
+  return run_and_commit(stopwatch, volume, [&] { return reconstruction.run(sink); });
 }
 
 RunReport project_to_file(const std::filesystem::path& volume, const Scan& like, const Output& output,
-                          const ProjectorOptions& options, const ProgressCallback& on_progress) {
+                          const ProjectOptions& options) {
   const Stopwatch stopwatch;
   const ScanContents& contents = ScanContents::of(like);
   const VolumeReader reader(volume);
   std::vector<std::filesystem::path> inputs = contents.files;
   std::ranges::copy(reader.files(), std::back_inserter(inputs));
   PendingFile file(output, inputs);
-  Operator forward(Operation::forward, reader.grid(), contents.geometry, options);
-  RawArraySink sink(file.file(), lay_out_scan(file, contents.geometry, contents.orbit, 0).frames);
-  const FloatSource voxels(reader.voxels(), reader.grid().shape());
-  return run_and_commit(stopwatch, file, [&] { return forward.runner().run(voxels, sink, on_progress); });
+  Operator forward(Operation::forward, reader.grid(), contents.geometry, options.projector);
+  RawArraySink sink(file.file(),
+                    lay_out_scan(file, contents.geometry, contents.orbit, 0,
+                                 project_record(volume, reader.grid(), contents.settings_json, options.projector))
+                        .frames);
+  const CorrectedSource voxels(reader.voxels(), reader.grid().shape(), {.repairs = false});
+  return run_and_commit(stopwatch, file, [&] { return forward.runner().run(voxels, sink, options.on_progress); });
 }
 
 RunReport backproject_to_file(const Scan& scan, const Grid& grid, const Output& output,
                               const BackprojectOptions& options) {
   const Stopwatch stopwatch;
   const ScanContents& contents = ScanContents::of(scan);
-  const NoticeCallback& on_notice = options.projector.on_notice;
   VolumeOutput volume(grid, output, options.preview, contents.files);
   Operator backward(options.unmatched ? Operation::unmatched : Operation::adjoint, grid, contents.geometry,
                     options.projector);
-  const FloatSource pixels(*contents.frames, contents.geometry.shape(), contents.prepare(on_notice));
+  const PreparedScan pixels(scan, PreparedScan::For::linear_map,
+                            {options.projector.on_notice, options.on_progress});
   // Line integrals have no unit, and the weights are lengths.
   Sink& sink = volume.begin(backproject_record(contents.settings_json, grid, options), "mm");
-  RunReport report =
-      run_and_commit(stopwatch, volume, [&] { return backward.runner().run(pixels, sink, options.on_progress); });
-  if (pixels.repaired()) notify(on_notice, kNonFiniteNotice);
+  RunReport report = run_and_commit(
+      stopwatch, volume, [&] { return backward.runner().run(pixels.source(), sink, options.on_progress); });
+  pixels.notify_of_repairs();
   return report;
 }
 
@@ -85,6 +97,8 @@ std::vector<double> iterate_to_file(const Scan& scan, const Grid& grid, const Ou
   Projector A(grid, geometry, devices);
   A.place_for(solvers::values_needed(options.solver.method, A));  // refuses at once what cannot fit
   check_host_holds(grid.size().prod() + whole(geometry.shape()).count(), "the scan and the volume");
+  const Cylinder mask =
+      options.mask == Mask::fov ? cylinder_in(grid, Coverage(geometry).field_of_view_radius()) : Cylinder{};
   std::optional<Fdk> start;
   if (options.start == Start::fdk) {
     try {
@@ -95,7 +109,8 @@ std::vector<double> iterate_to_file(const Scan& scan, const Grid& grid, const Ou
                                .on_progress = may_go_on,
                                .on_notice = devices.on_notice});
     } catch (const InputError& error) {
-      throw InputError(std::string("this scan allows no --start fdk, so leave that out: ") + error.what());
+      throw InputError(std::string("leave out --start fdk, which refuses this scan with: \"") + error.what() +
+                       "\"");
     }
   }
 
@@ -104,6 +119,7 @@ std::vector<double> iterate_to_file(const Scan& scan, const Grid& grid, const Ou
   if (start) (*start)(b, x);
   start.reset();
   std::vector<double> residuals = solve(A, b, x, options.solver);
+  clear_outside(mask, x);
   volume.write(x, iterate_record(contents.settings_json, grid, options, residuals));
   volume.commit();
   return residuals;

@@ -53,7 +53,8 @@ std::string scan_record(const std::filesystem::path& path, const Shape& shape,
 std::string fdk_record(const std::string& scan, const Grid& grid, const FdkOptions& options) {
   const Json own = {{"filter", name_of(options.filter)},
                     {"cutoff", options.cutoff},
-                    {"mask", options.mask == Mask::fov ? "fov" : "none"}};
+                    {"mask", options.mask == Mask::fov ? "fov" : "none"},
+                    {"extend_rows", options.extend_rows}};
   return volume_record("fdk", scan, grid, own, options);
 }
 
@@ -62,11 +63,20 @@ std::string backproject_record(const std::string& scan, const Grid& grid, const 
   return volume_record("backproject", scan, grid, own, options.projector);
 }
 
+std::string project_record(const std::filesystem::path& volume, const Grid& grid, const std::string& like,
+                           const ProjectorOptions& options) {
+  std::error_code ignored;
+  const Json own = {{"volume_file", std::filesystem::absolute(volume, ignored).string()},
+                    {"projector", name_of(options.model)}};
+  return volume_record("project", like, grid, own, options);
+}
+
 std::string iterate_record(const std::string& scan, const Grid& grid, const IterateOptions& options,
                            const std::vector<double>& residuals) {
   const SolverOptions& solver = options.solver;
   Json own = {{"projector", name_of(options.projector.model)},
               {"start", options.start == Start::fdk ? "fdk" : "zero"},
+              {"mask", options.mask == Mask::fov ? "fov" : "none"},
               {"iterations", residuals.size()},
               {"non_negative", solver.non_negative}};
   if (solver.subsets) own["subsets"] = *solver.subsets;

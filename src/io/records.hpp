@@ -17,6 +17,8 @@ std::string scan_record(const std::filesystem::path& path, const Shape& shape,
 /// The JSON object in which a volume file says how it was made. `scan` is a scan_record.
 std::string fdk_record(const std::string& scan, const Grid& grid, const FdkOptions& options);
 std::string backproject_record(const std::string& scan, const Grid& grid, const BackprojectOptions& options);
+std::string project_record(const std::filesystem::path& volume, const Grid& grid, const std::string& like,
+                           const ProjectorOptions& options);
 /// The solver's options must have their defaults filled in.
 std::string iterate_record(const std::string& scan, const Grid& grid, const IterateOptions& options,
                            const std::vector<double>& residuals);

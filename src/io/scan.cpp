@@ -2,31 +2,24 @@
 
 #include <fmt/format.h>
 
-#include "base/notice.hpp"
 #include "ctrecon/errors.hpp"
 #include "devices/array_streams.hpp"
-#include "devices/gpus.hpp"
-#include "io/float_source.hpp"
+#include "io/prepared_scan.hpp"
 #include "io/records.hpp"
-#include "io/scan_contents.hpp"
 #include "io/scan_file.hpp"
 
 namespace ctrecon {
 
 Scan::Scan(const Geometry& geometry, ConstArrayView line_integrals)
     : Scan(ScanContents::wrap({.geometry = geometry,
-                               .frames = array_source(line_integrals, geometry.shape()),
-                               .prepare = [](const NoticeCallback&) { return Normalization{}; }})) {}
+                               .raw = {array_source(line_integrals, geometry.shape()), {{}, geometry.shape()}}})) {}
 
 const Geometry& Scan::geometry() const { return contents_->geometry; }
 
 Array read_line_integrals(const Scan& scan, const NoticeCallback& on_notice, const ProgressCallback& on_progress) {
-  const ScanContents& contents = ScanContents::of(scan);
-  const FloatSource source(*contents.frames, contents.geometry.shape(), contents.prepare(on_notice),
-                           /*repairs=*/true);
-  if (const std::optional<int> gpu = source.storage().gpu) cuda::wait_for_stream(*gpu, nullptr);
-  Array line_integrals = source.read_all("the scan", on_progress);
-  if (source.repaired()) notify(on_notice, kNonFiniteNotice);
+  const PreparedScan prepared(scan, PreparedScan::For::solver, {on_notice, on_progress});
+  Array line_integrals = prepared.corrected().read_all("the scan", on_progress);
+  prepared.notify_of_repairs();
   return line_integrals;
 }
 
@@ -40,11 +33,14 @@ Scan open_scan(const std::filesystem::path& path, const ScanOptions& options) {
   return ScanContents::wrap({
       .geometry = *scan->geometry,
       .orbit = scan->findings.orbit,
-      .frames = scan->frames,
-      .has_flat_images = scan->has_flat_images(),
-      .prepare = [scan](const NoticeCallback& on_notice) { return scan->prepare(on_notice); },
+      .raw = scan->raw,
+      .check_images =
+          [scan](const NoticeCallback& on_notice) {
+            scan->check_images();
+            scan->check_last_frame(on_notice);
+          },
       .files = scan->files(),
-      .settings_json = scan_record(path, scan->geometry->shape(), scan->findings.settings),
+      .settings_json = scan_record(path, scan->frames->layout().shape, scan->findings.settings),
   });
 }
 

@@ -6,26 +6,29 @@
 #include <string>
 #include <vector>
 
-#include "ctrecon/scan.hpp"
-#include "engine/streams.hpp"
-#include "fdk/normalization.hpp"
+#include "corrections/preparation.hpp"
+#include "ctrecon/errors.hpp"
 
 namespace ctrecon {
 
 /// What stands behind a Scan, whatever its format.
 struct ScanContents {
+  /// Of the selected and binned frames.
   Geometry geometry;
-  /// What the geometry was made from, if not from vectors.
+  /// What it was made from, if not from vectors.
   std::optional<CircularOrbit> orbit{};
-  std::shared_ptr<const Source> frames;
-  /// The normalization will hold a dark and a gain image.
-  bool has_flat_images = false;
-  /// Checks that the frames can be read, and reads the flats and darks. Throws InputError.
-  std::function<Normalization(const NoticeCallback&)> prepare;
+  RawScan raw;
+  /// Throws InputError if the frames, the flats or the darks cannot be read.
+  std::function<void(const NoticeCallback&)> check_images = [](const NoticeCallback&) {};
   /// The files that hold the scan, which no output may replace. Empty for a scan in memory.
   std::vector<std::filesystem::path> files{};
   /// Every resolved setting of the scan, as a JSON object.
   std::string settings_json = "{}";
+
+  const CircularOrbit& orbit_to_calibrate() const {
+    if (!orbit) throw InputError("this scan is given as vectors, which have no center column or roll to find");
+    return *orbit;
+  }
 
   static const ScanContents& of(const Scan& scan) { return *scan.contents_; }
   static Scan wrap(ScanContents contents) { return Scan(std::make_shared<ScanContents>(std::move(contents))); }

@@ -140,7 +140,8 @@ void check_no_orbit_flags(const ScanOptions& options, const std::string& label) 
       {"--roll", options.roll.has_value()},
       {"--start-angle", options.start_angle.has_value()},
       {"--angle-step", options.angle_step.has_value()},
-      {"--arc", options.arc.has_value()}};
+      {"--arc", options.arc.has_value()},
+      {"--reverse-angles", options.reverse_angles}};
   std::vector<const char*> given;
   for (const auto& [flag, is_given] : flags) {
     if (is_given) given.push_back(flag);
@@ -196,7 +197,8 @@ std::optional<Geometry> read_geometry(const hdf5::Reader& file, const Shape& sha
       return Geometry(shape[1], shape[2], read_views(vectors, shape[0]), beam);
     }
     const std::size_t earlier_problems = findings.problems.size();
-    const CircularOrbit& orbit = findings.orbit.emplace(OrbitReader(file, findings).read(shape, options, beam));
+    CircularOrbit& orbit = findings.orbit.emplace(OrbitReader(file, findings).read(shape, options, beam));
+    for (double& angle : orbit.angles) angle *= options.reverse_angles ? -1 : 1;
     if (findings.problems.size() == earlier_problems) return Geometry(orbit);
   } catch (const InputError& error) {
     findings.problems.emplace_back(error.what());

@@ -35,7 +35,7 @@ void write_vectors(hdf5::Writer& writer, const Geometry& geometry) {
 }  // namespace
 
 ScanArrays lay_out_scan(const PendingFile& file, const Geometry& geometry,
-                        const std::optional<CircularOrbit>& orbit, Index flats) {
+                        const std::optional<CircularOrbit>& orbit, Index flats, const std::string& settings_json) {
   const Index views = geometry.shape()[0];
   const Index darks = flats > 0 ? 1 : 0;
   const SampleType type = flats > 0 ? SampleType::uint16 : SampleType::float32;
@@ -43,6 +43,7 @@ ScanArrays lay_out_scan(const PendingFile& file, const Geometry& geometry,
                                 views * scan_paths::kNumbersAView * Index{sizeof(double)});
   writer.attribute("/", "program", "ctrecon");
   writer.attribute("/", "program_version", std::string(version()));
+  if (!settings_json.empty()) writer.text("/settings", settings_json);
   writer.text("/implements", "exchange:geometry");
   orbit ? write_orbit(writer, *orbit) : write_vectors(writer, geometry);
   if (geometry.beam() == Beam::parallel) writer.text(scan_paths::kBeam, "parallel");

@@ -18,6 +18,7 @@ struct ScanArrays {
 /// that many flats and one dark. The geometry is stored as `orbit` if that is given, and else as vectors. Throws
 /// InputError if the disk cannot hold them.
 ScanArrays lay_out_scan(const PendingFile& file, const Geometry& geometry,
-                        const std::optional<CircularOrbit>& orbit, Index flats);
+                        const std::optional<CircularOrbit>& orbit, Index flats,
+                        const std::string& settings_json = {});
 
 }  // namespace ctrecon

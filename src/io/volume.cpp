@@ -1,13 +1,14 @@
 #include "ctrecon/volume.hpp"
 
-#include "io/float_source.hpp"
+#include "corrections/corrected_source.hpp"
 #include "io/volume_output.hpp"
 
 namespace ctrecon {
 
 Volume read_volume(const std::filesystem::path& path) {
   const VolumeReader reader(path);
-  return {reader.grid(), FloatSource(reader.voxels(), reader.grid().shape()).read_all("the volume")};
+  return {reader.grid(),
+          CorrectedSource(reader.voxels(), reader.grid().shape(), {.repairs = false}).read_all("the volume")};
 }
 
 void write_volume(const Grid& grid, ConstArrayView values, const Output& output) {

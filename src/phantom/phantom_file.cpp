@@ -117,7 +117,7 @@ Phantom head_phantom(const Geometry& geometry) {
   Phantom head = parse_phantom(kHeadJson, "head.json");
   // The first ellipsoid is centered and holds all the others.
   const double radius = head.ellipsoids.front().semi_axes.maxCoeff();
-  const double scale = kFilledShare * field_of_view_radius(geometry) / radius;
+  const double scale = kFilledShare * Fan(geometry).wide_radius / radius;
   for (Ellipsoid& ellipsoid : head.ellipsoids) {
     ellipsoid.center *= scale;
     ellipsoid.semi_axes *= scale;

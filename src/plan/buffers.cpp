@@ -47,7 +47,8 @@ Allocations::Allocations(const Job& job, const Device& device, const Buffers& bu
     return;
   }
   transforms = buffers.transforms * job.fft_length * kComplexBytes;
-  const Index band = buffers.height * job.columns();
+  const Index band = std::min(buffers.height + 2 * job.halo_rows, job.scan.y.size()) * job.columns();
+  row_counts = job.scan.y.size() * Index{sizeof(unsigned long long)};
   if (!in_place(job.source, device)) raw_input = buffers.layers * band * size_of(job.source.type);
   if (device.gpu) {
     flats = job.has_flat_images ? 2 * band * kFloatBytes : 0;

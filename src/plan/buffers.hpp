@@ -52,7 +52,7 @@ struct Buffers {
 
   bool hold(const Part& part) const {
     return (tiles == 0 || part.output.count() <= tile_values) && part.columns <= width &&
-           (part.columns == 0 || part.input.y.size() <= height);
+           part.rows.size() <= height;
   }
   /// They hold whatever either does.
   Buffers grown_to_hold(const Buffers& other) const;
@@ -66,11 +66,14 @@ Index cpu_texture_floats(const Buffers& buffers);
 struct Allocations {
   Allocations(const Job& job, const Device& device, const Buffers& buffers);
 
-  Index input() const { return 2 * raw_input + flats + texture + rays + transforms + fft_workspace + spectrum; }
+  Index input() const {
+    return 2 * raw_input + flats + row_counts + texture + rays + transforms + fft_workspace + spectrum;
+  }
   Index total() const { return input() + tiles; }
 
   Index raw_input = 0;  ///< each of two
   Index flats = 0;
+  Index row_counts = 0;
   Index texture = 0;
   Index rays = 0;
   Index transforms = 0;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "plan/steps.hpp"
+
 namespace ctrecon {
 
 Index decoded_bytes(const Job& job, Range rows) {
@@ -20,8 +22,13 @@ double decodings(const Job& job, const Plan& plan, Range all_rows) {
   double decoded = 0;
   for (const Share& share : plan.shares) {
     for (const Part& part : share.tiling.parts) {
-      const Index views_a_read = std::max<Index>(staged_views(job, plan, part.input.y), 1);
-      const Index reads_a_chunk = ceil_div(std::min(chunk[0], job.input().z.size()), views_a_read);
+      if (part.input.empty()) continue;
+      const Index staged = staged_views(job, plan, part.input.y);
+      const Buffers& buffers = share.tiling.buffers;
+      const Index steps_a_frame =
+          job.traces_rays() ? count_steps(buffers, {part.input.x, part.input.y, {0, 1}}) : 1;
+      const Index depth = std::min(chunk[0], job.input().z.size());
+      const Index reads_a_chunk = staged > 0 ? ceil_div(depth, staged) : depth * steps_a_frame;
       decoded += static_cast<double>(chunks(part.input.y) * reads_a_chunk) *
                  static_cast<double>(part.input.z.size()) / static_cast<double>(job.input().z.size());
     }

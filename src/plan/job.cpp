@@ -13,7 +13,9 @@ Part part_by_voxels(const Job& job, const Box& voxels) {
     rows = hull(rows, shadow.rows);
   }
   if (columns == 0 || rows.empty()) return {voxels};
-  return {voxels, {job.scan.x, rows, job.scan.z}, columns};
+  return {voxels,
+          intersection(job.scan, {job.scan.x, {rows.begin - job.halo_rows, rows.end + job.halo_rows}, job.scan.z}),
+          rows, columns};
 }
 
 Box voxels_met(const Job& job, const Box& pixels) {

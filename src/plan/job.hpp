@@ -34,6 +34,8 @@ struct Job {
   Range filtered_columns{};
   Index fft_length = 0;
   bool has_flat_images = false;
+  /// Rows to read on either side of those that are filtered, for repairs.
+  Index halo_rows = 0;
 
   // For those that trace rays.
   Tracing tracing{};
@@ -57,8 +59,9 @@ struct Part {
   Box output;
   /// What it reads. Empty if no ray joins it to any input, or it is all masked.
   Box input{};
-  /// The most filtered columns that it needs from one view. 0 if the job traces rays, and so can take its input in
-  /// pieces of any size.
+  /// The rows that it filters, and the most filtered columns that it needs from one view. None if the job traces
+  /// rays, and so can take its input in pieces of any size.
+  Range rows{};
   Index columns = 0;
 };
 

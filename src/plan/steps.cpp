@@ -40,10 +40,12 @@ void choose_brick(const Job& job, const Budget& budget, Buffers& buffers) {
   // Larger bricks would save next to nothing. It also keeps the index of a ray within 32 bits.
   const Index most_values = (Index{1} << (forward ? 28 : 25)) / (budget.device.gpu ? 1 : 4);
   // The side that is longest by this measure is cut: whole lines are the fastest to read.
-  const TextureExtent weight{1, 2, 32};
+  // A compressed source decodes whole frames, so there a step of several must not cut them.
+  const TextureExtent weight{1, 2, job.source.decoded_chunk ? Index{1} << 22 : 32};
 
   const std::array sides{&buffers.width, &buffers.height, &buffers.layers};
   for (int axis = 0; axis < 3; ++axis) *sides[axis] = cut_evenly({0, all[axis]}, limit[axis]).front().size();
+  if (job.source.decoded_chunk && (buffers.width < all[0] || buffers.height < all[1])) buffers.layers = 1;
   const auto too_large = [&] { return buffers.width * buffers.height * buffers.layers > most_values; };
   while (too_large() || !leaves_room_for_tiles({job, budget.device, buffers}, budget)) {
     const int axis = std::ranges::max({2, 1, 0}, {}, [&](int i) { return (*sides[i] - 1) * weight[i]; });
@@ -75,10 +77,12 @@ std::vector<Box> steps_of(const Job& job, const Buffers& buffers, const Part& pa
   std::vector<Box> steps;
   if (part.input.empty()) return steps;
   for (const Range z : cut(part.input.z, buffers.layers)) {
+    if (!job.traces_rays()) {
+      steps.push_back({part.input.x, part.input.y, z});
+      continue;
+    }
     for (const Range y : cut(part.input.y, buffers.height)) {
-      // The filter needs whole rows.
-      for (const Range x : cut(part.input.x, job.traces_rays() ? buffers.width : job.columns()))
-        steps.push_back({x, y, z});
+      for (const Range x : cut(part.input.x, buffers.width)) steps.push_back({x, y, z});
     }
   }
   return steps;

@@ -68,7 +68,7 @@ Tiling try_size(const Job& job, const Budget& budget, const Box& output, const P
         part_of(job, {xs[i % xs.size()], ys[i / xs.size() % ys.size()], zs[i / xs.size() / ys.size()]});
     if (buffers.tiles > 0) buffers.tile_values = std::max(buffers.tile_values, part.output.count());
     buffers.width = std::max(buffers.width, part.columns);
-    buffers.height = std::max(buffers.height, part.input.y.size());
+    buffers.height = std::max(buffers.height, part.rows.size());
     buffers = with_room_for_steps(job, budget, buffers);
     if (const auto excess = excess_of(job, budget, buffers)) return {.excess = excess};
   }

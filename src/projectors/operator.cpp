@@ -11,6 +11,10 @@ namespace ctrecon {
 namespace {
 
 FdkTables tables_for(Operation operation, const Grid& grid, const Geometry& geometry, Model model) {
+  if (!(grid.voxel_size().minCoeff() >= 1e-12 && grid.voxel_size().maxCoeff() <= 1e12)) {
+    throw InputError(
+        "the voxel size must be from 1e-12 to 1e12 mm, for the sums to stay within float32; check --voxel-size");
+  }
   if (operation == Operation::unmatched) return unmatched_tables(geometry, grid);
   FdkTables tables;
   tables.job = {.operation = operation,

@@ -24,7 +24,7 @@ std::vector<Subset> subsets_of(const Problem& problem, Index n) {
     for (Index view = s * stride % n; view < problem.b.shape[0]; view += n) views.push_back(view);
     const Shape shape{std::ssize(views), problem.b.shape[1], problem.b.shape[2]};
     subsets.push_back({views, {shape, problem.place}, {shape, problem.place}});
-    for (Index i = 0; i < shape[0]; ++i) assign(subsets.back().b.view().slab(i), problem.b.slab(views[i]));
+    for (Index i = 0; i < shape[0]; ++i) assign(subsets.back().b.slab(i), problem.b.slab(views[i]));
   }
   return subsets;
 }
@@ -43,14 +43,14 @@ void os_sart(const Problem& problem) {
     fill(update, 1);
     A.forward(update, s.R, s.views);
     problem.invert_row_sums(s.R);
-    A.adjoint(whole_r.view().slab(0, std::ssize(s.views)), update, s.views);
+    A.adjoint(whole_r.slab(0, std::ssize(s.views)), update, s.views);
     raise_to(C, update);
   }
   Problem::invert_column_sums(C);
 
   do {
     for (const Subset& s : subsets) {
-      const ArrayView r = whole_r.view().slab(0, std::ssize(s.views));
+      const ArrayView r = whole_r.slab(0, std::ssize(s.views));
       A.forward(x, r, s.views);
       combine(r, 1, s.b, -1, r);
       multiply(r, s.R);

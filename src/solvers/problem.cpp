@@ -10,8 +10,9 @@
 
 namespace ctrecon::solvers {
 
-Watched::Watched(Projector& projector, ProgressCallback on_progress, double passes)
+Watched::Watched(Projector& projector, Place place, ProgressCallback on_progress, double passes)
     : projector_(projector),
+      place_(place),
       on_progress_(std::move(on_progress)),
       all_views_(passes * static_cast<double>(projector.geometry().shape()[0])) {}
 
@@ -23,9 +24,12 @@ CallOptions Watched::count_call(const std::vector<Index>& views) {
     return on_progress_((before + fraction * count) / all_views_);
   };
   views_done_ += count;
-  // A callback makes a call wait for its result, which only a long one can afford.
+  // A callback makes a call on a GPU wait for its result, which only a long one can afford.
   constexpr double kUpdatesOfALongCall = 1e9;
-  if (count * static_cast<double>(grid().size().prod()) > kUpdatesOfALongCall) {
+  const Index samples_a_view =
+      projector_.geometry().rows() * projector_.geometry().columns() * grid().size().maxCoeff();
+  if (!place_.gpu ||
+      count * static_cast<double>(std::max(grid().size().prod(), samples_a_view)) > kUpdatesOfALongCall) {
     options.on_progress = report;
   } else if (!report(0)) {
     throw Cancelled("stopped before the last iteration");

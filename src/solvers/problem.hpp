@@ -10,7 +10,7 @@ namespace ctrecon::solvers {
 class Watched {
  public:
   /// A pass is one projection or backprojection of all views.
-  Watched(Projector& projector, ProgressCallback on_progress, double passes);
+  Watched(Projector& projector, Place place, ProgressCallback on_progress, double passes);
 
   const Grid& grid() const { return projector_.grid(); }
   void forward(ConstArrayView volume, ArrayView projections, const std::vector<Index>& views = {});
@@ -20,6 +20,7 @@ class Watched {
   CallOptions count_call(const std::vector<Index>& views);
 
   Projector& projector_;
+  Place place_;
   ProgressCallback on_progress_;
   double all_views_;
   double views_done_ = 0;

@@ -11,6 +11,9 @@ std::vector<double> solve(Projector& A, ConstArrayView b, ArrayView x, const Sol
   if (b.shape != A.geometry().shape() || x.shape != A.grid().shape()) {
     throw InputError("b must have the shape of the projector's geometry, and x that of its grid");
   }
+  if (std::less<>()(b.data, x.data + x.size()) && std::less<>()(x.data, b.data + b.size())) {
+    throw InputError("x overlaps b; give it its own memory");
+  }
   const double norm_of_b = norm(b);
   if (!std::isfinite(norm_of_b + norm(x))) {
     throw InputError("b or the start in x holds NaN or infinity; repair it first, as read_line_integrals does");
@@ -31,7 +34,7 @@ std::vector<double> solve(Projector& A, ConstArrayView b, ArrayView x, const Sol
     return wanted && std::ssize(residuals) < *options.iterations;
   };
   solvers::Watched watched(
-      A, options.on_progress,
+      A, place, options.on_progress,
       static_cast<double>(solver.passes_to_start) +
           static_cast<double>(solver.passes_an_iteration) * static_cast<double>(*options.iterations));
   solver.run({watched, own_b ? own_b->view() : b, own_x ? own_x->view() : x, options, place, goes_on});

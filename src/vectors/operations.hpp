@@ -108,7 +108,9 @@ struct Reduction {
   CTRECON_HOST_DEVICE double term(Index i) const {
     return y != nullptr ? double{x[i]} * double{y[i]} : double{x[i]};
   }
-  CTRECON_HOST_DEVICE double join(double a, double b) const { return y != nullptr ? a + b : (a < b ? b : a); }
+  CTRECON_HOST_DEVICE double join(double a, double b) const {
+    return y != nullptr ? a + b : (a < b || std::isnan(b) ? b : a);
+  }
 };
 
 }  // namespace ctrecon::vectors

@@ -86,6 +86,7 @@ std::unique_ptr<float, void (*)(float*)> allocate(const Shape& shape, Place plac
   check_shape(shape, "a vector");
   const Index count = whole(shape).count();
   if (place.gpu) return {cuda::allocate_floats(*place.gpu, count), cuda::free_floats};
+  check_host_holds(count, "a vector");
   return {new float[count], [](float* values) { delete[] values; }};
 }
 
@@ -94,9 +95,13 @@ std::unique_ptr<float, void (*)(float*)> allocate(const Shape& shape, Place plac
 Vector::Vector(const Shape& shape, Place place)
     : values_(allocate(shape, place)), shape_(shape), memory_(place.gpu ? Memory::gpu : Memory::host) {
   fill(view(), 0);
+  if (place.gpu) cuda::wait_for_stream(*place.gpu, nullptr);
 }
 
-Vector::Vector(ConstArrayView values, Place place) : Vector(values.shape, place) { assign(view(), values); }
+Vector::Vector(ConstArrayView values, Place place) : Vector(values.shape, place) {
+  assign(view(), values);
+  if (place.gpu) cuda::wait_for_stream(*place.gpu, nullptr);
+}
 
 void assign(ArrayView y, ConstArrayView x) {
   const std::optional<int> to = gpu_of(y, y.shape);

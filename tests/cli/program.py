@@ -6,9 +6,11 @@ import shutil
 import subprocess
 
 import h5py
+import numpy as np
 
 PROGRAM = os.path.abspath(shutil.which(os.environ.get("CTRECON", "ctrecon")) or "ctrecon")
-ENVIRONMENT = os.environ | {"CTRECON_DEVICES": os.environ.get("CTRECON_TEST_DEVICES", "cpu")}
+DEVICE = os.environ.get("CTRECON_TEST_DEVICES", "cpu")
+ENVIRONMENT = os.environ | {"CTRECON_DEVICES": DEVICE}
 
 # An egg of 0.02/mm with a bead of 0.05/mm, which no mirror or swap of axes leaves in place.
 BEAD = (8, -4, 2)
@@ -18,6 +20,15 @@ PHANTOM = {
         {"center": BEAD, "semi_axes": [3, 3, 3], "attenuation": 0.03},
     ]
 }
+
+
+def error_of(volume, part=np.s_[:]):
+    """Of a volume of the phantom in 1 mm voxels: relative to the egg's density, away from all edges."""
+    z, y, x = np.meshgrid(*(np.arange(n) - (n - 1) / 2 for n in volume.shape), indexing="ij")
+    egg = np.sqrt((x / 18) ** 2 + (y / 15) ** 2 + (z / 11) ** 2)
+    bead = np.sqrt((x - BEAD[0]) ** 2 + (y - BEAD[1]) ** 2 + (z - BEAD[2]) ** 2)
+    flat = (abs(egg - 1) > 0.15) & (abs(bead - 3) > 1.5)
+    return np.sqrt(np.mean((volume - 0.02 * (egg < 1) - 0.03 * (bead < 3))[part][flat[part]] ** 2)) / 0.02
 
 
 def start(*arguments, variables=None, **options):

@@ -7,7 +7,7 @@ import signal
 import h5py
 import numpy as np
 import pytest
-from program import BEAD, load, reconstruct, refusal, run, simulate, start, store
+from program import error_of, load, reconstruct, refusal, run, simulate, start, store
 
 GRID = ("--size=41,37,25", "--voxel-size=1")
 HELIX = ("--detector=48,12", "--views=200", "--arc=1440", "--feed=8")
@@ -21,15 +21,6 @@ def make(command, *flags, source="scan.h5", name="volume/data"):
 
 def project(*flags):
     return make("project", "--like=scan.h5", *flags, source="volume.h5", name="exchange/data")
-
-
-def error_of(volume):
-    """Relative to the egg's density, away from all edges."""
-    z, y, x = np.meshgrid(*(np.arange(n) - (n - 1) / 2 for n in volume.shape), indexing="ij")
-    egg = np.sqrt((x / 18) ** 2 + (y / 15) ** 2 + (z / 11) ** 2)
-    bead = np.sqrt((x - BEAD[0]) ** 2 + (y - BEAD[1]) ** 2 + (z - BEAD[2]) ** 2)
-    flat = (abs(egg - 1) > 0.15) & (abs(bead - 3) > 1.5)
-    return np.sqrt(np.mean((volume - 0.02 * (egg < 1) - 0.03 * (bead < 3))[flat] ** 2)) / 0.02
 
 
 @pytest.mark.parametrize("projector", ["interpolated", "siddon"])
@@ -80,7 +71,19 @@ def test_cgls_reconstructs_a_helix_that_fdk_refuses():
     assert "iterate" in refusal("fdk", "scan.h5", "-o", "out.h5")
     assert "--start fdk" in refusal("iterate", "scan.h5", "-o", "out.h5", "--start=fdk")
     assert error_of(make("iterate", *GRID, "--method=cgls", "--iterations=10")) < min(1.5 * from_a_circle, 0.05)
+
+
+@pytest.mark.parametrize("scale", [(), ("--sod=1.5", "--sdd=300", "--feed=0.08")])
+def test_the_default_volume_covers_a_helix_at_any_magnification(scale):
+    simulate(*HELIX, *scale)
     assert json.loads(run("info", "scan.h5", "--json")[0])["default_volume"]["size"][2] == 44
+
+
+def test_iterate_masks_only_on_request():
+    simulate()
+    whole, masked = (make("iterate", "--iterations=2", *flags) for flags in ([], ["--mask=fov"]))
+    assert whole[16, 2, 2] != 0 and masked[16, 2, 2] == 0
+    np.testing.assert_array_equal(masked[:, 10:-10, 10:-10], whole[:, 10:-10, 10:-10])
 
 
 @pytest.mark.parametrize("method", ["sirt", "os-sart", "cgls", "fista-tv"])
@@ -128,6 +131,7 @@ def test_a_signal_stops_iterate_and_leaves_nothing(tmp_path):
         ("project volume.h5 --like scan.h5 -o out.h5 --projector unmatched", "siddon"),
         ("backproject scan.h5 -o out.h5 --beam parallel --sod 3", "no source"),
         ("backproject scan.h5 -o out.h5 --projector unmatched --voxel-size 20 --size 30", "adjoint"),
+        ("backproject scan.h5 -o out.h5 --voxel-size 1e40 --size 8", "float32"),
         ("iterate scan.h5 -o out.h5 --non-negative", "cgls cannot"),
         ("iterate scan.h5 -o out.h5 --method sirt --tv-weight 1", "fista-tv"),
         ("iterate scan.h5 -o volume.h5", "--overwrite"),

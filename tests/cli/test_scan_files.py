@@ -114,7 +114,7 @@ BROKEN = {
     "short_external_storage": (lambda: (store_frames_outside(), os.truncate("frames.raw", 9999)), "frames.raw"),
     "virtual": (make_virtual, "elsewhere.h5"),
     "sinograms": (lambda: name_axes("y:theta:x"), "sinogram"),
-    "parallel": (lambda: store("geometry/beam", "parallel"), "parallel"),
+    "unknown_beam": (lambda: store("geometry/beam", "pencil"), "--beam"),
     "no_flats": (lambda: store(FLATS, None), "--open-beam"),
     "cropped_darks": (lambda: store(DARKS, load(DARKS)[..., :40]), "data_dark"),
     "flats_below_darks": (lambda: store(FLATS, load(FLATS) * 0), "swapped"),

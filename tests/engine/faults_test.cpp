@@ -95,7 +95,7 @@ TEST_P(Faults, WhatEarlierPartsFoundOutlivesRunningOutOfMemory) {
     notices.clear();
     reference::SpotSink sink;
     open(kLists[0], fail_at<OutOfMemory>(step++)).run(HostArraySource(scan.data(), scan.shape()), sink);
-    ASSERT_THAT(notices, testing::Contains(HasSubstr("NaN"))) << "step " << step;
+    ASSERT_THAT(notices, testing::Contains(testing::EndsWith("neighbours: 1"))) << "step " << step;
   } while (injected);
 }
 

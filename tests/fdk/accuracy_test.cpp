@@ -3,6 +3,7 @@
 #include <Eigen/Geometry>
 
 #include "base/units.hpp"
+#include "ctrecon/simulate.hpp"
 #include "engine/arrays.hpp"
 #include "fdk/reconstruction.hpp"
 #include "support/jobs.hpp"
@@ -63,6 +64,43 @@ TEST_P(Accuracy, RandomGeometriesMatchTheReference) {
   }
 }
 
+TEST_P(Accuracy, ShortScansAndParallelBeamsMatchTheReferenceUnderASplit) {
+  for (int seed = 0; seed < 40; ++seed) {
+    Draw draw(seed);
+    CircularOrbit orbit = plain_orbit(draw.size(1, 20), seed < 4 ? 1100 : draw.whole(24, 300), 1);
+    orbit.beam = seed % 2 == 0 ? Beam::cone : Beam::parallel;
+    orbit.angles =
+        even_angles(draw.whole(20, 90), (draw.one_in(4) ? 360 : draw.real(175, 300)) * (draw.one_in(2) ? 1 : -1),
+                    draw.real(0, 360));
+    orbit.center_column = draw.real(0.3, 0.7) * static_cast<double>(orbit.columns);
+    orbit.roll = draw.real(-1, 1);
+    const Geometry geometry(orbit);
+    const double voxel = static_cast<double>(orbit.columns) / 12;
+    const Grid grid({9, 8, std::min<Index>(orbit.rows, 5)}, {voxel, voxel, 1});
+    FdkOptions options = unmasked_on(devices(seed % 3 == 0 ? "@:texture=16" : "@"));
+    options.extend_rows = seed % 5 != 0;
+    EXPECT_TRUE(matches_reference(every_voxel(fdk_of_noise(geometry, grid, options)), geometry, grid, options))
+        << "seed " << seed;
+  }
+}
+
+TEST_P(Accuracy, ATiltedDetectorGivesTheTrueAttenuation) {
+  for (const double arc : {360, 220}) {
+    CircularOrbit orbit = plain_orbit(40, 64, 1);
+    orbit.angles = even_angles(120, arc);
+    std::vector<View> views = Geometry(orbit).views();
+    for (View& view : views) {
+      const Eigen::Quaterniond turn = Eigen::AngleAxisd(radians(6), view.row_step.normalized()) *
+                                      Eigen::AngleAxisd(radians(5), view.column_step.normalized());
+      view = {view.source, view.detector_middle, turn * view.column_step, turn * view.row_step};
+    }
+    const Geometry geometry(40, 64, views);
+    const Array scan = simulate({{{{2, -1, 0}, {24, 22, 200}, 0.02}}}, geometry);
+    const Array volume = fdk({geometry, scan}, plain_grid(9, 9, 9, 2), unmasked_on(devices()));
+    for (Index i = 0; i < volume.size(); ++i) ASSERT_NEAR(volume.data()[i], 0.02, 2e-4) << arc;
+  }
+}
+
 TEST_P(Accuracy, FastPrecisionMatchesTheReference) {
   CircularOrbit orbit = plain_orbit(40, 45, 70);
   orbit.center_column = 20.3;
@@ -108,10 +146,22 @@ TEST_P(Accuracy, CountsOfEveryTypeAreNormalizedUnderASplit) {
     normalization.gain_image.push_back(pixel % 97 == 5 ? 0 : noise(101, 0, pixel) / 300);
   }
   const auto count = [](Index view, Index row, Index column) { return std::floor(80 * noise(view, row, column)); };
-  const auto line_integral = [&](Index view, Index row, Index column) {
+  const auto measured = [&](Index view, Index row, Index column) {
     const double gain = normalization.gain_image[row * kColumns + column];
     const double dark = normalization.dark_image[row * kColumns + column];
-    return gain == 0 ? 0 : -std::log(std::max((count(view, row, column) - dark) * gain, 1e-6));
+    return -std::log(std::max((count(view, row, column) - dark) * gain, 1e-6));
+  };
+  const auto line_integral = [&](Index view, Index row, Index column) {
+    if (normalization.gain_image[row * kColumns + column] != 0) return measured(view, row, column);
+    double sum = 0;
+    double neighbours = 0;
+    for (const auto& [y, x] :
+         {std::pair{row - 1, column}, {row + 1, column}, {row, column - 1}, {row, column + 1}}) {
+      if (y < 0 || y >= kRows || x < 0 || x >= kColumns) continue;
+      sum += measured(view, y, x);
+      ++neighbours;
+    }
+    return sum / neighbours;
   };
   const FdkOptions options = unmasked_on(devices("@:texture=20"));
   using enum SampleType;
@@ -147,7 +197,7 @@ TEST_P(Accuracy, MaskClearsTheVoxelsOutsideTheFieldOfViewAndNoOthers) {
   }
 }
 
-TEST_P(Accuracy, NonFinitePixelsCountAsZeroWithANotice) {
+TEST_P(Accuracy, NonFinitePixelsAreRepairedAndCounted) {
   const Geometry geometry(plain_orbit(6, 20, 12));
   const Grid grid = plain_grid(10, 10, 6);
   std::vector<std::string> notices;
@@ -161,10 +211,14 @@ TEST_P(Accuracy, NonFinitePixelsCountAsZeroWithANotice) {
   fdk(scan, volume);
 
   Array expected(grid.shape());
-  scan(3, 2, 7) = scan(5, 3, 9) = 0;
+  for (const auto [view, row, column] : {Shape{3, 2, 7}, {5, 3, 9}}) {
+    scan(view, row, column) = (scan(view, row - 1, column) + scan(view, row + 1, column) +
+                               scan(view, row, column - 1) + scan(view, row, column + 1)) /
+                              4;
+  }
   fdk(scan, expected);
-  EXPECT_EQ(largest_difference(volume, expected), 0);
-  EXPECT_THAT(notices, testing::ElementsAre(testing::HasSubstr("NaN")));
+  EXPECT_LT(largest_difference(volume, expected), 1e-6);
+  EXPECT_THAT(notices, testing::ElementsAre(testing::EndsWith("neighbours: 2")));
 }
 
 }  // namespace

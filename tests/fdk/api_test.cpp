@@ -103,8 +103,8 @@ TEST(ApiOnCpu, RefusesWhatFdkCannotReconstruct) {
   EXPECT_THAT(attempt(Geometry(orbit), plain_grid(8, 8, 8), 1.5), IsRefusedWith("--cutoff"));
   EXPECT_THAT(attempt(Geometry(orbit), plain_grid(8, 8, 8, 10)), IsRefusedWith("reaches the source's path"));
   CircularOrbit changed = orbit;
-  changed.angles = even_angles(40, 200);
-  EXPECT_THAT(attempt(Geometry(changed)), IsRefusedWith("full circle"));
+  changed.angles = even_angles(40, 160);
+  EXPECT_THAT(attempt(Geometry(changed)), IsRefusedWith("iterate"));
   changed.angles = even_angles(40, 6.28);
   EXPECT_THAT(attempt(Geometry(changed)), IsRefusedWith("radians"));
   changed = orbit;

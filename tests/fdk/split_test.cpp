@@ -81,7 +81,7 @@ TEST_P(Split, AThinSlabReadsOnlyItsRows) {
   reference::SpotSink sink;
   const FdkOptions options = unmasked_on(devices());
   Reconstruction(geometry, grid, options).run(source, sink);
-  EXPECT_LE(source.rows, 10 * 8);
+  EXPECT_LE(source.rows, 10 * (8 + 2 * kRepairRows));
   EXPECT_TRUE(matches_reference(sink.spots, geometry, grid, options));
 }
 

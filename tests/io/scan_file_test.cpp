@@ -2,7 +2,8 @@
 #include <numeric>
 #include <thread>
 
-#include "io/flat_field.hpp"
+#include "corrections/flat_field.hpp"
+#include "ctrecon/fdk.hpp"
 #include "io/hdf5.hpp"
 #include "io/scan_contents.hpp"
 #include "io/unit_names.hpp"
@@ -56,7 +57,7 @@ class ScanFile : public ScratchFolder {
 
   static void expect_box(const Scan& scan, const Box& box) {
     std::vector<std::uint16_t> samples(box.count());
-    ScanContents::of(scan).frames->read(box, samples.data());
+    ScanContents::of(scan).raw.frames->read(box, samples.data());
     std::vector<std::uint16_t> all(whole(kShape).count());
     std::iota(all.begin(), all.end(), 0);
     std::vector<std::uint16_t> expected(box.count());
@@ -72,7 +73,7 @@ class ScanFile : public ScratchFolder {
     for (std::thread& thread : threads) thread.join();
   }
 
-  static Storage storage(const Scan& scan) { return ScanContents::of(scan).frames->storage(); }
+  static Storage storage(const Scan& scan) { return ScanContents::of(scan).raw.frames->storage(); }
 
   std::filesystem::path path = folder / "scan.h5";
 };
@@ -111,7 +112,7 @@ TEST_F(ScanFile, AveragingAStackDecodesEachChunkOnce) {
   EXPECT_EQ(storage(scan).decoded_chunk, (Shape{3, 2, 2}));
 
   decoded_chunks = 0;
-  const std::vector<float> mean = mean_frame(*ScanContents::of(scan).frames, kShape);
+  const std::vector<float> mean = mean_frame(*ScanContents::of(scan).raw.frames, whole(kShape));
   EXPECT_EQ(decoded_chunks, 3 * 5 * 5);
   for (std::size_t pixel = 0; pixel < mean.size(); ++pixel) EXPECT_FLOAT_EQ(mean[pixel], pixel + 3.5 * 90);
 }
@@ -119,7 +120,7 @@ TEST_F(ScanFile, AveragingAStackDecodesEachChunkOnce) {
 TEST_F(ScanFile, TruncationAfterOpeningIsNoticed) {
   const Scan scan = write_and_open(H5T_NATIVE_UINT16, contiguous());
   std::filesystem::resize_file(path, std::filesystem::file_size(path) - 100);
-  EXPECT_THAT([&] { ScanContents::of(scan).prepare({}); }, IsRefusedWith("truncated"));
+  EXPECT_THAT([&] { read_line_integrals(scan); }, IsRefusedWith("truncated"));
   EXPECT_THAT([&] { expect_box(scan, whole(kShape)); }, IsRefusedWith("truncated"));
 }
 
@@ -140,15 +141,44 @@ TEST_F(ScanFile, CallersErrorHandlerIsNeitherCalledNorLostAndNothingStaysOpen) {
 
 TEST(FlatField, DeadPixelsGetNoGainAndOneNotice) {
   std::vector<std::string> notices;
-  const Normalization result = flat_field({12, 5, 14, NAN, 9, 3, 9}, {10, 5, 10, 1, INFINITY, 2, 1},
+  const Normalization result = flat_field({12, 5, 14, NAN, 9, 6, 9}, {10, 5, 10, 1, INFINITY, 2, 1}, 7,
                                           [&](std::string_view text) { notices.emplace_back(text); });
-  EXPECT_THAT(result.gain_image, ElementsAre(0.5F, 0, 0.25F, 0, 0, 1, 0.125F));
-  EXPECT_THAT(result.dark_image, ElementsAre(10, 0, 10, 0, 0, 2, 1));
+  EXPECT_THAT(result.gain_image, ElementsAre(0.5F, 0, 0.25F, 0, 0, 0.25F, 0.125F));
   EXPECT_THAT(notices, ElementsAre(HasSubstr("3 of 7")));
 }
 
+TEST(FlatField, APixelOutOfLineIsDeadButTheShadowOfACollimatorIsNot) {
+  std::vector<float> flat(100);
+  for (int pixel = 0; pixel < 100; ++pixel) flat[pixel] = pixel % 10 < 4 ? 20 : 1000;
+  flat[27] = 200;
+  flat[77] = 5000;
+  const Normalization result = flat_field(flat, std::vector<float>(100), 10, [](std::string_view) {});
+  for (int pixel = 0; pixel < 100; ++pixel)
+    EXPECT_EQ(result.gain_image[pixel] == 0, pixel == 27 || pixel == 77) << pixel;
+}
+
+TEST(Slices, AFewReadOnlyTheirRowsEvenForRings) {
+  struct Watched final : Source {
+    Storage storage() const override { return {}; }
+    void read(const Box& box, void* samples) const override {
+      std::fill_n(static_cast<float*>(samples), box.count(), 1.0F);
+      const std::lock_guard lock(mutex);
+      rows = hull(rows, box.y);
+    }
+    mutable std::mutex mutex;
+    mutable Range rows;
+  };
+  const Geometry geometry({400, 800, 200, 16, 2, 2, {}, {}, 0, even_angles(12)});
+  const auto frames = std::make_shared<Watched>();
+  RawScan raw{frames, {{}, geometry.shape()}};
+  raw.corrections.rings = 2;
+  const Scan scan = ScanContents::wrap({geometry, std::nullopt, raw});
+  fdk(scan, field_of_view(geometry).slices({120, 122}), {.devices = "cpu"});
+  EXPECT_TRUE(frames->rows.contains(120) && frames->rows.size() < 16);
+}
+
 TEST(FlatField, MostlyDeadIsRefused) {
-  EXPECT_THAT([] { flat_field({1, 1, 3}, {2, 2, 2}, {}); }, IsRefusedWith("swapped"));
+  EXPECT_THAT([] { flat_field({1, 1, 3}, {2, 2, 2}, 3, {}); }, IsRefusedWith("swapped"));
 }
 
 TEST(Units, CommonSpellingsAreKnownAndOthersRefused) {

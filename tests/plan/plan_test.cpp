@@ -70,7 +70,7 @@ void check_window(const Case& test, const Part& part, const View& view) {
   if (shadow.isEmpty()) return;
   const Eigen::Array2i low = shadow.min().array().floor().cast<int>();
   const Eigen::Array2i high = shadow.max().array().ceil().cast<int>();
-  ASSERT_TRUE(part.input.y.contains(low.y()) && part.input.y.contains(high.y()));
+  ASSERT_TRUE(part.rows.contains(low.y()) && part.rows.contains(high.y()));
   ASSERT_GT(part.columns, high.x() - low.x());
 }
 

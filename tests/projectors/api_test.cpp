@@ -94,6 +94,24 @@ TEST_P(ProjectorApi, RepeatedCallsAllocateNothing) {
   }
 }
 
+TEST_P(ProjectorApi, DecodesEachCompressedFrameOnceHoweverItIsCut) {
+  struct Compressed final : Source {
+    Storage storage() const override { return {.decoded_chunk = Shape{1, 1 << 20, 1 << 20}}; }
+    void read(const Box& box, void* samples) const override {
+      reference::NoiseSource().read(box, samples);
+      frames += box.z.size();
+    }
+    mutable std::atomic<Index> frames = 0;
+  };
+  for (const Operation operation : {Operation::forward, Operation::adjoint}) {
+    const Compressed source;
+    reference::SpotSink sink;
+    Operator op(operation, grid, geometry, quietly_on(devices("@:texture=8")));
+    op.runner().run(source, sink, {});
+    EXPECT_EQ(source.frames, op.job().input().z.size());
+  }
+}
+
 TEST_P(ProjectorApi, RepairsNothing) {
   for (const Kind& kind : kAllKinds) {
     const reference::Linear op = kind.on(grid, geometry);
@@ -193,9 +211,9 @@ TEST_F(CallersStream, OrdersEachCall) {
       const auto soon = std::async(std::launch::async, [] {
                           std::this_thread::sleep_for(std::chrono::milliseconds(50));
                         }).share();
-      cuda::copy_once_released(soon, noise.view().data, input.view().data, input.view().size(), stream.get());
+      cuda::copy_once_released(soon, noise.view().data, input.view().data, input.size(), stream.get());
       call(A, kind.operation, input, output, {.stream = stream.get()});
-      cuda::copy_once_released(soon, output.view().data, result.view().data, result.view().size(), stream.get());
+      cuda::copy_once_released(soon, output.view().data, result.view().data, result.size(), stream.get());
       cuda::wait_for_stream(0, stream.get());
       EXPECT_LT(largest_difference(downloaded(result), applied_to_noise(op, "cpu")), kSplitTolerance)
           << kind.name << " on " << list;
@@ -212,7 +230,6 @@ TEST_F(CallersStream, IsNotWaitedForOnOneGpu) {
     A.forward(x, y, {.stream = stream.get()});
     A.adjoint(y, x, {.stream = stream.get()});
   };
-  cuda::wait_for_stream(0, nullptr);
   both();
   std::promise<void> release;
   cuda::copy_once_released(release.get_future(), x.view().data, y.view().data, 1, stream.get());

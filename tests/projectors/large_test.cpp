@@ -54,7 +54,7 @@ class LargeProjectionOnGpu : public OnGpu {
       const Shape shape = op.input_shape();
       const Vector period(reference::noise_array({kPeriod, shape[1], shape[2]}, 0), {0});
       Vector input(shape, {0});
-      for (Index z = 0; z < shape[0]; ++z) assign(input.view().slab(z), period.view().slab(z % kPeriod));
+      for (Index z = 0; z < shape[0]; ++z) assign(input.slab(z), period.slab(z % kPeriod));
       Vector output(op.output_shape(), {0});
       fill(output, NAN);
       Projector A(grid, op.geometry, quietly_on("0", kind.model));

@@ -3,6 +3,7 @@
 //
 // R is the source's distance from the axis. D and L are the distances from the source to the detector and to x,
 // along the detector's normal. t is the pitch of the columns, h the ramp filter and w the redundancy weight.
+// p is extended past the detector, and h repeats with the length of the product's transform.
 
 #include "reference/fdk.hpp"
 
@@ -13,7 +14,9 @@
 #include <numbers>
 
 #include "base/box.hpp"
-#include "geometry/fan.hpp"
+#include "fdk/extension.hpp"
+#include "fdk/ramp.hpp"
+#include "geometry/coverage.hpp"
 
 namespace ctrecon::reference {
 namespace {
@@ -50,48 +53,66 @@ double tap(const FdkOptions& options, double lag) {
   return 2 * sum * top / kSteps / 3;
 }
 
-/// Half of the angle between the view's two neighbours on the circle. Equal angles count in the order of the views.
-double arc_of(const Geometry& geometry, std::size_t view) {
-  const auto angle = [&](std::size_t i) {
-    return std::atan2(geometry.views()[i].source.x(), -geometry.views()[i].source.y());
-  };
-  double ahead = 2 * pi;
-  double behind = 2 * pi;
-  for (std::size_t other = 0; other < geometry.views().size(); ++other) {
-    if (other == view) continue;
-    double turn = angle(other) - angle(view);
-    if (turn < 0 || (turn == 0 && other < view)) turn += 2 * pi;
-    ahead = std::min(ahead, turn);
-    behind = std::min(behind, 2 * pi - turn);
-  }
-  return (ahead + behind) / 2;
-}
-
-/// What the axis' place on the detector means for every view.
-struct Coverage {
-  explicit Coverage(const Geometry& geometry) : fan(geometry), columns{0, geometry.columns()} {
-    if (centered()) return;
+/// What the angles and the axis' place on the detector mean for every view. Which kind of scan it is, it takes from
+/// the product.
+struct Weights {
+  explicit Weights(const Geometry& geometry)
+      : coverage(geometry),
+        fan(coverage.fan),
+        parallel(geometry.beam() == Beam::parallel),
+        columns{0, geometry.columns()} {
+    if (coverage.is_short || centered()) return;
     const auto extra = std::min(static_cast<Index>(std::ceil((fan.wide - fan.overlap) / fan.pixel)), columns.end);
     (fan.wide_at_last_column ? columns.begin : columns.end) += fan.wide_at_last_column ? -extra : extra;
   }
   bool centered() const { return fan.wide - fan.narrow < fan.pixel; }
-  double redundancy(double tangent) const {
+  static double smooth_step(double t) { return t < 0 ? 0 : (t > 1 ? 1 : 3 * t * t - 2 * t * t * t); }
+
+  /// Half of the angle between the view's two neighbours. Equal angles count in the order of the views.
+  double arc(std::size_t view) const {
+    const double period = parallel && coverage.is_short ? pi : 2 * pi;
+    double ahead = period;
+    double behind = period;
+    for (std::size_t other = 0; other < coverage.angles.size(); ++other) {
+      if (other == view) continue;
+      double turn = std::fmod(coverage.angles[other] - coverage.angles[view], period);
+      if (turn < 0 || (turn == 0 && other < view)) turn += period;
+      ahead = std::min(ahead, turn);
+      behind = std::min(behind, period - turn);
+    }
+    const auto closed = [&](double gap) {
+      return coverage.is_short && !parallel && gap > coverage.spread.widest_gap - 1e-9 ? coverage.spread.typical_gap
+                                                                                       : gap;
+    };
+    return (closed(ahead) + closed(behind)) / 2;
+  }
+
+  double redundancy(std::size_t view, double tangent) const {
+    if (coverage.is_short) {
+      const auto presence = [&](double at) { return smooth_step(std::min(at, coverage.arc() - at) / (pi / 6)); };
+      const double angle = coverage.spread.offsets[view] + coverage.spread.typical_gap / 2;
+      return parallel ? 1
+                      : presence(angle) /
+                            (presence(angle) + presence(std::fmod(angle + pi - 2 * std::atan(tangent), 2 * pi)));
+    }
     if (centered()) return 0.5;
-    const double width = std::min(fan.overlap, 2 * (fan.wide - fan.narrow));
-    const double t = std::clamp(1 - (fan.overlap - std::abs(tangent)) / width, 0.0, 1.0);
-    const double step = 3 * t * t - 2 * t * t * t;
+    const double width = std::clamp(2 * (fan.wide - fan.narrow), fan.overlap / 4, fan.overlap);
+    const double step = smooth_step(1 - (fan.overlap - std::abs(tangent)) / width);
     return tangent * fan.wide_sign > 0 ? (1 + step) / 2 : (1 - step) / 2;
   }
 
-  Fan fan;
+  Coverage coverage;
+  const Fan& fan;
+  bool parallel;
   Range columns;  ///< where q is not zero
 };
 
 struct Problem {
   const Geometry& geometry;
   const LineIntegrals& line_integrals;
-  Coverage coverage;
-  std::vector<double> taps;
+  Weights weights;
+  Index longest_extension;
+  std::vector<double> taps;  ///< one period
 };
 
 /// One term of the sum. It filters only the pixels that are asked for.
@@ -105,17 +126,20 @@ class Term {
                      view_.column_step * static_cast<double>(problem.geometry.columns() - 1) / 2 -
                      view_.row_step * static_cast<double>(problem.geometry.rows() - 1) / 2),
         normal_(view_.column_step.cross(view_.row_step).normalized()) {
-    // D and t are measured in the orbit's plane.
-    const double distance = std::abs(normal_.dot(first_pixel_ - view_.source)) * normal_.head<2>().norm();
-    scale_ = arc_of(problem.geometry, index) * view_.source.head<2>().norm() * distance /
-             view_.column_step.head<2>().norm();
+    // D and t are measured in the orbit's plane. In a parallel beam R D / L^2 is 1.
+    const double distance = std::abs(normal_.dot(first_pixel_ - view_.source));
+    scale_ = problem.weights.arc(index) * (parallel() ? 1 : view_.source.head<2>().norm() * distance) *
+             normal_.head<2>().norm() / view_.column_step.head<2>().norm();
+    if (parallel()) scale_ *= std::abs(normal_.dot(view_.source)) / view_.source.head<2>().norm();
   }
 
-  double at(const Vector3d& point) {
-    // first pixel + column * column step + row * row step = source + k * (point - source)
+  /// In a fan beam the point's height does not matter.
+  double at(const Vector3d& point, bool fan_beam) {
+    // first pixel + column * column step + row * row step = point + k * the ray's direction
     Eigen::Matrix3d steps;
-    steps << view_.column_step, view_.row_step, view_.source - point;
-    const Vector3d hit = steps.inverse() * (view_.source - first_pixel_);
+    steps << view_.column_step, view_.row_step, parallel() ? view_.source : Vector3d(point - view_.source);
+    Vector3d hit = steps.inverse() * (point - first_pixel_);
+    if (fan_beam) hit.y() = 0;
     double value = 0;
     for (const double row : {std::floor(hit.y()), std::floor(hit.y()) + 1}) {
       for (const double column : {std::floor(hit.x()), std::floor(hit.x()) + 1}) {
@@ -123,31 +147,68 @@ class Term {
                  filtered(static_cast<Index>(row), static_cast<Index>(column));
       }
     }
-    return scale_ * value / std::pow(normal_.dot(point - view_.source), 2);
+    return scale_ * value / (parallel() ? 1 : std::pow(normal_.dot(point - view_.source), 2));
   }
 
  private:
+  bool parallel() const { return problem_.weights.parallel; }
+
+  /// The row so many columns past an edge, as the shadow of a cylinder about the axis.
+  std::function<double(double)> extension(Index row, bool after_last) const {
+    const auto columns = static_cast<int>(problem_.geometry.columns());
+    double edge = 0;
+    double mean_square = 0;
+    for (int probe = 0; probe < kProbes; ++probe) {
+      const double value = problem_.line_integrals(index_, row, probe_column(probe, columns));
+      if (probe / kEdgeProbes == (after_last ? 1 : 0)) edge += value / kEdgeProbes;
+      if (probe >= 2 * kEdgeProbes) mean_square += value * value / (kProbes - 2 * kEdgeProbes);
+    }
+    const Fan& fan = problem_.weights.fan;
+    const double reach = (after_last == fan.wide_at_last_column ? fan.wide : fan.narrow) / fan.pixel;
+    // k (R^2 - reach^2) = edge^2, and k (R^2 - reach^2 / 3) = mean square
+    const double k = 1.5 * (mean_square - edge * edge) / (reach * reach);
+    const double radius = std::min(k > 0 ? std::sqrt(edge * edge / k + reach * reach) : HUGE_VAL,
+                                   reach + static_cast<double>(problem_.longest_extension));
+    return [=](double distance) {
+      const double left = radius * radius - std::pow(reach + distance, 2);
+      return left > 0 && mean_square > 0 ? edge * std::sqrt(left / (radius * radius - reach * reach)) : 0;
+    };
+  }
+
+  /// From the column -longest_extension on.
   const std::vector<double>& weighted(Index row) {
     std::vector<double>& values = weighted_[row];
-    const Vector2d inward = -view_.source.head<2>().normalized();
+    if (!values.empty()) return values;
+    const std::array sides{extension(row, false), extension(row, true)};
+    const Index last = problem_.geometry.columns() - 1;
+    const Vector2d inward = (parallel() ? 1 : -1) * view_.source.head<2>().normalized();
     const Vector2d along(inward.y(), -inward.x());
-    for (Index column = std::ssize(values); column < problem_.geometry.columns(); ++column) {
-      const Vector3d ray = first_pixel_ + static_cast<double>(column) * view_.column_step +
-                           static_cast<double>(row) * view_.row_step - view_.source;
+    for (Index column = -problem_.longest_extension; column <= last + problem_.longest_extension; ++column) {
+      const Vector3d pixel = first_pixel_ + static_cast<double>(column) * view_.column_step +
+                             static_cast<double>(row) * view_.row_step;
+      const Vector3d ray = parallel() ? view_.source : Vector3d(pixel - view_.source);
       const double forward = inward.dot(ray.head<2>());
-      values.push_back(problem_.line_integrals(index_, row, column) * forward / ray.norm() *
-                       problem_.coverage.redundancy(along.dot(ray.head<2>()) / forward));
+      const double tangent = parallel() ? along.dot(pixel.head<2>()) / SourceFrame(view_, Beam::parallel).radius
+                                        : along.dot(ray.head<2>()) / forward;
+      const Index beyond = std::max(-column, column - last);
+      const double value = beyond <= 0 ? problem_.line_integrals(index_, row, column)
+                                       : sides[column > 0 ? 1 : 0](static_cast<double>(beyond));
+      values.push_back(value * forward / ray.norm() * problem_.weights.redundancy(index_, tangent));
     }
     return values;
   }
 
   double filtered(Index row, Index column) {
-    if (row < 0 || row >= problem_.geometry.rows() || !problem_.coverage.columns.contains(column)) return 0;
+    if (row < 0 || row >= problem_.geometry.rows() || !problem_.weights.columns.contains(column)) return 0;
     const auto [entry, is_new] = filtered_.try_emplace({row, column}, 0);
     if (is_new) {
       const std::vector<double>& values = weighted(row);
       double sum = 0;
-      for (Index i = 0; i < std::ssize(values); ++i) sum += values[i] * problem_.taps[std::abs(column - i)];
+      const Index period = std::ssize(problem_.taps);
+      for (Index i = 0; i < std::ssize(values); ++i) {
+        const Index lag = std::abs(column + problem_.longest_extension - i);
+        sum += values[i] * problem_.taps[lag < period ? lag : lag - period];
+      }
       entry->second = sum;
     }
     return entry->second;
@@ -167,17 +228,22 @@ class Term {
 
 std::vector<double> fdk(const Geometry& geometry, const Grid& grid, const LineIntegrals& line_integrals,
                         std::span<const Voxel> voxels, const FdkOptions& options) {
-  Problem problem{geometry, line_integrals, Coverage(geometry), {}};
-  for (Index lag = 0; lag < problem.coverage.columns.size(); ++lag) {
-    problem.taps.push_back(tap(options, static_cast<double>(lag)));
+  Problem problem{
+      geometry, line_integrals, Weights(geometry), options.extend_rows ? (geometry.columns() - 1) / 2 : 0, {}};
+  const Index period = fft_length_for(problem.weights.columns.size());
+  for (Index lag = 0; lag < period; ++lag) {
+    problem.taps.push_back(2 * lag > period ? problem.taps[period - lag] : tap(options, static_cast<double>(lag)));
   }
+  const ImageOnAxis image(geometry.views()[0], geometry.beam());
+  const bool fan_beam = geometry.rows() == 1 && grid.size().z() == 1 &&
+                        2 * std::abs(grid.center().z() - image.middle_z) <= image.pixel_height;
   std::vector<double> values(voxels.size());
   const Index views = geometry.shape()[0];
 #pragma omp parallel for schedule(dynamic)
   for (Index view = 0; view < views; ++view) {
     Term term(problem, view);
     for (std::size_t i = 0; i < voxels.size(); ++i) {
-      const double value = term.at(grid.position(voxels[i].x, voxels[i].y, voxels[i].z));
+      const double value = term.at(grid.position(voxels[i].x, voxels[i].y, voxels[i].z), fan_beam);
 #pragma omp atomic
       values[i] += value;
     }

@@ -41,6 +41,7 @@ TEST_P(VectorOperations, GiveKnownAnswers) {
   EXPECT_THAT(values(y), ElementsAre(1, -0.5, 4));
   fill(y, -3);
   EXPECT_EQ(largest(y), -3);
+  EXPECT_TRUE(std::isnan(largest(of({1, NAN, 2}))));
 
   std::array p{of({0, 0, 0}), of({4, 0, 0}), of({0, 0, 0})};
   add_gradient({p[0], p[1], p[2]}, {1, 7, 7}, x);
@@ -58,9 +59,8 @@ TEST_P(VectorOperations, SumInDouble) {
 TEST_P(VectorOperations, TheDivergenceIsMinusTheGradientsAdjoint) {
   const Shape shape{5, 6, 7};
   const Vector noise(reference::noise_array({20, 6, 7}, 0), place);
-  const ConstArrayView x = noise.view().slab(15, 5);
-  std::array p{Vector(noise.view().slab(0, 5), place), Vector(noise.view().slab(5, 5), place),
-               Vector(noise.view().slab(10, 5), place)};
+  const ConstArrayView x = noise.slab(15, 5);
+  std::array p{Vector(noise.slab(0, 5), place), Vector(noise.slab(5, 5), place), Vector(noise.slab(10, 5), place)};
   std::array gradient{Vector(shape, place), Vector(shape, place), Vector(shape, place)};
   Vector divergence(shape, place);
   add_gradient({gradient[0], gradient[1], gradient[2]}, {1, 2, 3}, x);
@@ -72,9 +72,9 @@ TEST_P(VectorOperations, TheDivergenceIsMinusTheGradientsAdjoint) {
 
 TEST_P(VectorOperations, RefuseArraysThatDoNotGoTogether) {
   Vector x({4, 2, 2}, place);
-  EXPECT_THAT([&] { add(x, 1, x.view().slab(0)); }, IsRefusedWith("must have 4 x 2 x 2"));
-  EXPECT_THAT([&] { add(x.view().slab(0, 2), 1, x.view().slab(1, 2)); }, IsRefusedWith("overlaps"));
-  EXPECT_THAT([&] { x.view().slab(3, 2); }, IsRefusedWith("does not lie within"));
+  EXPECT_THAT([&] { add(x, 1, x.slab(0)); }, IsRefusedWith("must have 4 x 2 x 2"));
+  EXPECT_THAT([&] { add(x.slab(0, 2), 1, x.slab(1, 2)); }, IsRefusedWith("overlaps"));
+  EXPECT_THAT([&] { x.slab(3, 2); }, IsRefusedWith("does not lie within"));
   EXPECT_THAT([] { Vector({1, 1, 1}, {99}); }, testing::Throws<InputError>());
   if (on_gpu()) {
     EXPECT_THAT([&] { add(x, 1, Array({4, 2, 2})); }, IsRefusedWith("different places"));
@@ -225,6 +225,12 @@ TEST(Solve, RefusesWhatItCannotHonor) {
   EXPECT_THAT([&] { experiment.solved({.method = Method::fista_tv, .tv_weight = -1}); },
               IsRefusedWith("0 or more"));
   EXPECT_THAT([&] { experiment.solved({.iterations = 0}); }, IsRefusedWith("1 or more"));
+  EXPECT_THAT(
+      [&] {
+        solve(experiment.A, experiment.b, {experiment.b.data(), experiment.truth.shape()});
+      },
+      IsRefusedWith("overlaps"));
+  EXPECT_THAT([] { Vector({65536, 65536, 4096}, {}); }, IsRefusedWith("of host memory"));
   experiment.b(1, 2, 3) = NAN;
   EXPECT_THAT([&] { experiment.solved({}); }, IsRefusedWith("NaN"));
 }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/preview/grey_window.hpp"
+
 namespace ctrecon {
 namespace {
 
@@ -25,32 +27,10 @@ constexpr Canvas::Grey kInk = 0;
 constexpr Canvas::Grey kFaintInk = 96;
 constexpr std::array<const char*, 3> kAxisNames = {"x", "y", "z"};
 
-/// The values shown as black and as white.
-struct Window {
-  double low = 0;
-  double high = 1;
-
-  Canvas::Grey grey(double value) const {
-    const double level = (value - low) / (high - low);
-    return static_cast<Canvas::Grey>(level > 0 ? std::lround(255 * std::min(level, 1.0)) : 0);
-  }
-};
-
-/// Leaves out 0.5% of the values at either end, and the exact zeros of masked voxels. It always includes 0, so
-/// that air is dark and an even material is not stretched into its noise.
-Window robust_window(const std::array<Slice, 3>& slices) {
+GreyWindow window_for(const std::array<Slice, 3>& slices) {
   std::vector<float> values;
-  for (const Slice& slice : slices) {
-    std::copy_if(slice.values.begin(), slice.values.end(), std::back_inserter(values),
-                 [](float value) { return std::isnormal(value); });
-  }
-  if (values.empty()) return {};
-  const auto ranked = [&](Index rank) -> double {
-    std::nth_element(values.begin(), values.begin() + rank, values.end());
-    return values[rank];
-  };
-  const Index outliers = std::ssize(values) / 200;
-  return {std::min(ranked(outliers), 0.0), std::max(ranked(std::ssize(values) - 1 - outliers), 0.0)};
+  for (const Slice& slice : slices) values.insert(values.end(), slice.values.begin(), slice.values.end());
+  return GreyWindow(std::move(values));
 }
 
 /// The largest 1, 2 or 5 times a power of ten that is at most `limit`.
@@ -72,7 +52,7 @@ class Panel {
   Index cell_height() const { return std::max(height_, kMinCellHeight); }
 
   /// The title lies above `top`, and the horizontal axis below the cell.
-  void draw(Canvas& canvas, Index left, Index top, const Window& window) const {
+  void draw(Canvas& canvas, Index left, Index top, const GreyWindow& window) const {
     left += label_width();
     const Index width = std::max(width_, kMinCellWidth);
     const Index height = cell_height();
@@ -158,7 +138,7 @@ double tick_step(double span) {
   return fine / span * kGreyScaleWidth >= static_cast<double>(label_width) ? fine : round_length(span / 1.6);
 }
 
-void draw_grey_scale(Canvas& canvas, Index right, Index top, const Window& window, std::string_view units) {
+void draw_grey_scale(Canvas& canvas, Index right, Index top, const GreyWindow& window, std::string_view units) {
   canvas.text(right, top, units, kInk, Align::right);
   const Index left = right - std::ssize(units) * Canvas::kLetterWidth - 2 * kGap - kGreyScaleWidth;
   const double span = window.high - window.low;
@@ -182,7 +162,7 @@ void draw_grey_scale(Canvas& canvas, Index right, Index top, const Window& windo
 Canvas draw_preview(const MiddleSlices& slices, std::string_view units) {
   const Grid& grid = slices.grid();
   const double pixels_a_mm = kLongestSide / grid.size().cast<double>().cwiseProduct(grid.voxel_size()).maxCoeff();
-  const Window window = robust_window(slices.slices());
+  const GreyWindow window = window_for(slices.slices());
 
   std::vector<Panel> panels;
   Index width = kMargin;

@@ -1,0 +1,132 @@
+#include <fmt/core.h>
+
+#include <cmath>
+#include <fstream>
+#include <memory>
+
+#include "ctrecon/errors.hpp"
+#include "flag_values.hpp"
+#include "shared_flags.hpp"
+
+namespace ctrecon::cli {
+namespace {
+
+struct Arguments {
+  FdkJob job;
+  Format format = Format::text;
+  std::filesystem::path save;
+  Output sheet;
+  std::vector<double> centers;
+};
+
+std::vector<double> parse_sweep(const std::string& text) {
+  const std::vector<std::string> fields = split(text, ':');
+  if (fields.size() != 2 && fields.size() != 3)
+    throw InputError(fmt::format("'{}' must be FIRST:LAST or FIRST:LAST:STEP", text));
+  const double first = parse_number(fields[0]);
+  const double last = parse_number(fields[1]);
+  const double step = fields.size() == 3 ? parse_number(fields[2]) : (last - first) / 8;
+  const double steps = std::floor((last - first) / step + 1e-9);
+  if (!(step > 0 && steps >= 0 && steps < 100))
+    throw InputError(fmt::format("'{}' must rise, in at most 100 centers", text));
+  std::vector<double> centers;
+  for (int i = 0; i <= static_cast<int>(steps); ++i) centers.push_back(first + i * step);
+  return centers;
+}
+
+std::string as_json(const Calibration& found) {
+  return fmt::format(
+      R"({{"center_column": {:.3f}, "roll": {:.4f}, "center_column_error": {:.3g}, "roll_error": {}, "mismatch": {:.3g}, "confidence": "{}", "reversed_fits_better": {}}})",
+      found.center_column, found.roll, found.center_column_error,
+      found.roll_error ? fmt::format("{:.3g}", *found.roll_error) : "null", found.mismatch,
+      name_of(found.confidence), found.reversed_fits_better);
+}
+
+void save(const Calibration& found, const std::filesystem::path& path) {
+  std::ofstream file(path);
+  file << fmt::format("# From ctrecon calibrate, with {} confidence.\ncenter-column = {:.2f}\nroll = {:.3f}\n",
+                      name_of(found.confidence), found.center_column, found.roll);
+  file.close();
+  if (!file)
+    throw InputError(fmt::format("cannot write {}; check that its folder exists and is writable", path.string()));
+}
+
+/// By default nine centers about the one found, a voxel apart, on slices of at most 512 voxels.
+void sweep(const Arguments& arguments, const std::optional<Calibration>& found, Progress& progress) {
+  ScanArguments input = arguments.job.scan;
+  input.options.center_column = found ? found->center_column : arguments.centers[arguments.centers.size() / 2];
+  input.finds_center = false;
+  if (found) input.options.roll = found->roll;
+  const Scan scan = input.open(progress);
+  const Grid native = field_of_view(scan.geometry());
+  ScanAndGrid job = arguments.job;
+  if (!job.grid.voxel_size && !job.grid.size)
+    job.grid.voxel_size = native.voxel_size() * std::ceil(static_cast<double>(native.size().x()) / 512);
+  const Grid grid = job.grid_for(scan);
+
+  std::vector<double> centers = arguments.centers;
+  const double step = std::max(std::round(grid.voxel_size().x() / native.voxel_size().x()), 1.0) *
+                      static_cast<double>(input.options.framing.bin_columns);
+  for (int i = -4; i <= 4 && arguments.centers.empty(); ++i)
+    centers.push_back(std::round(100 * *input.options.center_column) / 100 + i * step);
+  FdkOptions options = arguments.job.options;
+  options.on_progress = progress.on_progress();
+  options.on_notice = progress.on_notice();
+  sweep_centers(scan, grid, centers, arguments.sheet, options);
+  progress.print(
+      fmt::format("wrote {}: one slice for each of {} centers", arguments.sheet.path.string(), centers.size()));
+}
+
+void check_outputs(const Arguments& arguments) {
+  if (!arguments.centers.empty() && arguments.sheet.path.empty())
+    throw InputError("--sweep-range needs --sweep FILE.png");
+  if (arguments.save.empty()) return;
+  std::error_code ignored;
+  if (arguments.save.extension() != ".toml" ||
+      std::filesystem::equivalent(arguments.save, arguments.job.scan.path, ignored)) {
+    throw InputError("--save needs a name of its own that ends in .toml");
+  }
+  if (!arguments.sheet.overwrite && std::filesystem::exists(arguments.save, ignored)) {
+    throw InputError(fmt::format("{} exists; add --overwrite to replace it", arguments.save.string()));
+  }
+}
+
+std::string run(const Arguments& arguments) {
+  check_outputs(arguments);
+  const ScanArguments& input = arguments.job.scan;
+  Progress progress;
+  // A sweep over given centers is the way out where calibration fails, so it must not depend on that.
+  if (!arguments.centers.empty() && arguments.save.empty() && arguments.format == Format::text) {
+    sweep(arguments, std::nullopt, progress);
+    return {};
+  }
+  const Calibration found =
+      calibrate(open_scan(input.path, input.options),
+                {input.options.roll.has_value(), progress.on_notice(), progress.on_progress()});
+  report(found, progress);
+  if (!arguments.save.empty()) save(found, arguments.save);
+  if (!arguments.sheet.path.empty()) sweep(arguments, found, progress);
+  return arguments.format == Format::json ? as_json(found) : as_flags(found);
+}
+
+}  // namespace
+
+Command calibrate_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  FlagGroup own{
+      "Results",
+      {switch_flag("--json", "Print JSON in place of flags", arguments->format, Format::json),
+       text_flag("--save", "FILE.toml", "Also write them as a file for --settings", arguments->save),
+       text_flag("--sweep", "FILE.png", "Also draw one slice for each of several centers", arguments->sheet.path),
+       {"--sweep-range", "FIRST:LAST[:STEP]", "Those centers (default: nine about the one found)",
+        [&centers = arguments->centers](const std::string& text) { centers = parse_sweep(text); }},
+       switch_flag("--overwrite", "Replace those files if they exist", arguments->sheet.overwrite, true)}};
+  return {"calibrate",
+          "Find the center column and the roll; a given --roll is kept",
+          {"scan.h5", "scan.h5 --save axis.toml --sweep centers.png",
+           "scan.h5 --sweep centers.png --sweep-range 500:520:2 --size 400"},
+          job_flags(arguments->job, std::move(own)),
+          [arguments] { return run(*arguments); }};
+}
+
+}  // namespace ctrecon::cli

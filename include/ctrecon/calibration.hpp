@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "ctrecon/fdk.hpp"
+
+namespace ctrecon {
+
+enum class Confidence { low, medium, high };
+
+/// Where the axis lies on the detector, as ScanOptions takes it: in unbinned, uncropped pixels, and in degrees.
+struct Calibration {
+  double center_column = 0;
+  double roll = 0;
+  /// Standard errors, from how much different parts of the scan disagree.
+  double center_column_error = 0;
+  /// None if the roll was kept as given, as the scan does not show it well enough.
+  std::optional<double> roll_error{};
+  /// The part of the detail in opposite rays that still differs: 0 if none does, and about 1 if they are unrelated.
+  double mismatch = 0;
+  Confidence confidence = Confidence::low;
+  /// The scan turns the other way than its angles say. The values above hold for that way.
+  bool reversed_fits_better = false;
+};
+
+struct CalibrationOptions {
+  bool keep_roll = false;
+  NoticeCallback on_notice{};
+  /// It is called with 0, and may stop the job.
+  ProgressCallback on_progress{};
+};
+
+/// Finds the center column and the roll under which rays that run along the same line agree best. It reads the rows
+/// around the center row in some of the views, and uses the CPU. Throws InputError for a scan that is given as
+/// vectors, or has no such rays.
+Calibration calibrate(const Scan& scan, const CalibrationOptions& options = {});
+
+/// Draws the grid's middle slice once for each center column, as a labelled PNG sheet.
+void sweep_centers(const Scan& scan, const Grid& grid, const std::vector<double>& center_columns,
+                   const Output& sheet, const FdkOptions& options = {});
+
+}  // namespace ctrecon

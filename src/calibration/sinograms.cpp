@@ -1,0 +1,118 @@
+#include "calibration/sinograms.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "base/units.hpp"
+#include "ctrecon/errors.hpp"
+
+namespace ctrecon {
+namespace {
+
+constexpr double kMostViews = 400;
+constexpr Index kMostColumns = 1024;
+constexpr Index kMostRows = 64;
+
+/// One pass of [1 2 1] / 4.
+void smooth(float* values, Index count, Index stride) {
+  float before = values[0];
+  for (Index i = 0; i < count; ++i) {
+    const float own = values[i * stride];
+    values[i * stride] = (before + 2 * own + values[std::min(i + 1, count - 1) * stride]) / 4;
+    before = own;
+  }
+}
+
+}  // namespace
+
+ChosenViews::ChosenViews(const CircularOrbit& orbit) {
+  std::vector<double> all;
+  for (const double angle : orbit.angles) all.push_back(radians(angle));
+  const Spread spread(all);
+  const double last = radians(360) - spread.widest_gap;
+  const double fan =
+      orbit.beam == Beam::parallel
+          ? 0
+          : 2 * std::atan(static_cast<double>(orbit.columns) * orbit.pixel_width / 2 / orbit.source_to_detector);
+  // Views this near to either end have rays whose opposites were measured.
+  const double reach = last - radians(180) + fan + 3 * spread.typical_gap;
+  if (!(spread.typical_gap > 0) || reach < 1.5 * spread.typical_gap) {
+    throw InputError(fmt::format(
+        "the angles span only {:.4g} degrees, so no two rays run along the same line; calibration needs about 180",
+        degrees(last + spread.typical_gap)));
+  }
+  const double thinnest = std::min(2 * reach, last) / kMostViews;
+  step = spread.typical_gap * std::ceil(thinnest / spread.typical_gap);
+  go_round = spread.widest_gap < radians(45);
+  extrapolates = last + fan / 2 < radians(180) + spread.typical_gap / 2;
+
+  std::vector<Index> order(all.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](Index view) { return spread.offsets[view]; });
+  for (const Index view : order) {
+    const double angle = spread.offsets[view];
+    if ((angle > reach && angle < last - reach) ||
+        (!angles.empty() && angle - angles.back() < step - 0.6 * spread.typical_gap))
+      continue;
+    indices.push_back(view);
+    angles.push_back(angle);
+  }
+}
+
+Range Sinograms::band_of(const CircularOrbit& orbit, const ChosenViews& views) {
+  const Index height = std::min(std::max<Index>(orbit.columns / (views.go_round ? 3 : 5), 48), orbit.rows);
+  const double first = orbit.center_row.value() - static_cast<double>(height - 1) / 2;
+  const Index begin = std::llround(std::clamp(first, 0.0, static_cast<double>(orbit.rows - height)));
+  return {begin, begin + height};
+}
+
+Sinograms::Sinograms(const CorrectedSource& scan, const CircularOrbit& orbit, const ChosenViews& views,
+                     const ProgressCallback& may_go_on)
+    : band_(band_of(orbit, views)) {
+  const Index bin_rows = ceil_div(band_.size(), kMostRows);
+  const Index bin_columns = ceil_div(orbit.columns, kMostColumns);
+  rows_ = band_.size() / bin_rows;
+  columns_ = orbit.columns / bin_columns;
+  band_.end = band_.begin + rows_ * bin_rows;
+  row_scale_ = static_cast<double>(bin_rows);
+  column_scale_ = static_cast<double>(bin_columns);
+  values_.resize(std::ssize(views.indices) * rows_ * columns_);
+
+  // In the file's order, which a compressed one needs.
+  std::vector<Index> in_order = views.indices;
+  std::ranges::sort(in_order);
+  scan.for_each_view(in_order, {0, orbit.columns}, band_, may_go_on, [&](Index position, const float* pixels) {
+    float* const image =
+        &values_[(std::ranges::find(views.indices, in_order[position]) - views.indices.begin()) * rows_ * columns_];
+    for (Index row = 0; row < band_.size(); ++row) {
+      float* const line = image + row / bin_rows * columns_;
+      for (Index column = 0; column < columns_; ++column) {
+        const float* const first = pixels + row * orbit.columns + column * bin_columns;
+        line[column] += std::accumulate(first, first + bin_columns, 0.0F);
+      }
+    }
+    for (Index row = 0; row < 2 * rows_; ++row) smooth(image + row / 2 * columns_, columns_, 1);
+    for (Index column = 0; column < columns_; ++column) smooth(image + column, rows_, columns_);
+  });
+}
+
+Sinograms Sinograms::coarser() const {
+  Sinograms result;
+  result.band_ = band_;
+  result.rows_ = rows_;
+  result.row_scale_ = row_scale_;
+  result.columns_ = columns_ / 2;
+  result.column_scale_ = 2 * column_scale_;
+  const Index lines = std::ssize(values_) / columns_;
+  result.values_.resize(lines * result.columns_);
+  for (Index line = 0; line < lines; ++line) {
+    float* const to = &result.values_[line * result.columns_];
+    for (Index i = 0; i < result.columns_; ++i)
+      to[i] = values_[line * columns_ + 2 * i] + values_[line * columns_ + 2 * i + 1];
+    smooth(to, result.columns_, 1);
+  }
+  return result;
+}
+
+}  // namespace ctrecon

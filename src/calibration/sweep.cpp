@@ -1,0 +1,56 @@
+#include <fmt/core.h>
+
+#include "ctrecon/calibration.hpp"
+#include "engine/arrays.hpp"
+#include "fdk/reconstruction.hpp"
+#include "io/pending_file.hpp"
+#include "io/prepared_scan.hpp"
+#include "io/preview/sheet.hpp"
+
+namespace ctrecon {
+
+void sweep_centers(const Scan& scan, const Grid& grid, const std::vector<double>& center_columns,
+                   const Output& sheet, const FdkOptions& options) {
+  constexpr Index kMostCenters = 100;
+  constexpr Index kMostPixels = Index{1} << 27;
+  const ScanContents& contents = ScanContents::of(scan);
+  const Index count = std::ssize(center_columns);
+  const Grid slice = grid.slices({grid.size().z() / 2, grid.size().z() / 2 + 1});
+  if (count < 1 || count > kMostCenters || count * slice.size().prod() > kMostPixels) {
+    throw InputError(
+        fmt::format("the sweep has {} slices of {} x {} voxels, but must have 1 to {}, and at most 2^27 voxels in "
+                    "all; change --sweep-range or --size",
+                    count, slice.size().x(), slice.size().y(), kMostCenters));
+  }
+  PendingFile file(sheet, contents.files);
+  const auto geometry_with = [&](double center_column) {
+    CircularOrbit orbit = contents.orbit_to_calibrate();
+    orbit.center_column = contents.raw.selection.binned_column(center_column);
+    return Geometry(orbit);
+  };
+  FdkOptions quiet = options;
+  quiet.on_notice = [](std::string_view /*notice*/) {};
+  Range rows;
+  for (const double center_column : center_columns) {
+    const Job job = FdkTables(geometry_with(center_column), slice, quiet).job;
+    rows = hull(rows, part_of(job, job.volume).input.y);
+  }
+  PreparedScan prepared(scan, PreparedScan::For::fdk, {options.on_notice, options.on_progress, rows});
+  const Normalization normalization = prepared.take_normalization();
+
+  std::vector<Tile> tiles;
+  for (const double center_column : center_columns) {
+    FdkOptions own = tiles.empty() ? options : quiet;
+    own.on_progress = [&, done = static_cast<double>(tiles.size())](double fraction) {
+      return !options.on_progress || options.on_progress((done + fraction) / static_cast<double>(count));
+    };
+    Tile& tile = tiles.emplace_back(Tile{fmt::format("{:.7g}", center_column), Array(slice.shape())});
+    HostArraySink sink(tile.values.data(), slice.shape());
+    Reconstruction(geometry_with(center_column), slice, own, normalization).run(prepared.source(), sink);
+  }
+  const std::vector<std::uint8_t> png = draw_sheet(tiles).to_png();
+  file.file().write(0, std::ssize(png), png.data());
+  file.commit();
+}
+
+}  // namespace ctrecon

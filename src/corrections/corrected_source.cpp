@@ -1,0 +1,208 @@
+#include "corrections/corrected_source.hpp"
+
+#include <numeric>
+
+#include "base/thread_pool.hpp"
+#include "corrections/outliers.hpp"
+#include "ctrecon/errors.hpp"
+#include "devices/host.hpp"
+
+namespace ctrecon {
+namespace {
+
+Range widened(Range rows, Index halo, Index size) {
+  return {std::max<Index>(rows.begin - halo, 0), std::min(rows.end + halo, size)};
+}
+
+/// Of a bin. Counts are summed as a larger pixel would, so that one starved pixel does not dominate.
+float binned(const float* first, Index columns, const Correction& correction) {
+  const bool of_transmission = correction.normalization.take_log;
+  float sum = 0;
+  for (Index y = 0; y < correction.bin_rows; ++y) {
+    for (Index x = 0; x < correction.bin_columns; ++x) {
+      const float value = first[y * columns + x];
+      sum += of_transmission ? std::exp(-value) : value;
+    }
+  }
+  const float mean = sum / static_cast<float>(correction.bin_rows * correction.bin_columns);
+  return of_transmission ? -std::log(mean) : mean;
+}
+
+}  // namespace
+
+/// Whole unbinned rows of one view.
+struct CorrectedSource::Image {
+  Range rows;
+  std::vector<float> values;
+};
+
+CorrectedSource::CorrectedSource(const Source& source, const Shape& unbinned, Correction correction)
+    : source_(source),
+      stored_(source.storage()),
+      unbinned_(unbinned),
+      correction_(std::move(correction)),
+      shape_{unbinned[0], unbinned[1] / correction_.bin_rows, unbinned[2] / correction_.bin_columns} {}
+
+/// The views and binned rows that a thread works on at once. From a compressed source they are whole chunks, which
+/// would otherwise be decoded again and again.
+Shape CorrectedSource::block() const {
+  constexpr Index kSamples = Index{1} << 17;
+  constexpr Index kLeastRows = 32;  // well above the halo
+  const Shape chunk = stored_.decoded_chunk.value_or(Shape{1, 1, 1});
+  const Index rows = round_up(std::max(kSamples / (chunk[0] * unbinned_[2]), kLeastRows), chunk[1]);
+  return {std::min(chunk[0], shape_[0]), std::min(ceil_div(rows, correction_.bin_rows), shape_[1]), shape_[2]};
+}
+
+Range CorrectedSource::rows_to_read(Range rows) const {
+  const Index halo = (correction_.repairs ? kRepairRows : 0) + (correction_.outliers ? 1 : 0);
+  return widened({rows.begin * correction_.bin_rows, rows.end * correction_.bin_rows}, halo, unbinned_[1]);
+}
+
+Storage CorrectedSource::storage() const {
+  constexpr Index kThreads = 16;
+  Storage storage = stored_;
+  storage.type = SampleType::float32;
+  // Threads that wait for their turn at the file still share the corrections.
+  storage.parallel = !stored_.decoded_chunk;
+  if (storage.decoded_chunk)
+    (*storage.decoded_chunk)[1] = ceil_div((*storage.decoded_chunk)[1], correction_.bin_rows);
+  const Index band = std::min(rows_to_read({0, block()[1]}).size() + kRepairRows + 1, unbinned_[1]) * unbinned_[2];
+  storage.host_bytes +=
+      (storage.parallel ? kThreads : 1) * band * (block()[0] * size_of(stored_.type) + 2 * kFloatBytes);
+  for (const auto* image : {&correction_.normalization.dark_image, &correction_.normalization.gain_image,
+                            &correction_.flat_change, &correction_.rings}) {
+    storage.host_bytes += std::ssize(*image) * kFloatBytes;
+  }
+  return storage;
+}
+
+template <class Sample>
+CorrectedSource::Image CorrectedSource::line_integrals(const Sample* samples, Range rows_read, Range rows,
+                                                       Index view) const {
+  const Index columns = unbinned_[2];
+  Image image{rows, std::vector<float>(rows.size() * columns)};
+  if (!correction_.repairs) {
+    const Sample* const first = samples + (rows.begin - rows_read.begin) * columns;
+    std::transform(first, first + std::ssize(image.values), image.values.begin(),
+                   [](Sample sample) { return static_cast<float>(sample); });
+    return image;
+  }
+
+  SampleBand<Sample> band = correction_.normalization.band(samples, rows_read, columns);
+  std::vector<float> gains;
+  if (!correction_.flat_change.empty()) {
+    gains.assign(band.gain_image, band.gain_image + rows_read.size() * columns);
+    const float* change = correction_.flat_change.data() + rows_read.begin * columns;
+    for (float& gain : gains) gain /= 1 + correction_.times[view] * *change++;
+    band.gain_image = gains.data();
+  }
+  float* value = image.values.data();
+  for (Index row = rows.begin; row < rows.end; ++row) {
+    int non_finite = 0;
+    for (int column = 0; column < band.columns; ++column)
+      *value++ = band.line_integral(static_cast<int>(row - rows_read.begin), column, non_finite);
+    if (non_finite == 0) continue;
+    const std::lock_guard lock(mutex_);
+    non_finite_.try_emplace(view, unbinned_[1]).first->second[row] = non_finite;
+  }
+  return image;
+}
+
+void CorrectedSource::finish(Image image, const Box& band, float* values) const {
+  const Index columns = unbinned_[2];
+  if (correction_.outliers) remove_outliers(image.values, columns, *correction_.outliers);
+  const bool bins = correction_.bin_rows * correction_.bin_columns > 1;
+  const float offset = correction_.offsets.empty() ? 0 : correction_.offsets[band.z.begin];
+  for (Index row = band.y.begin; row < band.y.end; ++row) {
+    const float* const line = image.values.data() + (row * correction_.bin_rows - image.rows.begin) * columns;
+    for (Index column = band.x.begin; column < band.x.end; ++column) {
+      float value =
+          (bins ? binned(line + column * correction_.bin_columns, columns, correction_) : line[column]) - offset;
+      if (!correction_.rings.empty()) value -= correction_.rings[row * shape_[2] + column];
+      if (!correction_.polynomial.empty()) {
+        value = std::accumulate(correction_.polynomial.rbegin(), correction_.polynomial.rend(), 0.0F,
+                                [value](float sum, float coefficient) { return (sum + coefficient) * value; });
+      }
+      *values++ = value;
+    }
+  }
+}
+
+void CorrectedSource::read(const Box& box, void* samples) const {
+  const Shape size = block();
+  with_sample_type(stored_.type, [&]<class Sample>(Sample) {
+    std::vector<Sample> stored;
+    for (Index z = box.z.begin / size[0] * size[0]; z < box.z.end; z += size[0]) {
+      for (Index y = box.y.begin / size[1] * size[1]; y < box.y.end; y += size[1]) {
+        const Box piece = intersection(box, {box.x, {y, y + size[1]}, {z, z + size[0]}});
+        const Box held{{0, unbinned_[2]}, rows_to_read(piece.y), piece.z};
+        stored.resize(held.count());
+        source_.read(held, stored.data());
+        const Range rows = widened({piece.y.begin * correction_.bin_rows, piece.y.end * correction_.bin_rows},
+                                   correction_.outliers ? 1 : 0, unbinned_[1]);
+        for (Index view = piece.z.begin; view < piece.z.end; ++view) {
+          const Box band{piece.x, piece.y, {view, view + 1}};
+          finish(line_integrals(stored.data() + held.offset(0, held.y.begin, view), held.y, rows, view), band,
+                 static_cast<float*>(samples) + box.offset(band));
+        }
+      }
+    }
+  });
+}
+
+void CorrectedSource::for_each_view(const std::vector<Index>& views, Range columns, Range rows,
+                                    const ProgressCallback& may_go_on,
+                                    const std::function<void(Index position, const float* values)>& take) const {
+  // Rising views of one chunk are read together, as far as some hundred megabytes allow.
+  const Index depth = block()[0];
+  const Index longest = std::max<Index>((Index{1} << 26) / (columns.size() * rows.size()), 1);
+  std::vector<Range> groups;
+  for (Index i = 0; i < std::ssize(views); ++i) {
+    const Index first = groups.empty() ? 0 : views[groups.back().begin];
+    if (groups.empty() || views[i] < views[i - 1] || views[i] / depth != first / depth ||
+        views[i] - first >= longest)
+      groups.push_back({i, i});
+    groups.back().end = i + 1;
+  }
+  const Index threads = depth > 1 ? 1 : std::min<Index>(host_device().processors, 16);
+  ThreadPool pool(threads - 1);
+  for (const Range round : cut({0, std::ssize(groups)}, 4 * threads)) {
+    if (may_go_on && !may_go_on(0)) throw Cancelled("stopped while reading");
+    pool.for_each(threads, [&](Index thread) {
+      std::vector<float> values;
+      for (Index i = round.begin + thread; i < round.end; i += threads) {
+        const Box box{columns, rows, {views[groups[i].begin], views[groups[i].end - 1] + 1}};
+        values.resize(box.count());
+        read(box, values.data());
+        for (Index at = groups[i].begin; at < groups[i].end; ++at)
+          take(at, values.data() + box.offset(columns.begin, rows.begin, views[at]));
+      }
+    });
+  }
+}
+
+Array CorrectedSource::read_all(const char* what, const ProgressCallback& may_go_on) const {
+  const Box all = whole(shape_);
+  check_host_holds(all.count(), what);
+  Array array(shape_);
+  for_each_view(spread_views(shape_[0], shape_[0]), all.x, all.y, may_go_on, [&](Index view, const float* values) {
+    std::copy_n(values, shape_[1] * shape_[2], &array(view, 0, 0));
+  });
+  return array;
+}
+
+Index CorrectedSource::non_finite_samples() const {
+  const std::lock_guard lock(mutex_);
+  Index count = 0;
+  for (const auto& [view, by_row] : non_finite_) count += std::accumulate(by_row.begin(), by_row.end(), Index{0});
+  return count;
+}
+
+std::vector<Index> spread_views(Index views, Index count) {
+  count = std::min(count, views);
+  std::vector<Index> picked(count);
+  for (Index i = 0; i < count; ++i) picked[i] = (2 * i + 1) * views / (2 * count);
+  return picked;
+}
+
+}  // namespace ctrecon

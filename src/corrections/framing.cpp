@@ -1,0 +1,177 @@
+#include "corrections/framing.hpp"
+
+#include <fmt/core.h>
+
+#include "ctrecon/errors.hpp"
+
+namespace ctrecon {
+namespace {
+
+Range whole_bins(Range range, Index bin, const char* what) {
+  if (bin < 1 || bin > range.size()) {
+    throw InputError(
+        fmt::format("--bin is {}, but must be 1 to the {} {} that there are", bin, range.size(), what));
+  }
+  return {range.begin, range.end - range.size() % bin};
+}
+
+/// Of the first bin's center.
+double first_center(Range kept, Index bin) { return static_cast<double>(2 * kept.begin + bin - 1) / 2; }
+
+class SelectedSource final : public Source {
+ public:
+  SelectedSource(std::shared_ptr<const Source> stored, const Selection& selection)
+      : stored_(std::move(stored)),
+        storage_(stored_->storage()),
+        selection_(selection),
+        framing_(selection_.framing) {}
+
+  Storage storage() const override {
+    Storage storage = storage_;
+    const Shape& all = selection_.oriented;
+    if (storage.decoded_chunk) {
+      Shape& chunk = *storage.decoded_chunk;
+      if (framing_.transpose) std::swap(chunk[1], chunk[2]);
+      storage.host_bytes += std::min(chunk[0], all[0]) * all[1] * all[2] * size_of(storage.type);
+      chunk[0] = ceil_div(chunk[0], framing_.view_step);
+    }
+    return storage;
+  }
+
+  void read(const Box& box, void* samples) const override {
+    with_sample_type(storage_.type, [&]<class Sample>(Sample) { read_as(box, static_cast<Sample*>(samples)); });
+  }
+
+ private:
+  /// Within the oriented frames, but before the flip.
+  static Range unflipped(Range range, Range kept, Index size, bool flip) {
+    const Range moved{kept.begin + range.begin, kept.begin + range.end};
+    return flip ? Range{size - moved.end, size - moved.begin} : moved;
+  }
+
+  template <class Sample>
+  void read_as(const Box& box, Sample* samples) const {
+    const Range columns = unflipped(box.x, selection_.kept.x, selection_.oriented[2], framing_.flip_columns);
+    const Range rows = unflipped(box.y, selection_.kept.y, selection_.oriented[1], framing_.flip_rows);
+    Box held{framing_.transpose ? rows : columns, framing_.transpose ? columns : rows, {}};
+    // One read of whole lines beats a read for each line, unless most of each would go unused.
+    const Index line = selection_.oriented[framing_.transpose ? 1 : 2];
+    if (!storage_.decoded_chunk && line <= 16 * held.x.size()) held.x = {0, line};
+    const Index column_stride = (framing_.transpose ? held.x.size() : 1) * (framing_.flip_columns ? -1 : 1);
+    const Index row_stride = (framing_.transpose ? 1 : held.x.size()) * (framing_.flip_rows ? -1 : 1);
+    const Index first_column = framing_.flip_columns ? columns.end - 1 : columns.begin;
+    const Index first_row = framing_.flip_rows ? rows.end - 1 : rows.begin;
+
+    const Index depth = storage_.decoded_chunk ? (*storage_.decoded_chunk)[0] : 1;
+    std::vector<Sample> stored;
+    for (Index view = box.z.begin; view < box.z.end; ++view) {
+      const Index frame = selection_.stored_view(view);
+      if (!held.z.contains(frame)) {
+        held.z = {frame, std::min(round_up(frame + 1, depth), selection_.stored_view(box.z.end - 1) + 1)};
+        stored.resize(held.count());
+        stored_->read(held, stored.data());
+      }
+      const Sample* const first =
+          stored.data() + (framing_.transpose ? held.offset(first_row, first_column, frame)
+                                              : held.offset(first_column, first_row, frame));
+      // In strips, so that a transposition stays in the cache.
+      for (const Range strip : cut({0, box.x.size()}, framing_.transpose ? 32 : box.x.size())) {
+        for (Index y = 0; y < box.y.size(); ++y) {
+          Sample* const to = samples + box.offset(box.x.begin, box.y.begin + y, view);
+          for (Index x = strip.begin; x < strip.end; ++x) to[x] = first[y * row_stride + x * column_stride];
+        }
+      }
+    }
+  }
+
+  const std::shared_ptr<const Source> stored_;
+  const Storage storage_;
+  const Selection selection_;
+  const Framing& framing_;
+};
+
+}  // namespace
+
+Selection::Selection(const Framing& given, const Shape& stored)
+    : framing(given), oriented(given.transpose ? Shape{stored[0], stored[2], stored[1]} : stored) {
+  if (framing.view_step < 1) throw InputError("the step of --views must be 1 or more");
+  kept = {
+      whole_bins(within(framing.crop.columns, oriented[2], "--crop, in columns,"), framing.bin_columns, "columns"),
+      whole_bins(within(framing.crop.rows, oriented[1], "--crop, in rows,"), framing.bin_rows, "rows"),
+      within(framing.views, oriented[0], "--views")};
+  framing.view_step = std::min(framing.view_step, kept.z.size());
+}
+
+Selection Selection::uncropped(std::optional<Index> frames) const {
+  Selection result = *this;
+  result.kept = {{0, oriented[2]}, {0, oriented[1]}, frames ? Range{0, *frames} : kept.z};
+  result.framing.bin_columns = result.framing.bin_rows = 1;
+  if (frames) {
+    result.oriented[0] = *frames;
+    result.framing.view_step = 1;
+  }
+  return result;
+}
+
+Shape Selection::binned_shape() const {
+  return {kept_shape()[0], kept.y.size() / framing.bin_rows, kept.x.size() / framing.bin_columns};
+}
+
+double Selection::detector_column(double binned) const {
+  return first_center(kept.x, framing.bin_columns) + binned * static_cast<double>(framing.bin_columns);
+}
+
+double Selection::binned_column(double on_detector) const {
+  return (on_detector - detector_column(0)) / static_cast<double>(framing.bin_columns);
+}
+
+CircularOrbit Selection::of(CircularOrbit orbit) const {
+  const auto binned = [](std::optional<double> center, Index size, Range range, Index bin) {
+    return (center.value_or(static_cast<double>(size - 1) / 2) - first_center(range, bin)) /
+           static_cast<double>(bin);
+  };
+  const Shape shape = binned_shape();
+  orbit.center_column = binned(orbit.center_column, orbit.columns, kept.x, framing.bin_columns);
+  orbit.center_row = binned(orbit.center_row, orbit.rows, kept.y, framing.bin_rows);
+  orbit.pixel_width *= static_cast<double>(framing.bin_columns);
+  orbit.pixel_height *= static_cast<double>(framing.bin_rows);
+  orbit.rows = shape[1];
+  orbit.columns = shape[2];
+  for (Index view = 0; view < shape[0]; ++view) orbit.angles[view] = orbit.angles[stored_view(view)];
+  orbit.angles.resize(shape[0]);
+  return orbit;
+}
+
+Geometry Selection::of(const Geometry& geometry) const {
+  const auto shift = [](Range range, Index size) {
+    return static_cast<double>(range.begin + range.end - size) / 2;
+  };
+  const Shape shape = binned_shape();
+  std::vector<View> views;
+  for (Index index = 0; index < shape[0]; ++index) {
+    const View& view = geometry.views()[stored_view(index)];
+    views.push_back({view.source,
+                     view.detector_middle + shift(kept.x, oriented[2]) * view.column_step +
+                         shift(kept.y, oriented[1]) * view.row_step,
+                     view.column_step * static_cast<double>(framing.bin_columns),
+                     view.row_step * static_cast<double>(framing.bin_rows)});
+  }
+  return {shape[1], shape[2], std::move(views), geometry.beam()};
+}
+
+std::vector<float> Selection::cropped(const std::vector<float>& image) const {
+  if (image.empty()) return {};
+  const Box part{kept.x, kept.y, {0, 1}};
+  std::vector<float> result(part.count());
+  copy_region(part, kFloatBytes, image.data(), whole({1, oriented[1], oriented[2]}), result.data(), part);
+  return result;
+}
+
+std::shared_ptr<const Source> selected(std::shared_ptr<const Source> stored, const Selection& selection) {
+  const Framing& framing = selection.framing;
+  const bool changes = framing.transpose || framing.flip_rows || framing.flip_columns ||
+                       selection.kept_shape() != selection.oriented;
+  return changes ? std::make_shared<SelectedSource>(std::move(stored), selection) : stored;
+}
+
+}  // namespace ctrecon

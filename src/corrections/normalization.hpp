@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "base/box.hpp"
+#include "corrections/repair.hpp"
+
+namespace ctrecon {
+
+/// Turns samples into line integrals: -log((sample - dark) * gain), or the sample itself without `take_log`.
+struct Normalization {
+  bool take_log = false;
+  /// For every pixel, unless there are images.
+  float dark = 0;
+  float gain = 1;
+  /// Both empty, or both [row, column]. A gain of 0 marks a dead pixel.
+  std::vector<float> dark_image{};
+  std::vector<float> gain_image{};
+
+  /// `samples` holds those rows of one view.
+  template <class Sample>
+  SampleBand<Sample> band(const Sample* samples, Range rows, Index columns) const {
+    const auto of = [&](const std::vector<float>& image) {
+      return image.empty() ? nullptr : image.data() + rows.begin * columns;
+    };
+    return {samples,
+            static_cast<int>(rows.size()),
+            static_cast<int>(columns),
+            take_log,
+            dark,
+            gain,
+            of(dark_image),
+            of(gain_image)};
+  }
+};
+
+}  // namespace ctrecon

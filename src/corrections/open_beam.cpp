@@ -1,0 +1,58 @@
+#include "corrections/open_beam.hpp"
+
+#include <numeric>
+
+namespace ctrecon {
+namespace {
+
+float middle_mean(std::vector<float> values) {
+  const auto low = values.begin() + std::ssize(values) / 4;
+  const auto high = values.end() - std::ssize(values) / 4;
+  std::nth_element(values.begin(), low, values.end());
+  std::nth_element(low, high - 1, values.end());
+  return static_cast<float>(std::accumulate(low, high, 0.0) / static_cast<double>(high - low));
+}
+
+}  // namespace
+
+Box find_open_beam(const CorrectedSource& scan, const ProgressCallback& may_go_on) {
+  const Box frame = whole({1, scan.shape()[1], scan.shape()[2]});
+  const auto sixteenths = [](Range all) {
+    const Index count = std::clamp<Index>(all.size() / 4, 1, 16);
+    std::vector<Range> ranges;
+    for (Index i = 0; i < count; ++i) ranges.push_back({i * all.size() / count, (i + 1) * all.size() / count});
+    return ranges;
+  };
+  std::vector<Box> tiles;
+  for (const Range rows : sixteenths(frame.y)) {
+    for (const Range columns : sixteenths(frame.x)) tiles.push_back({columns, rows, frame.z});
+  }
+  // The most by which each was ever darker than the brightest of its view. A drift cancels in that.
+  std::vector<float> shadows(tiles.size());
+  std::mutex mutex;
+  scan.for_each_view(spread_views(scan.shape()[0], kOpenBeamViews), frame.x, frame.y, may_go_on,
+                     [&](Index /*position*/, const float* values) {
+                       std::vector<float> levels;
+                       for (const Box& tile : tiles) {
+                         std::vector<float> pixels(tile.count());
+                         copy_region(tile, kFloatBytes, values, frame, pixels.data(), tile);
+                         levels.push_back(middle_mean(std::move(pixels)));
+                       }
+                       const float brightest = std::ranges::min(levels);
+                       const std::lock_guard lock(mutex);
+                       for (std::size_t i = 0; i < tiles.size(); ++i)
+                         shadows[i] = std::max(shadows[i], levels[i] - brightest);
+                     });
+  return tiles[std::ranges::min_element(shadows) - shadows.begin()];
+}
+
+std::vector<float> levels_in(const CorrectedSource& scan, const Box& region, const std::vector<Index>& views,
+                             const ProgressCallback& may_go_on) {
+  std::vector<float> levels(views.size());
+  scan.for_each_view(views, region.x, region.y, may_go_on, [&](Index position, const float* values) {
+    levels[position] = middle_mean({values, values + region.x.size() * region.y.size()});
+  });
+  return levels;
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,163 @@
+#include "corrections/preparation.hpp"
+
+#include <fmt/core.h>
+
+#include "base/notice.hpp"
+#include "corrections/flat_field.hpp"
+#include "corrections/median.hpp"
+#include "corrections/open_beam.hpp"
+#include "corrections/rings.hpp"
+#include "ctrecon/errors.hpp"
+
+namespace ctrecon {
+namespace {
+
+Box region_of(const PixelRegion& region, const Shape& shape) {
+  return {within(region.columns, shape[2], "--open-beam-region, in columns,"),
+          within(region.rows, shape[1], "--open-beam-region, in rows,"),
+          {0, 1}};
+}
+
+/// Of the whole detector.
+std::vector<float> mean_of(const RawScan& scan, const Stack& stack, Range images) {
+  const Selection all = scan.selection.uncropped(stack.count);
+  return mean_frame(*selected(stack.images, all), {all.kept.x, all.kept.y, images});
+}
+
+/// Something near the open beam, so that no transmission is too small to tell apart.
+float brightest_sample(const RawScan& scan) {
+  float brightest = 0;
+  for (const float sample : mean_of(scan, {scan.frames, scan.selection.oriented[0]},
+                                    {scan.selection.kept.z.begin, scan.selection.kept.z.begin + 1})) {
+    if (std::isfinite(sample)) brightest = std::max(brightest, sample);
+  }
+  if (!std::isnormal(brightest))
+    throw InputError("the first frame holds no positive counts, so it shows no open beam");
+  return brightest;
+}
+
+Normalization normalization_of(const RawScan& scan, const NoticeCallback& on_notice) {
+  if (scan.values == Values::line_integrals) return {};
+  const bool level_is_sought = scan.values == Values::counts && !scan.open_beam && !scan.flats.images;
+  const float level = level_is_sought ? brightest_sample(scan) : static_cast<float>(scan.open_beam.value_or(1));
+  if (!scan.has_flat_images()) return {.take_log = true, .gain = 1 / level};
+
+  const Shape& shape = scan.selection.oriented;
+  const auto image = [&](const Stack& stack, float otherwise) {
+    return stack.images ? mean_of(scan, stack, {0, stack.count})
+                        : std::vector<float>(shape[1] * shape[2], otherwise);
+  };
+  std::vector<float> dark = image(scan.darks, 0);
+  std::vector<float> flat = image(scan.flats, level);
+  for (std::size_t pixel = 0; pixel < flat.size() && level_is_sought; ++pixel) flat[pixel] += dark[pixel];
+  return flat_field(std::move(flat), std::move(dark), shape[2], on_notice);
+}
+
+void interpolate_flats(const RawScan& scan, Correction& correction) {
+  const Index half = scan.flats.count / 2;
+  const std::vector<float> before = mean_of(scan, scan.flats, {0, half});
+  correction.flat_change = mean_of(scan, scan.flats, {half, scan.flats.count});
+  for (std::size_t pixel = 0; pixel < before.size(); ++pixel) {
+    float& change = correction.flat_change[pixel];
+    change = (change - before[pixel]) / 2 * correction.normalization.gain_image[pixel];
+    if (!(std::abs(change) < 1)) change = 0;  // it was dead in one of the two
+  }
+  const Selection& selection = scan.selection;
+  for (Index view = 0; view < selection.kept_shape()[0]; ++view) {
+    correction.times.push_back(
+        static_cast<float>(2 * selection.stored_view(view) + 1) / static_cast<float>(selection.oriented[0]) - 1);
+  }
+}
+
+/// `correction` is that of the whole detector so far.
+void follow_open_beam(const RawScan& scan, const Preparation& preparation, Correction& correction) {
+  const Corrections& options = scan.corrections;
+  const Selection all = scan.selection.uncropped();
+  const std::shared_ptr<const Source> frames = selected(scan.frames, all);
+  const CorrectedSource source(*frames, all.kept_shape(), correction);
+  const Index views = source.shape()[0];
+  const Box region = options.open_beam_region ? region_of(*options.open_beam_region, all.oriented)
+                                              : find_open_beam(source, preparation.may_go_on);
+  const std::vector<float> levels =
+      levels_in(source, region, spread_views(views, options.drift ? views : kOpenBeamViews), preparation.may_go_on);
+  std::vector<float> sorted = levels;
+  const float usual = median(sorted);
+  const auto [least, most] = std::ranges::minmax(levels);
+
+  Normalization& normalization = correction.normalization;
+  const bool sets_level = options.find_open_beam || options.open_beam_region;
+  if (options.drift || !normalization.take_log) {
+    for (Index view = 0; view < views; ++view) {
+      correction.offsets.push_back((options.drift ? levels[view] - usual : 0) +
+                                   (sets_level && !normalization.take_log ? usual : 0));
+    }
+  }
+  std::string finding = fmt::format("the open beam, in columns {}:{} and rows {}:{},", region.x.begin, region.x.end,
+                                    region.y.begin, region.y.end);
+  if (sets_level && normalization.take_log) {
+    normalization.gain *= std::exp(usual);
+    for (float& gain : normalization.gain_image) gain *= std::exp(usual);
+    if (!scan.has_flat_images()) finding += fmt::format(" is {:.5g} and", 1 / normalization.gain);
+  }
+  notify(preparation.on_notice,
+         fmt::format("{} varies by {:.1f}% from view to view", finding, 100 * std::expm1(most - least)));
+}
+
+}  // namespace
+
+bool RawScan::is_corrected_on_host() const {
+  return corrections.interpolate_flats || corrections.drift || corrections.outliers || corrections.rings ||
+         !corrections.beam_hardening.empty() ||
+         (corrections.open_beam_region && values == Values::line_integrals) ||
+         selection.binned_shape() != selection.kept_shape();
+}
+
+void RawScan::check() const {
+  if (corrections.interpolate_flats && (flats.count < 2 || flats.count % 2 != 0)) {
+    throw InputError(fmt::format(
+        "--interpolate-flats needs as many flats from before the scan as from after it, but {} are in use",
+        flats.count));
+  }
+  if (corrections.open_beam_region) region_of(*corrections.open_beam_region, selection.oriented);
+  if (corrections.outliers && !(*corrections.outliers > 0)) {
+    throw InputError(fmt::format("--outliers is {}, but must be above 0; try 0.2", *corrections.outliers));
+  }
+  if (corrections.rings && (*corrections.rings < 1 || *corrections.rings > 64)) {
+    throw InputError(fmt::format("--rings is {}, but must be 1 to 64 pixels; try 2", *corrections.rings));
+  }
+  const std::vector<double>& polynomial = corrections.beam_hardening;
+  if (!polynomial.empty() &&
+      !(polynomial[0] > 0 && std::ranges::all_of(polynomial, [](double c) { return std::abs(c) < 1e6; }))) {
+    throw InputError(
+        "--beam-hardening lists the factors of p, p^2 and so on; the first must be positive and all below 1e6, as "
+        "in 1,0.1");
+  }
+}
+
+Correction prepare(const RawScan& scan, const Preparation& preparation) {
+  const Corrections& options = scan.corrections;
+  const Selection& selection = scan.selection;
+  Correction correction{.normalization = normalization_of(scan, preparation.on_notice)};
+  if (options.interpolate_flats) interpolate_flats(scan, correction);
+  if (options.find_open_beam || options.open_beam_region || options.drift)
+    follow_open_beam(scan, preparation, correction);
+  for (auto* image :
+       {&correction.normalization.dark_image, &correction.normalization.gain_image, &correction.flat_change}) {
+    if (selection.kept_shape() != selection.uncropped().kept_shape()) *image = selection.cropped(*image);
+  }
+
+  if (options.outliers) correction.outliers = static_cast<float>(*options.outliers);
+  correction.bin_columns = selection.framing.bin_columns;
+  correction.bin_rows = selection.framing.bin_rows;
+  if (options.rings) {
+    const std::shared_ptr<const Source> frames = selected(scan.frames, selection);
+    const CorrectedSource so_far(*frames, selection.kept_shape(), correction);
+    correction.rings = find_rings(so_far, preparation.rows.value_or(Range{0, so_far.shape()[1]}), *options.rings,
+                                  preparation.may_go_on);
+  }
+  for (const double coefficient : options.beam_hardening)
+    correction.polynomial.push_back(static_cast<float>(coefficient));
+  return correction;
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,76 @@
+#pragma once
+
+// Samples to line integrals, with bad pixels repaired, on every back end and on the host.
+
+#include <cmath>
+
+#include "base/host_device.hpp"
+#include "ctrecon/array.hpp"
+
+namespace ctrecon {
+
+/// Starved pixels are raised to this transmission, a line integral of 13.8.
+inline constexpr float kLeastTransmission = 1e-6F;
+
+/// How far a repair looks for good pixels.
+inline constexpr int kRepairColumns = 8;
+inline constexpr int kRepairRows = 2;
+
+/// Whole rows of one view. For a result that no split changes, it must hold the kRepairRows rows on either side of
+/// each that is asked for, as far as the detector has them.
+template <class Sample>
+struct SampleBand {
+  const Sample* samples;
+  int rows;
+  int columns;
+  /// As in Normalization. The images are of the same rows, or null.
+  bool take_log;
+  float dark;
+  float gain;
+  const float* dark_image;
+  const float* gain_image;
+
+  /// NaN if the pixel is dead or the sample is not finite.
+  CTRECON_HOST_DEVICE float measured(int row, int column) const {
+    const Index pixel = Index{row} * columns + column;
+    auto value = static_cast<float>(samples[pixel]);
+    if (!take_log) return std::isfinite(value) ? value : NAN;
+    const float own_gain = gain_image != nullptr ? gain_image[pixel] : gain;
+    value = (value - (gain_image != nullptr ? dark_image[pixel] : dark)) * own_gain;
+    if (own_gain == 0 || !std::isfinite(value)) return NAN;
+    return -logf(value > kLeastTransmission ? value : kLeastTransmission);
+  }
+
+  /// The mean of the nearest good pixel to the left, right, below and above, weighted by nearness. Where dead lines
+  /// cross there is none, and the diagonals step in. 0 if they have none either.
+  CTRECON_HOST_DEVICE float from_neighbours(int row, int column) const {
+    float sum = 0;
+    float weights = 0;
+    for (int direction = 0; direction < 8 && (direction != 4 || weights == 0); ++direction) {
+      const int sign = direction % 2 * 2 - 1;
+      const int up = direction < 2 ? 0 : sign;
+      const int right = direction / 2 == 1 ? 0 : (direction < 6 ? sign : -sign);
+      for (int distance = 1; distance <= (up == 0 ? kRepairColumns : kRepairRows); ++distance) {
+        const int at_row = row + up * distance;
+        const int at_column = column + right * distance;
+        if (at_row < 0 || at_row >= rows || at_column < 0 || at_column >= columns) break;
+        const float value = measured(at_row, at_column);
+        if (std::isnan(value)) continue;
+        sum += value / static_cast<float>(distance);
+        weights += 1 / static_cast<float>(distance);
+        break;
+      }
+    }
+    return weights > 0 ? sum / weights : 0;
+  }
+
+  /// Adds 1 to `non_finite` for such a sample of a pixel that is not dead.
+  CTRECON_HOST_DEVICE float line_integral(int row, int column, int& non_finite) const {
+    const float value = measured(row, column);
+    if (!std::isnan(value)) return value;
+    if (gain_image == nullptr || gain_image[Index{row} * columns + column] != 0) ++non_finite;
+    return from_neighbours(row, column);
+  }
+};
+
+}  // namespace ctrecon

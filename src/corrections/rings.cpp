@@ -1,0 +1,101 @@
+// A pixel that is off by the same amount in every view draws a ring. In the mean over the views the object is
+// smeared out, and such pixels stand out from their row. But so does the wall of a tube about the axis, which must
+// stay.
+// Other edges linger on a pixel for only part of the way round, so each of several arcs gets a vote.
+
+#include "corrections/rings.hpp"
+
+#include <cmath>
+#include <span>
+
+#include "corrections/median.hpp"
+#include "devices/host.hpp"
+
+namespace ctrecon {
+namespace {
+
+/// With fewer, the mean's own noise would draw new rings near the axis.
+constexpr Index kMostViews = 1024;
+constexpr Index kArcs = 5;
+
+/// Turns a row of the mean into its rings.
+void isolate_rings(std::span<float> row, Index width) {
+  const Index columns = std::ssize(row);
+  const Index reach = std::min(2 * width + 1, columns - 1);
+  // Beyond its ends the row goes on at the same slope.
+  const auto at = [&](Index i) {
+    const Index end = std::clamp<Index>(i, 0, columns - 1);
+    return i == end ? row[i] : 2 * row[end] - row[2 * end - i];
+  };
+  std::vector<float> excess(columns);
+  std::vector<float> doubt(columns);
+  std::vector<float> guesses(reach);
+  for (Index i = 0; i < columns && reach > 0; ++i) {
+    // Each pair of pixels to either side gives a guess that no slope disturbs. They disagree near an edge of the
+    // object.
+    for (Index k = 1; k <= reach; ++k) guesses[k - 1] = (at(i - k) + at(i + k)) / 2;
+    const float expected = median(guesses);
+    excess[i] = row[i] - expected;
+    for (float& guess : guesses) guess = std::abs(guess - expected);
+    doubt[i] = median(guesses);
+    // Nor is there one slope from the left to the right.
+    for (Index k = 1; k <= reach; ++k) guesses[k - 1] = (at(i + k) - at(i - k)) / static_cast<float>(2 * k);
+    const float slope = median(guesses);
+    for (Index k = 1; k <= reach; ++k)
+      guesses[k - 1] = std::abs((at(i + k) - at(i - k)) / 2 - slope * static_cast<float>(k));
+    doubt[i] += median(guesses);
+  }
+  std::vector<float> sorted = doubt;
+  const float usual_doubt = median(sorted);
+  for (Index i = 0; i < columns; ++i) {
+    const float bearable = std::max(2.5F * usual_doubt, std::abs(excess[i]) / 16);
+    const float ratio = bearable > 0 ? doubt[i] / bearable : 0;
+    row[i] = excess[i] / (1 + ratio * ratio * ratio * ratio);
+  }
+}
+
+std::vector<float> mean_over(const CorrectedSource& scan, const std::vector<Index>& views, Range rows,
+                             const ProgressCallback& may_go_on) {
+  const Index columns = scan.shape()[2];
+  // Sums in double do not show the order in which the threads arrive.
+  std::vector<double> sums(rows.size() * columns);
+  std::vector<std::mutex> using_row(rows.size());
+  scan.for_each_view(views, {0, columns}, rows, may_go_on, [&](Index /*position*/, const float* values) {
+    for (Index row = 0; row < rows.size(); ++row) {
+      const std::lock_guard lock(using_row[row]);
+      for (Index i = row * columns; i < (row + 1) * columns; ++i) sums[i] += values[i];
+    }
+  });
+  std::vector<float> mean(sums.size());
+  std::ranges::transform(sums, mean.begin(),
+                         [&](double sum) { return static_cast<float>(sum / static_cast<double>(views.size())); });
+  return mean;
+}
+
+}  // namespace
+
+std::vector<float> find_rings(const CorrectedSource& scan, Range rows, Index width,
+                              const ProgressCallback& may_go_on) {
+  const Index columns = scan.shape()[2];
+  std::vector<float> rings(scan.shape()[1] * columns);
+  if (rows.empty()) return rings;
+  const std::vector<Index> views = spread_views(scan.shape()[0], kMostViews);
+
+  std::vector<std::vector<float>> votes;
+  const Index count = std::ssize(views);
+  const Index arcs = std::min(kArcs, count);
+  for (Index arc = 0; arc < arcs; ++arc) {
+    const std::vector<Index> own(views.begin() + arc * count / arcs, views.begin() + (arc + 1) * count / arcs);
+    const std::span<float> mean(votes.emplace_back(mean_over(scan, own, rows, may_go_on)));
+#pragma omp parallel for num_threads(host_device().processors)
+    for (Index row = 0; row < rows.size(); ++row) isolate_rings(mean.subspan(row * columns, columns), width);
+  }
+  std::vector<float> of_pixel(arcs);
+  for (Index pixel = 0; pixel < rows.size() * columns; ++pixel) {
+    for (Index arc = 0; arc < arcs; ++arc) of_pixel[arc] = votes[arc][pixel];
+    rings[rows.begin * columns + pixel] = median(of_pixel);
+  }
+  return rings;
+}
+
+}  // namespace ctrecon

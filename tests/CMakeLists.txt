@@ -29,6 +29,7 @@ ctrecon_add_tests(engine_tests
 target_link_libraries(engine_tests PRIVATE hwy::hwy)
 
 ctrecon_add_tests(unit_tests
+  base/float_math_test.cpp
   devices/devices_test.cpp
   fdk/large_test.cpp
   geometry/geometry_test.cpp

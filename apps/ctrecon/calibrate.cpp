@@ -42,13 +42,26 @@ std::string as_json(const Calibration& found) {
       name_of(found.confidence), found.reversed_fits_better);
 }
 
-void save(const Calibration& found, const std::filesystem::path& path) {
-  std::ofstream file(path);
+/// With the flags that the values depend on.
+void save(const Calibration& found, const ScanOptions& options, const std::filesystem::path& path) {
+  std::filesystem::path partial = path;
+  partial += ".partial";
+  std::ofstream file(partial);
   file << fmt::format("# From ctrecon calibrate, with {} confidence.\ncenter-column = {:.2f}\nroll = {:.3f}\n",
                       name_of(found.confidence), found.center_column, found.roll);
+  for (const auto& [key, is_set] : {std::pair{"transpose", options.framing.transpose},
+                                    {"flip-rows", options.framing.flip_rows},
+                                    {"flip-columns", options.framing.flip_columns},
+                                    {"reverse-angles", options.reverse_angles}}) {
+    if (is_set) file << key << " = true\n";
+  }
   file.close();
-  if (!file)
-    throw InputError(fmt::format("cannot write {}; check that its folder exists and is writable", path.string()));
+  std::error_code error;
+  if (file) std::filesystem::rename(partial, path, error);
+  if (!file || error) {
+    std::filesystem::remove(partial, error);
+    throw InputError(fmt::format("cannot write {}; check that its folder is writable and has room", path.string()));
+  }
 }
 
 /// By default nine centers about the one found, a voxel apart, on slices of at most 512 voxels.
@@ -80,14 +93,18 @@ void sweep(const Arguments& arguments, const std::optional<Calibration>& found, 
 void check_outputs(const Arguments& arguments) {
   if (!arguments.centers.empty() && arguments.sheet.path.empty())
     throw InputError("--sweep-range needs --sweep FILE.png");
-  if (arguments.save.empty()) return;
   std::error_code ignored;
-  if (arguments.save.extension() != ".toml" ||
-      std::filesystem::equivalent(arguments.save, arguments.job.scan.path, ignored)) {
-    throw InputError("--save needs a name of its own that ends in .toml");
-  }
-  if (!arguments.sheet.overwrite && std::filesystem::exists(arguments.save, ignored)) {
-    throw InputError(fmt::format("{} exists; add --overwrite to replace it", arguments.save.string()));
+  for (const auto& [path, ending] : {std::pair{arguments.save, ".toml"}, {arguments.sheet.path, ".png"}}) {
+    if (path.empty()) continue;
+    if (path.extension() != ending || std::filesystem::equivalent(path, arguments.job.scan.path, ignored)) {
+      throw InputError(fmt::format("{} must be a name of its own that ends in {}", path.string(), ending));
+    }
+    if (!std::filesystem::is_directory(path.parent_path() / ".", ignored)) {
+      throw InputError(fmt::format("the folder of {} does not exist; create it", path.string()));
+    }
+    if (!arguments.sheet.overwrite && std::filesystem::exists(path, ignored)) {
+      throw InputError(fmt::format("{} exists; add --overwrite to replace it", path.string()));
+    }
   }
 }
 
@@ -104,7 +121,7 @@ std::string run(const Arguments& arguments) {
       calibrate(open_scan(input.path, input.options),
                 {input.options.roll.has_value(), progress.on_notice(), progress.on_progress()});
   report(found, progress);
-  if (!arguments.save.empty()) save(found, arguments.save);
+  if (!arguments.save.empty()) save(found, input.options, arguments.save);
   if (!arguments.sheet.path.empty()) sweep(arguments, found, progress);
   return arguments.format == Format::json ? as_json(found) : as_flags(found);
 }

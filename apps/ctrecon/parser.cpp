@@ -39,10 +39,11 @@ void add_command(CLI::App& program, const Command& command) {
     for (const Flag& flag : group.flags) add_option(app, flag)->group(group.title);
   }
   if (command.takes_settings) {
-    app.add_option("--settings", "Any long flags as keys, such as roll = 0.5; a flag overrides them")
+    app.add_option("--settings",
+                   "Any long flags as keys, such as roll = 0.5; a later file, or a flag, overrides them")
         ->type_name("FILE.toml")
         ->expected(1)
-        ->take_last();
+        ->take_all();
   }
   std::string footer = "Examples:";
   for (const std::string& example : command.examples)
@@ -54,15 +55,20 @@ void add_command(CLI::App& program, const Command& command) {
 void complete(const CLI::App& app, const Command& command, const std::vector<Command>& commands) {
   std::vector<const Flag*> required;
   std::vector<std::string> given;
+  std::vector<std::string> paths;
   for (const FlagGroup& group : command.groups) {
     for (const Flag& flag : group.flags) {
       if (flag.required) required.push_back(&flag);
-      if (app.count(flag.long_name()) > 0) given.push_back(flag.long_name());
+      if (app.count(flag.long_name()) == 0) continue;
+      given.push_back(flag.long_name());
+      if (flag.is_path) paths.push_back(app[flag.long_name()]->results().back());
     }
   }
-  if (command.takes_settings && app.count("--settings") > 0) {
-    std::ranges::copy(apply_settings(app["--settings"]->as<std::string>(), command, commands, given),
-                      std::back_inserter(given));
+  const std::vector<std::string> files =
+      command.takes_settings ? app["--settings"]->results() : std::vector<std::string>{};
+  for (auto file = files.rbegin(); file != files.rend(); ++file) {
+    for (const std::string& path : paths) check_is_not_settings(path, *file);
+    std::ranges::copy(apply_settings(*file, command, commands, given), std::back_inserter(given));
   }
   for (const Flag* flag : required) {
     if (std::ranges::count(given, flag->long_name()) == 0) {

@@ -37,9 +37,10 @@ void report(const Calibration& found, Progress& progress) {
     progress.print(
         "warning: the opposite direction of rotation fits better; add --reverse-angles, or leave it out if it is "
         "given");
-  if (found.confidence == Confidence::low) {
+  if (found.confidence != Confidence::high) {
     progress.print(
-        "warning: this may be wrong; check the angles and --transpose, and look at 'ctrecon calibrate --sweep "
+        std::string(found.confidence == Confidence::low ? "warning: this may be wrong; " : "to be sure, ") +
+        "check the angles and --transpose, and look at 'ctrecon calibrate --sweep "
         "FILE.png'");
   }
 }

@@ -27,6 +27,15 @@ std::string contents_of(const std::filesystem::path& path) {
     throw InputError(
         fmt::format("{} is not a settings file: it must be TOML in UTF-8, of at most 64 KiB", path.string()));
   }
+  // The parser recurses once for each dot of a key.
+  constexpr int kMostDotsALine = 200;
+  int dots = 0;
+  for (const char letter : text) {
+    dots = letter == '\n' ? 0 : dots + (letter == '.' ? 1 : 0);
+    if (dots > kMostDotsALine)
+      throw InputError(
+          fmt::format("{} is not a settings file: a line has over {} dots", path.string(), kMostDotsALine));
+  }
   return text;
 }
 
@@ -88,7 +97,7 @@ bool is_overridden(const std::string& name, const std::vector<std::string>& give
 }
 
 void set_flag(const Flag& flag, const toml::node& value, const std::string& place,
-              const std::filesystem::path& folder) {
+              const std::filesystem::path& file) {
   if (flag.value.empty()) {
     if (!value.is_boolean()) throw InputError(fmt::format("{}: {} must be true or false", place, flag.long_name()));
     if (value.value_or(false)) flag.set({});
@@ -96,13 +105,21 @@ void set_flag(const Flag& flag, const toml::node& value, const std::string& plac
   }
   const std::string text = text_of(value, place);
   try {
-    flag.set(flag.is_path ? (folder / text).string() : text);
+    if (flag.is_path) check_is_not_settings(file.parent_path() / text, file);
+    flag.set(flag.is_path ? (file.parent_path() / text).string() : text);
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", place, error.what()));
   }
 }
 
 }  // namespace
+
+void check_is_not_settings(const std::filesystem::path& named, const std::filesystem::path& settings) {
+  if (std::error_code ignored; std::filesystem::equivalent(named, settings, ignored)) {
+    throw InputError(fmt::format("{} is a settings file of this run, and must stay as it is; choose another name",
+                                 named.string()));
+  }
+}
 
 std::vector<std::string> apply_settings(const std::filesystem::path& path, const Command& command,
                                         const std::vector<Command>& commands,
@@ -122,7 +139,7 @@ std::vector<std::string> apply_settings(const std::filesystem::path& path, const
     if (std::ranges::count(applied, name) > 0)
       throw InputError(fmt::format("{}: {} is given twice; remove one", place, name));
     if (const Flag* const flag = find_flag(command, name)) {
-      if (!is_overridden(name, given)) set_flag(*flag, value, place, path.parent_path());
+      if (!is_overridden(name, given)) set_flag(*flag, value, place, path);
       applied.push_back(name);
     } else if (std::ranges::none_of(commands,
                                     [&](const Command& other) { return find_flag(other, name) != nullptr; })) {

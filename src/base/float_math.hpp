@@ -1,6 +1,9 @@
 #pragma once
 
-// Small functions that take one instruction on a GPU, and no library call on a CPU.
+// Small functions that take few instructions on a GPU, and no library call on a CPU.
+
+#include <bit>
+#include <cstdint>
 
 #include "base/host_device.hpp"
 
@@ -38,6 +41,22 @@ CTRECON_HOST_DEVICE float reciprocal(float value) {
   return result;
 #else
   return 1 / value;
+#endif
+}
+
+/// Of a positive, normal value, within 3 units in the last place. On the CPU, a loop of them can use vectors.
+CTRECON_HOST_DEVICE float logarithm(float value) {
+#ifdef __CUDA_ARCH__
+  return logf(value);
+#else
+  // value = m 2^e with m from sqrt(1/2) to sqrt(2), and log m = 2 atanh((m - 1) / (m + 1)).
+  constexpr std::int32_t kRootOfHalf = 0x3f3504f3;
+  const std::int32_t shifted = std::bit_cast<std::int32_t>(value) - kRootOfHalf;
+  const auto m = std::bit_cast<float>((shifted & 0x7fffff) + kRootOfHalf);
+  const float t = (m - 1) / (m + 1);
+  const float s = t * t;
+  return static_cast<float>(shifted >> 23) * 0.693147181F +
+         2 * t * (1 + s * (1.0F / 3 + s * (1.0F / 5 + s * (1.0F / 7 + s * (1.0F / 9)))));
 #endif
 }
 

@@ -17,6 +17,8 @@ constexpr Index kLeastOverlap = 3;
 constexpr Index kSearchColumns = 256;
 constexpr Index kSearchAnchors = 32;
 constexpr Index kFitAnchors = 120;
+/// A mismatch that noise can reach by chance.
+constexpr double kUnrelated = 0.75;
 
 double mismatch_of(const OppositeRays::Comparison& comparison) {
   return comparison.detail.sum() > 0 ? comparison.difference.sum() / comparison.detail.sum() : 1;
@@ -114,9 +116,91 @@ Fit refine(const OppositeRays& rays, Fit fit, bool fits_roll) {
   return fit;
 }
 
-Confidence confidence_of(const Calibration& found, double bin) {
-  if (!(found.center_column_error < bin) || found.mismatch > 0.75) return Confidence::low;
-  return found.center_column_error < bin / 4 && found.mismatch < 0.6 ? Confidence::high : Confidence::medium;
+/// The levels of one scan's sinograms, and the fits on them.
+class Calibrator {
+ public:
+  Calibrator(const Scan& scan, const CircularOrbit& orbit, const CalibrationOptions& options)
+      : orbit_(orbit), options_(options), views_(orbit) {
+    const PreparedScan prepared(scan, PreparedScan::For::solver,
+                                {options.on_notice, options.on_progress, Sinograms::band_of(orbit, views_)});
+    levels_.emplace_back(prepared.corrected(), orbit, views_, options.on_progress);
+    while (levels_.back().columns() > kSearchColumns) levels_.push_back(levels_.back().coarser());
+    fits_roll_ = !options.keep_roll && levels_.front().rows().size() >= 12;
+
+    // What stays the same all the way round can be the detector's own. So a circle is judged by what changes,
+    // unless the object looks the same from all sides.
+    const bool by_changes = views_.go_round && fit_coarsely(levels_.back().changes()) < kUnrelated;
+    if (by_changes) {
+      for (Sinograms& level : levels_) level = level.changes();
+    } else {
+      fit_coarsely(levels_.back());
+    }
+    rests_on_symmetry = views_.go_round && !by_changes;
+    mismatch = fit.mismatch;  // noise dominates it on the finer levels
+    fit_finely();
+  }
+
+  Fit fit;
+  std::optional<double> roll_error;  ///< radians
+  double mismatch = 1;
+  bool reversed = false;
+  bool rests_on_symmetry = false;
+
+ private:
+  Fit refined(const Sinograms& level, bool backward, const Fit& start, double height = HUGE_VAL) const {
+    // A narrow overlap is quick to compare, and needs all the views that it can get.
+    const double overlap = std::min(start.axis.column, static_cast<double>(orbit_.columns) - start.axis.column);
+    const double anchors = kFitAnchors * static_cast<double>(orbit_.columns) / 2 / std::max(overlap, 1.0);
+    return refine({level, orbit_, views_, static_cast<Index>(anchors), backward, height}, start, fits_roll_);
+  }
+
+  /// Tries both directions of rotation, and returns the mismatch.
+  double fit_coarsely(const Sinograms& level) {
+    const auto found = [&](bool backward) {
+      return refined(
+          level, backward,
+          search({level, orbit_, views_, kSearchAnchors, backward}, radians(orbit_.roll), options_.on_progress));
+    };
+    fit = found(false);
+    const Fit other = orbit_.beam == Beam::cone ? found(true) : fit;
+    reversed = other.mismatch < 0.85 * fit.mismatch - 0.002;
+    if (reversed) fit = other;
+    return fit.mismatch;
+  }
+
+  void fit_finely() {
+    auto best = levels_.rbegin();
+    for (; best + 1 != levels_.rend(); ++best) {
+      const Fit finer = refined(best[1], reversed, fit);
+      if (!(finer.errors.x() < 1.5 * fit.errors.x())) break;  // it holds more noise than detail
+      fit = finer;
+    }
+    // A roll that is only noise would do more harm than the given one. Extrapolated views err all alike, which
+    // their scatter does not show.
+    const double least_errors = views_.extrapolates ? 3 : 1.5;
+    if (fits_roll_ && std::abs(fit.axis.roll - radians(orbit_.roll)) > least_errors * fit.errors.y()) {
+      roll_error = fit.errors.y();
+    } else {
+      fit.axis.roll = radians(orbit_.roll);
+    }
+    // What the cone does to the lines of a short scan grows with the square of their height, and shifts the center.
+    fits_roll_ = false;
+    fit = refined(*best, reversed, fit,
+                  views_.go_round ? HUGE_VAL : std::max(static_cast<double>(orbit_.columns) / 24, 12.0));
+  }
+
+  const CircularOrbit& orbit_;
+  const CalibrationOptions& options_;
+  const ChosenViews views_;
+  std::vector<Sinograms> levels_;  ///< ever coarser
+  bool fits_roll_ = false;
+};
+
+Confidence confidence_of(const Calibrator& found) {
+  const double error = found.fit.errors.x();
+  if (!(error < 1) || found.mismatch > kUnrelated) return Confidence::low;
+  const bool sharp = error < 0.25 && found.roll_error.value_or(0) < radians(0.5);
+  return sharp && found.mismatch < 0.35 && !found.rests_on_symmetry ? Confidence::high : Confidence::medium;
 }
 
 }  // namespace
@@ -126,65 +210,16 @@ Calibration calibrate(const Scan& scan, const CalibrationOptions& options) {
   const CircularOrbit& orbit = contents.orbit_to_calibrate();
   if (orbit.columns < 16)
     throw InputError("calibration needs a detector of 16 columns or more, after --crop and --bin");
-  const ChosenViews views(orbit);
-  const PreparedScan prepared(scan, PreparedScan::For::solver,
-                              {options.on_notice, options.on_progress, Sinograms::band_of(orbit, views)});
-  std::vector<Sinograms> levels{{prepared.corrected(), orbit, views, options.on_progress}};
-  while (levels.back().columns() > kSearchColumns) levels.push_back(levels.back().coarser());
-
-  const double given_roll = radians(orbit.roll);
-  bool fits_roll = !options.keep_roll && levels.front().rows().size() >= 12;
-  const auto refined = [&](const Sinograms& level, bool reversed, const Fit& start, double height = HUGE_VAL) {
-    // A narrow overlap is quick to compare, and needs all the views that it can get.
-    const double overlap = std::min(start.axis.column, static_cast<double>(orbit.columns) - start.axis.column);
-    const double anchors = kFitAnchors * static_cast<double>(orbit.columns) / 2 / std::max(overlap, 1.0);
-    return refine({level, orbit, views, static_cast<Index>(anchors), reversed, height}, start, fits_roll);
-  };
-  const auto coarse_fit = [&](bool reversed) {
-    const Fit found =
-        search({levels.back(), orbit, views, kSearchAnchors, reversed}, given_roll, options.on_progress);
-    return refined(levels.back(), reversed, found);
-  };
-  Fit fit = coarse_fit(false);
-  bool reversed = false;
-  if (orbit.beam == Beam::cone) {
-    const Fit other = coarse_fit(true);
-    reversed = other.mismatch < 0.85 * fit.mismatch - 0.002;
-    if (reversed) fit = other;
-  }
-  // Noise dominates the finer levels, so the mismatch says most at the coarsest.
-  const double mismatch = fit.mismatch;
-  const Sinograms* best_level = &levels.back();
-  for (auto level = levels.rbegin() + 1; level != levels.rend(); ++level) {
-    const Fit finer = refined(*level, reversed, fit);
-    if (!(finer.errors.x() < 1.5 * fit.errors.x())) break;  // it holds more noise than detail
-    fit = finer;
-    best_level = &*level;
-  }
-  // A roll that is only noise would do more harm than the given one. Extrapolated views err all alike, which
-  // their scatter does not show.
-  const double least_errors = views.extrapolates ? 3 : 1.5;
-  if (fits_roll && !(std::abs(fit.axis.roll - given_roll) > least_errors * fit.errors.y())) {
-    fits_roll = false;
-    fit.axis.roll = given_roll;
-  }
-  const std::optional<double> roll_error = fits_roll ? std::optional(degrees(fit.errors.y())) : std::nullopt;
-  // What the cone does to the lines of a short scan grows with the square of their height, and shifts the center.
-  const double height = views.go_round ? HUGE_VAL : std::max(static_cast<double>(orbit.columns) / 24, 12.0);
-  fits_roll = false;
-  fit = refined(*best_level, reversed, fit, height);
-
+  const Calibrator found(scan, orbit, options);
   const Selection& selection = contents.raw.selection;
-  const auto bin = static_cast<double>(selection.framing.bin_columns);
-  Calibration found{
-      .center_column = selection.detector_column(fit.axis.column),
-      .roll = roll_error ? degrees(fit.axis.roll) : orbit.roll,
-      .center_column_error = std::min(std::hypot(fit.errors.x(), 0.01), static_cast<double>(orbit.columns)) * bin,
-      .roll_error = roll_error,
-      .mismatch = mismatch,
-      .reversed_fits_better = reversed};
-  found.confidence = confidence_of(found, bin);
-  return found;
+  const double error = std::min(std::hypot(found.fit.errors.x(), 0.01), static_cast<double>(orbit.columns));
+  return {.center_column = selection.detector_column(found.fit.axis.column),
+          .roll = found.roll_error ? degrees(found.fit.axis.roll) : orbit.roll,
+          .center_column_error = error * static_cast<double>(selection.framing.bin_columns),
+          .roll_error = found.roll_error ? std::optional(degrees(*found.roll_error)) : std::nullopt,
+          .mismatch = found.mismatch,
+          .confidence = confidence_of(found),
+          .reversed_fits_better = found.reversed};
 }
 
 }  // namespace ctrecon

@@ -5,7 +5,9 @@
 #include <numeric>
 
 #include "base/units.hpp"
+#include "corrections/rings.hpp"
 #include "ctrecon/errors.hpp"
+#include "devices/host.hpp"
 
 namespace ctrecon {
 namespace {
@@ -13,6 +15,7 @@ namespace {
 constexpr double kMostViews = 400;
 constexpr Index kMostColumns = 1024;
 constexpr Index kMostRows = 64;
+constexpr Index kStripeWidth = 2;
 
 /// One pass of [1 2 1] / 4.
 void smooth(float* values, Index count, Index stride) {
@@ -92,9 +95,37 @@ Sinograms::Sinograms(const CorrectedSource& scan, const CircularOrbit& orbit, co
         line[column] += std::accumulate(first, first + bin_columns, 0.0F);
       }
     }
-    for (Index row = 0; row < 2 * rows_; ++row) smooth(image + row / 2 * columns_, columns_, 1);
-    for (Index column = 0; column < columns_; ++column) smooth(image + column, rows_, columns_);
   });
+
+  std::vector<float> stripes = mean_view();
+  for (Index row = 0; row < rows_; ++row)
+    isolate_rings({&stripes[row * columns_], static_cast<std::size_t>(columns_)}, kStripeWidth);
+#pragma omp parallel for num_threads(host_device().processors)
+  for (Index view = 0; view < std::ssize(views.indices); ++view) {
+    float* const image = &values_[view * rows_ * columns_];
+    std::transform(image, image + rows_ * columns_, stripes.begin(), image, std::minus());
+    for (Index pass = 0; pass < 2 * rows_; ++pass) smooth(image + pass / 2 * columns_, columns_, 1);
+    for (Index column = 0; column < columns_; ++column) smooth(image + column, rows_, columns_);
+  }
+}
+
+std::vector<float> Sinograms::mean_view() const {
+  std::vector<float> mean(rows_ * columns_);
+  const float share = static_cast<float>(mean.size()) / static_cast<float>(values_.size());
+  for (auto view = values_.begin(); view != values_.end(); view += std::ssize(mean)) {
+    std::transform(mean.begin(), mean.end(), view, mean.begin(),
+                   [share](float sum, float value) { return sum + share * value; });
+  }
+  return mean;
+}
+
+Sinograms Sinograms::changes() const {
+  Sinograms result = *this;
+  const std::vector<float> mean = mean_view();
+  for (auto view = result.values_.begin(); view != result.values_.end(); view += std::ssize(mean)) {
+    std::transform(view, view + std::ssize(mean), mean.begin(), view, std::minus());
+  }
+  return result;
 }
 
 Sinograms Sinograms::coarser() const {

@@ -21,7 +21,8 @@ struct ChosenViews {
   bool go_round = false;
 };
 
-/// A band of rows about the center row in the chosen views, binned and smoothed.
+/// A band of rows about the center row in the chosen views, binned and smoothed. The detector's stripes are taken
+/// out, as each is its own mirror image and would pass for the axis.
 class Sinograms {
  public:
   Sinograms(const CorrectedSource& scan, const CircularOrbit& orbit, const ChosenViews& views,
@@ -33,6 +34,8 @@ class Sinograms {
 
   /// With half as many columns.
   Sinograms coarser() const;
+  /// Less their mean over the views.
+  Sinograms changes() const;
 
   Index columns() const { return columns_; }
   /// The scan's pixels in one sample.
@@ -59,6 +62,8 @@ class Sinograms {
 
  private:
   Sinograms() = default;
+
+  std::vector<float> mean_view() const;
 
   Range band_;
   Index rows_ = 0;

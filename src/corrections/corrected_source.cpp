@@ -1,6 +1,7 @@
 #include "corrections/corrected_source.hpp"
 
 #include <numeric>
+#include <span>
 
 #include "base/thread_pool.hpp"
 #include "corrections/outliers.hpp"
@@ -28,6 +29,16 @@ float binned(const float* first, Index columns, const Correction& correction) {
   return of_transmission ? -std::log(mean) : mean;
 }
 
+/// Horner's rule, one factor at a time for the whole row.
+void apply_polynomial(const std::vector<float>& factors, std::span<float> values, std::vector<float>& sums) {
+  sums.assign(values.size(), 0);
+  for (auto factor = factors.rbegin(); factor != factors.rend(); ++factor) {
+    std::ranges::transform(sums, values, sums.begin(),
+                           [own = *factor](float sum, float value) { return (sum + own) * value; });
+  }
+  std::ranges::copy(sums, values.begin());
+}
+
 }  // namespace
 
 /// Whole unbinned rows of one view.
@@ -46,7 +57,7 @@ CorrectedSource::CorrectedSource(const Source& source, const Shape& unbinned, Co
 /// The views and binned rows that a thread works on at once. From a compressed source they are whole chunks, which
 /// would otherwise be decoded again and again.
 Shape CorrectedSource::block() const {
-  constexpr Index kSamples = Index{1} << 17;
+  constexpr Index kSamples = Index{1} << 16;
   constexpr Index kLeastRows = 32;  // well above the halo
   const Shape chunk = stored_.decoded_chunk.value_or(Shape{1, 1, 1});
   const Index rows = round_up(std::max(kSamples / (chunk[0] * unbinned_[2]), kLeastRows), chunk[1]);
@@ -96,11 +107,9 @@ CorrectedSource::Image CorrectedSource::line_integrals(const Sample* samples, Ra
     for (float& gain : gains) gain /= 1 + correction_.times[view] * *change++;
     band.gain_image = gains.data();
   }
-  float* value = image.values.data();
   for (Index row = rows.begin; row < rows.end; ++row) {
-    int non_finite = 0;
-    for (int column = 0; column < band.columns; ++column)
-      *value++ = band.line_integral(static_cast<int>(row - rows_read.begin), column, non_finite);
+    const int non_finite = band.template line_integrals<1>(static_cast<int>(row - rows_read.begin),
+                                                           &image.values[(row - rows.begin) * columns]);
     if (non_finite == 0) continue;
     const std::lock_guard lock(mutex_);
     non_finite_.try_emplace(view, unbinned_[1]).first->second[row] = non_finite;
@@ -111,20 +120,24 @@ CorrectedSource::Image CorrectedSource::line_integrals(const Sample* samples, Ra
 void CorrectedSource::finish(Image image, const Box& band, float* values) const {
   const Index columns = unbinned_[2];
   if (correction_.outliers) remove_outliers(image.values, columns, *correction_.outliers);
+  std::vector<float> sums;
   const bool bins = correction_.bin_rows * correction_.bin_columns > 1;
   const float offset = correction_.offsets.empty() ? 0 : correction_.offsets[band.z.begin];
   for (Index row = band.y.begin; row < band.y.end; ++row) {
     const float* const line = image.values.data() + (row * correction_.bin_rows - image.rows.begin) * columns;
-    for (Index column = band.x.begin; column < band.x.end; ++column) {
-      float value =
-          (bins ? binned(line + column * correction_.bin_columns, columns, correction_) : line[column]) - offset;
-      if (!correction_.rings.empty()) value -= correction_.rings[row * shape_[2] + column];
-      if (!correction_.polynomial.empty()) {
-        value = std::accumulate(correction_.polynomial.rbegin(), correction_.polynomial.rend(), 0.0F,
-                                [value](float sum, float coefficient) { return (sum + coefficient) * value; });
-      }
-      *values++ = value;
+    const std::span<float> out(values + band.offset(band.x.begin, row, band.z.begin), band.x.size());
+    if (bins) {
+      for (Index i = 0; i < band.x.size(); ++i)
+        out[i] = binned(line + (band.x.begin + i) * correction_.bin_columns, columns, correction_) - offset;
+    } else {
+      std::transform(line + band.x.begin, line + band.x.end, out.begin(),
+                     [offset](float value) { return value - offset; });
     }
+    if (!correction_.rings.empty()) {
+      std::transform(out.begin(), out.end(), &correction_.rings[row * shape_[2] + band.x.begin], out.begin(),
+                     std::minus());
+    }
+    if (!correction_.polynomial.empty()) apply_polynomial(correction_.polynomial, out, sums);
   }
 }
 

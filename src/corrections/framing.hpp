@@ -10,7 +10,7 @@ namespace ctrecon {
 /// A Framing, checked against the stored frames.
 struct Selection {
   /// Throws InputError.
-  Selection(const Framing& framing, const Shape& stored);
+  Selection(const Framing& given, const Shape& stored);
 
   /// The same pixels and no crop, of `frames` other images such as flats.
   Selection uncropped(std::optional<Index> frames = std::nullopt) const;

@@ -101,6 +101,11 @@ void follow_open_beam(const RawScan& scan, const Preparation& preparation, Corre
   }
   notify(preparation.on_notice,
          fmt::format("{} varies by {:.1f}% from view to view", finding, 100 * std::expm1(most - least)));
+  if ((!options.drift && most - least > 0.05F) || (scan.flats.images && usual > 0.4F)) {
+    notify(preparation.on_notice,
+           "warning: if the object covers that region, all values will be too low; give air with "
+           "--open-beam-region, or the counts with --open-beam; if the beam itself varies, add --drift");
+  }
 }
 
 }  // namespace

@@ -2,9 +2,10 @@
 
 // Samples to line integrals, with bad pixels repaired, on every back end and on the host.
 
+#include <cfloat>
 #include <cmath>
 
-#include "base/host_device.hpp"
+#include "base/float_math.hpp"
 #include "ctrecon/array.hpp"
 
 namespace ctrecon {
@@ -15,6 +16,13 @@ inline constexpr float kLeastTransmission = 1e-6F;
 /// How far a repair looks for good pixels.
 inline constexpr int kRepairColumns = 8;
 inline constexpr int kRepairRows = 2;
+
+/// NaN if the pixel is dead or the count is not finite.
+CTRECON_HOST_DEVICE float line_integral_of(float count, float dark, float gain) {
+  const float transmission = (count - dark) * gain;
+  const float value = -logarithm(greater(transmission, kLeastTransmission));
+  return (gain != 0) & (fabsf(transmission) <= FLT_MAX) ? value : NAN;
+}
 
 /// Whole rows of one view. For a result that no split changes, it must hold the kRepairRows rows on either side of
 /// each that is asked for, as far as the detector has them.
@@ -33,12 +41,10 @@ struct SampleBand {
   /// NaN if the pixel is dead or the sample is not finite.
   CTRECON_HOST_DEVICE float measured(int row, int column) const {
     const Index pixel = Index{row} * columns + column;
-    auto value = static_cast<float>(samples[pixel]);
+    const auto value = static_cast<float>(samples[pixel]);
     if (!take_log) return std::isfinite(value) ? value : NAN;
-    const float own_gain = gain_image != nullptr ? gain_image[pixel] : gain;
-    value = (value - (gain_image != nullptr ? dark_image[pixel] : dark)) * own_gain;
-    if (own_gain == 0 || !std::isfinite(value)) return NAN;
-    return -logf(value > kLeastTransmission ? value : kLeastTransmission);
+    return gain_image != nullptr ? line_integral_of(value, dark_image[pixel], gain_image[pixel])
+                                 : line_integral_of(value, dark, gain);
   }
 
   /// The mean of the nearest good pixel to the left, right, below and above, weighted by nearness. Where dead lines
@@ -71,6 +77,42 @@ struct SampleBand {
     if (gain_image == nullptr || gain_image[Index{row} * columns + column] != 0) ++non_finite;
     return from_neighbours(row, column);
   }
+
+#ifndef __CUDACC__
+  /// The same for a whole row, into every kStride-th float, with vectors where no pixel is bad. Returns the count.
+  template <int kStride>
+  int line_integrals(int row, float* values) const {
+    const Index first = Index{row} * columns;
+    int bad = 0;
+    const auto fill = [&, own = samples + first, count = columns](auto convert) {
+      int found = 0;
+#pragma omp simd reduction(| : found)
+      for (int i = 0; i < count; ++i) {
+        const float value = convert(static_cast<float>(own[i]), i);
+        values[Index{i} * kStride] = value;
+        found |= fabsf(value) <= FLT_MAX ? 0 : 1;
+      }
+      bad = found;
+    };
+    if (!take_log) {
+      fill([](float sample, int /*column*/) { return sample; });
+    } else if (gain_image == nullptr) {
+      fill([offset = dark, factor = gain](float count, int /*column*/) {
+        return line_integral_of(count, offset, factor);
+      });
+    } else {
+      fill([offsets = dark_image + first, factors = gain_image + first](float count, int i) {
+        return line_integral_of(count, offsets[i], factors[i]);
+      });
+    }
+    int non_finite = 0;
+    for (int i = 0; i < columns && bad != 0; ++i) {
+      if (!std::isfinite(values[Index{i} * kStride]))
+        values[Index{i} * kStride] = line_integral(row, i, non_finite);
+    }
+    return non_finite;
+  }
+#endif
 };
 
 }  // namespace ctrecon

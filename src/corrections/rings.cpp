@@ -6,7 +6,6 @@
 #include "corrections/rings.hpp"
 
 #include <cmath>
-#include <span>
 
 #include "corrections/median.hpp"
 #include "devices/host.hpp"
@@ -18,7 +17,26 @@ namespace {
 constexpr Index kMostViews = 1024;
 constexpr Index kArcs = 5;
 
-/// Turns a row of the mean into its rings.
+std::vector<float> mean_over(const CorrectedSource& scan, const std::vector<Index>& views, Range rows,
+                             const ProgressCallback& may_go_on) {
+  const Index columns = scan.shape()[2];
+  // Sums in double do not show the order in which the threads arrive.
+  std::vector<double> sums(rows.size() * columns);
+  std::vector<std::mutex> using_row(rows.size());
+  scan.for_each_view(views, {0, columns}, rows, may_go_on, [&](Index /*position*/, const float* values) {
+    for (Index row = 0; row < rows.size(); ++row) {
+      const std::lock_guard lock(using_row[row]);
+      for (Index i = row * columns; i < (row + 1) * columns; ++i) sums[i] += values[i];
+    }
+  });
+  std::vector<float> mean(sums.size());
+  std::ranges::transform(sums, mean.begin(),
+                         [&](double sum) { return static_cast<float>(sum / static_cast<double>(views.size())); });
+  return mean;
+}
+
+}  // namespace
+
 void isolate_rings(std::span<float> row, Index width) {
   const Index columns = std::ssize(row);
   const Index reach = std::min(2 * width + 1, columns - 1);
@@ -53,26 +71,6 @@ void isolate_rings(std::span<float> row, Index width) {
     row[i] = excess[i] / (1 + ratio * ratio * ratio * ratio);
   }
 }
-
-std::vector<float> mean_over(const CorrectedSource& scan, const std::vector<Index>& views, Range rows,
-                             const ProgressCallback& may_go_on) {
-  const Index columns = scan.shape()[2];
-  // Sums in double do not show the order in which the threads arrive.
-  std::vector<double> sums(rows.size() * columns);
-  std::vector<std::mutex> using_row(rows.size());
-  scan.for_each_view(views, {0, columns}, rows, may_go_on, [&](Index /*position*/, const float* values) {
-    for (Index row = 0; row < rows.size(); ++row) {
-      const std::lock_guard lock(using_row[row]);
-      for (Index i = row * columns; i < (row + 1) * columns; ++i) sums[i] += values[i];
-    }
-  });
-  std::vector<float> mean(sums.size());
-  std::ranges::transform(sums, mean.begin(),
-                         [&](double sum) { return static_cast<float>(sum / static_cast<double>(views.size())); });
-  return mean;
-}
-
-}  // namespace
 
 std::vector<float> find_rings(const CorrectedSource& scan, Range rows, Index width,
                               const ProgressCallback& may_go_on) {

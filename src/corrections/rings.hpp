@@ -1,8 +1,13 @@
 #pragma once
 
+#include <span>
+
 #include "corrections/corrected_source.hpp"
 
 namespace ctrecon {
+
+/// Turns a row of a mean over views into its rings.
+void isolate_rings(std::span<float> row, Index width);
 
 /// Correction::rings, for rings up to `width` pixels wide. It reads only `rows`, and leaves the others 0. A row's
 /// values do not depend on which others are asked for.

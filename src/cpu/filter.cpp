@@ -62,9 +62,7 @@ int prepare_row(const FdkTables& tables, const Step& step, Index view, Index ind
     }
     return 0;
   }
-  int non_finite = 0;
-  for (int column = 0; column < band.columns; ++column)
-    row[column] = band.line_integral(row_in_band, column, non_finite);
+  const int non_finite = band.template line_integrals<2>(row_in_band, row.values);
   (tables.redundancy.arc > 0 ? extend_and_weight<true> : extend_and_weight<false>)(tables, view, row);
   return non_finite;
 }

@@ -20,21 +20,24 @@ double elevation(const Eigen::Vector3d& direction) {
 /// A gap is in radians of the spread, of which `folds` make one of the scan's.
 void check_bridged(const Spread& spread, double gap, double folds, const NoticeCallback& on_notice) {
   const double width = degrees(gap) / folds;
-  if (!spread.stands_out(gap, 4) || width <= 5) return;
-  if (width > 20) {
+  const bool stands_out = spread.stands_out(gap, 4);
+  const bool far_above_the_mean = gap * static_cast<double>(spread.offsets.size()) > 4 * radians(360);
+  if (width <= kNoticeableGap || !(stands_out || far_above_the_mean)) return;
+  if (stands_out && width > kWidestBridgedGap) {
     throw InputError(
-        fmt::format("the angles have a gap of {:.3g} degrees that no other views make up for, which is too much "
-                    "for fdk; reconstruct the scan with iterate",
+        fmt::format("the angles have a gap of {:.3g} degrees within their arc, which is too much for fdk; "
+                    "reconstruct the scan with iterate",
                     width));
   }
   notify(on_notice, fmt::format("the angles have a gap of {:.3g} degrees, which can leave streaks", width));
 }
 
-/// Returns the arc in degrees.
-double check_arc(const Coverage& coverage, Beam beam, const NoticeCallback& on_notice) {
-  constexpr double kLeastArc = 170;
+/// Degrees.
+double needed_arc(const Coverage& coverage) { return 180 + 2 * degrees(std::atan(coverage.fan.narrow)); }
+
+void check_arc(const Coverage& coverage) {
   const double arc = degrees(coverage.arc());
-  const double needed = 180 + 2 * degrees(std::atan(coverage.fan.narrow));
+  const double needed = needed_arc(coverage);
   if (arc < kLeastArc) {
     throw InputError(
         fmt::format("the angles span only {:.4g} degrees, but fdk needs {:.4g}; {}", arc, needed,
@@ -42,18 +45,28 @@ double check_arc(const Coverage& coverage, Beam beam, const NoticeCallback& on_n
                         ? "if they are radians, give /exchange/theta the attribute units = \"rad\""
                         : "reconstruct the scan with iterate, or correct its angles with --arc or --angle-step"));
   }
+}
+
+void notify_of_short_scan(const Coverage& coverage, Beam beam, const NoticeCallback& on_notice) {
+  const double arc = degrees(coverage.arc());
+  const double needed = needed_arc(coverage);
   if (arc < needed - 0.05) {
     notify(on_notice,
            fmt::format("the angles span {:.4g} degrees, but {:.4g} are needed; expect {}", arc, needed,
                        beam == Beam::cone && arc >= 180 ? "some shading toward the edge of the field of view"
                                                         : "some streaks"));
   }
-  if (coverage.fan.narrow < 0.8 * coverage.fan.wide) {
+  if (coverage.fan.narrow < 0.95 * coverage.fan.wide) {
     notify(on_notice, fmt::format("this is no full circle, so the field of view is only the {:.4g} mm that the "
                                   "detector's narrower side sweeps",
                                   2 * coverage.fan.narrow_radius));
   }
-  return arc;
+  if (coverage.strays > 0) {
+    notify(on_notice,
+           fmt::format(
+               "{} of the views lie apart from the longest unbroken arc, and are not used; iterate would use them",
+               coverage.strays));
+  }
 }
 
 /// The blend is twice as wide as the side that is seen once, which leaves the rest at its lowest noise. But one of
@@ -98,6 +111,7 @@ Weighting::Weighting(const Coverage& coverage, Beam beam, const NoticeCallback& 
     : angles(coverage.angles.size()) {
   const Spread& spread = coverage.spread;
   const Fan& fan = coverage.fan;
+  check_arc(coverage);
   if (!coverage.is_short) {
     check_bridged(spread, spread.widest_gap, 1, on_notice);
     arcs = spread.closed_arcs;
@@ -108,20 +122,24 @@ Weighting::Weighting(const Coverage& coverage, Beam beam, const NoticeCallback& 
     }
   } else if (beam == Beam::parallel) {
     // Opposite views are the same lines, so twice the angles make a full circle on which each ray counts one half.
-    name = fmt::format("half turn, from {:.4g} degrees of views", check_arc(coverage, beam, on_notice));
+    name = fmt::format("half turn, from {:.4g} degrees of views", degrees(coverage.arc()));
     std::vector<double> doubled = coverage.angles;
     for (double& angle : doubled) angle *= 2;
     const Spread folded(doubled);
-    check_bridged(folded, folded.second_gap, 2, on_notice);
+    // The notice on the arc covers the gap between its ends.
+    const bool widest_is_at_the_ends =
+        folded.widest_gap / 2 < radians(180) - coverage.arc() + 1.5 * spread.typical_gap;
+    check_bridged(folded, widest_is_at_the_ends ? folded.second_gap : folded.widest_gap, 2, on_notice);
     arcs = folded.closed_arcs;
   } else {
-    name = fmt::format("short scan over {:.4g} degrees", check_arc(coverage, beam, on_notice));
+    name = fmt::format("short scan over {:.4g} degrees", degrees(coverage.arc()));
     check_bridged(spread, spread.second_gap, 1, on_notice);
     arcs = spread.open_arcs;
     for (std::size_t view = 0; view < angles.size(); ++view)
       angles[view] = spread.offsets[view] + spread.typical_gap / 2;
     redundancy.arc = static_cast<float>(coverage.arc());
   }
+  if (coverage.is_short) notify_of_short_scan(coverage, beam, on_notice);
   if (beam == Beam::parallel) name = "parallel beam, " + name;
 }
 

@@ -14,7 +14,7 @@ CTRECON_HOST_DEVICE float smooth_step(float t) {
   return within * within * (3 - 2 * within);
 }
 
-/// Within 2e-7, and without a library call, so that the CPU can use vectors. It halves the angle twice, after which
+/// Within 5e-7, and without a library call, so that the CPU can use vectors. It halves the angle twice, after which
 /// the series is short.
 CTRECON_HOST_DEVICE float arctangent(float tangent) {
   const float half = tangent / (1 + sqrtf(1 + tangent * tangent));

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/box.hpp"
 #include "base/units.hpp"
 
 namespace ctrecon {
@@ -21,9 +22,27 @@ std::vector<double> angles_of(const Geometry& geometry) {
 }
 
 bool leaves_a_gap_open(const Spread& spread, const Fan& fan) {
-  // The opposite views can fill a gap only where both sides of the detector reach, so a half fan bridges more.
-  const bool half_fan = fan.narrow < 0.8 * fan.wide;
-  return spread.stands_out(spread.widest_gap, half_fan ? 4 : 2.5) && spread.widest_gap > radians(half_fan ? 20 : 5);
+  // The opposite views fill a gap only as far as both sides of the detector reach, so unless they are equal,
+  // bridging keeps more of the field of view.
+  const bool centered = fan.wide - fan.narrow < fan.pixel;
+  return spread.stands_out(spread.widest_gap, centered ? 2.5 : 4) &&
+         spread.widest_gap > radians(centered ? kNoticeableGap : kWidestBridgedGap);
+}
+
+/// The views of the longest stretch with no gap that is too wide to bridge, in their order along it.
+std::vector<std::size_t> longest_stretch(const Spread& spread) {
+  std::vector<std::size_t> order(spread.offsets.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t view) { return spread.offsets[view]; });
+  const auto between = [&](Index from, Index to) {
+    return spread.offsets[order[to]] - spread.offsets[order[from]];
+  };
+  Range longest{0, 1};
+  for (Index first = 0, i = 1; i < std::ssize(order); ++i) {
+    if (between(i - 1, i) > radians(kWidestBridgedGap) && spread.stands_out(between(i - 1, i), 4)) first = i;
+    if (between(first, i) >= between(longest.begin, longest.end - 1)) longest = {first, i + 1};
+  }
+  return {order.begin() + longest.begin, order.begin() + longest.end};
 }
 
 }  // namespace
@@ -31,6 +50,7 @@ bool leaves_a_gap_open(const Spread& spread, const Fan& fan) {
 Spread::Spread(const std::vector<double>& angles) : offsets(angles.size()), closed_arcs(angles.size()) {
   const std::size_t count = angles.size();
   std::vector<std::pair<double, std::size_t>> around;
+  around.reserve(count);
   for (const double angle : angles) around.emplace_back(std::remainder(angle, kFullTurn), around.size());
   std::ranges::sort(around);
   std::vector<double> gaps(count);
@@ -60,8 +80,24 @@ bool Spread::stands_out(double gap, double factor) const {
   return gap > factor * typical_gap || gap >= radians(135);
 }
 
-Coverage::Coverage(const Geometry& geometry)
-    : fan(geometry), angles(angles_of(geometry)), spread(angles), is_short(leaves_a_gap_open(spread, fan)) {}
+Coverage::Coverage(const Geometry& geometry) : fan(geometry), angles(angles_of(geometry)), spread(angles) {
+  is_short = leaves_a_gap_open(spread, fan);
+  if (!is_short || geometry.beam() == Beam::parallel) return;
+  const std::vector<std::size_t> stretch = longest_stretch(spread);
+  const double length = spread.offsets[stretch.back()] - spread.offsets[stretch.front()] + spread.typical_gap;
+  if (stretch.size() == angles.size() || length < radians(kLeastArc)) return;
+
+  std::vector<double> kept(stretch.size());
+  std::ranges::transform(stretch, kept.begin(), [&](std::size_t view) { return angles[view]; });
+  spread = Spread(kept);
+  strays = std::ssize(angles) - std::ssize(stretch);
+  for (const auto& [values, of_a_stray] :
+       {std::pair{&spread.offsets, length / 2}, {&spread.open_arcs, 0}, {&spread.closed_arcs, 0}}) {
+    std::vector<double> of_all(angles.size(), of_a_stray);
+    for (std::size_t i = 0; i < stretch.size(); ++i) of_all[stretch[i]] = (*values)[i];
+    *values = std::move(of_all);
+  }
+}
 
 double Coverage::arc() const { return kFullTurn - (is_short ? spread.widest_gap - spread.typical_gap : 0); }
 

@@ -6,6 +6,12 @@
 
 namespace ctrecon {
 
+/// Degrees. A gap that stands out is noticed from the first on, and cannot be bridged from the second on.
+inline constexpr double kNoticeableGap = 5;
+inline constexpr double kWidestBridgedGap = 20;
+/// Degrees that FDK needs at the very least.
+inline constexpr double kLeastArc = 170;
+
 /// How angles are spread round a circle. All values are radians.
 struct Spread {
   explicit Spread(const std::vector<double>& angles);
@@ -38,8 +44,10 @@ struct Coverage {
   /// Radians. At angle b the beam runs along (-sin b, cos b).
   std::vector<double> angles;
   Spread spread;
+  /// Views that lie apart from an arc which suffices without them. Their arcs are 0.
+  Index strays = 0;
   /// The widest gap is left open, in place of being bridged by its neighbours.
-  bool is_short;
+  bool is_short = false;
 };
 
 }  // namespace ctrecon

@@ -83,24 +83,24 @@ RunReport backproject_to_file(const Scan& scan, const Grid& grid, const Output& 
 }
 
 std::vector<double> iterate_to_file(const Scan& scan, const Grid& grid, const Output& output,
-                                    const IterateOptions& given) {
+                                    const IterateOptions& options) {
   const ScanContents& contents = ScanContents::of(scan);
   const Geometry& geometry = contents.geometry;
-  IterateOptions options = given;
-  options.solver = solvers::resolved(given.solver, geometry.shape()[0]);
-  const ProjectorOptions& devices = options.projector;
+  IterateOptions settled = options;
+  settled.solver = solvers::resolved(options.solver, geometry.shape()[0]);
+  const ProjectorOptions& devices = settled.projector;
   // The steps before the solver can be stopped, but count as no progress.
-  const ProgressCallback& on_progress = options.solver.on_progress;
+  const ProgressCallback& on_progress = settled.solver.on_progress;
   const ProgressCallback may_go_on = [&](double /*fraction*/) { return !on_progress || on_progress(0); };
 
-  VolumeOutput volume(grid, output, options.preview, contents.files);
+  VolumeOutput volume(grid, output, settled.preview, contents.files);
   Projector A(grid, geometry, devices);
-  A.place_for(solvers::values_needed(options.solver.method, A));  // refuses at once what cannot fit
+  A.place_for(solvers::values_needed(settled.solver.method, A));  // refuses at once what cannot fit
   check_host_holds(grid.size().prod() + whole(geometry.shape()).count(), "the scan and the volume");
   const Cylinder mask =
-      options.mask == Mask::fov ? cylinder_in(grid, Coverage(geometry).field_of_view_radius()) : Cylinder{};
+      settled.mask == Mask::fov ? cylinder_in(grid, Coverage(geometry).field_of_view_radius()) : Cylinder{};
   std::optional<Fdk> start;
-  if (options.start == Start::fdk) {
+  if (settled.start == Start::fdk) {
     try {
       start.emplace(geometry, grid,
                     FdkOptions{.precision = devices.precision,
@@ -118,9 +118,9 @@ std::vector<double> iterate_to_file(const Scan& scan, const Grid& grid, const Ou
   Array x(grid.shape());
   if (start) (*start)(b, x);
   start.reset();
-  std::vector<double> residuals = solve(A, b, x, options.solver);
+  std::vector<double> residuals = solve(A, b, x, settled.solver);
   clear_outside(mask, x);
-  volume.write(x, iterate_record(contents.settings_json, grid, options, residuals));
+  volume.write(x, iterate_record(contents.settings_json, grid, settled, residuals));
   volume.commit();
   return residuals;
 }

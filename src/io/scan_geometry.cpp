@@ -83,7 +83,8 @@ class OrbitReader {
     } catch (const InputError& error) {
       findings_.settings.push_back({name});
       findings_.problems.push_back(
-          fmt::format("{}; give the value with {}, in {}", error.what(), flag, standard_units(quantity)));
+          fmt::format("{}; give the value with {}, in {}{}", error.what(), flag, standard_units(quantity),
+                      std::string_view(flag) == "--sod" ? ", or --beam parallel if there is no source" : ""));
       return 0;
     }
   }

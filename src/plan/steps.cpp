@@ -48,7 +48,8 @@ void choose_brick(const Job& job, const Budget& budget, Buffers& buffers) {
   if (job.source.decoded_chunk && (buffers.width < all[0] || buffers.height < all[1])) buffers.layers = 1;
   const auto too_large = [&] { return buffers.width * buffers.height * buffers.layers > most_values; };
   while (too_large() || !leaves_room_for_tiles({job, budget.device, buffers}, budget)) {
-    const int axis = std::ranges::max({2, 1, 0}, {}, [&](int i) { return (*sides[i] - 1) * weight[i]; });
+    const int axis = std::max(
+        {2, 1, 0}, [&](int a, int b) { return (*sides[a] - 1) * weight[a] < (*sides[b] - 1) * weight[b]; });
     const Buffers before = buffers;
     const bool must = too_large();
     if (!shorten(*sides[axis], 1) || (!must && count_steps(buffers, input) > kMaxSteps)) {

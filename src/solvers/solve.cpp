@@ -5,9 +5,9 @@
 
 namespace ctrecon {
 
-std::vector<double> solve(Projector& A, ConstArrayView b, ArrayView x, const SolverOptions& given) {
-  const solvers::Solver& solver = solvers::solver_for(given.method);
-  const SolverOptions options = solvers::resolved(given, A.geometry().shape()[0]);
+std::vector<double> solve(Projector& A, ConstArrayView b, ArrayView x, const SolverOptions& options) {
+  const solvers::Solver& solver = solvers::solver_for(options.method);
+  const SolverOptions settled = solvers::resolved(options, A.geometry().shape()[0]);
   if (b.shape != A.geometry().shape() || x.shape != A.grid().shape()) {
     throw InputError("b must have the shape of the projector's geometry, and x that of its grid");
   }
@@ -19,7 +19,7 @@ std::vector<double> solve(Projector& A, ConstArrayView b, ArrayView x, const Sol
     throw InputError("b or the start in x holds NaN or infinity; repair it first, as read_line_integrals does");
   }
 
-  const Place place = A.place_for(solvers::values_needed(options.method, A));
+  const Place place = A.place_for(solvers::values_needed(settled.method, A));
   std::optional<Vector> own_b;
   std::optional<Vector> own_x;
   if (place.gpu || b.memory == Memory::gpu) own_b.emplace(b, place);
@@ -30,17 +30,17 @@ std::vector<double> solve(Projector& A, ConstArrayView b, ArrayView x, const Sol
     residuals.push_back(norm_of_b > 0 ? residual / norm_of_b : residual);
     if (!std::isfinite(residual))
       throw InputError("the solver's values left the range of float32; check the units");
-    const bool wanted = !options.on_iteration || options.on_iteration(std::ssize(residuals), residuals.back());
-    return wanted && std::ssize(residuals) < *options.iterations;
+    const bool wanted = !settled.on_iteration || settled.on_iteration(std::ssize(residuals), residuals.back());
+    return wanted && std::ssize(residuals) < *settled.iterations;
   };
   solvers::Watched watched(
-      A, place, options.on_progress,
+      A, place, settled.on_progress,
       static_cast<double>(solver.passes_to_start) +
-          static_cast<double>(solver.passes_an_iteration) * static_cast<double>(*options.iterations));
-  solver.run({watched, own_b ? own_b->view() : b, own_x ? own_x->view() : x, options, place, goes_on});
+          static_cast<double>(solver.passes_an_iteration) * static_cast<double>(*settled.iterations));
+  solver.run({watched, own_b ? own_b->view() : b, own_x ? own_x->view() : x, settled, place, goes_on});
   // Freeing a vector on a GPU waits for the work in flight there.
   if (own_x) assign(x, *own_x);
-  if (options.on_progress && !options.on_progress(1)) throw Cancelled("stopped as the last iteration ended");
+  if (settled.on_progress && !settled.on_progress(1)) throw Cancelled("stopped as the last iteration ended");
   return residuals;
 }
 

@@ -42,7 +42,7 @@ def test_center_is_found_to_a_fifth_of_a_pixel(center, flags):
         assert found["roll"] == 0  # two extrapolated views may not show it
     else:
         assert found["roll"] == pytest.approx(-1.5, abs=min(3 * found["roll_error"] + 0.05, 0.7))
-    assert found["confidence"] == "high" and not found["reversed_fits_better"]
+    assert found["confidence"] != "low" and not found["reversed_fits_better"]
 
 
 def test_the_result_is_in_unbinned_uncropped_pixels_and_keeps_a_given_roll():
@@ -50,6 +50,46 @@ def test_the_result_is_in_unbinned_uncropped_pixels_and_keeps_a_given_roll():
     found = calibrate("--crop=9:,4:", "--bin=2", "--roll=1")
     assert found["center_column"] == pytest.approx(69.3, abs=0.2)
     assert (found["roll"], found["roll_error"]) == (1, None)
+
+
+@pytest.mark.parametrize(("center", "flags"), [(69.3, []), (15.4, []), (66.7, ["--arc=215"])])
+def test_the_detectors_stripes_do_not_pass_for_the_axis(center, flags):
+    simulate_head(center, 0, *flags)
+    gains = np.random.default_rng(0).normal(1, 0.05, 128)
+    gains[[40, 100]] = 0
+    store("exchange/data", 100 + (load("exchange/data") - 100.0) * gains)
+    found = calibrate()
+    assert found["center_column"] == pytest.approx(center, abs=0.3) and abs(found["roll"]) < 1
+
+
+def test_only_a_scan_that_is_the_right_way_up_gives_high_confidence():
+    run("simulate", "-o", "scan.h5", "--no-sync", "--detector=96", "--views=120", "--photons=5000")
+    assert calibrate()["confidence"] == "high"
+    assert "--transpose" in run("calibrate", "scan.h5", "--transpose")[1]
+
+
+def test_a_cylinder_about_the_axis_is_found_by_its_symmetry():
+    cylinder = {"center": [0, 0, 0], "semi_axes": [40, 40, 999], "attenuation": 0.02}
+    Path("rod.json").write_text(json.dumps({"ellipsoids": [cylinder]}))
+    simulate_head(69.3, 0, "--phantom=rod.json")
+    found = calibrate()
+    assert found["center_column"] == pytest.approx(69.3, abs=0.2) and found["confidence"] == "medium"
+
+
+def test_settings_files_are_layered_and_never_replaced():
+    simulate()
+    Path("habits.toml").write_text("flip-rows = true\nroll = 9\nsod = 160\noverwrite = true")
+    run("calibrate", "scan.h5", "--flip-columns", "--roll=0.5", "--save=axis.toml")
+    reconstruct("--settings=habits.toml", "--settings=axis.toml")
+    scan = json.loads(run("info", "volume.h5", "--json")[0])["settings"]["scan"]
+    assert [scan[key] for key in ("flip_rows", "flip_columns", "roll", "source_to_axis")] == [
+        "yes",
+        "yes",
+        0.5,
+        160,
+    ]
+    for command, flag in [("calibrate", "--save"), ("fdk", "-o")]:
+        assert "must stay" in refusal(command, "scan.h5", "--settings=habits.toml", flag, "./habits.toml")
 
 
 def test_the_wrong_direction_gets_a_warning():
@@ -94,6 +134,8 @@ def test_the_sweep_is_sharpest_at_the_true_center():
         ("--feed=0", "", "vectors"),
         ("", "--sweep-range 3:9", "--sweep FILE"),
         ("", "--sweep s.png --sweep-range 9:3", "must rise"),
+        ("", "--save a.toml --sweep a.toml", ".png"),
+        ("", "--save nowhere/a.toml", "folder"),
         ("", "--save scan.h5 --overwrite", ".toml"),
     ],
 )
@@ -125,6 +167,7 @@ def test_a_flag_overrides_the_settings_and_they_override_the_file():
         ("roll = nan", "not a number"),
         ("drift = 1", "true or false"),
         ("flip-rows = true\nflip_rows = true", "twice"),
+        pytest.param("a." * 30000 + "a = 1", "dots", id="deep"),
         ("[size]\nx = 3", "[table]"),
         ("roll = 1".encode("utf-16").decode("latin-1"), "UTF-8"),
     ],

@@ -135,6 +135,12 @@ def test_ring_removal_leaves_a_clean_scan_and_a_tube_about_the_axis_alone():
         assert np.linalg.norm(cleaned - plain) < allowed * np.linalg.norm(plain)
 
 
+def test_an_open_beam_that_the_object_covers_gets_a_warning(counts):
+    for region, warns in [("0:3", False), ("20:26,14:18", True)]:
+        errors = run("fdk", "scan.h5", "-o", "volume.h5", "--overwrite", f"--open-beam-region={region}")[1]
+        assert ("covers that region" in errors) == warns
+
+
 def test_iterate_takes_the_same_corrections():
     simulate()
     expected = iterate()

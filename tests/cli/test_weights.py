@@ -51,6 +51,36 @@ def test_opposite_views_fill_a_gap():
     assert error_of(reconstruct(), MID_PLANE) < 0.02
 
 
+def keep_angles(*ranges):
+    kept = np.concatenate([np.arange(*bounds) for bounds in ranges])
+    store("exchange/theta", load("exchange/theta")[kept])
+    store("exchange/data", load("exchange/data")[kept])
+
+
+@pytest.mark.parametrize(
+    "ranges", [[(0, 210), (285, 286)], [(0, 1), (30, 240)], [(0, 200), (216, 360, 24)], [(25, 250), (275, 360)]]
+)
+def test_views_apart_from_a_sufficient_arc_are_left_out(ranges):
+    simulate("--views=360")
+    keep_angles(*ranges)
+    assert "not used" in summary() and error_of(reconstruct(), MID_PLANE) < 0.025
+
+
+@pytest.mark.parametrize("beam", [[], ["--beam=parallel"]])
+@pytest.mark.parametrize("ranges", [[(0, 70), (100, 180)], [(0, 100), (179, 180)], [(0, 140), (180, 320)]])
+def test_lines_that_no_view_measures_are_not_passed_over(ranges, beam):
+    simulate("--views=360", *beam)
+    keep_angles(*ranges)
+    assert "iterate" in refusal("fdk", "scan.h5", "-o", "volume.h5")
+
+
+@pytest.mark.parametrize("ranges", [[(0, 354)], [(0, 150), (150, 360, 30)]])
+def test_a_bridged_gap_gets_a_notice_and_keeps_the_field_of_view(ranges):
+    simulate("--views=360", "--center-column=20")
+    keep_angles(*ranges)
+    assert "streaks" in summary() and "55 x 55" in summary()
+
+
 def test_an_arc_just_too_short_gets_a_warning():
     simulate("--arc=190.8", "--views=144", "--sod=230")
     assert "span 190.8 degrees, but 191.9 are needed" in summary()

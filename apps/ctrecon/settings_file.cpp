@@ -27,6 +27,8 @@ std::string contents_of(const std::filesystem::path& path) {
     throw InputError(
         fmt::format("{} is not a settings file: it must be TOML in UTF-8, of at most 64 KiB", path.string()));
   }
+  if (text.empty())
+    throw InputError(fmt::format("the settings file {} is empty; write it again, or leave it out", path.string()));
   // The parser recurses once for each dot of a key.
   constexpr int kMostDotsALine = 200;
   int dots = 0;

@@ -5,13 +5,14 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeAlias
 
 import h5py
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-Values = NDArray[np.float64]
+Values: TypeAlias = NDArray[np.float64]
 OPEN_BEAM = 50000
 RANDOM = np.random.default_rng(0)
 SHAPE = (360, 8, 256)

@@ -162,6 +162,7 @@ def test_a_flag_overrides_the_settings_and_they_override_the_file():
     ("text", "words"),
     [
         ("roll = 1\ncenter-colum = 3", "line 2: there is no flag --center-colum; did you mean center-column?"),
+        ("", "empty"),
         ("roll = 0,5", "line 1"),
         ("roll = 'much'", "not a number"),
         ("roll = nan", "not a number"),

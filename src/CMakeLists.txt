@@ -1,10 +1,12 @@
 target_sources(ctrecon PRIVATE
   base/array.cpp
   base/box.cpp
+  base/tasks.cpp
   base/thread_pool.cpp
   base/units.cpp
   calibration/calibrate.cpp
   calibration/opposite_rays.cpp
+  calibration/remarks.cpp
   calibration/sinograms.cpp
   calibration/sweep.cpp
   corrections/corrected_source.cpp

@@ -43,3 +43,4 @@ target_link_libraries(unit_tests PRIVATE ctrecon_hdf5)
 target_compile_definitions(unit_tests PRIVATE CTRECON_DATA="${PROJECT_SOURCE_DIR}/data")
 
 add_subdirectory(cli)
+add_subdirectory(fuzz)

@@ -8,7 +8,7 @@
 #include "ctrecon/errors.hpp"
 #include "devices/device_list.hpp"
 #include "devices/host.hpp"
-#include "io/frame_stack.hpp"
+#include "io/hdf5/frame_stack.hpp"
 #include "io/scan_writer.hpp"
 #include "reference/noise.hpp"
 #include "watched_process.hpp"
@@ -50,7 +50,7 @@ class FileBench final : public Bench {
     if (!workload.orbit) throw InputError("workload " + workload.name + " has no file; use :device or :host");
     // Synced, so that no timed job shares the disk with its writing.
     PendingFile file({.path = scan_, .sync = true});
-    const ScanArrays arrays = lay_out_scan(file, workload.geometry, workload.orbit, 4);
+    const ScanArrays arrays = lay_out_scan(file, workload.geometry, workload.orbit, ScanImages::counts(4));
     write_images(file, arrays.frames, count);
     write_images(file, *arrays.flats, flat);
     write_images(file, *arrays.darks, dark);

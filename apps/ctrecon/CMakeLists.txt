@@ -5,6 +5,7 @@ find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
 add_executable(ctrecon_program
   backproject.cpp
   calibrate.cpp
+  convert.cpp
   devices.cpp
   fdk.cpp
   flag_values.cpp
@@ -15,7 +16,6 @@ add_executable(ctrecon_program
   plan.cpp
   progress.cpp
   project.cpp
-  scan_arguments.cpp
   scan_flags.cpp
   settings_file.cpp
   shared_flags.cpp

@@ -9,7 +9,7 @@
 namespace ctrecon::cli {
 namespace {
 
-struct Arguments {
+struct BackprojectArguments {
   ScanAndGrid job;
   Output output;
   BackprojectOptions options;
@@ -17,7 +17,7 @@ struct Arguments {
   std::optional<Model> model = Model::interpolated;
 };
 
-std::string run(const Arguments& arguments) {
+std::string run(const BackprojectArguments& arguments) {
   Progress progress;
   const Scan scan = arguments.job.scan.open(progress);
   const Grid grid = arguments.job.grid_for(scan);
@@ -35,7 +35,7 @@ std::string run(const Arguments& arguments) {
 }  // namespace
 
 Command backproject_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<BackprojectArguments>();
   FlagGroup method{
       "Backprojection",
       {choice_flag<std::optional<Model>>(
@@ -49,9 +49,7 @@ Command backproject_command() {
   return {"backproject",
           "Apply a projector's adjoint to a scan, with no filter and no mask",
           {"scan.h5 -o back.h5", "scan.h5 -o back.h5 --projector siddon --size 256 --voxel-size 0.5"},
-          job_flags(arguments->job,
-                    volume_output_flags("The HDF5 volume file to write, in mm", arguments->output,
-                                        arguments->options.preview),
+          job_flags(arguments->job, volume_output_flags("In mm", arguments->output, arguments->options.preview),
                     std::move(method), device_flags(arguments->options.projector)),
           [arguments] { return run(*arguments); }};
 }

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <memory>
 
+#include "ctrecon/calibration.hpp"
 #include "ctrecon/errors.hpp"
 #include "flag_values.hpp"
 #include "shared_flags.hpp"
@@ -11,7 +12,7 @@
 namespace ctrecon::cli {
 namespace {
 
-struct Arguments {
+struct CalibrateArguments {
   FdkJob job;
   Format format = Format::text;
   std::filesystem::path save;
@@ -52,7 +53,7 @@ void save(const Calibration& found, const ScanOptions& options, const std::files
   for (const auto& [key, is_set] : {std::pair{"transpose", options.framing.transpose},
                                     {"flip-rows", options.framing.flip_rows},
                                     {"flip-columns", options.framing.flip_columns},
-                                    {"reverse-angles", options.reverse_angles}}) {
+                                    {"reverse-angles", options.reverse_angles || found.reverses_angles}}) {
     if (is_set) file << key << " = true\n";
   }
   file.close();
@@ -65,11 +66,15 @@ void save(const Calibration& found, const ScanOptions& options, const std::files
 }
 
 /// By default nine centers about the one found, a voxel apart, on slices of at most 512 voxels.
-void sweep(const Arguments& arguments, const std::optional<Calibration>& found, Progress& progress) {
+void sweep(const CalibrateArguments& arguments, const std::optional<Calibration>& found, Progress& progress) {
   ScanArguments input = arguments.job.scan;
   input.options.center_column = found ? found->center_column : arguments.centers[arguments.centers.size() / 2];
-  input.finds_center = false;
-  if (found) input.options.roll = found->roll;
+  input.options.find_axis = false;
+  if (found) {
+    input.options.roll = found->roll;
+    input.options.reverse_angles = input.options.reverse_angles || found->reverses_angles;
+    input.options.on_notice = [](std::string_view /*given once already*/) {};
+  }
   const Scan scan = input.open(progress);
   const Grid native = field_of_view(scan.geometry());
   ScanAndGrid job = arguments.job;
@@ -90,7 +95,7 @@ void sweep(const Arguments& arguments, const std::optional<Calibration>& found, 
       fmt::format("wrote {}: one slice for each of {} centers", arguments.sheet.path.string(), centers.size()));
 }
 
-void check_outputs(const Arguments& arguments) {
+void check_outputs(const CalibrateArguments& arguments) {
   if (!arguments.centers.empty() && arguments.sheet.path.empty())
     throw InputError("--sweep-range needs --sweep FILE.png");
   std::error_code ignored;
@@ -108,19 +113,19 @@ void check_outputs(const Arguments& arguments) {
   }
 }
 
-std::string run(const Arguments& arguments) {
+std::string run(const CalibrateArguments& arguments) {
   check_outputs(arguments);
-  const ScanArguments& input = arguments.job.scan;
+  ScanArguments input = arguments.job.scan;
+  input.options.find_axis = false;
   Progress progress;
   // A sweep over given centers is the way out where calibration fails, so it must not depend on that.
   if (!arguments.centers.empty() && arguments.save.empty() && arguments.format == Format::text) {
     sweep(arguments, std::nullopt, progress);
     return {};
   }
-  const Calibration found =
-      calibrate(open_scan(input.path, input.options),
-                {input.options.roll.has_value(), progress.on_notice(), progress.on_progress()});
-  report(found, progress);
+  const Calibration found = calibrate(
+      input.open(progress), {input.options.roll.has_value(), progress.on_notice(), progress.on_progress()});
+  for (const std::string& remark : found.remarks) progress.print(remark);
   if (!arguments.save.empty()) save(found, input.options, arguments.save);
   if (!arguments.sheet.path.empty()) sweep(arguments, found, progress);
   return arguments.format == Format::json ? as_json(found) : as_flags(found);
@@ -129,7 +134,7 @@ std::string run(const Arguments& arguments) {
 }  // namespace
 
 Command calibrate_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<CalibrateArguments>();
   FlagGroup own{
       "Results",
       {switch_flag("--json", "Print JSON in place of flags", arguments->format, Format::json),

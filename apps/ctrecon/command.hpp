@@ -44,6 +44,7 @@ Command backproject_command();
 Command calibrate_command();
 Command plan_command();
 Command simulate_command();
+Command convert_command();
 Command info_command();
 Command devices_command();
 

@@ -7,13 +7,13 @@
 namespace ctrecon::cli {
 namespace {
 
-struct Arguments {
+struct FdkArguments {
   FdkJob job;
   Output output;
   std::filesystem::path preview;
 };
 
-std::string run(const Arguments& arguments) {
+std::string run(const FdkArguments& arguments) {
   Progress progress;
   const Scan scan = arguments.job.scan.open(progress);
   const Grid grid = arguments.job.grid_for(scan);
@@ -30,12 +30,12 @@ std::string run(const Arguments& arguments) {
 }  // namespace
 
 Command fdk_command() {
-  const auto arguments = std::make_shared<Arguments>();
-  FlagGroup output =
-      volume_output_flags("The HDF5 volume file to write, in 1/mm", arguments->output, arguments->preview);
+  const auto arguments = std::make_shared<FdkArguments>();
+  FlagGroup output = volume_output_flags("In 1/mm", arguments->output, arguments->preview);
   return {"fdk",
           "Reconstruct a circle or an arc by filtered backprojection",
-          {"scan.h5 -o volume.h5 --preview volume.png",
+          {"scan.h5 -o volume.h5 --preview volume.png", "part.xtekct -o slices/ --type uint16",
+           "tiffs/ -o volume.nrrd --sod 300 --sdd 450 --pixel-size 0.2 --angles angles.txt",
            "scan.h5 -o slices.h5 --center-column auto --rings 2 --slices 500:504",
            "scan.h5 -o volume.h5 --sod 300 --sdd 450 --pixel-size 0.2 --arc -360 --open-beam 50000",
            "scan.h5 -o detail.h5 --size 400,400,100 --voxel-size 0.05 --volume-center=-3,5.5,4 --filter hann"},

@@ -6,7 +6,7 @@
 namespace ctrecon::cli {
 namespace {
 
-struct Arguments {
+struct InfoArguments {
   std::filesystem::path input;
   ScanOptions scan;
   Format format = Format::text;
@@ -15,14 +15,15 @@ struct Arguments {
 }  // namespace
 
 Command info_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<InfoArguments>();
   std::vector<FlagGroup> groups = scan_flags(arguments->scan);
-  groups.push_back({"Options",
-                    {text_flag("FILE", "FILE", "A scan file or a volume file", arguments->input, /*required=*/true),
-                     switch_flag("--json", "Print JSON", arguments->format, Format::json)}});
+  groups.push_back(
+      {"Options",
+       {text_flag("FILE", "FILE", "Any scan, or an HDF5 volume file", arguments->input, /*required=*/true),
+        switch_flag("--json", "Print JSON", arguments->format, Format::json)}});
   return {"info",
           "Show what a file holds, and how it is understood",
-          {"scan.h5", "scan.h5 --sod 300 --open-beam 50000", "volume.h5 --json"},
+          {"scan.h5", "part.xtekct", "scan.h5 --sod 300 --open-beam 50000", "volume.h5 --json"},
           std::move(groups),
           [arguments] { return describe_file(arguments->input, arguments->scan, arguments->format); }};
 }

@@ -11,13 +11,13 @@
 namespace ctrecon::cli {
 namespace {
 
-struct Arguments {
+struct IterateArguments {
   ScanAndGrid job;
   Output output;
   IterateOptions options;
 };
 
-std::string run(const Arguments& arguments) {
+std::string run(const IterateArguments& arguments) {
   Progress progress;
   const Scan scan = arguments.job.scan.open(progress);
   const Grid grid = arguments.job.grid_for(scan);
@@ -60,18 +60,16 @@ FlagGroup solver_flags(IterateOptions& options) {
 }  // namespace
 
 Command iterate_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<IterateArguments>();
   IterateOptions& options = arguments->options;
-  return {
-      "iterate",
-      "Reconstruct any scan with an iterative solver",
-      {"helix.h5 -o volume.h5 --method cgls --iterations 30 --preview volume.png",
-       "scan.h5 -o volume.h5 --method os-sart --start fdk --non-negative",
-       "few-views.h5 -o volume.h5 --method fista-tv --tv-weight 0.005"},
-      job_flags(arguments->job,
-                volume_output_flags("The HDF5 volume file to write, in 1/mm", arguments->output, options.preview),
-                solver_flags(options), device_flags(options.projector)),
-      [arguments] { return run(*arguments); }};
+  return {"iterate",
+          "Reconstruct any scan with an iterative solver",
+          {"helix.h5 -o volume.h5 --method cgls --iterations 30 --preview volume.png",
+           "scan.h5 -o volume.h5 --method os-sart --start fdk --non-negative",
+           "few-views.h5 -o volume.h5 --method fista-tv --tv-weight 0.005"},
+          job_flags(arguments->job, volume_output_flags("In 1/mm", arguments->output, options.preview),
+                    solver_flags(options), device_flags(options.projector)),
+          [arguments] { return run(*arguments); }};
 }
 
 }  // namespace ctrecon::cli

@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include <cstdio>
 #include <exception>
 #include <new>
@@ -16,15 +18,24 @@ int fail(int status, const char* message) {
   return status;
 }
 
+/// HDF5 keeps all the sources of a virtual dataset open.
+void allow_many_open_files() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   using namespace ctrecon::cli;
+  allow_many_open_files();
   try {
-    const std::string result =
-        parse_and_run({fdk_command(), iterate_command(), project_command(), backproject_command(),
-                       calibrate_command(), plan_command(), simulate_command(), info_command(), devices_command()},
-                      argc, argv);
+    const std::string result = parse_and_run(
+        {fdk_command(), iterate_command(), project_command(), backproject_command(), calibrate_command(),
+         plan_command(), simulate_command(), convert_command(), info_command(), devices_command()},
+        argc, argv);
     std::fwrite(result.data(), 1, result.size(), stdout);
     if (!result.empty() && !result.ends_with('\n')) std::fputc('\n', stdout);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)

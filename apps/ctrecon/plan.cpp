@@ -6,21 +6,23 @@
 namespace ctrecon::cli {
 namespace {
 
-struct Arguments {
+struct PlanArguments {
   FdkJob job;
   PlanOptions plan;
 };
 
-std::string run(const Arguments& arguments) {
+std::string run(const PlanArguments& arguments) {
   Progress progress;
-  const Scan scan = arguments.job.scan.open(progress);
+  ScanArguments input = arguments.job.scan;
+  input.options.find_axis = input.options.find_axis.value_or(false);
+  const Scan scan = input.open(progress);
   return plan_fdk(scan, arguments.job.grid_for(scan), arguments.job.options, arguments.plan);
 }
 
 }  // namespace
 
 Command plan_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<PlanArguments>();
   FlagGroup own{"Plan",
                 {text_flag("--machine", "FILE.json", "Plan for a machine that 'ctrecon devices --json' described",
                            arguments->plan.machine),

@@ -9,16 +9,16 @@
 namespace ctrecon::cli {
 namespace {
 
-struct Arguments {
+struct ProjectArguments {
   std::filesystem::path volume;
   std::filesystem::path like;
   /// Its frames are not read, so they need no flats.
-  ScanOptions scan{.values = Values::line_integrals};
+  ScanOptions scan{.values = Values::line_integrals, .find_axis = false};
   Output output;
   ProjectorOptions options;
 };
 
-std::string run(const Arguments& arguments) {
+std::string run(const ProjectArguments& arguments) {
   const Scan like = open_scan(arguments.like, arguments.scan);
   Progress progress;
   ProjectorOptions options = arguments.options;
@@ -33,19 +33,19 @@ std::string run(const Arguments& arguments) {
 }  // namespace
 
 Command project_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ProjectArguments>();
   FlagGroup projection{
       "Projection",
       {text_flag("VOLUME", "FILE", "An HDF5 volume file, in 1/mm", arguments->volume, /*required=*/true),
-       text_flag("--like", "SCAN", "The scan file whose geometry to use", arguments->like, /*required=*/true),
+       text_flag("--like", "SCAN", "The scan whose geometry to use", arguments->like, /*required=*/true),
        projector_flag(arguments->options.model)}};
   return {"project",
           "Compute a volume's line integrals, and write them as a scan",
           {"volume.h5 --like scan.h5 -o projected.h5",
            "volume.h5 --like scan.h5 -o projected.h5 --projector siddon --roll 0.4"},
           {output_flags("SCAN", "The HDF5 scan file to write", arguments->output), std::move(projection),
-           geometry_flags("Geometry (a flag overrides the file)", arguments->scan), framing_flags(arguments->scan),
-           device_flags(arguments->options)},
+           geometry_flags("Geometry (a flag overrides the file)", arguments->scan), file_flags(arguments->scan),
+           framing_flags(arguments->scan), device_flags(arguments->options)},
           [arguments] { return run(*arguments); }};
 }
 

@@ -1,24 +1,21 @@
 #pragma once
 
-#include "ctrecon/calibration.hpp"
+#include "ctrecon/scan.hpp"
 #include "progress.hpp"
 
 namespace ctrecon::cli {
 
 /// What a command reads a scan with.
 struct ScanArguments {
+  Scan open(Progress& progress) const {
+    ScanOptions reporting = options;
+    if (!reporting.on_notice) reporting.on_notice = progress.on_notice();
+    reporting.on_progress = progress.on_progress();
+    return open_scan(path, reporting);
+  }
+
   std::filesystem::path path;
   ScanOptions options;
-  bool finds_center = false;
-
-  /// With --center-column auto it calibrates first, and says what it found.
-  Scan open(Progress& progress) const;
 };
-
-/// Such as "--center-column 131.52 --roll -0.8".
-std::string as_flags(const Calibration& found);
-const char* name_of(Confidence confidence);
-/// How sure it is, and any warnings.
-void report(const Calibration& found, Progress& progress);
 
 }  // namespace ctrecon::cli

@@ -23,7 +23,9 @@ FlagGroup normalization_flags(ScanOptions& options) {
   };
   return {
       "Normalization",
-      {{"--open-beam", "COUNTS|auto", "A pixel's counts with nothing in the beam, in place of flats",
+      {text_flag("--flats", "FILE", "An image, a folder, a quoted pattern, or FILE.h5[:/path]", options.flats),
+       text_flag("--darks", "FILE", "Likewise; both replace the scan's own", options.darks),
+       {"--open-beam", "COUNTS|auto", "A pixel's counts with nothing in the beam, in place of flats",
         set_open_beam},
        {"--open-beam-region", "C0:C1[,R0:R1]", "Pixels that the object never covers, to measure it in",
         [&corrections](const std::string& text) { corrections.open_beam_region = parse_region(text); }},
@@ -53,10 +55,10 @@ FlagGroup correction_flags(Corrections& corrections) {
 
 }  // namespace
 
-FlagGroup geometry_flags(std::string title, ScanOptions& options, bool* finds_center) {
-  const auto set_center = [&options, finds_center](const std::string& text) {
-    if (finds_center != nullptr && text == "auto") {
-      *finds_center = true;
+FlagGroup geometry_flags(std::string title, ScanOptions& options, bool can_calibrate) {
+  const auto set_center = [&options, can_calibrate](const std::string& text) {
+    if (can_calibrate && (text == "auto" || text == "file")) {
+      options.find_axis = text == "auto";
     } else {
       options.center_column = parse_number(text);
     }
@@ -73,13 +75,37 @@ FlagGroup geometry_flags(std::string title, ScanOptions& options, bool* finds_ce
        number_flag("--sod", "MM", "From the source to the rotation axis", options.source_to_axis),
        number_flag("--sdd", "MM", "From the source to the detector", options.source_to_detector),
        {"--pixel-size", "W[,H]", "The detector's pitch in mm", set_pixel_size},
-       {"--center-column", finds_center != nullptr ? "PIXELS|auto" : "PIXELS",
+       {"--center-column", can_calibrate ? "PIXELS|auto|file" : "PIXELS",
         "Where the central ray meets the detector, counted from 0", set_center},
        number_flag("--center-row", "PIXELS", "Likewise; both default to the detector's middle", options.center_row),
        number_flag("--roll", "DEGREES", "Turns the detector's column direction toward +z", options.roll),
        number_flag("--start-angle", "DEGREES", "The angle of the first view", options.start_angle),
        number_flag("--angle-step", "DEGREES", "From one view to the next; signed", options.angle_step),
        number_flag("--arc", "DEGREES", "Views x step, in place of --angle-step; signed", options.arc)}};
+}
+
+FlagGroup file_flags(ScanOptions& options) {
+  const auto set_lines = [&options](const std::string& text) {
+    const std::vector<std::string> ends = split(text, ':');
+    if (ends.size() != 2) throw InputError(fmt::format("'{}' must be FIRST:LAST, counted from 1", text));
+    options.angle_lines = {ends[0].empty() ? 0 : parse_whole(ends[0]) - 1,
+                           ends[1].empty() ? std::nullopt : std::optional(parse_whole(ends[1]))};
+  };
+  return {"Files",
+          {text_flag("--angles", "FILE", "One angle for each view: text, or FILE.h5:/path", options.angles),
+           {"--angle-lines", "FIRST:LAST", "Only these lines of that text, counted from 1 and both included",
+            set_lines},
+           {"--angle-column", "N", "Its column, counted from 1, if that is not plain",
+            [&options](const std::string& text) { options.angle_column = parse_whole(text); }},
+           choice_flag<std::string>("--angle-units", "Of the angles in any file, whatever it says",
+                                    options.angle_units, {{"deg", "deg"}, {"rad", "rad"}}),
+           text_flag("--geometry", "FILE", "An ASTRA table of vectors in mm, or an RTK geometry in XML",
+                     options.geometry),
+           text_flag("--image-keys", "FILE.h5:/path", "For each frame: 0 a view, 1 a flat, 2 a dark, 3 none",
+                     options.image_keys),
+           switch_flag("--sinograms", "The images are stored as [row, view, column]", options.sinograms, true),
+           {"--sub-scan", "N", "Which of a file's several scans, counted from 0",
+            [&options](const std::string& text) { options.sub_scan = parse_whole(text, 0); }}}};
 }
 
 FlagGroup framing_flags(ScanOptions& options) {
@@ -104,12 +130,21 @@ FlagGroup framing_flags(ScanOptions& options) {
        {"--crop", "C0:C1[,R0:R1]", "Keep columns C0 up to but not including C1, and such rows",
         [&framing](const std::string& text) { framing.crop = parse_region(text); }},
        {"--bin", "N|COLUMNS,ROWS", "Then join so many pixels into one", set_bin},
-       {"--views", "A:B[:STEP]", "Use views A up to but not including B; ::2 is every second", set_views}}};
+       {"--views", "A:B[:STEP]", "Use views A up to but not including B; ::2 is every second", set_views},
+       {"--drop-views", "N,N,...", "Leave out these views, counted from 0", [&options](const std::string& text) {
+          for (const std::string& field : split(text, ',')) options.dropped_views.push_back(parse_whole(field, 0));
+        }}}};
 }
 
-std::vector<FlagGroup> scan_flags(ScanOptions& options, bool* finds_center) {
-  return {geometry_flags("Geometry (a flag overrides the file)", options, finds_center), framing_flags(options),
-          normalization_flags(options), correction_flags(options.corrections)};
+std::vector<FlagGroup> scan_flags(ScanOptions& options, bool can_calibrate) {
+  return {geometry_flags("Geometry (a flag overrides the file)", options, can_calibrate), file_flags(options),
+          framing_flags(options), normalization_flags(options), correction_flags(options.corrections)};
+}
+
+Flag scan_argument(std::filesystem::path& path) {
+  return text_flag("SCAN", "FILE", "HDF5, FILE.h5:/path, TIFF, a folder of TIFF or PNG, .xtekct, .log or .pca",
+                   path,
+                   /*required=*/true);
 }
 
 }  // namespace ctrecon::cli

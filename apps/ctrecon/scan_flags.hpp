@@ -7,10 +7,13 @@ namespace ctrecon::cli {
 
 // Flags refer to the options that they set, which must outlive them.
 
-/// `finds_center` is null for a command that does not take --center-column auto.
-FlagGroup geometry_flags(std::string title, ScanOptions& options, bool* finds_center = nullptr);
+/// `can_calibrate` is for a command that takes --center-column auto.
+FlagGroup geometry_flags(std::string title, ScanOptions& options, bool can_calibrate = false);
+/// Where the angles and the frames are.
+FlagGroup file_flags(ScanOptions& options);
 FlagGroup framing_flags(ScanOptions& options);
-/// The geometry, the framing, the normalization and the corrections.
-std::vector<FlagGroup> scan_flags(ScanOptions& options, bool* finds_center = nullptr);
+/// All of those, the normalization and the corrections.
+std::vector<FlagGroup> scan_flags(ScanOptions& options, bool can_calibrate = false);
+Flag scan_argument(std::filesystem::path& path);
 
 }  // namespace ctrecon::cli

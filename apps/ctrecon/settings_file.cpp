@@ -92,10 +92,14 @@ std::size_t edit_distance(const std::string& from, const std::string& to) {
                                    : fmt::format("see 'ctrecon {} --help'", command.name)));
 }
 
-/// They say the same in two ways, so one on the command line overrides the other too.
+/// Some say the same in several ways, so one on the command line overrides the others too.
 bool is_overridden(const std::string& name, const std::vector<std::string>& given) {
-  const std::string rival = name == "--arc" ? "--angle-step" : (name == "--angle-step" ? "--arc" : name);
-  return std::ranges::count(given, name) + std::ranges::count(given, rival) > 0;
+  const std::vector<std::vector<std::string>> rivals = {{"--arc", "--angle-step", "--angles"},
+                                                        {"--flats", "--open-beam"}};
+  for (const std::vector<std::string>& group : rivals) {
+    if (std::ranges::count(group, name) > 0) return std::ranges::find_first_of(given, group) != given.end();
+  }
+  return std::ranges::count(given, name) > 0;
 }
 
 void set_flag(const Flag& flag, const toml::node& value, const std::string& place,

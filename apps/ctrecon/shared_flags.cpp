@@ -68,15 +68,28 @@ FlagGroup output_flags(const std::string& value, const std::string& help, Output
 }
 
 FlagGroup volume_output_flags(const std::string& help, Output& output, std::filesystem::path& preview) {
-  FlagGroup group = output_flags("VOLUME", help, output);
+  FlagGroup group =
+      output_flags("VOLUME", help + ": NAME.h5, NAME.tif, NAME.nrrd, or NAME/ for TIFF slices", output);
+  VoxelEncoding& voxels = output.voxels;
+  const auto set_window = [&voxels](const std::string& text) {
+    if (text == "auto") return;
+    const std::vector<std::string> ends = split_fields(text, 2, false);
+    voxels.window = {parse_number(ends[0]), parse_number(ends[1])};
+  };
+  group.flags.insert(group.flags.end(),
+                     {choice_flag<VoxelType>("--type", "Of the voxels (default: float32)", voxels.type,
+                                             {{"float32", VoxelType::float32}, {"uint16", VoxelType::uint16}}),
+                      {"--window", "LOW,HIGH|auto",
+                       "What 0 and 65535 stand for (default: the least and the greatest value)", set_window},
+                      switch_flag("--compress", "Deflate an HDF5 volume, without loss", voxels.compress, true)});
   group.flags.push_back(
       text_flag("--preview", "FILE.png", "Also draw the three slices through the middle", preview));
   return group;
 }
 
 std::vector<FlagGroup> job_flags(ScanAndGrid& job, FlagGroup first, FlagGroup method, FlagGroup devices) {
-  first.flags.push_back(text_flag("SCAN", "FILE", "An HDF5 scan file", job.scan.path, /*required=*/true));
-  std::vector<FlagGroup> groups = scan_flags(job.scan.options, &job.scan.finds_center);
+  first.flags.push_back(scan_argument(job.scan.path));
+  std::vector<FlagGroup> groups = scan_flags(job.scan.options, /*can_calibrate=*/true);
   groups.insert(groups.begin(), {std::move(first), std::move(method)});
   groups.push_back(volume_flags(job));
   groups.push_back(std::move(devices));

@@ -15,7 +15,7 @@ namespace {
 
 constexpr double kDefaultPixelSize = 2;  // mm
 
-struct Arguments {
+struct SimulateArguments {
   Output output;
   std::filesystem::path phantom;
   Index columns = 256;
@@ -29,7 +29,7 @@ struct Arguments {
   bool noise = true;
 };
 
-CircularOrbit orbit_of(const Arguments& arguments) {
+CircularOrbit orbit_of(const SimulateArguments& arguments) {
   const ScanOptions& given = arguments.geometry;
   if (given.angle_step && given.arc) throw InputError("give --angle-step or --arc, not both");
   if (given.beam == Beam::parallel && (given.source_to_axis || given.source_to_detector)) {
@@ -54,13 +54,13 @@ CircularOrbit orbit_of(const Arguments& arguments) {
           .beam = given.beam.value_or(Beam::cone)};
 }
 
-Geometry geometry_of(const Arguments& arguments, const CircularOrbit& orbit) {
+Geometry geometry_of(const SimulateArguments& arguments, const CircularOrbit& orbit) {
   if (arguments.feed && arguments.axis_tilt) throw InputError("give --feed or --axis-tilt, not both");
   if (arguments.feed) return Geometry::helical(orbit, *arguments.feed);
   return arguments.axis_tilt ? Geometry::tilted_axis(orbit, *arguments.axis_tilt) : Geometry(orbit);
 }
 
-std::optional<Exposure> exposure_of(const Arguments& arguments) {
+std::optional<Exposure> exposure_of(const SimulateArguments& arguments) {
   if (arguments.photons) {
     return Exposure{*arguments.photons, arguments.noise, static_cast<std::uint64_t>(arguments.seed.value_or(0))};
   }
@@ -68,7 +68,7 @@ std::optional<Exposure> exposure_of(const Arguments& arguments) {
   return std::nullopt;
 }
 
-std::string run(const Arguments& arguments) {
+std::string run(const SimulateArguments& arguments) {
   const CircularOrbit orbit = orbit_of(arguments);
   const Geometry geometry = geometry_of(arguments, orbit);
   const bool built_in = arguments.phantom.empty();
@@ -89,7 +89,7 @@ std::string run(const Arguments& arguments) {
   return {};
 }
 
-FlagGroup scan_size_flags(Arguments& arguments) {
+FlagGroup scan_size_flags(SimulateArguments& arguments) {
   const auto set_detector = [&arguments](const std::string& text) {
     const std::vector<std::string> fields = split_fields(text, 2, true);
     arguments.columns = parse_whole(fields[0]);
@@ -106,7 +106,7 @@ FlagGroup scan_size_flags(Arguments& arguments) {
                        "Make a laminography, with the beam this far out of the plane z = 0", arguments.axis_tilt)}};
 }
 
-FlagGroup count_flags(Arguments& arguments) {
+FlagGroup count_flags(SimulateArguments& arguments) {
   return {"Counts (without --photons, the frames are exact float32 line integrals)",
           {number_flag("--photons", "N", "Write uint16 counts, N a pixel in the open beam (up to 60000)",
                        arguments.photons),
@@ -118,7 +118,7 @@ FlagGroup count_flags(Arguments& arguments) {
 }  // namespace
 
 Command simulate_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<SimulateArguments>();
   return {"simulate",
           "Write the scan of an analytic phantom",
           {"-o scan.h5", "-o noisy.h5 --detector 1024 --views 1440 --photons 20000",

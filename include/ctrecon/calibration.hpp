@@ -22,7 +22,15 @@ struct Calibration {
   Confidence confidence = Confidence::low;
   /// The scan turns the other way than its angles say. The values above hold for that way.
   bool reversed_fits_better = false;
+  /// That direction is the one to use, as the other came from a scanner's own file, whose sign is unconfirmed.
+  bool reverses_angles = false;
+  /// Sentences for the user: how sure it is, where it disagrees with a scanner's file, and any warnings.
+  std::vector<std::string> remarks{};
 };
+
+const char* name_of(Confidence confidence);
+/// Such as "--center-column 131.52 --roll -0.8".
+std::string as_flags(const Calibration& found);
 
 struct CalibrationOptions {
   bool keep_roll = false;

@@ -57,7 +57,7 @@ class Fdk {
 /// Reconstructs a scan into host memory.
 Array fdk(const Scan& scan, const Grid& grid, const FdkOptions& options = {});
 
-/// Reconstructs a scan into an HDF5 volume file; neither has to fit in memory.
+/// Reconstructs a scan into a volume file; neither has to fit in memory.
 /// If `preview` is not empty, it gets a PNG of three orthogonal slices.
 RunReport fdk_to_file(const Scan& scan, const Grid& grid, const Output& output, const FdkOptions& options = {},
                       const std::filesystem::path& preview = {});

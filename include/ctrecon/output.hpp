@@ -1,14 +1,35 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
 namespace ctrecon {
 
-/// A file to write. It appears under its name only when complete; until then it is `path`.partial.
+enum class VoxelType { float32, uint16 };
+
+/// The values that 0 and 65535 stand for.
+struct VoxelWindow {
+  double low = 0;
+  double high = 1;
+};
+
+/// How a volume's voxels are stored. Other outputs ignore it.
+struct VoxelEncoding {
+  VoxelType type = VoxelType::float32;
+  /// Of uint16. By default from the least value to the greatest.
+  std::optional<VoxelWindow> window{};
+  /// Without loss, and for HDF5 only.
+  bool compress = false;
+};
+
+/// A file to write. It appears under its name only when complete; until then it is `path`.partial. The name of a
+/// volume chooses its format: .tif or .tiff is a BigTIFF, .nrrd is NRRD, a last slash is a folder of TIFF slices,
+/// and all else is HDF5.
 struct Output {
   std::filesystem::path path{};
   bool overwrite = false;
   bool sync = true;  ///< wait until the file is on the disk
+  VoxelEncoding voxels{};
 };
 
 }  // namespace ctrecon

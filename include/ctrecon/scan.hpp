@@ -8,6 +8,7 @@
 
 #include "ctrecon/array.hpp"
 #include "ctrecon/geometry.hpp"
+#include "ctrecon/output.hpp"
 #include "ctrecon/run.hpp"
 
 namespace ctrecon {
@@ -71,6 +72,29 @@ struct ScanOptions {
   bool reverse_angles = false;  ///< negates them
   Framing framing{};
   Corrections corrections{};
+
+  /// Each is an image file, a folder, a pattern, an HDF5 file, or "file.h5:/dataset".
+  std::filesystem::path flats{};
+  std::filesystem::path darks{};
+  /// A text file, or "file.h5:/dataset".
+  std::filesystem::path angles{};
+  IndexRange angle_lines{};             ///< of that text, counted from 0
+  std::optional<Index> angle_column{};  ///< likewise, counted from 1
+  std::string angle_units{};            ///< of the angles in any file, such as "rad"
+  /// An ASTRA table of vectors, or an RTK geometry.
+  std::filesystem::path geometry{};
+  /// "file.h5:/dataset", with 0 for each frame that is a view, 1 for a flat, 2 for a dark and 3 for none.
+  std::filesystem::path image_keys{};
+  bool sinograms = false;  ///< the images are stored [row, view, column]
+  std::optional<Index> sub_scan{};
+  std::vector<Index> dropped_views{};  ///< counted as in Framing::views
+
+  /// Whether open_scan calibrates the center column and the roll, for which it reads frames. By default it does so
+  /// for a scanner's own file, and also settles the direction, unless `center_column` is set.
+  std::optional<bool> find_axis{};
+  /// For open_scan alone. The progress callback can only stop it.
+  NoticeCallback on_notice{};
+  ProgressCallback on_progress{};
 };
 
 struct ScanContents;
@@ -90,13 +114,23 @@ class Scan {
   std::shared_ptr<const ScanContents> contents_;
 };
 
-/// Opens an HDF5 scan file. Throws InputError if it, with the options, does not describe a scan.
+/// Opens an HDF5 file, "file.h5:/path", a TIFF file, a folder or a pattern of TIFF or PNG files, or the .xtekct,
+/// .log or .pca file of a scanner. Throws InputError if it, with the options, does not describe a scan.
 Scan open_scan(const std::filesystem::path& path, const ScanOptions& options = {});
 
 /// All of a scan as line integrals in host memory, for a projector or a solver. It is repaired and
 /// corrected as for FDK. The progress callback can only stop it. Throws InputError.
 Array read_line_integrals(const Scan& scan, const NoticeCallback& on_notice = {},
                           const ProgressCallback& on_progress = {});
+
+struct ConvertOptions {
+  NoticeCallback on_notice{};
+  ProgressCallback on_progress{};
+};
+
+/// Writes an HDF5 scan file that needs no options. It holds the counts as they are, unless the scan is binned or
+/// corrected; then it holds line integrals. Returns which.
+Values convert_scan(const Scan& scan, const Output& output, const ConvertOptions& options = {});
 
 /// What a scan file or a volume file holds, and how it is understood.
 std::string describe_file(const std::filesystem::path& path, const ScanOptions& options = {},

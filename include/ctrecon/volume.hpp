@@ -16,7 +16,7 @@ struct Volume {
 /// Reads a whole HDF5 volume file. Throws InputError.
 Volume read_volume(const std::filesystem::path& path);
 
-/// Writes values in 1/mm, from the host or a GPU, as an HDF5 volume file.
+/// Writes values in 1/mm, from the host or a GPU, in the format that the output's name asks for.
 void write_volume(const Grid& grid, ConstArrayView values, const Output& output);
 
 }  // namespace ctrecon

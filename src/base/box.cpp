@@ -68,7 +68,6 @@ void copy_region(const Box& region, Index element_bytes, const void* from, const
 }
 
 void check_shape(const Shape& shape, const std::string& what) {
-  constexpr Index kMaxSide = Index{1} << 20;
   constexpr Index kMaxCount = Index{1} << 48;
   const bool sides_fit = std::ranges::all_of(shape, [](Index side) { return side >= 1 && side <= kMaxSide; });
   if (!sides_fit || whole(shape).count() > kMaxCount) {

@@ -11,6 +11,9 @@ namespace ctrecon {
 constexpr Index ceil_div(Index value, Index divisor) { return (value + divisor - 1) / divisor; }
 constexpr Index round_up(Index value, Index multiple) { return ceil_div(value, multiple) * multiple; }
 
+/// Between the first index and the last.
+constexpr double middle_of(Index count) { return static_cast<double>(count - 1) / 2; }
+
 /// Half-open.
 struct Range {
   Index begin = 0;
@@ -59,6 +62,8 @@ std::vector<Box> contiguous_pieces(const Box& box, Index max_count);
 /// Copies `region` between two dense arrays that hold `from_box` and `to_box`.
 void copy_region(const Box& region, Index element_bytes, const void* from, const Box& from_box, void* to,
                  const Box& to_box);
+
+inline constexpr Index kMaxSide = Index{1} << 20;
 
 /// Throws InputError unless each side is 1 to 2^20, so that float32 holds an index with a fraction, and the count
 /// is at most 2^48, so that no byte count overflows.

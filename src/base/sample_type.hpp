@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "ctrecon/array.hpp"
@@ -26,6 +27,11 @@ constexpr auto with_sample_type(SampleType type, Function&& function) {
 
 constexpr Index size_of(SampleType type) {
   return with_sample_type(type, [](auto sample) { return Index{sizeof sample}; });
+}
+
+constexpr const char* name_of(SampleType type) {
+  constexpr std::array kNames = {"uint8", "uint16", "int16", "uint32", "int32", "float32", "float64"};
+  return kNames[static_cast<int>(type)];
 }
 
 inline constexpr Index kFloatBytes = sizeof(float);

@@ -2,6 +2,7 @@
 
 #include "base/units.hpp"
 #include "calibration/opposite_rays.hpp"
+#include "calibration/remarks.hpp"
 #include "ctrecon/calibration.hpp"
 #include "ctrecon/errors.hpp"
 #include "io/prepared_scan.hpp"
@@ -213,13 +214,16 @@ Calibration calibrate(const Scan& scan, const CalibrationOptions& options) {
   const Calibrator found(scan, orbit, options);
   const Selection& selection = contents.raw.selection;
   const double error = std::min(std::hypot(found.fit.errors.x(), 0.01), static_cast<double>(orbit.columns));
-  return {.center_column = selection.detector_column(found.fit.axis.column),
-          .roll = found.roll_error ? degrees(found.fit.axis.roll) : orbit.roll,
-          .center_column_error = error * static_cast<double>(selection.framing.bin_columns),
-          .roll_error = found.roll_error ? std::optional(degrees(*found.roll_error)) : std::nullopt,
-          .mismatch = found.mismatch,
-          .confidence = confidence_of(found),
-          .reversed_fits_better = found.reversed};
+  Calibration result{.center_column = selection.detector_column(found.fit.axis.column),
+                     .roll = found.roll_error ? degrees(found.fit.axis.roll) : orbit.roll,
+                     .center_column_error = error * static_cast<double>(selection.framing.bin_columns),
+                     .roll_error = found.roll_error ? std::optional(degrees(*found.roll_error)) : std::nullopt,
+                     .mismatch = found.mismatch,
+                     .confidence = confidence_of(found),
+                     .reversed_fits_better = found.reversed,
+                     .reverses_angles = found.reversed && contents.direction_is_unconfirmed};
+  result.remarks = remarks_on(result, contents);
+  return result;
 }
 
 }  // namespace ctrecon

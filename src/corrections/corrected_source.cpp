@@ -70,16 +70,15 @@ Range CorrectedSource::rows_to_read(Range rows) const {
 }
 
 Storage CorrectedSource::storage() const {
-  constexpr Index kThreads = 16;
   Storage storage = stored_;
   storage.type = SampleType::float32;
   // Threads that wait for their turn at the file still share the corrections.
-  storage.parallel = !stored_.decoded_chunk;
+  storage.parallel = stored_.parallel || !stored_.decoded_chunk;
   if (storage.decoded_chunk)
     (*storage.decoded_chunk)[1] = ceil_div((*storage.decoded_chunk)[1], correction_.bin_rows);
   const Index band = std::min(rows_to_read({0, block()[1]}).size() + kRepairRows + 1, unbinned_[1]) * unbinned_[2];
   storage.host_bytes +=
-      (storage.parallel ? kThreads : 1) * band * (block()[0] * size_of(stored_.type) + 2 * kFloatBytes);
+      (storage.parallel ? kTransferThreads : 1) * band * (block()[0] * size_of(stored_.type) + 2 * kFloatBytes);
   for (const auto* image : {&correction_.normalization.dark_image, &correction_.normalization.gain_image,
                             &correction_.flat_change, &correction_.rings}) {
     storage.host_bytes += std::ssize(*image) * kFloatBytes;
@@ -177,7 +176,7 @@ void CorrectedSource::for_each_view(const std::vector<Index>& views, Range colum
       groups.push_back({i, i});
     groups.back().end = i + 1;
   }
-  const Index threads = depth > 1 ? 1 : std::min<Index>(host_device().processors, 16);
+  const Index threads = depth > 1 ? 1 : std::min<Index>(host_device().processors, kTransferThreads);
   ThreadPool pool(threads - 1);
   for (const Range round : cut({0, std::ssize(groups)}, 4 * threads)) {
     if (may_go_on && !may_go_on(0)) throw Cancelled("stopped while reading");

@@ -44,8 +44,7 @@ void Runner::start_engine() {
     });
   }
   // More threads than this copy no faster.
-  constexpr Index kMaxTransferThreads = 16;
-  engine_.emplace(job_, plan(), std::move(factories), std::min(host_.processors, kMaxTransferThreads));
+  engine_.emplace(job_, plan(), std::move(factories), std::min(host_.processors, kTransferThreads));
 }
 
 void Runner::prepare(const Storage& source, const Storage& sink) {

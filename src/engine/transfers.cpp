@@ -8,6 +8,15 @@
 namespace ctrecon {
 namespace {
 
+/// Cut only between chunks, so that none is decoded twice.
+std::vector<Box> whole_chunks(const Box& box, Index depth, Index threads) {
+  const Index step = round_up(ceil_div(box.z.size(), threads), depth);
+  std::vector<Box> pieces;
+  for (const Range z : cut({box.z.begin / depth * depth, box.z.end}, step))
+    pieces.push_back(intersection(box, {box.x, box.y, z}));
+  return pieces;
+}
+
 /// Moves a box in contiguous pieces, and returns the seconds that it took.
 double transfer(const Box& box, const Storage& storage, ThreadPool& pool,
                 const std::function<void(const Box&)>& move) {
@@ -16,7 +25,9 @@ double transfer(const Box& box, const Storage& storage, ThreadPool& pool,
   const Index threads =
       storage.parallel ? std::clamp<Index>(box.count() * size_of(storage.type) / kLeastPieceBytes, 1, pool.size())
                        : 1;
-  const std::vector<Box> pieces = contiguous_pieces(box, ceil_div(box.count(), threads));
+  const std::vector<Box> pieces = storage.decoded_chunk && threads > 1
+                                      ? whole_chunks(box, (*storage.decoded_chunk)[0], threads)
+                                      : contiguous_pieces(box, ceil_div(box.count(), threads));
   pool.for_each(std::ssize(pieces), [&](Index i) { move(pieces[i]); });
   return stopwatch.seconds();
 }

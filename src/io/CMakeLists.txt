@@ -1,14 +1,38 @@
 find_package(HDF5 1.10.5 REQUIRED COMPONENTS C)
 find_package(PNG 1.6.29 REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(TIFF 4.5 REQUIRED)
+find_package(ZLIB REQUIRED)
 
 target_sources(ctrecon PRIVATE
+  convert.cpp
   describe.cpp
   file_jobs.cpp
-  frame_layout.cpp
-  frame_stack.cpp
-  hdf5.cpp
-  hdf5_reader.cpp
-  hdf5_writer.cpp
+  formats/data_exchange.cpp
+  formats/formats.cpp
+  formats/hdf5_scan.cpp
+  formats/hdf5_values.cpp
+  formats/image_scan.cpp
+  formats/nikon.cpp
+  formats/nxtomo.cpp
+  formats/phoenix.cpp
+  formats/skyscan.cpp
+  formats/vendor_file.cpp
+  formats/vendor_scan.cpp
+  frames.cpp
+  hdf5/frame_stack.cpp
+  hdf5/integrity.cpp
+  hdf5/library.cpp
+  hdf5/reader.cpp
+  hdf5/virtual_mappings.cpp
+  hdf5/writer.cpp
+  images/folder.cpp
+  images/image.cpp
+  images/image_names.cpp
+  images/image_stack.cpp
+  images/png_image.cpp
+  images/tiff_image.cpp
+  output_places.cpp
   pending_file.cpp
   posix_file.cpp
   prepared_scan.cpp
@@ -18,14 +42,28 @@ target_sources(ctrecon PRIVATE
   preview/sheet.cpp
   records.cpp
   scan.cpp
+  scan_angles.cpp
   scan_file.cpp
   scan_geometry.cpp
+  scan_values.cpp
   scan_writer.cpp
+  text/angle_list.cpp
+  text/geometry_file.cpp
+  text/ini.cpp
+  text/number_table.cpp
+  text/rtk_geometry.cpp
+  text/text_file.cpp
   unit_names.cpp
   version.cpp
-  volume.cpp
-  volume_file.cpp
-  volume_output.cpp)
+  volumes/hdf5_volume.cpp
+  volumes/nrrd_volume.cpp
+  volumes/pending_folder.cpp
+  volumes/tiff_header.cpp
+  volumes/tiff_volume.cpp
+  volumes/volume.cpp
+  volumes/volume_file.cpp
+  volumes/volume_output.cpp
+  volumes/voxel_sink.cpp)
 set_source_files_properties(version.cpp TARGET_DIRECTORY ctrecon
                             PROPERTIES COMPILE_DEFINITIONS CTRECON_VERSION="${PROJECT_VERSION}")
 
@@ -35,4 +73,4 @@ target_include_directories(ctrecon_hdf5 SYSTEM INTERFACE ${HDF5_INCLUDE_DIRS})
 target_compile_definitions(ctrecon_hdf5 INTERFACE ${HDF5_DEFINITIONS})
 target_link_libraries(ctrecon_hdf5 INTERFACE ${HDF5_C_LIBRARIES})
 
-target_link_libraries(ctrecon PRIVATE ctrecon_hdf5 PNG::PNG)
+target_link_libraries(ctrecon PRIVATE ctrecon_hdf5 PNG::PNG pugixml::pugixml TIFF::TIFF ZLIB::ZLIB)

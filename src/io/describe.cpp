@@ -2,10 +2,11 @@
 
 #include "ctrecon/errors.hpp"
 #include "ctrecon/scan.hpp"
+#include "io/formats/formats.hpp"
 #include "io/json.hpp"
 #include "io/scan_file.hpp"
 #include "io/scan_paths.hpp"
-#include "io/volume_file.hpp"
+#include "io/volumes/volume_file.hpp"
 
 namespace ctrecon {
 namespace {
@@ -47,39 +48,64 @@ void add_grid(Description& description, const char* key, const Grid& grid) {
   description.line("center", fmt::format("{:.6g}, {:.6g}, {:.6g} mm", center.x(), center.y(), center.z()));
 }
 
-Description describe_scan(const hdf5::Reader& file, const ScanOptions& options) {
-  const ScanFile scan(file, options);
-  const FrameLayout& layout = scan.frames->layout();
-  const std::string type = scan.frames->dataset().type_text();
-  Description description{{{"kind", "scan"}, {"shape", layout.shape}, {"type", type}, {"storage", layout.text()}},
-                          fmt::format("Scan file {}\n", file.path().string())};
-  description.line(
-      "frames", fmt::format("{} views x {} rows x {} columns", layout.shape[0], layout.shape[1], layout.shape[2]));
-  description.line("stored as", fmt::format("{}, {}", type, layout.text()));
-  for (const Setting& setting : scan.findings.settings) {
+void add_settings(Description& description, const std::vector<Setting>& settings, const std::string& file) {
+  for (const Setting& setting : settings) {
     Json& entry = description.json["settings"][setting.name];
     entry = {{"value", json_value(setting)}, {"origin", name_of(setting.origin)}};
     if (!setting.units.empty()) entry["units"] = setting.units;
-    description.line(setting.name, fmt::format("{:<23} ({})", value_text(setting), name_of(setting.origin)));
+    if (!setting.source.empty()) description.json["sources"][setting.name] = setting.source;
+    std::string_view source = setting.source;
+    if (const std::string in_file = " in " + file; source.ends_with(in_file)) source.remove_suffix(in_file.size());
+    description.line(setting.name, fmt::format("{:<23} ({}){}{}", value_text(setting), name_of(setting.origin),
+                                               source.empty() ? "" : "  ", source));
   }
+}
 
-  std::vector<std::string> problems = scan.findings.problems;
-  const auto noting_problems = [&](const auto& step) {
-    try {
-      step();
-    } catch (const InputError& error) {
-      problems.emplace_back(error.what());
-    }
-  };
-  noting_problems([&] { scan.check_images(); });
-  noting_problems([&] {
-    if (!scan.geometry) return;
-    const Grid grid = field_of_view(*scan.geometry);
+void add_list(Description& description, const char* key, const char* title, const std::vector<std::string>& lines) {
+  description.json[key] = lines;
+  if (!lines.empty()) description.text += fmt::format("{}\n  {}\n", title, fmt::join(lines, "\n  "));
+}
+
+Description describe_scan(const std::filesystem::path& path, const ScanOptions& options) {
+  const StoredScan stored = read_stored_scan(path, options);
+  const ScanFile scan(stored, options);
+  const Frames::Info& frames = scan.views->info();
+  Description description{{{"kind", "scan"},
+                           {"format", stored.format},
+                           {"frames", frames.label},
+                           {"shape", frames.shape},
+                           {"type", frames.type},
+                           {"storage", frames.storage}},
+                          fmt::format("Scan file {}\n", path.string())};
+  description.line("format", stored.format);
+  description.line(
+      "frames", fmt::format("{} views x {} rows x {} columns", frames.shape[0], frames.shape[1], frames.shape[2]));
+  description.line("stored in", frames.label);
+  description.line("stored as", fmt::format("{}, {}", frames.type, frames.storage));
+  add_settings(description, scan.findings.settings, (stored.files.empty() ? path : stored.files.front()).string());
+
+  ScanFindings findings = scan.findings;
+  if (stored.is_from_vendor && scan.placed.orbit && !options.center_column) {
+    findings.warnings.emplace_back(
+        "the signs of the center column, the roll and the rotation are unconfirmed, so a job calibrates them "
+        "first");
+  }
+  findings.noting_problems([&] {
+    scan.check_images();
+    if (scan.findings.problems.empty())
+      scan.check_pixels([&](std::string_view doubt) {
+        constexpr std::string_view kPrefix = "warning: ";
+        findings.warnings.emplace_back(doubt.substr(doubt.starts_with(kPrefix) ? kPrefix.size() : 0));
+      });
+  });
+  findings.noting_problems([&] {
+    if (!scan.placed.geometry) return;
+    const Grid grid = field_of_view(*scan.placed.geometry);
     description.text += "Default volume\n";
     add_grid(description, "default_volume", grid);
   });
-  description.json["problems"] = problems;
-  if (!problems.empty()) description.text += fmt::format("Problems\n  {}\n", fmt::join(problems, "\n  "));
+  add_list(description, "warnings", "Warnings", findings.warnings);
+  add_list(description, "problems", "Problems", findings.problems);
   return description;
 }
 
@@ -105,30 +131,35 @@ void add_record(Description& description, const Json& record) {
 
 Description describe_volume(const hdf5::Reader& file) {
   const Grid grid = read_grid(file);
-  const hdf5::Dataset data = file.open(kVolumeData);
+  const hdf5::Dataset data = file.open(volume_paths::kData);
   const std::string units = data.text_attribute("units").value_or("1/mm");
   Description description{
       {{"kind", "volume"}, {"shape", grid.shape()}, {"type", data.type_text()}, {"units", units}},
       fmt::format("Volume file {}\n", file.path().string())};
   add_grid(description, "volume", grid);
   description.line("values", fmt::format("{}, in {}", data.type_text(), units));
-  if (file.has(kVolumeSettings)) {
-    const Json record = Json::parse(file.open(kVolumeSettings).text(), nullptr, /*allow_exceptions=*/false);
+  if (const std::optional<VoxelWindow> window = read_window(data)) {
+    description.json["window"] = {window->low, window->high};
+    description.line("window", fmt::format("0 to 65535 stand for {:.6g} to {:.6g}", window->low, window->high));
+  }
+  if (file.has(volume_paths::kSettings)) {
+    const Json record = Json::parse(file.open(volume_paths::kSettings).text(), nullptr, /*allow_exceptions=*/false);
     if (record.is_object()) add_record(description, record);
   }
   return description;
 }
 
+bool is_volume_file(const Location& location) {
+  if (!location.inside.empty() || !is_for_hdf5(location)) return false;
+  const hdf5::Reader file(location.file);
+  return !file.has(scan_paths::kFrames) && file.has(volume_paths::kData);
+}
+
 }  // namespace
 
 std::string describe_file(const std::filesystem::path& path, const ScanOptions& options, Format format) {
-  const hdf5::Reader file(path);
-  const bool is_scan = file.has(scan_paths::kFrames);
-  if (!is_scan && !file.has(kVolumeData)) {
-    throw InputError(fmt::format("{} is neither a scan file nor a volume file: it has no {} and no {}",
-                                 path.string(), scan_paths::kFrames, kVolumeData));
-  }
-  const Description description = is_scan ? describe_scan(file, options) : describe_volume(file);
+  const Description description =
+      is_volume_file(Location(path)) ? describe_volume(hdf5::Reader(path)) : describe_scan(path, options);
   return format == Format::json ? json_text(description.json) + "\n" : description.text;
 }
 

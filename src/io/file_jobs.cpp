@@ -5,10 +5,11 @@
 #include "devices/host.hpp"
 #include "fdk/scan_reconstruction.hpp"
 #include "geometry/coverage.hpp"
+#include "io/raw_array_sink.hpp"
 #include "io/records.hpp"
 #include "io/scan_contents.hpp"
 #include "io/scan_writer.hpp"
-#include "io/volume_output.hpp"
+#include "io/volumes/volume_output.hpp"
 #include "projectors/operator.hpp"
 #include "solvers/problem.hpp"
 
@@ -16,12 +17,12 @@ namespace ctrecon {
 namespace {
 
 /// Runs the job and commits its file. The stopwatch has run since the setup began.
-template <class Run, class File>
-RunReport run_and_commit(const Stopwatch& stopwatch, File& file, Run run) {
+template <class Run, class Commit>
+RunReport run_and_commit(const Stopwatch& stopwatch, Run run, Commit commit) {
   const double setup_seconds = stopwatch.seconds();
   RunReport report = run();
   report.setup_seconds += setup_seconds;
-  report.sync_seconds = file.commit();
+  report.sync_seconds = commit();
   report.seconds = stopwatch.seconds();
   return report;
 }
@@ -42,10 +43,11 @@ RunReport fdk_to_file(const Scan& scan, const Grid& grid, const Output& output, 
                       const std::filesystem::path& preview) {
   const Stopwatch stopwatch;
   const ScanContents& contents = ScanContents::of(scan);
-  VolumeOutput volume(grid, output, preview, contents.files);
+  VolumeOutput volume(grid, output, preview, contents.files, options.on_notice);
   ScanReconstruction reconstruction(scan, grid, options);
   Sink& sink = volume.begin(fdk_record(contents.settings_json, grid, options));
-  return run_and_commit(stopwatch, volume, [&] { return reconstruction.run(sink); });
+  return run_and_commit(
+      stopwatch, [&] { return reconstruction.run(sink); }, [&] { return volume.commit(options.on_progress); });
 }
 
 RunReport project_to_file(const std::filesystem::path& volume, const Scan& like, const Output& output,
@@ -58,18 +60,20 @@ RunReport project_to_file(const std::filesystem::path& volume, const Scan& like,
   PendingFile file(output, inputs);
   Operator forward(Operation::forward, reader.grid(), contents.geometry, options.projector);
   RawArraySink sink(file.file(),
-                    lay_out_scan(file, contents.geometry, contents.orbit, 0,
+                    lay_out_scan(file, contents.geometry, contents.orbit, {},
                                  project_record(volume, reader.grid(), contents.settings_json, options.projector))
                         .frames);
-  const CorrectedSource voxels(reader.voxels(), reader.grid().shape(), {.repairs = false});
-  return run_and_commit(stopwatch, file, [&] { return forward.runner().run(voxels, sink, options.on_progress); });
+  const CorrectedSource voxels(reader, reader.grid().shape(), {.repairs = false});
+  return run_and_commit(
+      stopwatch, [&] { return forward.runner().run(voxels, sink, options.on_progress); },
+      [&] { return file.commit(); });
 }
 
 RunReport backproject_to_file(const Scan& scan, const Grid& grid, const Output& output,
                               const BackprojectOptions& options) {
   const Stopwatch stopwatch;
   const ScanContents& contents = ScanContents::of(scan);
-  VolumeOutput volume(grid, output, options.preview, contents.files);
+  VolumeOutput volume(grid, output, options.preview, contents.files, options.projector.on_notice);
   Operator backward(options.unmatched ? Operation::unmatched : Operation::adjoint, grid, contents.geometry,
                     options.projector);
   const PreparedScan pixels(scan, PreparedScan::For::linear_map,
@@ -77,7 +81,8 @@ RunReport backproject_to_file(const Scan& scan, const Grid& grid, const Output& 
   // Line integrals have no unit, and the weights are lengths.
   Sink& sink = volume.begin(backproject_record(contents.settings_json, grid, options), "mm");
   RunReport report = run_and_commit(
-      stopwatch, volume, [&] { return backward.runner().run(pixels.source(), sink, options.on_progress); });
+      stopwatch, [&] { return backward.runner().run(pixels.source(), sink, options.on_progress); },
+      [&] { return volume.commit(options.on_progress); });
   pixels.notify_of_repairs();
   return report;
 }
@@ -93,7 +98,7 @@ std::vector<double> iterate_to_file(const Scan& scan, const Grid& grid, const Ou
   const ProgressCallback& on_progress = settled.solver.on_progress;
   const ProgressCallback may_go_on = [&](double /*fraction*/) { return !on_progress || on_progress(0); };
 
-  VolumeOutput volume(grid, output, settled.preview, contents.files);
+  VolumeOutput volume(grid, output, settled.preview, contents.files, devices.on_notice);
   Projector A(grid, geometry, devices);
   A.place_for(solvers::values_needed(settled.solver.method, A));  // refuses at once what cannot fit
   check_host_holds(grid.size().prod() + whole(geometry.shape()).count(), "the scan and the volume");
@@ -121,7 +126,7 @@ std::vector<double> iterate_to_file(const Scan& scan, const Grid& grid, const Ou
   std::vector<double> residuals = solve(A, b, x, settled.solver);
   clear_outside(mask, x);
   volume.write(x, iterate_record(contents.settings_json, grid, settled, residuals));
-  volume.commit();
+  volume.commit(on_progress);
   return residuals;
 }
 

@@ -4,18 +4,12 @@
 #include <vector>
 
 #include "ctrecon/output.hpp"
-#include "io/posix_file.hpp"
+#include "io/output_places.hpp"
 
 namespace ctrecon {
 
-/// Where an output lives until it is complete.
-std::filesystem::path partial_path(const std::filesystem::path& output);
-
-/// Both names lead to one file, or will once it exists.
-bool same_file(const std::filesystem::path& a, const std::filesystem::path& b);
-
 /// An output in the making: an empty file at partial_path(), which is removed again unless it is committed.
-/// A lock keeps other writers out. The kernel drops it with the process, so a dead writer blocks nobody.
+/// A lock keeps other writers out.
 class PendingFile {
  public:
   /// Throws InputError if the output cannot be written, or would replace one of `inputs` or an unwanted file.
@@ -27,8 +21,8 @@ class PendingFile {
 
   /// Throws InputError if a file of this size cannot be had. Call it while the file is still empty.
   void check_space(Index bytes) const;
-  /// Claims the disk blocks of the file's present size, where the file system can. Throws InputError.
-  void claim_space() const;
+  /// Gives it that size, and its disk blocks where the file system can. Throws InputError.
+  void claim_space(Index bytes) const;
   /// Gives the file its name. Returns the seconds spent waiting for the disk.
   double commit();
 

@@ -1,5 +1,6 @@
 #include "io/posix_file.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -35,6 +36,12 @@ void for_each_run(const RawArray& array, const Box& box, Transfer transfer) {
 }  // namespace
 
 std::string system_message(int code) { return std::generic_category().message(code); }
+
+void throw_cannot_write(const std::filesystem::path& name, int code) {
+  const bool full = code == ENOSPC || code == EDQUOT;
+  throw Error(fmt::format("cannot write {}: {}{}", name.string(), system_message(code),
+                          full ? "; the disk is full, so free some space or write to another one" : ""));
+}
 
 PosixFile::PosixFile(PosixFile&& other) noexcept
     : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
@@ -72,11 +79,42 @@ void PosixFile::write(Index offset, Index bytes, const void* from) const {
     if (count > 0) {
       done += count;
     } else if (const int code = count == 0 ? ENOSPC : errno; code != EINTR) {
-      const bool full = code == ENOSPC || code == EDQUOT;
-      throw Error(fmt::format("cannot write {}: {}{}", name_.string(), system_message(code),
-                              full ? "; the disk is full, so free some space or write to another one" : ""));
+      throw_cannot_write(name_, code);
     }
   }
+}
+
+void PosixFile::resize(Index bytes) const {
+  if (::ftruncate(descriptor_, bytes) != 0) throw_cannot_write(name_, errno);
+}
+
+void PosixFile::reserve(Index offset, Index bytes) const {
+  if (::fallocate(descriptor_, FALLOC_FL_KEEP_SIZE, offset, bytes) != 0 && (errno == ENOSPC || errno == EDQUOT))
+    throw_cannot_write(name_, errno);
+}
+
+void PosixFile::sync() const {
+  if (::fsync(descriptor_) != 0 && errno != EINVAL) throw_cannot_write(name_, errno);
+}
+
+void PosixFile::check_written() const {
+  // A lock stays with the first descriptor.
+  if (const int copy = ::dup(descriptor_); copy >= 0 && ::close(copy) != 0) throw_cannot_write(name_, errno);
+}
+
+PosixFile open_input(const std::filesystem::path& path) {
+  // Without O_NONBLOCK, opening a pipe would wait for its writer.
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (const int code = errno; descriptor < 0) {
+    throw InputError(
+        fmt::format("cannot open {}: {}; check its name and permissions", path.string(), system_message(code)));
+  }
+  PosixFile file(descriptor, path);
+  if (struct stat status{}; ::fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
+    throw InputError(fmt::format("{} is a directory, a pipe or a device; name an ordinary file", path.string()));
+  }
+  ::fcntl(descriptor, F_SETFL, 0);
+  return file;
 }
 
 void RawArray::read(const PosixFile& file, const Box& box, void* to) const {

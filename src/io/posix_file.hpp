@@ -10,6 +10,12 @@ namespace ctrecon {
 /// The system's words for an errno value.
 std::string system_message(int code);
 
+/// A write of part of a page makes the kernel read or clear the rest.
+inline constexpr Index kPageBytes = 4096;
+
+/// Throws Error.
+[[noreturn]] void throw_cannot_write(const std::filesystem::path& name, int code);
+
 /// Owns a file descriptor. Any thread may read or write at any time.
 class PosixFile {
  public:
@@ -24,11 +30,21 @@ class PosixFile {
   /// Throws InputError unless all the bytes are there.
   void read(Index offset, Index bytes, void* to) const;
   void write(Index offset, Index bytes, const void* from) const;
+  void resize(Index bytes) const;
+  /// Claims disk blocks, where the file system can, and leaves the size as it is.
+  void reserve(Index offset, Index bytes) const;
+  /// Waits until it is on the disk.
+  void sync() const;
+  /// A network file system reports a failed write only when a descriptor is closed.
+  void check_written() const;
 
  private:
   int descriptor_;
   std::filesystem::path name_;
 };
+
+/// Throws InputError unless it is an ordinary file that can be read.
+PosixFile open_input(const std::filesystem::path& path);
 
 /// A dense array that lies in a file, x fastest.
 struct RawArray {

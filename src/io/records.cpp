@@ -2,7 +2,9 @@
 
 #include <cstdlib>
 
+#include "ctrecon/version.hpp"
 #include "io/json.hpp"
+#include "io/records_text.hpp"
 #include "solvers/problem.hpp"
 
 namespace ctrecon {
@@ -48,6 +50,34 @@ std::string scan_record(const std::filesystem::path& path, const Shape& shape,
   Json record = {{"file", std::filesystem::absolute(path, ignored).string()}, {"shape", shape}};
   for (const Setting& setting : settings) record[setting.name] = json_value(setting);
   return json_text(record);
+}
+
+std::string in_one_ascii_line(const std::string& json) {
+  return Json::parse(json).dump(-1, ' ', /*ensure_ascii=*/true);
+}
+
+std::string stack_record(const VolumeHeader& header) {
+  Json record = {{"program", "ctrecon"},
+                 {"program_version", version()},
+                 {"format_version", 1},
+                 {"shape", header.shape},
+                 {"voxel_size", header.voxel_size},
+                 {"origin", header.origin},
+                 {"type", name_of(header.type())},
+                 {"units", header.units}};
+  if (header.window) record["window"] = {header.window->low, header.window->high};
+  record["settings"] = Json::parse(header.settings_json);
+  return json_text(record) + "\n";
+}
+
+bool is_stack_record(const std::string& json) {
+  const Json record = Json::parse(json, nullptr, /*allow_exceptions=*/false);
+  return record.is_object() && record.contains("program") && record["program"] == "ctrecon" &&
+         record.contains("shape");
+}
+
+std::string convert_record(const std::string& scan) {
+  return json_text({{"method", "convert"}, {"scan", Json::parse(scan)}});
 }
 
 std::string fdk_record(const std::string& scan, const Grid& grid, const FdkOptions& options) {

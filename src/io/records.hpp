@@ -15,6 +15,7 @@ std::string scan_record(const std::filesystem::path& path, const Shape& shape,
                         const std::vector<Setting>& settings);
 
 /// The JSON object in which a volume file says how it was made. `scan` is a scan_record.
+std::string convert_record(const std::string& scan);
 std::string fdk_record(const std::string& scan, const Grid& grid, const FdkOptions& options);
 std::string backproject_record(const std::string& scan, const Grid& grid, const BackprojectOptions& options);
 std::string project_record(const std::filesystem::path& volume, const Grid& grid, const std::string& like,

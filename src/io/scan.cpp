@@ -2,13 +2,72 @@
 
 #include <fmt/format.h>
 
-#include "ctrecon/errors.hpp"
+#include "base/notice.hpp"
+#include "ctrecon/calibration.hpp"
 #include "devices/array_streams.hpp"
+#include "io/formats/formats.hpp"
 #include "io/prepared_scan.hpp"
 #include "io/records.hpp"
 #include "io/scan_file.hpp"
 
 namespace ctrecon {
+namespace {
+
+Scan make_scan(const std::filesystem::path& path, const StoredScan& stored, const ScanOptions& options,
+               const NoticeCallback& on_notice) {
+  const auto scan = std::make_shared<const ScanFile>(stored, options);
+  const ScanFindings& findings = scan->findings;
+  if (findings.problems.size() == 1) throw InputError(findings.problems.front());
+  if (!findings.problems.empty()) {
+    throw InputError(fmt::format("the scan has {} problems:\n  {}", findings.problems.size(),
+                                 fmt::join(findings.problems, "\n  ")));
+  }
+  for (const std::string& notice : findings.notices) notify(on_notice, notice);
+  for (const std::string& warning : findings.warnings) notify(on_notice, "warning: " + warning);
+  const bool from_vendor = stored.is_from_vendor && scan->placed.orbit;
+  return ScanContents::wrap({
+      .geometry = *scan->placed.geometry,
+      .orbit = scan->placed.orbit,
+      .raw = scan->raw,
+      .check_images =
+          [scan](const NoticeCallback& on_doubt) {
+            scan->check_images();
+            scan->check_pixels(on_doubt);
+          },
+      .files = scan->files(),
+      .settings_json = scan_record(path, scan->views->shape(), findings.settings),
+      .axis_is_unconfirmed = from_vendor && !options.center_column,
+      .direction_is_unconfirmed = from_vendor && !options.reverse_angles && !options.arc && !options.angle_step,
+  });
+}
+
+/// None if it was not asked for, and the scanner's own values are the safer choice.
+std::optional<Calibration> find_axis(const Scan& scan, const ScanOptions& options) {
+  const bool was_asked_for = options.find_axis.has_value();
+  const auto keep_the_files = [&](const std::string& reason) {
+    notify(options.on_notice, fmt::format("warning: {}; the file's own center column, roll and direction are used, "
+                                          "which are unconfirmed, so look at 'ctrecon calibrate --sweep FILE.png'",
+                                          reason));
+    return std::nullopt;
+  };
+  // The job itself gives the notices about the scan.
+  const NoticeCallback quiet = [](std::string_view /*notice*/) {};
+  ScanContents::of(scan).check_images(quiet);
+  Calibration found;
+  try {
+    found = calibrate(scan, {options.roll.has_value(), quiet, options.on_progress});
+  } catch (const InputError& error) {
+    if (was_asked_for) throw;
+    return keep_the_files(fmt::format("the axis was not found ({})", error.what()));
+  }
+  if (!was_asked_for && found.confidence == Confidence::low)
+    return keep_the_files(fmt::format("the images suggest {}, but with low confidence", as_flags(found)));
+  notify(options.on_notice, "using " + as_flags(found));
+  for (const std::string& remark : found.remarks) notify(options.on_notice, remark);
+  return found;
+}
+
+}  // namespace
 
 Scan::Scan(const Geometry& geometry, ConstArrayView line_integrals)
     : Scan(ScanContents::wrap({.geometry = geometry,
@@ -24,24 +83,24 @@ Array read_line_integrals(const Scan& scan, const NoticeCallback& on_notice, con
 }
 
 Scan open_scan(const std::filesystem::path& path, const ScanOptions& options) {
-  const auto scan = std::make_shared<const ScanFile>(hdf5::Reader(path), options);
-  const std::vector<std::string>& problems = scan->findings.problems;
-  if (problems.size() == 1) throw InputError(problems.front());
-  if (!problems.empty()) {
-    throw InputError(fmt::format("the scan has {} problems:\n  {}", problems.size(), fmt::join(problems, "\n  ")));
+  const StoredScan stored = read_stored_scan(path, options);
+  Scan scan = make_scan(path, stored, options, options.on_notice);
+  const ScanContents& contents = ScanContents::of(scan);
+  if (!options.find_axis.value_or(contents.axis_is_unconfirmed)) {
+    if (!options.find_axis && contents.direction_is_unconfirmed) {
+      notify(options.on_notice,
+             "with --center-column given, the file's direction of rotation is not checked; 'ctrecon calibrate' "
+             "does that");
+    }
+    return scan;
   }
-  return ScanContents::wrap({
-      .geometry = *scan->geometry,
-      .orbit = scan->findings.orbit,
-      .raw = scan->raw,
-      .check_images =
-          [scan](const NoticeCallback& on_notice) {
-            scan->check_images();
-            scan->check_last_frame(on_notice);
-          },
-      .files = scan->files(),
-      .settings_json = scan_record(path, scan->frames->layout().shape, scan->findings.settings),
-  });
+  const std::optional<Calibration> found = find_axis(scan, options);
+  if (!found) return scan;
+  ScanOptions calibrated = options;
+  calibrated.center_column = found->center_column;
+  calibrated.roll = found->roll;
+  calibrated.reverse_angles = options.reverse_angles || found->reverses_angles;
+  return make_scan(path, stored, calibrated, [](std::string_view /*notice*/) {});
 }
 
 }  // namespace ctrecon

@@ -24,6 +24,9 @@ struct ScanContents {
   std::vector<std::filesystem::path> files{};
   /// Every resolved setting of the scan, as a JSON object.
   std::string settings_json = "{}";
+  /// Each comes from a scanner's own file, whose signs nobody has confirmed.
+  bool axis_is_unconfirmed = false;
+  bool direction_is_unconfirmed = false;
 
   const CircularOrbit& orbit_to_calibrate() const {
     if (!orbit) throw InputError("this scan is given as vectors, which have no center column or roll to find");

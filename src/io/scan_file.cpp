@@ -3,102 +3,52 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/notice.hpp"
-#include "corrections/flat_field.hpp"
-#include "ctrecon/errors.hpp"
-#include "io/scan_paths.hpp"
 
 namespace ctrecon {
 namespace {
 
-const char* name_of(Values values) {
-  if (values == Values::counts) return "counts";
-  return values == Values::transmission ? "transmission" : "line-integrals";
-}
-
-std::shared_ptr<const FrameStack> open_frames(const hdf5::Reader& file) {
-  if (!file.has(scan_paths::kFrames)) {
-    throw InputError(fmt::format("{} is not a scan file: it has no {}, the frames as [view, row, column]",
-                                 file.path().string(), scan_paths::kFrames));
-  }
-  auto frames = std::make_shared<FrameStack>(file, scan_paths::kFrames);
-  if (const hdf5::Dataset& dataset = frames->dataset(); dataset.extents().size() != 3) {
+SharedFrames views_of(const StoredScan& stored) {
+  if (!stored.views) return stored.frames;
+  if (stored.views->empty())
     throw InputError(
-        fmt::format("{} is {}, but must be [view, row, column]", dataset.label(), dataset.extents_text()));
-  }
-  return frames;
+        fmt::format("the image keys mark no frame of {} as a view; name the scan itself", stored.frames->label()));
+  return picked(stored.frames, *stored.views);
 }
 
-/// Acquisition programs leave an empty dataset where no flats or darks were taken.
-bool has_images(const hdf5::Reader& file, const char* name) {
-  if (!file.has(name)) return false;
-  const std::vector<Index> extents = file.open(name).extents();
-  return extents.empty() || extents.front() > 0;
-}
-
-Values choose_values(const hdf5::Reader& file, const FrameStack& frames, const ScanOptions& options) {
-  const Corrections& corrections = options.corrections;
-  if (options.open_beam && (corrections.find_open_beam || corrections.open_beam_region)) {
-    throw InputError(
-        "the open beam is both given in counts and to be measured; leave out --open-beam COUNTS or "
-        "--open-beam-region");
+/// Takes the selected views but the dropped ones out of the frames and the geometry, and then selects all.
+void drop_views(const std::vector<Index>& dropped, ScanFile& scan) {
+  const Selection& selection = scan.raw.selection;
+  std::vector<bool> is_dropped(selection.oriented[0]);
+  for (const Index view : dropped) {
+    if (view < 0 || view >= selection.oriented[0])
+      throw InputError(
+          fmt::format("--drop-views names {}, but the views are 0 to {}", view, selection.oriented[0] - 1));
+    is_dropped[view] = true;
   }
-  if (options.values && *options.values != Values::counts) {
-    if (!options.open_beam && !corrections.find_open_beam) return *options.values;
-    throw InputError(
-        fmt::format("--open-beam is for counts; leave out either it or --values {}", name_of(*options.values)));
+  std::vector<Index> kept;
+  for (Index i = 0; i < selection.kept_shape()[0]; ++i) {
+    if (!is_dropped[selection.stored_view(i)]) kept.push_back(selection.stored_view(i));
   }
-  if (corrections.find_open_beam || corrections.open_beam_region) return Values::counts;
-  if (options.open_beam) {
-    if (*options.open_beam > 0 && std::isnormal(static_cast<float>(*options.open_beam))) return Values::counts;
-    throw InputError(fmt::format("--open-beam is {}, but must be a positive count", *options.open_beam));
-  }
-  if (has_images(file, scan_paths::kFlats)) return Values::counts;
-  if (!options.values && !frames.layout().is_integer) return Values::line_integrals;
-  throw InputError(fmt::format(
-      "{} holds {}, but there are no flats in {}; give the counts of a pixel with nothing in the beam with "
-      "--open-beam COUNTS or --open-beam auto, or say what else the frames are with --values",
-      frames.dataset().label(), options.values ? "counts" : "integers", scan_paths::kFlats));
-}
-
-void read_normalization(const hdf5::Reader& file, const ScanOptions& options, ScanFile& scan) {
-  std::vector<Setting>& settings = scan.findings.settings;
-  settings.push_back({"values"});
-  scan.raw.values = choose_values(file, *scan.frames, options);
-  settings.back() = {"values", options.values || options.open_beam ? Origin::flag : Origin::file,
-                     name_of(scan.raw.values)};
-  if (scan.raw.values != Values::counts) return;
-
-  const auto open_images = [&](const char* setting, const char* name, Stack& stack) {
-    auto images = std::make_shared<FrameStack>(file, name);
-    stack = {images, images->layout().shape[0]};
-    settings.push_back({setting, Origin::file, static_cast<double>(images->layout().shape[0])});
-    return images;
+  if (kept.empty()) throw InputError("--drop-views leaves no view; name fewer");
+  const auto of_kept = [&]<class Item>(const std::vector<Item>& all) {
+    std::vector<Item> items(kept.size());
+    std::ranges::transform(kept, items.begin(), [&](Index view) { return all[view]; });
+    return items;
   };
-  if (options.open_beam) {
-    settings.push_back({"open_beam", Origin::flag, *options.open_beam, "counts"});
-  } else if (options.corrections.find_open_beam) {
-    settings.push_back({"open_beam", Origin::flag, "auto"});
-  } else if (has_images(file, scan_paths::kFlats)) {
-    scan.flats = open_images("flat_frames", scan_paths::kFlats, scan.raw.flats);
-  }
-  if (has_images(file, scan_paths::kDarks))
-    scan.darks = open_images("dark_frames", scan_paths::kDarks, scan.raw.darks);
+  auto& [geometry, orbit] = scan.placed;
+  if (orbit) orbit->angles = of_kept(orbit->angles);
+  if (geometry)
+    geometry = Geometry(geometry->rows(), geometry->columns(), of_kept(geometry->views()), geometry->beam());
+  scan.views = picked(scan.views, kept);
+  Framing framing = selection.framing;
+  framing.views = {};
+  framing.view_step = 1;
+  scan.raw.selection = {framing, scan.views->shape()};
 }
 
-bool is_blank(const FrameStack& frames, Index view) {
-  const Shape& shape = frames.layout().shape;
-  return with_sample_type(frames.layout().type, [&](auto zero) {
-    return std::ranges::all_of(blocks_to_read(frames, {{0, shape[2]}, {0, shape[1]}, {view, view + 1}}),
-                               [&](const Box& block) {
-                                 std::vector<decltype(zero)> samples(block.count());
-                                 frames.read(block, samples.data());
-                                 return std::ranges::all_of(samples, [](auto sample) { return sample == 0; });
-                               });
-  });
-}
+Stack stack_of(const SharedFrames& images) { return {images, images ? images->shape()[0] : 0}; }
 
 /// The options that are not at their defaults.
 void record_steps(const ScanOptions& options, const Selection& selection, std::vector<Setting>& settings) {
@@ -122,6 +72,11 @@ void record_steps(const ScanOptions& options, const Selection& selection, std::v
   record(selection.kept_shape()[0] != all.z.end, "views",
          fmt::format("{}:{}", text(selection.kept.z), framing.view_step));
 
+  record(!options.dropped_views.empty(), "drop_views", fmt::format("{}", fmt::join(options.dropped_views, ",")));
+  record(options.sinograms, "sinograms");
+  record(options.sub_scan.has_value(), "sub_scan", static_cast<double>(options.sub_scan.value_or(0)));
+  record(!options.image_keys.empty(), "image_keys", options.image_keys.string());
+
   const Corrections& corrections = options.corrections;
   const PixelRegion region = corrections.open_beam_region.value_or(PixelRegion{});
   record(corrections.interpolate_flats, "interpolate_flats");
@@ -136,55 +91,62 @@ void record_steps(const ScanOptions& options, const Selection& selection, std::v
 
 }  // namespace
 
-ScanFile::ScanFile(const hdf5::Reader& file, const ScanOptions& options)
-    : path(file.path()),
-      frames(open_frames(file)),
-      raw{.frames = frames,
-          .selection = {options.framing, frames->layout().shape},
-          .open_beam = options.open_beam,
-          .corrections = options.corrections} {
-  geometry = read_geometry(file, raw.selection.oriented, options, findings);
-  if (geometry && findings.orbit) findings.orbit = raw.selection.of(*findings.orbit);
-  if (geometry) geometry = findings.orbit ? Geometry(*findings.orbit) : raw.selection.of(*geometry);
-  try {
-    read_normalization(file, options, *this);
+ScanFile::ScanFile(const StoredScan& stored, const ScanOptions& options)
+    : findings{.warnings = stored.warnings, .files = stored.files},
+      views(views_of(stored)),
+      raw{.frames = {}, .selection = {options.framing, views->shape()}, .corrections = options.corrections} {
+  placed = read_geometry(stored, raw.selection.oriented, options, findings);
+  findings.noting_problems([&] {
+    values = read_values(stored, options, findings);
+    raw.values = values.values;
+    raw.open_beam = values.open_beam;
+    raw.flats = stack_of(values.flats);
+    raw.darks = stack_of(values.darks);
     raw.check();
-  } catch (const InputError& error) {
-    findings.problems.emplace_back(error.what());
-  }
+  });
   record_steps(options, raw.selection, findings.settings);
+  if (raw.values != Values::line_integrals) {
+    views =
+        refusing_blanks(views, "leave it out with --drop-views {0}, or if the scan was cut short, with --views");
+  }
+  if (!options.dropped_views.empty()) drop_views(options.dropped_views, *this);
+  raw.frames = views;
+  auto& [geometry, orbit] = placed;
+  if (orbit) orbit = raw.selection.of(*orbit);
+  if (geometry) geometry = orbit ? Geometry(*orbit) : raw.selection.of(*geometry);
 }
 
 std::vector<std::filesystem::path> ScanFile::files() const {
-  std::vector<std::filesystem::path> paths{path};
-  for (const FrameStack* stack : {frames.get(), flats.get(), darks.get()}) {
-    if (stack != nullptr) std::ranges::copy(stack->files(), std::back_inserter(paths));
+  std::vector<std::filesystem::path> paths = findings.files;
+  for (const SharedFrames& stack : {views, values.flats, values.darks}) {
+    if (stack) std::ranges::copy(stack->files(), std::back_inserter(paths));
   }
   return paths;
 }
 
 void ScanFile::check_images() const {
-  const Shape& shape = frames->layout().shape;
-  for (const FrameStack* stack : {frames.get(), flats.get(), darks.get()}) {
-    if (stack == nullptr) continue;
-    if (const Shape& own = stack->layout().shape; own[1] != shape[1] || own[2] != shape[2]) {
+  const Shape& shape = views->shape();
+  for (const SharedFrames& stack : {views, values.flats, values.darks}) {
+    if (!stack) continue;
+    if (const Shape& own = stack->shape(); own[1] != shape[1] || own[2] != shape[2]) {
       throw InputError(
           fmt::format("{} has images of {} rows x {} columns, but the frames have {} x {}; flats and "
                       "darks must be taken with the same binning and crop",
-                      stack->dataset().label(), own[1], own[2], shape[1], shape[2]));
+                      stack->label(), own[1], own[2], shape[1], shape[2]));
     }
     stack->check_complete();
   }
 }
 
-void ScanFile::check_last_frame(const NoticeCallback& on_notice) const {
-  const Selection& selection = raw.selection;
-  if (!is_blank(*frames, selection.stored_view(selection.kept_shape()[0] - 1))) return;
-  const std::string finding =
-      fmt::format("the last frame of {} is all zeros, as if it was never written; was the scan cut short?",
-                  frames->dataset().label());
-  if (raw.values != Values::line_integrals) throw InputError(finding + " --views can leave frames out");
-  if (!is_blank(*frames, 0)) notify(on_notice, finding);
+void ScanFile::check_pixels(const NoticeCallback& on_notice) const {
+  // A contiguous dataset does not record how far it was written; the rest reads as zeros, which counts refuse.
+  const Index last = raw.selection.stored_view(raw.selection.kept_shape()[0] - 1);
+  if (is_blank(*views, last) && !is_blank(*views, 0)) {
+    notify(on_notice,
+           fmt::format("the last frame of {} is all zeros, as if it was never written; was the scan cut short?",
+                       views->label()));
+  }
+  check_plausible(raw, values.is_assumed, views->label(), on_notice);
 }
 
 }  // namespace ctrecon

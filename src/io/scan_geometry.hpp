@@ -1,24 +1,19 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <vector>
 
-#include "ctrecon/scan.hpp"
-#include "io/hdf5_reader.hpp"
-#include "io/setting.hpp"
+#include "io/scan_findings.hpp"
+#include "io/stored_scan.hpp"
 
 namespace ctrecon {
 
-/// What was understood of a scan. Reading goes on past a problem, so that one message names them all.
-struct ScanFindings {
-  std::vector<Setting> settings;
-  std::vector<std::string> problems;   ///< each with its remedy
-  std::optional<CircularOrbit> orbit;  ///< unless vectors place the views
+struct ScanGeometry {
+  std::optional<Geometry> geometry{};    ///< none if a problem was found
+  std::optional<CircularOrbit> orbit{};  ///< also none if vectors place the views
 };
 
-/// The geometry that a scan file and the options give to frames of this shape. Empty if a problem was found.
-std::optional<Geometry> read_geometry(const hdf5::Reader& file, const Shape& shape, const ScanOptions& options,
-                                      ScanFindings& findings);
+/// What a scan and the options give to views of this shape.
+ScanGeometry read_geometry(const StoredScan& scan, const Shape& shape, const ScanOptions& options,
+                           ScanFindings& findings);
 
 }  // namespace ctrecon

@@ -9,6 +9,8 @@ inline constexpr const char* kDarks = "/exchange/data_dark";
 inline constexpr const char* kAngles = "/exchange/theta";
 inline constexpr const char* kBeam = "/geometry/beam";
 inline constexpr const char* kVectors = "/geometry/vectors";
+/// An attribute of the frames, which may say "line-integrals".
+inline constexpr const char* kValues = "values";
 inline constexpr long kNumbersAView = 12;
 /// Each scalar is named as its member of CircularOrbit.
 inline constexpr const char* kScalars = "/geometry/";

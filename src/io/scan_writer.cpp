@@ -1,7 +1,7 @@
 #include "io/scan_writer.hpp"
 
 #include "ctrecon/version.hpp"
-#include "io/hdf5_writer.hpp"
+#include "io/hdf5/writer.hpp"
 #include "io/scan_paths.hpp"
 
 namespace ctrecon {
@@ -35,11 +35,12 @@ void write_vectors(hdf5::Writer& writer, const Geometry& geometry) {
 }  // namespace
 
 ScanArrays lay_out_scan(const PendingFile& file, const Geometry& geometry,
-                        const std::optional<CircularOrbit>& orbit, Index flats, const std::string& settings_json) {
+                        const std::optional<CircularOrbit>& orbit, const ScanImages& images,
+                        const std::string& settings_json) {
   const Index views = geometry.shape()[0];
-  const Index darks = flats > 0 ? 1 : 0;
-  const SampleType type = flats > 0 ? SampleType::uint16 : SampleType::float32;
-  hdf5::Writer writer(file, (views + flats + darks) * geometry.rows() * geometry.columns() * size_of(type) +
+  const Index bytes_a_pixel = views * size_of(images.frames) + images.flats.count * size_of(images.flats.type) +
+                              images.darks.count * size_of(images.darks.type);
+  hdf5::Writer writer(file, bytes_a_pixel * geometry.rows() * geometry.columns() +
                                 views * scan_paths::kNumbersAView * Index{sizeof(double)});
   writer.attribute("/", "program", "ctrecon");
   writer.attribute("/", "program_version", std::string(version()));
@@ -48,15 +49,14 @@ ScanArrays lay_out_scan(const PendingFile& file, const Geometry& geometry,
   orbit ? write_orbit(writer, *orbit) : write_vectors(writer, geometry);
   if (geometry.beam() == Beam::parallel) writer.text(scan_paths::kBeam, "parallel");
 
-  const auto reserve = [&](const char* name, Index count) {
-    return writer.reserve(name, {count, geometry.rows(), geometry.columns()}, type);
+  const auto reserve = [&](const char* name, const ScanImages::Stack& stack) {
+    return writer.reserve(name, {stack.count, geometry.rows(), geometry.columns()}, stack.type);
   };
-  ScanArrays arrays{reserve(scan_paths::kFrames, views)};
+  ScanArrays arrays{reserve(scan_paths::kFrames, {views, images.frames})};
   writer.attribute(scan_paths::kFrames, "axes", "theta:y:x");
-  if (flats > 0) {
-    arrays.flats = reserve(scan_paths::kFlats, flats);
-    arrays.darks = reserve(scan_paths::kDarks, darks);
-  }
+  if (images.flats.count == 0) writer.attribute(scan_paths::kFrames, scan_paths::kValues, "line-integrals");
+  if (images.flats.count > 0) arrays.flats = reserve(scan_paths::kFlats, images.flats);
+  if (images.darks.count > 0) arrays.darks = reserve(scan_paths::kDarks, images.darks);
   writer.finish();
   return arrays;
 }

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/sample_type.hpp"
 #include "ctrecon/geometry.hpp"
 #include "io/pending_file.hpp"
 
@@ -14,11 +15,27 @@ struct ScanArrays {
   std::optional<RawArray> darks{};
 };
 
-/// Writes all of a scan file but its images: float32 line integrals if `flats` is 0, and else uint16 counts with
-/// that many flats and one dark. The geometry is stored as `orbit` if that is given, and else as vectors. Throws
-/// InputError if the disk cannot hold them.
+/// The types of its images. Without flats, the frames are line integrals.
+struct ScanImages {
+  struct Stack {
+    Index count = 0;
+    SampleType type = SampleType::float32;
+  };
+
+  /// uint16, with one dark.
+  static ScanImages counts(Index flats) {
+    return {SampleType::uint16, {flats, SampleType::uint16}, {1, SampleType::uint16}};
+  }
+
+  SampleType frames = SampleType::float32;
+  Stack flats{0, SampleType::float32};
+  Stack darks{0, SampleType::float32};
+};
+
+/// Writes all of a scan file but its images. The geometry is stored as `orbit` if that is given, and else as
+/// vectors. Throws InputError if the disk cannot hold them.
 ScanArrays lay_out_scan(const PendingFile& file, const Geometry& geometry,
-                        const std::optional<CircularOrbit>& orbit, Index flats,
+                        const std::optional<CircularOrbit>& orbit, const ScanImages& images,
                         const std::string& settings_json = {});
 
 }  // namespace ctrecon

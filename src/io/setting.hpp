@@ -13,6 +13,8 @@ struct Setting {
   Origin origin = Origin::missing;
   std::variant<std::monostate, double, std::string> value{};
   std::string units{};
+  /// Such as "/exchange/theta in scan.h5".
+  std::string source{};
 };
 
 }  // namespace ctrecon

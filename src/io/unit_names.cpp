@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cctype>
 #include <vector>
 
 #include "base/units.hpp"
 #include "ctrecon/errors.hpp"
+#include "io/text/text_file.hpp"
 
 namespace ctrecon {
 namespace {
@@ -23,7 +25,9 @@ const std::vector<Unit>& known_units() {
       {Quantity::length, 10, {"cm", "centimeter", "centimetre"}},
       {Quantity::length, 1, {"mm", "millimeter", "millimetre"}},
       // The micro sign in UTF-8 and in Latin-1, and the Greek letter.
-      {Quantity::length, 1e-3, {"um", "micron", "micrometer", "micrometre", "\xc2\xb5m", "\xb5m", "\xce\xbcm"}},
+      {Quantity::length,
+       1e-3,
+       {"um", "micron", "micrometer", "micrometre", "mum", "\xc2\xb5m", "\xb5m", "\xce\xbcm"}},
       {Quantity::length, 1e-6, {"nm", "nanometer", "nanometre"}},
       {Quantity::angle, 1, {"deg", "degree", "\xc2\xb0", "\xb0"}},
       {Quantity::angle, degrees(1), {"rad", "radian"}},
@@ -48,20 +52,27 @@ const char* standard_units(Quantity quantity) {
   return quantity == Quantity::angle ? "degrees" : "pixels";
 }
 
-double units_factor(std::string_view units, Quantity quantity, const std::string& owner) {
+std::optional<double> find_units(std::string_view units, Quantity quantity) {
   std::string word = plain_word(units);
-  if (word.empty()) return 1;
+  std::erase_if(word, [](char letter) { return std::string_view("[]().").find(letter) != std::string_view::npos; });
   // Shorter words that end in s are times, such as "ms" and "mms".
   if (word.size() > 3 && word.ends_with('s')) word.pop_back();
+  for (const Unit& unit : known_units()) {
+    if (unit.quantity == quantity && std::ranges::count(unit.spellings, word) > 0) return unit.factor;
+  }
+  return std::nullopt;
+}
+
+double units_factor(std::string_view units, Quantity quantity, const std::string& owner) {
+  if (plain_word(units).empty()) return 1;
+  if (const std::optional<double> factor = find_units(units, quantity)) return *factor;
   std::string choices;
   for (const Unit& unit : known_units()) {
-    if (unit.quantity != quantity) continue;
-    for (const std::string_view spelling : unit.spellings) {
-      if (word == spelling) return unit.factor;
-    }
-    choices += fmt::format("{}{}", choices.empty() ? "" : ", ", unit.spellings.front());
+    if (unit.quantity == quantity)
+      choices += fmt::format("{}{}", choices.empty() ? "" : ", ", unit.spellings.front());
   }
-  throw InputError(fmt::format("{} has the units '{}', but the known ones are: {}", owner, units, choices));
+  throw InputError(
+      fmt::format("{} has the units '{}', but the known ones are: {}", owner, excerpt(units), choices));
 }
 
 }  // namespace ctrecon

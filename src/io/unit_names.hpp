@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,7 +14,10 @@ std::string plain_word(std::string_view text);
 /// "mm", "degrees" or "pixels".
 const char* standard_units(Quantity quantity);
 
-/// How many standard units one of `units` is; 1 if they are empty.
+/// How many standard units one of `units` is, if they are known.
+std::optional<double> find_units(std::string_view units, Quantity quantity);
+
+/// The same, and 1 if they are empty.
 /// Throws InputError, naming `owner`, for units that are unknown or of another quantity.
 double units_factor(std::string_view units, Quantity quantity, const std::string& owner);
 

@@ -3,11 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
-#include <exception>
-#include <thread>
 
+#include "base/tasks.hpp"
 #include "ctrecon/errors.hpp"
 #include "io/scan_writer.hpp"
 #include "phantom/line_integrals.hpp"
@@ -22,29 +20,11 @@ constexpr double kMaxPhotons = 60000;  // with the dark level and its noise, sti
 constexpr double kMaxCount = 65535;
 constexpr Index kNoisyFlats = 16;
 
-/// Calls work(box) for bands of whole rows, on all cores. The calling thread is one of them, and reports progress.
+/// Calls work(box) for bands of whole rows, on all cores.
 template <class Work>
 void for_each_piece(const Shape& shape, const ProgressCallback& on_progress, Work work) {
   const std::vector<Box> pieces = contiguous_pieces(whole(shape), std::max(kPixelsAPiece, shape[2]));
-  const Index count = std::ssize(pieces);
-  const std::thread::id caller = std::this_thread::get_id();
-  std::atomic<Index> finished = 0;
-  std::atomic<bool> failed = false;
-  std::exception_ptr failure;
-#pragma omp parallel for schedule(dynamic)
-  for (Index i = 0; i < count; ++i) {
-    if (failed) continue;
-    try {
-      work(pieces[i]);
-      const double fraction = static_cast<double>(++finished) / static_cast<double>(count);
-      if (on_progress && std::this_thread::get_id() == caller && !on_progress(fraction)) {
-        throw Cancelled("the simulation was stopped");
-      }
-    } catch (...) {
-      if (!failed.exchange(true)) failure = std::current_exception();
-    }
-  }
-  if (failure) std::rethrow_exception(failure);
+  run_tasks(std::ssize(pieces), /*parallel=*/true, on_progress, [&](Index i) { work(pieces[i]); });
 }
 
 /// count = dark level + Poisson(photons exp(-line integral)). Each row of each frame draws from its own stream;
@@ -90,7 +70,8 @@ void write_scan(const Phantom& phantom, const Geometry& geometry, const std::opt
   const LineIntegrals line_integrals(phantom, geometry);
   const Index flats = flat_count(options.exposure);
   PendingFile pending(output);
-  const ScanArrays arrays = lay_out_scan(pending, geometry, orbit, flats);
+  const ScanArrays arrays =
+      lay_out_scan(pending, geometry, orbit, flats > 0 ? ScanImages::counts(flats) : ScanImages{});
 
   if (options.exposure) write_flats_and_darks(pending.file(), arrays, *options.exposure);
   for_each_piece(geometry.shape(), options.on_progress, [&](const Box& box) {

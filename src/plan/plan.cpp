@@ -99,15 +99,15 @@ std::optional<Plan> plan_if_possible(const Job& job, std::span<const Device> dev
   }
 }
 
-/// Decoded frames may take half of the host memory that is free to share out: the views of one chunk for each
-/// device, or the whole scan if the split would decode it again and again.
+/// Decoded frames may take half of the host memory that is free to share out: the views that each device
+/// decodes at once, or the whole scan if the split would decode it again and again.
 Plan plan_for_compressed(const Job& job, std::span<const Device> devices, Index host_bytes) {
   const Range rows = part_of(job, job.output()).input.y;
   if (rows.empty()) return plan_within(job, devices, host_bytes);
   const Index allowed = std::max<Index>(host_bytes - fixed_host_bytes(job), 0) / 2;
   const Index all_bytes = decoded_bytes(job, rows);
   const Index stage_bytes =
-      std::min(all_bytes / job.input().z.size() * std::min((*job.source.decoded_chunk)[0], job.input().z.size()),
+      std::min(all_bytes / job.input().z.size() * std::min(job.source.views_to_decode(), job.input().z.size()),
                allowed / std::ssize(devices));
   std::optional<Plan> staged = plan_if_possible(job, devices, host_bytes - stage_bytes * std::ssize(devices));
   if (staged) staged->stage_bytes = stage_bytes;

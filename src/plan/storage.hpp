@@ -6,6 +6,9 @@
 
 namespace ctrecon {
 
+/// The most that read or write at once.
+inline constexpr Index kTransferThreads = 16;
+
 /// What the plan must know about the place that input comes from or output goes to.
 struct Storage {
   SampleType type = SampleType::float32;
@@ -17,6 +20,9 @@ struct Storage {
   bool parallel = false;
   /// Host memory that the source or sink takes for itself, such as a chunk cache.
   Index host_bytes = 0;
+
+  /// So many views keep all threads busy, and decode no chunk twice.
+  Index views_to_decode() const { return decoded_chunk.value()[0] * (parallel ? kTransferThreads : 1); }
 
   bool operator==(const Storage&) const = default;
 };

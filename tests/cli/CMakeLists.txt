@@ -2,16 +2,16 @@
 if(NOT CTRECON_PYTHON)
   string(REPLACE ":" ";" folders "$ENV{PATH}")
   foreach(folder IN LISTS folders)
-    execute_process(COMMAND ${folder}/python3 -c "import h5py, numpy, PIL, pytest" RESULT_VARIABLE status
+    execute_process(COMMAND ${folder}/python3 -c "import h5py, nrrd, numpy, PIL, pytest, tifffile" RESULT_VARIABLE status
                     OUTPUT_QUIET ERROR_QUIET)
     if(status EQUAL 0)
-      set(CTRECON_PYTHON ${folder}/python3 CACHE FILEPATH "A Python with pytest, numpy, h5py and pillow")
+      set(CTRECON_PYTHON ${folder}/python3 CACHE FILEPATH "A Python with pytest, numpy, h5py, pillow, tifffile and pynrrd")
       break()
     endif()
   endforeach()
 endif()
 if(NOT CTRECON_PYTHON)
-  message(WARNING "The test 'cli' will fail: no python3 on the path has pytest, numpy, h5py and pillow")
+  message(WARNING "The test 'cli' will fail: no python3 on the path has pytest, numpy, h5py, pillow, tifffile and pynrrd")
   set(CTRECON_PYTHON python3)
 endif()
 

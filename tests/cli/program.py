@@ -67,17 +67,19 @@ def simulate(*flags):
     run("simulate", "-o", "scan.h5", "--overwrite", "--no-sync", "--phantom=phantom.json", *size, *flags)
 
 
-def store(name, value, units=None, **storage):
-    """Replaces or adds a dataset of scan.h5, or removes it if the value is None."""
-    with h5py.File("scan.h5", "r+") as file:
+def store(name, value, units=None, path="scan.h5", **storage):
+    """Replaces or adds a dataset, or removes it if the value is None."""
+    with h5py.File(path, "r+") as file:
         if file.get(name, getlink=True) is not None:
             del file[name]
-        if value is not None:
+        if isinstance(value, h5py.ExternalLink):
+            file[name] = value
+        elif value is not None:
             dataset = file.create_dataset(name, data=value, **storage)
             if units is not None:
                 dataset.attrs["units"] = units
 
 
-def load(name):
-    with h5py.File("scan.h5") as file:
+def load(name, path="scan.h5"):
+    with h5py.File(path) as file:
         return file[name][()]

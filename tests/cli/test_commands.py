@@ -164,7 +164,7 @@ def test_version_and_help():
         ("fdk scan.h5 -o v.h5 --open-beam 9 --values transmission", "--open-beam"),
         ("fdk absent.h5 -o v.h5", "absent.h5"),
         ("fdk phantom.json -o v.h5", "not an HDF5 file"),
-        ("fdk . -o v.h5", "directory"),
+        ("fdk /dev/null -o v.h5", "device"),
         ("simulate -o s.h5 --photons 70000", "--photons"),
         ("simulate -o s.h5 --seed 1", "--photons"),
         ("simulate -o s.h5 --phantom scan.h5", "JSON"),

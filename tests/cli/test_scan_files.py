@@ -5,9 +5,8 @@ import os
 import h5py
 import numpy as np
 import pytest
+from formats import ANGLES, DARKS, FLATS, FRAMES, vectors
 from program import load, reconstruct, refusal, run, store
-
-FRAMES, FLATS, DARKS, ANGLES = "exchange/data", "exchange/data_white", "exchange/data_dark", "exchange/theta"
 
 
 def store_transmission(convert=lambda transmission: transmission):
@@ -29,12 +28,8 @@ def store_frames_outside():
 
 
 def store_vectors():
-    sin, cos = (function(np.radians(load(ANGLES))) for function in (np.sin, np.cos))
-    inward, along, up = (
-        np.stack(np.broadcast_arrays(*v), 1) for v in ((-sin, cos, 0), (cos, sin, 0), (0 * sin, 0, 1))
-    )
     store("geometry", None)
-    store("geometry/vectors", np.hstack([-15 * inward, 15 * inward, 0.2 * along, 0.2 * up]), "cm")
+    store("geometry/vectors", vectors() / 10, "cm")
 
 
 def write_part_of_the_frames(views, **storage):
@@ -113,7 +108,8 @@ BROKEN = {
     "lost_link": (lambda: (link_frames(), os.remove("raw/frames.h5")), "raw/frames.h5"),
     "short_external_storage": (lambda: (store_frames_outside(), os.truncate("frames.raw", 9999)), "frames.raw"),
     "virtual": (make_virtual, "elsewhere.h5"),
-    "sinograms": (lambda: name_axes("y:theta:x"), "sinogram"),
+    "columns_first": (lambda: name_axes("theta:x:y"), "--transpose"),
+    "views_last": (lambda: name_axes("y:x:theta"), "y:theta:x"),
     "unknown_beam": (lambda: store("geometry/beam", "pencil"), "--beam"),
     "no_flats": (lambda: store(FLATS, None), "--open-beam"),
     "cropped_darks": (lambda: store(DARKS, load(DARKS)[..., :40]), "data_dark"),

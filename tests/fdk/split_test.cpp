@@ -96,6 +96,17 @@ TEST_P(Split, ReadsADeepChunkAtOnceHoweverShortTheBatches) {
   EXPECT_TRUE(matches_reference(sink.spots, geometry, grid, options));
 }
 
+TEST_P(Split, ThreadsShareTheDecodingOnlyBetweenFrames) {
+  const Geometry geometry(plain_orbit(512, 1024, 19));
+  const Grid grid({4, 4, 4}, {1, 1, 100});
+  const CountingSource source({.decoded_chunk = Shape{1, 512, 1024}, .parallel = true});
+  reference::SpotSink sink;
+  const FdkOptions options = unmasked_on(devices());
+  Reconstruction(geometry, grid, options).run(source, sink);
+  EXPECT_EQ(source.frames, 19);
+  EXPECT_TRUE(matches_reference(sink.spots, geometry, grid, options));
+}
+
 TEST_P(Split, DecodesEachCompressedFrameOnce) {
   const Geometry geometry(plain_orbit(64, 32, 30));
   const Grid grid = plain_grid(16, 16, 64);

@@ -6,7 +6,7 @@
 #include "ctrecon/ctrecon.hpp"
 #include "engine/arrays.hpp"
 #include "io/preview/middle_slices.hpp"
-#include "io/volume_file.hpp"
+#include "io/volumes/volume_output.hpp"
 #include "support/refusal.hpp"
 #include "support/scratch_folder.hpp"
 
@@ -110,13 +110,12 @@ TEST_F(OutputFile, OffsetsPassFourBillionElements) {
 TEST_F(OutputFile, VolumeTakesBoxesSplitAlongAnyAxis) {
   const Grid grid({7, 5, 4}, {0.5, 0.25, 2}, {1, -2, 3});
   for (const Shape& steps : {Shape{4, 5, 7}, Shape{3, 5, 7}, Shape{4, 2, 7}, Shape{3, 2, 4}}) {
-    PendingFile file({.path = path, .overwrite = true, .sync = false});
-    RawArraySink writer = lay_out_volume(file, grid, "{}");
-    write_in_boxes(writer, grid.shape(), steps);
+    VolumeOutput file(grid, {.path = path, .overwrite = true, .sync = false}, {}, {});
+    write_in_boxes(file.begin("{}"), grid.shape(), steps);
     file.commit();
 
     const hdf5::Reader reader(path);
-    EXPECT_THAT(reader.open(kVolumeData).numbers(140), testing::ElementsAreArray(counting(grid.shape())));
+    EXPECT_THAT(reader.open(volume_paths::kData).numbers(140), testing::ElementsAreArray(counting(grid.shape())));
     EXPECT_EQ(read_grid(reader), grid);
   }
 }
@@ -136,7 +135,7 @@ TEST_F(OutputFile, ScanInMemoryGivesTheSameVolumeOnDisk) {
   ASSERT_GT(expected(6, 8, 8), 0.05);
 
   const RunReport report = fdk_to_file(scan, grid, {path}, {.devices = "cpu"});
-  EXPECT_THAT(hdf5::Reader(path).open(kVolumeData).numbers(expected.size()),
+  EXPECT_THAT(hdf5::Reader(path).open(volume_paths::kData).numbers(expected.size()),
               testing::ElementsAreArray(expected.data(), expected.size()));
   EXPECT_GT(report.sync_seconds, 0);
   EXPECT_GT(report.seconds, report.setup_seconds + report.sync_seconds);

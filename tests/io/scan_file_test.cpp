@@ -4,7 +4,7 @@
 
 #include "corrections/flat_field.hpp"
 #include "ctrecon/fdk.hpp"
-#include "io/hdf5.hpp"
+#include "io/hdf5/library.hpp"
 #include "io/scan_contents.hpp"
 #include "io/unit_names.hpp"
 #include "support/refusal.hpp"

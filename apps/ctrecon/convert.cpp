@@ -1,0 +1,43 @@
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "flag_values.hpp"
+#include "shared_flags.hpp"
+#include "summary.hpp"
+
+namespace ctrecon::cli {
+namespace {
+
+struct ConvertArguments {
+  ScanArguments scan;
+  Output output;
+};
+
+std::string run(const ConvertArguments& arguments) {
+  Progress progress;
+  const Scan scan = arguments.scan.open(progress);
+  const Values values = convert_scan(scan, arguments.output, {progress.on_notice(), progress.on_progress()});
+  progress.print(fmt::format(
+      "{} in {}",
+      wrote_scan(arguments.output, scan.geometry(), values == Values::counts ? "counts" : "line integrals"),
+      format_duration(progress.seconds())));
+  return {};
+}
+
+}  // namespace
+
+Command convert_command() {
+  const auto arguments = std::make_shared<ConvertArguments>();
+  std::vector<FlagGroup> groups = scan_flags(arguments->scan.options, /*can_calibrate=*/true);
+  groups.insert(groups.begin(), output_flags("SCAN.h5", "The HDF5 scan file to write", arguments->output));
+  groups.front().flags.push_back(scan_argument(arguments->scan.path));
+  return {"convert",
+          "Write any scan as one HDF5 scan file, which then needs no flags",
+          {"part.xtekct -o scan.h5", "tiffs/ -o scan.h5 --sod 300 --sdd 450 --pixel-size 0.2 --angles angles.txt",
+           "scan.nxs -o small.h5 --bin 4 --views ::2"},
+          std::move(groups),
+          [arguments] { return run(*arguments); }};
+}
+
+}  // namespace ctrecon::cli

@@ -1,0 +1,221 @@
+// Finds the frames, the flats and the darks among image files, by their names.
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include "io/formats/formats.hpp"
+#include "io/images/folder.hpp"
+#include "io/images/image_stack.hpp"
+#include "io/text/text_file.hpp"
+#include "io/volumes/pending_folder.hpp"
+
+namespace ctrecon {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Found {
+  Folder folder;
+  Series frames;
+  std::vector<std::string> passed_over{};
+};
+
+std::string label_of(const Folder& folder, const Series& series) {
+  return (folder.path / pattern_of(series)).string();
+}
+
+std::string described(const Series& series) {
+  return series.size() == 1 ? series.front() : fmt::format("{} ({} files)", pattern_of(series), series.size());
+}
+
+Found matches_of(const fs::path& pattern) {
+  Found found{Folder(pattern.parent_path()), {}};
+  for (const std::string& name : found.folder.images) {
+    if (::fnmatch(pattern.filename().c_str(), name.c_str(), 0) == 0) found.frames.push_back(name);
+  }
+  if (found.frames.empty())
+    throw InputError(fmt::format("no TIFF or PNG file matches {}; check it", pattern.string()));
+  return found;
+}
+
+/// The words that all of the names have, which are the object's name and no role.
+std::string shared_words(const std::vector<Series>& all) {
+  std::string shared;
+  for (const std::string& word : words_of(all.front().front())) {
+    const auto has_it = [&](const Series& series) {
+      return std::ranges::count(words_of(series.front()), word) > 0;
+    };
+    if (std::ranges::all_of(all, has_it)) shared += word + " ";
+  }
+  return shared;
+}
+
+std::vector<Series> with_role(std::vector<Series> all, Role role, std::string_view neutral) {
+  std::erase_if(all, [&](const Series& series) { return role_of(series.front(), neutral) != role; });
+  return all;
+}
+
+/// Those that hold images, and are neither flats, darks nor an output.
+std::vector<std::string> folders_of_frames(const Folder& folder) {
+  std::vector<std::string> names = folder.folders;
+  std::erase_if(names, [&](const std::string& name) {
+    return role_of(name) != Role::frames || is_volume_folder(folder.path / name) ||
+           Folder::if_readable(folder.path / name).images.empty();
+  });
+  return names;
+}
+
+Found frames_in(const fs::path& path) {
+  Folder folder(path);
+  const std::vector<Series> all = series_among(folder.images);
+  std::vector<Series> plain = with_role(all, Role::frames, {});
+  if (plain.empty()) {
+    const std::vector<std::string> inner = folders_of_frames(folder);
+    if (inner.size() == 1) return frames_in(path / inner.front());
+    if (all.empty()) {
+      throw InputError(fmt::format("the folder {} holds no TIFF or PNG frames and no scanner's file; name {}",
+                                   folder.name(),
+                                   inner.empty() ? "the scan's own file or folder" : "one of " + listed(inner)));
+    }
+    plain = with_role(all, Role::frames, shared_words(all));
+    if (plain.empty()) plain = {all.front()};
+  } else if (role_of(all.front().front()) != Role::frames && all.front().size() > 4 * plain.front().size() &&
+             !names_only_a_role(all.front().front(), plain.front().front())) {
+    // Such as "white_oak_*.tif" beside one preview.
+    plain.insert(plain.begin(), all.front());
+  }
+  std::vector<std::string> names(plain.size());
+  std::ranges::transform(plain, names.begin(), described);
+  if (plain.size() > 1 && 4 * plain[1].size() > plain[0].size()) {
+    throw InputError(
+        fmt::format("the folder {} holds several series of images: {}; name the frames, in quotes, as '{}'",
+                    folder.name(), listed(names), label_of(folder, plain.front())));
+  }
+  return {std::move(folder), std::move(plain.front()), {names.begin() + 1, names.end()}};
+}
+
+/// Flats or darks, from any number of series and folders.
+class Companions {
+ public:
+  /// With `strict`, a name must say nothing but the role.
+  void add_from(const Folder& folder, Role role, const std::string& neutral, bool strict) {
+    const auto fits = [&](const std::string& name) {
+      return role_of(name, neutral) == role && (!strict || names_only_a_role(name, neutral));
+    };
+    for (const Series& series : series_among(folder.images)) {
+      if (fits(series.front())) add(folder, series, series.front());
+    }
+    for (const std::string& name : folder.folders) {
+      if (!fits(name)) continue;
+      const Folder inner(folder.path / name);
+      for (const Series& series : series_among(inner.images)) add(inner, series, name + " " + series.front());
+    }
+  }
+
+  void add(const Folder& folder, const Series& series, const std::string& name) {
+    groups_.push_back({is_from_after_the_scan(name), label_of(folder, series), folder.paths_of(series)});
+  }
+
+  bool empty() const { return groups_.empty(); }
+
+  /// Those from before the scan come first.
+  SharedFrames open() const {
+    std::vector<fs::path> files;
+    std::vector<std::string> labels;
+    for (const bool after : {false, true}) {
+      for (const Group& group : groups_) {
+        if (group.is_from_after != after) continue;
+        files.insert(files.end(), group.files.begin(), group.files.end());
+        labels.push_back(group.label);
+      }
+    }
+    return open_images(std::move(files), listed(labels));
+  }
+
+ private:
+  struct Group {
+    bool is_from_after;
+    std::string label;
+    std::vector<fs::path> files;
+  };
+
+  std::vector<Group> groups_;
+};
+
+/// Whether something is numbered like `name`, and so is another scan, which flats beside them might belong to.
+bool has_twin(const std::vector<std::string>& names, const std::string& name) {
+  const std::string key = series_key(name);
+  return std::ranges::count_if(names, [&](const std::string& other) { return series_key(other) == key; }) > 1;
+}
+
+/// Among the frames or in a folder there, and else beside their folder. Outside the frames' own folder any image
+/// may be a stranger's, so only counts look there, and only for plain names.
+Companions find_companions(const Found& found, Role role, bool are_counts, bool named_a_file) {
+  const std::string& first = found.frames.front();
+  Companions companions;
+  if (named_a_file) {
+    if (are_counts && !has_twin(found.folder.images, first)) companions.add_from(found.folder, role, first, true);
+    return companions;
+  }
+  companions.add_from(found.folder, role, first, false);
+  if (!companions.empty() || !are_counts) return companions;
+  std::error_code ignored;
+  fs::path own = found.folder.path.has_filename() ? found.folder.path : found.folder.path.parent_path();
+  if (own.empty() || own.filename() == "." || own.filename() == "..")
+    own = fs::canonical(found.folder.name(), ignored);
+  const Folder parent = Folder::if_readable(own.parent_path());
+  const std::string name = own.filename().string();
+  if (!has_twin(parent.folders, name)) companions.add_from(parent, role, name + " " + first, true);
+  return companions;
+}
+
+}  // namespace
+
+bool is_pattern(const fs::path& path) {
+  return path.filename().string().find_first_of("*?") != std::string::npos && !is_there(path);
+}
+
+StoredScan read_image_scan(const fs::path& path, const ScanOptions& options) {
+  const bool named_a_file = !is_folder(path) && !is_pattern(path);
+  Found found = named_a_file ? Found{Folder::if_readable(path.parent_path()), {path.filename().string()}}
+                             : (is_folder(path) ? frames_in(path) : matches_of(path));
+  if (named_a_file) found.folder.path = path.parent_path();
+  if (options.sub_scan) throw InputError(fmt::format("{} has no sub-scans; leave out --sub-scan", path.string()));
+  StoredScan scan{.format = "images", .where_flats_belong = "among or beside them", .flats_were_guessed = true};
+  if (const std::optional<std::string> gap = sort_by_counter(found.frames, found.folder.name())) {
+    if (options.angles.empty() && options.geometry.empty())
+      throw InputError(*gap + "; restore what is missing, or give the angles of the other frames with --angles");
+    scan.warnings.push_back(*gap);
+  }
+  if (!found.passed_over.empty()) {
+    scan.warnings.push_back(fmt::format("the frames are {}; passed over: {}", label_of(found.folder, found.frames),
+                                        listed(found.passed_over)));
+  }
+  scan.frames = open_images(found.folder.paths_of(found.frames), label_of(found.folder, found.frames));
+  if (options.sinograms) scan.frames = from_sinograms(scan.frames);
+  for (const auto& [role, images] : {std::pair{Role::flats, &scan.flats}, {Role::darks, &scan.darks}}) {
+    Companions companions = find_companions(found, role, scan.frames->info().is_integer, named_a_file);
+    if (!companions.empty()) *images = [companions = std::move(companions)] { return companions.open(); };
+  }
+  return scan;
+}
+
+SharedFrames open_other_images(const fs::path& path, Role role) {
+  if (is_pattern(path)) {
+    const Found found = matches_of(path);
+    return open_images(found.folder.paths_of(found.frames), path.string());
+  }
+  if (!is_folder(path)) return open_images({path}, path.string());
+  const Folder folder(path);
+  Companions companions;
+  companions.add_from(folder, role, {}, false);
+  if (companions.empty()) {
+    for (const Series& series : with_role(series_among(folder.images), Role::frames, {}))
+      companions.add(folder, series, series.front());
+  }
+  if (!companions.empty()) return companions.open();
+  throw InputError(fmt::format("the folder {} holds no {} as TIFF or PNG; name their files, or a quoted pattern",
+                               folder.name(), role == Role::flats ? "flats" : "darks"));
+}
+
+}  // namespace ctrecon

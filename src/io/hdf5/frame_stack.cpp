@@ -1,0 +1,162 @@
+#include "io/hdf5/frame_stack.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include "base/units.hpp"
+#include "io/stored_values.hpp"
+
+namespace ctrecon {
+namespace {
+
+using hdf5::Handle;
+
+Handle dataset_access(const hdf5::Placement& placement) {
+  const hdf5::Lock lock;
+  Handle access(H5Pcreate(H5P_DATASET_ACCESS));
+  if (!placement.raw_files.empty()) H5Pset_efile_prefix(access, "${ORIGIN}");
+  return access;
+}
+
+/// Of rank 3 at most.
+Shape padded(const std::vector<Index>& extents) {
+  Shape shape{1, 1, 1};
+  std::copy_backward(extents.begin(), extents.end(), shape.end());
+  return shape;
+}
+
+Shape shape_of(const hdf5::Dataset& dataset) {
+  if (dataset.extents().size() != 2 && dataset.extents().size() != 3) {
+    throw InputError(
+        fmt::format("{} is {}, but must be frames: [frame, row, column]", dataset.label(), dataset.extents_text()));
+  }
+  check_shape(padded(dataset.extents()), dataset.label());
+  return padded(dataset.extents());
+}
+
+/// The narrowest type that the back ends take and that holds the stored one, or else float32.
+SampleType sample_type_for(hid_t stored) {
+  const std::size_t bytes = H5Tget_size(stored);
+  if (H5Tget_class(stored) == H5T_FLOAT) return bytes == 8 ? SampleType::float64 : SampleType::float32;
+  if (bytes > 4) return SampleType::float32;
+  if (H5Tget_sign(stored) != H5T_SGN_NONE) return bytes <= 2 ? SampleType::int16 : SampleType::int32;
+  if (bytes == 1) return SampleType::uint8;
+  return bytes == 2 ? SampleType::uint16 : SampleType::uint32;
+}
+
+std::string text_of(const hdf5::Placement& placement) {
+  std::string text = placement.raw_files.empty() ? "contiguous" : "in external files";
+  if (placement.is_virtual) text = "virtual";
+  if (!placement.chunk.empty()) text = fmt::format("chunks of {}", fmt::join(placement.chunk, " x "));
+  for (const hdf5::Placement::Filter& filter : placement.filters) text += ", " + filter.name;
+  return text;
+}
+
+/// A copy of HDF5's own descriptor, which is the right file whatever link led to it. Negative if there is none.
+int duplicate_descriptor(const hdf5::Dataset& dataset) {
+  const hdf5::Lock lock;
+  const Handle file(H5Iget_file_id(dataset.id()));
+  const Handle access(H5Fget_access_plist(file));
+  void* descriptor = nullptr;
+  if (H5Pget_driver(access) != H5FD_SEC2 || H5Fget_vfd_handle(file, access, &descriptor) < 0) return -1;
+  return ::fcntl(*static_cast<int*>(descriptor), F_DUPFD_CLOEXEC, 0);
+}
+
+}  // namespace
+
+// The dataset is opened twice, as the way to its raw files is fixed on opening and depends on its layout.
+FrameStack::FrameStack(const hdf5::Reader& file, const std::string& name)
+    : placement_(file.open(name)), dataset_(file.open(name, dataset_access(placement_))) {
+  const hdf5::Lock lock;
+  const Handle stored(H5Dget_type(dataset_.id()));
+  info_ = {shape_of(dataset_), H5Tget_class(stored) == H5T_INTEGER, dataset_.label(), dataset_.type_text(),
+           text_of(placement_)};
+  if (!info_.is_integer && H5Tget_class(stored) != H5T_FLOAT) {
+    throw InputError(fmt::format("{} does not hold numbers; store it as integers or floats", label()));
+  }
+  type_ = sample_type_for(stored);
+  stored_bytes_ = static_cast<Index>(H5Tget_size(stored));
+
+  hdf5::Placement chunked = placement_;
+  if (placement_.is_virtual) {
+    // What is wrong with its sources comes up again in check_complete().
+    const hdf5::Sources sources = Stored<hdf5::Sources>::from({}, [&] {
+                                    return hdf5::check_written(dataset_);
+                                  }).value.value_or(hdf5::Sources());
+    sources_ = sources.files;
+    if (sources.chunked && sources.chunked->chunk.size() <= 3) chunked = *sources.chunked;
+  }
+  if (!chunked.chunk.empty()) chunk_ = padded(chunked.chunk);
+  is_compressed_ = !chunked.filters.empty();
+
+  if (chunk_ || placement_.is_virtual || !placement_.raw_files.empty() || H5Dget_storage_size(dataset_.id()) == 0 ||
+      H5Tequal(stored, hdf5::native_type(type_)) <= 0)
+    return;
+  // The address counts from the start of the file, a user block included.
+  offset_ = static_cast<Index>(H5Dget_offset(dataset_.id()));
+  if (const int descriptor = offset_ < 0 ? -1 : duplicate_descriptor(dataset_); descriptor >= 0)
+    plain_file_.emplace(descriptor, placement_.file);
+}
+
+std::vector<std::filesystem::path> FrameStack::files() const {
+  std::vector<std::filesystem::path> paths = sources_;
+  paths.push_back(placement_.file);
+  for (const hdf5::Placement::RawFile& raw : placement_.raw_files) paths.push_back(raw.path);
+  return paths;
+}
+
+void FrameStack::check_complete() const {
+  hdf5::check_written(dataset_);
+  if (plain_file_ && plain_file_->size() - offset_ < whole(shape()).count() * stored_bytes_) {
+    throw InputError(fmt::format("{} is truncated: the file ends before the last frame; copy it again", label()));
+  }
+}
+
+Storage FrameStack::storage() const {
+  Storage storage{.type = type_, .parallel = plain_file_.has_value()};
+  if (!chunk_) return storage;
+  // HDF5 keeps a cache of 1 MiB, and a selection for each chunk that a read touches.
+  constexpr Index kSelectionBytes = 8 * kKiB;
+  const Shape& chunk = *chunk_;
+  storage.host_bytes = kMiB + ceil_div(shape()[1], chunk[1]) * ceil_div(shape()[2], chunk[2]) * kSelectionBytes;
+  if (is_compressed_) {
+    storage.decoded_chunk = chunk;
+    // A filter holds its input and its output, which it may grow to twice the size.
+    storage.host_bytes += 3 * whole(chunk).count() * stored_bytes_;
+  }
+  return storage;
+}
+
+void FrameStack::read(const Box& box, void* samples) const {
+  if (box.count() == 0) return;
+  if (plain_file_) {
+    RawArray{offset_, shape(), stored_bytes_}.read(*plain_file_, box, samples);
+    return;
+  }
+  const Index depth = (chunk_ ? *chunk_ : shape())[0];
+  for (Box layer = box; layer.z.begin < box.z.end; layer.z.begin = layer.z.end) {
+    layer.z.end = std::min(round_up(layer.z.begin + 1, depth), box.z.end);
+    read_through_hdf5(layer, static_cast<std::byte*>(samples) + box.offset(layer) * size_of(type_));
+  }
+}
+
+void FrameStack::read_through_hdf5(const Box& box, void* samples) const {
+  const auto extents = [](Index z, Index y, Index x) {
+    return std::array{static_cast<hsize_t>(z), static_cast<hsize_t>(y), static_cast<hsize_t>(x)};
+  };
+  const auto start = extents(box.z.begin, box.y.begin, box.x.begin);
+  const auto count = extents(box.z.size(), box.y.size(), box.x.size());
+  const auto rank = static_cast<int>(dataset_.extents().size());
+  const int first = 3 - rank;
+
+  const hdf5::Lock lock;
+  const Handle in_file(H5Dget_space(dataset_.id()));
+  const Handle in_memory(H5Screate_simple(rank, &count[first], nullptr));
+  if (H5Sselect_hyperslab(in_file, H5S_SELECT_SET, &start[first], nullptr, &count[first], nullptr) < 0 ||
+      H5Dread(dataset_.id(), hdf5::native_type(type_), in_memory, in_file, H5P_DEFAULT, samples) < 0) {
+    throw InputError(fmt::format("{} is damaged within frames {} to {} ({}); copy it again", dataset_.label(),
+                                 box.z.begin, box.z.end - 1, hdf5::last_error()));
+  }
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/hdf5/reader.hpp"
+
+namespace ctrecon::hdf5 {
+
+/// Where and how a dataset of any rank keeps its values.
+struct Placement {
+  struct Filter {
+    int id;
+    std::string name;
+  };
+  /// A stretch of a file outside HDF5.
+  struct RawFile {
+    std::filesystem::path path;
+    Index end;  ///< bytes that the file must have
+  };
+
+  explicit Placement(const Dataset& dataset);
+
+  std::filesystem::path file;  ///< differs from the opened file behind an external link
+  bool is_virtual = false;
+  std::vector<Index> chunk;  ///< empty unless it is chunked
+  std::vector<Filter> filters;
+  std::vector<RawFile> raw_files;
+};
+
+/// What a virtual dataset is drawn from.
+struct Sources {
+  std::vector<std::filesystem::path> files{};
+  /// Of the first that is chunked.
+  std::optional<Placement> chunked{};
+};
+
+/// Throws InputError if values were never written, or cannot be reached or decoded. HDF5 itself reads all of those
+/// but the last as zeros, without an error.
+Sources check_written(const Dataset& dataset);
+
+}  // namespace ctrecon::hdf5

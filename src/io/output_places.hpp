@@ -1,0 +1,44 @@
+#pragma once
+
+// What outputs of one file and of a folder share: names, locks and disk space. `output` is the name for messages.
+
+#include <filesystem>
+#include <optional>
+
+#include "io/posix_file.hpp"
+
+namespace ctrecon {
+
+/// Where an output lives until it is complete.
+std::filesystem::path partial_path(const std::filesystem::path& output);
+
+/// The one that holds it.
+std::filesystem::path folder_of(const std::filesystem::path& path);
+
+/// Both names lead to one file, or will once it exists.
+bool same_file(const std::filesystem::path& a, const std::filesystem::path& b);
+
+/// Creates an empty file in place of any leftover, and locks it. The kernel drops the lock with the process, so a
+/// dead writer blocks nobody. Nothing if another process holds it. A file system without locks leaves the file
+/// unguarded.
+std::optional<PosixFile> open_locked(const std::filesystem::path& path, const std::filesystem::path& output);
+
+// These throw InputError if the bytes cannot be had.
+
+void check_free_space(const PosixFile& on_that_disk, Index bytes, const std::filesystem::path& output);
+void check_file_size_limit(Index bytes, const std::filesystem::path& output);
+/// Gives the file that size, and its disk blocks where the file system can.
+void claim_space(const PosixFile& file, Index bytes, const std::filesystem::path& output);
+/// It has no name, so it is gone once it is closed.
+PosixFile scratch_file_beside(const std::filesystem::path& output, Index bytes);
+
+/// Makes the names in it durable, where the folder can be opened and synced.
+void sync_folder(const std::filesystem::path& path);
+
+[[noreturn]] void throw_cannot_create(const std::filesystem::path& output, int code);
+[[noreturn]] void throw_refused_by_disk(const std::filesystem::path& output, Index bytes, int code);
+[[noreturn]] void throw_would_destroy(const std::filesystem::path& output, const std::filesystem::path& input);
+[[noreturn]] void throw_is_being_written(const std::filesystem::path& output);
+[[noreturn]] void throw_cannot_rename(const std::filesystem::path& output, const std::string& reason);
+
+}  // namespace ctrecon

@@ -1,0 +1,131 @@
+#include "io/scan_angles.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "base/units.hpp"
+#include "io/formats/formats.hpp"
+#include "io/formats/hdf5_values.hpp"
+#include "io/scan_paths.hpp"
+#include "io/text/angle_list.hpp"
+#include "io/text/text_file.hpp"
+
+namespace ctrecon {
+namespace {
+
+Stored<StoredAngles> read_angle_file(const ScanOptions& options, ScanFindings& findings) {
+  const Location location(options.angles);
+  findings.files.push_back(location.file);
+  if (!location.inside.empty() || hdf5::is_hdf5_file(location.file))
+    return stored_angles(hdf5::Reader(location.file),
+                         location.inside.empty() ? scan_paths::kAngles : location.inside);
+  AngleList list = parse_angles(read_text_file(location.file), location.file.string(), options.angle_lines,
+                                options.angle_column);
+  return {std::move(list.angles), std::move(list.source)};
+}
+
+/// Throws InputError if the numbers look like other units than they are taken for.
+void check_units(const std::vector<double>& numbers, double factor, const std::string& source,
+                 ScanFindings& findings) {
+  if (numbers.size() < 3) return;
+  const auto [least, most] = std::ranges::minmax(numbers);
+  const double span = most - least;
+  if (factor == 1 && span > 0.5 * std::numbers::pi && span < 2.1 * std::numbers::pi) {
+    throw InputError(
+        fmt::format("the angles of {} span only {:.3g} degrees, so they look like radians: say which they "
+                    "are with --angle-units rad or --angle-units deg",
+                    source, span));
+  }
+  if (factor == 1 && span < 20 * std::numbers::pi) {
+    findings.warnings.push_back(fmt::format(
+        "the angles of {} span only {:.3g} degrees; if they are radians, add --angle-units rad", source, span));
+  }
+  const double step = span / static_cast<double>(numbers.size() - 1);
+  const auto spans = [&](double arc) { return std::abs(span + step / 2 - arc) < step / 2 + 0.01 * arc; };
+  if (factor == degrees(1) && (spans(180) || spans(360))) {
+    throw InputError(
+        fmt::format("the angles of {} span {:.4g} radians, so they look like degrees: say which they are "
+                    "with --angle-units deg or --angle-units rad",
+                    source, span));
+  }
+}
+
+std::vector<double> in_degrees(const Stored<StoredAngles>& stored, const StoredScan& scan, Index views,
+                               const ScanOptions& options, ScanFindings& findings) {
+  std::vector<double> angles = stored.get().numbers;
+  const bool units_are_given = !options.angle_units.empty();
+  const double factor = units_are_given ? units_factor(options.angle_units, Quantity::angle, "--angle-units")
+                                        : units_factor(stored.get().units, Quantity::angle, stored.source);
+  if (scan.views && std::ssize(angles) == scan.frames->shape()[0]) {
+    for (Index i = 0; i < views; ++i) angles[i] = angles[(*scan.views)[i]];
+    angles.resize(views);
+  }
+  // A scanner's list includes the view that closes the circle.
+  if (scan.is_from_vendor && std::ssize(angles) == views + 1 &&
+      std::abs(std::remainder(factor * (angles.back() - angles.front()), 360)) < 0.1)
+    angles.pop_back();
+  if (std::ssize(angles) != views) {
+    throw InputError(
+        fmt::format("there are {} angles in {}, but {} views in {}{}", angles.size(), stored.source, views,
+                    scan.frames->label(),
+                    options.angles.empty() ? "" : "; --angle-lines FIRST:LAST takes some of a text's lines"));
+  }
+  if (views > 2 && std::ranges::count(angles, angles.front()) == views)
+    throw InputError(fmt::format("every angle of {} is {}", stored.source, angles.front()));
+  if (!units_are_given) check_units(angles, factor, stored.source, findings);
+  for (double& angle : angles) angle *= factor;
+  return angles;
+}
+
+}  // namespace
+
+std::vector<double> read_angles(const StoredScan& scan, Index views, const ScanOptions& options,
+                                ScanFindings& findings) {
+  const auto record = [&](const char* name, Origin origin, double value, std::string source = {}) {
+    findings.settings.push_back({name, origin, value, standard_units(Quantity::angle), std::move(source)});
+  };
+  const bool has_file = !options.angles.empty();
+  if (!has_file && (options.angle_column || options.angle_lines.begin != 0 || options.angle_lines.end))
+    findings.problems.emplace_back("--angle-lines and --angle-column are for a text file; name it with --angles");
+  const auto count = static_cast<double>(views);
+  if (options.angle_step || options.arc) {
+    const double arc = options.arc ? *options.arc : *options.angle_step * count;
+    record("start_angle", options.start_angle ? Origin::flag : Origin::by_default, options.start_angle.value_or(0));
+    record("angle_step", Origin::flag, arc / count);
+    record("arc", Origin::flag, arc);
+    if (options.angle_step && options.arc) findings.problems.emplace_back("give --angle-step or --arc, not both");
+    if (has_file) findings.problems.emplace_back("give --angles, or else --angle-step or --arc, not both");
+    if (!options.angle_units.empty())
+      findings.problems.emplace_back("--angle-step and --arc are always degrees; leave out --angle-units");
+    if (arc == 0) findings.problems.emplace_back("--angle-step or --arc is 0; give the rotation in degrees");
+    return even_angles(views, arc, options.start_angle.value_or(0));
+  }
+  try {
+    const Stored<StoredAngles> stored = has_file ? read_angle_file(options, findings) : scan.orbit.angles;
+    if (stored.is_absent() && stored.source.empty()) throw InputError(scan.frames->label() + " holds no angles");
+    std::vector<double> angles = in_degrees(stored, scan, views, options, findings);
+    const double shift = options.start_angle.value_or(angles.front()) - angles.front();
+    for (double& angle : angles) angle += shift;
+    // Each step goes the short way round, as files may wrap their angles at 360.
+    double turned = 0;
+    for (Index i = 1; i < views; ++i) turned += std::remainder(angles[i] - angles[i - 1], 360);
+    const double step = turned / std::max(count - 1, 1.0);
+    if (has_file) findings.settings.push_back({"angles", Origin::flag, stored.source});
+    record("start_angle", options.start_angle ? Origin::flag : Origin::file, angles.front());
+    record("angle_step", Origin::file, step, stored.source);
+    record("arc", Origin::file, step * count);
+    return angles;
+  } catch (const InputError& error) {
+    findings.settings.push_back({"angle_step"});
+    findings.problems.push_back(
+        has_file ? error.what()
+                 : fmt::format("{}; give the angles of the {} views with --arc, --angle-step or --angles FILE",
+                               error.what(), views));
+    return {};
+  }
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "corrections/preparation.hpp"
+#include "io/scan_findings.hpp"
+#include "io/stored_scan.hpp"
+
+namespace ctrecon {
+
+/// What the numbers in a scan's frames are, and what normalizes them.
+struct ScanValues {
+  Values values = Values::line_integrals;
+  /// Neither a flag nor the file says so: floats without flats are taken for line integrals.
+  bool is_assumed = false;
+  std::optional<double> open_beam{};
+  /// Each is null unless it is used.
+  SharedFrames flats{};
+  SharedFrames darks{};
+};
+
+/// Reads no pixels. Throws InputError.
+ScanValues read_values(const StoredScan& scan, const ScanOptions& options, ScanFindings& findings);
+
+/// Looks at one frame. Throws InputError if it is plainly not what it is assumed to be, and warns of a doubt.
+void check_plausible(const RawScan& scan, bool is_assumed, const std::string& label,
+                     const NoticeCallback& on_notice);
+
+}  // namespace ctrecon

@@ -1,0 +1,94 @@
+#include "io/text/angle_list.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "io/text/number_table.hpp"
+#include "io/text/text_file.hpp"
+#include "io/unit_names.hpp"
+
+namespace ctrecon {
+namespace {
+
+/// Empty unless the text names exactly one unit of angle.
+std::string units_in(std::string_view text) {
+  std::set<double> factors;
+  std::string units;
+  for (const std::string& word : words_of(text)) {
+    if (const std::optional<double> factor = find_units(word, Quantity::angle)) {
+      factors.insert(*factor);
+      units = word;
+    }
+  }
+  return factors.size() == 1 ? units : "";
+}
+
+/// More than one, or none, if it is not plain.
+std::vector<Index> likely_columns(const NumberTable& table) {
+  std::vector<Index> named;
+  std::vector<Index> varying;
+  for (Index i = 0; i < std::ssize(table.columns); ++i) {
+    const std::vector<double> values = table.column(i);
+    if (std::ranges::count(values, values.front()) == table.rows()) continue;
+    varying.push_back(i);
+    if (names_an_angle(table.columns[i].name)) named.push_back(i);
+  }
+  if (!named.empty()) return named;
+  if (varying.size() < 2) {
+    // What is left may be the index of angles that are all 0, or that are no plain numbers.
+    const bool is_alone = table.columns.size() == 1 && !table.has_unread_numbers;
+    if (is_alone) return {0};
+    return varying.empty() || counts_up(table.column(varying.front())) ? std::vector<Index>() : varying;
+  }
+  const auto index = std::ranges::find_if(varying, [&](Index i) { return counts_up(table.column(i)); });
+  if (index == varying.end()) return varying;
+  // Angles in steps of one degree look like an index too, beside another column that rises by less than a half
+  // turn.
+  const Index position = *index;
+  std::vector<Index> others = varying;
+  std::erase(others, position);
+  const std::vector<double> other = table.column(others.front());
+  const auto [least, most] = std::ranges::minmax_element(other);
+  const bool unnamed = table.columns[position].name.empty();
+  const bool may_be_angles = unnamed && table.rows() >= 180 && *most - *least < 170 && *most - *least > 7;
+  return may_be_angles ? varying : others;
+}
+
+Index choose_column(const NumberTable& table, const std::string& name, std::optional<Index> given) {
+  const auto found = std::ranges::find_if(table.columns, [&](const auto& own) { return own.position == given; });
+  if (found != table.columns.end()) return found - table.columns.begin();
+  const std::vector<Index> likely = likely_columns(table);
+  if (!given && likely.size() == 1) return likely.front();
+
+  std::vector<std::string> choices;
+  for (Index i = 0; i < std::ssize(table.columns); ++i) {
+    const NumberTable::Column& column = table.columns[i];
+    const std::vector<double> values = table.column(i);
+    choices.push_back(fmt::format("{} ({}{}{:.6g} to {:.6g})", column.position, excerpt(column.name),
+                                  column.name.empty() ? "" : ": ", values.front(), values.back()));
+  }
+  throw InputError(fmt::format(
+      "{} has numbers in the columns {}; name that of the angles with --angle-column, or make them plain numbers{}",
+      name, listed(choices), choices.size() >= 12 ? ", or give a table of vectors with --geometry" : ""));
+}
+
+}  // namespace
+
+AngleList parse_angles(std::string_view text, const std::string& name, IndexRange lines,
+                       std::optional<Index> column) {
+  NumberTable table = parse_table(text, name, {lines, column.value_or(1) > 1});
+  if (table.rows() == 1 && !column) {
+    return {{std::move(table.values), units_in(table.remarks)},
+            fmt::format("line {} of {}", table.first_line, name)};
+  }
+  const Index chosen = choose_column(table, name, column);
+  const NumberTable::Column& own = table.columns[chosen];
+  const bool alone = table.columns.size() == 1;
+  return {{table.column(chosen), units_in(own.name.empty() || alone ? table.remarks : own.name)},
+          fmt::format("{}lines {} to {} of {}", alone ? "" : fmt::format("column {} of ", own.position),
+                      table.first_line, table.last_line, name)};
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,42 @@
+#include "io/text/geometry_file.hpp"
+
+#include <fmt/core.h>
+
+#include "ctrecon/errors.hpp"
+#include "io/scan_paths.hpp"
+#include "io/text/number_table.hpp"
+#include "io/text/text_file.hpp"
+
+namespace ctrecon {
+
+using scan_paths::kNumbersAView;
+
+GeometryFile parse_geometry_file(std::string_view text, const std::string& name) {
+  if (trimmed(text).starts_with('<')) return parse_rtk_geometry(text, name);
+  const NumberTable table = parse_table(text, name, {.has_columns = true});
+  const Index width = std::ssize(table.columns);
+  const bool has_index = width == kNumbersAView + 1 && (table.rows() == 1 || counts_up(table.column(0)));
+  if (width != kNumbersAView && !has_index) {
+    throw InputError(
+        fmt::format("{} has {} numbers in line {}, but a table of vectors has 12, after an optional index: the "
+                    "source, the detector's middle, the column step and the row step; a list of angles goes with "
+                    "--angles",
+                    name, width, table.first_line));
+  }
+  std::vector<double> numbers;
+  for (Index i = 0; i < std::ssize(table.values); ++i) {
+    if (!has_index || i % width != 0) numbers.push_back(table.values[i]);
+  }
+  return {views_from_numbers(numbers)};
+}
+
+std::vector<View> views_from_numbers(const std::vector<double>& numbers) {
+  std::vector<View> views;
+  for (Index first = 0; first < std::ssize(numbers); first += kNumbersAView) {
+    const auto vector = [&](Index i) { return Eigen::Vector3d(&numbers[first + 3 * i]); };
+    views.push_back({vector(0), vector(1), vector(2), vector(3)});
+  }
+  return views;
+}
+
+}  // namespace ctrecon

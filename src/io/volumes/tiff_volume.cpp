@@ -1,0 +1,66 @@
+#include "base/units.hpp"
+#include "io/records_text.hpp"
+#include "io/volumes/pending_folder.hpp"
+#include "io/volumes/plain_voxel_file.hpp"
+#include "io/volumes/tiff_header.hpp"
+
+namespace ctrecon {
+namespace {
+
+class BigTiff final : public PlainVoxelFile {
+ public:
+  using PlainVoxelFile::PlainVoxelFile;
+
+  void lay_out(const VolumeHeader& header) override {
+    lay_out_after(tiff_header(header, {0, header.shape[0]}, /*big=*/true), header);
+  }
+};
+
+class TiffStack final : public VoxelFile {
+ public:
+  TiffStack(const Output& output, const Paths& inputs) : folder_(output, inputs) {}
+
+  void check_space(Index bytes) const override { folder_.check_space(bytes); }
+
+  void lay_out(const VolumeHeader& given) override {
+    VolumeHeader header = given;
+    header.settings_json.clear();  // they stand once, in the record
+    const Index slices = header.shape[0];
+    slice_ = {kPageBytes, {1, header.shape[1], header.shape[2]}, size_of(header.type())};
+    const Index bytes = slice_.offset + header.slice_bytes();
+    folder_.check_space(slices * round_up(bytes, kPageBytes));
+    folder_.begin(stack_record(given), slices, bytes);
+    for (Index z = 0; z < slices; ++z) {
+      const std::string tags = tiff_header(header, {z, z + 1}, /*big=*/bytes >= 4 * kGiB);
+      folder_.open_slice(z).write(0, std::ssize(tags), tags.data());
+    }
+  }
+
+  void write(const Box& box, const void* voxels) override {
+    for (Index z = box.z.begin; z < box.z.end; ++z) {
+      const PosixFile file = folder_.open_slice(z);
+      slice_.write(
+          file, {box.x, box.y, {0, 1}},
+          static_cast<const std::byte*>(voxels) + box.offset(box.x.begin, box.y.begin, z) * slice_.element_bytes);
+      file.check_written();
+    }
+  }
+
+  double commit() override { return folder_.commit(); }
+
+ private:
+  PendingFolder folder_;
+  RawArray slice_;
+};
+
+}  // namespace
+
+std::unique_ptr<VoxelFile> make_tiff_stack(const Output& output, const Paths& inputs) {
+  return std::make_unique<TiffStack>(output, inputs);
+}
+
+std::unique_ptr<VoxelFile> make_big_tiff(const Output& output, const Paths& inputs) {
+  return std::make_unique<BigTiff>(output, inputs);
+}
+
+}  // namespace ctrecon

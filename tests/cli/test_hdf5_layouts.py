@@ -1,0 +1,251 @@
+"""Data Exchange, NXtomo and other HDF5 files, as facilities write them."""
+
+import json
+import os
+import resource
+
+import h5py
+import numpy as np
+import pytest
+from formats import ANGLES, DARKS, DISTANCES, FLATS, FRAMES, GEOMETRY, assert_same, write_nxtomo
+from program import load, reconstruct, refusal, run, simulate, store
+
+pytestmark = pytest.mark.usefixtures("counts")
+DETECTOR = "entry0000/instrument/detector/"
+
+
+def refused(scan, *flags):
+    return refusal("fdk", scan, "-o", "out.h5", *flags)
+
+
+def change_nxtomo(name, value, units=None):
+    store(name, value, units, path="scan.nxs")
+
+
+@pytest.mark.parametrize(("entry", "keys_type"), [("entry0000", "i4"), ("entry1/tomo entry", "f8")])
+def test_nxtomo(entry, keys_type):
+    write_nxtomo(entry, keys_type)
+    assert_same("scan.nxs")
+    facts = json.loads(run("info", "scan.nxs", "--json")[0])
+    settings = facts["settings"]
+    assert settings["source_to_detector"]["value"] == 300 and settings["flat_frames"]["value"] == 2
+    assert facts["sources"]["pixel_width"] == f"/{entry}/instrument/detector/x_pixel_size in scan.nxs"
+
+
+def test_nxtomo_alignment_frames_are_dropped():
+    write_nxtomo()
+    keys = load(DETECTOR + "image_key", "scan.nxs")
+    change_nxtomo(DETECTOR + "image_key_control", np.where(keys == 3, -1, keys))
+    change_nxtomo(DETECTOR + "image_key", np.where(keys == 3, 0, keys))
+    assert_same("scan.nxs")
+
+
+def test_several_entries_are_listed_and_picked():
+    write_nxtomo("first")
+    write_nxtomo("second")
+    change_nxtomo("first/instrument/source/distance", -1, "m")
+    assert "0 (/first), 1 (/second)" in refused("scan.nxs")
+    assert_same("scan.nxs", "--sub-scan=1")
+    assert_same("scan.nxs:/second")
+
+
+def test_nxtomo_without_a_source_is_parallel_and_says_so():
+    simulate("--beam=parallel", "--photons=2000", "--no-noise")
+    write_nxtomo()
+    change_nxtomo("entry0000/instrument/source", None)
+    assert_same("scan.nxs", "--pixel-size=1")
+    assert "taken to be parallel" in run("plan", "scan.nxs")[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "words"),
+    [
+        ("x_pixel_size", 2.0, "has no units; give the value with --pixel-size"),
+        ("x_pixel_size", np.array([b"b2017b74-c39d"]), "does not hold numbers"),
+        ("distance", np.arange(76.0), "varies from 0 to 75"),
+        ("image_key", np.full(76, 7), "holds 7"),
+        ("image_key", np.full(76, 1), "no frame"),
+        ("image_key", np.zeros(70), "must hold 76"),
+        ("data", h5py.ExternalLink("/beamline/raw.hdf", "data"), "raw.hdf"),
+    ],
+)
+def test_broken_nxtomo(name, value, words):
+    write_nxtomo()
+    change_nxtomo(DETECTOR + name, value)
+    assert words in refused("scan.nxs")
+
+
+def test_a_moving_sample_is_warned_of():
+    write_nxtomo()
+    change_nxtomo("entry0000/sample/x_translation", np.r_[9, 9, np.ones(73), 9], "mm")
+    assert "translation" not in run("plan", "scan.nxs")[1]
+    change_nxtomo("entry0000/sample/x_translation", np.arange(76.0), "mm")
+    assert "x_translation in scan.nxs varies" in run("plan", "scan.nxs")[1]
+
+
+def test_any_layout_through_paths_and_flags():
+    write_nxtomo()
+    with h5py.File("own.h5", "w") as file:
+        file["a/pictures"] = load(DETECTOR + "data", "scan.nxs")
+        file["b/keys"] = load(DETECTOR + "image_key", "scan.nxs")
+        file["b/turn"] = np.radians(load("entry0000/sample/rotation_angle", "scan.nxs"))
+        file["loop"] = h5py.SoftLink("/")
+    assert "own.h5:/path, such as /a/pictures" in refused("own.h5")
+    flags = ("--image-keys=own.h5:/b/keys", "--angles=own.h5:b/turn", *DISTANCES)
+    assert "radians" in refused("own.h5:/a/pictures", *flags)
+    assert_same("own.h5:/a/pictures", "--angle-units=rad", *flags)
+
+
+def test_flats_and_darks_in_other_files():
+    expected = reconstruct()
+    write_nxtomo()
+    with h5py.File("dark.h5", "w") as file:
+        file["entry/counts"] = load(DARKS)
+    store(FLATS, load(FLATS) // 2)
+    store(DARKS, None)
+    assert_same("scan.h5", "--flats=scan.nxs", "--darks=dark.h5", expected=expected)
+    for name in ("scan.nxs", "dark.h5"):
+        assert "input" in refusal(
+            "fdk", "scan.h5", "--flats=scan.nxs", "--darks=dark.h5", "-o", name, "--overwrite"
+        )
+
+
+def test_exchange_group_of_another_name_and_its_own_pixel_size():
+    expected = reconstruct()
+    with h5py.File("scan.h5", "r+") as file:
+        file.create_group("entry")
+        file.move("exchange", "entry/exchange_1")
+        del file["geometry/pixel_width"], file["geometry/pixel_height"]
+        file["measurement/instrument/detector/pixel_size_x"] = 0.002
+        file["measurement/instrument/detector/pixel_size_y"] = 0.002
+    assert_same("scan.h5", expected=expected)
+    store("measurement/instrument/detector/pixel_size_x", 2)
+    assert "units must be wrong" in refused("scan.h5")
+
+
+@pytest.mark.parametrize("storage", [{}, {"chunks": (3, 20, 48), "compression": "gzip"}])
+@pytest.mark.parametrize("flags", [(), ("--flip-rows", "--views=1:71:2", "--devices=cpu:memory=1MiB,cpu")])
+def test_sinogram_order(storage, flags):
+    expected = reconstruct(*flags)
+    store(FRAMES, load(FRAMES).transpose(1, 0, 2), **storage)
+    store(FLATS, load(FLATS).transpose(1, 0, 2))
+    assert_same("scan.h5", "--sinograms", *flags, expected=expected)
+    with h5py.File("scan.h5", "r+") as file:
+        file[FRAMES].attrs["axes"] = "y:theta:x"
+    assert_same("scan.h5", *flags, expected=expected)
+
+
+def make_virtual(parts=3, views=72, sliced=False, **storage):
+    """In a folder of its own, from which the sources' names count."""
+    frames = load(FRAMES)
+    os.makedirs("site/raw")
+    layout = h5py.VirtualLayout(frames.shape, frames.dtype)
+    for part in range(parts):
+        own = frames[part:views:parts]
+        with h5py.File(f"site/raw/{part}.h5", "w") as file:
+            file.create_dataset("frames", data=own, **storage)
+        source = h5py.VirtualSource(f"raw/{part}.h5", "frames", own.shape)
+        layout[part:views:parts] = source[: len(own)] if sliced else source
+    with h5py.File("site/scan.h5", "w") as file:
+        file.create_virtual_dataset(FRAMES, layout)
+        file[FLATS], file[DARKS] = load(FLATS), load(DARKS)
+
+
+@pytest.mark.parametrize("options", [{}, {"sliced": True}, {"compression": "gzip", "chunks": (1, 32, 48)}])
+def test_virtual_dataset(options):
+    make_virtual(**options)
+    assert_same("site/scan.h5", *GEOMETRY)
+    assert "input" in refusal("fdk", "site/scan.h5", *GEOMETRY, "-o", "site/raw/1.h5", "--overwrite")
+
+
+def leave_unwritten():
+    with h5py.File("site/raw/1.h5", "w") as file:
+        file.create_dataset("frames", (24, 32, 48), "u2", chunks=(1, 32, 48))[:20] = 1000
+
+
+@pytest.mark.parametrize("sliced", [False, True])
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda: os.remove("site/raw/1.h5"), "source raw/1.h5 is missing"),
+        (lambda: os.truncate("site/raw/1.h5", 9000), "1.h5 is truncated"),
+        (lambda: store("frames", None, path="site/raw/1.h5"), "1.h5 has no dataset /frames"),
+        (lambda: store("frames", load(FRAMES)[:20], path="site/raw/1.h5"), "is smaller"),
+        (leave_unwritten, "4 of its 24 chunks"),
+    ],
+)
+def test_virtual_dataset_that_would_read_as_zeros(sliced, damage, words):
+    make_virtual(sliced=sliced)
+    damage()
+    assert words in refused("site/scan.h5", *GEOMETRY, "--values=line-integrals")
+
+
+def test_virtual_dataset_with_a_hole():
+    make_virtual(views=70)
+    assert "frame 70" in refused("site/scan.h5", *GEOMETRY)
+
+
+def test_virtual_dataset_of_more_files_than_may_be_open():
+    make_virtual(parts=72)
+    flags = ("fdk", "site/scan.h5", *GEOMETRY, "-o", "out.h5")
+    assert "ulimit -n" in refusal(*flags, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (50, 50)))
+    run(*flags, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (50, 1000)))
+
+
+def test_virtual_angles():
+    expected, angles = reconstruct(), load(ANGLES)
+    with h5py.File("motor.h5", "w") as file:
+        file["angles"] = angles
+    layout = h5py.VirtualLayout(angles.shape, angles.dtype)
+    layout[:] = h5py.VirtualSource("motor.h5", "angles", angles.shape)
+    store(ANGLES, None)
+    with h5py.File("scan.h5", "r+") as file:
+        file.create_virtual_dataset(ANGLES, layout)
+    assert_same("scan.h5", expected=expected)
+    os.remove("motor.h5")
+    assert "motor.h5" in refused("scan.h5")
+
+
+def test_a_frame_that_was_never_written_can_be_dropped():
+    frames = load(FRAMES)
+    with_gap = [view for view in range(2, 72, 2) if view != 40]
+    frames[40] = 0
+    store(FRAMES, frames)
+    message = refused("scan.h5")
+    assert "frame 40 of /exchange/data in scan.h5" in message and "--drop-views 40" in message
+    dropped = reconstruct("--drop-views=40", "--views=2::2")
+    store(FRAMES, frames[with_gap])
+    store(ANGLES, load(ANGLES)[with_gap])
+    assert_same("scan.h5", expected=dropped)
+
+
+@pytest.mark.parametrize(("level", "words"), [(1, "--values transmission"), (2000, "--open-beam auto")])
+def test_bright_air_is_not_taken_for_line_integrals(level, words):
+    noise = np.random.default_rng(0).normal(1, 0.02, (72, 32, 48))
+    store(FRAMES, (load(FRAMES) - 100.0) / 2000 * level * noise)
+    store(FLATS, None)
+    assert words in refused("scan.h5")
+    run("convert", "scan.h5", "--values=line-integrals", "-o", "as-told.h5")
+    run("fdk", "as-told.h5", "-o", "out.h5")
+
+
+def test_frames_that_do_not_fit_their_flats_are_warned_of():
+    store(FRAMES, load(FRAMES) / 2100.0)
+    assert "where the open beam is 2100" in run("fdk", "scan.h5", "-o", "out.h5")[1]
+
+
+def test_degrees_that_are_called_radians():
+    store(ANGLES, load(ANGLES), "rad")
+    assert "look like degrees" in refused("scan.h5")
+
+
+def test_absurd_sizes_are_refused_before_any_allocation():
+    store(FRAMES, None)
+    with h5py.File("scan.h5", "r+") as file:
+        file.create_dataset(FRAMES, (72, 2**31, 48), "u2", chunks=(1, 32, 48))
+    assert "1 to 1048576" in refused("scan.h5")
+    simulate()
+    store(ANGLES, None)
+    with h5py.File("scan.h5", "r+") as file:
+        file.create_dataset(ANGLES, (2**40,), "f8", chunks=(8,))
+    assert "2^24" in refused("scan.h5")

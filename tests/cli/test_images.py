@@ -1,0 +1,192 @@
+"""Folders and files of TIFF and PNG."""
+
+import json
+import os
+import shutil
+import struct
+import zlib
+
+import numpy as np
+import pytest
+import tifffile
+from formats import ANGLES, DARKS, DISTANCES, FLATS, FRAMES, GEOMETRY, assert_same, write_images
+from PIL import Image
+from program import load, reconstruct, refusal, run, store
+
+pytestmark = pytest.mark.usefixtures("counts")
+REFERENCES = ("--flats=scan.h5", "--darks=scan.h5")
+
+
+def refused(scan, *flags):
+    return refusal("fdk", scan, "-o", "out.h5", *GEOMETRY, *REFERENCES, *flags)
+
+
+def with_pillow(name, image, **options):
+    Image.fromarray(image).save(name, **options)
+
+
+def png_chunk(kind, content):
+    return struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(kind + content))
+
+
+def write_png(name, image, size=None, interlaced=False):
+    """Of 16 bits, and with a gamma that must not be applied."""
+    starts_and_steps = (
+        (0, 0, 8, 8),
+        (0, 4, 8, 8),
+        (4, 0, 8, 4),
+        (0, 2, 4, 4),
+        (2, 0, 4, 2),
+        (0, 1, 2, 2),
+        (1, 0, 2, 1),
+    )
+    passes = [image[y::dy, x::dx] for y, x, dy, dx in starts_and_steps] if interlaced else [image]
+    rows = b"".join(b"\0" + row.astype(">u2").tobytes() for part in passes for row in part)
+    header = struct.pack(">IIBBBBB", *(size or image.shape[::-1]), 16, 0, 0, 0, interlaced)
+    chunks = (
+        (b"IHDR", header),
+        (b"gAMA", struct.pack(">I", 45455)),
+        (b"IDAT", zlib.compress(rows)),
+        (b"IEND", b""),
+    )
+    with open(name, "wb") as file:
+        file.write(b"\x89PNG\r\n\x1a\n" + b"".join(png_chunk(*chunk) for chunk in chunks))
+
+
+STORAGE = {
+    "plain": ("tif", {}),
+    "big_endian_strips": ("TIFF", {"byteorder": ">", "rowsperstrip": 5}),
+    "deflated_tiles": ("tif", {"compression": "zlib", "tile": (16, 32), "predictor": True}),
+    "deflated_strips": ("tif", {"compression": "zlib", "rowsperstrip": 5, "byteorder": ">"}),
+    "lzw": ("tif", {"write": with_pillow, "compression": "tiff_lzw"}),
+    "rgb": ("tif", {"write": lambda name, image: tifffile.imwrite(name, np.dstack([image] * 3))}),
+    "float": ("tif", {"write": lambda name, image: tifffile.imwrite(name, image.astype(">f4"))}),
+    "png": ("png", {"write": write_png}),
+    "interlaced_png": ("PNG", {"write": write_png, "interlaced": True}),
+}
+
+
+@pytest.mark.parametrize("name", STORAGE)
+def test_any_storage_under_any_split(name):
+    ending, options = STORAGE[name]
+    write_images("Mein Scan ä/p{}." + ending, load(FRAMES), **options)
+    for junk in ("Thumbs.db", "._p3.tif", "notes.log"):
+        with open(f"Mein Scan ä/{junk}", "w") as file:
+            file.write("no image")
+    for flags in ((), ("--crop=3:45,2:29", "--outliers=0.5", "--devices=cpu:memory=1MiB,cpu")):
+        assert_same("Mein Scan ä", *GEOMETRY, *REFERENCES, *flags, expected=reconstruct(*flags))
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB", "RGBA", "LA", "P"])
+def test_png_of_eight_bits(mode):
+    store(FRAMES, (load(FRAMES) // 10).astype("u1"))
+    write_images(
+        "frames/{}.png", load(FRAMES), write=lambda name, image: Image.fromarray(image).convert(mode).save(name)
+    )
+    store(DARKS, None)
+    assert_same("frames", *GEOMETRY, "--open-beam=210", expected=reconstruct("--open-beam=210"))
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"bigtiff": True, "compression": "zlib"}, {"imagej": True}, {"imagej": True, "truncate": True}]
+)
+def test_file_of_many_pages(options):
+    tifffile.imwrite("stack.tif", load(FRAMES), **options)
+    # tifffile makes colour planes of these.
+    tifffile.imwrite(
+        "flats.tif",
+        np.concatenate([load(FLATS) + step for step in (0, 50, 100)]) - 50,
+        photometric="rgb",
+        planarconfig="separate",
+    )
+    tifffile.imwrite("dark.tif", load(DARKS))
+    assert_same("stack.tif", *GEOMETRY)
+    os.truncate("stack.tif", os.path.getsize("stack.tif") // 2)
+    assert "stack.tif is truncated" in refused("stack.tif")
+
+
+@pytest.mark.parametrize(
+    ("frames", "flats", "darks", "scan"),
+    [
+        ("a/scan_{:06}.tif", "a/io{:06}.tif", "a/di{:06}.tif", "a"),
+        ("a/white_oak_{}.tif", "a/white_oak_flat{}.tif", "a/white_oak_dark{}.tif", "a/"),
+        ("a/2024_{0:03}_t{0}7.tif", "a/FlatField/{}.tif", "a/darks/{}.tif", "a"),
+        ("a/proj/{}.tif", "a/flats/img{}.tif", "a/dark_{}.tif", "a"),
+        ("a/proj/{}.tif", "a/flats/img{}.tif", "a/dark_{}.tif", "a/proj/"),
+        ("a/tomo{}.tif", "a/ref{}.tif", "a/dark{}.tif", "a/tomo*.tif"),
+    ],
+)
+def test_flats_and_darks_among_or_beside_the_frames(frames, flats, darks, scan):
+    for pattern, name in ((frames, FRAMES), (flats, FLATS), (darks, DARKS)):
+        write_images(pattern, load(name))
+    assert_same(scan, *GEOMETRY)
+    assert f"the flats are {flats.format(0)}" in run("plan", scan, *GEOMETRY)[1]
+
+
+def test_flats_of_another_scan_are_not_taken():
+    write_images("wood/{}.tif", load(FRAMES))
+    write_images("bone_flat{}.tif", load(FLATS))
+    assert "no flats" in refusal("fdk", "wood", *GEOMETRY, "-o", "out.h5")
+
+
+def test_flats_from_after_the_scan_come_last():
+    flats = np.concatenate([load(FLATS) - 200, load(FLATS) + 200])
+    store(FLATS, flats)
+    for pattern, images in (("p{}", load(FRAMES)), ("flat_before{}", flats[:1]), ("flat_after{}", flats[1:])):
+        write_images(f"a/{pattern}.tif", images)
+    assert_same(
+        "a", *GEOMETRY, "--darks=scan.h5", "--interpolate-flats", expected=reconstruct("--interpolate-flats")
+    )
+
+
+def claim_size(name, side):
+    with tifffile.TiffFile(name, mode="r+b") as file:
+        for tag in ("ImageWidth", "ImageLength", "RowsPerStrip"):
+            file.pages[0].tags[tag].overwrite(side)
+
+
+def damage_pixels():
+    write_png("a/p017.tif", load(FRAMES)[17])
+    with open("a/p017.tif", "r+b") as file:
+        file.seek(100)
+        file.write(b"noise")
+
+
+ODD = "a/p017.tif"
+BROKEN = {
+    "gap": (lambda: os.remove(ODD), "p017.tif is missing between p016.tif and p018.tif"),
+    "other_size": (lambda: tifffile.imwrite(ODD, load(FRAMES)[0, :30]), f"{ODD} has 30 rows x 48 columns"),
+    "other_type": (lambda: tifffile.imwrite(ODD, load(FRAMES)[0].astype("f4")), "48 columns of float32"),
+    "cut_short": (lambda: os.truncate(ODD, 1000), f"{ODD} is truncated"),
+    "empty": (lambda: os.truncate(ODD, 0), f"{ODD} is truncated"),
+    "blank": (lambda: tifffile.imwrite(ODD, 0 * load(FRAMES)[0]), f"{ODD} is all zeros"),
+    "colour": (lambda: tifffile.imwrite(ODD, load(FRAMES)[:3].transpose(1, 2, 0)), f"{ODD} is in colour"),
+    "half_floats": (lambda: tifffile.imwrite(ODD, load(FRAMES)[0].astype("f2")), "16 bits in format 3"),
+    "damaged_png": (damage_pixels, f"{ODD} is truncated or damaged"),
+    "absurd_tiff": (lambda: claim_size(ODD, 2_000_000), "2^30"),
+    "overstated_tiff": (lambda: claim_size(ODD, 30_000), ODD),
+    "absurd_png": (lambda: write_png(ODD, load(FRAMES)[0], (2**31 - 1,) * 2), "2^30"),
+    "overstated_png": (lambda: write_png(ODD, load(FRAMES)[0], (30_000,) * 2), "too small"),
+    "same_number": (lambda: shutil.copy(ODD, "a/p17.tif"), "order is unknown"),
+    "two_series": (lambda: write_images("a/q{}.tif", load(FRAMES)), "'a/p*.tif'"),
+    "no_images": (lambda: (shutil.rmtree("a"), os.mkdir("a")), "no TIFF or PNG"),
+}
+
+
+@pytest.mark.parametrize("name", BROKEN)
+def test_broken_folder(name):
+    write_images("a/p{:03}.tif", load(FRAMES))
+    damage, words = BROKEN[name]
+    damage()
+    assert words in refused("a")
+
+
+def test_a_gap_is_only_warned_of_if_the_angles_fit():
+    write_images("a/p{:03}.tif", load(FRAMES))
+    os.remove(ODD)
+    np.savetxt("angles.txt", np.delete(load(ANGLES), 17))
+    flags = (*DISTANCES, *REFERENCES, "--angles=angles.txt")
+    assert_same("a", *flags, expected=reconstruct("--drop-views=17"))
+    assert "p017.tif is missing" in json.loads(run("info", "a", *flags, "--json")[0])["warnings"][0]
+    for name in ("angles.txt", "a/p003.tif", "a/"):
+        assert "input" in run("fdk", "a", *flags, "-o", name, "--overwrite", status=2)[1]

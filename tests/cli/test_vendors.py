@@ -1,0 +1,248 @@
+"""Each scanner's file round-trips a simulated scan, whatever its signs turn out to be."""
+
+import json
+import os
+import shutil
+
+import numpy as np
+import pytest
+from formats import FRAMES, write_images
+from program import error_of, load, reconstruct, refusal, run, simulate
+
+CENTER, ROW, ROLL = 50.3, 33.5, 1.0
+
+NIKON = """[XTekCT]
+Name=prøve 1
+InputSeparator=_
+InputFolderName=
+VirtualSrcToObject=1
+SrcToObject=150
+SrcToDetector=300
+VoxelSizeX=0.5
+DetectorPixelsX=96
+DetectorPixelsY=64
+DetectorPixelSizeX=1
+DetectorPixelSizeY=1
+DetectorOffsetX=0
+DetectorOffsetY=2
+ObjectOffsetX=-1.4
+ObjectRoll=-1
+WhiteLevel=20000.0
+CoefX1=1
+CoefX2=0
+Projections=120
+InitialAngle=0
+AngularStep=3
+Units=mm
+DICOMTags=<tag a="b"/>
+"""
+SKYSCAN = """[System]
+Camera Pixel Size (um)=  500.0
+Camera X/Y Ratio=1.0000
+[Acquisition]
+Filename Prefix=bone2
+Filename Index Length=8
+Number of Files=  121
+Number Of Rows=   64
+Number Of Columns=   96
+Camera binning=2x2
+Optical Axis (line)= 29.5
+Object to Source (mm)=150
+Camera to Source (mm)=300
+Image Pixel Size (um)=500
+Reference Intensity=20000
+Rotation Step (deg)=3.000
+Rotation Direction=CC
+Flat Field Correction=ON
+Number of connected scans=1
+[Reconstruction]
+Postalignment Applied=1
+Postalignment=2.80
+[File name convention]
+Filename Prefix=bone2_rec
+"""
+PHOENIX = """[Geometry]
+FDD=300.0
+FOD=150.0
+VoxelSizeX=0.5
+VoxelSizeY=0.5
+CalibValue=2.8
+cx=47.5
+cy=33.5
+Tilt=0.00000000
+[CT]
+NumberImages=120
+RotationSector=360.0
+[CalibValue]
+NumberImages=18
+[Image]
+DimX=96
+DimY=64
+FreeRay=20000
+[Multiscan]
+Active=0
+"""
+VENDORS = {
+    "nikon": ("a/part.xtekct", NIKON, "a/prøve 1_{:04}.tif", 1),
+    "skyscan": ("a/bone2.log", SKYSCAN, "a/bone2{:08}.tif", 0),
+    "phoenix": ("a/plug7.pca", PHOENIX, "a/plug7{:05}.tif", 1),
+}
+
+
+def frames():
+    """Without the dark level, and with the view that closes the circle."""
+    return np.concatenate([load(FRAMES), load(FRAMES)[:1]]) - 100
+
+
+def write_file(vendor, *changes, name=None):
+    path, text, _, _ = VENDORS[vendor]
+    for old, new in changes:
+        assert old in text
+        text = text.replace(old, new)
+    os.makedirs("a", exist_ok=True)
+    with open(name or path, "w", encoding="latin-1", newline="\r\n") as file:
+        file.write(text)
+    return name or path
+
+
+def write_scan(vendor, *changes):
+    geometry = (f"--center-column={CENTER}", f"--center-row={ROW}", f"--roll={ROLL}", "--pixel-size=1")
+    simulate("--detector=96,64", "--views=120", "--photons=20000", *geometry)
+    write_images(VENDORS[vendor][2], frames(), VENDORS[vendor][3])
+    return write_file(vendor, *changes)
+
+
+def settings_of(path, *flags):
+    return {
+        name: entry["value"]
+        for name, entry in json.loads(run("info", path, "--json", *flags)[0])["settings"].items()
+    }
+
+
+def assert_faithful(volume):
+    assert error_of(volume) < 1.1 * error_of(reconstruct())
+    np.testing.assert_allclose(volume, reconstruct(), atol=0.003)
+
+
+@pytest.mark.parametrize("vendor", VENDORS)
+def test_round_trip_with_the_files_own_values(vendor):
+    path = write_scan(vendor)
+    roll = () if vendor == "nikon" else (f"--roll={ROLL}",)
+    expected = reconstruct("--open-beam=20100")
+    np.testing.assert_allclose(reconstruct("--center-column=file", *roll, scan=path), expected, atol=1e-5)
+    assert_faithful(reconstruct(scan="a"))
+    errors = run("convert", path, "-o", "out.h5")[1]
+    assert "using --center-column 50." in errors and "file's center" not in errors and "not applied" not in errors
+    assert load(FRAMES, "out.h5").shape[0] == 120
+
+
+@pytest.mark.parametrize(
+    ("vendor", "changes", "words"),
+    [
+        ("nikon", [("X=-1.4", "X=1.4"), ("Roll=-1", "Roll=1"), ("Step=3", "Step=-3")], "with the other sign"),
+        ("skyscan", [("=2.80", "=0"), ("=CC", "=CW")], "never have been measured"),
+        ("phoenix", [("=2.8", "=9"), ("=360.0", "=-360")], "56.50, but the images show 50."),
+    ],
+)
+def test_wrong_signs_are_corrected_and_reported(vendor, changes, words):
+    path = write_scan(vendor, *changes)
+    assert_faithful(reconstruct(scan=path))
+    flags, errors = run("calibrate", path, "--save=axis.toml")
+    assert words in errors and "opposite direction" in errors and "file's roll" in errors
+    assert_faithful(reconstruct(*flags.split(), scan=path))
+    assert_faithful(reconstruct("--settings=axis.toml", scan=path))
+
+
+def test_flips_turn_the_files_geometry_with_the_images():
+    path = write_scan("nikon")
+    volume = reconstruct("--center-column=file", scan=path)
+    for flag, mirrored in (("--flip-rows", volume[::-1]), ("--flip-columns", volume[:, :, ::-1])):
+        np.testing.assert_allclose(reconstruct("--center-column=file", flag, scan=path), mirrored, atol=1e-4)
+
+
+def test_images_that_show_no_axis_leave_the_files_values():
+    path = write_file("nikon")
+    write_images(VENDORS["nikon"][2], np.random.default_rng(0).poisson(20000, (120, 64, 96)).astype("u2"), 1)
+    assert "the file's own center column" in run("convert", path, "-o", "out.h5")[1]
+    assert load("geometry/center_column", "out.h5") == pytest.approx(CENTER)
+
+
+def test_nikons_old_keys_and_other_units():
+    old = "CentreOfRotationTop=-2.241\nCentreOfRotationBottom=-3.359"
+    settings = settings_of(
+        write_file("nikon", ("ObjectOffsetX=-1.4\nObjectRoll=-1", old), ("Units=mm", "Units=cm"))
+    )
+    assert (settings["center_column"], settings["roll"]) == pytest.approx((CENTER, ROLL), abs=1e-3)
+    assert settings["source_to_axis"] == 1500
+
+
+def test_nikons_images_in_a_folder_and_its_angle_file():
+    path = write_scan("nikon", ("FolderName=", "FolderName=D:\\scans\\raw\\\nInputName=p\nInputDigits=5"))
+    write_images("a/raw/P_{:05}.TIF", frames(), 1)
+    write_file("nikon", name="a/part_recon.xtekct")
+    with open("a/part.ang", "w") as file:
+        file.write("Proj Angle(deg)\n" + "".join(f"{i + 1}: {3 * i}.0\n" for i in range(121)))
+    assert "a/part.ang is not applied" in run("plan", "a")[1]
+    assert "a/raw/p_*" in run("info", "a")[0]
+    assert_faithful(reconstruct("--angles=a/part.ang", scan=path))
+
+
+def test_a_short_skyscan_scan_keeps_its_last_view():
+    assert settings_of(write_file("skyscan", ("  121", "70")))["arc"] == pytest.approx(210)
+
+
+def test_connected_scans():
+    path = write_scan("skyscan", ("scans=1", "scans=2"), ("=bone2\n", "=bone2~00\n"))
+    write_images("a/bone2~01{:08}.tif", frames())
+    assert "0 (bone2~00), 1 (bone2~01); pick one with --sub-scan" in refusal("fdk", path, "-o", "out.h5")
+    assert "bone2~0000000000.tif" in run("fdk", path, "--sub-scan=0", "-o", "out.h5", status=2)[1]
+    assert_faithful(reconstruct("--sub-scan=1", scan=path))
+    own = (("scans=1", "scans=2"), ("Postalignment=2.80", "Sub-scan post alignment [1]=-4"))
+    write_file("skyscan", *own, name="a/bone2~01.log")
+    assert settings_of("a", "--sub-scan=1")["center_column"] == 43.5
+
+
+@pytest.mark.parametrize(
+    ("vendor", "old", "new", "words"),
+    [
+        ("nikon", "CoefX2=0", "CoefX2=0.25", "CoefX2 in a/part.xtekct is 0.25, which is not applied"),
+        ("nikon", "Units", "ObjectTilt=30\nUnits", "ObjectTilt"),
+        ("nikon", "Units", "DetectorSkew=0,2\nUnits", "DetectorSkew"),
+        ("nikon", "VoxelSizeX=0.5", "VoxelSizeX=0.25", "makes it 0.5 mm"),
+        ("skyscan", "1.0000", "0.9870", "Camera X/Y Ratio"),
+        ("skyscan", "Correction=ON", "Correction=OFF", "--flats"),
+        ("skyscan", "Number of con", "Scanning Trajectory=SPIRAL\nNumber of con", "SPIRAL"),
+        ("skyscan", "2x2", "1x1", "Camera Pixel Size"),
+        ("phoenix", "Tilt=0.0", "Tilt=0.4", "Tilt"),
+        ("phoenix", "Active=0", "Active=1", "Multiscan"),
+        ("phoenix", "Active=0", "Active=0\n[VSensor]\nNumTiles=2", "NumTiles"),
+    ],
+)
+def test_what_is_not_applied_is_warned_of(vendor, old, new, words):
+    assert words not in run("plan", write_file(vendor))[1]
+    assert words in run("plan", write_file(vendor, (old, new)))[1]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("Projections=120", "Projections=99999999999", "from 1 to 1048576"),
+        ("Projections=120", "Projections=130", "9 of the 130 images"),
+        ("\nSrcToObject=150", "", "SrcToObject in a/part.xtekct is missing; give the value with --sod"),
+        ("\nSrcToObject=150", "\nSrcToObject=0", "--sod"),
+        ("Units", "SrcToDetector=301\nUnits", "differs between lines"),
+        ("PixelsX=96", "PixelsX=192", "the images are 120 x 64 x 96"),
+        ("20000.0", "high", "--open-beam"),
+        ("Units=mm", "Units=cubit", "cubit"),
+    ],
+)
+def test_broken_file(old, new, words):
+    assert words in refusal("fdk", write_scan("nikon", (old, new)), "-o", "out.h5")
+
+
+def test_inputs_are_protected_and_two_scans_in_a_folder_are_listed():
+    path = write_scan("phoenix")
+    for name in (path, "a/plug700121.tif"):
+        assert "input" in refusal("fdk", path, "--center-column=file", "-o", name, "--overwrite")
+    shutil.copy(path, "a/plug8.pca")
+    assert "plug7.pca, plug8.pca" in refusal("fdk", "a", "-o", "out.h5")

@@ -1,0 +1,17 @@
+# One libFuzzer program for each folder of seeds. Other builds only compile their source, so that it stays sound.
+if(NOT CTRECON_SANITIZE MATCHES "fuzzer")
+  add_library(fuzz_source OBJECT parsers.cpp)
+  target_compile_definitions(fuzz_source PRIVATE CTRECON_FUZZ_TARGET=angles)
+  target_compile_options(fuzz_source PRIVATE -O0)
+  target_link_libraries(fuzz_source PRIVATE ctrecon ctrecon_internals)
+  return()
+endif()
+
+add_custom_target(fuzzers)
+foreach(name IN ITEMS angles vectors rtk nikon skyscan phoenix image_names option_values)
+  add_executable(fuzz_${name} parsers.cpp)
+  target_compile_definitions(fuzz_${name} PRIVATE CTRECON_FUZZ_TARGET=${name})
+  target_link_libraries(fuzz_${name} PRIVATE ctrecon ctrecon_internals)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz_${name})
+endforeach()

@@ -68,10 +68,11 @@ std::vector<double> in_degrees(const Stored<StoredAngles>& stored, const StoredS
       std::abs(std::remainder(factor * (angles.back() - angles.front()), 360)) < 0.1)
     angles.pop_back();
   if (std::ssize(angles) != views) {
-    throw InputError(
-        fmt::format("there are {} angles in {}, but {} views in {}{}", angles.size(), stored.source, views,
-                    scan.frames->label(),
-                    options.angles.empty() ? "" : "; --angle-lines FIRST:LAST takes some of a text's lines"));
+    const bool too_many = std::ssize(angles) > views && !options.angles.empty();
+    throw InputError(fmt::format("there are {} angles in {}, but {} views in {}{}", angles.size(), stored.source,
+                                 views, scan.frames->label(),
+                                 too_many ? "; --angle-lines FIRST:LAST takes some of a text's lines"
+                                          : stored.get().passed_over + "; give one for each"));
   }
   if (views > 2 && std::ranges::count(angles, angles.front()) == views)
     throw InputError(fmt::format("every angle of {} is {}", stored.source, angles.front()));

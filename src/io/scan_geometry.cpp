@@ -148,8 +148,8 @@ class GeometryReader {
     findings_.settings.push_back({"vectors", Origin::flag, name});
     check_no_orbit_flags(name, file.lacks_pixels);
     if (std::ssize(file.views) != shape_[0]) {
-      throw InputError(fmt::format("{} describes {} views, but there are {} in {}; make it one for each", name,
-                                   file.views.size(), shape_[0], scan_.frames->label()));
+      throw InputError(fmt::format("{} describes {} views, but there are {} in {}{}; make it one for each", name,
+                                   file.views.size(), shape_[0], scan_.frames->label(), file.passed_over));
     }
     if (file.lacks_pixels) place_pixels(file.views);
     if (has_problems()) return std::nullopt;

@@ -40,6 +40,8 @@ struct StoredAngles {
   std::vector<double> numbers;
   /// As the file spells them. Empty if it names none.
   std::string units{};
+  /// As in NumberTable.
+  std::string passed_over{};
 };
 
 /// The members of a CircularOrbit, in mm, pixels and degrees.

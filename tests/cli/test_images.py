@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import struct
+import time
 import zlib
 
 import numpy as np
@@ -11,7 +12,7 @@ import pytest
 import tifffile
 from formats import ANGLES, DARKS, DISTANCES, FLATS, FRAMES, GEOMETRY, assert_same, write_images
 from PIL import Image
-from program import load, reconstruct, refusal, run, store
+from program import load, reconstruct, refusal, run, start, store
 
 pytestmark = pytest.mark.usefixtures("counts")
 REFERENCES = ("--flats=scan.h5", "--darks=scan.h5")
@@ -190,3 +191,26 @@ def test_a_gap_is_only_warned_of_if_the_angles_fit():
     assert "p017.tif is missing" in json.loads(run("info", "a", *flags, "--json")[0])["warnings"][0]
     for name in ("angles.txt", "a/p003.tif", "a/"):
         assert "input" in run("fdk", "a", *flags, "-o", name, "--overwrite", status=2)[1]
+
+
+def test_time_and_memory_grow_no_faster_than_the_files():
+    """With -s it prints the figures of docs/performance.md."""
+    tifffile.imwrite("one.tif", load(FRAMES)[0])
+    costs = []
+    for count in (2000, 20000):
+        os.mkdir(str(count))
+        for number in range(count):
+            shutil.copyfile("one.tif", f"{count}/p{number}.tif")
+        flags = (*GEOMETRY, *REFERENCES, "--size=16", "--devices=cpu", "--no-sync", "--overwrite")
+        with start("fdk", count, "-o", "out.h5", *flags) as process:
+            peak = 0
+            while (done := os.wait4(process.pid, os.WNOHANG))[0] == 0:
+                # The peak that wait4 gives would include this process, from before the exec.
+                with open(f"/proc/{process.pid}/status") as status:
+                    peak = max([peak, *(int(line.split()[1]) for line in status if line.startswith("VmHWM"))])
+                time.sleep(0.002)
+        assert done[1] == 0
+        costs.append((done[2].ru_utime + done[2].ru_stime, peak / 1024))
+        print(f"{count} files: {costs[-1][0]:.2f} s of CPU time, {costs[-1][1]:.0f} MiB")
+    # Ten times the files would cost a hundred times as much if anything grew with their square.
+    assert costs[1][0] < 20 * costs[0][0] and costs[1][1] < 10 * costs[0][1]

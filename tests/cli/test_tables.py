@@ -104,6 +104,7 @@ def test_ambiguous_list_and_its_remedy(text, words, remedy, expected):
         (lines("{n};1.{:03.0f},5\n", WHOLE), "plain numbers"),
         (lines("{n} 0\n"), "--angle-column"),
         ("Angle\n", "no numbers"),
+        (lines("{n},{}\n").replace("-10.0", "(10.0)"), "line 1, '1,(10.0)', is passed over"),
         ("PK\0\0", "not text"),
     ],
 )

@@ -86,7 +86,7 @@ AngleList parse_angles(std::string_view text, const std::string& name, IndexRang
   const Index chosen = choose_column(table, name, column);
   const NumberTable::Column& own = table.columns[chosen];
   const bool alone = table.columns.size() == 1;
-  return {{table.column(chosen), units_in(own.name.empty() || alone ? table.remarks : own.name)},
+  return {{table.column(chosen), units_in(own.name.empty() || alone ? table.remarks : own.name), table.passed_over},
           fmt::format("{}lines {} to {} of {}", alone ? "" : fmt::format("column {} of ", own.position),
                       table.first_line, table.last_line, name)};
 }

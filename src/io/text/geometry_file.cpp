@@ -27,7 +27,7 @@ GeometryFile parse_geometry_file(std::string_view text, const std::string& name)
   for (Index i = 0; i < std::ssize(table.values); ++i) {
     if (!has_index || i % width != 0) numbers.push_back(table.values[i]);
   }
-  return {views_from_numbers(numbers)};
+  return {.views = views_from_numbers(numbers), .passed_over = table.passed_over};
 }
 
 std::vector<View> views_from_numbers(const std::vector<double>& numbers) {

@@ -17,6 +17,8 @@ struct GeometryFile {
   /// The steps are 1 mm long, and the detector's middle is the origin of the images' coordinates.
   bool lacks_pixels = false;
   std::vector<std::string> warnings{};
+  /// As in NumberTable.
+  std::string passed_over{};
 };
 
 /// Tells the two apart by their first letter. Throws InputError.

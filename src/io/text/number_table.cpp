@@ -21,7 +21,8 @@ bool is_comment(std::string_view line) {
   return line.starts_with('#') || line.starts_with('%') || line.starts_with("//");
 }
 
-/// With blanks in place of quotes, brackets, degree signs and each comma or colon that can only be a separator.
+/// With blanks in place of quotes, square brackets, degree signs and each comma or colon that can only be a
+/// separator.
 std::string cleaned(std::string_view line) {
   constexpr std::string_view kMinusSign = "\xe2\x88\x92";
   if (is_comment(line)) return {};
@@ -42,7 +43,7 @@ std::string cleaned(std::string_view line) {
     } else if (letter == ',' && is_digit(next)) {
       text += quoted ? '.' : ',';
     } else {
-      const bool separates = std::string_view("\"'[](),").find(letter) != std::string_view::npos ||
+      const bool separates = std::string_view("\"'[],").find(letter) != std::string_view::npos ||
                              (letter == ':' && (one_colon || next == ' '));
       text += separates ? ' ' : letter;
     }
@@ -227,11 +228,14 @@ NumberTable parse_table(std::string_view text, const std::string& name, const Ta
 
   NumberTable table;
   std::string_view header;
+  Index above = -1;
   Index stray = -1;
   for (Index i = 0; i < end; ++i) {
     const Row row(all[i], decimal_commas);
     if (row.form != form || i < first) {
-      if (table.values.empty() && row.form != form && !words_of(all[i]).empty()) header = all[i];
+      if (table.values.empty() && row.form != form && row.numbers.empty() && !words_of(all[i]).empty())
+        header = all[i];
+      if (table.values.empty() && i >= first && !trimmed(all[i]).empty()) above = i;
       if (!table.values.empty() && !row.form.empty() && stray < 0) stray = i;
       continue;
     }
@@ -249,6 +253,10 @@ NumberTable parse_table(std::string_view text, const std::string& name, const Ta
     }
     table.last_line = i + 1;
     table.values.insert(table.values.end(), row.numbers.begin(), row.numbers.end());
+  }
+  for (const Index line : {above, stray}) {
+    if (line >= 0)
+      table.passed_over += fmt::format("; line {}, '{}', is passed over", line + 1, excerpt(all[line]));
   }
   return table;
 }

@@ -24,6 +24,8 @@ struct NumberTable {
   std::string remarks;
   /// Some of that text starts with a digit, as a time does, or a number such as 1.234,5.
   bool has_unread_numbers = false;
+  /// The end of a message about too few rows. It quotes the lines above and below them, which may be broken rows.
+  std::string passed_over;
   Index first_line = 0;
   Index last_line = 0;
 };

@@ -100,8 +100,11 @@ std::string parse_and_run(const std::vector<Command>& commands, int argc, const 
     return text.str();
   } catch (const CLI::ParseError& error) {
     const std::vector<CLI::App*> chosen = program.get_subcommands();
-    throw InputError(fmt::format("{}; see 'ctrecon {}--help'", error.what(),
-                                 chosen.empty() ? "" : chosen.front()->get_name() + " "));
+    const bool shell_expanded = error.get_name() == "ExtrasError" && program.remaining_size(true) > 3;
+    throw InputError(fmt::format(
+        "{}; see 'ctrecon {}--help'",
+        shell_expanded ? "there are too many arguments; put a pattern such as '*.tif' in quotes" : error.what(),
+        chosen.empty() ? "" : chosen.front()->get_name() + " "));
   }
   for (const Command& command : commands) {
     if (!program.got_subcommand(command.name)) continue;

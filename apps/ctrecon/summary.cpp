@@ -13,8 +13,8 @@ std::string wrote_volume(const Output& output, const Grid& grid, const Geometry&
 }
 
 std::string wrote_scan(const Output& output, const Geometry& geometry, const char* values) {
-  return fmt::format("wrote {}: {} views x {} rows x {} columns of {}", output.path.string(), geometry.shape()[0],
-                     geometry.rows(), geometry.columns(), values);
+  return fmt::format("wrote {}: {} views x {} rows x {} columns of {}, as HDF5", output.path.string(),
+                     geometry.shape()[0], geometry.rows(), geometry.columns(), values);
 }
 
 std::string where_the_time_went(const RunReport& report, Index voxels, Index views) {

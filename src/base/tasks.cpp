@@ -1,5 +1,8 @@
 #include "base/tasks.hpp"
 
+#include <omp.h>
+
+#include <algorithm>
 #include <atomic>
 #include <exception>
 #include <thread>
@@ -8,13 +11,13 @@
 
 namespace ctrecon {
 
-void run_tasks(Index count, bool parallel, const ProgressCallback& on_progress,
+void run_tasks(Index count, Index threads, const ProgressCallback& on_progress,
                const std::function<void(Index)>& work) {
   const std::thread::id caller = std::this_thread::get_id();
   std::atomic<Index> finished = 0;
   std::atomic<bool> failed = false;
   std::exception_ptr failure;
-#pragma omp parallel for schedule(dynamic) if (parallel)
+#pragma omp parallel for schedule(dynamic) num_threads(std::clamp <Index>(threads, 1, omp_get_max_threads()))
   for (Index i = 0; i < count; ++i) {
     if (failed) continue;
     try {

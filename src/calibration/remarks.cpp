@@ -43,7 +43,8 @@ std::vector<std::string> remarks_on(const Calibration& found, const ScanContents
       fmt::format("{} confidence: the center is +- {:.2f} pixels and the roll {}; opposite rays agree in {:.0f}% "
                   "of their detail",
                   name_of(found.confidence), found.center_column_error,
-                  found.roll_error ? fmt::format("+- {:.3f} degrees", *found.roll_error) : "is as given",
+                  found.roll_error ? fmt::format("+- {:.3f} degrees", *found.roll_error)
+                                   : fmt::format("is kept at {:.3f}", found.roll),
                   100 * std::max(1 - found.mismatch, 0.0))};
   if (scan.axis_is_unconfirmed) compare_with_file(found, scan, remarks);
   if (found.reversed_fits_better) {

@@ -42,7 +42,7 @@ void check_arc(const Coverage& coverage) {
     throw InputError(
         fmt::format("the angles span only {:.4g} degrees, but fdk needs {:.4g}; {}", arc, needed,
                     arc > 3 && arc < 6.5
-                        ? "if they are radians, give /exchange/theta the attribute units = \"rad\""
+                        ? "if they are radians, give flags in degrees, or read a file with --angle-units rad"
                         : "reconstruct the scan with iterate, or correct its angles with --arc or --angle-step"));
   }
 }

@@ -16,7 +16,7 @@ class ScanReconstruction {
 
   RunReport run(Sink& sink) {
     RunReport report = reconstruction_.run(prepared_.source(), sink);
-    prepared_.notify_of_repairs();
+    prepared_.notify_of_findings();
     return report;
   }
 

@@ -13,7 +13,7 @@ namespace {
 void copy_images(const Source& source, const PosixFile& file, const RawArray& array,
                  const ProgressCallback& on_progress = {}) {
   const std::vector<Box> blocks = blocks_to_read(source, whole(array.shape));
-  run_tasks(std::ssize(blocks), source.storage().parallel, on_progress, [&](Index i) {
+  run_tasks(std::ssize(blocks), source.storage().parallel ? kTransferThreads : 1, on_progress, [&](Index i) {
     std::vector<std::byte> samples(blocks[i].count() * array.element_bytes);
     source.read(blocks[i], samples.data());
     array.write(file, blocks[i], samples.data());
@@ -72,7 +72,7 @@ Values convert_scan(const Scan& scan, const Output& output, const ConvertOptions
     const ScanArrays arrays =
         lay_out_scan(file, contents.geometry, contents.orbit, {}, convert_record(contents.settings_json));
     copy_images(prepared.source(), file.file(), arrays.frames, options.on_progress);
-    prepared.notify_of_repairs();
+    prepared.notify_of_findings();
   }
   file.commit();
   return keeps_counts ? Values::counts : Values::line_integrals;

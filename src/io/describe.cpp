@@ -150,7 +150,7 @@ Description describe_volume(const hdf5::Reader& file) {
 }
 
 bool is_volume_file(const Location& location) {
-  if (!location.inside.empty() || !is_for_hdf5(location)) return false;
+  if (!location.inside.empty() || !hdf5::is_hdf5_file(location.file)) return false;
   const hdf5::Reader file(location.file);
   return !file.has(scan_paths::kFrames) && file.has(volume_paths::kData);
 }

@@ -47,7 +47,8 @@ RunReport fdk_to_file(const Scan& scan, const Grid& grid, const Output& output, 
   ScanReconstruction reconstruction(scan, grid, options);
   Sink& sink = volume.begin(fdk_record(contents.settings_json, grid, options));
   return run_and_commit(
-      stopwatch, [&] { return reconstruction.run(sink); }, [&] { return volume.commit(options.on_progress); });
+      stopwatch, [&] { return reconstruction.run(sink); },
+      [&] { return volume.commit(options.on_progress, options.host_memory); });
 }
 
 RunReport project_to_file(const std::filesystem::path& volume, const Scan& like, const Output& output,
@@ -82,8 +83,8 @@ RunReport backproject_to_file(const Scan& scan, const Grid& grid, const Output& 
   Sink& sink = volume.begin(backproject_record(contents.settings_json, grid, options), "mm");
   RunReport report = run_and_commit(
       stopwatch, [&] { return backward.runner().run(pixels.source(), sink, options.on_progress); },
-      [&] { return volume.commit(options.on_progress); });
-  pixels.notify_of_repairs();
+      [&] { return volume.commit(options.on_progress, options.projector.host_memory); });
+  pixels.notify_of_findings();
   return report;
 }
 
@@ -126,7 +127,7 @@ std::vector<double> iterate_to_file(const Scan& scan, const Grid& grid, const Ou
   std::vector<double> residuals = solve(A, b, x, settled.solver);
   clear_outside(mask, x);
   volume.write(x, iterate_record(contents.settings_json, grid, settled, residuals));
-  volume.commit(on_progress);
+  volume.commit(on_progress, devices.host_memory);
   return residuals;
 }
 

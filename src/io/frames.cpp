@@ -1,9 +1,11 @@
 #include "io/frames.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
+#include <cmath>
 #include <cstddef>
+#include <span>
 
 #include "base/units.hpp"
 #include "corrections/flat_field.hpp"
@@ -22,7 +24,7 @@ class DerivedFrames : public Frames {
 
   Storage storage() const override { return stored_->storage(); }
   std::vector<std::filesystem::path> files() const override { return stored_->files(); }
-  void check_complete() const override { stored_->check_complete(); }
+  void check_complete(Range frames) const override { stored_->check_complete(frames); }
 
  protected:
   std::byte* frame_in(void* samples, const Box& box, Index frame) const {
@@ -41,6 +43,9 @@ class PickedFrames final : public DerivedFrames {
   }
 
   std::string name_of(Index frame) const override { return stored_->name_of(indices_[frame]); }
+  void check_complete(Range frames) const override {
+    stored_->check_complete({indices_[frames.begin], indices_[frames.end - 1] + 1});
+  }
 
   void read(const Box& box, void* samples) const override {
     for (Index first = box.z.begin, end = first; first < box.z.end; first = end) {
@@ -64,6 +69,8 @@ class SinogramFrames final : public DerivedFrames {
     }
     views_at_once_ *= std::max<Index>(kMiB / block_bytes(), 1);
   }
+
+  void check_complete(Range /*frames*/) const override { stored_->check_complete(whole(stored_->shape()).z); }
 
   Storage storage() const override {
     Storage storage = stored_->storage();
@@ -106,41 +113,83 @@ class MissingFrames final : public Frames {
 
   Storage storage() const override { return {.type = SampleType::uint16, .parallel = true}; }
   std::vector<std::filesystem::path> files() const override { return {}; }
-  void check_complete() const override { throw InputError(problem_); }
-  void read(const Box& /*box*/, void* /*samples*/) const override { check_complete(); }
+  void check_complete(Range /*frames*/) const override { throw InputError(problem_); }
+  void read(const Box& /*box*/, void* /*samples*/) const override { throw InputError(problem_); }
 
  private:
   std::string problem_;
 };
 
-bool all_zero(const std::byte* first, Index bytes) {
-  return std::all_of(first, first + bytes, [](std::byte byte) { return byte == std::byte{0}; });
+bool same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
+
+/// The value of all the samples, if they have one.
+std::optional<double> sole_value(SampleType type, const void* samples, Index count) {
+  return with_sample_type(type, [&]<class Sample>(Sample) {
+    const std::span all(static_cast<const Sample*>(samples), count);
+    const auto is_like_first = [first = static_cast<double>(all.front())](double other) {
+      return same(first, other);
+    };
+    return std::ranges::all_of(all, is_like_first) ? std::optional<double>(all.front()) : std::nullopt;
+  });
 }
 
 class FramesWithoutBlanks final : public DerivedFrames {
  public:
-  FramesWithoutBlanks(SharedFrames stored, std::string remedy)
-      : DerivedFrames(std::move(stored)), remedy_(std::move(remedy)), has_signal_(shape()[0]) {}
+  FramesWithoutBlanks(SharedFrames stored, bool zeros_are_blank, std::string remedy)
+      : DerivedFrames(std::move(stored)),
+        zeros_are_blank_(zeros_are_blank),
+        remedy_(std::move(remedy)),
+        seen_(shape()[0]) {}
 
   std::string name_of(Index frame) const override { return stored_->name_of(frame); }
+
+  std::vector<Index> seen_as_zeros() const override {
+    std::vector<Index> frames;
+    for (Index frame = 0; frame < shape()[0]; ++frame) {
+      if (seen_[frame] == Seen::zeros) frames.push_back(frame);
+    }
+    // Where none has a signal, the rows that were read miss the object.
+    return std::find(seen_.begin(), seen_.end(), Seen::signal) != seen_.end() ? frames : std::vector<Index>();
+  }
 
   void read(const Box& box, void* samples) const override {
     if (box.empty()) return;
     stored_->read(box, samples);
     for (Index frame = box.z.begin; frame < box.z.end; ++frame) {
-      if (has_signal_[frame]) continue;
-      if (all_zero(frame_in(samples, box, frame), box.x.size() * box.y.size() * sample_bytes_) &&
-          is_blank(*stored_, frame)) {
-        throw InputError(fmt::format("{} is all zeros, as if it was never written; {}", name_of(frame),
+      if (seen_[frame] == Seen::signal) continue;
+      const std::optional<double> value =
+          sole_value(type_, frame_in(samples, box, frame), box.x.size() * box.y.size());
+      if (value == 0.0 && !zeros_are_blank_) {
+        Seen first = Seen::nothing;
+        seen_[frame].compare_exchange_strong(first, Seen::zeros);
+        continue;
+      }
+      if (value && (*value == 0 || std::isnan(*value) || *value == info_.fill) && is_all(frame, *value)) {
+        throw InputError(fmt::format("{} is all {}, as if it was never written; {}", name_of(frame),
+                                     *value == 0 ? "zeros" : fmt::to_string(*value),
                                      fmt::format(fmt::runtime(remedy_), frame)));
       }
-      has_signal_[frame] = true;
+      seen_[frame] = Seen::signal;
     }
   }
 
  private:
+  enum class Seen : char { nothing, zeros, signal };
+
+  bool is_all(Index frame, double value) const {
+    const Box all = whole(shape());
+    return std::ranges::all_of(blocks_to_read(*stored_, {all.x, all.y, {frame, frame + 1}}), [&](const Box& block) {
+      std::vector<std::byte> samples(block.count() * sample_bytes_);
+      stored_->read(block, samples.data());
+      const std::optional<double> own = sole_value(type_, samples.data(), block.count());
+      return own && same(*own, value);
+    });
+  }
+
+  const SampleType type_ = stored_->storage().type;
+  const bool zeros_are_blank_;
   const std::string remedy_;
-  mutable std::vector<std::atomic<bool>> has_signal_;
+  mutable std::vector<std::atomic<Seen>> seen_;
 };
 
 }  // namespace
@@ -158,18 +207,8 @@ SharedFrames missing_frames(const Shape& shape, std::string label, std::string p
   return std::make_shared<MissingFrames>(shape, std::move(label), std::move(problem));
 }
 
-SharedFrames refusing_blanks(SharedFrames frames, std::string remedy) {
-  return std::make_shared<FramesWithoutBlanks>(std::move(frames), std::move(remedy));
-}
-
-bool is_blank(const Frames& frames, Index frame) {
-  const Box all = whole(frames.shape());
-  const Index sample_bytes = size_of(frames.storage().type);
-  return std::ranges::all_of(blocks_to_read(frames, {all.x, all.y, {frame, frame + 1}}), [&](const Box& block) {
-    std::vector<std::byte> samples(block.count() * sample_bytes);
-    frames.read(block, samples.data());
-    return all_zero(samples.data(), std::ssize(samples));
-  });
+SharedFrames refusing_blanks(SharedFrames frames, bool zeros_are_blank, std::string remedy) {
+  return std::make_shared<FramesWithoutBlanks>(std::move(frames), zeros_are_blank, std::move(remedy));
 }
 
 }  // namespace ctrecon

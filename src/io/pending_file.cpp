@@ -22,8 +22,9 @@ void check_replaceable(const Output& output) {
   std::error_code ignored;
   const fs::file_status target = fs::status(output.path, ignored);
   if (fs::is_directory(target) || !output.path.has_filename()) {
-    throw InputError(fmt::format(
-        "the output {} is a directory; name a file in it, or for a volume of TIFF slices end the name in /", name));
+    throw InputError(
+        fmt::format("the output {} is a directory; name a file in it{}", name,
+                    output.path.has_filename() ? ", or for a volume of TIFF slices end the name in /" : ""));
   }
   if (fs::exists(target) && !fs::is_regular_file(target)) {
     throw InputError(fmt::format("the output {} is a device, a pipe or a socket; name an ordinary file", name));

@@ -6,7 +6,7 @@
 namespace ctrecon {
 
 PreparedScan::PreparedScan(const Scan& scan, For use, const Preparation& preparation)
-    : on_notice_(preparation.on_notice) {
+    : on_notice_(preparation.on_notice), after_reading_(ScanContents::of(scan).after_reading) {
   const ScanContents& contents = ScanContents::of(scan);
   const RawScan& raw = contents.raw;
   contents.check_images(on_notice_);
@@ -21,7 +21,8 @@ PreparedScan::PreparedScan(const Scan& scan, For use, const Preparation& prepara
   corrected_.emplace(*frames_, raw.selection.kept_shape(), std::move(correction));
 }
 
-void PreparedScan::notify_of_repairs() const {
+void PreparedScan::notify_of_findings() const {
+  after_reading_(on_notice_);
   if (corrected_) notify_of_non_finite(on_notice_, corrected_->non_finite_samples());
 }
 

@@ -24,7 +24,7 @@ class PreparedScan {
   /// What is left for the devices.
   Normalization take_normalization() { return std::move(normalization_); }
   /// Call it after the job.
-  void notify_of_repairs() const;
+  void notify_of_findings() const;
 
   /// What FDK's source will be like. It reads no pixels.
   static Storage storage_for_fdk(const Scan& scan);
@@ -34,6 +34,7 @@ class PreparedScan {
   std::optional<CorrectedSource> corrected_;
   Normalization normalization_;
   NoticeCallback on_notice_;
+  std::function<void(const NoticeCallback&)> after_reading_;
 };
 
 }  // namespace ctrecon

@@ -34,6 +34,7 @@ Scan make_scan(const std::filesystem::path& path, const StoredScan& stored, cons
             scan->check_images();
             scan->check_pixels(on_doubt);
           },
+      .after_reading = [scan](const NoticeCallback& on_doubt) { scan->warn_of_zeros(on_doubt); },
       .files = scan->files(),
       .settings_json = scan_record(path, scan->views->shape(), findings.settings),
       .axis_is_unconfirmed = from_vendor && !options.center_column,
@@ -78,7 +79,7 @@ const Geometry& Scan::geometry() const { return contents_->geometry; }
 Array read_line_integrals(const Scan& scan, const NoticeCallback& on_notice, const ProgressCallback& on_progress) {
   const PreparedScan prepared(scan, PreparedScan::For::solver, {on_notice, on_progress});
   Array line_integrals = prepared.corrected().read_all("the scan", on_progress);
-  prepared.notify_of_repairs();
+  prepared.notify_of_findings();
   return line_integrals;
 }
 

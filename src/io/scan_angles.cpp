@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "base/units.hpp"
 #include "io/formats/formats.hpp"
@@ -19,9 +20,13 @@ namespace {
 Stored<StoredAngles> read_angle_file(const ScanOptions& options, ScanFindings& findings) {
   const Location location(options.angles);
   findings.files.push_back(location.file);
-  if (!location.inside.empty() || hdf5::is_hdf5_file(location.file))
-    return stored_angles(hdf5::Reader(location.file),
-                         location.inside.empty() ? scan_paths::kAngles : location.inside);
+  if (!location.inside.empty() || hdf5::is_hdf5_file(location.file)) {
+    const hdf5::Reader file(location.file);
+    Stored<StoredAngles> angles =
+        stored_angles(file, location.inside.empty() ? scan_paths::kAngles : location.inside);
+    std::ranges::copy(file.files(), std::back_inserter(findings.files));
+    return angles;
+  }
   AngleList list = parse_angles(read_text_file(location.file), location.file.string(), options.angle_lines,
                                 options.angle_column);
   return {std::move(list.angles), std::move(list.source)};
@@ -45,7 +50,7 @@ void check_units(const std::vector<double>& numbers, double factor, const std::s
   }
   const double step = span / static_cast<double>(numbers.size() - 1);
   const auto spans = [&](double arc) { return std::abs(span + step / 2 - arc) < step / 2 + 0.01 * arc; };
-  if (factor == degrees(1) && (spans(180) || spans(360))) {
+  if (factor == degrees(1) && (spans(180) || spans(360) || (span > 150 && span < 360 && step > 0.1))) {
     throw InputError(
         fmt::format("the angles of {} span {:.4g} radians, so they look like degrees: say which they are "
                     "with --angle-units deg or --angle-units rad",
@@ -53,16 +58,29 @@ void check_units(const std::vector<double>& numbers, double factor, const std::s
   }
 }
 
+/// Of the views before `end`. Angles that were never written read as 0.
+void check_written(const std::vector<double>& angles, Index end, const std::string& source) {
+  Index run = 0;
+  Index longest_before = 1;
+  for (Index i = 0; i < end; ++i) {
+    if (!std::isfinite(angles[i])) throw InputError(fmt::format("{} holds {} for view {}", source, angles[i], i));
+    if (i > 0 && angles[i] != angles[i - 1]) longest_before = std::max(longest_before, std::exchange(run, 0));
+    ++run;
+  }
+  if (end > 2 && run == end) throw InputError(fmt::format("every angle of {} is {}", source, angles.front()));
+  if (angles[end - 1] == 0 && run > 3 * longest_before) {
+    throw InputError(fmt::format(
+        "the last {} angles of {} are 0, as if they were never written; --views :{} leaves those views out", run,
+        source, end - run));
+  }
+}
+
 std::vector<double> in_degrees(const Stored<StoredAngles>& stored, const StoredScan& scan, Index views,
                                const ScanOptions& options, ScanFindings& findings) {
-  std::vector<double> angles = stored.get().numbers;
+  std::vector<double> angles = of_views(stored.get().numbers, scan);
   const bool units_are_given = !options.angle_units.empty();
   const double factor = units_are_given ? units_factor(options.angle_units, Quantity::angle, "--angle-units")
                                         : units_factor(stored.get().units, Quantity::angle, stored.source);
-  if (scan.views && std::ssize(angles) == scan.frames->shape()[0]) {
-    for (Index i = 0; i < views; ++i) angles[i] = angles[(*scan.views)[i]];
-    angles.resize(views);
-  }
   // A scanner's list includes the view that closes the circle.
   if (scan.is_from_vendor && std::ssize(angles) == views + 1 &&
       std::abs(std::remainder(factor * (angles.back() - angles.front()), 360)) < 0.1)
@@ -74,8 +92,10 @@ std::vector<double> in_degrees(const Stored<StoredAngles>& stored, const StoredS
                                  too_many ? "; --angle-lines FIRST:LAST takes some of a text's lines"
                                           : stored.get().passed_over + "; give one for each"));
   }
-  if (views > 2 && std::ranges::count(angles, angles.front()) == views)
-    throw InputError(fmt::format("every angle of {} is {}", stored.source, angles.front()));
+  const Index end = options.framing.views.end.value_or(views);
+  check_written(angles, end, stored.source);
+  std::ranges::replace_if(
+      angles, [](double angle) { return !std::isfinite(angle); }, angles[end - 1]);  // not selected
   if (!units_are_given) check_units(angles, factor, stored.source, findings);
   for (double& angle : angles) angle *= factor;
   return angles;

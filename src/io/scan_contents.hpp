@@ -20,6 +20,8 @@ struct ScanContents {
   RawScan raw;
   /// Throws InputError if the frames, the flats or the darks cannot be read.
   std::function<void(const NoticeCallback&)> check_images = [](const NoticeCallback&) {};
+  /// Tells of what showed only as the frames were read.
+  std::function<void(const NoticeCallback&)> after_reading = [](const NoticeCallback&) {};
   /// The files that hold the scan, which no output may replace. Empty for a scan in memory.
   std::vector<std::filesystem::path> files{};
   /// Every resolved setting of the scan, as a JSON object.

@@ -105,10 +105,9 @@ ScanFile::ScanFile(const StoredScan& stored, const ScanOptions& options)
     raw.check();
   });
   record_steps(options, raw.selection, findings.settings);
-  if (raw.values != Values::line_integrals) {
-    views =
-        refusing_blanks(views, "leave it out with --drop-views {0}, or if the scan was cut short, with --views");
-  }
+  views = watched_ =
+      refusing_blanks(views, raw.values != Values::line_integrals,
+                      "leave it out with --drop-views {0}, or if the scan was cut short, with --views");
   if (!options.dropped_views.empty()) drop_views(options.dropped_views, *this);
   raw.frames = views;
   auto& [geometry, orbit] = placed;
@@ -134,19 +133,25 @@ void ScanFile::check_images() const {
                       "darks must be taken with the same binning and crop",
                       stack->label(), own[1], own[2], shape[1], shape[2]));
     }
-    stack->check_complete();
+    stack->check_complete(stack == views ? raw.selection.kept.z : whole(stack->shape()).z);
   }
 }
 
 void ScanFile::check_pixels(const NoticeCallback& on_notice) const {
-  // A contiguous dataset does not record how far it was written; the rest reads as zeros, which counts refuse.
+  // A contiguous dataset does not record how far it was written. Reading from its last frame refuses that early.
   const Index last = raw.selection.stored_view(raw.selection.kept_shape()[0] - 1);
-  if (is_blank(*views, last) && !is_blank(*views, 0)) {
-    notify(on_notice,
-           fmt::format("the last frame of {} is all zeros, as if it was never written; was the scan cut short?",
-                       views->label()));
-  }
+  double sample = 0;  // no type is wider
+  views->read({{0, 1}, {0, 1}, {last, last + 1}}, &sample);
   check_plausible(raw, values.is_assumed, views->label(), on_notice);
+}
+
+void ScanFile::warn_of_zeros(const NoticeCallback& on_notice) const {
+  const std::vector<Index> frames = watched_->seen_as_zeros();
+  if (frames.empty() || !values.is_assumed) return;
+  notify(on_notice,
+         fmt::format("warning: {} of the frames, from {} on, were all zeros, as if they were never written; "
+                     "leave them out with --views or --drop-views, or confirm with --values line-integrals",
+                     frames.size(), watched_->name_of(frames.front())));
 }
 
 }  // namespace ctrecon

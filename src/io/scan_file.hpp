@@ -16,6 +16,8 @@ struct ScanFile {
   void check_images() const;
   /// The same for what the first and the last frame show.
   void check_pixels(const NoticeCallback& on_notice) const;
+  /// After a job. Line integrals may be zeros, so such frames are not refused.
+  void warn_of_zeros(const NoticeCallback& on_notice) const;
 
   ScanFindings findings;
   SharedFrames views;
@@ -23,6 +25,9 @@ struct ScanFile {
   ScanValues values;
   /// Of the selected and binned frames.
   ScanGeometry placed;
+
+ private:
+  SharedFrames watched_;  ///< the views before any is dropped
 };
 
 }  // namespace ctrecon

@@ -74,7 +74,8 @@ SharedFrames open_references(Role role, const StoredScan& scan, const ScanOption
   if (given.empty() && scan.flats_were_guessed)
     findings.notices.push_back(fmt::format("the {} are {}", are_flats ? "flats" : "darks", images->label()));
   if (!are_flats) return images;
-  return refusing_blanks(images, "check that flats and darks are not swapped, or give other flats with --flats");
+  return refusing_blanks(images, /*zeros_are_blank=*/true,
+                         "check that flats and darks are not swapped, or give other flats with --flats");
 }
 
 /// Some of an image's finite values, in order.
@@ -82,7 +83,7 @@ class Levels {
  public:
   Levels(const std::vector<float>& image, Index columns, Range within) {
     const Index rows = std::ssize(image) / columns;
-    for (Index row = 0; row < rows; row += ceil_div(rows, 128)) {
+    for (Index row = 0; row < rows; ++row) {
       for (Index column = within.begin; column < within.end; column += ceil_div(within.size(), 128)) {
         if (const float value = image[row * columns + column]; std::isfinite(value)) values_.push_back(value);
       }
@@ -98,8 +99,22 @@ class Levels {
   std::vector<float> values_;
 };
 
+/// Up to 128 rows of it, evenly spread.
 std::vector<float> one_frame(const std::shared_ptr<const Source>& stack, const Selection& all, Index frame) {
-  return mean_frame(*selected(stack, all), {all.kept.x, all.kept.y, {frame, frame + 1}});
+  const std::shared_ptr<const Source> source = selected(stack, all);
+  const Index stride = ceil_div(all.kept.y.size(), 128);
+  std::vector<float> rows;
+  with_sample_type(source->storage().type, [&]<class Sample>(Sample) {
+    for (const Box& block : blocks_to_read(*source, {all.kept.x, all.kept.y, {frame, frame + 1}})) {
+      std::vector<Sample> samples(block.count());
+      source->read(block, samples.data());
+      for (Index row = round_up(block.y.begin, stride); row < block.y.end; row += stride) {
+        const Sample* const first = &samples[block.offset(0, row, frame)];
+        rows.insert(rows.end(), first, first + block.x.size());
+      }
+    }
+  });
+  return rows;
 }
 
 /// In line integrals the air at the sides is the darkest of a frame. In transmission and counts it is the
@@ -174,11 +189,15 @@ void check_plausible(const RawScan& scan, bool is_assumed, const std::string& la
   const double level = scan.flats.images
                            ? brightest(one_frame(scan.flats.images, scan.selection.uncropped(scan.flats.count), 0))
                            : scan.open_beam.value_or(1);
-  if (const double own = brightest(frame); own > 2 * level || own < level / 500) {
-    notify(on_notice, fmt::format("warning: {} reaches {:.5g} where the open beam is {:.5g}; check the flats or "
-                                  "--open-beam, or say what the frames are with --values",
-                                  label, own, level));
-  }
+  const double own = brightest(frame);
+  const bool is_out_of_reach = scan.frames->storage().type == SampleType::uint8 && level > 4 * 255;
+  if (own <= 2 * level && own >= level / 100 && !is_out_of_reach) return;
+  const std::string finding = fmt::format(
+      "{} reaches {:.5g} where the open beam is {:.5g}; check the flats or --open-beam, or say what the "
+      "frames are with --values",
+      label, own, level);
+  if (is_out_of_reach) throw InputError("in its 8 bits, " + finding);
+  notify(on_notice, "warning: " + finding);
 }
 
 }  // namespace ctrecon

@@ -39,4 +39,12 @@ struct StoredScan {
   std::vector<std::string> warnings{};
 };
 
+/// Those of its views, if there is one for each stored frame. Else all.
+inline std::vector<double> of_views(std::vector<double> values, const StoredScan& scan) {
+  if (!scan.views || scan.views->empty() || std::ssize(values) != scan.frames->shape()[0]) return values;
+  for (std::size_t i = 0; i < scan.views->size(); ++i) values[i] = values[(*scan.views)[i]];
+  values.resize(scan.views->size());
+  return values;
+}
+
 }  // namespace ctrecon

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <set>
 #include <vector>
 
 #include "base/units.hpp"
@@ -61,6 +62,18 @@ std::optional<double> find_units(std::string_view units, Quantity quantity) {
     if (unit.quantity == quantity && std::ranges::count(unit.spellings, word) > 0) return unit.factor;
   }
   return std::nullopt;
+}
+
+std::string units_in(std::string_view text, Quantity quantity) {
+  std::set<double> factors;
+  std::string units;
+  for (const std::string_view word : pieces_of(text, " \t,;:=|_/#()[]\"'")) {
+    if (const std::optional<double> factor = find_units(word, quantity)) {
+      factors.insert(*factor);
+      units = word;
+    }
+  }
+  return factors.size() == 1 ? units : "";
 }
 
 double units_factor(std::string_view units, Quantity quantity, const std::string& owner) {

@@ -24,7 +24,7 @@ constexpr Index kNoisyFlats = 16;
 template <class Work>
 void for_each_piece(const Shape& shape, const ProgressCallback& on_progress, Work work) {
   const std::vector<Box> pieces = contiguous_pieces(whole(shape), std::max(kPixelsAPiece, shape[2]));
-  run_tasks(std::ssize(pieces), /*parallel=*/true, on_progress, [&](Index i) { work(pieces[i]); });
+  run_tasks(std::ssize(pieces), /*threads=*/std::ssize(pieces), on_progress, [&](Index i) { work(pieces[i]); });
 }
 
 /// count = dark level + Poisson(photons exp(-line integral)). Each row of each frame draws from its own stream;

@@ -36,9 +36,9 @@ def write_nxtomo(entry="entry0000", keys_type="i4"):
         group["instrument/detector/image_key"] = keys.astype(keys_type)
         group["gone"] = h5py.ExternalLink("gone.h5", "x")
         for name, value, units in (
-            ("sample/rotation_angle", np.r_[0, 0, angles[:9], 77, angles[9:], 0], "degree"),
+            ("sample/rotation_angle", np.r_[np.nan, 0, angles[:9], 77, angles[9:], np.nan], "degree"),
             ("instrument/source/distance", -0.15, "metre"),
-            ("instrument/detector/distance", np.full(len(keys), 15.0), "cm"),
+            ("instrument/detector/distance", np.where(keys == 0, 15.0, 40), "cm"),
             ("instrument/detector/x_pixel_size", 2000, "microns"),
             ("instrument/detector/y_pixel_size", [2.0], "MM"),
         ):

@@ -62,7 +62,7 @@ def test_nxtomo_without_a_source_is_parallel_and_says_so():
     [
         ("x_pixel_size", 2.0, "has no units; give the value with --pixel-size"),
         ("x_pixel_size", np.array([b"b2017b74-c39d"]), "does not hold numbers"),
-        ("distance", np.arange(76.0), "varies from 0 to 75"),
+        ("distance", np.arange(76.0), "varies from 2 to 74"),
         ("image_key", np.full(76, 7), "holds 7"),
         ("image_key", np.full(76, 1), "no frame"),
         ("image_key", np.zeros(70), "must hold 76"),
@@ -249,3 +249,48 @@ def test_absurd_sizes_are_refused_before_any_allocation():
     with h5py.File("scan.h5", "r+") as file:
         file.create_dataset(ANGLES, (2**40,), "f8", chunks=(8,))
     assert "2^24" in refused("scan.h5")
+
+
+@pytest.mark.parametrize(
+    ("dtype", "fill", "chunks"), [("u2", 65535, None), ("f4", np.nan, None), ("u2", 0, (5, 16, 48))]
+)
+def test_a_scan_that_was_cut_short_is_refused_but_its_first_views_serve(dtype, fill, chunks):
+    expected, frames, angles = reconstruct("--views=:60"), load(FRAMES), load(ANGLES)
+    store(FRAMES, None)
+    with h5py.File("scan.h5", "r+") as file:
+        file.create_dataset(FRAMES, frames.shape, dtype, fillvalue=fill, chunks=chunks)[:60] = frames[:60]
+    assert "never written" in refused("scan.h5")
+    store(ANGLES, np.r_[angles[:60], np.zeros(12)])
+    assert "--views :60" in refused("scan.h5")
+    assert_same("scan.h5", "--views=:60", expected=expected)
+
+
+def test_line_integrals_of_all_zeros_are_warned_of():
+    simulate()
+    frames = load(FRAMES)
+    frames[20:30] = 0
+    store(FRAMES, frames)
+    assert "10 of the frames, from frame 20 of" in run("fdk", "scan.h5", "-o", "out.h5")[1]
+
+
+@pytest.mark.parametrize("stored", [0, -0.9])
+def test_the_distance_to_the_detector_counts_from_a_given_sod(stored):
+    write_nxtomo()
+    change_nxtomo("entry0000/instrument/source/distance", stored, "m")
+    assert_same("scan.nxs", "--sod=150")
+
+
+def test_links_to_an_entry_and_its_frames_do_not_hide_its_keys():
+    write_nxtomo()
+    with h5py.File("scan.nxs", "r+") as file:
+        file["latest"] = h5py.SoftLink("/entry0000")
+        file[FRAMES] = h5py.SoftLink("/" + DETECTOR + "data")
+    assert_same("scan.nxs")
+
+
+def test_every_file_that_a_link_leads_through_is_an_input():
+    with h5py.File("angles.h5", "w") as last, h5py.File("between.h5", "w") as between:
+        last["angles"], between["angles"] = load(ANGLES), h5py.ExternalLink("angles.h5", "angles")
+    store(ANGLES, h5py.ExternalLink("between.h5", "angles"))
+    for name in ("between.h5", "angles.h5"):
+        assert "input" in refusal("fdk", "scan.h5", "-o", name, "--overwrite")

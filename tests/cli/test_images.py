@@ -89,7 +89,14 @@ def test_png_of_eight_bits(mode):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"bigtiff": True, "compression": "zlib"}, {"imagej": True}, {"imagej": True, "truncate": True}]
+    "options",
+    [
+        {},
+        {"bigtiff": True, "compression": "zlib"},
+        {"imagej": True},
+        {"imagej": True, "truncate": True},
+        {"truncate": True},
+    ],
 )
 def test_file_of_many_pages(options):
     tifffile.imwrite("stack.tif", load(FRAMES), **options)
@@ -115,6 +122,8 @@ def test_file_of_many_pages(options):
         ("a/proj/{}.tif", "a/flats/img{}.tif", "a/dark_{}.tif", "a"),
         ("a/proj/{}.tif", "a/flats/img{}.tif", "a/dark_{}.tif", "a/proj/"),
         ("a/tomo{}.tif", "a/ref{}.tif", "a/dark{}.tif", "a/tomo*.tif"),
+        ("a/s_proj{}.tif", "a/s_flat{}.tif", "a/s_dark{}.tif", "a/*.tif"),
+        ("a/proj/{}.tif", "a/flats/{}.tif", "a/dark_current_100ms/{}.tif", "a"),
     ],
 )
 def test_flats_and_darks_among_or_beside_the_frames(frames, flats, darks, scan):
@@ -128,6 +137,30 @@ def test_flats_of_another_scan_are_not_taken():
     write_images("wood/{}.tif", load(FRAMES))
     write_images("bone_flat{}.tif", load(FLATS))
     assert "no flats" in refusal("fdk", "wood", *GEOMETRY, "-o", "out.h5")
+
+
+def test_only_one_kind_of_image_becomes_the_flats():
+    for pattern, name in (("p{}", FRAMES), ("flat{}", FLATS), ("dark{}", DARKS), ("flat_corrected/{}", FRAMES)):
+        write_images(f"a/{pattern}.tif", load(name))
+    assert_same("a", *GEOMETRY)
+    assert "not taken for flats: a/flat_corrected" in run("plan", "a", *GEOMETRY)[1]
+    assert "input" in run("fdk", "a", *GEOMETRY, "--open-beam=9", "-o", "a/flat0.tif", "--overwrite", status=2)[1]
+    write_images("a/gain{}.tif", load(FLATS))
+    assert "any of a/flat0.tif, a/gain0.tif" in refusal("fdk", "a", *GEOMETRY, "-o", "out.h5")
+
+
+def test_outputs_in_the_scans_folder_do_not_disturb_the_next_run():
+    write_images("a/proj/{}.tif", load(FRAMES))
+    flags = (*GEOMETRY, "--open-beam=2100", "--darks=scan.h5", "--overwrite")
+    for name in ("a/volume.tif", "a/slices/", "a/proj/white_rock.tif"):
+        run("fdk", "a", *flags, "-o", name, "--preview=a/view.png")
+    assert_same("a", *flags)
+
+
+def test_eight_bits_against_an_open_beam_of_sixteen():
+    palette = np.tile(np.arange(256, dtype="u2") * 256, (3, 1))
+    write_images("a/{}.tif", (load(FRAMES) // 10).astype("u1"), colormap=palette)
+    assert "8 bits" in refused("a")
 
 
 def test_flats_from_after_the_scan_come_last():
@@ -170,6 +203,12 @@ BROKEN = {
     "overstated_png": (lambda: write_png(ODD, load(FRAMES)[0], (30_000,) * 2), "too small"),
     "same_number": (lambda: shutil.copy(ODD, "a/p17.tif"), "order is unknown"),
     "two_series": (lambda: write_images("a/q{}.tif", load(FRAMES)), "'a/p*.tif'"),
+    "two_pages": (lambda: tifffile.imwrite(ODD, load(FRAMES)[:2]), f"{ODD} has 2 pages"),
+    "channels": (
+        lambda: tifffile.imwrite(ODD, load(FRAMES).reshape(36, 2, 32, 48), imagej=True),
+        "several channels",
+    ),
+    "signed_names": (lambda: os.rename(ODD, "a/p-017.tif"), "order is unknown"),
     "no_images": (lambda: (shutil.rmtree("a"), os.mkdir("a")), "no TIFF or PNG"),
 }
 

@@ -48,6 +48,8 @@ LISTS = {
     "typeset": lines("{}\u00a0°\n").replace("-", "\u2212"),
     "radians_by_the_header": "theta [rad]\n" + lines("{rad:.17e}\n"),
     "units_attached": lines("{n} {rad:.17f}rad\n"),
+    "numbers_above_the_header": "80\t100\t1\nN\tAngle\tTime\n" + lines("{n}\t{}\t{t}\n"),
+    "a_cell_with_blanks": "ImgNr\tRotPos\tMeanGV\tTime\n" + lines("{n}\t{}\t{t}\t2020-01-01 12:00:{i:02}\n"),
     "one_line": str(UNEVEN.tolist()),
 }
 
@@ -69,6 +71,7 @@ def test_encoding(encoding):
     [
         (lines("{i},{}\n", WHOLE), WHOLE),
         (lines("{},{n}\n", WHOLE), WHOLE),
+        (lines("{i},{};\n", WHOLE), WHOLE),
         ("angle,exposure\n" + lines("{},100\n", WHOLE), WHOLE),
         (lines("{i},5\n"), np.arange(72) + 0.5),
         (lines("{i},{i:03}\n"), np.arange(72) * 1.001),
@@ -104,6 +107,11 @@ def test_ambiguous_list_and_its_remedy(text, words, remedy, expected):
         (lines("{n};1.{:03.0f},5\n", WHOLE), "plain numbers"),
         (lines("{n} 0\n"), "--angle-column"),
         ("Angle\n", "no numbers"),
+        ("angle [gon]\n" + lines("{}\n"), "'gon'"),
+        ("angle [rad]\n" + lines("{}\n", WHOLE * 0.6), "look like degrees"),
+        ("Position;Time\n" + lines("{i};{}\n"), "--angle-column"),
+        (lines("{i} {}\n", np.arange(360) * 2.013), "--angle-column"),
+        (lines("{i},{}\n", WHOLE + 100), "decimal comma"),
         (lines("{n},{}\n").replace("-10.0", "(10.0)"), "line 1, '1,(10.0)', is passed over"),
         ("PK\0\0", "not text"),
     ],
@@ -126,6 +134,11 @@ def test_table_of_vectors(separator, index, comma):
     assert_same("scan.h5", "--geometry=table.txt", expected=expected)
     assert "--geometry" in refusal("fdk", "scan.h5", "--angles=table.txt", "-o", "out.h5")
     assert "--sod" in refusal("fdk", "scan.h5", "--geometry=table.txt", "--sod=3", "-o", "out.h5")
+
+
+def test_table_of_vectors_in_the_units_of_its_header():
+    np.savetxt("table.txt", vectors() * 1000, header="units: µm", encoding="utf-8")
+    assert_same("scan.h5", "--geometry=table.txt")
 
 
 def rtk_matrix(gantry, out_of_plane, in_plane, source, offset, sdd):

@@ -148,11 +148,23 @@ def test_a_folder_that_ctrecon_did_not_write_is_never_emptied(own):
     assert os.path.getsize(own) == 4
 
 
-def test_nor_is_one_that_a_user_added_to():
+@pytest.mark.parametrize("own", ["labels.tif", "slice_0500.tif", "slice_0003.tif"])
+def test_nor_is_one_that_a_user_added_to(own):
     run("fdk", "scan.h5", "-o", "v/", *GRID)
-    touch("v/labels.tif")
-    assert "labels.tif" in refusal("fdk", "scan.h5", "-o", "v/", "--overwrite")
-    assert len(os.listdir("v")) == 14
+    touch("v/" + own)
+    before = os.listdir("v")
+    assert own in refusal("fdk", "scan.h5", "-o", "v/", "--overwrite")
+    assert os.listdir("v") == before
+
+
+def test_a_private_folder_stays_private():
+    os.mkdir("v", 0o700)
+    run("fdk", "scan.h5", "-o", "v/", *GRID)
+    assert os.stat("v").st_mode & 0o777 == 0o700
+
+
+def test_a_forgotten_slash_is_pointed_out():
+    assert "will be HDF5" in run("fdk", "scan.h5", "-o", "slices", *GRID)[1]
 
 
 def test_a_killed_writer_of_a_folder_blocks_nobody_once_it_is_dead():

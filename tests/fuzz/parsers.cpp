@@ -65,7 +65,7 @@ void skyscan(const std::string& text) {
   check(parse_skyscan(ini, "stem", 1));
 }
 
-void phoenix(const std::string& text) { check(parse_phoenix({text, "file"}, "stem", std::nullopt)); }
+void phoenix(const std::string& text) { check(parse_phoenix({text, "file"}, "stem")); }
 
 void image_names(const std::string& text) {
   const std::vector<std::string_view> lines = pieces_of(text, "\n");

@@ -34,7 +34,8 @@ Stored<std::vector<View>> stored_vectors(const hdf5::Reader& file, Index views) 
                       vectors.label(), vectors.extents_text(), views, kNumbersAView));
     }
     const double factor = units_factor(vectors.units(), Quantity::length, vectors.label());
-    std::vector<double> numbers = vectors.finite_numbers();
+    std::vector<double> numbers = vectors.all_numbers();
+    check_finite(numbers, vectors.label());
     for (double& number : numbers) number *= factor;
     return views_from_numbers(numbers);
   });
@@ -79,8 +80,7 @@ StoredScan read_data_exchange(const hdf5::Reader& file, const std::string& frame
                                 ? "Data Exchange"
                                 : "HDF5",
                   .frames = open_views(file, frames, options),
-                  .where_flats_belong = fmt::format("in {}data_white", group),
-                  .files = {file.path()}};
+                  .where_flats_belong = fmt::format("in {}data_white", group)};
   for (const auto& [name, images] :
        {std::pair{group + "data_white", &scan.flats}, {group + "data_dark", &scan.darks}}) {
     // A broken link is an error only where the images are used.

@@ -4,6 +4,7 @@
 
 #include "io/images/folder.hpp"
 #include "io/images/image_stack.hpp"
+#include "io/volumes/voxel_file.hpp"
 
 namespace ctrecon {
 namespace {
@@ -13,6 +14,11 @@ namespace fs = std::filesystem;
 bool is_for_images(const fs::path& path) {
   return is_folder(path) || is_pattern(path) || is_image_file(path) ||
          (is_image_name(path.filename().string()) && !hdf5::is_hdf5_file(path));
+}
+
+bool is_for_hdf5(const Location& location) {
+  if (!location.inside.empty()) return true;
+  return !is_for_images(location.file) && (!is_vendor_name(location.file) || hdf5::is_hdf5_file(location.file));
 }
 
 }  // namespace
@@ -29,12 +35,10 @@ Location::Location(const fs::path& given) : file(given) {
   }
 }
 
-bool is_for_hdf5(const Location& location) {
-  if (!location.inside.empty()) return true;
-  return !is_for_images(location.file) && (!is_vendor_name(location.file) || hdf5::is_hdf5_file(location.file));
-}
-
 StoredScan read_stored_scan(const fs::path& path, const ScanOptions& options) {
+  if (format_of(path) == VolumeFormat::nrrd && is_there(path) && !hdf5::is_hdf5_file(path))
+    throw InputError(
+        fmt::format("{} is NRRD, which ctrecon only writes; name a scan, or an HDF5 volume", path.string()));
   if (const Location location(path); is_for_hdf5(location)) return read_hdf5_scan(location, options);
   if (!is_for_images(path)) return read_vendor_scan(path, options);
   if (const std::optional<fs::path> file = is_folder(path) ? vendor_file_in(path) : std::nullopt)

@@ -23,9 +23,6 @@ StoredScan read_stored_scan(const std::filesystem::path& path, const ScanOptions
 /// Flats or darks that a flag names, for frames of this shape.
 SharedFrames open_other_frames(const std::filesystem::path& path, Role role, const Shape& shape);
 
-/// Whether read_stored_scan would take it for an HDF5 file.
-bool is_for_hdf5(const Location& location);
-
 // HDF5
 
 StoredScan read_hdf5_scan(const Location& location, const ScanOptions& options);

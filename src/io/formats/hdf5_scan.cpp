@@ -20,8 +20,9 @@ struct Entry {
 };
 
 std::optional<Entry> as_entry(const hdf5::Reader& file, const std::string& group) {
-  const std::vector<std::string> members = file.members(group);
-  const auto has = [&](const char* name) { return std::ranges::count(members, name) > 0; };
+  const auto has = [&](const char* name) {
+    return Stored<bool>::from({}, [&] { return file.has(group + "/" + name); }).value != false;
+  };
   if (plain_word(stored_text(file, group + "/definition")) == "nxtomo" ||
       (!has("definition") && is_reachable(file, group + "/instrument/detector/image_key")))
     return Entry{group, true};
@@ -74,17 +75,32 @@ Entry choose_entry(const hdf5::Reader& file, const std::string& top, std::option
   throw InputError(fmt::format("{} holds the scans {}; pick one with --sub-scan N", name, listed(names)));
 }
 
+StoredScan read_scan_in(const hdf5::Reader& file, const std::string& inside, const ScanOptions& options) {
+  if (!inside.empty() && !file.is_group(inside)) {
+    if (options.sub_scan) throw InputError(fmt::format("{} is one dataset; leave out --sub-scan", inside));
+    return read_data_exchange(file, inside, options);
+  }
+  if (inside.empty() && !options.sub_scan && file.has(scan_paths::kFrames)) {
+    // Without angles it may only be a link to the frames of an entry, whose keys must not be lost.
+    std::vector<Entry> entries;
+    if (!is_reachable(file, scan_paths::kAngles)) entries = Survey(file, "").entries;
+    std::erase_if(entries, [](const Entry& entry) { return !entry.is_nxtomo; });
+    return entries.size() == 1 ? read_nxtomo(file, entries.front().name, options)
+                               : read_data_exchange(file, scan_paths::kFrames, options);
+  }
+  const Entry entry = choose_entry(file, inside, options.sub_scan);
+  return entry.is_nxtomo ? read_nxtomo(file, entry.name, options)
+                         : read_data_exchange(file, entry.name + "/data", options);
+}
+
 }  // namespace
 
 StoredScan read_hdf5_scan(const Location& location, const ScanOptions& options) {
   const hdf5::Reader file(location.file);
-  const std::string& inside = location.inside;
-  if (!inside.empty() && !file.is_group(inside)) return read_data_exchange(file, inside, options);
-  if (inside.empty() && !options.sub_scan && file.has(scan_paths::kFrames))
-    return read_data_exchange(file, scan_paths::kFrames, options);
-  const Entry entry = choose_entry(file, inside, options.sub_scan);
-  return entry.is_nxtomo ? read_nxtomo(file, entry.name, options)
-                         : read_data_exchange(file, entry.name + "/data", options);
+  StoredScan scan = read_scan_in(file, location.inside, options);
+  const std::vector<std::filesystem::path> files = file.files();
+  scan.files.insert(scan.files.begin(), files.begin(), files.end());
+  return scan;
 }
 
 SharedFrames open_hdf5_frames(const Location& location, Role role, const Shape& shape) {
@@ -100,7 +116,7 @@ SharedFrames open_hdf5_frames(const Location& location, Role role, const Shape& 
   const StoredScan scan = read_hdf5_scan(location, {});
   if (const StoredScan::LazyFrames& images = role == Role::flats ? scan.flats : scan.darks) return images();
   // A scan of nothing but flats or darks may store them as its views.
-  if (!scan.flats && !scan.darks && (!scan.views || !scan.views->empty()))
+  if (!scan.flats && (!scan.views || !scan.views->empty()))
     return scan.views ? picked(scan.frames, *scan.views) : scan.frames;
   throw InputError(fmt::format("{0} holds no {1}; name their dataset as {0}:/path", location.file.string(),
                                role == Role::flats ? "flats" : "darks"));

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "io/formats/formats.hpp"
 #include "io/hdf5/frame_stack.hpp"
@@ -64,10 +65,18 @@ std::vector<double> read_keys(const hdf5::Reader& file, const std::string& name,
 
 }  // namespace
 
+void check_finite(const std::vector<double>& values, const std::string& label) {
+  for (const double value : values) {
+    if (!std::isfinite(value)) throw InputError(fmt::format("{} holds {}", label, value));
+  }
+}
+
 Stored<double> stored_number(const hdf5::Reader& file, const std::string& name, Quantity quantity,
-                             const char* by_default) {
+                             const char* by_default, const StoredScan* scan) {
   return stored<double>(file, name, [&](const hdf5::Dataset& dataset) {
-    const std::vector<double> values = dataset.finite_numbers();
+    const std::vector<double> values =
+        scan != nullptr ? of_views(dataset.all_numbers(), *scan) : dataset.all_numbers();
+    check_finite(values, dataset.label());
     const auto [least, most] = std::ranges::minmax(values);
     if (most - least > 1e-6 * std::abs(most)) {
       throw InputError(
@@ -81,7 +90,7 @@ Stored<double> stored_number(const hdf5::Reader& file, const std::string& name, 
 
 Stored<StoredAngles> stored_angles(const hdf5::Reader& file, const std::string& name) {
   return stored<StoredAngles>(file, name, [](const hdf5::Dataset& dataset) {
-    return StoredAngles{dataset.finite_numbers(), dataset.units()};
+    return StoredAngles{dataset.all_numbers(), dataset.units()};
   });
 }
 

@@ -6,10 +6,12 @@
 
 namespace ctrecon {
 
-/// One number, or the same for each frame, in standard units. Without an attribute its units are `by_default`; if
-/// that is null they are unknown, which is a problem.
+void check_finite(const std::vector<double>& values, const std::string& label);
+
+/// One number, or the same for each view of `scan`, in standard units. Without an attribute its units are
+/// `by_default`; if that is null they are unknown, which is a problem.
 Stored<double> stored_number(const hdf5::Reader& file, const std::string& name, Quantity quantity,
-                             const char* by_default = "");
+                             const char* by_default = "", const StoredScan* scan = nullptr);
 
 Stored<StoredAngles> stored_angles(const hdf5::Reader& file, const std::string& name);
 

@@ -5,6 +5,7 @@
 
 #include "io/formats/formats.hpp"
 #include "io/images/folder.hpp"
+#include "io/images/image.hpp"
 #include "io/images/image_stack.hpp"
 #include "io/text/text_file.hpp"
 #include "io/volumes/pending_folder.hpp"
@@ -26,6 +27,14 @@ std::string label_of(const Folder& folder, const Series& series) {
 
 std::string described(const Series& series) {
   return series.size() == 1 ? series.front() : fmt::format("{} ({} files)", pattern_of(series), series.size());
+}
+
+/// Without the volumes that earlier runs left there.
+std::vector<Series> series_in(const Folder& folder) {
+  std::vector<Series> all = series_among(folder.images);
+  if (is_volume_folder(folder.path)) return all;
+  std::erase_if(all, [&](const Series& series) { return is_own_volume(folder.path / series.front()); });
+  return all;
 }
 
 Found matches_of(const fs::path& pattern) {
@@ -65,10 +74,25 @@ std::vector<std::string> folders_of_frames(const Folder& folder) {
   return names;
 }
 
+/// A pattern such as *.tif also matches flats and darks.
+Found frames_matching(const fs::path& pattern) {
+  Found found = matches_of(pattern);
+  const std::vector<Series> all = series_among(found.frames);
+  std::erase_if(found.frames, [neutral = shared_words(all)](const std::string& name) {
+    return role_of(name, neutral) != Role::frames;
+  });
+  if (found.frames.empty()) found.frames = all.front();
+  return found;
+}
+
 Found frames_in(const fs::path& path) {
   Folder folder(path);
-  const std::vector<Series> all = series_among(folder.images);
+  const std::vector<Series> all = series_in(folder);
   std::vector<Series> plain = with_role(all, Role::frames, {});
+  // One PNG is no scan, but it may be a preview.
+  std::erase_if(plain, [](const Series& series) {
+    return series.size() == 1 && series_key(series.front()).ends_with(".png");
+  });
   if (plain.empty()) {
     const std::vector<std::string> inner = folders_of_frames(folder);
     if (inner.size() == 1) return frames_in(path / inner.front());
@@ -97,26 +121,42 @@ Found frames_in(const fs::path& path) {
 /// Flats or darks, from any number of series and folders.
 class Companions {
  public:
-  /// With `strict`, a name must say nothing but the role.
-  void add_from(const Folder& folder, Role role, const std::string& neutral, bool strict) {
-    const auto fits = [&](const std::string& name) {
-      return role_of(name, neutral) == role && (!strict || names_only_a_role(name, neutral));
-    };
-    for (const Series& series : series_among(folder.images)) {
-      if (fits(series.front())) add(folder, series, series.front());
-    }
-    for (const std::string& name : folder.folders) {
-      if (!fits(name)) continue;
-      const Folder inner(folder.path / name);
-      for (const Series& series : series_among(inner.images)) add(inner, series, name + " " + series.front());
+  /// The words of `neutral` are the scan's own.
+  Companions(Role role, std::string neutral) : role_(role), neutral_(std::move(neutral)) {}
+
+  /// Names that say nothing but the role go before those such as "flat_corrected". With `strict`, only they count.
+  void add_from(const Folder& folder, bool strict) {
+    const std::vector<Series> all = with_role(series_in(folder), role_, neutral_);
+    std::vector<std::string> names(all.size());
+    std::ranges::transform(all, names.begin(), [](const Series& series) { return series.front(); });
+    std::ranges::copy_if(folder.folders, std::back_inserter(names),
+                         [&](const std::string& name) { return role_of(name, neutral_) == role_; });
+    const auto is_plain = [&](const std::string& name) { return names_only_a_role(name, neutral_); };
+    strict = strict || std::ranges::any_of(names, is_plain);
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (strict && !is_plain(names[i])) {
+        passed_over.push_back((folder.path / names[i]).string());
+      } else if (i < all.size()) {
+        add(folder, all[i], names[i]);
+      } else {
+        add_all_in(Folder(folder.path / names[i]), names[i]);
+      }
     }
   }
 
-  void add(const Folder& folder, const Series& series, const std::string& name) {
-    groups_.push_back({is_from_after_the_scan(name), label_of(folder, series), folder.paths_of(series)});
+  /// But for those of the other role.
+  void add_all_in(const Folder& folder, const std::string& name) {
+    for (const Series& series : series_in(folder)) {
+      if (const Role own = role_of(series.front(), neutral_); own == role_ || own == Role::frames)
+        add(folder, series, name);
+    }
   }
 
   bool empty() const { return groups_.empty(); }
+  void list_files(std::vector<fs::path>& files) const {
+    for (const Group& group : groups_) files.insert(files.end(), group.files.begin(), group.files.end());
+  }
+  const char* noun() const { return role_ == Role::flats ? "flats" : "darks"; }
 
   /// Those from before the scan come first.
   SharedFrames open() const {
@@ -129,16 +169,29 @@ class Companions {
         labels.push_back(group.label);
       }
     }
+    if (std::ranges::any_of(groups_, [&](const Group& group) { return group.words != groups_.front().words; }))
+      throw InputError(
+          fmt::format("the {0} may be any of {1}; name them, in quotes, with --{0}", noun(), listed(labels)));
     return open_images(std::move(files), listed(labels));
   }
 
+  std::vector<std::string> passed_over;
+
  private:
   struct Group {
+    std::vector<std::string> words;
     bool is_from_after;
     std::string label;
     std::vector<fs::path> files;
   };
 
+  void add(const Folder& folder, const Series& series, const std::string& name) {
+    groups_.push_back({telling_words(name, neutral_), is_from_after_the_scan(name + " " + series.front()),
+                       label_of(folder, series), folder.paths_of(series)});
+  }
+
+  Role role_;
+  std::string neutral_;
   std::vector<Group> groups_;
 };
 
@@ -152,12 +205,12 @@ bool has_twin(const std::vector<std::string>& names, const std::string& name) {
 /// may be a stranger's, so only counts look there, and only for plain names.
 Companions find_companions(const Found& found, Role role, bool are_counts, bool named_a_file) {
   const std::string& first = found.frames.front();
-  Companions companions;
+  Companions companions(role, first);
   if (named_a_file) {
-    if (are_counts && !has_twin(found.folder.images, first)) companions.add_from(found.folder, role, first, true);
+    if (are_counts && !has_twin(found.folder.images, first)) companions.add_from(found.folder, /*strict=*/true);
     return companions;
   }
-  companions.add_from(found.folder, role, first, false);
+  companions.add_from(found.folder, /*strict=*/false);
   if (!companions.empty() || !are_counts) return companions;
   std::error_code ignored;
   fs::path own = found.folder.path.has_filename() ? found.folder.path : found.folder.path.parent_path();
@@ -165,8 +218,9 @@ Companions find_companions(const Found& found, Role role, bool are_counts, bool 
     own = fs::canonical(found.folder.name(), ignored);
   const Folder parent = Folder::if_readable(own.parent_path());
   const std::string name = own.filename().string();
-  if (!has_twin(parent.folders, name)) companions.add_from(parent, role, name + " " + first, true);
-  return companions;
+  Companions beside(role, name + " " + first);
+  if (!has_twin(parent.folders, name)) beside.add_from(parent, /*strict=*/true);
+  return beside;
 }
 
 }  // namespace
@@ -178,12 +232,13 @@ bool is_pattern(const fs::path& path) {
 StoredScan read_image_scan(const fs::path& path, const ScanOptions& options) {
   const bool named_a_file = !is_folder(path) && !is_pattern(path);
   Found found = named_a_file ? Found{Folder::if_readable(path.parent_path()), {path.filename().string()}}
-                             : (is_folder(path) ? frames_in(path) : matches_of(path));
+                             : (is_folder(path) ? frames_in(path) : frames_matching(path));
   if (named_a_file) found.folder.path = path.parent_path();
   if (options.sub_scan) throw InputError(fmt::format("{} has no sub-scans; leave out --sub-scan", path.string()));
   StoredScan scan{.format = "images", .where_flats_belong = "among or beside them", .flats_were_guessed = true};
+  const bool counts_views = !options.angles.empty() || !options.geometry.empty();
   if (const std::optional<std::string> gap = sort_by_counter(found.frames, found.folder.name())) {
-    if (options.angles.empty() && options.geometry.empty())
+    if (!counts_views)
       throw InputError(*gap + "; restore what is missing, or give the angles of the other frames with --angles");
     scan.warnings.push_back(*gap);
   }
@@ -191,10 +246,20 @@ StoredScan read_image_scan(const fs::path& path, const ScanOptions& options) {
     scan.warnings.push_back(fmt::format("the frames are {}; passed over: {}", label_of(found.folder, found.frames),
                                         listed(found.passed_over)));
   }
-  scan.frames = open_images(found.folder.paths_of(found.frames), label_of(found.folder, found.frames));
+  scan.frames = open_images(found.folder.paths_of(found.frames), label_of(found.folder, found.frames), Pages::even);
+  if (const Index files = std::ssize(found.frames); files > 1 && scan.frames->shape()[0] > files && !counts_views) {
+    scan.warnings.push_back(
+        fmt::format("the pages of the {} files {} are joined into one scan; if each is a scan, name one", files,
+                    scan.frames->label()));
+  }
   if (options.sinograms) scan.frames = from_sinograms(scan.frames);
   for (const auto& [role, images] : {std::pair{Role::flats, &scan.flats}, {Role::darks, &scan.darks}}) {
     Companions companions = find_companions(found, role, scan.frames->info().is_integer, named_a_file);
+    companions.list_files(scan.files);
+    if (!companions.passed_over.empty() && (role == Role::flats ? options.flats : options.darks).empty()) {
+      scan.warnings.push_back(fmt::format("not taken for {0}: {1}; --{0} names any", companions.noun(),
+                                          listed(companions.passed_over)));
+    }
     if (!companions.empty()) *images = [companions = std::move(companions)] { return companions.open(); };
   }
   return scan;
@@ -207,15 +272,12 @@ SharedFrames open_other_images(const fs::path& path, Role role) {
   }
   if (!is_folder(path)) return open_images({path}, path.string());
   const Folder folder(path);
-  Companions companions;
-  companions.add_from(folder, role, {}, false);
-  if (companions.empty()) {
-    for (const Series& series : with_role(series_among(folder.images), Role::frames, {}))
-      companions.add(folder, series, series.front());
-  }
+  Companions companions(role, {});
+  companions.add_from(folder, /*strict=*/false);
+  if (companions.empty()) companions.add_all_in(folder, {});
   if (!companions.empty()) return companions.open();
   throw InputError(fmt::format("the folder {} holds no {} as TIFF or PNG; name their files, or a quoted pattern",
-                               folder.name(), role == Role::flats ? "flats" : "darks"));
+                               folder.name(), companions.noun()));
 }
 
 }  // namespace ctrecon

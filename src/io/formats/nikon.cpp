@@ -12,7 +12,7 @@ namespace {
 
 Ini::Key key(const char* name) { return {"XTekCT", name}; }
 
-void read_axis(const Ini& ini, const VendorReader& read, double mm, VendorFile& file) {
+void read_axis(const Ini& ini, VendorReader& read, double mm, VendorFile& file) {
   StoredOrbit& orbit = file.orbit;
   const auto or_zero = [&](const char* name) { return ini.number(key(name)).value_or(0); };
   // From the axis's offset at the detector, in the file's units.
@@ -30,6 +30,8 @@ void read_axis(const Ini& ini, const VendorReader& read, double mm, VendorFile& 
       return degrees(std::atan2((top - or_zero("CentreOfRotationBottom")) * mm, height));
     });
   } else {
+    for (const char* name : {"CentreOfRotationTop", "CentreOfRotationBottom"})
+      read.not_applied(key(name), "ObjectOffsetX and ObjectRoll take its place");
     orbit.center_column = read.value(key("ObjectOffsetX"), [&](double offset) {
       return column(offset * orbit.source_to_detector.get() / orbit.source_to_axis.get());
     });
@@ -96,6 +98,11 @@ VendorFile parse_nikon(const Ini& ini, const std::string& stem) {
   read.cross_check(orbit.pixel_width, read.value(key("VoxelSizeX"), [&](double voxel) {
     return voxel * mm * orbit.source_to_detector.get() / orbit.source_to_axis.get();
   }));
+  for (const auto& [region, pixels] :
+       {std::pair{"RegionPixelsX", file.shape[2]}, {"RegionPixelsY", file.shape[1]}}) {
+    if (read.value(key(region)).value.value_or(kMaxSide) < static_cast<double>(pixels))
+      read.not_applied(key(region), "see --crop");
+  }
   warn_of_the_rest(ini, read);
   return file;
 }

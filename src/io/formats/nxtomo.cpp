@@ -16,8 +16,7 @@ class NxtomoReader {
   StoredScan read(const ScanOptions& options) {
     scan_ = {.format = "NXtomo",
              .frames = open_views(file_, either("instrument/detector/data", "data/data"), options),
-             .where_flats_belong = "by its image_key",
-             .files = {file_.path()}};
+             .where_flats_belong = "by its image_key"};
     const std::string keys = either("instrument/detector/image_key", "data/image_key");
     apply_image_keys(file_, keys, options, scan_);
     if (!scan_.views) scan_.warnings.push_back(fmt::format("{} has no {}, so every frame is a view", name(), keys));
@@ -40,7 +39,7 @@ class NxtomoReader {
 
   /// NXtomo prescribes no units.
   Stored<double> length(const char* path) const {
-    return stored_number(file_, entry_ + path, Quantity::length, nullptr);
+    return stored_number(file_, entry_ + path, Quantity::length, nullptr, &scan_);
   }
 
   /// Both are measured from the sample, and the source's is negative.
@@ -48,8 +47,10 @@ class NxtomoReader {
     Stored<double>& source = scan_.orbit.source_to_axis = length("instrument/source/distance");
     if (source.value) source.value = std::abs(*source.value);
     Stored<double>& detector = scan_.orbit.source_to_detector = length("instrument/detector/distance");
-    if (detector.value && (source.value || options.source_to_axis)) {
-      *detector.value += source.value ? *source.value : *options.source_to_axis;
+    if (detector.value == 0.0) {
+      detector = Stored<double>::absent(detector.source + " is 0, as if it was never set");
+    } else if (detector.value && (source.value > 0.0 || options.source_to_axis)) {
+      *detector.value += options.source_to_axis ? *options.source_to_axis : *source.value;
     } else if (detector.value) {
       detector = Stored<double>::absent(detector.source + " counts from the sample, whose distance is unknown");
     }
@@ -69,14 +70,11 @@ class NxtomoReader {
 
   /// Among the views.
   bool varies(const std::string& path) const {
-    const std::vector<double> all = Stored<std::vector<double>>::from({}, [&] {
-                                      return file_.open(path).finite_numbers();
-                                    }).value.value_or(std::vector<double>());
-    if (std::ssize(all) != scan_.frames->shape()[0] || !scan_.views) return false;
-    return std::ranges::any_of(*scan_.views, [&](Index view) {
-      const double first = all[scan_.views->front()];
-      return std::abs(all[view] - first) > 1e-4 * std::abs(first);
-    });
+    using Numbers = std::vector<double>;
+    const Numbers all = of_views(
+        Stored<Numbers>::from({}, [&] { return file_.open(path).all_numbers(); }).value.value_or(Numbers()), scan_);
+    return std::ranges::any_of(
+        all, [&](double value) { return std::abs(value - all.front()) > 1e-4 * std::abs(all.front()); });
   }
 
   void warn_of_the_rest() {

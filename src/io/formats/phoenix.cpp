@@ -22,15 +22,13 @@ void warn_of_the_rest(VendorReader& read) {
 
 }  // namespace
 
-VendorFile parse_phoenix(const Ini& ini, const std::string& stem, std::optional<Index> sub_scan) {
+VendorFile parse_phoenix(const Ini& ini, const std::string& stem) {
   VendorFile file{.format = "phoenix", .images = {stem, 5, 1}, .sidecars = {".pcp"}};
   VendorReader read(ini, file);
   // Each part of a multiscan has a file of its own, which does not list the others.
   if (const Ini::Key key{"Multiscan", "Active"}; read.departs(key)) {
     file.warnings.push_back(
         fmt::format("{} marks this as one part of several; the others are not joined to it", ini.label(key)));
-  } else if (sub_scan.value_or(0) != 0) {
-    throw InputError(fmt::format("{} describes one scan; leave out --sub-scan", ini.file()));
   }
   file.shape = {read.count({"CT", "NumberImages"}), read.count({"Image", "DimY"}), read.count({"Image", "DimX"})};
 

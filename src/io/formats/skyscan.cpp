@@ -84,8 +84,11 @@ void warn_of_the_rest(const Ini& ini, VendorReader& read, VendorFile& file) {
     if (path.starts_with("spiral") || path.starts_with("heli"))
       read.not_applied(acquisition(name), "give a helix as vectors, with --geometry, to 'ctrecon iterate'");
   }
-  if (const Ini::Key key = acquisition("Flat Field Correction"); ini.text(key) && !read.departs(key))
-    file.warnings.push_back(fmt::format("{} is off; give flats with --flats", ini.label(key)));
+  for (const auto& [name, advice] : {std::pair{"Flat Field Correction", "give flats with --flats"},
+                                     {"Geometrical Correction", "the camera's distortion is not corrected"}}) {
+    if (const Ini::Key key = acquisition(name); ini.text(key) && !read.departs(key))
+      file.warnings.push_back(fmt::format("{} is off; {}", ini.label(key), advice));
+  }
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ struct VendorFile {
 
 VendorFile parse_nikon(const Ini& ini, const std::string& stem);
 VendorFile parse_skyscan(const Ini& ini, const std::string& stem, std::optional<Index> sub_scan);
-VendorFile parse_phoenix(const Ini& ini, const std::string& stem, std::optional<Index> sub_scan);
+VendorFile parse_phoenix(const Ini& ini, const std::string& stem);
 
 bool is_skyscan_log(const Ini& ini);
 /// Such as "bone~01", for the log "bone" or "bone~00".

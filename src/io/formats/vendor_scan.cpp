@@ -82,7 +82,6 @@ void open_frames(const fs::path& path, const VendorFile& file, StoredScan& scan)
 VendorFile parse(const fs::path& path, const ScanOptions& options) {
   const Ini ini = read_ini(path);
   const std::string stem = path.stem().string();
-  if (ending_of(path) == ".pca") return parse_phoenix(ini, stem, options.sub_scan);
   if (ending_of(path) == ".log") {
     if (is_skyscan_log(ini)) return parse_skyscan(ini, stem, options.sub_scan);
     throw InputError(
@@ -90,7 +89,7 @@ VendorFile parse(const fs::path& path, const ScanOptions& options) {
   }
   if (options.sub_scan.value_or(0) != 0)
     throw InputError(fmt::format("{} describes one scan; leave out --sub-scan", path.string()));
-  return parse_nikon(ini, stem);
+  return (ending_of(path) == ".pca" ? parse_phoenix : parse_nikon)(ini, stem);
 }
 
 }  // namespace

@@ -74,6 +74,7 @@ FrameStack::FrameStack(const hdf5::Reader& file, const std::string& name)
   if (!info_.is_integer && H5Tget_class(stored) != H5T_FLOAT) {
     throw InputError(fmt::format("{} does not hold numbers; store it as integers or floats", label()));
   }
+  H5Pget_fill_value(Handle(H5Dget_create_plist(dataset_.id())), H5T_NATIVE_DOUBLE, &info_.fill);
   type_ = sample_type_for(stored);
   stored_bytes_ = static_cast<Index>(H5Tget_size(stored));
 
@@ -105,8 +106,8 @@ std::vector<std::filesystem::path> FrameStack::files() const {
   return paths;
 }
 
-void FrameStack::check_complete() const {
-  hdf5::check_written(dataset_);
+void FrameStack::check_complete(Range frames) const {
+  hdf5::check_written(dataset_, dataset_.extents().size() == 3 ? std::optional(frames) : std::nullopt);
   if (plain_file_ && plain_file_->size() - offset_ < whole(shape()).count() * stored_bytes_) {
     throw InputError(fmt::format("{} is truncated: the file ends before the last frame; copy it again", label()));
   }

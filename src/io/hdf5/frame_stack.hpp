@@ -18,7 +18,7 @@ class FrameStack final : public Frames {
 
   const hdf5::Dataset& dataset() const { return dataset_; }
   std::vector<std::filesystem::path> files() const override;
-  void check_complete() const override;
+  void check_complete(Range frames) const override;
   Storage storage() const override;
   void read(const Box& box, void* samples) const override;
 

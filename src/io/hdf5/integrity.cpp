@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
 
+#include <limits>
 #include <map>
 #include <set>
 
-#include "base/box.hpp"
 #include "ctrecon/errors.hpp"
 #include "io/hdf5/virtual_mappings.hpp"
 #include "io/text/text_file.hpp"
@@ -69,7 +69,22 @@ void check_file_reaches(const Placement::RawFile& raw, const std::string& label)
   }
 }
 
-void check_all_chunks_exist(const Dataset& dataset, const std::vector<Index>& chunk) {
+/// The first index of `used` at which a chunk is missing. It ends early, as every other chunk takes room in the
+/// file.
+std::optional<Index> first_unwritten(const Dataset& dataset, const std::vector<Index>& chunk, Range used) {
+  std::vector<hsize_t> corner(chunk.size());
+  for (corner[0] = used.begin / chunk[0] * chunk[0]; static_cast<Index>(corner[0]) < used.end;) {
+    hsize_t bytes = 0;
+    if (H5Dget_chunk_storage_size(dataset.id(), corner.data(), &bytes) < 0 || bytes == 0) return corner[0];
+    std::size_t axis = chunk.size() - 1;
+    for (; axis > 0 && static_cast<Index>(corner[axis]) + chunk[axis] >= dataset.extents()[axis]; --axis)
+      corner[axis] = 0;
+    corner[axis] += chunk[axis];
+  }
+  return std::nullopt;
+}
+
+void check_chunks_exist(const Dataset& dataset, const std::vector<Index>& chunk, std::optional<Range> used) {
   hsize_t expected = 1;
   for (std::size_t i = 0; i < chunk.size(); ++i)
     expected *= ceil_div(dataset.extents()[i], std::max<Index>(chunk[i], 1));
@@ -77,11 +92,15 @@ void check_all_chunks_exist(const Dataset& dataset, const std::vector<Index>& ch
   if (H5Dget_num_chunks(dataset.id(), Handle(H5Dget_space(dataset.id())), &stored) < 0) {
     throw InputError(fmt::format("{} is damaged ({}); copy it again", dataset.label(), last_error()));
   }
-  if (stored < expected) {
-    throw InputError(
-        fmt::format("{} is incomplete: {} of its {} chunks were never written; was the scan cut short?",
-                    dataset.label(), expected - stored, expected));
-  }
+  if (stored >= expected) return;
+  const Index size = dataset.extents()[0];
+  const std::optional<Index> first =
+      first_unwritten(dataset, chunk, {used ? used->begin : 0, std::min(used ? used->end : size, size)});
+  if (!first) return;
+  throw InputError(
+      fmt::format("{} is incomplete: {} of its {} chunks were never written, the first at frame {}; if the "
+                  "scan was cut short, take the views before that with --views",
+                  dataset.label(), expected - stored, expected, *first));
 }
 
 /// HDF5 keeps every source open, and takes one that it cannot open for a missing one.
@@ -98,14 +117,14 @@ void check_can_open(Index files, const std::string& label) {
 
 class Checker {
  public:
-  Sources check(const Dataset& dataset) {
-    visit(dataset, 0);
+  Sources check(const Dataset& dataset, std::optional<Range> used) {
+    visit(dataset, used, 0);
     check_can_open(std::ssize(files_), dataset.label());
     return {{files_.begin(), files_.end()}, chunked_};
   }
 
  private:
-  void visit(const Dataset& dataset, int depth) {
+  void visit(const Dataset& dataset, std::optional<Range> used, int depth) {
     const Placement placement(dataset);
     files_.insert(placement.file);
     if (placement.is_virtual) return visit_sources(dataset, placement, depth);
@@ -113,12 +132,14 @@ class Checker {
       if (H5Zfilter_avail(filter.id) > 0) continue;
       throw InputError(
           fmt::format("{} is compressed with HDF5 filter {} ({}), which is not installed; install that plugin, as "
-                      "with 'pip install hdf5plugin', and name its directory in HDF5_PLUGIN_PATH",
-                      dataset.label(), filter.id, filter.name));
+                      "with '{}', and "
+                      "name its directory in HDF5_PLUGIN_PATH",
+                      dataset.label(), filter.id, filter.name,
+                      filter.name == "LZF" ? "apt install hdf5-plugin-lzf" : "pip install hdf5plugin"));
     }
     for (const Placement::RawFile& raw : placement.raw_files) check_file_reaches(raw, dataset.label());
     if (!placement.chunk.empty()) {
-      check_all_chunks_exist(dataset, placement.chunk);
+      check_chunks_exist(dataset, placement.chunk, used);
       if (!chunked_) chunked_ = placement;
     } else if (placement.raw_files.empty() && H5Dget_storage_size(dataset.id()) == 0) {
       throw InputError(fmt::format("{} was never written; was the scan cut short?", dataset.label()));
@@ -131,24 +152,33 @@ class Checker {
       throw InputError(fmt::format("{} is drawn from itself, or through over {} virtual datasets; make it anew",
                                    dataset.label(), kDeepest));
     }
-    for (const Mapping& mapping : mappings_of(dataset, placement.file)) {
-      const std::pair key{mapping.file, mapping.dataset};
-      if (!extents_.contains(key)) {
-        const Dataset source = Reader(mapping.file).open(mapping.dataset);
-        visit(source, depth + 1);
-        extents_[key] = source.extents();
-      }
-      if (!mapping.fits(extents_[key])) {
-        throw InputError(
-            fmt::format("{} in {} is smaller than the virtual dataset {} expects; was the scan cut short?",
-                        mapping.dataset, mapping.file.string(), dataset.label()));
+    std::map<std::pair<fs::path, std::string>, std::vector<Mapping>> by_source;
+    for (const Mapping& mapping : mappings_of(dataset, placement.file))
+      by_source[{mapping.file, mapping.dataset}].push_back(mapping);
+    for (const auto& [name, mappings] : by_source) {
+      try {
+        visit_source(Reader(name.first).open(name.second), mappings, depth);
+      } catch (const InputError& error) {
+        throw InputError(depth > 0 ? error.what()
+                                   : fmt::format("{} is a virtual dataset, and of its sources, {}", dataset.label(),
+                                                 error.what()));
       }
     }
   }
 
+  void visit_source(const Dataset& source, const std::vector<Mapping>& mappings, int depth) {
+    Index end = 0;
+    for (const Mapping& mapping : mappings) {
+      if (!mapping.fits(source.extents()))
+        throw InputError(
+            fmt::format("{} is smaller than what is drawn from it; was the scan cut short?", source.label()));
+      end = std::max(end, mapping.last.empty() ? std::numeric_limits<Index>::max() : mapping.last.front() + 1);
+    }
+    visit(source, Range{0, end}, depth + 1);
+  }
+
   std::set<fs::path> files_;
   std::optional<Placement> chunked_;
-  std::map<std::pair<fs::path, std::string>, std::vector<Index>> extents_;  ///< of the sources that are sound
 };
 
 }  // namespace
@@ -170,9 +200,9 @@ Placement::Placement(const Dataset& dataset) {
   chunk.assign(sides.begin(), sides.begin() + std::ssize(dataset.extents()));
 }
 
-Sources check_written(const Dataset& dataset) {
+Sources check_written(const Dataset& dataset, std::optional<Range> used) {
   const Lock lock;
-  return Checker().check(dataset);
+  return Checker().check(dataset, used);
 }
 
 }  // namespace ctrecon::hdf5

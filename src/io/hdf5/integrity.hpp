@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/box.hpp"
 #include "io/hdf5/reader.hpp"
 
 namespace ctrecon::hdf5 {
@@ -38,7 +39,7 @@ struct Sources {
 };
 
 /// Throws InputError if values were never written, or cannot be reached or decoded. HDF5 itself reads all of those
-/// but the last as zeros, without an error.
-Sources check_written(const Dataset& dataset);
+/// but the last as zeros, without an error. `used` is the part of its first axis that matters.
+Sources check_written(const Dataset& dataset, std::optional<Range> used = {});
 
 }  // namespace ctrecon::hdf5

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/units.hpp"
 #include "ctrecon/errors.hpp"
@@ -62,6 +61,19 @@ std::string link_target(hid_t file, const std::string& name) {
   return value.data();
 }
 
+void note_files_on_the_way(hid_t file, const std::string& name, SeenFiles::element_type& seen) {
+  const auto note_parent = [](const char* parent, const char*, const char*, const char*, unsigned*, hid_t,
+                              void* files) -> herr_t {
+    static_cast<SeenFiles::element_type*>(files)->emplace(parent);
+    return 0;
+  };
+  const Handle access(H5Pcreate(H5P_LINK_ACCESS));
+  H5Pset_elink_cb(access, note_parent, &seen);
+  Name last{};
+  if (H5Fget_name(Handle(H5Oopen(file, name.c_str(), access)), last.data(), last.size()) > 0)
+    seen.emplace(last.data());
+}
+
 std::string explain_open_failure(const std::string& name, const std::string& reason) {
   const auto mentions = [&](const char* words) { return reason.find(words) != std::string::npos; };
   if (mentions("signature not found")) {
@@ -77,7 +89,8 @@ std::string explain_open_failure(const std::string& name, const std::string& rea
 
 }  // namespace
 
-Dataset::Dataset(Handle handle, std::string label) : handle_(std::move(handle)), label_(std::move(label)) {
+Dataset::Dataset(Handle handle, std::string label, SeenFiles seen)
+    : handle_(std::move(handle)), label_(std::move(label)), seen_(std::move(seen)) {
   const Lock lock;
   const Handle space(H5Dget_space(handle_));
   std::array<hsize_t, H5S_MAX_RANK> extents{};
@@ -105,18 +118,14 @@ std::string Dataset::units() const {
   return std::string(trimmed(usual ? *usual : text_attribute("unit").value_or("")));
 }
 
-std::vector<double> Dataset::finite_numbers() const {
+std::vector<double> Dataset::all_numbers() const {
   constexpr Index kMostNumbers = Index{1} << 24;
   const Lock lock;
   const Index count = H5Sget_simple_extent_npoints(Handle(H5Dget_space(handle_)));
   if (count < 1 || count > kMostNumbers) {
     throw InputError(fmt::format("{} is {}, but must hold 1 to 2^24 numbers", label_, extents_text()));
   }
-  std::vector<double> values = numbers(count);
-  for (const double value : values) {
-    if (!std::isfinite(value)) throw InputError(fmt::format("{} holds {}", label_, value));
-  }
-  return values;
+  return numbers(count);
 }
 
 std::vector<double> Dataset::numbers(Index count) const {
@@ -126,7 +135,7 @@ std::vector<double> Dataset::numbers(Index count) const {
   if (const Index found = H5Sget_simple_extent_npoints(Handle(H5Dget_space(handle_))); found != count) {
     throw InputError(fmt::format("{} holds {} numbers, but must hold {}", label_, found, count));
   }
-  check_written(*this);
+  for (const std::filesystem::path& file : check_written(*this).files) seen_->insert(file);
   std::vector<double> values(count);
   if (H5Dread(handle_, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()) < 0) {
     throw_unreadable(label_);
@@ -169,6 +178,7 @@ std::string absolute_name(std::string_view name) {
 }
 
 bool is_hdf5_file(const std::filesystem::path& path) {
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return false;
   const Lock lock;
   return H5Fis_hdf5(path.c_str()) > 0;
 }
@@ -179,6 +189,13 @@ Reader::Reader(std::filesystem::path path) : path_(std::move(path)) {
   const Handle access = file_access(/*locking=*/true);
   file_ = std::make_shared<Handle>(H5Fopen(path_.c_str(), H5F_ACC_RDONLY, access));
   if (!file_->valid()) throw InputError(explain_open_failure(path_.string(), last_error()));
+}
+
+std::vector<std::filesystem::path> Reader::files() const {
+  const Lock lock;
+  std::vector<std::filesystem::path> paths{path_};
+  paths.insert(paths.end(), seen_->begin(), seen_->end());
+  return paths;
 }
 
 bool Reader::has(const std::string& name) const {
@@ -196,6 +213,7 @@ bool Reader::has(const std::string& name) const {
           step, path_.string(), link_target(*file_, step)));
     }
   }
+  note_files_on_the_way(*file_, name, *seen_);
   return true;
 }
 
@@ -213,8 +231,8 @@ bool Reader::is_group(const std::string& name) const {
 std::vector<std::string> Reader::members(const std::string& group) const {
   const Lock lock;
   std::vector<std::string> names;
-  const auto keep = [](hid_t /*group*/, const char* name, const H5L_info_t* /*link*/, void* kept) -> herr_t {
-    static_cast<std::vector<std::string>*>(kept)->emplace_back(name);
+  const auto keep = [](hid_t /*group*/, const char* name, const H5L_info_t* link, void* kept) -> herr_t {
+    if (link->type != H5L_TYPE_SOFT) static_cast<std::vector<std::string>*>(kept)->emplace_back(name);
     return 0;
   };
   H5Literate_by_name(*file_, absolute_name(group).c_str(), H5_INDEX_NAME, H5_ITER_INC, nullptr, keep, &names,
@@ -228,7 +246,7 @@ Dataset Reader::open(const std::string& name, hid_t access) const {
   std::string label = fmt::format("{} in {}", name, path_.string());
   Handle handle(H5Dopen2(*file_, name.c_str(), access));
   if (!handle.valid()) throw_unreadable(label);
-  return {std::move(handle), std::move(label)};
+  return {std::move(handle), std::move(label), seen_};
 }
 
 }  // namespace ctrecon::hdf5

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,10 +11,13 @@
 
 namespace ctrecon::hdf5 {
 
+/// Those that a Reader and its datasets have been led to. Guarded by the Lock.
+using SeenFiles = std::shared_ptr<std::set<std::filesystem::path>>;
+
 /// An open dataset. Every failure is an InputError that names the file and the dataset.
 class Dataset {
  public:
-  Dataset(Handle handle, std::string label);
+  Dataset(Handle handle, std::string label, SeenFiles seen);
 
   hid_t id() const { return handle_; }
   /// Such as "/exchange/data in scan.h5".
@@ -29,8 +33,8 @@ class Dataset {
 
   /// All elements, of which the caller expects `count`.
   std::vector<double> numbers(Index count) const;
-  /// All elements, of which there must be 1 to 2^24, none of them NaN or infinite.
-  std::vector<double> finite_numbers() const;
+  /// All elements, of which there must be 1 to 2^24.
+  std::vector<double> all_numbers() const;
   std::string text() const;
   /// The strings of an array are joined by colons.
   std::optional<std::string> text_attribute(const char* name) const;
@@ -40,6 +44,7 @@ class Dataset {
  private:
   Handle handle_;
   std::string label_;
+  SeenFiles seen_;
   std::vector<Index> extents_;
 };
 
@@ -55,12 +60,15 @@ class Reader {
   explicit Reader(std::filesystem::path path);
 
   const std::filesystem::path& path() const { return path_; }
+  /// Its own, and then those that links and virtual datasets have led to so far.
+  std::vector<std::filesystem::path> files() const;
   /// `name` is absolute. Throws InputError if it is a link that leads nowhere.
   bool has(const std::string& name) const;
   /// Acquisition programs leave an empty dataset where no flats or darks were taken.
   bool has_images(const std::string& name) const;
-  /// These two pass over what is missing or damaged. The root's name may be empty.
+  /// This and the next pass over what is missing or damaged. The root's name may be empty.
   bool is_group(const std::string& name) const;
+  /// Without the soft links, whose targets have names of their own.
   std::vector<std::string> members(const std::string& group) const;
   /// Throws InputError if there is no such dataset.
   Dataset open(const std::string& name, hid_t access = H5P_DEFAULT) const;
@@ -68,6 +76,7 @@ class Reader {
  private:
   std::filesystem::path path_;
   std::shared_ptr<const Handle> file_;
+  SeenFiles seen_ = std::make_shared<SeenFiles::element_type>();
 };
 
 }  // namespace ctrecon::hdf5

@@ -45,4 +45,7 @@ void copy_grey(const std::filesystem::path& path, const std::byte* from, Index p
 /// In the Software tag of the volumes that are written.
 inline constexpr std::string_view kVolumeSoftware = "ctrecon ";
 
+/// Whether its first bytes hold that. False if it cannot be read.
+bool is_own_volume(const std::filesystem::path& path);
+
 }  // namespace ctrecon

@@ -60,6 +60,15 @@ std::vector<std::string> own_words(std::string_view name, std::string_view neutr
   return words;
 }
 
+/// What stands around a number that makes it signed or a fraction.
+std::pair<bool, bool> sign_and_point(std::string_view name, std::string_view number) {
+  const std::string_view before = name.substr(0, number.data() - name.data());
+  const std::string_view after = name.substr(before.size() + number.size());
+  return {before.ends_with('-'),
+          (before.size() > 1 && before.back() == '.' && is_digit(before[before.size() - 2])) ||
+              (after.size() > 1 && after[0] == '.' && is_digit(after[1]))};
+}
+
 /// The frames in the order of one of their numbers.
 struct Counter {
   struct Frame {
@@ -68,11 +77,18 @@ struct Counter {
     auto operator<=>(const Frame&) const = default;
   };
 
-  /// Empty if a name lacks that number.
+  /// Empty if a name lacks that number, or if it is an angle rather than a count.
   Counter(const Series& series, std::size_t which) : position(which) {
+    const std::vector<std::string_view> first = numbers_in(series.front());
+    const auto [has_dash, has_point] = sign_and_point(series.front(), first[position]);
     for (std::size_t i = 0; i < series.size(); ++i) {
       const std::vector<std::string_view> numbers = numbers_in(series[i]);
-      if (position >= numbers.size() || numbers[position].size() > kMostDigits) {
+      const auto changes = [&](std::size_t other) {
+        return other < first.size() && numbers[other] != first[other];
+      };
+      if (numbers.size() <= position || numbers[position].size() > kMostDigits ||
+          sign_and_point(series[i], numbers[position]).first != has_dash ||
+          (has_point && (numbers.size() != first.size() || changes(position - 1) || changes(position + 1)))) {
         frames.clear();
         return;
       }
@@ -113,6 +129,8 @@ bool is_image_name(std::string_view name) {
 
 std::string series_key(std::string_view name) {
   std::string key = with_numbers_replaced(lower_case(name), [](std::string_view, std::size_t) { return "/"; });
+  for (std::size_t sign = key.find("-/"); sign != std::string::npos; sign = key.find("-/", sign))
+    key.erase(sign, 1);
   if (key.ends_with(".tiff")) key.pop_back();
   return key;
 }
@@ -156,12 +174,17 @@ Role role_of(std::string_view name, std::string_view neutral) {
   return role;
 }
 
+std::vector<std::string> telling_words(std::string_view name, std::string_view neutral) {
+  constexpr std::array kPlain = {"tif",   "tiff", "png",  "field", "fields", "image", "images", "img", "before",
+                                 "after", "pre",  "post", "start", "end",    "avg",   "mean",   "ms",  "current"};
+  std::vector<std::string> words = own_words(name, neutral);
+  std::erase_if(words, [&](const std::string& word) { return is_among(word, kPlain); });
+  return words;
+}
+
 bool names_only_a_role(std::string_view name, std::string_view neutral) {
-  constexpr std::array kPlain = {"tif",    "tiff",  "png", "field", "fields", "image", "images", "img",
-                                 "before", "after", "pre", "post",  "start",  "end",   "avg",    "mean"};
-  return std::ranges::all_of(own_words(name, neutral), [&](const std::string& word) {
-    return role_of_word(word) != Role::frames || is_among(word, kPlain);
-  });
+  return std::ranges::all_of(telling_words(name, neutral),
+                             [](const std::string& word) { return role_of_word(word) != Role::frames; });
 }
 
 bool is_from_after_the_scan(std::string_view name) {

@@ -32,7 +32,10 @@ std::string pattern_of(const Series& series);
 /// By words such as "flat" or "dark", other than those that also stand in `neutral`.
 Role role_of(std::string_view name, std::string_view neutral = {});
 
-/// It has no words but those of a role, such as "flat_after", and those of `neutral`.
+/// Those that are not in `neutral`, and not such as "image" or "after".
+std::vector<std::string> telling_words(std::string_view name, std::string_view neutral);
+
+/// All of those words are a role's.
 bool names_only_a_role(std::string_view name, std::string_view neutral);
 
 /// It has a word such as "after".

@@ -30,8 +30,8 @@ std::string text_of(const Page& page) {
 
 class ImageStack final : public Frames {
  public:
-  ImageStack(std::vector<fs::path> files, std::string label) : files_(std::move(files)) {
-    read_headers(label);
+  ImageStack(std::vector<fs::path> files, std::string label, Pages rule) : files_(std::move(files)) {
+    read_headers(label, rule);
     const Page& first = frames_.front().page;
     const char* const plural = files_.size() > 1 ? "s" : "";
     info_ = {{std::ssize(frames_), first.rows, first.columns},
@@ -58,7 +58,7 @@ class ImageStack final : public Frames {
     return fmt::format("page {} of {}", frame - (first - frames_.begin()), files_[file].string());
   }
   std::vector<fs::path> files() const override { return files_; }
-  void check_complete() const override {}
+  void check_complete(Range /*frames*/) const override {}
   Storage storage() const override { return storage_; }
 
   void read(const Box& box, void* samples) const override {
@@ -86,7 +86,7 @@ class ImageStack final : public Frames {
   };
 
   /// On several threads, as on a network most of the time goes to waiting.
-  void read_headers(const std::string& label) {
+  void read_headers(const std::string& label, Pages rule) {
     constexpr Index kFilesAThread = 64;
     if (std::ssize(files_) > kMaxSide) check_shape({std::ssize(files_), 1, 1}, label);
     std::vector<std::vector<Page>> pages(files_.size());
@@ -97,6 +97,13 @@ class ImageStack final : public Frames {
         pages[i] = is_png(first_bytes(files_[i])) ? std::vector{png_page(files_[i])} : tiff_pages(files_[i]);
     });
     for (Index file = 0; file < std::ssize(files_); ++file) {
+      const bool is_last = file + 1 == std::ssize(files_);
+      if (rule == Pages::even &&
+          (is_last ? pages[file].size() > pages[0].size() : pages[file].size() != pages[0].size())) {
+        throw InputError(fmt::format("{} has {} pages, but {} has {}; replace the odd one, or move it away",
+                                     files_[file].string(), pages[file].size(), files_[0].string(),
+                                     pages[0].size()));
+      }
       for (const Page& page : pages[file]) frames_.push_back({file, page});
     }
   }
@@ -122,8 +129,8 @@ class ImageStack final : public Frames {
 
 }  // namespace
 
-SharedFrames open_images(std::vector<fs::path> files, std::string label) {
-  return std::make_shared<ImageStack>(std::move(files), std::move(label));
+SharedFrames open_images(std::vector<fs::path> files, std::string label, Pages pages) {
+  return std::make_shared<ImageStack>(std::move(files), std::move(label), pages);
 }
 
 bool is_image_file(const fs::path& path) {

@@ -136,13 +136,26 @@ std::optional<Index> check_blocks(const Tiff& tiff, const Page& page, Index plan
   return is_dense ? std::optional(static_cast<Index>(start)) : std::nullopt;
 }
 
+/// As ImageJ writes it. The samples then count as they are.
+bool has_grey_palette(const Tiff& tiff) {
+  std::array<const std::uint16_t*, 3> colours{};
+  if (type_of(tiff) != SampleType::uint8 ||
+      TIFFGetField(tiff, TIFFTAG_COLORMAP, &colours[0], &colours[1], &colours[2]) != 1)
+    return false;
+  return std::ranges::all_of(colours, [](const std::uint16_t* levels) {
+    return std::all_of(levels, levels + 256,
+                       [&](const std::uint16_t& level) { return level / 256 == &level - levels; });
+  });
+}
+
 Page current_page(const Tiff& tiff, Index planes) {
   Page page{tiff.tag<std::uint32_t>(TIFFTAG_IMAGELENGTH), tiff.tag<std::uint32_t>(TIFFTAG_IMAGEWIDTH),
             type_of(tiff)};
   check_image_size(tiff.path(), page.rows, page.columns);
   if (const Index colour = tiff.tag<std::uint16_t>(TIFFTAG_PHOTOMETRIC);
-      colour > PHOTOMETRIC_RGB || tiff.channels() > 4 || (tiff.channels() > 2 && colour != PHOTOMETRIC_RGB))
-    tiff.refuse("has a palette, or channels other than grey or RGB");
+      (colour > PHOTOMETRIC_RGB && !has_grey_palette(tiff)) || tiff.channels() > 4 ||
+      (tiff.channels() > 2 && colour != PHOTOMETRIC_RGB))
+    tiff.refuse("has a coloured palette, or channels other than grey or RGB");
   if (const Index codec = tiff.tag<std::uint16_t>(TIFFTAG_COMPRESSION); TIFFIsCODECConfigured(codec) == 0) {
     throw InputError(
         fmt::format("{} has TIFF compression {}, which this libtiff lacks; save it with LZW or deflate",
@@ -158,15 +171,25 @@ Page current_page(const Tiff& tiff, Index planes) {
   return page;
 }
 
-/// What ImageJ's description says, or 0.
-Index promised_images(std::string_view description) {
-  constexpr std::string_view kKey = "images=";
+/// The whole number after `key` in a description, or 0.
+Index number_after(std::string_view key, std::string_view description) {
+  const std::size_t at = description.find(key);
+  if (at == std::string_view::npos) return 0;
+  const std::string_view rest = description.substr(at + key.size());
+  const std::optional<double> number = to_number(rest.substr(0, rest.find_first_not_of("0123456789")));
+  return static_cast<Index>(std::min(number.value_or(0), 2.0 * kMaxSide));
+}
+
+/// By the description that ImageJ or tifffile wrote, or 0.
+Index promised_images(const Tiff& tiff) {
+  const std::string_view description = tiff.text(TIFFTAG_IMAGEDESCRIPTION);
+  if (description.find("\"truncated\": true") != std::string_view::npos)
+    return number_after("\"shape\": [", description);
   if (!description.starts_with("ImageJ=")) return 0;
-  for (const std::string_view line : pieces_of(description, "\n")) {
-    if (line.starts_with(kKey))
-      return static_cast<Index>(std::clamp(to_number(line.substr(kKey.size())).value_or(0), 0.0, 2.0 * kMaxSide));
-  }
-  return 0;
+  if (number_after("\nchannels=", description) > 1 &&
+      number_after("\nchannels=", description) < number_after("\nimages=", description))
+    tiff.refuse("has several channels");
+  return number_after("\nimages=", description);
 }
 
 /// Past 4 GiB, ImageJ writes tags for the first image alone, and the others right behind it.
@@ -189,7 +212,7 @@ std::vector<Page> tiff_pages(const fs::path& path) {
     throw InputError(fmt::format(
         "{} is a volume that ctrecon wrote, and no scan; of volumes it reads only HDF5 files", path.string()));
   }
-  const Index promised = promised_images(tiff.text(TIFFTAG_IMAGEDESCRIPTION));
+  const Index promised = promised_images(tiff);
   // tifffile stores an array of three or four images as the colour planes of one.
   const bool is_array = tiff.text(TIFFTAG_IMAGEDESCRIPTION).starts_with("{\"shape\":");
   std::vector<Page> pages;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "io/text/number_table.hpp"
 #include "io/text/text_file.hpp"
@@ -12,17 +11,26 @@
 namespace ctrecon {
 namespace {
 
-/// Empty unless the text names exactly one unit of angle.
-std::string units_in(std::string_view text) {
-  std::set<double> factors;
-  std::string units;
+/// Those that are not known are passed on as they are, to be refused.
+std::string angle_units_in(std::string_view text) {
+  constexpr std::array kOthers = {"gon", "mdeg", "urad", "arcmin", "arcsec", "turns", "rev"};
   for (const std::string& word : words_of(text)) {
-    if (const std::optional<double> factor = find_units(word, Quantity::angle)) {
-      factors.insert(*factor);
-      units = word;
-    }
+    if (std::ranges::count(kOthers, word) > 0) return word;
   }
-  return factors.size() == 1 ? units : "";
+  return units_in(text, Quantity::angle);
+}
+
+bool has_word(const std::string& name, std::initializer_list<std::string_view> starts) {
+  return std::ranges::any_of(words_of(name), [&](const std::string& word) {
+    return std::ranges::any_of(starts, [&](std::string_view start) { return word.starts_with(start); });
+  });
+}
+
+/// A half turn to a whole one, in degrees or radians.
+bool is_an_orbit(const std::vector<double>& values) {
+  const auto [least, most] = std::ranges::minmax(values);
+  const double span = most - least;
+  return std::max(-least, most) <= 720 && ((span > 170 && span < 365) || (span > 3 && span < 6.4));
 }
 
 /// More than one, or none, if it is not plain.
@@ -44,16 +52,14 @@ std::vector<Index> likely_columns(const NumberTable& table) {
   }
   const auto index = std::ranges::find_if(varying, [&](Index i) { return counts_up(table.column(i)); });
   if (index == varying.end()) return varying;
-  // Angles in steps of one degree look like an index too, beside another column that rises by less than a half
-  // turn.
-  const Index position = *index;
   std::vector<Index> others = varying;
-  std::erase(others, position);
-  const std::vector<double> other = table.column(others.front());
-  const auto [least, most] = std::ranges::minmax_element(other);
-  const bool unnamed = table.columns[position].name.empty();
-  const bool may_be_angles = unnamed && table.rows() >= 180 && *most - *least < 170 && *most - *least > 7;
-  return may_be_angles ? varying : others;
+  std::erase(others, *index);
+  if (has_word(table.columns[others.front()].name, {"time", "zeit"})) return varying;
+  // Angles in steps of one degree look like an index too.
+  const bool is_index =
+      table.rows() < 170 || is_an_orbit(table.column(others.front())) ||
+      has_word(table.columns[*index].name, {"ind", "idx", "nr", "num", "proj", "frame", "im", "view"});
+  return is_index ? others : varying;
 }
 
 Index choose_column(const NumberTable& table, const std::string& name, std::optional<Index> given) {
@@ -80,13 +86,14 @@ AngleList parse_angles(std::string_view text, const std::string& name, IndexRang
                        std::optional<Index> column) {
   NumberTable table = parse_table(text, name, {lines, column.value_or(1) > 1});
   if (table.rows() == 1 && !column) {
-    return {{std::move(table.values), units_in(table.remarks)},
+    return {{std::move(table.values), angle_units_in(table.remarks)},
             fmt::format("line {} of {}", table.first_line, name)};
   }
   const Index chosen = choose_column(table, name, column);
   const NumberTable::Column& own = table.columns[chosen];
   const bool alone = table.columns.size() == 1;
-  return {{table.column(chosen), units_in(own.name.empty() || alone ? table.remarks : own.name), table.passed_over},
+  return {{table.column(chosen), angle_units_in(own.name.empty() || alone ? table.remarks : own.name),
+           table.passed_over},
           fmt::format("{}lines {} to {} of {}", alone ? "" : fmt::format("column {} of ", own.position),
                       table.first_line, table.last_line, name)};
 }

@@ -6,6 +6,7 @@
 #include "io/scan_paths.hpp"
 #include "io/text/number_table.hpp"
 #include "io/text/text_file.hpp"
+#include "io/unit_names.hpp"
 
 namespace ctrecon {
 
@@ -23,11 +24,15 @@ GeometryFile parse_geometry_file(std::string_view text, const std::string& name)
                     "--angles",
                     name, width, table.first_line));
   }
+  const double factor = units_factor(units_in(table.remarks, Quantity::length), Quantity::length, name);
   std::vector<double> numbers;
   for (Index i = 0; i < std::ssize(table.values); ++i) {
-    if (!has_index || i % width != 0) numbers.push_back(table.values[i]);
+    if (!has_index || i % width != 0) numbers.push_back(factor * table.values[i]);
   }
-  return {.views = views_from_numbers(numbers), .passed_over = table.passed_over};
+  GeometryFile file{.views = views_from_numbers(numbers), .passed_over = table.passed_over};
+  if (factor != 1)
+    file.warnings.push_back(fmt::format("by its header, each unit of {} is taken for {} mm", name, factor));
+  return file;
 }
 
 std::vector<View> views_from_numbers(const std::vector<double>& numbers) {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 #include <map>
+#include <set>
 #include <span>
 
 #include "ctrecon/errors.hpp"
@@ -70,11 +71,12 @@ class Commas {
         decimal_ = decimal_ || fields.size() == 1;
         continue;
       }
-      has_separators_ = has_separators_ || trimmed(line).find_first_of(";\t") != std::string_view::npos;
+      has_separators_ = has_separators_ || pieces_of(line, ";\t").size() > 1;
       separate_ = separate_ || parts.size() != 2 || field.find('.') != std::string_view::npos;
       if (parts.size() != 2) continue;
       const bool padded = parts[1].size() > 1 && parts[1].starts_with('0');
       decimal_ = decimal_ || fields.size() > 1 || padded;
+      widths_.insert(parts[1].size());
       left_.push_back(*to_number(parts[0]));
       right_.push_back(*to_number(parts[1]));
     }
@@ -88,7 +90,7 @@ class Commas {
     if (has_columns) return false;
     if (counts_up(right_) && is_monotonic(left_)) return false;
     if (!counts_up(left_) || std::ranges::count(right_, right_.front()) == std::ssize(right_)) return true;
-    if (is_monotonic(right_)) return false;
+    if (is_monotonic(right_) && widths_.size() > 1) return false;
     throw InputError(
         fmt::format("in {}, '{},{}' may be one number with a decimal comma, or two; write decimal points, or name "
                     "the column with --angle-column",
@@ -99,6 +101,7 @@ class Commas {
   bool has_separators_ = false;
   bool separate_ = false;
   bool decimal_ = false;
+  std::set<std::size_t> widths_;  ///< of what follows the comma
   std::vector<double> left_;
   std::vector<double> right_;
 };
@@ -180,8 +183,16 @@ std::string form_of_rows(std::span<const std::string_view> lines, bool decimal_c
   return most == numbers.end() ? "" : most->first;
 }
 
-std::vector<NumberTable::Column> columns_of(const std::string& form, std::string_view header) {
-  const std::vector<std::string> names = names_in(header);
+std::vector<NumberTable::Column> columns_of(std::string_view line, bool decimal_commas, std::string_view header) {
+  const std::string form = Row(line, decimal_commas).form;
+  std::vector<std::string> names = names_in(header);
+  // A cell with blanks, such as a date and a time, makes several fields under one name.
+  if (const std::vector<std::string_view> cells = pieces_of(line, ";\t"); cells.size() == names.size()) {
+    std::vector<std::string> repeated;
+    for (std::size_t i = 0; i < cells.size(); ++i)
+      repeated.insert(repeated.end(), Row(cells[i], decimal_commas).form.size(), names[i]);
+    names = std::move(repeated);
+  }
   std::vector<NumberTable::Column> columns;
   for (Index i = 0; i < std::ssize(form); ++i) {
     if (form[i] == '0') columns.push_back({i + 1, names.size() == form.size() ? names[i] : ""});
@@ -239,6 +250,13 @@ NumberTable parse_table(std::string_view text, const std::string& name, const Ta
       if (!table.values.empty() && !row.form.empty() && stray < 0) stray = i;
       continue;
     }
+    // A few lines of numbers above the header are no rows.
+    if (stray >= 0 && table.rows() <= 3 && names_an_angle(all[i - 1])) {
+      table = {};
+      header = all[i - 1];
+      above = i - 1;
+      stray = -1;
+    }
     if (stray >= 0) {
       throw InputError(fmt::format("{}, line {}: '{}' is not like line {}, '{}'; correct or remove it", name,
                                    stray + 1, excerpt(all[stray]), table.last_line,
@@ -246,7 +264,7 @@ NumberTable parse_table(std::string_view text, const std::string& name, const Ta
     }
     if (table.values.empty()) {
       table.first_line = i + 1;
-      table.columns = columns_of(form, header);
+      table.columns = columns_of(all[i], decimal_commas, header);
       table.remarks = std::string(header) + row.words;
       table.has_unread_numbers = std::ranges::any_of(pieces_of(row.words, " -+"),
                                                      [](std::string_view word) { return is_digit(word.front()); });

@@ -10,6 +10,7 @@
 
 #include "base/stopwatch.hpp"
 #include "base/thread_pool.hpp"
+#include "io/images/image.hpp"
 #include "io/output_places.hpp"
 #include "io/records_text.hpp"
 #include "io/stored_values.hpp"
@@ -31,12 +32,16 @@ bool is_slice_name(std::string_view name) {
   return name.size() >= 4 && std::ranges::all_of(name, is_digit);
 }
 
-/// File managers leave the last two in any folder that they show.
-bool is_own(const fs::directory_entry& entry) {
+/// File managers leave these in any folder that they show.
+bool is_litter(const fs::directory_entry& entry) {
+  return entry.path().filename() == ".DS_Store" || entry.path().filename() == "Thumbs.db";
+}
+
+bool has_own_name(const fs::directory_entry& entry) {
   const std::string name = entry.path().filename().string();
   std::error_code ignored;
   return fs::is_regular_file(entry.symlink_status(ignored)) &&
-         (is_slice_name(name) || name == kRecord || name == ".DS_Store" || name == "Thumbs.db");
+         (is_slice_name(name) || name == kRecord || is_litter(entry));
 }
 
 std::vector<fs::directory_entry> entries_of(const fs::path& folder) {
@@ -50,7 +55,7 @@ std::vector<fs::directory_entry> entries_of(const fs::path& folder) {
 
 void remove_slices(const fs::path& folder) {
   for (const fs::directory_entry& entry : entries_of(folder)) {
-    if (is_own(entry) && entry.path().filename() != kRecord) ::unlink(entry.path().c_str());
+    if (has_own_name(entry) && entry.path().filename() != kRecord) ::unlink(entry.path().c_str());
   }
 }
 
@@ -61,10 +66,14 @@ void remove_own(const fs::path& folder) {
   ::rmdir(folder.c_str());
 }
 
-/// A folder in the making may have an empty record.
+/// A folder in the making may have an empty record, and slices without a header.
 void check_holds_only_own(const fs::path& folder, bool is_partial) {
+  if (::access(folder.c_str(), R_OK | W_OK | X_OK) != 0) {
+    throw InputError(
+        fmt::format("cannot write in the folder {}: {}; name another", folder.string(), system_message(errno)));
+  }
   const std::vector<fs::directory_entry> entries = entries_of(folder);
-  if (entries.empty()) return;
+  if (std::ranges::all_of(entries, is_litter)) return;
   std::error_code ignored;
   if (!is_volume_folder(folder) && !(is_partial && fs::file_size(folder / kRecord, ignored) == 0)) {
     throw InputError(
@@ -73,7 +82,8 @@ void check_holds_only_own(const fs::path& folder, bool is_partial) {
                     folder.string()));
   }
   for (const fs::directory_entry& entry : entries) {
-    if (is_own(entry)) continue;
+    const bool is_slice = is_slice_name(entry.path().filename().string());
+    if (has_own_name(entry) && (is_partial || !is_slice || is_own_volume(entry.path()))) continue;
     throw InputError(
         fmt::format("the folder {} also holds {}, which ctrecon did not write; move that away, or name "
                     "another folder",
@@ -88,7 +98,7 @@ void check_replaceable(const Output& output) {
   if (!S_ISDIR(own.st_mode)) throw InputError(fmt::format("{} exists and is no folder; choose another name", name));
   check_holds_only_own(output.path, false);
   std::error_code ignored;
-  if (!output.overwrite && !fs::is_empty(output.path, ignored))
+  if (!output.overwrite && is_volume_folder(output.path))
     throw InputError(fmt::format("{} exists; choose another name, or replace it with --overwrite", name));
   if (struct stat parent{}; fs::equivalent(name, ".", ignored) ||
                             (::stat((output.path / "..").c_str(), &parent) == 0 && parent.st_dev != own.st_dev)) {
@@ -119,13 +129,25 @@ PosixFile create_locked(const Output& output, const std::vector<fs::path>& input
       throw_would_destroy(output.path, input);
   }
   check_replaceable(output);
-  if (::mkdir(partial.c_str(), 0777) != 0 && errno != EEXIST) throw_cannot_create(output.path, errno);
+  struct stat old {};
+  const bool replaces = ::stat(output.path.c_str(), &old) == 0;
+  if (::mkdir(partial.c_str(), 0777) != 0 && errno != EEXIST) {
+    if (!replaces) throw_cannot_create(output.path, errno);
+    throw InputError(fmt::format(
+        "cannot replace the folder {} whole, as {} cannot be made beside it: {}; name a new folder in it",
+        output.path.string(), partial.string(), system_message(errno)));
+  }
   if (std::error_code ignored; !fs::is_directory(fs::symlink_status(partial, ignored)))
     throw_cannot_create(output.path, EEXIST);
   check_holds_only_own(partial, true);
   std::optional<PosixFile> record = open_locked(partial / kRecord, output.path);
   if (!record) throw_is_being_written(output.path);
   remove_slices(partial);
+  // It is as private, or as shared, as the folder that it replaces. A group that cannot be had gets no rights.
+  if (replaces) {
+    const bool has_group = ::chown(partial.c_str(), -1, old.st_gid) == 0;
+    ::chmod(partial.c_str(), (old.st_mode | S_IRWXU) & (has_group ? 07777 : 0707));
+  }
   return *std::move(record);
 }
 

@@ -77,7 +77,7 @@ VolumeReader::VolumeReader(const std::filesystem::path& path)
       grid_(read_grid(file_)),
       voxels_(file_, kData),
       window_(read_window(voxels_.dataset())) {
-  voxels_.check_complete();
+  voxels_.check_complete(whole(voxels_.shape()).z);
   // A backprojection is in mm, and may be projected again.
   const std::string units = plain_word(voxels_.dataset().text_attribute("units").value_or(""));
   if (!units.empty() && units != kAttenuationUnits && units != "mm") {
@@ -106,7 +106,7 @@ void VolumeReader::read(const Box& box, void* samples) const {
 
 std::vector<std::filesystem::path> VolumeReader::files() const {
   std::vector<std::filesystem::path> paths = voxels_.files();
-  paths.push_back(file_.path());
+  std::ranges::copy(file_.files(), std::back_inserter(paths));
   return paths;
 }
 

@@ -35,10 +35,10 @@ void check_apart(const std::filesystem::path& volume, const std::filesystem::pat
   }
 }
 
-bool sounds_like_another_format(const std::filesystem::path& path) {
-  constexpr std::array kEndings = {".raw", ".nii", ".gz",  ".mha", ".mhd",  ".nhdr",
-                                   ".npy", ".dcm", ".vtk", ".png", ".zarr", ".mrc"};
-  return std::ranges::count(kEndings, lower_case(path.extension().string())) > 0;
+bool is_hdf5_unasked(const std::filesystem::path& path) {
+  constexpr std::array kEndings = {".h5", ".hdf5", ".hdf", ".he5", ".nxs", ".nx"};
+  return format_of(path) == VolumeFormat::hdf5 &&
+         std::ranges::count(kEndings, lower_case(path.extension().string())) == 0;
 }
 
 }  // namespace
@@ -60,7 +60,7 @@ VolumeOutput::VolumeOutput(Grid grid, Output output, const std::filesystem::path
   }
   volume_file_ = make_file(grid_, output_, inputs);
   volume_file_->check_space(bytes);
-  if (sounds_like_another_format(output_.path)) {
+  if (is_hdf5_unasked(output_.path)) {
     notify(on_notice_, fmt::format("warning: {} will be HDF5; the other formats are .tif, .nrrd and a folder/",
                                    output_.path.string()));
   }
@@ -87,8 +87,8 @@ void VolumeOutput::write(ConstArrayView values, const std::string& settings_json
   }
 }
 
-double VolumeOutput::commit(const ProgressCallback& may_go_on) {
-  voxels_->finish(on_notice_, may_go_on);
+double VolumeOutput::commit(const ProgressCallback& may_go_on, Index host_memory) {
+  voxels_->finish(on_notice_, may_go_on, host_memory);
   // The volume comes first, so that no trouble with the preview can cost it.
   double seconds = volume_file_->commit();
   if (preview_file_) {

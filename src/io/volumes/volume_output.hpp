@@ -21,7 +21,7 @@ class VolumeOutput {
   /// The same, and then the voxels of a caller's array.
   void write(ConstArrayView values, const std::string& settings_json);
   /// Returns the seconds spent waiting for the disk.
-  double commit(const ProgressCallback& may_go_on = {});
+  double commit(const ProgressCallback& may_go_on = {}, Index host_memory = 0);
 
  private:
   Grid grid_;

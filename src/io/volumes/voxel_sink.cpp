@@ -31,8 +31,10 @@ Index VoxelSink::bytes_needed(const Output& output, const Shape& shape) {
     throw InputError(fmt::format("--window is {},{}, but must rise from its low end to its high end",
                                  encoding.window->low, encoding.window->high));
   }
-  return whole(shape).count() *
-         ((encoding.type == VoxelType::uint16 ? 2 : kFloatBytes) + (must_wait(encoding) ? kFloatBytes : 0));
+  // The headers, and the rounding of each slice to whole blocks.
+  const Index overhead = must_wait(encoding) ? (shape[0] + 16) * 2 * kPageBytes : 0;
+  return overhead + whole(shape).count() * ((encoding.type == VoxelType::uint16 ? 2 : kFloatBytes) +
+                                            (must_wait(encoding) ? kFloatBytes : 0));
 }
 
 VoxelSink::VoxelSink(VoxelFile& file, VolumeHeader header, const Output& output)
@@ -90,7 +92,7 @@ void VoxelSink::encode(const Box& box, const float* values) {
   }
 }
 
-void VoxelSink::finish(const NoticeCallback& on_notice, const ProgressCallback& may_go_on) {
+void VoxelSink::finish(const NoticeCallback& on_notice, const ProgressCallback& may_go_on, Index host_memory) {
   if (finds_window_) {
     const double low = least_ <= most_ ? least_ : 0;
     header_.window = {low, least_ < most_ ? most_ : low + std::max(std::abs(low), 1.0)};
@@ -102,7 +104,10 @@ void VoxelSink::finish(const NoticeCallback& on_notice, const ProgressCallback& 
     const Box all = whole(header_.shape);
     const std::vector<Range> bands = cut(all.y, chunk_rows(header_.shape));
     const auto stay_at_the_end = [&](double /*fraction*/) { return !may_go_on || may_go_on(1); };
-    run_tasks(all.z.size() * std::ssize(bands), /*parallel=*/true, stay_at_the_end, [&](Index task) {
+    // A thread holds a chunk's values up to four times over, and the job's own buffers may still be there.
+    const Index threads =
+        host_memory > 0 ? host_memory / 4 / (4 * kVoxelsAPiece * kFloatBytes) : all.z.size() * std::ssize(bands);
+    run_tasks(all.z.size() * std::ssize(bands), threads, stay_at_the_end, [&](Index task) {
       const Index z = task / std::ssize(bands);
       const Box box{all.x, bands[task % bands.size()], {z, z + 1}};
       std::vector<float> values(box.count());

@@ -23,8 +23,8 @@ class VoxelSink final : public Sink {
 
   Storage storage() const override;
   void write(const Box& box, const float* values) override;
-  /// Call it after the last box. `may_go_on` is called with 1.
-  void finish(const NoticeCallback& on_notice, const ProgressCallback& may_go_on);
+  /// Call it after the last box. `may_go_on` is called with 1. `host_memory` is the job's cap, or 0.
+  void finish(const NoticeCallback& on_notice, const ProgressCallback& may_go_on, Index host_memory);
 
  private:
   void encode(const Box& box, const float* values);

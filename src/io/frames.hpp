@@ -19,6 +19,7 @@ class Frames : public Source {
     std::string type{};     ///< such as "big-endian uint16"
     std::string storage{};  ///< such as "chunks of 1 x 256 x 256, deflate"
     double fill = 0;        ///< what a sample reads as if it was never written
+    std::string warning{};
   };
 
   const Info& info() const { return info_; }

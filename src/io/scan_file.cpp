@@ -95,6 +95,7 @@ ScanFile::ScanFile(const StoredScan& stored, const ScanOptions& options)
     : findings{.warnings = stored.warnings, .files = stored.files},
       views(views_of(stored)),
       raw{.frames = {}, .selection = {options.framing, views->shape()}, .corrections = options.corrections} {
+  if (!views->info().warning.empty()) findings.warnings.push_back(views->info().warning);
   placed = read_geometry(stored, raw.selection.oriented, options, findings);
   findings.noting_problems([&] {
     values = read_values(stored, options, findings);

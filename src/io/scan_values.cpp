@@ -149,7 +149,7 @@ ScanValues read_values(const StoredScan& scan, const ScanOptions& options, ScanF
   settings.push_back({"values"});
   check_flags_agree(options);
   ScanValues result{choose_values(scan, options)};
-  result.is_assumed = result.values == Values::line_integrals && !options.values && !scan.values;
+  result.is_assumed = !options.values && scan.values != result.values;
   const bool by_flag = options.values || options.open_beam || !options.flats.empty();
   settings.back() = {"values", by_flag ? Origin::flag : Origin::file, name_of(result.values)};
   if (result.values != Values::counts) return result;
@@ -178,10 +178,11 @@ ScanValues read_values(const StoredScan& scan, const ScanOptions& options, ScanF
 void check_plausible(const RawScan& scan, bool is_assumed, const std::string& label,
                      const NoticeCallback& on_notice) {
   const bool has_level = scan.flats.images || scan.open_beam || scan.values == Values::transmission;
-  if (!is_assumed && !has_level) return;
+  const bool may_be_other = is_assumed && scan.values == Values::line_integrals;
+  if (!may_be_other && !has_level) return;
   const Index columns = scan.selection.oriented[2];
   const std::vector<float> frame = one_frame(scan.frames, scan.selection.uncropped(), 0);
-  if (is_assumed) return check_line_integrals(frame, columns, label, on_notice);
+  if (may_be_other) return check_line_integrals(frame, columns, label, on_notice);
 
   const auto brightest = [&](const std::vector<float>& image) {
     return Levels(image, columns, {0, columns}).percentile(99);
@@ -197,6 +198,7 @@ void check_plausible(const RawScan& scan, bool is_assumed, const std::string& la
       "frames are with --values",
       label, own, level);
   if (is_out_of_reach) throw InputError("in its 8 bits, " + finding);
+  if (is_assumed && own > 0 && own < level / 1000) throw InputError(finding);
   notify(on_notice, "warning: " + finding);
 }
 

@@ -9,7 +9,7 @@ namespace ctrecon {
 /// What the numbers in a scan's frames are, and what normalizes them.
 struct ScanValues {
   Values values = Values::line_integrals;
-  /// Neither a flag nor the file says so: floats without flats are taken for line integrals.
+  /// Neither --values nor the file says so.
   bool is_assumed = false;
   std::optional<double> open_beam{};
   /// Each is null unless it is used.

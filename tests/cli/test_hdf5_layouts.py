@@ -229,9 +229,10 @@ def test_bright_air_is_not_taken_for_line_integrals(level, words):
     run("fdk", "as-told.h5", "-o", "out.h5")
 
 
-def test_frames_that_do_not_fit_their_flats_are_warned_of():
+def test_frames_that_do_not_fit_their_flats():
     store(FRAMES, load(FRAMES) / 2100.0)
-    assert "where the open beam is 2100" in run("fdk", "scan.h5", "-o", "out.h5")[1]
+    assert "where the open beam is 2100" in refused("scan.h5")
+    assert "where the open beam is 2100" in run("fdk", "scan.h5", "-o", "out.h5", "--values=counts")[1]
 
 
 def test_degrees_that_are_called_radians():

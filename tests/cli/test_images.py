@@ -163,6 +163,12 @@ def test_eight_bits_against_an_open_beam_of_sixteen():
     assert "8 bits" in refused("a")
 
 
+@pytest.mark.parametrize("options", [{"photometric": "miniswhite"}, {"extratags": [(274, "H", 1, 4)]}])
+def test_a_tiff_that_is_shown_otherwise_than_stored_is_warned_of(options):
+    tifffile.imwrite("stack.tif", load(FRAMES), **options)
+    assert "used as stored" in run("plan", "stack.tif", *GEOMETRY, *REFERENCES)[1]
+
+
 def test_flats_from_after_the_scan_come_last():
     flats = np.concatenate([load(FLATS) - 200, load(FLATS) + 200])
     store(FLATS, flats)
@@ -209,6 +215,7 @@ BROKEN = {
         "several channels",
     ),
     "signed_names": (lambda: os.rename(ODD, "a/p-017.tif"), "order is unknown"),
+    "wrapped_counter": (lambda: os.rename(ODD, "a/p999.tif"), "order is in doubt"),
     "no_images": (lambda: (shutil.rmtree("a"), os.mkdir("a")), "no TIFF or PNG"),
 }
 

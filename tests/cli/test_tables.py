@@ -141,6 +141,11 @@ def test_table_of_vectors_in_the_units_of_its_header():
     assert_same("scan.h5", "--geometry=table.txt")
 
 
+def test_table_of_vectors_under_numbered_columns():
+    np.savetxt("table.txt", np.vstack([np.arange(12), vectors()]), delimiter=",")
+    assert_same("scan.h5", "--geometry=table.txt")
+
+
 def rtk_matrix(gantry, out_of_plane, in_plane, source, offset, sdd):
     """From a point to (u, v), as RTK's documentation defines it."""
 

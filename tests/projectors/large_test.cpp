@@ -112,7 +112,8 @@ TEST_F(LargeProjectionOnGpu, AVolumeOfMoreThanTwoToThe32Voxels) {
 }
 
 TEST_F(LargeProjectionOnGpu, AScanOfMoreThanTwoToThe32Pixels) {
-  expect_right_in_place(plain_orbit(1024, 1024, 4300), plain_grid(200, 200, 200, 4));
+  // Most rays meet this slab, and it is thin enough for compute-sanitizer.
+  expect_right_in_place(plain_orbit(1024, 1024, 4300), plain_grid(200, 24, 200, 4));
 }
 
 }  // namespace

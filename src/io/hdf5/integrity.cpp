@@ -130,12 +130,13 @@ class Checker {
     if (placement.is_virtual) return visit_sources(dataset, placement, depth);
     for (const Placement::Filter& filter : placement.filters) {
       if (H5Zfilter_avail(filter.id) > 0) continue;
-      throw InputError(
-          fmt::format("{} is compressed with HDF5 filter {} ({}), which is not installed; install that plugin, as "
-                      "with '{}', and "
-                      "name its directory in HDF5_PLUGIN_PATH",
-                      dataset.label(), filter.id, filter.name,
-                      filter.name == "LZF" ? "apt install hdf5-plugin-lzf" : "pip install hdf5plugin"));
+      // LZF is built into h5py, and hdf5plugin lacks it.
+      throw InputError(fmt::format(
+          "{} is compressed with HDF5 filter {} ({}), which is not installed; name that plugin's directory in "
+          "HDF5_PLUGIN_PATH{}",
+          dataset.label(), filter.id, filter.name,
+          filter.name == "LZF" ? ", or copy the data in h5py with compression='gzip'"
+                               : "; 'pip install hdf5plugin' has most"));
     }
     for (const Placement::RawFile& raw : placement.raw_files) check_file_reaches(raw, dataset.label());
     if (!placement.chunk.empty()) {

@@ -24,6 +24,8 @@ struct Page {
   Index decoding_bytes = 0;
   Index directory = 0;  ///< of a TIFF: the offset of its tags
   int plane = 0;
+  /// It asks to be shown turned, or with 0 as white.
+  bool is_shown_otherwise = false;
 };
 
 // Each throws InputError, with the file's name. Those that list pages read no pixels.

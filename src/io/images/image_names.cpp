@@ -129,8 +129,10 @@ bool is_image_name(std::string_view name) {
 
 std::string series_key(std::string_view name) {
   std::string key = with_numbers_replaced(lower_case(name), [](std::string_view, std::size_t) { return "/"; });
-  for (std::size_t sign = key.find("-/"); sign != std::string::npos; sign = key.find("-/", sign))
-    key.erase(sign, 1);
+  for (const char* signed_number : {"-/", "+/"}) {
+    for (std::size_t at = key.find(signed_number); at != std::string::npos; at = key.find(signed_number, at))
+      key.erase(at, 1);
+  }
   if (key.ends_with(".tiff")) key.pop_back();
   return key;
 }
@@ -208,6 +210,9 @@ std::optional<std::string> sort_by_counter(Series& series, const std::string& fo
   }
   std::optional<std::string> gap;
   if (best->missing() > 0) gap = name_the_gap(series, *best, folder);
+  // A counter that wrapped around looks so.
+  if (best->missing() > std::ssize(series))
+    throw InputError(*gap + "; their order is in doubt, so number them anew");
   Series sorted;
   for (const Counter::Frame& frame : best->frames) sorted.push_back(std::move(series[frame.name]));
   series = std::move(sorted);

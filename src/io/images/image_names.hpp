@@ -42,7 +42,7 @@ bool names_only_a_role(std::string_view name, std::string_view neutral);
 bool is_from_after_the_scan(std::string_view name);
 
 /// Sorts frames by the number that counts them. If one is missing, it returns a sentence that names it. Throws
-/// InputError if no number tells them all apart.
+/// InputError if no number tells them all apart, or if most are missing.
 std::optional<std::string> sort_by_counter(Series& series, const std::string& folder);
 
 }  // namespace ctrecon

@@ -39,6 +39,12 @@ class ImageStack final : public Frames {
              std::move(label),
              ctrecon::name_of(first.type),
              fmt::format("{} {} file{}", files_.size(), first.is_png ? "PNG" : "TIFF", plural)};
+    if (first.is_shown_otherwise) {
+      info_.warning = fmt::format(
+          "{} asks to be shown turned, or with 0 as white, but is used as stored; see --flip-rows and "
+          "--flip-columns",
+          name_of(0));
+    }
     check_alike();
     check_shape(shape(), info_.label);
     storage_ = {.type = first.type, .parallel = true};

@@ -165,6 +165,9 @@ Page current_page(const Tiff& tiff, Index planes) {
     tiff.fail("it claims a strip or a tile that is empty, or over 2 GiB");
   page.plain_offset = check_blocks(tiff, page, planes);
   page.is_byte_swapped = TIFFIsByteSwapped(tiff) != 0;
+  page.is_shown_otherwise =
+      tiff.tag<std::uint16_t>(TIFFTAG_ORIENTATION) != ORIENTATION_TOPLEFT ||
+      tiff.tag<std::uint16_t>(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK) == PHOTOMETRIC_MINISWHITE;
   page.decoded_rows = tiff.block_rows();
   page.decoding_bytes = 2 * tiff.block_bytes();
   page.directory = static_cast<Index>(TIFFCurrentDirOffset(tiff));

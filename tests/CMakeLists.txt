@@ -5,6 +5,8 @@ include(GoogleTest)
 function(ctrecon_add_tests name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE ctrecon_reference GTest::gmock GTest::gtest_main)
+  # Their time goes to the library and the reference, and optimizing them further takes longer than they run.
+  target_compile_options(${name} PRIVATE -O1)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
 

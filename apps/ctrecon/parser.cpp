@@ -64,11 +64,12 @@ void complete(const CLI::App& app, const Command& command, const std::vector<Com
       if (flag.is_path) paths.push_back(app[flag.long_name()]->results().back());
     }
   }
-  const std::vector<std::string> files =
+  std::vector<std::string> files =
       command.takes_settings ? app["--settings"]->results() : std::vector<std::string>{};
-  for (auto file = files.rbegin(); file != files.rend(); ++file) {
-    for (const std::string& path : paths) check_is_not_settings(path, *file);
-    std::ranges::copy(apply_settings(*file, command, commands, given), std::back_inserter(given));
+  std::ranges::reverse(files);  // a later one overrides
+  for (const std::string& file : files) {
+    for (const std::string& path : paths) check_is_not_settings(path, file);
+    std::ranges::copy(apply_settings(file, command, commands, given), std::back_inserter(given));
   }
   for (const Flag* flag : required) {
     if (std::ranges::count(given, flag->long_name()) == 0) {

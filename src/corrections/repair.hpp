@@ -21,7 +21,7 @@ inline constexpr int kRepairRows = 2;
 CTRECON_HOST_DEVICE float line_integral_of(float count, float dark, float gain) {
   const float transmission = (count - dark) * gain;
   const float value = -logarithm(greater(transmission, kLeastTransmission));
-  return (gain != 0) & (fabsf(transmission) <= FLT_MAX) ? value : NAN;
+  return ((gain != 0) & (fabsf(transmission) <= FLT_MAX)) ? value : NAN;
 }
 
 /// Whole rows of one view. For a result that no split changes, it must hold the kRepairRows rows on either side of

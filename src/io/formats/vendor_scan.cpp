@@ -24,7 +24,7 @@ Ini read_ini(const fs::path& path) { return {read_text_file(path), path.string()
 fs::path image_folder(const fs::path& file, std::string name) {
   std::ranges::replace(name, '\\', '/');
   while (name.ends_with('/')) name.pop_back();
-  const fs::path beside = file.parent_path();
+  fs::path beside = file.parent_path();
   for (const fs::path& place : {beside / name, beside / fs::path(name).filename()}) {
     if (!name.empty() && is_there(place)) return place;
   }

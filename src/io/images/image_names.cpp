@@ -74,7 +74,6 @@ struct Counter {
   struct Frame {
     Index number;
     std::size_t name;
-    auto operator<=>(const Frame&) const = default;
   };
 
   /// Empty if a name lacks that number, or if it is an angle rather than a count.
@@ -94,7 +93,7 @@ struct Counter {
       }
       frames.push_back({std::stoll(std::string(numbers[position])), i});
     }
-    std::sort(frames.begin(), frames.end());
+    std::ranges::sort(frames, {}, &Frame::number);
     step = span();
     for (std::size_t i = 1; i < frames.size(); ++i) step = std::min(step, frames[i].number - frames[i - 1].number);
   }

@@ -4,7 +4,15 @@ if(NOT CTRECON_CUDA)
 endif()
 
 # The kernels are a target of their own, so that nvcc meets none of the other libraries' headers or flags.
-add_library(ctrecon_kernels OBJECT adjoint_kernels.cu backproject.cu filter_kernels.cu forward_kernels.cu vector_kernels.cu)
+add_library(ctrecon_kernels OBJECT
+  adjoint_kernels.cu
+  backproject_plain.cu
+  backproject_quarter_turns.cu
+  backproject_shared.cu
+  filter_kernels.cu
+  forward_kernels.cu
+  pack_kernels.cu
+  vector_kernels.cu)
 target_include_directories(ctrecon_kernels PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(ctrecon_kernels PRIVATE -lineinfo ${CTRECON_CUDA_ARCH_FLAG}
                                                $<$<BOOL:${CTRECON_WERROR}>:-Werror=all-warnings>)
@@ -12,6 +20,7 @@ target_compile_options(ctrecon_kernels PRIVATE -lineinfo ${CTRECON_CUDA_ARCH_FLA
 target_sources(ctrecon PRIVATE
   $<TARGET_OBJECTS:ctrecon_kernels>
   adjoint.cpp
+  backprojector.cpp
   caller_memory.cpp
   check.cpp
   context.cpp

@@ -4,14 +4,31 @@
 
 #include "ctrecon/run.hpp"
 #include "fdk/batch.hpp"
+#include "packed_views.hpp"
 
 namespace ctrecon::cuda {
 
-/// Enqueues adding the views to the voxels. `texture` is a LayeredTexture's of the same precision.
-void backproject(cudaTextureObject_t texture, Precision precision, const KernelViews& views,
-                 const KernelVoxels& voxels, cudaStream_t stream);
+/// Each enqueues adding the views to the voxels. `texture` is a LayeredTexture's of the same precision.
+void backproject_plain(cudaTextureObject_t texture, Precision precision, const KernelViews& views,
+                       const KernelVoxels& voxels, cudaStream_t stream);
+/// The voxels are whole slices, and `views` are those of channel 0.
+void backproject_quarter_turns(const PackedQuarters& quarters, const KernelViews& views, const KernelVoxels& voxels,
+                               cudaStream_t stream);
 
-/// Throws DeviceError if the current card cannot run this build's kernels.
-void check_kernel_image();
+struct SharedMemoryKernel {
+  Precision precision;
+  Lean lean;
+  Footprint footprint;
+  Index shared_bytes;  ///< Device::shared_bytes
+};
+void backproject_shared(const SharedMemoryKernel& kernel, const PackedCells& cells, const KernelViews& views,
+                        const KernelVoxels& voxels, cudaStream_t stream);
+
+/// The architecture that the current card's kernels were compiled for, such as 75. Throws DeviceError if the card
+/// cannot run any.
+int kernel_architecture();
+
+/// Older ones lack the shared-memory kernel.
+inline constexpr int kLeastSharedMemoryArchitecture = 70;
 
 }  // namespace ctrecon::cuda

@@ -2,6 +2,7 @@
 
 #include "computation.hpp"
 #include "launch.hpp"
+#include "plan/steps.hpp"
 #include "ring.hpp"
 
 namespace ctrecon::cuda {
@@ -89,21 +90,20 @@ class GpuExecutor final : public Executor {
 
   void add(const Box& step, double updates, const Source& source, const Meter& meter) override {
     const Context::Scope scope(context_);
-    step_.box = step;
-    step_.samples = source.gpu_array();
-    step_.samples_box = job_.input();
-    if (callers_stream_) return computation_->add(step_, [](double /*fraction*/) { return true; });
+    if (callers_stream_) return compute(step, source, nullptr, [](double /*fraction*/) { return true; });
 
     Turn& turn = turns_[++steps_ % turns_.size()];
     wait_and_time(turn);
-    if (turn.raw_input.get() != nullptr) {
-      uploads_->upload(source, step, turn.raw_input.get(), stream_);
-      step_.samples = turn.raw_input.get();
-      step_.samples_box = step;
+    auto* const uploaded = static_cast<std::byte*>(turn.raw_input.get());
+    if (uploaded != nullptr) {
+      Index quarter = 0;
+      for (const Box& box : quarters_of(job_, setup_.buffers, step)) {
+        uploads_->upload(source, box, uploaded + quarter++ * bytes_of(box), stream_);
+      }
     }
     record(turn.started, stream_);
     double counted = 0;
-    computation_->add(step_, [&](double fraction) {
+    compute(step, source, uploaded, [&](double fraction) {
       if (fraction * updates - counted < kUpdatesAhead || fraction >= 1) return true;
       wait_for(paced_);
       record(paced_, stream_);
@@ -136,6 +136,24 @@ class GpuExecutor final : public Executor {
   }
 
  private:
+  Index bytes_of(const Box& input) const { return input.count() * size_of(job_.source.type); }
+
+  /// `uploaded` holds the step's quarters end to end, or is null if the source's array is on this GPU.
+  void compute(const Box& step, const Source& source, const std::byte* uploaded, const Pace& pace) {
+    const std::vector<Box> boxes = quarters_of(job_, setup_.buffers, step);
+    step_.quarters = std::ssize(boxes);
+    for (step_.quarter = 0; step_.quarter < step_.quarters; ++step_.quarter) {
+      step_.box = boxes[step_.quarter];
+      step_.samples = source.gpu_array();
+      step_.samples_box = job_.input();
+      if (uploaded != nullptr) {
+        step_.samples = uploaded + step_.quarter * bytes_of(step);
+        step_.samples_box = step_.box;
+      }
+      computation_->add(step_, pace);
+    }
+  }
+
   void wait_and_time(Turn& turn) {
     if (!std::exchange(turn.timed, true)) compute_seconds_ += seconds_between(turn.started, turn.finished);
   }

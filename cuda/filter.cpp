@@ -1,6 +1,5 @@
 #include "filter.hpp"
 
-#include "filter_kernels.hpp"
 #include "launch.hpp"
 
 namespace ctrecon::cuda {
@@ -52,7 +51,7 @@ float* RowFilter::gain_image() const {
   return dark_image() == nullptr ? nullptr : dark_image() + sizes_.flats / kFloatBytes / 2;
 }
 
-void RowFilter::apply(const Step& step, const Batch& batch, const LayeredTexture& texture) {
+void RowFilter::apply(const Step& step, const Batch& batch, const FilterOutput& output) {
   const Range rows = step.part.rows;
   passes_.note(step);
   const FdkTables& tables = *setup_.tables;
@@ -77,8 +76,9 @@ void RowFilter::apply(const Step& step, const Batch& batch, const LayeredTexture
       .redundancy = tables.redundancy,
       .extension = tables.extension,
       .weights = {}};
-  TextureWindow window{texture.surface(),
+  TextureWindow window{output,
                        static_cast<int>(setup_.buffers.width),
+                       static_cast<int>(setup_.buffers.height),
                        static_cast<int>(rows.begin - batch.first_row),
                        {}};
   for (Index i = 0; i < batch.views.size(); ++i) {

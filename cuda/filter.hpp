@@ -3,12 +3,12 @@
 #include "engine/backend.hpp"
 #include "fdk/batch.hpp"
 #include "fdk/tables.hpp"
-#include "layered_texture.hpp"
+#include "filter_kernels.hpp"
 #include "resources.hpp"
 
 namespace ctrecon::cuda {
 
-/// Normalizes, repairs, extends, weights and ramp-filters whole rows into the texture. Every call needs the context
+/// Normalizes, repairs, extends, weights and ramp-filters whole rows. Every call needs the context
 /// current.
 class RowFilter {
  public:
@@ -21,7 +21,7 @@ class RowFilter {
   float* gain_image() const;
 
   /// Enqueues a batch.
-  void apply(const Step& step, const Batch& batch, const LayeredTexture& texture);
+  void apply(const Step& step, const Batch& batch, const FilterOutput& output);
   /// Since the last call. It waits.
   RowCounts take_non_finite();
 

@@ -140,18 +140,34 @@ __global__ void __launch_bounds__(kThreads)
   });
 }
 
-__global__ void __launch_bounds__(kThreads) store_kernel(const RowPairs pairs, const TextureWindow window) {
+template <bool kToSurface>
+__global__ void __launch_bounds__(kThreads)
+    store_kernel(const RowPairs pairs, const CTRECON_GRID_CONSTANT TextureWindow window) {
   const Pair pair(pairs);
   if (pair.rows == 0) return;
   const int first_column = window.first_column[pair.view];
   const int y = window.first_row + pair.row;
+  const FilterOutput& output = window.output;
+  unsigned peak = 0;
+  const auto store = [&](float value, int x, int row) {
+    if constexpr (kToSurface) {
+      surf2DLayeredwrite(value, output.surface, x * static_cast<int>(sizeof(float)), row, pair.view);
+    } else {
+      output.values[(Index{pair.view} * window.height + row) * window.width + x] = value;
+      peak = max(peak, __float_as_uint(fabsf(value)));
+    }
+  };
   for_each_in_stretch(window.width, [&](int x) {
     const int column = first_column + x;
-    const float2 value = pair.values[column < 0 ? column + pairs.length : column];
-    const int x_bytes = x * static_cast<int>(sizeof(float));
-    surf2DLayeredwrite(value.x, window.surface, x_bytes, y, pair.view);
-    if (pair.rows == 2) surf2DLayeredwrite(value.y, window.surface, x_bytes, y + 1, pair.view);
+    const float2 value = __ldg(pair.values + (column < 0 ? column + pairs.length : column));
+    store(value.x, x, y);
+    if (pair.rows == 2) store(value.y, x, y + 1);
   });
+  if constexpr (!kToSurface) {
+    for (int distance = 16; distance > 0; distance /= 2) peak = max(peak, __shfl_xor_sync(~0U, peak, distance));
+    // Few warps raise it, so looking first saves most of the atomics.
+    if (threadIdx.x % 32 == 0 && peak > __ldcg(output.peaks + pair.view)) atomicMax(output.peaks + pair.view, peak);
+  }
 }
 
 }  // namespace
@@ -171,8 +187,9 @@ void multiply_by_spectrum(const float* spectrum, const RowPairs& pairs, cudaStre
 }
 
 void store_filtered_rows(const RowPairs& pairs, const TextureWindow& window, cudaStream_t stream) {
-  launch_kernel("launching the copy to the texture", store_kernel, blocks_for(pairs, window.width), kThreads,
-                stream, pairs, window);
+  launch_kernel("launching the copy of filtered rows",
+                window.output.values == nullptr ? store_kernel<true> : store_kernel<false>,
+                blocks_for(pairs, window.width), kThreads, stream, pairs, window);
 }
 
 }  // namespace ctrecon::cuda

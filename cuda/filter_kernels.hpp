@@ -42,10 +42,17 @@ struct RawViews {
   ViewWeights weights[kMaxLayers];
 };
 
-/// Where filtered rows go.
+/// Where filtered rows go: a layered surface of floats, or else the other two, as in FilteredRows.
+struct FilterOutput {
+  cudaSurfaceObject_t surface = 0;
+  float* values = nullptr;
+  unsigned* peaks = nullptr;
+};
+
 struct TextureWindow {
-  cudaSurfaceObject_t surface;
+  FilterOutput output;
   int width;
+  int height;
   int first_row;  ///< the texture's row for the batch's first
   int first_column[kMaxLayers];
 };

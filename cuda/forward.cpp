@@ -13,7 +13,7 @@ class ForwardProjection final : public Computation {
     const ExecutorSetup& setup = workplace.setup;
     for (int axis = 0; axis < 3; ++axis) {
       if (!job_.tracing.axes[axis]) continue;
-      textures_[axis].emplace(workplace.allocator, setup.buffers.slices_along(axis), setup.precision);
+      textures_[axis].emplace(workplace.allocator, setup.buffers.slices_along(axis), setup.job.precision);
     }
   }
 
@@ -27,8 +27,8 @@ class ForwardProjection final : public Computation {
         const LayeredTexture& texture = textures_[axis].value();
         if (!std::exchange(filled[axis], true)) fill(texture, axis, step);
         workplace_.launch([&](cudaStream_t stream) {
-          project(job_.model, workplace_.setup.precision, texture.texture(), step.input(), batch,
-                  step.output(step.part.output), stream);
+          project(job_.model, job_.precision, texture.texture(), step.input(), batch, step.output(step.part.output),
+                  stream);
         });
       }
       if (!pace(static_cast<double>(views.end - all_views.begin) / static_cast<double>(all_views.size()))) return;

@@ -29,6 +29,7 @@ Device describe_gpu(int index) {
   device.name = card.name;
   device.total_bytes = static_cast<Index>(card.totalGlobalMem);
   device.processors = card.multiProcessorCount;
+  device.shared_bytes = static_cast<Index>(card.sharedMemPerBlockOptin);
   for (int axis = 0; axis < 3; ++axis) {
     // The filter writes the texture through a surface, which has limits of its own.
     device.max_texture_layered[axis] = std::min(card.maxTexture2DLayered[axis], card.maxSurface2DLayered[axis]);
@@ -49,8 +50,10 @@ class GpuBackend final : public Backend {
  public:
   explicit GpuBackend(const Choice& choice) : context_(*choice.device.gpu, multiprocessors_of(choice)) {
     const Context::Scope scope(context_);
-    check_kernel_image();
+    architecture_ = kernel_architecture();
   }
+
+  bool has_shared_memory_kernel() const override { return architecture_ >= kLeastSharedMemoryArchitecture; }
 
   Index free_bytes() const override {
     const Context::Scope scope(context_);
@@ -80,7 +83,7 @@ class GpuBackend final : public Backend {
                                 {kSide, kSide, slices},           {}};
       const auto lock = context_.lock_for_launch();
       record(start, stream);
-      backproject(texture.texture(), Precision::fast, views, voxels, stream.get());
+      backproject_plain(texture.texture(), Precision::fast, views, voxels, stream.get());
       record(end, stream);
       return seconds_between(start, end);
     };
@@ -97,6 +100,7 @@ class GpuBackend final : public Backend {
 
  private:
   Context context_;
+  int architecture_ = 0;
 };
 
 }  // namespace

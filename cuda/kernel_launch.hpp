@@ -16,14 +16,21 @@ namespace ctrecon::cuda {
 /// Enqueues a kernel. Unlike <<<>>>, it learns of a failure without cudaGetLastError, which on the caller's thread
 /// could hold an error that the caller has dealt with.
 template <class... Parameters, class... Arguments>
-void launch_kernel(const char* doing, void (*kernel)(Parameters...), dim3 blocks, dim3 threads, cudaStream_t stream,
-                   const Arguments&... arguments) {
+void launch_with_shared_memory(const char* doing, void (*kernel)(Parameters...), dim3 blocks, dim3 threads,
+                               std::size_t shared_bytes, cudaStream_t stream, const Arguments&... arguments) {
   static_assert((sizeof(Parameters) + ...) + 64 <= 4096, "the limit on a kernel's parameters");
   cudaLaunchConfig_t config{};
   config.gridDim = blocks;
   config.blockDim = threads;
+  config.dynamicSmemBytes = shared_bytes;
   config.stream = stream;
   check(cudaLaunchKernelEx(&config, kernel, arguments...), doing);
+}
+
+template <class Function, class... Arguments>
+void launch_kernel(const char* doing, Function kernel, dim3 blocks, dim3 threads, cudaStream_t stream,
+                   const Arguments&... arguments) {
+  launch_with_shared_memory(doing, kernel, blocks, threads, 0, stream, arguments...);
 }
 
 }  // namespace ctrecon::cuda

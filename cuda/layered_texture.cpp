@@ -2,8 +2,10 @@
 
 namespace ctrecon::cuda {
 
-LayeredTexture::LayeredTexture(const Allocator& allocator, const TextureExtent& size, Precision precision) {
-  const cudaChannelFormatDesc format{32, 0, 0, 0, cudaChannelFormatKindFloat};
+LayeredTexture::LayeredTexture(const Allocator& allocator, const TextureExtent& size, Precision precision,
+                               Texel texel) {
+  const auto format = texel == Texel::one_float ? cudaChannelFormatDesc{32, 0, 0, 0, cudaChannelFormatKindFloat}
+                                                : cudaChannelFormatDesc{16, 16, 16, 16, cudaChannelFormatKindFloat};
   const cudaExtent extent{static_cast<std::size_t>(size[0]), static_cast<std::size_t>(size[1]),
                           static_cast<std::size_t>(size[2])};
   array_ = allocator.make<decltype(array_)>("allocating the texture", [&](cudaArray_t* array) {

@@ -6,11 +6,14 @@
 
 namespace ctrecon::cuda {
 
+enum class Texel { one_float, four_halves };
+
 /// Filtered views, or slices of voxels, in a 2D layered array, which samples twice as fast as a 3D one. Zero beyond
 /// its border.
 class LayeredTexture {
  public:
-  LayeredTexture(const Allocator& allocator, const TextureExtent& size, Precision precision);
+  LayeredTexture(const Allocator& allocator, const TextureExtent& size, Precision precision,
+                 Texel texel = Texel::one_float);
 
   cudaSurfaceObject_t surface() const { return surface_.get(); }
   /// It interpolates if the precision is fast, and gives single pixels if it is exact.

@@ -1,5 +1,4 @@
-#include "backproject.hpp"
-#include "computation.hpp"
+#include "backprojector.hpp"
 #include "engine/arrays.hpp"
 #include "filter.hpp"
 
@@ -11,8 +10,7 @@ class VoxelBackprojection final : public Computation {
   explicit VoxelBackprojection(const Workplace& workplace)
       : workplace_(workplace),
         setup_(workplace.setup),
-        texture_(workplace.allocator, {setup_.buffers.width, setup_.buffers.height, setup_.buffers.layers},
-                 setup_.precision),
+        backprojector_(make_backprojector(workplace)),
         filter_(workplace.allocator, setup_, workplace.stream),
         filtered_(workplace.allocator.event()) {}
 
@@ -31,13 +29,14 @@ class VoxelBackprojection final : public Computation {
 
   void add(const Step& step, const Pace& /*pace*/) override {
     const Job& job = setup_.job;
-    const Batch batch(job, setup_.buffers, step.part, step.box.z);
-    filter_.apply(step, batch, texture_);
+    if (step.quarter == 0) batch_.emplace(job, setup_.buffers, step.part, step.box.z);
+    // Views that share texels must share their windows too.
+    Batch own = batch_.value();
+    own.views = step.box.z;
+    filter_.apply(step, own, backprojector_->begin(step));
     record(filtered_, workplace_.stream);
-    workplace_.launch([&](cudaStream_t stream) {
-      backproject(texture_.texture(), setup_.precision, kernel_views(job, batch),
-                  kernel_voxels(job, step.part.output, step.values, step.values_box), stream);
-    });
+    if (step.quarter + 1 < step.quarters) return;
+    backprojector_->add(step, batch_.value(), kernel_voxels(job, step.part.output, step.values, step.values_box));
   }
 
   RowCounts take_non_finite() override { return filter_.take_non_finite(); }
@@ -45,7 +44,8 @@ class VoxelBackprojection final : public Computation {
  private:
   const Workplace workplace_;
   const ExecutorSetup& setup_;
-  const LayeredTexture texture_;
+  const std::unique_ptr<Backprojector> backprojector_;
+  std::optional<Batch> batch_;  ///< of the step's first quarter
   RowFilter filter_;
   const Event filtered_;
 };

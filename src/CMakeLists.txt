@@ -44,6 +44,7 @@ target_sources(ctrecon PRIVATE
   geometry/geometry.cpp
   geometry/grid.cpp
   geometry/perspective.cpp
+  geometry/regularity.cpp
   geometry/tracing.cpp
   plan/budgets.cpp
   plan/buffers.cpp
@@ -52,6 +53,7 @@ target_sources(ctrecon PRIVATE
   plan/explain.cpp
   plan/fitness.cpp
   plan/job.cpp
+  plan/kernel.cpp
   plan/plan.cpp
   plan/shares.cpp
   plan/steps.cpp

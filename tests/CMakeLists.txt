@@ -24,6 +24,7 @@ ctrecon_add_tests(engine_tests
   engine/scheduler_test.cpp
   fdk/accuracy_test.cpp
   fdk/api_test.cpp
+  fdk/kernels_test.cpp
   fdk/split_test.cpp
   projectors/accuracy_test.cpp
   projectors/api_test.cpp
@@ -35,6 +36,7 @@ ctrecon_add_tests(unit_tests
   devices/devices_test.cpp
   fdk/large_test.cpp
   geometry/geometry_test.cpp
+  geometry/regularity_test.cpp
   io/output_test.cpp
   io/scan_file_test.cpp
   phantom/phantom_test.cpp

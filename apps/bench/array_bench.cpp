@@ -3,6 +3,8 @@
 #include "base/stopwatch.hpp"
 #include "bench.hpp"
 #include "ctrecon/vector.hpp"
+#include "devices/array_streams.hpp"
+#include "fdk/reconstruction.hpp"
 #include "reference/noise.hpp"
 
 namespace ctrecon::bench {
@@ -10,8 +12,11 @@ namespace {
 
 class ArrayBench final : public Bench {
  public:
-  ArrayBench(const Workload& workload, Place place)
-      : workload_(workload), scan_(workload.geometry.shape(), place), volume_(workload.grid.shape(), place) {
+  ArrayBench(const Workload& workload, Place place, Kernel kernel_limit)
+      : workload_(workload),
+        kernel_limit_(kernel_limit),
+        scan_(workload.geometry.shape(), place),
+        volume_(workload.grid.shape(), place) {
     reference::fill_with_noise(scan_);
   }
 
@@ -21,14 +26,22 @@ class ArrayBench final : public Bench {
     return reference::spots_of(volume_, {voxel}).values[0];
   }
 
+  std::string kernel() const override { return kernel_; }
+
   std::vector<Timing> run(const FdkOptions& options, int repeats) override {
-    Fdk fdk(workload_.geometry, workload_.grid, options);
-    fdk(scan_, volume_);
+    // As Fdk does it, which has no say in the kernel.
+    Reconstruction reconstruction(workload_.geometry, workload_.grid, options);
+    reconstruction.limit_kernel_to(kernel_limit_);
+    const auto fdk = [&] {
+      return reconstruction.run(*array_source(scan_, workload_.geometry.shape()),
+                                *array_sink(volume_, workload_.grid.shape()));
+    };
+    kernel_ = fdk().devices.front().kernel;
     fill(volume_, NAN);
     std::vector<Timing> timings(repeats);
     for (Timing& timing : timings) {
       const Stopwatch stopwatch;
-      fdk(scan_, volume_);
+      fdk();
       timing.seconds = stopwatch.seconds();
     }
     return timings;
@@ -36,14 +49,16 @@ class ArrayBench final : public Bench {
 
  private:
   const Workload& workload_;
+  Kernel kernel_limit_;
+  std::string kernel_;
   Vector scan_;
   Vector volume_;
 };
 
 }  // namespace
 
-std::unique_ptr<Bench> array_bench(const Workload& workload, Memory memory) {
-  return std::make_unique<ArrayBench>(workload, memory == Memory::gpu ? Place{0} : Place{});
+std::unique_ptr<Bench> array_bench(const Workload& workload, Memory memory, Kernel kernel_limit) {
+  return std::make_unique<ArrayBench>(workload, memory == Memory::gpu ? Place{0} : Place{}, kernel_limit);
 }
 
 }  // namespace ctrecon::bench

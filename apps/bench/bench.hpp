@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ctrecon/fdk.hpp"
+#include "plan/job.hpp"
 #include "reference/spots.hpp"
 #include "workload.hpp"
 
@@ -19,11 +20,19 @@ struct Timing {
   std::optional<Index> peak_gpu_bytes{};
 };
 
+/// A stage of a job, run on its own.
+struct Stage {
+  std::string name;
+  double seconds;
+};
+
 struct Measurement {
   std::vector<Timing> timings;
   double updates;  ///< of one timed run
   Index values_checked;
   reference::Deviation deviation;
+  std::string kernel{};
+  std::vector<Stage> stages{};
 };
 
 /// A workload's data in one kind of place.
@@ -35,14 +44,16 @@ class Bench {
   virtual reference::LineIntegrals line_integrals() const = 0;
   /// Times whole jobs, each of which must overwrite what was there.
   virtual std::vector<Timing> run(const FdkOptions& options, int repeats) = 0;
-  /// Of the last job.
+  virtual std::vector<Stage> time_stages() const { return {}; }
+  /// Of the last job. The kernel is empty if it is not known.
+  virtual std::string kernel() const { return {}; }
   virtual float value_at(const reference::Voxel& voxel) const = 0;
 };
 
 /// Float32 arrays that exist already: pageable ones, or ones on GPU 0. An untimed call comes first.
-std::unique_ptr<Bench> array_bench(const Workload& workload, Memory memory);
+std::unique_ptr<Bench> array_bench(const Workload& workload, Memory memory, Kernel kernel_limit);
 
 /// The whole command, from uint16 counts in the page cache to a volume file, both in `folder`, with --no-sync.
-std::unique_ptr<Bench> file_bench(const Workload& workload, const std::filesystem::path& folder);
+std::unique_ptr<Bench> file_bench(const Workload& workload, const std::filesystem::path& folder, bool gzip);
 
 }  // namespace ctrecon::bench

@@ -1,16 +1,14 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <cmath>
-
-#include "base/thread_pool.hpp"
+#include "base/stopwatch.hpp"
+#include "base/tasks.hpp"
 #include "bench.hpp"
-#include "ctrecon/errors.hpp"
+#include "bench_scan.hpp"
 #include "devices/device_list.hpp"
-#include "devices/host.hpp"
 #include "io/hdf5/frame_stack.hpp"
-#include "io/scan_writer.hpp"
-#include "reference/noise.hpp"
+#include "io/pending_file.hpp"
+#include "io/scan_paths.hpp"
 #include "watched_process.hpp"
 
 namespace ctrecon::bench {
@@ -18,43 +16,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::uint16_t scaled_noise(float scale, Index view, Index row, Index column) {
-  return static_cast<std::uint16_t>(scale * reference::noise(view, row, column));
-}
-std::uint16_t count(Index view, Index row, Index column) { return scaled_noise(12000, view, row, column); }
-std::uint16_t flat(Index /*view*/, Index row, Index column) {
-  return 50000 + scaled_noise(4000, 1 << 20, row, column);
-}
-std::uint16_t dark(Index /*view*/, Index row, Index column) { return scaled_noise(100, 1 << 19, row, column); }
-
-void write_images(const PendingFile& file, const RawArray& array, std::uint16_t (*pixel)(Index, Index, Index)) {
-  const Box all = whole(array.shape);
-  ThreadPool(host_device().processors).for_each(all.z.size(), [&](Index view) {
-    const Box frame{all.x, all.y, {view, view + 1}};
-    std::vector<std::uint16_t> values(frame.count());
-    for (Index row = 0; row < all.y.size(); ++row) {
-      for (Index column = 0; column < all.x.size(); ++column) {
-        values[frame.offset(column, row, view)] = pixel(view, row, column);
-      }
-    }
-    array.write(file.file(), frame, values.data());
-  });
-}
-
 class FileBench final : public Bench {
  public:
-  FileBench(const Workload& workload, const fs::path& folder)
+  FileBench(const Workload& workload, const fs::path& folder, bool gzip)
       : workload_(workload),
         scan_(folder / fmt::format("ctrecon-bench-{}-scan.h5", ::getpid())),
         volume_(folder / fmt::format("ctrecon-bench-{}-volume.h5", ::getpid())) {
-    if (!workload.orbit) throw InputError("workload " + workload.name + " has no file; use :device or :host");
-    // Synced, so that no timed job shares the disk with its writing.
-    PendingFile file({.path = scan_, .sync = true});
-    const ScanArrays arrays = lay_out_scan(file, workload.geometry, workload.orbit, ScanImages::counts(4));
-    write_images(file, arrays.frames, count);
-    write_images(file, *arrays.flats, flat);
-    write_images(file, *arrays.darks, dark);
-    file.commit();
+    write_scan(scan_, workload, gzip);
   }
 
   ~FileBench() override {
@@ -64,12 +32,9 @@ class FileBench final : public Bench {
 
   Scan scan() const override { return open_scan(scan_); }
 
-  reference::LineIntegrals line_integrals() const override {
-    return [](Index view, Index row, Index column) {
-      const double offset = dark(0, row, column);
-      return -std::log((count(view, row, column) - offset) / (flat(0, row, column) - offset));
-    };
-  }
+  reference::LineIntegrals line_integrals() const override { return line_integral_in_scan; }
+
+  std::vector<Stage> time_stages() const override { return {{"read", time_reading()}, {"write", time_writing()}}; }
 
   float value_at(const reference::Voxel& voxel) const override {
     float value = 0;
@@ -101,6 +66,30 @@ class FileBench final : public Bench {
   }
 
  private:
+  /// Every frame once, on all cores.
+  double time_reading() const {
+    const FrameStack frames(hdf5::Reader(scan_), scan_paths::kFrames);
+    const Box all = whole(frames.shape());
+    const Stopwatch stopwatch;
+    run_tasks(all.z.size(), kUnlimited, {}, [&](Index view) {
+      thread_local std::vector<std::uint16_t> frame;
+      frame.resize(all.x.size() * all.y.size());
+      frames.read({all.x, all.y, {view, view + 1}}, frame.data());
+    });
+    return stopwatch.seconds();
+  }
+
+  /// As many bytes as the volume has, into the file cache.
+  double time_writing() const {
+    const PendingFile file({.path = fs::path(volume_).replace_extension(".raw")});
+    const std::vector<float> slice(workload_.grid.size().head<2>().prod(), 1);
+    const Index bytes = std::ssize(slice) * kFloatBytes;
+    file.file().reserve(0, workload_.grid.size().z() * bytes);
+    const Stopwatch stopwatch;
+    for (Index z = 0; z < workload_.grid.size().z(); ++z) file.file().write(z * bytes, bytes, slice.data());
+    return stopwatch.seconds();
+  }
+
   const Workload& workload_;
   fs::path scan_;
   fs::path volume_;
@@ -109,8 +98,8 @@ class FileBench final : public Bench {
 
 }  // namespace
 
-std::unique_ptr<Bench> file_bench(const Workload& workload, const fs::path& folder) {
-  return std::make_unique<FileBench>(workload, fs::absolute(folder));
+std::unique_ptr<Bench> file_bench(const Workload& workload, const fs::path& folder, bool gzip) {
+  return std::make_unique<FileBench>(workload, fs::absolute(folder), gzip);
 }
 
 }  // namespace ctrecon::bench

@@ -7,6 +7,7 @@
 #include "bench.hpp"
 #include "ctrecon/errors.hpp"
 #include "io/pending_file.hpp"
+#include "plan/kernel.hpp"
 #include "projector_bench.hpp"
 #include "report.hpp"
 
@@ -18,6 +19,7 @@ struct Request {
   std::vector<std::string> device_lists{""};
   std::string projector = "interpolated";
   std::string precision = "fast";
+  Kernel kernel_limit = Kernel::quarter_turns;
   std::string host_memory = "0";
   int repeats = 3;
   std::string folder = std::filesystem::temp_directory_path();
@@ -32,15 +34,17 @@ struct Case {
     if (const std::size_t colon = place.find(':'); colon != std::string::npos) {
       task = place.substr(colon + 1);
       place.resize(colon);
-      if (place == "file" || std::ranges::count(projector_tasks(), task) == 0) {
+      if (!is_on_arrays() || std::ranges::count(projector_tasks(), task) == 0) {
         throw InputError(fmt::format("in the case '{}', the task must follow :device or :host, and be one of {}",
                                      text, fmt::join(projector_tasks(), ", ")));
       }
     }
-    if (place != "device" && place != "host" && place != "file") {
-      throw InputError("the case '" + text + "' must end in :device, :host or :file");
+    if (!is_on_arrays() && place != "file" && place != "gzip") {
+      throw InputError("the case '" + text + "' must end in :device, :host, :file or :gzip");
     }
   }
+
+  bool is_on_arrays() const { return place == "device" || place == "host"; }
 
   std::string name;
   Workload workload;
@@ -50,7 +54,7 @@ struct Case {
 
 /// From every planned part, and along all of z, where parts are cut anew when one device takes over from another.
 reference::Spots spots_of(const Bench& bench, const Grid& grid, const FdkOptions& options) {
-  reference::Spots spots{reference::spots_in(whole(grid.shape()), 200), {}};
+  reference::Spots spots{reference::spots_in(whole(grid.shape()), 1000), {}};
   const auto plan = nlohmann::json::parse(plan_fdk(bench.scan(), grid, options, {.format = Format::json}));
   for (const nlohmann::json& part : plan["parts"]) {
     const auto range = [&](const char* axis) { return Range{part[axis][0], part[axis][1]}; };
@@ -67,7 +71,9 @@ Measurement time_fdk(Bench& bench, const Workload& workload, const FdkOptions& o
   return {timings,
           workload.updates(),
           std::ssize(spots.voxels),
-          {spots, workload.geometry, workload.grid, bench.line_integrals(), options}};
+          {spots, workload.geometry, workload.grid, bench.line_integrals(), options},
+          bench.kernel(),
+          bench.time_stages()};
 }
 
 void measure(const Case& test, const Request& request, std::vector<Result>& results) {
@@ -77,8 +83,10 @@ void measure(const Case& test, const Request& request, std::vector<Result>& resu
                      .host_memory = request.host_memory == "0" ? 0 : parse_size(request.host_memory)};
   const Memory memory = test.place == "host" ? Memory::host : Memory::gpu;
   std::unique_ptr<Bench> bench;
-  if (test.task.empty())
-    bench = test.place == "file" ? file_bench(workload, request.folder) : array_bench(workload, memory);
+  if (test.task.empty()) {
+    bench = test.is_on_arrays() ? array_bench(workload, memory, request.kernel_limit)
+                                : file_bench(workload, request.folder, test.place == "gzip");
+  }
   for (const std::string& devices : request.device_lists) {
     options.devices = devices;
     const Model model = request.projector == "siddon" ? Model::siddon : Model::interpolated;
@@ -116,16 +124,24 @@ int main(int argc, char** argv) try {
   CLI::App app(
       "Times FDK without a mask, or a projector, and checks samples of each result against the float64 reference.");
   app.footer("Example: ctrecon_bench L:device L:host L:file L:device:adjoint --json results.json");
-  app.add_option(
-         "CASE", request.cases,
-         "a workload (XS, S, L, XL, R, V), then :device, :host or :file, then nothing for FDK, or\n:forward, "
-         ":adjoint or :unmatched, each with -1 for one view a call, or :cgls for one iteration")
+  app.add_option("CASE", request.cases,
+                 "a workload (XS, S, L, XL, R, V), then :device, :host, :file or :gzip, then nothing for FDK, "
+                 "or\n:forward, "
+                 ":adjoint or :unmatched, each with -1 for one view a call, or :cgls for one iteration")
       ->required();
   app.add_option("--projector", request.projector, "interpolated by default")
       ->check(CLI::IsMember({"interpolated", "siddon"}));
   app.add_option("--devices", request.device_lists, "a device list; repeat the flag to compare several")
       ->allow_extra_args(false);
   app.add_option("--precision", request.precision, "fast by default")->check(CLI::IsMember({"fast", "exact"}));
+  std::map<std::string, ctrecon::Kernel> kernels;
+  for (const ctrecon::Kernel kernel :
+       {ctrecon::Kernel::plain, ctrecon::Kernel::shared_memory, ctrecon::Kernel::quarter_turns})
+    kernels[name_of(kernel)] = kernel;
+  app.add_option_function<std::string>(
+         "--kernel", [&](const std::string& name) { request.kernel_limit = kernels.at(name); },
+         "the fastest that FDK on arrays may choose")
+      ->check(CLI::IsMember(kernels));
   app.add_option("--host-memory", request.host_memory, "as for ctrecon fdk, such as 8GiB");
   app.add_option("--repeats", request.repeats, "timed runs, 3 by default")->check(CLI::PositiveNumber);
   app.add_option("--folder", request.folder, "for the files of :file cases")->check(CLI::ExistingDirectory);

@@ -26,18 +26,22 @@ const char* name_of(Precision precision) { return precision == Precision::fast ?
 }  // namespace
 
 std::string table_heading() {
-  return "case                    precision    seconds     GUPS    error  check  peak host   peak GPU  devices\n";
+  return "case                    precision    seconds     GUPS    error  check  peak host   peak GPU  kernel      "
+         "   devices\n";
 }
 
 std::string table_row(const Result& result) {
   const Timing timing = summary_of(result.measured.timings);
   const auto bytes = [](std::optional<Index> peak) { return peak ? format_bytes(*peak) : "-"; };
-  return fmt::format("{:<23} {:<9} {:>10.6f} {:>8.2f} {:>8.1e}  {:<5} {:>10} {:>10}  {}\n", result.name,
+  std::string stages;
+  for (const Stage& stage : result.measured.stages)
+    stages += fmt::format("  {:<31} {:>10.6f}\n", stage.name + " alone", stage.seconds);
+  return fmt::format("{:<23} {:<9} {:>10.6f} {:>8.2f} {:>8.2e}  {:<5} {:>10} {:>10}  {:<13}  {}\n{}", result.name,
                      name_of(result.options.precision), timing.seconds,
                      result.measured.updates / timing.seconds / 1e9, result.measured.deviation.rms,
                      result.measured.deviation.acceptable() ? "ok" : "WRONG", bytes(timing.peak_host_bytes),
-                     bytes(timing.peak_gpu_bytes),
-                     result.options.devices.empty() ? "default" : result.options.devices);
+                     bytes(timing.peak_gpu_bytes), result.measured.kernel.empty() ? "-" : result.measured.kernel,
+                     result.options.devices.empty() ? "default" : result.options.devices, stages);
 }
 
 std::string as_json(std::span<const Result> results) {
@@ -47,12 +51,16 @@ std::string as_json(std::span<const Result> results) {
     const Timing timing = summary_of(result.measured.timings);
     Json all_seconds = Json::array();
     for (const Timing& each : result.measured.timings) all_seconds.push_back(each.seconds);
+    Json stages = Json::object();
+    for (const Stage& stage : result.measured.stages) stages[stage.name] = stage.seconds;
     rows.push_back({{"case", result.name},
                     {"projector", result.projector.empty() ? Json() : Json(result.projector)},
                     {"devices", result.options.devices},
                     {"precision", name_of(result.options.precision)},
                     {"host_memory", result.options.host_memory},
+                    {"kernel", result.measured.kernel},
                     {"seconds", timing.seconds},
+                    {"seconds_alone", stages},
                     {"all_seconds", all_seconds},
                     {"gups", result.measured.updates / timing.seconds / 1e9},
                     {"peak_host_bytes", bytes(timing.peak_host_bytes)},

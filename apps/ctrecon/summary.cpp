@@ -21,6 +21,7 @@ std::string where_the_time_went(const RunReport& report, Index voxels, Index vie
   std::string devices;
   for (const DeviceReport& device : report.devices) {
     devices += (devices.empty() ? "" : ", ") + device.name;
+    if (!device.kernel.empty()) devices += fmt::format(" with the {} kernel", device.kernel);
     if (report.devices.size() > 1) devices += fmt::format(" ({:.0f}%)", 100 * device.share);
   }
   const double gups = static_cast<double>(voxels) * static_cast<double>(views) / report.seconds / 1e9;

@@ -28,7 +28,8 @@ using NoticeCallback = std::function<void(std::string_view message)>;
 struct DeviceReport {
   std::string name;
   Index parts = 0;
-  double share = 0;  ///< of the output, 0 to 1
+  double share = 0;      ///< of the output, 0 to 1
+  std::string kernel{};  ///< those that FDK chose on a GPU, such as "quarter-turn"; else empty
 };
 
 /// Where the time went, in seconds. Reading, computing and writing overlap; each is that of the device which

@@ -43,6 +43,8 @@ struct Box {
 
 constexpr Box whole(const Shape& shape) { return {{0, shape[2]}, {0, shape[1]}, {0, shape[0]}}; }
 
+constexpr Shape shape_of(const Box& box) { return {box.z.size(), box.y.size(), box.x.size()}; }
+
 /// Box{} if they do not meet.
 Box intersection(const Box& a, const Box& b);
 

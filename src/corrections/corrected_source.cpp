@@ -77,8 +77,7 @@ Storage CorrectedSource::storage() const {
   if (storage.decoded_chunk)
     (*storage.decoded_chunk)[1] = ceil_div((*storage.decoded_chunk)[1], correction_.bin_rows);
   const Index band = std::min(rows_to_read({0, block()[1]}).size() + kRepairRows + 1, unbinned_[1]) * unbinned_[2];
-  storage.host_bytes +=
-      (storage.parallel ? kTransferThreads : 1) * band * (block()[0] * size_of(stored_.type) + 2 * kFloatBytes);
+  storage.thread_bytes += band * (block()[0] * size_of(stored_.type) + 2 * kFloatBytes);
   for (const auto* image : {&correction_.normalization.dark_image, &correction_.normalization.gain_image,
                             &correction_.flat_change, &correction_.rings}) {
     storage.host_bytes += std::ssize(*image) * kFloatBytes;

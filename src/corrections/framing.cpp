@@ -32,7 +32,7 @@ class SelectedSource final : public Source {
     if (storage.decoded_chunk) {
       Shape& chunk = *storage.decoded_chunk;
       if (framing_.transpose) std::swap(chunk[1], chunk[2]);
-      storage.host_bytes += std::min(storage.views_to_decode(), all[0]) * all[1] * all[2] * size_of(storage.type);
+      storage.thread_bytes += std::min(chunk[0], all[0]) * all[1] * all[2] * size_of(storage.type);
       chunk[0] = ceil_div(chunk[0], framing_.view_step);
     }
     return storage;

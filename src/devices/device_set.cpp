@@ -107,7 +107,9 @@ std::vector<Device> DeviceSet::describe() const {
   std::vector<Choice> choices = choices_;
   for (std::size_t i = 0; i < size(); ++i) {
     Device& device = choices[i].device;
-    if (backends_[i]) try_on(device, [&] { device.free_bytes = backends_[i]->free_bytes(); });
+    if (!backends_[i]) continue;
+    try_on(device, [&] { device.free_bytes = backends_[i]->free_bytes(); });
+    if (!backends_[i]->has_shared_memory_kernel()) device.shared_bytes = 0;
   }
   return as_separate_devices(std::move(choices));
 }

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "base/units.hpp"
 #include "ctrecon/errors.hpp"
 
 namespace ctrecon {
@@ -60,6 +61,7 @@ Device device_from(const Json& entry, int next_gpu) {
   device.gpu = next_gpu;
   device.entry = std::to_string(next_gpu);
   device.processors = count_at(entry, "multiprocessors", 0);
+  device.shared_bytes = count_at(entry, "shared_bytes", 48 * kKiB);  // every card has that much
   device.max_texture_layered = extent_at(entry, "max_texture_layered");
   device.max_texture_3d = extent_at(entry, "max_texture_3d");
   return device;
@@ -121,6 +123,7 @@ std::string machine_as_json(const Machine& machine) {
     entry["max_texture_layered"] = bounded(device.max_texture_layered);
     if (device.gpu) {
       entry["index"] = *device.gpu;
+      entry["shared_bytes"] = device.shared_bytes;
       entry["uuid"] = device.uuid;
       entry["pci_address"] = device.pci_address;
       entry["compute_capability"] = device.compute_capability;

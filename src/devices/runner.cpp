@@ -39,8 +39,7 @@ void Runner::start_engine() {
   for (std::size_t i = 0; i < devices_.size(); ++i) {
     planned_devices_[i].speed *= relative_speed(job_.operation, planned_devices_[i]);
     factories.emplace_back([this, i](const Buffers& buffers) {
-      return devices_.backend(i)->make_executor(
-          {job_, tables_, planned_devices_[i], buffers, options_.precision, options_.fault_hook});
+      return devices_.backend(i)->make_executor({job_, tables_, planned_devices_[i], buffers, options_.fault_hook});
     });
   }
   // More threads than this copy no faster.

@@ -9,7 +9,6 @@
 namespace ctrecon {
 
 struct RunnerOptions {
-  Precision precision;
   std::string devices;
   Index host_memory;
   NoticeCallback on_notice;

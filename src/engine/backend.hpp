@@ -16,7 +16,6 @@ struct ExecutorSetup {
   const FdkTables* tables;  ///< null if the job traces rays
   Device device;
   Buffers buffers;
-  Precision precision;
   FaultHook fault_hook;
 
   void before(DeviceStep step) const {
@@ -30,6 +29,7 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual Index free_bytes() const = 0;
+  virtual bool has_shared_memory_kernel() const { return false; }
   /// GUPS of the backprojection kernel, in a trial of some milliseconds.
   virtual double measure_speed() const = 0;
   virtual std::unique_ptr<Executor> make_executor(const ExecutorSetup& setup) const = 0;

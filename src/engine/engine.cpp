@@ -20,6 +20,12 @@ void supervise(Scheduler& scheduler, const ProgressCallback& on_progress, const 
   }
 }
 
+std::string names_of(const std::set<Kernel>& kernels) {
+  std::string names;
+  for (const Kernel kernel : kernels) names.append(names.empty() ? "" : " and ").append(name_of(kernel));
+  return names;
+}
+
 }  // namespace
 
 Engine::Engine(const Job& job, Plan plan, std::vector<ExecutorFactory> factories, Index transfer_threads)
@@ -70,6 +76,8 @@ RunReport Engine::run(const Source& source, Sink& sink, const ProgressCallback& 
     report.write_seconds = std::max(report.write_seconds, tally.write_seconds);
     report.devices.push_back({stations_[i].label, tally.parts,
                               static_cast<double>(tally.values) / static_cast<double>(job_.output().count())});
+    if (job_.operation == Operation::fdk && plan_.shares[i].budget.device.gpu)
+      report.devices.back().kernel = names_of(tally.kernels);
   }
   return report;
 }

@@ -27,8 +27,8 @@ class Executor {
   /// Starts a part at zero in a tile that is not being drained. An executor without tiles works in the sink's
   /// array, and starts from its values if the sink adds.
   virtual void begin(const Part& part, Index tile, Sink& sink) = 0;
-  /// Reads and adds one of the part's steps, and counts its `updates` on `meter`, which must outlive the
-  /// part. It may return while one or two steps are still in flight.
+  /// Reads and adds one of the part's steps with its quarters, and counts their `updates` on `meter`, which must
+  /// outlive the part. It may return while one or two steps are still in flight.
   virtual void add(const Box& step, double updates, const Source& source, const Meter& meter) = 0;
   /// No more steps follow.
   virtual void finish() = 0;

@@ -20,8 +20,14 @@ void FrameCache::read(const Box& box, void* samples) const {
     {
       const std::lock_guard lock(group.mutex);
       if (!group.samples) {
-        if (keep_ == Keep::last_group) groups_[std::exchange(last_group_, i)].samples.reset();
-        auto decoded = std::make_unique_for_overwrite<std::byte[]>(held.count() * size_of(type_));
+        // The last group's memory is used again, as its pages are mapped already.
+        std::unique_ptr<std::byte[]> decoded;
+        if (keep_ == Keep::last_group) decoded = std::move(groups_[std::exchange(last_group_, i)].samples);
+        if (!decoded) {
+          const Index views = keep_ == Keep::all ? held.z.size() : std::min(views_per_group_, window_.z.end);
+          decoded =
+              std::make_unique_for_overwrite<std::byte[]>(held.count() / held.z.size() * views * size_of(type_));
+        }
         source_.read(held, decoded.get());
         group.samples = std::move(decoded);
       }

@@ -16,6 +16,9 @@ struct Step {
   Box samples_box;
   float* values;
   Box values_box;
+  /// Which of its step's quarters_of() the box is, and how many there are. They come in order.
+  Index quarter = 0;
+  Index quarters = 1;
 
   /// Only if the samples are float32.
   Block<const float> input() const { return {static_cast<const float*>(samples), samples_box, box}; }

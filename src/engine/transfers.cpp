@@ -18,13 +18,13 @@ std::vector<Box> whole_chunks(const Box& box, Index depth, Index threads) {
 }
 
 /// Moves a box in contiguous pieces, and returns the seconds that it took.
-double transfer(const Box& box, const Storage& storage, ThreadPool& pool,
+double transfer(const Box& box, const Storage& storage, ThreadPool& pool, Index most_threads,
                 const std::function<void(const Box&)>& move) {
   constexpr Index kLeastPieceBytes = 512 * kKiB;
   const Stopwatch stopwatch;
-  const Index threads =
-      storage.parallel ? std::clamp<Index>(box.count() * size_of(storage.type) / kLeastPieceBytes, 1, pool.size())
-                       : 1;
+  const Index threads = storage.parallel ? std::clamp<Index>(box.count() * size_of(storage.type) / kLeastPieceBytes,
+                                                             1, std::min(pool.size(), most_threads))
+                                         : 1;
   const std::vector<Box> pieces = storage.decoded_chunk && threads > 1
                                       ? whole_chunks(box, (*storage.decoded_chunk)[0], threads)
                                       : contiguous_pieces(box, ceil_div(box.count(), threads));
@@ -36,14 +36,14 @@ double transfer(const Box& box, const Storage& storage, ThreadPool& pool,
 
 void Reader::read(const Box& box, void* samples) const {
   const Storage stored = storage();
-  seconds_ += transfer(box, stored, pool_, [&](const Box& piece) {
+  seconds_ += transfer(box, stored, pool_, most_threads_, [&](const Box& piece) {
     source_.read(piece, static_cast<std::byte*>(samples) + box.offset(piece) * size_of(stored.type));
   });
 }
 
 void Writer::write(const Box& box, const float* values) {
-  seconds_ +=
-      transfer(box, storage(), pool_, [&](const Box& piece) { sink_.write(piece, values + box.offset(piece)); });
+  seconds_ += transfer(box, storage(), pool_, kTransferThreads,
+                       [&](const Box& piece) { sink_.write(piece, values + box.offset(piece)); });
 }
 
 }  // namespace ctrecon

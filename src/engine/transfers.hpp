@@ -8,7 +8,8 @@ namespace ctrecon {
 /// One device's reads: spread over the pool where that is faster, and timed. For one thread.
 class Reader final : public Source {
  public:
-  Reader(const Source& source, ThreadPool& pool) : source_(source), pool_(pool) {}
+  Reader(const Source& source, ThreadPool& pool, Index most_threads)
+      : source_(source), pool_(pool), most_threads_(most_threads) {}
 
   Storage storage() const override { return source_.storage(); }
   const float* gpu_array() const override { return source_.gpu_array(); }
@@ -18,6 +19,7 @@ class Reader final : public Source {
  private:
   const Source& source_;
   ThreadPool& pool_;
+  Index most_threads_;
   mutable double seconds_ = 0;
 };
 

@@ -16,7 +16,7 @@ Worker::Worker(const Job& job, const Plan& plan, std::size_t device, Station& st
       device_(device),
       station_(station),
       scheduler_(scheduler),
-      reader_(source, transfer_pool),
+      reader_(source, transfer_pool, plan.read_threads),
       writer_(sink, transfer_pool),
       meter_([this](double updates) { return scheduler_.advance(device_, updates); }) {}
 
@@ -40,7 +40,9 @@ Worker::Tally Worker::run(std::optional<GpuStream> stream) noexcept {
 void Worker::attempt(const Task& task) {
   bool may_have_added = false;
   try {
-    if (!station_.executor || !station_.buffers.hold(task.part)) allocate(task);
+    if (!station_.executor || !station_.buffers.hold(task.part) || station_.buffers.kernel != task.buffers.kernel) {
+      allocate(task);
+    }
     may_have_added = station_.buffers.tiles == 0 && writer_.adds();
     compute(task.part);
   } catch (const OutOfMemory& error) {
@@ -83,6 +85,7 @@ void Worker::compute(const Part& part) {
   if (!drain_thread_) drain_thread_.emplace(1);
   drains_[tile] = drain_thread_->submit([this, part, tile] { drain(part, tile); });
   ++tally_.parts;
+  if (!part.input.empty()) tally_.kernels.insert(station_.buffers.kernel);
   tally_.values += part.output.count();
 }
 
@@ -95,7 +98,8 @@ void Worker::add_steps(const Part& part) {
   const double updates_a_sample = job_.updates(part.output) / static_cast<double>(part.input.count());
   for (const Box& step : steps_of(job_, station_.buffers, part)) {
     if (scheduler_.failed()) return;
-    station_.executor->add(step, updates_a_sample * static_cast<double>(step.count()), source, meter_);
+    const Index samples = step.count() * std::ssize(quarters_of(job_, station_.buffers, step));
+    station_.executor->add(step, updates_a_sample * static_cast<double>(samples), source, meter_);
   }
 }
 

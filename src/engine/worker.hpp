@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <set>
 
 #include "engine/executor.hpp"
 #include "engine/faults.hpp"
@@ -24,6 +25,7 @@ class Worker {
   struct Tally {
     Index parts = 0;
     Index values = 0;
+    std::set<Kernel> kernels{};
     double allocate_seconds = 0;
     double read_seconds = 0;
     double write_seconds = 0;

@@ -14,15 +14,15 @@ class Reconstruction {
                  Normalization normalization = {}, FaultHook fault_hook = {})
       : on_progress_(options.on_progress),
         tables_(geometry, grid, options),
-        runner_(
-            tables_.job, &tables_,
-            {options.precision, options.devices, options.host_memory, options.on_notice, std::move(fault_hook)}) {
+        runner_(tables_.job, &tables_,
+                {options.devices, options.host_memory, options.on_notice, std::move(fault_hook)}) {
     normalize_by(std::move(normalization));
   }
 
   /// The detector rows that it will read.
   Range rows() const { return part_of(tables_.job, tables_.job.volume).input.y; }
-  /// Only before the first run.
+  /// These only before the first run.
+  void limit_kernel_to(Kernel kernel) { tables_.job.kernel_limit = kernel; }
   void normalize_by(Normalization normalization) {
     tables_.job.has_flat_images = !normalization.gain_image.empty();
     tables_.normalization = std::move(normalization);

@@ -82,6 +82,7 @@ FdkTables::FdkTables(const Geometry& geometry, const Grid& grid, const FdkOption
   weighting = chosen.name;
   if (options.extend_rows) extension = extension_of(fan, geometry.columns());
 
+  job.precision = options.precision;
   job.halo_rows = kRepairRows;
   job.volume = whole(grid.shape());
   job.scan = whole(geometry.shape());
@@ -91,6 +92,7 @@ FdkTables::FdkTables(const Geometry& geometry, const Grid& grid, const FdkOption
     for (ViewMatrix<double>& matrix : job.perspective.matrices) std::ranges::fill(matrix.row, 0);
     weighting = "fan beam, " + weighting;
   }
+  job.regularity = Regularity(job.perspective);
   if (options.mask == Mask::fov) job.mask = cylinder_in(grid, coverage.field_of_view_radius());
   for (std::size_t i = 0; i < chosen.arcs.size(); ++i) {
     weights.push_back(

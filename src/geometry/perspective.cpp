@@ -2,44 +2,13 @@
 
 #include <Eigen/Geometry>
 #include <cmath>
-#include <limits>
 
 #include "ctrecon/geometry.hpp"
 #include "ctrecon/grid.hpp"
+#include "geometry/corners.hpp"
 
 namespace ctrecon {
 namespace {
-
-/// The first and the last voxel of a box along each axis, counted from the volume's middle.
-struct Corners {
-  Corners(const Box& box, const Box& volume)
-      : x(ends(box.x, volume.x)), y(ends(box.y, volume.y)), z(ends(box.z, volume.z)) {}
-
-  static std::array<double, 2> ends(Range range, Range axis) {
-    return {static_cast<double>(range.begin - middle_index(axis)),
-            static_cast<double>(range.end - 1 - middle_index(axis))};
-  }
-  double apply(const double (&form)[4], int corner) const {
-    return form[0] * x[corner & 1] + form[1] * y[(corner >> 1) & 1] + form[2] * z[corner >> 2] + form[3];
-  }
-  /// Bounds every term of the form, and so its rounding error.
-  double magnitude(const double (&form)[4]) const {
-    return std::abs(form[0]) * std::max(-x[0], x[1]) + std::abs(form[1]) * std::max(-y[0], y[1]) +
-           std::abs(form[2]) * std::max(-z[0], z[1]) + std::abs(form[3]);
-  }
-
-  std::array<double, 2> x, y, z;
-};
-
-struct Interval {
-  double low = std::numeric_limits<double>::infinity();
-  double high = -low;
-
-  void include(double value) {
-    low = std::min(low, value);
-    high = std::max(high, value);
-  }
-};
 
 /// The pixels on both sides of each coordinate in the interval.
 Range pixels_around(Interval coordinates, double margin, Index middle, Range available) {
@@ -104,31 +73,19 @@ Perspective::Perspective(const Geometry& geometry, const Grid& grid, double (*de
   }
 }
 
-bool Perspective::lies_ahead(Index view) const {
-  const Corners corners(volume, volume);
-  Interval depths;
-  for (int corner = 0; corner < 8; ++corner) depths.include(corners.apply(matrices[view].depth, corner));
-  return depths.low > 1e-3 && std::isfinite(depths.low);
-}
+bool Perspective::lies_ahead(Index view) const { return Spans({volume, volume}, matrices[view]).lie_ahead(); }
 
 Shadow Perspective::shadow(Index view, const Box& voxels, Range columns) const {
   const ViewMatrix<double>& matrix = matrices[view];
   const Corners corners(voxels, volume);
-  Interval column;
-  Interval row;
-  double magnification = 1;
-  for (int corner = 0; corner < 8; ++corner) {
-    const double inverse_depth = 1 / corners.apply(matrix.depth, corner);
-    column.include(corners.apply(matrix.column, corner) * inverse_depth);
-    row.include(corners.apply(matrix.row, corner) * inverse_depth);
-    magnification = std::max(magnification, inverse_depth);
-  }
+  const Spans spans(corners, matrix);
+  const double magnification = std::max(1 / spans.depth.low, 1.0);
   // In pixels: the texture unit's 1/256 steps, and 8 float32 roundings of the largest term.
   const auto margin = [&](const double(&form)[4], Range axis) {
     return 0.02 + 1e-6 * magnification * (corners.magnitude(form) + static_cast<double>(axis.size()));
   };
-  return {pixels_around(column, margin(matrix.column, columns), middle_index(detector_columns), columns),
-          pixels_around(row, margin(matrix.row, detector_rows), middle_index(detector_rows), detector_rows)};
+  return {pixels_around(spans.column, margin(matrix.column, columns), middle_index(detector_columns), columns),
+          pixels_around(spans.row, margin(matrix.row, detector_rows), middle_index(detector_rows), detector_rows)};
 }
 
 }  // namespace ctrecon

@@ -3,6 +3,9 @@ find_package(PNG 1.6.29 REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(TIFF 4.5 REQUIRED)
 find_package(ZLIB REQUIRED)
+# Not every distribution ships its CMake package.
+find_path(LIBDEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
+find_library(LIBDEFLATE_LIBRARY deflate REQUIRED)
 
 target_sources(ctrecon PRIVATE
   convert.cpp
@@ -20,6 +23,7 @@ target_sources(ctrecon PRIVATE
   formats/vendor_file.cpp
   formats/vendor_scan.cpp
   frames.cpp
+  hdf5/deflated_chunks.cpp
   hdf5/frame_stack.cpp
   hdf5/integrity.cpp
   hdf5/library.cpp
@@ -67,10 +71,10 @@ target_sources(ctrecon PRIVATE
 set_source_files_properties(version.cpp TARGET_DIRECTORY ctrecon
                             PROPERTIES COMPILE_DEFINITIONS CTRECON_VERSION="${PROJECT_VERSION}")
 
-# What code that includes the HDF5 headers of this folder needs.
+# What code that includes the HDF5 headers of this folder, or codes its chunks, needs.
 add_library(ctrecon_hdf5 INTERFACE)
-target_include_directories(ctrecon_hdf5 SYSTEM INTERFACE ${HDF5_INCLUDE_DIRS})
+target_include_directories(ctrecon_hdf5 SYSTEM INTERFACE ${HDF5_INCLUDE_DIRS} ${LIBDEFLATE_INCLUDE_DIR})
 target_compile_definitions(ctrecon_hdf5 INTERFACE ${HDF5_DEFINITIONS})
-target_link_libraries(ctrecon_hdf5 INTERFACE ${HDF5_C_LIBRARIES})
+target_link_libraries(ctrecon_hdf5 INTERFACE ${HDF5_C_LIBRARIES} ${LIBDEFLATE_LIBRARY})
 
 target_link_libraries(ctrecon PRIVATE ctrecon_hdf5 PNG::PNG pugixml::pugixml TIFF::TIFF ZLIB::ZLIB)

@@ -75,7 +75,7 @@ class SinogramFrames final : public DerivedFrames {
   Storage storage() const override {
     Storage storage = stored_->storage();
     if (storage.decoded_chunk) std::swap((*storage.decoded_chunk)[0], (*storage.decoded_chunk)[1]);
-    storage.host_bytes += (storage.parallel ? kTransferThreads : 1) * block_bytes();
+    storage.thread_bytes += block_bytes();
     return storage;
   }
 

@@ -12,7 +12,7 @@ Index fixed_host_bytes(const Job& job) {
   constexpr Index kTableBytesPerView = 512;
   const Index flats = job.has_flat_images ? 2 * job.scan.y.size() * job.columns() * kFloatBytes : 0;
   return flats + job.views() * kTableBytesPerView + job.fft_length * kFloatBytes + job.source.host_bytes +
-         job.sink.host_bytes;
+         job.source.thread_bytes + job.sink.host_bytes;
 }
 
 std::vector<Budget> budget_devices(const Job& job, std::span<const Device> devices, Index host_bytes) {

@@ -7,11 +7,20 @@ namespace {
 
 constexpr Index kComplexBytes = 2 * kFloatBytes;
 
-/// CUDA does not document how it pads an array. This allows for blocks of up to 32 x 128 floats.
-Index gpu_texture_bytes(const TextureExtent& extent) {
+/// CUDA does not document how it pads an array. This allows for blocks of up to 32 x 128 texels.
+Index gpu_texture_bytes(const TextureExtent& extent, Index texel_bytes = kFloatBytes) {
   const auto [width, height, layers] = extent;
   const auto block_height = static_cast<Index>(std::bit_ceil<std::uint64_t>(std::clamp<Index>(height, 8, 128)));
-  return round_up(width, 32) * round_up(height, block_height) * layers * kFloatBytes;
+  return round_up(width, 32) * round_up(height, block_height) * layers * texel_bytes;
+}
+
+Index filtered_bytes(const Job& job, const Device& device, const Buffers& buffers) {
+  if (buffers.kernel == Kernel::shared_memory) {
+    return CellLayout(footprint_on(job, device).value(), buffers.width, buffers.height, buffers.layers).count *
+           kPackedPixelBytes;
+  }
+  return gpu_texture_bytes({buffers.width, buffers.height, buffers.layers},
+                           buffers.kernel == Kernel::plain ? kFloatBytes : kPackedPixelBytes);
 }
 
 }  // namespace
@@ -49,10 +58,12 @@ Allocations::Allocations(const Job& job, const Device& device, const Buffers& bu
   transforms = buffers.transforms * job.fft_length * kComplexBytes;
   const Index band = std::min(buffers.height + 2 * job.halo_rows, job.scan.y.size()) * job.columns();
   row_counts = job.scan.y.size() * Index{sizeof(unsigned long long)};
-  if (!in_place(job.source, device)) raw_input = buffers.layers * band * size_of(job.source.type);
+  if (!in_place(job.source, device)) raw_input = buffers.views_a_step() * band * size_of(job.source.type);
   if (device.gpu) {
     flats = job.has_flat_images ? 2 * band * kFloatBytes : 0;
-    texture = gpu_texture_bytes({buffers.width, buffers.height, buffers.layers});
+    texture = filtered_bytes(job, device, buffers);
+    peaks = buffers.kernel == Kernel::plain ? 0 : buffers.views_a_step() * kFloatBytes;
+    unpacked = peaks * buffers.width * buffers.height;
     fft_workspace = transforms;
     spectrum = job.fft_length * kFloatBytes;
   } else {

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "base/units.hpp"
-#include "plan/device.hpp"
-#include "plan/job.hpp"
+#include "plan/kernel.hpp"
 
 namespace ctrecon {
 
@@ -30,6 +29,13 @@ inline constexpr Index kMaxCpuTextureBytes = std::numeric_limits<std::int32_t>::
 /// Floats from one of the CPU's columns to the next, in whole cache lines.
 constexpr Index cpu_column_stride(Index height) { return round_up(height + kCpuPadRows, kRunLength); }
 
+/// What 32-bit indices reach. The shared-memory kernel forms some past its last cell.
+inline Index most_texture_bytes(const Device& device, Kernel kernel) {
+  if (!device.gpu) return kMaxCpuTextureBytes;
+  return kernel == Kernel::shared_memory ? std::numeric_limits<std::int32_t>::max() / 2 * kPackedPixelBytes
+                                         : kUnlimited;
+}
+
 /// What one device may allocate.
 struct Budget {
   Device device;
@@ -42,14 +48,16 @@ struct Buffers {
   Index tile_values = 0;
   /// 2 lets one be written out while the other is computed; 0 if the output is on this GPU already.
   Index tiles = 0;
-  /// The filtered views: columns, rows, views. If the job traces rays: the largest step, along x, y and z.
+  /// The filtered views: columns, rows, layers. If the job traces rays: the largest step, along x, y and z.
   Index width = 1;
   Index height = 1;
   Index layers = 1;
   /// Transforms that run at once. Each filters two rows.
   Index transforms = 1;
   Index slot_bytes = 0;
+  Kernel kernel = Kernel::plain;
 
+  Index views_a_step() const { return kernel == Kernel::quarter_turns ? 4 * layers : layers; }
   bool hold(const Part& part) const {
     return (tiles == 0 || part.output.count() <= tile_values) && part.columns <= width &&
            part.rows.size() <= height;
@@ -67,14 +75,17 @@ struct Allocations {
   Allocations(const Job& job, const Device& device, const Buffers& buffers);
 
   Index input() const {
-    return 2 * raw_input + flats + row_counts + texture + rays + transforms + fft_workspace + spectrum;
+    return 2 * raw_input + flats + row_counts + unpacked + 2 * peaks + texture + rays + transforms + fft_workspace +
+           spectrum;
   }
   Index total() const { return input() + tiles; }
 
   Index raw_input = 0;  ///< each of two
   Index flats = 0;
   Index row_counts = 0;
-  Index texture = 0;
+  Index unpacked = 0;  ///< filtered views that wait to be packed
+  Index peaks = 0;     ///< of those; their scales take as much again
+  Index texture = 0;   ///< or what a kernel reads in place of one
   Index rays = 0;
   Index transforms = 0;
   Index fft_workspace = 0;

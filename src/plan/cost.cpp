@@ -18,7 +18,9 @@ Cost::Cost(const Job& job, const Device& device, const Tiling& tiling) {
     passes += weight * static_cast<double>(part.input.count()) / static_cast<double>(job.input().count());
   }
   const double samples = passes * static_cast<double>(job.input().count());
-  compute_seconds = (updates + updates_per_sample * samples) / (device.speed * 1e9) + steps * kSecondsAStep;
+  compute_seconds =
+      (updates / speed_up(tiling.buffers.kernel) + updates_per_sample * samples) / (device.speed * 1e9) +
+      steps * kSecondsAStep;
   if (!in_place(job.source, device)) {
     read_seconds = samples * static_cast<double>(size_of(job.source.type)) / kBytesPerSecond;
   }

@@ -12,8 +12,8 @@ Index decoded_bytes(const Job& job, Range rows) {
 
 Index staged_views(const Job& job, const Plan& plan, Range rows) {
   if (plan.stage_bytes == 0 || rows.empty()) return 0;
-  const Index views =
-      std::min(plan.stage_bytes / (decoded_bytes(job, rows) / job.input().z.size()), job.source.views_to_decode());
+  const Index views = std::min(plan.stage_bytes / (decoded_bytes(job, rows) / job.input().z.size()),
+                               job.source.views_to_decode(plan.read_threads));
   const Index depth = job.source.decoded_chunk.value()[0];
   return views > depth ? views - views % depth : views;
 }

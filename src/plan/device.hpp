@@ -24,7 +24,8 @@ struct Device {
   double speed = 1;  ///< GUPS
   TextureExtent max_texture_layered{kUnlimited, kUnlimited, kUnlimited};
   TextureExtent max_texture_3d{kUnlimited, kUnlimited, kUnlimited};
-  Index processors = 0;  ///< multiprocessors or threads; 0 if unknown
+  Index shared_bytes = 0;  ///< the most that a block of threads can have; 0 rules out kernels that need any
+  Index processors = 0;    ///< multiprocessors or threads; 0 if unknown
   std::string uuid{};
   std::string pci_address{};
   std::string compute_capability{};

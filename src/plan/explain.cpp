@@ -63,6 +63,7 @@ std::string as_json(const Job& job, const Plan& plan) {
                        {"speed", share.budget.device.speed},
                        {"budget_bytes", share.budget.bytes},
                        {"limit", share.tiling.limit == Limit::overlap ? "none" : name_of(share.tiling.limit)},
+                       {"kernel", name_of(share.tiling.buffers.kernel)},
                        {"expected_seconds", expected_seconds(job, share)},
                        {"left_out", share.left_out.empty() ? Json() : Json(share.left_out)}});
   }
@@ -89,13 +90,14 @@ std::string share_as_text(const Job& job, const Share& share) {
       "{}: {:.1f}% of the voxels at {:.4g} GUPS, {:.3g} s\n"
       "  voxels         {}\n"
       "  parts          {}, of up to {} x {} x {} voxels\n"
+      "  kernel         {}\n"
       "  texture        {} columns x {} rows x {} views\n"
       "  memory         {} of {} allowed\n"
       "  binding limit  {}\n",
       device.label(), 100 * job.updates(all) / job.updates(job.volume), device.speed, expected_seconds(job, share),
-      describe(job, all), parts.size(), first.x.size(), first.y.size(), first.z.size(), buffers.width,
-      buffers.height, buffers.layers, format_bytes(device_bytes(job, share)), format_bytes(share.budget.bytes),
-      name_of(share.tiling.limit));
+      describe(job, all), parts.size(), first.x.size(), first.y.size(), first.z.size(), name_of(buffers.kernel),
+      buffers.width, buffers.height, buffers.views_a_step(), format_bytes(device_bytes(job, share)),
+      format_bytes(share.budget.bytes), name_of(share.tiling.limit));
 }
 
 std::string as_text(const Job& job, const Plan& plan) {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "geometry/perspective.hpp"
+#include "ctrecon/run.hpp"
+#include "geometry/regularity.hpp"
 #include "geometry/tracing.hpp"
 #include "plan/storage.hpp"
 
@@ -13,9 +14,17 @@ enum class Operation {
   adjoint,
 };
 
+/// How a GPU goes voxel by voxel, from the slowest way to the fastest. The CPU has one way, which counts as plain.
+enum class Kernel {
+  plain,          ///< one float texel for each pixel
+  shared_memory,  ///< interpolates there, without the texture unit
+  quarter_turns,  ///< four views share a texel
+};
+
 /// All that the plan knows about a run.
 struct Job {
   Operation operation = Operation::fdk;
+  Precision precision = Precision::fast;
   Box volume{};
   /// Its views are those that the run uses, counted from 0.
   Box scan{};
@@ -28,6 +37,9 @@ struct Job {
 
   // For the operations that go voxel by voxel.
   Perspective perspective{};
+  Regularity regularity{};
+  /// No faster one is chosen. Lowering it lets a benchmark compare them.
+  Kernel kernel_limit = Kernel::quarter_turns;
   /// Only voxels within it are computed.
   Cylinder mask{};
   /// A filtered row may reach past the detector's short side.

@@ -26,7 +26,7 @@ Index slabs_wanted(const Job& job, const Device& device, const Box& output, bool
   // Slabs share rows, which are then read twice. That pays only if each slab computes for some 20 ms.
   constexpr double kLeastSlabUpdates = 2e10;
   // A projection's slabs are views, and each may read the whole volume.
-  const double most = job.operation == Operation::forward ? 4 : 8;
+  const double most = job.operation == Operation::forward ? 4 : (getenv("SLABS") ? atoi(getenv("SLABS")) : 8);
   return static_cast<Index>(std::clamp(job.updates(output) / kLeastSlabUpdates, 1.0, most));
 }
 
@@ -47,7 +47,7 @@ std::optional<Plan> try_plan(const Job& job, std::vector<Device>& devices, Index
   for (const Budget& budget : budget_devices(job, devices, host_bytes)) {
     if (budget.device.problem.empty()) {
       used.push_back(plan.shares.size());
-      speeds.push_back(budget.device.speed);
+      speeds.push_back(budget.device.speed * speed_up(fastest_kernel(job, budget.device, shape_of(job.output()))));
     }
     Share& share = plan.shares.emplace_back();
     share.budget = budget;
@@ -101,17 +101,18 @@ std::optional<Plan> plan_if_possible(const Job& job, std::span<const Device> dev
 
 /// Decoded frames may take half of the host memory that is free to share out: the views that each device
 /// decodes at once, or the whole scan if the split would decode it again and again.
-Plan plan_for_compressed(const Job& job, std::span<const Device> devices, Index host_bytes) {
+Plan plan_for_compressed(const Job& job, std::span<const Device> devices, Index host_bytes, Index read_threads) {
   const Range rows = part_of(job, job.output()).input.y;
   if (rows.empty()) return plan_within(job, devices, host_bytes);
   const Index allowed = std::max<Index>(host_bytes - fixed_host_bytes(job), 0) / 2;
   const Index all_bytes = decoded_bytes(job, rows);
-  const Index stage_bytes =
-      std::min(all_bytes / job.input().z.size() * std::min(job.source.views_to_decode(), job.input().z.size()),
-               allowed / std::ssize(devices));
+  const Index stage_bytes = std::min(
+      all_bytes / job.input().z.size() * std::min(job.source.views_to_decode(read_threads), job.input().z.size()),
+      allowed / std::ssize(devices));
   std::optional<Plan> staged = plan_if_possible(job, devices, host_bytes - stage_bytes * std::ssize(devices));
   if (staged) staged->stage_bytes = stage_bytes;
   Plan plan = staged ? *std::move(staged) : plan_within(job, devices, host_bytes);
+  plan.read_threads = read_threads;
 
   const double times = decodings(job, plan, rows);
   if (times < 1.5) return plan;
@@ -131,10 +132,21 @@ Plan plan_for_compressed(const Job& job, std::span<const Device> devices, Index 
   return plan;
 }
 
+/// Further threads that read may take a quarter of the host memory that is free to share out.
+Index threads_afforded(const Job& job, Index host_bytes) {
+  if (!job.source.parallel) return 1;
+  const Index allowed = (host_bytes / job.sharers - fixed_host_bytes(job)) / 4;
+  return std::clamp<Index>(1 + allowed / std::max<Index>(job.source.thread_bytes, 1), 1, kTransferThreads);
+}
+
 }  // namespace
 
 Plan make_plan(const Job& job, std::span<const Device> devices, Index host_bytes) {
-  Plan plan = (job.source.decoded_chunk ? plan_for_compressed : plan_within)(job, devices, host_bytes);
+  const Index read_threads = threads_afforded(job, host_bytes);
+  host_bytes -= job.sharers * (read_threads - 1) * job.source.thread_bytes;
+  Plan plan = job.source.decoded_chunk ? plan_for_compressed(job, devices, host_bytes, read_threads)
+                                       : plan_within(job, devices, host_bytes);
+  plan.read_threads = read_threads;
   for (const Share& share : plan.shares) {
     const Device& device = share.budget.device;
     const Cost cost(job, device, share.tiling);
@@ -151,7 +163,8 @@ Plan make_plan(const Job& job, std::span<const Device> devices, Index host_bytes
 }
 
 Index host_bytes_of(const Job& job, const Plan& plan) {
-  Index bytes = fixed_host_bytes(job) + decoded_bytes(job, plan.cached_rows);
+  Index bytes = fixed_host_bytes(job) + (plan.read_threads - 1) * job.source.thread_bytes +
+                decoded_bytes(job, plan.cached_rows);
   for (const Share& share : plan.shares) {
     if (share.tiling.parts.empty()) continue;
     const Device& device = share.budget.device;

@@ -23,6 +23,8 @@ struct Plan {
   Range cached_rows{};
   /// Without those: host memory in which each device keeps the views that it decoded last.
   Index stage_bytes = 0;
+  /// The most that read at once.
+  Index read_threads = 1;
   /// What the user should be told.
   std::vector<std::string> notices{};
 };

@@ -11,18 +11,26 @@ bool leaves_room_for_tiles(const Allocations& sizes, const Budget& budget) {
   return sizes.input() <= budget.bytes / 3;
 }
 
+/// Goes back to the plain kernel if the one in the buffers would get too few views at once.
 void choose_layers(const Job& job, const Budget& budget, Buffers& buffers) {
+  // Each step reads and writes every voxel, which with fewer views takes longer than a faster kernel saves.
+  constexpr Index kLeastPackedViews = 8;
   const Device& device = budget.device;
   const Index transforms_afforded =
       std::max<Index>(std::min(budget.bytes / 32, kMaxTransformBytes) / (job.fft_length * 2 * kFloatBytes), 1);
-  buffers.layers =
-      std::min({kMaxLayers, std::max(job.views(), job.views_to_allow_for), device.max_texture_layered[2]});
-  for (;; buffers.layers /= 2) {
+  const Index useful_layers = buffers.kernel == Kernel::quarter_turns
+                                  ? std::min(job.views() / 4, kMaxLayers / 2)
+                                  : std::min(std::max(job.views(), job.views_to_allow_for), kMaxLayers);
+  for (buffers.layers = std::min(useful_layers, device.max_texture_layered[2]);; buffers.layers /= 2) {
     const Index useful = device.gpu ? buffers.layers * ceil_div(buffers.height, 2) : device.processors;
     buffers.transforms = std::clamp<Index>(useful, 1, transforms_afforded);
     const Allocations sizes(job, device, buffers);
-    const bool fits = leaves_room_for_tiles(sizes, budget) && (device.gpu || sizes.texture <= kMaxCpuTextureBytes);
-    if (fits || buffers.layers == 1) return;
+    if (leaves_room_for_tiles(sizes, budget) && sizes.texture <= most_texture_bytes(device, buffers.kernel)) return;
+    if (buffers.kernel != Kernel::plain && buffers.views_a_step() < 2 * kLeastPackedViews) {
+      buffers.kernel = Kernel::plain;
+      return choose_layers(job, budget, buffers);
+    }
+    if (buffers.layers == 1) return;
   }
 }
 
@@ -77,7 +85,13 @@ Buffers with_room_for_steps(const Job& job, const Budget& budget, Buffers buffer
 std::vector<Box> steps_of(const Job& job, const Buffers& buffers, const Part& part) {
   std::vector<Box> steps;
   if (part.input.empty()) return steps;
-  for (const Range z : cut(part.input.z, buffers.layers)) {
+  std::vector<Range> zs = cut(part.input.z, buffers.layers);
+  if (buffers.kernel == Kernel::quarter_turns) {
+    const Index quarter = job.views() / 4;
+    zs = cut({0, quarter}, buffers.layers);
+    std::ranges::copy(cut({4 * quarter, job.views()}, buffers.layers), std::back_inserter(zs));
+  }
+  for (const Range z : zs) {
     if (!job.traces_rays()) {
       steps.push_back({part.input.x, part.input.y, z});
       continue;
@@ -87,6 +101,16 @@ std::vector<Box> steps_of(const Job& job, const Buffers& buffers, const Part& pa
     }
   }
   return steps;
+}
+
+std::vector<Box> quarters_of(const Job& job, const Buffers& buffers, const Box& step) {
+  const Index quarter = job.views() / 4;
+  std::vector<Box> boxes{step};
+  if (buffers.kernel != Kernel::quarter_turns || step.z.begin >= quarter) return boxes;
+  for (const Index turn : {1, 2, 3}) {
+    boxes.push_back({step.x, step.y, {step.z.begin + turn * quarter, step.z.end + turn * quarter}});
+  }
+  return boxes;
 }
 
 std::vector<Range> cut_evenly(Range range, Index longest) {

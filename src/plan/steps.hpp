@@ -15,11 +15,15 @@ inline constexpr Index kMaxSteps = Index{1} << 20;
 Index count_steps(const Buffers& buffers, const Box& input);
 
 /// Chooses all of the buffers but the tiles. For a job that goes voxel by voxel, the width and the height are
-/// given.
+/// given, and the kernel to try.
 Buffers with_room_for_steps(const Job& job, const Budget& budget, Buffers buffers);
 
-/// They cover the part's input exactly, z slowest.
+/// With their quarters they cover the part's input exactly, z slowest.
 std::vector<Box> steps_of(const Job& job, const Buffers& buffers, const Part& part);
+
+/// The step itself, and then the three boxes that share its texels under Kernel::quarter_turns. The views that are
+/// left over at the end have none.
+std::vector<Box> quarters_of(const Job& job, const Buffers& buffers, const Box& step);
 
 /// As few pieces as `longest` allows, about equal, and in whole runs if that adds none.
 std::vector<Range> cut_evenly(Range range, Index longest);

@@ -20,9 +20,11 @@ struct Storage {
   bool parallel = false;
   /// Host memory that the source or sink takes for itself, such as a chunk cache.
   Index host_bytes = 0;
+  /// And what a source takes for each thread that reads.
+  Index thread_bytes = 0;
 
-  /// So many views keep all threads busy, and decode no chunk twice.
-  Index views_to_decode() const { return decoded_chunk.value()[0] * (parallel ? kTransferThreads : 1); }
+  /// So many views keep the threads busy, and decode no chunk twice.
+  Index views_to_decode(Index threads) const { return decoded_chunk.value()[0] * (parallel ? threads : 1); }
 
   bool operator==(const Storage&) const = default;
 };

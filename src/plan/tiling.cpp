@@ -57,6 +57,7 @@ Tiling try_size(const Job& job, const Budget& budget, const Box& output, const P
   const std::size_t listed = std::min<std::size_t>(count, sample);
   Tiling tiling{.parts = std::vector<Part>(listed), .count = static_cast<Index>(count)};
   Buffers& buffers = tiling.buffers;
+  buffers.kernel = fastest_kernel(job, budget.device, {zs[0].size(), ys[0].size(), xs[0].size()});
   // A source that decodes whole frames is read again for each part, so there one large tile beats two.
   if (!in_place(job.sink, budget.device)) buffers.tiles = count == 1 || job.source.decoded_chunk ? 1 : 2;
   // Golden-ratio steps spread over the box from the first on, and so soon meet one of the largest parts.
@@ -100,8 +101,8 @@ std::optional<Excess> excess_of(const Job& job, const Budget& budget, const Buff
     return Excess{Limit::steps, steps, kMaxSteps};
   }
   if (sizes.total() > budget.bytes) return Excess{Limit::memory, sizes.total(), budget.bytes};
-  if (!budget.device.gpu && sizes.texture > kMaxCpuTextureBytes) {
-    return Excess{Limit::indices, sizes.texture, kMaxCpuTextureBytes};
+  if (const Index most = most_texture_bytes(budget.device, buffers.kernel); sizes.texture > most) {
+    return Excess{Limit::indices, sizes.texture, most};
   }
   return std::nullopt;
 }

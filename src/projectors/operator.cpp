@@ -43,14 +43,14 @@ Operator::Operator(Operation operation, const Grid& grid, const Geometry& geomet
     : tables_(tables_for(operation, grid, geometry, options.model)), of_all_views_(tables_) {
   job_.views_to_allow_for = job_.views();
   job_.sharers = sharers;
+  job_.precision = options.precision;
   if (part_of(job_, job_.output()).input.empty()) {
     notify(options.on_notice,
            "no ray meets the volume, so the result will be all zeros; check the geometry and the volume's center, "
            "which are in mm");
   }
   runner_.emplace(job_, job_.traces_rays() ? nullptr : &tables_,
-                  RunnerOptions{options.precision, options.devices, options.host_memory, options.on_notice,
-                                std::move(fault_hook)});
+                  RunnerOptions{options.devices, options.host_memory, options.on_notice, std::move(fault_hook)});
 }
 
 void Operator::select(std::span<const Index> views) {

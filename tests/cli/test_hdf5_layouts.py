@@ -295,3 +295,25 @@ def test_every_file_that_a_link_leads_through_is_an_input():
     store(ANGLES, h5py.ExternalLink("between.h5", "angles"))
     for name in ("between.h5", "angles.h5"):
         assert "input" in refusal("fdk", "scan.h5", "-o", name, "--overwrite")
+
+
+@pytest.mark.parametrize("dtype", ["u2", ">u2", "i4", "f8"])
+@pytest.mark.parametrize("shuffle", [False, True])
+@pytest.mark.parametrize("chunks", [(1, 32, 48), (1, 10, 48), (7, 9, 20)])
+def test_gzip_chunks_give_the_same_volume(chunks, shuffle, dtype):
+    expected = reconstruct()
+    store(FRAMES, load(FRAMES).astype(dtype), chunks=chunks, compression="gzip", shuffle=shuffle)
+    store(FLATS, load(FLATS)[0].astype(dtype), chunks=chunks[1:], compression="gzip", shuffle=shuffle)
+    assert np.abs(reconstruct() - expected).max() < 1e-6
+
+
+def test_a_chunk_that_skipped_its_filter_is_read_and_a_damaged_one_refused():
+    expected, frames = reconstruct(), load(FRAMES)
+    store(FRAMES, frames, chunks=(1, 16, 48), compression="gzip")
+    with h5py.File("scan.h5", "r+") as file:
+        file[FRAMES].id.write_direct_chunk((30, 16, 0), frames[30, 16:].tobytes(), filter_mask=1)
+    assert np.array_equal(reconstruct(), expected)
+    with h5py.File("scan.h5", "r+") as file:
+        chunk = file[FRAMES].id.read_direct_chunk((40, 16, 0))[1]
+        file[FRAMES].id.write_direct_chunk((40, 16, 0), chunk[:-1] + bytes([chunk[-1] ^ 1]))
+    assert "damaged within frames 40 to 40" in refused("scan.h5")

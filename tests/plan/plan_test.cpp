@@ -21,7 +21,8 @@ Device card(Index free_bytes, double speed = 500, TextureExtent texture = {32768
           .free_bytes = free_bytes,
           .total_bytes = free_bytes,
           .speed = speed,
-          .max_texture_layered = texture};
+          .max_texture_layered = texture,
+          .shared_bytes = 99 * kKiB};
 }
 
 struct Case {
@@ -83,6 +84,11 @@ void check_limits(const Case& test, const Device& device, const Tiling& tiling) 
   ASSERT_LE(buffers.height, device.max_texture_layered[1]);
   ASSERT_LE(buffers.layers, std::min(device.max_texture_layered[2], kMaxLayers));
   ASSERT_GE(std::min({buffers.width, buffers.height, buffers.layers, buffers.transforms}), 1);
+  if (buffers.kernel == Kernel::shared_memory) {
+    const Footprint footprint = footprint_on(test.job, device).value();
+    ASSERT_LE(footprint_bytes(footprint) + kViewTableBytes, device.shared_bytes);
+    ASSERT_LT(CellLayout(footprint, buffers.width, buffers.height, buffers.layers).count, Index{1} << 30);
+  }
   ASSERT_TRUE(device.gpu || cpu_texture_floats(buffers) < Index{1} << 31);
   for (const Part& part : tiling.parts) {
     ASSERT_TRUE(buffers.hold(part));
@@ -130,6 +136,7 @@ Case random_case(Draw& draw) {
 Device random_device(Draw& draw) {
   Device device = card(draw.size(2e7, 1e11), draw.scale(5, 2000),
                        {draw.size(200, 65536), draw.size(200, 65536), draw.size(1, 2048)});
+  device.shared_bytes = device.free_bytes % 200 * kKiB;
   if (draw.one_in(4)) device.memory_cap = draw.size(1e7, 1e10);
   if (draw.one_in(8)) {
     device.gpu.reset();
@@ -244,6 +251,45 @@ TEST(Plan, AProjectionPastMemoryIsCutTheWayThatReadsLeast) {
   EXPECT_LT(passes(Geometry::helical(turns, 50), plain_grid(1024, 1024, 2048)), 0.1);
 }
 
+TEST(Plan, ChoosesTheFastestKernelThatFits) {
+  using enum Kernel;
+  const auto kernel_for = [](Index views, const Grid& grid, const Device& device,
+                             Precision precision = Precision::fast) {
+    Case test(plain_orbit(1024, 1024, views), grid);
+    test.job.precision = precision;
+    return checked_plan(test, {device}).shares[0].tiling.buffers.kernel;
+  };
+  const Grid cube = plain_grid(1024, 1024, 1024);
+  Device device = card(2 * kGiB);
+  EXPECT_EQ(kernel_for(360, cube, device), quarter_turns);
+  EXPECT_EQ(kernel_for(360, cube, device, Precision::exact), shared_memory);
+  EXPECT_EQ(kernel_for(361, cube, device), shared_memory);
+  EXPECT_EQ(kernel_for(360, cube, card(2 * kGiB, 500, {700, 700, 2048})), shared_memory);
+  EXPECT_EQ(kernel_for(361, plain_grid(1024, 1024, 2), device), plain);
+  EXPECT_EQ(kernel_for(361, plain_grid(128, 128, 128, 8), device), plain);
+  EXPECT_EQ(kernel_for(361, cube, card(8 * kMiB)), plain);
+  device.shared_bytes = 64 * kKiB;  // sm_75
+  EXPECT_EQ(kernel_for(361, cube, device), shared_memory);
+  device.shared_bytes = 16 * kKiB;
+  EXPECT_EQ(kernel_for(361, cube, device), plain);
+}
+
+TEST(Plan, QuartersMeetEveryViewOnce) {
+  for (const Index views : {4, 7, 128, 131, 360, 1441}) {
+    Case test(plain_orbit(64, 64, views), plain_grid(64, 64, 64));
+    test.job.precision = Precision::fast;
+    test.job.regularity.quarter_turn = 1;
+    const Tiling tiling = checked_plan(test, {card(kGiB)}).shares[0].tiling;
+    ASSERT_EQ(tiling.buffers.kernel, Kernel::quarter_turns);
+    std::vector<Box> boxes;
+    for (const Box& step : steps_of(test.job, tiling.buffers, tiling.parts[0])) {
+      ASSERT_LE(step.z.size(), tiling.buffers.layers);
+      std::ranges::copy(quarters_of(test.job, tiling.buffers, step), std::back_inserter(boxes));
+    }
+    check_cover(boxes, test.job.scan);
+  }
+}
+
 TEST(Plan, MoreDevicesThanSlicesAllGetWork) {
   const Plan plan = checked_plan({plain_orbit(8, 512, 199), plain_grid(500, 500, 3)}, std::vector(16, card(kGiB)));
   for (const Share& share : plan.shares) EXPECT_NEAR(voxels_of(share) * 16, 500 * 500 * 3, 50000);
@@ -342,6 +388,13 @@ TEST_F(PlanOfALargeJob, CachesACompressedScanOrSaysWhatThatNeeds) {
   EXPECT_TRUE(checked_plan(test, {card(16 * kGiB)}).cached_rows.empty());
   // Several parts each, so that there is work to take over.
   EXPECT_GT(checked_plan(test, {card(16 * kGiB), card(16 * kGiB)}).shares[0].tiling.parts.size(), 1U);
+}
+
+TEST_F(PlanOfALargeJob, FewerThreadsReadWhereHostMemoryIsShort) {
+  test.job.source = {.decoded_chunk = Shape{1, 1024, 1024}, .parallel = true, .thread_bytes = 8 * kMiB};
+  EXPECT_EQ(checked_plan(test, {card(16 * kGiB)}).read_threads, kTransferThreads);
+  EXPECT_EQ(checked_plan(test, {card(16 * kGiB)}, 80 * kMiB).read_threads, 3);
+  EXPECT_EQ(checked_plan(test, {card(16 * kGiB)}, 20 * kMiB).read_threads, 1);
 }
 
 TEST_F(PlanOfALargeJob, SaysWhenDeepChunksDoNotFitInHostMemory) {

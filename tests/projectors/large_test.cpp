@@ -74,6 +74,13 @@ TEST_F(OnSharedGpu, ProjectsAMicroCtScanOnFourUnlikeShares) {
   expect_both_pairs_right(micro_ct_orbit(), micro_ct_grid(), kUnlikeShares);
 }
 
+/// The adjoints crawl under compute-sanitizer. These views make one full step of theirs and one short one.
+TEST_F(OnSharedGpu, ProjectsAFewViewsOfTheMicroCtScanOnFourUnlikeShares) {
+  CircularOrbit orbit = micro_ct_orbit();
+  orbit.angles = even_angles(kMaxAdjointViews + 1);
+  expect_both_pairs_right(orbit, micro_ct_grid(), kUnlikeShares);
+}
+
 TEST_F(OnSharedGpu, ProjectsAWideConeOnFourUnlikeShares) {
   expect_both_pairs_right(wide_cone_orbit(), wide_cone_grid(), kUnlikeShares);
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include "base/tasks.hpp"
 #include "base/units.hpp"
 #include "io/stored_values.hpp"
 
@@ -90,9 +91,9 @@ FrameStack::FrameStack(const hdf5::Reader& file, const std::string& name)
   if (!chunked.chunk.empty()) chunk_ = padded(chunked.chunk);
   is_compressed_ = !chunked.filters.empty();
 
-  if (chunk_ || placement_.is_virtual || !placement_.raw_files.empty() || H5Dget_storage_size(dataset_.id()) == 0 ||
-      H5Tequal(stored, hdf5::native_type(type_)) <= 0)
-    return;
+  if (placement_.is_virtual || H5Tequal(stored, hdf5::native_type(type_)) <= 0) return;
+  if (chunk_) deflated_ = hdf5::DeflatedChunks::of(placement_, *chunk_, stored_bytes_);
+  if (chunk_ || !placement_.raw_files.empty() || H5Dget_storage_size(dataset_.id()) == 0) return;
   // The address counts from the start of the file, a user block included.
   offset_ = static_cast<Index>(H5Dget_offset(dataset_.id()));
   if (const int descriptor = offset_ < 0 ? -1 : duplicate_descriptor(dataset_); descriptor >= 0)
@@ -113,6 +114,15 @@ void FrameStack::check_complete(Range frames) const {
   }
 }
 
+/// Threads share the frames if they can. With deep chunks that would take a great many frames at once, so there
+/// they share the chunks of one read.
+Index FrameStack::threads_within_a_read() const {
+  const Shape& chunk = chunk_.value();
+  if (chunk[0] == 1) return 1;
+  const Index chunks = ceil_div(shape()[1], chunk[1]) * ceil_div(shape()[2], chunk[2]);
+  return std::clamp<Index>(std::min(32 * kMiB / deflated_.value().host_bytes(), chunks), 1, kTransferThreads);
+}
+
 Storage FrameStack::storage() const {
   Storage storage{.type = type_, .parallel = plain_file_.has_value()};
   if (!chunk_) return storage;
@@ -125,6 +135,10 @@ Storage FrameStack::storage() const {
     // A filter holds its input and its output, which it may grow to twice the size.
     storage.host_bytes += 3 * whole(chunk).count() * stored_bytes_;
   }
+  if (deflated_) {
+    storage.parallel = threads_within_a_read() == 1;
+    storage.thread_bytes = threads_within_a_read() * deflated_->host_bytes();
+  }
   return storage;
 }
 
@@ -134,26 +148,46 @@ void FrameStack::read(const Box& box, void* samples) const {
     RawArray{offset_, shape(), stored_bytes_}.read(*plain_file_, box, samples);
     return;
   }
+  if (deflated_) return read_deflated(box, samples);
   const Index depth = (chunk_ ? *chunk_ : shape())[0];
   for (Box layer = box; layer.z.begin < box.z.end; layer.z.begin = layer.z.end) {
     layer.z.end = std::min(round_up(layer.z.begin + 1, depth), box.z.end);
-    read_through_hdf5(layer, static_cast<std::byte*>(samples) + box.offset(layer) * size_of(type_));
+    read_through_hdf5(layer, static_cast<std::byte*>(samples) + box.offset(layer) * size_of(type_), layer);
   }
 }
 
-void FrameStack::read_through_hdf5(const Box& box, void* samples) const {
+void FrameStack::read_deflated(const Box& box, void* samples) const {
+  const auto by_chunk = [&](Range range, int axis) {
+    const Index side = chunk_.value()[axis];
+    return cut({range.begin / side * side, range.end}, side);
+  };
+  const std::vector<Range> xs = by_chunk(box.x, 2);
+  const std::vector<Range> ys = by_chunk(box.y, 1);
+  const std::vector<Range> zs = by_chunk(box.z, 0);
+  run_tasks(std::ssize(xs) * std::ssize(ys) * std::ssize(zs), threads_within_a_read(), {}, [&](std::size_t i) {
+    const Box piece =
+        intersection(box, {xs[i % xs.size()], ys[i / xs.size() % ys.size()], zs[i / xs.size() / ys.size()]});
+    if (!deflated_.value().read(dataset_, piece, samples, box)) read_through_hdf5(piece, samples, box);
+  });
+}
+
+void FrameStack::read_through_hdf5(const Box& box, void* samples, const Box& held) const {
   const auto extents = [](Index z, Index y, Index x) {
     return std::array{static_cast<hsize_t>(z), static_cast<hsize_t>(y), static_cast<hsize_t>(x)};
   };
   const auto start = extents(box.z.begin, box.y.begin, box.x.begin);
   const auto count = extents(box.z.size(), box.y.size(), box.x.size());
+  const auto held_start =
+      extents(box.z.begin - held.z.begin, box.y.begin - held.y.begin, box.x.begin - held.x.begin);
+  const auto held_count = extents(held.z.size(), held.y.size(), held.x.size());
   const auto rank = static_cast<int>(dataset_.extents().size());
   const int first = 3 - rank;
 
   const hdf5::Lock lock;
   const Handle in_file(H5Dget_space(dataset_.id()));
-  const Handle in_memory(H5Screate_simple(rank, &count[first], nullptr));
+  const Handle in_memory(H5Screate_simple(rank, &held_count[first], nullptr));
   if (H5Sselect_hyperslab(in_file, H5S_SELECT_SET, &start[first], nullptr, &count[first], nullptr) < 0 ||
+      H5Sselect_hyperslab(in_memory, H5S_SELECT_SET, &held_start[first], nullptr, &count[first], nullptr) < 0 ||
       H5Dread(dataset_.id(), hdf5::native_type(type_), in_memory, in_file, H5P_DEFAULT, samples) < 0) {
     throw InputError(fmt::format("{} is damaged within frames {} to {} ({}); copy it again", dataset_.label(),
                                  box.z.begin, box.z.end - 1, hdf5::last_error()));

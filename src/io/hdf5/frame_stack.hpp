@@ -4,13 +4,13 @@
 #include <string>
 
 #include "io/frames.hpp"
-#include "io/hdf5/integrity.hpp"
+#include "io/hdf5/deflated_chunks.hpp"
 #include "io/posix_file.hpp"
 
 namespace ctrecon {
 
-/// The image or images of one HDF5 dataset. Samples that lie plainly in the file are read by any number of threads
-/// at once, and all others through HDF5, by one thread at a time.
+/// The image or images of one HDF5 dataset. Samples that lie plainly in the file, or in gzip chunks, are read by
+/// any number of threads at once, and all others through HDF5, by one thread at a time.
 class FrameStack final : public Frames {
  public:
   /// Throws InputError for a dataset that does not hold images.
@@ -23,7 +23,10 @@ class FrameStack final : public Frames {
   void read(const Box& box, void* samples) const override;
 
  private:
-  void read_through_hdf5(const Box& box, void* samples) const;
+  Index threads_within_a_read() const;
+  void read_deflated(const Box& box, void* samples) const;
+  /// `samples` holds `held`.
+  void read_through_hdf5(const Box& box, void* samples, const Box& held) const;
 
   hdf5::Placement placement_;
   hdf5::Dataset dataset_;
@@ -36,6 +39,8 @@ class FrameStack final : public Frames {
   /// Set if the samples lie in the file densely, and need no conversion.
   std::optional<PosixFile> plain_file_;
   Index offset_ = 0;
+  /// The same if they lie in gzip chunks.
+  std::optional<hdf5::DeflatedChunks> deflated_;
 };
 
 }  // namespace ctrecon

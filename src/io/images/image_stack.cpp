@@ -52,7 +52,7 @@ class ImageStack final : public Frames {
       if (page.plain_offset) continue;
       if (!storage_.decoded_chunk)
         storage_.decoded_chunk = {1, std::min(page.decoded_rows, page.rows), page.columns};
-      storage_.host_bytes = std::max(storage_.host_bytes, kTransferThreads * page.decoding_bytes);
+      storage_.thread_bytes = std::max(storage_.thread_bytes, page.decoding_bytes);
     }
     if (storage_.decoded_chunk) info_.storage += ", encoded";
   }

@@ -1,14 +1,11 @@
+// One float texel for each pixel, and one fetch for each update, or four in exact precision. It serves any job.
+
 #include "backproject.hpp"
-#include "base/float_math.hpp"
-#include "kernel_launch.hpp"
 #include "plan/shares.hpp"
+#include "voxel_columns.hpp"
 
 namespace ctrecon::cuda {
 namespace {
-
-/// A block covers 16 x 16 voxel columns, and each of its warps 8 x 4, which keeps a warp's fetches close together.
-constexpr int kBlockSide = 16;
-constexpr int kThreads = kBlockSide * kBlockSide;
 
 /// The shifts are whole pixels. A texel's center lies at its index plus one half.
 template <Precision kPrecision>
@@ -32,12 +29,9 @@ __device__ __forceinline__ float sample(cudaTextureObject_t texture, int layer, 
 /// Each thread sums kRun voxels along z over all views, from slice `first_slice` on. The texture unit is the
 /// bound, so one kernel with the full matrix serves every geometry.
 template <int kRun, Precision kPrecision>
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kBlockThreads)
     add_views(cudaTextureObject_t texture, const KernelViews views, const KernelVoxels voxels, int first_slice) {
-  const int warp = static_cast<int>(threadIdx.x / 32);
-  const int lane = static_cast<int>(threadIdx.x % 32);
-  const int i = static_cast<int>(blockIdx.x) * kBlockSide + warp % 2 * 8 + lane % 8;
-  const int j = static_cast<int>(blockIdx.y) * kBlockSide + warp / 2 * 4 + lane / 8;
+  const auto [i, j] = own_column();
   const int slice = first_slice + static_cast<int>(blockIdx.z) * kRun;
   const auto x = static_cast<float>(voxels.first[0] + i);
   const auto y = static_cast<float>(voxels.first[1] + j);
@@ -48,18 +42,14 @@ __global__ void __launch_bounds__(kThreads)
 #pragma unroll(kRun < kRunLength ? 4 : 1)
   for (int view = 0; view < views.count; ++view) {
     const ViewMatrix<float> matrix = views.matrices[view];
-    const auto in_plane = [&](const float(&form)[4]) { return fmaf(form[0], x, fmaf(form[1], y, form[3])); };
-    const float column = in_plane(matrix.column);
-    const float row = in_plane(matrix.row);
-    const float depth = in_plane(matrix.depth);
+    const Hit in_plane = Hit::of(matrix, x, y);
 #pragma unroll
     for (int k = 0; k < kRun; ++k) {
       // From the voxel's own z, so that its rounding is the same wherever a part begins.
-      const float height = z + static_cast<float>(k);
-      const float inverse = reciprocal(fmaf(matrix.depth[2], height, depth));
-      const float value =
-          sample<kPrecision>(texture, view, fmaf(matrix.column[2], height, column) * inverse,
-                             fmaf(matrix.row[2], height, row) * inverse, views.column_shift[view], views.row_shift);
+      const Hit hit = in_plane.raised(matrix, z + static_cast<float>(k));
+      const float inverse = reciprocal(hit.depth);
+      const float value = sample<kPrecision>(texture, view, hit.column * inverse, hit.row * inverse,
+                                             views.column_shift[view], views.row_shift);
       sums[k] = fmaf(value, inverse * inverse, sums[k]);
     }
   }
@@ -75,27 +65,27 @@ int add_runs(cudaTextureObject_t texture, Precision precision, const KernelViews
              int first_slice, cudaStream_t stream) {
   const int runs = (voxels.size[2] - first_slice) / kRun;
   if (runs == 0) return first_slice;
-  const dim3 blocks(ceil_div(voxels.size[0], kBlockSide), ceil_div(voxels.size[1], kBlockSide), runs);
   const auto kernel =
       precision == Precision::fast ? add_views<kRun, Precision::fast> : add_views<kRun, Precision::exact>;
-  launch_kernel("launching the backprojection", kernel, blocks, kThreads, stream, texture, views, voxels,
-                first_slice);
+  launch_kernel("launching the backprojection", kernel, blocks_over(voxels.size[0], voxels.size[1], runs),
+                kBlockThreads, stream, texture, views, voxels, first_slice);
   return first_slice + runs * kRun;
 }
 
 }  // namespace
 
-void backproject(cudaTextureObject_t texture, Precision precision, const KernelViews& views,
-                 const KernelVoxels& voxels, cudaStream_t stream) {
+void backproject_plain(cudaTextureObject_t texture, Precision precision, const KernelViews& views,
+                       const KernelVoxels& voxels, cudaStream_t stream) {
   int slice = add_runs<kRunLength>(texture, precision, views, voxels, 0, stream);
   slice = add_runs<kSlabGrain>(texture, precision, views, voxels, slice, stream);
   add_runs<1>(texture, precision, views, voxels, slice, stream);
 }
 
-void check_kernel_image() {
+int kernel_architecture() {
   cudaFuncAttributes attributes{};
   check(cudaFuncGetAttributes(&attributes, add_views<kRunLength, Precision::fast>),
         "loading the kernels; build ctrecon with a CUDA release and architectures that cover this card");
+  return attributes.ptxVersion;
 }
 
 }  // namespace ctrecon::cuda

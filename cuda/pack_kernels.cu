@@ -1,0 +1,108 @@
+#include <cuda_fp16.h>
+
+#include "fdk/batch.hpp"
+#include "kernel_launch.hpp"
+#include "packed_views.hpp"
+
+namespace ctrecon::cuda {
+namespace {
+
+// blockIdx.x is a row, blockIdx.y a stretch of it, and blockIdx.z a view.
+constexpr int kThreads = 128;
+constexpr int kStretch = 4 * kThreads;
+
+/// The power of two whose square brings the view's peak to between 2^11 and 2^13. Second differences of such values
+/// still fit a half.
+__device__ __forceinline__ float root_scale(const FilteredRows& rows, int view) {
+  constexpr int kBias = 127;
+  const int exponent = static_cast<int>(rows.peaks[view] >> 23) - kBias;
+  return __int_as_float((min((12 - exponent) >> 1, 56) + kBias) << 23);
+}
+
+__device__ __forceinline__ const float* row_of(const FilteredRows& rows, int view, int row) {
+  return rows.values + (Index{view} * rows.height + row) * rows.width;
+}
+
+template <class Step>
+__device__ __forceinline__ void for_each_column(int columns, Step step) {
+#pragma unroll
+  for (int turn = 0; turn < kStretch / kThreads; ++turn) {
+    const auto column = static_cast<int>(blockIdx.y * kStretch + turn * kThreads + threadIdx.x);
+    if (column < columns) step(column);
+  }
+}
+
+__device__ __forceinline__ bool is_first_of_view() {
+  return blockIdx.x == 0 && blockIdx.y == 0 && threadIdx.x == 0;
+}
+
+__device__ __forceinline__ uint2 as_words(__half2 first, __half2 second) {
+  return {reinterpret_cast<const unsigned&>(first), reinterpret_cast<const unsigned&>(second)};
+}
+
+template <Precision kPrecision>
+__global__ void __launch_bounds__(kThreads) pack_cells_kernel(const FilteredRows rows, const PackedCells cells) {
+  const auto view = static_cast<int>(blockIdx.z);
+  const int row = rows.first_row + static_cast<int>(blockIdx.x);
+  const float root = root_scale(rows, view);
+  if (is_first_of_view()) cells.root_scales[view] = root;
+  const auto pixel = [&](int x, int y) {
+    const bool present = x >= 0 && x < rows.width && y >= rows.first_row && y < rows.end_row;
+    return present ? __ldg(row_of(rows, view, y) + x) * (root * root) : 0.0F;
+  };
+  for_each_column(cells.width, [&](int column) {
+    const float corner = pixel(column - 1, row - 1);
+    const float above = pixel(column - 1, row);
+    Cell* const cell = cells.values + cells.index(column, row, view);
+    if constexpr (kPrecision == Precision::fast) {
+      const float right = pixel(column, row - 1);
+      *reinterpret_cast<uint2*>(cell) =
+          as_words(__floats2half2_rn(corner, above - corner),
+                   __floats2half2_rn(right - corner, (pixel(column, row) - right) - (above - corner)));
+    } else {
+      *reinterpret_cast<FloatCell*>(cell) = FloatCell::between(corner, above);
+    }
+  });
+}
+
+__global__ void __launch_bounds__(kThreads)
+    pack_quarters_kernel(const FilteredRows rows, const int4 first_views, const PackedQuarters quarters) {
+  const auto layer = static_cast<int>(blockIdx.z);
+  const int row = rows.first_row + static_cast<int>(blockIdx.x);
+  const int firsts[4] = {first_views.x, first_views.y, first_views.z, first_views.w};
+  float scales[4];
+#pragma unroll
+  for (int channel = 0; channel < 4; ++channel) {
+    const float root = firsts[channel] < 0 ? 1 : root_scale(rows, firsts[channel] + layer);
+    scales[channel] = root * root;
+  }
+  if (is_first_of_view()) quarters.scales[layer] = {1 / scales[0], 1 / scales[1], 1 / scales[2], 1 / scales[3]};
+  for_each_column(rows.width, [&](int column) {
+    const auto pixel = [&](int channel) {
+      return firsts[channel] < 0 ? 0.0F
+                                 : __ldg(row_of(rows, firsts[channel] + layer, row) + column) * scales[channel];
+    };
+    surf2DLayeredwrite(as_words(__floats2half2_rn(pixel(0), pixel(1)), __floats2half2_rn(pixel(2), pixel(3))),
+                       quarters.surface, column * static_cast<int>(sizeof(uint2)), row, layer);
+  });
+}
+
+}  // namespace
+
+void pack_cells(const FilteredRows& rows, int views, Precision precision, const PackedCells& cells,
+                cudaStream_t stream) {
+  const auto kernel =
+      precision == Precision::fast ? pack_cells_kernel<Precision::fast> : pack_cells_kernel<Precision::exact>;
+  launch_kernel("launching the packing", kernel,
+                dim3(rows.end_row - rows.first_row + 1, ceil_div(cells.width, kStretch), views), kThreads, stream,
+                rows, cells);
+}
+
+void pack_quarters(const FilteredRows& rows, int layers, const std::array<int, 4>& first_views,
+                   const PackedQuarters& quarters, cudaStream_t stream) {
+  launch_kernel("launching the packing", pack_quarters_kernel,
+                dim3(rows.end_row - rows.first_row, ceil_div(rows.width, kStretch), layers), kThreads, stream, rows,
+                make_int4(first_views[0], first_views[1], first_views[2], first_views[3]), quarters);
+}
+
+}  // namespace ctrecon::cuda

@@ -1,0 +1,42 @@
+#pragma once
+
+// What the backprojection kernels share: a thread sums a run of voxels along z.
+
+#include "base/float_math.hpp"
+#include "fdk/batch.hpp"
+#include "kernel_launch.hpp"
+
+namespace ctrecon::cuda {
+
+inline constexpr int kBlockThreads = kBlockSide * kBlockSide;
+
+/// This thread's x and y among those of the launch. A warp covers 8 x 4 and each of its halves 4 x 4, which keeps
+/// what they read close together.
+__device__ __forceinline__ int2 own_column() {
+  const auto warp = static_cast<int>(threadIdx.x / 32);
+  const auto lane = static_cast<int>(threadIdx.x % 32);
+  return {static_cast<int>(blockIdx.x) * kBlockSide + warp % 2 * 8 + lane / 16 * 4 + lane % 4,
+          static_cast<int>(blockIdx.y) * kBlockSide + warp / 2 * 4 + lane / 4 % 4};
+}
+
+inline dim3 blocks_over(int columns_x, int columns_y, Index runs) {
+  return dim3(ceil_div(columns_x, kBlockSide), ceil_div(columns_y, kBlockSide), runs);
+}
+
+/// A view's three forms at one voxel.
+struct Hit {
+  /// At z = 0.
+  __device__ __forceinline__ static Hit of(const ViewMatrix<float>& matrix, float x, float y) {
+    const auto in_plane = [&](const float(&form)[4]) { return fmaf(form[0], x, fmaf(form[1], y, form[3])); };
+    return {in_plane(matrix.column), in_plane(matrix.row), in_plane(matrix.depth)};
+  }
+  __device__ __forceinline__ Hit raised(const ViewMatrix<float>& matrix, float z) const {
+    return {fmaf(matrix.column[2], z, column), fmaf(matrix.row[2], z, row), fmaf(matrix.depth[2], z, depth)};
+  }
+
+  float column;
+  float row;
+  float depth;
+};
+
+}  // namespace ctrecon::cuda

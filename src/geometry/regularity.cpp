@@ -1,0 +1,104 @@
+#include "geometry/regularity.hpp"
+
+#include <cmath>
+
+#include "geometry/corners.hpp"
+
+namespace ctrecon {
+namespace {
+
+/// Pixels by which a ray may miss its image. It is a quarter of the texture unit's step, and admits angles that
+/// were stored as float32.
+constexpr double kSymmetryTolerance = 1e-3;
+/// Pixels by which a coordinate that counts as constant may change along a block.
+constexpr double kConstancyTolerance = 1e-6;
+
+bool turns_by_quarters(const Perspective& perspective, int sense) {
+  const Box& volume = perspective.volume;
+  const std::size_t quarter = perspective.matrices.size() / 4;
+  if (volume.x != volume.y || quarter == 0) return false;
+  const Corners corners(volume, volume);
+  for (std::size_t view = 0; view < quarter; ++view) {
+    const ViewMatrix<double>& first = perspective.matrices[view];
+    for (int corner = 0; corner < 8; ++corner) {
+      const Projection expected = corners.project(first, corner);
+      int image = corner;
+      for (std::size_t turn = 1; turn < 4; ++turn) {
+        // Bit 0 is x and bit 1 is y: (x, y) goes to (-y, x), or the other way to (y, -x).
+        image = (image & 4) | (((image & 1) << 1 | (image >> 1 & 1)) ^ (sense > 0 ? 1 : 2));
+        const Projection seen = corners.project(perspective.matrices[view + turn * quarter], image);
+        if (!(std::hypot(seen.column - expected.column, seen.row - expected.row) <= kSymmetryTolerance &&
+              std::abs(seen.depth / expected.depth - 1) <= 1e-5)) {
+          return false;
+        }
+      }
+    }
+  }
+  return true;
+}
+
+/// From voxel q to voxel p, a coordinate c changes by (form - c(q) * depth's form) . (p - q) / depth(p).
+double greatest_change(const double (&form)[4], const ViewMatrix<double>& matrix, const Interval& coordinates,
+                       double least_depth, const std::array<int, 3>& voxels) {
+  double greatest = 0;
+  for (const double coordinate : {coordinates.low, coordinates.high}) {
+    double sum = 0;
+    for (int axis = 0; axis < 3; ++axis)
+      sum += voxels[axis] * std::abs(form[axis] - coordinate * matrix.depth[axis]);
+    greatest = std::max(greatest, sum / least_depth);
+  }
+  return greatest;
+}
+
+Lean lean_of(const Perspective& perspective) {
+  const Corners corners(perspective.volume, perspective.volume);
+  Lean lean = Lean::upright;
+  for (const ViewMatrix<double>& matrix : perspective.matrices) {
+    const Spans spans(corners, matrix);
+    const double run = kBlockRuns.front() / spans.depth.low;
+    const double farthest = std::max({spans.column.reach(), spans.row.reach(), 2.0 * kMaxFootprintSide});
+    if (run * std::abs(matrix.depth[2]) * farthest > kConstancyTolerance) return Lean::tilted;
+    if (run * std::abs(matrix.column[2]) > kConstancyTolerance) lean = Lean::rolled;
+  }
+  return lean;
+}
+
+std::optional<Footprint> footprint_of(const Perspective& perspective, int run) {
+  // The last block may reach past the last slice.
+  Box voxels = perspective.volume;
+  voxels.z.end += run - 1;
+  const Corners corners(voxels, perspective.volume);
+  const std::array block{kBlockSide - 1, kBlockSide - 1, run - 1};
+  double columns = 0;
+  double rows = 0;
+  double margin = 0;
+  for (const ViewMatrix<double>& matrix : perspective.matrices) {
+    const Spans spans(corners, matrix);
+    if (!spans.lie_ahead()) return std::nullopt;
+    const auto rounding = [&](const double(&form)[4], const Interval& coordinates) {
+      return 1e-6 * (corners.magnitude(form) + coordinates.reach() * corners.magnitude(matrix.depth)) /
+             spans.depth.low;
+    };
+    margin =
+        std::max({margin, 0.01 + rounding(matrix.column, spans.column), 0.01 + rounding(matrix.row, spans.row)});
+    columns = std::max(columns, greatest_change(matrix.column, matrix, spans.column, spans.depth.low, block));
+    rows = std::max(rows, greatest_change(matrix.row, matrix, spans.row, spans.depth.low, block));
+  }
+  // Each end is rounded, widened by the margin and cut to a whole pixel. Columns start on an even one, and take
+  // one more at the end.
+  columns = 2 * std::ceil((std::floor(columns + 4 * margin) + 4) / 2);
+  rows = std::floor(rows + 4 * margin) + 2;
+  if (!(std::max(columns, rows) <= kMaxFootprintSide)) return std::nullopt;
+  return Footprint{static_cast<int>(columns), static_cast<int>(rows), static_cast<float>(margin), run};
+}
+
+}  // namespace
+
+Regularity::Regularity(const Perspective& perspective) : lean(lean_of(perspective)) {
+  for (const int sense : {1, -1}) {
+    if (turns_by_quarters(perspective, sense)) quarter_turn = sense;
+  }
+  for (std::size_t i = 0; i < kBlockRuns.size(); ++i) footprints[i] = footprint_of(perspective, kBlockRuns[i]);
+}
+
+}  // namespace ctrecon

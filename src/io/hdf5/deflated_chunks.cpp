@@ -1,0 +1,82 @@
+#include "io/hdf5/deflated_chunks.hpp"
+
+#include <libdeflate.h>
+
+#include <memory>
+
+namespace ctrecon::hdf5 {
+namespace {
+
+/// A shuffled chunk holds byte 0 of all its samples, then byte 1, and so on.
+template <Index kBytes>
+void unshuffle(const Box& piece, const std::byte* planes, const Box& held, std::byte* samples, const Box& box) {
+  const Index plane = held.count();
+  const Index length = piece.x.size();
+  for (Index z = piece.z.begin; z < piece.z.end; ++z) {
+    for (Index y = piece.y.begin; y < piece.y.end; ++y) {
+      const std::byte* const from = planes + held.offset(piece.x.begin, y, z);
+      std::byte* const to = samples + box.offset(piece.x.begin, y, z) * kBytes;
+#pragma omp simd
+      for (Index i = 0; i < length; ++i) {
+        for (Index byte = 0; byte < kBytes; ++byte) to[i * kBytes + byte] = from[byte * plane + i];
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<DeflatedChunks> DeflatedChunks::of(const Placement& placement, const Shape& chunk,
+                                                 Index sample_bytes) {
+  const std::vector<Placement::Filter>& filters = placement.filters;
+  const bool shuffled = filters.size() == 2 && filters.front().id == H5Z_FILTER_SHUFFLE;
+  if ((filters.size() != 1 && !shuffled) || filters.back().id != H5Z_FILTER_DEFLATE) return std::nullopt;
+  return DeflatedChunks(chunk, sample_bytes, shuffled && sample_bytes > 1);
+}
+
+bool DeflatedChunks::inflate(const Dataset& dataset, const Box& held, std::byte* decoded) const {
+  const std::array corner{static_cast<hsize_t>(held.z.begin), static_cast<hsize_t>(held.y.begin),
+                          static_cast<hsize_t>(held.x.begin)};
+  const hsize_t* const own_axes = &corner[corner.size() - dataset.extents().size()];
+  hsize_t bytes = 0;
+  std::unique_ptr<std::byte[]> stored;
+  {
+    const Lock lock;
+    // Deflate adds far less than this to data that it cannot compress.
+    const auto most = static_cast<hsize_t>(chunk_bytes() + chunk_bytes() / 8 + 1024);
+    if (H5Dget_chunk_storage_size(dataset.id(), own_axes, &bytes) < 0 || bytes == 0 || bytes > most) return false;
+    stored = std::make_unique_for_overwrite<std::byte[]>(bytes);
+    std::uint32_t skipped_filters = 0;
+    if (H5Dread_chunk(dataset.id(), H5P_DEFAULT, own_axes, &skipped_filters, stored.get()) < 0 ||
+        skipped_filters != 0)
+      return false;
+  }
+  const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> decompressor(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  if (!decompressor) throw std::bad_alloc();
+  // It checks the checksum, and that the result has exactly this size.
+  return libdeflate_zlib_decompress(decompressor.get(), stored.get(), bytes, decoded, chunk_bytes(), nullptr) ==
+         LIBDEFLATE_SUCCESS;
+}
+
+bool DeflatedChunks::read(const Dataset& dataset, const Box& piece, void* samples, const Box& box) const {
+  const auto around = [](Range range, Index side) {
+    return Range{range.begin / side * side, range.begin / side * side + side};
+  };
+  const Box held{around(piece.x, chunk_[2]), around(piece.y, chunk_[1]), around(piece.z, chunk_[0])};
+  auto* const to = static_cast<std::byte*>(samples);
+  if (!shuffled_ && piece == held && held.x == box.x && held.y == box.y) {
+    return inflate(dataset, held, to + box.offset(held) * sample_bytes_);
+  }
+  const auto decoded = std::make_unique_for_overwrite<std::byte[]>(chunk_bytes());
+  if (!inflate(dataset, held, decoded.get())) return false;
+  if (shuffled_) {
+    const auto for_size = sample_bytes_ == 2 ? unshuffle<2> : (sample_bytes_ == 4 ? unshuffle<4> : unshuffle<8>);
+    for_size(piece, decoded.get(), held, to, box);
+  } else {
+    copy_region(piece, sample_bytes_, decoded.get(), held, samples, box);
+  }
+  return true;
+}
+
+}  // namespace ctrecon::hdf5

@@ -1,0 +1,154 @@
+// The GPU's faster kernels, against the plain one and the CPU, which the accuracy tests hold to the reference.
+
+#include <gmock/gmock.h>
+
+#include <Eigen/Geometry>
+
+#include "base/units.hpp"
+#include "engine/arrays.hpp"
+#include "fdk/reconstruction.hpp"
+#include "support/jobs.hpp"
+#include "support/on_device.hpp"
+
+namespace ctrecon {
+namespace {
+
+class Kernels : public OnGpu {
+ protected:
+  struct Trial {
+    Geometry geometry;
+    Grid grid;
+    Mask mask = Mask::none;
+    Array scan = reference::noise_array(geometry.shape());
+  };
+
+  /// Fails unless that kernel ran.
+  static Array run(const Trial& trial, const std::string& list, Precision precision, Kernel kernel) {
+    FdkOptions options = unmasked_on(list, precision);
+    options.mask = trial.mask;
+    options.extend_rows = false;
+    Reconstruction reconstruction(trial.geometry, trial.grid, options);
+    reconstruction.limit_kernel_to(kernel);
+    Array volume = poisoned(trial.grid.shape());
+    HostArraySink sink(volume.data(), volume.shape());
+    const RunReport report = reconstruction.run(HostArraySource(trial.scan.data(), trial.scan.shape()), sink);
+    EXPECT_THAT(report.devices[0].kernel, testing::HasSubstr(list == "cpu" ? "" : name_of(kernel)));
+    return volume;
+  }
+
+  static Array on_cpu(const Trial& trial) { return run(trial, "cpu", Precision::exact, Kernel::plain); }
+
+  static double error_of(const Array& actual, const Array& expected) {
+    const auto values = [](const Array& array) {
+      return Eigen::VectorXf::Map(array.data(), array.size()).cast<double>();
+    };
+    return (values(actual) - values(expected)).norm() / values(expected).norm();
+  }
+
+  static void expect_as_good_as_plain(const Trial& trial, Kernel kernel, const std::string& list = "0") {
+    const Array expected = on_cpu(trial);
+    const Array plain = run(trial, "0", Precision::fast, Kernel::plain);
+    const Array fast = run(trial, list, Precision::fast, kernel);
+    EXPECT_LT(error_of(fast, expected), 1.1 * error_of(plain, expected));
+    EXPECT_LT(largest_difference(fast, expected), 2 * largest_difference(plain, expected));
+    if (kernel != Kernel::shared_memory) return;
+    EXPECT_LT(largest_difference(run(trial, list, Precision::exact, kernel), expected), 1e-4);
+  }
+
+  /// With an offset, and a roll in every second one.
+  static CircularOrbit random_orbit(Draw& draw, int seed) {
+    CircularOrbit orbit = plain_orbit(draw.whole(20, 70), draw.whole(40, 70), draw.whole(17, 150));
+    orbit.beam = seed % 7 == 6 ? Beam::parallel : Beam::cone;
+    if (orbit.beam == Beam::parallel) orbit.pixel_width = orbit.pixel_height = 1;
+    orbit.center_column = draw.real(0.3, 0.7) * static_cast<double>(orbit.columns);
+    orbit.center_row = draw.real(0.4, 0.6) * static_cast<double>(orbit.rows);
+    if (seed % 2 == 1) orbit.roll = draw.real(-4, 4);
+    return orbit;
+  }
+
+  static Geometry tilted(const Geometry& geometry, double degrees) {
+    std::vector<View> views = geometry.views();
+    for (View& view : views) {
+      view.row_step = Eigen::AngleAxisd(radians(degrees), view.column_step.normalized()) * view.row_step;
+    }
+    return {geometry.rows(), geometry.columns(), views, geometry.beam()};
+  }
+};
+
+TEST_F(Kernels, SharedMemoryServesEveryLeanSizeAndMask) {
+  for (int seed = 0; seed < 36; ++seed) {
+    SCOPED_TRACE(seed);
+    Draw draw(seed);
+    const Geometry geometry = tilted(Geometry(random_orbit(draw, seed)), seed % 3 == 2 ? draw.real(-3, 3) : 0);
+    // Many reach far past the detector.
+    const Grid grid({draw.whole(9, 50), draw.whole(9, 50), draw.whole(8, 85)}, draw.vector(0.3, 1.4),
+                    draw.vector(-4, 4));
+    expect_as_good_as_plain({geometry, grid, seed % 5 == 0 ? Mask::fov : Mask::none}, Kernel::shared_memory);
+  }
+}
+
+TEST_F(Kernels, SharedMemoryServesCoarseVoxelsAndEverySplit) {
+  CircularOrbit orbit = plain_orbit(150, 160, 41);
+  orbit.roll = 0.7;
+  expect_as_good_as_plain({Geometry(orbit), plain_grid(52, 50, 49, 2.5)}, Kernel::shared_memory);
+  for (const char* list : {"0:texture=64", "0:memory=24MiB", "0,0,0"}) {
+    SCOPED_TRACE(list);
+    expect_as_good_as_plain({Geometry(orbit), plain_grid(120, 110, 140)}, Kernel::shared_memory, list);
+  }
+}
+
+TEST_F(Kernels, QuarterTurnsServeBothSensesAnySideAndViewsLeftOver) {
+  for (int seed = 0; seed < 32; ++seed) {
+    SCOPED_TRACE(seed);
+    Draw draw(seed);
+    CircularOrbit orbit = random_orbit(draw, seed);
+    const Index quarter = draw.whole(4, 75);
+    const Index views = 4 * quarter + seed / 2 % 4;
+    const double arc = 90.0 * static_cast<double>(views) / static_cast<double>(quarter);
+    orbit.angles = even_angles(views, draw.one_in(2) ? arc : -arc, draw.real(0, 360));
+    const Index side = draw.whole(20, 70);
+    const double voxel = draw.real(0.3, 1.3);
+    const Grid grid({side, side, draw.whole(4, 30)}, {voxel, voxel, draw.real(0.5, 2)}, {0, 0, draw.real(-3, 3)});
+    expect_as_good_as_plain(
+        {tilted(Geometry(orbit), seed % 3 == 2 ? 2 : 0), grid, seed % 5 == 0 ? Mask::fov : Mask::none},
+        Kernel::quarter_turns);
+  }
+}
+
+TEST_F(Kernels, QuarterTurnsServeEverySplitAlongZ) {
+  const Trial trial{Geometry(plain_orbit(150, 60, 200)), plain_grid(57, 57, 131)};
+  const Array whole = run(trial, "0", Precision::fast, Kernel::quarter_turns);
+  for (const char* list : {"0:texture=64", "0:memory=8MiB", "0,0,0"}) {
+    EXPECT_LT(error_of(run(trial, list, Precision::fast, Kernel::quarter_turns), whole), 1e-3) << list;
+  }
+  expect_as_good_as_plain(trial, Kernel::quarter_turns, "0:texture=64");
+}
+
+TEST_F(Kernels, NoUnitOverflowsOrUnderflowsHalfPrecision) {
+  for (const float factor : {1e-25F, 1e-6F, 1e6F, 1e25F}) {
+    SCOPED_TRACE(factor);
+    Trial trial{Geometry(plain_orbit(30, 40, 48)), plain_grid(33, 33, 20)};
+    Eigen::VectorXf::Map(trial.scan.data(), trial.scan.size()) *= factor;
+    for (const Kernel kernel : {Kernel::shared_memory, Kernel::quarter_turns})
+      expect_as_good_as_plain(trial, kernel);
+  }
+}
+
+TEST_F(Kernels, AnOutlierOrAnEmptyViewLeavesOtherSlicesAsTheyWere) {
+  const Trial clean{Geometry(plain_orbit(60, 40, 48)), plain_grid(33, 33, 50)};
+  Trial spoilt{clean.geometry, clean.grid};
+  Trial blanked{clean.geometry, clean.grid};
+  for (Trial* trial : {&spoilt, &blanked}) std::fill_n(&trial->scan(9, 0, 0), 60 * 40, 0.0F);
+  spoilt.scan(5, 50, 20) = 1e7F;
+  for (const Kernel kernel : {Kernel::shared_memory, Kernel::quarter_turns}) {
+    const auto lower_half = [&](const Trial& trial) {
+      const Array volume = run(trial, "0", Precision::fast, kernel);
+      return Eigen::VectorXf(Eigen::VectorXf::Map(volume.data(), volume.size() / 2));
+    };
+    const Eigen::VectorXf expected = lower_half(blanked);
+    EXPECT_LT((lower_half(spoilt) - expected).norm(), 1e-3 * expected.norm()) << name_of(kernel);
+  }
+}
+
+}  // namespace
+}  // namespace ctrecon

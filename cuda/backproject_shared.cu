@@ -29,7 +29,8 @@ struct alignas(16) LocalView {
   int columns;
   int rows;
   int unused;
-  /// From voxels that count from the block's first, to positions. 1 / depth^2 includes the view's scale.
+  /// From voxels that count from the block's first, to positions less kOrigin, which would cost
+  /// them two bits. 1 / depth^2 includes the view's scale.
   ViewMatrix<float> matrix;
 };
 
@@ -68,8 +69,8 @@ __device__ __forceinline__ LocalView local_view(const KernelViews& views, int vi
     for (int i = 0; i < 3; ++i) result[i] = static_cast<float>(term(i));
     result[3] = static_cast<float>(term(0) * first.x + term(1) * first.y + term(2) * first.z + term(3));
   };
-  localize(matrix.column, column_shift - left + kOrigin + rounding, local.matrix.column);
-  localize(matrix.row, row_shift - bottom + kOrigin + rounding, local.matrix.row);
+  localize(matrix.column, column_shift - left + rounding, local.matrix.column);
+  localize(matrix.row, row_shift - bottom + rounding, local.matrix.row);
   localize(matrix.depth, 0, local.matrix.depth);
   return local;
 }
@@ -138,8 +139,8 @@ __device__ __forceinline__ void add_upright(const Staged& staged, const ViewMatr
                                             float (&sums)[kRun]) {
   const float inverse = reciprocal(hit.depth);
   const float weight = inverse * inverse;
-  const float column = hit.column * inverse;
-  const float first_row = hit.row * inverse;
+  const float column = fmaf(hit.column, inverse, kOrigin);
+  const float first_row = fmaf(hit.row, inverse, kOrigin);
   const float step = matrix.row[2] * inverse;
   const unsigned address = advance(staged.address, column, sizeof(Cell));
   const float right = raised_fraction(column) - kOrigin;
@@ -173,15 +174,15 @@ template <Precision kPrecision, Lean kLean, int kRun>
 __device__ __forceinline__ void add_leaning(const Staged& staged, const ViewMatrix<float>& matrix, const Hit& hit,
                                             float (&sums)[kRun]) {
   const float first_inverse = reciprocal(hit.depth);
-  const float first_column = hit.column * first_inverse;
-  const float first_row = hit.row * first_inverse;
+  const float first_column = fmaf(hit.column, first_inverse, kOrigin);
+  const float first_row = fmaf(hit.row, first_inverse, kOrigin);
   // k voxels up, a coordinate has moved by k * (its form's slope - the coordinate * the depth's slope) / depth.
   const float depth_slope = matrix.depth[2];
   const auto step_of = [&](float slope, float coordinate) {
     return (kLean == Lean::tilted ? fmaf(-coordinate, depth_slope, slope) : slope) * first_inverse;
   };
-  const float column_step = step_of(matrix.column[2], first_column);
-  const float row_step = step_of(matrix.row[2], first_row);
+  const float column_step = step_of(matrix.column[2], hit.column * first_inverse);
+  const float row_step = step_of(matrix.row[2], hit.row * first_inverse);
   const float first_weight = first_inverse * first_inverse;
 #pragma unroll
   for (int k = 0; k < kRun; ++k) {

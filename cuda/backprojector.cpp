@@ -34,7 +34,7 @@ class PackingBackprojector : public Backprojector {
  public:
   FilterOutput begin(const Step& step) final {
     if (step.quarter == 0) {
-      check(cudaMemsetAsync(peaks_.get(), 0, sizes_.peaks, workplace_.stream.get()), "clearing the peaks");
+      clear(peaks_, sizes_.peaks);
     }
     const Index first_view = step.quarter * buffers_.layers;
     return {.values = static_cast<float*>(floats_.get()) + first_view * buffers_.width * buffers_.height,
@@ -50,6 +50,11 @@ class PackingBackprojector : public Backprojector {
         scales_(workplace.allocator.device_memory(sizes_.peaks)),
         peaks_(workplace.allocator.device_memory(sizes_.peaks)),
         floats_(workplace.allocator.device_memory(sizes_.unpacked)) {}
+
+  void clear(const DeviceMemory& memory, Index bytes) const {
+    workplace_.launch(
+        [&](cudaStream_t stream) { check(cudaMemsetAsync(memory.get(), 0, bytes, stream), "clearing a buffer"); });
+  }
 
   FilteredRows filtered_rows(const Step& step, const Batch& batch) const {
     return {.values = static_cast<float*>(floats_.get()),
@@ -85,7 +90,7 @@ class SharedMemoryBackprojector final : public PackingBackprojector {
               .row_stride = static_cast<int>(layout.row_stride),
               .view_stride = static_cast<int>(layout.view_stride),
               .root_scales = static_cast<float*>(scales_.get())};
-    check(cudaMemsetAsync(memory_.get(), 0, sizes_.texture, workplace.stream.get()), "clearing the filtered views");
+    clear(memory_, sizes_.texture);
   }
 
   void add(const Step& step, const Batch& batch, const KernelVoxels& voxels) override {

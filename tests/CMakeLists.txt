@@ -37,6 +37,7 @@ ctrecon_add_tests(unit_tests
   fdk/large_test.cpp
   geometry/geometry_test.cpp
   geometry/regularity_test.cpp
+  io/bulk_writer_test.cpp
   io/output_test.cpp
   io/scan_file_test.cpp
   phantom/phantom_test.cpp

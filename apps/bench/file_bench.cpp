@@ -3,9 +3,11 @@
 
 #include "base/stopwatch.hpp"
 #include "base/tasks.hpp"
+#include "base/units.hpp"
 #include "bench.hpp"
 #include "bench_scan.hpp"
 #include "devices/device_list.hpp"
+#include "io/bulk_writer.hpp"
 #include "io/hdf5/frame_stack.hpp"
 #include "io/pending_file.hpp"
 #include "io/scan_paths.hpp"
@@ -79,14 +81,17 @@ class FileBench final : public Bench {
     return stopwatch.seconds();
   }
 
-  /// As many bytes as the volume has, into the file cache.
+  /// As many bytes as the volume has, into the file cache, from more memory than the processor's caches hold.
   double time_writing() const {
-    const PendingFile file({.path = fs::path(volume_).replace_extension(".raw")});
-    const std::vector<float> slice(workload_.grid.size().head<2>().prod(), 1);
-    const Index bytes = std::ssize(slice) * kFloatBytes;
-    file.file().reserve(0, workload_.grid.size().z() * bytes);
+    PendingFile file({.path = fs::path(volume_).replace_extension(".raw")});
+    const RawArray array{0, workload_.grid.shape(), kFloatBytes};
+    const Box all = whole(array.shape);
+    const std::vector<Box> slabs = contiguous_pieces(all, 256 * kMiB / kFloatBytes);
+    const std::vector<float> values(slabs.front().count(), 1);
+    file.claim_space(all.count() * kFloatBytes);
+    BulkWriter writer(file.file());
     const Stopwatch stopwatch;
-    for (Index z = 0; z < workload_.grid.size().z(); ++z) file.file().write(z * bytes, bytes, slice.data());
+    for (const Box& slab : slabs) writer.write(array, slab, values.data());
     return stopwatch.seconds();
   }
 

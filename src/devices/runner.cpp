@@ -22,8 +22,31 @@ Runner::Runner(Job& job, const FdkTables* tables, RunnerOptions options)
       tables_(tables),
       options_(std::move(options)),
       host_(host_device()),
-      host_bytes_(host_budget(options_.host_memory, host_)),
-      devices_(options_.devices, options_.on_notice) {}
+      host_bytes_(host_budget(options_.host_memory, host_)) {
+  if (!options_.opens_in_background) {
+    devices_.emplace(options_.devices, options_.on_notice);
+    return;
+  }
+  // Where no thread can start, it runs once it is needed.
+  opening_ = std::async(std::launch::async | std::launch::deferred, [list = options_.devices] {
+    std::vector<std::string> notices;
+    DeviceSet devices(list, [&](std::string_view notice) { notices.emplace_back(notice); });
+    return Opening{std::move(devices), std::move(notices)};
+  });
+}
+
+DeviceSet& Runner::opened() {
+  if (opening_.valid()) {
+    auto [devices, notices] = opening_.get();
+    devices_.emplace(std::move(devices));
+    for (const std::string& notice : notices) notify(options_.on_notice, notice);
+  }
+  return devices_.value();
+}
+
+void Runner::check_opening() {
+  if (opening_.valid() && opening_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) opened();
+}
 
 Plan Runner::plan() const {
   Plan plan = make_plan(job_, planned_devices_, host_bytes_);
@@ -32,14 +55,14 @@ Plan Runner::plan() const {
 }
 
 void Runner::start_engine() {
-  if (devices_.any_busy()) devices_.reopen();
-  if (devices_.size() > 1) devices_.measure_speeds();
-  planned_devices_ = devices_.describe();
+  if (opened().any_busy()) opened().reopen();
+  if (opened().size() > 1) opened().measure_speeds();
+  planned_devices_ = opened().describe();
   std::vector<ExecutorFactory> factories;
-  for (std::size_t i = 0; i < devices_.size(); ++i) {
+  for (std::size_t i = 0; i < opened().size(); ++i) {
     planned_devices_[i].speed *= relative_speed(job_.operation, planned_devices_[i]);
     factories.emplace_back([this, i](const Buffers& buffers) {
-      return devices_.backend(i)->make_executor({job_, tables_, planned_devices_[i], buffers, options_.fault_hook});
+      return opened().backend(i)->make_executor({job_, tables_, planned_devices_[i], buffers, options_.fault_hook});
     });
   }
   // More threads than this copy no faster.
@@ -72,7 +95,7 @@ RunReport Runner::run(const Source& source, Sink& sink, const ProgressCallback& 
 }
 
 bool Runner::enqueue(const Source& source, Sink& sink, GpuStream stream) {
-  const std::optional<int> gpu = devices_.only_whole_gpu();
+  const std::optional<int> gpu = opened().only_whole_gpu();
   if (!gpu || source.storage().gpu != gpu || sink.storage().gpu != gpu) return false;
   prepare(source.storage(), sink.storage());
   engine_->enqueue(source, sink, stream, options_.on_notice);

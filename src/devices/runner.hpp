@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <optional>
 #include <string>
 
@@ -13,19 +14,24 @@ struct RunnerOptions {
   Index host_memory;
   NoticeCallback on_notice;
   FaultHook fault_hook;
+  /// Starting a GPU takes some tenths of a second, which the caller can spend on reading.
+  bool opens_in_background = false;
 };
 
 /// Takes any job from any source to any sink on a list of devices. It plans when it must, and keeps the buffers
 /// while the two kinds of storage stay the same.
 class Runner {
  public:
-  /// Opens the devices. The job and the tables, which are null if it traces rays, must outlive the runner.
+  /// Opens the devices, or begins to. The job and the tables, which are null if it traces rays, must outlive the
+  /// runner.
   Runner(Job& job, const FdkTables* tables, RunnerOptions options);
 
+  /// Throws if opening the devices has failed by now. It does not wait.
+  void check_opening();
   /// Call it after changing which views the job has.
   void views_changed() { plan_is_current_ = false; }
   /// With the memory that is free now.
-  std::vector<Device> devices() const { return devices_.describe(); }
+  std::vector<Device> devices() { return opened().describe(); }
 
   /// Writes all of the output. GPU arrays are used once `stream` has done its work so far. The report's times cover
   /// this call alone.
@@ -35,6 +41,10 @@ class Runner {
   bool enqueue(const Source& source, Sink& sink, GpuStream stream);
 
  private:
+  /// With the notices that wait for the calling thread.
+  using Opening = std::pair<DeviceSet, std::vector<std::string>>;
+
+  DeviceSet& opened();
   void prepare(const Storage& source, const Storage& sink);
   void start_engine();
   Plan plan() const;
@@ -44,7 +54,8 @@ class Runner {
   const RunnerOptions options_;
   const Device host_;
   const Index host_bytes_;
-  DeviceSet devices_;
+  std::future<Opening> opening_;
+  std::optional<DeviceSet> devices_;
   /// As they were before the engine took its memory.
   std::vector<Device> planned_devices_;
   std::optional<Engine> engine_;

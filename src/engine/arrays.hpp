@@ -7,7 +7,10 @@ namespace ctrecon {
 class HostArraySource final : public Source {
  public:
   HostArraySource(const void* samples, const Shape& shape, SampleType type = SampleType::float32)
-      : samples_(samples), all_(whole(shape)), type_(type) {}
+      : HostArraySource(samples, whole(shape), type) {}
+  /// The array holds only this box of the input.
+  HostArraySource(const void* samples, const Box& held, SampleType type)
+      : samples_(samples), all_(held), type_(type) {}
 
   Storage storage() const override { return {.type = type_, .parallel = true}; }
   void read(const Box& box, void* samples) const override {
@@ -25,7 +28,7 @@ class HostArraySink final : public Sink {
   HostArraySink(float* values, const Shape& shape, bool adds = false)
       : values_(values), all_(whole(shape)), adds_(adds) {}
 
-  Storage storage() const override { return {.parallel = true}; }
+  Storage storage() const override { return {.parallel = true, .in_memory = true}; }
   bool adds() const override { return adds_; }
   void write(const Box& box, const float* values) override {
     if (!adds_) return copy_region(box, kFloatBytes, values, box, values_, all_);

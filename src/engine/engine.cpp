@@ -40,7 +40,7 @@ RunReport Engine::run(const Source& source, Sink& sink, const ProgressCallback& 
   std::optional<FrameCache> cache;
   if (!plan_.cached_rows.empty()) {
     cache.emplace(source, Box{job_.input().x, plan_.cached_rows, job_.input().z},
-                  job_.source.decoded_chunk.value()[0], FrameCache::Keep::all);
+                  job_.source.decoded_chunk.value()[0]);
   }
   const Source& frames = cache ? *cache : source;
 

@@ -2,14 +2,16 @@
 
 #include <utility>
 
+#include "engine/arrays.hpp"
+#include "engine/transfers.hpp"
+
 namespace ctrecon {
 
-FrameCache::FrameCache(const Source& source, const Box& window, Index views_per_group, Keep keep)
+FrameCache::FrameCache(const Source& source, const Box& window, Index views_per_group)
     : source_(source),
       window_(window),
       type_(source.storage().type),
       views_per_group_(views_per_group),
-      keep_(keep),
       groups_(ceil_div(window.z.end, views_per_group_)) {}
 
 void FrameCache::read(const Box& box, void* samples) const {
@@ -22,9 +24,9 @@ void FrameCache::read(const Box& box, void* samples) const {
       if (!group.samples) {
         // The last group's memory is used again, as its pages are mapped already.
         std::unique_ptr<std::byte[]> decoded;
-        if (keep_ == Keep::last_group) decoded = std::move(groups_[std::exchange(last_group_, i)].samples);
+        if (!keeps_all()) decoded = std::move(groups_[std::exchange(last_group_, i)].samples);
         if (!decoded) {
-          const Index views = keep_ == Keep::all ? held.z.size() : std::min(views_per_group_, window_.z.end);
+          const Index views = keeps_all() ? held.z.size() : std::min(views_per_group_, window_.z.end);
           decoded =
               std::make_unique_for_overwrite<std::byte[]>(held.count() / held.z.size() * views * size_of(type_));
         }
@@ -33,7 +35,9 @@ void FrameCache::read(const Box& box, void* samples) const {
       }
     }
     const Box wanted{box.x, box.y, {std::max(box.z.begin, held.z.begin), std::min(box.z.end, held.z.end)}};
-    copy_region(wanted, size_of(type_), group.samples.get(), held, samples, box);
+    const HostArraySource decoded(group.samples.get(), held, type_);
+    std::byte* const to = static_cast<std::byte*>(samples) + box.offset(wanted) * size_of(type_);
+    keeps_all() ? decoded.read(wanted, to) : Reader(decoded, *pool_, kTransferThreads).read(wanted, to);
   }
 }
 

@@ -1,5 +1,6 @@
 #include "engine/transfers.hpp"
 
+#include <atomic>
 #include <cstddef>
 
 #include "base/stopwatch.hpp"
@@ -9,10 +10,9 @@ namespace ctrecon {
 namespace {
 
 /// Cut only between chunks, so that none is decoded twice.
-std::vector<Box> whole_chunks(const Box& box, Index depth, Index threads) {
-  const Index step = round_up(ceil_div(box.z.size(), threads), depth);
+std::vector<Box> whole_chunks(const Box& box, Index depth) {
   std::vector<Box> pieces;
-  for (const Range z : cut({box.z.begin / depth * depth, box.z.end}, step))
+  for (const Range z : cut({box.z.begin / depth * depth, box.z.end}, depth))
     pieces.push_back(intersection(box, {box.x, box.y, z}));
   return pieces;
 }
@@ -26,9 +26,12 @@ double transfer(const Box& box, const Storage& storage, ThreadPool& pool, Index 
                                                              1, std::min(pool.size(), most_threads))
                                          : 1;
   const std::vector<Box> pieces = storage.decoded_chunk && threads > 1
-                                      ? whole_chunks(box, (*storage.decoded_chunk)[0], threads)
+                                      ? whole_chunks(box, (*storage.decoded_chunk)[0])
                                       : contiguous_pieces(box, ceil_div(box.count(), threads));
-  pool.for_each(std::ssize(pieces), [&](Index i) { move(pieces[i]); });
+  std::atomic<std::size_t> next = 0;
+  pool.for_each(std::min(threads, std::ssize(pieces)), [&](Index /*thread*/) {
+    for (std::size_t i = next++; i < pieces.size(); i = next++) move(pieces[i]);
+  });
   return stopwatch.seconds();
 }
 

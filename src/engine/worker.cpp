@@ -16,6 +16,7 @@ Worker::Worker(const Job& job, const Plan& plan, std::size_t device, Station& st
       device_(device),
       station_(station),
       scheduler_(scheduler),
+      transfer_pool_(transfer_pool),
       reader_(source, transfer_pool, plan.read_threads),
       writer_(sink, transfer_pool),
       meter_([this](double updates) { return scheduler_.advance(device_, updates); }) {}
@@ -82,8 +83,13 @@ void Worker::compute(const Part& part) {
   }
   executor.finish();
   if (scheduler_.failed() || stream_) return;
-  if (!drain_thread_) drain_thread_.emplace(1);
-  drains_[tile] = drain_thread_->submit([this, part, tile] { drain(part, tile); });
+  const auto drain_it = [this, part, tile] { drain(part, tile); };
+  if (station_.buffers.tiles == 0) {
+    drains_[tile] = std::async(std::launch::deferred, drain_it);  // it only waits, which needs no thread
+  } else {
+    if (!drain_thread_) drain_thread_.emplace(1);
+    drains_[tile] = drain_thread_->submit(drain_it);
+  }
   ++tally_.parts;
   if (!part.input.empty()) tally_.kernels.insert(station_.buffers.kernel);
   tally_.values += part.output.count();
@@ -92,7 +98,7 @@ void Worker::compute(const Part& part) {
 void Worker::add_steps(const Part& part) {
   std::optional<FrameCache> stage;
   if (const Index views = staged_views(job_, plan_, part.input.y); views > 0) {
-    stage.emplace(reader_, part.input, views, FrameCache::Keep::last_group);
+    stage.emplace(reader_, part.input, views, transfer_pool_);
   }
   const Source& source = stage ? static_cast<const Source&>(*stage) : reader_;
   const double updates_a_sample = job_.updates(part.output) / static_cast<double>(part.input.count());

@@ -54,6 +54,7 @@ class Worker {
   std::size_t device_;
   Station& station_;
   Scheduler& scheduler_;
+  ThreadPool& transfer_pool_;
   Reader reader_;
   Writer writer_;
   const Meter meter_;

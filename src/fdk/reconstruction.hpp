@@ -11,14 +11,17 @@ class Reconstruction {
  public:
   /// Checks the job and opens the devices. Throws InputError or DevicesBusy.
   Reconstruction(const Geometry& geometry, const Grid& grid, const FdkOptions& options,
-                 Normalization normalization = {}, FaultHook fault_hook = {})
+                 Normalization normalization = {}, FaultHook fault_hook = {}, bool opens_in_background = false)
       : on_progress_(options.on_progress),
         tables_(geometry, grid, options),
-        runner_(tables_.job, &tables_,
-                {options.devices, options.host_memory, options.on_notice, std::move(fault_hook)}) {
+        runner_(
+            tables_.job, &tables_,
+            {options.devices, options.host_memory, options.on_notice, std::move(fault_hook), opens_in_background}) {
     normalize_by(std::move(normalization));
   }
 
+  /// See Runner::check_opening.
+  void check_opening() { runner_.check_opening(); }
   /// The detector rows that it will read.
   Range rows() const { return part_of(tables_.job, tables_.job.volume).input.y; }
   /// These only before the first run.

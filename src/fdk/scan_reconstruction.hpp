@@ -5,12 +5,13 @@
 
 namespace ctrecon {
 
-/// FDK of a Scan. It checks the geometry and the devices before it reads any pixel.
+/// FDK of a Scan. It checks the geometry before it reads any pixel, and prepares the scan while the devices start.
 class ScanReconstruction {
  public:
   ScanReconstruction(const Scan& scan, const Grid& grid, const FdkOptions& options)
-      : reconstruction_(scan.geometry(), grid, options),
-        prepared_(scan, PreparedScan::For::fdk, {options.on_notice, options.on_progress, reconstruction_.rows()}) {
+      : reconstruction_(scan.geometry(), grid, options, {}, {}, /*opens_in_background=*/true),
+        prepared_(scan, PreparedScan::For::fdk,
+                  {options.on_notice, may_go_on(options.on_progress), reconstruction_.rows()}) {
     reconstruction_.normalize_by(prepared_.take_normalization());
   }
 
@@ -21,6 +22,14 @@ class ScanReconstruction {
   }
 
  private:
+  /// A wrong device list ends a long preparation.
+  ProgressCallback may_go_on(const ProgressCallback& on_progress) {
+    return [this, &on_progress](double fraction) {
+      reconstruction_.check_opening();
+      return !on_progress || on_progress(fraction);
+    };
+  }
+
   Reconstruction reconstruction_;
   PreparedScan prepared_;
 };

@@ -8,6 +8,7 @@ find_path(LIBDEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
 find_library(LIBDEFLATE_LIBRARY deflate REQUIRED)
 
 target_sources(ctrecon PRIVATE
+  bulk_writer.cpp
   convert.cpp
   describe.cpp
   file_jobs.cpp

@@ -152,6 +152,8 @@ class FramesWithoutBlanks final : public DerivedFrames {
     return std::find(seen_.begin(), seen_.end(), Seen::signal) != seen_.end() ? frames : std::vector<Index>();
   }
 
+  void forget_what_was_seen() const override { std::fill(seen_.begin(), seen_.end(), Seen::nothing); }
+
   void read(const Box& box, void* samples) const override {
     if (box.empty()) return;
     stored_->read(box, samples);

@@ -29,6 +29,8 @@ class Frames : public Source {
   virtual std::string name_of(Index frame) const { return "frame " + std::to_string(frame) + " of " + label(); }
   /// Those in which all that was read so far is zeros, if it watches for them.
   virtual std::vector<Index> seen_as_zeros() const { return {}; }
+  /// So that those are judged by the rows that are read from now on.
+  virtual void forget_what_was_seen() const {}
   /// Those that hold its pixels.
   virtual std::vector<std::filesystem::path> files() const = 0;
   /// Throws InputError if reading those frames would fail, or would return pixels that nobody wrote. It reads none.

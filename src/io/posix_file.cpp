@@ -13,27 +13,8 @@
 #include "ctrecon/errors.hpp"
 
 namespace ctrecon {
-namespace {
 
 static_assert(sizeof(off_t) == sizeof(Index), "files pass 4 GiB; build with _FILE_OFFSET_BITS=64");
-
-/// Calls transfer(offset in the file, bytes, offset in the box) for each longest run that is contiguous in both.
-template <class Transfer>
-void for_each_run(const RawArray& array, const Box& box, Transfer transfer) {
-  if (box.count() == 0) return;
-  const Box all = whole(array.shape);
-  const Index lines = box.x == all.x ? box.y.size() : 1;
-  const Index planes = box.x == all.x && box.y == all.y ? box.z.size() : 1;
-  const Index bytes = box.x.size() * lines * planes * array.element_bytes;
-  for (Index z = box.z.begin; z < box.z.end; z += planes) {
-    for (Index y = box.y.begin; y < box.y.end; y += lines) {
-      transfer(array.offset + all.offset(box.x.begin, y, z) * array.element_bytes, bytes,
-               box.offset(box.x.begin, y, z) * array.element_bytes);
-    }
-  }
-}
-
-}  // namespace
 
 std::string system_message(int code) { return std::generic_category().message(code); }
 
@@ -117,14 +98,28 @@ PosixFile open_input(const std::filesystem::path& path) {
   return file;
 }
 
+void RawArray::for_each_run(const Box& box, const std::function<void(Index, Index, Index)>& transfer) const {
+  if (box.count() == 0) return;
+  const Box all = whole(shape);
+  const Index lines = box.x == all.x ? box.y.size() : 1;
+  const Index planes = box.x == all.x && box.y == all.y ? box.z.size() : 1;
+  const Index bytes = box.x.size() * lines * planes * element_bytes;
+  for (Index z = box.z.begin; z < box.z.end; z += planes) {
+    for (Index y = box.y.begin; y < box.y.end; y += lines) {
+      transfer(offset + all.offset(box.x.begin, y, z) * element_bytes, bytes,
+               box.offset(box.x.begin, y, z) * element_bytes);
+    }
+  }
+}
+
 void RawArray::read(const PosixFile& file, const Box& box, void* to) const {
-  for_each_run(*this, box, [&](Index in_file, Index bytes, Index in_box) {
+  for_each_run(box, [&](Index in_file, Index bytes, Index in_box) {
     file.read(in_file, bytes, static_cast<std::byte*>(to) + in_box);
   });
 }
 
 void RawArray::write(const PosixFile& file, const Box& box, const void* from) const {
-  for_each_run(*this, box, [&](Index in_file, Index bytes, Index in_box) {
+  for_each_run(box, [&](Index in_file, Index bytes, Index in_box) {
     file.write(in_file, bytes, static_cast<const std::byte*>(from) + in_box);
   });
 }

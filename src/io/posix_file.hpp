@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 
 #include "base/box.hpp"
@@ -52,6 +53,8 @@ struct RawArray {
   Shape shape{};
   Index element_bytes = 0;
 
+  /// Calls transfer(offset in the file, bytes, offset in the box) for each longest run that is contiguous in both.
+  void for_each_run(const Box& box, const std::function<void(Index, Index, Index)>& transfer) const;
   /// The memory holds the box alone.
   void read(const PosixFile& file, const Box& box, void* to) const;
   void write(const PosixFile& file, const Box& box, const void* from) const;

@@ -1,21 +1,21 @@
 #pragma once
 
 #include "engine/streams.hpp"
-#include "io/posix_file.hpp"
+#include "io/bulk_writer.hpp"
 
 namespace ctrecon {
 
 /// Fills float32 values that lie plainly in a file, which must outlive it.
 class RawArraySink final : public Sink {
  public:
-  RawArraySink(const PosixFile& file, const RawArray& array) : file_(file), array_(array) {}
+  RawArraySink(const PosixFile& file, const RawArray& array) : writer_(file), array_(array) {}
 
-  /// Not parallel: the kernel lets one thread at a time write to a file.
+  /// Not parallel: the writer has threads of its own where they help.
   Storage storage() const override { return {}; }
-  void write(const Box& box, const float* values) override { array_.write(file_, box, values); }
+  void write(const Box& box, const float* values) override { writer_.write(array_, box, values); }
 
  private:
-  const PosixFile& file_;
+  BulkWriter writer_;
   RawArray array_;
 };
 

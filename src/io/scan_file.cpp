@@ -144,6 +144,7 @@ void ScanFile::check_pixels(const NoticeCallback& on_notice) const {
   double sample = 0;  // no type is wider
   views->read({{0, 1}, {0, 1}, {last, last + 1}}, &sample);
   check_plausible(raw, values.is_assumed, views->label(), on_notice);
+  watched_->forget_what_was_seen();
 }
 
 void ScanFile::warn_of_zeros(const NoticeCallback& on_notice) const {

@@ -25,8 +25,8 @@ Index slabs_wanted(const Job& job, const Device& device, const Box& output, bool
   if (!device.gpu || in_place(job.sink, device)) return 1;
   // Slabs share rows, which are then read twice. That pays only if each slab computes for some 20 ms.
   constexpr double kLeastSlabUpdates = 2e10;
-  // A projection's slabs are views, and each may read the whole volume.
-  const double most = job.operation == Operation::forward ? 4 : (getenv("SLABS") ? atoi(getenv("SLABS")) : 8);
+  // A projection's slabs are views, and each may read the whole volume. Only a slow sink gains from an early start.
+  const double most = job.operation == Operation::forward || job.sink.in_memory ? 4 : 8;
   return static_cast<Index>(std::clamp(job.updates(output) / kLeastSlabUpdates, 1.0, most));
 }
 

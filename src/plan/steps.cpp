@@ -18,8 +18,9 @@ void choose_layers(const Job& job, const Budget& budget, Buffers& buffers) {
   const Device& device = budget.device;
   const Index transforms_afforded =
       std::max<Index>(std::min(budget.bytes / 32, kMaxTransformBytes) / (job.fft_length * 2 * kFloatBytes), 1);
+  const Index quarter = job.views() / 4;
   const Index useful_layers = buffers.kernel == Kernel::quarter_turns
-                                  ? std::min(job.views() / 4, kMaxLayers / 2)
+                                  ? ceil_div(quarter, ceil_div(quarter, kMaxLayers / 2))
                                   : std::min(std::max(job.views(), job.views_to_allow_for), kMaxLayers);
   for (buffers.layers = std::min(useful_layers, device.max_texture_layered[2]);; buffers.layers /= 2) {
     const Index useful = device.gpu ? buffers.layers * ceil_div(buffers.height, 2) : device.processors;

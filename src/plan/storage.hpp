@@ -18,13 +18,17 @@ struct Storage {
   std::optional<Shape> decoded_chunk{};
   /// Several threads at once are faster than one.
   bool parallel = false;
+  /// A sink that only copies, and so takes far less time than the computing.
+  bool in_memory = false;
   /// Host memory that the source or sink takes for itself, such as a chunk cache.
   Index host_bytes = 0;
   /// And what a source takes for each thread that reads.
   Index thread_bytes = 0;
 
-  /// So many views keep the threads busy, and decode no chunk twice.
-  Index views_to_decode(Index threads) const { return decoded_chunk.value()[0] * (parallel ? threads : 1); }
+  /// So many views keep the threads busy while the last of them finishes, and decode no chunk twice.
+  Index views_to_decode(Index threads) const {
+    return decoded_chunk.value()[0] * (parallel && threads > 1 ? 6 * threads : 1);
+  }
 
   bool operator==(const Storage&) const = default;
 };

@@ -274,6 +274,12 @@ def test_line_integrals_of_all_zeros_are_warned_of():
     assert "10 of the frames, from frame 20 of" in run("fdk", "scan.h5", "-o", "out.h5")[1]
 
 
+def test_slices_in_pure_air_are_not_warned_of():
+    simulate()
+    store(FRAMES, np.pad(load(FRAMES), ((0, 0), (16, 16), (0, 0))))
+    assert "zeros" not in run("fdk", "scan.h5", "-o", "out.h5", "--slices=3:5")[1]
+
+
 @pytest.mark.parametrize("stored", [0, -0.9])
 def test_the_distance_to_the_detector_counts_from_a_given_sod(stored):
     write_nxtomo()

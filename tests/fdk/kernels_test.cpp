@@ -91,7 +91,7 @@ TEST_F(Kernels, SharedMemoryServesCoarseVoxelsAndEverySplit) {
   CircularOrbit orbit = plain_orbit(150, 160, 41);
   orbit.roll = 0.7;
   expect_as_good_as_plain({Geometry(orbit), plain_grid(52, 50, 49, 2.5)}, Kernel::shared_memory);
-  for (const char* list : {"0:texture=64", "0:memory=24MiB", "0,0,0"}) {
+  for (const char* list : {"0:texture=64", "0:memory=12MiB", "0,0,0"}) {
     SCOPED_TRACE(list);
     expect_as_good_as_plain({Geometry(orbit), plain_grid(120, 110, 140)}, Kernel::shared_memory, list);
   }

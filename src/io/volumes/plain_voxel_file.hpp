@@ -1,5 +1,6 @@
 #pragma once
 
+#include "io/bulk_writer.hpp"
 #include "io/pending_file.hpp"
 #include "io/volumes/voxel_file.hpp"
 
@@ -11,7 +12,7 @@ class PlainVoxelFile : public VoxelFile {
   PlainVoxelFile(const Output& output, const Paths& inputs) : pending_(output, inputs) {}
 
   void check_space(Index bytes) const override { pending_.check_space(bytes); }
-  void write(const Box& box, const void* voxels) override { voxels_.write(pending_.file(), box, voxels); }
+  void write(const Box& box, const void* voxels) override { writer_.write(voxels_, box, voxels); }
   double commit() override { return pending_.commit(); }
 
  protected:
@@ -26,6 +27,9 @@ class PlainVoxelFile : public VoxelFile {
 
   PendingFile pending_;
   RawArray voxels_;
+
+ private:
+  BulkWriter writer_{pending_.file()};
 };
 
 }  // namespace ctrecon

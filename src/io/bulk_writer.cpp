@@ -1,0 +1,96 @@
+#include "io/bulk_writer.hpp"
+
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/vfs.h>
+
+#include <atomic>
+#include <cstddef>
+#include <cstring>
+
+#include "base/stopwatch.hpp"
+#include "base/units.hpp"
+#include "devices/host.hpp"
+
+namespace ctrecon {
+namespace {
+
+constexpr Index kHugePageBytes = 2 * kMiB;
+/// Mapping takes some four times the processor time of writing, so fewer threads gain nothing.
+constexpr Index kMappingThreads = 8;
+constexpr Index kStretchBytes = kMappingThreads * kHugePageBytes;
+/// MADV_POPULATE_WRITE of Linux 5.14, which older headers lack and older kernels refuse.
+constexpr int kPopulateForWriting = 23;
+
+/// These write in place, so claimed blocks cannot run out under a mapping, and no other machine has the file
+/// cached.
+bool has_local_blocks(const PosixFile& file) {
+  struct statfs system {};
+  return ::fstatfs(file.descriptor(), &system) == 0 &&
+         (system.f_type == EXT4_SUPER_MAGIC || system.f_type == XFS_SUPER_MAGIC);
+}
+
+/// `wanted` lies within one huge page of the file.
+bool fill_huge_page(const PosixFile& file, Range wanted, const std::byte* from) {
+  const Index start = wanted.begin / kHugePageBytes * kHugePageBytes;
+  void* const mapping =
+      ::mmap(nullptr, kHugePageBytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), start);
+  if (mapping == MAP_FAILED) return false;
+  ::madvise(mapping, kHugePageBytes, MADV_HUGEPAGE);
+  auto* const bytes = static_cast<std::byte*>(mapping);
+  const Index first_page = wanted.begin / kPageBytes * kPageBytes;
+  // It fails where the copy would get SIGBUS.
+  const bool ready = ::madvise(bytes + (first_page - start), wanted.end - first_page, kPopulateForWriting) == 0;
+  if (ready) std::memcpy(bytes + (wanted.begin - start), from, wanted.size());
+  ::munmap(mapping, kHugePageBytes);
+  return ready;
+}
+
+}  // namespace
+
+bool write_mapped(const PosixFile& file, Index offset, Index bytes, const void* from, ThreadPool& pool) {
+  if (offset + bytes > file.size()) return false;
+  const std::vector<Range> pages = cut({offset / kHugePageBytes * kHugePageBytes, offset + bytes}, kHugePageBytes);
+  std::atomic<bool> complete = true;
+  pool.for_each(std::ssize(pages), [&](Index i) {
+    const Range wanted{std::max(pages[i].begin, offset), pages[i].end};
+    if (!fill_huge_page(file, wanted, static_cast<const std::byte*>(from) + (wanted.begin - offset)))
+      complete = false;
+  });
+  return complete;
+}
+
+BulkWriter::BulkWriter(const PosixFile& file)
+    : file_(file), may_map_(host_device().processors >= kMappingThreads && has_local_blocks(file)) {}
+
+void BulkWriter::write(const RawArray& array, const Box& box, const void* from) {
+  array.for_each_run(box, [&](Index in_file, Index bytes, Index in_box) {
+    for (const Range stretch : cut({0, bytes}, kStretchBytes)) {
+      write_stretch(in_file + stretch.begin, stretch.size(),
+                    static_cast<const std::byte*>(from) + in_box + stretch.begin);
+    }
+  });
+}
+
+void BulkWriter::write_stretch(Index offset, Index bytes, const void* from) {
+  if (bytes < kStretchBytes / 2) return file_.write(offset, bytes, from);
+  const std::lock_guard lock(mutex_);
+  if (!may_map_) return file_.write(offset, bytes, from);
+  if (!pool_) pool_.emplace(kMappingThreads);
+
+  // Both ways take turns at first. Then the slower gets a turn now and then, in case things have changed.
+  constexpr Index kFirstTrials = 6;
+  constexpr Index kTrialEvery = 32;
+  const Index turn = stretches_++;
+  const bool mapping_leads = seconds_a_byte_[1] < seconds_a_byte_[0];
+  const bool maps = turn < kFirstTrials ? turn % 2 == 1 : mapping_leads != (turn % kTrialEvery == 0);
+  const Stopwatch stopwatch;
+  if (maps) may_map_ = write_mapped(file_, offset, bytes, from, *pool_);
+  if (!maps || !may_map_) file_.write(offset, bytes, from);
+  // Other work delays single stretches, so good news counts at once and bad news slowly.
+  const double seconds = stopwatch.seconds() / static_cast<double>(bytes);
+  double& lately = seconds_a_byte_[maps ? 1 : 0];
+  lately = lately == 0 ? seconds : std::min(seconds, 1.05 * lately);
+}
+
+}  // namespace ctrecon

@@ -68,10 +68,9 @@ target_sources(ctrecon PRIVATE
   vectors/vector.cpp)
 target_link_libraries(ctrecon PRIVATE hwy::hwy)
 
-# Without these, each square root and each complex product carries a check that keeps its loop scalar.
+# Without these, each square root carries a check that keeps its loop scalar.
 set_source_files_properties(corrections/corrected_source.cpp cpu/filter.cpp cpu/projectors.cpp TARGET_DIRECTORY ctrecon
                             PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
-set_source_files_properties(cpu/convolver.cpp TARGET_DIRECTORY ctrecon PROPERTIES COMPILE_OPTIONS -ffinite-math-only)
 
 add_subdirectory(io)
 add_subdirectory(phantom)

@@ -1,29 +1,82 @@
 #include "cpu/convolver.hpp"
 
+#include <complex>
 #include <unsupported/Eigen/FFT>
+#include <vector>
 
 namespace ctrecon::cpu {
+namespace {
 
-struct Convolver::Transform : Eigen::FFT<float> {};
+/// Stands in for a real number in Eigen's FFT, which then runs a transform in each lane. Every CPU has vectors of
+/// this size, and wider ones would push long rows out of the L2 cache.
+struct Lanes {
+  using Vector [[gnu::vector_size(kCpuTransformRows / 2 * sizeof(float))]] = float;
+
+  Lanes() = default;
+  Lanes(Vector values) : values(values) {}
+  Lanes(double value) : values(static_cast<float>(value) - Vector{}) {}
+
+  Lanes operator-() const { return -values; }
+  friend Lanes operator+(Lanes a, Lanes b) { return a.values + b.values; }
+  friend Lanes operator-(Lanes a, Lanes b) { return a.values - b.values; }
+  friend Lanes operator*(Lanes a, Lanes b) { return a.values * b.values; }
+  Lanes& operator+=(Lanes other) { return *this = *this + other; }
+  Lanes& operator-=(Lanes other) { return *this = *this - other; }
+  Lanes& operator*=(Lanes other) { return *this = *this * other; }
+
+  Vector values;
+};
+
+/// The filter's spectrum is real, so the real and the imaginary parts are rows that do not mix.
+using Column = std::complex<Lanes>;
+static_assert(sizeof(Column) == kCpuTransformRows * sizeof(float));
+
+}  // namespace
+
+struct Convolver::Transform {
+  explicit Transform(std::size_t length) : columns(length), frequencies(length) {}
+
+  Eigen::FFT<Lanes> fft;
+  std::vector<Column> columns;
+  /// Holds rows() until the transform needs it.
+  std::vector<Column> frequencies;
+};
 
 Convolver::Convolver(std::span<const float> spectrum)
-    : transform_(std::make_unique<Transform>()),
-      spectrum_(spectrum),
-      rows_(spectrum.size()),
-      frequencies_(spectrum.size()) {
-  apply();  // makes Eigen's plan
+    : transform_(std::make_unique<Transform>(spectrum.size())), spectrum_(spectrum) {
+  filter();  // makes Eigen's plan
 }
 
 Convolver::Convolver(Convolver&& other) noexcept = default;
 Convolver::~Convolver() = default;
 
-void Convolver::apply() {
+std::span<float> Convolver::rows() {
+  return {reinterpret_cast<float*>(transform_->frequencies.data()), kCpuTransformRows * spectrum_.size()};
+}
+
+std::span<const float> Convolver::columns() const {
+  return {reinterpret_cast<const float*>(transform_->columns.data()), kCpuTransformRows * spectrum_.size()};
+}
+
+void Convolver::transpose() {
+  const auto length = static_cast<Index>(spectrum_.size());
+  const float* const from = rows().data();
+  auto* const to = reinterpret_cast<float*>(transform_->columns.data());
+#pragma omp simd
+  for (Index column = 0; column < length; ++column) {
+    for (Index row = 0; row < kCpuTransformRows; ++row)
+      to[column * kCpuTransformRows + row] = from[row * length + column];
+  }
+}
+
+void Convolver::filter() {
   // The inverse transform is the forward one between two conjugations, so one table of twiddles serves both.
-  const auto length = static_cast<Eigen::Index>(rows_.size());
-  transform_->fwd(frequencies_.data(), rows_.data(), length);
-  for (Eigen::Index i = 0; i < length; ++i) frequencies_[i] = std::conj(frequencies_[i]) * spectrum_[i];
-  transform_->fwd(rows_.data(), frequencies_.data(), length);
-  for (std::complex<float>& value : rows_) value = std::conj(value);
+  auto& [fft, columns, frequencies] = *transform_;
+  const auto length = static_cast<Eigen::Index>(columns.size());
+  fft.fwd(frequencies.data(), columns.data(), length);
+  for (Eigen::Index i = 0; i < length; ++i) frequencies[i] = std::conj(frequencies[i]) * Lanes(spectrum_[i]);
+  fft.fwd(columns.data(), frequencies.data(), length);
+  for (Column& column : columns) column = std::conj(column);
 }
 
 }  // namespace ctrecon::cpu

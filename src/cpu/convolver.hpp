@@ -1,30 +1,32 @@
 #pragma once
 
-#include <complex>
 #include <memory>
 #include <span>
-#include <vector>
+
+#include "plan/buffers.hpp"
 
 namespace ctrecon::cpu {
 
-/// One thread's circular convolution. The spectrum is real, so the real and the imaginary parts are two rows that
-/// do not mix.
+/// One thread's circular convolution of kCpuTransformRows rows at once. Only its constructor allocates.
 class Convolver {
  public:
   explicit Convolver(std::span<const float> spectrum);
   Convolver(Convolver&& other) noexcept;
   ~Convolver();
 
-  std::span<std::complex<float>> rows() { return rows_; }
-  /// Filters rows() in place. Allocates nothing.
-  void apply();
+  /// The input, as [row][column]. filter() overwrites it.
+  std::span<float> rows();
+  /// Copies rows() to columns().
+  void transpose();
+  /// Filters columns() in place.
+  void filter();
+  /// The output, as [column][row].
+  std::span<const float> columns() const;
 
  private:
   struct Transform;
   std::unique_ptr<Transform> transform_;
   std::span<const float> spectrum_;
-  std::vector<std::complex<float>> rows_;
-  std::vector<std::complex<float>> frequencies_;
 };
 
 }  // namespace ctrecon::cpu

@@ -2,19 +2,21 @@
 
 #include <omp.h>
 
+#include <cstring>
+
 #include "corrections/repair.hpp"
 
 namespace ctrecon::cpu {
 namespace {
 
-/// One of the two rows of a transform: every second float.
+/// One of the rows of a transform.
 struct Row {
   float* values;
   Index length;
   float from_middle_row;
 
   /// Negative columns lie at the end.
-  float& operator[](int column) const { return values[2 * (column < 0 ? column + length : column)]; }
+  float& operator[](int column) const { return values[column < 0 ? column + length : column]; }
 };
 
 template <bool kShort>
@@ -31,8 +33,8 @@ void extend_and_weight(const FdkTables& tables, Index view, const Row& row) {
     const float from_middle_row = row.from_middle_row;
 #pragma omp simd
     for (int i = 0; i < end - begin; ++i) {
-      values[2 * Index{i}] =
-          line_integral(begin + i, values[2 * Index{i}]) *
+      values[i] =
+          line_integral(begin + i, values[i]) *
           weights.weight<kShort>(static_cast<float>(begin + i - middle_column), from_middle_row, redundancy);
     }
   };
@@ -44,6 +46,12 @@ void extend_and_weight(const FdkTables& tables, Index view, const Row& row) {
         [before](int column, float) { return before.at(static_cast<float>(-column)); });
   weigh(columns, columns + count(after), &row[columns],
         [after, columns](int column, float) { return after.at(static_cast<float>(column - columns + 1)); });
+}
+
+/// Flattened, as GCC would leave the logarithm a call, and its loops scalar.
+template <class Sample>
+[[gnu::flatten]] int line_integrals(const SampleBand<Sample>& band, int index, const Row& row) {
+  return band.template line_integrals<1>(index, row.values);
 }
 
 /// Returns how many of its samples were not finite.
@@ -62,7 +70,7 @@ int prepare_row(const FdkTables& tables, const Step& step, Index view, Index ind
     }
     return 0;
   }
-  const int non_finite = band.template line_integrals<2>(row_in_band, row.values);
+  const int non_finite = line_integrals(band, row_in_band, row);
   (tables.redundancy.arc > 0 ? extend_and_weight<true> : extend_and_weight<false>)(tables, view, row);
   return non_finite;
 }
@@ -84,21 +92,20 @@ void RowFilter::apply(const Step& step, const Batch& batch, FilteredViews& filte
   const Job& job = tables_.job;
   const Range rows = step.part.rows;
   passes_.note(step);
-  const Index pairs = ceil_div(rows.size(), 2);
+  const Index bands = ceil_div(rows.size(), kCpuTransformRows);
   const Index stride = filtered.column_stride();
-  // Sixteen pairs in a row keep two threads out of each other's cache lines.
-#pragma omp parallel for schedule(dynamic, 16) num_threads(convolvers_.size())
-  for (Index pair = 0; pair < pairs * batch.views.size(); ++pair) {
-    const Index layer = pair / pairs;
+  // Four bands in a row keep two threads out of each other's cache lines.
+#pragma omp parallel for schedule(dynamic, 4) num_threads(convolvers_.size())
+  for (Index band = 0; band < bands * batch.views.size(); ++band) {
+    const Index layer = band / bands;
     const Index view = batch.views.begin + layer;
-    const Index row = rows.begin + 2 * (pair % pairs);
-    const Index row_count = std::min<Index>(2, rows.end - row);
+    const Index row = rows.begin + kCpuTransformRows * (band % bands);
+    const Index row_count = std::min(kCpuTransformRows, rows.end - row);
 
     Convolver& convolver = convolvers_[omp_get_thread_num()];
-    const std::span<std::complex<float>> both = convolver.rows();
-    std::ranges::fill(both, 0.0F);
+    std::ranges::fill(convolver.rows(), 0.0F);
     for (Index i = 0; i < row_count; ++i) {
-      const Row own{reinterpret_cast<float*>(both.data()) + i, job.fft_length,
+      const Row own{&convolver.rows()[i * job.fft_length], job.fft_length,
                     static_cast<float>(row + i - middle_index(job.scan.y))};
       const int non_finite = with_sample_type(job.source.type, [&]<class Sample>(Sample) {
         return prepare_row<Sample>(tables_, step, view, row + i, own);
@@ -107,14 +114,20 @@ void RowFilter::apply(const Step& step, const Batch& batch, FilteredViews& filte
 #pragma omp atomic
       non_finite_[row + i] += non_finite;
     }
-    if (job.operation == Operation::fdk) convolver.apply();
+    convolver.transpose();
+    if (job.operation == Operation::fdk) convolver.filter();
 
+    const float* const columns = convolver.columns().data();
     float* out = filtered.origin() + layer * filtered.view_stride() + row - batch.first_row;
     for (Index x = 0; x < filtered.width(); ++x, out += stride) {
       const Index column = batch.first_column[layer] + x;
-      const std::complex<float> value = both[column < 0 ? column + job.fft_length : column];
-      out[0] = value.real();
-      if (row_count == 2) out[1] = value.imag();
+      const float* const values = columns + kCpuTransformRows * (column < 0 ? column + job.fft_length : column);
+      // A constant count needs no call.
+      if (row_count == kCpuTransformRows) {
+        std::memcpy(out, values, kCpuTransformRows * sizeof(float));
+      } else {
+        std::copy_n(values, row_count, out);
+      }
     }
   }
 }

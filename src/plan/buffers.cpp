@@ -57,6 +57,7 @@ Allocations::Allocations(const Job& job, const Device& device, const Buffers& bu
     spectrum = job.fft_length * kFloatBytes;
   } else {
     texture = cpu_texture_floats(buffers) * kFloatBytes;
+    transforms *= kCpuTransformRows / 2;
     fft_workspace = 2 * transforms;  // the spectrum of the rows, and the twiddle factors
   }
 }

@@ -23,6 +23,8 @@ inline constexpr Index kMaxSlotBytes = 16 * kMiB;
 inline constexpr Index kCpuPadColumns = 3;
 inline constexpr Index kCpuPadRows = 2 * kRunLength;
 inline constexpr Index kCpuTailFloats = 512;
+/// Rows in one of the CPU's transforms: a real and an imaginary one in each lane of a vector.
+inline constexpr Index kCpuTransformRows = 8;
 
 /// The CPU kernel addresses the filtered views with 32-bit vector lanes.
 inline constexpr Index kMaxCpuTextureBytes = std::numeric_limits<std::int32_t>::max() * kFloatBytes;
@@ -46,7 +48,7 @@ struct Buffers {
   Index width = 1;
   Index height = 1;
   Index layers = 1;
-  /// Transforms that run at once. Each filters two rows.
+  /// Transforms that run at once. Each filters two rows, or on the CPU kCpuTransformRows.
   Index transforms = 1;
   Index slot_bytes = 0;
 

@@ -20,6 +20,7 @@ void choose_layers(const Job& job, const Budget& budget, Buffers& buffers) {
   for (;; buffers.layers /= 2) {
     const Index useful = device.gpu ? buffers.layers * ceil_div(buffers.height, 2) : device.processors;
     buffers.transforms = std::clamp<Index>(useful, 1, transforms_afforded);
+    if (!device.gpu) buffers.transforms = std::min(useful, ceil_div(transforms_afforded, kCpuTransformRows / 2));
     const Allocations sizes(job, device, buffers);
     const bool fits = leaves_room_for_tiles(sizes, budget) && (device.gpu || sizes.texture <= kMaxCpuTextureBytes);
     if (fits || buffers.layers == 1) return;

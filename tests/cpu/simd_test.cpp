@@ -1,5 +1,8 @@
 #include <hwy/targets.h>
 
+#include <Eigen/Geometry>
+
+#include "base/units.hpp"
 #include "support/jobs.hpp"
 
 namespace ctrecon {
@@ -23,6 +26,43 @@ TEST_F(Simd, EveryInstructionSetOfThisCpuMatchesTheReference) {
       EXPECT_TRUE(
           matches_reference(reference::every_voxel(fdk_of_noise(geometry, grid, options)), geometry, grid, options))
           << hwy::TargetName(target) << ", roll " << roll << ", voxel height " << voxel_height;
+    }
+  }
+}
+
+/// The detector leans toward the source by `tilt` degrees.
+Geometry tilted(const CircularOrbit& orbit, double tilt) {
+  std::vector<View> views = Geometry(orbit).views();
+  for (View& view : views) {
+    view.row_step = Eigen::AngleAxisd(radians(tilt), view.column_step.normalized()) * view.row_step;
+  }
+  return {orbit.rows, orbit.columns, views, orbit.beam};
+}
+
+TEST_F(Simd, RunsOfEveryLengthAndSlantMatchTheReference) {
+  const FdkOptions options = unmasked_on("cpu");
+  // Half a turn makes the rows fall as z rises.
+  constexpr std::pair<double, double> kRollsAndTilts[]{{0, 0},   {180, 0}, {0.3, 0}, {-9, 0},
+                                                       {177, 0}, {0, 4},   {2, -9}};
+  for (const Beam beam : {Beam::cone, Beam::parallel}) {
+    for (const auto& [roll, tilt] : kRollsAndTilts) {
+      CircularOrbit orbit = plain_orbit(30, 12, 11);
+      orbit.beam = beam;
+      orbit.roll = roll;
+      if (beam == Beam::parallel) orbit.pixel_width = orbit.pixel_height = 1;
+      const Geometry geometry = tilted(orbit, tilt);
+      // Rows a voxel, for runs of every length and for gathers. Each grid overhangs the detector at both ends, and
+      // the first is more than one stack high.
+      for (const double step : {0.1, 1.0, 7.0 / 6, 1.35, 1.7, 2.2, 3.4, 6.5, 7.5}) {
+        const Grid grid({3, 2, static_cast<Index>(40 / step)}, {1.3, 1.7, step});
+        for (const auto target : hwy::SupportedAndGeneratedTargets()) {
+          hwy::SetSupportedTargetsForTest(target);
+          EXPECT_TRUE(matches_reference(reference::every_voxel(fdk_of_noise(geometry, grid, options)), geometry,
+                                        grid, options))
+              << hwy::TargetName(target) << ", roll " << roll << ", tilt " << tilt << ", step " << step;
+        }
+        hwy::SetSupportedTargetsForTest(0);
+      }
     }
   }
 }

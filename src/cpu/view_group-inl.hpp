@@ -1,0 +1,77 @@
+// What differs from view to view is worked out with the views in the lanes.
+
+#if defined(CTRECON_CPU_VIEW_GROUP_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef CTRECON_CPU_VIEW_GROUP_INL
+#undef CTRECON_CPU_VIEW_GROUP_INL
+#else
+#define CTRECON_CPU_VIEW_GROUP_INL
+#endif
+
+#include "cpu/filtered_views.hpp"
+#include "cpu/lanes-inl.hpp"
+#include "fdk/batch.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace ctrecon::cpu::HWY_NAMESPACE {
+
+/// One row of a group's matrices, a view a lane.
+struct Forms {
+  HWY_INLINE Floats at(Floats x, Floats y, Floats z) const {
+    return hn::MulAdd(load(per_z), z, hn::MulAdd(load(per_x), x, hn::MulAdd(load(per_y), y, load(constant))));
+  }
+
+  void set(int lane, const float (&form)[4]) {
+    per_x[lane] = form[0];
+    per_y[lane] = form[1];
+    per_z[lane] = form[2];
+    constant[lane] = form[3];
+  }
+
+  alignas(64) float per_x[kRunLength], per_y[kRunLength], per_z[kRunLength], constant[kRunLength];
+};
+
+/// As many views as a vector has lanes.
+struct ViewGroup {
+  ViewGroup(const FilteredViews& filtered, const KernelViews& views, int first)
+      : filtered(filtered), count(std::min(lanes(), views.count - first)), row_shift(views.row_shift) {
+    for (int i = 0; i < lanes(); ++i) {
+      // Spare lanes repeat the first view, and count for nothing.
+      const int view = first + (i < count ? i : 0);
+      const ViewMatrix<float>& matrix = views.matrices[view];
+      column.set(i, matrix.column);
+      row.set(i, matrix.row);
+      depth.set(i, matrix.depth);
+      column_shift[i] = views.column_shift[view];
+      view_offset[i] = static_cast<std::int32_t>(view * filtered.view_stride());
+      present[i] = i < count ? 1 : 0;
+      upright = upright && matrix.column[2] == 0 && matrix.depth[2] == 0;
+    }
+  }
+
+  /// The texture's row for a whole coordinate. Far outside the texture, one among the zeros beside it.
+  HWY_INLINE Ints texture_row(Floats whole_row) const {
+    return truncate(hn::Clamp(hn::Add(whole_row, all(row_shift)), all(-kCpuPadRows), all(filtered.height())));
+  }
+
+  /// Likewise, where row 0 of a column is stored.
+  HWY_INLINE Ints column_offset(Floats whole_column) const {
+    const Floats x =
+        hn::Clamp(hn::Add(whole_column, load(column_shift)), all(-kCpuPadColumns), all(filtered.width()));
+    const Ints stride = hn::Set(kInts, static_cast<std::int32_t>(filtered.column_stride()));
+    return hn::Add(hn::Mul(truncate(x), stride), hn::Load(kInts, view_offset));
+  }
+
+  Forms column, row, depth;
+  alignas(64) float column_shift[kRunLength], present[kRunLength];
+  alignas(64) std::int32_t view_offset[kRunLength];
+  const FilteredViews& filtered;
+  int count;
+  float row_shift;
+  /// Neither the column nor the depth changes along z.
+  bool upright = true;
+};
+
+}  // namespace ctrecon::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -62,10 +62,10 @@ void Convolver::transpose() {
   const auto length = static_cast<Index>(spectrum_.size());
   const float* const from = rows().data();
   auto* const to = reinterpret_cast<float*>(transform_->columns.data());
-#pragma omp simd
   for (Index column = 0; column < length; ++column) {
-    for (Index row = 0; row < kCpuTransformRows; ++row)
+    for (Index row = 0; row < kCpuTransformRows; ++row) {
       to[column * kCpuTransformRows + row] = from[row * length + column];
+    }
   }
 }
 

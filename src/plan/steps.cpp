@@ -25,6 +25,7 @@ void choose_layers(const Job& job, const Budget& budget, Buffers& buffers) {
   for (buffers.layers = std::min(useful_layers, device.max_texture_layered[2]);; buffers.layers /= 2) {
     const Index useful = device.gpu ? buffers.layers * ceil_div(buffers.height, 2) : device.processors;
     buffers.transforms = std::clamp<Index>(useful, 1, transforms_afforded);
+    if (!device.gpu) buffers.transforms = std::min(useful, ceil_div(transforms_afforded, kCpuTransformRows / 2));
     const Allocations sizes(job, device, buffers);
     if (leaves_room_for_tiles(sizes, budget) && sizes.texture <= most_texture_bytes(device, buffers.kernel)) return;
     if (buffers.kernel != Kernel::plain && buffers.views_a_step() < 2 * kLeastPackedViews) {

@@ -10,7 +10,7 @@
 namespace ctrecon {
 namespace {
 
-class BulkWriting : public InScratchFolder {
+class BulkWriting : public ScratchFolder {
  protected:
   using Words = std::vector<std::uint32_t>;
 

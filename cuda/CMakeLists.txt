@@ -9,6 +9,7 @@ add_library(ctrecon_kernels OBJECT
   backproject_plain.cu
   backproject_quarter_turns.cu
   backproject_shared.cu
+  backproject_unpacked.cu
   filter_kernels.cu
   forward_kernels.cu
   pack_kernels.cu

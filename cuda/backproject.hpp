@@ -15,6 +15,10 @@ void backproject_plain(cudaTextureObject_t texture, Precision precision, const K
 void backproject_quarter_turns(const PackedQuarters& quarters, const KernelViews& views, const KernelVoxels& voxels,
                                cudaStream_t stream);
 
+/// Those that their packing in fast precision left out. With more than one channel, as for quarter turns.
+void backproject_unpacked(const FilteredRows& rows, const Channels& channels, const KernelViews& views,
+                          const KernelVoxels& voxels, cudaStream_t stream);
+
 struct SharedMemoryKernel {
   Precision precision;
   Lean lean;

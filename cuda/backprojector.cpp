@@ -29,16 +29,16 @@ class PlainBackprojector final : public Backprojector {
   const LayeredTexture texture_;
 };
 
-/// Filtered views wait as floats until their peaks are known, and are then packed.
+/// Filtered views wait as floats until their spreads are known, and are then packed.
 class PackingBackprojector : public Backprojector {
  public:
   FilterOutput begin(const Step& step) final {
     if (step.quarter == 0) {
-      clear(peaks_, sizes_.peaks);
+      clear(spreads_, sizes_.spreads);
     }
     const Index first_view = step.quarter * buffers_.layers;
     return {.values = static_cast<float*>(floats_.get()) + first_view * buffers_.width * buffers_.height,
-            .peaks = static_cast<unsigned*>(peaks_.get()) + first_view};
+            .spreads = static_cast<Spread*>(spreads_.get()) + first_view};
   }
 
  protected:
@@ -47,8 +47,8 @@ class PackingBackprojector : public Backprojector {
         job_(workplace.setup.job),
         buffers_(workplace.setup.buffers),
         sizes_(job_, workplace.setup.device, buffers_),
-        scales_(workplace.allocator.device_memory(sizes_.peaks)),
-        peaks_(workplace.allocator.device_memory(sizes_.peaks)),
+        scales_(workplace.allocator.device_memory(sizes_.scales)),
+        spreads_(workplace.allocator.device_memory(sizes_.spreads)),
         floats_(workplace.allocator.device_memory(sizes_.unpacked)) {}
 
   void clear(const DeviceMemory& memory, Index bytes) const {
@@ -58,7 +58,7 @@ class PackingBackprojector : public Backprojector {
 
   FilteredRows filtered_rows(const Step& step, const Batch& batch) const {
     return {.values = static_cast<float*>(floats_.get()),
-            .peaks = static_cast<unsigned*>(peaks_.get()),
+            .spreads = static_cast<Spread*>(spreads_.get()),
             .width = static_cast<int>(buffers_.width),
             .height = static_cast<int>(buffers_.height),
             .first_row = static_cast<int>(step.part.rows.begin - batch.first_row),
@@ -72,7 +72,7 @@ class PackingBackprojector : public Backprojector {
   const DeviceMemory scales_;
 
  private:
-  const DeviceMemory peaks_;
+  const DeviceMemory spreads_;
   const DeviceMemory floats_;
 };
 
@@ -95,10 +95,11 @@ class SharedMemoryBackprojector final : public PackingBackprojector {
 
   void add(const Step& step, const Batch& batch, const KernelVoxels& voxels) override {
     const KernelViews views = kernel_views(job_, batch);
-    workplace_.launch([&](cudaStream_t stream) {
-      pack_cells(filtered_rows(step, batch), views.count, job_.precision, cells_, stream);
-    });
+    const FilteredRows rows = filtered_rows(step, batch);
+    workplace_.launch([&](cudaStream_t stream) { pack_cells(rows, views.count, job_.precision, cells_, stream); });
     workplace_.launch([&](cudaStream_t stream) { backproject_shared(kernel_, cells_, views, voxels, stream); });
+    if (job_.precision == Precision::exact) return;
+    workplace_.launch([&](cudaStream_t stream) { backproject_unpacked(rows, {}, views, voxels, stream); });
   }
 
  private:
@@ -114,16 +115,17 @@ class QuarterTurnBackprojector final : public PackingBackprojector {
         texture_(workplace.allocator, extent_of(buffers_), Precision::fast, Texel::four_halves) {}
 
   void add(const Step& step, const Batch& batch, const KernelVoxels& voxels) override {
-    std::array first_views{-1, -1, -1, -1};
+    Channels channels;
     for (Index quarter = 0; quarter <= step.quarter; ++quarter) {
-      first_views[(4 + job_.regularity.quarter_turn * quarter) % 4] = static_cast<int>(quarter * buffers_.layers);
+      channels.first_views[(4 + job_.regularity.quarter_turn * quarter) % 4] =
+          static_cast<int>(quarter * buffers_.layers);
     }
     const PackedQuarters quarters{texture_.surface(), texture_.texture(), static_cast<float4*>(scales_.get())};
     const KernelViews views = kernel_views(job_, batch);
-    workplace_.launch([&](cudaStream_t stream) {
-      pack_quarters(filtered_rows(step, batch), views.count, first_views, quarters, stream);
-    });
+    const FilteredRows rows = filtered_rows(step, batch);
+    workplace_.launch([&](cudaStream_t stream) { pack_quarters(rows, views.count, channels, quarters, stream); });
     workplace_.launch([&](cudaStream_t stream) { backproject_quarter_turns(quarters, views, voxels, stream); });
+    workplace_.launch([&](cudaStream_t stream) { backproject_unpacked(rows, channels, views, voxels, stream); });
   }
 
  private:

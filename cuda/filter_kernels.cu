@@ -140,6 +140,19 @@ __global__ void __launch_bounds__(kThreads)
   });
 }
 
+/// All threads of the block must call it, each with the greatest that it has seen.
+__device__ __forceinline__ void note_peak(unsigned peak, Spread& spread) {
+  __shared__ unsigned by_warp[kThreads / 32];
+  for (int distance = 16; distance > 0; distance /= 2) peak = max(peak, __shfl_xor_sync(~0U, peak, distance));
+  if (threadIdx.x % 32 == 0) by_warp[threadIdx.x / 32] = peak;
+  __syncthreads();
+  if (threadIdx.x != 0) return;
+  for (const unsigned other : by_warp) peak = max(peak, other);
+  if (peak == 0) return;
+  atomicMax(&spread.peak, peak);
+  atomicMax(&spread.not_lowest_peak, ~peak);
+}
+
 template <bool kToSurface>
 __global__ void __launch_bounds__(kThreads)
     store_kernel(const RowPairs pairs, const CTRECON_GRID_CONSTANT TextureWindow window) {
@@ -163,11 +176,7 @@ __global__ void __launch_bounds__(kThreads)
     store(value.x, x, y);
     if (pair.rows == 2) store(value.y, x, y + 1);
   });
-  if constexpr (!kToSurface) {
-    for (int distance = 16; distance > 0; distance /= 2) peak = max(peak, __shfl_xor_sync(~0U, peak, distance));
-    // Few warps raise it, so looking first saves most of the atomics.
-    if (threadIdx.x % 32 == 0 && peak > __ldcg(output.peaks + pair.view)) atomicMax(output.peaks + pair.view, peak);
-  }
+  if constexpr (!kToSurface) note_peak(peak, output.spreads[pair.view]);
 }
 
 }  // namespace

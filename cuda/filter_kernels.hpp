@@ -5,6 +5,7 @@
 #include "base/sample_type.hpp"
 #include "fdk/extension.hpp"
 #include "fdk/pixel.hpp"
+#include "packed_views.hpp"
 #include "plan/buffers.hpp"
 
 namespace ctrecon::cuda {
@@ -46,7 +47,7 @@ struct RawViews {
 struct FilterOutput {
   cudaSurfaceObject_t surface = 0;
   float* values = nullptr;
-  unsigned* peaks = nullptr;
+  Spread* spreads = nullptr;
 };
 
 struct TextureWindow {

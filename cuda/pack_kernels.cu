@@ -15,12 +15,8 @@ constexpr int kStretch = 4 * kThreads;
 /// still fit a half.
 __device__ __forceinline__ float root_scale(const FilteredRows& rows, int view) {
   constexpr int kBias = 127;
-  const int exponent = static_cast<int>(rows.peaks[view] >> 23) - kBias;
+  const int exponent = static_cast<int>(rows.spreads[view].peak >> 23) - kBias;
   return __int_as_float((min((12 - exponent) >> 1, 56) + kBias) << 23);
-}
-
-__device__ __forceinline__ const float* row_of(const FilteredRows& rows, int view, int row) {
-  return rows.values + (Index{view} * rows.height + row) * rows.width;
 }
 
 template <class Step>
@@ -46,10 +42,8 @@ __global__ void __launch_bounds__(kThreads) pack_cells_kernel(const FilteredRows
   const int row = rows.first_row + static_cast<int>(blockIdx.x);
   const float root = root_scale(rows, view);
   if (is_first_of_view()) cells.root_scales[view] = root;
-  const auto pixel = [&](int x, int y) {
-    const bool present = x >= 0 && x < rows.width && y >= rows.first_row && y < rows.end_row;
-    return present ? __ldg(row_of(rows, view, y) + x) * (root * root) : 0.0F;
-  };
+  const bool packed = kPrecision == Precision::exact || rows.spreads[view].fits_halves();
+  const auto pixel = [&](int x, int y) { return packed ? rows.pixel(view, x, y) * (root * root) : 0.0F; };
   for_each_column(cells.width, [&](int column) {
     const float corner = pixel(column - 1, row - 1);
     const float above = pixel(column - 1, row);
@@ -66,21 +60,23 @@ __global__ void __launch_bounds__(kThreads) pack_cells_kernel(const FilteredRows
 }
 
 __global__ void __launch_bounds__(kThreads)
-    pack_quarters_kernel(const FilteredRows rows, const int4 first_views, const PackedQuarters quarters) {
+    pack_quarters_kernel(const FilteredRows rows, const Channels channels, const PackedQuarters quarters) {
   const auto layer = static_cast<int>(blockIdx.z);
   const int row = rows.first_row + static_cast<int>(blockIdx.x);
-  const int firsts[4] = {first_views.x, first_views.y, first_views.z, first_views.w};
+  bool packed[4];
   float scales[4];
 #pragma unroll
   for (int channel = 0; channel < 4; ++channel) {
-    const float root = firsts[channel] < 0 ? 1 : root_scale(rows, firsts[channel] + layer);
+    const int first = channels.first_views[channel];
+    packed[channel] = first >= 0 && rows.spreads[first + layer].fits_halves();
+    const float root = packed[channel] ? root_scale(rows, first + layer) : 1;
     scales[channel] = root * root;
   }
   if (is_first_of_view()) quarters.scales[layer] = {1 / scales[0], 1 / scales[1], 1 / scales[2], 1 / scales[3]};
   for_each_column(rows.width, [&](int column) {
     const auto pixel = [&](int channel) {
-      return firsts[channel] < 0 ? 0.0F
-                                 : __ldg(row_of(rows, firsts[channel] + layer, row) + column) * scales[channel];
+      return packed[channel] ? rows.pixel(channels.first_views[channel] + layer, column, row) * scales[channel]
+                             : 0.0F;
     };
     surf2DLayeredwrite(as_words(__floats2half2_rn(pixel(0), pixel(1)), __floats2half2_rn(pixel(2), pixel(3))),
                        quarters.surface, column * static_cast<int>(sizeof(uint2)), row, layer);
@@ -98,11 +94,11 @@ void pack_cells(const FilteredRows& rows, int views, Precision precision, const 
                 rows, cells);
 }
 
-void pack_quarters(const FilteredRows& rows, int layers, const std::array<int, 4>& first_views,
-                   const PackedQuarters& quarters, cudaStream_t stream) {
+void pack_quarters(const FilteredRows& rows, int layers, const Channels& channels, const PackedQuarters& quarters,
+                   cudaStream_t stream) {
   launch_kernel("launching the packing", pack_quarters_kernel,
                 dim3(rows.end_row - rows.first_row, ceil_div(rows.width, kStretch), layers), kThreads, stream, rows,
-                make_int4(first_views[0], first_views[1], first_views[2], first_views[3]), quarters);
+                channels, quarters);
 }
 
 }  // namespace ctrecon::cuda

@@ -1,11 +1,11 @@
 #pragma once
 
 // The forms in which the faster kernels take filtered views. Each view is multiplied by a power of two of its own,
-// so that half precision holds it whatever the data's unit.
+// so that half precision holds it whatever the data's unit. A view whose rows differ too much for that is packed as
+// zeros, and added from its floats.
 
 #include <cuda_runtime_api.h>
 
-#include <array>
 #include <cmath>
 
 #include "base/host_device.hpp"
@@ -14,10 +14,28 @@
 
 namespace ctrecon::cuda {
 
+/// How large a view's rows are. Each member holds the bits of a magnitude, which order as integers do, and starts
+/// at 0.
+struct Spread {
+  /// Below 2^-14 a half loses precision. The peak is put above 2^11, and a row's typical value may be 8 times under
+  /// its greatest.
+  CTRECON_HOST_DEVICE bool fits_halves() const { return peak == 0 || peak - ~not_lowest_peak <= 22U << 23; }
+
+  unsigned peak;
+  unsigned not_lowest_peak;  ///< inverted; among the stretches of two rows that are not all 0
+};
+static_assert(sizeof(Spread) == kSpreadBytes);
+
 /// Views between the filter and their packing.
 struct FilteredRows {
-  float* values;    ///< [view][row][column]
-  unsigned* peaks;  ///< the bits of each view's greatest magnitude
+  /// 0 outside the rows in use.
+  CTRECON_HOST_DEVICE float pixel(int view, int column, int row) const {
+    const bool present = column >= 0 && column < width && row >= first_row && row < end_row;
+    return present ? values[(Index{view} * height + row) * width + column] : 0;
+  }
+
+  const float* __restrict__ values;  ///< [view][row][column]
+  const Spread* spreads;
   int width;
   int height;
   /// The rows that are in use.
@@ -68,11 +86,15 @@ struct PackedQuarters {
   float4* scales;  ///< for each layer, what turns its channels back into filtered values
 };
 
+/// Layer i takes its channel c from the view first_views[c] + i, or is 0 there if that is negative.
+struct Channels {
+  int first_views[4] = {0, -1, -1, -1};
+};
+
 /// Each enqueues one kernel.
 void pack_cells(const FilteredRows& rows, int views, Precision precision, const PackedCells& cells,
                 cudaStream_t stream);
-/// Layer i takes its channel c from the view first_views[c] + i, or is 0 there if that is negative.
-void pack_quarters(const FilteredRows& rows, int layers, const std::array<int, 4>& first_views,
-                   const PackedQuarters& quarters, cudaStream_t stream);
+void pack_quarters(const FilteredRows& rows, int layers, const Channels& channels, const PackedQuarters& quarters,
+                   cudaStream_t stream);
 
 }  // namespace ctrecon::cuda

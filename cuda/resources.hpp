@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <thread>
 #include <utility>
 
+#include "base/stopwatch.hpp"
 #include "context.hpp"
 
 namespace ctrecon::cuda {
@@ -82,8 +84,17 @@ inline void record(const Event& event, const Stream& stream) {
   check(cudaEventRecord(event.get(), stream.get()), "recording an event");
 }
 
-/// An event that was never recorded counts as past.
-inline void wait_for(const Event& event) { check(cudaEventSynchronize(event.get()), "computing or copying"); }
+/// An event that was never recorded counts as past. Waking a thread can take a tenth of a small job's time, so it
+/// polls for a moment before it sleeps.
+inline void wait_for(const Event& event) {
+  constexpr double kPollSeconds = 3e-3;
+  const Stopwatch stopwatch;
+  cudaError_t status = cudaErrorNotReady;
+  while ((status = cudaEventQuery(event.get())) == cudaErrorNotReady && stopwatch.seconds() < kPollSeconds) {
+    std::this_thread::yield();
+  }
+  check(status == cudaErrorNotReady ? cudaEventSynchronize(event.get()) : status, "computing or copying");
+}
 
 inline void wait_for(const Event& event, const Stream& waiting) {
   check(cudaStreamWaitEvent(waiting.get(), event.get()), "ordering two streams");

@@ -45,8 +45,8 @@ FlagGroup volume_flags(ScanAndGrid& job) {
 
 FlagGroup device_flags(Precision& precision, std::string& devices, Index& host_memory) {
   return {"Devices",
-          {choice_flag<Precision>("--precision", "Hardware texture filtering (default), or float32", precision,
-                                  {{"fast", Precision::fast}, {"exact", Precision::exact}}),
+          {choice_flag<Precision>("--precision", "As accurate as texture filtering (default), or float32",
+                                  precision, {{"fast", Precision::fast}, {"exact", Precision::exact}}),
            text_flag("--devices", "LIST",
                      "Such as 0:memory=8GiB:sms=32,1,cpu\n(default: CTRECON_DEVICES, else every GPU, else the CPU)",
                      devices),

@@ -106,8 +106,8 @@ CorrectedSource::Image CorrectedSource::line_integrals(const Sample* samples, Ra
     band.gain_image = gains.data();
   }
   for (Index row = rows.begin; row < rows.end; ++row) {
-    const int non_finite = band.template line_integrals<1>(static_cast<int>(row - rows_read.begin),
-                                                           &image.values[(row - rows.begin) * columns]);
+    const int non_finite =
+        band.line_integrals(static_cast<int>(row - rows_read.begin), &image.values[(row - rows.begin) * columns]);
     if (non_finite == 0) continue;
     const std::lock_guard lock(mutex_);
     non_finite_.try_emplace(view, unbinned_[1]).first->second[row] = non_finite;

@@ -79,8 +79,7 @@ struct SampleBand {
   }
 
 #ifndef __CUDACC__
-  /// The same for a whole row, into every kStride-th float, with vectors where no pixel is bad. Returns the count.
-  template <int kStride>
+  /// The same for a whole row, with vectors where no pixel is bad. Returns the count.
   int line_integrals(int row, float* values) const {
     const Index first = Index{row} * columns;
     int bad = 0;
@@ -89,7 +88,7 @@ struct SampleBand {
 #pragma omp simd reduction(| : found)
       for (int i = 0; i < count; ++i) {
         const float value = convert(static_cast<float>(own[i]), i);
-        values[Index{i} * kStride] = value;
+        values[i] = value;
         found |= fabsf(value) <= FLT_MAX ? 0 : 1;
       }
       bad = found;
@@ -107,8 +106,7 @@ struct SampleBand {
     }
     int non_finite = 0;
     for (int i = 0; i < columns && bad != 0; ++i) {
-      if (!std::isfinite(values[Index{i} * kStride]))
-        values[Index{i} * kStride] = line_integral(row, i, non_finite);
+      if (!std::isfinite(values[i])) values[i] = line_integral(row, i, non_finite);
     }
     return non_finite;
   }

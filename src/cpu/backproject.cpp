@@ -67,12 +67,14 @@ HWY_INLINE void add_stack(const ViewGroup& group, Floats x, Floats y, float z, i
 
 /// A cache line of voxels along x.
 constexpr Index kLine = 16;
+/// Fewer where stacks are tall, as a block's sums lie on the thread's own stack.
+constexpr Index kLines = kBlockLines * 128 / std::max<Index>(kMostStackVoxels, 128);
 
-/// `block` counts from the first of the voxels. It is at most kLine wide, kBlockLines deep and one stack high, so
+/// `block` counts from the first of the voxels. It is at most kLine wide, kLines deep and one stack high, so
 /// that its sums and the pixels that it reads from one group of views stay in the L2 cache.
 void add_block(const FilteredViews& filtered, const KernelViews& views, const KernelVoxels& voxels,
                const Box& block) {
-  alignas(64) float sums[kBlockLines][kLine][kMostStackVoxels + kRunLength];
+  alignas(64) float sums[kLines][kLine][kMostStackVoxels + kRunLength];
   const auto length = static_cast<int>(block.z.size());
   for (Index j = 0; j < block.y.size(); ++j) {
     for (Index i = 0; i < block.x.size(); ++i) {
@@ -108,7 +110,7 @@ void add_block(const FilteredViews& filtered, const KernelViews& views, const Ke
 void backproject_blocks(const FilteredViews& filtered, const KernelViews& views, const KernelVoxels& voxels,
                         int threads) {
   const std::vector<Range> xs = cut({0, voxels.size[0]}, kLine);
-  const std::vector<Range> ys = cut({0, voxels.size[1]}, kBlockLines);
+  const std::vector<Range> ys = cut({0, voxels.size[1]}, kLines);
   const std::vector<Range> zs = cut({0, voxels.size[2]}, stack_voxels());
   const std::size_t blocks = xs.size() * ys.size() * zs.size();
 #pragma omp parallel for schedule(dynamic) num_threads(threads)

@@ -51,7 +51,7 @@ void extend_and_weight(const FdkTables& tables, Index view, const Row& row) {
 /// Flattened, as GCC would leave the logarithm a call, and its loops scalar.
 template <class Sample>
 [[gnu::flatten]] int line_integrals(const SampleBand<Sample>& band, int index, const Row& row) {
-  return band.template line_integrals<1>(index, row.values);
+  return band.line_integrals(index, row.values);
 }
 
 /// Returns how many of its samples were not finite.

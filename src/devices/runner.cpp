@@ -1,5 +1,7 @@
 #include "devices/runner.hpp"
 
+#include <omp.h>
+
 #include "base/notice.hpp"
 #include "base/stopwatch.hpp"
 #include "devices/gpus.hpp"
@@ -28,11 +30,13 @@ Runner::Runner(Job& job, const FdkTables* tables, RunnerOptions options)
     return;
   }
   // Where no thread can start, it runs once it is needed.
-  opening_ = std::async(std::launch::async | std::launch::deferred, [list = options_.devices] {
-    std::vector<std::string> notices;
-    DeviceSet devices(list, [&](std::string_view notice) { notices.emplace_back(notice); });
-    return Opening{std::move(devices), std::move(notices)};
-  });
+  opening_ = std::async(std::launch::async | std::launch::deferred,
+                        [list = options_.devices, threads = omp_get_max_threads()] {
+                          omp_set_num_threads(threads);  // the caller's choice holds for its own thread alone
+                          std::vector<std::string> notices;
+                          DeviceSet devices(list, [&](std::string_view notice) { notices.emplace_back(notice); });
+                          return Opening{std::move(devices), std::move(notices)};
+                        });
 }
 
 DeviceSet& Runner::opened() {

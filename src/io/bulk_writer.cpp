@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstring>
+#include <memory>
 
 #include "base/stopwatch.hpp"
 #include "base/units.hpp"
@@ -30,38 +31,39 @@ bool has_local_blocks(const PosixFile& file) {
          (system.f_type == EXT4_SUPER_MAGIC || system.f_type == XFS_SUPER_MAGIC);
 }
 
-/// `wanted` lies within one huge page of the file.
-bool fill_huge_page(const PosixFile& file, Range wanted, const std::byte* from) {
-  const Index start = wanted.begin / kHugePageBytes * kHugePageBytes;
-  void* const mapping =
-      ::mmap(nullptr, kHugePageBytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), start);
-  if (mapping == MAP_FAILED) return false;
-  ::madvise(mapping, kHugePageBytes, MADV_HUGEPAGE);
-  auto* const bytes = static_cast<std::byte*>(mapping);
-  const Index first_page = wanted.begin / kPageBytes * kPageBytes;
-  // It fails where the copy would get SIGBUS.
-  const bool ready = ::madvise(bytes + (first_page - start), wanted.end - first_page, kPopulateForWriting) == 0;
-  if (ready) std::memcpy(bytes + (wanted.begin - start), from, wanted.size());
-  ::munmap(mapping, kHugePageBytes);
-  return ready;
-}
-
 }  // namespace
 
 bool write_mapped(const PosixFile& file, Index offset, Index bytes, const void* from, ThreadPool& pool) {
   if (offset + bytes > file.size()) return false;
-  const std::vector<Range> pages = cut({offset / kHugePageBytes * kHugePageBytes, offset + bytes}, kHugePageBytes);
+  // One mapping serves all threads, as making or removing one stalls the faults of the others.
+  const Index start = offset / kHugePageBytes * kHugePageBytes;
+  const Range wanted{offset - start, offset - start + bytes};
+  const Index length = round_up(wanted.end, kHugePageBytes);
+  const auto unmap = [length](void* address) { ::munmap(address, length); };
+  void* const address = ::mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), start);
+  if (address == MAP_FAILED) return false;
+  const std::unique_ptr<std::byte, decltype(unmap)> mapping(static_cast<std::byte*>(address), unmap);
+  ::madvise(address, length, MADV_HUGEPAGE);
+
   std::atomic<bool> complete = true;
-  pool.for_each(std::ssize(pages), [&](Index i) {
-    const Range wanted{std::max(pages[i].begin, offset), pages[i].end};
-    if (!fill_huge_page(file, wanted, static_cast<const std::byte*>(from) + (wanted.begin - offset)))
+  pool.for_each(length / kHugePageBytes, [&](Index page) {
+    const Range own{std::max(page * kHugePageBytes, wanted.begin),
+                    std::min((page + 1) * kHugePageBytes, wanted.end)};
+    const Index aligned = own.begin / kPageBytes * kPageBytes;
+    // It fails where the copy would get SIGBUS.
+    if (::madvise(mapping.get() + aligned, own.end - aligned, kPopulateForWriting) == 0) {
+      std::memcpy(mapping.get() + own.begin, static_cast<const std::byte*>(from) + (own.begin - wanted.begin),
+                  own.size());
+    } else {
       complete = false;
+    }
   });
   return complete;
 }
 
-BulkWriter::BulkWriter(const PosixFile& file)
-    : file_(file), may_map_(host_device().processors >= kMappingThreads && has_local_blocks(file)) {}
+bool BulkWriter::mapping_may_pay(const PosixFile& file) {
+  return host_device().processors >= kMappingThreads && has_local_blocks(file);
+}
 
 void BulkWriter::write(const RawArray& array, const Box& box, const void* from) {
   array.for_each_run(box, [&](Index in_file, Index bytes, Index in_box) {

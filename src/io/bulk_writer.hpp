@@ -20,11 +20,13 @@ bool write_mapped(const PosixFile& file, Index offset, Index bytes, const void* 
 class BulkWriter {
  public:
   /// The file must outlive it.
-  explicit BulkWriter(const PosixFile& file);
+  explicit BulkWriter(const PosixFile& file) : BulkWriter(file, mapping_may_pay(file)) {}
+  BulkWriter(const PosixFile& file, bool may_map) : file_(file), may_map_(may_map) {}
 
   void write(const RawArray& array, const Box& box, const void* from);
 
  private:
+  static bool mapping_may_pay(const PosixFile& file);
   void write_stretch(Index offset, Index bytes, const void* from);
 
   const PosixFile& file_;

@@ -62,8 +62,10 @@ Allocations::Allocations(const Job& job, const Device& device, const Buffers& bu
   if (device.gpu) {
     flats = job.has_flat_images ? 2 * band * kFloatBytes : 0;
     texture = filtered_bytes(job, device, buffers);
-    peaks = buffers.kernel == Kernel::plain ? 0 : buffers.views_a_step() * kFloatBytes;
-    unpacked = peaks * buffers.width * buffers.height;
+    const Index packed_views = buffers.kernel == Kernel::plain ? 0 : buffers.views_a_step();
+    unpacked = packed_views * buffers.width * buffers.height * kFloatBytes;
+    spreads = packed_views * kSpreadBytes;
+    scales = packed_views * kFloatBytes;
     fft_workspace = transforms;
     spectrum = job.fft_length * kFloatBytes;
   } else {

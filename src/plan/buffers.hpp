@@ -77,8 +77,8 @@ struct Allocations {
   Allocations(const Job& job, const Device& device, const Buffers& buffers);
 
   Index input() const {
-    return 2 * raw_input + flats + row_counts + unpacked + 2 * peaks + texture + rays + transforms + fft_workspace +
-           spectrum;
+    return 2 * raw_input + flats + row_counts + unpacked + spreads + scales + texture + rays + transforms +
+           fft_workspace + spectrum;
   }
   Index total() const { return input() + tiles; }
 
@@ -86,7 +86,8 @@ struct Allocations {
   Index flats = 0;
   Index row_counts = 0;
   Index unpacked = 0;  ///< filtered views that wait to be packed
-  Index peaks = 0;     ///< of those; their scales take as much again
+  Index spreads = 0;   ///< of those
+  Index scales = 0;    ///< of the packed views
   Index texture = 0;   ///< or what a kernel reads in place of one
   Index rays = 0;
   Index transforms = 0;

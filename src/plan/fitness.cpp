@@ -59,6 +59,7 @@ bool leave_out_if_crowded(const Job& job, const Candidate& candidate, const Esti
 
 bool leave_out_hindrances(std::span<const Candidate> candidates, std::span<const Estimate> estimates) {
   constexpr double kCramped = 3;
+  constexpr double kNegligible = 10;
   double roomy_speed = 0;
   std::size_t fastest = 0;
   for (std::size_t i = 0; i < candidates.size(); ++i) {
@@ -70,10 +71,10 @@ bool leave_out_hindrances(std::span<const Candidate> candidates, std::span<const
     Device& device = candidates[i].device;
     const Estimate& estimate = estimates[i];
     if (estimate.seconds < kLongSeconds) continue;
-    if (estimate.slowdown >= kCramped && device.speed / estimate.slowdown < roomy_speed / kCramped) {
+    if (estimate.slowdown >= kCramped && device.speed / estimate.slowdown < roomy_speed / kNegligible) {
       device.problem = fmt::format("it is too small to help: in parts that fit {}, it is {:.0f} times slower",
                                    format_bytes(candidates[i].budget.bytes), estimate.slowdown);
-    } else if (device.speed < candidates[fastest].device.speed / 10 &&
+    } else if (device.speed < candidates[fastest].device.speed / kNegligible &&
                estimate.part_seconds > estimates[fastest].seconds) {
       // A part that has begun cannot be taken over.
       device.problem =

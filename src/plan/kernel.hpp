@@ -11,6 +11,9 @@ inline constexpr Index kViewTableBytes = 4160;
 /// What filtered views take for each pixel, once they are packed for a kernel other than the plain one.
 inline constexpr Index kPackedPixelBytes = 8;
 
+/// And what each view takes to say how large its values are.
+inline constexpr Index kSpreadBytes = 8;
+
 const char* name_of(Kernel kernel);
 
 /// The fastest that the job and the device allow for parts of this size, whatever memory it takes.

@@ -99,6 +99,12 @@ std::optional<Plan> plan_if_possible(const Job& job, std::span<const Device> dev
   }
 }
 
+/// Beyond the first reader's, with so many threads for each device. Devices share one pool besides their own
+/// thread.
+Index bytes_for_readers(const Job& job, Index threads, Index devices) {
+  return job.sharers * (std::min(threads * devices, kTransferThreads + devices) - 1) * job.source.thread_bytes;
+}
+
 /// Decoded frames may take half of the host memory that is free to share out: the views that each device
 /// decodes at once, or the whole scan if the split would decode it again and again.
 Plan plan_for_compressed(const Job& job, std::span<const Device> devices, Index host_bytes, Index read_threads) {
@@ -124,7 +130,8 @@ Plan plan_for_compressed(const Job& job, std::span<const Device> devices, Index 
       return *std::move(cached);
     }
   }
-  const Index wanted = std::max(fixed_host_bytes(job) + 2 * all_bytes, host_bytes_of(job, plan) + all_bytes);
+  const Index wanted = bytes_for_readers(job, kTransferThreads, std::ssize(devices)) +
+                       std::max(fixed_host_bytes(job) + 2 * all_bytes, host_bytes_of(job, plan) + all_bytes);
   plan.notices.push_back(
       fmt::format("the {0} is compressed and must be split, so each frame is decompressed about {1:.0f} times; "
                   "--host-memory {2}MiB or an uncompressed {0} would avoid that",
@@ -132,21 +139,32 @@ Plan plan_for_compressed(const Job& job, std::span<const Device> devices, Index 
   return plan;
 }
 
-/// Further threads that read may take a quarter of the host memory that is free to share out.
-Index threads_afforded(const Job& job, Index host_bytes) {
-  if (!job.source.parallel) return 1;
-  const Index allowed = (host_bytes / job.sharers - fixed_host_bytes(job)) / 4;
-  return std::clamp<Index>(1 + allowed / std::max<Index>(job.source.thread_bytes, 1), 1, kTransferThreads);
+/// Further threads that read may take a quarter of the host memory that is free to share out, unless the job needs
+/// it.
+Plan plan_with_readers(const Job& job, std::span<const Device> devices, Index host_bytes) {
+  const auto plan_with = [&](Index threads, Index bytes) {
+    Plan plan = job.source.decoded_chunk ? plan_for_compressed(job, devices, host_bytes - bytes, threads)
+                                         : plan_within(job, devices, host_bytes - bytes);
+    plan.read_threads = threads;
+    plan.reader_bytes = bytes / job.sharers;
+    return plan;
+  };
+  const Index allowed = (host_bytes - job.sharers * fixed_host_bytes(job)) / 4;
+  Index threads = job.source.parallel ? kTransferThreads : 1;
+  while (threads > 1 && bytes_for_readers(job, threads, std::ssize(devices)) > allowed) --threads;
+  const Index bytes = std::clamp<Index>(allowed, 0, bytes_for_readers(job, threads, std::ssize(devices)));
+  try {
+    return plan_with(threads, bytes);
+  } catch (const InputError&) {
+    if (bytes == 0) throw;
+    return plan_with(1, 0);
+  }
 }
 
 }  // namespace
 
 Plan make_plan(const Job& job, std::span<const Device> devices, Index host_bytes) {
-  const Index read_threads = threads_afforded(job, host_bytes);
-  host_bytes -= job.sharers * (read_threads - 1) * job.source.thread_bytes;
-  Plan plan = job.source.decoded_chunk ? plan_for_compressed(job, devices, host_bytes, read_threads)
-                                       : plan_within(job, devices, host_bytes);
-  plan.read_threads = read_threads;
+  Plan plan = plan_with_readers(job, devices, host_bytes);
   for (const Share& share : plan.shares) {
     const Device& device = share.budget.device;
     const Cost cost(job, device, share.tiling);
@@ -163,8 +181,7 @@ Plan make_plan(const Job& job, std::span<const Device> devices, Index host_bytes
 }
 
 Index host_bytes_of(const Job& job, const Plan& plan) {
-  Index bytes = fixed_host_bytes(job) + (plan.read_threads - 1) * job.source.thread_bytes +
-                decoded_bytes(job, plan.cached_rows);
+  Index bytes = fixed_host_bytes(job) + plan.reader_bytes + decoded_bytes(job, plan.cached_rows);
   for (const Share& share : plan.shares) {
     if (share.tiling.parts.empty()) continue;
     const Device& device = share.budget.device;

@@ -23,8 +23,9 @@ struct Plan {
   Range cached_rows{};
   /// Without those: host memory in which each device keeps the views that it decoded last.
   Index stage_bytes = 0;
-  /// The most that read at once.
+  /// The most that read at once for one device, and the host memory set aside for all but the first.
   Index read_threads = 1;
+  Index reader_bytes = 0;
   /// What the user should be told.
   std::vector<std::string> notices{};
 };

@@ -1,5 +1,7 @@
 #include "plan/steps.hpp"
 
+#include <utility>
+
 namespace ctrecon {
 namespace {
 
@@ -22,18 +24,18 @@ void choose_layers(const Job& job, const Budget& budget, Buffers& buffers) {
   const Index useful_layers = buffers.kernel == Kernel::quarter_turns
                                   ? ceil_div(quarter, ceil_div(quarter, kMaxLayers / 2))
                                   : std::min(std::max(job.views(), job.views_to_allow_for), kMaxLayers);
-  for (buffers.layers = std::min(useful_layers, device.max_texture_layered[2]);; buffers.layers /= 2) {
+  const Index least_layers =
+      buffers.kernel == Kernel::plain ? 1 : kLeastPackedViews / (buffers.kernel == Kernel::quarter_turns ? 4 : 1);
+  buffers.layers = std::min(useful_layers, device.max_texture_layered[2]);
+  for (;; buffers.layers = std::max(buffers.layers / 2, least_layers)) {
     const Index useful = device.gpu ? buffers.layers * ceil_div(buffers.height, 2) : device.processors;
     buffers.transforms = std::clamp<Index>(useful, 1, transforms_afforded);
     if (!device.gpu) buffers.transforms = std::min(useful, ceil_div(transforms_afforded, kCpuTransformRows / 2));
     const Allocations sizes(job, device, buffers);
     if (leaves_room_for_tiles(sizes, budget) && sizes.texture <= most_texture_bytes(device, buffers.kernel)) return;
-    if (buffers.kernel != Kernel::plain && buffers.views_a_step() < 2 * kLeastPackedViews) {
-      buffers.kernel = Kernel::plain;
-      return choose_layers(job, budget, buffers);
-    }
-    if (buffers.layers == 1) return;
+    if (buffers.layers <= least_layers) break;
   }
+  if (std::exchange(buffers.kernel, Kernel::plain) != Kernel::plain) choose_layers(job, budget, buffers);
 }
 
 /// It depends on neither the part nor the views in use, so one set of buffers serves all calls.

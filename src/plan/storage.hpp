@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/box.hpp"
 #include "base/sample_type.hpp"
 
 namespace ctrecon {
@@ -27,7 +28,9 @@ struct Storage {
 
   /// So many views keep the threads busy while the last of them finishes, and decode no chunk twice.
   Index views_to_decode(Index threads) const {
-    return decoded_chunk.value()[0] * (parallel && threads > 1 ? 6 * threads : 1);
+    constexpr Index kViewsAThread = 6;
+    const Index depth = decoded_chunk.value()[0];
+    return parallel && threads > 1 ? threads * round_up(kViewsAThread, depth) : depth;
   }
 
   bool operator==(const Storage&) const = default;

@@ -93,6 +93,14 @@ def test_info_of_a_volume(counts):
     assert "ram-lak" in run("info", "volume.h5")[0]
 
 
+def test_a_wrong_device_list_is_refused_though_the_scan_is_prepared_meanwhile(counts):
+    assert "--devices" in refusal("fdk", "scan.h5", "-o", "out.h5", "--rings=2", "--devices=cpu:nonsense=1")
+
+
+def test_small_thread_stacks_suffice(counts):
+    run("fdk", "scan.h5", "-o", "out.h5", "--devices=cpu:threads=2", variables={"OMP_STACKSIZE": "256K"})
+
+
 def test_plan_takes_what_devices_prints_and_reads_no_frames(counts):
     with h5py.File("scan.h5", "r+") as file:
         del file["exchange/data"]

@@ -307,15 +307,40 @@ def test_every_file_that_a_link_leads_through_is_an_input():
 @pytest.mark.parametrize("shuffle", [False, True])
 @pytest.mark.parametrize("chunks", [(1, 32, 48), (1, 10, 48), (7, 9, 20)])
 def test_gzip_chunks_give_the_same_volume(chunks, shuffle, dtype):
-    expected = reconstruct()
+    expected = reconstruct("--precision=exact")
     store(FRAMES, load(FRAMES).astype(dtype), chunks=chunks, compression="gzip", shuffle=shuffle)
     store(FLATS, load(FLATS)[0].astype(dtype), chunks=chunks[1:], compression="gzip", shuffle=shuffle)
-    assert np.abs(reconstruct() - expected).max() < 1e-6
+    assert np.abs(reconstruct("--precision=exact") - expected).max() < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("file_options", "maxshape"),
+    [
+        ({}, None),
+        ({"userblock_size": 1024}, None),
+        ({"libver": ("v110", "v110")}, None),
+        ({"libver": ("v110", "v110")}, (None, 128, 192)),
+        ({"libver": ("v110", "v110")}, (None, 200, 192)),
+        ({"libver": ("v110", "v110")}, (72, None, 192)),
+        ({"libver": ("v110", "v110")}, (None, None, None)),
+    ],
+)
+def test_large_gzip_chunks_under_every_kind_of_index(file_options, maxshape):
+    """Few and large ones are read by their addresses. Level 0 gives all the same size, so that none is told by that."""
+    frames = np.random.default_rng(1).random((72, 128, 192), "f4")
+    with h5py.File("frames.h5", "w", **file_options) as file:
+        file["plain"] = frames
+        storage = {"chunks": (2, 64, 192), "maxshape": maxshape, "compression": "gzip", "compression_opts": 0}
+        file.create_dataset("gzip", data=frames, **storage)
+    flags = ("--sod=150", "--sdd=300", "--pixel-size=0.5", "--arc=360", "--values=line-integrals")
+    exact = [reconstruct(*flags, "--precision=exact", scan=f"frames.h5:/{name}") for name in ("gzip", "plain")]
+    assert np.array_equal(*exact)
 
 
 def test_a_chunk_that_skipped_its_filter_is_read_and_a_damaged_one_refused():
-    expected, frames = reconstruct(), load(FRAMES)
+    frames = load(FRAMES)
     store(FRAMES, frames, chunks=(1, 16, 48), compression="gzip")
+    expected = reconstruct()
     with h5py.File("scan.h5", "r+") as file:
         file[FRAMES].id.write_direct_chunk((30, 16, 0), frames[30, 16:].tobytes(), filter_mask=1)
     assert np.array_equal(reconstruct(), expected)

@@ -1,8 +1,5 @@
 #include <hwy/targets.h>
 
-#include <Eigen/Geometry>
-
-#include "base/units.hpp"
 #include "support/jobs.hpp"
 
 namespace ctrecon {
@@ -28,15 +25,6 @@ TEST_F(Simd, EveryInstructionSetOfThisCpuMatchesTheReference) {
           << hwy::TargetName(target) << ", roll " << roll << ", voxel height " << voxel_height;
     }
   }
-}
-
-/// The detector leans toward the source by `tilt` degrees.
-Geometry tilted(const CircularOrbit& orbit, double tilt) {
-  std::vector<View> views = Geometry(orbit).views();
-  for (View& view : views) {
-    view.row_step = Eigen::AngleAxisd(radians(tilt), view.column_step.normalized()) * view.row_step;
-  }
-  return {orbit.rows, orbit.columns, views, orbit.beam};
 }
 
 TEST_F(Simd, RunsOfEveryLengthAndSlantMatchTheReference) {

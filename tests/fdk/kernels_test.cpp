@@ -2,9 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include <Eigen/Geometry>
-
-#include "base/units.hpp"
 #include "engine/arrays.hpp"
 #include "fdk/reconstruction.hpp"
 #include "support/jobs.hpp"
@@ -65,21 +62,13 @@ class Kernels : public OnGpu {
     if (seed % 2 == 1) orbit.roll = draw.real(-4, 4);
     return orbit;
   }
-
-  static Geometry tilted(const Geometry& geometry, double degrees) {
-    std::vector<View> views = geometry.views();
-    for (View& view : views) {
-      view.row_step = Eigen::AngleAxisd(radians(degrees), view.column_step.normalized()) * view.row_step;
-    }
-    return {geometry.rows(), geometry.columns(), views, geometry.beam()};
-  }
 };
 
 TEST_F(Kernels, SharedMemoryServesEveryLeanSizeAndMask) {
   for (int seed = 0; seed < 36; ++seed) {
     SCOPED_TRACE(seed);
     Draw draw(seed);
-    const Geometry geometry = tilted(Geometry(random_orbit(draw, seed)), seed % 3 == 2 ? draw.real(-3, 3) : 0);
+    const Geometry geometry = tilted(random_orbit(draw, seed), seed % 3 == 2 ? draw.real(-3, 3) : 0);
     // Many reach far past the detector.
     const Grid grid({draw.whole(9, 50), draw.whole(9, 50), draw.whole(8, 85)}, draw.vector(0.3, 1.4),
                     draw.vector(-4, 4));
@@ -91,7 +80,7 @@ TEST_F(Kernels, SharedMemoryServesCoarseVoxelsAndEverySplit) {
   CircularOrbit orbit = plain_orbit(150, 160, 41);
   orbit.roll = 0.7;
   expect_as_good_as_plain({Geometry(orbit), plain_grid(52, 50, 49, 2.5)}, Kernel::shared_memory);
-  for (const char* list : {"0:texture=64", "0:memory=12MiB", "0,0,0"}) {
+  for (const char* list : {"0:texture=64", "0:memory=24MiB", "0,0,0"}) {
     SCOPED_TRACE(list);
     expect_as_good_as_plain({Geometry(orbit), plain_grid(120, 110, 140)}, Kernel::shared_memory, list);
   }
@@ -109,9 +98,8 @@ TEST_F(Kernels, QuarterTurnsServeBothSensesAnySideAndViewsLeftOver) {
     const Index side = draw.whole(20, 70);
     const double voxel = draw.real(0.3, 1.3);
     const Grid grid({side, side, draw.whole(4, 30)}, {voxel, voxel, draw.real(0.5, 2)}, {0, 0, draw.real(-3, 3)});
-    expect_as_good_as_plain(
-        {tilted(Geometry(orbit), seed % 3 == 2 ? 2 : 0), grid, seed % 5 == 0 ? Mask::fov : Mask::none},
-        Kernel::quarter_turns);
+    expect_as_good_as_plain({tilted(orbit, seed % 3 == 2 ? 2 : 0), grid, seed % 5 == 0 ? Mask::fov : Mask::none},
+                            Kernel::quarter_turns);
   }
 }
 
@@ -134,19 +122,29 @@ TEST_F(Kernels, NoUnitOverflowsOrUnderflowsHalfPrecision) {
   }
 }
 
-TEST_F(Kernels, AnOutlierOrAnEmptyViewLeavesOtherSlicesAsTheyWere) {
-  const Trial clean{Geometry(plain_orbit(60, 40, 48)), plain_grid(33, 33, 50)};
-  Trial spoilt{clean.geometry, clean.grid};
-  Trial blanked{clean.geometry, clean.grid};
-  for (Trial* trial : {&spoilt, &blanked}) std::fill_n(&trial->scan(9, 0, 0), 60 * 40, 0.0F);
-  spoilt.scan(5, 50, 20) = 1e7F;
-  for (const Kernel kernel : {Kernel::shared_memory, Kernel::quarter_turns}) {
-    const auto lower_half = [&](const Trial& trial) {
-      const Array volume = run(trial, "0", Precision::fast, kernel);
-      return Eigen::VectorXf(Eigen::VectorXf::Map(volume.data(), volume.size() / 2));
+TEST_F(Kernels, OutliersOfAnySizeAndEmptyViewsLeaveOtherSlicesRight) {
+  for (const float outlier : {1e3F, 1e6F, 1e9F, 1e20F, 1e33F}) {
+    SCOPED_TRACE(outlier);
+    CircularOrbit orbit = plain_orbit(60, 40, 49);
+    orbit.angles = even_angles(49, (outlier > 1e9F ? -49 : 49) * 7.5);
+    Trial trial{Geometry(orbit), plain_grid(33, 33, 50), outlier > 1e20F ? Mask::fov : Mask::none};
+    for (const Index view : {0, 5, 13, 17, 30, 31, 44, 48}) trial.scan(view, 50, 20) = outlier;
+    std::fill_n(&trial.scan(9, 0, 0), 60 * 40, 0.0F);
+    const auto lower_half = [](const Array& volume) {
+      Array half({volume.shape()[0] / 2, volume.shape()[1], volume.shape()[2]});
+      std::copy_n(volume.data(), half.size(), half.data());
+      return half;
     };
-    const Eigen::VectorXf expected = lower_half(blanked);
-    EXPECT_LT((lower_half(spoilt) - expected).norm(), 1e-3 * expected.norm()) << name_of(kernel);
+    const Array expected = on_cpu(trial);
+    const double plain =
+        error_of(lower_half(run(trial, "0", Precision::fast, Kernel::plain)), lower_half(expected));
+    for (const Kernel kernel : {Kernel::shared_memory, Kernel::quarter_turns}) {
+      const Array fast = run(trial, "0", Precision::fast, kernel);
+      EXPECT_LT(error_of(lower_half(fast), lower_half(expected)), 1.1 * plain) << name_of(kernel);
+      EXPECT_LT(error_of(fast, expected), 1e-2) << name_of(kernel);
+    }
+    EXPECT_LT(error_of(lower_half(run(trial, "0", Precision::exact, Kernel::shared_memory)), lower_half(expected)),
+              1e-4);
   }
 }
 

@@ -50,7 +50,7 @@ TEST_F(BulkWriting, BothWaysTogetherFillAnArray) {
   const PosixFile file = open(O_RDWR);
   file.resize(array.offset + bytes);
   const Words words = counting(bytes);
-  BulkWriter(file).write(array, whole(array.shape), words.data());
+  BulkWriter(file, /*may_map=*/true).write(array, whole(array.shape), words.data());
   EXPECT_TRUE(read(file, array.offset, bytes) == words);
   EXPECT_EQ(file.size(), array.offset + bytes);
 }

@@ -4,6 +4,7 @@
 
 #include "base/units.hpp"
 #include "fdk/tables.hpp"
+#include "plan/budgets.hpp"
 #include "plan/cost.hpp"
 #include "plan/steps.hpp"
 #include "support/jobs.hpp"
@@ -395,6 +396,25 @@ TEST_F(PlanOfALargeJob, FewerThreadsReadWhereHostMemoryIsShort) {
   EXPECT_EQ(checked_plan(test, {card(16 * kGiB)}).read_threads, kTransferThreads);
   EXPECT_EQ(checked_plan(test, {card(16 * kGiB)}, 80 * kMiB).read_threads, 3);
   EXPECT_EQ(checked_plan(test, {card(16 * kGiB)}, 20 * kMiB).read_threads, 1);
+}
+
+TEST_F(PlanOfALargeJob, ReadersOfAllDevicesFitAndNeverCauseARefusal) {
+  test.job.source = {.parallel = true, .thread_bytes = 8 * kMiB};
+  EXPECT_EQ(checked_plan(test, std::vector(4, card(16 * kGiB)), 256 * kMiB).read_threads, 2);
+  test.job.source.thread_bytes = 8 * kKiB;
+  const Index least = fixed_host_bytes(test.job) + (kUploadSlots + kDownloadSlots) * kMinSlotBytes;
+  EXPECT_EQ(checked_plan(test, {card(16 * kGiB)}, least).read_threads, 1);
+}
+
+TEST_F(PlanOfALargeJob, TheHostMemoryThatItAdvisesSuffices) {
+  for (const Index depth : {1, 16}) {
+    test.job.source = {
+        .decoded_chunk = Shape{depth, 1024, 1024}, .parallel = true, .thread_bytes = depth * 8 * kMiB};
+    const std::vector devices(2, card(kGiB));
+    const std::string advice = checked_plan(test, devices, kGiB).notices.at(0);
+    const Index advised = std::stoll(advice.substr(advice.find("--host-memory ") + 14)) * kMiB;
+    EXPECT_EQ(checked_plan(test, devices, advised).cached_rows, (Range{0, 1024}));
+  }
 }
 
 TEST_F(PlanOfALargeJob, SaysWhenDeepChunksDoNotFitInHostMemory) {

@@ -4,12 +4,14 @@
 
 #include <gtest/gtest.h>
 
+#include <Eigen/Geometry>
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <random>
 #include <string>
 
+#include "base/units.hpp"
 #include "ctrecon/fdk.hpp"
 #include "reference/noise.hpp"
 #include "reference/spots.hpp"
@@ -26,6 +28,15 @@ inline CircularOrbit plain_orbit(Index rows, Index columns, Index views) {
           .pixel_width = 2,
           .pixel_height = 2,
           .angles = even_angles(views)};
+}
+
+/// The detector leans toward the source by `tilt` degrees.
+inline Geometry tilted(const CircularOrbit& orbit, double tilt) {
+  std::vector<View> views = Geometry(orbit).views();
+  for (View& view : views) {
+    view.row_step = Eigen::AngleAxisd(radians(tilt), view.column_step.normalized()) * view.row_step;
+  }
+  return {orbit.rows, orbit.columns, views, orbit.beam};
 }
 
 inline Grid plain_grid(Index x, Index y, Index z, double voxel_size = 1) {

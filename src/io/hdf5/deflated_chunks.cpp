@@ -2,8 +2,6 @@
 
 #include <libdeflate.h>
 
-#include <memory>
-
 namespace ctrecon::hdf5 {
 namespace {
 
@@ -24,33 +22,65 @@ void unshuffle(const Box& piece, const std::byte* planes, const Box& held, std::
   }
 }
 
-}  // namespace
-
-std::optional<DeflatedChunks> DeflatedChunks::of(const Placement& placement, const Shape& chunk,
-                                                 Index sample_bytes) {
-  const std::vector<Placement::Filter>& filters = placement.filters;
-  const bool shuffled = filters.size() == 2 && filters.front().id == H5Z_FILTER_SHUFFLE;
-  if ((filters.size() != 1 && !shuffled) || filters.back().id != H5Z_FILTER_DEFLATE) return std::nullopt;
-  return DeflatedChunks(chunk, sample_bytes, shuffled && sample_bytes > 1);
+/// HDF5 finds a chunk's address by going through all chunks, which pays only if they are few and large. Some of its
+/// releases leave out the user block, or mix up the axes if a later one can grow.
+bool addresses_serve(const Dataset& dataset, Index chunk_bytes) {
+  constexpr hsize_t kBytesCopiedInOneLook = 256;
+  const Lock lock;
+  const Handle space(H5Dget_space(dataset.id()));
+  std::array<hsize_t, 3> sides{};
+  std::array<hsize_t, 3> most{};
+  hsize_t user_block = 0;
+  hsize_t chunks = 0;
+  return H5Sget_simple_extent_dims(space, sides.data(), most.data()) >= 0 && sides[1] == most[1] &&
+         sides[2] == most[2] &&
+         H5Pget_userblock(Handle(H5Fget_create_plist(Handle(H5Iget_file_id(dataset.id())))), &user_block) >= 0 &&
+         user_block == 0 && H5Dget_num_chunks(dataset.id(), space, &chunks) >= 0 &&
+         chunks <= chunk_bytes / kBytesCopiedInOneLook;
 }
 
-bool DeflatedChunks::inflate(const Dataset& dataset, const Box& held, std::byte* decoded) const {
+}  // namespace
+
+bool DeflatedChunks::decodes(const Placement& placement) {
+  const std::vector<Placement::Filter>& filters = placement.filters;
+  return (filters.size() == 1 || (filters.size() == 2 && filters.front().id == H5Z_FILTER_SHUFFLE)) &&
+         filters.back().id == H5Z_FILTER_DEFLATE;
+}
+
+DeflatedChunks::DeflatedChunks(const Dataset& dataset, const Placement& placement, const Shape& chunk,
+                               Index sample_bytes, std::optional<PosixFile> file)
+    : chunk_(chunk),
+      sample_bytes_(sample_bytes),
+      shuffled_(placement.filters.size() == 2 && sample_bytes > 1),
+      file_(addresses_serve(dataset, chunk_bytes()) ? std::move(file) : std::nullopt) {}
+
+std::unique_ptr<std::byte[]> DeflatedChunks::read_stored(const Dataset& dataset, const Box& held,
+                                                         hsize_t& bytes) const {
   const std::array corner{static_cast<hsize_t>(held.z.begin), static_cast<hsize_t>(held.y.begin),
                           static_cast<hsize_t>(held.x.begin)};
   const hsize_t* const own_axes = &corner[corner.size() - dataset.extents().size()];
-  hsize_t bytes = 0;
-  std::unique_ptr<std::byte[]> stored;
-  {
-    const Lock lock;
-    // Deflate adds far less than this to data that it cannot compress.
-    const auto most = static_cast<hsize_t>(chunk_bytes() + chunk_bytes() / 8 + 1024);
-    if (H5Dget_chunk_storage_size(dataset.id(), own_axes, &bytes) < 0 || bytes == 0 || bytes > most) return false;
-    stored = std::make_unique_for_overwrite<std::byte[]>(bytes);
-    std::uint32_t skipped_filters = 0;
-    if (H5Dread_chunk(dataset.id(), H5P_DEFAULT, own_axes, &skipped_filters, stored.get()) < 0 ||
-        skipped_filters != 0)
-      return false;
+  // Deflate adds far less than this to data that it cannot compress.
+  const auto most = static_cast<hsize_t>(chunk_bytes() + chunk_bytes() / 8 + 1024);
+  std::optional<Lock> lock(std::in_place);
+  if (H5Dget_chunk_storage_size(dataset.id(), own_axes, &bytes) < 0 || bytes == 0 || bytes > most) return {};
+  auto stored = std::make_unique_for_overwrite<std::byte[]>(bytes);
+  unsigned skipped_filters = 0;
+  haddr_t address = HADDR_UNDEF;
+  hsize_t bytes_there = 0;
+  if (file_ && H5Dget_chunk_info_by_coord(dataset.id(), own_axes, &skipped_filters, &address, &bytes_there) >= 0 &&
+      bytes_there == bytes && address <= static_cast<haddr_t>(file_->size())) {
+    lock.reset();
+    file_->read(static_cast<Index>(address), static_cast<Index>(bytes), stored.get());
+  } else if (H5Dread_chunk(dataset.id(), H5P_DEFAULT, own_axes, &skipped_filters, stored.get()) < 0) {
+    return {};
   }
+  return skipped_filters == 0 ? std::move(stored) : nullptr;
+}
+
+bool DeflatedChunks::inflate(const Dataset& dataset, const Box& held, std::byte* decoded) const {
+  hsize_t bytes = 0;
+  const std::unique_ptr<std::byte[]> stored = read_stored(dataset, held, bytes);
+  if (!stored) return false;
   const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> decompressor(
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
   if (!decompressor) throw std::bad_alloc();

@@ -53,14 +53,15 @@ std::string text_of(const hdf5::Placement& placement) {
   return text;
 }
 
-/// A copy of HDF5's own descriptor, which is the right file whatever link led to it. Negative if there is none.
-int duplicate_descriptor(const hdf5::Dataset& dataset) {
+/// A copy of HDF5's own descriptor, which is the right file whatever link led to it. None if it has none.
+std::optional<PosixFile> file_of(const hdf5::Dataset& dataset, const std::filesystem::path& name) {
   const hdf5::Lock lock;
   const Handle file(H5Iget_file_id(dataset.id()));
   const Handle access(H5Fget_access_plist(file));
   void* descriptor = nullptr;
-  if (H5Pget_driver(access) != H5FD_SEC2 || H5Fget_vfd_handle(file, access, &descriptor) < 0) return -1;
-  return ::fcntl(*static_cast<int*>(descriptor), F_DUPFD_CLOEXEC, 0);
+  if (H5Pget_driver(access) != H5FD_SEC2 || H5Fget_vfd_handle(file, access, &descriptor) < 0) return std::nullopt;
+  const int copy = ::fcntl(*static_cast<int*>(descriptor), F_DUPFD_CLOEXEC, 0);
+  return copy < 0 ? std::nullopt : std::optional(PosixFile(copy, name));
 }
 
 }  // namespace
@@ -92,12 +93,14 @@ FrameStack::FrameStack(const hdf5::Reader& file, const std::string& name)
   is_compressed_ = !chunked.filters.empty();
 
   if (placement_.is_virtual || H5Tequal(stored, hdf5::native_type(type_)) <= 0) return;
-  if (chunk_) deflated_ = hdf5::DeflatedChunks::of(placement_, *chunk_, stored_bytes_);
+  if (chunk_ && hdf5::DeflatedChunks::decodes(placement_)) {
+    deflated_.emplace(dataset_, placement_, *chunk_, stored_bytes_, file_of(dataset_, placement_.file));
+  }
   if (chunk_ || !placement_.raw_files.empty() || H5Dget_storage_size(dataset_.id()) == 0) return;
   // The address counts from the start of the file, a user block included.
   offset_ = static_cast<Index>(H5Dget_offset(dataset_.id()));
-  if (const int descriptor = offset_ < 0 ? -1 : duplicate_descriptor(dataset_); descriptor >= 0)
-    plain_file_.emplace(descriptor, placement_.file);
+  if (offset_ < 0) return;
+  if (std::optional<PosixFile> own = file_of(dataset_, placement_.file)) plain_file_.emplace(*std::move(own));
 }
 
 std::vector<std::filesystem::path> FrameStack::files() const {
@@ -114,13 +117,13 @@ void FrameStack::check_complete(Range frames) const {
   }
 }
 
-/// Threads share the frames if they can. With deep chunks that would take a great many frames at once, so there
-/// they share the chunks of one read.
+/// Chunks that are deep but small are shared among threads within one read, which keeps few frames in memory. Else
+/// each thread reads frames of its own.
 Index FrameStack::threads_within_a_read() const {
   const Shape& chunk = chunk_.value();
   if (chunk[0] == 1) return 1;
   const Index chunks = ceil_div(shape()[1], chunk[1]) * ceil_div(shape()[2], chunk[2]);
-  return std::clamp<Index>(std::min(32 * kMiB / deflated_.value().host_bytes(), chunks), 1, kTransferThreads);
+  return std::clamp<Index>(std::min(8 * kMiB / deflated_.value().host_bytes(), chunks), 1, kTransferThreads);
 }
 
 Storage FrameStack::storage() const {
@@ -138,6 +141,7 @@ Storage FrameStack::storage() const {
   if (deflated_) {
     storage.parallel = threads_within_a_read() == 1;
     storage.thread_bytes = threads_within_a_read() * deflated_->host_bytes();
+    storage.host_bytes -= deflated_->host_bytes();  // a thread frees its own before it turns to HDF5
   }
   return storage;
 }

@@ -1,0 +1,71 @@
+// Adds the views that half precision cannot hold, from their floats. There are hardly ever any, so what counts is
+// that a launch without them costs next to nothing.
+
+#include "backproject.hpp"
+#include "voxel_columns.hpp"
+
+namespace ctrecon::cuda {
+namespace {
+
+constexpr int kBlocks = 512;
+static_assert(kBlockThreads == 4 * kMaxLayers, "a thread for each channel of each layer");
+
+__device__ __forceinline__ float interpolate(const FilteredRows& rows, int view, float column, float row,
+                                             float column_shift, float row_shift) {
+  const float left = floorf(column);
+  const float below = floorf(row);
+  // Clamped to where it is 0, so that the indices fit an int.
+  const auto x = static_cast<int>(fminf(fmaxf(left + column_shift, -2), static_cast<float>(rows.width)));
+  const auto y = static_cast<int>(fminf(fmaxf(below + row_shift, -2), static_cast<float>(rows.height)));
+  const auto along_row = [&](int at) {
+    return (1 - (column - left)) * rows.pixel(view, x, at) + (column - left) * rows.pixel(view, x + 1, at);
+  };
+  return (1 - (row - below)) * along_row(y) + (row - below) * along_row(y + 1);
+}
+
+__global__ void __launch_bounds__(kBlockThreads)
+    add_unpacked(const FilteredRows rows, const CTRECON_GRID_CONSTANT Channels channels,
+                 const CTRECON_GRID_CONSTANT KernelViews views, const KernelVoxels voxels) {
+  __shared__ bool left_out[4][kMaxLayers];
+  const auto own_channel = static_cast<int>(threadIdx.x / kMaxLayers);
+  const auto own_layer = static_cast<int>(threadIdx.x % kMaxLayers);
+  const int own_first = channels.first_views[own_channel];
+  const bool own = own_layer < views.count && own_first >= 0 && !rows.spreads[own_first + own_layer].fits_halves();
+  left_out[own_channel][own_layer] = own;
+  if (__syncthreads_or(own) == 0) return;
+
+  const Index count = Index{voxels.size[0]} * voxels.size[1] * voxels.size[2];
+  for (Index voxel = blockIdx.x * kBlockThreads + threadIdx.x; voxel < count; voxel += kBlocks * kBlockThreads) {
+    const Index line = voxel / voxels.size[0];
+    const int2 column{static_cast<int>(voxel % voxels.size[0]), static_cast<int>(line % voxels.size[1])};
+    const auto slice = static_cast<int>(line / voxels.size[1]);
+    if (!voxels.mask.contains(voxels.first[0] + column.x, voxels.first[1] + column.y)) continue;
+    float sum = 0;
+    // A view c quarter turns on sees the voxel as channel 0's sees the one c quarter turns back.
+    int2 image = column;
+    for (int channel = 0; channel < 4; ++channel, image = {image.y, voxels.size[0] - 1 - image.x}) {
+      for (int layer = 0; layer < views.count && channels.first_views[channel] >= 0; ++layer) {
+        if (!left_out[channel][layer]) continue;
+        const ViewMatrix<float>& matrix = views.matrices[layer];
+        const Hit hit = Hit::of(matrix, static_cast<float>(voxels.first[0] + image.x),
+                                static_cast<float>(voxels.first[1] + image.y))
+                            .raised(matrix, static_cast<float>(voxels.first[2] + slice));
+        const float inverse = reciprocal(hit.depth);
+        sum += inverse * inverse *
+               interpolate(rows, channels.first_views[channel] + layer, hit.column * inverse, hit.row * inverse,
+                           views.column_shift[layer], views.row_shift);
+      }
+    }
+    voxels.values[slice * voxels.plane + column.y * voxels.line + column.x] += sum;
+  }
+}
+
+}  // namespace
+
+void backproject_unpacked(const FilteredRows& rows, const Channels& channels, const KernelViews& views,
+                          const KernelVoxels& voxels, cudaStream_t stream) {
+  launch_kernel("launching the backprojection", add_unpacked, kBlocks, kBlockThreads, stream, rows, channels, views,
+                voxels);
+}
+
+}  // namespace ctrecon::cuda

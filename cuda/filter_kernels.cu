@@ -1,25 +1,14 @@
 #include "corrections/repair.hpp"
 #include "filter_kernels.hpp"
 #include "kernel_launch.hpp"
+#include "stretches.hpp"
 
 namespace ctrecon::cuda {
 namespace {
 
-// blockIdx.x is the transform, and blockIdx.y a stretch of kStretch values in it.
-constexpr int kThreads = 256;
-constexpr int kStretch = 4 * kThreads;
-
+/// blockIdx.x is the transform.
 dim3 blocks_for(const RowPairs& pairs, int values) {
   return {static_cast<unsigned>(pairs.transforms), static_cast<unsigned>(ceil_div(values, kStretch))};
-}
-
-template <class Step>
-__device__ __forceinline__ void for_each_in_stretch(int values, Step step) {
-#pragma unroll
-  for (int turn = 0; turn < kStretch / kThreads; ++turn) {
-    const auto i = static_cast<int>(blockIdx.y * kStretch + turn * kThreads + threadIdx.x);
-    if (i < values) step(i);
-  }
 }
 
 /// The rows in this block's transform.
@@ -81,7 +70,7 @@ __device__ __forceinline__ void find_tails(const SampleBand<Sample>& band, int f
 enum class Weights { unfiltered, full_circle, short_scan };
 
 template <class Sample, Weights kWeights>
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kStretchThreads)
     load_kernel(const CTRECON_GRID_CONSTANT RawViews views, const RowPairs pairs) {
   __shared__ Tail tails[2][2];
   const Pair pair(pairs);
@@ -132,7 +121,7 @@ __global__ void __launch_bounds__(kThreads)
   });
 }
 
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kStretchThreads)
     multiply_kernel(const float* __restrict__ spectrum, const RowPairs pairs) {
   float2* const values = pairs.values + Index{blockIdx.x} * pairs.length;
   for_each_in_stretch(pairs.length, [&](int i) {
@@ -142,7 +131,7 @@ __global__ void __launch_bounds__(kThreads)
 
 /// All threads of the block must call it, each with the greatest that it has seen.
 __device__ __forceinline__ void note_peak(unsigned peak, Spread& spread) {
-  __shared__ unsigned by_warp[kThreads / 32];
+  __shared__ unsigned by_warp[kStretchThreads / 32];
   for (int distance = 16; distance > 0; distance /= 2) peak = max(peak, __shfl_xor_sync(~0U, peak, distance));
   if (threadIdx.x % 32 == 0) by_warp[threadIdx.x / 32] = peak;
   __syncthreads();
@@ -154,7 +143,7 @@ __device__ __forceinline__ void note_peak(unsigned peak, Spread& spread) {
 }
 
 template <bool kToSurface>
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kStretchThreads)
     store_kernel(const RowPairs pairs, const CTRECON_GRID_CONSTANT TextureWindow window) {
   const Pair pair(pairs);
   if (pair.rows == 0) return;
@@ -187,18 +176,19 @@ void load_weighted_rows(const RawViews& views, const RowPairs& pairs, cudaStream
         return views.redundancy.arc > 0 ? load_kernel<decltype(sample), Weights::short_scan>
                                         : load_kernel<decltype(sample), Weights::full_circle>;
       });
-  launch_kernel("launching the weighting", kernel, blocks_for(pairs, pairs.length), kThreads, stream, views, pairs);
+  launch_kernel("launching the weighting", kernel, blocks_for(pairs, pairs.length), kStretchThreads, stream, views,
+                pairs);
 }
 
 void multiply_by_spectrum(const float* spectrum, const RowPairs& pairs, cudaStream_t stream) {
-  launch_kernel("launching the ramp filter", multiply_kernel, blocks_for(pairs, pairs.length), kThreads, stream,
-                spectrum, pairs);
+  launch_kernel("launching the ramp filter", multiply_kernel, blocks_for(pairs, pairs.length), kStretchThreads,
+                stream, spectrum, pairs);
 }
 
 void store_filtered_rows(const RowPairs& pairs, const TextureWindow& window, cudaStream_t stream) {
   launch_kernel("launching the copy of filtered rows",
                 window.output.values == nullptr ? store_kernel<true> : store_kernel<false>,
-                blocks_for(pairs, window.width), kThreads, stream, pairs, window);
+                blocks_for(pairs, window.width), kStretchThreads, stream, pairs, window);
 }
 
 }  // namespace ctrecon::cuda

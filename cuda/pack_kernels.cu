@@ -1,15 +1,13 @@
 #include <cuda_fp16.h>
 
-#include "fdk/batch.hpp"
 #include "kernel_launch.hpp"
 #include "packed_views.hpp"
+#include "stretches.hpp"
 
 namespace ctrecon::cuda {
 namespace {
 
-// blockIdx.x is a row, blockIdx.y a stretch of it, and blockIdx.z a view.
-constexpr int kThreads = 128;
-constexpr int kStretch = 4 * kThreads;
+// blockIdx.x is a row, and blockIdx.z a view.
 
 /// The power of two whose square brings the view's peak to between 2^11 and 2^13. Second differences of such values
 /// still fit a half.
@@ -17,15 +15,6 @@ __device__ __forceinline__ float root_scale(const FilteredRows& rows, int view) 
   constexpr int kBias = 127;
   const int exponent = static_cast<int>(rows.spreads[view].peak >> 23) - kBias;
   return __int_as_float((min((12 - exponent) >> 1, 56) + kBias) << 23);
-}
-
-template <class Step>
-__device__ __forceinline__ void for_each_column(int columns, Step step) {
-#pragma unroll
-  for (int turn = 0; turn < kStretch / kThreads; ++turn) {
-    const auto column = static_cast<int>(blockIdx.y * kStretch + turn * kThreads + threadIdx.x);
-    if (column < columns) step(column);
-  }
 }
 
 __device__ __forceinline__ bool is_first_of_view() {
@@ -37,14 +26,15 @@ __device__ __forceinline__ uint2 as_words(__half2 first, __half2 second) {
 }
 
 template <Precision kPrecision>
-__global__ void __launch_bounds__(kThreads) pack_cells_kernel(const FilteredRows rows, const PackedCells cells) {
+__global__ void __launch_bounds__(kStretchThreads)
+    pack_cells_kernel(const FilteredRows rows, const PackedCells cells) {
   const auto view = static_cast<int>(blockIdx.z);
   const int row = rows.first_row + static_cast<int>(blockIdx.x);
   const float root = root_scale(rows, view);
   if (is_first_of_view()) cells.root_scales[view] = root;
   const bool packed = kPrecision == Precision::exact || rows.spreads[view].fits_halves();
   const auto pixel = [&](int x, int y) { return packed ? rows.pixel(view, x, y) * (root * root) : 0.0F; };
-  for_each_column(cells.width, [&](int column) {
+  for_each_in_stretch(cells.width, [&](int column) {
     const float corner = pixel(column - 1, row - 1);
     const float above = pixel(column - 1, row);
     Cell* const cell = cells.values + cells.index(column, row, view);
@@ -59,7 +49,7 @@ __global__ void __launch_bounds__(kThreads) pack_cells_kernel(const FilteredRows
   });
 }
 
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kStretchThreads)
     pack_quarters_kernel(const FilteredRows rows, const Channels channels, const PackedQuarters quarters) {
   const auto layer = static_cast<int>(blockIdx.z);
   const int row = rows.first_row + static_cast<int>(blockIdx.x);
@@ -73,7 +63,7 @@ __global__ void __launch_bounds__(kThreads)
     scales[channel] = root * root;
   }
   if (is_first_of_view()) quarters.scales[layer] = {1 / scales[0], 1 / scales[1], 1 / scales[2], 1 / scales[3]};
-  for_each_column(rows.width, [&](int column) {
+  for_each_in_stretch(rows.width, [&](int column) {
     const auto pixel = [&](int channel) {
       return packed[channel] ? rows.pixel(channels.first_views[channel] + layer, column, row) * scales[channel]
                              : 0.0F;
@@ -90,15 +80,15 @@ void pack_cells(const FilteredRows& rows, int views, Precision precision, const 
   const auto kernel =
       precision == Precision::fast ? pack_cells_kernel<Precision::fast> : pack_cells_kernel<Precision::exact>;
   launch_kernel("launching the packing", kernel,
-                dim3(rows.end_row - rows.first_row + 1, ceil_div(cells.width, kStretch), views), kThreads, stream,
-                rows, cells);
+                dim3(rows.end_row - rows.first_row + 1, ceil_div(cells.width, kStretch), views), kStretchThreads,
+                stream, rows, cells);
 }
 
 void pack_quarters(const FilteredRows& rows, int layers, const Channels& channels, const PackedQuarters& quarters,
                    cudaStream_t stream) {
   launch_kernel("launching the packing", pack_quarters_kernel,
-                dim3(rows.end_row - rows.first_row, ceil_div(rows.width, kStretch), layers), kThreads, stream, rows,
-                channels, quarters);
+                dim3(rows.end_row - rows.first_row, ceil_div(rows.width, kStretch), layers), kStretchThreads,
+                stream, rows, channels, quarters);
 }
 
 }  // namespace ctrecon::cuda

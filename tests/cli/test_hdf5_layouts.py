@@ -326,7 +326,7 @@ def test_gzip_chunks_give_the_same_volume(chunks, shuffle, dtype):
     ],
 )
 def test_large_gzip_chunks_under_every_kind_of_index(file_options, maxshape):
-    """Few and large ones are read by their addresses. Level 0 gives all the same size, so that none is told by that."""
+    """Few and large ones are read by their addresses. At level 0 no size tells one from another."""
     frames = np.random.default_rng(1).random((72, 128, 192), "f4")
     with h5py.File("frames.h5", "w", **file_options) as file:
         file["plain"] = frames

@@ -60,7 +60,7 @@ std::unique_ptr<std::byte[]> DeflatedChunks::read_stored(const Dataset& dataset,
                           static_cast<hsize_t>(held.x.begin)};
   const hsize_t* const own_axes = &corner[corner.size() - dataset.extents().size()];
   // Deflate adds far less than this to data that it cannot compress.
-  const auto most = static_cast<hsize_t>(chunk_bytes() + chunk_bytes() / 8 + 1024);
+  const hsize_t most = static_cast<hsize_t>(chunk_bytes()) / 8 * 9 + 1024;
   std::optional<Lock> lock(std::in_place);
   if (H5Dget_chunk_storage_size(dataset.id(), own_axes, &bytes) < 0 || bytes == 0 || bytes > most) return {};
   auto stored = std::make_unique_for_overwrite<std::byte[]>(bytes);

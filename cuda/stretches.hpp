@@ -1,0 +1,20 @@
+#pragma once
+
+// For kernels that work along rows: blockIdx.y is a stretch of kStretch values, shared by the block's threads.
+
+namespace ctrecon::cuda {
+
+inline constexpr int kStretchThreads = 256;
+inline constexpr int kStretch = 4 * kStretchThreads;
+
+/// Calls step(i) for this thread's share of the row's `values`.
+template <class Step>
+__device__ __forceinline__ void for_each_in_stretch(int values, Step step) {
+#pragma unroll
+  for (int turn = 0; turn < kStretch / kStretchThreads; ++turn) {
+    const auto i = static_cast<int>(blockIdx.y * kStretch + turn * kStretchThreads + threadIdx.x);
+    if (i < values) step(i);
+  }
+}
+
+}  // namespace ctrecon::cuda

@@ -32,7 +32,8 @@ struct FdkOptions {
   Index host_memory = 0;
   ProgressCallback on_progress{};
   NoticeCallback on_notice{};
-  /// Continues rows that the object overfills, so that there is no bright rim. Without it FDK is linear.
+  /// Continues rows that the object overfills, so that there is no bright rim. Without it FDK is linear, but for
+  /// rounding.
   bool extend_rows = true;
 };
 

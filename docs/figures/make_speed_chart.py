@@ -8,7 +8,7 @@ FOLDER = Path(__file__).parent
 HEADING = "## FDK on one GPU"
 OURS, THEIRS = "#1f6fb2", "#b5b5b5"
 # In pixels.
-WIDTH, LEFT, LONGEST_BAR, TOP, BAR, ROW = 760, 215, 420, 44, 14, 40
+WIDTH, LEFT, LONGEST_BAR, TOP, BAR, ROW = 790, 215, 420, 44, 14, 40
 
 
 @dataclass

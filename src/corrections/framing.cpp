@@ -127,8 +127,7 @@ double Selection::binned_column(double on_detector) const {
 
 CircularOrbit Selection::of(CircularOrbit orbit) const {
   const auto binned = [](std::optional<double> center, Index size, Range range, Index bin) {
-    return (center.value_or(static_cast<double>(size - 1) / 2) - first_center(range, bin)) /
-           static_cast<double>(bin);
+    return (center.value_or(middle_of(size)) - first_center(range, bin)) / static_cast<double>(bin);
   };
   const Shape shape = binned_shape();
   orbit.center_column = binned(orbit.center_column, orbit.columns, kept.x, framing.bin_columns);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "base/box.hpp"
 #include "ctrecon/errors.hpp"
 
 namespace ctrecon {
@@ -77,7 +78,7 @@ Fan::Fan(const Geometry& geometry) {
     double radius = middle;
   };
   const double half_width = static_cast<double>(geometry.columns()) / 2;
-  const double half_height = static_cast<double>(geometry.rows() - 1) / 2;
+  const double half_height = middle_of(geometry.rows());
   const SourceFrame first(geometry.views().front(), geometry.beam());
   const double column_sign = first.fan_tangent(0.5, 0) > first.fan_tangent(-0.5, 0) ? 1 : -1;
 

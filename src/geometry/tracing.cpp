@@ -36,9 +36,8 @@ AlignedBox3d within_reach(const Box& voxels) {
 Vector4d widened(const float (&form)[4]) { return Eigen::Vector4f::Map(form).cast<double>(); }
 
 ViewRays rays_of(const Geometry& geometry, const View& view, const Grid& grid) {
-  const Vector3d first_pixel = view.detector_middle -
-                               static_cast<double>(geometry.columns() - 1) / 2 * view.column_step -
-                               static_cast<double>(geometry.rows() - 1) / 2 * view.row_step;
+  const Vector3d first_pixel = view.detector_middle - middle_of(geometry.columns()) * view.column_step -
+                               middle_of(geometry.rows()) * view.row_step;
   const bool parallel = geometry.beam() == Beam::parallel;
   ViewRays rays{};
   const auto set = [&](double(&to)[3], const Vector3d& mm) {

@@ -94,9 +94,7 @@ LineIntegrals::LineIntegrals(const Phantom& phantom, const Geometry& geometry) :
 }
 
 void LineIntegrals::compute(const Box& box, float* values) const {
-  const auto from_middle = [](Index i, Index count) {
-    return static_cast<double>(i) - static_cast<double>(count - 1) / 2;
-  };
+  const auto from_middle = [](Index i, Index count) { return static_cast<double>(i) - middle_of(count); };
   const bool parallel = geometry_.beam() == Beam::parallel;
   std::vector<double> sums(box.x.size());
   for (Index index = box.z.begin; index < box.z.end; ++index) {

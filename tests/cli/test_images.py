@@ -260,3 +260,13 @@ def test_time_and_memory_grow_no_faster_than_the_files():
         print(f"{count} files: {costs[-1][0]:.2f} s of CPU time, {costs[-1][1]:.0f} MiB")
     # Ten times the files would cost a hundred times as much if anything grew with their square.
     assert costs[1][0] < 20 * costs[0][0] and costs[1][1] < 10 * costs[0][1]
+
+
+def test_darks_named_by_a_word_of_the_frames_are_warned_of():
+    os.mkdir("images")
+    for view, frame in enumerate(load(FRAMES)):
+        tifffile.imwrite(f"images/offset_scan_{view}.tif", frame)
+    tifffile.imwrite("images/flat_1.tif", load(FLATS)[0])
+    assert "not taken" not in run("plan", "images", *GEOMETRY)[1]
+    tifffile.imwrite("images/offset_1.tif", load(DARKS)[0])
+    assert "not taken for darks: images/offset_1.tif" in run("plan", "images", *GEOMETRY)[1]

@@ -126,7 +126,9 @@ class Companions {
 
   /// Names that say nothing but the role go before those such as "flat_corrected". With `strict`, only they count.
   void add_from(const Folder& folder, bool strict) {
-    const std::vector<Series> all = with_role(series_in(folder), role_, neutral_);
+    const std::vector<Series> in_folder = series_in(folder);
+    note_doubtful(folder, in_folder);
+    const std::vector<Series> all = with_role(in_folder, role_, neutral_);
     std::vector<std::string> names(all.size());
     std::ranges::transform(all, names.begin(), [](const Series& series) { return series.front(); });
     std::ranges::copy_if(folder.folders, std::back_inserter(names),
@@ -185,6 +187,14 @@ class Companions {
     std::vector<fs::path> files;
   };
 
+  /// Beside "offset_scan_1.tif", "offset_1.tif" may be a dark or another picture of the object.
+  void note_doubtful(const Folder& folder, const std::vector<Series>& all) {
+    if (names_only_a_role(neutral_, {})) return;
+    for (const Series& series : with_role(with_role(all, role_, {}), Role::frames, neutral_)) {
+      if (names_only_a_role(series.front(), {})) passed_over.push_back(label_of(folder, series));
+    }
+  }
+
   void add(const Folder& folder, const Series& series, const std::string& name) {
     groups_.push_back({telling_words(name, neutral_), is_from_after_the_scan(name + " " + series.front()),
                        label_of(folder, series), folder.paths_of(series)});
@@ -219,6 +229,7 @@ Companions find_companions(const Found& found, Role role, bool are_counts, bool 
   const Folder parent = Folder::if_readable(own.parent_path());
   const std::string name = own.filename().string();
   Companions beside(role, name + " " + first);
+  beside.passed_over = std::move(companions.passed_over);
   if (!has_twin(parent.folders, name)) beside.add_from(parent, /*strict=*/true);
   return beside;
 }

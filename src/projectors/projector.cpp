@@ -17,7 +17,6 @@ constexpr Index kSharers = 2;
 void call(Operator& op, ConstArrayView input, ArrayView output, const CallOptions& options) {
   op.select(options.views);
   const Job& job = op.job();
-  const auto shape_of = [](const Box& box) { return Shape{box.z.size(), box.y.size(), box.x.size()}; };
   const bool forward = job.operation == Operation::forward;
   const auto source = array_source(input, shape_of(job.input()), forward ? kVoxelArray : kProjectionArray);
   const auto sink =

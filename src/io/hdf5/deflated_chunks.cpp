@@ -24,19 +24,19 @@ void unshuffle(const Box& piece, const std::byte* planes, const Box& held, std::
 
 /// HDF5 finds a chunk's address by going through all chunks, which pays only if they are few and large. Some of its
 /// releases leave out the user block, or mix up the axes if a later one can grow.
-bool addresses_serve(const Dataset& dataset, Index chunk_bytes) {
-  constexpr hsize_t kBytesCopiedInOneLook = 256;
+bool addresses_serve(const Dataset& dataset, const Placement& placement, Index chunk_bytes) {
+  constexpr Index kBytesCopiedInOneLook = 256;
+  if (static_cast<Index>(count_chunks(dataset, placement.chunk)) > chunk_bytes / kBytesCopiedInOneLook)
+    return false;
   const Lock lock;
   const Handle space(H5Dget_space(dataset.id()));
   std::array<hsize_t, 3> sides{};
   std::array<hsize_t, 3> most{};
   hsize_t user_block = 0;
-  hsize_t chunks = 0;
   return H5Sget_simple_extent_dims(space, sides.data(), most.data()) >= 0 && sides[1] == most[1] &&
          sides[2] == most[2] &&
          H5Pget_userblock(Handle(H5Fget_create_plist(Handle(H5Iget_file_id(dataset.id())))), &user_block) >= 0 &&
-         user_block == 0 && H5Dget_num_chunks(dataset.id(), space, &chunks) >= 0 &&
-         chunks <= chunk_bytes / kBytesCopiedInOneLook;
+         user_block == 0;
 }
 
 }  // namespace
@@ -52,7 +52,7 @@ DeflatedChunks::DeflatedChunks(const Dataset& dataset, const Placement& placemen
     : chunk_(chunk),
       sample_bytes_(sample_bytes),
       shuffled_(placement.filters.size() == 2 && sample_bytes > 1),
-      file_(addresses_serve(dataset, chunk_bytes()) ? std::move(file) : std::nullopt) {}
+      file_(addresses_serve(dataset, placement, chunk_bytes()) ? std::move(file) : std::nullopt) {}
 
 std::unique_ptr<std::byte[]> DeflatedChunks::read_stored(const Dataset& dataset, const Box& held,
                                                          hsize_t& bytes) const {

@@ -85,9 +85,7 @@ std::optional<Index> first_unwritten(const Dataset& dataset, const std::vector<I
 }
 
 void check_chunks_exist(const Dataset& dataset, const std::vector<Index>& chunk, std::optional<Range> used) {
-  hsize_t expected = 1;
-  for (std::size_t i = 0; i < chunk.size(); ++i)
-    expected *= ceil_div(dataset.extents()[i], std::max<Index>(chunk[i], 1));
+  const hsize_t expected = count_chunks(dataset, chunk);
   hsize_t stored = 0;
   if (H5Dget_num_chunks(dataset.id(), Handle(H5Dget_space(dataset.id())), &stored) < 0) {
     throw InputError(fmt::format("{} is damaged ({}); copy it again", dataset.label(), last_error()));
@@ -199,6 +197,13 @@ Placement::Placement(const Dataset& dataset) {
   std::array<hsize_t, H5S_MAX_RANK> sides{};
   H5Pget_chunk(creation, H5S_MAX_RANK, sides.data());
   chunk.assign(sides.begin(), sides.begin() + std::ssize(dataset.extents()));
+}
+
+hsize_t count_chunks(const Dataset& dataset, const std::vector<Index>& chunk) {
+  hsize_t count = 1;
+  for (std::size_t i = 0; i < chunk.size(); ++i)
+    count *= ceil_div(dataset.extents()[i], std::max<Index>(chunk[i], 1));
+  return count;
 }
 
 Sources check_written(const Dataset& dataset, std::optional<Range> used) {

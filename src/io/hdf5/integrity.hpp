@@ -31,6 +31,9 @@ struct Placement {
   std::vector<RawFile> raw_files;
 };
 
+/// Those that cover it, written or not.
+hsize_t count_chunks(const Dataset& dataset, const std::vector<Index>& chunk);
+
 /// What a virtual dataset is drawn from.
 struct Sources {
   std::vector<std::filesystem::path> files{};

@@ -4,6 +4,9 @@ target_sources(ctrecon PRIVATE
   base/tasks.cpp
   base/thread_pool.cpp
   base/units.cpp
+  batch/dispatcher.cpp
+  batch/fleet.cpp
+  batch/needs.cpp
   calibration/calibrate.cpp
   calibration/opposite_rays.cpp
   calibration/remarks.cpp
@@ -38,6 +41,7 @@ target_sources(ctrecon PRIVATE
   fdk/fdk.cpp
   fdk/orbit.cpp
   fdk/ramp.cpp
+  fdk/reconstruction.cpp
   fdk/tables.cpp
   geometry/coverage.cpp
   geometry/fan.cpp

@@ -33,6 +33,7 @@ target_link_libraries(engine_tests PRIVATE hwy::hwy)
 
 ctrecon_add_tests(unit_tests
   base/float_math_test.cpp
+  batch/dispatcher_test.cpp
   devices/devices_test.cpp
   fdk/large_test.cpp
   geometry/geometry_test.cpp

@@ -4,6 +4,14 @@ find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
 
 add_executable(ctrecon_program
   backproject.cpp
+  batch/batch.cpp
+  batch/batch_file.cpp
+  batch/batch_report.cpp
+  batch/job_logs.cpp
+  batch/job_server.cpp
+  batch/name_patterns.cpp
+  batch/supervisor.cpp
+  batch/worker_process.cpp
   calibrate.cpp
   convert.cpp
   devices.cpp
@@ -18,11 +26,14 @@ add_executable(ctrecon_program
   project.cpp
   scan_flags.cpp
   settings_file.cpp
+  shard_flag.cpp
   shared_flags.cpp
   simulate.cpp
-  summary.cpp)
+  summary.cpp
+  toml_file.cpp)
 set_target_properties(ctrecon_program PROPERTIES OUTPUT_NAME ctrecon)
 target_include_directories(ctrecon_program SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})
-target_link_libraries(ctrecon_program PRIVATE ctrecon CLI11::CLI11 fmt::fmt)
+target_include_directories(ctrecon_program PRIVATE .)
+target_link_libraries(ctrecon_program PRIVATE ctrecon ctrecon_internals CLI11::CLI11)
 # Parsing takes no time, and optimizing CLI11 and toml++ takes much.
-set_source_files_properties(parser.cpp settings_file.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(parser.cpp toml_file.cpp PROPERTIES COMPILE_OPTIONS -O0)

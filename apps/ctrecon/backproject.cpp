@@ -15,20 +15,25 @@ struct BackprojectArguments {
   BackprojectOptions options;
   /// None for the unmatched backprojector.
   std::optional<Model> model = Model::interpolated;
+
+  BackprojectOptions settled() const {
+    BackprojectOptions own = options;
+    own.unmatched = !model;
+    own.projector.model = model.value_or(Model::interpolated);
+    return own;
+  }
 };
 
 std::string run(const BackprojectArguments& arguments) {
   Progress progress;
   const Scan scan = arguments.job.scan.open(progress);
   const Grid grid = arguments.job.grid_for(scan);
-  BackprojectOptions options = arguments.options;
-  options.unmatched = !arguments.model;
-  options.projector.model = arguments.model.value_or(Model::interpolated);
+  BackprojectOptions options = arguments.settled();
   options.projector.on_notice = progress.on_notice();
   options.on_progress = progress.on_progress();
   const RunReport report = backproject_to_file(scan, grid, arguments.output, options);
   progress.print(wrote_volume(arguments.output, grid, scan.geometry()));
-  progress.print(where_the_time_went(report, grid.size().prod(), scan.geometry().shape()[0]));
+  progress.print(where_the_time_went(report, scan.geometry().shape()[0]));
   return {};
 }
 
@@ -51,7 +56,11 @@ Command backproject_command() {
           {"scan.h5 -o back.h5", "scan.h5 -o back.h5 --projector siddon --size 256 --voxel-size 0.5"},
           job_flags(arguments->job, volume_output_flags("In mm", arguments->output, arguments->options.preview),
                     std::move(method), device_flags(arguments->options.projector)),
-          [arguments] { return run(*arguments); }};
+          [arguments] { return run(*arguments); },
+          /*takes_settings=*/true,
+          [arguments](JobOutline& outline) {
+            outline = arguments->job.outline(arguments->output, arguments->settled());
+          }};
 }
 
 }  // namespace ctrecon::cli

@@ -4,6 +4,10 @@
 #include <string>
 #include <vector>
 
+namespace ctrecon {
+struct JobOutline;
+}
+
 namespace ctrecon::cli {
 
 struct Flag {
@@ -35,6 +39,18 @@ struct Command {
   /// Owns what the flags set, and runs after them. Returns the text for standard output.
   std::function<std::string()> run;
   bool takes_settings = true;
+  /// In place of `run`: works out what that would do. Only commands that a batch can run have it.
+  std::function<void(JobOutline&)> outline{};
+
+  /// By its long name. Null if there is none.
+  const Flag* find(const std::string& flag_name) const {
+    for (const FlagGroup& group : groups) {
+      for (const Flag& flag : group.flags) {
+        if (flag.long_name() == flag_name) return &flag;
+      }
+    }
+    return nullptr;
+  }
 };
 
 Command fdk_command();
@@ -47,6 +63,14 @@ Command simulate_command();
 Command convert_command();
 Command info_command();
 Command devices_command();
+Command batch_command();
+
+/// New ones, with no flag set.
+inline std::vector<Command> all_commands() {
+  return {fdk_command(),     iterate_command(),   project_command(), backproject_command(),
+          batch_command(),   calibrate_command(), plan_command(),    simulate_command(),
+          convert_command(), info_command(),      devices_command()};
+}
 
 /// Sets the chosen command's flags and runs it, or gives the help or the version. Returns the text for standard
 /// output. Throws InputError for wrong usage.

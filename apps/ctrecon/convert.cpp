@@ -37,7 +37,11 @@ Command convert_command() {
           {"part.xtekct -o scan.h5", "tiffs/ -o scan.h5 --sod 300 --sdd 450 --pixel-size 0.2 --angles angles.txt",
            "scan.nxs -o small.h5 --bin 4 --views ::2"},
           std::move(groups),
-          [arguments] { return run(*arguments); }};
+          [arguments] { return run(*arguments); },
+          /*takes_settings=*/true,
+          [arguments](JobOutline& outline) {
+            outline = outline_of(arguments->scan.open_to_outline(arguments->output), arguments->output);
+          }};
 }
 
 }  // namespace ctrecon::cli

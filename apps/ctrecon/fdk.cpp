@@ -1,6 +1,9 @@
+#include <fmt/core.h>
+
 #include <memory>
 
 #include "progress.hpp"
+#include "shard_flag.hpp"
 #include "shared_flags.hpp"
 #include "summary.hpp"
 
@@ -22,8 +25,13 @@ std::string run(const FdkArguments& arguments) {
   options.on_notice = progress.on_notice();
   const RunReport report = fdk_to_file(scan, grid, arguments.output, options, arguments.preview);
 
-  progress.print(wrote_volume(arguments.output, grid, scan.geometry()) + "; weights: " + report.weights);
-  progress.print(where_the_time_went(report, grid.size().prod(), scan.geometry().shape()[0]));
+  if (report.outcome == Outcome::already_done) return {};
+  const Shard& shard = arguments.output.shard;
+  const std::string wrote = report.outcome == Outcome::done
+                                ? wrote_volume(arguments.output, grid, scan.geometry())
+                                : fmt::format("shard {}/{} is done", shard.index, shard.count);
+  progress.print(report.devices.empty() ? wrote : wrote + "; weights: " + report.weights);
+  if (!report.devices.empty()) progress.print(where_the_time_went(report, scan.geometry().shape()[0]));
   return {};
 }
 
@@ -32,15 +40,23 @@ std::string run(const FdkArguments& arguments) {
 Command fdk_command() {
   const auto arguments = std::make_shared<FdkArguments>();
   FlagGroup output = volume_output_flags("In 1/mm", arguments->output, arguments->preview);
+  output.flags.push_back(resume_flag(arguments->output));
+  output.flags.push_back(
+      shard_flag("Do only this share; the last to finish writes the volume", arguments->output.shard));
   return {"fdk",
           "Reconstruct a circle or an arc by filtered backprojection",
           {"scan.h5 -o volume.h5 --preview volume.png", "part.xtekct -o slices/ --type uint16",
            "tiffs/ -o volume.nrrd --sod 300 --sdd 450 --pixel-size 0.2 --angles angles.txt",
            "scan.h5 -o slices.h5 --center-column auto --rings 2 --slices 500:504",
            "scan.h5 -o volume.h5 --sod 300 --sdd 450 --pixel-size 0.2 --arc -360 --open-beam 50000",
-           "scan.h5 -o detail.h5 --size 400,400,100 --voxel-size 0.05 --volume-center=-3,5.5,4 --filter hann"},
+           "scan.h5 -o detail.h5 --size 400,400,100 --voxel-size 0.05 --volume-center=-3,5.5,4 --filter hann",
+           "large.h5 -o volume.h5 --resume", "large.h5 -o volume.h5 --shard 3/8"},
           job_flags(arguments->job, std::move(output)),
-          [arguments] { return run(*arguments); }};
+          [arguments] { return run(*arguments); },
+          /*takes_settings=*/true,
+          [arguments](JobOutline& outline) {
+            outline = arguments->job.outline(arguments->output, arguments->job.options);
+          }};
 }
 
 }  // namespace ctrecon::cli

@@ -28,7 +28,7 @@ std::string run(const IterateArguments& arguments) {
     progress.print(fmt::format("iteration {}: residual {:.4g}", iteration, residual));
     return true;
   };
-  iterate_to_file(scan, grid, arguments.output, options);
+  if (iterate_to_file(scan, grid, arguments.output, options).empty()) return {};
   progress.print(fmt::format("{} in {}", wrote_volume(arguments.output, grid, scan.geometry()),
                              format_duration(progress.seconds())));
   return {};
@@ -62,14 +62,22 @@ FlagGroup solver_flags(IterateOptions& options) {
 Command iterate_command() {
   const auto arguments = std::make_shared<IterateArguments>();
   IterateOptions& options = arguments->options;
+  FlagGroup output = volume_output_flags("In 1/mm", arguments->output, options.preview);
+  output.flags.push_back(resume_flag(arguments->output));
+  output.flags.push_back(number_flag("--checkpoint-seconds", "SECONDS",
+                                     "From one checkpoint to the next (default: 60, or more if they are slow)",
+                                     options.checkpoint_seconds));
   return {"iterate",
           "Reconstruct any scan with an iterative solver",
           {"helix.h5 -o volume.h5 --method cgls --iterations 30 --preview volume.png",
            "scan.h5 -o volume.h5 --method os-sart --start fdk --non-negative",
            "few-views.h5 -o volume.h5 --method fista-tv --tv-weight 0.005"},
-          job_flags(arguments->job, volume_output_flags("In 1/mm", arguments->output, options.preview),
-                    solver_flags(options), device_flags(options.projector)),
-          [arguments] { return run(*arguments); }};
+          job_flags(arguments->job, std::move(output), solver_flags(options), device_flags(options.projector)),
+          [arguments] { return run(*arguments); },
+          /*takes_settings=*/true,
+          [arguments](JobOutline& outline) {
+            outline = arguments->job.outline(arguments->output, arguments->options);
+          }};
 }
 
 }  // namespace ctrecon::cli

@@ -69,7 +69,7 @@ void complete(const CLI::App& app, const Command& command, const std::vector<Com
   std::ranges::reverse(files);  // a later one overrides
   for (const std::string& file : files) {
     for (const std::string& path : paths) check_is_not_settings(path, file);
-    std::ranges::copy(apply_settings(file, command, commands, given), std::back_inserter(given));
+    apply_settings(read_settings(file), command, commands, given);
   }
   for (const Flag* flag : required) {
     if (std::ranges::count(given, flag->long_name()) == 0) {

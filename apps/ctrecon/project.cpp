@@ -46,7 +46,12 @@ Command project_command() {
           {output_flags("SCAN", "The HDF5 scan file to write", arguments->output), std::move(projection),
            geometry_flags("Geometry (a flag overrides the file)", arguments->scan), file_flags(arguments->scan),
            framing_flags(arguments->scan), device_flags(arguments->options)},
-          [arguments] { return run(*arguments); }};
+          [arguments] { return run(*arguments); },
+          /*takes_settings=*/true,
+          [arguments](JobOutline& outline) {
+            outline = outline_of(arguments->volume, open_scan(arguments->like, arguments->scan), arguments->output,
+                                 arguments->options);
+          }};
 }
 
 }  // namespace ctrecon::cli

@@ -14,6 +14,13 @@ struct ScanArguments {
     return open_scan(path, reporting);
   }
 
+  /// For an outline. It calibrates only if an output must be compared with the job.
+  Scan open_to_outline(const Output& output) const {
+    ScanOptions quick = options;
+    if (std::error_code ignored; !std::filesystem::exists(output.path, ignored)) quick.find_axis = false;
+    return open_scan(path, quick);
+  }
+
   std::filesystem::path path;
   ScanOptions options;
 };

@@ -3,66 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <fstream>
 #include <numeric>
-#include <optional>
-
-#define TOML_ENABLE_FORMATTERS 0
-#include <toml++/toml.h>
+#include <utility>
 
 #include "ctrecon/errors.hpp"
 
 namespace ctrecon::cli {
 namespace {
-
-std::string contents_of(const std::filesystem::path& path) {
-  constexpr std::size_t kMostBytes = std::size_t{1} << 16;
-  std::ifstream file(path, std::ios::binary);
-  std::string text(kMostBytes + 1, '\0');
-  file.read(text.data(), std::ssize(text));
-  text.resize(file.gcount());
-  if (!file.is_open() || file.bad())
-    throw InputError(fmt::format("cannot read the settings file {}; check its name", path.string()));
-  if (text.size() > kMostBytes || text.find('\0') != std::string::npos) {
-    throw InputError(
-        fmt::format("{} is not a settings file: it must be TOML in UTF-8, of at most 64 KiB", path.string()));
-  }
-  if (text.empty())
-    throw InputError(fmt::format("the settings file {} is empty; write it again, or leave it out", path.string()));
-  // The parser recurses once for each dot of a key.
-  constexpr int kMostDotsALine = 200;
-  int dots = 0;
-  for (const char letter : text) {
-    dots = letter == '\n' ? 0 : dots + (letter == '.' ? 1 : 0);
-    if (dots > kMostDotsALine)
-      throw InputError(
-          fmt::format("{} is not a settings file: a line has over {} dots", path.string(), kMostDotsALine));
-  }
-  return text;
-}
-
-std::string text_of(const toml::node& node, const std::string& place) {
-  if (const auto* text = node.as_string()) return text->get();
-  if (const auto* whole = node.as_integer()) return std::to_string(whole->get());
-  if (const auto* number = node.as_floating_point()) return fmt::format("{}", number->get());
-  const toml::array* const array = node.as_array();
-  if (array == nullptr)
-    throw InputError(
-        fmt::format("{}: the value must be a number, a text or a list of them, and in no [table]", place));
-  std::string joined;
-  for (const toml::node& element : *array)
-    joined += (&element == &array->front() ? "" : ",") + text_of(element, place);
-  return joined;
-}
-
-const Flag* find_flag(const Command& command, const std::string& name) {
-  for (const FlagGroup& group : command.groups) {
-    for (const Flag& flag : group.flags) {
-      if (flag.long_name() == name) return &flag;
-    }
-  }
-  return nullptr;
-}
 
 std::size_t edit_distance(const std::string& from, const std::string& to) {
   std::vector<std::size_t> row(to.size() + 1);
@@ -77,21 +24,6 @@ std::size_t edit_distance(const std::string& from, const std::string& to) {
   return row.back();
 }
 
-[[noreturn]] void refuse_key(const std::string& name, const std::string& place, const Command& command) {
-  std::string nearest;
-  for (const FlagGroup& group : command.groups) {
-    for (const Flag& flag : group.flags) {
-      if (edit_distance(name, flag.long_name()) < edit_distance(name, nearest) &&
-          flag.long_name().starts_with("--"))
-        nearest = flag.long_name();
-    }
-  }
-  throw InputError(fmt::format("{}: there is no flag {}; {}", place, name,
-                               edit_distance(name, nearest) <= 3 && !nearest.empty()
-                                   ? fmt::format("did you mean {}?", nearest.substr(2))
-                                   : fmt::format("see 'ctrecon {} --help'", command.name)));
-}
-
 /// Some say the same in several ways, so one on the command line overrides the others too.
 bool is_overridden(const std::string& name, const std::vector<std::string>& given) {
   const std::vector<std::vector<std::string>> rivals = {{"--arc", "--angle-step", "--angles"},
@@ -102,19 +34,18 @@ bool is_overridden(const std::string& name, const std::vector<std::string>& give
   return std::ranges::count(given, name) > 0;
 }
 
-void set_flag(const Flag& flag, const toml::node& value, const std::string& place,
-              const std::filesystem::path& file) {
-  if (flag.value.empty()) {
-    if (!value.is_boolean()) throw InputError(fmt::format("{}: {} must be true or false", place, flag.long_name()));
-    if (value.value_or(false)) flag.set({});
-    return;
-  }
-  const std::string text = text_of(value, place);
+void set_flag(const Flag& flag, const Entry& entry) {
   try {
-    if (flag.is_path) check_is_not_settings(file.parent_path() / text, file);
-    flag.set(flag.is_path ? (file.parent_path() / text).string() : text);
+    if (flag.value.empty()) {
+      if (!entry.is_on) throw InputError(entry.name + " must be true or false");
+      if (*entry.is_on) flag.set({});
+      return;
+    }
+    if (entry.is_on) throw InputError(entry.name + " must be a number, a text or a list of them");
+    if (flag.is_path) check_is_not_settings(entry.path(), entry.file);
+    flag.set(flag.is_path ? entry.path().string() : entry.text);
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", place, error.what()));
+    throw InputError(fmt::format("{}: {}", entry.place, error.what()));
   }
 }
 
@@ -127,32 +58,31 @@ void check_is_not_settings(const std::filesystem::path& named, const std::filesy
   }
 }
 
-std::vector<std::string> apply_settings(const std::filesystem::path& path, const Command& command,
-                                        const std::vector<Command>& commands,
-                                        const std::vector<std::string>& given) {
-  toml::table table;
-  try {
-    table = toml::parse(contents_of(path));
-  } catch (const toml::parse_error& error) {
-    throw InputError(fmt::format("{}, line {}: {}; each line must read like roll = 0.5 or filter = \"hann\"",
-                                 path.string(), error.source().begin.line, error.description()));
-  }
-  std::vector<std::string> applied;
-  for (const auto& [key, value] : table) {
-    std::string name = "--" + std::string(key.str());
-    std::ranges::replace(name, '_', '-');
-    const std::string place = fmt::format("{}, line {}", path.string(), value.source().begin.line);
-    if (std::ranges::count(applied, name) > 0)
-      throw InputError(fmt::format("{}: {} is given twice; remove one", place, name));
-    if (const Flag* const flag = find_flag(command, name)) {
-      if (!is_overridden(name, given)) set_flag(*flag, value, place, path);
-      applied.push_back(name);
-    } else if (std::ranges::none_of(commands,
-                                    [&](const Command& other) { return find_flag(other, name) != nullptr; })) {
-      refuse_key(name, place, command);
+void refuse_entry(const Entry& entry, const Command& command, std::vector<std::string> other_names) {
+  for (const FlagGroup& group : command.groups) {
+    for (const Flag& flag : group.flags) {
+      if (flag.long_name().starts_with("--")) other_names.push_back(flag.long_name());
     }
   }
-  return applied;
+  const auto distance = [&](const std::string& name) { return edit_distance(entry.name, name); };
+  const std::string nearest = std::ranges::min(other_names, {}, distance);
+  throw InputError(fmt::format("{}: there is no flag {}; {}", entry.place, entry.name,
+                               distance(nearest) <= 3 ? fmt::format("did you mean {}?", nearest.substr(2))
+                                                      : fmt::format("see 'ctrecon {} --help'", command.name)));
+}
+
+void apply_settings(const std::vector<Entry>& entries, const Command& command, const std::vector<Command>& commands,
+                    std::vector<std::string>& given) {
+  const std::vector<std::string> winners = given;
+  for (const Entry& entry : entries) {
+    if (const Flag* const flag = command.find(entry.name)) {
+      if (!is_overridden(entry.name, winners)) set_flag(*flag, entry);
+      given.push_back(entry.name);
+    } else if (std::ranges::none_of(commands,
+                                    [&](const Command& other) { return other.find(entry.name) != nullptr; })) {
+      refuse_entry(entry, command);
+    }
+  }
 }
 
 }  // namespace ctrecon::cli

@@ -43,15 +43,22 @@ FlagGroup volume_flags(ScanAndGrid& job) {
 
 }  // namespace
 
+Flag devices_flag(std::string& devices) {
+  return text_flag("--devices", "LIST",
+                   "Such as 0:memory=8GiB:sms=32,1,cpu\n(default: CTRECON_DEVICES, else every GPU, else the CPU)",
+                   devices);
+}
+
+Flag host_memory_flag(Index& host_memory) {
+  return {"--host-memory", "SIZE", "Cap on host buffers, such as 8GiB (default: half the memory)",
+          [&host_memory](const std::string& text) { host_memory = parse_size(text); }};
+}
+
 FlagGroup device_flags(Precision& precision, std::string& devices, Index& host_memory) {
   return {"Devices",
           {choice_flag<Precision>("--precision", "As accurate as texture filtering (default), or float32",
                                   precision, {{"fast", Precision::fast}, {"exact", Precision::exact}}),
-           text_flag("--devices", "LIST",
-                     "Such as 0:memory=8GiB:sms=32,1,cpu\n(default: CTRECON_DEVICES, else every GPU, else the CPU)",
-                     devices),
-           {"--host-memory", "SIZE", "Cap on host buffers, such as 8GiB (default: half the memory)",
-            [&host_memory](const std::string& text) { host_memory = parse_size(text); }}}};
+           devices_flag(devices), host_memory_flag(host_memory)}};
 }
 
 Flag projector_flag(Model& model) {
@@ -60,11 +67,20 @@ Flag projector_flag(Model& model) {
                             {{"interpolated", Model::interpolated}, {"siddon", Model::siddon}});
 }
 
+Flag no_sync_flag(bool& sync) {
+  return switch_flag("--no-sync", "Do not wait until the output is on the disk", sync, false);
+}
+
+Flag resume_flag(Output& output) {
+  return switch_flag("--resume", "Continue an interrupted run of this job, start one, or find it done",
+                     output.resume, true);
+}
+
 FlagGroup output_flags(const std::string& value, const std::string& help, Output& output) {
   return {"Output",
           {text_flag("-o,--output", value, help, output.path, /*required=*/true),
            switch_flag("--overwrite", "Replace an output that exists", output.overwrite, true),
-           switch_flag("--no-sync", "Do not wait until the output is on the disk", output.sync, false)}};
+           no_sync_flag(output.sync)}};
 }
 
 FlagGroup volume_output_flags(const std::string& help, Output& output, std::filesystem::path& preview) {

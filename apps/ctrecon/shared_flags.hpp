@@ -3,6 +3,7 @@
 #include "command.hpp"
 #include "ctrecon/fdk.hpp"
 #include "ctrecon/model.hpp"
+#include "io/job_outlines.hpp"
 #include "scan_arguments.hpp"
 #include "scan_flags.hpp"
 
@@ -12,7 +13,11 @@ namespace ctrecon::cli {
 
 FlagGroup output_flags(const std::string& value, const std::string& help, Output& output);
 FlagGroup volume_output_flags(const std::string& help, Output& output, std::filesystem::path& preview);
+Flag no_sync_flag(bool& sync);
+Flag resume_flag(Output& output);
 Flag projector_flag(Model& model);
+Flag devices_flag(std::string& devices);
+Flag host_memory_flag(Index& host_memory);
 FlagGroup device_flags(Precision& precision, std::string& devices, Index& host_memory);
 
 /// Of FdkOptions or ProjectorOptions.
@@ -24,6 +29,11 @@ FlagGroup device_flags(Options& options) {
 /// What every command that makes a volume from a scan needs.
 struct ScanAndGrid {
   Grid grid_for(const Scan& opened) const { return field_of_view(opened.geometry(), grid).slices(slices); }
+  template <class Options>
+  JobOutline outline(const Output& output, const Options& options) const {
+    const Scan opened = scan.open_to_outline(output);
+    return outline_of(opened, grid_for(opened), output, options);
+  }
 
   ScanArguments scan;
   GridOptions grid;

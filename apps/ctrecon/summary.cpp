@@ -17,15 +17,15 @@ std::string wrote_scan(const Output& output, const Geometry& geometry, const cha
                      geometry.shape()[0], geometry.rows(), geometry.columns(), values);
 }
 
-std::string where_the_time_went(const RunReport& report, Index voxels, Index views) {
+std::string where_the_time_went(const RunReport& report, Index views) {
   std::string devices;
   for (const DeviceReport& device : report.devices) {
     devices += (devices.empty() ? "" : ", ") + device.name;
     if (!device.kernel.empty()) devices += fmt::format(" with the {} kernel", device.kernel);
     if (report.devices.size() > 1) devices += fmt::format(" ({:.0f}%)", 100 * device.share);
   }
-  const double gups = static_cast<double>(voxels) * static_cast<double>(views) / report.seconds / 1e9;
-  if (voxels > 0) devices += fmt::format(", {:.{}f} GUPS", gups, gups < 10 ? 2 : 0);
+  const double gups = static_cast<double>(report.values) * static_cast<double>(views) / report.seconds / 1e9;
+  if (views > 0) devices += fmt::format(", {:.{}f} GUPS", gups, gups < 10 ? 2 : 0);
   return fmt::format("{} on {}: setup {}; overlapped read {}, compute {}, write {}; sync {}",
                      format_duration(report.seconds), devices, format_duration(report.setup_seconds),
                      format_duration(report.read_seconds), format_duration(report.compute_seconds),

@@ -13,7 +13,7 @@ namespace ctrecon::cli {
 std::string wrote_volume(const Output& output, const Grid& grid, const Geometry& geometry);
 /// `values` reads like "counts".
 std::string wrote_scan(const Output& output, const Geometry& geometry, const char* values);
-/// `voxels` is 0 if that is not known.
-std::string where_the_time_went(const RunReport& report, Index voxels = 0, Index views = 0);
+/// With the `views` that each of its voxels met, also its speed.
+std::string where_the_time_went(const RunReport& report, Index views = 0);
 
 }  // namespace ctrecon::cli

@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <optional>
 
+#include "ctrecon/array.hpp"
+
 namespace ctrecon {
 
 enum class VoxelType { float32, uint16 };
@@ -22,6 +24,12 @@ struct VoxelEncoding {
   bool compress = false;
 };
 
+/// One of several processes that share a job, with nothing but a file system between them.
+struct Shard {
+  Index index = 0;  ///< from 0
+  Index count = 1;
+};
+
 /// A file to write. It appears under its name only when complete; until then it is `path`.partial. The name of a
 /// volume chooses its format: .tif or .tiff is a BigTIFF, .nrrd is NRRD, a last slash is a folder of TIFF slices,
 /// and all else is HDF5.
@@ -30,6 +38,12 @@ struct Output {
   bool overwrite = false;
   bool sync = true;  ///< wait until the file is on the disk
   VoxelEncoding voxels{};
+  /// For fdk_to_file and iterate_to_file of a scan in files: continues an interrupted run of the same job, or
+  /// starts one, or returns at once if the job is done. The work of another job is refused, unless `overwrite` is
+  /// set.
+  bool resume = false;
+  /// For fdk_to_file: does only this share of the slices, and resumes. The last shard to finish writes the output.
+  Shard shard{};
 };
 
 }  // namespace ctrecon

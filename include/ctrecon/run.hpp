@@ -32,6 +32,12 @@ struct DeviceReport {
   std::string kernel{};  ///< those that FDK chose on a GPU, such as "quarter-turn"; else empty
 };
 
+enum class Outcome {
+  done,
+  already_done,  ///< Output::resume found the output complete
+  shard_done,    ///< the output waits for other shards
+};
+
 /// Where the time went, in seconds. Reading, computing and writing overlap; each is that of the device which
 /// spent the longest on it.
 struct RunReport {
@@ -43,6 +49,8 @@ struct RunReport {
   double sync_seconds = 0;  ///< waiting for the disk
   std::vector<DeviceReport> devices{};
   std::string weights{};  ///< those that FDK chose, such as "short scan over 205 degrees"
+  Outcome outcome = Outcome::done;
+  Index values = 0;  ///< the voxels or pixels that this run computed
 };
 
 /// Bytes in a size such as "512MiB", "1.5GiB", "8GB" or "4096". Throws InputError.

@@ -44,10 +44,13 @@ struct IterateOptions {
   Start start = Start::zero;
   Mask mask = Mask::none;           ///< it applies to the result alone
   std::filesystem::path preview{};  ///< if not empty, it gets a PNG of three orthogonal slices
+  /// The least time between two checkpoints, for Output::resume. By default 60, or more if writing them would take
+  /// over a twentieth of the time.
+  std::optional<double> checkpoint_seconds{};
 };
 
 /// Solves for a scan's line integrals, and writes the volume file. Both must fit in host memory.
-/// Returns the residuals.
+/// Returns the residuals, or none if Output::resume found the output complete.
 std::vector<double> iterate_to_file(const Scan& scan, const Grid& grid, const Output& output,
                                     const IterateOptions& options = {});
 

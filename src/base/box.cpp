@@ -34,6 +34,12 @@ Range within(IndexRange range, Index size, const std::string& what) {
   return resolved;
 }
 
+Index count_of(const std::vector<Range>& ranges) {
+  Index count = 0;
+  for (const Range range : ranges) count += range.size();
+  return count;
+}
+
 std::vector<Range> cut(Range range, Index step) {
   std::vector<Range> pieces;
   for (Index begin = range.begin; begin < range.end; begin += step) {

@@ -55,6 +55,9 @@ Box hull(const Box& a, const Box& b);
 /// Throws InputError, naming `what`, unless the range holds some of 0 to size - 1 and nothing else.
 Range within(IndexRange range, Index size, const std::string& what);
 
+/// Of all together.
+Index count_of(const std::vector<Range>& ranges);
+
 /// Consecutive pieces of `step`; the last may be shorter.
 std::vector<Range> cut(Range range, Index step);
 

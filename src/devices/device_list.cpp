@@ -30,7 +30,8 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 [[noreturn]] void refuse(std::string_view entry, const std::string& why) {
-  throw InputError(fmt::format("cannot use the device '{}' (from --devices or CTRECON_DEVICES): {}", entry, why));
+  throw UnusableDevices(
+      fmt::format("cannot use the device '{}' (from --devices or CTRECON_DEVICES): {}", entry, why));
 }
 
 std::optional<Index> whole_number(std::string_view text) {

@@ -8,16 +8,12 @@
 #include "devices/host.hpp"
 
 namespace ctrecon {
-namespace {
 
-/// Speeds are measured on FDK's kernel. This is about how each operation compares with it.
 double relative_speed(Operation operation, const Device& device) {
   if (operation == Operation::forward) return device.gpu ? 0.8 : 0.15;
   if (operation == Operation::adjoint) return device.gpu ? 0.4 : 0.1;
   return 1;
 }
-
-}  // namespace
 
 Runner::Runner(Job& job, const FdkTables* tables, RunnerOptions options)
     : job_(job),

@@ -9,6 +9,9 @@
 
 namespace ctrecon {
 
+/// Speeds are measured on FDK's kernel. This is about how each operation compares with it.
+double relative_speed(Operation operation, const Device& device);
+
 struct RunnerOptions {
   std::string devices;
   Index host_memory;
@@ -28,8 +31,8 @@ class Runner {
 
   /// Throws if opening the devices has failed by now. It does not wait.
   void check_opening();
-  /// Call it after changing which views the job has.
-  void views_changed() { plan_is_current_ = false; }
+  /// Call it after changing which views the job has, or which slices it wants.
+  void job_changed() { plan_is_current_ = false; }
   /// With the memory that is free now.
   std::vector<Device> devices() { return opened().describe(); }
 

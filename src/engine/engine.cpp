@@ -67,7 +67,7 @@ RunReport Engine::run(const Source& source, Sink& sink, const ProgressCallback& 
   for (const Worker::Tally& tally : tallies) non_finite.merge(tally.findings.non_finite);
   notify_of_non_finite(on_notice, non_finite.total());
 
-  RunReport report;
+  RunReport report{.values = job_.wanted().count()};
   for (std::size_t i = 0; i < tallies.size(); ++i) {
     const Worker::Tally& tally = tallies[i];
     report.setup_seconds = std::max(report.setup_seconds, tally.allocate_seconds);
@@ -75,7 +75,7 @@ RunReport Engine::run(const Source& source, Sink& sink, const ProgressCallback& 
     report.compute_seconds = std::max(report.compute_seconds, tally.findings.compute_seconds);
     report.write_seconds = std::max(report.write_seconds, tally.write_seconds);
     report.devices.push_back({stations_[i].label, tally.parts,
-                              static_cast<double>(tally.values) / static_cast<double>(job_.output().count())});
+                              static_cast<double>(tally.values) / static_cast<double>(job_.wanted().count())});
     if (job_.operation == Operation::fdk && plan_.shares[i].budget.device.gpu)
       report.devices.back().kernel = names_of(tally.kernels);
   }

@@ -13,6 +13,14 @@ class OutOfMemory : public DeviceError {
   using DeviceError::DeviceError;
 };
 
+/// It knows which entry of the device list failed.
+class PartFailed : public DeviceError {
+ public:
+  PartFailed(const std::string& message, std::size_t entry) : DeviceError(message), entry(entry) {}
+
+  std::size_t entry;
+};
+
 enum class DeviceStep { allocation, launch };
 
 /// Back ends call it before each such step, from any thread, so that tests can throw there.

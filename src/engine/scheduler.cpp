@@ -169,7 +169,7 @@ double Scheduler::fraction_done() {
   const std::lock_guard lock(mutex_);
   double done = 0;
   for (const Lane& lane : lanes_) done += lane.done;
-  return std::clamp(done / job_.updates(job_.output()), 0.0, 1.0);
+  return std::clamp(done / job_.updates(job_.wanted()), 0.0, 1.0);
 }
 
 std::vector<std::string> Scheduler::take_notices() {

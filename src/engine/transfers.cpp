@@ -5,6 +5,7 @@
 
 #include "base/stopwatch.hpp"
 #include "base/units.hpp"
+#include "ctrecon/errors.hpp"
 
 namespace ctrecon {
 namespace {
@@ -45,8 +46,11 @@ void Reader::read(const Box& box, void* samples) const {
 }
 
 void Writer::write(const Box& box, const float* values) {
-  seconds_ += transfer(box, storage(), pool_, kTransferThreads,
-                       [&](const Box& piece) { sink_.write(piece, values + box.offset(piece)); });
+  for (const Box& stretch : contiguous_pieces(box, 64 * kMiB / kFloatBytes)) {
+    if (is_over_()) throw Cancelled("stopped before the output was complete");
+    seconds_ += transfer(stretch, storage(), pool_, kTransferThreads,
+                         [&](const Box& piece) { sink_.write(piece, values + box.offset(piece)); });
+  }
 }
 
 }  // namespace ctrecon

@@ -26,7 +26,9 @@ class Reader final : public Source {
 /// The same for one device's writes.
 class Writer final : public Sink {
  public:
-  Writer(Sink& sink, ThreadPool& pool) : sink_(sink), pool_(pool) {}
+  /// Once `is_over`, a write throws Cancelled, so that a slow disk does not hold up a stop.
+  Writer(Sink& sink, ThreadPool& pool, std::function<bool()> is_over)
+      : sink_(sink), pool_(pool), is_over_(std::move(is_over)) {}
 
   Storage storage() const override { return sink_.storage(); }
   float* gpu_array() override { return sink_.gpu_array(); }
@@ -37,6 +39,7 @@ class Writer final : public Sink {
  private:
   Sink& sink_;
   ThreadPool& pool_;
+  std::function<bool()> is_over_;
   double seconds_ = 0;
 };
 

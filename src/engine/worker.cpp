@@ -18,7 +18,7 @@ Worker::Worker(const Job& job, const Plan& plan, std::size_t device, Station& st
       scheduler_(scheduler),
       transfer_pool_(transfer_pool),
       reader_(source, transfer_pool, plan.read_threads),
-      writer_(sink, transfer_pool),
+      writer_(sink, transfer_pool, [this] { return scheduler_.failed(); }),
       meter_([this](double updates) { return scheduler_.advance(device_, updates); }) {}
 
 Worker::Tally Worker::run(std::optional<GpuStream> stream) noexcept {
@@ -132,8 +132,9 @@ void Worker::collect_findings() {
 }
 
 std::exception_ptr Worker::named(const Part& part, const DeviceError& error) const {
-  return std::make_exception_ptr(DeviceError(
-      fmt::format("{} failed on the part {}: {}", station_.label, describe(job_, part.output), error.what())));
+  return std::make_exception_ptr(PartFailed(
+      fmt::format("{} failed on the part {}: {}", station_.label, describe(job_, part.output), error.what()),
+      device_));
 }
 
 }  // namespace ctrecon

@@ -33,7 +33,7 @@ RunReport Fdk::operator()(ConstArrayView line_integrals, ArrayView volume) {
 }
 
 Array fdk(const Scan& scan, const Grid& grid, const FdkOptions& options) {
-  ScanReconstruction reconstruction(scan, grid, options);
+  ScanReconstruction reconstruction(scan, grid, options, {{0, grid.size().z()}});
   Array volume(grid.shape());
   reconstruction.run(*array_sink(volume, grid.shape()));
   return volume;
@@ -41,11 +41,7 @@ Array fdk(const Scan& scan, const Grid& grid, const FdkOptions& options) {
 
 std::string plan_fdk(const Scan& scan, const Grid& grid, const FdkOptions& options,
                      const PlanOptions& plan_options) {
-  const ScanContents& contents = ScanContents::of(scan);
-  Job job = FdkTables(contents.geometry, grid, options).job;
-  job.source = PreparedScan::storage_for_fdk(scan);
-  job.has_flat_images = contents.raw.has_flat_images() && !contents.raw.is_corrected_on_host();
-
+  const Job job = ScanReconstruction::job_for(scan, grid, options);
   Device host = host_device();
   std::vector<Device> devices;
   if (plan_options.machine.empty()) {

@@ -22,8 +22,11 @@ class Reconstruction {
 
   /// See Runner::check_opening.
   void check_opening() { runner_.check_opening(); }
-  /// The detector rows that it will read.
-  Range rows() const { return part_of(tables_.job, tables_.job.volume).input.y; }
+  /// The detector rows that it reads for those slices.
+  Range rows(Range slices) const {
+    const Box& volume = tables_.job.volume;
+    return part_of(tables_.job, {volume.x, volume.y, slices}).input.y;
+  }
   /// These only before the first run.
   void limit_kernel_to(Kernel kernel) { tables_.job.kernel_limit = kernel; }
   void normalize_by(Normalization normalization) {
@@ -32,11 +35,9 @@ class Reconstruction {
   }
 
   /// Writes every voxel.
-  RunReport run(const Source& source, Sink& sink) {
-    RunReport report = runner_.run(source, sink, on_progress_);
-    report.weights = tables_.weighting;
-    return report;
-  }
+  RunReport run(const Source& source, Sink& sink) { return run(source, sink, {tables_.job.volume.z}); }
+  /// Writes only those slices, with the values that they have in the whole volume. No range may be empty.
+  RunReport run(const Source& source, Sink& sink, const std::vector<Range>& slices);
 
  private:
   ProgressCallback on_progress_;

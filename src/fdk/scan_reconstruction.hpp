@@ -8,15 +8,27 @@ namespace ctrecon {
 /// FDK of a Scan. It checks the geometry before it reads any pixel, and prepares the scan while the devices start.
 class ScanReconstruction {
  public:
-  ScanReconstruction(const Scan& scan, const Grid& grid, const FdkOptions& options)
-      : reconstruction_(scan.geometry(), grid, options, {}, {}, /*opens_in_background=*/true),
+  /// It will write those slices. They are in order, and there are some.
+  ScanReconstruction(const Scan& scan, const Grid& grid, const FdkOptions& options, std::vector<Range> slices)
+      : slices_(std::move(slices)),
+        reconstruction_(scan.geometry(), grid, options, {}, {}, /*opens_in_background=*/true),
         prepared_(scan, PreparedScan::For::fdk,
-                  {options.on_notice, may_go_on(options.on_progress), reconstruction_.rows()}) {
+                  {options.on_notice, may_go_on(options.on_progress),
+                   reconstruction_.rows(hull(slices_.front(), slices_.back()))}) {
     reconstruction_.normalize_by(prepared_.take_normalization());
   }
 
+  /// What it would plan into a file. It reads no pixels.
+  static Job job_for(const Scan& scan, const Grid& grid, const FdkOptions& options) {
+    const RawScan& raw = ScanContents::of(scan).raw;
+    Job job = FdkTables(scan.geometry(), grid, options).job;
+    job.source = PreparedScan::storage_for_fdk(scan);
+    job.has_flat_images = raw.has_flat_images() && !raw.is_corrected_on_host();
+    return job;
+  }
+
   RunReport run(Sink& sink) {
-    RunReport report = reconstruction_.run(prepared_.source(), sink);
+    RunReport report = reconstruction_.run(prepared_.source(), sink, slices_);
     prepared_.notify_of_findings();
     return report;
   }
@@ -30,6 +42,7 @@ class ScanReconstruction {
     };
   }
 
+  std::vector<Range> slices_;
   Reconstruction reconstruction_;
   PreparedScan prepared_;
 };

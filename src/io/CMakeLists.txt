@@ -37,6 +37,7 @@ target_sources(ctrecon PRIVATE
   images/image_stack.cpp
   images/png_image.cpp
   images/tiff_image.cpp
+  job_outlines.cpp
   output_places.cpp
   pending_file.cpp
   posix_file.cpp
@@ -46,6 +47,13 @@ target_sources(ctrecon PRIVATE
   preview/middle_slices.cpp
   preview/sheet.cpp
   records.cpp
+  resume/checkpoint_file.cpp
+  resume/job_identity.cpp
+  resume/kept_slices.cpp
+  resume/slab_file.cpp
+  resume/slabs.cpp
+  resume/slice_record.cpp
+  resume/tail.cpp
   scan.cpp
   scan_angles.cpp
   scan_file.cpp
@@ -63,6 +71,7 @@ target_sources(ctrecon PRIVATE
   volumes/hdf5_volume.cpp
   volumes/nrrd_volume.cpp
   volumes/pending_folder.cpp
+  volumes/pending_volume.cpp
   volumes/tiff_header.cpp
   volumes/tiff_volume.cpp
   volumes/volume.cpp

@@ -2,6 +2,7 @@
 
 #include "base/tasks.hpp"
 #include "corrections/flat_field.hpp"
+#include "io/job_outlines.hpp"
 #include "io/prepared_scan.hpp"
 #include "io/records.hpp"
 #include "io/scan_writer.hpp"
@@ -34,7 +35,8 @@ ScanImages::Stack described(const Stack& stack) {
 }
 
 /// The level of an open beam becomes one even flat.
-void write_counts(const ScanContents& contents, const PendingFile& file, const ConvertOptions& options) {
+void write_counts(const ScanContents& contents, const PendingFile& file, const std::string& record,
+                  const ConvertOptions& options) {
   const RawScan& raw = contents.raw;
   contents.check_images(options.on_notice);
   const Stack flats = framed(raw.flats, raw.selection);
@@ -42,7 +44,7 @@ void write_counts(const ScanContents& contents, const PendingFile& file, const C
   const ScanArrays arrays = lay_out_scan(
       file, contents.geometry, contents.orbit,
       {raw.frames->storage().type, flats.images ? described(flats) : ScanImages::Stack{1}, described(darks)},
-      convert_record(contents.settings_json));
+      record);
   if (flats.images) {
     copy_images(*flats.images, file.file(), *arrays.flats);
   } else {
@@ -63,14 +65,14 @@ Values convert_scan(const Scan& scan, const Output& output, const ConvertOptions
   const ScanContents& contents = ScanContents::of(scan);
   const RawScan& raw = contents.raw;
   PendingFile file(output, contents.files);
+  const std::string record = identity_of(scan).signed_record(convert_record(contents.settings_json));
   const bool keeps_counts = raw.values != Values::line_integrals && !raw.is_corrected_on_host() &&
                             !raw.corrections.find_open_beam && !raw.corrections.open_beam_region;
   if (keeps_counts) {
-    write_counts(contents, file, options);
+    write_counts(contents, file, record, options);
   } else {
     const PreparedScan prepared(scan, PreparedScan::For::linear_map, {options.on_notice, options.on_progress});
-    const ScanArrays arrays =
-        lay_out_scan(file, contents.geometry, contents.orbit, {}, convert_record(contents.settings_json));
+    const ScanArrays arrays = lay_out_scan(file, contents.geometry, contents.orbit, {}, record);
     copy_images(prepared.source(), file.file(), arrays.frames, options.on_progress);
     prepared.notify_of_findings();
   }

@@ -1,12 +1,15 @@
 // The public functions that run a job into a file. Each claims its output before any long step.
 
+#include "base/notice.hpp"
 #include "base/stopwatch.hpp"
 #include "ctrecon/solvers.hpp"
 #include "devices/host.hpp"
 #include "fdk/scan_reconstruction.hpp"
 #include "geometry/coverage.hpp"
+#include "io/job_outlines.hpp"
 #include "io/raw_array_sink.hpp"
 #include "io/records.hpp"
+#include "io/resume/checkpoint_file.hpp"
 #include "io/scan_contents.hpp"
 #include "io/scan_writer.hpp"
 #include "io/volumes/volume_output.hpp"
@@ -27,6 +30,22 @@ RunReport run_and_commit(const Stopwatch& stopwatch, Run run, Commit commit) {
   return report;
 }
 
+/// Whether there is nothing left to resume. Throws InputError if the output is another job's.
+bool is_done(const JobIdentity& job, const Output& output, const std::filesystem::path& preview,
+             const NoticeCallback& on_notice) {
+  if (!output.resume && output.shard.count == 1) return false;
+  if (!job.is_known())
+    throw InputError("a scan in memory can be neither resumed nor cut into shards; open it from a file");
+  check_volume_output(output);
+  if (!job.has_finished(output)) return false;
+  remove_slabs(output, job);
+  notify(on_notice, fmt::format("{} is done already", output.path.string()));
+  if (std::error_code ignored;
+      !preview.empty() && output.shard.count == 1 && !std::filesystem::exists(preview, ignored))
+    notify(on_notice, fmt::format("warning: {} is drawn only as the volume is written", preview.string()));
+  return true;
+}
+
 void clear_outside(const Cylinder& mask, Array& volume) {
   const auto [depth, height, width] = volume.shape();
   for (Index line = 0; line < depth * height; ++line) {
@@ -43,12 +62,26 @@ RunReport fdk_to_file(const Scan& scan, const Grid& grid, const Output& output, 
                       const std::filesystem::path& preview) {
   const Stopwatch stopwatch;
   const ScanContents& contents = ScanContents::of(scan);
-  VolumeOutput volume(grid, output, preview, contents.files, options.on_notice);
-  ScanReconstruction reconstruction(scan, grid, options);
-  Sink& sink = volume.begin(fdk_record(contents.settings_json, grid, options));
-  return run_and_commit(
-      stopwatch, [&] { return reconstruction.run(sink); },
-      [&] { return volume.commit(options.on_progress, options.host_memory); });
+  const JobIdentity job = identity_of(scan, grid, output, options);
+  if (is_done(job, output, preview, options.on_notice)) return {.outcome = Outcome::already_done};
+  VolumeOutput volume(grid, output, preview, contents.files, options.on_notice, job);
+  try {
+    std::optional<ScanReconstruction> reconstruction;
+    if (!volume.missing().empty()) reconstruction.emplace(scan, grid, options, volume.missing());
+    Sink* const sink = volume.begin(job.signed_record(fdk_record(contents.settings_json, grid, options)),
+                                    kAttenuationUnits, options.on_progress);
+    RunReport report = run_and_commit(
+        stopwatch, [&] { return reconstruction ? reconstruction->run(*sink) : RunReport{}; },
+        [&] {
+          reconstruction.reset();  // others may want the devices while this one waits for the disk
+          return volume.commit(options.on_progress, options.host_memory);
+        });
+    report.outcome = volume.is_complete() ? Outcome::done : Outcome::shard_done;
+    return report;
+  } catch (...) {
+    volume.abandon();
+    throw;
+  }
 }
 
 RunReport project_to_file(const std::filesystem::path& volume, const Scan& like, const Output& output,
@@ -62,7 +95,9 @@ RunReport project_to_file(const std::filesystem::path& volume, const Scan& like,
   Operator forward(Operation::forward, reader.grid(), contents.geometry, options.projector);
   RawArraySink sink(file.file(),
                     lay_out_scan(file, contents.geometry, contents.orbit, {},
-                                 project_record(volume, reader.grid(), contents.settings_json, options.projector))
+                                 identity_of(volume, like, options.projector)
+                                     .signed_record(project_record(volume, reader.grid(), contents.settings_json,
+                                                                   options.projector)))
                         .frames);
   const CorrectedSource voxels(reader, reader.grid().shape(), {.repairs = false});
   return run_and_commit(
@@ -80,7 +115,9 @@ RunReport backproject_to_file(const Scan& scan, const Grid& grid, const Output& 
   const PreparedScan pixels(scan, PreparedScan::For::linear_map,
                             {options.projector.on_notice, options.on_progress});
   // Line integrals have no unit, and the weights are lengths.
-  Sink& sink = volume.begin(backproject_record(contents.settings_json, grid, options), "mm");
+  Sink& sink = *volume.begin(identity_of(scan, grid, output, options)
+                                 .signed_record(backproject_record(contents.settings_json, grid, options)),
+                             "mm");
   RunReport report = run_and_commit(
       stopwatch, [&] { return backward.runner().run(pixels.source(), sink, options.on_progress); },
       [&] { return volume.commit(options.on_progress, options.projector.host_memory); });
@@ -99,14 +136,17 @@ std::vector<double> iterate_to_file(const Scan& scan, const Grid& grid, const Ou
   const ProgressCallback& on_progress = settled.solver.on_progress;
   const ProgressCallback may_go_on = [&](double /*fraction*/) { return !on_progress || on_progress(0); };
 
+  const JobIdentity job = identity_of(scan, grid, output, settled);
+  if (is_done(job, output, settled.preview, devices.on_notice)) return {};
   VolumeOutput volume(grid, output, settled.preview, contents.files, devices.on_notice);
+  CheckpointFile checkpoints(output, job, contents.files, settled);
   Projector A(grid, geometry, devices);
-  A.place_for(solvers::values_needed(settled.solver.method, A));  // refuses at once what cannot fit
+  A.place_for(solvers::values_needed(settled.solver.method, grid, geometry));  // refuses at once what cannot fit
   check_host_holds(grid.size().prod() + whole(geometry.shape()).count(), "the scan and the volume");
   const Cylinder mask =
       settled.mask == Mask::fov ? cylinder_in(grid, Coverage(geometry).field_of_view_radius()) : Cylinder{};
   std::optional<Fdk> start;
-  if (settled.start == Start::fdk) {
+  if (settled.start == Start::fdk && checkpoints.residuals().empty()) {
     try {
       start.emplace(geometry, grid,
                     FdkOptions{.precision = devices.precision,
@@ -124,10 +164,13 @@ std::vector<double> iterate_to_file(const Scan& scan, const Grid& grid, const Ou
   Array x(grid.shape());
   if (start) (*start)(b, x);
   start.reset();
-  std::vector<double> residuals = solve(A, b, x, settled.solver);
+  std::vector<double> residuals = solvers::solve(A, b, x, settled.solver, &checkpoints);
   clear_outside(mask, x);
-  volume.write(x, iterate_record(contents.settings_json, grid, settled, residuals));
+  const std::string record = iterate_record(contents.settings_json, grid, settled, residuals);
+  // A result that the caller's callback cut short is not that of this job.
+  volume.write(x, std::ssize(residuals) == settled.solver.iterations ? job.signed_record(record) : record);
   volume.commit(on_progress, devices.host_memory);
+  checkpoints.remove();
   return residuals;
 }
 

@@ -34,6 +34,19 @@ bool try_lock(const PosixFile& file) {
 
 fs::path partial_path(const fs::path& output) { return output.string() + ".partial"; }
 
+fs::path work_path(const fs::path& output, const std::string& kind) {
+  return partial_path(output.has_filename() ? output : output.parent_path()).string() + "." + kind;
+}
+
+std::vector<fs::directory_entry> entries_of(const fs::path& folder) {
+  std::vector<fs::directory_entry> entries;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error))
+    entries.push_back(*entry);
+  return entries;
+}
+
 fs::path folder_of(const fs::path& path) {
   const fs::path parent = (path.has_filename() ? path : path.parent_path()).parent_path();
   return parent.empty() ? "." : parent;
@@ -45,7 +58,14 @@ bool same_file(const fs::path& a, const fs::path& b) {
          (a.has_filename() && a.filename() == b.filename() && fs::equivalent(folder_of(a), folder_of(b), ignored));
 }
 
-std::optional<PosixFile> open_locked(const fs::path& path, const fs::path& output) {
+bool has_its_name(const PosixFile& file) {
+  struct stat held {};
+  struct stat named {};
+  return ::fstat(file.descriptor(), &held) == 0 && ::lstat(file.name().c_str(), &named) == 0 &&
+         named.st_ino == held.st_ino;
+}
+
+std::optional<PosixFile> open_locked(const fs::path& path, const fs::path& output, Leftover leftover) {
   constexpr int kAttempts = 16;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     const int descriptor = ::open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
@@ -54,12 +74,11 @@ std::optional<PosixFile> open_locked(const fs::path& path, const fs::path& outpu
     if (!try_lock(file)) break;
 
     // Between open and lock, the previous holder may have renamed or removed the file.
+    if (!has_its_name(file)) continue;
     struct stat held {};
-    struct stat named {};
     if (::fstat(descriptor, &held) != 0) throw_cannot_create(output, errno);
-    if (::lstat(path.c_str(), &named) != 0 || named.st_ino != held.st_ino) continue;
     if (!S_ISREG(held.st_mode)) throw_cannot_create(output, EEXIST);
-    if (held.st_size == 0 && held.st_nlink <= 1) return file;
+    if ((held.st_size == 0 || leftover == Leftover::keep) && held.st_nlink <= 1) return file;
     // A leftover is unlinked and not emptied, as it may have a second name.
     if (::unlink(path.c_str()) != 0) throw_cannot_create(output, errno);
   }
@@ -92,17 +111,6 @@ void claim_space(const PosixFile& file, Index bytes, const fs::path& output) {
     throw_refused_by_disk(output, bytes, code);
 }
 
-PosixFile scratch_file_beside(const fs::path& output, Index bytes) {
-  std::string name = (folder_of(output) / ".ctrecon-XXXXXX").string();
-  const int descriptor = ::mkostemp(name.data(), O_CLOEXEC);
-  if (descriptor < 0) throw_cannot_create(output, errno);
-  PosixFile file(descriptor, output);
-  ::unlink(name.c_str());
-  check_file_size_limit(bytes, output);
-  claim_space(file, bytes, output);
-  return file;
-}
-
 void sync_folder(const fs::path& path) {
   const PosixFile folder(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), path);
   if (folder.descriptor() >= 0) ::fsync(folder.descriptor());
@@ -128,8 +136,8 @@ void throw_would_destroy(const fs::path& output, const fs::path& input) {
 }
 
 void throw_is_being_written(const fs::path& output) {
-  throw InputError(fmt::format("another process is writing {}; wait for it, or choose another name for the output",
-                               output.string()));
+  throw BeingWritten(fmt::format(
+      "another process is writing {}; wait for it, or choose another name for the output", output.string()));
 }
 
 void throw_cannot_rename(const fs::path& output, const std::string& reason) {

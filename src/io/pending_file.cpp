@@ -34,13 +34,13 @@ void check_replaceable(const Output& output) {
   }
 }
 
-PosixFile create_locked(const Output& output, const std::vector<fs::path>& inputs) {
+PosixFile create_locked(const Output& output, const std::vector<fs::path>& inputs, Leftover leftover) {
   const fs::path partial = partial_path(output.path);
   for (const fs::path& input : inputs) {
     if (same_file(output.path, input) || same_file(partial, input)) throw_would_destroy(output.path, input);
   }
   check_replaceable(output);
-  std::optional<PosixFile> file = open_locked(partial, output.path);
+  std::optional<PosixFile> file = open_locked(partial, output.path, leftover);
   if (!file) throw_is_being_written(output.path);
   return *std::move(file);
 }
@@ -61,11 +61,13 @@ int rename_file(const fs::path& from, const fs::path& to, bool replace) {
 
 }  // namespace
 
-PendingFile::PendingFile(Output output, const std::vector<fs::path>& inputs)
-    : output_(std::move(output)), partial_(partial_path(output_.path)), file_(create_locked(output_, inputs)) {}
+PendingFile::PendingFile(Output output, const std::vector<fs::path>& inputs, Leftover leftover)
+    : output_(std::move(output)),
+      partial_(partial_path(output_.path)),
+      file_(create_locked(output_, inputs, leftover)) {}
 
 PendingFile::~PendingFile() {
-  if (!keep_) ::unlink(partial_.c_str());
+  if (!keep_ && has_its_name(file_)) ::unlink(partial_.c_str());
 }
 
 void PendingFile::check_space(Index bytes) const {
@@ -77,10 +79,19 @@ void PendingFile::check_space(Index bytes) const {
 
 void PendingFile::claim_space(Index bytes) const { ctrecon::claim_space(file_, bytes, output_.path); }
 
+void PendingFile::clear() {
+  if (keep_.exchange(false)) file_.resize(0);
+}
+
 double PendingFile::commit() {
   const Stopwatch stopwatch;
   if (output_.sync) file_.sync();
   file_.check_written();
+  if (!has_its_name(file_)) {
+    throw Error(
+        fmt::format("{} was removed or replaced while it was written; run the job again, and only once at a time",
+                    partial_.string()));
+  }
   keep_ = true;
   if (const int code = rename_file(partial_, output_.path, output_.overwrite); code != 0)
     throw_cannot_rename(output_.path, system_message(code));

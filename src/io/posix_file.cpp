@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,8 +28,8 @@ void throw_cannot_write(const std::filesystem::path& name, int code) {
 PosixFile::PosixFile(PosixFile&& other) noexcept
     : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
 
-PosixFile::~PosixFile() {
-  if (descriptor_ >= 0) ::close(descriptor_);
+void PosixFile::close() {
+  if (descriptor_ >= 0) ::close(std::exchange(descriptor_, -1));
 }
 
 Index PosixFile::size() const {
@@ -78,6 +79,18 @@ void PosixFile::sync() const {
   if (::fsync(descriptor_) != 0 && errno != EINVAL) throw_cannot_write(name_, errno);
 }
 
+void PosixFile::sync(Index offset, Index bytes) const {
+  // On Linux, msync is an fdatasync of a range, whichever way that was written. sync_file_range would neither
+  // commit the file's metadata nor flush the disk's cache.
+  const Index start = offset - offset % ::sysconf(_SC_PAGESIZE);
+  const Index length = offset + bytes - start;
+  void* const address = ::mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, start);
+  if (address == MAP_FAILED) return sync();
+  const int code = ::msync(address, length, MS_SYNC) == 0 ? 0 : errno;
+  ::munmap(address, length);
+  if (code != 0 && code != EINVAL) throw_cannot_write(name_, code);
+}
+
 void PosixFile::check_written() const {
   // A lock stays with the first descriptor.
   if (const int copy = ::dup(descriptor_); copy >= 0 && ::close(copy) != 0) throw_cannot_write(name_, errno);
@@ -116,6 +129,11 @@ void RawArray::read(const PosixFile& file, const Box& box, void* to) const {
   for_each_run(box, [&](Index in_file, Index bytes, Index in_box) {
     file.read(in_file, bytes, static_cast<std::byte*>(to) + in_box);
   });
+}
+
+void RawArray::sync(const PosixFile& file, Range slices) const {
+  const Index slice_bytes = shape[1] * shape[2] * element_bytes;
+  file.sync(offset + slices.begin * slice_bytes, slices.size() * slice_bytes);
 }
 
 void RawArray::write(const PosixFile& file, const Box& box, const void* from) const {

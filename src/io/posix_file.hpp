@@ -24,9 +24,12 @@ class PosixFile {
   PosixFile(int descriptor, std::filesystem::path name) : descriptor_(descriptor), name_(std::move(name)) {}
   PosixFile(PosixFile&& other) noexcept;
   PosixFile& operator=(PosixFile&&) = delete;
-  ~PosixFile();
+  ~PosixFile() { close(); }
+
+  void close();
 
   int descriptor() const { return descriptor_; }
+  const std::filesystem::path& name() const { return name_; }
   Index size() const;
   /// Throws InputError unless all the bytes are there.
   void read(Index offset, Index bytes, void* to) const;
@@ -36,6 +39,8 @@ class PosixFile {
   void reserve(Index offset, Index bytes) const;
   /// Waits until it is on the disk.
   void sync() const;
+  /// The same for these bytes alone, however many others are waiting. It must be open for reading and writing.
+  void sync(Index offset, Index bytes) const;
   /// A network file system reports a failed write only when a descriptor is closed.
   void check_written() const;
 
@@ -58,6 +63,7 @@ struct RawArray {
   /// The memory holds the box alone.
   void read(const PosixFile& file, const Box& box, void* to) const;
   void write(const PosixFile& file, const Box& box, const void* from) const;
+  void sync(const PosixFile& file, Range slices) const;
 };
 
 }  // namespace ctrecon

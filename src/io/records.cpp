@@ -2,9 +2,12 @@
 
 #include <cstdlib>
 
+#include "base/digest.hpp"
 #include "ctrecon/version.hpp"
+#include "io/formats/location.hpp"
 #include "io/json.hpp"
 #include "io/records_text.hpp"
+#include "io/scan_file.hpp"
 #include "solvers/problem.hpp"
 
 namespace ctrecon {
@@ -50,6 +53,41 @@ std::string scan_record(const std::filesystem::path& path, const Shape& shape,
   Json record = {{"file", std::filesystem::absolute(path, ignored).string()}, {"shape", shape}};
   for (const Setting& setting : settings) record[setting.name] = json_value(setting);
   return json_text(record);
+}
+
+std::string scan_facts(const std::filesystem::path& path, const ScanOptions& options, const ScanFile& scan) {
+  Json facts = {{"scan_shape", scan.views->shape()}};
+  for (const Setting& setting : scan.findings.settings) facts[setting.name] = json_value(setting);
+  facts.erase("vectors");
+  const auto add_place = [&](const char* name, const std::filesystem::path& given) {
+    facts.erase(name);
+    if (given.empty()) return;
+    const Location location(given);
+    std::error_code ignored;
+    facts[name] =
+        (std::filesystem::is_directory(given, ignored) ? std::filesystem::canonical(given, ignored) : location.file)
+            .filename()
+            .string() +
+        location.inside;
+  };
+  add_place("scan", path);
+  add_place("flats", options.flats);
+  add_place("darks", options.darks);
+  add_place("angles", options.angles);
+  add_place("geometry", options.geometry);
+  add_place("image_keys", options.image_keys);
+  // Not the vectors of an orbit, whose sines may differ between machines.
+  Digest digest;
+  if (scan.placed.orbit) {
+    for (const double angle : scan.placed.orbit->angles) digest.add(fmt::format("{},", angle));
+  } else {
+    for (const View& view : scan.placed.geometry->views()) {
+      for (const Eigen::Vector3d& vector : {view.source, view.detector_middle, view.column_step, view.row_step})
+        digest.add(fmt::format("{:.9f},{:.9f},{:.9f},", vector.x(), vector.y(), vector.z()));
+    }
+  }
+  facts["digest_of_views"] = digest.text();
+  return json_text(facts);
 }
 
 std::string in_one_ascii_line(const std::string& json) {
@@ -107,7 +145,7 @@ std::string iterate_record(const std::string& scan, const Grid& grid, const Iter
   Json own = {{"projector", name_of(options.projector.model)},
               {"start", options.start == Start::fdk ? "fdk" : "zero"},
               {"mask", options.mask == Mask::fov ? "fov" : "none"},
-              {"iterations", residuals.size()},
+              {"iterations", residuals.empty() ? solver.iterations.value() : std::ssize(residuals)},
               {"non_negative", solver.non_negative}};
   if (solver.subsets) own["subsets"] = *solver.subsets;
   if (solver.tv_weight) own["tv_weight"] = *solver.tv_weight;

@@ -37,6 +37,7 @@ Scan make_scan(const std::filesystem::path& path, const StoredScan& stored, cons
       .after_reading = [scan](const NoticeCallback& on_doubt) { scan->warn_of_zeros(on_doubt); },
       .files = scan->files(),
       .settings_json = scan_record(path, scan->views->shape(), findings.settings),
+      .facts_json = scan_facts(path, options, *scan),
       .axis_is_unconfirmed = from_vendor && !options.center_column,
       .direction_is_unconfirmed = from_vendor && !options.reverse_angles && !options.arc && !options.angle_step,
   });

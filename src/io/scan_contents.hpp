@@ -26,6 +26,8 @@ struct ScanContents {
   std::vector<std::filesystem::path> files{};
   /// Every resolved setting of the scan, as a JSON object.
   std::string settings_json = "{}";
+  /// The same without the names of folders, and with a digest of the angles or vectors.
+  std::string facts_json = "{}";
   /// Each comes from a scanner's own file, whose signs nobody has confirmed.
   bool axis_is_unconfirmed = false;
   bool direction_is_unconfirmed = false;

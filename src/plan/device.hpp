@@ -6,10 +6,17 @@
 #include <string>
 
 #include "ctrecon/array.hpp"
+#include "ctrecon/errors.hpp"
 
 namespace ctrecon {
 
 inline constexpr Index kUnlimited = std::numeric_limits<Index>::max();
+
+/// The listed devices are gone, broken or too small. Others may run the same job.
+class UnusableDevices : public InputError {
+ public:
+  using InputError::InputError;
+};
 
 /// Width, height, and depth or layers.
 using TextureExtent = std::array<Index, 3>;

@@ -118,6 +118,8 @@ std::string as_text(const Job& job, const Plan& plan) {
 
 }  // namespace
 
+double expected_seconds(const Job& job, const Plan& plan) { return Totals(job, plan).seconds; }
+
 std::string explain(const Job& job, const Plan& plan, Format format) {
   return format == Format::json ? as_json(job, plan) : as_text(job, plan);
 }

@@ -32,6 +32,8 @@ struct Job {
   Index views_to_allow_for = 0;
   /// How many jobs, this one among them, hold equal shares of each memory limit.
   Index sharers = 1;
+  /// If set, only this range of the output's slowest axis is wanted.
+  std::optional<Range> slices{};
   Storage source{};
   Storage sink{};
 
@@ -56,6 +58,7 @@ struct Job {
   bool traces_rays() const { return operation == Operation::forward || operation == Operation::adjoint; }
   const Box& input() const { return operation == Operation::forward ? volume : scan; }
   const Box& output() const { return operation == Operation::forward ? scan : volume; }
+  Box wanted() const { return {output().x, output().y, slices.value_or(output().z)}; }
   Index views() const { return scan.z.size(); }
   Index columns() const { return scan.x.size(); }
   /// The work for a box of the output. That for all of it is voxels x views.

@@ -19,7 +19,7 @@ constexpr Index kLeastFreeGpuBytes = 64 * kMiB;
 
 const char* input_name(const Job& job) { return job.operation == Operation::forward ? "volume" : "scan"; }
 
-Index slabs_wanted(const Job& job, const Device& device, const Box& output, bool alone) {
+Index slabs_to_overlap(const Job& job, const Device& device, const Box& output, bool alone) {
   if (job.source.decoded_chunk) return 1;
   if (!alone) return 4;
   if (!device.gpu || in_place(job.sink, device)) return 1;
@@ -30,13 +30,26 @@ Index slabs_wanted(const Job& job, const Device& device, const Box& output, bool
   return static_cast<Index>(std::clamp(job.updates(output) / kLeastSlabUpdates, 1.0, most));
 }
 
+/// An interrupted FDK into a file keeps only its finished slabs, so none should take much more than some 15 s. Each
+/// decodes a compressed scan anew, so there they are larger.
+Index slabs_to_keep(const Job& job, const Device& device, const Box& output) {
+  if (job.operation != Operation::fdk || job.sink.in_memory || job.sink.gpu) return 1;
+  constexpr double kUpdatesOnAGpu = 2e13;
+  constexpr double kUpdatesOnAThread = 2e10;
+  const double updates =
+      (device.gpu ? kUpdatesOnAGpu
+                  : kUpdatesOnAThread * static_cast<double>(std::max<Index>(device.processors, 1))) *
+      (job.source.decoded_chunk ? 8 : 1);
+  return static_cast<Index>(std::clamp(job.updates(output) / updates, 1.0, 16.0));
+}
+
 [[noreturn]] void refuse(std::span<const Device> devices) {
   std::string reasons;
   for (const Device& device : devices) reasons += fmt::format("\n  {}: {}", device.label(), device.problem);
   if (std::ranges::any_of(devices, &Device::busy)) {
     throw DevicesBusy("the GPUs are too full just now; try again later, or choose others with --devices" + reasons);
   }
-  throw InputError("no device can run this job" + reasons);
+  throw UnusableDevices("no device can run this job" + reasons);
 }
 
 /// Shares the job among the usable devices, or finds more that are not and returns nothing.
@@ -47,7 +60,7 @@ std::optional<Plan> try_plan(const Job& job, std::vector<Device>& devices, Index
   for (const Budget& budget : budget_devices(job, devices, host_bytes)) {
     if (budget.device.problem.empty()) {
       used.push_back(plan.shares.size());
-      speeds.push_back(budget.device.speed * speed_up(fastest_kernel(job, budget.device, shape_of(job.output()))));
+      speeds.push_back(budget.device.speed * speed_up(fastest_kernel(job, budget.device, shape_of(job.wanted()))));
     }
     Share& share = plan.shares.emplace_back();
     share.budget = budget;
@@ -55,13 +68,14 @@ std::optional<Plan> try_plan(const Job& job, std::vector<Device>& devices, Index
   }
   if (used.empty()) refuse(devices);
 
-  const std::vector<Box> boxes = share_out(job.output(), speeds);
+  const std::vector<Box> boxes = share_out(job.wanted(), speeds);
   std::vector<Candidate> candidates;
   for (std::size_t i = 0; i < used.size(); ++i) {
     Device& device = devices[used[i]];
     if (boxes[i].count() == 0) continue;
-    candidates.push_back(
-        {device, plan.shares[used[i]].budget, boxes[i], slabs_wanted(job, device, boxes[i], used.size() == 1)});
+    const Index slabs =
+        std::max(slabs_to_overlap(job, device, boxes[i], used.size() == 1), slabs_to_keep(job, device, boxes[i]));
+    candidates.push_back({device, plan.shares[used[i]].budget, boxes[i], slabs});
   }
   if (leave_out_the_unfit(job, candidates)) return std::nullopt;
 
@@ -108,7 +122,7 @@ Index bytes_for_readers(const Job& job, Index threads, Index devices) {
 /// Decoded frames may take half of the host memory that is free to share out: the views that each device
 /// decodes at once, or the whole scan if the split would decode it again and again.
 Plan plan_for_compressed(const Job& job, std::span<const Device> devices, Index host_bytes, Index read_threads) {
-  const Range rows = part_of(job, job.output()).input.y;
+  const Range rows = part_of(job, job.wanted()).input.y;
   if (rows.empty()) return plan_within(job, devices, host_bytes);
   const Index allowed = std::max<Index>(host_bytes - fixed_host_bytes(job), 0) / 2;
   const Index all_bytes = decoded_bytes(job, rows);

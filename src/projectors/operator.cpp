@@ -67,7 +67,7 @@ void Operator::select(std::span<const Index> views) {
   pick_entries(all.tracing.views, views, job_.tracing.views);
   pick_entries(all.perspective.matrices, views, job_.perspective.matrices);
   pick_entries(of_all_views_.weights, views, tables_.weights);
-  runner_->views_changed();
+  runner_->job_changed();
 }
 
 }  // namespace ctrecon

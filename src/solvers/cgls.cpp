@@ -17,8 +17,8 @@ void cgls(const Problem& problem) {
     return denominator > 0 ? numerator / denominator : 0;
   };
 
-  problem.residual(r);
   double gamma = 0;
+  if (!problem.resumes({&r, &p}, {&gamma})) problem.residual(r);
   do {
     // s = A' r,  p = s + (|s|^2 / |the last s|^2) p
     A.adjoint(r, s);

@@ -43,10 +43,12 @@ void fista_tv(const Problem& problem) {
   const double L = largest(y);
   const double tau = L > 0 ? problem.options.tv_weight.value() * norm(problem.b) / norm(r) : 0;
 
-  problem.residual(r);
-  assign(y, x);
-  assign(r_y, r);
   double t = 1;
+  if (!problem.resumes({&r, &r_y, &y, &p[0], &p[1], &p[2]}, {&t})) {
+    problem.residual(r);
+    assign(y, x);
+    assign(r_y, r);
+  }
   do {
     // x = denoise(y + A' (b - A y) / L)
     A.adjoint(r_y, spare);

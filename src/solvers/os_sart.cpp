@@ -48,6 +48,7 @@ void os_sart(const Problem& problem) {
   }
   Problem::invert_column_sums(C);
 
+  problem.resumes({}, {});
   do {
     for (const Subset& s : subsets) {
       const ArrayView r = whole_r.slab(0, std::ssize(s.views));

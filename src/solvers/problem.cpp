@@ -65,10 +65,10 @@ const Solver& solver_for(Method method) {
   return kCgls;
 }
 
-Index values_needed(Method method, const Projector& A) {
+Index values_needed(Method method, const Grid& grid, const Geometry& geometry) {
   const Solver& solver = solver_for(method);
-  const auto [views, rows, columns] = A.geometry().shape();
-  return (solver.volumes + 1) * A.grid().size().prod() + (solver.scans + 1) * views * rows * columns;
+  const auto [views, rows, columns] = geometry.shape();
+  return (solver.volumes + 1) * grid.size().prod() + (solver.scans + 1) * views * rows * columns;
 }
 
 SolverOptions resolved(SolverOptions options, Index views) {

@@ -12,6 +12,7 @@ class Watched {
   /// A pass is one projection or backprojection of all views.
   Watched(Projector& projector, Place place, ProgressCallback on_progress, double passes);
 
+  double fraction_done() const { return views_done_ / all_views_; }
   const Grid& grid() const { return projector_.grid(); }
   void forward(ConstArrayView volume, ArrayView projections, const std::vector<Index>& views = {});
   void adjoint(ConstArrayView projections, ArrayView volume, const std::vector<Index>& views = {});
@@ -36,6 +37,8 @@ struct Problem {
   Place place;
   /// Takes |b - A x| after an iteration, and says whether to do another.
   std::function<bool(double residual)> goes_on;
+  /// Names what an iteration hands to the next, beside x. True if all now hold the values of a checkpoint.
+  std::function<bool(std::vector<Vector*> vectors, std::vector<double*> numbers)> resumes;
 
   Vector volume() const { return {x.shape, place}; }
   Vector projections() const { return {b.shape, place}; }
@@ -65,6 +68,11 @@ struct Solver {
   Index scans;
   Index passes_to_start;
   Index passes_an_iteration;
+
+  double passes(Index iterations) const {
+    return static_cast<double>(passes_to_start) +
+           static_cast<double>(passes_an_iteration) * static_cast<double>(iterations);
+  }
 };
 
 extern const Solver kSirt;
@@ -75,7 +83,7 @@ extern const Solver kFistaTv;
 const Solver& solver_for(Method method);
 
 /// In all vectors, b and x among them.
-Index values_needed(Method method, const Projector& A);
+Index values_needed(Method method, const Grid& grid, const Geometry& geometry);
 
 /// Fills in the defaults. Throws InputError for options that make no sense.
 SolverOptions resolved(SolverOptions options, Index views);

@@ -21,6 +21,7 @@ void sirt(const Problem& problem) {
   A.adjoint(r, C);
   Problem::invert_column_sums(C);
 
+  problem.resumes({}, {});
   problem.residual(r);
   do {
     multiply(r, R);

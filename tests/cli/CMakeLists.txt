@@ -15,6 +15,12 @@ if(NOT CTRECON_PYTHON)
   set(CTRECON_PYTHON python3)
 endif()
 
+# The tests load it into the program, and find it beside that.
+add_library(ctrecon_faults MODULE faults.cpp)
+set_target_properties(ctrecon_faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_include_directories(ctrecon_faults PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(ctrecon_faults PRIVATE ${CMAKE_DL_LIBS})
+
 # One test a file, so that they can run side by side.
 file(GLOB files CONFIGURE_DEPENDS test_*.py)
 foreach(file IN LISTS files)

@@ -1,4 +1,5 @@
 import pytest
+from faults import Faults
 from program import simulate
 
 
@@ -11,3 +12,10 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 def counts():
     """Writes scan.h5 as counts without noise."""
     simulate("--photons=2000", "--no-noise")
+
+
+@pytest.fixture
+def faults(tmp_path_factory):
+    injected = Faults(tmp_path_factory.mktemp("faults"))
+    yield injected
+    injected.release()

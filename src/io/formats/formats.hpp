@@ -1,5 +1,6 @@
 #pragma once
 
+#include "io/formats/location.hpp"
 #include "io/hdf5/reader.hpp"
 #include "io/images/image_names.hpp"
 #include "io/stored_scan.hpp"
@@ -7,15 +8,6 @@
 namespace ctrecon {
 
 // All of these throw InputError, and read no pixels.
-
-/// A name as the user gives it, which may be FILE.h5:/path.
-struct Location {
-  explicit Location(const std::filesystem::path& given);
-
-  std::filesystem::path file;
-  /// Empty for the whole file.
-  std::string inside;
-};
 
 /// Whatever a file, a folder or a pattern holds.
 StoredScan read_stored_scan(const std::filesystem::path& path, const ScanOptions& options);

@@ -51,6 +51,10 @@ Storage MiddleSlices::storage() const {
 
 void MiddleSlices::write(const Box& box, const float* values) {
   next_.write(box, values);
+  note(box, values);
+}
+
+void MiddleSlices::note(const Box& box, const float* values) {
   for (Slice& slice : slices_) keep(slice, box, values);
 }
 

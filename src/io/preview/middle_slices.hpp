@@ -36,6 +36,8 @@ class MiddleSlices final : public Sink {
 
   Storage storage() const override;
   void write(const Box& box, const float* values) override;
+  /// The same for a box that the other sink has already.
+  void note(const Box& box, const float* values);
 
  private:
   Grid grid_;

@@ -70,6 +70,8 @@ class CompressedHdf5Volume final : public Hdf5Volume {
  public:
   using Hdf5Volume::Hdf5Volume;
 
+  bool is_resumable() const override { return false; }
+
   void lay_out(const VolumeHeader& header) override {
     Hdf5Volume::lay_out(header);
     const hdf5::Lock lock;

@@ -23,8 +23,20 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kRecord = "ctrecon.json";
+constexpr std::string_view kProgress = "ctrecon.progress";
 constexpr std::string_view kSlicePrefix = "slice_";
 constexpr std::string_view kSliceEnding = ".tif";
+
+fs::path slice_path(const fs::path& folder, Index slice, Index slices) {
+  const std::size_t digits = std::max<std::size_t>(std::to_string(slices - 1).size(), 4);
+  return folder / fmt::format("{}{:0{}}{}", kSlicePrefix, slice, digits, kSliceEnding);
+}
+
+PosixFile open_or_create(const fs::path& path) {
+  const int descriptor = ::open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+  if (descriptor < 0) throw_cannot_write(path, errno);
+  return {descriptor, path};
+}
 
 bool is_slice_name(std::string_view name) {
   if (!name.starts_with(kSlicePrefix) || !name.ends_with(kSliceEnding)) return false;
@@ -41,26 +53,19 @@ bool has_own_name(const fs::directory_entry& entry) {
   const std::string name = entry.path().filename().string();
   std::error_code ignored;
   return fs::is_regular_file(entry.symlink_status(ignored)) &&
-         (is_slice_name(name) || name == kRecord || is_litter(entry));
-}
-
-std::vector<fs::directory_entry> entries_of(const fs::path& folder) {
-  std::vector<fs::directory_entry> entries;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-       entry.increment(error))
-    entries.push_back(*entry);
-  return entries;
+         (is_slice_name(name) || name == kRecord || name == kProgress || is_litter(entry));
 }
 
 void remove_slices(const fs::path& folder) {
   for (const fs::directory_entry& entry : entries_of(folder)) {
-    if (has_own_name(entry) && entry.path().filename() != kRecord) ::unlink(entry.path().c_str());
+    const fs::path name = entry.path().filename();
+    if (has_own_name(entry) && name != kRecord && name != kProgress) ::unlink(entry.path().c_str());
   }
 }
 
 /// The record goes last, so that what an interruption leaves is still known for ctrecon's.
 void remove_own(const fs::path& folder) {
+  ::unlink((folder / kProgress).c_str());
   remove_slices(folder);
   ::unlink((folder / kRecord).c_str());
   ::rmdir(folder.c_str());
@@ -140,9 +145,9 @@ PosixFile create_locked(const Output& output, const std::vector<fs::path>& input
   if (std::error_code ignored; !fs::is_directory(fs::symlink_status(partial, ignored)))
     throw_cannot_create(output.path, EEXIST);
   check_holds_only_own(partial, true);
-  std::optional<PosixFile> record = open_locked(partial / kRecord, output.path);
+  std::optional<PosixFile> record = open_locked(partial / kRecord, output.path, Leftover::keep);
   if (!record) throw_is_being_written(output.path);
-  remove_slices(partial);
+  if (!output.resume || record->size() == 0) ::unlink((partial / kProgress).c_str());
   // It is as private, or as shared, as the folder that it replaces. A group that cannot be had gets no rights.
   if (replaces) {
     const bool has_group = ::chown(partial.c_str(), -1, old.st_gid) == 0;
@@ -173,12 +178,25 @@ bool is_volume_folder(const fs::path& folder) {
   return Stored<bool>::from({}, [&] { return is_stack_record(read_text_file(folder / kRecord)); }).value == true;
 }
 
+fs::path stack_record_path(const fs::path& folder) { return folder / kRecord; }
+
+bool holds_slices(const fs::path& folder, Index slices, Index slice_bytes) {
+  for (Index slice = 0; slice < slices; ++slice) {
+    if (struct stat file{};
+        ::stat(slice_path(folder, slice, slices).c_str(), &file) != 0 || file.st_size < slice_bytes)
+      return false;
+  }
+  return true;
+}
+
 PendingFolder::PendingFolder(Output output, const std::vector<fs::path>& inputs)
     : output_(resolved(std::move(output))),
       partial_(partial_path(output_.path)),
-      record_(create_locked(output_, inputs)) {}
+      record_(create_locked(output_, inputs)),
+      progress_(open_or_create(partial_ / kProgress)) {}
 
 PendingFolder::~PendingFolder() {
+  progress_.close();
   if (!keep_) remove_own(partial_);
 }
 
@@ -192,19 +210,36 @@ void PendingFolder::begin(const std::string& record, Index slices, Index slice_b
 }
 
 PosixFile PendingFolder::open_slice(Index slice) const {
-  const std::size_t digits = std::max<std::size_t>(std::to_string(slices_ - 1).size(), 4);
-  const fs::path path = partial_ / fmt::format("{}{:0{}}{}", kSlicePrefix, slice, digits, kSliceEnding);
-  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
-  if (descriptor < 0) throw_cannot_write(path, errno);
-  return {descriptor, path};
+  return open_or_create(slice_path(partial_, slice, slices_));
+}
+
+void PendingFolder::clear() {
+  if (keep_.exchange(false)) progress_.resize(0);
+  remove_slices(partial_);
+  record_.resize(0);
+}
+
+void PendingFolder::sync_layout() const {
+  record_.sync();
+  progress_.sync();
+  sync_folder(partial_);
+  sync_folder(folder_of(partial_));
+}
+
+void PendingFolder::sync(Range slices) const {
+  const Index threads = std::min(kTransferThreads, slices.size());
+  ThreadPool(threads - 1).for_each(threads, [&](Index first) {
+    for (Index slice = slices.begin + first; slice < slices.end; slice += threads) open_slice(slice).sync();
+  });
 }
 
 double PendingFolder::commit() {
   const Stopwatch stopwatch;
+  // NFS keeps a removed file under another name for as long as it is open.
+  progress_.close();
+  ::unlink(progress_.name().c_str());
   if (output_.sync) {
-    ThreadPool(kTransferThreads - 1).for_each(kTransferThreads, [&](Index first) {
-      for (Index slice = first; slice < slices_; slice += kTransferThreads) open_slice(slice).sync();
-    });
+    sync({0, slices_});
     record_.sync();
     sync_folder(partial_);
   }

@@ -26,7 +26,7 @@ class TiffStack final : public VoxelFile {
     VolumeHeader header = given;
     header.settings_json.clear();  // they stand once, in the record
     const Index slices = header.shape[0];
-    slice_ = {kPageBytes, {1, header.shape[1], header.shape[2]}, size_of(header.type())};
+    take_up(header, kPageBytes);
     const Index bytes = slice_.offset + header.slice_bytes();
     folder_.check_space(slices * round_up(bytes, kPageBytes));
     folder_.begin(stack_record(given), slices, bytes);
@@ -39,16 +39,36 @@ class TiffStack final : public VoxelFile {
   void write(const Box& box, const void* voxels) override {
     for (Index z = box.z.begin; z < box.z.end; ++z) {
       const PosixFile file = folder_.open_slice(z);
-      slice_.write(
-          file, {box.x, box.y, {0, 1}},
-          static_cast<const std::byte*>(voxels) + box.offset(box.x.begin, box.y.begin, z) * slice_.element_bytes);
+      slice_.write(file, {box.x, box.y, {0, 1}}, static_cast<const std::byte*>(voxels) + bytes_before(z, box));
       file.check_written();
     }
   }
 
+  void read(const Box& box, void* voxels) const override {
+    for (Index z = box.z.begin; z < box.z.end; ++z)
+      slice_.read(folder_.open_slice(z), {box.x, box.y, {0, 1}},
+                  static_cast<std::byte*>(voxels) + bytes_before(z, box));
+  }
+
+  void take_up(const VolumeHeader& header, Index voxels_offset) override {
+    slice_ = {voxels_offset, {1, header.shape[1], header.shape[2]}, size_of(header.type())};
+    folder_.take_up(header.shape[0]);
+  }
+
+  const PosixFile& record_file() const override { return folder_.progress(); }
+  bool is_intact(Range slices) const override { return holds_slices(folder_.path(), slices.size(), kPageBytes); }
+  void clear() override { folder_.clear(); }
+  void keep() override { folder_.keep(); }
+  Index voxels_offset() const override { return slice_.offset; }
+  void sync_layout() const override { folder_.sync_layout(); }
+  void sync(Range slices) const override { folder_.sync(slices); }
   double commit() override { return folder_.commit(); }
 
  private:
+  Index bytes_before(Index z, const Box& box) const {
+    return box.offset(box.x.begin, box.y.begin, z) * slice_.element_bytes;
+  }
+
   PendingFolder folder_;
   RawArray slice_;
 };

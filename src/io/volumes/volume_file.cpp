@@ -98,10 +98,7 @@ void VolumeReader::read(const Box& box, void* samples) const {
   if (!window_) return voxels_.read(box, samples);
   std::vector<std::uint16_t> stored(box.count());
   voxels_.read(box, stored.data());
-  std::ranges::transform(stored, static_cast<float*>(samples),
-                         [low = window_->low, step = step_of(*window_)](double level) {
-                           return static_cast<float>(low + level * step);
-                         });
+  decode(stored, *window_, static_cast<float*>(samples));
 }
 
 std::vector<std::filesystem::path> VolumeReader::files() const {

@@ -2,38 +2,17 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "base/notice.hpp"
+#include "base/stopwatch.hpp"
 #include "ctrecon/errors.hpp"
 #include "ctrecon/vector.hpp"
 #include "devices/array_streams.hpp"
-#include "io/preview/figure.hpp"
 #include "io/text/text_file.hpp"
 
 namespace ctrecon {
 namespace {
-
-std::unique_ptr<VoxelFile> make_file(const Grid& grid, const Output& output, const Paths& inputs) {
-  switch (format_of(output.path)) {
-    case VolumeFormat::tiff_stack: return make_tiff_stack(output, inputs);
-    case VolumeFormat::big_tiff: return make_big_tiff(output, inputs);
-    case VolumeFormat::nrrd: return make_nrrd(output, inputs);
-    case VolumeFormat::hdf5: break;
-  }
-  return make_hdf5_volume(grid, output, inputs);
-}
-
-void check_apart(const std::filesystem::path& volume, const std::filesystem::path& preview) {
-  const std::filesystem::path own = volume.has_filename() ? volume : volume.parent_path();
-  if (same_file(own, preview) || same_file(partial_path(own), preview) || same_file(own, partial_path(preview))) {
-    throw InputError(
-        fmt::format("the preview {} and the volume {} would replace each other; give them different names",
-                    preview.string(), volume.string()));
-  }
-  if (!volume.has_filename() && same_file(own, folder_of(preview))) {
-    throw InputError(
-        fmt::format("the folder {} holds only the slices; put the preview beside it", volume.string()));
-  }
-}
 
 bool is_hdf5_unasked(const std::filesystem::path& path) {
   constexpr std::array kEndings = {".h5", ".hdf5", ".hdf", ".he5", ".nxs", ".nx"};
@@ -41,43 +20,88 @@ bool is_hdf5_unasked(const std::filesystem::path& path) {
          std::ranges::count(kEndings, lower_case(path.extension().string())) == 0;
 }
 
+bool lacks_window(const VoxelEncoding& encoding) { return encoding.type == VoxelType::uint16 && !encoding.window; }
+
 }  // namespace
 
-VolumeFormat format_of(const std::filesystem::path& path) {
-  if (!path.empty() && !path.has_filename()) return VolumeFormat::tiff_stack;
-  const std::string ending = lower_case(path.extension().string());
-  if (ending == ".tif" || ending == ".tiff") return VolumeFormat::big_tiff;
-  return ending == ".nrrd" ? VolumeFormat::nrrd : VolumeFormat::hdf5;
+void check_volume_output(const Output& output) {
+  const VoxelEncoding& encoding = output.voxels;
+  if (encoding.compress && format_of(output.path) != VolumeFormat::hdf5)
+    throw InputError(fmt::format("--compress is for HDF5; leave it out, or replace {} with a name that ends in .h5",
+                                 output.path.string()));
+  if (encoding.window && encoding.type != VoxelType::uint16)
+    throw InputError("--window is for 16-bit voxels; add --type uint16");
+  if (encoding.window && !(step_of(*encoding.window) > 0 && std::isnormal(step_of(*encoding.window)))) {
+    throw InputError(fmt::format("--window is {},{}, but must rise from its low end to its high end",
+                                 encoding.window->low, encoding.window->high));
+  }
+  if (const auto [index, count] = output.shard; index < 0 || index >= count || count > kMaxSide)
+    throw InputError(
+        fmt::format("--shard is {}/{}, but I/N counts I from 0 to N - 1, and N up to 2^20", index, count));
 }
 
-VolumeOutput::VolumeOutput(Grid grid, Output output, const std::filesystem::path& preview, const Paths& inputs,
-                           NoticeCallback on_notice)
-    : grid_(std::move(grid)), output_(std::move(output)), on_notice_(std::move(on_notice)) {
-  const Index bytes = VoxelSink::bytes_needed(output_, grid_.shape());
-  if (!preview.empty()) {
-    check_apart(output_.path, preview);
-    preview_file_.emplace(Output{preview, output_.overwrite, output_.sync}, inputs);
+VolumeOutput::VolumeOutput(Grid grid, Output output, std::filesystem::path preview, Paths inputs,
+                           NoticeCallback on_notice, JobIdentity job)
+    : grid_(std::move(grid)),
+      output_(std::move(output)),
+      preview_(std::move(preview)),
+      inputs_(std::move(inputs)),
+      on_notice_(std::move(on_notice)),
+      job_(std::move(job)),
+      uses_slabs_(is_shard() || output_.voxels.compress || lacks_window(output_.voxels)) {
+  check_volume_output(output_);
+  if (is_shard() && !job_.is_known()) throw InputError("only FDK of a scan in files can be cut into shards");
+  if (!preview_.empty()) check_apart(output_.path, preview_);
+  output_.resume = job_.is_known() && (output_.resume || is_shard());
+  if (output_.resume) check_slabs_are_own(output_, job_);
+
+  const Shape shape = grid_.shape();
+  const Index own_slices = slices_of(output_.shard, shape[0]).size();
+  if (is_shard()) {
+    // Other machines see a slab only once it is on the disk.
+    Output synced = output_;
+    synced.sync = true;
+    if (own_slices > 0) slab_.emplace(synced, shape, inputs_, job_);
+  } else {
+    volume_.emplace(grid_, output_, preview_, inputs_, job_);
+    if (uses_slabs_) slab_.emplace(output_, shape, inputs_, job_);
   }
-  volume_file_ = make_file(grid_, output_, inputs);
-  volume_file_->check_space(bytes);
+
+  Index bytes = whole(shape).count() * (output_.voxels.type == VoxelType::uint16 ? 2 : kFloatBytes);
+  // With the headers, and the rounding of each slice to whole blocks.
+  if (slab_ && slab_->kept.is_fresh())
+    bytes += own_slices * shape[1] * shape[2] * kFloatBytes + (shape[0] + 16) * 2 * kPageBytes;
+  if (volume_) {
+    volume_->check_space(bytes);
+  } else if (slab_ && slab_->kept.is_fresh()) {
+    slab_->file.check_space(bytes);
+  }
   if (is_hdf5_unasked(output_.path)) {
     notify(on_notice_, fmt::format("warning: {} will be HDF5; the other formats are .tif, .nrrd and a folder/",
                                    output_.path.string()));
   }
+  if (const Index done = own_slices - count_of(missing()); done > 0)
+    notify(on_notice_, fmt::format("continuing: {} of {} slices are done", done, own_slices));
 }
 
-Sink& VolumeOutput::begin(const std::string& settings_json, const char* units) {
-  units_ = units;
+std::vector<Range> VolumeOutput::missing() {
+  if (!uses_slabs_) return volume_->kept().missing();
+  return slab_ ? slab_->kept.missing() : std::vector<Range>{};
+}
+
+Sink* VolumeOutput::begin(const std::string& settings_json, const char* units, const ProgressCallback& may_go_on) {
   const auto triple = [](const Eigen::Vector3d& vector) { return std::array{vector.x(), vector.y(), vector.z()}; };
-  const VolumeHeader header{grid_.shape(), triple(grid_.voxel_size()), triple(grid_.position(0, 0, 0)), units,
-                            settings_json};
-  Sink& file = voxels_.emplace(*volume_file_, header, output_);
-  return preview_file_ ? slices_.emplace(grid_, file) : file;
+  header_ = {grid_.shape(), triple(grid_.voxel_size()), triple(grid_.position(0, 0, 0)), units, settings_json};
+  if (slab_) slab_->kept.begin(header_);
+  header_.window = output_.voxels.window;
+  if (uses_slabs_) return slab_ ? &slab_->sink : nullptr;
+  volume_->begin(header_, may_go_on);
+  return &volume_->sink();
 }
 
 void VolumeOutput::write(ConstArrayView values, const std::string& settings_json) {
   check_array(values, grid_.shape(), kVoxelArray);
-  Sink& sink = begin(settings_json);
+  Sink& sink = *begin(settings_json);
   const Box all = whole(values.shape);
   if (values.memory == Memory::host) return sink.write(all, values.data);
   Array slice({1, values.shape[1], values.shape[2]});
@@ -87,16 +111,66 @@ void VolumeOutput::write(ConstArrayView values, const std::string& settings_json
   }
 }
 
-double VolumeOutput::commit(const ProgressCallback& may_go_on, Index host_memory) {
-  voxels_->finish(on_notice_, may_go_on, host_memory);
-  // The volume comes first, so that no trouble with the preview can cost it.
-  double seconds = volume_file_->commit();
-  if (preview_file_) {
-    const std::vector<std::uint8_t> png = draw_preview(*slices_, units_).to_png();
-    preview_file_->file().write(0, std::ssize(png), png.data());
-    seconds += preview_file_->commit();
+bool VolumeOutput::claim_the_join() {
+  try {
+    volume_.emplace(grid_, output_, preview_, inputs_, job_);
+  } catch (const BeingWritten&) {
+    notify(on_notice_, fmt::format("another process is joining the shards into {}", output_.path.string()));
+    return false;
+  } catch (const InputError&) {
+    if (!job_.made(output_)) throw;
   }
+  if (job_.made(output_)) volume_.reset();
+  return volume_.has_value();
+}
+
+void VolumeOutput::join(const Slabs& slabs, const ProgressCallback& may_go_on, Index host_memory) {
+  if (is_shard()) notify(on_notice_, fmt::format("joining the {} shards", output_.shard.count));
+  if (lacks_window(output_.voxels)) {
+    header_.window = slabs.full_window(may_go_on, host_memory);
+    notify(on_notice_, fmt::format("0 to 65535 stand for {:.6g} to {:.6g} in {}", header_.window->low,
+                                   header_.window->high, header_.units));
+  }
+  volume_->begin(header_, [&](double /*fraction*/) { return !may_go_on || may_go_on(1); });
+  slabs.copy_to(*volume_, may_go_on, host_memory);
+}
+
+double VolumeOutput::commit(const ProgressCallback& may_go_on, Index host_memory) {
+  double seconds = 0;
+  if (is_shard() && slab_) {
+    // Each shard records its own end before it looks at the others, so the last sees that all are finished.
+    const Stopwatch stopwatch;
+    slab_->kept.settle(may_go_on);
+    seconds = stopwatch.seconds();
+    slab_.reset();
+  }
+  if (uses_slabs_) {
+    const Slabs slabs(output_, grid_.shape(), job_);
+    if (slabs.missing().empty()) {
+      if (volume_ || claim_the_join()) join(slabs, may_go_on, host_memory);
+    } else if (!is_shard()) {
+      throw Error(
+          fmt::format("{} was removed while in use; run the job again", slab_path(output_.path, {}).string()));
+    } else if (!job_.made(output_)) {
+      std::vector<std::string> names(slabs.missing().size());
+      std::ranges::transform(slabs.missing(), names.begin(), [](Index index) { return std::to_string(index); });
+      notify(on_notice_,
+             fmt::format("{} appears when these shards are done too: {}", output_.path.string(), listed(names)));
+    }
+  }
+  if (volume_) seconds += volume_->commit(on_notice_, may_go_on);
+  is_complete_ = volume_ || job_.made(output_);
+  slab_.reset();
+  if (is_complete_ && job_.is_known()) remove_slabs(output_, job_);
   return seconds;
+}
+
+void VolumeOutput::abandon() {
+  const Index in_volume = volume_ ? volume_->kept().abandon() : 0;
+  const Index kept = slab_ ? slab_->kept.abandon() : in_volume;
+  if (kept == 0) return;
+  notify(on_notice_, fmt::format("{} finished slices are kept; the same command {}continues from there", kept,
+                                 is_shard() ? "" : "with --resume "));
 }
 
 }  // namespace ctrecon

@@ -2,36 +2,65 @@
 
 #include <optional>
 
-#include "io/pending_file.hpp"
-#include "io/preview/middle_slices.hpp"
+#include "io/resume/slab_file.hpp"
+#include "io/resume/slabs.hpp"
 #include "io/volumes/volume_file.hpp"
-#include "io/volumes/voxel_sink.hpp"
 
 namespace ctrecon {
 
-/// A volume in the making, in the format that its name asks for, and its preview if one is wanted.
+/// Throws InputError for an encoding or a shard that the output cannot have.
+void check_volume_output(const Output& output);
+
+/// The way of a job's voxels into a volume file. They go straight there if they can. But an automatic window needs
+/// all values first, compression whole chunks, and a shard has only some; so those wait in slab files, to be
+/// joined.
 class VolumeOutput {
  public:
-  /// Claims both names, and checks the disk space. Throws InputError.
-  VolumeOutput(Grid grid, Output output, const std::filesystem::path& preview, const Paths& inputs,
-               NoticeCallback on_notice = {});
+  /// Claims the names, and checks the disk space. Throws InputError. Only a known job keeps finished slices, and
+  /// can be resumed or cut into shards.
+  VolumeOutput(Grid grid, Output output, std::filesystem::path preview, Paths inputs, NoticeCallback on_notice = {},
+               JobIdentity job = {});
 
-  /// Returns where the voxels go.
-  Sink& begin(const std::string& settings_json, const char* units = kAttenuationUnits);
+  /// The slices that the job must write.
+  std::vector<Range> missing();
+  /// Returns where they go, or null for a shard without slices. `may_go_on` is called with 0.
+  Sink* begin(const std::string& settings_json, const char* units = kAttenuationUnits,
+              const ProgressCallback& may_go_on = {});
   /// The same, and then the voxels of a caller's array.
   void write(ConstArrayView values, const std::string& settings_json);
-  /// Returns the seconds spent waiting for the disk.
+  /// Returns the seconds spent waiting for the disk. `host_memory` is the job's cap, or 0.
   double commit(const ProgressCallback& may_go_on = {}, Index host_memory = 0);
+  /// After that. False if the output waits for other shards.
+  bool is_complete() const { return is_complete_; }
+  /// After a failure. It says what is kept.
+  void abandon();
 
  private:
-  Grid grid_;
+  struct Slab {
+    Slab(const Output& output, const Shape& shape, const Paths& inputs, const JobIdentity& job)
+        : file(output, shape, inputs), kept(file, slices_of(output.shard, shape[0]), job, output) {}
+
+    SlabFile file;
+    KeptSlices kept;
+    VoxelSink sink{kept, std::nullopt, /*is_one_file=*/true};
+  };
+
+  bool is_shard() const { return output_.shard.count > 1; }
+  /// False if another process has joined the slabs, or is doing so.
+  bool claim_the_join();
+  void join(const Slabs& slabs, const ProgressCallback& may_go_on, Index host_memory);
+
+  const Grid grid_;
   Output output_;
-  NoticeCallback on_notice_;
-  const char* units_ = kAttenuationUnits;
-  std::optional<PendingFile> preview_file_;
-  std::unique_ptr<VoxelFile> volume_file_;
-  std::optional<VoxelSink> voxels_;
-  std::optional<MiddleSlices> slices_;
+  const std::filesystem::path preview_;
+  const Paths inputs_;
+  const NoticeCallback on_notice_;
+  const JobIdentity job_;
+  const bool uses_slabs_;
+  VolumeHeader header_;
+  std::optional<PendingVolume> volume_;
+  std::optional<Slab> slab_;
+  bool is_complete_ = false;
 };
 
 }  // namespace ctrecon

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -10,6 +11,7 @@
 #include "base/box.hpp"
 #include "base/sample_type.hpp"
 #include "ctrecon/output.hpp"
+#include "io/posix_file.hpp"
 
 namespace ctrecon {
 
@@ -22,6 +24,12 @@ inline constexpr double kLargestUint16 = 65535;
 
 /// What one step of uint16 is worth.
 inline double step_of(const VoxelWindow& window) { return (window.high - window.low) / kLargestUint16; }
+
+inline void decode(const std::vector<std::uint16_t>& voxels, const VoxelWindow& window, float* values) {
+  std::ranges::transform(voxels, values, [low = window.low, step = step_of(window)](double level) {
+    return static_cast<float>(low + level * step);
+  });
+}
 
 /// All that a format records beside the voxels.
 struct VolumeHeader {
@@ -37,24 +45,50 @@ struct VolumeHeader {
   std::optional<VoxelWindow> window{};
 };
 
-/// One format's output in the making. Making one claims its name, and throws InputError if that cannot be had.
-class VoxelFile {
+/// Takes slices, and lets a later run take them up. Making one claims its name, and throws InputError if that
+/// cannot be had. With Output::resume it keeps what an earlier run left.
+class SliceFile {
  public:
-  virtual ~VoxelFile() = default;
+  virtual ~SliceFile() = default;
 
-  /// Throws InputError unless the disk has room for so many bytes.
+  /// Throws InputError unless the disk has room for so many bytes. Call it while the file is empty.
   virtual void check_space(Index bytes) const = 0;
   /// Writes all but the voxels, and claims their space.
   virtual void lay_out(const VolumeHeader& header) = 0;
   /// Voxels of the header's type, from any thread. A compressed file takes only whole chunks.
   virtual void write(const Box& box, const void* voxels) = 0;
+
+  virtual bool is_resumable() const { return true; }
+  /// The one at whose end the finished slices are recorded.
+  virtual const PosixFile& record_file() const = 0;
+  /// Whether the other files of a leftover are still there.
+  virtual bool is_intact(Range /*slices*/) const { return true; }
+  /// Empties a leftover.
+  virtual void clear() = 0;
+  /// From now on it outlasts a failure. Any thread may call it.
+  virtual void keep() = 0;
+  /// Of the first voxel, as lay_out chose it.
+  virtual Index voxels_offset() const = 0;
+  /// In place of lay_out, for a leftover.
+  virtual void take_up(const VolumeHeader& header, Index voxels_offset) = 0;
+  virtual void read(const Box& box, void* voxels) const = 0;
+  /// These wait until all but the voxels, or those slices, are on the disk. Others may write meanwhile.
+  virtual void sync_layout() const = 0;
+  virtual void sync(Range slices) const = 0;
+};
+
+/// One format's output in the making.
+class VoxelFile : public SliceFile {
+ public:
   /// Gives it its name. Returns the seconds spent waiting for the disk.
   virtual double commit() = 0;
 };
 
+inline constexpr Index kChunkVoxels = Index{1} << 18;
+
 /// A chunk is so many whole rows of one slice: about a megabyte.
 inline Index chunk_rows(const Shape& shape) {
-  return ceil_div(shape[1], ceil_div(shape[1], std::max<Index>((Index{1} << 18) / shape[2], 1)));
+  return ceil_div(shape[1], ceil_div(shape[1], std::max<Index>(kChunkVoxels / shape[2], 1)));
 }
 
 class Grid;

@@ -1,0 +1,248 @@
+#include "batch/batch_file.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <span>
+
+#include "batch/name_patterns.hpp"
+#include "ctrecon/errors.hpp"
+#include "ctrecon/run.hpp"
+#include "flag_values.hpp"
+#include "settings_file.hpp"
+
+namespace ctrecon::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Entries = std::vector<Entry>;
+
+std::vector<Command> job_commands() {
+  std::vector<Command> commands = all_commands();
+  std::erase_if(commands, [](const Command& command) { return !command.outline; });
+  return commands;
+}
+
+/// Gives what `read` throws the entry's place.
+template <class Read>
+auto at_place(const Entry& entry, Read read) {
+  try {
+    return read();
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", entry.place, error.what()));
+  }
+}
+
+/// Removes a key that the batch itself reads.
+std::optional<Entry> take(Entries& entries, const std::string& name) {
+  const auto found = std::ranges::find(entries, name, &Entry::name);
+  if (found == entries.end()) return std::nullopt;
+  const Entry entry = *found;
+  entries.erase(found);
+  if (entry.text.empty())
+    throw InputError(fmt::format("{}: {} must be a text in quotes", entry.place, name.substr(2)));
+  return entry;
+}
+
+/// A [[job]] or the [defaults], apart from its input.
+struct Section {
+  explicit Section(Entries entries) : keys(std::move(entries)), command(take(keys, "--command")) {
+    if (const auto file = take(keys, "--settings")) settings = read_settings(file->path());
+    if (const auto list = take(keys, "--devices")) devices = list->text;
+    if (const auto size = take(keys, "--host-memory"))
+      host_memory = at_place(*size, [&] { return parse_size(size->text); });
+    for (const Entries* layer : {&keys, &settings}) {
+      if (const auto shard = std::ranges::find(*layer, "--shard", &Entry::name); shard != layer->end())
+        throw InputError(shard->place +
+                         ": a job of a batch has no shards; 'ctrecon batch --shard' shares out the jobs");
+    }
+  }
+
+  Entries keys;
+  std::optional<Entry> command;
+  Entries settings;
+  std::string devices;
+  Index host_memory = 0;
+};
+
+const Command& command_of(const std::optional<Entry>& entry, const std::vector<Command>& commands) {
+  if (!entry) return commands.front();
+  std::vector<std::string> names(commands.size());
+  std::ranges::transform(commands, names.begin(), &Command::name);
+  return commands[at_place(*entry, [&] { return parse_choice(entry->text, names); })];
+}
+
+[[noreturn]] void refuse_key(const Entry& entry, const Command& command, const std::vector<Command>& commands) {
+  for (const Command& other : commands) {
+    if (other.find(entry.name) == nullptr) continue;
+    throw InputError(fmt::format("{}: {} is not for {}; remove it, or add command = \"{}\"", entry.place,
+                                 entry.name.substr(2), command.name, other.name));
+  }
+  refuse_entry(entry, command, {"--input", "--glob", "--command", "--settings"});
+}
+
+fs::path path_of(const BatchJob& job, const std::string& name) {
+  for (const Entries& layer : job.layers) {
+    if (const auto entry = std::ranges::find(layer, name, &Entry::name); entry != layer.end()) return entry->path();
+  }
+  return {};
+}
+
+BatchJob make_job(const std::string& place, const Command& command, const Section& own, const Section& defaults,
+                  const fs::path& input, const fs::path& folder) {
+  const auto for_this_input = [&](Entries entries) {
+    for (Entry& entry : entries) {
+      const Flag* const flag = command.find(entry.name);
+      if (flag != nullptr && flag->is_path)
+        entry.text = at_place(entry, [&] { return filled_in(entry.text, input, folder); });
+    }
+    return entries;
+  };
+  BatchJob job{.place = place,
+               .command = command.name,
+               .input = folder / input,
+               .layers = {for_this_input(own.keys), own.settings, for_this_input(defaults.keys), defaults.settings},
+               .devices = own.devices,
+               .host_memory = own.host_memory};
+  job.output = path_of(job, "--output");
+  if (command.find("--preview") != nullptr) job.preview = path_of(job, "--preview");
+  job.configured();
+  return job;
+}
+
+/// Those that an earlier run of this batch left beside its inputs are none of them.
+void drop_products(std::vector<BatchJob>& jobs, const std::vector<bool>& is_matched) {
+  std::set<fs::path> products;
+  for (const BatchJob& job : jobs) {
+    for (const fs::path& path : {job.output, job.preview}) {
+      if (!path.empty() && one_name_for(path) != one_name_for(job.input)) products.insert(one_name_for(path));
+    }
+  }
+  const auto is_product = [&](const fs::path& input) {
+    for (fs::path path = one_name_for(input); path.has_relative_path(); path = path.parent_path()) {
+      const std::string name = path.filename();
+      if (products.contains(path.parent_path() / name.substr(0, name.rfind(".partial")))) return true;
+    }
+    return false;
+  };
+  std::vector<BatchJob> kept;
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    if (!is_matched[i] || !is_product(jobs[i].input)) kept.push_back(std::move(jobs[i]));
+  }
+  jobs = std::move(kept);
+}
+
+void check_jobs_are_apart(const std::vector<BatchJob>& jobs) {
+  std::map<fs::path, const BatchJob*> writers;
+  for (const BatchJob& job : jobs) {
+    for (const fs::path& path : {job.output, job.preview}) {
+      if (path.empty() || !job.problem.empty()) continue;
+      const BatchJob& first = *writers.emplace(one_name_for(path), &job).first->second;
+      if (&first == &job) continue;
+      throw InputError(fmt::format(
+          "the jobs for {} ({}) and {} ({}) both write {}; give each its own name, as with {{stem}} or {{parent}}",
+          first.input.string(), first.place, job.input.string(), job.place, path.string()));
+    }
+  }
+  for (const BatchJob& job : jobs) {
+    for (const fs::path& path :
+         {job.input, path_of(job, "--like"), path_of(job, "--flats"), path_of(job, "--darks")}) {
+      const auto writer = path.empty() ? writers.end() : writers.find(one_name_for(path));
+      if (writer == writers.end() || writer->second == &job) continue;
+      throw InputError(
+          fmt::format("{}: this job reads {}, which another ({}) writes; jobs run in any order, so put "
+                      "them in two batches",
+                      job.place, path.string(), writer->second->place));
+    }
+  }
+}
+
+Section defaults_in(const std::vector<Table>& tables, const fs::path& path) {
+  if (const Entries& loose = tables.front().entries; !loose.empty())
+    throw InputError(
+        fmt::format("{}: {} must stand under [defaults] or [[job]]", loose[0].place, loose[0].name.substr(2)));
+  const Table* found = nullptr;
+  for (const Table& table : std::span(tables).subspan(1)) {
+    if (table.name == "job") continue;
+    if (table.name != "defaults" || found != nullptr) {
+      throw InputError(
+          fmt::format("{}: there is no table {}; did you mean {}?", table.place, table.name,
+                      table.name.starts_with('j') || table.name.starts_with('J') ? "[[job]]" : "one [defaults]"));
+    }
+    found = &table;
+  }
+  if (std::ranges::count(tables, "job", &Table::name) == 0)
+    throw InputError(fmt::format("{} has no job; add a [[job]] with an input and an output", path.string()));
+  Section defaults(found != nullptr ? found->entries : Entries{});
+  for (const char* name : {"--input", "--glob"}) {
+    if (const auto entry = take(defaults.keys, name))
+      throw InputError(fmt::format("{}: {} must stand under a [[job]]", entry->place, name + 2));
+  }
+  return defaults;
+}
+
+}  // namespace
+
+Command BatchJob::configured() const {
+  const std::vector<Command> all = all_commands();
+  Command own = *std::ranges::find(all, command, &Command::name);
+  std::vector<std::string> given;
+  for (const Entries& layer : layers) apply_settings(layer, own, all, given);
+  for (const FlagGroup& group : own.groups) {
+    for (const Flag& flag : group.flags) {
+      if (!flag.names.starts_with('-')) {
+        flag.set(input.string());
+      } else if (flag.required && std::ranges::count(given, flag.long_name()) == 0) {
+        throw InputError(fmt::format("{}: this job needs the key {}", place, flag.long_name().substr(2)));
+      }
+    }
+  }
+  return own;
+}
+
+BatchFile read_batch_file(const fs::path& path) {
+  const std::vector<Table> tables = read_tables(path);
+  const std::vector<Command> commands = job_commands();
+  const Section defaults = defaults_in(tables, path);
+  Entries unused_defaults = defaults.keys;
+  for (const Entry& entry : defaults.keys) {
+    if (std::ranges::none_of(commands, [&](const Command& one) { return one.find(entry.name) != nullptr; }))
+      refuse_key(entry, command_of(defaults.command, commands), commands);
+  }
+
+  BatchFile batch{{}, defaults.devices, defaults.host_memory};
+  std::vector<bool> is_matched;
+  for (const Table& table : tables) {
+    if (table.name != "job") continue;
+    Section own(table.entries);
+    const std::optional<Entry> input = take(own.keys, "--input");
+    const std::optional<Entry> glob = take(own.keys, "--glob");
+    const Command& command = command_of(own.command ? own.command : defaults.command, commands);
+    for (const Entry& entry : own.keys) {
+      if (command.find(entry.name) == nullptr) refuse_key(entry, command, commands);
+    }
+    std::erase_if(unused_defaults, [&](const Entry& entry) { return command.find(entry.name) != nullptr; });
+    if (input.has_value() == glob.has_value())
+      throw InputError(table.place +
+                       ": a job needs either input, for one scan, or glob, for all that a pattern matches");
+
+    const std::vector<std::string> matches =
+        glob ? matches_of(glob->text, path.parent_path()) : std::vector<std::string>{};
+    for (const std::string& name : matches.empty() ? std::vector{(input ? input : glob)->text} : matches) {
+      batch.jobs.push_back(make_job(table.place, command, own, defaults, name, path.parent_path()));
+      is_matched.push_back(!matches.empty());
+    }
+    if (glob && matches.empty())
+      batch.jobs.back().problem = "nothing matches this pattern; it is relative to the batch file";
+  }
+  if (!unused_defaults.empty())
+    refuse_key(unused_defaults.front(), command_of(defaults.command, commands), commands);
+  drop_products(batch.jobs, is_matched);
+  check_jobs_are_apart(batch.jobs);
+  return batch;
+}
+
+}  // namespace ctrecon::cli

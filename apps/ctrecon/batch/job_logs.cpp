@@ -1,0 +1,58 @@
+#include "batch/job_logs.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <ctime>
+#include <fstream>
+#include <map>
+
+#include "base/digest.hpp"
+#include "batch/name_patterns.hpp"
+#include "ctrecon/errors.hpp"
+
+namespace ctrecon::cli {
+
+std::vector<std::filesystem::path> log_paths(const std::vector<BatchJob>& jobs,
+                                             const std::filesystem::path& folder) {
+  constexpr std::size_t kLongestName = 200;
+  const auto name_of = [](const BatchJob& job) {
+    return one_name_for(job.output).filename().string().substr(0, kLongestName);
+  };
+  std::map<std::string, Index> uses;
+  for (const BatchJob& job : jobs) ++uses[name_of(job)];
+  std::vector<std::filesystem::path> paths;
+  for (const BatchJob& job : jobs) {
+    std::string name = name_of(job);
+    if (uses[name] > 1) name += "." + Digest().add(one_name_for(job.output).string()).text();
+    paths.push_back(folder / (name + ".log"));
+  }
+  return paths;
+}
+
+void make_log_folder(const std::filesystem::path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error || ::access(folder.c_str(), W_OK | X_OK) != 0)
+    throw InputError(fmt::format("cannot write logs in {}; name another folder with --logs", folder.string()));
+}
+
+void append_to_log(const std::filesystem::path& log, const std::string& line) {
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  std::array<char, 32> time{};
+  std::strftime(time.data(), time.size(), "%F %T", ::localtime_r(&now, &local));
+  std::ofstream(log, std::ios::app) << fmt::format("{} {}\n", time.data(), printable(line));
+}
+
+std::string printable(const std::string& text) {
+  std::string shown;
+  for (const char letter : text) {
+    const auto code = static_cast<unsigned char>(letter);
+    shown += code < ' ' || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
+  }
+  return shown;
+}
+
+}  // namespace ctrecon::cli

@@ -1,0 +1,149 @@
+#include "batch/job_server.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "engine/faults.hpp"
+#include "failure.hpp"
+#include "io/job_outlines.hpp"
+#include "io/output_places.hpp"
+
+namespace ctrecon::cli {
+namespace {
+
+using batch::Ending;
+
+/// Calls visit(name, member) for all that a plan reads of a usable device, but `gpu`.
+template <class AnyDevice, class Visit>
+void for_members(AnyDevice& device, Visit visit) {
+  visit("name", device.name);
+  visit("entry", device.entry);
+  visit("total_bytes", device.total_bytes);
+  visit("memory_cap", device.memory_cap);
+  visit("speed", device.speed);
+  visit("max_texture_layered", device.max_texture_layered);
+  visit("max_texture_3d", device.max_texture_3d);
+  visit("shared_bytes", device.shared_bytes);
+  visit("processors", device.processors);
+}
+
+Json message_with(const Answer& answer) {
+  Json message = {{"ending", answer.ending},         {"reason", answer.reason},
+                  {"devices", Json::array()},        {"notices", answer.notices},
+                  {"is_done", answer.is_done},       {"width", answer.needs.width},
+                  {"seconds", answer.needs.seconds}, {"seconds_on", answer.needs.seconds_on},
+                  {"disk_bytes", answer.disk_bytes}};
+  if (answer.culprit) message["culprit"] = *answer.culprit;
+  for (const Device& device : answer.devices) {
+    Json& entry = message["devices"].emplace_back();
+    for_members(device, [&](const char* name, const auto& member) { entry[name] = member; });
+    if (device.gpu) entry["gpu"] = *device.gpu;
+  }
+  return message;
+}
+
+Answer answer_to(const std::exception& error) {
+  Answer answer{Ending::other_failure, message_of(error)};
+  if (is_a<InputError>(error)) answer.ending = Ending::bad_input;
+  if (is_a<DevicesBusy>(error)) answer.ending = Ending::busy;
+  if (is_a<DeviceError>(error) || is_a<UnusableDevices>(error)) answer.ending = Ending::device_failed;
+  if (const auto* part = dynamic_cast<const PartFailed*>(&error)) answer.culprit = part->entry;
+  return answer;
+}
+
+void check_folder_can_be_made(const std::filesystem::path& output) {
+  std::filesystem::path folder = folder_of(output);
+  std::error_code ignored;
+  while (!std::filesystem::exists(folder, ignored) && folder != folder_of(folder)) folder = folder_of(folder);
+  if (std::filesystem::is_directory(folder, ignored) && ::access(folder.c_str(), W_OK | X_OK) == 0) return;
+  throw InputError(fmt::format("cannot write {}: {} is not a writable folder; choose another place",
+                               output.string(), folder.string()));
+}
+
+void set_if_offered(const Command& command, const char* name, const std::string& text = {}) {
+  if (const Flag* const flag = command.find(name)) flag->set(text);
+}
+
+}  // namespace
+
+Json probe_request() { return Json::object(); }
+
+Json check_request(std::size_t job) { return {{"check", job}}; }
+
+Json run_request(std::size_t job, const std::string& devices, Index host_memory) {
+  return {{"run", job}, {"devices", devices}, {"host_memory", host_memory}};
+}
+
+Answer answer_in(const Json& message) {
+  Answer answer{.ending = message["ending"],
+                .reason = message["reason"],
+                .notices = message["notices"],
+                .is_done = message["is_done"],
+                .needs = {message["width"], message["seconds"], message["seconds_on"]},
+                .disk_bytes = message["disk_bytes"]};
+  if (message.contains("culprit")) answer.culprit = message["culprit"].get<std::size_t>();
+  for (const Json& entry : message["devices"]) {
+    Device& device = answer.devices.emplace_back();
+    for_members(device, [&](const char* name, auto& member) { entry[name].get_to(member); });
+    if (entry.contains("gpu")) device.gpu = entry["gpu"].get<int>();
+  }
+  return answer;
+}
+
+Json JobServer::operator()(const Json& request) const {
+  try {
+    if (request.contains("check")) return message_with(check(jobs_[request["check"]]));
+    if (!request.contains("run")) return message_with(probe());
+    run(request["run"], request["devices"], request["host_memory"]);
+    return message_with({});
+  } catch (const std::exception& error) {
+    return message_with(answer_to(error));
+  }
+}
+
+Command JobServer::command_for(const BatchJob& job) const {
+  Command command = job.configured();
+  set_if_offered(command, "--resume");
+  if (options_.overwrite) set_if_offered(command, "--overwrite");
+  if (!options_.sync) set_if_offered(command, "--no-sync");
+  return command;
+}
+
+Answer JobServer::probe() const {
+  Answer answer;
+  answer.devices =
+      batch::probe_devices(options_.devices, [&](std::string_view notice) { answer.notices.emplace_back(notice); });
+  return answer;
+}
+
+Answer JobServer::check(const BatchJob& job) const {
+  JobOutline outline;
+  command_for(job).outline(outline);
+  if (outline.is_done) return {.is_done = true};
+  for (const std::filesystem::path& path : {job.output, job.preview}) {
+    if (!path.empty()) check_folder_can_be_made(path);
+  }
+  if (job.devices.empty())
+    return {.needs = needs_of(outline, fleet_, job.host_memory), .disk_bytes = outline.disk_bytes};
+  const batch::Fleet own{batch::probe_devices(job.devices, {}), 1, fleet_.host_bytes};
+  return {.needs = {batch::Width::alone, fleet_seconds(needs_of(outline, own, job.host_memory))},
+          .disk_bytes = outline.disk_bytes};
+}
+
+void JobServer::run(std::size_t index, const std::string& devices, Index host_memory) const {
+  const BatchJob& job = jobs_[index];
+  const std::filesystem::path& name = logs_[index];
+  const PosixFile log(::open(name.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666), name);
+  ::dup2(log.descriptor() >= 0 ? log.descriptor() : STDOUT_FILENO, STDERR_FILENO);
+  for (const std::filesystem::path& path : {job.output, job.preview}) {
+    if (std::error_code shows_later; !path.empty())
+      std::filesystem::create_directories(folder_of(path), shows_later);
+  }
+  const Command command = command_for(job);
+  set_if_offered(command, "--devices", devices);
+  set_if_offered(command, "--host-memory", std::to_string(host_memory));
+  command.run();
+}
+
+}  // namespace ctrecon::cli

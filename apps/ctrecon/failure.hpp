@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "ctrecon/errors.hpp"
+
+namespace ctrecon::cli {
+
+/// A command that failed, but has text for standard output.
+class FailedWithResult : public Error {
+ public:
+  FailedWithResult(const std::string& message, std::string result) : Error(message), result(std::move(result)) {}
+
+  std::string result;
+};
+
+template <class Kind>
+bool is_a(const std::exception& error) {
+  return dynamic_cast<const Kind*>(&error) != nullptr;
+}
+
+/// What to tell the user.
+inline std::string message_of(const std::exception& error) {
+  if (is_a<Cancelled>(error)) return "stopped by a signal";
+  if (is_a<std::bad_alloc>(error)) return "out of host memory; free some, or lower --host-memory";
+  return error.what();
+}
+
+}  // namespace ctrecon::cli

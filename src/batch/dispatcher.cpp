@@ -1,0 +1,100 @@
+#include "batch/dispatcher.hpp"
+
+#include <algorithm>
+
+namespace ctrecon::batch {
+
+void Dispatcher::add(std::size_t job, Needs needs) {
+  jobs_[job] = {std::move(needs)};
+  waiting_.push_back(job);
+}
+
+bool Dispatcher::is_retired(std::size_t device) const {
+  const auto keeps_failing = [](const DeviceState& state) { return state.failed_jobs.size() >= kFailuresToRetire; };
+  return keeps_failing(devices_[device]) && !std::ranges::all_of(devices_, keeps_failing);
+}
+
+Index Dispatcher::free_slots(std::size_t device) const {
+  return slots_ - devices_[device].slots_in_use - std::ssize(devices_[device].rests);
+}
+
+std::vector<std::size_t> Dispatcher::candidates(const JobState& job) const {
+  std::vector<std::size_t> devices;
+  for (std::size_t device = 0; device < devices_.size(); ++device) {
+    if (job.needs.width != Width::one_device || job.needs.seconds_on[device] >= 0) devices.push_back(device);
+  }
+  const auto avoid = [&](auto is_worse) {
+    if (!std::ranges::all_of(devices, is_worse)) std::erase_if(devices, is_worse);
+  };
+  avoid([&](std::size_t device) { return is_retired(device); });
+  avoid([&](std::size_t device) { return job.failed_on.contains(device); });
+  return devices;
+}
+
+std::optional<Grant> Dispatcher::place(const JobState& job, double waiting_seconds) const {
+  std::vector<std::size_t> devices = candidates(job);
+  if (job.needs.width != Width::one_device) {
+    const Index slots = job.needs.width == Width::alone ? slots_ : 1;
+    if (std::ranges::any_of(devices, [&](std::size_t device) { return free_slots(device) < slots; }))
+      return std::nullopt;
+    return Grant{devices, slots};
+  }
+  // A slow device must not still be at this job long after the others have done all the rest.
+  constexpr double kSecondsThatDoNotMatter = 2;
+  const auto seconds_on = [&](std::size_t device) { return job.needs.seconds_on[device]; };
+  const double most = std::max(2 * seconds_on(std::ranges::min(devices, {}, seconds_on)), waiting_seconds) +
+                      kSecondsThatDoNotMatter;
+  std::erase_if(devices, [&](std::size_t device) { return free_slots(device) < 1 || seconds_on(device) > most; });
+  if (devices.empty()) return std::nullopt;
+  return Grant{{std::ranges::min(
+      devices, {}, [&](std::size_t device) { return std::pair(-free_slots(device), seconds_on(device)); })}};
+}
+
+std::optional<Attempt> Dispatcher::next(double now) {
+  for (DeviceState& device : devices_) std::erase_if(device.rests, [&](double until) { return until <= now; });
+  double waiting_seconds = 0;
+  for (const std::size_t job : waiting_) waiting_seconds += fleet_seconds(jobs_[job].needs);
+  for (auto job = waiting_.begin(); job != waiting_.end(); ++job) {
+    if (const std::optional<Grant> grant = place(jobs_[*job], waiting_seconds)) {
+      for (const std::size_t device : grant->devices) devices_[device].slots_in_use += grant->slots;
+      const Attempt attempt{*job, *grant};
+      waiting_.erase(job);
+      return attempt;
+    }
+    // Small jobs would take the slots one by one, and a large one never start.
+    if (jobs_[*job].needs.width != Width::one_device) break;
+  }
+  return std::nullopt;
+}
+
+bool Dispatcher::end(const Attempt& attempt, Ending ending, std::optional<std::size_t> culprit, double now) {
+  constexpr double kLongestRest = 30;
+  const std::vector<std::size_t>& used = attempt.grant.devices;
+  for (const std::size_t index : used) {
+    DeviceState& device = devices_[index];
+    device.slots_in_use -= attempt.grant.slots;
+    if (ending == Ending::done) device.failed_jobs.clear();
+    if (ending != Ending::busy) continue;
+    device.rest_seconds = std::min(2 * device.rest_seconds, kLongestRest);
+    device.rests.push_back(now + device.rest_seconds);
+  }
+  if (ending == Ending::done || ending == Ending::bad_input) return false;
+
+  JobState& job = jobs_[attempt.job];
+  if (used.size() == 1) culprit = 0;
+  if (ending == Ending::device_failed && culprit && *culprit < used.size()) {
+    job.failed_on.insert(used[*culprit]);
+    devices_[used[*culprit]].failed_jobs.insert(attempt.job);
+  }
+  if (ending == Ending::busy || ++job.failures < kMaxAttempts) {
+    waiting_.push_front(attempt.job);
+    return true;
+  }
+  // A job that fails wherever it runs says nothing about any device.
+  if (job.failed_on.size() > 1) {
+    for (DeviceState& device : devices_) device.failed_jobs.erase(attempt.job);
+  }
+  return false;
+}
+
+}  // namespace ctrecon::batch

@@ -1,0 +1,68 @@
+#include "batch/fleet.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "base/notice.hpp"
+#include "base/units.hpp"
+#include "devices/device_set.hpp"
+
+namespace ctrecon::batch {
+
+std::vector<Device> Fleet::describe(const Grant& grant) const {
+  std::vector<Device> granted;
+  for (const std::size_t index : grant.devices) {
+    Device& device = granted.emplace_back(devices[index]);
+    device.free_bytes = device.total_bytes;
+    // The host's budget bounds the CPU.
+    if (!device.gpu && device.memory_cap == kUnlimited) continue;
+    device.memory_cap = std::min(device.total_bytes, device.memory_cap) / slots * grant.slots;
+  }
+  return granted;
+}
+
+std::string Fleet::device_list(const Grant& grant) const {
+  std::string list;
+  for (const Device& device : describe(grant)) {
+    list += (list.empty() ? "" : ",") + device.entry;
+    const Index bytes = device.memory_cap;
+    if (bytes == kUnlimited) continue;
+    list += bytes >= kGiB ? fmt::format(":memory={}MiB", bytes / kMiB) : fmt::format(":memory={}", bytes);
+  }
+  return list;
+}
+
+Index Fleet::host_bytes_of(const Grant& grant) const {
+  return std::max<Index>(host_bytes / (std::ssize(devices) * slots), 1) * std::ssize(grant.devices) * grant.slots;
+}
+
+Grant Fleet::all(Index slots_on_each) const {
+  Grant grant{std::vector<std::size_t>(devices.size()), slots_on_each};
+  std::iota(grant.devices.begin(), grant.devices.end(), 0);
+  return grant;
+}
+
+std::vector<Device> probe_devices(const std::string& list, const NoticeCallback& on_notice) {
+  // Of a card that is too full for the trial, in GUPS.
+  constexpr double kTypicalGpuSpeed = 500;
+  DeviceSet opened(list, on_notice);
+  opened.measure_speeds();
+  std::vector<Device> usable;
+  for (Device& device : opened.describe()) {
+    if (!device.problem.empty() && !device.busy) {
+      notify(on_notice, fmt::format("{} is left out: {}", device.label(), device.problem));
+      continue;
+    }
+    if (device.busy && device.gpu) device.speed = kTypicalGpuSpeed;
+    device.busy = false;
+    device.problem.clear();
+    if (!device.gpu && opened.size() > 1 && device.entry.find("threads") == std::string::npos)
+      device.entry += fmt::format(":threads={}", device.processors);
+    usable.push_back(device);
+  }
+  if (usable.empty()) throw InputError("none of the devices can be used; choose others with --devices");
+  return usable;
+}
+
+}  // namespace ctrecon::batch

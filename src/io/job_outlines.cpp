@@ -1,0 +1,100 @@
+#include "io/job_outlines.hpp"
+
+#include "fdk/scan_reconstruction.hpp"
+#include "io/records.hpp"
+#include "io/volumes/volume_output.hpp"
+#include "solvers/problem.hpp"
+
+namespace ctrecon {
+namespace {
+
+Index stored_bytes(const Scan& scan) {
+  const RawScan& raw = ScanContents::of(scan).raw;
+  return whole(raw.selection.kept_shape()).count() * size_of(raw.frames->storage().type);
+}
+
+double updates_of(const Scan& scan, const Grid& grid) {
+  return static_cast<double>(grid.size().prod()) * static_cast<double>(scan.geometry().shape()[0]);
+}
+
+/// What all jobs from a scan to a volume share.
+template <class Options>
+JobOutline volume_outline(const Scan& scan, const Grid& grid, const Output& output, const Options& options) {
+  check_volume_output(output);
+  // The job itself gives the notices.
+  ScanContents::of(scan).check_images([](std::string_view /*notice*/) {});
+  const Index voxel_bytes = output.voxels.type == VoxelType::uint16 ? 2 : kFloatBytes;
+  return {.is_done = identity_of(scan, grid, output, options).has_finished(output),
+          .disk_bytes = stored_bytes(scan) + grid.size().prod() * voxel_bytes};
+}
+
+}  // namespace
+
+JobIdentity identity_of(const Scan& scan, const Grid& grid, const Output& output, const FdkOptions& options) {
+  const ScanContents& contents = ScanContents::of(scan);
+  return {fdk_record("{}", grid, options), contents.facts_json, contents.files, output.voxels};
+}
+
+JobIdentity identity_of(const Scan& scan, const Grid& grid, const Output& output, const IterateOptions& options) {
+  const ScanContents& contents = ScanContents::of(scan);
+  IterateOptions settled = options;
+  settled.solver = solvers::resolved(options.solver, scan.geometry().shape()[0]);
+  return {iterate_record("{}", grid, settled, {}), contents.facts_json, contents.files, output.voxels};
+}
+
+JobIdentity identity_of(const Scan& scan, const Grid& grid, const Output& output,
+                        const BackprojectOptions& options) {
+  const ScanContents& contents = ScanContents::of(scan);
+  return {backproject_record("{}", grid, options), contents.facts_json, contents.files, output.voxels};
+}
+
+JobIdentity identity_of(const std::filesystem::path& volume, const Scan& like, const ProjectorOptions& options) {
+  const ScanContents& contents = ScanContents::of(like);
+  if (contents.files.empty()) return {};
+  const VolumeReader reader(volume);
+  Paths inputs = contents.files;
+  std::ranges::copy(reader.files(), std::back_inserter(inputs));
+  return {project_record(volume, reader.grid(), "{}", options), contents.facts_json, inputs};
+}
+
+JobIdentity identity_of(const Scan& scan) {
+  const ScanContents& contents = ScanContents::of(scan);
+  return {convert_record("{}"), contents.facts_json, contents.files};
+}
+
+JobOutline outline_of(const Scan& scan, const Grid& grid, const Output& output, const FdkOptions& options) {
+  JobOutline outline = volume_outline(scan, grid, output, options);
+  outline.fdk = ScanReconstruction::job_for(scan, grid, options);
+  return outline;
+}
+
+JobOutline outline_of(const Scan& scan, const Grid& grid, const Output& output, const IterateOptions& options) {
+  JobOutline outline = volume_outline(scan, grid, output, options);
+  const Shape scan_shape = scan.geometry().shape();
+  const SolverOptions settled = solvers::resolved(options.solver, scan_shape[0]);
+  outline.forward_updates = outline.adjoint_updates =
+      solvers::solver_for(settled.method).passes(*settled.iterations) / 2 * updates_of(scan, grid);
+  outline.held_bytes = solvers::values_needed(settled.method, grid, scan.geometry()) * kFloatBytes;
+  return outline;
+}
+
+JobOutline outline_of(const Scan& scan, const Grid& grid, const Output& output, const BackprojectOptions& options) {
+  JobOutline outline = volume_outline(scan, grid, output, options);
+  outline.adjoint_updates = updates_of(scan, grid);
+  return outline;
+}
+
+JobOutline outline_of(const std::filesystem::path& volume, const Scan& like, const Output& output,
+                      const ProjectorOptions& options) {
+  const Grid grid = VolumeReader(volume).grid();
+  return {.is_done = identity_of(volume, like, options).has_finished(output),
+          .forward_updates = updates_of(like, grid),
+          .disk_bytes = (grid.size().prod() + whole(like.geometry().shape()).count()) * kFloatBytes};
+}
+
+JobOutline outline_of(const Scan& scan, const Output& output) {
+  ScanContents::of(scan).check_images([](std::string_view /*notice*/) {});
+  return {.is_done = identity_of(scan).has_finished(output), .disk_bytes = 2 * stored_bytes(scan)};
+}
+
+}  // namespace ctrecon

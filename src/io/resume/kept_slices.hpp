@@ -1,0 +1,66 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "ctrecon/run.hpp"
+#include "io/resume/job_identity.hpp"
+#include "io/resume/slice_record.hpp"
+#include "io/volumes/voxel_file.hpp"
+
+namespace ctrecon {
+
+/// Fills a file's slices so that a later run can take them up. A thread of its own sends each finished slice to the
+/// disk and then records it, so the record lags and no writer waits. For an unknown job it only passes boxes on.
+class KeptSlices {
+ public:
+  /// Looks at what an earlier run left in the file, which must outlive it. Throws InputError if that is the work of
+  /// another job, and may not be replaced.
+  KeptSlices(SliceFile& file, Range slices, const JobIdentity& job, const Output& output);
+  ~KeptSlices();
+
+  /// The file is empty.
+  bool is_fresh() const { return !record_; }
+  /// As they were at the start.
+  std::vector<Range> found() const { return runs_of(found_, slices_.begin, true); }
+  std::vector<Range> missing() const { return runs_of(found_, slices_.begin, false); }
+
+  /// Lays the file out, or takes it up.
+  void begin(const VolumeHeader& header);
+  /// As for a Sink. Throws what the disk reported for earlier slices.
+  void write(const Box& box, const void* voxels);
+  /// Waits until all that was written is recorded. `may_go_on` is called with 1.
+  void settle(const ProgressCallback& may_go_on);
+  /// Ends after a failure, with a moment for the record to catch up. Returns how many slices it holds.
+  Index abandon();
+  /// Ends after the last box, and leaves the file as its format has it.
+  void remove_record();
+
+ private:
+  void record_in_background();
+  Range next_to_record(Index most);
+  void stop();
+
+  SliceFile& file_;
+  const Range slices_;
+  const Json job_;
+  const bool syncs_;
+  std::optional<SliceRecord> record_;
+  std::vector<char> found_;
+  Index slice_voxels_ = 0;
+  Index slice_bytes_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<Index> voxels_written_;  ///< by slice
+  std::vector<char> waiting_;          ///< whole, and not on its way to the disk
+  Index whole_ = 0;
+  Index recorded_ = 0;
+  bool stopping_ = false;
+  std::exception_ptr failure_;
+  std::thread recorder_;
+};
+
+}  // namespace ctrecon

@@ -1,0 +1,144 @@
+#include "io/resume/slabs.hpp"
+
+#include <unistd.h>
+
+#include <cmath>
+#include <cstdio>
+#include <limits>
+
+#include "base/tasks.hpp"
+#include "ctrecon/errors.hpp"
+#include "io/output_places.hpp"
+#include "io/resume/slab_file.hpp"
+#include "io/resume/tail.hpp"
+
+namespace ctrecon {
+namespace {
+
+/// Listing the folder also makes an NFS client forget which names it did not find there.
+std::vector<Shard> shards_with_files(const std::filesystem::path& output) {
+  const std::filesystem::path prefix = work_path(output, "");
+  const std::string start = prefix.filename().string();
+  std::vector<Shard> shards;
+  for (const std::filesystem::directory_entry& entry : entries_of(folder_of(prefix))) {
+    const std::string name = entry.path().filename().string();
+    int index = 0;
+    int count = 0;
+    if (name.starts_with(start) && std::sscanf(&name[start.size()], "%9d-of-%9d", &index, &count) == 2 &&
+        slab_path(output, {index, count}).filename() == name)
+      shards.push_back({index, count});
+  }
+  return shards;
+}
+
+/// Nothing if it is gone, as others may be at work.
+std::optional<PosixFile> open_slab(const std::filesystem::path& output, Shard shard) {
+  try {
+    return open_input(slab_path(output, shard));
+  } catch (const InputError&) {
+    if (::access(slab_path(output, shard).c_str(), F_OK) == 0) throw;
+    return std::nullopt;
+  }
+}
+
+/// Nothing also if its own shard empties the file meanwhile.
+std::optional<SliceRecord> record_of(const std::optional<PosixFile>& file) {
+  try {
+    return file ? SliceRecord::read(*file) : std::nullopt;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+void check_slabs_are_own(const Output& output, const JobIdentity& job) {
+  for (const Shard shard : shards_with_files(output.path)) {
+    const std::optional<PosixFile> file = open_slab(output.path, shard);
+    if (const std::optional<SliceRecord> record = record_of(file)) job.owns(record->job(), file->name(), output);
+  }
+}
+
+void remove_slabs(const Output& output, const JobIdentity& job) {
+  for (const Shard shard : shards_with_files(output.path)) {
+    const std::filesystem::path path = slab_path(output.path, shard);
+    try {
+      const std::optional<PosixFile> file = open_locked(path, output.path, Leftover::keep);
+      if (!file) continue;  // its own process will
+      const std::optional<Json> tail = read_tail(*file);
+      if (tail ? output.overwrite || shard.count == 1 || tail->at("job") == job.facts() : file->size() == 0)
+        ::unlink(path.c_str());
+    } catch (const InputError&) {
+      continue;  // what cannot be removed does the output no harm
+    }
+  }
+}
+
+Slabs::Slabs(const Output& output, const Shape& volume, const JobIdentity& job) : shape_(volume) {
+  const Index count = output.shard.count;
+  std::vector<bool> has_file(count, count == 1);
+  for (const Shard shard : shards_with_files(output.path)) {
+    if (shard.count == count && Range{0, count}.contains(shard.index)) has_file[shard.index] = true;
+  }
+  for (Index index = 0; index < count; ++index) {
+    const Range slices = slices_of({index, count}, volume[0]);
+    if (slices.empty()) continue;
+    std::optional<PosixFile> file = has_file[index] ? open_slab(output.path, {index, count}) : std::nullopt;
+    const std::optional<SliceRecord> record = record_of(file);
+    const bool is_finished =
+        record && record->job() == job.facts() && record->slices() == slices && record->is_complete();
+    // A lone slab is that of this very process, which may keep no record.
+    if (file && (is_finished || count == 1)) {
+      slabs_.push_back({slices, *std::move(file)});
+    } else {
+      missing_.push_back(index);
+    }
+  }
+}
+
+void Slabs::read(Range slices, const ProgressCallback& may_go_on, Index host_memory,
+                 const std::function<void(const Box&, const float*)>& take) const {
+  const Box all = whole(shape_);
+  const std::vector<Range> bands = cut(all.y, chunk_rows(shape_));
+  const Index tasks = slices.size() * std::ssize(bands);
+  // A thread holds a chunk's values up to four times over, and the job's own buffers may still be there.
+  const Index threads = host_memory > 0 ? host_memory / 4 / (4 * kChunkVoxels * kFloatBytes) : tasks;
+  const auto stay_at_the_end = [&](double /*fraction*/) { return !may_go_on || may_go_on(1); };
+  run_tasks(tasks, threads, stay_at_the_end, [&](Index task) {
+    const Index z = slices.begin + task / std::ssize(bands);
+    const Slab& slab = *std::ranges::upper_bound(slabs_, z, {}, [](const Slab& one) { return one.slices.end; });
+    const Box box{all.x, bands[task % bands.size()], {z, z + 1}};
+    std::vector<float> values(box.count());
+    slab_array(shape_, slab.slices).read(slab.file, box, values.data());
+    take(box, values.data());
+  });
+}
+
+VoxelWindow Slabs::full_window(const ProgressCallback& may_go_on, Index host_memory) const {
+  constexpr float kLargest = std::numeric_limits<float>::max();
+  std::mutex mutex;
+  VoxelWindow window{kLargest, -kLargest};
+  read({0, shape_[0]}, may_go_on, host_memory, [&](const Box& box, const float* values) {
+    float least = kLargest;
+    float most = -kLargest;
+    for (Index i = 0; i < box.count(); ++i) {
+      if (!std::isfinite(values[i])) continue;
+      least = std::min(least, values[i]);
+      most = std::max(most, values[i]);
+    }
+    const std::lock_guard lock(mutex);
+    window = {std::min<double>(window.low, least), std::max<double>(window.high, most)};
+  });
+  if (window.low < window.high) return window;
+  const double low = window.low == window.high ? window.low : 0;
+  return {low, low + std::max(std::abs(low), 1.0)};
+}
+
+void Slabs::copy_to(PendingVolume& volume, const ProgressCallback& may_go_on, Index host_memory) const {
+  for (const Range slices : volume.kept().missing()) {
+    read(slices, may_go_on, host_memory,
+         [&](const Box& box, const float* values) { volume.sink().write(box, values); });
+  }
+}
+
+}  // namespace ctrecon

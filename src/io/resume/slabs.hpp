@@ -1,0 +1,46 @@
+#pragma once
+
+// The slab files of all the shards of one output.
+
+#include "io/resume/job_identity.hpp"
+#include "io/volumes/pending_volume.hpp"
+
+namespace ctrecon {
+
+/// Throws InputError if any holds the work of another job, which may not be replaced.
+void check_slabs_are_own(const Output& output, const JobIdentity& job);
+
+/// After the output is complete. It leaves those of another job, unless the output may replace them.
+void remove_slabs(const Output& output, const JobIdentity& job);
+
+/// The finished slabs, which stay readable whoever removes them.
+class Slabs {
+ public:
+  Slabs(const Output& output, const Shape& volume, const JobIdentity& job);
+
+  /// The shards that are not finished.
+  const std::vector<Index>& missing() const { return missing_; }
+
+  // `may_go_on` is called with 1. `host_memory` is the job's cap, or 0.
+
+  /// From the least value to the greatest.
+  VoxelWindow full_window(const ProgressCallback& may_go_on, Index host_memory) const;
+  /// Writes the slices that the volume lacks.
+  void copy_to(PendingVolume& volume, const ProgressCallback& may_go_on, Index host_memory) const;
+
+ private:
+  struct Slab {
+    Range slices;
+    PosixFile file;
+  };
+
+  /// In whole chunks, on several threads.
+  void read(Range slices, const ProgressCallback& may_go_on, Index host_memory,
+            const std::function<void(const Box&, const float*)>& take) const;
+
+  Shape shape_;
+  std::vector<Slab> slabs_;
+  std::vector<Index> missing_;
+};
+
+}  // namespace ctrecon

@@ -1,0 +1,143 @@
+"""--shard: several processes that make one volume."""
+
+import glob
+import os
+import re
+import signal
+
+import numpy as np
+import pytest
+from faults import wait_until
+from program import DEVICE, load, refusal, run, simulate, start, store
+from volumes import ENCODINGS, assert_same, in_slabs, read_voxels
+
+JOB = ("fdk", "scan.h5", "--size=64,64,75", "--voxel-size=0.6,0.6,0.4", "--precision=exact")
+SLICE_BYTES = 4 * 64**2
+
+
+@pytest.fixture(autouse=True)
+def scan(counts):
+    pass
+
+
+def whole(output="v.h5", *flags):
+    run(*JOB, "-o", *("whole-" + output).split(), *flags, "--no-sync")
+    return read_voxels("whole-" + output.split()[0])
+
+
+@pytest.mark.parametrize("output", ENCODINGS)
+def test_the_last_shard_joins_them_into_any_format(output):
+    name = output.split()[0]
+    for index, devices, awaited in ((2, DEVICE, "0, 1"), (0, "cpu,cpu:memory=2MiB", "1")):
+        errors = run(*JOB, "-o", *output.split(), f"--shard={index}/3", "--devices", devices, "--preview=v.png")[1]
+        assert f"done too: {awaited}\n" in errors and not os.path.exists(name) and not os.path.exists("v.png")
+    assert "wrote" in run(*JOB, "-o", *output.split(), "--shard=1/3", "--preview=v.png")[1]
+    assert_same(read_voxels(name), whole(output))
+    assert os.path.exists("v.png") and not glob.glob("*partial*")
+    assert "done already" in run(*JOB, "-o", *output.split(), "--shard=0/3")[1]
+
+
+@pytest.mark.parametrize(
+    "flags", ["--rings=2 --outliers=0.2", "--drift --open-beam=auto", "--center-column=auto", "--slices=30:33"]
+)
+def test_every_shard_finds_the_same_corrections(flags):
+    simulate("--photons=20000", "--detector=64,40", "--center-column=32.3", "--roll=0.5")
+    for index in range(5):
+        threads = {"OMP_NUM_THREADS": str(1 + index % 3)}
+        run(*JOB, "-o", "v.h5", *flags.split(), f"--shard={index}/5", variables=threads)
+    assert_same(read_voxels("v.h5"), whole("v.h5", *flags.split()))
+
+
+def test_a_shard_reads_only_its_own_rows():
+    simulate()
+    frames = load("exchange/data")
+    frames[1:-1, 24:, 20] = np.nan
+    store("exchange/data", frames)
+    assert "NaN" not in run(*JOB, "-o", "v.h5", "--shard=0/3")[1]
+    assert "NaN" in run(*JOB, "-o", "v.h5", "--shard=2/3")[1]
+
+
+@pytest.mark.parametrize("output", ["v.h5", "v/", "v.h5 --overwrite --preview=v.png"])
+def test_shards_that_finish_at_the_same_moment(faults, output):
+    name = output.split()[0]
+    expected = whole(name)
+    for attempt in range(4):
+        os.mkdir(f"{attempt}")
+        (faults.folder / "go").unlink(missing_ok=True)
+        for index in range(6):
+            faults.add("hold", f"partial.{index}-of", call="sync")
+        job = (JOB[0], "../scan.h5", *JOB[2:], "-o", *output.split())
+        shards = [start(*job, f"--shard={i}/6", cwd=f"{attempt}", variables=faults.variables) for i in range(6)]
+        wait_until(lambda: faults.left() == 0)
+        faults.release()
+        messages = [shard.communicate()[1] for shard in shards]
+        assert [shard.returncode for shard in shards] == [0] * 6, messages
+        assert sum("joining the 6 shards" in message for message in messages) == 1
+        assert_same(read_voxels(f"{attempt}/{name}"), expected)
+        assert not glob.glob(f"{attempt}/*partial*")
+
+
+def test_a_shard_that_is_killed_goes_on_when_it_is_run_again(faults):
+    faults.add("hold", after_bytes=4 * SLICE_BYTES)
+    with start(*JOB, "-o", "v.h5", "--shard=0/2", in_slabs(JOB), variables=faults.variables) as process:
+        wait_until(lambda: faults.left() == 0 and [call[0] for call in faults.trace()].count("end-sync") >= 2)
+        assert "another process" in refusal(*JOB, "-o", "v.h5", "--shard=0/2")
+        process.kill()
+    assert "done too: 0" in run(*JOB, "-o", "v.h5", "--shard=1/2")[1]
+    done = re.search(r"continuing: (\d+) of 36", run(*JOB, "-o", "v.h5", "--shard=0/2")[1])
+    assert 0 < int(done[1]) < 36
+    assert_same(read_voxels("v.h5"), whole())
+
+
+def test_any_shard_finishes_a_join_that_was_killed(faults):
+    run(*JOB, "-o", "v.h5", "--shard=0/2")
+    faults.add("kill", "v.h5.partial", after_bytes=50 * SLICE_BYTES)
+    run(*JOB, "-o", "v.h5", "--shard=1/2", status=-signal.SIGKILL, variables=faults.variables)
+    assert "36 of 36 slices are done" in run(*JOB, "-o", "v.h5", "--shard=0/2")[1]
+    assert_same(read_voxels("v.h5"), whole())
+    assert not glob.glob("*partial*")
+
+
+def test_shards_of_different_jobs_are_never_joined():
+    run(*JOB, "-o", "v.h5", "--shard=0/2")
+    assert "filter was" in refusal(*JOB, "-o", "v.h5", "--shard=1/2", "--filter=hann")
+    assert "done too: 0" in run(*JOB, "-o", "v.h5", "--shard=1/2", "--filter=hann", "--overwrite")[1]
+    run(*JOB, "-o", "v.h5", "--shard=0/2", "--filter=hann", "--overwrite")
+    assert_same(read_voxels("v.h5"), whole("v.h5", "--filter=hann"))
+    assert "--overwrite" in refusal(*JOB, "-o", "v.h5", "--shard=0/2")
+
+
+def array(task, first, last, step=1, count=None):
+    count = count or (last - first) // step + 1
+    values = {"ID": task, "MIN": first, "MAX": last, "STEP": step, "COUNT": count}
+    return {f"SLURM_ARRAY_TASK_{name}": str(value) for name, value in values.items()}
+
+
+@pytest.mark.parametrize(
+    ("variables", "shard"),
+    [
+        (array(4, 1, 4), "3/4"),
+        (array(20, 10, 30, 5), "2/5"),
+        (array(1, 0, 2) | {"SLURM_PROCID": "0", "SLURM_NTASKS": "4"}, "1/3"),
+        (array(1, 0, 2) | {"SLURM_PROCID": "1", "SLURM_STEP_NUM_TASKS": "2"}, "3/6"),
+        ({"PMI_RANK": "1", "PMI_SIZE": "3", "SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "1"}, "1/3"),
+        ({"OMPI_COMM_WORLD_RANK": "6", "OMPI_COMM_WORLD_SIZE": "7"}, "6/7"),
+    ],
+)
+def test_auto(variables, shard):
+    assert f"shard {shard} is done" in run(*JOB, "-o", "v.h5", "--shard=auto", variables=variables)[1]
+
+
+@pytest.mark.parametrize(
+    ("shard", "variables", "words"),
+    [
+        ("3/3", {}, "from 0"),
+        ("1", {}, "I/N"),
+        ("0/0", {}, "1 or more"),
+        ("auto", {}, "mpirun"),
+        ("auto", {"SLURM_PROCID": "0", "SLURM_NTASKS": "4"}, "srun"),
+        ("auto", array(3, 1, 7, count=3), "evenly spaced"),
+    ],
+)
+def test_no_such_shard(shard, variables, words):
+    assert words in refusal(*JOB, "-o", "v.h5", "--shard", shard, variables=variables)

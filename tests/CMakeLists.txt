@@ -49,3 +49,5 @@ target_compile_definitions(unit_tests PRIVATE CTRECON_DATA="${PROJECT_SOURCE_DIR
 
 add_subdirectory(cli)
 add_subdirectory(fuzz)
+add_subdirectory(install)
+add_subdirectory(python)

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "command.hpp"
+#include "completion.hpp"
 #include "ctrecon/errors.hpp"
 #include "ctrecon/version.hpp"
 #include "settings_file.hpp"
@@ -78,11 +79,24 @@ void complete(const CLI::App& app, const Command& command, const std::vector<Com
   }
 }
 
+CommandWords words_of(const CLI::App& app) {
+  CommandWords words{app.get_name()};
+  for (const CLI::Option* option : app.get_options()) {
+    const std::string value = option->get_expected_min() > 0 ? option->get_type_name() : "";
+    for (const std::string& name : option->get_snames()) words.flags.push_back({"-" + name, value});
+    for (const std::string& name : option->get_lnames()) words.flags.push_back({"--" + name, value});
+  }
+  for (const CLI::App* command : app.get_subcommands({})) words.commands.push_back(words_of(*command));
+  return words;
+}
+
 }  // namespace
 
 std::string parse_and_run(const std::vector<Command>& commands, int argc, const char* const* argv) {
   CLI::App program("Cone-beam CT reconstruction. Lengths are mm, angles degrees and attenuation 1/mm.", "ctrecon");
-  program.set_version_flag("--version", fmt::format("ctrecon {}", version()));
+  program.set_version_flag("--version", fmt::format("ctrecon {}\n{}", version(), CTRECON_ARCHITECTURES),
+                           "Print the version, and the GPU architectures that this build covers");
+  program.add_flag("--completion")->description("Print a script with which bash completes commands and flags");
   program.require_subcommand(0, 1);
   program.get_formatter()->column_width(kHelpColumn);
   program.get_formatter()->label("SUBCOMMAND", "COMMAND");
@@ -107,6 +121,7 @@ std::string parse_and_run(const std::vector<Command>& commands, int argc, const 
         shell_expanded ? "there are too many arguments; put a pattern such as '*.tif' in quotes" : error.what(),
         chosen.empty() ? "" : chosen.front()->get_name() + " "));
   }
+  if (program.count("--completion") > 0) return bash_completion(words_of(program));
   for (const Command& command : commands) {
     if (!program.got_subcommand(command.name)) continue;
     complete(*program.get_subcommand(command.name), command, commands);

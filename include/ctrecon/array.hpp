@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace ctrecon {
 
 /// Every size, index and byte count.
@@ -68,3 +69,4 @@ class Array {
 };
 
 }  // namespace ctrecon
+#pragma GCC visibility pop

@@ -5,6 +5,7 @@
 
 #include "ctrecon/fdk.hpp"
 
+#pragma GCC visibility push(default)
 namespace ctrecon {
 
 enum class Confidence { low, medium, high };
@@ -49,3 +50,4 @@ void sweep_centers(const Scan& scan, const Grid& grid, const std::vector<double>
                    const Output& sheet, const FdkOptions& options = {});
 
 }  // namespace ctrecon
+#pragma GCC visibility pop

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#pragma GCC visibility push(default)
 namespace ctrecon {
 
 /// Base of everything that the library throws. The message names the cause and the remedy.
@@ -35,3 +36,4 @@ class Cancelled : public Error {
 };
 
 }  // namespace ctrecon
+#pragma GCC visibility pop

@@ -11,6 +11,7 @@
 #include "ctrecon/run.hpp"
 #include "ctrecon/scan.hpp"
 
+#pragma GCC visibility push(default)
 namespace ctrecon {
 
 /// The window on the ramp filter, from the sharpest to the smoothest.
@@ -73,3 +74,4 @@ std::string plan_fdk(const Scan& scan, const Grid& grid, const FdkOptions& optio
                      const PlanOptions& plan_options = {});
 
 }  // namespace ctrecon
+#pragma GCC visibility pop

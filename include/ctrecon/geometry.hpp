@@ -6,6 +6,7 @@
 
 #include "ctrecon/array.hpp"
 
+#pragma GCC visibility push(default)
 namespace ctrecon {
 
 enum class Beam {
@@ -74,3 +75,4 @@ class Geometry {
 };
 
 }  // namespace ctrecon
+#pragma GCC visibility pop

@@ -6,6 +6,7 @@
 #include "ctrecon/array.hpp"
 #include "ctrecon/geometry.hpp"
 
+#pragma GCC visibility push(default)
 namespace ctrecon {
 
 /// Voxels along x, y and z.
@@ -48,3 +49,4 @@ struct GridOptions {
 Grid field_of_view(const Geometry& geometry, const GridOptions& options = {});
 
 }  // namespace ctrecon
+#pragma GCC visibility pop

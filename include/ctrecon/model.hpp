@@ -1,5 +1,6 @@
 #pragma once
 
+#pragma GCC visibility push(default)
 namespace ctrecon {
 
 /// How a projector turns voxels into the line integral along the ray to a pixel's center.
@@ -9,3 +10,4 @@ enum class Model {
 };
 
 }  // namespace ctrecon
+#pragma GCC visibility pop

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 
+#pragma GCC visibility push(default)
 namespace ctrecon {
 
 enum class VoxelType { float32, uint16 };
@@ -33,3 +34,4 @@ struct Output {
 };
 
 }  // namespace ctrecon
+#pragma GCC visibility pop

@@ -14,6 +14,7 @@
 #include "ctrecon/scan.hpp"
 #include "ctrecon/vector.hpp"
 
+#pragma GCC visibility push(default)
 namespace ctrecon {
 
 struct ProjectorOptions {
@@ -93,3 +94,4 @@ RunReport backproject_to_file(const Scan& scan, const Grid& grid, const Output& 
                               const BackprojectOptions& options = {});
 
 }  // namespace ctrecon
+#pragma GCC visibility pop

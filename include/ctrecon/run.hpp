@@ -7,6 +7,7 @@
 
 #include "ctrecon/array.hpp"
 
+#pragma GCC visibility push(default)
 namespace ctrecon {
 
 enum class Precision {
@@ -53,3 +54,4 @@ Index parse_size(std::string_view text);
 std::string describe_devices(Format format = Format::text);
 
 }  // namespace ctrecon
+#pragma GCC visibility pop

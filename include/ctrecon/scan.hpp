@@ -11,6 +11,7 @@
 #include "ctrecon/output.hpp"
 #include "ctrecon/run.hpp"
 
+#pragma GCC visibility push(default)
 namespace ctrecon {
 
 /// What the numbers in the frames are.
@@ -137,3 +138,4 @@ std::string describe_file(const std::filesystem::path& path, const ScanOptions& 
                           Format format = Format::text);
 
 }  // namespace ctrecon
+#pragma GCC visibility pop

@@ -11,6 +11,7 @@
 #include "ctrecon/output.hpp"
 #include "ctrecon/run.hpp"
 
+#pragma GCC visibility push(default)
 namespace ctrecon {
 
 /// Lengths are mm, and vectors are in the order x, y, z.
@@ -57,3 +58,4 @@ void simulate_views_to_file(const Phantom& phantom, const Geometry& geometry, co
                             const SimulateOptions& options = {});
 
 }  // namespace ctrecon
+#pragma GCC visibility pop

@@ -8,6 +8,7 @@
 #include "ctrecon/fdk.hpp"
 #include "ctrecon/projector.hpp"
 
+#pragma GCC visibility push(default)
 namespace ctrecon {
 
 enum class Method { sirt, os_sart, cgls, fista_tv };
@@ -52,3 +53,4 @@ std::vector<double> iterate_to_file(const Scan& scan, const Grid& grid, const Ou
                                     const IterateOptions& options = {});
 
 }  // namespace ctrecon
+#pragma GCC visibility pop

@@ -8,6 +8,7 @@
 
 #include "ctrecon/array.hpp"
 
+#pragma GCC visibility push(default)
 namespace ctrecon {
 
 /// Where a Vector lives.
@@ -76,3 +77,4 @@ void add_divergence(ArrayView x, const std::array<double, 3>& weights, const Fie
 void limit_lengths(const Field& p, double length);
 
 }  // namespace ctrecon
+#pragma GCC visibility pop

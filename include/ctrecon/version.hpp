@@ -2,9 +2,11 @@
 
 #include <string_view>
 
+#pragma GCC visibility push(default)
 namespace ctrecon {
 
 /// The library's version, as "major.minor.patch".
 std::string_view version();
 
 }  // namespace ctrecon
+#pragma GCC visibility pop

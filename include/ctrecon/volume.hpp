@@ -6,6 +6,7 @@
 #include "ctrecon/grid.hpp"
 #include "ctrecon/output.hpp"
 
+#pragma GCC visibility push(default)
 namespace ctrecon {
 
 struct Volume {
@@ -20,3 +21,4 @@ Volume read_volume(const std::filesystem::path& path);
 void write_volume(const Grid& grid, ConstArrayView values, const Output& output);
 
 }  // namespace ctrecon
+#pragma GCC visibility pop

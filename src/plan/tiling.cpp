@@ -71,7 +71,8 @@ Tiling try_size(const Job& job, const Budget& budget, const Box& output, const P
     buffers.width = std::max(buffers.width, part.columns);
     buffers.height = std::max(buffers.height, part.rows.size());
     buffers = with_room_for_steps(job, budget, buffers);
-    if (const auto excess = excess_of(job, budget, buffers)) return {.excess = excess};
+    tiling.excess = excess_of(job, budget, buffers);
+    if (tiling.excess) return {.excess = tiling.excess};
   }
   return tiling;
 }

@@ -145,7 +145,7 @@ def test_short_run_ends_with_its_time_on_standard_error(counts):
 
 
 def test_version_and_help():
-    assert re.fullmatch(r"ctrecon \d+\.\d+\.\d+\n", run("--version")[0])
+    assert re.fullmatch(r"ctrecon \d+\.\d+\.\d+\n(built without CUDA|CUDA .* sm_\w+)\n", run("--version")[0])
     for command in ("fdk", "plan", "simulate", "info", "devices"):
         assert command in run("--help")[0]
         assert f"Examples:\n  ctrecon {command} " in run(command, "--help")[0]

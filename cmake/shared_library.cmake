@@ -1,0 +1,19 @@
+# What users link. It holds the objects of the static library `ctrecon`, whose internals the tests need, and keeps
+# CUDA, HDF5 and the other dependencies to itself.
+add_library(ctrecon_shared SHARED $<TARGET_OBJECTS:ctrecon>)
+add_library(ctrecon::ctrecon ALIAS ctrecon_shared)
+target_include_directories(ctrecon_shared PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(ctrecon_shared PUBLIC cxx_std_20)
+target_link_libraries(ctrecon_shared PUBLIC Eigen3::Eigen PRIVATE ctrecon)
+target_link_options(ctrecon_shared PRIVATE LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
+if(NOT CTRECON_SANITIZE)  # a sanitizer's runtime comes with the program
+  target_link_options(ctrecon_shared PRIVATE LINKER:--no-undefined)
+endif()
+# Options are structs that grow, so only releases of one minor version can stand in for each other.
+set_target_properties(ctrecon_shared PROPERTIES
+  OUTPUT_NAME ctrecon
+  EXPORT_NAME ctrecon
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  LINKER_LANGUAGE CXX
+  LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map
+  INSTALL_RPATH_USE_LINK_PATH ON)  # cuFFT and HDF5 are often outside the loader's path

@@ -1,0 +1,42 @@
+if(CTRECON_PYTHON AND NOT Python_EXECUTABLE)
+  set(Python_EXECUTABLE ${CTRECON_PYTHON})
+endif()
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_folder
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind 3.1 CONFIG REQUIRED HINTS ${nanobind_folder})
+
+nanobind_add_module(ctrecon_python NB_DOMAIN ctrecon NB_SUPPRESS_WARNINGS NOMINSIZE
+  arrays.cpp
+  files.cpp
+  geometry.cpp
+  interpreter.cpp
+  keywords.cpp
+  module.cpp
+  operators.cpp)
+target_link_libraries(ctrecon_python PRIVATE ctrecon::ctrecon)
+# A call spends microseconds here, and optimizing further only makes the build longer.
+target_compile_options(ctrecon_python PRIVATE -O1)
+if(TARGET nanobind-static)  # not our code to warn of, or to lint
+  target_compile_options(nanobind-static PRIVATE -O1 -w)
+  set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endif()
+
+# The package in the build folder, for PYTHONPATH: the module, and links to the rest.
+set(package ${PROJECT_BINARY_DIR}/python/ctrecon)
+set_target_properties(ctrecon_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+add_dependencies(ctrecon_python ctrecon_program)
+file(MAKE_DIRECTORY ${package}/bin)
+file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ctrecon ${package}/bin/ctrecon SYMBOLIC)
+file(GLOB names CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/ctrecon ctrecon/*.py ctrecon/*.pyi ctrecon/py.typed)
+foreach(name IN LISTS names)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/ctrecon/${name} ${package}/${name} SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+  set_property(TARGET ctrecon_python APPEND PROPERTY INSTALL_RPATH $ORIGIN/lib)
+  set_property(TARGET ctrecon_program APPEND PROPERTY INSTALL_RPATH $ORIGIN/../lib)
+  install(TARGETS ctrecon_python DESTINATION ctrecon)
+  install(TARGETS ctrecon_program DESTINATION ctrecon/bin)
+  install(TARGETS ctrecon_shared LIBRARY DESTINATION ctrecon/lib NAMELINK_SKIP)
+endif()

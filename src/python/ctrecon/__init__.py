@@ -1,0 +1,47 @@
+"""Cone-beam CT reconstruction. Lengths are mm, angles degrees and attenuation 1/mm.
+
+Volumes are (z, y, x) and projections (view, row, column). `ctrecon.torch` has a differentiable projector.
+"""
+
+from . import _core
+from ._errors import Cancelled, DeviceError, DevicesBusy, Error, InputError
+from ._fdk import Fdk, describe_devices, fdk, fdk_to_file, plan
+from ._files import Scan, convert_scan, describe_file, open_scan, read_line_integrals, read_volume, write_volume
+from ._geometry import Geometry, Grid, even_angles, field_of_view, simulate
+from ._migration import from_astra, from_tigre
+from ._projector import Projector, solve
+
+__version__ = _core.version()
+
+__all__ = [
+    "Cancelled",
+    "DeviceError",
+    "DevicesBusy",
+    "Error",
+    "Fdk",
+    "Geometry",
+    "Grid",
+    "InputError",
+    "Projector",
+    "Scan",
+    "convert_scan",
+    "describe_devices",
+    "describe_file",
+    "even_angles",
+    "fdk",
+    "fdk_to_file",
+    "field_of_view",
+    "from_astra",
+    "from_tigre",
+    "open_scan",
+    "plan",
+    "read_line_integrals",
+    "read_volume",
+    "simulate",
+    "solve",
+    "write_volume",
+]
+
+# Pickles and tracebacks then hold the public names, and not those of the private files.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -1,0 +1,57 @@
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._arrays import borrow_input, borrow_output
+from ._files import Scan, core_of
+from ._geometry import Geometry, Grid
+from ._operator import Operator
+from ._options import FdkFileOptions, FdkOptions, Format, Path, PlanOptions
+
+
+class Fdk(Operator):
+    """Filtered backprojection of arrays, built once and called often. It takes the options of `fdk`."""
+
+    def __init__(self, geometry: Geometry, grid: Grid, **options: Unpack[FdkOptions]) -> None:
+        super().__init__(grid, geometry, options)  # which also keeps on_progress alive
+        self._core = _core.make_fdk(geometry, grid, options)
+
+    def __call__(self, line_integrals: Any, out: Any = None) -> Any:
+        """Returns the complete volume, in 1/mm: `out`, or a new array in the library and place of the input."""
+        source = borrow_input(line_integrals, "line_integrals", is_scan=True)
+        out = source.empty(self.grid.shape) if out is None else out
+        with self._turn():
+            self._core.run(source.export_when_ready(), borrow_output(out, "out").export_when_ready())
+        return out
+
+
+def fdk(scan: Scan, grid: Grid, **options: Unpack[FdkOptions]) -> NDArray[np.float32]:
+    """Reconstructs a circle or an arc into host memory, in 1/mm.
+
+    The options are `filter`, `cutoff`, `mask`, `extend_rows`, `precision`, `devices`, `host_memory` and
+    `on_progress`.
+    """
+    return _core.fdk(core_of(scan), grid, options)
+
+
+def fdk_to_file(scan: Scan, grid: Grid, output: Path, **options: Unpack[FdkFileOptions]) -> None:
+    """Reconstructs into a file; neither the scan nor the volume has to fit in memory.
+
+    It takes the options of `fdk` and of `write_volume`, and `preview`, the name of a PNG of three slices.
+    """
+    _core.fdk_to_file(core_of(scan), grid, output, options)
+
+
+def plan(scan: Scan, grid: Grid, **options: Unpack[PlanOptions]) -> str:
+    """How `fdk_to_file` would split the job. It reads no frames.
+
+    It takes the options of `fdk`, `format`, and `machine`, a file with the JSON of `describe_devices`.
+    """
+    return _core.plan(core_of(scan), grid, options)
+
+
+def describe_devices(*, format: Format = "text") -> str:
+    """The GPUs and the CPU of this machine, with their memory, limits and measured speed."""
+    return _core.describe_devices(format)

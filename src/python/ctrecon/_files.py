@@ -1,0 +1,72 @@
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._arrays import borrow_input
+from ._geometry import Geometry, Grid
+from ._options import Format, Output, Path, ScanOptions, VolumeOutput
+
+
+class Scan:
+    """Frames with their geometry. This makes one of line integrals in memory, and `open_scan` one of a file.
+
+    A float32 array in C order is not copied, so a job sees the values that it holds at that time.
+    """
+
+    def __init__(self, geometry: Geometry, line_integrals: Any) -> None:
+        self._geometry = geometry
+        self._line_integrals = borrow_input(line_integrals, "line_integrals", is_scan=True).array
+        self._file: _core.Scan | None = None
+        core_of(self)  # refuses at once an array that does not fit the geometry
+
+    @property
+    def geometry(self) -> Geometry:
+        return self._geometry
+
+
+def core_of(scan: Scan) -> _core.Scan:
+    if not isinstance(scan, Scan):
+        raise TypeError(f"expected a ctrecon.Scan, but got a {type(scan).__name__}; make one with open_scan or Scan")
+    if scan._file is not None:
+        return scan._file
+    # The array is borrowed anew for each job, so that the job follows the work on it so far.
+    line_integrals = borrow_input(scan._line_integrals, "line_integrals")
+    return _core.scan_of_array(scan.geometry, line_integrals.export_when_ready())
+
+
+def open_scan(path: Path, **options: Unpack[ScanOptions]) -> Scan:
+    """Opens whatever the command reads: HDF5, TIFF, a folder or pattern of images, or a scanner's own file.
+
+    Frames are read only while a job needs them. Each option overrides the file.
+    """
+    scan = object.__new__(Scan)
+    scan._file = _core.open_scan(path, options)
+    scan._geometry = scan._file.geometry()
+    return scan
+
+
+def read_line_integrals(scan: Scan) -> NDArray[np.float32]:
+    """All of a scan, normalized, repaired and corrected as for FDK."""
+    return _core.read_line_integrals(core_of(scan))
+
+
+def convert_scan(scan: Scan, output: Path, **options: Unpack[Output]) -> None:
+    """Writes any scan, also one in memory, as an HDF5 scan file that needs no options."""
+    _core.convert_scan(core_of(scan), output, options)
+
+
+def describe_file(path: Path, *, format: Format = "text", **options: Unpack[ScanOptions]) -> str:
+    """What a scan file or a volume file holds, and how it is understood, as `ctrecon info` prints it."""
+    return _core.describe_file(path, {"format": format, **options})
+
+
+def read_volume(path: Path) -> tuple[Grid, NDArray[np.float32]]:
+    """The grid and the values of an HDF5 volume file."""
+    return _core.read_volume(path)
+
+
+def write_volume(grid: Grid, values: Any, output: Path, **options: Unpack[VolumeOutput]) -> None:
+    """Writes values in 1/mm. The name chooses the format: .tif, .nrrd, a last slash for TIFF slices, or HDF5."""
+    _core.write_volume(grid, borrow_input(values, "values").export_when_ready(), output, options)

@@ -1,0 +1,133 @@
+"""Geometries of TIGRE and ASTRA. Neither package is imported."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._errors import InputError
+from ._geometry import Geometry, Grid
+from ._options import Beam
+
+Numbers = NDArray[np.float64]
+_X, _Y, _Z = range(3)
+_ASTRA_BEAMS: dict[str, Beam] = {
+    "cone": "cone",
+    "cone_vec": "cone",
+    "parallel3d": "parallel",
+    "parallel3d_vec": "parallel",
+}
+
+
+def _rotation(axes: tuple[int, int, int], radians: Numbers) -> Numbers:
+    """For each row of angles, the product of three right-handed turns, of which the last acts first."""
+    product = np.tile(np.eye(3), (len(radians), 1, 1))
+    for axis, angle in zip(axes, radians.T, strict=True):
+        first, second = (axis + 1) % 3, (axis + 2) % 3
+        turn = np.zeros_like(product)
+        turn[:, axis, axis] = 1
+        turn[:, first, first] = turn[:, second, second] = np.cos(angle)
+        turn[:, second, first], turn[:, first, second] = np.sin(angle), -np.sin(angle)
+        product = product @ turn
+    return product
+
+
+def _tigre_field(geo: Any, name: str, shape: tuple[int, ...], default: float | None = None) -> Numbers:
+    value = getattr(geo, name, None)
+    if value is None and default is None:
+        raise InputError(f"the TIGRE geometry has no {name}; set it")
+    numbers = np.asarray(default if value is None else value, np.float64)
+    try:
+        return np.broadcast_to(numbers, shape)
+    except ValueError:
+        raise InputError(f"geo.{name} has the shape {numbers.shape}, which does not fit {shape}") from None
+
+
+def _tigre_lattice(geo: Any, name: str, dimensions: int) -> tuple[list[int], Numbers]:
+    """The counts and the steps, which TIGRE holds beside their product."""
+    counts, steps = (_tigre_field(geo, prefix + name, (dimensions,)) for prefix in "nd")
+    if np.any(counts != np.round(counts)):
+        raise InputError(f"geo.n{name} must hold whole numbers, not {counts}")
+    if hasattr(geo, "s" + name) and not np.allclose(_tigre_field(geo, "s" + name, (dimensions,)), counts * steps):
+        raise InputError(f"geo.s{name} is not geo.n{name} * geo.d{name}; correct the one that is out of date")
+    return [int(count) for count in counts], steps
+
+
+def from_tigre(geo: Any, angles: ArrayLike) -> tuple[Grid, Geometry]:
+    """Converts a geometry of TIGRE's Python package, with its angles in radians or its ZYZ triples.
+
+    TIGRE's volumes and projections then serve as they are.
+    """
+    euler = np.atleast_1d(np.asarray(angles, np.float64))
+    if euler.ndim == 1:
+        euler = np.pad(euler[:, None], ((0, 0), (0, 2)))
+    if euler.shape[1:] != (3,) or len(euler) == 0:
+        raise InputError(f"angles has the shape {np.shape(angles)}, but must have (views,) or (views, 3)")
+    views = len(euler)
+    beam: Beam = getattr(geo, "mode", None) or "cone"
+    shape, voxel_size = _tigre_lattice(geo, "Voxel", 3)
+    (rows, columns), (pixel_height, pixel_width) = _tigre_lattice(geo, "Detector", 2)
+    to_axis, to_detector = (_tigre_field(geo, name, (views,)) for name in ("DSO", "DSD"))
+    offset_v, offset_u = _tigre_field(geo, "offDetector", (views, 2), 0).T
+    tilts = _rotation((_Z, _Y, _X), _tigre_field(geo, "rotDetector", (views, 3), 0)[:, ::-1])
+
+    # At angle 0 the source is on +x, columns grow along +y and rows along +z.
+    zeros = np.zeros(views)
+    source = np.column_stack([to_axis if beam == "cone" else zeros - 1, zeros, zeros])
+    middle = np.column_stack([to_axis - to_detector, offset_u, offset_v])
+    at_rest = np.stack([source, middle, tilts[:, :, _Y] * pixel_width, tilts[:, :, _Z] * pixel_height], axis=1)
+    vectors = np.einsum("vij,vkj->vki", _rotation((_Z, _Y, _Z), euler), at_rest)
+
+    # A volume that moves from view to view, as in a helix, stands still while the scanner moves the other way.
+    origins = _tigre_field(geo, "offOrigin", (views, 3), 0)
+    center = (origins.min(axis=0) + origins.max(axis=0)) / 2
+    sideways = np.column_stack([-np.sin(euler[:, 0]), np.cos(euler[:, 0]), zeros])
+    shift = _tigre_field(geo, "COR", (views,), 0)[:, None] * sideways - (origins - center)[:, ::-1]
+    vectors[:, 1] += shift
+    if beam == "cone":
+        vectors[:, 0] += shift
+    return Grid(shape, voxel_size, center), Geometry(rows, columns, vectors.reshape(views, 12), beam)
+
+
+def _astra_grid(vol_geom: Mapping[str, Any]) -> Grid:
+    if "GridSliceCount" not in vol_geom:
+        raise InputError("vol_geom is no 3D volume geometry; make one with astra.create_vol_geom(y, x, z)")
+    shape = np.array([vol_geom[f"Grid{name}Count"] for name in ("Slice", "Row", "Col")])
+    window = vol_geom.get("option", {})
+    low, high = (
+        np.array([window.get(f"Window{end}{axis}", sign * n / 2) for axis, n in zip("ZYX", shape, strict=True)])
+        for end, sign in (("Min", -1), ("Max", 1))
+    )
+    return Grid(shape, (high - low) / shape, (high + low) / 2)
+
+
+def _astra_geometry(proj_geom: Mapping[str, Any]) -> Geometry:
+    kind = proj_geom.get("type")
+    if kind not in _ASTRA_BEAMS:
+        raise InputError(f"proj_geom has the type {kind!r}, but must have one of {', '.join(_ASTRA_BEAMS)}")
+    beam, rows, columns = _ASTRA_BEAMS[kind], proj_geom["DetectorRowCount"], proj_geom["DetectorColCount"]
+    if kind.endswith("_vec"):
+        return Geometry(rows, columns, proj_geom["Vectors"], beam)
+    to_axis = proj_geom["DistanceOriginSource"] if beam == "cone" else 0
+    return Geometry.circular(
+        rows=rows,
+        columns=columns,
+        pixel_width=proj_geom["DetectorSpacingX"],
+        pixel_height=proj_geom["DetectorSpacingY"],
+        source_to_axis=to_axis,
+        source_to_detector=to_axis + proj_geom["DistanceOriginDetector"] if beam == "cone" else 0,
+        angles=np.degrees(np.asarray(proj_geom["ProjectionAngles"], np.float64)),
+        beam=beam,
+    )
+
+
+def from_astra(vol_geom: Mapping[str, Any], proj_geom: Mapping[str, Any]) -> tuple[Grid, Geometry]:
+    """Converts ASTRA's 3D geometries, whose unit of length is taken for mm.
+
+    ASTRA's volumes then serve as they are. Its projections are (row, view, column): swap their first two axes.
+    """
+    try:
+        return _astra_grid(vol_geom), _astra_geometry(proj_geom)
+    except KeyError as missing:
+        raise InputError(f"the ASTRA geometries lack the key {missing}; make them with ASTRA's functions") from None

@@ -1,0 +1,122 @@
+"""The keyword arguments, for type checkers and editors. The C++ library reads them and holds their defaults."""
+
+from collections.abc import Callable, Sequence
+from os import PathLike
+from typing import Literal, Required, TypeAlias, TypedDict
+
+from numpy.typing import ArrayLike
+
+Path: TypeAlias = str | PathLike[str]
+Beam: TypeAlias = Literal["cone", "parallel"]
+Format: TypeAlias = Literal["text", "json"]
+Region: TypeAlias = tuple[slice, slice]  # rows, columns
+ProgressCallback: TypeAlias = Callable[[float], object]
+
+
+class Placement(TypedDict, total=False):
+    source_to_axis: float
+    source_to_detector: float
+    pixel_height: float
+    center_column: float
+    center_row: float
+    roll: float
+    beam: Beam
+
+
+class CircularOrbit(Placement, total=False):
+    rows: Required[int]
+    columns: Required[int]
+    pixel_width: Required[float]
+    angles: Required[ArrayLike]
+
+
+class ScanOptions(Placement, total=False):
+    pixel_width: float
+    start_angle: float
+    angle_step: float
+    arc: float
+    reverse_angles: bool
+    angles: Path
+    angle_lines: slice
+    angle_column: int
+    angle_units: Literal["deg", "rad"]
+    geometry: Path
+    find_axis: bool
+
+    image_keys: Path
+    sinograms: bool
+    sub_scan: int
+    transpose: bool
+    flip_rows: bool
+    flip_columns: bool
+    crop: Region
+    bin_columns: int
+    bin_rows: int
+    views: slice
+    dropped_views: Sequence[int]
+
+    values: Literal["counts", "transmission", "line-integrals"]
+    flats: Path
+    darks: Path
+    open_beam: float
+    find_open_beam: bool
+    open_beam_region: Region
+    interpolate_flats: bool
+    drift: bool
+    outliers: float
+    rings: int
+    beam_hardening: Sequence[float]
+
+
+class Output(TypedDict, total=False):
+    overwrite: bool
+    sync: bool
+
+
+class VolumeOutput(Output, total=False):
+    type: Literal["float32", "uint16"]
+    window: tuple[float, float]
+    compress: bool
+
+
+class DeviceOptions(TypedDict, total=False):
+    precision: Literal["fast", "exact"]
+    devices: str
+    host_memory: int | str
+
+
+class FdkOptions(DeviceOptions, total=False):
+    filter: Literal["ram-lak", "shepp-logan", "cosine", "hamming", "hann"]
+    cutoff: float
+    mask: Literal["fov", "none"]
+    extend_rows: bool
+    on_progress: ProgressCallback
+
+
+class FdkFileOptions(FdkOptions, VolumeOutput, total=False):
+    preview: Path
+
+
+class PlanOptions(FdkOptions, total=False):
+    machine: Path
+    format: Format
+
+
+class ProjectorOptions(DeviceOptions, total=False):
+    model: Literal["interpolated", "siddon"]
+
+
+class CallOptions(TypedDict, total=False):
+    views: ArrayLike | None
+    accumulate: bool
+    on_progress: ProgressCallback | None
+
+
+class SolverOptions(TypedDict, total=False):
+    method: Literal["sirt", "os-sart", "cgls", "fista-tv"]
+    iterations: int
+    non_negative: bool
+    subsets: int
+    tv_weight: float
+    on_iteration: Callable[[int, float], object]
+    on_progress: ProgressCallback

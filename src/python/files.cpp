@@ -1,0 +1,154 @@
+#include <nanobind/stl/string.h>
+
+#include "bindings.hpp"
+
+namespace ctrecon::python {
+namespace {
+
+std::filesystem::path path_of(const char* name, nb::handle value) {
+  std::filesystem::path path;
+  read(name, value, path);
+  return path;
+}
+
+Output any_output(nb::handle path, Keywords& keywords) {
+  Output output{path_of("output", path)};
+  keywords.take("overwrite", output.overwrite).take("sync", output.sync);
+  return output;
+}
+
+void take_framing(Keywords& keywords, Framing& framing) {
+  keywords.take("transpose", framing.transpose)
+      .take("flip_rows", framing.flip_rows)
+      .take("flip_columns", framing.flip_columns)
+      .take("crop", framing.crop)
+      .take("bin_columns", framing.bin_columns)
+      .take("bin_rows", framing.bin_rows)
+      .take_slice("views", framing.views, framing.view_step);
+}
+
+void take_corrections(Keywords& keywords, Corrections& corrections) {
+  keywords.take("interpolate_flats", corrections.interpolate_flats)
+      .take("find_open_beam", corrections.find_open_beam)
+      .take("open_beam_region", corrections.open_beam_region)
+      .take("drift", corrections.drift)
+      .take("outliers", corrections.outliers)
+      .take("rings", corrections.rings)
+      .take("beam_hardening", corrections.beam_hardening);
+}
+
+ScanOptions scan_options(Keywords& keywords) {
+  ScanOptions options{.on_notice = log_notice, .on_progress = progress_callback()};
+  keywords.take("source_to_axis", options.source_to_axis)
+      .take("source_to_detector", options.source_to_detector)
+      .take("pixel_width", options.pixel_width)
+      .take("pixel_height", options.pixel_height)
+      .take("center_column", options.center_column)
+      .take("center_row", options.center_row)
+      .take("roll", options.roll)
+      .take("start_angle", options.start_angle)
+      .take("angle_step", options.angle_step)
+      .take("arc", options.arc)
+      .take("open_beam", options.open_beam)
+      .take("values", options.values)
+      .take("beam", options.beam)
+      .take("reverse_angles", options.reverse_angles)
+      .take("flats", options.flats)
+      .take("darks", options.darks)
+      .take("angles", options.angles)
+      .take("angle_lines", options.angle_lines)
+      .take("angle_column", options.angle_column)
+      .take("angle_units", options.angle_units)
+      .take("geometry", options.geometry)
+      .take("image_keys", options.image_keys)
+      .take("sinograms", options.sinograms)
+      .take("sub_scan", options.sub_scan)
+      .take("dropped_views", options.dropped_views)
+      .take("find_axis", options.find_axis);
+  if (!options.pixel_height) options.pixel_height = options.pixel_width;
+  take_framing(keywords, options.framing);
+  take_corrections(keywords, options.corrections);
+  return options;
+}
+
+BoundScan scan_of_file(nb::handle given_path, const nb::dict& given) {
+  const std::filesystem::path path = path_of("path", given_path);
+  Keywords keywords(given);
+  const ScanOptions options = scan_options(keywords);
+  keywords.refuse_others();
+  return {std::nullopt, without_gil([&] { return open_scan(path, options); })};
+}
+
+BoundScan scan_of_array(nb::handle geometry, nb::handle exported) {
+  const InputArray line_integrals(exported, "line_integrals");
+  const ConstArrayView view = line_integrals.view();
+  const Scan scan(geometry_of(geometry), view);
+  if (view.memory == Memory::gpu) {
+    // Copying a value waits for the default stream, which not every reader of a scan does.
+    float first = 0;
+    run_without_gil([&] { assign({&first, {1, 1, 1}}, {view.data, {1, 1, 1}, Memory::gpu}); });
+  }
+  return {line_integrals, scan};
+}
+
+nb::object line_integrals_of(const BoundScan& bound) {
+  const ProgressCallback may_go_on = progress_callback();
+  return to_numpy(without_gil([&] { return read_line_integrals(bound.scan, log_notice, may_go_on); }));
+}
+
+void write_scan(const BoundScan& bound, nb::handle path, const nb::dict& given) {
+  Keywords keywords(given);
+  const Output output = any_output(path, keywords);
+  keywords.refuse_others();
+  const ConvertOptions options{log_notice, progress_callback()};
+  run_without_gil([&] { convert_scan(bound.scan, output, options); });
+}
+
+std::string description_of_file(nb::handle given_path, const nb::dict& given) {
+  const std::filesystem::path path = path_of("path", given_path);
+  Keywords keywords(given);
+  const ScanOptions options = scan_options(keywords);
+  Format format = Format::text;
+  keywords.take("format", format).refuse_others();
+  return without_gil([&] { return describe_file(path, options, format); });
+}
+
+nb::tuple volume_of_file(nb::handle given_path) {
+  const std::filesystem::path path = path_of("path", given_path);
+  Volume volume = without_gil([&] { return read_volume(path); });
+  return nb::make_tuple(to_python(volume.grid), to_numpy(std::move(volume.values)));
+}
+
+void write_volume_file(nb::handle given_grid, nb::handle exported, nb::handle path, const nb::dict& given) {
+  const Grid grid = grid_of(given_grid);
+  const InputArray values(exported, "values");
+  Keywords keywords(given);
+  const Output output = volume_output(path, keywords);
+  keywords.refuse_others();
+  run_without_gil([&] { write_volume(grid, values.view(), output); });
+}
+
+}  // namespace
+
+Output volume_output(nb::handle path, Keywords& keywords) {
+  Output output = any_output(path, keywords);
+  keywords.take("type", output.voxels.type)
+      .take("window", output.voxels.window)
+      .take("compress", output.voxels.compress);
+  return output;
+}
+
+void bind_files(nb::module_& module) {
+  nb::class_<BoundScan>(module, "Scan").def("geometry", [](const BoundScan& bound) {
+    return to_python(bound.scan.geometry());
+  });
+  module.def("open_scan", scan_of_file);
+  module.def("scan_of_array", scan_of_array);
+  module.def("read_line_integrals", line_integrals_of);
+  module.def("convert_scan", write_scan);
+  module.def("describe_file", description_of_file);
+  module.def("read_volume", volume_of_file);
+  module.def("write_volume", write_volume_file);
+}
+
+}  // namespace ctrecon::python

@@ -1,0 +1,144 @@
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings.hpp"
+
+namespace ctrecon::python {
+namespace {
+
+/// Three numbers in array order: z, y, x.
+template <class Number>
+using Triple = std::array<Number, 3>;
+
+template <class Number>
+Eigen::Matrix<Number, 3, 1> to_xyz(const Triple<Number>& zyx) {
+  return {zyx[2], zyx[1], zyx[0]};
+}
+
+Triple<double> to_zyx(const Eigen::Vector3d& xyz) { return {xyz.z(), xyz.y(), xyz.x()}; }
+
+void expect_instance(nb::handle value, const char* class_name) {
+  if (nb::isinstance(value, package_class(class_name))) return;
+  const std::string message = std::string("expected a ctrecon.") + class_name + ", but got a " +
+                              nb::str(value.type().attr("__name__")).c_str() + "; check the order of the arguments";
+  throw nb::type_error(message.c_str());
+}
+
+CircularOrbit orbit_of(const nb::dict& given) {
+  CircularOrbit orbit;
+  std::optional<double> pixel_height;
+  Keywords(given)
+      .take("source_to_axis", orbit.source_to_axis)
+      .take("source_to_detector", orbit.source_to_detector)
+      .take("rows", orbit.rows)
+      .take("columns", orbit.columns)
+      .take("pixel_width", orbit.pixel_width)
+      .take("pixel_height", pixel_height)
+      .take("center_column", orbit.center_column)
+      .take("center_row", orbit.center_row)
+      .take("roll", orbit.roll)
+      .take("angles", orbit.angles)
+      .take("beam", orbit.beam)
+      .refuse_others();
+  orbit.pixel_height = pixel_height.value_or(orbit.pixel_width);
+  return orbit;
+}
+
+nb::object default_grid(nb::handle geometry, const std::optional<Shape>& shape,
+                        const std::optional<Triple<double>>& voxel_size,
+                        const std::optional<Triple<double>>& center) {
+  GridOptions options;
+  if (shape) options.size = to_xyz(*shape);
+  if (voxel_size) options.voxel_size = to_xyz(*voxel_size);
+  if (center) options.center = to_xyz(*center);
+  return to_python(field_of_view(geometry_of(geometry), options));
+}
+
+/// A few views at a time, as the library's function cannot be stopped.
+Array simulate_in_steps(const Phantom& phantom, const Geometry& geometry, const ProgressCallback& may_go_on) {
+  constexpr Index kPixelsAStep = Index{1} << 23;
+  const auto [views, rows, columns] = geometry.shape();
+  const Index step = std::max<Index>(kPixelsAStep / (rows * columns), 1);
+  Array line_integrals(geometry.shape());
+  for (Index first = 0; first < views; first += step) {
+    if (!may_go_on(0)) throw Cancelled("stopped before the scan was complete");
+    const Index count = std::min(step, views - first);
+    const auto begin = geometry.views().begin() + first;
+    assign(line_integrals.slab(first, count),
+           simulate(phantom, {rows, columns, {begin, begin + count}, geometry.beam()}));
+  }
+  return line_integrals;
+}
+
+nb::object simulate_phantom(nb::handle given_geometry, nb::handle phantom_file) {
+  const Geometry geometry = geometry_of(given_geometry);
+  std::optional<std::filesystem::path> path;
+  if (!phantom_file.is_none()) read("phantom", phantom_file, path);
+  const ProgressCallback may_go_on = progress_callback();
+  return to_numpy(without_gil(
+      [&] { return simulate_in_steps(path ? load_phantom(*path) : head_phantom(geometry), geometry, may_go_on); }));
+}
+
+}  // namespace
+
+Geometry geometry_of(nb::handle geometry) {
+  expect_instance(geometry, "Geometry");
+  const auto vectors =
+      nb::cast<nb::ndarray<const double, nb::shape<-1, 12>, nb::c_contig>>(geometry.attr("vectors"));
+  std::vector<View> views;
+  for (const double* row = vectors.data(); row != vectors.data() + vectors.size(); row += 12)
+    views.push_back(
+        {Eigen::Vector3d(row), Eigen::Vector3d(row + 3), Eigen::Vector3d(row + 6), Eigen::Vector3d(row + 9)});
+  Index rows = 0;
+  Index columns = 0;
+  Beam beam{};
+  read("rows", geometry.attr("rows"), rows);
+  read("columns", geometry.attr("columns"), columns);
+  read("beam", geometry.attr("beam"), beam);
+  return {rows, columns, std::move(views), beam};
+}
+
+Grid grid_of(nb::handle grid) {
+  expect_instance(grid, "Grid");
+  return {to_xyz(nb::cast<Shape>(grid.attr("shape"))), to_xyz(nb::cast<Triple<double>>(grid.attr("voxel_size"))),
+          to_xyz(nb::cast<Triple<double>>(grid.attr("center")))};
+}
+
+nb::object to_python(const Geometry& geometry) {
+  std::vector<std::vector<double>> vectors;
+  for (const View& view : geometry.views()) {
+    std::vector<double>& row = vectors.emplace_back();
+    for (const Eigen::Vector3d& vector : {view.source, view.detector_middle, view.column_step, view.row_step})
+      row.insert(row.end(), vector.data(), vector.data() + 3);
+  }
+  return package_class("Geometry")(geometry.rows(), geometry.columns(), vectors,
+                                   geometry.beam() == Beam::cone ? "cone" : "parallel");
+}
+
+nb::object to_python(const Grid& grid) {
+  return package_class("Grid")(grid.shape(), to_zyx(grid.voxel_size()), to_zyx(grid.center()));
+}
+
+void bind_geometry(nb::module_& module) {
+  const auto may_be_none = nb::arg().none();
+  module.def("even_angles", even_angles);
+  module.def("check_geometry", [](nb::handle geometry) { geometry_of(geometry); });
+  module.def("check_grid", [](nb::handle grid) { grid_of(grid); });
+  module.def("circular", [](const nb::dict& orbit) { return to_python(Geometry(orbit_of(orbit))); });
+  module.def("helical", [](const nb::dict& orbit, double feed) {
+    return to_python(Geometry::helical(orbit_of(orbit), feed));
+  });
+  module.def("tilted_axis", [](const nb::dict& orbit, double tilt) {
+    return to_python(Geometry::tilted_axis(orbit_of(orbit), tilt));
+  });
+  module.def("slices", [](nb::handle grid, const nb::slice& slices) {
+    IndexRange range;
+    read("the range", slices, range);
+    return to_python(grid_of(grid).slices(range));
+  });
+  module.def("field_of_view", default_grid, may_be_none, may_be_none, may_be_none, may_be_none);
+  module.def("simulate", simulate_phantom, may_be_none, may_be_none);
+}
+
+}  // namespace ctrecon::python

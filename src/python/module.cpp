@@ -1,0 +1,15 @@
+#include <nanobind/stl/string_view.h>
+
+#include "bindings.hpp"
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the signature is nanobind's.
+NB_MODULE(_core, module) {
+  using namespace ctrecon::python;
+  // Objects that outlive the interpreter, as in a notebook or a daemon thread, are no fault of the user's.
+  nb::set_leak_warnings(false);
+  translate_errors();
+  module.def("version", ctrecon::version);
+  bind_geometry(module);
+  bind_files(module);
+  bind_operators(module);
+}

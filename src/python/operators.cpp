@@ -1,0 +1,149 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <bit>
+
+#include "bindings.hpp"
+
+namespace ctrecon::python {
+namespace {
+
+template <class Options>
+Keywords& take_devices(Keywords& keywords, Options& options) {
+  options.on_notice = log_notice;
+  return keywords.take("precision", options.precision)
+      .take("devices", options.devices)
+      .take_size("host_memory", options.host_memory);
+}
+
+/// The function `on_progress` must outlive the options.
+FdkOptions fdk_options(Keywords& keywords) {
+  FdkOptions options;
+  nb::handle on_progress = nb::none();
+  take_devices(keywords, options)
+      .take("filter", options.filter)
+      .take("cutoff", options.cutoff)
+      .take("mask", options.mask)
+      .take("extend_rows", options.extend_rows)
+      .take("on_progress", on_progress);
+  options.on_progress = progress_callback(on_progress);
+  return options;
+}
+
+nb::object fdk_into_memory(const BoundScan& bound, nb::handle given_grid, const nb::dict& given) {
+  const Grid grid = grid_of(given_grid);
+  Keywords keywords(given);
+  const FdkOptions options = fdk_options(keywords);
+  keywords.refuse_others();
+  return to_numpy(without_gil([&] { return fdk(bound.scan, grid, options); }));
+}
+
+void fdk_into_file(const BoundScan& bound, nb::handle given_grid, nb::handle path, const nb::dict& given) {
+  const Grid grid = grid_of(given_grid);
+  Keywords keywords(given);
+  const FdkOptions options = fdk_options(keywords);
+  const Output output = volume_output(path, keywords);
+  std::filesystem::path preview;
+  keywords.take("preview", preview).refuse_others();
+  run_without_gil([&] { fdk_to_file(bound.scan, grid, output, options, preview); });
+}
+
+std::string plan_of(const BoundScan& bound, nb::handle given_grid, const nb::dict& given) {
+  const Grid grid = grid_of(given_grid);
+  Keywords keywords(given);
+  const FdkOptions options = fdk_options(keywords);
+  PlanOptions plan;
+  keywords.take("machine", plan.machine).take("format", plan.format).refuse_others();
+  return without_gil([&] { return plan_fdk(bound.scan, grid, options, plan); });
+}
+
+std::string description_of_devices(nb::handle given_format) {
+  Format format{};
+  read("format", given_format, format);
+  return without_gil([&] { return describe_devices(format); });
+}
+
+/// The caller keeps `given` for as long as the result.
+Fdk make_fdk(nb::handle given_geometry, nb::handle given_grid, const nb::dict& given) {
+  const Geometry geometry = geometry_of(given_geometry);
+  const Grid grid = grid_of(given_grid);
+  Keywords keywords(given);
+  const FdkOptions options = fdk_options(keywords);
+  keywords.refuse_others();
+  return without_gil([&] { return Fdk(geometry, grid, options); });
+}
+
+void call_fdk(Fdk& fdk, nb::handle given_input, nb::handle given_output) {
+  const InputArray input(given_input, "line_integrals");
+  const OutputArray output(given_output, "out");
+  run_without_gil([&] { fdk(input.view(), output.view()); });
+}
+
+Projector make_projector(nb::handle given_grid, nb::handle given_geometry, const nb::dict& given) {
+  const Grid grid = grid_of(given_grid);
+  const Geometry geometry = geometry_of(given_geometry);
+  Keywords keywords(given);
+  ProjectorOptions options;
+  take_devices(keywords, options).take("model", options.model).refuse_others();
+  return without_gil([&] { return Projector(grid, geometry, options); });
+}
+
+/// With a `stream`, the call may only enqueue its work. Without one it waits, and can be stopped.
+template <void (Projector::*kOperation)(ConstArrayView, ArrayView, const CallOptions&)>
+void call_projector(Projector& projector, nb::handle given_input, nb::handle given_output, std::vector<Index> views,
+                    bool accumulate, std::optional<std::uintptr_t> stream, nb::handle on_progress) {
+  const InputArray input(given_input, "the input");
+  const OutputArray output(given_output, "out");
+  CallOptions options{.views = std::move(views), .accumulate = accumulate};
+  if (stream) {
+    options.stream = std::bit_cast<void*>(*stream);
+  } else {
+    options.on_progress = progress_callback(on_progress);
+  }
+  run_without_gil([&] { (projector.*kOperation)(input.view(), output.view(), options); });
+}
+
+std::vector<double> solve_with(Projector& projector, nb::handle given_b, nb::handle given_x,
+                               const nb::dict& given) {
+  const InputArray b(given_b, "b");
+  const OutputArray x(given_x, "x");
+  SolverOptions options;
+  nb::handle on_iteration = nb::none();
+  nb::handle on_progress = nb::none();
+  Keywords(given)
+      .take("method", options.method)
+      .take("iterations", options.iterations)
+      .take("non_negative", options.non_negative)
+      .take("subsets", options.subsets)
+      .take("tv_weight", options.tv_weight)
+      .take("on_iteration", on_iteration)
+      .take("on_progress", on_progress)
+      .refuse_others();
+  options.on_iteration = iteration_callback(on_iteration);
+  options.on_progress = progress_callback(on_progress);
+  return without_gil([&] { return solve(projector, b.view(), x.view(), options); });
+}
+
+}  // namespace
+
+void bind_operators(nb::module_& module) {
+  module.def("fdk", fdk_into_memory);
+  module.def("fdk_to_file", fdk_into_file);
+  module.def("plan", plan_of);
+  module.def("describe_devices", description_of_devices);
+  nb::class_<Fdk>(module, "Fdk").def("run", call_fdk);
+  module.def("make_fdk", make_fdk);
+
+  nb::class_<Projector> projector(module, "Projector");
+  for (const auto& [name, call] :
+       {std::pair("forward", &call_projector<&Projector::forward>),
+        std::pair("adjoint", &call_projector<&Projector::adjoint>),
+        std::pair("unmatched_backproject", &call_projector<&Projector::unmatched_backproject>)}) {
+    projector.def(name, call, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
+  }
+  projector.def("solve", solve_with);
+  module.def("make_projector", make_projector);
+}
+
+}  // namespace ctrecon::python

@@ -1,0 +1,130 @@
+#!/usr/bin/env bash
+# Installs ctrecon in each way that a user might, in an empty folder, and reconstructs a ball with it.
+#
+#   run.sh [--build FOLDER] [program|find_package|packages|fetch_content|wheel|git_url]...
+#
+# By default it tries every way, on the last commit. With --build, the first three use that build as it is.
+# CUDAARCHS=90 and CMAKE_{CXX,CUDA}_COMPILER_LAUNCHER=ccache in the environment save most of the time.
+set -euo pipefail
+here=$(cd "$(dirname "$0")" && pwd)
+checkout=${here%/tests/install}
+build=
+[[ ${1-} != --build ]] || { build=$(realpath "$2"); shift 2; }
+(($#)) || set -- program find_package packages fetch_content wheel git_url
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+unset PYTHONPATH
+export CTRECON_DEVICES=${CTRECON_TEST_DEVICES-cpu} CMAKE_GENERATOR=${CMAKE_GENERATOR-Ninja}
+export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL-$(nproc)}
+# Builds that lie alike within their sources then share a ccache.
+export CCACHE_BASEDIR=$scratch CCACHE_NOHASHDIR=1 SKBUILD_BUILD_DIR=build TMPDIR=$scratch
+
+fail() { echo "FAILED: $*" >&2; exit 1; }
+quietly() { "$@" >"$scratch/log" 2>&1 || { tail -n 60 "$scratch/log" >&2; fail "$*"; }; }
+commit() { git -C "$checkout" rev-parse HEAD; }
+clone() { quietly git clone "$checkout" "$1" && quietly git -C "$1" checkout --detach "$(commit)"; }
+
+need_build() {
+  [[ -z $build ]] || return 0
+  clone "$scratch/source"
+  build=$scratch/source/build
+  quietly cmake -S "$scratch/source" -B "$build" -DCTRECON_TESTS=OFF
+  quietly cmake --build "$build"
+}
+
+# It is moved afterwards, so that nothing can depend on where it was put.
+install_into() {
+  need_build
+  quietly cmake --install "$build" --prefix "$PWD/first"
+  mv first "$1"
+}
+
+# check_program PROGRAM FOLDER: the library that it loads must be the one in that folder.
+check_program() {
+  [[ $(realpath "$(ldd "$1" | awk '/libctrecon/ {print $3}')") == "$(realpath "$2")"/* ]] ||
+    fail "$1 does not load the library in $2"
+}
+
+check_command() {
+  echo '{"ellipsoids": [{"center": [0, 0, 0], "semi_axes": [10, 10, 10], "attenuation": 0.02}]}' >ball.json
+  quietly "$1" simulate -o scan.h5 --phantom ball.json --detector 33 --views 60
+  quietly "$1" fdk scan.h5 -o middle.nrrd --size 1 --voxel-size 1
+  # NRRD ends with its voxels.
+  tail -c 4 middle.nrrd | od -A n -t f4 | awk '{print $1, "/mm in the middle"; exit !($1 > 0.0196 && $1 < 0.0204)}' ||
+    fail "the ball of $1 is not 0.02 /mm"
+}
+
+check_consumer() {
+  quietly cmake -S "$here/consumer" -B consumer "$@"
+  quietly cmake --build consumer --target reconstruct
+  consumer/reconstruct || fail "the consumer's reconstruction"
+}
+
+check_python() {
+  check_command venv/bin/ctrecon
+  local package=(venv/lib/python*/site-packages/ctrecon)
+  for user in "$package"/bin/ctrecon "$package"/_core.*.so; do check_program "$user" "$package"; done
+  [[ -f $package/py.typed && -f $package/_core.pyi ]] || fail "the package has no types"
+  venv/bin/python - <<'PYTHON' || fail "the reconstruction in Python"
+import importlib.metadata
+import ctrecon
+volume = ctrecon.fdk(ctrecon.open_scan("scan.h5"), ctrecon.Grid(1, 1))
+assert abs(volume.item() - 0.02) < 4e-4, volume
+assert ctrecon.__version__ == importlib.metadata.version("ctrecon")
+PYTHON
+}
+
+try_program() {
+  install_into prefix
+  check_program prefix/bin/ctrecon prefix
+  check_command prefix/bin/ctrecon
+  bash -c 'source prefix/share/bash-completion/completions/ctrecon && complete -p ctrecon >/dev/null' ||
+    fail "the completion"
+}
+
+try_find_package() {
+  install_into prefix
+  check_consumer -DCMAKE_PREFIX_PATH="$PWD/prefix"
+  ! grep -iE 'cuda|cufft|hdf5|fmt|tiff' <(sed "s|$scratch||g; s|$here||g" consumer/build.ninja consumer/CMakeCache.txt) ||
+    fail "the consumer needs more than Eigen"
+}
+
+try_packages() {
+  need_build
+  quietly cpack --config "$build/CPackConfig.cmake" -B made
+  mkdir tarball deb
+  tar -x -f made/*.tar.gz -C tarball --strip-components 1
+  (cd tarball && check_program bin/ctrecon . && check_command bin/ctrecon)
+  dpkg-deb --extract made/*.deb deb
+  (cd deb && check_program usr/bin/ctrecon . && check_command usr/bin/ctrecon)
+  dpkg-deb --field made/*.deb Depends | grep libhdf5 | grep -q libtiff || fail "the .deb does not name its libraries"
+}
+
+try_fetch_content() {
+  check_consumer -DCTRECON_URL="file://$checkout" -DCTRECON_TAG="$(commit)"
+}
+
+try_wheel() {
+  clone source
+  python3 -m venv venv
+  quietly venv/bin/pip wheel --no-deps --wheel-dir wheels ./source
+  rm -rf source
+  quietly venv/bin/pip install wheels/*.whl
+  check_python
+}
+
+try_git_url() {
+  python3 -m venv venv
+  quietly venv/bin/pip install "git+file://$checkout@$(commit)"
+  check_python
+}
+
+for way; do declare -F "try_$way" >/dev/null || fail "there is no way '$way'; see the top of $0"; done
+for way; do
+  echo "== $way"
+  mkdir "$scratch/$way"
+  cd "$scratch/$way"
+  "try_$way"
+done
+echo "Every way worked."

@@ -31,7 +31,7 @@ def zingers(transmission: Values) -> Values:
 
 
 def hardened(transmission: Values) -> Values:
-    return np.exp(-(np.sqrt(1 - 0.8 * np.log(transmission)) - 1) / 0.4)
+    return np.asarray(np.exp(-(np.sqrt(1 - 0.8 * np.log(transmission)) - 1) / 0.4))
 
 
 def flickering(transmission: Values) -> Values:

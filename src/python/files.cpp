@@ -65,7 +65,6 @@ ScanOptions scan_options(Keywords& keywords) {
       .take("sub_scan", options.sub_scan)
       .take("dropped_views", options.dropped_views)
       .take("find_axis", options.find_axis);
-  if (!options.pixel_height) options.pixel_height = options.pixel_width;
   take_framing(keywords, options.framing);
   take_corrections(keywords, options.corrections);
   return options;

@@ -79,6 +79,8 @@ try_program() {
   install_into prefix
   check_program prefix/bin/ctrecon prefix
   check_command prefix/bin/ctrecon
+  nm -DC --defined-only "$(find prefix -name libctrecon.so)" >exports
+  ! grep -E '^\S+ \S (std::|fmt::|cuda)|ctrecon::(cuda|hdf5|solvers)::' exports || fail "the library exports its internals"
   bash -c 'source prefix/share/bash-completion/completions/ctrecon && complete -p ctrecon >/dev/null' ||
     fail "the completion"
 }

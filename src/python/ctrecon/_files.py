@@ -28,7 +28,9 @@ class Scan:
 
 def core_of(scan: Scan) -> _core.Scan:
     if not isinstance(scan, Scan):
-        raise TypeError(f"expected a ctrecon.Scan, but got a {type(scan).__name__}; make one with open_scan or Scan")
+        raise TypeError(
+            f"expected a ctrecon.Scan, but got a {type(scan).__name__}; make one with open_scan or Scan"
+        )
     if scan._file is not None:
         return scan._file
     # The array is borrowed anew for each job, so that the job follows the work on it so far.

@@ -20,7 +20,8 @@ def _zyx(value: ArrayLike, name: str, dtype: type[np.generic], *, one_for_all: b
     has_three = numbers.shape == (3,) or (one_for_all and numbers.ndim == 0)
     if not has_three or not np.can_cast(numbers.dtype, dtype, "same_kind"):
         what = "three whole numbers" if dtype is np.int64 else "three numbers"
-        raise InputError(f"{name} must be {what} (z, y, x){', or one for all' if one_for_all else ''}, not {value}")
+        other_form = ", or one for all" if one_for_all else ""
+        raise InputError(f"{name} must be {what} (z, y, x){other_form}, not {value!r}")
     return tuple(np.broadcast_to(numbers, 3).astype(dtype).tolist())
 
 

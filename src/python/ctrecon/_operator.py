@@ -9,7 +9,7 @@ from ._geometry import Geometry, Grid
 
 
 class Operator:
-    """What Fdk and Projector share: their C++ objects serve one call at a time, and are built anew from a pickle."""
+    """The base of Fdk and Projector, whose C++ objects serve one call at a time and cannot be pickled."""
 
     def __init__(self, grid: Grid, geometry: Geometry, options: Mapping[str, object]) -> None:
         self._grid, self._geometry, self._options = grid, geometry, options
@@ -32,7 +32,9 @@ class Operator:
     def _turn(self) -> Iterator[None]:
         with self._lock:
             if self._is_busy:
-                raise InputError(f"a callback cannot use the {type(self).__name__} that calls it; make a second one")
+                raise InputError(
+                    f"a callback cannot use the {type(self).__name__} that calls it; make a second one"
+                )
             try:
                 self._is_busy = True
                 yield

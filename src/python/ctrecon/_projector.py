@@ -41,11 +41,11 @@ class Projector(Operator):
         self._core = _core.make_projector(grid, geometry, options)
 
     def forward(self, volume: Any, out: Any = None, **options: Unpack[CallOptions]) -> Any:
-        """A volume."""
+        """The line integrals of a volume."""
         return self._apply(self._core.forward, "volume", volume, out, **options)
 
     def adjoint(self, projections: Any, out: Any = None, **options: Unpack[CallOptions]) -> Any:
-        """A' projections, with the very weights of `forward`."""
+        """The transpose of `forward`, with its very weights."""
         return self._apply(self._core.adjoint, "projections", projections, out, **options)
 
     def unmatched_backproject(self, projections: Any, out: Any = None, **options: Unpack[CallOptions]) -> Any:

@@ -1,0 +1,71 @@
+"""Compares calls from PyTorch with the same calls from C++, on workload S and GPU 0. Fails above 5% more.
+
+PYTHONPATH=build/python python3 tests/python/benchmark_torch.py build/ctrecon_bench
+"""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import ctrecon
+import ctrecon.torch
+import torch
+
+ROUNDS, REPEATS, LIMIT = 3, 41, 1.05
+
+
+def seconds_from_cpp(bench, cases):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "results.json"
+        command = [bench, *cases, "--devices", "0", "--repeats", str(REPEATS), "--json", path]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        return {result["case"]: result["seconds"] for result in json.loads(path.read_text())["results"]}
+
+
+def seconds_from_python(call):
+    """As the C++ benchmark takes it: the median of calls that each end with a wait for the GPU."""
+    times = []
+    for _ in range(REPEATS + 1):
+        start = time.perf_counter()
+        call()
+        torch.cuda.synchronize()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[1:])
+
+
+def main(bench):
+    orbit = {"source_to_axis": 512, "source_to_detector": 1024, "rows": 256, "columns": 256, "pixel_width": 2}
+    geometry, grid = ctrecon.Geometry.circular(**orbit, angles=ctrecon.even_angles(360)), ctrecon.Grid(256, 1)
+    A, fdk = ctrecon.torch.Projector(grid, geometry), ctrecon.Fdk(geometry, grid, mask="none", devices="0")
+    x = (torch.rand(grid.shape, device="cuda") - 0.5).requires_grad_()
+    y = torch.rand(geometry.shape, device="cuda") + 0.5
+    projected = A(x)
+    calls = {
+        "forward": ("S:device:forward", lambda: A(x)),
+        "adjoint": ("S:device:adjoint", lambda: A.adjoint(y)),
+        "backward": ("S:device:adjoint", lambda: torch.autograd.grad(projected, x, y, retain_graph=True)),
+        "Fdk": ("S:device", lambda: fdk(y)),
+    }
+
+    # The two take turns, so that a drift of the clock rate meets both.
+    rounds = {name: [] for name in calls}
+    for _ in range(ROUNDS):
+        from_cpp = seconds_from_cpp(bench, sorted({case for case, _ in calls.values()}))
+        for name, (case, call) in calls.items():
+            rounds[name].append((from_cpp[case], seconds_from_python(call)))
+
+    print(f"{torch.cuda.get_device_name(0)}, PyTorch {torch.__version__}")
+    ratios = []
+    for name, pairs in rounds.items():
+        cpp, pytorch = (statistics.median(times) for times in zip(*pairs, strict=True))
+        ratios.append(pytorch / cpp)
+        print(f"{name:9} C++ {cpp * 1e3:7.3f} ms   PyTorch {pytorch * 1e3:7.3f} ms   {pytorch / cpp - 1:+.1%}")
+    return 0 if max(ratios) <= LIMIT else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1]) if len(sys.argv) == 2 else __doc__)

@@ -1,9 +1,6 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-# The program finds the library from where it is, so that the tree can be moved.
-cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR} OUTPUT_VARIABLE to_library)
-set_property(TARGET ctrecon_program APPEND PROPERTY INSTALL_RPATH $ORIGIN/${to_library})
 install(TARGETS ctrecon_program)
 install(TARGETS ctrecon_shared EXPORT ctrecon-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/ctrecon TYPE INCLUDE)

@@ -1,5 +1,5 @@
-# What users link. It holds the objects of the static library `ctrecon`, whose internals the tests need, and keeps
-# CUDA, HDF5 and the other dependencies to itself.
+# What users link. It holds the objects of the static library `ctrecon`, whose internals the program and the tests
+# need, and keeps CUDA, HDF5 and the other dependencies to itself.
 add_library(ctrecon_shared SHARED $<TARGET_OBJECTS:ctrecon>)
 add_library(ctrecon::ctrecon ALIAS ctrecon_shared)
 target_include_directories(ctrecon_shared PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
@@ -15,5 +15,4 @@ set_target_properties(ctrecon_shared PROPERTIES
   EXPORT_NAME ctrecon
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   LINKER_LANGUAGE CXX
-  LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map
-  INSTALL_RPATH_USE_LINK_PATH ON)  # cuFFT and HDF5 are often outside the loader's path
+  LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map)

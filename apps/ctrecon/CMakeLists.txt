@@ -1,6 +1,7 @@
 find_package(CLI11 2 REQUIRED)
 # Its headers alone, so that the program needs no further library to run.
 find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
+set_property(SOURCE parser.cpp PROPERTY COMPILE_DEFINITIONS CTRECON_ARCHITECTURES="${CTRECON_ARCHITECTURES}")
 
 add_executable(ctrecon_program
   backproject.cpp
@@ -24,7 +25,6 @@ add_executable(ctrecon_program
   summary.cpp)
 set_target_properties(ctrecon_program PROPERTIES OUTPUT_NAME ctrecon)
 target_include_directories(ctrecon_program SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})
-target_link_libraries(ctrecon_program PRIVATE ctrecon::ctrecon CLI11::CLI11 fmt::fmt)
+target_link_libraries(ctrecon_program PRIVATE ctrecon CLI11::CLI11 fmt::fmt)
 # Parsing takes no time, and optimizing CLI11 and toml++ takes much.
 set_source_files_properties(parser.cpp settings_file.cpp PROPERTIES COMPILE_OPTIONS -O0)
-set_property(SOURCE parser.cpp PROPERTY COMPILE_DEFINITIONS CTRECON_ARCHITECTURES="${CTRECON_ARCHITECTURES}")

@@ -35,7 +35,6 @@ endforeach()
 
 if(SKBUILD)
   set_property(TARGET ctrecon_python APPEND PROPERTY INSTALL_RPATH $ORIGIN/lib)
-  set_property(TARGET ctrecon_program APPEND PROPERTY INSTALL_RPATH $ORIGIN/../lib)
   install(TARGETS ctrecon_python DESTINATION ctrecon)
   install(TARGETS ctrecon_program DESTINATION ctrecon/bin)
   install(TARGETS ctrecon_shared LIBRARY DESTINATION ctrecon/lib NAMELINK_SKIP)

@@ -42,12 +42,11 @@ def test_bash_completes_choices(words, expected):
     assert completions(*words) == expected
 
 
-def test_the_version_lists_the_code_that_the_library_holds():
+def test_the_version_lists_the_code_that_the_program_holds():
     line = run("--version")[0].splitlines()[1]
     if line == "built without CUDA" or not shutil.which("cuobjdump"):
         pytest.skip("needs a build with CUDA, and cuobjdump")
-    library = re.search(r"libctrecon\S* => (.+) \(", output_of("ldd", PROGRAM))[1]
     for kind, flag in (("machine code", "--list-elf"), ("PTX", "--list-ptx")):
         listed = re.search(f"{kind} for ([^,]+)", line)
-        held = set(re.findall(r"sm_[0-9a-z]+", output_of("cuobjdump", flag, library)))
+        held = set(re.findall(r"sm_[0-9a-z]+", output_of("cuobjdump", flag, PROGRAM)))
         assert set(listed[1].split() if listed else ()) == held

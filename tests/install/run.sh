@@ -40,8 +40,8 @@ install_into() {
   mv first "$1"
 }
 
-# check_program PROGRAM FOLDER: the library that it loads must be the one in that folder.
-check_program() {
+# check_loads BINARY FOLDER: the library that it loads must be the one in that folder.
+check_loads() {
   [[ $(realpath "$(ldd "$1" | awk '/libctrecon/ {print $3}')") == "$(realpath "$2")"/* ]] ||
     fail "$1 does not load the library in $2"
 }
@@ -64,7 +64,7 @@ check_consumer() {
 check_python() {
   check_command venv/bin/ctrecon
   local package=(venv/lib/python*/site-packages/ctrecon)
-  for user in "$package"/bin/ctrecon "$package"/_core.*.so; do check_program "$user" "$package"; done
+  check_loads "$package"/_core.*.so "$package"
   [[ -f $package/py.typed && -f $package/_core.pyi ]] || fail "the package has no types"
   venv/bin/python - <<'PYTHON' || fail "the reconstruction in Python"
 import importlib.metadata
@@ -77,7 +77,6 @@ PYTHON
 
 try_program() {
   install_into prefix
-  check_program prefix/bin/ctrecon prefix
   check_command prefix/bin/ctrecon
   nm -DC --defined-only "$(find prefix -name libctrecon.so)" >exports
   ! grep -E '^\S+ \S (std::|fmt::|cuda)|ctrecon::(cuda|hdf5|solvers)::' exports || fail "the library exports its internals"
@@ -88,6 +87,7 @@ try_program() {
 try_find_package() {
   install_into prefix
   check_consumer -DCMAKE_PREFIX_PATH="$PWD/prefix"
+  check_loads consumer/reconstruct prefix
   ! grep -iE 'cuda|cufft|hdf5|fmt|tiff' <(sed "s|$scratch||g; s|$here||g" consumer/build.ninja consumer/CMakeCache.txt) ||
     fail "the consumer needs more than Eigen"
 }
@@ -97,9 +97,9 @@ try_packages() {
   quietly cpack --config "$build/CPackConfig.cmake" -B made
   mkdir tarball deb
   tar -x -f made/*.tar.gz -C tarball --strip-components 1
-  (cd tarball && check_program bin/ctrecon . && check_command bin/ctrecon)
+  (cd tarball && check_command bin/ctrecon && check_consumer -DCMAKE_PREFIX_PATH="$PWD")
   dpkg-deb --extract made/*.deb deb
-  (cd deb && check_program usr/bin/ctrecon . && check_command usr/bin/ctrecon)
+  (cd deb && check_command usr/bin/ctrecon && check_consumer -DCMAKE_PREFIX_PATH="$PWD/usr")
   dpkg-deb --field made/*.deb Depends | grep libhdf5 | grep -q libtiff || fail "the .deb does not name its libraries"
 }
 

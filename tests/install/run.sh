@@ -48,8 +48,8 @@ check_loads() {
 
 check_command() {
   echo '{"ellipsoids": [{"center": [0, 0, 0], "semi_axes": [10, 10, 10], "attenuation": 0.02}]}' >ball.json
-  quietly "$1" simulate -o scan.h5 --phantom ball.json --detector 33 --views 60
-  quietly "$1" fdk scan.h5 -o middle.nrrd --size 1 --voxel-size 1
+  quietly "$1" simulate -o ball.h5 --phantom ball.json --detector 33 --views 60
+  quietly "$1" fdk ball.h5 -o middle.nrrd --size 1 --voxel-size 1
   # NRRD ends with its voxels.
   tail -c 4 middle.nrrd | od -A n -t f4 | awk '{print $1, "/mm in the middle"; exit !($1 > 0.0196 && $1 < 0.0204)}' ||
     fail "the ball of $1 is not 0.02 /mm"
@@ -69,7 +69,7 @@ check_python() {
   venv/bin/python - <<'PYTHON' || fail "the reconstruction in Python"
 import importlib.metadata
 import ctrecon
-volume = ctrecon.fdk(ctrecon.open_scan("scan.h5"), ctrecon.Grid(1, 1))
+volume = ctrecon.fdk(ctrecon.open_scan("ball.h5"), ctrecon.Grid(1, 1))
 assert abs(volume.item() - 0.02) < 4e-4, volume
 assert ctrecon.__version__ == importlib.metadata.version("ctrecon")
 PYTHON

@@ -1,6 +1,7 @@
 find_package(CLI11 2 REQUIRED)
 # Its headers alone, so that the program needs no further library to run.
 find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
+set_property(SOURCE parser.cpp PROPERTY COMPILE_DEFINITIONS CTRECON_ARCHITECTURES="${CTRECON_ARCHITECTURES}")
 
 add_executable(ctrecon_program
   backproject.cpp
@@ -13,6 +14,7 @@ add_executable(ctrecon_program
   batch/supervisor.cpp
   batch/worker_process.cpp
   calibrate.cpp
+  completion.cpp
   convert.cpp
   devices.cpp
   fdk.cpp

@@ -5,6 +5,7 @@
 
 #include "ctrecon/array.hpp"
 
+#pragma GCC visibility push(default)
 namespace ctrecon {
 
 enum class VoxelType { float32, uint16 };
@@ -47,3 +48,4 @@ struct Output {
 };
 
 }  // namespace ctrecon
+#pragma GCC visibility pop

@@ -86,6 +86,12 @@ void read(const char* name, nb::handle value, VoxelWindow& field) {
   field = {ends[0], ends[1]};
 }
 
+void read(const char* name, nb::handle value, Shard& field) {
+  std::array<Index, 2> numbers{};
+  cast_to(name, value, numbers, "two whole numbers, the index from 0 and the count");
+  field = {numbers[0], numbers[1]};
+}
+
 void read(const char* name, nb::handle value, Beam& field) {
   choose(name, value, field, {{"cone", Beam::cone}, {"parallel", Beam::parallel}});
 }

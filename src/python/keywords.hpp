@@ -24,6 +24,7 @@ void read(const char* name, nb::handle value, IndexRange& field);
 /// Two slices in array order: rows, then columns.
 void read(const char* name, nb::handle value, PixelRegion& field);
 void read(const char* name, nb::handle value, VoxelWindow& field);
+void read(const char* name, nb::handle value, Shard& field);
 /// It stays the caller's.
 inline void read(const char* /*name*/, nb::handle value, nb::handle& field) { field = value; }
 

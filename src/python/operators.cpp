@@ -43,9 +43,9 @@ void fdk_into_file(const BoundScan& bound, nb::handle given_grid, nb::handle pat
   const Grid grid = grid_of(given_grid);
   Keywords keywords(given);
   const FdkOptions options = fdk_options(keywords);
-  const Output output = volume_output(path, keywords);
+  Output output = volume_output(path, keywords);
   std::filesystem::path preview;
-  keywords.take("preview", preview).refuse_others();
+  keywords.take("resume", output.resume).take("shard", output.shard).take("preview", preview).refuse_others();
   run_without_gil([&] { fdk_to_file(bound.scan, grid, output, options, preview); });
 }
 

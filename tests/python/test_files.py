@@ -42,6 +42,15 @@ def test_fdk_finds_the_phantom_in_memory_and_in_a_file(scan):
     assert difference(ctrecon.Fdk(GEOMETRY, GRID, precision="exact")(line_integrals()), volume) < 1e-3
 
 
+def test_the_last_shard_completes_the_volume_and_resuming_then_leaves_it_alone(scan):
+    ctrecon.fdk_to_file(scan, GRID, "volume.h5", shard=(1, 2), sync=False)
+    assert not Path("volume.h5").exists()
+    ctrecon.fdk_to_file(scan, GRID, "volume.h5", shard=(0, 2), sync=False)
+    written = Path("volume.h5").stat().st_mtime_ns
+    ctrecon.fdk_to_file(scan, GRID, "volume.h5", resume=True)
+    assert Path("volume.h5").stat().st_mtime_ns == written and error_of(ctrecon.read_volume("volume.h5")[1]) < 0.05
+
+
 def test_options_mean_what_the_commands_flags_do(scan):
     flags = "--size 41,37,25 --voxel-size 1 --filter shepp-logan --cutoff 0.5 --mask none --flip-rows --rings 2"
     python("-m", "ctrecon", "fdk", "scan.h5", "-o", "volume.h5", "--precision=exact", "--no-sync", *flags.split())

@@ -39,7 +39,8 @@ def fdk(scan: Scan, grid: Grid, **options: Unpack[FdkOptions]) -> NDArray[np.flo
 def fdk_to_file(scan: Scan, grid: Grid, output: Path, **options: Unpack[FdkFileOptions]) -> None:
     """Reconstructs into a file; neither the scan nor the volume has to fit in memory.
 
-    It takes the options of `fdk` and of `write_volume`, and `preview`, the name of a PNG of three slices.
+    It takes the options of `fdk` and of `write_volume`; `preview`, the name of a PNG of three slices; `resume`;
+    and `shard`, as (index, count).
     """
     _core.fdk_to_file(core_of(scan), grid, output, options)
 

@@ -95,6 +95,8 @@ class FdkOptions(DeviceOptions, total=False):
 
 class FdkFileOptions(FdkOptions, VolumeOutput, total=False):
     preview: Path
+    resume: bool
+    shard: tuple[int, int]  # index, count
 
 
 class PlanOptions(FdkOptions, total=False):

@@ -3,7 +3,7 @@
 #include <cuda_runtime_api.h>
 
 #include "ctrecon/run.hpp"
-#include "fdk/batch.hpp"
+#include "fdk/view_batch.hpp"
 #include "packed_views.hpp"
 
 namespace ctrecon::cuda {

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "computation.hpp"
-#include "fdk/batch.hpp"
+#include "fdk/view_batch.hpp"
 #include "filter_kernels.hpp"
 
 namespace ctrecon::cuda {

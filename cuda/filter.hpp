@@ -1,8 +1,8 @@
 #pragma once
 
 #include "engine/backend.hpp"
-#include "fdk/batch.hpp"
 #include "fdk/tables.hpp"
+#include "fdk/view_batch.hpp"
 #include "filter_kernels.hpp"
 #include "resources.hpp"
 

@@ -3,7 +3,7 @@
 // What the backprojection kernels share: a thread sums a run of voxels along z.
 
 #include "base/float_math.hpp"
-#include "fdk/batch.hpp"
+#include "fdk/view_batch.hpp"
 #include "kernel_launch.hpp"
 
 namespace ctrecon::cuda {

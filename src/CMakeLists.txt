@@ -37,12 +37,12 @@ target_sources(ctrecon PRIVATE
   engine/scheduler.cpp
   engine/transfers.cpp
   engine/worker.cpp
-  fdk/batch.cpp
   fdk/fdk.cpp
   fdk/orbit.cpp
   fdk/ramp.cpp
   fdk/reconstruction.cpp
   fdk/tables.cpp
+  fdk/view_batch.cpp
   geometry/coverage.cpp
   geometry/fan.cpp
   geometry/geometry.cpp

@@ -55,7 +55,7 @@ struct Case {
 /// From every planned part, and along all of z, where parts are cut anew when one device takes over from another.
 reference::Spots spots_of(const Bench& bench, const Grid& grid, const FdkOptions& options) {
   reference::Spots spots{reference::spots_in(whole(grid.shape()), 200), {}};
-  const auto plan = nlohmann::json::parse(plan_fdk(bench.scan(), grid, options, {.format = Format::json}));
+  const auto plan = nlohmann::json::parse(ctrecon::plan(bench.scan(), grid, options, {.format = Format::json}));
   for (const nlohmann::json& part : plan["parts"]) {
     const auto range = [&](const char* axis) { return Range{part[axis][0], part[axis][1]}; };
     std::ranges::copy(reference::spots_in({range("x"), range("y"), range("z")}, 2),

@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <fstream>
 #include <memory>
 
 #include "ctrecon/calibration.hpp"
 #include "ctrecon/errors.hpp"
 #include "flag_values.hpp"
+#include "io/pending_file.hpp"
 #include "shared_flags.hpp"
 
 namespace ctrecon::cli {
@@ -45,24 +45,18 @@ std::string as_json(const Calibration& found) {
 
 /// With the flags that the values depend on.
 void save(const Calibration& found, const ScanOptions& options, const std::filesystem::path& path) {
-  std::filesystem::path partial = path;
-  partial += ".partial";
-  std::ofstream file(partial);
-  file << fmt::format("# From ctrecon calibrate, with {} confidence.\ncenter-column = {:.2f}\nroll = {:.3f}\n",
-                      name_of(found.confidence), found.center_column, found.roll);
+  std::string text =
+      fmt::format("# From ctrecon calibrate, with {} confidence.\ncenter-column = {:.2f}\nroll = {:.3f}\n",
+                  name_of(found.confidence), found.center_column, found.roll);
   for (const auto& [key, is_set] : {std::pair{"transpose", options.framing.transpose},
                                     {"flip-rows", options.framing.flip_rows},
                                     {"flip-columns", options.framing.flip_columns},
                                     {"reverse-angles", options.reverse_angles || found.reverses_angles}}) {
-    if (is_set) file << key << " = true\n";
+    if (is_set) text += fmt::format("{} = true\n", key);
   }
-  file.close();
-  std::error_code error;
-  if (file) std::filesystem::rename(partial, path, error);
-  if (!file || error) {
-    std::filesystem::remove(partial, error);
-    throw InputError(fmt::format("cannot write {}; check that its folder is writable and has room", path.string()));
-  }
+  PendingFile file({.path = path, .overwrite = true});
+  file.file().write(0, std::ssize(text), text.data());
+  file.commit();
 }
 
 /// By default nine centers about the one found, a voxel apart, on slices of at most 512 voxels.

@@ -3,39 +3,23 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 #include <optional>
 
 #include "ctrecon/errors.hpp"
+#include "io/text/text_file.hpp"
 
 namespace ctrecon::cli {
-namespace {
-
-template <class Number>
-std::optional<Number> parse_all(std::string_view text) {
-  while (text.starts_with(' ')) text.remove_prefix(1);
-  while (text.ends_with(' ')) text.remove_suffix(1);
-  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  Number number{};
-  const char* const end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, number);
-  if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
-  return number;
-}
-
-}  // namespace
 
 double parse_number(const std::string& text) {
-  const std::optional<double> number = parse_all<double>(text);
-  if (!number || !std::isfinite(*number)) {
+  const std::optional<double> number = to_number(trimmed(text));
+  if (!number) {
     throw InputError(fmt::format("'{}' is not a number; write one such as 12.5, without units", text));
   }
   return *number;
 }
 
 Index parse_whole(const std::string& text, Index least) {
-  const std::optional<Index> number = parse_all<Index>(text);
+  const std::optional<Index> number = to_number<Index>(trimmed(text));
   if (!number || *number < least) {
     throw InputError(fmt::format("'{}' is not a whole number of {} or more", text, least));
   }

@@ -16,7 +16,7 @@ std::string run(const PlanArguments& arguments) {
   ScanArguments input = arguments.job.scan;
   input.options.find_axis = input.options.find_axis.value_or(false);
   const Scan scan = input.open(progress);
-  return plan_fdk(scan, arguments.job.grid_for(scan), arguments.job.options, arguments.plan);
+  return plan(scan, arguments.job.grid_for(scan), arguments.job.options, arguments.plan);
 }
 
 }  // namespace

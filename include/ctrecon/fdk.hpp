@@ -71,8 +71,8 @@ struct PlanOptions {
 };
 
 /// Explains how fdk_to_file would split the job. It reads no frames.
-std::string plan_fdk(const Scan& scan, const Grid& grid, const FdkOptions& options = {},
-                     const PlanOptions& plan_options = {});
+std::string plan(const Scan& scan, const Grid& grid, const FdkOptions& options = {},
+                 const PlanOptions& plan_options = {});
 
 }  // namespace ctrecon
 #pragma GCC visibility pop

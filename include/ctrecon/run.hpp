@@ -58,7 +58,7 @@ struct RunReport {
 Index parse_size(std::string_view text);
 
 /// The GPUs and the CPU of this machine, with their memory, limits and measured speed.
-/// The JSON form is a machine description for plan_fdk.
+/// The JSON form is a machine description for PlanOptions.
 std::string describe_devices(Format format = Format::text);
 
 }  // namespace ctrecon

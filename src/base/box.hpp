@@ -61,6 +61,11 @@ Index count_of(const std::vector<Range>& ranges);
 /// Consecutive pieces of `step`; the last may be shorter.
 std::vector<Range> cut(Range range, Index step);
 
+/// All the chunks of `side` that it touches, from the start of the first to its own end.
+inline std::vector<Range> chunks_of(Range range, Index side) {
+  return cut({range.begin / side * side, range.end}, side);
+}
+
 /// Pieces of at most `max_count` elements that follow each other in the box's own dense order.
 std::vector<Box> contiguous_pieces(const Box& box, Index max_count);
 

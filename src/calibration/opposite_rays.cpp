@@ -52,7 +52,7 @@ Index OppositeRays::overlap(const Axis& axis) const {
 }
 
 OppositeRays::Comparison OppositeRays::compare(const Axis& axis, Index overlap) const {
-  static const Index threads = host_device().processors;
+  static const Index threads = host_threads();
   const Index anchors = std::ssize(anchors_);
   const double cosine = std::cos(axis.roll);
   const double sine = std::sin(axis.roll);

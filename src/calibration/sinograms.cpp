@@ -65,7 +65,7 @@ ChosenViews::ChosenViews(const CircularOrbit& orbit) {
 
 Range Sinograms::band_of(const CircularOrbit& orbit, const ChosenViews& views) {
   const Index height = std::min(std::max<Index>(orbit.columns / (views.go_round ? 3 : 5), 48), orbit.rows);
-  const double first = orbit.center_row.value() - static_cast<double>(height - 1) / 2;
+  const double first = orbit.center_row.value() - middle_of(height);
   const Index begin = std::llround(std::clamp(first, 0.0, static_cast<double>(orbit.rows - height)));
   return {begin, begin + height};
 }
@@ -100,7 +100,7 @@ Sinograms::Sinograms(const CorrectedSource& scan, const CircularOrbit& orbit, co
   std::vector<float> stripes = mean_view();
   for (Index row = 0; row < rows_; ++row)
     isolate_rings({&stripes[row * columns_], static_cast<std::size_t>(columns_)}, kStripeWidth);
-#pragma omp parallel for num_threads(host_device().processors)
+#pragma omp parallel for num_threads(host_threads())
   for (Index view = 0; view < std::ssize(views.indices); ++view) {
     float* const image = &values_[view * rows_ * columns_];
     std::transform(image, image + rows_ * columns_, stripes.begin(), image, std::minus());

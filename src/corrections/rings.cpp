@@ -85,7 +85,7 @@ std::vector<float> find_rings(const CorrectedSource& scan, Range rows, Index wid
   for (Index arc = 0; arc < arcs; ++arc) {
     const std::vector<Index> own(views.begin() + arc * count / arcs, views.begin() + (arc + 1) * count / arcs);
     const std::span<float> mean(votes.emplace_back(mean_over(scan, own, rows, may_go_on)));
-#pragma omp parallel for num_threads(host_device().processors)
+#pragma omp parallel for num_threads(host_threads())
     for (Index row = 0; row < rows.size(); ++row) isolate_rings(mean.subspan(row * columns, columns), width);
   }
   std::vector<float> of_pixel(arcs);

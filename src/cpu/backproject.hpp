@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cpu/filtered_views.hpp"
-#include "fdk/batch.hpp"
+#include "fdk/view_batch.hpp"
 
 namespace ctrecon::cpu {
 

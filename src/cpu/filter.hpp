@@ -3,8 +3,8 @@
 #include "cpu/convolver.hpp"
 #include "cpu/filtered_views.hpp"
 #include "engine/row_counts.hpp"
-#include "fdk/batch.hpp"
 #include "fdk/tables.hpp"
+#include "fdk/view_batch.hpp"
 
 namespace ctrecon::cpu {
 

@@ -9,7 +9,7 @@
 
 #include "cpu/filtered_views.hpp"
 #include "cpu/lanes-inl.hpp"
-#include "fdk/batch.hpp"
+#include "fdk/view_batch.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ctrecon::cpu::HWY_NAMESPACE {

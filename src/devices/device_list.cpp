@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <span>
 
+#include "base/number_text.hpp"
 #include "ctrecon/errors.hpp"
 #include "ctrecon/run.hpp"
 
@@ -34,14 +34,8 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
       fmt::format("cannot use the device '{}' (from --devices or CTRECON_DEVICES): {}", entry, why));
 }
 
-std::optional<Index> whole_number(std::string_view text) {
-  Index value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
-}
-
 const Device& find_device(std::string_view name, std::string_view entry, const Machine& machine) {
-  const std::optional<Index> index = whole_number(name);
+  const std::optional<Index> index = to_number<Index>(name);
   if (name != "cpu" && !index && !name.starts_with("GPU-")) {
     refuse(entry, "write a GPU's index, its UUID (GPU-...) or cpu, as in 0:memory=8GiB,1,cpu");
   }
@@ -73,7 +67,7 @@ bool apply_limit(std::string_view limit, Device& device) {
   const std::vector<std::string_view> sides = split(limit, '=');
   const std::string_view key = sides.size() == 2 ? sides[0] : "";
   const auto count = [&](Index least, Index most = kUnlimited) {
-    const std::optional<Index> value = whole_number(sides[1]);
+    const std::optional<Index> value = to_number<Index>(sides[1]);
     if (!value || *value < least)
       refuse(device.entry, fmt::format("{}= takes a whole number from {} up", key, least));
     return std::min(*value, most);

@@ -55,13 +55,14 @@ CgroupLimits::CgroupLimits(const fs::path& membership, const fs::path& mounts) {
   }
 }
 
+Index host_threads() { return std::min<Index>(omp_get_max_threads(), CgroupLimits().cores); }
+
 Device host_device() {
-  const CgroupLimits limits;
-  const Index bytes = std::min(Index{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE), limits.memory_bytes);
+  const Index bytes = std::min(Index{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE), CgroupLimits().memory_bytes);
   return {.name = processor_name(),
           .free_bytes = bytes,
           .total_bytes = bytes,
-          .processors = std::min<Index>(omp_get_max_threads(), limits.cores),
+          .processors = host_threads(),
           .entry = "cpu"};
 }
 

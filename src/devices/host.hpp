@@ -15,6 +15,9 @@ struct CgroupLimits {
   Index cores = kUnlimited;
 };
 
+/// As many as the cgroup, the affinity and OMP_NUM_THREADS allow.
+Index host_threads();
+
 /// The CPU, with the memory and the cores that the machine, the cgroup, the affinity and OMP_NUM_THREADS allow.
 Device host_device();
 

@@ -13,8 +13,7 @@ namespace {
 /// Cut only between chunks, so that none is decoded twice.
 std::vector<Box> whole_chunks(const Box& box, Index depth) {
   std::vector<Box> pieces;
-  for (const Range z : cut({box.z.begin / depth * depth, box.z.end}, depth))
-    pieces.push_back(intersection(box, {box.x, box.y, z}));
+  for (const Range z : chunks_of(box.z, depth)) pieces.push_back(intersection(box, {box.x, box.y, z}));
   return pieces;
 }
 

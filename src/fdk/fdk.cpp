@@ -39,8 +39,7 @@ Array fdk(const Scan& scan, const Grid& grid, const FdkOptions& options) {
   return volume;
 }
 
-std::string plan_fdk(const Scan& scan, const Grid& grid, const FdkOptions& options,
-                     const PlanOptions& plan_options) {
+std::string plan(const Scan& scan, const Grid& grid, const FdkOptions& options, const PlanOptions& plan_options) {
   const Job job = ScanReconstruction::job_for(scan, grid, options);
   Device host = host_device();
   std::vector<Device> devices;
@@ -56,9 +55,9 @@ std::string plan_fdk(const Scan& scan, const Grid& grid, const FdkOptions& optio
       if (!device.gpu) host = device;
     }
   }
-  const Plan plan = make_plan(job, devices, host_budget(options.host_memory, host));
-  for (const std::string& notice : plan.notices) notify(options.on_notice, notice);
-  return explain(job, plan, plan_options.format);
+  const Plan split = make_plan(job, devices, host_budget(options.host_memory, host));
+  for (const std::string& notice : split.notices) notify(options.on_notice, notice);
+  return explain(job, split, plan_options.format);
 }
 
 }  // namespace ctrecon

@@ -31,8 +31,8 @@ std::vector<View> views_of(const CircularOrbit& orbit) {
   }
   require_length(orbit.pixel_width, "pixel width", "--pixel-size");
   require_length(orbit.pixel_height, "pixel height", "--pixel-size");
-  const double middle_column = (static_cast<double>(orbit.columns) - 1) / 2;
-  const double middle_row = (static_cast<double>(orbit.rows) - 1) / 2;
+  const double middle_column = middle_of(orbit.columns);
+  const double middle_row = middle_of(orbit.rows);
   const double columns_to_middle = middle_column - orbit.center_column.value_or(middle_column);
   const double rows_to_middle = middle_row - orbit.center_row.value_or(middle_row);
   require_finite(columns_to_middle, "the center column", "--center-column");

@@ -15,7 +15,7 @@ constexpr double kConstancyTolerance = 1e-6;
 
 bool turns_by_quarters(const Perspective& perspective, int sense) {
   const Box& volume = perspective.volume;
-  const std::size_t quarter = perspective.matrices.size() / 4;
+  const std::size_t quarter = views_a_quarter(std::ssize(perspective.matrices));
   if (volume.x != volume.y || quarter == 0) return false;
   const Corners corners(volume, volume);
   for (std::size_t view = 0; view < quarter; ++view) {

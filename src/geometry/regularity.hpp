@@ -31,6 +31,9 @@ struct Footprint {
   int run;       ///< the block's slices
 };
 
+/// From a view to the one that may see the volume a quarter turn on.
+constexpr Index views_a_quarter(Index views) { return views / 4; }
+
 struct Regularity {
   Regularity() = default;
   /// All voxels must lie ahead of the source.

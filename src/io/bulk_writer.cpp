@@ -62,7 +62,7 @@ bool write_mapped(const PosixFile& file, Index offset, Index bytes, const void* 
 }
 
 bool BulkWriter::mapping_may_pay(const PosixFile& file) {
-  return host_device().processors >= kMappingThreads && has_local_blocks(file);
+  return has_local_blocks(file) && host_threads() >= kMappingThreads;
 }
 
 void BulkWriter::write(const RawArray& array, const Box& box, const void* from) {

@@ -36,6 +36,12 @@ struct Stored {
   std::string problem{};
 };
 
+/// What `read` returns, or nothing if it throws InputError.
+template <class Read>
+auto if_readable(Read read) {
+  return Stored<decltype(read())>::from({}, read).value;
+}
+
 struct StoredAngles {
   std::vector<double> numbers;
   /// As the file spells them. Empty if it names none.

@@ -20,7 +20,7 @@ void choose_layers(const Job& job, const Budget& budget, Buffers& buffers) {
   const Device& device = budget.device;
   const Index transforms_afforded =
       std::max<Index>(std::min(budget.bytes / 32, kMaxTransformBytes) / (job.fft_length * 2 * kFloatBytes), 1);
-  const Index quarter = job.views() / 4;
+  const Index quarter = views_a_quarter(job.views());
   const Index useful_layers = buffers.kernel == Kernel::quarter_turns
                                   ? ceil_div(quarter, ceil_div(quarter, kMaxLayers / 2))
                                   : std::min(std::max(job.views(), job.views_to_allow_for), kMaxLayers);
@@ -28,9 +28,9 @@ void choose_layers(const Job& job, const Budget& budget, Buffers& buffers) {
       buffers.kernel == Kernel::plain ? 1 : kLeastPackedViews / (buffers.kernel == Kernel::quarter_turns ? 4 : 1);
   buffers.layers = std::min(useful_layers, device.max_texture_layered[2]);
   for (;; buffers.layers = std::max(buffers.layers / 2, least_layers)) {
-    const Index useful = device.gpu ? buffers.layers * ceil_div(buffers.height, 2) : device.processors;
-    buffers.transforms = std::clamp<Index>(useful, 1, transforms_afforded);
-    if (!device.gpu) buffers.transforms = std::min(useful, ceil_div(transforms_afforded, kCpuTransformRows / 2));
+    buffers.transforms =
+        device.gpu ? std::clamp<Index>(buffers.layers * ceil_div(buffers.height, 2), 1, transforms_afforded)
+                   : std::min(device.processors, ceil_div(transforms_afforded, kCpuTransformRows / 2));
     const Allocations sizes(job, device, buffers);
     if (leaves_room_for_tiles(sizes, budget) && sizes.texture <= most_texture_bytes(device, buffers.kernel)) return;
     if (buffers.layers <= least_layers) break;
@@ -91,7 +91,7 @@ std::vector<Box> steps_of(const Job& job, const Buffers& buffers, const Part& pa
   if (part.input.empty()) return steps;
   std::vector<Range> zs = cut(part.input.z, buffers.layers);
   if (buffers.kernel == Kernel::quarter_turns) {
-    const Index quarter = job.views() / 4;
+    const Index quarter = views_a_quarter(job.views());
     zs = cut({0, quarter}, buffers.layers);
     std::ranges::copy(cut({4 * quarter, job.views()}, buffers.layers), std::back_inserter(zs));
   }
@@ -108,7 +108,7 @@ std::vector<Box> steps_of(const Job& job, const Buffers& buffers, const Part& pa
 }
 
 std::vector<Box> quarters_of(const Job& job, const Buffers& buffers, const Box& step) {
-  const Index quarter = job.views() / 4;
+  const Index quarter = views_a_quarter(job.views());
   std::vector<Box> boxes{step};
   if (buffers.kernel != Kernel::quarter_turns || step.z.begin >= quarter) return boxes;
   for (const Index turn : {1, 2, 3}) {

@@ -55,7 +55,7 @@ std::string plan_of(const BoundScan& bound, nb::handle given_grid, const nb::dic
   const FdkOptions options = fdk_options(keywords);
   PlanOptions plan;
   keywords.take("machine", plan.machine).take("format", plan.format).refuse_others();
-  return without_gil([&] { return plan_fdk(bound.scan, grid, options, plan); });
+  return without_gil([&] { return ctrecon::plan(bound.scan, grid, options, plan); });
 }
 
 std::string description_of_devices(nb::handle given_format) {

@@ -55,7 +55,10 @@ def test_every_format_goes_on_after_a_full_disk_on_other_devices(faults, output)
     assert f"{kept} of {SIDE} slices are done" in errors
     assert_same(read_voxels(name), uninterrupted(output + " --preview=whole.png"))
     pictures = [np.asarray(Image.open(picture)).astype(int) for picture in ("v.png", "whole.png")]
-    assert np.mean(abs(pictures[0] - pictures[1]) > 1) < 1e-3
+    # Of kept 16-bit slices it shows the rounded values, whose percentiles set a slightly different grey scale.
+    assert np.mean(abs(pictures[0] - pictures[1]) > (8 if "--window" in output else 1)) < (
+        0.01 if "--window" in output else 1e-3
+    )
     assert not glob.glob("*partial*")
     assert name == "v/" or b"ctrecon work" not in Path(name).read_bytes()
 

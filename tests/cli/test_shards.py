@@ -79,7 +79,9 @@ def test_shards_that_finish_at_the_same_moment(faults, output):
 
 def test_a_shard_that_is_killed_goes_on_when_it_is_run_again(faults):
     faults.add("hold", after_bytes=4 * SLICE_BYTES)
-    with start(*JOB, "-o", "v.h5", "--shard=0/2", in_slabs(JOB), variables=faults.variables) as process:
+    with start(
+        *JOB, "-o", "v.h5", "--shard=0/2", in_slabs((*JOB, "--slices=0:36")), variables=faults.variables
+    ) as process:
         wait_until(lambda: faults.left() == 0 and [call[0] for call in faults.trace()].count("end-sync") >= 2)
         assert "another process" in refusal(*JOB, "-o", "v.h5", "--shard=0/2")
         process.kill()

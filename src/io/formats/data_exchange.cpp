@@ -84,11 +84,11 @@ StoredScan read_data_exchange(const hdf5::Reader& file, const std::string& frame
   for (const auto& [name, images] :
        {std::pair{group + "data_white", &scan.flats}, {group + "data_dark", &scan.darks}}) {
     // A broken link is an error only where the images are used.
-    if (Stored<bool>::from({}, [&, &name = name] { return file.has_images(name); }).value == false) continue;
+    if (if_readable([&, &name = name] { return file.has_images(name); }) == false) continue;
     *images = [file, name = name, shape = scan.frames->shape()] { return open_images_like(file, name, shape); };
   }
   apply_image_keys(file, group + "image_key", options, scan);
-  const auto stated = [&](auto read) { return plain_word(Stored<std::string>::from({}, read).value.value_or("")); };
+  const auto stated = [&](auto read) { return plain_word(if_readable(read).value_or("")); };
   if (stated([&] { return file.open(frames).units(); }) == "counts") scan.values = Values::counts;
   if (stated([&] { return file.open(frames).text_attribute(scan_paths::kValues).value_or(""); }) ==
       "line-integrals")

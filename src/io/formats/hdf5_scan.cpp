@@ -21,7 +21,7 @@ struct Entry {
 
 std::optional<Entry> as_entry(const hdf5::Reader& file, const std::string& group) {
   const auto has = [&](const char* name) {
-    return Stored<bool>::from({}, [&] { return file.has(group + "/" + name); }).value != false;
+    return if_readable([&] { return file.has(group + "/" + name); }) != false;
   };
   if (plain_word(stored_text(file, group + "/definition")) == "nxtomo" ||
       (!has("definition") && is_reachable(file, group + "/instrument/detector/image_key")))
@@ -47,7 +47,7 @@ struct Survey {
         if (++seen > kMostObjects) break;
         if (file.is_group(name)) {
           groups.emplace_back(name, depth + 1);
-        } else if (Stored<bool>::from({}, [&] { return file.open(name).extents().size() == 3; }).value == true) {
+        } else if (if_readable([&] { return file.open(name).extents().size() == 3; }) == true) {
           stacks.push_back(name);
         }
       }

@@ -100,7 +100,7 @@ std::string stored_text(const hdf5::Reader& file, const std::string& name) {
 }
 
 bool is_reachable(const hdf5::Reader& file, const std::string& name) {
-  return Stored<bool>::from({}, [&] { return file.has(name); }).value.value_or(false);
+  return if_readable([&] { return file.has(name); }).value_or(false);
 }
 
 SharedFrames open_views(const hdf5::Reader& file, const std::string& name, const ScanOptions& options) {

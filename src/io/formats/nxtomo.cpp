@@ -71,8 +71,8 @@ class NxtomoReader {
   /// Among the views.
   bool varies(const std::string& path) const {
     using Numbers = std::vector<double>;
-    const Numbers all = of_views(
-        Stored<Numbers>::from({}, [&] { return file_.open(path).all_numbers(); }).value.value_or(Numbers()), scan_);
+    const Numbers all =
+        of_views(if_readable([&] { return file_.open(path).all_numbers(); }).value_or(Numbers()), scan_);
     return std::ranges::any_of(
         all, [&](double value) { return std::abs(value - all.front()) > 1e-4 * std::abs(all.front()); });
   }

@@ -103,7 +103,7 @@ std::optional<fs::path> vendor_file_in(const fs::path& folder) {
   std::vector<std::string> names = Folder(folder).others;
   std::erase_if(names, [&](const std::string& name) {
     if (ending_of(name) != ".log") return !is_vendor_name(name);
-    return Stored<bool>::from({}, [&] { return is_skyscan_log(read_ini(folder / name)); }).value != true;
+    return if_readable([&] { return is_skyscan_log(read_ini(folder / name)); }) != true;
   });
   if (names.empty()) return std::nullopt;
   // The files of reconstructions and sub-scans add to the scan's name.

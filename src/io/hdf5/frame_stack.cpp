@@ -83,9 +83,8 @@ FrameStack::FrameStack(const hdf5::Reader& file, const std::string& name)
   hdf5::Placement chunked = placement_;
   if (placement_.is_virtual) {
     // What is wrong with its sources comes up again in check_complete().
-    const hdf5::Sources sources = Stored<hdf5::Sources>::from({}, [&] {
-                                    return hdf5::check_written(dataset_);
-                                  }).value.value_or(hdf5::Sources());
+    const hdf5::Sources sources =
+        if_readable([&] { return hdf5::check_written(dataset_); }).value_or(hdf5::Sources());
     sources_ = sources.files;
     if (sources.chunked && sources.chunked->chunk.size() <= 3) chunked = *sources.chunked;
   }
@@ -161,13 +160,9 @@ void FrameStack::read(const Box& box, void* samples) const {
 }
 
 void FrameStack::read_deflated(const Box& box, void* samples) const {
-  const auto by_chunk = [&](Range range, int axis) {
-    const Index side = chunk_.value()[axis];
-    return cut({range.begin / side * side, range.end}, side);
-  };
-  const std::vector<Range> xs = by_chunk(box.x, 2);
-  const std::vector<Range> ys = by_chunk(box.y, 1);
-  const std::vector<Range> zs = by_chunk(box.z, 0);
+  const std::vector<Range> xs = chunks_of(box.x, chunk_.value()[2]);
+  const std::vector<Range> ys = chunks_of(box.y, chunk_.value()[1]);
+  const std::vector<Range> zs = chunks_of(box.z, chunk_.value()[0]);
   run_tasks(std::ssize(xs) * std::ssize(ys) * std::ssize(zs), threads_within_a_read(), {}, [&](std::size_t i) {
     const Box piece =
         intersection(box, {xs[i % xs.size()], ys[i / xs.size() % ys.size()], zs[i / xs.size() / ys.size()]});

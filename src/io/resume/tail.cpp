@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
-
+#include "base/number_text.hpp"
 #include "base/units.hpp"
 #include "ctrecon/errors.hpp"
 #include "io/output_places.hpp"
@@ -32,8 +31,7 @@ std::optional<Json> read_tail(const PosixFile& file) {
   if (end < 0) return std::nullopt;
   std::string footer(kFooterBytes, ' ');
   file.read(end, kFooterBytes, footer.data());
-  Index length = 0;
-  std::from_chars(footer.data(), footer.data() + kLengthDigits, length);
+  const Index length = to_number<Index>(footer.substr(0, kLengthDigits)).value_or(0);
   if (!footer.ends_with(kTailMark) || length <= 0 || length > std::min(end, 64 * kMiB)) return std::nullopt;
 
   std::string text(length, ' ');

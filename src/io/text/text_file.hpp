@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/number_text.hpp"
+
 namespace ctrecon {
 
 /// As UTF-8, from UTF-8, from UTF-16 with its byte-order mark, or else from Latin-1. Throws InputError for what is
@@ -27,9 +29,6 @@ std::vector<std::string> words_of(std::string_view text);
 std::string_view trimmed(std::string_view text);
 std::string lower_case(std::string_view text);
 inline bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-
-/// Nothing unless the whole text is one finite number with a decimal point.
-std::optional<double> to_number(std::string_view text);
 
 /// The start of a file's text, fit to stand in a message.
 std::string excerpt(std::string_view text);

@@ -175,7 +175,7 @@ int replace_folder(const fs::path& from, const fs::path& to) {
 }  // namespace
 
 bool is_volume_folder(const fs::path& folder) {
-  return Stored<bool>::from({}, [&] { return is_stack_record(read_text_file(folder / kRecord)); }).value == true;
+  return if_readable([&] { return is_stack_record(read_text_file(folder / kRecord)); }) == true;
 }
 
 fs::path stack_record_path(const fs::path& folder) { return folder / kRecord; }

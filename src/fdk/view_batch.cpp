@@ -1,4 +1,4 @@
-#include "fdk/batch.hpp"
+#include "fdk/view_batch.hpp"
 
 #include <cmath>
 

@@ -17,7 +17,7 @@ endif()
 
 # The tests load it into the program, and find it beside that.
 add_library(ctrecon_faults MODULE faults.cpp)
-set_target_properties(ctrecon_faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set_target_properties(ctrecon_faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} CXX_VISIBILITY_PRESET default)
 target_include_directories(ctrecon_faults PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(ctrecon_faults PRIVATE ${CMAKE_DL_LIBS})
 

@@ -78,7 +78,7 @@ def test_shards_that_finish_at_the_same_moment(faults, output):
 
 
 def test_a_shard_that_is_killed_goes_on_when_it_is_run_again(faults):
-    faults.add("hold", after_bytes=4 * SLICE_BYTES)
+    faults.add("hold", after_bytes=18 * SLICE_BYTES)
     with start(
         *JOB, "-o", "v.h5", "--shard=0/2", in_slabs((*JOB, "--slices=0:36")), variables=faults.variables
     ) as process:

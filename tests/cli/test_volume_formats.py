@@ -240,7 +240,13 @@ def test_a_disk_that_fills_up_meanwhile(small_disk, arguments, mebibytes_left):
         process.send_signal(signal.SIGCONT)
         errors = process.communicate()[1]
     assert process.returncode in (1, 2) and "disk" in errors.splitlines()[-1] and "HDF5" not in errors
-    assert os.listdir(small_disk) == ["filler"]
+    os.remove(f"{small_disk}/filler")
+    is_kept = "finished slices are kept" in errors
+    assert len(os.listdir(small_disk)) == is_kept and not os.path.exists(f"{small_disk}/{name}")
+    assert (
+        "continuing" in run("fdk", "scan.h5", "-o", f"{small_disk}/{name}", *flags, *grid, "--resume")[1]
+    ) == is_kept
+    assert os.listdir(small_disk) == [name.rstrip("/")]
 
 
 def sizes_of_files(process, folder):

@@ -7,7 +7,7 @@ install(DIRECTORY include/ctrecon TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/ctrecon)
-write_basic_package_version_file(ctrecon-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(ctrecon-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(EXPORT ctrecon-targets NAMESPACE ctrecon:: DESTINATION ${package_folder})
 install(FILES cmake/ctrecon-config.cmake ${PROJECT_BINARY_DIR}/ctrecon-config-version.cmake
         DESTINATION ${package_folder})

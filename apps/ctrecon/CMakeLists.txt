@@ -9,6 +9,7 @@ add_executable(ctrecon_program
   batch/batch_file.cpp
   batch/batch_report.cpp
   batch/job_logs.cpp
+  batch/job_places.cpp
   batch/job_server.cpp
   batch/name_patterns.cpp
   batch/supervisor.cpp

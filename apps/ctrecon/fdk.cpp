@@ -41,8 +41,11 @@ Command fdk_command() {
   const auto arguments = std::make_shared<FdkArguments>();
   FlagGroup output = volume_output_flags("In 1/mm", arguments->output, arguments->preview);
   output.flags.push_back(resume_flag(arguments->output));
-  output.flags.push_back(
-      shard_flag("Do only this share; the last to finish writes the volume", arguments->output.shard));
+  output.flags.push_back(shard_flag("Do only this share; the last to finish writes the volume",
+                                    [&own = arguments->output](Shard shard) {
+                                      own.shard = shard;
+                                      own.resume = true;  // also as one of one
+                                    }));
   return {"fdk",
           "Reconstruct a circle or an arc by filtered backprojection",
           {"scan.h5 -o volume.h5 --preview volume.png", "part.xtekct -o slices/ --type uint16",

@@ -15,6 +15,8 @@ namespace ctrecon::cli {
 namespace {
 
 constexpr std::size_t kHelpColumn = 36;
+constexpr const char* kUnits =
+    "Lengths are mm, angles degrees and attenuation 1/mm; GUPS are 1e9 voxel updates a second.";
 
 CLI::Option* add_option(CLI::App& app, const Flag& flag) {
   if (flag.value.empty()) {
@@ -49,7 +51,7 @@ void add_command(CLI::App& program, const Command& command) {
   std::string footer = "Examples:";
   for (const std::string& example : command.examples)
     footer += fmt::format("\n  ctrecon {} {}", command.name, example);
-  app.footer(footer);
+  app.footer(footer + "\n\n" + kUnits);
 }
 
 /// Adds the settings file's flags to those of the command line, and checks that none is missing.
@@ -93,7 +95,7 @@ CommandWords words_of(const CLI::App& app) {
 }  // namespace
 
 std::string parse_and_run(const std::vector<Command>& commands, int argc, const char* const* argv) {
-  CLI::App program("Cone-beam CT reconstruction. Lengths are mm, angles degrees and attenuation 1/mm.", "ctrecon");
+  CLI::App program(std::string("Cone-beam CT reconstruction. ") + kUnits, "ctrecon");
   program.set_version_flag("--version", fmt::format("ctrecon {}\n{}", version(), CTRECON_ARCHITECTURES),
                            "Print the version, and the GPU architectures that this build covers");
   program.add_flag("--completion")->description("Print a script with which bash completes commands and flags");

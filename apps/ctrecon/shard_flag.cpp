@@ -72,9 +72,9 @@ Shard parse_shard(const std::string& text) {
 
 }  // namespace
 
-Flag shard_flag(const std::string& help, Shard& shard) {
+Flag shard_flag(const std::string& help, const std::function<void(Shard)>& set) {
   return {"--shard", "I/N|auto", help + ";\nI counts from 0, and auto asks Slurm or mpirun",
-          [&shard](const std::string& text) { shard = parse_shard(text); }};
+          [set](const std::string& text) { set(parse_shard(text)); }};
 }
 
 }  // namespace ctrecon::cli

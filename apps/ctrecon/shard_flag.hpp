@@ -5,7 +5,7 @@
 
 namespace ctrecon::cli {
 
-/// --shard I/N|auto. `shard` must outlive it.
-Flag shard_flag(const std::string& help, Shard& shard);
+/// --shard I/N|auto
+Flag shard_flag(const std::string& help, const std::function<void(Shard)>& set);
 
 }  // namespace ctrecon::cli

@@ -28,6 +28,7 @@ std::vector<std::size_t> Dispatcher::candidates(const JobState& job) const {
   };
   avoid([&](std::size_t device) { return is_retired(device); });
   avoid([&](std::size_t device) { return job.failed_on.contains(device); });
+  avoid([&](std::size_t device) { return job.suspects.contains(device); });
   return devices;
 }
 
@@ -55,6 +56,7 @@ std::optional<Attempt> Dispatcher::next(double now) {
   double waiting_seconds = 0;
   for (const std::size_t job : waiting_) waiting_seconds += fleet_seconds(jobs_[job].needs);
   for (auto job = waiting_.begin(); job != waiting_.end(); ++job) {
+    if (jobs_[*job].rests_until > now) continue;
     if (const std::optional<Grant> grant = place(jobs_[*job], waiting_seconds)) {
       for (const std::size_t device : grant->devices) devices_[device].slots_in_use += grant->slots;
       const Attempt attempt{*job, *grant};
@@ -68,23 +70,26 @@ std::optional<Attempt> Dispatcher::next(double now) {
 }
 
 bool Dispatcher::end(const Attempt& attempt, Ending ending, std::optional<std::size_t> culprit, double now) {
-  constexpr double kLongestRest = 30;
+  JobState& job = jobs_[attempt.job];
   const std::vector<std::size_t>& used = attempt.grant.devices;
-  for (const std::size_t index : used) {
-    DeviceState& device = devices_[index];
-    device.slots_in_use -= attempt.grant.slots;
-    if (ending == Ending::done) device.failed_jobs.clear();
-    if (ending != Ending::busy) continue;
-    device.rest_seconds = std::min(2 * device.rest_seconds, kLongestRest);
-    device.rests.push_back(now + device.rest_seconds);
+  for (const std::size_t device : used) {
+    devices_[device].slots_in_use -= attempt.grant.slots;
+    if (ending == Ending::done) devices_[device].failed_jobs.clear();
   }
+  if (ending == Ending::done && job.suspects.size() == 1 && std::ranges::count(used, *job.suspects.begin()) == 0)
+    devices_[*job.suspects.begin()].failed_jobs.insert(attempt.job);
   if (ending == Ending::done || ending == Ending::bad_input) return false;
 
-  JobState& job = jobs_[attempt.job];
-  if (used.size() == 1) culprit = 0;
-  if (ending == Ending::device_failed && culprit && *culprit < used.size()) {
-    job.failed_on.insert(used[*culprit]);
-    devices_[used[*culprit]].failed_jobs.insert(attempt.job);
+  if (ending == Ending::busy && job.needs.width == Width::one_device) {
+    devices_[used[0]].rests.push_back(now + devices_[used[0]].rest.next());
+  } else if (ending == Ending::busy) {
+    job.rests_until = now + job.rest.next();
+  } else if (ending == Ending::device_failed && (used.size() == 1 || culprit.value_or(used.size()) < used.size())) {
+    const std::size_t device = used[used.size() == 1 ? 0 : *culprit];
+    job.failed_on.insert(device);
+    devices_[device].failed_jobs.insert(attempt.job);
+  } else if (ending == Ending::device_failed) {
+    job.suspects = {used.begin() + (job.suspects.empty() ? std::ssize(used) / 2 : 0), used.end()};
   }
   if (ending == Ending::busy || ++job.failures < kMaxAttempts) {
     waiting_.push_front(attempt.job);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <list>
 #include <map>
 #include <optional>
@@ -45,16 +46,26 @@ class Dispatcher {
   bool is_retired(std::size_t device) const;
 
  private:
+  /// Ever longer waits.
+  struct Rest {
+    double next() { return seconds = std::min(2 * seconds, 30.0); }
+    double seconds = 0.5;
+  };
   struct JobState {
     Needs needs;
     Index failures = 0;
     std::set<std::size_t> failed_on{};
+    /// After a failure on several devices that none is known for, it tries one half of them, and then the other.
+    std::set<std::size_t> suspects{};
+    /// A job for several devices rests by itself while they are busy, and lets the others pass.
+    Rest rest{};
+    double rests_until = 0;
   };
   struct DeviceState {
     Index slots_in_use = 0;
     /// Until when each slot rests that found the device busy.
     std::vector<double> rests{};
-    double rest_seconds = 0.5;
+    Rest rest{};
     std::set<std::size_t> failed_jobs{};
   };
 

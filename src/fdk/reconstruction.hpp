@@ -22,6 +22,8 @@ class Reconstruction {
 
   /// See Runner::check_opening.
   void check_opening() { runner_.check_opening(); }
+  /// Throws if they cannot be opened.
+  void wait_for_devices() { runner_.devices(); }
   /// The detector rows that it reads for those slices.
   Range rows(Range slices) const {
     const Box& volume = tables_.job.volume;

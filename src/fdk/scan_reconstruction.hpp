@@ -27,6 +27,8 @@ class ScanReconstruction {
     return job;
   }
 
+  void wait_for_devices() { reconstruction_.wait_for_devices(); }
+
   RunReport run(Sink& sink) {
     RunReport report = reconstruction_.run(prepared_.source(), sink, slices_);
     prepared_.notify_of_findings();

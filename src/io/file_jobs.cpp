@@ -68,6 +68,8 @@ RunReport fdk_to_file(const Scan& scan, const Grid& grid, const Output& output, 
   try {
     std::optional<ScanReconstruction> reconstruction;
     if (!volume.missing().empty()) reconstruction.emplace(scan, grid, options, volume.missing());
+    // A wrong device list must not cost an earlier run's work.
+    if (reconstruction && volume.discarded() > 0) reconstruction->wait_for_devices();
     Sink* const sink = volume.begin(job.signed_record(fdk_record(contents.settings_json, grid, options)),
                                     kAttenuationUnits, options.on_progress);
     RunReport report = run_and_commit(
@@ -78,8 +80,12 @@ RunReport fdk_to_file(const Scan& scan, const Grid& grid, const Output& output, 
         });
     report.outcome = volume.is_complete() ? Outcome::done : Outcome::shard_done;
     return report;
+  } catch (const Cancelled&) {
+    constexpr double kSecondsToCatchUp = 0.5;
+    volume.abandon([since = Stopwatch()](double /*fraction*/) { return since.seconds() < kSecondsToCatchUp; });
+    throw;
   } catch (...) {
-    volume.abandon();
+    volume.abandon([&](double /*fraction*/) { return !options.on_progress || options.on_progress(0); });
     throw;
   }
 }

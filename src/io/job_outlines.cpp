@@ -1,7 +1,10 @@
 #include "io/job_outlines.hpp"
 
 #include "fdk/scan_reconstruction.hpp"
+#include "io/images/image.hpp"
 #include "io/records.hpp"
+#include "io/stored_values.hpp"
+#include "io/volumes/pending_folder.hpp"
 #include "io/volumes/volume_output.hpp"
 #include "solvers/problem.hpp"
 
@@ -25,7 +28,9 @@ JobOutline volume_outline(const Scan& scan, const Grid& grid, const Output& outp
   ScanContents::of(scan).check_images([](std::string_view /*notice*/) {});
   const Index voxel_bytes = output.voxels.type == VoxelType::uint16 ? 2 : kFloatBytes;
   return {.is_done = identity_of(scan, grid, output, options).has_finished(output),
-          .disk_bytes = stored_bytes(scan) + grid.size().prod() * voxel_bytes};
+          .read_bytes = stored_bytes(scan),
+          .written_bytes = grid.size().prod() * voxel_bytes,
+          .overwrites = output.overwrite};
 }
 
 }  // namespace
@@ -62,8 +67,23 @@ JobIdentity identity_of(const Scan& scan) {
   return {convert_record("{}"), contents.facts_json, contents.files};
 }
 
+bool is_result_of(const std::string& command, const std::filesystem::path& output) {
+  const VolumeFormat format = format_of(output);
+  if (format == VolumeFormat::tiff_stack) return is_volume_folder(output);
+  if (format == VolumeFormat::big_tiff) return is_own_volume(output);
+  if (format == VolumeFormat::nrrd) return true;  // no input is one
+  return if_readable([&] {
+           const hdf5::Reader file(output);
+           if (command != "convert" && command != "project") return file.has(volume_paths::kData);
+           const Json record =
+               Json::parse(file.open(volume_paths::kSettings).text(), nullptr, /*allow_exceptions=*/false);
+           return record.is_object() && record.value("method", Json()) == command;
+         }) == true;
+}
+
 JobOutline outline_of(const Scan& scan, const Grid& grid, const Output& output, const FdkOptions& options) {
   JobOutline outline = volume_outline(scan, grid, output, options);
+  if (!outline.is_done) check_work_is_own(output, identity_of(scan, grid, output, options));
   outline.fdk = ScanReconstruction::job_for(scan, grid, options);
   return outline;
 }
@@ -89,12 +109,17 @@ JobOutline outline_of(const std::filesystem::path& volume, const Scan& like, con
   const Grid grid = VolumeReader(volume).grid();
   return {.is_done = identity_of(volume, like, options).has_finished(output),
           .forward_updates = updates_of(like, grid),
-          .disk_bytes = (grid.size().prod() + whole(like.geometry().shape()).count()) * kFloatBytes};
+          .read_bytes = grid.size().prod() * kFloatBytes,
+          .written_bytes = whole(like.geometry().shape()).count() * kFloatBytes,
+          .overwrites = output.overwrite};
 }
 
 JobOutline outline_of(const Scan& scan, const Output& output) {
   ScanContents::of(scan).check_images([](std::string_view /*notice*/) {});
-  return {.is_done = identity_of(scan).has_finished(output), .disk_bytes = 2 * stored_bytes(scan)};
+  return {.is_done = identity_of(scan).has_finished(output),
+          .read_bytes = stored_bytes(scan),
+          .written_bytes = stored_bytes(scan),
+          .overwrites = output.overwrite};
 }
 
 }  // namespace ctrecon

@@ -18,6 +18,9 @@ JobIdentity identity_of(const std::filesystem::path& volume, const Scan& like, c
 /// For convert_scan.
 JobIdentity identity_of(const Scan& scan);
 
+/// Whether that command, such as "fdk", may have written the file or folder.
+bool is_result_of(const std::string& command, const std::filesystem::path& output);
+
 struct JobOutline {
   /// See JobIdentity::has_finished.
   bool is_done = false;
@@ -27,8 +30,10 @@ struct JobOutline {
   double adjoint_updates = 0;
   /// What it holds in host memory beside the buffers that it plans.
   Index held_bytes = 0;
-  /// Read and written.
-  Index disk_bytes = 0;
+  Index read_bytes = 0;
+  Index written_bytes = 0;
+  /// Whether it may replace what exists.
+  bool overwrites = false;
 };
 
 JobOutline outline_of(const Scan& scan, const Grid& grid, const Output& output, const FdkOptions& options);

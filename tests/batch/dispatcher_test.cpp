@@ -53,6 +53,31 @@ TEST(Dispatcher, ALargeJobIsTriedAgainWithoutTheDeviceThatFailed) {
   EXPECT_THAT(dispatcher.next(0).value().grant.devices, ElementsAre(0));
 }
 
+TEST(Dispatcher, LargeJobsGetPastADeviceThatKillsTheirWorkers) {
+  for (const std::size_t devices : {2, 3, 8}) {
+    for (std::size_t broken = 0; broken < devices; ++broken) {
+      Dispatcher dispatcher(devices, 1);
+      for (std::size_t job = 0; job < 5; ++job) dispatcher.add(job, {Width::all_devices, 100});
+      int done = 0;
+      while (const auto attempt = dispatcher.next(0)) {
+        const bool dies = std::ranges::count(attempt->grant.devices, broken) > 0;
+        dispatcher.end(*attempt, dies ? Ending::device_failed : Ending::done, {}, 0);
+        done += dies ? 0 : 1;
+      }
+      EXPECT_EQ(done, 5);
+      EXPECT_TRUE(devices > 2 || dispatcher.is_retired(broken));
+    }
+  }
+}
+
+TEST(Dispatcher, ALargeJobThatWaitsForBusyDevicesLetsOthersPass) {
+  Dispatcher dispatcher(2, 2);
+  dispatcher.add(0, {Width::alone, 100});
+  dispatcher.add(1, small_job({1, 1}));
+  dispatcher.end(dispatcher.next(0).value(), Ending::busy, {}, 0);
+  EXPECT_EQ(dispatcher.next(0).value().job, 1);
+}
+
 TEST(Dispatcher, ABusyDeviceIsAskedEverMoreRarelyAndCostsNoAttempt) {
   Dispatcher dispatcher(1, 1);
   dispatcher.add(0, small_job({1}));

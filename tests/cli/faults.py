@@ -35,11 +35,11 @@ class Faults:
         """Ends every "hold"."""
         (self.folder / "go").touch()
 
-    def trace(self):
+    def trace(self, most_bytes=None):
         """(call, file, offset, bytes) of the writes and syncs so far."""
         path = self.folder / "trace"
-        lines = path.read_text().split("\n")[:-1] if path.exists() else []
+        lines = path.read_text()[:most_bytes].split("\n")[:-1] if path.exists() else []
         return [(call, name, int(offset), int(size)) for call, name, offset, size in map(str.split, lines)]
 
     def forget(self):
-        (self.folder / "trace").unlink()
+        (self.folder / "trace").unlink(missing_ok=True)

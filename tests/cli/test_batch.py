@@ -96,7 +96,8 @@ def test_every_command_runs_and_is_skipped_the_second_time():
 
 
 def test_a_dry_run_writes_nothing_and_shows_the_plan_and_the_time():
-    large = '[[job]]\ninput = "scan.h5"\noutput = "large.h5"\nsize = 9000\nvoxel-size = 0.004\n'
+    large = '[[job]]\ninput = "scan.h5"\noutput = "large.h5"\nsize = 600\nvoxel-size = 0.06\n'
+    large += "command = 'iterate'\nmethod = 'sirt'\niterations = 1000\n"
     queue("ab", DEFAULTS + ALL + large + '[[job]]\ninput = "none.h5"\noutput = "scan.h5/v.h5"')
     before = sorted(os.listdir())
     plan = batch("--dry-run", f"--devices={DEVICE},{DEVICE}", status=1)
@@ -129,6 +130,8 @@ def test_a_dry_run_writes_nothing_and_shows_the_plan_and_the_time():
         (ALL + "[[job]]\ninput = 'scan.h5'\noutput = 'scans/../volumes/a.h5'", "both write"),
         (ALL + "preview = 'all.png'", "both write all.png"),
         (ALL + "[[job]]\ninput = 'volumes/a.h5'\noutput = 'x.h5'", "two batches"),
+        (ALL + "[[job]]\ninput = 'scan.h5'\noutput = 'scans/a.h5'\ncommand = 'convert'", "two batches"),
+        (ALL + "flats = 'scan.h5:/f'\n[[job]]\ninput = 'a'\noutput = 'scan.h5'", "two batches"),
         ("[[job]]\ninput = 'scan.h5'\noutput = 'jobs.toml'", "must stay as it is"),
         ("[defaults]\ndevices = 'tpu'\n" + ALL, "cannot use the device"),
         ("[defaults]", "no job"),
@@ -154,11 +157,40 @@ def test_names_stay_text():
     assert "0 done, 7 skipped, 0 failed" in run("batch", "[a]*/jobs.toml")[0]
 
 
-def test_shards_share_out_the_jobs():
-    queue("abcde")
-    assert [job["input"][6] for job in batch("--shard=1/2")["jobs"]] == ["b", "d"]
+def test_shards_share_out_the_jobs_though_scans_arrive_meanwhile():
+    queue("bcde")
+    first = [job["input"][6] for job in batch("--shard=0/2")["jobs"]]
+    queue("a")
+    second = [job["input"][6] for job in batch("--shard=1/2")["jobs"]]
+    assert len(first) == 2 and sorted({*first, *second} - {"a"}) == list("bcde") and not set(first) & set(second)
+    queue("", DEFAULTS + "".join(f'[[job]]\ninput = "scan.h5"\noutput = "{i}.h5"\n' for i in range(5)))
+    assert [job["output"] for job in batch("--shard=1/3")["jobs"]] == ["1.h5", "4.h5"]
     assert states("--shard=6/7") == []
-    assert states() == ["done", "skipped", "done", "skipped", "done"]
+
+
+def test_a_scan_with_the_name_of_an_output_is_never_replaced():
+    queue(["a", "a_2"], DEFAULTS + ALL.replace("volumes/{stem}", "scans/{stem}_2"))
+    (job,) = batch("--overwrite", status=1)["jobs"]
+    assert "left as it is" in job["reason"] and load("exchange/data", "scans/a_2.h5").shape == (72, 32, 48)
+
+
+def test_each_scan_may_have_its_own_settings():
+    queue("ab", DEFAULTS + ALL + 'settings = "{dir}/{stem}.toml"')
+    Path("scans/a.toml").write_text("roll = 0.25")
+    done, failed = batch(status=1)["jobs"]
+    assert json.loads(load("settings", done["output"]))["scan"]["roll"] == 0.25 and "b.toml" in failed["reason"]
+
+
+def test_the_checks_find_what_is_in_the_way():
+    queue("abc", DEFAULTS + ALL + 'preview = "{stem}.png"\n[[job]]\ninput = "scan.h5"\noutput = "v.h5"\n')
+    Path("jobs.toml").write_text(Path("jobs.toml").read_text() + "size = 60000\nvoxel-size = 0.0001")
+    os.mkdir("volumes")
+    Path("a.png").touch()
+    run("fdk", "scans/b.h5", "-o", "volumes/b.h5", "--shard=0/2")
+    run("fdk", "scans/c.h5", "-o", "volumes/c.h5", "--size=41,37,25", "--voxel-size=1")
+    reasons = [job["reason"] for job in batch("--dry-run", status=1)["jobs"]]
+    for reason, words in zip(reasons, ("a.png exists", "another job", "no preview", "disk space"), strict=True):
+        assert words in reason
 
 
 def test_workers_are_reused_and_jobs_run_side_by_side_under_one_budget(faults):
@@ -208,7 +240,12 @@ def test_a_job_that_always_crashes_fails_alone(faults):
 def test_a_device_that_keeps_failing_is_retired(faults):
     queue("abcdefghijkl")
     faults.add("device-error", "65MiB", times=50)
-    result = batch(TWO, "--jobs-per-device=1", variables=faults.variables)
+    faults.add("hold", "64MiB")
+    with start("batch", "jobs.toml", "--json", TWO, "--jobs-per-device=1", variables=faults.variables) as process:
+        assert any("is retired" in line for line in process.stderr)
+        faults.release()
+        result = json.loads(process.communicate()[0])
+    assert process.returncode == 0
     assert len(result["retired"]) == 1 and "65MiB" in result["retired"][0]
     assert sum(job["attempts"] for job in result["jobs"]) == 12 + 3
 

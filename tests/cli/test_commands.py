@@ -146,7 +146,7 @@ def test_short_run_ends_with_its_time_on_standard_error(counts):
 
 def test_version_and_help():
     assert re.fullmatch(r"ctrecon \d+\.\d+\.\d+\n(built without CUDA|CUDA .* sm_\w+)\n", run("--version")[0])
-    for command in ("fdk", "plan", "simulate", "info", "devices"):
+    for command in ("fdk", "plan", "simulate", "info", "devices", "batch"):
         assert command in run("--help")[0]
         assert f"Examples:\n  ctrecon {command} " in run(command, "--help")[0]
 

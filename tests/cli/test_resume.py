@@ -12,7 +12,9 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+import tifffile
 from faults import wait_until
+from formats import FLATS, FRAMES, GEOMETRY, write_images
 from PIL import Image
 from program import DEVICE, load, refusal, run, simulate, start
 from volumes import ENCODINGS, assert_same, in_slabs, read_voxels
@@ -54,11 +56,9 @@ def test_every_format_goes_on_after_a_full_disk_on_other_devices(faults, output)
     errors = run(*JOB, "-o", *output.split(), "--preview=v.png", "--resume", f"--devices=cpu,{DEVICE}")[1]
     assert f"{kept} of {SIDE} slices are done" in errors
     assert_same(read_voxels(name), uninterrupted(output + " --preview=whole.png"))
-    pictures = [np.asarray(Image.open(picture)).astype(int) for picture in ("v.png", "whole.png")]
-    # Of kept 16-bit slices it shows the rounded values, whose percentiles set a slightly different grey scale.
-    assert np.mean(abs(pictures[0] - pictures[1]) > (8 if "--window" in output else 1)) < (
-        0.01 if "--window" in output else 1e-3
-    )
+    # The grey scale follows percentiles, which the least rounding may move.
+    pictures = [np.asarray(Image.open(picture)).ravel() for picture in ("v.png", "whole.png")]
+    assert np.corrcoef(*pictures)[0, 1] > 0.998
     assert not glob.glob("*partial*")
     assert name == "v/" or b"ctrecon work" not in Path(name).read_bytes()
 
@@ -128,18 +128,26 @@ def test_slices_that_never_waited_for_the_disk_do_not_outlast_a_restart(faults):
     assert_same(read_voxels("v.h5"), read_voxels("w.h5"))
 
 
-def test_a_hundred_kills_at_random_moments():
-    # Large enough that the work takes longer than the program's start.
-    side, memory = (128, "3MiB") if DEVICE == "cpu" else (320, "24MiB")
-    simulate("--detector=64", "--views=240" if DEVICE == "cpu" else "--views=4000")
+def test_a_hundred_kills_at_random_moments(faults):
+    side, views, memory = (128, 240, "3MiB") if DEVICE == "cpu" else (256, 4000, "24MiB")
+    simulate("--detector=64", f"--views={views}")
     job = ("fdk", "scan.h5", f"--size={side}", f"--voxel-size={40 / side}", "--precision=exact", "--resume")
     lists = [f"{DEVICE}:memory={memory}", f"{DEVICE}:memory={memory},{DEVICE}:memory={memory}"]
+
+    def begin(devices, output, waits):
+        """If it `waits`, then until voxels are written, as a GPU takes longer to start than to do this job."""
+        faults.forget()
+        process = start(*job, "--devices", devices, "-o", *output.split(), variables=faults.variables)
+        wait_until(lambda: not waits or len(faults.trace(most_bytes=400)) > 3 or process.poll() is not None)
+        return process
+
     expected = {}
     for output in ENCODINGS:
-        began = time.monotonic()
-        run(*job, "--devices", lists[0], "-o", *output.split())
-        name = output.split()[0]
-        expected[output] = read_voxels(name), time.monotonic() - began
+        with begin(lists[0], output, waits=True) as process:
+            began = time.monotonic()
+            assert process.wait() == 0
+        name, seconds = output.split()[0], time.monotonic() - began
+        expected[output] = read_voxels(name), seconds
         shutil.rmtree(name) if name == "v/" else os.remove(name)
 
     chance = random.Random(8)
@@ -149,7 +157,7 @@ def test_a_hundred_kills_at_random_moments():
         name, (voxels, seconds) = output.split()[0], expected[output]
         status = None
         while status != 0:
-            with start(*job, "--devices", chance.choice(lists), "-o", *output.split()) as process:
+            with begin(chance.choice(lists), output, waits=chance.random() < 0.75) as process:
                 time.sleep(chance.uniform(0, seconds))
                 if kills < 100:
                     process.kill()
@@ -196,7 +204,7 @@ def test_other_settings_are_refused_and_nothing_is_lost(faults, flags, words):
     kept = interrupt(faults)
     assert words in refusal(*JOB, "-o", "v.h5", "--resume", flags)
     assert f"{kept} of" in run(*JOB, "-o", "v.h5", "--resume", "--host-memory=1GiB")[1]
-    assert "--overwrite" in refusal(*JOB, "-o", "v.h5", "--resume", flags)
+    assert "other settings" in refusal(*JOB, "-o", "v.h5", "--resume", flags)
 
 
 @pytest.mark.parametrize("output", ["v.h5", "v/", "v.h5 --compress"])
@@ -222,7 +230,7 @@ def test_scans_that_share_name_size_and_time_are_told_apart():
     with h5py.File("scan.h5", "r+") as file:
         file["exchange/data"][()] -= 1
     os.utime("scan.h5", ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
-    assert "--overwrite" in refusal(*JOB, "-o", "v.h5", "--resume")
+    assert "input files have changed" in refusal(*JOB, "-o", "v.h5", "--resume")
 
 
 def test_the_work_may_move_to_another_folder_with_its_scan(faults):
@@ -233,10 +241,25 @@ def test_the_work_may_move_to_another_folder_with_its_scan(faults):
     assert f"{kept} of" in run(JOB[0], "moved/scan.h5", *JOB[2:], "-o", "moved/v.h5", "--resume")[1]
 
 
-def test_without_resume_it_starts_anew(faults):
-    interrupt(faults, "v.h5 --compress")
-    assert "continuing" not in run(*JOB, "-o", "v.h5", "--filter=hann")[1]
+@pytest.mark.parametrize("earlier", ["v.h5", "v.h5 --compress", "v/"])
+def test_without_resume_it_starts_anew_but_not_before_it_can_run(faults, earlier):
+    interrupt(faults, earlier)
+    refusal(*JOB, "-o", *earlier.split(), "--devices=99")
+    assert "starting anew" in run(*JOB, "-o", *earlier.split(), "--filter=hann")[1]
+    assert_same(read_voxels(earlier.split()[0]), uninterrupted(earlier + " --filter=hann"))
     assert not glob.glob("*partial*")
+
+
+def test_folders_of_images_that_share_names_sizes_and_times_are_told_apart():
+    frames = load(FRAMES)
+    tifffile.imwrite("flats.tif", load(FLATS))
+    for folder, images in (("a", frames), ("b", frames - 1)):
+        write_images(folder + "/images/{:03}.tif", images)
+        for path in glob.glob(folder + "/images/*"):
+            os.utime(path, (0, 0))
+    job = (*JOB[2:], *GEOMETRY, "--flats=flats.tif", "-o", "v.h5")
+    run("fdk", "a/images", *job, "--shard=0/2")
+    assert "input files have changed" in refusal("fdk", "b/images", *job, "--shard=1/2")
 
 
 @pytest.mark.parametrize("name", ["v.h5", "v.tif", "v.nrrd", "v/"])

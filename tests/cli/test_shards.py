@@ -109,6 +109,14 @@ def test_shards_of_different_jobs_are_never_joined():
     assert "--overwrite" in refusal(*JOB, "-o", "v.h5", "--shard=0/2")
 
 
+def test_one_task_of_an_array_on_its_own_does_not_pass_over_the_finished_shards():
+    run(*JOB, "-o", "v.h5", "--shard=0/4")
+    assert "--shard I/4" in refusal(*JOB, "-o", "v.h5", "--shard=auto", variables=array(3, 3, 3))
+    assert "--shard I/4" in refusal(*JOB, "-o", "v.h5", "--resume")
+    run(*JOB, "-o", "v.h5", "--shard=0/1", "--overwrite")
+    assert "done already" in run(*JOB, "-o", "v.h5", "--shard=0/1")[1] and not glob.glob("*partial*")
+
+
 def array(task, first, last, step=1, count=None):
     count = count or (last - first) // step + 1
     values = {"ID": task, "MIN": first, "MAX": last, "STEP": step, "COUNT": count}

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -50,7 +51,8 @@ def test_a_batch_in_shards():
         shutil.copy("scan.h5", f"scans/{name}.h5")
     Path("jobs.toml").write_text((DATA / "batch/jobs.toml").read_text() + "size = [41, 37, 25]\nvoxel-size = 1\n")
     messages = submit("batch-array.sbatch", "jobs.toml")
-    assert (messages.count("2 done, 0 skipped"), messages.count("1 done, 0 skipped")) == (2, 2), messages
+    done = [int(count) for count in re.findall(r"(\d+) done, 0 skipped, 0 failed", messages)]
+    assert len(done) == 4 and sum(done) == 6 and max(done) < 6, messages
     assert all(error_of(read_voxels(f"volumes/{name}.h5")) < 0.05 for name in "abcdef")
 
 

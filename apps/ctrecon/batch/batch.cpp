@@ -21,14 +21,6 @@ struct BatchArguments {
   Format format = Format::text;
 };
 
-/// Neighbours in a file are often of like size, so they are dealt out in turn.
-template <class Item>
-std::vector<Item> share_of(const std::vector<Item>& all, Shard shard) {
-  std::vector<Item> own;
-  for (Index i = shard.index; i < std::ssize(all); i += shard.count) own.push_back(all[i]);
-  return own;
-}
-
 std::string run(const BatchArguments& arguments) {
   const BatchFile file = read_batch_file(arguments.file);
   BatchOptions options = arguments.options;
@@ -36,8 +28,14 @@ std::string run(const BatchArguments& arguments) {
   if (options.host_memory == 0) options.host_memory = file.host_memory;
   const std::filesystem::path log_folder =
       arguments.logs.empty() ? std::filesystem::path(arguments.file).replace_extension(".logs") : arguments.logs;
-  const std::vector<BatchJob> jobs = share_of(file.jobs, arguments.shard);
-  const std::vector<std::filesystem::path> logs = share_of(log_paths(file.jobs, log_folder), arguments.shard);
+  const std::vector<std::filesystem::path> all_logs = log_paths(file.jobs, log_folder);
+  std::vector<BatchJob> jobs;
+  std::vector<std::filesystem::path> logs;
+  for (std::size_t i = 0; i < file.jobs.size(); ++i) {
+    if (static_cast<Index>(file.jobs[i].lot % arguments.shard.count) != arguments.shard.index) continue;
+    jobs.push_back(file.jobs[i]);
+    logs.push_back(all_logs[i]);
+  }
 
   Progress progress;
   Supervisor supervisor(jobs, logs, options, progress);
@@ -84,7 +82,7 @@ Command batch_command() {
        no_sync_flag(options.sync),
        text_flag("--logs", "FOLDER", "For each job's log (default: JOBS.logs)", arguments->logs),
        {"--timeout", "SECONDS", "Kill an attempt that takes longer (default: never)", set_timeout},
-       shard_flag("Do only every Nth job, from job I on", arguments->shard)}};
+       shard_flag("Do only this share of the jobs", [&own = arguments->shard](Shard shard) { own = shard; })}};
   FlagGroup devices{"Devices",
                     {devices_flag(options.devices),
                      host_memory_flag(options.host_memory),

@@ -4,13 +4,14 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <span>
 
+#include "base/digest.hpp"
 #include "batch/name_patterns.hpp"
 #include "ctrecon/errors.hpp"
 #include "ctrecon/run.hpp"
 #include "flag_values.hpp"
+#include "io/formats/location.hpp"
 #include "settings_file.hpp"
 
 namespace ctrecon::cli {
@@ -47,23 +48,25 @@ std::optional<Entry> take(Entries& entries, const std::string& name) {
   return entry;
 }
 
+void refuse_shards(const Entries& entries) {
+  if (const auto shard = std::ranges::find(entries, "--shard", &Entry::name); shard != entries.end())
+    throw InputError(shard->place +
+                     ": a job of a batch has no shards; 'ctrecon batch --shard' shares out the jobs");
+}
+
 /// A [[job]] or the [defaults], apart from its input.
 struct Section {
-  explicit Section(Entries entries) : keys(std::move(entries)), command(take(keys, "--command")) {
-    if (const auto file = take(keys, "--settings")) settings = read_settings(file->path());
+  explicit Section(Entries entries)
+      : keys(std::move(entries)), command(take(keys, "--command")), settings(take(keys, "--settings")) {
     if (const auto list = take(keys, "--devices")) devices = list->text;
     if (const auto size = take(keys, "--host-memory"))
       host_memory = at_place(*size, [&] { return parse_size(size->text); });
-    for (const Entries* layer : {&keys, &settings}) {
-      if (const auto shard = std::ranges::find(*layer, "--shard", &Entry::name); shard != layer->end())
-        throw InputError(shard->place +
-                         ": a job of a batch has no shards; 'ctrecon batch --shard' shares out the jobs");
-    }
+    refuse_shards(keys);
   }
 
   Entries keys;
   std::optional<Entry> command;
-  Entries settings;
+  std::optional<Entry> settings;
   std::string devices;
   Index host_memory = 0;
 };
@@ -101,36 +104,63 @@ BatchJob make_job(const std::string& place, const Command& command, const Sectio
     }
     return entries;
   };
-  BatchJob job{.place = place,
-               .command = command.name,
-               .input = folder / input,
-               .layers = {for_this_input(own.keys), own.settings, for_this_input(defaults.keys), defaults.settings},
-               .devices = own.devices,
-               .host_memory = own.host_memory};
+  std::string problem;
+  const auto settings_of = [&](const Section& section) -> Entries {
+    if (!section.settings) return {};
+    Entry file = *section.settings;
+    file.text = at_place(file, [&] { return filled_in(file.text, input, folder); });
+    try {
+      Entries entries = read_settings(file.path());
+      refuse_shards(entries);
+      return entries;
+    } catch (const InputError& error) {
+      // One scan's own settings are part of its input.
+      if (file.text == section.settings->text) throw;
+      problem = error.what();
+      return {};
+    }
+  };
+  BatchJob job{
+      .place = place,
+      .command = command.name,
+      .input = folder / input,
+      .layers = {for_this_input(own.keys), settings_of(own), for_this_input(defaults.keys), settings_of(defaults)},
+      .devices = own.devices,
+      .host_memory = own.host_memory};
+  job.problem = problem;
   job.output = path_of(job, "--output");
   if (command.find("--preview") != nullptr) job.preview = path_of(job, "--preview");
   job.configured();
   return job;
 }
 
-/// Those that an earlier run of this batch left beside its inputs are none of them.
-void drop_products(std::vector<BatchJob>& jobs, const std::vector<bool>& is_matched) {
-  std::set<fs::path> products;
-  for (const BatchJob& job : jobs) {
+/// What an earlier run of this batch left beside its inputs is none of them, unless another [[job]] could mean it.
+void drop_products(std::vector<BatchJob>& jobs) {
+  std::map<fs::path, BatchJob*> writers;
+  for (BatchJob& job : jobs) {
     for (const fs::path& path : {job.output, job.preview}) {
-      if (!path.empty() && one_name_for(path) != one_name_for(job.input)) products.insert(one_name_for(path));
+      if (!path.empty() && one_name_for(path) != one_name_for(job.input)) writers[one_name_for(path)] = &job;
     }
   }
-  const auto is_product = [&](const fs::path& input) {
-    for (fs::path path = one_name_for(input); path.has_relative_path(); path = path.parent_path()) {
+  const auto is_product = [&](const BatchJob& job) {
+    const fs::path input = one_name_for(job.input);
+    for (fs::path path = input; path.has_relative_path(); path = path.parent_path()) {
       const std::string name = path.filename();
-      if (products.contains(path.parent_path() / name.substr(0, name.rfind(".partial")))) return true;
+      const auto found = writers.find(path.parent_path() / name.substr(0, name.rfind(".partial")));
+      if (found == writers.end()) continue;
+      BatchJob& writer = *found->second;
+      if (input != one_name_for(writer.output)) return true;
+      const bool writes_scans = writer.command == "convert" || writer.command == "project";
+      if (writer.place != job.place && writes_scans != (job.command == "project")) return false;
+      return writer.output_is_matched = true;
     }
     return false;
   };
+  std::vector<bool> is_dropped(jobs.size());
+  for (std::size_t i = 0; i < jobs.size(); ++i) is_dropped[i] = jobs[i].input_is_matched && is_product(jobs[i]);
   std::vector<BatchJob> kept;
   for (std::size_t i = 0; i < jobs.size(); ++i) {
-    if (!is_matched[i] || !is_product(jobs[i].input)) kept.push_back(std::move(jobs[i]));
+    if (!is_dropped[i]) kept.push_back(std::move(jobs[i]));
   }
   jobs = std::move(kept);
 }
@@ -148,9 +178,11 @@ void check_jobs_are_apart(const std::vector<BatchJob>& jobs) {
     }
   }
   for (const BatchJob& job : jobs) {
-    for (const fs::path& path :
-         {job.input, path_of(job, "--like"), path_of(job, "--flats"), path_of(job, "--darks")}) {
-      const auto writer = path.empty() ? writers.end() : writers.find(one_name_for(path));
+    std::vector<fs::path> inputs{job.input};
+    for (const char* name : {"--like", "--flats", "--darks", "--angles", "--geometry", "--image-keys"})
+      inputs.push_back(path_of(job, name));
+    for (const fs::path& path : inputs) {
+      const auto writer = path.empty() ? writers.end() : writers.find(one_name_for(Location(path).file));
       if (writer == writers.end() || writer->second == &job) continue;
       throw InputError(
           fmt::format("{}: this job reads {}, which another ({}) writes; jobs run in any order, so put "
@@ -214,7 +246,7 @@ BatchFile read_batch_file(const fs::path& path) {
   }
 
   BatchFile batch{{}, defaults.devices, defaults.host_memory};
-  std::vector<bool> is_matched;
+  std::uint64_t named_inputs = 0;
   for (const Table& table : tables) {
     if (table.name != "job") continue;
     Section own(table.entries);
@@ -232,15 +264,18 @@ BatchFile read_batch_file(const fs::path& path) {
     const std::vector<std::string> matches =
         glob ? matches_of(glob->text, path.parent_path()) : std::vector<std::string>{};
     for (const std::string& name : matches.empty() ? std::vector{(input ? input : glob)->text} : matches) {
-      batch.jobs.push_back(make_job(table.place, command, own, defaults, name, path.parent_path()));
-      is_matched.push_back(!matches.empty());
+      BatchJob& job =
+          batch.jobs.emplace_back(make_job(table.place, command, own, defaults, name, path.parent_path()));
+      job.input_is_matched = !matches.empty();
+      // Shards may start hours apart, and scans arrive meanwhile. So no match's place in the list decides.
+      job.lot = glob ? Digest().add(name).value() : named_inputs++;
     }
     if (glob && matches.empty())
       batch.jobs.back().problem = "nothing matches this pattern; it is relative to the batch file";
   }
   if (!unused_defaults.empty())
     refuse_key(unused_defaults.front(), command_of(defaults.command, commands), commands);
-  drop_products(batch.jobs, is_matched);
+  drop_products(batch.jobs);
   check_jobs_are_apart(batch.jobs);
   return batch;
 }

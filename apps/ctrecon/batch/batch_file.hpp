@@ -27,6 +27,11 @@ struct BatchJob {
   Index host_memory = 0;
   /// Why it cannot run, if the file alone shows that.
   std::string problem{};
+  /// A glob found its input; and its output, which therefore is no input.
+  bool input_is_matched = false;
+  bool output_is_matched = false;
+  /// Modulo N, the shard that does it.
+  std::uint64_t lot = 0;
 };
 
 struct BatchFile {

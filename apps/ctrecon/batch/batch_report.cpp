@@ -116,7 +116,7 @@ std::string batch_json(const std::vector<BatchJob>& jobs, const Supervisor& supe
     if (report.attempts > 0) entry.update({{"devices", report.devices}, {"seconds", report.seconds}});
     if (report.state == JobState::planned)
       entry.update({{"devices", name_of(report.needs.width)}, {"expected_seconds", report.needs.seconds}});
-    if (report.state == JobState::failed) entry["reason"] = report.reason;
+    if (!report.reason.empty()) entry["reason"] = report.reason;
     if (logs) entry["log"] = (*logs)[job].string();
   }
   if (!logs) {

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "batch/job_places.hpp"
 #include "engine/faults.hpp"
 #include "failure.hpp"
 #include "io/job_outlines.hpp"
@@ -50,15 +51,6 @@ Answer answer_to(const std::exception& error) {
   if (is_a<DeviceError>(error) || is_a<UnusableDevices>(error)) answer.ending = Ending::device_failed;
   if (const auto* part = dynamic_cast<const PartFailed*>(&error)) answer.culprit = part->entry;
   return answer;
-}
-
-void check_folder_can_be_made(const std::filesystem::path& output) {
-  std::filesystem::path folder = folder_of(output);
-  std::error_code ignored;
-  while (!std::filesystem::exists(folder, ignored) && folder != folder_of(folder)) folder = folder_of(folder);
-  if (std::filesystem::is_directory(folder, ignored) && ::access(folder.c_str(), W_OK | X_OK) == 0) return;
-  throw InputError(fmt::format("cannot write {}: {} is not a writable folder; choose another place",
-                               output.string(), folder.string()));
 }
 
 void set_if_offered(const Command& command, const char* name, const std::string& text = {}) {
@@ -118,17 +110,24 @@ Answer JobServer::probe() const {
 }
 
 Answer JobServer::check(const BatchJob& job) const {
+  check_spares_scans(job);
   JobOutline outline;
   command_for(job).outline(outline);
-  if (outline.is_done) return {.is_done = true};
-  for (const std::filesystem::path& path : {job.output, job.preview}) {
-    if (!path.empty()) check_folder_can_be_made(path);
+  if (outline.is_done) {
+    std::error_code ignored;
+    const bool lacks_preview = !job.preview.empty() && !std::filesystem::exists(job.preview, ignored);
+    return {.reason = lacks_preview ? "it has no preview, which is drawn only as the volume is written" : "",
+            .is_done = true};
   }
-  if (job.devices.empty())
-    return {.needs = needs_of(outline, fleet_, job.host_memory), .disk_bytes = outline.disk_bytes};
-  const batch::Fleet own{batch::probe_devices(job.devices, {}), 1, fleet_.host_bytes};
-  return {.needs = {batch::Width::alone, fleet_seconds(needs_of(outline, own, job.host_memory))},
-          .disk_bytes = outline.disk_bytes};
+  check_places(job, outline);
+  Answer answer{.disk_bytes = outline.read_bytes + outline.written_bytes};
+  if (job.devices.empty()) {
+    answer.needs = needs_of(outline, fleet_, job.host_memory);
+  } else {
+    const batch::Fleet own{batch::probe_devices(job.devices, {}), 1, fleet_.host_bytes};
+    answer.needs = {batch::Width::alone, fleet_seconds(needs_of(outline, own, job.host_memory))};
+  }
+  return answer;
 }
 
 void JobServer::run(std::size_t index, const std::string& devices, Index host_memory) const {

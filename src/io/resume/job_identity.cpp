@@ -10,6 +10,7 @@
 #include "ctrecon/errors.hpp"
 #include "io/hdf5/reader.hpp"
 #include "io/output_places.hpp"
+#include "io/stored_values.hpp"
 #include "io/text/text_file.hpp"
 #include "io/volumes/pending_folder.hpp"
 #include "io/volumes/volume_file.hpp"
@@ -22,34 +23,31 @@ namespace fs = std::filesystem;
 
 constexpr const char* kInputFact = "input";
 
-/// Reading all of them would take as long as the job. The sample tells apart the scans of an archive, which may
+/// Reading all of them would take as long as the job. The samples tell apart the scans of an archive, which may
 /// well share their names, sizes and times.
 std::string digest_of_files(const std::vector<fs::path>& files) {
+  const std::set<fs::path> distinct(files.begin(), files.end());
+  const Index samples = std::clamp<Index>(256 / std::ssize(distinct), 1, 8);
   std::set<std::string> stamps;
-  std::pair<Index, std::string> largest;
-  const fs::path* sampled = nullptr;
-  for (const fs::path& path : files) {
-    struct stat file {};
-    if (::stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) continue;
-    const std::pair<Index, std::string> own{
-        file.st_size, fmt::format("{}/{}/{}.{}/", path.filename().string(), file.st_size, file.st_mtim.tv_sec,
-                                  file.st_mtim.tv_nsec)};
-    stamps.insert(own.second);
-    if (own <= largest) continue;
-    largest = own;
-    sampled = &path;
+  for (const fs::path& path : distinct) {
+    struct stat status {};
+    if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
+    Digest stamp;
+    stamp.add(fmt::format("{}/{}/{}.{}/", path.filename().string(), status.st_size, status.st_mtim.tv_sec,
+                          status.st_mtim.tv_nsec));
+    std::string sample(std::min(status.st_size, kKiB), ' ');
+    // A file that cannot be read is one that the job passes over.
+    if (const std::optional<PosixFile> file = if_readable([&] { return open_input(path); })) {
+      for (Index i = 0; i < samples; ++i) {
+        file->read((status.st_size - std::ssize(sample)) * (2 * i + 1) / (2 * samples), std::ssize(sample),
+                   sample.data());
+        stamp.add(sample);
+      }
+    }
+    stamps.insert(stamp.text());
   }
   Digest digest;
   for (const std::string& stamp : stamps) digest.add(stamp);
-  if (sampled == nullptr) return digest.text();
-
-  constexpr Index kSamples = 8;
-  const PosixFile file = open_input(*sampled);
-  std::string sample(std::min(largest.first, kPageBytes), ' ');
-  for (Index i = 0; i < kSamples; ++i) {
-    file.read((largest.first - std::ssize(sample)) * i / (kSamples - 1), std::ssize(sample), sample.data());
-    digest.add(sample);
-  }
   return digest.text();
 }
 
@@ -108,7 +106,17 @@ JobIdentity::JobIdentity(const std::string& record, const std::string& scan, con
   facts_[kInputFact] = digest_of_files(inputs);
 }
 
-std::string JobIdentity::id() const { return Digest().add(facts_.dump()).text(); }
+std::string JobIdentity::settings_id() const {
+  Json settings = facts_;
+  settings.erase(kInputFact);
+  return Digest().add(settings.dump()).text();
+}
+
+std::string JobIdentity::input_id() const { return facts_[kInputFact]; }
+
+std::string JobIdentity::record_of(const Output& output) const {
+  return if_readable([&] { return record_in(output, facts_); }).value_or("");
+}
 
 std::string JobIdentity::signed_record(const std::string& record) const {
   if (!is_known()) return record;
@@ -119,11 +127,7 @@ std::string JobIdentity::signed_record(const std::string& record) const {
 
 bool JobIdentity::made(const Output& output) const {
   if (std::error_code ignored; !is_known() || !fs::exists(output.path, ignored)) return false;
-  try {
-    return record_in(output, facts_).find('"' + id() + '"') != std::string::npos;
-  } catch (const InputError&) {
-    return false;
-  }
+  return record_of(output).find(id()) != std::string::npos;
 }
 
 bool JobIdentity::owns(const Json& facts, const fs::path& place, const Output& output) const {
@@ -142,10 +146,13 @@ bool JobIdentity::has_finished(const Output& output) const {
   if (!exists) return false;
   if (made(output)) return true;
   if (output.overwrite) return false;
-  throw InputError(
-      fmt::format("{} exists, but is not the whole result of this input and these settings; choose another name, "
-                  "or replace it with --overwrite",
-                  output.path.string()));
+  const std::string record = record_of(output);
+  const char* why = "it is not the whole result of this job";
+  if (record.find(input_id()) != std::string::npos) why = "it was made with other settings";
+  if (record.find(settings_id()) != std::string::npos)
+    why = "the input files have changed since, if only in their times";
+  throw InputError(fmt::format("{} exists, but {}; choose another name, or replace it with --overwrite",
+                               output.path.string(), why));
 }
 
 }  // namespace ctrecon

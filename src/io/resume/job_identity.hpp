@@ -14,7 +14,7 @@ class JobIdentity {
  public:
   /// Of a job that cannot be told from any other, as its input is in memory.
   JobIdentity() = default;
-  /// `record` is the output's, and `scan` a scan_facts. Files count by name, size, time and a sample of their
+  /// `record` is the output's, and `scan` a scan_facts. Files count by name, size, time and samples of their
   /// bytes.
   JobIdentity(const std::string& record, const std::string& scan, const std::vector<std::filesystem::path>& inputs,
               const VoxelEncoding& encoding = {});
@@ -33,7 +33,10 @@ class JobIdentity {
   bool owns(const Json& facts, const std::filesystem::path& place, const Output& output) const;
 
  private:
-  std::string id() const;
+  std::string settings_id() const;
+  std::string input_id() const;
+  std::string id() const { return settings_id() + "-" + input_id(); }
+  std::string record_of(const Output& output) const;
 
   Json facts_;
 };

@@ -13,14 +13,16 @@ KeptSlices::KeptSlices(SliceFile& file, Range slices, const JobIdentity& job, co
       syncs_(output.sync),
       record_(SliceRecord::read(file.record_file())),
       found_(slices.size()) {
-  if (record_ && job.owns(record_->job(), file.record_file().name(), output) && record_->slices() == slices &&
-      file.is_intact(slices)) {
+  const Index done = record_ ? count_of(runs_of(record_->done(), 0, true)) : 0;
+  if (record_ && output.resume && job.owns(record_->job(), file.record_file().name(), output) &&
+      record_->slices() == slices && file.is_intact(slices) && done > 0) {
     found_ = record_->done();
-    whole_ = recorded_ = slices.size() - std::ranges::count(found_, 0);
+    whole_ = recorded_ = done;
+    return;
   }
-  if (recorded_ > 0) return;
   record_.reset();
-  file.clear();
+  discarded_ = done;
+  if (discarded_ == 0) file.clear();
 }
 
 KeptSlices::~KeptSlices() { stop(); }
@@ -29,6 +31,7 @@ void KeptSlices::begin(const VolumeHeader& header) {
   if (record_) {
     file_.take_up(header, record_->voxels_offset());
   } else {
+    if (discarded_ > 0) file_.clear();
     file_.lay_out(header);
     if (job_.is_null()) return;
     record_.emplace(file_.record_file(), job_, slices_, file_.voxels_offset(), syncs_);
@@ -100,10 +103,11 @@ void KeptSlices::settle(const ProgressCallback& may_go_on) {
   if (failure_) std::rethrow_exception(failure_);
 }
 
-Index KeptSlices::abandon() {
-  {
-    std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, std::chrono::milliseconds(500), [this] { return failure_ || recorded_ == whole_; });
+Index KeptSlices::abandon(const ProgressCallback& may_go_on) {
+  try {
+    settle(may_go_on);
+  } catch (const Error&) {
+    // The first failure is the one to report.
   }
   stop();
   return record_ ? recorded_ : 0;
@@ -113,7 +117,7 @@ void KeptSlices::remove_record() {
   stop();
   // The kernel reports a failed write only once.
   if (failure_) std::rethrow_exception(failure_);
-  if (record_) record_->remove();
+  if (record_) file_.drop_record(record_->offset());
   record_.reset();
 }
 

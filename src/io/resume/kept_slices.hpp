@@ -16,13 +16,16 @@ namespace ctrecon {
 /// disk and then records it, so the record lags and no writer waits. For an unknown job it only passes boxes on.
 class KeptSlices {
  public:
-  /// Looks at what an earlier run left in the file, which must outlive it. Throws InputError if that is the work of
-  /// another job, and may not be replaced.
+  /// Looks at what an earlier run left in the file, which must outlive it. Throws InputError if it is asked to
+  /// resume
+  /// the work of another job, which may not be replaced.
   KeptSlices(SliceFile& file, Range slices, const JobIdentity& job, const Output& output);
   ~KeptSlices();
 
   /// The file is empty.
-  bool is_fresh() const { return !record_; }
+  bool is_fresh() const { return !record_ && discarded_ == 0; }
+  /// The finished slices of an earlier run that `begin` will throw away.
+  Index discarded() const { return discarded_; }
   /// As they were at the start.
   std::vector<Range> found() const { return runs_of(found_, slices_.begin, true); }
   std::vector<Range> missing() const { return runs_of(found_, slices_.begin, false); }
@@ -33,8 +36,8 @@ class KeptSlices {
   void write(const Box& box, const void* voxels);
   /// Waits until all that was written is recorded. `may_go_on` is called with 1.
   void settle(const ProgressCallback& may_go_on);
-  /// Ends after a failure, with a moment for the record to catch up. Returns how many slices it holds.
-  Index abandon();
+  /// Ends after a failure, once the record has caught up or `may_go_on` says no. Returns how many slices it holds.
+  Index abandon(const ProgressCallback& may_go_on);
   /// Ends after the last box, and leaves the file as its format has it.
   void remove_record();
 
@@ -49,6 +52,7 @@ class KeptSlices {
   const bool syncs_;
   std::optional<SliceRecord> record_;
   std::vector<char> found_;
+  Index discarded_ = 0;
   Index slice_voxels_ = 0;
   Index slice_bytes_ = 0;
 

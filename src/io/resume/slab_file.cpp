@@ -14,8 +14,7 @@ PosixFile lock_slab(const Output& output, const Paths& inputs) {
   for (const std::filesystem::path& input : inputs) {
     if (same_file(path, input)) throw_would_destroy(output.path, input);
   }
-  std::optional<PosixFile> file =
-      open_locked(path, output.path, output.resume ? Leftover::keep : Leftover::discard);
+  std::optional<PosixFile> file = open_locked(path, output.path, Leftover::keep);
   if (!file) throw_is_being_written(path);
   return *std::move(file);
 }

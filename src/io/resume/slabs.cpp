@@ -1,5 +1,6 @@
 #include "io/resume/slabs.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <cmath>
@@ -11,6 +12,8 @@
 #include "io/output_places.hpp"
 #include "io/resume/slab_file.hpp"
 #include "io/resume/tail.hpp"
+#include "io/stored_values.hpp"
+#include "io/volumes/pending_folder.hpp"
 
 namespace ctrecon {
 namespace {
@@ -32,30 +35,38 @@ std::vector<Shard> shards_with_files(const std::filesystem::path& output) {
 }
 
 /// Nothing if it is gone, as others may be at work.
-std::optional<PosixFile> open_slab(const std::filesystem::path& output, Shard shard) {
+std::optional<PosixFile> open_work(const std::filesystem::path& path) {
   try {
-    return open_input(slab_path(output, shard));
+    return open_input(path);
   } catch (const InputError&) {
-    if (::access(slab_path(output, shard).c_str(), F_OK) == 0) throw;
+    if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored)) throw;
     return std::nullopt;
   }
 }
 
 /// Nothing also if its own shard empties the file meanwhile.
 std::optional<SliceRecord> record_of(const std::optional<PosixFile>& file) {
-  try {
-    return file ? SliceRecord::read(*file) : std::nullopt;
-  } catch (const InputError&) {
-    return std::nullopt;
-  }
+  return file ? if_readable([&] { return SliceRecord::read(*file); }).value_or(std::nullopt) : std::nullopt;
 }
 
 }  // namespace
 
-void check_slabs_are_own(const Output& output, const JobIdentity& job) {
+void check_work_is_own(const Output& output, const JobIdentity& job) {
+  if (output.overwrite) return;
+  const std::optional<PosixFile> partial =
+      open_work(output.path.has_filename() ? partial_path(output.path)
+                                           : stack_progress_path(partial_path(output.path.parent_path())));
+  if (const std::optional<SliceRecord> record = record_of(partial))
+    job.owns(record->job(), partial->name(), output);
   for (const Shard shard : shards_with_files(output.path)) {
-    const std::optional<PosixFile> file = open_slab(output.path, shard);
-    if (const std::optional<SliceRecord> record = record_of(file)) job.owns(record->job(), file->name(), output);
+    const std::optional<PosixFile> file = open_work(slab_path(output.path, shard));
+    const std::optional<SliceRecord> record = record_of(file);
+    if (!record || !job.owns(record->job(), file->name(), output) || shard.count == output.shard.count) continue;
+    throw InputError(
+        fmt::format("{0} holds work of this job in {1} shards, and this run has {2}; go on with --shard I/{1} or "
+                    "the whole Slurm "
+                    "array, or start anew with --overwrite",
+                    file->name().string(), shard.count, output.shard.count));
   }
 }
 
@@ -83,7 +94,8 @@ Slabs::Slabs(const Output& output, const Shape& volume, const JobIdentity& job) 
   for (Index index = 0; index < count; ++index) {
     const Range slices = slices_of({index, count}, volume[0]);
     if (slices.empty()) continue;
-    std::optional<PosixFile> file = has_file[index] ? open_slab(output.path, {index, count}) : std::nullopt;
+    std::optional<PosixFile> file =
+        has_file[index] ? open_work(slab_path(output.path, {index, count})) : std::nullopt;
     const std::optional<SliceRecord> record = record_of(file);
     const bool is_finished =
         record && record->job() == job.facts() && record->slices() == slices && record->is_complete();

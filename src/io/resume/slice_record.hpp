@@ -25,6 +25,8 @@ class SliceRecord {
   Range slices() const { return slices_; }
   /// See SliceFile::voxels_offset.
   Index voxels_offset() const { return voxels_offset_; }
+  /// Where it starts in its file.
+  Index offset() const { return begin_; }
   bool is_durable() const { return boot_.empty(); }
   /// For each slice, as when it was read or made.
   const std::vector<char>& done() const { return done_; }
@@ -32,8 +34,6 @@ class SliceRecord {
 
   /// Any thread may call it.
   void mark(Range slices) const;
-  /// Leaves the file as it was before.
-  void remove() const { file_->resize(begin_); }
 
  private:
   explicit SliceRecord(const PosixFile& file) : file_(&file) {}

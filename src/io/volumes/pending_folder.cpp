@@ -147,7 +147,7 @@ PosixFile create_locked(const Output& output, const std::vector<fs::path>& input
   check_holds_only_own(partial, true);
   std::optional<PosixFile> record = open_locked(partial / kRecord, output.path, Leftover::keep);
   if (!record) throw_is_being_written(output.path);
-  if (!output.resume || record->size() == 0) ::unlink((partial / kProgress).c_str());
+  if (record->size() == 0) ::unlink((partial / kProgress).c_str());
   // It is as private, or as shared, as the folder that it replaces. A group that cannot be had gets no rights.
   if (replaces) {
     const bool has_group = ::chown(partial.c_str(), -1, old.st_gid) == 0;
@@ -179,6 +179,8 @@ bool is_volume_folder(const fs::path& folder) {
 }
 
 fs::path stack_record_path(const fs::path& folder) { return folder / kRecord; }
+
+fs::path stack_progress_path(const fs::path& partial) { return partial / kProgress; }
 
 bool holds_slices(const fs::path& folder, Index slices, Index slice_bytes) {
   for (Index slice = 0; slice < slices; ++slice) {
@@ -235,15 +237,15 @@ void PendingFolder::sync(Range slices) const {
 
 double PendingFolder::commit() {
   const Stopwatch stopwatch;
-  // NFS keeps a removed file under another name for as long as it is open.
-  progress_.close();
-  ::unlink(progress_.name().c_str());
   if (output_.sync) {
     sync({0, slices_});
     record_.sync();
     sync_folder(partial_);
   }
   record_.check_written();
+  // NFS keeps a removed file under another name for as long as it is open.
+  progress_.close();
+  ::unlink(progress_.name().c_str());
   keep_ = true;
   try {
     check_replaceable(output_);

@@ -14,6 +14,7 @@ namespace ctrecon {
 bool is_volume_folder(const std::filesystem::path& folder);
 
 std::filesystem::path stack_record_path(const std::filesystem::path& folder);
+std::filesystem::path stack_progress_path(const std::filesystem::path& partial);
 /// Whether it has all the slices of a volume, each of at least so many bytes.
 bool holds_slices(const std::filesystem::path& folder, Index slices, Index slice_bytes);
 

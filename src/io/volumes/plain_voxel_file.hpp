@@ -9,8 +9,7 @@ namespace ctrecon {
 /// A single file in which the voxels lie densely.
 class PlainVoxelFile : public VoxelFile {
  public:
-  PlainVoxelFile(const Output& output, const Paths& inputs)
-      : pending_(output, inputs, output.resume ? Leftover::keep : Leftover::discard) {}
+  PlainVoxelFile(const Output& output, const Paths& inputs) : pending_(output, inputs, Leftover::keep) {}
 
   void check_space(Index bytes) const override { pending_.check_space(bytes); }
   void write(const Box& box, const void* voxels) override { writer_.write(voxels_, box, voxels); }

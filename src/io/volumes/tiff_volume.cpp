@@ -56,6 +56,8 @@ class TiffStack final : public VoxelFile {
   }
 
   const PosixFile& record_file() const override { return folder_.progress(); }
+  /// Its file goes with the commit.
+  void drop_record(Index /*offset*/) override {}
   bool is_intact(Range slices) const override { return holds_slices(folder_.path(), slices.size(), kPageBytes); }
   void clear() override { folder_.clear(); }
   void keep() override { folder_.keep(); }

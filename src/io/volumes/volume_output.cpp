@@ -53,7 +53,7 @@ VolumeOutput::VolumeOutput(Grid grid, Output output, std::filesystem::path previ
   if (is_shard() && !job_.is_known()) throw InputError("only FDK of a scan in files can be cut into shards");
   if (!preview_.empty()) check_apart(output_.path, preview_);
   output_.resume = job_.is_known() && (output_.resume || is_shard());
-  if (output_.resume) check_slabs_are_own(output_, job_);
+  if (output_.resume) check_work_is_own(output_, job_);
 
   const Shape shape = grid_.shape();
   const Index own_slices = slices_of(output_.shard, shape[0]).size();
@@ -89,9 +89,18 @@ std::vector<Range> VolumeOutput::missing() {
   return slab_ ? slab_->kept.missing() : std::vector<Range>{};
 }
 
+Index VolumeOutput::discarded() {
+  return std::max(volume_ ? volume_->kept().discarded() : 0, slab_ ? slab_->kept.discarded() : 0);
+}
+
 Sink* VolumeOutput::begin(const std::string& settings_json, const char* units, const ProgressCallback& may_go_on) {
   const auto triple = [](const Eigen::Vector3d& vector) { return std::array{vector.x(), vector.y(), vector.z()}; };
   header_ = {grid_.shape(), triple(grid_.voxel_size()), triple(grid_.position(0, 0, 0)), units, settings_json};
+  if (discarded() > 0) {
+    notify(on_notice_,
+           fmt::format("warning: starting anew, without the {} slices that an earlier run finished{}", discarded(),
+                       output_.resume || !job_.is_known() ? "" : "; --resume keeps such slices"));
+  }
   if (slab_) slab_->kept.begin(header_);
   header_.window = output_.voxels.window;
   if (uses_slabs_) return slab_ ? &slab_->sink : nullptr;
@@ -165,9 +174,9 @@ double VolumeOutput::commit(const ProgressCallback& may_go_on, Index host_memory
   return seconds;
 }
 
-void VolumeOutput::abandon() {
-  const Index in_volume = volume_ ? volume_->kept().abandon() : 0;
-  const Index kept = slab_ ? slab_->kept.abandon() : in_volume;
+void VolumeOutput::abandon(const ProgressCallback& may_go_on) {
+  const Index in_volume = volume_ ? volume_->kept().abandon(may_go_on) : 0;
+  const Index kept = slab_ ? slab_->kept.abandon(may_go_on) : in_volume;
   if (kept == 0) return;
   notify(on_notice_, fmt::format("{} finished slices are kept; the same command {}continues from there", kept,
                                  is_shard() ? "" : "with --resume "));

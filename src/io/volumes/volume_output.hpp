@@ -23,6 +23,8 @@ class VolumeOutput {
 
   /// The slices that the job must write.
   std::vector<Range> missing();
+  /// The finished slices of an earlier run that it will throw away, from `begin` on.
+  Index discarded();
   /// Returns where they go, or null for a shard without slices. `may_go_on` is called with 0.
   Sink* begin(const std::string& settings_json, const char* units = kAttenuationUnits,
               const ProgressCallback& may_go_on = {});
@@ -33,7 +35,7 @@ class VolumeOutput {
   /// After that. False if the output waits for other shards.
   bool is_complete() const { return is_complete_; }
   /// After a failure. It says what is kept.
-  void abandon();
+  void abandon(const ProgressCallback& may_go_on);
 
  private:
   struct Slab {

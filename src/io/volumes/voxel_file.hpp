@@ -46,7 +46,7 @@ struct VolumeHeader {
 };
 
 /// Takes slices, and lets a later run take them up. Making one claims its name, and throws InputError if that
-/// cannot be had. With Output::resume it keeps what an earlier run left.
+/// cannot be had. It keeps what an earlier run left, until that is cleared.
 class SliceFile {
  public:
   virtual ~SliceFile() = default;
@@ -61,6 +61,8 @@ class SliceFile {
   virtual bool is_resumable() const { return true; }
   /// The one at whose end the finished slices are recorded.
   virtual const PosixFile& record_file() const = 0;
+  /// Before the commit. The record starts at that offset.
+  virtual void drop_record(Index offset) { record_file().resize(offset); }
   /// Whether the other files of a leftover are still there.
   virtual bool is_intact(Range /*slices*/) const { return true; }
   /// Empties a leftover.

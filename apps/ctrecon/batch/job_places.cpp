@@ -1,0 +1,48 @@
+#include "batch/job_places.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "io/job_outlines.hpp"
+#include "io/output_places.hpp"
+
+namespace ctrecon::cli {
+namespace {
+
+/// The folder of the path, or the nearest above that exists.
+std::filesystem::path writable_folder_for(const std::filesystem::path& path) {
+  std::filesystem::path folder = folder_of(path);
+  std::error_code ignored;
+  while (!std::filesystem::exists(folder, ignored) && folder != folder_of(folder)) folder = folder_of(folder);
+  if (std::filesystem::is_directory(folder, ignored) && ::access(folder.c_str(), W_OK | X_OK) == 0) return folder;
+  throw InputError(fmt::format("cannot write {}: {} is not a writable folder; choose another place", path.string(),
+                               folder.string()));
+}
+
+}  // namespace
+
+void check_spares_scans(const BatchJob& job) {
+  if (!job.output_is_matched || is_result_of(job.command, job.output)) return;
+  throw InputError(
+      fmt::format("its output {} matches a pattern of inputs, and no such job wrote it; it is left as it is, "
+                  "so choose other names for the outputs",
+                  job.output.string()));
+}
+
+void check_places(const BatchJob& job, const JobOutline& outline) {
+  const std::filesystem::path folder = writable_folder_for(job.output);
+  // Unfinished work has its room already.
+  const std::string work = work_path(job.output, "").filename().string();
+  const auto is_work = [&](const std::filesystem::directory_entry& entry) {
+    return (entry.path().filename().string() + ".").starts_with(work);
+  };
+  if (std::ranges::none_of(entries_of(folder_of(job.output)), is_work))
+    check_free_space({::open(folder.c_str(), O_PATH | O_CLOEXEC), folder}, outline.written_bytes, job.output);
+  if (job.preview.empty()) return;
+  writable_folder_for(job.preview);
+  if (std::error_code ignored; !outline.overwrites && std::filesystem::exists(job.preview, ignored))
+    throw InputError(fmt::format("{} exists; remove it, or replace it with --overwrite", job.preview.string()));
+}
+
+}  // namespace ctrecon::cli

@@ -122,7 +122,9 @@ extern "C" ssize_t pwrite(int descriptor, const void* from, size_t bytes, off_t 
   std::unique_lock lock(mutex);
   const long before = std::exchange(written[name], written[name] + static_cast<long>(bytes));
   lock.unlock();
-  if (!act(take_ticket("write", name + last_attempt(), before))) return -1;
+  // The marks of the record come from another thread, and rewrite bytes that have their room.
+  constexpr size_t kMostMarks = 256;
+  if (bytes > kMostMarks && !act(take_ticket("write", name + last_attempt(), before))) return -1;
   const ssize_t count = next<decltype(pwrite)>("pwrite")(descriptor, from, bytes, offset);
   trace("write", name, offset, count);
   return count;

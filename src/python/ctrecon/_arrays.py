@@ -43,8 +43,9 @@ class Borrowed:
         """Until that stream is idle."""
 
     def export_when_ready(self) -> object:
-        """For work on the default stream."""
-        self.wait()
+        """For work on the default stream, which follows the work that is there already."""
+        if self.queue and self.queue[1] != 0:
+            self.wait()
         return self.export()
 
     def will_be_written(self) -> None:

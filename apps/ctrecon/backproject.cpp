@@ -54,8 +54,8 @@ Command backproject_command() {
   return {"backproject",
           "Apply a projector's adjoint to a scan, with no filter and no mask",
           {"scan.h5 -o back.h5", "scan.h5 -o back.h5 --projector siddon --size 256 --voxel-size 0.5"},
-          job_flags(arguments->job, volume_output_flags("In mm", arguments->output, arguments->options.preview),
-                    std::move(method), device_flags(arguments->options.projector)),
+          job_flags(arguments->job, volume_output_flags("In mm", arguments->output), std::move(method),
+                    device_flags(arguments->options.projector)),
           [arguments] { return run(*arguments); },
           /*takes_settings=*/true,
           [arguments](JobOutline& outline) {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <memory>
 
-#include "ctrecon/calibration.hpp"
+#include "calibration/remarks.hpp"
 #include "ctrecon/errors.hpp"
 #include "flag_values.hpp"
 #include "io/pending_file.hpp"

@@ -13,7 +13,6 @@ namespace {
 struct FdkArguments {
   FdkJob job;
   Output output;
-  std::filesystem::path preview;
 };
 
 std::string run(const FdkArguments& arguments) {
@@ -23,7 +22,7 @@ std::string run(const FdkArguments& arguments) {
   FdkOptions options = arguments.job.options;
   options.on_progress = progress.on_progress();
   options.on_notice = progress.on_notice();
-  const RunReport report = fdk_to_file(scan, grid, arguments.output, options, arguments.preview);
+  const RunReport report = fdk_to_file(scan, grid, arguments.output, options);
 
   if (report.outcome == Outcome::already_done) return {};
   const Shard& shard = arguments.output.shard;
@@ -39,7 +38,7 @@ std::string run(const FdkArguments& arguments) {
 
 Command fdk_command() {
   const auto arguments = std::make_shared<FdkArguments>();
-  FlagGroup output = volume_output_flags("In 1/mm", arguments->output, arguments->preview);
+  FlagGroup output = volume_output_flags("In 1/mm", arguments->output);
   output.flags.push_back(resume_flag(arguments->output));
   output.flags.push_back(shard_flag("Do only this share; the last to finish writes the volume",
                                     [&own = arguments->output](Shard shard) {

@@ -62,7 +62,7 @@ FlagGroup solver_flags(IterateOptions& options) {
 Command iterate_command() {
   const auto arguments = std::make_shared<IterateArguments>();
   IterateOptions& options = arguments->options;
-  FlagGroup output = volume_output_flags("In 1/mm", arguments->output, options.preview);
+  FlagGroup output = volume_output_flags("In 1/mm", arguments->output);
   output.flags.push_back(resume_flag(arguments->output));
   output.flags.push_back(number_flag("--checkpoint-seconds", "SECONDS",
                                      "From one checkpoint to the next (default: 60, or more if they are slow)",

@@ -83,7 +83,7 @@ FlagGroup output_flags(const std::string& value, const std::string& help, Output
            no_sync_flag(output.sync)}};
 }
 
-FlagGroup volume_output_flags(const std::string& help, Output& output, std::filesystem::path& preview) {
+FlagGroup volume_output_flags(const std::string& help, Output& output) {
   FlagGroup group =
       output_flags("VOLUME", help + ": NAME.h5, NAME.tif, NAME.nrrd, or NAME/ for TIFF slices", output);
   VoxelEncoding& voxels = output.voxels;
@@ -99,7 +99,7 @@ FlagGroup volume_output_flags(const std::string& help, Output& output, std::file
                        "What 0 and 65535 stand for (default: the least and the greatest value)", set_window},
                       switch_flag("--compress", "Deflate an HDF5 volume, without loss", voxels.compress, true)});
   group.flags.push_back(
-      text_flag("--preview", "FILE.png", "Also draw the three slices through the middle", preview));
+      text_flag("--preview", "FILE.png", "Also draw the three slices through the middle", output.preview));
   return group;
 }
 

@@ -12,7 +12,7 @@ namespace ctrecon::cli {
 // Flags refer to the options that they set, which must outlive them.
 
 FlagGroup output_flags(const std::string& value, const std::string& help, Output& output);
-FlagGroup volume_output_flags(const std::string& help, Output& output, std::filesystem::path& preview);
+FlagGroup volume_output_flags(const std::string& help, Output& output);
 Flag no_sync_flag(bool& sync);
 Flag resume_flag(Output& output);
 Flag projector_flag(Model& model);

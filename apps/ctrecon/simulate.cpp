@@ -75,11 +75,11 @@ std::string run(const SimulateArguments& arguments) {
   if (std::error_code ignored; std::filesystem::equivalent(arguments.phantom, arguments.output.path, ignored)) {
     throw InputError("the output would destroy the phantom; choose another name for it");
   }
-  const Phantom phantom = built_in ? head_phantom(Geometry(orbit)) : load_phantom(arguments.phantom);
+  const Phantom phantom = built_in ? head_phantom(Geometry(orbit)) : read_phantom(arguments.phantom);
   Progress progress;
   const SimulateOptions options{exposure_of(arguments), progress.on_progress()};
   if (arguments.feed || arguments.axis_tilt) {
-    simulate_views_to_file(phantom, geometry, arguments.output, options);
+    simulate_to_file(phantom, geometry, arguments.output, options);
   } else {
     simulate_to_file(phantom, orbit, arguments.output, options);
   }

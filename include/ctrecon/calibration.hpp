@@ -29,10 +29,6 @@ struct Calibration {
   std::vector<std::string> remarks{};
 };
 
-const char* name_of(Confidence confidence);
-/// Such as "--center-column 131.52 --roll -0.8".
-std::string as_flags(const Calibration& found);
-
 struct CalibrationOptions {
   bool keep_roll = false;
   NoticeCallback on_notice{};

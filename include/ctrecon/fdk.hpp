@@ -60,10 +60,8 @@ class Fdk {
 Array fdk(const Scan& scan, const Grid& grid, const FdkOptions& options = {});
 
 /// Reconstructs a scan into a volume file; neither has to fit in memory.
-/// If `preview` is not empty, it gets a PNG of three orthogonal slices.
 /// Finished slices outlast a failure or a stop, for Output::resume.
-RunReport fdk_to_file(const Scan& scan, const Grid& grid, const Output& output, const FdkOptions& options = {},
-                      const std::filesystem::path& preview = {});
+RunReport fdk_to_file(const Scan& scan, const Grid& grid, const Output& output, const FdkOptions& options = {});
 
 struct PlanOptions {
   std::filesystem::path machine{};  ///< a JSON machine description; if empty, this machine

@@ -39,11 +39,14 @@ struct Output {
   bool overwrite = false;
   bool sync = true;  ///< wait until the file is on the disk
   VoxelEncoding voxels{};
+  /// If not empty, it gets a PNG of three orthogonal slices of a volume.
+  std::filesystem::path preview{};
   /// For fdk_to_file and iterate_to_file of a scan in files: continues an interrupted run of the same job, or
   /// starts one, or returns at once if the job is done. The work of another job is refused, unless `overwrite` is
   /// set.
   bool resume = false;
-  /// For fdk_to_file: does only this share of the slices, and resumes. The last shard to finish writes the output.
+  /// For fdk_to_file: does only this share of the slices, and the last shard to finish writes the output. A count
+  /// above 1 implies `resume`.
   Shard shard{};
 };
 

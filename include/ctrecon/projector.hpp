@@ -84,8 +84,7 @@ RunReport project_to_file(const std::filesystem::path& volume, const Scan& like,
 
 struct BackprojectOptions {
   ProjectorOptions projector{};
-  bool unmatched = false;           ///< Projector::unmatched_backproject in place of the adjoint
-  std::filesystem::path preview{};  ///< if not empty, it gets a PNG of three orthogonal slices
+  bool unmatched = false;  ///< Projector::unmatched_backproject in place of the adjoint
   ProgressCallback on_progress{};
 };
 

@@ -28,7 +28,7 @@ struct Phantom {
 };
 
 /// Reads a phantom from a JSON file. Throws InputError.
-Phantom load_phantom(const std::filesystem::path& path);
+Phantom read_phantom(const std::filesystem::path& path);
 
 /// A head without mirror symmetry, scaled to fill the width of the field of view. Its attenuation is scaled
 /// inversely, so that it stops as many photons as a real head.
@@ -54,8 +54,8 @@ struct SimulateOptions {
 void simulate_to_file(const Phantom& phantom, const CircularOrbit& orbit, const Output& output,
                       const SimulateOptions& options = {});
 /// The same for any geometry, which the file holds as vectors.
-void simulate_views_to_file(const Phantom& phantom, const Geometry& geometry, const Output& output,
-                            const SimulateOptions& options = {});
+void simulate_to_file(const Phantom& phantom, const Geometry& geometry, const Output& output,
+                      const SimulateOptions& options = {});
 
 }  // namespace ctrecon
 #pragma GCC visibility pop

@@ -43,8 +43,7 @@ struct IterateOptions {
   ProjectorOptions projector{};
   SolverOptions solver{};
   Start start = Start::zero;
-  Mask mask = Mask::none;           ///< it applies to the result alone
-  std::filesystem::path preview{};  ///< if not empty, it gets a PNG of three orthogonal slices
+  Mask mask = Mask::none;  ///< it applies to the result alone
   /// The least time between two checkpoints, for Output::resume. By default 60, or more if writing them would take
   /// over a twentieth of the time.
   std::optional<double> checkpoint_seconds{};

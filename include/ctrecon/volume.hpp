@@ -5,6 +5,7 @@
 #include "ctrecon/array.hpp"
 #include "ctrecon/grid.hpp"
 #include "ctrecon/output.hpp"
+#include "ctrecon/run.hpp"
 
 #pragma GCC visibility push(default)
 namespace ctrecon {
@@ -18,7 +19,8 @@ struct Volume {
 Volume read_volume(const std::filesystem::path& path);
 
 /// Writes values in 1/mm, from the host or a GPU, in the format that the output's name asks for.
-void write_volume(const Grid& grid, ConstArrayView values, const Output& output);
+void write_volume(const Grid& grid, ConstArrayView values, const Output& output,
+                  const NoticeCallback& on_notice = {});
 
 }  // namespace ctrecon
 #pragma GCC visibility pop

@@ -15,7 +15,8 @@ class Digest {
     for (const char byte : bytes) value_ = (value_ ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
     return *this;
   }
-  std::uint64_t value() const { return value_; }
+  /// For dealing things out. The lowest bits of the value itself depend only on the lowest of each byte.
+  std::uint64_t mixed() const { return (value_ ^ (value_ >> 32)) * 0x9e3779b97f4a7c15 >> 32; }
   std::string text() const { return fmt::format("{:016x}", value_); }
 
  private:

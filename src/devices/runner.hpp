@@ -36,6 +36,8 @@ class Runner {
   /// With the memory that is free now.
   std::vector<Device> devices() { return opened().describe(); }
 
+  /// Plans, as a run does if it must.
+  void prepare(const Storage& source, const Storage& sink);
   /// Writes all of the output. GPU arrays are used once `stream` has done its work so far. The report's times cover
   /// this call alone.
   RunReport run(const Source& source, Sink& sink, const ProgressCallback& on_progress, GpuStream stream = nullptr);
@@ -48,7 +50,6 @@ class Runner {
   using Opening = std::pair<DeviceSet, std::vector<std::string>>;
 
   DeviceSet& opened();
-  void prepare(const Storage& source, const Storage& sink);
   void start_engine();
   Plan plan() const;
 

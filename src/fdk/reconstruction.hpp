@@ -22,8 +22,8 @@ class Reconstruction {
 
   /// See Runner::check_opening.
   void check_opening() { runner_.check_opening(); }
-  /// Throws if they cannot be opened.
-  void wait_for_devices() { runner_.devices(); }
+  /// Throws if they cannot be opened, or cannot hold the job into a file.
+  void check_devices(const Source& source) { runner_.prepare(source.storage(), {}); }
   /// The detector rows that it reads for those slices.
   Range rows(Range slices) const {
     const Box& volume = tables_.job.volume;

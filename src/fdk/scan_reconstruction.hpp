@@ -27,7 +27,7 @@ class ScanReconstruction {
     return job;
   }
 
-  void wait_for_devices() { reconstruction_.wait_for_devices(); }
+  void check_devices() { reconstruction_.check_devices(prepared_.source()); }
 
   RunReport run(Sink& sink) {
     RunReport report = reconstruction_.run(prepared_.source(), sink, slices_);

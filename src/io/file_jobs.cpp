@@ -31,8 +31,7 @@ RunReport run_and_commit(const Stopwatch& stopwatch, Run run, Commit commit) {
 }
 
 /// Whether there is nothing left to resume. Throws InputError if the output is another job's.
-bool is_done(const JobIdentity& job, const Output& output, const std::filesystem::path& preview,
-             const NoticeCallback& on_notice) {
+bool is_done(const JobIdentity& job, const Output& output, const NoticeCallback& on_notice) {
   if (!output.resume && output.shard.count == 1) return false;
   if (!job.is_known())
     throw InputError("a scan in memory can be neither resumed nor cut into shards; open it from a file");
@@ -41,8 +40,8 @@ bool is_done(const JobIdentity& job, const Output& output, const std::filesystem
   remove_slabs(output, job);
   notify(on_notice, fmt::format("{} is done already", output.path.string()));
   if (std::error_code ignored;
-      !preview.empty() && output.shard.count == 1 && !std::filesystem::exists(preview, ignored))
-    notify(on_notice, fmt::format("warning: {} is drawn only as the volume is written", preview.string()));
+      !output.preview.empty() && output.shard.count == 1 && !std::filesystem::exists(output.preview, ignored))
+    notify(on_notice, fmt::format("warning: {} is drawn only as the volume is written", output.preview.string()));
   return true;
 }
 
@@ -58,18 +57,17 @@ void clear_outside(const Cylinder& mask, Array& volume) {
 
 }  // namespace
 
-RunReport fdk_to_file(const Scan& scan, const Grid& grid, const Output& output, const FdkOptions& options,
-                      const std::filesystem::path& preview) {
+RunReport fdk_to_file(const Scan& scan, const Grid& grid, const Output& output, const FdkOptions& options) {
   const Stopwatch stopwatch;
   const ScanContents& contents = ScanContents::of(scan);
   const JobIdentity job = identity_of(scan, grid, output, options);
-  if (is_done(job, output, preview, options.on_notice)) return {.outcome = Outcome::already_done};
-  VolumeOutput volume(grid, output, preview, contents.files, options.on_notice, job);
+  if (is_done(job, output, options.on_notice)) return {.outcome = Outcome::already_done};
+  VolumeOutput volume(grid, output, contents.files, options.on_notice, job);
   try {
     std::optional<ScanReconstruction> reconstruction;
     if (!volume.missing().empty()) reconstruction.emplace(scan, grid, options, volume.missing());
-    // A wrong device list must not cost an earlier run's work.
-    if (reconstruction && volume.discarded() > 0) reconstruction->wait_for_devices();
+    // Devices that cannot run the job must not cost an earlier run's work.
+    if (reconstruction && volume.discarded() > 0) reconstruction->check_devices();
     Sink* const sink = volume.begin(job.signed_record(fdk_record(contents.settings_json, grid, options)),
                                     kAttenuationUnits, options.on_progress);
     RunReport report = run_and_commit(
@@ -115,7 +113,7 @@ RunReport backproject_to_file(const Scan& scan, const Grid& grid, const Output& 
                               const BackprojectOptions& options) {
   const Stopwatch stopwatch;
   const ScanContents& contents = ScanContents::of(scan);
-  VolumeOutput volume(grid, output, options.preview, contents.files, options.projector.on_notice);
+  VolumeOutput volume(grid, output, contents.files, options.projector.on_notice);
   Operator backward(options.unmatched ? Operation::unmatched : Operation::adjoint, grid, contents.geometry,
                     options.projector);
   const PreparedScan pixels(scan, PreparedScan::For::linear_map,
@@ -143,8 +141,8 @@ std::vector<double> iterate_to_file(const Scan& scan, const Grid& grid, const Ou
   const ProgressCallback may_go_on = [&](double /*fraction*/) { return !on_progress || on_progress(0); };
 
   const JobIdentity job = identity_of(scan, grid, output, settled);
-  if (is_done(job, output, settled.preview, devices.on_notice)) return {};
-  VolumeOutput volume(grid, output, settled.preview, contents.files, devices.on_notice);
+  if (is_done(job, output, devices.on_notice)) return {};
+  VolumeOutput volume(grid, output, contents.files, devices.on_notice);
   CheckpointFile checkpoints(output, job, contents.files, settled);
   Projector A(grid, geometry, devices);
   A.place_for(solvers::values_needed(settled.solver.method, grid, geometry));  // refuses at once what cannot fit

@@ -8,6 +8,7 @@
 #include "io/json.hpp"
 #include "io/records_text.hpp"
 #include "io/scan_file.hpp"
+#include "io/scan_writer.hpp"
 #include "solvers/problem.hpp"
 
 namespace ctrecon {
@@ -81,10 +82,7 @@ std::string scan_facts(const std::filesystem::path& path, const ScanOptions& opt
   if (scan.placed.orbit) {
     for (const double angle : scan.placed.orbit->angles) digest.add(fmt::format("{},", angle));
   } else {
-    for (const View& view : scan.placed.geometry->views()) {
-      for (const Eigen::Vector3d& vector : {view.source, view.detector_middle, view.column_step, view.row_step})
-        digest.add(fmt::format("{:.9f},{:.9f},{:.9f},", vector.x(), vector.y(), vector.z()));
-    }
+    for (const double number : numbers_of(*scan.placed.geometry)) digest.add(fmt::format("{:.9f},", number));
   }
   facts["digest_of_views"] = digest.text();
   return json_text(facts);

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/notice.hpp"
-#include "ctrecon/calibration.hpp"
+#include "calibration/remarks.hpp"
 #include "devices/array_streams.hpp"
 #include "io/formats/formats.hpp"
 #include "io/prepared_scan.hpp"

@@ -22,17 +22,17 @@ void write_orbit(hdf5::Writer& writer, const CircularOrbit& orbit) {
   if (orbit.roll != 0) writer.number(group + "roll", orbit.roll, "degrees");
 }
 
-void write_vectors(hdf5::Writer& writer, const Geometry& geometry) {
+}  // namespace
+
+std::vector<double> numbers_of(const Geometry& geometry) {
   std::vector<double> numbers;
   for (const View& view : geometry.views()) {
     for (const Eigen::Vector3d& vector : {view.source, view.detector_middle, view.column_step, view.row_step}) {
       numbers.insert(numbers.end(), vector.begin(), vector.end());
     }
   }
-  writer.table(scan_paths::kVectors, numbers, scan_paths::kNumbersAView, "mm");
+  return numbers;
 }
-
-}  // namespace
 
 ScanArrays lay_out_scan(const PendingFile& file, const Geometry& geometry,
                         const std::optional<CircularOrbit>& orbit, const ScanImages& images,
@@ -46,7 +46,8 @@ ScanArrays lay_out_scan(const PendingFile& file, const Geometry& geometry,
   writer.attribute("/", "program_version", std::string(version()));
   if (!settings_json.empty()) writer.text("/settings", settings_json);
   writer.text("/implements", "exchange:geometry");
-  orbit ? write_orbit(writer, *orbit) : write_vectors(writer, geometry);
+  orbit ? write_orbit(writer, *orbit)
+        : writer.table(scan_paths::kVectors, numbers_of(geometry), scan_paths::kNumbersAView, "mm");
   if (geometry.beam() == Beam::parallel) writer.text(scan_paths::kBeam, "parallel");
 
   const auto reserve = [&](const char* name, const ScanImages::Stack& stack) {

@@ -8,6 +8,9 @@
 
 namespace ctrecon {
 
+/// Twelve for each view, as a scan file holds them.
+std::vector<double> numbers_of(const Geometry& geometry);
+
 /// Where the images of a new scan file go.
 struct ScanArrays {
   RawArray frames;

@@ -96,7 +96,7 @@ Phantom parse_phantom(const std::string& text, const std::string& name) {
 
 }  // namespace
 
-Phantom load_phantom(const std::filesystem::path& path) {
+Phantom read_phantom(const std::filesystem::path& path) {
   std::error_code error;
   const auto bytes = static_cast<Index>(std::filesystem::file_size(path, error));
   if (error) throw InputError(fmt::format("cannot open the phantom {}: {}", path.string(), error.message()));

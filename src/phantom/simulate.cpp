@@ -103,8 +103,8 @@ void simulate_to_file(const Phantom& phantom, const CircularOrbit& orbit, const 
   write_scan(phantom, Geometry(orbit), orbit, output, options);
 }
 
-void simulate_views_to_file(const Phantom& phantom, const Geometry& geometry, const Output& output,
-                            const SimulateOptions& options) {
+void simulate_to_file(const Phantom& phantom, const Geometry& geometry, const Output& output,
+                      const SimulateOptions& options) {
   write_scan(phantom, geometry, std::nullopt, output, options);
 }
 

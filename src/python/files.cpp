@@ -124,7 +124,7 @@ void write_volume_file(nb::handle given_grid, nb::handle exported, nb::handle pa
   Keywords keywords(given);
   const Output output = volume_output(path, keywords);
   keywords.refuse_others();
-  run_without_gil([&] { write_volume(grid, values.view(), output); });
+  run_without_gil([&] { write_volume(grid, values.view(), output, log_notice); });
 }
 
 }  // namespace
@@ -133,7 +133,8 @@ Output volume_output(nb::handle path, Keywords& keywords) {
   Output output = any_output(path, keywords);
   keywords.take("type", output.voxels.type)
       .take("window", output.voxels.window)
-      .take("compress", output.voxels.compress);
+      .take("compress", output.voxels.compress)
+      .take("preview", output.preview);
   return output;
 }
 

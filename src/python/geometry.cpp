@@ -77,7 +77,7 @@ nb::object simulate_phantom(nb::handle given_geometry, nb::handle phantom_file) 
   if (!phantom_file.is_none()) read("phantom", phantom_file, path);
   const ProgressCallback may_go_on = progress_callback();
   return to_numpy(without_gil(
-      [&] { return simulate_in_steps(path ? load_phantom(*path) : head_phantom(geometry), geometry, may_go_on); }));
+      [&] { return simulate_in_steps(path ? read_phantom(*path) : head_phantom(geometry), geometry, may_go_on); }));
 }
 
 }  // namespace

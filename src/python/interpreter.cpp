@@ -1,9 +1,39 @@
 #include "interpreter.hpp"
 
+#include <pthread.h>
+
+#include <chrono>
+#include <thread>
+
 #include "ctrecon/errors.hpp"
 
 namespace ctrecon::python {
 namespace {
+
+/// Guarded by the GIL.
+struct {
+  Index running_jobs = 0;
+  bool has_run_a_job = false;
+  bool lost_its_threads = false;
+  /// The one that ends the interpreter, once it does.
+  std::optional<std::thread::id> last_thread;
+} process;
+
+/// If so, it raises SystemExit, which ends a thread in silence.
+bool must_exit() {
+  if (process.last_thread.value_or(std::this_thread::get_id()) == std::this_thread::get_id()) return false;
+  PyErr_SetNone(PyExc_SystemExit);
+  return true;
+}
+
+/// A daemon thread that takes the GIL any later is ended by force, which C++ does not survive.
+void end_other_jobs() {
+  process.last_thread = std::this_thread::get_id();
+  while (process.running_jobs > 0) {
+    const nb::gil_scoped_release released;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
 
 /// Messages quote file names, which need not be UTF-8.
 nb::object decoded(std::string_view message) {
@@ -14,7 +44,7 @@ nb::object decoded(std::string_view message) {
 template <class Call>
 bool call_back(Call call) {
   const nb::gil_scoped_acquire gil;
-  if (PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0) return false;
+  if (PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0 || must_exit()) return false;
   try {
     const nb::object answer = call();
     return answer.is_none() || static_cast<bool>(nb::bool_(answer));
@@ -37,13 +67,33 @@ const char* class_name_of(const Error& error) {
 nb::object package_class(const char* name) { return nb::module_::import_("ctrecon").attr(name); }
 
 void run_without_gil(const std::function<void()>& job) {
+  if (process.lost_its_threads) {
+    throw Error(
+        "this process was forked from one that had used ctrecon, and neither OpenMP nor CUDA survives that; start "
+        "it "
+        "with spawn, as by multiprocessing_context=\"spawn\" of a DataLoader");
+  }
+  if (must_exit()) throw nb::python_error();
+  process.has_run_a_job = true;
+  ++process.running_jobs;
+  std::exception_ptr failure;
   try {
     const nb::gil_scoped_release released;
     job();
   } catch (...) {
-    if (PyErr_Occurred() == nullptr) throw;
+    failure = std::current_exception();
   }
+  --process.running_jobs;
   if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  if (failure) std::rethrow_exception(failure);
+}
+
+void watch_the_process() {
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(end_other_jobs));
+  ::pthread_atfork(nullptr, nullptr, [] {
+    process.lost_its_threads = process.has_run_a_job;
+    process.running_jobs = 0;
+  });
 }
 
 ProgressCallback progress_callback(nb::handle function) {

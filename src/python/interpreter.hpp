@@ -26,6 +26,10 @@ IterationCallback iteration_callback(nb::handle function);
 /// A NoticeCallback that writes to the logger "ctrecon".
 void log_notice(std::string_view message);
 
+/// Ends the jobs of other threads before the interpreter does, and refuses jobs in a child that was forked after
+/// one.
+void watch_the_process();
+
 /// Makes each of the library's exceptions arrive as the package's class of the same name.
 void translate_errors();
 

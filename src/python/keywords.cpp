@@ -53,9 +53,14 @@ Index read_slice(const char* name, nb::handle value, IndexRange& range) {
   return part("step").value_or(1);
 }
 
+/// NumPy's booleans and PyTorch's tensors as Python's own values.
+nb::object plain(nb::handle value) {
+  return nb::hasattr(value, "tolist") ? value.attr("tolist")() : nb::borrow(value);
+}
+
 }  // namespace
 
-void read(const char* name, nb::handle value, bool& field) { cast_to(name, value, field, "True or False"); }
+void read(const char* name, nb::handle value, bool& field) { cast_to(name, plain(value), field, "True or False"); }
 void read(const char* name, nb::handle value, double& field) { cast_to(name, value, field, "a number"); }
 void read(const char* name, nb::handle value, Index& field) { cast_to(name, value, field, "a whole number"); }
 void read(const char* name, nb::handle value, std::string& field) { cast_to(name, value, field, "a str"); }
@@ -63,10 +68,10 @@ void read(const char* name, nb::handle value, std::filesystem::path& field) {
   cast_to(name, value, field, "the name of a file");
 }
 void read(const char* name, nb::handle value, std::vector<double>& field) {
-  cast_to(name, value, field, "a sequence of numbers");
+  cast_to(name, plain(value), field, "a sequence of numbers");
 }
 void read(const char* name, nb::handle value, std::vector<Index>& field) {
-  cast_to(name, value, field, "a sequence of whole numbers");
+  cast_to(name, plain(value), field, "a sequence of whole numbers");
 }
 
 void read(const char* name, nb::handle value, IndexRange& field) {

@@ -8,6 +8,8 @@ NB_MODULE(_core, module) {
   // Objects that outlive the interpreter, as in a notebook or a daemon thread, are no fault of the user's.
   nb::set_leak_warnings(false);
   translate_errors();
+  watch_the_process();
+  module.def("leak", [](nb::handle kept) { kept.inc_ref(); });
   module.def("version", ctrecon::version);
   bind_geometry(module);
   bind_files(module);

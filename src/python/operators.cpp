@@ -39,14 +39,18 @@ nb::object fdk_into_memory(const BoundScan& bound, nb::handle given_grid, const 
   return to_numpy(without_gil([&] { return fdk(bound.scan, grid, options); }));
 }
 
-void fdk_into_file(const BoundScan& bound, nb::handle given_grid, nb::handle path, const nb::dict& given) {
+std::string fdk_into_file(const BoundScan& bound, nb::handle given_grid, nb::handle path, const nb::dict& given) {
   const Grid grid = grid_of(given_grid);
   Keywords keywords(given);
   const FdkOptions options = fdk_options(keywords);
   Output output = volume_output(path, keywords);
-  std::filesystem::path preview;
-  keywords.take("resume", output.resume).take("shard", output.shard).take("preview", preview).refuse_others();
-  run_without_gil([&] { fdk_to_file(bound.scan, grid, output, options, preview); });
+  std::optional<Shard> shard;
+  keywords.take("resume", output.resume).take("shard", shard).refuse_others();
+  output.shard = shard.value_or(Shard{});
+  output.resume = output.resume || shard;
+  const Outcome outcome = without_gil([&] { return fdk_to_file(bound.scan, grid, output, options).outcome; });
+  if (outcome == Outcome::already_done) return "already-done";
+  return outcome == Outcome::shard_done ? "shard-done" : "done";
 }
 
 std::string plan_of(const BoundScan& bound, nb::handle given_grid, const nb::dict& given) {

@@ -162,10 +162,18 @@ def test_shards_share_out_the_jobs_though_scans_arrive_meanwhile():
     first = [job["input"][6] for job in batch("--shard=0/2")["jobs"]]
     queue("a")
     second = [job["input"][6] for job in batch("--shard=1/2")["jobs"]]
-    assert len(first) == 2 and sorted({*first, *second} - {"a"}) == list("bcde") and not set(first) & set(second)
+    assert sorted({*first, *second} - {"a"}) == list("bcde") and not set(first) & set(second)
     queue("", DEFAULTS + "".join(f'[[job]]\ninput = "scan.h5"\noutput = "{i}.h5"\n' for i in range(5)))
     assert [job["output"] for job in batch("--shard=1/3")["jobs"]] == ["1.h5", "4.h5"]
     assert states("--shard=6/7") == []
+
+
+def test_names_that_repeat_themselves_are_shared_out_too():
+    for number in range(48):
+        os.mkdir(f"part{number}")
+        os.link("scan.h5", f"part{number}/part{number}.h5")
+    queue("", ALL.replace("scans/", "part*/"))
+    assert all(5 < len(states("--dry-run", f"--shard={index}/4")) < 20 for index in range(4))
 
 
 def test_a_scan_with_the_name_of_an_output_is_never_replaced():
@@ -175,9 +183,11 @@ def test_a_scan_with_the_name_of_an_output_is_never_replaced():
 
 
 def test_each_scan_may_have_its_own_settings():
-    queue("ab", DEFAULTS + ALL + 'settings = "{dir}/{stem}.toml"')
+    queue("abc", DEFAULTS + ALL + 'settings = "{dir}/{stem}.toml"')
     Path("scans/a.toml").write_text("roll = 0.25")
-    done, failed = batch(status=1)["jobs"]
+    Path("scans/c.toml").write_text("rol = 0.25")
+    done, failed, misspelt = batch(status=1)["jobs"]
+    assert "did you mean roll" in misspelt["reason"]
     assert json.loads(load("settings", done["output"]))["scan"]["roll"] == 0.25 and "b.toml" in failed["reason"]
 
 

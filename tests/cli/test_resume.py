@@ -244,7 +244,8 @@ def test_the_work_may_move_to_another_folder_with_its_scan(faults):
 @pytest.mark.parametrize("earlier", ["v.h5", "v.h5 --compress", "v/"])
 def test_without_resume_it_starts_anew_but_not_before_it_can_run(faults, earlier):
     interrupt(faults, earlier)
-    refusal(*JOB, "-o", *earlier.split(), "--devices=99")
+    for devices in ("99", "cpu:memory=1KiB"):
+        refusal(*JOB, "-o", *earlier.split(), "--devices", devices)
     assert "starting anew" in run(*JOB, "-o", *earlier.split(), "--filter=hann")[1]
     assert_same(read_voxels(earlier.split()[0]), uninterrupted(earlier + " --filter=hann"))
     assert not glob.glob("*partial*")

@@ -113,7 +113,8 @@ def test_one_task_of_an_array_on_its_own_does_not_pass_over_the_finished_shards(
     run(*JOB, "-o", "v.h5", "--shard=0/4")
     assert "--shard I/4" in refusal(*JOB, "-o", "v.h5", "--shard=auto", variables=array(3, 3, 3))
     assert "--shard I/4" in refusal(*JOB, "-o", "v.h5", "--resume")
-    run(*JOB, "-o", "v.h5", "--shard=0/1", "--overwrite")
+    run(*JOB, "-o", "v.h5", "--shard=0/2", "--overwrite")
+    run(*JOB, "-o", "v.h5", "--shard=1/2")
     assert "done already" in run(*JOB, "-o", "v.h5", "--shard=0/1")[1] and not glob.glob("*partial*")
 
 

@@ -110,7 +110,7 @@ TEST_F(OutputFile, OffsetsPassFourBillionElements) {
 TEST_F(OutputFile, VolumeTakesBoxesSplitAlongAnyAxis) {
   const Grid grid({7, 5, 4}, {0.5, 0.25, 2}, {1, -2, 3});
   for (const Shape& steps : {Shape{4, 5, 7}, Shape{3, 5, 7}, Shape{4, 2, 7}, Shape{3, 2, 4}}) {
-    VolumeOutput file(grid, {.path = path, .overwrite = true, .sync = false}, {}, {});
+    VolumeOutput file(grid, {.path = path, .overwrite = true, .sync = false}, {});
     write_in_boxes(*file.begin("{}"), grid.shape(), steps);
     file.commit();
 

@@ -100,7 +100,7 @@ class PhantomFiles : public ScratchFolder {
  protected:
   Phantom load(const std::string& text) {
     std::ofstream(folder / "phantom.json") << text;
-    return load_phantom(folder / "phantom.json");
+    return read_phantom(folder / "phantom.json");
   }
 
   std::vector<std::uint16_t> counts(int threads, std::uint64_t seed) {
@@ -130,7 +130,7 @@ TEST_F(PhantomFiles, CancellingLeavesNothing) {
 
 TEST_F(PhantomFiles, ShippedPhantomsLoad) {
   for (const auto& entry : std::filesystem::directory_iterator(CTRECON_DATA "/phantoms")) {
-    EXPECT_GT(load_phantom(entry).ellipsoids.size(), 1U) << entry;
+    EXPECT_GT(read_phantom(entry).ellipsoids.size(), 1U) << entry;
   }
 }
 

@@ -43,11 +43,12 @@ def test_fdk_finds_the_phantom_in_memory_and_in_a_file(scan):
 
 
 def test_the_last_shard_completes_the_volume_and_resuming_then_leaves_it_alone(scan):
-    ctrecon.fdk_to_file(scan, GRID, "volume.h5", shard=(1, 2), sync=False)
+    assert ctrecon.fdk_to_file(scan, GRID, "volume.h5", shard=(1, 2), sync=False) == "shard-done"
     assert not Path("volume.h5").exists()
-    ctrecon.fdk_to_file(scan, GRID, "volume.h5", shard=(0, 2), sync=False)
+    assert ctrecon.fdk_to_file(scan, GRID, "volume.h5", shard=(0, 2), sync=False) == "done"
     written = Path("volume.h5").stat().st_mtime_ns
-    ctrecon.fdk_to_file(scan, GRID, "volume.h5", resume=True)
+    for option in ({"resume": True}, {"shard": (0, 1)}):
+        assert ctrecon.fdk_to_file(scan, GRID, "volume.h5", **option) == "already-done"
     assert Path("volume.h5").stat().st_mtime_ns == written and error_of(ctrecon.read_volume("volume.h5")[1]) < 0.05
 
 

@@ -104,3 +104,53 @@ def test_the_types_declare_the_keywords_that_the_library_takes(declared, call):
         call(ctrecon.Scan(GEOMETRY, noise(GEOMETRY.shape)))
     taken = re.search("the options are (.*)", str(caught.value))[1].split(", ")
     assert set(taken) == set(getattr(_options, declared).__annotations__)
+
+
+SMALL = """
+import os, sys, threading, time, numpy as np, ctrecon
+geometry = ctrecon.Geometry.circular(beam="parallel", rows=32, columns=32, pixel_width=1, angles=np.arange(180))
+grid = ctrecon.Grid(32, 1)
+volume = np.ones(grid.shape, np.float32)
+"""
+
+
+def test_a_forked_child_is_told_to_spawn_and_ends_well():
+    code = """
+A = ctrecon.Projector(grid, geometry, devices="cpu")
+A.forward(volume)
+if os.fork() == 0:
+    try:
+        A.forward(volume)
+    except ctrecon.Error as error:
+        print(error, flush=True)
+    sys.exit(0)
+assert os.wait()[1] == 0
+"""
+    assert "spawn" in python("-c", SMALL + code)
+
+
+def test_a_child_that_is_forked_before_any_job_works():
+    code = """
+if os.fork() == 0:
+    print(ctrecon.Projector(grid, geometry, devices="cpu").forward(volume)[0, 16, 16].round())
+    sys.exit(0)
+assert os.wait()[1] == 0
+"""
+    assert "32" in python("-c", SMALL + code)
+
+
+def test_the_interpreter_may_end_while_a_daemon_thread_works():
+    code = """
+A, b = ctrecon.Projector(grid, geometry, devices="cpu"), np.ones(geometry.shape, np.float32)
+threading.Thread(target=lambda: ctrecon.solve(A, b, method="sirt", iterations=10**6), daemon=True).start()
+time.sleep(0.2)
+print("ended")
+"""
+    assert "ended" in python("-c", SMALL + code)
+
+
+def test_numpys_booleans_are_booleans_and_unknown_options_are_named():
+    A = ctrecon.Projector(GRID, GEOMETRY)
+    assert ctrecon.solve(A, noise(GEOMETRY.shape), method="sirt", iterations=1, non_negative=np.True_)[0].min() == 0
+    with pytest.raises(TypeError, match="views, accumulate"):
+        A.forward(noise(GRID.shape), bogus=1)

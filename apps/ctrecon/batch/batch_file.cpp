@@ -112,6 +112,10 @@ BatchJob make_job(const std::string& place, const Command& command, const Sectio
     try {
       Entries entries = read_settings(file.path());
       refuse_shards(entries);
+      const std::vector<Command> all = all_commands();
+      std::vector<std::string> given;
+      apply_settings(entries, *std::ranges::find(all, command.name, &Command::name), all,
+                     given);  // only to check them
       return entries;
     } catch (const InputError& error) {
       // One scan's own settings are part of its input.
@@ -129,6 +133,8 @@ BatchJob make_job(const std::string& place, const Command& command, const Sectio
       .host_memory = own.host_memory};
   job.problem = problem;
   job.output = path_of(job, "--output");
+  if (!job.output.empty() && one_name_for(job.output) == one_name_for(Location(job.input).file))
+    job.problem = "its output would destroy its input; choose another name";
   if (command.find("--preview") != nullptr) job.preview = path_of(job, "--preview");
   job.configured();
   return job;
@@ -268,7 +274,7 @@ BatchFile read_batch_file(const fs::path& path) {
           batch.jobs.emplace_back(make_job(table.place, command, own, defaults, name, path.parent_path()));
       job.input_is_matched = !matches.empty();
       // Shards may start hours apart, and scans arrive meanwhile. So no match's place in the list decides.
-      job.lot = glob ? Digest().add(name).value() : named_inputs++;
+      job.lot = glob ? Digest().add(name).mixed() : named_inputs++;
     }
     if (glob && matches.empty())
       batch.jobs.back().problem = "nothing matches this pattern; it is relative to the batch file";

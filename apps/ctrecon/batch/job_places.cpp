@@ -4,8 +4,10 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "batch/name_patterns.hpp"
 #include "io/job_outlines.hpp"
 #include "io/output_places.hpp"
+#include "io/resume/slab_file.hpp"
 
 namespace ctrecon::cli {
 namespace {
@@ -33,11 +35,8 @@ void check_spares_scans(const BatchJob& job) {
 void check_places(const BatchJob& job, const JobOutline& outline) {
   const std::filesystem::path folder = writable_folder_for(job.output);
   // Unfinished work has its room already.
-  const std::string work = work_path(job.output, "").filename().string();
-  const auto is_work = [&](const std::filesystem::directory_entry& entry) {
-    return (entry.path().filename().string() + ".").starts_with(work);
-  };
-  if (std::ranges::none_of(entries_of(folder_of(job.output)), is_work))
+  if (std::error_code ignored; !std::filesystem::exists(partial_path(one_name_for(job.output)), ignored) &&
+                               !std::filesystem::exists(slab_path(job.output, {}), ignored))
     check_free_space({::open(folder.c_str(), O_PATH | O_CLOEXEC), folder}, outline.written_bytes, job.output);
   if (job.preview.empty()) return;
   writable_folder_for(job.preview);

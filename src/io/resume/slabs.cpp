@@ -49,6 +49,19 @@ std::optional<SliceRecord> record_of(const std::optional<PosixFile>& file) {
   return file ? if_readable([&] { return SliceRecord::read(*file); }).value_or(std::nullopt) : std::nullopt;
 }
 
+/// Only a file that is empty, or whose tail shows it to be a slab, and which no process is writing.
+void remove_slab_if(const Output& output, Shard shard, const std::function<bool(const Json& facts)>& is_unwanted) {
+  const std::filesystem::path path = slab_path(output.path, shard);
+  try {
+    const std::optional<PosixFile> file = open_locked(path, output.path, Leftover::keep);
+    if (!file) return;
+    const std::optional<Json> tail = read_tail(*file);
+    if (tail ? is_unwanted(tail->at("job")) : file->size() == 0) ::unlink(path.c_str());
+  } catch (const InputError&) {
+    return;  // what cannot be removed does the output no harm
+  }
+}
+
 }  // namespace
 
 void check_work_is_own(const Output& output, const JobIdentity& job) {
@@ -72,16 +85,15 @@ void check_work_is_own(const Output& output, const JobIdentity& job) {
 
 void remove_slabs(const Output& output, const JobIdentity& job) {
   for (const Shard shard : shards_with_files(output.path)) {
-    const std::filesystem::path path = slab_path(output.path, shard);
-    try {
-      const std::optional<PosixFile> file = open_locked(path, output.path, Leftover::keep);
-      if (!file) continue;  // its own process will
-      const std::optional<Json> tail = read_tail(*file);
-      if (tail ? output.overwrite || shard.count == 1 || tail->at("job") == job.facts() : file->size() == 0)
-        ::unlink(path.c_str());
-    } catch (const InputError&) {
-      continue;  // what cannot be removed does the output no harm
-    }
+    remove_slab_if(output, shard,
+                   [&](const Json& facts) { return output.overwrite || shard.count == 1 || facts == job.facts(); });
+  }
+}
+
+void remove_slabs_of_other_counts(const Output& output) {
+  for (const Shard shard : shards_with_files(output.path)) {
+    if (shard.count != output.shard.count)
+      remove_slab_if(output, shard, [](const Json& /*facts*/) { return true; });
   }
 }
 

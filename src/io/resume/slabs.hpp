@@ -14,6 +14,9 @@ void check_work_is_own(const Output& output, const JobIdentity& job);
 /// After the output is complete. It leaves those of another job, unless the output may replace them.
 void remove_slabs(const Output& output, const JobIdentity& job);
 
+/// Those that are not of the output's number of shards.
+void remove_slabs_of_other_counts(const Output& output);
+
 /// The finished slabs, which stay readable whoever removes them.
 class Slabs {
  public:

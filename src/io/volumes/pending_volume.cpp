@@ -46,13 +46,12 @@ void check_apart(const std::filesystem::path& volume, const std::filesystem::pat
   }
 }
 
-PendingVolume::PendingVolume(Grid grid, const Output& output, const std::filesystem::path& preview,
-                             const Paths& inputs, const JobIdentity& job)
+PendingVolume::PendingVolume(Grid grid, const Output& output, const Paths& inputs, const JobIdentity& job)
     : grid_(std::move(grid)),
       output_(output),
-      preview_file_(preview.empty()
-                        ? nullptr
-                        : std::make_unique<PendingFile>(Output{preview, output.overwrite, output.sync}, inputs)),
+      preview_file_(output.preview.empty() ? nullptr
+                                           : std::make_unique<PendingFile>(
+                                                 Output{output.preview, output.overwrite, output.sync}, inputs)),
       file_(make_file(grid_, output, inputs)),
       kept_(*file_, {0, grid_.size().z()}, job, output) {}
 

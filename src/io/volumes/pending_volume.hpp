@@ -15,8 +15,7 @@ void check_apart(const std::filesystem::path& volume, const std::filesystem::pat
 class PendingVolume {
  public:
   /// Claims both names. Throws InputError.
-  PendingVolume(Grid grid, const Output& output, const std::filesystem::path& preview, const Paths& inputs,
-                const JobIdentity& job);
+  PendingVolume(Grid grid, const Output& output, const Paths& inputs, const JobIdentity& job);
 
   /// Throws InputError unless the disk has room for so many bytes. What was taken up has its room already.
   void check_space(Index bytes) const;

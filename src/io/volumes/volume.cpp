@@ -10,8 +10,8 @@ Volume read_volume(const std::filesystem::path& path) {
   return {reader.grid(), CorrectedSource(reader, reader.grid().shape(), {.repairs = false}).read_all("the volume")};
 }
 
-void write_volume(const Grid& grid, ConstArrayView values, const Output& output) {
-  VolumeOutput volume(grid, output, {}, {});
+void write_volume(const Grid& grid, ConstArrayView values, const Output& output, const NoticeCallback& on_notice) {
+  VolumeOutput volume(grid, output, {}, on_notice);
   volume.write(values, "{}");
   volume.commit();
 }

@@ -25,6 +25,7 @@ bool lacks_window(const VoxelEncoding& encoding) { return encoding.type == Voxel
 }  // namespace
 
 void check_volume_output(const Output& output) {
+  if (!output.preview.empty()) check_apart(output.path, output.preview);
   const VoxelEncoding& encoding = output.voxels;
   if (encoding.compress && format_of(output.path) != VolumeFormat::hdf5)
     throw InputError(fmt::format("--compress is for HDF5; leave it out, or replace {} with a name that ends in .h5",
@@ -40,18 +41,15 @@ void check_volume_output(const Output& output) {
         fmt::format("--shard is {}/{}, but I/N counts I from 0 to N - 1, and N up to 2^20", index, count));
 }
 
-VolumeOutput::VolumeOutput(Grid grid, Output output, std::filesystem::path preview, Paths inputs,
-                           NoticeCallback on_notice, JobIdentity job)
+VolumeOutput::VolumeOutput(Grid grid, Output output, Paths inputs, NoticeCallback on_notice, JobIdentity job)
     : grid_(std::move(grid)),
       output_(std::move(output)),
-      preview_(std::move(preview)),
       inputs_(std::move(inputs)),
       on_notice_(std::move(on_notice)),
       job_(std::move(job)),
       uses_slabs_(is_shard() || output_.voxels.compress || lacks_window(output_.voxels)) {
   check_volume_output(output_);
   if (is_shard() && !job_.is_known()) throw InputError("only FDK of a scan in files can be cut into shards");
-  if (!preview_.empty()) check_apart(output_.path, preview_);
   output_.resume = job_.is_known() && (output_.resume || is_shard());
   if (output_.resume) check_work_is_own(output_, job_);
 
@@ -63,7 +61,7 @@ VolumeOutput::VolumeOutput(Grid grid, Output output, std::filesystem::path previ
     synced.sync = true;
     if (own_slices > 0) slab_.emplace(synced, shape, inputs_, job_);
   } else {
-    volume_.emplace(grid_, output_, preview_, inputs_, job_);
+    volume_.emplace(grid_, output_, inputs_, job_);
     if (uses_slabs_) slab_.emplace(output_, shape, inputs_, job_);
   }
 
@@ -101,6 +99,7 @@ Sink* VolumeOutput::begin(const std::string& settings_json, const char* units, c
            fmt::format("warning: starting anew, without the {} slices that an earlier run finished{}", discarded(),
                        output_.resume || !job_.is_known() ? "" : "; --resume keeps such slices"));
   }
+  if (output_.resume && output_.overwrite) remove_slabs_of_other_counts(output_);
   if (slab_) slab_->kept.begin(header_);
   header_.window = output_.voxels.window;
   if (uses_slabs_) return slab_ ? &slab_->sink : nullptr;
@@ -122,7 +121,7 @@ void VolumeOutput::write(ConstArrayView values, const std::string& settings_json
 
 bool VolumeOutput::claim_the_join() {
   try {
-    volume_.emplace(grid_, output_, preview_, inputs_, job_);
+    volume_.emplace(grid_, output_, inputs_, job_);
   } catch (const BeingWritten&) {
     notify(on_notice_, fmt::format("another process is joining the shards into {}", output_.path.string()));
     return false;

@@ -8,7 +8,7 @@
 
 namespace ctrecon {
 
-/// Throws InputError for an encoding or a shard that the output cannot have.
+/// Throws InputError for an encoding, a preview or a shard that the output cannot have.
 void check_volume_output(const Output& output);
 
 /// The way of a job's voxels into a volume file. They go straight there if they can. But an automatic window needs
@@ -18,8 +18,7 @@ class VolumeOutput {
  public:
   /// Claims the names, and checks the disk space. Throws InputError. Only a known job keeps finished slices, and
   /// can be resumed or cut into shards.
-  VolumeOutput(Grid grid, Output output, std::filesystem::path preview, Paths inputs, NoticeCallback on_notice = {},
-               JobIdentity job = {});
+  VolumeOutput(Grid grid, Output output, Paths inputs, NoticeCallback on_notice = {}, JobIdentity job = {});
 
   /// The slices that the job must write.
   std::vector<Range> missing();
@@ -54,7 +53,6 @@ class VolumeOutput {
 
   const Grid grid_;
   Output output_;
-  const std::filesystem::path preview_;
   const Paths inputs_;
   const NoticeCallback on_notice_;
   const JobIdentity job_;

@@ -8,7 +8,7 @@ from ._arrays import borrow_input, borrow_output
 from ._files import Scan, core_of
 from ._geometry import Geometry, Grid
 from ._operator import Operator
-from ._options import FdkFileOptions, FdkOptions, Format, Path, PlanOptions
+from ._options import FdkFileOptions, FdkOptions, Format, Outcome, Path, PlanOptions
 
 
 class Fdk(Operator):
@@ -36,13 +36,13 @@ def fdk(scan: Scan, grid: Grid, **options: Unpack[FdkOptions]) -> NDArray[np.flo
     return _core.fdk(core_of(scan), grid, options)
 
 
-def fdk_to_file(scan: Scan, grid: Grid, output: Path, **options: Unpack[FdkFileOptions]) -> None:
+def fdk_to_file(scan: Scan, grid: Grid, output: Path, **options: Unpack[FdkFileOptions]) -> Outcome:
     """Reconstructs into a file; neither the scan nor the volume has to fit in memory.
 
-    It takes the options of `fdk` and of `write_volume`; `preview`, the name of a PNG of three slices; `resume`;
-    and `shard`, as (index, count).
+    It takes the options of `fdk` and of `write_volume`, `resume`, and `shard`, as (index, count).
+    It returns "done", "already-done", or "shard-done" while the output waits for other shards.
     """
-    _core.fdk_to_file(core_of(scan), grid, output, options)
+    return _core.fdk_to_file(core_of(scan), grid, output, options)
 
 
 def plan(scan: Scan, grid: Grid, **options: Unpack[PlanOptions]) -> str:

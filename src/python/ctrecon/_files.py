@@ -70,5 +70,8 @@ def read_volume(path: Path) -> tuple[Grid, NDArray[np.float32]]:
 
 
 def write_volume(grid: Grid, values: Any, output: Path, **options: Unpack[VolumeOutput]) -> None:
-    """Writes values in 1/mm. The name chooses the format: .tif, .nrrd, a last slash for TIFF slices, or HDF5."""
+    """Writes values in 1/mm. The name chooses the format: .tif, .nrrd, a last slash for TIFF slices, or HDF5.
+
+    The options are `overwrite`, `sync`, `type`, `window`, `compress`, and `preview`, the name of a PNG.
+    """
     _core.write_volume(grid, borrow_input(values, "values").export_when_ready(), output, options)

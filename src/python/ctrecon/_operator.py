@@ -1,9 +1,12 @@
+import os
 import threading
+import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from . import _core
 from ._errors import InputError
 from ._geometry import Geometry, Grid
 
@@ -15,6 +18,7 @@ class Operator:
         self._grid, self._geometry, self._options = grid, geometry, options
         self._lock = threading.RLock()
         self._is_busy = False
+        _operators.add(self)
 
     @property
     def grid(self) -> Grid:
@@ -40,3 +44,8 @@ class Operator:
                 yield
             finally:
                 self._is_busy = False
+
+
+_operators: weakref.WeakSet[Operator] = weakref.WeakSet()
+# A forked child has none of their threads, and would crash as it waited for those to end.
+os.register_at_fork(after_in_child=lambda: _core.leak([vars(operator).copy() for operator in _operators]))

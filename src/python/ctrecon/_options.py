@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 Path: TypeAlias = str | PathLike[str]
 Beam: TypeAlias = Literal["cone", "parallel"]
 Format: TypeAlias = Literal["text", "json"]
+Outcome: TypeAlias = Literal["done", "already-done", "shard-done"]
 Region: TypeAlias = tuple[slice, slice]  # rows, columns
 ProgressCallback: TypeAlias = Callable[[float], object]
 
@@ -77,6 +78,7 @@ class VolumeOutput(Output, total=False):
     type: Literal["float32", "uint16"]
     window: tuple[float, float]
     compress: bool
+    preview: Path
 
 
 class DeviceOptions(TypedDict, total=False):
@@ -94,7 +96,6 @@ class FdkOptions(DeviceOptions, total=False):
 
 
 class FdkFileOptions(FdkOptions, VolumeOutput, total=False):
-    preview: Path
     resume: bool
     shard: tuple[int, int]  # index, count
 

@@ -62,7 +62,10 @@ class Projector(Operator):
         views: ArrayLike | None = None,
         accumulate: bool = False,
         on_progress: ProgressCallback | None = None,
+        **others: object,
     ) -> Any:
+        for name in others:
+            raise TypeError(f"there is no option '{name}' here; the options are views, accumulate, on_progress")
         indices = list_of_views(views)
         source = borrow_input(given, input_name)
         if out is None:

@@ -55,6 +55,9 @@ class Projector(torch.nn.Module):  # type: ignore[misc, unused-ignore]
 
     def __init__(self, grid: Grid, geometry: Geometry, **options: Unpack[ProjectorOptions]) -> None:
         super().__init__()
+        on_cpu = options.copy()
+        on_cpu["devices"] = "cpu"
+        _projector.Projector(grid, geometry, **on_cpu)  # only to check the arguments; it has no buffers yet
         self.grid, self.geometry = grid, geometry
         self._options = options
         self._by_devices: dict[str, _projector.Projector] = {}

@@ -151,6 +151,7 @@ print("ended")
 
 def test_numpys_booleans_are_booleans_and_unknown_options_are_named():
     A = ctrecon.Projector(GRID, GEOMETRY)
-    assert ctrecon.solve(A, noise(GEOMETRY.shape), method="sirt", iterations=1, non_negative=np.True_)[0].min() == 0
+    x, _ = ctrecon.solve(A, -noise(GEOMETRY.shape), method="sirt", iterations=1, non_negative=np.True_)
+    assert x.min() == 0
     with pytest.raises(TypeError, match="views, accumulate"):
         A.forward(noise(GRID.shape), bogus=1)

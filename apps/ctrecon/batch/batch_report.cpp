@@ -62,8 +62,8 @@ Row row_of(const BatchJob& job, const JobReport& report) {
 std::string batch_forecast(const std::vector<JobReport>& reports) {
   const Forecast forecast(reports);
   const Index planned = count_in(reports, JobState::planned);
-  const std::string counts = fmt::format("{} to run, {} skipped, {} failed", planned,
-                                         count_in(reports, JobState::skipped), count_in(reports, JobState::failed));
+  std::string counts = fmt::format("{} to run, {} skipped, {} failed", planned,
+                                   count_in(reports, JobState::skipped), count_in(reports, JobState::failed));
   if (planned == 0) return counts;
   return fmt::format(
       "{}; expected time {}: {} of computing, beside {} of reading and writing at an assumed {:g} GB/s", counts,

@@ -13,7 +13,7 @@ namespace ctrecon {
 class JobIdentity {
  public:
   /// Of a job that cannot be told from any other, as its input is in memory.
-  JobIdentity() = default;
+  JobIdentity() : facts_(Json::value_t::null) {}
   /// `record` is the output's, and `scan` a scan_facts. Files count by name, size, time and samples of their
   /// bytes.
   JobIdentity(const std::string& record, const std::string& scan, const std::vector<std::filesystem::path>& inputs,

@@ -58,6 +58,13 @@ bool same_file(const fs::path& a, const fs::path& b) {
          (a.has_filename() && a.filename() == b.filename() && fs::equivalent(folder_of(a), folder_of(b), ignored));
 }
 
+bool is_locked(const fs::path& path) {
+  const PosixFile file(::open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC), path);
+  struct flock whole_file {};
+  whole_file.l_type = F_WRLCK;
+  return ::fcntl(file.descriptor(), F_OFD_GETLK, &whole_file) == 0 && whole_file.l_type != F_UNLCK;
+}
+
 bool has_its_name(const PosixFile& file) {
   struct stat held {};
   struct stat named {};

@@ -34,6 +34,9 @@ enum class Leftover { discard, keep };
 std::optional<PosixFile> open_locked(const std::filesystem::path& path, const std::filesystem::path& output,
                                      Leftover leftover = Leftover::discard);
 
+/// By open_locked, in any process.
+bool is_locked(const std::filesystem::path& path);
+
 /// Whether its name still leads to it.
 bool has_its_name(const PosixFile& file);
 

@@ -7,6 +7,7 @@ import os
 import resource
 import signal
 import subprocess
+from pathlib import Path
 
 import h5py
 import nrrd
@@ -175,7 +176,13 @@ def test_a_killed_writer_of_a_folder_blocks_nobody_once_it_is_dead():
             assert process.poll() is None
         process.send_signal(signal.SIGSTOP)
         assert "another process" in refusal("fdk", "scan.h5", "-o", "v/")
+        # As another process may see the record while it is written.
+        record = Path("v.partial/ctrecon.json").read_text()
+        Path("v.partial/ctrecon.json").write_text(record[:9])
+        errors = run("fdk", "scan.h5", "-o", "v/", status=2)[1]
+        Path("v.partial/ctrecon.json").write_text(record)
         process.kill()
+    assert "another process" in errors
     run("fdk", "scan.h5", "-o", "v/", *GRID)
     assert len(os.listdir("v")) == 13 and not os.path.exists("v.partial")
 

@@ -26,15 +26,20 @@ def seconds_from_cpp(bench, cases):
         return {result["case"]: result["seconds"] for result in json.loads(path.read_text())["results"]}
 
 
-def seconds_from_python(call):
+def seconds_from_python(call, repeats=REPEATS):
     """As the C++ benchmark takes it: the median of calls that each end with a wait for the GPU."""
     times = []
-    for _ in range(REPEATS + 1):
+    for _ in range(repeats + 1):
         start = time.perf_counter()
         call()
         torch.cuda.synchronize()
         times.append(time.perf_counter() - start)
     return statistics.median(times[1:])
+
+
+def seconds_in_a_loop(call):
+    """As in training, where the host runs ahead of the GPU."""
+    return seconds_from_python(lambda: [call() is None for _ in range(10)], repeats=5) / 10
 
 
 def main(bench):
@@ -64,6 +69,19 @@ def main(bench):
         cpp, pytorch = (statistics.median(times) for times in zip(*pairs, strict=True))
         ratios.append(pytorch / cpp)
         print(f"{name:9} C++ {cpp * 1e3:7.3f} ms   PyTorch {pytorch * 1e3:7.3f} ms   {pytorch / cpp - 1:+.1%}")
+    for name, (_, call) in calls.items():
+        cpp, pytorch = statistics.median(pair[0] for pair in rounds[name]), seconds_in_a_loop(call)
+        print(f"{name:9} in a loop          PyTorch {pytorch * 1e3:7.3f} ms   {pytorch / cpp - 1:+.1%}")
+
+    # What a backward pass costs with nothing of ctrecon's in it, each after as long a wait as the adjoint's.
+    doubled, waits = 2 * x, []
+    for _ in range(REPEATS):
+        A.adjoint(y)
+        torch.cuda.synchronize()
+        start = time.perf_counter()
+        torch.autograd.grad(doubled, x, x.detach(), retain_graph=True)
+        waits.append(time.perf_counter() - start)
+    print(f"autograd alone takes {statistics.median(waits) * 1e3:.3f} ms")
     return 0 if max(ratios) <= LIMIT else 1
 
 

@@ -144,7 +144,13 @@ PosixFile create_locked(const Output& output, const std::vector<fs::path>& input
   }
   if (std::error_code ignored; !fs::is_directory(fs::symlink_status(partial, ignored)))
     throw_cannot_create(output.path, EEXIST);
-  check_holds_only_own(partial, true);
+  try {
+    check_holds_only_own(partial, true);
+  } catch (const InputError&) {
+    // A folder that changes as it is looked at may seem to be anyone's.
+    if (is_locked(partial / kRecord)) throw_is_being_written(output.path);
+    throw;
+  }
   std::optional<PosixFile> record = open_locked(partial / kRecord, output.path, Leftover::keep);
   if (!record) throw_is_being_written(output.path);
   if (record->size() == 0) ::unlink((partial / kProgress).c_str());

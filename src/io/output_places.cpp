@@ -75,13 +75,18 @@ bool has_its_name(const PosixFile& file) {
 std::optional<PosixFile> open_locked(const fs::path& path, const fs::path& output, Leftover leftover) {
   constexpr int kAttempts = 16;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    const int descriptor = ::open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
-    if (descriptor < 0) throw_cannot_create(output, errno);
+    // The lock has a descriptor of its own. A mapping would keep it, and a GPU's driver can keep the mappings of a
+    // killed process for a while after that is gone.
+    PosixFile lock(::open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666), path);
+    if (lock.descriptor() < 0) throw_cannot_create(output, errno);
+    if (!try_lock(lock)) break;
+    const int descriptor = ::open(path.c_str(), O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    if (descriptor < 0 && errno != ENOENT) throw_cannot_create(output, errno);
     PosixFile file(descriptor, path);
-    if (!try_lock(file)) break;
 
     // Between open and lock, the previous holder may have renamed or removed the file.
-    if (!has_its_name(file)) continue;
+    if (!has_its_name(lock) || !has_its_name(file)) continue;
+    file.hold(std::move(lock));
     struct stat held {};
     if (::fstat(descriptor, &held) != 0) throw_cannot_create(output, errno);
     if (!S_ISREG(held.st_mode)) throw_cannot_create(output, EEXIST);

@@ -26,10 +26,13 @@ void throw_cannot_write(const std::filesystem::path& name, int code) {
 }
 
 PosixFile::PosixFile(PosixFile&& other) noexcept
-    : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
+    : descriptor_(std::exchange(other.descriptor_, -1)),
+      name_(std::move(other.name_)),
+      held_(std::move(other.held_)) {}
 
 void PosixFile::close() {
   if (descriptor_ >= 0) ::close(std::exchange(descriptor_, -1));
+  held_.reset();
 }
 
 Index PosixFile::size() const {
@@ -92,7 +95,6 @@ void PosixFile::sync(Index offset, Index bytes) const {
 }
 
 void PosixFile::check_written() const {
-  // A lock stays with the first descriptor.
   if (const int copy = ::dup(descriptor_); copy >= 0 && ::close(copy) != 0) throw_cannot_write(name_, errno);
 }
 

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <string>
 
 #include "base/box.hpp"
@@ -27,6 +28,8 @@ class PosixFile {
   ~PosixFile() { close(); }
 
   void close();
+  /// It stays open for as long as this one.
+  void hold(PosixFile other) { held_ = std::make_unique<PosixFile>(std::move(other)); }
 
   int descriptor() const { return descriptor_; }
   const std::filesystem::path& name() const { return name_; }
@@ -47,6 +50,7 @@ class PosixFile {
  private:
   int descriptor_;
   std::filesystem::path name_;
+  std::unique_ptr<PosixFile> held_;
 };
 
 /// Throws InputError unless it is an ordinary file that can be read.

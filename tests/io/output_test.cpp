@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/mman.h>
 
 #include <fstream>
 #include <numeric>
@@ -94,6 +95,16 @@ TEST_F(OutputFile, FullDiskIsNamed) {
   const PosixFile full(::open("/dev/full", O_WRONLY), "volume.h5");
   ASSERT_GE(full.descriptor(), 0);
   EXPECT_THAT([&] { full.write(0, 4, "data"); }, testing::ThrowsMessage<Error>(testing::HasSubstr("disk is full")));
+}
+
+TEST_F(OutputFile, AMappingThatOutlivesItsWriterHoldsNoLock) {
+  std::optional<PosixFile> file = open_locked(partial, path);
+  void* const mapping = ::mmap(nullptr, kPageBytes, PROT_WRITE, MAP_SHARED, file->descriptor(), 0);
+  ASSERT_NE(mapping, MAP_FAILED);
+  EXPECT_TRUE(is_locked(partial));
+  file.reset();
+  EXPECT_FALSE(is_locked(partial));
+  ::munmap(mapping, kPageBytes);
 }
 
 TEST_F(OutputFile, OffsetsPassFourBillionElements) {

@@ -1,0 +1,162 @@
+"""Finished outputs that an earlier release wrote.
+
+A `job_id` is a digest of ordered JSON, so the order and the spelling of its keys and values are a stored format.
+If a test here fails, users' finished jobs are no longer found done: change the program, and never the files.
+"""
+
+import json
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+import h5py
+import nrrd
+import numpy as np
+import pytest
+import tifffile
+from program import run
+from volumes import read_voxels
+
+FOLDER = Path(__file__).parents[1] / "released_files" / "format_1" / "finished"
+MANIFEST = json.loads((FOLDER / "cases.json").read_text(encoding="utf-8"))
+JOBS = {name: shlex.split(line) for name, line in MANIFEST["outputs"].items()}
+RESUMABLE = [name for name, job in JOBS.items() if job[0] in ("fdk", "iterate")]
+# The records name their inputs by absolute paths, which began with this when they were written.
+FIRST_PLACE = "/tmp/scans"
+# The records also name the devices, so the jobs run on the CPU even where the other tests use a GPU.
+ON_THE_CPU = {"CTRECON_DEVICES": "cpu"}
+
+
+def unpack(place):
+    """Copies the files, and gives the inputs the time 0 that they had, since git keeps no times."""
+    shutil.copytree(FOLDER, place, dirs_exist_ok=True)
+    for name, original in MANIFEST["copies"].items():
+        shutil.copy(place / "inputs" / original, place / "inputs" / name)
+    for path in (place / "inputs").rglob("*"):
+        os.utime(path, (0, 0))
+    return place.resolve()
+
+
+@pytest.fixture(scope="module")
+def place(tmp_path_factory):
+    """One copy serves all the tests that leave the files as they are."""
+    return unpack(tmp_path_factory.mktemp("finished"))
+
+
+def run_job(place, job, output, *flags, status=0):
+    return run(*job, "-o", output, "--no-sync", *flags, status=status, cwd=place / "inputs", variables=ON_THE_CPU)
+
+
+def run_batch(place, jobs, status=0):
+    """Returns the batch's report on each of the jobs, which are keyed by the names of their stored outputs."""
+    lines = []
+    for name, (command, source, *flags) in jobs.items():
+        keys = {"command": command, "input": source, "output": f"../outputs/{name}"}
+        for flag in flags:
+            key, _, value = flag.removeprefix("--").partition("=")
+            keys[key] = value or True
+        lines += ["[[job]]", *(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items())]
+    (place / "inputs" / "jobs.toml").write_text("\n".join(lines), encoding="utf-8")
+    flags = ("--json", "--no-sync", f"--logs={Path.cwd() / 'logs'}")
+    report = run("batch", "jobs.toml", *flags, status=status, cwd=place / "inputs", variables=ON_THE_CPU)[0]
+    return dict(zip(jobs, json.loads(report)["jobs"], strict=True))
+
+
+def state_of(place):
+    """Returns what would change if any output were written again, even with the same bytes."""
+    statuses = {path: path.stat() for path in (place / "outputs").rglob("*")}
+    return {path: (status.st_ino, status.st_size, status.st_mtime_ns) for path, status in statuses.items()}
+
+
+def record_of(name):
+    if name.endswith("/"):
+        return json.loads(Path(name, "ctrecon.json").read_text(encoding="utf-8"))["settings"]
+    if name.endswith(".nrrd"):
+        return json.loads(nrrd.read_header(name)["settings"])
+    if name.endswith(".tif"):
+        with tifffile.TiffFile(name) as file:
+            return json.loads(file.pages[0].tags[65000].value)
+    with h5py.File(name) as file:
+        return json.loads(file["settings"][()])
+
+
+def values_of(name, command):
+    if command not in ("project", "convert"):
+        return read_voxels(name)
+    with h5py.File(name) as file:
+        return file["exchange/data"][()]
+
+
+def test_the_manifest_lists_every_output():
+    assert sorted(os.listdir(FOLDER / "outputs")) == sorted(name.rstrip("/") for name in JOBS)
+
+
+@pytest.mark.parametrize("name", RESUMABLE)
+def test_resume_finds_it_done(place, name):
+    before = state_of(place)
+    assert "is done already" in run_job(place, JOBS[name], f"../outputs/{name}", "--resume")[1]
+    assert state_of(place) == before
+
+
+def test_a_batch_skips_them(place):
+    # TOML cannot hold a file name that is not UTF-8.
+    jobs = {name: job for name, job in JOBS.items() if name != "not-utf-8.nrrd"}
+    before = state_of(place)
+    states = {name: report["state"] for name, report in run_batch(place, jobs).items()}
+    assert states == dict.fromkeys(jobs, "skipped")
+    assert state_of(place) == before
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_the_job_writes_the_same_again(place, name):
+    stored, fresh = f"{place}/outputs/{name}", f"{Path.cwd()}/{name}"
+    run_job(place, JOBS[name], fresh)
+
+    record, expected = record_of(fresh), record_of(stored)
+    if "residuals" in expected:
+        assert record["residuals"] == pytest.approx(expected["residuals"], rel=0.01)
+        record["residuals"] = expected["residuals"]
+    # As text, the records also differ if keys change places, or if 2.0 becomes 2. They include the job_id.
+    text = json.dumps(record, indent=2).replace(json.dumps(str(place))[1:-1], FIRST_PLACE)
+    assert "job_id" in expected and text == json.dumps(expected, indent=2)
+
+    values, expected = values_of(fresh, JOBS[name][0]), values_of(stored, JOBS[name][0])
+    assert values.shape == expected.shape and values.dtype == expected.dtype and np.ptp(expected) > 0
+    np.testing.assert_allclose(values.astype(float), expected, rtol=0, atol=2e-3 * float(abs(expected).max()))
+
+
+@pytest.mark.parametrize(
+    ("name", "flag"),
+    [
+        ("float32.h5", "--filter=hann"),
+        ("float32.h5", "--compress"),
+        ("float32.tif", "--roll=0.001"),
+        ("float32.nrrd", "--flip-rows"),
+        ("float32/", "--rings=1"),
+        ("given-window.nrrd", "--window=-0.01,0.07"),
+        ("automatic-window.h5", "--window=-0.01,0.06"),
+        ("everything-fdk.h5", "--start-angle=6"),
+        ("everything-iterate.nrrd", "--subsets=3"),
+        ("fista-tv.nrrd", "--tv-weight=0.02"),
+    ],
+)
+def test_resume_refuses_it_with_another_option(place, name, flag):
+    before = state_of(place)
+    errors = run_job(place, JOBS[name], f"../outputs/{name}", flag, "--resume", status=2)[1]
+    assert "it was made with other settings" in errors
+    assert state_of(place) == before
+
+
+def test_a_batch_refuses_them_with_another_option(place):
+    changes = {"backproject.h5": "--projector=siddon", "project.h5": "--crop=1:", "convert.h5": "--rings=1"}
+    jobs = {name: [*JOBS[name], flag] for name, flag in changes.items()}
+    for report in run_batch(place, jobs, status=1).values():
+        assert report["state"] == "failed" and "it was made with other settings" in report["reason"]
+
+
+def test_resume_refuses_it_once_an_input_is_touched(tmp_path):
+    place = unpack(tmp_path)
+    os.utime(place / "inputs" / "angles.txt", (1, 1))
+    errors = run_job(place, JOBS["angle-list.nrrd"], "../outputs/angle-list.nrrd", "--resume", status=2)[1]
+    assert "the input files have changed" in errors

@@ -21,7 +21,7 @@ void load_rays(Model model, const BatchRays& views, const Block<const float>& pi
 /// Those of the loaded rays that have one main axis.
 struct AdjointViews {
   struct View {
-    Caster caster;
+    ShadowBounds caster;
     Window pixels;
     RayStart start;
     int index;

@@ -21,7 +21,7 @@ void backproject_unpacked(const FilteredRows& rows, const Channels& channels, co
 
 struct SharedMemoryKernel {
   Precision precision;
-  Lean lean;
+  DetectorTilt lean;
   Footprint footprint;
   Index shared_bytes;  ///< Device::shared_bytes
 };

@@ -170,7 +170,7 @@ __device__ __forceinline__ void add_upright(const Staged& staged, const ViewMatr
   }
 }
 
-template <Precision kPrecision, Lean kLean, int kRun>
+template <Precision kPrecision, DetectorTilt kLean, int kRun>
 __device__ __forceinline__ void add_leaning(const Staged& staged, const ViewMatrix<float>& matrix, const Hit& hit,
                                             float (&sums)[kRun]) {
   const float first_inverse = reciprocal(hit.depth);
@@ -179,7 +179,7 @@ __device__ __forceinline__ void add_leaning(const Staged& staged, const ViewMatr
   // k voxels up, a coordinate has moved by k * (its form's slope - the coordinate * the depth's slope) / depth.
   const float depth_slope = matrix.depth[2];
   const auto step_of = [&](float slope, float coordinate) {
-    return (kLean == Lean::tilted ? fmaf(-coordinate, depth_slope, slope) : slope) * first_inverse;
+    return (kLean == DetectorTilt::tilted ? fmaf(-coordinate, depth_slope, slope) : slope) * first_inverse;
   };
   const float column_step = step_of(matrix.column[2], hit.column * first_inverse);
   const float row_step = step_of(matrix.row[2], hit.row * first_inverse);
@@ -188,7 +188,7 @@ __device__ __forceinline__ void add_leaning(const Staged& staged, const ViewMatr
   for (int k = 0; k < kRun; ++k) {
     auto steps = static_cast<float>(k);
     float weight = first_weight;
-    if constexpr (kLean == Lean::tilted) {
+    if constexpr (kLean == DetectorTilt::tilted) {
       const float nearness = reciprocal(fmaf(steps, depth_slope * first_inverse, 1));
       steps *= nearness;
       weight *= nearness * nearness;
@@ -213,7 +213,7 @@ __device__ __forceinline__ void add_leaning(const Staged& staged, const ViewMatr
 }
 
 /// Each thread sums kRun voxels from slice `first_slice` on. Those past the last slice are dropped.
-template <Precision kPrecision, Lean kLean, int kRun>
+template <Precision kPrecision, DetectorTilt kLean, int kRun>
 __global__ void __launch_bounds__(kBlockThreads, 3)
     add_footprints(const PackedCells cells, const Footprint footprint,
                    const CTRECON_GRID_CONSTANT KernelViews views, const KernelVoxels voxels, int first_slice) {
@@ -245,10 +245,10 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
   __syncthreads();
 
   const unsigned row_bytes = footprint.columns * sizeof(Cell);
-  const int threads_a_row = footprint.columns / 2;
-  const int rows_at_once = kBlockThreads / threads_a_row;
-  const int own_row = thread / threads_a_row;
-  const int own_cell = own_row < rows_at_once ? thread % threads_a_row * 2 : footprint.columns;
+  const int threads_per_row = footprint.columns / 2;
+  const int rows_at_once = kBlockThreads / threads_per_row;
+  const int own_row = thread / threads_per_row;
+  const int own_cell = own_row < rows_at_once ? thread % threads_per_row * 2 : footprint.columns;
   const int own_offset = own_row * cells.row_stride + own_cell;
   // Returns whether there is anything to copy.
   const auto start_copies = [&](unsigned view_address, unsigned to) {
@@ -283,7 +283,7 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
     const bool next_seen = start_copies(view_address + sizeof(LocalView), both_addresses - staged.address);
     if (wanted && seen) {
       const ViewMatrix<float> matrix = shared_at<LocalView>(view_address)->matrix;
-      if constexpr (kLean == Lean::upright) {
+      if constexpr (kLean == DetectorTilt::upright) {
         add_upright<kPrecision>(staged, matrix, Hit::of(matrix, x, y), sums);
       } else {
         add_leaning<kPrecision, kLean>(staged, matrix, Hit::of(matrix, x, y), sums);
@@ -303,7 +303,7 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
 
 #else
 
-template <Precision kPrecision, Lean kLean, int kRun>
+template <Precision kPrecision, DetectorTilt kLean, int kRun>
 __global__ void add_footprints(PackedCells, Footprint, KernelViews, KernelVoxels, int) {
   __trap();  // the plan does not choose it for such a build
 }
@@ -311,10 +311,10 @@ __global__ void add_footprints(PackedCells, Footprint, KernelViews, KernelVoxels
 #endif
 
 template <Precision kPrecision, int kRun>
-auto kernel_for(Lean lean) {
-  if (lean == Lean::upright) return add_footprints<kPrecision, Lean::upright, kRun>;
-  return lean == Lean::rolled ? add_footprints<kPrecision, Lean::rolled, kRun>
-                              : add_footprints<kPrecision, Lean::tilted, kRun>;
+auto kernel_for(DetectorTilt lean) {
+  if (lean == DetectorTilt::upright) return add_footprints<kPrecision, DetectorTilt::upright, kRun>;
+  return lean == DetectorTilt::rolled ? add_footprints<kPrecision, DetectorTilt::rolled, kRun>
+                                      : add_footprints<kPrecision, DetectorTilt::tilted, kRun>;
 }
 
 template <int kRun>

@@ -1,82 +1,36 @@
-target_sources(ctrecon PRIVATE
-  base/array.cpp
-  base/box.cpp
-  base/tasks.cpp
-  base/thread_pool.cpp
-  base/units.cpp
-  batch/dispatcher.cpp
-  batch/fleet.cpp
-  batch/needs.cpp
-  calibration/calibrate.cpp
-  calibration/opposite_rays.cpp
-  calibration/remarks.cpp
-  calibration/sinograms.cpp
-  calibration/sweep.cpp
-  corrections/corrected_source.cpp
-  corrections/flat_field.cpp
-  corrections/framing.cpp
-  corrections/open_beam.cpp
-  corrections/outliers.cpp
-  corrections/preparation.cpp
-  corrections/rings.cpp
-  cpu/backproject.cpp
-  cpu/convolver.cpp
-  cpu/cpu_backend.cpp
-  cpu/filter.cpp
-  cpu/projectors.cpp
-  cpu/voxel_backprojection.cpp
-  devices/array_streams.cpp
-  devices/describe_devices.cpp
-  devices/device_list.cpp
-  devices/device_set.cpp
-  devices/host.cpp
-  devices/machine_file.cpp
-  devices/runner.cpp
-  engine/engine.cpp
-  engine/frame_cache.cpp
-  engine/scheduler.cpp
-  engine/transfers.cpp
-  engine/worker.cpp
-  fdk/fdk.cpp
-  fdk/orbit.cpp
-  fdk/ramp.cpp
-  fdk/reconstruction.cpp
-  fdk/tables.cpp
-  fdk/view_batch.cpp
-  geometry/coverage.cpp
-  geometry/fan.cpp
-  geometry/geometry.cpp
-  geometry/grid.cpp
-  geometry/perspective.cpp
-  geometry/regularity.cpp
-  geometry/tracing.cpp
-  plan/budgets.cpp
-  plan/buffers.cpp
-  plan/cost.cpp
-  plan/decoding.cpp
-  plan/explain.cpp
-  plan/fitness.cpp
-  plan/job.cpp
-  plan/kernel.cpp
-  plan/plan.cpp
-  plan/shares.cpp
-  plan/steps.cpp
-  plan/tiling.cpp
-  projectors/operator.cpp
-  projectors/projector.cpp
-  projectors/unmatched.cpp
-  solvers/cgls.cpp
-  solvers/fista_tv.cpp
-  solvers/os_sart.cpp
-  solvers/problem.cpp
-  solvers/sirt.cpp
-  solvers/solve.cpp
-  vectors/vector.cpp)
-target_link_libraries(ctrecon PRIVATE hwy::hwy)
+find_package(HDF5 1.10.5 REQUIRED COMPONENTS C)
+find_package(PNG 1.6.29 REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(TIFF 4.5 REQUIRED)
+find_package(ZLIB REQUIRED)
+# Not every distribution ships a CMake package for libdeflate.
+find_path(LIBDEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
+find_library(LIBDEFLATE_LIBRARY deflate REQUIRED)
 
-# Without these, each square root carries a check that keeps its loop scalar.
-set_source_files_properties(corrections/corrected_source.cpp cpu/filter.cpp cpu/projectors.cpp TARGET_DIRECTORY ctrecon
+# Code that includes the headers of files/hdf5, or that compresses HDF5 chunks itself, links this target.
+add_library(ctrecon_hdf5 INTERFACE)
+target_include_directories(ctrecon_hdf5 SYSTEM INTERFACE ${HDF5_INCLUDE_DIRS} ${LIBDEFLATE_INCLUDE_DIR})
+target_compile_definitions(ctrecon_hdf5 INTERFACE ${HDF5_DEFINITIONS})
+target_link_libraries(ctrecon_hdf5 INTERFACE ${HDF5_C_LIBRARIES} ${LIBDEFLATE_LIBRARY})
+
+# Every C++ file under src/ is part of the library, except for the Python bindings, which are a client of it.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+list(FILTER sources EXCLUDE REGEX "^python/")
+target_sources(ctrecon PRIVATE ${sources})
+target_link_libraries(ctrecon PRIVATE ctrecon_hdf5 hwy::hwy PNG::PNG pugixml::pugixml TIFF::TIFF ZLIB::ZLIB)
+
+set_source_files_properties(base/version.cpp TARGET_DIRECTORY ctrecon
+                            PROPERTIES COMPILE_DEFINITIONS CTRECON_VERSION="${PROJECT_VERSION}")
+
+# A square root that may set errno, or a comparison that may trap, keeps a loop from being vectorized.
+set_source_files_properties(corrections/corrected_source.cpp cpu/filter.cpp cpu/projectors.cpp
+                            phantom/line_integrals.cpp TARGET_DIRECTORY ctrecon
                             PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 
-add_subdirectory(io)
-add_subdirectory(phantom)
+# The head phantom is compiled into the library.
+set(head_file ${PROJECT_SOURCE_DIR}/data/phantoms/head.json)
+file(READ ${head_file} CTRECON_HEAD_JSON)
+configure_file(phantom/head_json.hpp.in generated/phantom/head_json.hpp @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${head_file})
+set_source_files_properties(phantom/phantom_file.cpp TARGET_DIRECTORY ctrecon
+                            PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -23,11 +23,11 @@ ctrecon_add_tests(engine_tests
   engine/faults_test.cpp
   engine/scheduler_test.cpp
   fdk/accuracy_test.cpp
-  fdk/api_test.cpp
   fdk/kernels_test.cpp
   fdk/split_test.cpp
-  projectors/accuracy_test.cpp
-  projectors/api_test.cpp
+  operators/fdk_api_test.cpp
+  operators/projector_accuracy_test.cpp
+  operators/projector_api_test.cpp
   solvers/solvers_test.cpp)
 target_link_libraries(engine_tests PRIVATE hwy::hwy)
 
@@ -36,15 +36,15 @@ ctrecon_add_tests(unit_tests
   batch/dispatcher_test.cpp
   devices/devices_test.cpp
   fdk/large_test.cpp
+  files/bulk_writer_test.cpp
   geometry/geometry_test.cpp
   geometry/regularity_test.cpp
-  io/bulk_writer_test.cpp
-  io/output_test.cpp
-  io/scan_file_test.cpp
+  operators/projector_large_test.cpp
+  output/output_test.cpp
   phantom/phantom_test.cpp
   plan/plan_test.cpp
-  projectors/large_test.cpp
-  reference/fdk_test.cpp)
+  reference/fdk_test.cpp
+  scan/scan_file_test.cpp)
 target_link_libraries(unit_tests PRIVATE ctrecon_hdf5)
 target_compile_definitions(unit_tests PRIVATE CTRECON_DATA="${PROJECT_SOURCE_DIR}/data")
 

@@ -4,7 +4,7 @@
 #include "bench.hpp"
 #include "ctrecon/vector.hpp"
 #include "devices/array_streams.hpp"
-#include "fdk/reconstruction.hpp"
+#include "operators/reconstruction.hpp"
 #include "reference/noise.hpp"
 
 namespace ctrecon::bench {

@@ -6,9 +6,9 @@
 
 #include "base/tasks.hpp"
 #include "ctrecon/errors.hpp"
-#include "io/hdf5/writer.hpp"
-#include "io/scan_paths.hpp"
-#include "io/scan_writer.hpp"
+#include "files/hdf5/writer.hpp"
+#include "formats/scan_paths.hpp"
+#include "formats/scan_writer.hpp"
 #include "plan/device.hpp"
 #include "reference/noise.hpp"
 

@@ -7,10 +7,10 @@
 #include "bench.hpp"
 #include "bench_scan.hpp"
 #include "devices/device_list.hpp"
-#include "io/bulk_writer.hpp"
-#include "io/hdf5/frame_stack.hpp"
-#include "io/pending_file.hpp"
-#include "io/scan_paths.hpp"
+#include "files/bulk_writer.hpp"
+#include "files/hdf5/frame_stack.hpp"
+#include "files/pending_file.hpp"
+#include "formats/scan_paths.hpp"
 #include "watched_process.hpp"
 
 namespace ctrecon::bench {

@@ -6,7 +6,7 @@
 
 #include "bench.hpp"
 #include "ctrecon/errors.hpp"
-#include "io/pending_file.hpp"
+#include "files/pending_file.hpp"
 #include "plan/kernel.hpp"
 #include "projector_bench.hpp"
 #include "report.hpp"

@@ -12,7 +12,7 @@
 #include "base/units.hpp"
 #include "ctrecon/errors.hpp"
 #include "devices/gpus.hpp"
-#include "io/posix_file.hpp"
+#include "files/posix_file.hpp"
 
 namespace ctrecon::bench {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "calibration/remarks.hpp"
 #include "ctrecon/errors.hpp"
+#include "files/pending_file.hpp"
 #include "flag_values.hpp"
-#include "io/pending_file.hpp"
 #include "shared_flags.hpp"
 
 namespace ctrecon::cli {

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "ctrecon/errors.hpp"
-#include "io/text/text_file.hpp"
+#include "files/text_file.hpp"
 
 namespace ctrecon::cli {
 

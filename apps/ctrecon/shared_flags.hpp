@@ -3,7 +3,7 @@
 #include "command.hpp"
 #include "ctrecon/fdk.hpp"
 #include "ctrecon/model.hpp"
-#include "io/job_outlines.hpp"
+#include "jobs/job_outlines.hpp"
 #include "scan_arguments.hpp"
 #include "scan_flags.hpp"
 

@@ -27,12 +27,13 @@ std::string contents_of(const std::filesystem::path& path, const char* kind, std
   }
   if (text.empty()) throw InputError(fmt::format("the {} {} is empty; write it again", kind, path.string()));
   // The parser recurses once for each dot of a key.
-  constexpr int kMostDotsALine = 200;
+  constexpr int kMostDotsPerLine = 200;
   int dots = 0;
   for (const char letter : text) {
     dots = letter == '\n' ? 0 : dots + (letter == '.' ? 1 : 0);
-    if (dots > kMostDotsALine)
-      throw InputError(fmt::format("{} is not a {}: a line has over {} dots", path.string(), kind, kMostDotsALine));
+    if (dots > kMostDotsPerLine)
+      throw InputError(
+          fmt::format("{} is not a {}: a line has over {} dots", path.string(), kind, kMostDotsPerLine));
   }
   return text;
 }

@@ -63,12 +63,12 @@ std::vector<Box> contiguous_pieces(const Box& box, Index max_count) {
 
 void copy_region(const Box& region, Index element_bytes, const void* from, const Box& from_box, void* to,
                  const Box& to_box) {
-  const Index lines_a_copy = region.x == from_box.x && region.x == to_box.x ? region.y.size() : 1;
+  const Index lines_per_copy = region.x == from_box.x && region.x == to_box.x ? region.y.size() : 1;
   for (Index z = region.z.begin; z < region.z.end; ++z) {
-    for (Index y = region.y.begin; y < region.y.end; y += lines_a_copy) {
+    for (Index y = region.y.begin; y < region.y.end; y += lines_per_copy) {
       std::memcpy(static_cast<std::byte*>(to) + to_box.offset(region.x.begin, y, z) * element_bytes,
                   static_cast<const std::byte*>(from) + from_box.offset(region.x.begin, y, z) * element_bytes,
-                  region.x.size() * lines_a_copy * element_bytes);
+                  region.x.size() * lines_per_copy * element_bytes);
     }
   }
 }

@@ -4,7 +4,7 @@
 
 #include "base/units.hpp"
 #include "devices/runner.hpp"
-#include "io/job_outlines.hpp"
+#include "jobs/job_outlines.hpp"
 #include "plan/explain.hpp"
 
 namespace ctrecon::batch {
@@ -60,9 +60,9 @@ Needs needs_of(const JobOutline& job, const Fleet& fleet, Index host_cap) {
 
 double fleet_seconds(const Needs& needs) {
   if (needs.width != Width::one_device || needs.seconds == 0) return needs.seconds;
-  double jobs_a_second = 0;
-  for (const double seconds : needs.seconds_on) jobs_a_second += seconds > 0 ? 1 / seconds : 0;
-  return 1 / jobs_a_second;
+  double jobs_per_second = 0;
+  for (const double seconds : needs.seconds_on) jobs_per_second += seconds > 0 ? 1 / seconds : 0;
+  return 1 / jobs_per_second;
 }
 
 }  // namespace ctrecon::batch

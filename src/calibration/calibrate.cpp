@@ -5,7 +5,7 @@
 #include "calibration/remarks.hpp"
 #include "ctrecon/calibration.hpp"
 #include "ctrecon/errors.hpp"
-#include "io/prepared_scan.hpp"
+#include "scan/prepared_scan.hpp"
 
 namespace ctrecon {
 namespace {
@@ -33,12 +33,12 @@ struct Fit {
 };
 
 /// Tries every half sample. A narrow overlap can agree by chance, so a wide one counts for more.
-Fit search(const OppositeRays& rays, double roll, const ProgressCallback& may_go_on) {
+Fit search(const OppositeRays& rays, double roll, const StopToken& stop) {
   const Sinograms& sinograms = rays.sinograms();
   Fit best{{(static_cast<double>(sinograms.columns()) * sinograms.column_scale() - 1) / 2, roll}};
   double best_score = 0;
   for (Index half = 0; half < 2 * sinograms.columns(); ++half) {
-    if (may_go_on && !may_go_on(0)) throw Cancelled("the calibration was stopped");
+    stop.throw_if_requested("the calibration was stopped");
     const Axis axis{static_cast<double>(half) / 2 * sinograms.column_scale(), roll};
     const Index overlap = rays.overlap(axis);
     if (overlap < kLeastOverlap) continue;
@@ -122,9 +122,10 @@ class Calibrator {
  public:
   Calibrator(const Scan& scan, const CircularOrbit& orbit, const CalibrationOptions& options)
       : orbit_(orbit), options_(options), views_(orbit) {
-    const PreparedScan prepared(scan, PreparedScan::For::solver,
-                                {options.on_notice, options.on_progress, Sinograms::band_of(orbit, views_)});
-    levels_.emplace_back(prepared.corrected(), orbit, views_, options.on_progress);
+    const PreparedScan prepared(
+        scan, PreparedScan::For::solver,
+        {options.on_notice, StopToken::at_start(options.on_progress), Sinograms::band_of(orbit, views_)});
+    levels_.emplace_back(prepared.corrected(), orbit, views_, StopToken::at_start(options.on_progress));
     while (levels_.back().columns() > kSearchColumns) levels_.push_back(levels_.back().coarser());
     fits_roll_ = !options.keep_roll && levels_.front().rows().size() >= 12;
 
@@ -158,9 +159,9 @@ class Calibrator {
   /// Tries both directions of rotation, and returns the mismatch.
   double fit_coarsely(const Sinograms& level) {
     const auto found = [&](bool backward) {
-      return refined(
-          level, backward,
-          search({level, orbit_, views_, kSearchAnchors, backward}, radians(orbit_.roll), options_.on_progress));
+      return refined(level, backward,
+                     search({level, orbit_, views_, kSearchAnchors, backward}, radians(orbit_.roll),
+                            StopToken::at_start(options_.on_progress)));
     };
     fit = found(false);
     const Fit other = orbit_.beam == Beam::cone ? found(true) : fit;

@@ -1,7 +1,7 @@
 #include "calibration/opposite_rays.hpp"
 
+#include "base/host_limits.hpp"
 #include "base/units.hpp"
-#include "devices/host.hpp"
 
 namespace ctrecon {
 
@@ -15,13 +15,13 @@ OppositeRays::OppositeRays(const Sinograms& sinograms, const CircularOrbit& orbi
   heights_ = Eigen::Array<double, kLines, 1>::LinSpaced(middle - half, middle + half) * orbit.pixel_height /
              orbit.pixel_width;
 
-  const double tangent_a_step =
+  const double tangent_per_step =
       orbit.beam == Beam::parallel ? 0 : sinograms.column_scale() * orbit.pixel_width / orbit.source_to_detector;
   for (const Index view : spread_views(std::ssize(views.angles), anchors)) {
     const auto scattered = [&](double step) { return std::fmod(step * static_cast<double>(anchors_.size()), 1); };
     Anchor anchor{view, scattered(0.754878), (scattered(0.569840) - 0.5) * (heights_[1] - heights_[0]), {}};
     for (Index step = -reach_; step < reach_; ++step) {
-      const double fan_angle = std::atan((static_cast<double>(step) + anchor.phase) * tangent_a_step);
+      const double fan_angle = std::atan((static_cast<double>(step) + anchor.phase) * tangent_per_step);
       anchor.opposites.push_back(opposite_at(views.angles[view] + radians(180) + (reversed ? 2 : -2) * fan_angle));
     }
     if (std::ranges::any_of(anchor.opposites, [](const Opposite& opposite) { return opposite.view >= 0; }))
@@ -56,7 +56,7 @@ OppositeRays::Comparison OppositeRays::compare(const Axis& axis, Index overlap) 
   const Index anchors = std::ssize(anchors_);
   const double cosine = std::cos(axis.roll);
   const double sine = std::sin(axis.roll);
-  const double rows_a_column = orbit_.pixel_width / orbit_.pixel_height;
+  const double rows_per_column = orbit_.pixel_width / orbit_.pixel_height;
   const double center_row = orbit_.center_row.value();
   std::vector<Comparison> of_anchors(anchors);
 #pragma omp parallel for num_threads(threads) schedule(dynamic)
@@ -68,7 +68,7 @@ OppositeRays::Comparison OppositeRays::compare(const Axis& axis, Index overlap) 
       const double up = heights_[line] + anchor.lift;
       const auto sample = [&](Index view, double across) {
         return sinograms_.at(view, axis.column + across * cosine + up * sine,
-                             center_row + (up * cosine - across * sine) * rows_a_column);
+                             center_row + (up * cosine - across * sine) * rows_per_column);
       };
       for (Index i = 0; i < 2 * overlap; ++i) {
         const Opposite& other = anchor.opposites[reach_ - overlap + i];

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ctrecon/calibration.hpp"
-#include "io/scan_contents.hpp"
+#include "scan/scan_contents.hpp"
 
 namespace ctrecon {
 

@@ -4,10 +4,10 @@
 
 #include <numeric>
 
+#include "base/host_limits.hpp"
 #include "base/units.hpp"
 #include "corrections/rings.hpp"
 #include "ctrecon/errors.hpp"
-#include "devices/host.hpp"
 
 namespace ctrecon {
 namespace {
@@ -71,7 +71,7 @@ Range Sinograms::band_of(const CircularOrbit& orbit, const ChosenViews& views) {
 }
 
 Sinograms::Sinograms(const CorrectedSource& scan, const CircularOrbit& orbit, const ChosenViews& views,
-                     const ProgressCallback& may_go_on)
+                     const StopToken& stop)
     : band_(band_of(orbit, views)) {
   const Index bin_rows = ceil_div(band_.size(), kMostRows);
   const Index bin_columns = ceil_div(orbit.columns, kMostColumns);
@@ -85,7 +85,7 @@ Sinograms::Sinograms(const CorrectedSource& scan, const CircularOrbit& orbit, co
   // In the file's order, which a compressed one needs.
   std::vector<Index> in_order = views.indices;
   std::ranges::sort(in_order);
-  scan.for_each_view(in_order, {0, orbit.columns}, band_, may_go_on, [&](Index position, const float* pixels) {
+  scan.for_each_view(in_order, {0, orbit.columns}, band_, stop, [&](Index position, const float* pixels) {
     float* const image =
         &values_[(std::ranges::find(views.indices, in_order[position]) - views.indices.begin()) * rows_ * columns_];
     for (Index row = 0; row < band_.size(); ++row) {

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/stop_token.hpp"
 #include "corrections/corrected_source.hpp"
 #include "geometry/coverage.hpp"
 
@@ -26,7 +27,7 @@ struct ChosenViews {
 class Sinograms {
  public:
   Sinograms(const CorrectedSource& scan, const CircularOrbit& orbit, const ChosenViews& views,
-            const ProgressCallback& may_go_on);
+            const StopToken& stop);
 
   /// High enough to show a roll. Off the source's plane, opposite rays meet different matter; that averages out
   /// over a circle, but not over a short scan, whose band is therefore lower.

@@ -2,10 +2,10 @@
 
 #include "ctrecon/calibration.hpp"
 #include "engine/arrays.hpp"
-#include "fdk/reconstruction.hpp"
-#include "io/pending_file.hpp"
-#include "io/prepared_scan.hpp"
-#include "io/preview/sheet.hpp"
+#include "files/pending_file.hpp"
+#include "operators/reconstruction.hpp"
+#include "preview/sheet.hpp"
+#include "scan/prepared_scan.hpp"
 
 namespace ctrecon {
 
@@ -35,7 +35,8 @@ void sweep_centers(const Scan& scan, const Grid& grid, const std::vector<double>
     const Job job = FdkTables(geometry_with(center_column), slice, quiet).job;
     rows = hull(rows, part_of(job, job.volume).input.y);
   }
-  PreparedScan prepared(scan, PreparedScan::For::fdk, {options.on_notice, options.on_progress, rows});
+  PreparedScan prepared(scan, PreparedScan::For::fdk,
+                        {options.on_notice, StopToken::at_start(options.on_progress), rows});
   const Normalization normalization = prepared.take_normalization();
 
   std::vector<Tile> tiles;

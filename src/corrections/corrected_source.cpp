@@ -3,10 +3,10 @@
 #include <numeric>
 #include <span>
 
+#include "base/host_limits.hpp"
 #include "base/thread_pool.hpp"
 #include "corrections/outliers.hpp"
 #include "ctrecon/errors.hpp"
-#include "devices/host.hpp"
 
 namespace ctrecon {
 namespace {
@@ -162,7 +162,7 @@ void CorrectedSource::read(const Box& box, void* samples) const {
 }
 
 void CorrectedSource::for_each_view(const std::vector<Index>& views, Range columns, Range rows,
-                                    const ProgressCallback& may_go_on,
+                                    const StopToken& stop,
                                     const std::function<void(Index position, const float* values)>& take) const {
   // Rising views of one chunk are read together, as far as some hundred megabytes allow.
   const Index depth = block()[0];
@@ -175,10 +175,10 @@ void CorrectedSource::for_each_view(const std::vector<Index>& views, Range colum
       groups.push_back({i, i});
     groups.back().end = i + 1;
   }
-  const Index threads = depth > 1 ? 1 : std::min<Index>(host_device().processors, kTransferThreads);
+  const Index threads = depth > 1 ? 1 : std::min<Index>(host_threads(), kTransferThreads);
   ThreadPool pool(threads - 1);
   for (const Range round : cut({0, std::ssize(groups)}, 4 * threads)) {
-    if (may_go_on && !may_go_on(0)) throw Cancelled("stopped while reading");
+    stop.throw_if_requested("stopped while reading");
     pool.for_each(threads, [&](Index thread) {
       std::vector<float> values;
       for (Index i = round.begin + thread; i < round.end; i += threads) {
@@ -192,11 +192,10 @@ void CorrectedSource::for_each_view(const std::vector<Index>& views, Range colum
   }
 }
 
-Array CorrectedSource::read_all(const char* what, const ProgressCallback& may_go_on) const {
+Array CorrectedSource::read_all(const StopToken& stop) const {
   const Box all = whole(shape_);
-  check_host_holds(all.count(), what);
   Array array(shape_);
-  for_each_view(spread_views(shape_[0], shape_[0]), all.x, all.y, may_go_on, [&](Index view, const float* values) {
+  for_each_view(spread_views(shape_[0], shape_[0]), all.x, all.y, stop, [&](Index view, const float* values) {
     std::copy_n(values, shape_[1] * shape_[2], &array(view, 0, 0));
   });
   return array;

@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 
+#include "base/stop_token.hpp"
 #include "corrections/correction.hpp"
 #include "ctrecon/run.hpp"
 #include "engine/streams.hpp"
@@ -22,11 +23,10 @@ class CorrectedSource final : public Source {
   void read(const Box& box, void* samples) const override;
 
   /// The same on all cores, for these views of a box. `take` gets each view's position in the list and its values,
-  /// from any thread. `may_go_on` is asked on the calling thread, and may stop it with Cancelled.
-  void for_each_view(const std::vector<Index>& views, Range columns, Range rows, const ProgressCallback& may_go_on,
+  /// from any thread. `stop` is asked on the calling thread, and may stop it with Cancelled.
+  void for_each_view(const std::vector<Index>& views, Range columns, Range rows, const StopToken& stop,
                      const std::function<void(Index position, const float* values)>& take) const;
-  /// `what` names it if the host cannot hold it.
-  Array read_all(const char* what, const ProgressCallback& may_go_on = {}) const;
+  Array read_all(const StopToken& stop = {}) const;
   /// Of those read so far.
   Index non_finite_samples() const;
 

@@ -7,6 +7,7 @@
 
 #include "base/notice.hpp"
 #include "ctrecon/errors.hpp"
+#include "engine/read_blocks.hpp"
 
 namespace ctrecon {
 namespace {
@@ -49,17 +50,6 @@ std::vector<Index> pixels_out_of_line(const std::vector<float>& signal, Index co
 }
 
 }  // namespace
-
-std::vector<Box> blocks_to_read(const Source& stack, const Box& box) {
-  constexpr Index kSamples = Index{1} << 20;
-  const auto [frames, rows, columns] = stack.storage().decoded_chunk.value_or(Shape{1, 1, 1});
-  const Index band = rows * std::max<Index>(kSamples / (frames * rows * box.x.size()), 1);
-  std::vector<Box> blocks;
-  for (const Range z : cut(box.z, frames)) {
-    for (const Range y : cut(box.y, band)) blocks.push_back({box.x, y, z});
-  }
-  return blocks;
-}
 
 std::vector<float> mean_frame(const Source& stack, const Box& frames) {
   const Index columns = frames.x.size();

@@ -8,9 +8,6 @@
 
 namespace ctrecon {
 
-/// Cuts a box into bands of whole rows that take little memory and split no compressed chunk, frames in order.
-std::vector<Box> blocks_to_read(const Source& stack, const Box& box);
-
 /// The mean over some whole frames of a stack, [row, column].
 std::vector<float> mean_frame(const Source& stack, const Box& frames);
 

@@ -15,7 +15,7 @@ float middle_mean(std::vector<float> values) {
 
 }  // namespace
 
-Box find_open_beam(const CorrectedSource& scan, const ProgressCallback& may_go_on) {
+Box find_open_beam(const CorrectedSource& scan, const StopToken& stop) {
   const Box frame = whole({1, scan.shape()[1], scan.shape()[2]});
   const auto sixteenths = [](Range all) {
     const Index count = std::clamp<Index>(all.size() / 4, 1, 16);
@@ -30,7 +30,7 @@ Box find_open_beam(const CorrectedSource& scan, const ProgressCallback& may_go_o
   // The most by which each was ever darker than the brightest of its view. A drift cancels in that.
   std::vector<float> shadows(tiles.size());
   std::mutex mutex;
-  scan.for_each_view(spread_views(scan.shape()[0], kOpenBeamViews), frame.x, frame.y, may_go_on,
+  scan.for_each_view(spread_views(scan.shape()[0], kOpenBeamViews), frame.x, frame.y, stop,
                      [&](Index /*position*/, const float* values) {
                        std::vector<float> levels;
                        for (const Box& tile : tiles) {
@@ -47,9 +47,9 @@ Box find_open_beam(const CorrectedSource& scan, const ProgressCallback& may_go_o
 }
 
 std::vector<float> levels_in(const CorrectedSource& scan, const Box& region, const std::vector<Index>& views,
-                             const ProgressCallback& may_go_on) {
+                             const StopToken& stop) {
   std::vector<float> levels(views.size());
-  scan.for_each_view(views, region.x, region.y, may_go_on, [&](Index position, const float* values) {
+  scan.for_each_view(views, region.x, region.y, stop, [&](Index position, const float* values) {
     levels[position] = middle_mean({values, values + region.x.size() * region.y.size()});
   });
   return levels;

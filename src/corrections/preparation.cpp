@@ -77,9 +77,9 @@ void follow_open_beam(const RawScan& scan, const Preparation& preparation, Corre
   const CorrectedSource source(*frames, all.kept_shape(), correction);
   const Index views = source.shape()[0];
   const Box region = options.open_beam_region ? region_of(*options.open_beam_region, all.oriented)
-                                              : find_open_beam(source, preparation.may_go_on);
+                                              : find_open_beam(source, preparation.stop);
   const std::vector<float> levels =
-      levels_in(source, region, spread_views(views, options.drift ? views : kOpenBeamViews), preparation.may_go_on);
+      levels_in(source, region, spread_views(views, options.drift ? views : kOpenBeamViews), preparation.stop);
   std::vector<float> sorted = levels;
   const float usual = median(sorted);
   const auto [least, most] = std::ranges::minmax(levels);
@@ -158,7 +158,7 @@ Correction prepare(const RawScan& scan, const Preparation& preparation) {
     const std::shared_ptr<const Source> frames = selected(scan.frames, selection);
     const CorrectedSource so_far(*frames, selection.kept_shape(), correction);
     correction.rings = find_rings(so_far, preparation.rows.value_or(Range{0, so_far.shape()[1]}), *options.rings,
-                                  preparation.may_go_on);
+                                  preparation.stop);
   }
   for (const double coefficient : options.beam_hardening)
     correction.polynomial.push_back(static_cast<float>(coefficient));

@@ -2,6 +2,7 @@
 
 // The pass before the loop: it reads the flats and a sample of the frames, and turns options into a Correction.
 
+#include "base/stop_token.hpp"
 #include "corrections/correction.hpp"
 #include "corrections/framing.hpp"
 
@@ -34,8 +35,7 @@ struct RawScan {
 
 struct Preparation {
   NoticeCallback on_notice{};
-  /// It is called with 0, and may stop the pass.
-  ProgressCallback may_go_on{};
+  StopToken stop{};
   /// The binned rows that will be read. By default all.
   std::optional<Range> rows{};
 };

@@ -7,8 +7,8 @@
 
 #include <cmath>
 
+#include "base/host_limits.hpp"
 #include "corrections/median.hpp"
-#include "devices/host.hpp"
 
 namespace ctrecon {
 namespace {
@@ -18,12 +18,12 @@ constexpr Index kMostViews = 1024;
 constexpr Index kArcs = 5;
 
 std::vector<float> mean_over(const CorrectedSource& scan, const std::vector<Index>& views, Range rows,
-                             const ProgressCallback& may_go_on) {
+                             const StopToken& stop) {
   const Index columns = scan.shape()[2];
   // Sums in double do not show the order in which the threads arrive.
   std::vector<double> sums(rows.size() * columns);
   std::vector<std::mutex> using_row(rows.size());
-  scan.for_each_view(views, {0, columns}, rows, may_go_on, [&](Index /*position*/, const float* values) {
+  scan.for_each_view(views, {0, columns}, rows, stop, [&](Index /*position*/, const float* values) {
     for (Index row = 0; row < rows.size(); ++row) {
       const std::lock_guard lock(using_row[row]);
       for (Index i = row * columns; i < (row + 1) * columns; ++i) sums[i] += values[i];
@@ -72,8 +72,7 @@ void isolate_rings(std::span<float> row, Index width) {
   }
 }
 
-std::vector<float> find_rings(const CorrectedSource& scan, Range rows, Index width,
-                              const ProgressCallback& may_go_on) {
+std::vector<float> find_rings(const CorrectedSource& scan, Range rows, Index width, const StopToken& stop) {
   const Index columns = scan.shape()[2];
   std::vector<float> rings(scan.shape()[1] * columns);
   if (rows.empty()) return rings;
@@ -84,7 +83,7 @@ std::vector<float> find_rings(const CorrectedSource& scan, Range rows, Index wid
   const Index arcs = std::min(kArcs, count);
   for (Index arc = 0; arc < arcs; ++arc) {
     const std::vector<Index> own(views.begin() + arc * count / arcs, views.begin() + (arc + 1) * count / arcs);
-    const std::span<float> mean(votes.emplace_back(mean_over(scan, own, rows, may_go_on)));
+    const std::span<float> mean(votes.emplace_back(mean_over(scan, own, rows, stop)));
 #pragma omp parallel for num_threads(host_threads())
     for (Index row = 0; row < rows.size(); ++row) isolate_rings(mean.subspan(row * columns, columns), width);
   }

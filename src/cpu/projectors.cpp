@@ -78,9 +78,9 @@ class Sweep {
 /// rays.
 template <class Task>
 void in_rounds(const ExecutorSetup& setup, Index count, Index samples, const Pace& pace, Task task) {
-  constexpr Index kSamplesARound = Index{1} << 25;
+  constexpr Index kSamplesPerRound = Index{1} << 25;
   const Index threads = setup.device.processors;
-  for (const Range round : cut({0, count}, threads * std::max<Index>(kSamplesARound / samples, 2))) {
+  for (const Range round : cut({0, count}, threads * std::max<Index>(kSamplesPerRound / samples, 2))) {
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
     for (Index i = round.begin; i < round.end; ++i) task(i);
     if (!pace(static_cast<double>(round.end) / static_cast<double>(count))) return;

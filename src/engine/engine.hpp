@@ -25,7 +25,7 @@ class Engine {
  private:
   const Job& job_;
   Plan plan_;
-  std::vector<Station> stations_;
+  std::vector<DeviceState> stations_;
   ThreadPool transfer_pool_;
 };
 

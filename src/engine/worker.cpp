@@ -9,7 +9,7 @@
 
 namespace ctrecon {
 
-Worker::Worker(const Job& job, const Plan& plan, std::size_t device, Station& station, Scheduler& scheduler,
+Worker::Worker(const Job& job, const Plan& plan, std::size_t device, DeviceState& station, Scheduler& scheduler,
                const Source& source, Sink& sink, ThreadPool& transfer_pool)
     : job_(job),
       plan_(plan),
@@ -101,11 +101,11 @@ void Worker::add_steps(const Part& part) {
     stage.emplace(reader_, part.input, views, transfer_pool_);
   }
   const Source& source = stage ? static_cast<const Source&>(*stage) : reader_;
-  const double updates_a_sample = job_.updates(part.output) / static_cast<double>(part.input.count());
+  const double updates_per_sample = job_.updates(part.output) / static_cast<double>(part.input.count());
   for (const Box& step : steps_of(job_, station_.buffers, part)) {
     if (scheduler_.failed()) return;
     const Index samples = step.count() * std::ssize(quarters_of(job_, station_.buffers, step));
-    station_.executor->add(step, updates_a_sample * static_cast<double>(samples), source, meter_);
+    station_.executor->add(step, updates_per_sample * static_cast<double>(samples), source, meter_);
   }
 }
 

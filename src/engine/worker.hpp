@@ -11,7 +11,7 @@
 namespace ctrecon {
 
 /// What one device keeps from run to run.
-struct Station {
+struct DeviceState {
   std::string label;
   ExecutorFactory make_executor;
   std::unique_ptr<Executor> executor{};
@@ -32,7 +32,7 @@ class Worker {
     Findings findings{};
   };
 
-  Worker(const Job& job, const Plan& plan, std::size_t device, Station& station, Scheduler& scheduler,
+  Worker(const Job& job, const Plan& plan, std::size_t device, DeviceState& station, Scheduler& scheduler,
          const Source& source, Sink& sink, ThreadPool& transfer_pool);
 
   /// Works until the run is over. Failures go to the scheduler. Afterwards nothing touches the source or the sink.
@@ -52,7 +52,7 @@ class Worker {
   const Job& job_;
   const Plan& plan_;
   std::size_t device_;
-  Station& station_;
+  DeviceState& station_;
   Scheduler& scheduler_;
   ThreadPool& transfer_pool_;
   Reader reader_;

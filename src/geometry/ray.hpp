@@ -139,9 +139,9 @@ CTRECON_HOST_DEVICE Slices slices_near(const Ray& ray, Slices slices, int width,
       if (to_low > 0 || to_high <= 0) last = -1;
       continue;
     }
-    const float slices_a_unit = 0.25F * reciprocal(static_cast<float>(ray.slope[which]));
-    first = greater(first, lesser(to_low * slices_a_unit, to_high * slices_a_unit));
-    last = lesser(last, greater(to_low * slices_a_unit, to_high * slices_a_unit) + 1.5F);
+    const float slices_per_unit = 0.25F * reciprocal(static_cast<float>(ray.slope[which]));
+    first = greater(first, lesser(to_low * slices_per_unit, to_high * slices_per_unit));
+    last = lesser(last, greater(to_low * slices_per_unit, to_high * slices_per_unit) + 1.5F);
   }
   if (!(first < last)) return {slices.end, slices.begin};
   return {slices.begin + static_cast<int>(first), slices.begin + static_cast<int>(last)};

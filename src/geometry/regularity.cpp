@@ -15,7 +15,7 @@ constexpr double kConstancyTolerance = 1e-6;
 
 bool turns_by_quarters(const Perspective& perspective, int sense) {
   const Box& volume = perspective.volume;
-  const std::size_t quarter = views_a_quarter(std::ssize(perspective.matrices));
+  const std::size_t quarter = views_per_quarter(std::ssize(perspective.matrices));
   if (volume.x != volume.y || quarter == 0) return false;
   const Corners corners(volume, volume);
   for (std::size_t view = 0; view < quarter; ++view) {
@@ -50,15 +50,15 @@ double greatest_change(const double (&form)[4], const ViewMatrix<double>& matrix
   return greatest;
 }
 
-Lean lean_of(const Perspective& perspective) {
+DetectorTilt lean_of(const Perspective& perspective) {
   const Corners corners(perspective.volume, perspective.volume);
-  Lean lean = Lean::upright;
+  DetectorTilt lean = DetectorTilt::upright;
   for (const ViewMatrix<double>& matrix : perspective.matrices) {
     const Spans spans(corners, matrix);
     const double run = kBlockRuns.front() / spans.depth.low;
     const double farthest = std::max({spans.column.reach(), spans.row.reach(), 2.0 * kMaxFootprintSide});
-    if (run * std::abs(matrix.depth[2]) * farthest > kConstancyTolerance) return Lean::tilted;
-    if (run * std::abs(matrix.column[2]) > kConstancyTolerance) lean = Lean::rolled;
+    if (run * std::abs(matrix.depth[2]) * farthest > kConstancyTolerance) return DetectorTilt::tilted;
+    if (run * std::abs(matrix.column[2]) > kConstancyTolerance) lean = DetectorTilt::rolled;
   }
   return lean;
 }

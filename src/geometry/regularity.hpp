@@ -17,7 +17,7 @@ inline constexpr std::array kBlockRuns{32, 16};
 inline constexpr int kMaxFootprintSide = 128;
 
 /// What changes along z, in the least regular view.
-enum class Lean {
+enum class DetectorTilt {
   upright,  ///< only the row
   rolled,   ///< the column too
   tilted,   ///< and the depth
@@ -32,7 +32,7 @@ struct Footprint {
 };
 
 /// From a view to the one that may see the volume a quarter turn on.
-constexpr Index views_a_quarter(Index views) { return views / 4; }
+constexpr Index views_per_quarter(Index views) { return views / 4; }
 
 struct Regularity {
   Regularity() = default;
@@ -43,7 +43,7 @@ struct Regularity {
   /// a quarter of the views (rounded down) before, turned that way from x toward y. Else 0. Up to three views at
   /// the end are left out of this, such as one at 360 degrees.
   int quarter_turn = 0;
-  Lean lean = Lean::tilted;
+  DetectorTilt lean = DetectorTilt::tilted;
   /// For each of kBlockRuns. None if a side would pass kMaxFootprintSide.
   std::array<std::optional<Footprint>, kBlockRuns.size()> footprints{};
 };

@@ -50,7 +50,7 @@ ViewRays rays_of(const Geometry& geometry, const View& view, const Grid& grid) {
   return rays;
 }
 
-Caster caster_of(const ViewRays& rays, bool parallel, const Box& scan, const Box& volume) {
+ShadowBounds caster_of(const ViewRays& rays, bool parallel, const Box& scan, const Box& volume) {
   // voxel - origin = a column_step + b row_step + t direction. The pixel is (a, b), in a cone beam over t.
   Eigen::Matrix3d steps;
   steps << Vector3d::Map(rays.column_step), Vector3d::Map(rays.row_step), Vector3d::Map(rays.direction);
@@ -61,7 +61,7 @@ Caster caster_of(const ViewRays& rays, bool parallel, const Box& scan, const Box
   const Vector4d farthest = within_reach(volume).max().homogeneous();
   forms /= forms.row(2).cwiseAbs().dot(farthest);
 
-  Caster caster{};
+  ShadowBounds caster{};
   Eigen::Vector4f::Map(caster.matrix.column) = forms.row(0).cast<float>();
   Eigen::Vector4f::Map(caster.matrix.row) = forms.row(1).cast<float>();
   Eigen::Vector4f::Map(caster.matrix.depth) = forms.row(2).cast<float>();

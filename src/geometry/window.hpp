@@ -18,7 +18,7 @@ struct Window {
 };
 
 /// A ViewMatrix that gives whole-detector indices, for bounds that hold despite float32.
-struct Caster {
+struct ShadowBounds {
   ViewMatrix<float> matrix;
   /// They exceed the rounding error of column - c * depth and row - r * depth for any pixel (c, r).
   float column_slack;

@@ -9,8 +9,8 @@
 #include "base/units.hpp"
 #include "ctrecon/errors.hpp"
 #include "ctrecon/simulate.hpp"
+#include "files/posix_file.hpp"
 #include "geometry/fan.hpp"
-#include "io/posix_file.hpp"
 #include "phantom/head_json.hpp"
 #include "phantom/line_integrals.hpp"
 

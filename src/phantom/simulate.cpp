@@ -7,14 +7,14 @@
 
 #include "base/tasks.hpp"
 #include "ctrecon/errors.hpp"
-#include "io/scan_writer.hpp"
+#include "formats/scan_writer.hpp"
 #include "phantom/line_integrals.hpp"
 #include "phantom/poisson.hpp"
 
 namespace ctrecon {
 namespace {
 
-constexpr Index kPixelsAPiece = Index{1} << 18;
+constexpr Index kPixelsPerPiece = Index{1} << 18;
 constexpr double kDarkLevel = 100;
 constexpr double kMaxPhotons = 60000;  // with the dark level and its noise, still below kMaxCount
 constexpr double kMaxCount = 65535;
@@ -23,7 +23,7 @@ constexpr Index kNoisyFlats = 16;
 /// Calls work(box) for bands of whole rows, on all cores.
 template <class Work>
 void for_each_piece(const Shape& shape, const ProgressCallback& on_progress, Work work) {
-  const std::vector<Box> pieces = contiguous_pieces(whole(shape), std::max(kPixelsAPiece, shape[2]));
+  const std::vector<Box> pieces = contiguous_pieces(whole(shape), std::max(kPixelsPerPiece, shape[2]));
   run_tasks(std::ssize(pieces), /*threads=*/std::ssize(pieces), on_progress, [&](Index i) { work(pieces[i]); });
 }
 

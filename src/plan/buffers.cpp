@@ -58,11 +58,11 @@ Allocations::Allocations(const Job& job, const Device& device, const Buffers& bu
   transforms = buffers.transforms * job.fft_length * kComplexBytes;
   const Index band = std::min(buffers.height + 2 * job.halo_rows, job.scan.y.size()) * job.columns();
   row_counts = job.scan.y.size() * Index{sizeof(unsigned long long)};
-  if (!in_place(job.source, device)) raw_input = buffers.views_a_step() * band * size_of(job.source.type);
+  if (!in_place(job.source, device)) raw_input = buffers.views_per_step() * band * size_of(job.source.type);
   if (device.gpu) {
     flats = job.has_flat_images ? 2 * band * kFloatBytes : 0;
     texture = filtered_bytes(job, device, buffers);
-    const Index packed_views = buffers.kernel == Kernel::plain ? 0 : buffers.views_a_step();
+    const Index packed_views = buffers.kernel == Kernel::plain ? 0 : buffers.views_per_step();
     unpacked = packed_views * buffers.width * buffers.height * kFloatBytes;
     spreads = packed_views * kSpreadBytes;
     scales = packed_views * kFloatBytes;

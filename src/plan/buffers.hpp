@@ -59,7 +59,7 @@ struct Buffers {
   Index slot_bytes = 0;
   Kernel kernel = Kernel::plain;
 
-  Index views_a_step() const { return kernel == Kernel::quarter_turns ? 4 * layers : layers; }
+  Index views_per_step() const { return kernel == Kernel::quarter_turns ? 4 * layers : layers; }
   bool hold(const Part& part) const {
     return (tiles == 0 || part.output.count() <= tile_values) && part.columns <= width &&
            part.rows.size() <= height;

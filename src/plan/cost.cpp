@@ -8,7 +8,7 @@ Cost::Cost(const Job& job, const Device& device, const Tiling& tiling) {
   constexpr double kBytesPerSecond = 20e9;
   // Filtering a pixel, or preparing a sample for the rays, takes about as long as this many voxel updates.
   const double updates_per_sample = job.traces_rays() ? 4 : (device.gpu ? 32 : 100);
-  constexpr double kSecondsAStep = 2e-5;
+  constexpr double kSecondsPerStep = 2e-5;
   double updates = 0;
   double steps = 0;
   for (const Part& part : tiling.parts) {
@@ -20,7 +20,7 @@ Cost::Cost(const Job& job, const Device& device, const Tiling& tiling) {
   const double samples = passes * static_cast<double>(job.input().count());
   compute_seconds =
       (updates / speed_up(tiling.buffers.kernel) + updates_per_sample * samples) / (device.speed * 1e9) +
-      steps * kSecondsAStep;
+      steps * kSecondsPerStep;
   if (!in_place(job.source, device)) {
     read_seconds = samples * static_cast<double>(size_of(job.source.type)) / kBytesPerSecond;
   }

@@ -27,11 +27,11 @@ double decodings(const Job& job, const Plan& plan, Range all_rows) {
       if (part.input.empty()) continue;
       const Index staged = staged_views(job, plan, part.input.y);
       const Buffers& buffers = share.tiling.buffers;
-      const Index steps_a_frame =
+      const Index steps_per_frame =
           job.traces_rays() ? count_steps(buffers, {part.input.x, part.input.y, {0, 1}}) : 1;
       const Index depth = std::min(chunk[0], job.input().z.size());
-      const Index reads_a_chunk = staged > 0 ? ceil_div(depth, staged) : depth * steps_a_frame;
-      decoded += static_cast<double>(chunks(part.input.y) * reads_a_chunk) *
+      const Index reads_per_chunk = staged > 0 ? ceil_div(depth, staged) : depth * steps_per_frame;
+      decoded += static_cast<double>(chunks(part.input.y) * reads_per_chunk) *
                  static_cast<double>(part.input.z.size()) / static_cast<double>(job.input().z.size());
     }
   }

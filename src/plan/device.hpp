@@ -5,12 +5,11 @@
 #include <optional>
 #include <string>
 
+#include "base/host_limits.hpp"
 #include "ctrecon/array.hpp"
 #include "ctrecon/errors.hpp"
 
 namespace ctrecon {
-
-inline constexpr Index kUnlimited = std::numeric_limits<Index>::max();
 
 /// The listed devices are gone, broken or too small. Others may run the same job.
 class UnusableDevices : public InputError {

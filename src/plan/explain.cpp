@@ -96,7 +96,7 @@ std::string share_as_text(const Job& job, const Share& share) {
       "  binding limit  {}\n",
       device.label(), 100 * job.updates(all) / job.updates(job.volume), device.speed, expected_seconds(job, share),
       describe(job, all), parts.size(), first.x.size(), first.y.size(), first.z.size(), name_of(buffers.kernel),
-      buffers.width, buffers.height, buffers.views_a_step(), format_bytes(device_bytes(job, share)),
+      buffers.width, buffers.height, buffers.views_per_step(), format_bytes(device_bytes(job, share)),
       format_bytes(share.budget.bytes), name_of(share.tiling.limit));
 }
 

@@ -20,7 +20,7 @@ void choose_layers(const Job& job, const Budget& budget, Buffers& buffers) {
   const Device& device = budget.device;
   const Index transforms_afforded =
       std::max<Index>(std::min(budget.bytes / 32, kMaxTransformBytes) / (job.fft_length * 2 * kFloatBytes), 1);
-  const Index quarter = views_a_quarter(job.views());
+  const Index quarter = views_per_quarter(job.views());
   const Index useful_layers = buffers.kernel == Kernel::quarter_turns
                                   ? ceil_div(quarter, ceil_div(quarter, kMaxLayers / 2))
                                   : std::min(std::max(job.views(), job.views_to_allow_for), kMaxLayers);
@@ -91,7 +91,7 @@ std::vector<Box> steps_of(const Job& job, const Buffers& buffers, const Part& pa
   if (part.input.empty()) return steps;
   std::vector<Range> zs = cut(part.input.z, buffers.layers);
   if (buffers.kernel == Kernel::quarter_turns) {
-    const Index quarter = views_a_quarter(job.views());
+    const Index quarter = views_per_quarter(job.views());
     zs = cut({0, quarter}, buffers.layers);
     std::ranges::copy(cut({4 * quarter, job.views()}, buffers.layers), std::back_inserter(zs));
   }
@@ -108,7 +108,7 @@ std::vector<Box> steps_of(const Job& job, const Buffers& buffers, const Part& pa
 }
 
 std::vector<Box> quarters_of(const Job& job, const Buffers& buffers, const Box& step) {
-  const Index quarter = views_a_quarter(job.views());
+  const Index quarter = views_per_quarter(job.views());
   std::vector<Box> boxes{step};
   if (buffers.kernel != Kernel::quarter_turns || step.z.begin >= quarter) return boxes;
   for (const Index turn : {1, 2, 3}) {

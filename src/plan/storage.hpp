@@ -28,9 +28,9 @@ struct Storage {
 
   /// So many views keep the threads busy while the last of them finishes, and decode no chunk twice.
   Index views_to_decode(Index threads) const {
-    constexpr Index kViewsAThread = 6;
+    constexpr Index kViewsPerThread = 6;
     const Index depth = decoded_chunk.value()[0];
-    return parallel && threads > 1 ? threads * round_up(kViewsAThread, depth) : depth;
+    return parallel && threads > 1 ? threads * round_up(kViewsPerThread, depth) : depth;
   }
 
   bool operator==(const Storage&) const = default;

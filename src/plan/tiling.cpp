@@ -33,7 +33,7 @@ bool shrink_pixels(const Job& job, const Box& pixels, PartSize& size, Limit limi
   PartSize fewer_views = size;
   PartSize fewer_rows = size;
   if (!shorten(fewer_views.z, kRunLength) || !shorten(fewer_rows.y, kRunLength)) return shrink(size, limit);
-  const auto voxels_a_pixel = [&](const PartSize& tried) {
+  const auto voxels_per_pixel = [&](const PartSize& tried) {
     const auto typical = [](Range all, Index length) {
       const Index begin = all.begin + (all.size() - length) / 4;
       return Range{begin, begin + length};
@@ -42,7 +42,7 @@ bool shrink_pixels(const Job& job, const Box& pixels, PartSize& size, Limit limi
         part_of(job, {typical(pixels.x, tried.x), typical(pixels.y, tried.y), typical(pixels.z, tried.z)});
     return static_cast<double>(part.input.count()) / static_cast<double>(part.output.count());
   };
-  size = voxels_a_pixel(fewer_rows) < voxels_a_pixel(fewer_views) ? fewer_rows : fewer_views;
+  size = voxels_per_pixel(fewer_rows) < voxels_per_pixel(fewer_views) ? fewer_rows : fewer_views;
   return true;
 }
 

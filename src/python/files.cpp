@@ -91,8 +91,8 @@ BoundScan scan_of_array(nb::handle geometry, nb::handle exported) {
 }
 
 nb::object line_integrals_of(const BoundScan& bound) {
-  const ProgressCallback may_go_on = progress_callback();
-  return to_numpy(without_gil([&] { return read_line_integrals(bound.scan, log_notice, may_go_on); }));
+  const ProgressCallback on_progress = progress_callback();
+  return to_numpy(without_gil([&] { return read_line_integrals(bound.scan, log_notice, on_progress); }));
 }
 
 void write_scan(const BoundScan& bound, nb::handle path, const nb::dict& given) {

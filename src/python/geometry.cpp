@@ -56,13 +56,13 @@ nb::object default_grid(nb::handle geometry, const std::optional<Shape>& shape,
 }
 
 /// A few views at a time, as the library's function cannot be stopped.
-Array simulate_in_steps(const Phantom& phantom, const Geometry& geometry, const ProgressCallback& may_go_on) {
-  constexpr Index kPixelsAStep = Index{1} << 23;
+Array simulate_in_steps(const Phantom& phantom, const Geometry& geometry, const ProgressCallback& on_progress) {
+  constexpr Index kPixelsPerStep = Index{1} << 23;
   const auto [views, rows, columns] = geometry.shape();
-  const Index step = std::max<Index>(kPixelsAStep / (rows * columns), 1);
+  const Index step = std::max<Index>(kPixelsPerStep / (rows * columns), 1);
   Array line_integrals(geometry.shape());
   for (Index first = 0; first < views; first += step) {
-    if (!may_go_on(0)) throw Cancelled("stopped before the scan was complete");
+    if (!on_progress(0)) throw Cancelled("stopped before the scan was complete");
     const Index count = std::min(step, views - first);
     const auto begin = geometry.views().begin() + first;
     assign(line_integrals.slab(first, count),
@@ -75,9 +75,10 @@ nb::object simulate_phantom(nb::handle given_geometry, nb::handle phantom_file) 
   const Geometry geometry = geometry_of(given_geometry);
   std::optional<std::filesystem::path> path;
   if (!phantom_file.is_none()) read("phantom", phantom_file, path);
-  const ProgressCallback may_go_on = progress_callback();
-  return to_numpy(without_gil(
-      [&] { return simulate_in_steps(path ? read_phantom(*path) : head_phantom(geometry), geometry, may_go_on); }));
+  const ProgressCallback on_progress = progress_callback();
+  return to_numpy(without_gil([&] {
+    return simulate_in_steps(path ? read_phantom(*path) : head_phantom(geometry), geometry, on_progress);
+  }));
 }
 
 }  // namespace

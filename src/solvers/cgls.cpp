@@ -6,7 +6,7 @@ namespace ctrecon::solvers {
 namespace {
 
 void cgls(const Problem& problem) {
-  Watched& A = problem.A;
+  ProgressProjector& A = problem.A;
   const ArrayView x = problem.x;
   Vector r = problem.projections();
   Vector q = problem.projections();
@@ -42,6 +42,6 @@ const Solver kCgls{.name = "cgls",
                    .volumes = 2,
                    .scans = 2,
                    .passes_to_start = 1,
-                   .passes_an_iteration = 2};
+                   .passes_per_iteration = 2};
 
 }  // namespace ctrecon::solvers

@@ -27,7 +27,7 @@ void denoise(const Problem& problem, ConstArrayView v, double tau, const Field& 
 }
 
 void fista_tv(const Problem& problem) {
-  Watched& A = problem.A;
+  ProgressProjector& A = problem.A;
   const ArrayView x = problem.x;
   Vector r = problem.projections();    // b - A x
   Vector r_y = problem.projections();  // b - A y
@@ -74,6 +74,6 @@ const Solver kFistaTv{.name = "fista-tv",
                       .volumes = 5,
                       .scans = 2,
                       .passes_to_start = 3,
-                      .passes_an_iteration = 2};
+                      .passes_per_iteration = 2};
 
 }  // namespace ctrecon::solvers

@@ -30,7 +30,7 @@ std::vector<Subset> subsets_of(const Problem& problem, Index n) {
 }
 
 void os_sart(const Problem& problem) {
-  Watched& A = problem.A;
+  ProgressProjector& A = problem.A;
   const ArrayView x = problem.x;
   std::vector<Subset> subsets = subsets_of(problem, problem.options.subsets.value());
   Vector whole_r = problem.projections();
@@ -72,6 +72,6 @@ const Solver kOsSart{.name = "os-sart",
                      .volumes = 2,
                      .scans = 3,
                      .passes_to_start = 2,
-                     .passes_an_iteration = 3};
+                     .passes_per_iteration = 3};
 
 }  // namespace ctrecon::solvers

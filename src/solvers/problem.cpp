@@ -10,13 +10,13 @@
 
 namespace ctrecon::solvers {
 
-Watched::Watched(Projector& projector, Place place, ProgressCallback on_progress, double passes)
+ProgressProjector::ProgressProjector(Projector& projector, Place place, ProgressCallback on_progress, double passes)
     : projector_(projector),
       place_(place),
       on_progress_(std::move(on_progress)),
       all_views_(passes * static_cast<double>(projector.geometry().shape()[0])) {}
 
-CallOptions Watched::count_call(const std::vector<Index>& views) {
+CallOptions ProgressProjector::count_call(const std::vector<Index>& views) {
   CallOptions options{.views = views};
   if (!on_progress_) return options;
   const auto count = static_cast<double>(views.empty() ? projector_.geometry().shape()[0] : std::ssize(views));
@@ -26,10 +26,10 @@ CallOptions Watched::count_call(const std::vector<Index>& views) {
   views_done_ += count;
   // A callback makes a call on a GPU wait for its result, which only a long one can afford.
   constexpr double kUpdatesOfALongCall = 1e9;
-  const Index samples_a_view =
+  const Index samples_per_view =
       projector_.geometry().rows() * projector_.geometry().columns() * grid().size().maxCoeff();
   if (!place_.gpu ||
-      count * static_cast<double>(std::max(grid().size().prod(), samples_a_view)) > kUpdatesOfALongCall) {
+      count * static_cast<double>(std::max(grid().size().prod(), samples_per_view)) > kUpdatesOfALongCall) {
     options.on_progress = report;
   } else if (!report(0)) {
     throw Cancelled("stopped before the last iteration");
@@ -37,11 +37,11 @@ CallOptions Watched::count_call(const std::vector<Index>& views) {
   return options;
 }
 
-void Watched::forward(ConstArrayView volume, ArrayView projections, const std::vector<Index>& views) {
+void ProgressProjector::forward(ConstArrayView volume, ArrayView projections, const std::vector<Index>& views) {
   projector_.forward(volume, projections, count_call(views));
 }
 
-void Watched::adjoint(ConstArrayView projections, ArrayView volume, const std::vector<Index>& views) {
+void ProgressProjector::adjoint(ConstArrayView projections, ArrayView volume, const std::vector<Index>& views) {
   projector_.adjoint(projections, volume, count_call(views));
 }
 

@@ -7,10 +7,10 @@
 namespace ctrecon::solvers {
 
 /// A projector whose calls count toward a solver's progress.
-class Watched {
+class ProgressProjector {
  public:
   /// A pass is one projection or backprojection of all views.
-  Watched(Projector& projector, Place place, ProgressCallback on_progress, double passes);
+  ProgressProjector(Projector& projector, Place place, ProgressCallback on_progress, double passes);
 
   double fraction_done() const { return views_done_ / all_views_; }
   const Grid& grid() const { return projector_.grid(); }
@@ -29,7 +29,7 @@ class Watched {
 
 /// A x = b, with b and x where the solver's vectors go.
 struct Problem {
-  Watched& A;
+  ProgressProjector& A;
   ConstArrayView b;
   ArrayView x;
   /// With every default filled in.
@@ -67,11 +67,11 @@ struct Solver {
   Index volumes;
   Index scans;
   Index passes_to_start;
-  Index passes_an_iteration;
+  Index passes_per_iteration;
 
   double passes(Index iterations) const {
     return static_cast<double>(passes_to_start) +
-           static_cast<double>(passes_an_iteration) * static_cast<double>(iterations);
+           static_cast<double>(passes_per_iteration) * static_cast<double>(iterations);
   }
 };
 

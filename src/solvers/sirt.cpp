@@ -6,7 +6,7 @@ namespace ctrecon::solvers {
 namespace {
 
 void sirt(const Problem& problem) {
-  Watched& A = problem.A;
+  ProgressProjector& A = problem.A;
   const ArrayView x = problem.x;
   Vector R = problem.projections();
   Vector r = problem.projections();
@@ -41,6 +41,6 @@ const Solver kSirt{.name = "sirt",
                    .volumes = 2,
                    .scans = 2,
                    .passes_to_start = 3,
-                   .passes_an_iteration = 2};
+                   .passes_per_iteration = 2};
 
 }  // namespace ctrecon::solvers

@@ -33,7 +33,8 @@ std::vector<double> solvers::solve(Projector& A, ConstArrayView b, ArrayView x, 
 
   const ArrayView placed_x = own_x ? own_x->view() : x;
   std::vector<double> residuals = checkpoints != nullptr ? checkpoints->residuals() : std::vector<double>{};
-  Watched watched(A, place, settled.on_progress, solver.passes(*settled.iterations - std::ssize(residuals)));
+  ProgressProjector watched(A, place, settled.on_progress,
+                            solver.passes(*settled.iterations - std::ssize(residuals)));
 
   std::vector<Vector*> carried;
   std::vector<double*> numbers;

@@ -6,7 +6,7 @@
 #include "base/units.hpp"
 #include "caller_memory.hpp"
 #include "engine/arrays.hpp"
-#include "fdk/reconstruction.hpp"
+#include "operators/reconstruction.hpp"
 #include "support/jobs.hpp"
 #include "support/on_device.hpp"
 #include "support/refusal.hpp"

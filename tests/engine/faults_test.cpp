@@ -5,7 +5,7 @@
 #include <atomic>
 
 #include "engine/arrays.hpp"
-#include "fdk/reconstruction.hpp"
+#include "operators/reconstruction.hpp"
 #include "support/jobs.hpp"
 #include "support/on_device.hpp"
 

@@ -2,7 +2,7 @@
 #include <thread>
 
 #include "engine/arrays.hpp"
-#include "fdk/reconstruction.hpp"
+#include "operators/reconstruction.hpp"
 #include "support/jobs.hpp"
 #include "support/on_device.hpp"
 

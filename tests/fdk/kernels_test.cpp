@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "engine/arrays.hpp"
-#include "fdk/reconstruction.hpp"
+#include "operators/reconstruction.hpp"
 #include "support/jobs.hpp"
 #include "support/on_device.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <iostream>
 
-#include "fdk/reconstruction.hpp"
+#include "operators/reconstruction.hpp"
 #include "support/jobs.hpp"
 #include "support/on_device.hpp"
 

@@ -5,7 +5,7 @@
 #include "base/units.hpp"
 #include "ctrecon/simulate.hpp"
 #include "engine/arrays.hpp"
-#include "fdk/reconstruction.hpp"
+#include "operators/reconstruction.hpp"
 #include "support/jobs.hpp"
 #include "support/on_device.hpp"
 

@@ -7,12 +7,12 @@
 
 #include "ctrecon/run.hpp"
 #include "devices/device_list.hpp"
-#include "io/formats/vendor_file.hpp"
-#include "io/images/image_names.hpp"
-#include "io/text/angle_list.hpp"
-#include "io/text/geometry_file.hpp"
-#include "io/text/text_file.hpp"
-#include "io/unit_names.hpp"
+#include "files/text_file.hpp"
+#include "files/unit_names.hpp"
+#include "formats/image_names.hpp"
+#include "formats/text/angle_list.hpp"
+#include "formats/text/geometry_file.hpp"
+#include "formats/vendor_file.hpp"
 
 namespace ctrecon::fuzz {
 

@@ -50,9 +50,9 @@ TEST(Regularity, OneLeaningViewDecidesTheLean) {
     views[17].row_step = turn * views[17].row_step;
     return job_of({500, 500, views}, plain_grid(400, 400, 400)).regularity.lean;
   };
-  EXPECT_EQ(lean_with(&View::row_step, 2), Lean::upright);
-  EXPECT_EQ(lean_with(&View::source, 1e-3), Lean::rolled);
-  EXPECT_EQ(lean_with(&View::column_step, 1e-3), Lean::tilted);
+  EXPECT_EQ(lean_with(&View::row_step, 2), DetectorTilt::upright);
+  EXPECT_EQ(lean_with(&View::source, 1e-3), DetectorTilt::rolled);
+  EXPECT_EQ(lean_with(&View::column_step, 1e-3), DetectorTilt::tilted);
 }
 
 TEST(Regularity, AFootprintHoldsEveryBlock) {

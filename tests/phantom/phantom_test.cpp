@@ -5,8 +5,8 @@
 #include <map>
 
 #include "ctrecon/simulate.hpp"
-#include "io/scan_contents.hpp"
 #include "phantom/poisson.hpp"
+#include "scan/scan_contents.hpp"
 #include "support/refusal.hpp"
 #include "support/scratch_folder.hpp"
 

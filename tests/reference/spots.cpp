@@ -42,7 +42,7 @@ Spots spots_of(ConstArrayView array, std::vector<Voxel> voxels) {
 void SpotSink::write(const Box& box, const float* values) {
   const std::lock_guard lock(mutex_);
   voxels_written += box.count();
-  for (const Voxel& voxel : spots_in(box, spots_a_box_)) {
+  for (const Voxel& voxel : spots_in(box, spots_per_box_)) {
     spots.voxels.push_back(voxel);
     spots.values.push_back(values[box.offset(voxel.x, voxel.y, voxel.z)]);
   }

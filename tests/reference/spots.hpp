@@ -25,7 +25,7 @@ Spots spots_of(ConstArrayView array, std::vector<Voxel> voxels);
 /// Keeps spots from each box that it is given, and so from every part of a run, and nothing else.
 class SpotSink final : public Sink {
  public:
-  explicit SpotSink(Index spots_a_box = 4) : spots_a_box_(spots_a_box) {}
+  explicit SpotSink(Index spots_per_box = 4) : spots_per_box_(spots_per_box) {}
 
   Storage storage() const override { return {}; }
   void write(const Box& box, const float* values) override;
@@ -34,7 +34,7 @@ class SpotSink final : public Sink {
   Index voxels_written = 0;
 
  private:
-  Index spots_a_box_;
+  Index spots_per_box_;
   std::mutex mutex_;
 };
 

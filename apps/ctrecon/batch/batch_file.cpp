@@ -11,7 +11,7 @@
 #include "ctrecon/errors.hpp"
 #include "ctrecon/run.hpp"
 #include "flag_values.hpp"
-#include "io/formats/location.hpp"
+#include "formats/location.hpp"
 #include "settings_file.hpp"
 
 namespace ctrecon::cli {

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "batch/name_patterns.hpp"
-#include "io/job_outlines.hpp"
-#include "io/output_places.hpp"
-#include "io/resume/slab_file.hpp"
+#include "files/output_places.hpp"
+#include "jobs/job_outlines.hpp"
+#include "output/slab_file.hpp"
 
 namespace ctrecon::cli {
 namespace {

@@ -7,8 +7,8 @@
 #include "batch/job_places.hpp"
 #include "engine/faults.hpp"
 #include "failure.hpp"
-#include "io/job_outlines.hpp"
-#include "io/output_places.hpp"
+#include "files/output_places.hpp"
+#include "jobs/job_outlines.hpp"
 
 namespace ctrecon::cli {
 namespace {

@@ -3,9 +3,9 @@
 // What a worker process does, and the messages that ask for it. Workers are copies of the batch's process, so a job
 // travels as its number.
 
+#include "base/json.hpp"
 #include "batch/batch_file.hpp"
 #include "batch/dispatcher.hpp"
-#include "io/json.hpp"
 
 namespace ctrecon::cli {
 

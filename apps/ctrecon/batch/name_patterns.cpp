@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "ctrecon/errors.hpp"
-#include "io/formats/location.hpp"
+#include "formats/location.hpp"
 
 namespace ctrecon::cli {
 namespace {

@@ -14,7 +14,7 @@ namespace {
 
 using batch::Ending;
 
-constexpr int kMillisecondsALook = 100;
+constexpr int kMillisecondsPerLook = 100;
 constexpr const char* kStopped = "stopped by a signal; run the batch again to go on";
 
 /// Some messages list their causes line by line.
@@ -60,7 +60,7 @@ Answer Supervisor::ask(Worker& worker, const Json& request) {
       if (!progress_.on_progress()(0)) throw Cancelled(kStopped);
       timed_out = timed_out || is_overdue(started);
       if (timed_out) worker->signal(SIGKILL);
-    } while (!worker->has_news(kMillisecondsALook));
+    } while (!worker->has_news(kMillisecondsPerLook));
     Answer answer = collect(worker, timed_out);
     if (worker || answer.ending == Ending::done || attempt == batch::kMaxAttempts) return answer;
   }
@@ -163,7 +163,7 @@ void Supervisor::wait_for_answers(batch::Dispatcher& dispatcher) {
   std::ranges::transform(running_, watched.begin(), [](const Running& one) {
     return pollfd{one.worker->descriptor(), POLLIN, 0};
   });
-  ::poll(watched.data(), watched.size(), kMillisecondsALook);
+  ::poll(watched.data(), watched.size(), kMillisecondsPerLook);
   // First, as a terminal sends its signal to the workers too, which is no failure of theirs.
   if (!progress_.on_progress()(fraction_done()) && !std::exchange(stopping_, true)) {
     for (const Running& one : running_) one.worker->signal(SIGTERM);

@@ -12,7 +12,7 @@
 #include <cstring>
 
 #include "ctrecon/errors.hpp"
-#include "io/posix_file.hpp"
+#include "files/posix_file.hpp"
 
 namespace ctrecon::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "io/json.hpp"
+#include "base/json.hpp"
 
 namespace ctrecon::cli {
 

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <limits>
+
+#include "ctrecon/array.hpp"
+
+namespace ctrecon {
+
+inline constexpr Index kUnlimited = std::numeric_limits<Index>::max();
+
+/// The tightest limits that this process's control groups (v1 or v2) and their ancestors set.
+struct CgroupLimits {
+  explicit CgroupLimits(const std::filesystem::path& membership = "/proc/self/cgroup",
+                        const std::filesystem::path& mounts = "/sys/fs/cgroup");
+
+  Index memory_bytes = kUnlimited;
+  Index cores = kUnlimited;
+};
+
+/// Returns the number of threads that the cgroup, the CPU affinity and OMP_NUM_THREADS allow.
+Index host_threads(const CgroupLimits& limits = CgroupLimits());
+
+/// Returns the bytes of host memory that the machine and the cgroup allow.
+Index host_memory_bytes(const CgroupLimits& limits = CgroupLimits());
+
+}  // namespace ctrecon

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+namespace ctrecon {
+
+/// Objects keep the order of their keys. A job's identity hashes that order, so it is part of the file format.
+using Json = nlohmann::ordered_json;
+
+/// Returns indented text. Bytes that are not UTF-8, as a file name may have, become U+FFFD.
+inline std::string json_text(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace); }
+
+/// Returns one line of ASCII, in which line breaks and all other letters are escaped.
+inline std::string json_ascii_line(const Json& json) {
+  return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+}
+
+/// Returns a string value that equals itself after it has been written and read again. File names go through this
+/// function, because JSON cannot hold their bytes unless those are UTF-8.
+inline Json json_string(const std::string& bytes) { return Json::parse(json_text(bytes)); }
+
+}  // namespace ctrecon

@@ -1,0 +1,265 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <tiffio.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <memory>
+
+#include "base/units.hpp"
+#include "ctrecon/errors.hpp"
+#include "files/images/image.hpp"
+#include "files/posix_file.hpp"
+#include "files/text_file.hpp"
+
+namespace ctrecon {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Of a strip or a tile, decoded.
+constexpr Index kMostBlockBytes = 2 * kGiB;
+
+/// An open TIFF that prints nothing.
+class Tiff {
+ public:
+  explicit Tiff(const fs::path& path) : path_(path) {
+    const PosixFile file = open_input(path);
+    size_ = file.size();
+    const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(TIFFOpenOptionsAlloc(),
+                                                                                   TIFFOpenOptionsFree);
+    // No table or block of a sound file is much larger than the file.
+    TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), 8 * size_ + 64 * kMiB);
+    TIFFOpenOptionsSetErrorHandlerExtR(options.get(), keep_first_error, &error_);
+    TIFFOpenOptionsSetWarningHandlerExtR(
+        options.get(), [](TIFF*, void*, const char*, const char*, va_list) { return 1; }, nullptr);
+    const int descriptor = ::fcntl(file.descriptor(), F_DUPFD_CLOEXEC, 0);
+    // Without mapping, which would crash if the file shrank, and with the strips as they are stored.
+    tiff_ = TIFFFdOpenExt(descriptor, path.c_str(), "rmc", options.get());
+    if (tiff_ != nullptr) return;
+    ::close(descriptor);
+    fail();
+  }
+  Tiff(const Tiff&) = delete;
+  Tiff& operator=(const Tiff&) = delete;
+  ~Tiff() { TIFFClose(tiff_); }
+
+  operator TIFF*() const { return tiff_; }
+  const fs::path& path() const { return path_; }
+  Index size() const { return size_; }
+
+  template <class Number>
+  Index tag(std::uint32_t name, Number otherwise = 0) const {
+    TIFFGetFieldDefaulted(tiff_, name, &otherwise);
+    return otherwise;
+  }
+  std::string_view text(std::uint32_t name) const {
+    const char* value = nullptr;
+    return TIFFGetField(tiff_, name, &value) == 1 && value != nullptr ? value : "";
+  }
+  Index channels() const { return has_planes() ? 1 : tag<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL); }
+  bool has_planes() const { return tag<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE; }
+  bool is_tiled() const { return TIFFIsTiled(tiff_) != 0; }
+  Index block_columns() const { return tag<std::uint32_t>(is_tiled() ? TIFFTAG_TILEWIDTH : TIFFTAG_IMAGEWIDTH); }
+  Index block_rows() const {
+    return is_tiled() ? tag<std::uint32_t>(TIFFTAG_TILELENGTH)
+                      : std::min(tag<std::uint32_t>(TIFFTAG_ROWSPERSTRIP), tag<std::uint32_t>(TIFFTAG_IMAGELENGTH));
+  }
+  Index block_bytes() const { return is_tiled() ? TIFFTileSize(tiff_) : TIFFStripSize(tiff_); }
+
+  /// False after the last.
+  bool next_page() {
+    if (TIFFLastDirectory(tiff_) != 0) return false;
+    error_.clear();
+    if (TIFFReadDirectory(tiff_) == 0) fail();
+    return true;
+  }
+
+  [[noreturn]] void fail(const std::string& cause = {}) const {
+    throw InputError(fmt::format("{} is truncated, damaged or no TIFF ({}); copy it again", path_.string(),
+                                 cause.empty() ? error_ : cause));
+  }
+  [[noreturn]] void refuse(const std::string& kind) const {
+    throw InputError(
+        fmt::format("{} {}; save the frames as grey images of 8, 16 or 32 bits", path_.string(), kind));
+  }
+
+ private:
+  static int keep_first_error(TIFF* /*tiff*/, void* kept, const char* /*module*/, const char* format,
+                              va_list values) {
+    std::array<char, 200> text{};
+    std::vsnprintf(text.data(), text.size(), format, values);
+    if (auto& error = *static_cast<std::string*>(kept); error.empty()) error = text.data();
+    return 1;
+  }
+
+  const fs::path& path_;
+  Index size_ = 0;
+  std::string error_;
+  TIFF* tiff_ = nullptr;
+};
+
+SampleType type_of(const Tiff& tiff) {
+  const Index bits = tiff.tag<std::uint16_t>(TIFFTAG_BITSPERSAMPLE);
+  const Index format = tiff.tag<std::uint16_t>(TIFFTAG_SAMPLEFORMAT);
+  const bool is_unsigned = format == SAMPLEFORMAT_UINT || format == SAMPLEFORMAT_VOID;
+  if (format == SAMPLEFORMAT_IEEEFP && (bits == 32 || bits == 64))
+    return bits == 32 ? SampleType::float32 : SampleType::float64;
+  if (format == SAMPLEFORMAT_INT && (bits == 16 || bits == 32))
+    return bits == 16 ? SampleType::int16 : SampleType::int32;
+  if (is_unsigned && (bits == 16 || bits == 32)) return bits == 16 ? SampleType::uint16 : SampleType::uint32;
+  if (is_unsigned && bits == 8) return SampleType::uint8;
+  tiff.refuse(fmt::format("has samples of {} bits in format {}", bits, format));
+}
+
+/// Checks that all of its pixels are in the file. Returns where they start, if they follow each other unencoded.
+std::optional<Index> check_blocks(const Tiff& tiff, const Page& page, Index planes) {
+  const bool is_raw = tiff.tag<std::uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_NONE;
+  const auto size = static_cast<std::uint64_t>(tiff.size());
+  const std::uint64_t start = TIFFGetStrileOffset(tiff, 0);
+  bool is_dense = is_raw && !tiff.is_tiled() && tiff.channels() == 1 && planes == 1 &&
+                  tiff.tag<std::uint16_t>(TIFFTAG_FILLORDER) == FILLORDER_MSB2LSB;
+  std::uint64_t stored = 0;
+  for (std::uint32_t i = 0; i < (tiff.is_tiled() ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff)); ++i) {
+    const std::uint64_t offset = TIFFGetStrileOffset(tiff, i);
+    const std::uint64_t bytes = TIFFGetStrileByteCount(tiff, i);
+    if (offset == 0 || bytes == 0) tiff.fail("some of its pixels were never written");
+    if (offset > size || bytes > size - offset) tiff.fail("it ends before its pixels do");
+    is_dense = is_dense && offset == start + static_cast<std::uint64_t>(i * tiff.block_bytes());
+    stored += bytes;
+  }
+  // No codec for images that hold any signal gets near this.
+  constexpr std::uint64_t kBestCompression = 100000;
+  const auto needed = static_cast<std::uint64_t>(page.rows * page.columns * size_of(page.type));
+  if (needed / (is_raw ? 1 : kBestCompression) > stored || (is_dense && needed > size - start))
+    tiff.fail(fmt::format("it claims {} rows x {} columns, but holds {} bytes", page.rows, page.columns, stored));
+  return is_dense ? std::optional(static_cast<Index>(start)) : std::nullopt;
+}
+
+/// As ImageJ writes it. The samples then count as they are.
+bool has_grey_palette(const Tiff& tiff) {
+  std::array<const std::uint16_t*, 3> colours{};
+  if (type_of(tiff) != SampleType::uint8 ||
+      TIFFGetField(tiff, TIFFTAG_COLORMAP, &colours[0], &colours[1], &colours[2]) != 1)
+    return false;
+  return std::ranges::all_of(colours, [](const std::uint16_t* levels) {
+    return std::all_of(levels, levels + 256,
+                       [&](const std::uint16_t& level) { return level / 256 == &level - levels; });
+  });
+}
+
+Page current_page(const Tiff& tiff, Index planes) {
+  Page page{tiff.tag<std::uint32_t>(TIFFTAG_IMAGELENGTH), tiff.tag<std::uint32_t>(TIFFTAG_IMAGEWIDTH),
+            type_of(tiff)};
+  check_image_size(tiff.path(), page.rows, page.columns);
+  if (const Index colour = tiff.tag<std::uint16_t>(TIFFTAG_PHOTOMETRIC);
+      (colour > PHOTOMETRIC_RGB && !has_grey_palette(tiff)) || tiff.channels() > 4 ||
+      (tiff.channels() > 2 && colour != PHOTOMETRIC_RGB))
+    tiff.refuse("has a coloured palette, or channels other than grey or RGB");
+  if (const Index codec = tiff.tag<std::uint16_t>(TIFFTAG_COMPRESSION); TIFFIsCODECConfigured(codec) == 0) {
+    throw InputError(
+        fmt::format("{} has TIFF compression {}, which this libtiff lacks; save it with LZW or deflate",
+                    tiff.path().string(), codec));
+  }
+  if (tiff.block_bytes() < 1 || tiff.block_bytes() > kMostBlockBytes || tiff.block_rows() < 1)
+    tiff.fail("it claims a strip or a tile that is empty, or over 2 GiB");
+  page.plain_offset = check_blocks(tiff, page, planes);
+  page.is_byte_swapped = TIFFIsByteSwapped(tiff) != 0;
+  page.is_shown_otherwise =
+      tiff.tag<std::uint16_t>(TIFFTAG_ORIENTATION) != ORIENTATION_TOPLEFT ||
+      tiff.tag<std::uint16_t>(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK) == PHOTOMETRIC_MINISWHITE;
+  page.decoded_rows = tiff.block_rows();
+  page.decoding_bytes = 2 * tiff.block_bytes();
+  page.directory = static_cast<Index>(TIFFCurrentDirOffset(tiff));
+  return page;
+}
+
+/// The whole number after `key` in a description, or 0.
+Index number_after(std::string_view key, std::string_view description) {
+  const std::size_t at = description.find(key);
+  if (at == std::string_view::npos) return 0;
+  const std::string_view rest = description.substr(at + key.size());
+  const std::optional<double> number = to_number(rest.substr(0, rest.find_first_not_of("0123456789")));
+  return static_cast<Index>(std::min(number.value_or(0), 2.0 * kMaxSide));
+}
+
+/// By the description that ImageJ or tifffile wrote, or 0.
+Index promised_images(const Tiff& tiff) {
+  const std::string_view description = tiff.text(TIFFTAG_IMAGEDESCRIPTION);
+  if (description.find("\"truncated\": true") != std::string_view::npos)
+    return number_after("\"shape\": [", description);
+  if (!description.starts_with("ImageJ=")) return 0;
+  if (number_after("\nchannels=", description) > 1 &&
+      number_after("\nchannels=", description) < number_after("\nimages=", description))
+    tiff.refuse("has several channels");
+  return number_after("\nimages=", description);
+}
+
+/// Past 4 GiB, ImageJ writes tags for the first image alone, and the others right behind it.
+void add_untagged_pages(const Tiff& tiff, Index count, std::vector<Page>& pages) {
+  Page page = pages.front();
+  const Index bytes = page.rows * page.columns * size_of(page.type);
+  if (pages.size() > 1 || !page.plain_offset || *page.plain_offset + count * bytes > tiff.size())
+    tiff.fail(fmt::format("it should have {} pages", count));
+  while (std::ssize(pages) < count) {
+    *page.plain_offset += bytes;
+    pages.push_back(page);
+  }
+}
+
+}  // namespace
+
+std::vector<Page> tiff_pages(const fs::path& path) {
+  Tiff tiff(path);
+  if (tiff.text(TIFFTAG_SOFTWARE).starts_with(kVolumeSoftware)) {
+    throw InputError(fmt::format(
+        "{} is a volume that ctrecon wrote, and no scan; of volumes it reads only HDF5 files", path.string()));
+  }
+  const Index promised = promised_images(tiff);
+  // tifffile stores an array of three or four images as the colour planes of one.
+  const bool is_array = tiff.text(TIFFTAG_IMAGEDESCRIPTION).starts_with("{\"shape\":");
+  std::vector<Page> pages;
+  do {
+    if ((tiff.tag<std::uint32_t>(TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) != 0) continue;
+    const Index planes = tiff.has_planes() ? tiff.tag<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL) : 1;
+    if (planes > 1 && !is_array) tiff.refuse("has colour planes");
+    for (Page page = current_page(tiff, planes); page.plane < planes; ++page.plane) pages.push_back(page);
+  } while (std::ssize(pages) <= kMaxSide && tiff.next_page());
+  if (pages.empty()) tiff.fail("it holds only a thumbnail");
+  if (promised > std::ssize(pages)) add_untagged_pages(tiff, promised, pages);
+  return pages;
+}
+
+void decode_tiff(const fs::path& path, const Page& page, const Box& box, void* samples) {
+  const Tiff tiff(path);
+  if (static_cast<Index>(TIFFCurrentDirOffset(tiff)) != page.directory &&
+      TIFFSetSubDirectory(tiff, page.directory) == 0)
+    tiff.fail();
+  const Index rows = tiff.block_rows();
+  const Index columns = tiff.block_columns();
+  const Index channels = tiff.channels();
+  const Index sample_bytes = size_of(page.type);
+  if (type_of(tiff) != page.type || rows != page.decoded_rows || 2 * tiff.block_bytes() != page.decoding_bytes ||
+      tiff.tag<std::uint32_t>(TIFFTAG_IMAGEWIDTH) != page.columns)
+    tiff.fail("it changed while it was read");
+
+  std::vector<std::byte> block(tiff.block_bytes());
+  for (Index y = box.y.begin / rows * rows; y < box.y.end; y += rows) {
+    for (Index x = box.x.begin / columns * columns; x < box.x.end; x += columns) {
+      const Box held{{x, x + columns}, {y, y + rows}, box.z};
+      const Box part = intersection(held, box);
+      const Index decoded = tiff.is_tiled() ? TIFFReadEncodedTile(tiff, TIFFComputeTile(tiff, x, y, 0, page.plane),
+                                                                  block.data(), std::ssize(block))
+                                            : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, y, page.plane),
+                                                                   block.data(), std::ssize(block));
+      if (decoded < (part.y.end - y) * columns * channels * sample_bytes) tiff.fail();
+      for (Index row = part.y.begin; row < part.y.end; ++row) {
+        copy_grey(path, &block[held.offset(part.x.begin, row, box.z.begin) * channels * sample_bytes],
+                  part.x.size(), channels, sample_bytes,
+                  static_cast<std::byte*>(samples) + box.offset(part.x.begin, row, box.z.begin) * sample_bytes);
+      }
+    }
+  }
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,103 @@
+#include "files/pending_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+
+#include "base/stopwatch.hpp"
+#include "ctrecon/errors.hpp"
+
+namespace ctrecon {
+namespace {
+
+namespace fs = std::filesystem;
+
+void check_replaceable(const Output& output) {
+  const std::string name = output.path.string();
+  if (name.empty()) throw InputError("the output has no name; give one with -o");
+  std::error_code ignored;
+  const fs::file_status target = fs::status(output.path, ignored);
+  if (fs::is_directory(target) || !output.path.has_filename()) {
+    throw InputError(
+        fmt::format("the output {} is a directory; name a file in it{}", name,
+                    output.path.has_filename() ? ", or for a volume of TIFF slices end the name in /" : ""));
+  }
+  if (fs::exists(target) && !fs::is_regular_file(target)) {
+    throw InputError(fmt::format("the output {} is a device, a pipe or a socket; name an ordinary file", name));
+  }
+  if (!output.overwrite && fs::exists(fs::symlink_status(output.path, ignored))) {
+    throw InputError(fmt::format("{} exists; choose another name, or replace it with --overwrite", name));
+  }
+}
+
+PosixFile create_locked(const Output& output, const std::vector<fs::path>& inputs, Leftover leftover) {
+  const fs::path partial = partial_path(output.path);
+  for (const fs::path& input : inputs) {
+    if (same_file(output.path, input) || same_file(partial, input)) throw_would_destroy(output.path, input);
+  }
+  check_replaceable(output);
+  std::optional<PosixFile> file = open_locked(partial, output.path, leftover);
+  if (!file) throw_is_being_written(output.path);
+  return *std::move(file);
+}
+
+/// Returns 0 or an errno value.
+int rename_file(const fs::path& from, const fs::path& to, bool replace) {
+  if (!replace) {
+    if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return 0;
+    // NFS and others lack that flag. A hard link never replaces either.
+    if (errno != EEXIST && ::link(from.c_str(), to.c_str()) == 0) {
+      ::unlink(from.c_str());
+      return 0;
+    }
+    if (struct stat status{}; ::lstat(to.c_str(), &status) == 0) return EEXIST;
+  }
+  return ::rename(from.c_str(), to.c_str()) == 0 ? 0 : errno;
+}
+
+}  // namespace
+
+PendingFile::PendingFile(Output output, const std::vector<fs::path>& inputs, Leftover leftover)
+    : output_(std::move(output)),
+      partial_(partial_path(output_.path)),
+      file_(create_locked(output_, inputs, leftover)) {}
+
+PendingFile::~PendingFile() {
+  if (!keep_ && has_its_name(file_)) ::unlink(partial_.c_str());
+}
+
+void PendingFile::check_space(Index bytes) const {
+  check_free_space(file_, bytes, output_.path);
+  check_file_size_limit(bytes, output_.path);
+  if (::ftruncate(file_.descriptor(), bytes) != 0 || ::ftruncate(file_.descriptor(), 0) != 0)
+    throw_refused_by_disk(output_.path, bytes, errno);
+}
+
+void PendingFile::claim_space(Index bytes) const { ctrecon::claim_space(file_, bytes, output_.path); }
+
+void PendingFile::clear() {
+  if (keep_.exchange(false)) file_.resize(0);
+}
+
+double PendingFile::commit() {
+  const Stopwatch stopwatch;
+  if (output_.sync) file_.sync();
+  file_.check_written();
+  if (!has_its_name(file_)) {
+    throw Error(
+        fmt::format("{} was removed or replaced while it was written; run the job again, and only once at a time",
+                    partial_.string()));
+  }
+  keep_ = true;
+  if (const int code = rename_file(partial_, output_.path, output_.overwrite); code != 0)
+    throw_cannot_rename(output_.path, system_message(code));
+  if (!output_.sync) return 0;
+  sync_folder(folder_of(output_.path));
+  return stopwatch.seconds();
+}
+
+}  // namespace ctrecon

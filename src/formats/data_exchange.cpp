@@ -1,0 +1,117 @@
+#include <fmt/core.h>
+
+#include "base/if_readable.hpp"
+#include "files/text_file.hpp"
+#include "formats/formats.hpp"
+#include "formats/hdf5_values.hpp"
+#include "formats/scan_paths.hpp"
+#include "formats/text/geometry_file.hpp"
+
+namespace ctrecon {
+namespace {
+
+using scan_paths::kNumbersPerView;
+
+constexpr const char* kDetector = "/measurement/instrument/detector/";
+
+Stored<Beam> stored_beam(const hdf5::Reader& file) {
+  const std::string label = fmt::format("{} in {}", scan_paths::kBeam, file.path().string());
+  if (!file.has(scan_paths::kBeam)) return {};
+  return Stored<Beam>::from(label, [&] {
+    const std::string beam = plain_word(file.open(scan_paths::kBeam).text());
+    if (beam == "cone" || beam == "parallel") return beam == "cone" ? Beam::cone : Beam::parallel;
+    throw InputError(fmt::format("{} is '{}', but must be 'cone' or 'parallel'", label, excerpt(beam)));
+  });
+}
+
+Stored<std::vector<View>> stored_vectors(const hdf5::Reader& file, Index views) {
+  if (!file.has(scan_paths::kVectors)) return {};
+  return Stored<std::vector<View>>::from(fmt::format("{} in {}", scan_paths::kVectors, file.path().string()), [&] {
+    const hdf5::Dataset vectors = file.open(scan_paths::kVectors);
+    if (vectors.extents() != std::vector{views, kNumbersPerView}) {
+      throw InputError(
+          fmt::format("{} is {}, but must be {} x {}: for each view the source, the detector's middle, "
+                      "the column step and the row step",
+                      vectors.label(), vectors.extents_text(), views, kNumbersPerView));
+    }
+    const double factor = units_factor(vectors.units(), Quantity::length, vectors.label());
+    std::vector<double> numbers = vectors.all_numbers();
+    check_finite(numbers, vectors.label());
+    for (double& number : numbers) number *= factor;
+    return views_from_numbers(numbers);
+  });
+}
+
+/// Data Exchange's own: the detector's pitch, or for a parallel beam rather its size at the sample, behind the
+/// optics.
+Stored<double> measured_pixel_size(const hdf5::Reader& file, const char* axis, bool parallel) {
+  constexpr double kLargestPixel = 20;  // mm
+  for (const std::string& name :
+       {fmt::format("actual_pixel_size_{}", axis), fmt::format("pixel_size_{}", axis), std::string("pixel_size")}) {
+    if (!parallel && name.starts_with("actual")) continue;
+    Stored<double> size = stored_number(file, kDetector + name, Quantity::length, "m");
+    if (size.value > kLargestPixel) {
+      return {std::nullopt, size.source,
+              fmt::format("{} is {} mm, so its units must be wrong", size.source, *size.value)};
+    }
+    if (!size.is_absent()) return size;
+  }
+  return {};
+}
+
+void read_pixel_sizes(const hdf5::Reader& file, bool parallel, StoredScan& scan) {
+  for (const auto& [size, axis] : {std::pair{&scan.orbit.pixel_width, "x"}, {&scan.orbit.pixel_height, "y"}}) {
+    const Stored<double> measured =
+        size->is_absent() ? measured_pixel_size(file, axis, parallel) : Stored<double>();
+    if (measured.is_absent()) continue;
+    *size = measured;
+    if (size == &scan.orbit.pixel_width && measured.value &&
+        measured.source.find("/actual_") == std::string::npos) {
+      scan.warnings.push_back(fmt::format(
+          "{} is taken as it is; if there is binning or an objective, give --pixel-size", measured.source));
+    }
+  }
+}
+
+}  // namespace
+
+StoredScan read_data_exchange(const hdf5::Reader& file, const std::string& frames, const ScanOptions& options) {
+  const std::string group = frames.substr(0, frames.rfind('/') + 1);
+  StoredScan scan{.format = frames.ends_with("/data") && group.find("/exchange") != std::string::npos
+                                ? "Data Exchange"
+                                : "HDF5",
+                  .frames = open_views(file, frames, options),
+                  .where_flats_belong = fmt::format("in {}data_white", group)};
+  for (const auto& [name, images] :
+       {std::pair{group + "data_white", &scan.flats}, {group + "data_dark", &scan.darks}}) {
+    // A broken link is an error only where the images are used.
+    if (if_readable([&, &name = name] { return file.has_images(name); }) == false) continue;
+    *images = [file, name = name, shape = scan.frames->shape()] { return open_images_like(file, name, shape); };
+  }
+  apply_image_keys(file, group + "image_key", options, scan);
+  const auto stated = [&](auto read) { return plain_word(if_readable(read).value_or("")); };
+  if (stated([&] { return file.open(frames).units(); }) == "counts") scan.values = Values::counts;
+  if (stated([&] { return file.open(frames).text_attribute(scan_paths::kValues).value_or(""); }) ==
+      "line-integrals")
+    scan.values = Values::line_integrals;
+
+  const auto scalar = [&](const char* name, Quantity quantity) {
+    return stored_number(file, std::string(scan_paths::kScalars) + name, quantity);
+  };
+  using enum Quantity;
+  scan.orbit = {scalar("source_to_axis", length),
+                scalar("source_to_detector", length),
+                scalar("pixel_width", length),
+                scalar("pixel_height", length),
+                scalar("center_column", pixel_index),
+                scalar("center_row", pixel_index),
+                scalar("roll", angle),
+                stored_angles(file, group + "theta")};
+  scan.beam = stored_beam(file);
+  scan.vectors = stored_vectors(file, scan.frames->shape()[0]);
+  if (!options.pixel_width && scan.vectors.is_absent())
+    read_pixel_sizes(file, (options.beam ? options.beam : scan.beam.value) == Beam::parallel, scan);
+  return scan;
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,126 @@
+// Finds the scan in an HDF5 file.
+
+#include <fmt/core.h>
+
+#include <deque>
+
+#include "base/if_readable.hpp"
+#include "files/text_file.hpp"
+#include "formats/formats.hpp"
+#include "formats/hdf5_values.hpp"
+#include "formats/scan_paths.hpp"
+#include "volumes/volume_reader.hpp"
+
+namespace ctrecon {
+namespace {
+
+/// A group that holds a scan.
+struct Entry {
+  std::string name;
+  bool is_nxtomo;
+};
+
+std::optional<Entry> as_entry(const hdf5::Reader& file, const std::string& group) {
+  const auto has = [&](const char* name) {
+    return if_readable([&] { return file.has(group + "/" + name); }) != false;
+  };
+  if (plain_word(stored_text(file, group + "/definition")) == "nxtomo" ||
+      (!has("definition") && is_reachable(file, group + "/instrument/detector/image_key")))
+    return Entry{group, true};
+  const bool is_exchange = group.substr(group.rfind('/') + 1).starts_with("exchange") || has("theta");
+  return has("data") && is_exchange ? std::optional(Entry{group, false}) : std::nullopt;
+}
+
+/// The entries in and below a group, and the stacks of images outside them.
+struct Survey {
+  Survey(const hdf5::Reader& file, const std::string& top) {
+    // Links can form loops.
+    constexpr Index kMostObjects = 5000;
+    constexpr Index kDeepest = 6;
+    std::deque<std::pair<std::string, Index>> groups{{top == "/" ? "" : top, 0}};
+    for (Index seen = 0; !groups.empty() && seen < kMostObjects; groups.pop_front()) {
+      const auto [group, depth] = groups.front();
+      const std::optional<Entry> entry = as_entry(file, group);
+      if (entry) entries.push_back(*entry);
+      if (entry || depth == kDeepest) continue;
+      for (const std::string& member : file.members(group)) {
+        const std::string name = fmt::format("{}/{}", group, member);
+        if (++seen > kMostObjects) break;
+        if (file.is_group(name)) {
+          groups.emplace_back(name, depth + 1);
+        } else if (if_readable([&] { return file.open(name).extents().size() == 3; }) == true) {
+          stacks.push_back(name);
+        }
+      }
+    }
+  }
+
+  std::vector<Entry> entries;
+  std::vector<std::string> stacks;
+};
+
+Entry choose_entry(const hdf5::Reader& file, const std::string& top, std::optional<Index> sub_scan) {
+  const std::string name = file.path().string();
+  const Survey survey(file, top);
+  if (survey.entries.empty() && std::ranges::count(survey.stacks, volume_paths::kData) > 0)
+    throw InputError(fmt::format("{} is a volume file and not a scan file; name the scan", name));
+  const Index count = std::ssize(survey.entries);
+  if (count == 0) {
+    throw InputError(
+        fmt::format("{} is not a scan file: it has no {} and no NXtomo entry; name the frames as {}:/path{}", name,
+                    scan_paths::kFrames, name, survey.stacks.empty() ? "" : ", such as " + listed(survey.stacks)));
+  }
+  if (sub_scan ? *sub_scan < count : count == 1) return survey.entries[sub_scan.value_or(0)];
+  std::vector<std::string> names;
+  for (Index i = 0; i < count; ++i) names.push_back(fmt::format("{} ({})", i, survey.entries[i].name));
+  throw InputError(fmt::format("{} holds the scans {}; pick one with --sub-scan N", name, listed(names)));
+}
+
+StoredScan read_scan_in(const hdf5::Reader& file, const std::string& inside, const ScanOptions& options) {
+  if (!inside.empty() && !file.is_group(inside)) {
+    if (options.sub_scan) throw InputError(fmt::format("{} is one dataset; leave out --sub-scan", inside));
+    return read_data_exchange(file, inside, options);
+  }
+  if (inside.empty() && !options.sub_scan && file.has(scan_paths::kFrames)) {
+    // Without angles it may only be a link to the frames of an entry, whose keys must not be lost.
+    std::vector<Entry> entries;
+    if (!is_reachable(file, scan_paths::kAngles)) entries = Survey(file, "").entries;
+    std::erase_if(entries, [](const Entry& entry) { return !entry.is_nxtomo; });
+    return entries.size() == 1 ? read_nxtomo(file, entries.front().name, options)
+                               : read_data_exchange(file, scan_paths::kFrames, options);
+  }
+  const Entry entry = choose_entry(file, inside, options.sub_scan);
+  return entry.is_nxtomo ? read_nxtomo(file, entry.name, options)
+                         : read_data_exchange(file, entry.name + "/data", options);
+}
+
+}  // namespace
+
+StoredScan read_hdf5_scan(const Location& location, const ScanOptions& options) {
+  const hdf5::Reader file(location.file);
+  StoredScan scan = read_scan_in(file, location.inside, options);
+  const std::vector<std::filesystem::path> files = file.files();
+  scan.files.insert(scan.files.begin(), files.begin(), files.end());
+  return scan;
+}
+
+SharedFrames open_hdf5_frames(const Location& location, Role role, const Shape& shape) {
+  const hdf5::Reader file(location.file);
+  if (!location.inside.empty() && !file.is_group(location.inside))
+    return open_images_like(file, location.inside, shape);
+  const char* const usual = role == Role::flats ? scan_paths::kFlats : scan_paths::kDarks;
+  const bool whole_file = location.inside.empty();
+  if (whole_file && file.has_images(usual)) return open_images_like(file, usual, shape);
+  if (const Survey survey(file, location.inside); survey.entries.empty() && survey.stacks.size() == 1)
+    return open_images_like(file, survey.stacks.front(), shape);
+
+  const StoredScan scan = read_hdf5_scan(location, {});
+  if (const StoredScan::LazyFrames& images = role == Role::flats ? scan.flats : scan.darks) return images();
+  // A scan of nothing but flats or darks may store them as its views.
+  if (!scan.flats && (!scan.views || !scan.views->empty()))
+    return scan.views ? picked(scan.frames, *scan.views) : scan.frames;
+  throw InputError(fmt::format("{0} holds no {1}; name their dataset as {0}:/path", location.file.string(),
+                               role == Role::flats ? "flats" : "darks"));
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,110 @@
+// Nikon .xtekct. No sign in here has been confirmed by a reconstruction of a scanner's own images.
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/units.hpp"
+#include "files/unit_names.hpp"
+#include "formats/vendor_file.hpp"
+
+namespace ctrecon {
+namespace {
+
+Ini::Key key(const char* name) { return {"XTekCT", name}; }
+
+void read_axis(const Ini& ini, VendorReader& read, double mm, VendorFile& file) {
+  StoredOrbit& orbit = file.orbit;
+  const auto or_zero = [&](const char* name) { return ini.number(key(name)).value_or(0); };
+  // From the axis's offset at the detector, in the file's units.
+  const auto column = [&](double offset) {
+    return middle_of(file.shape[2]) + (or_zero("DetectorOffsetX") - offset) * mm / orbit.pixel_width.get();
+  };
+  const bool has_old_keys = read.departs(key("CentreOfRotationTop")) || read.departs(key("CentreOfRotationBottom"));
+  const bool has_new_keys = read.departs(key("ObjectOffsetX")) || read.departs(key("ObjectRoll"));
+  if (has_old_keys && !has_new_keys) {
+    orbit.center_column = read.value(key("CentreOfRotationTop"), [&](double top) {
+      return column((top + or_zero("CentreOfRotationBottom")) / 2);
+    });
+    orbit.roll = read.value(key("CentreOfRotationTop"), [&](double top) {
+      const double height = static_cast<double>(file.shape[1]) * orbit.pixel_height.get();
+      return degrees(std::atan2((top - or_zero("CentreOfRotationBottom")) * mm, height));
+    });
+  } else {
+    for (const char* name : {"CentreOfRotationTop", "CentreOfRotationBottom"})
+      read.not_applied(key(name), "ObjectOffsetX and ObjectRoll take its place");
+    orbit.center_column = read.value(key("ObjectOffsetX"), [&](double offset) {
+      return column(offset * orbit.source_to_detector.get() / orbit.source_to_axis.get());
+    });
+    orbit.roll = read.value(key("ObjectRoll"), [](double roll) { return 0 - roll; });
+  }
+  if (orbit.center_column.is_absent())
+    orbit.center_column = read.value(key("DetectorOffsetX"), [&](double /*offset*/) { return column(0); });
+  orbit.center_row = read.value(key("DetectorOffsetY"), [&](double offset) {
+    return middle_of(file.shape[1]) + offset * mm / orbit.pixel_height.get();
+  });
+}
+
+void warn_of_the_rest(const Ini& ini, VendorReader& read) {
+  for (const char* name : {"CoefX0", "CoefX2", "CoefX3", "CoefX4"})
+    read.not_applied(key(name), "see --beam-hardening");
+  read.not_applied(key("CoefX1"), "see --beam-hardening", 1);
+  read.not_applied(key("MedianFilterKernelSize"), "see --outliers", 1);
+  read.not_applied(key("ObjectTilt"), "give a tilted axis as vectors, with --geometry");
+  for (const char* name : {"Scale", "Normalisation"}) read.not_applied(key(name), {}, 1);
+  for (const char* name : {"Scattering", "RegionStartX", "RegionStartY", "ImportConversion"})
+    read.not_applied(key(name));
+  for (const char* name : {"OffsetX", "OffsetY", "OffsetZ"}) read.not_applied(key(name), "see --volume-center");
+  for (const char* name : {"Shuttling", "AngleFile_Use"}) read.not_applied({"CTPro", name});
+
+  // Newer versions add keys. Those that sound like geometry are named.
+  constexpr std::array kKnown = {"detectoroffsetx", "detectoroffsety", "objectoffsetx", "objectroll",
+                                 "objecttilt",      "offsetx",         "offsety",       "offsetz"};
+  constexpr std::array kParts = {"offset", "tilt", "roll", "skew", "slant", "shift", "heli", "pitch", "flip"};
+  for (const Ini::Key& other : ini.keys("XTekCT")) {
+    const std::string name = plain_word(other.name);
+    const auto is_in_name = [&](const char* part) { return name.find(part) != std::string::npos; };
+    if (std::ranges::count(kKnown, name) == 0 && !name.starts_with("automatic") &&
+        std::ranges::any_of(kParts, is_in_name))
+      read.not_applied(other);
+  }
+}
+
+}  // namespace
+
+VendorFile parse_nikon(const Ini& ini, const std::string& stem) {
+  VendorFile file{.format = "Nikon", .sidecars = {".ang", "_ctdata.txt"}};
+  VendorReader read(ini, file);
+  file.shape = {read.count(key("Projections")), read.count(key("DetectorPixelsY")),
+                read.count(key("DetectorPixelsX"))};
+  const std::string name = ini.text(key("InputName")).value_or(ini.text(key("Name")).value_or(stem));
+  const bool has_separator = std::ranges::any_of(
+      ini.keys("XTekCT"), [](const Ini::Key& own) { return plain_word(own.name) == "inputseparator"; });
+  file.images = {name + ini.text(key("InputSeparator")).value_or(has_separator ? "" : "_"),
+                 ini.text(key("InputDigits")) ? ini.whole(key("InputDigits"), 1, 18) : 4, 1,
+                 ini.text(key("InputFolderName")).value_or("")};
+
+  const double mm = units_factor(ini.text(key("Units")).value_or(""), Quantity::length, ini.file());
+  StoredOrbit& orbit = file.orbit;
+  orbit.source_to_axis = read.value(key("SrcToObject"), mm);
+  orbit.source_to_detector = read.value(key("SrcToDetector"), mm);
+  orbit.pixel_width = read.value(key("DetectorPixelSizeX"), mm);
+  orbit.pixel_height = read.value(key("DetectorPixelSizeY"), mm);
+  orbit.angles = read.angles(key("AngularStep"), [&] {
+    return std::pair{ini.number(key("InitialAngle")).value_or(0), ini.required(key("AngularStep"))};
+  });
+  read_axis(ini, read, mm, file);
+  file.open_beam = read.value(key("WhiteLevel"));
+
+  read.cross_check(orbit.pixel_width, read.value(key("VoxelSizeX"), [&](double voxel) {
+    return voxel * mm * orbit.source_to_detector.get() / orbit.source_to_axis.get();
+  }));
+  for (const auto& [region, pixels] :
+       {std::pair{"RegionPixelsX", file.shape[2]}, {"RegionPixelsY", file.shape[1]}}) {
+    if (read.value(key(region)).value.value_or(kMaxSide) < static_cast<double>(pixels))
+      read.not_applied(key(region), "see --crop");
+  }
+  warn_of_the_rest(ini, read);
+  return file;
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,18 @@
+#pragma once
+
+/// The datasets of a scan file: Data Exchange, plus one group.
+namespace ctrecon::scan_paths {
+
+inline constexpr const char* kFrames = "/exchange/data";
+inline constexpr const char* kFlats = "/exchange/data_white";
+inline constexpr const char* kDarks = "/exchange/data_dark";
+inline constexpr const char* kAngles = "/exchange/theta";
+inline constexpr const char* kBeam = "/geometry/beam";
+inline constexpr const char* kVectors = "/geometry/vectors";
+/// An attribute of the frames, which may say "line-integrals".
+inline constexpr const char* kValues = "values";
+inline constexpr long kNumbersPerView = 12;
+/// Each scalar is named as its member of CircularOrbit.
+inline constexpr const char* kScalars = "/geometry/";
+
+}  // namespace ctrecon::scan_paths

@@ -1,0 +1,145 @@
+// Bruker SkyScan .log. No sign in here has been confirmed by a reconstruction of a scanner's own images.
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "base/units.hpp"
+#include "files/text_file.hpp"
+#include "formats/vendor_file.hpp"
+
+namespace ctrecon {
+namespace {
+
+constexpr Index kMostSubScans = 100;
+
+Ini::Key acquisition(const char* name) { return {"Acquisition", name}; }
+
+/// NN, if the name ends in ~NN.
+std::optional<Index> sub_scan_in(std::string_view name) {
+  const std::size_t size = name.size();
+  if (size < 3 || name[size - 3] != '~' || !is_digit(name[size - 2]) || !is_digit(name[size - 1]))
+    return std::nullopt;
+  return 10 * (name[size - 2] - '0') + name[size - 1] - '0';
+}
+
+/// None for a scan that stands alone.
+std::optional<Index> choose_sub_scan(const Ini& ini, const std::string& prefix, std::optional<Index> asked) {
+  const Ini::Key key = acquisition("Number of connected scans");
+  const Index count = ini.text(key) ? ini.whole(key, 0, kMostSubScans) : 1;
+  if (count <= 1 && asked.value_or(0) == 0) return std::nullopt;
+  if (asked && *asked < count) return asked;
+  if (count <= 1) throw InputError(fmt::format("{} describes one scan; leave out --sub-scan", ini.file()));
+  std::vector<std::string> names;
+  for (Index i = 0; i < count; ++i)
+    names.push_back(fmt::format("{} ({})", i, excerpt(skyscan_sub_scan_name(prefix, i))));
+  throw InputError(fmt::format("{} describes {} connected scans: {}; pick one with --sub-scan N", ini.file(), count,
+                               listed(names)));
+}
+
+/// The scanner calibrates the pixel size at the axis, and its own reconstruction goes by that. On some models the
+/// nominal distance to the camera is several percent off it.
+void read_pitch(const Ini& ini, VendorReader& read, StoredOrbit& orbit) {
+  const Stored<double> of_camera = read.value({"System", "Camera Pixel Size (um)"}, [&](double size) {
+    const Ini::Key key = acquisition("Camera binning");
+    const std::string binning = lower_case(ini.text(key).value_or(""));
+    const std::vector<std::string_view> sides = pieces_of(binning, "x");
+    const std::optional<double> factor =
+        sides.size() == 2 && sides[0] == sides[1] ? to_number(sides[0]) : std::nullopt;
+    if (!factor) throw InputError(fmt::format("{} is '{}', and not such as 2x2", ini.label(key), excerpt(binning)));
+    return size / kMicronsPerMillimeter * *factor;
+  });
+  const Stored<double> at_axis = read.value(acquisition("Image Pixel Size (um)"), [&](double size) {
+    return size / kMicronsPerMillimeter * orbit.source_to_detector.get() / orbit.source_to_axis.get();
+  });
+  orbit.pixel_width = orbit.pixel_height = at_axis.is_absent() ? of_camera : at_axis;
+  read.cross_check(at_axis, of_camera);
+}
+
+void read_center_row(const VendorReader& read, VendorFile& file) {
+  const auto last = static_cast<double>(file.shape[1] - 1);
+  Stored<double>& row = file.orbit.center_row;
+  row = read.value(acquisition("Optical Axis (line)"), [&](double line) { return last - line; });
+  if (row.value && std::abs(*row.value - last / 2) > 0.01 * last + 1) {
+    file.warnings.push_back(
+        fmt::format("{} is counted from the last row, which is unconfirmed; if the volume is blurred or sheared "
+                    "along z, try --center-row {:.6g}",
+                    row.source, last - *row.value));
+  }
+}
+
+void warn_of_the_rest(const Ini& ini, VendorReader& read, VendorFile& file) {
+  for (const char* name : {"CameraXYRatio", "Camera X/Y Ratio"})
+    read.not_applied({"System", name}, "--pixel-size W,H takes pixels that are not square", 1);
+  read.not_applied(acquisition("Image Rotation"), "calibration finds the roll");
+  for (const char* name : {"Image crop origin X", "Image crop origin Y", "Camera Offset"})
+    read.not_applied(acquisition(name));
+  read.not_applied(acquisition("Number Of Horizontal Offset Positions"), {}, 1);
+  read.not_applied({"Reconstruction", "Beam Hardening Correction (%)"}, "see --beam-hardening");
+  read.not_applied({"Reconstruction", "Ring Artifact Correction"}, "see --rings");
+  read.not_applied({"Reconstruction", "Smoothing"}, "see --filter");
+  read.not_applied({"Reconstruction", "CS Static Rotation (deg)"}, "see --start-angle");
+  for (const char* name : {"Scanning Trajectory", "Type Of Scan"}) {
+    const std::string path = lower_case(ini.text(acquisition(name)).value_or(""));
+    if (path.starts_with("spiral") || path.starts_with("heli"))
+      read.not_applied(acquisition(name), "give a helix as vectors, with --geometry, to 'ctrecon iterate'");
+  }
+  for (const auto& [name, advice] : {std::pair{"Flat Field Correction", "give flats with --flats"},
+                                     {"Geometrical Correction", "the camera's distortion is not corrected"}}) {
+    if (const Ini::Key key = acquisition(name); ini.text(key) && !read.departs(key))
+      file.warnings.push_back(fmt::format("{} is off; {}", ini.label(key), advice));
+  }
+}
+
+}  // namespace
+
+bool is_skyscan_log(const Ini& ini) { return !ini.keys("Acquisition").empty(); }
+
+std::string skyscan_sub_scan_name(const std::string& stem, Index sub_scan) {
+  return fmt::format("{}~{:02}", stem.substr(0, stem.size() - (sub_scan_in(stem) ? 3 : 0)), sub_scan);
+}
+
+VendorFile parse_skyscan(const Ini& ini, const std::string& stem, std::optional<Index> sub_scan) {
+  VendorFile file{.format = "SkyScan", .sidecars = {".csv", "_TS.csv"}};
+  VendorReader read(ini, file);
+  const std::string prefix = ini.text(acquisition("Filename Prefix")).value_or(stem);
+  sub_scan = choose_sub_scan(ini, prefix, sub_scan);
+  const Ini::Key digits = acquisition("Filename Index Length");
+  file.images = {sub_scan ? skyscan_sub_scan_name(prefix, *sub_scan) : prefix,
+                 ini.text(digits) ? ini.whole(digits, 1, 18) : 4, 0};
+  file.shape = {read.count(acquisition("Number Of Files")), read.count(acquisition("Number Of Rows")),
+                read.count(acquisition("Number Of Columns"))};
+
+  StoredOrbit& orbit = file.orbit;
+  orbit.source_to_axis = read.value(acquisition("Object to Source (mm)"));
+  orbit.source_to_detector = read.value(acquisition("Camera to Source (mm)"));
+  read_pitch(ini, read, orbit);
+  read_center_row(read, file);
+  const std::string alignment = sub_scan ? fmt::format("Sub-scan post alignment [{}]", *sub_scan) : "Postalignment";
+  orbit.center_column =
+      read.value({"Reconstruction", alignment}, [&](double shift) { return middle_of(file.shape[2]) + shift; });
+
+  const Ini::Key step_key = acquisition("Rotation Step (deg)");
+  const double step = std::abs(read.value(step_key).value.value_or(0));
+  const bool last_repeats_first = std::abs(static_cast<double>(file.shape[0] - 1) * step - 360) < step / 4;
+  if (last_repeats_first && file.shape[0] > 1) --file.shape[0];
+  orbit.angles = read.angles(step_key, [&] {
+    const bool clockwise = lower_case(ini.text(acquisition("Rotation Direction")).value_or("")) == "cw";
+    return std::pair{ini.number(acquisition("Scanning Start Angle")).value_or(0),
+                     ini.required(step_key) * (clockwise ? -1 : 1)};
+  });
+
+  file.open_beam = read.value(acquisition("Reference Intensity"));
+  if (file.open_beam.is_absent()) {
+    file.open_beam = read.value(acquisition("Depth (bits)"), [](double bits) { return std::exp2(bits) - 1; });
+    if (file.open_beam.value) {
+      file.warnings.push_back(fmt::format(
+          "{} has no Reference Intensity, so the largest count stands for the open beam; try --open-beam auto",
+          ini.file()));
+    }
+  }
+  warn_of_the_rest(ini, read, file);
+  return file;
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,49 @@
+#include "formats/text/geometry_file.hpp"
+
+#include <fmt/core.h>
+
+#include "ctrecon/errors.hpp"
+#include "files/text_file.hpp"
+#include "files/unit_names.hpp"
+#include "formats/scan_paths.hpp"
+#include "formats/text/number_table.hpp"
+
+namespace ctrecon {
+
+using scan_paths::kNumbersPerView;
+
+GeometryFile parse_geometry_file(std::string_view text, const std::string& name) {
+  if (trimmed(text).starts_with('<')) return parse_rtk_geometry(text, name);
+  const NumberTable table = parse_table(text, name, {.has_columns = true});
+  const Index width = std::ssize(table.columns);
+  const bool has_index = width == kNumbersPerView + 1 && (table.rows() == 1 || counts_up(table.column(0)));
+  if (width != kNumbersPerView && !has_index) {
+    throw InputError(
+        fmt::format("{} has {} numbers in line {}, but a table of vectors has 12, after an optional index: the "
+                    "source, the detector's middle, the column step and the row step; a list of angles goes with "
+                    "--angles",
+                    name, width, table.first_line));
+  }
+  const double factor = units_factor(units_in(table.remarks, Quantity::length), Quantity::length, name);
+  std::vector<double> numbers;
+  // pandas heads its columns 0, 1, 2 and so on.
+  const bool is_headed = counts_up({table.values.begin(), table.values.begin() + width}) && table.rows() > 1;
+  for (Index i = is_headed ? width : 0; i < std::ssize(table.values); ++i) {
+    if (!has_index || i % width != 0) numbers.push_back(factor * table.values[i]);
+  }
+  GeometryFile file{.views = views_from_numbers(numbers), .passed_over = table.passed_over};
+  if (factor != 1)
+    file.warnings.push_back(fmt::format("by its header, each unit of {} is taken for {} mm", name, factor));
+  return file;
+}
+
+std::vector<View> views_from_numbers(const std::vector<double>& numbers) {
+  std::vector<View> views;
+  for (Index first = 0; first < std::ssize(numbers); first += kNumbersPerView) {
+    const auto vector = [&](Index i) { return Eigen::Vector3d(&numbers[first + 3 * i]); };
+    views.push_back({vector(0), vector(1), vector(2), vector(3)});
+  }
+  return views;
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,156 @@
+// Joins a scanner's own file to its images.
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "base/if_readable.hpp"
+#include "files/images/image_stack.hpp"
+#include "files/output_places.hpp"
+#include "files/text_file.hpp"
+#include "formats/formats.hpp"
+#include "formats/image_folder.hpp"
+#include "formats/vendor_file.hpp"
+
+namespace ctrecon {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string ending_of(const fs::path& path) { return lower_case(path.extension().string()); }
+
+Ini read_ini(const fs::path& path) { return {read_text_file(path), path.string()}; }
+
+/// The scanner wrote the name on Windows, and the folder has often been copied elsewhere since.
+fs::path image_folder(const fs::path& file, std::string name) {
+  std::ranges::replace(name, '\\', '/');
+  while (name.ends_with('/')) name.pop_back();
+  fs::path beside = file.parent_path();
+  for (const fs::path& place : {beside / name, beside / fs::path(name).filename()}) {
+    if (!name.empty() && is_there(place)) return place;
+  }
+  return beside;
+}
+
+/// The images of the views, and the one that closes the circle if that is there.
+std::vector<fs::path> find_images(const fs::path& path, const VendorFile& file,
+                                  std::vector<std::string>& warnings) {
+  const VendorFile::Images& images = file.images;
+  const Folder folder(image_folder(path, images.folder));
+  // Names are compared as Windows does, and a TIFF goes before a PNG of its name.
+  std::map<std::string, std::string> by_stem;
+  for (const std::string& name : folder.images) by_stem[lower_case(fs::path(name).stem().string())] = name;
+  const auto stem = [&](Index i) {
+    return fmt::format("{}{:0{}}", images.prefix, images.first + i, images.digits);
+  };
+  const auto has = [&](Index i) { return by_stem.contains(lower_case(stem(i))); };
+
+  const Index views = file.shape[0];
+  std::vector<std::string> names;
+  std::vector<std::string> missing;
+  for (Index i = 0; i < views; ++i) {
+    if (has(i)) names.push_back(by_stem[lower_case(stem(i))]);
+    if (!has(i) && missing.size() < 3) missing.push_back(stem(i) + ".tif");
+  }
+  if (const Index lacking = views - std::ssize(names); lacking > 0) {
+    throw InputError(fmt::format("{} of the {} images of {} are not in the folder {}: {}{}; restore them there",
+                                 lacking, views, path.string(), folder.name(), listed(missing),
+                                 lacking > 3 ? " and so on" : ""));
+  }
+  if (has(views)) names.push_back(by_stem[lower_case(stem(views))]);
+  for (const Index extra : {Index{-1}, views + 1}) {
+    if (!has(extra)) continue;
+    warnings.push_back(fmt::format("{} describes the images {} to {}, so {} is passed over", path.string(), stem(0),
+                                   stem(views - 1), stem(extra)));
+  }
+  return folder.paths_of(names);
+}
+
+void open_frames(const fs::path& path, const VendorFile& file, StoredScan& scan) {
+  const std::string label = (image_folder(path, file.images.folder) / (file.images.prefix + "*")).string();
+  std::vector<fs::path> files = find_images(path, file, scan.warnings);
+  scan.files.insert(scan.files.end(), files.begin(), files.end());
+  files.resize(file.shape[0]);
+  scan.frames = open_images(std::move(files), label);
+  if (const Shape& own = scan.frames->shape(); own != file.shape) {
+    throw InputError(
+        fmt::format("{} describes {} views x {} rows x {} columns, but the images are {} x {} x {}; if "
+                    "they were binned or cropped since, name them as '{}', with the geometry in flags",
+                    path.string(), file.shape[0], file.shape[1], file.shape[2], own[0], own[1], own[2], label));
+  }
+}
+
+VendorFile parse(const fs::path& path, const ScanOptions& options) {
+  const Ini ini = read_ini(path);
+  const std::string stem = path.stem().string();
+  if (ending_of(path) == ".log") {
+    if (is_skyscan_log(ini)) return parse_skyscan(ini, stem, options.sub_scan);
+    throw InputError(
+        fmt::format("{} is no SkyScan log, as it has no [Acquisition]; name the scan's own", path.string()));
+  }
+  if (options.sub_scan.value_or(0) != 0)
+    throw InputError(fmt::format("{} describes one scan; leave out --sub-scan", path.string()));
+  return (ending_of(path) == ".pca" ? parse_phoenix : parse_nikon)(ini, stem);
+}
+
+}  // namespace
+
+bool is_vendor_name(const fs::path& path) {
+  const std::string ending = ending_of(path);
+  return ending == ".xtekct" || ending == ".log" || ending == ".pca";
+}
+
+std::optional<fs::path> vendor_file_in(const fs::path& folder) {
+  std::vector<std::string> names = Folder(folder).others;
+  std::erase_if(names, [&](const std::string& name) {
+    if (ending_of(name) != ".log") return !is_vendor_name(name);
+    return if_readable([&] { return is_skyscan_log(read_ini(folder / name)); }) != true;
+  });
+  if (names.empty()) return std::nullopt;
+  // The files of reconstructions and sub-scans add to the scan's name.
+  const std::string main = *std::ranges::min_element(names, {}, &std::string::size);
+  const std::string stem = fs::path(main).stem().string();
+  const auto adds_to_it = [&](const std::string& name) {
+    return name == main ||
+           skyscan_sub_scan_name(fs::path(name).stem().string(), 0) == skyscan_sub_scan_name(stem, 0) ||
+           (name.starts_with(stem) && lower_case(name).find("rec", stem.size()) != std::string::npos);
+  };
+  if (std::ranges::all_of(names, adds_to_it)) return folder / main;
+  throw InputError(fmt::format("the folder {} describes several scans: {}; name one of those files",
+                               folder.string(), listed(names)));
+}
+
+StoredScan read_vendor_scan(const fs::path& path, const ScanOptions& options) {
+  fs::path own = path;
+  if (options.sub_scan)
+    own.replace_filename(skyscan_sub_scan_name(path.stem().string(), *options.sub_scan) +
+                         path.extension().string());
+  if (!is_there(own)) own = path;
+  const VendorFile file = parse(own, options);
+  StoredScan scan{.format = file.format,
+                  .where_flats_belong = fmt::format("and no level of the open beam ({})", file.open_beam.source),
+                  .open_beam = file.open_beam,
+                  .values = Values::counts,
+                  .orbit = file.orbit,
+                  .is_from_vendor = true,
+                  .files = {path, own},
+                  .warnings = file.warnings};
+  if (options.sinograms || options.framing.transpose) {
+    throw InputError(fmt::format(
+        "{} describes its images as they are stored; leave out --transpose and --sinograms", own.string()));
+  }
+  try {
+    open_frames(own, file, scan);
+  } catch (const InputError& error) {
+    scan.frames = missing_frames(file.shape, own.string(), error.what());
+  }
+  for (const std::string& ending : file.sidecars) {
+    const fs::path sidecar = own.parent_path() / (own.stem().string() + ending);
+    if (!is_there(sidecar) || same_file(sidecar, options.angles)) continue;
+    scan.warnings.push_back(fmt::format("{} is not applied{}", sidecar.string(),
+                                        ending.ends_with(".csv") ? "" : "; --angles takes the angles from it"));
+  }
+  return scan;
+}
+
+}  // namespace ctrecon

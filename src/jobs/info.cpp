@@ -1,0 +1,167 @@
+#include <fmt/format.h>
+
+#include "base/json.hpp"
+#include "ctrecon/errors.hpp"
+#include "ctrecon/scan.hpp"
+#include "formats/formats.hpp"
+#include "formats/scan_paths.hpp"
+#include "geometry/grid_json.hpp"
+#include "scan/scan_file.hpp"
+#include "volumes/volume_reader.hpp"
+
+namespace ctrecon {
+namespace {
+
+/// The same facts in both forms.
+struct Description {
+  Json json = Json::object();
+  std::string text{};
+
+  void line(std::string_view name, std::string_view value) { text += fmt::format("  {:<20}{}\n", name, value); }
+};
+
+const char* name_of(Origin origin) {
+  switch (origin) {
+    case Origin::file: return "file";
+    case Origin::flag: return "flag";
+    case Origin::by_default: return "default";
+    case Origin::missing: break;
+  }
+  return "missing";
+}
+
+std::string value_text(const Setting& setting) {
+  if (const auto* number = std::get_if<double>(&setting.value)) {
+    return fmt::format("{:.8g} {}", *number, setting.units);
+  }
+  const auto* text = std::get_if<std::string>(&setting.value);
+  return text != nullptr ? *text : "?";
+}
+
+void add_grid(Description& description, const char* key, const Grid& grid) {
+  description.json[key] = json_value(grid);
+  const GridSize& size = grid.size();
+  const Eigen::Vector3d& voxel = grid.voxel_size();
+  // Rounding hides the last bits of a center that is 0.
+  const Eigen::Array3d center = (grid.center().array() * 1e9).round() / 1e9 + 0.0;
+  description.line("size", fmt::format("{} x {} x {} voxels (x, y, z)", size.x(), size.y(), size.z()));
+  description.line("voxel_size", fmt::format("{:.6g} x {:.6g} x {:.6g} mm", voxel.x(), voxel.y(), voxel.z()));
+  description.line("center", fmt::format("{:.6g}, {:.6g}, {:.6g} mm", center.x(), center.y(), center.z()));
+}
+
+void add_settings(Description& description, const std::vector<Setting>& settings, const std::string& file) {
+  for (const Setting& setting : settings) {
+    Json& entry = description.json["settings"][setting.name];
+    entry = {{"value", json_value(setting)}, {"origin", name_of(setting.origin)}};
+    if (!setting.units.empty()) entry["units"] = setting.units;
+    if (!setting.source.empty()) description.json["sources"][setting.name] = setting.source;
+    std::string_view source = setting.source;
+    if (const std::string in_file = " in " + file; source.ends_with(in_file)) source.remove_suffix(in_file.size());
+    description.line(setting.name, fmt::format("{:<23} ({}){}{}", value_text(setting), name_of(setting.origin),
+                                               source.empty() ? "" : "  ", source));
+  }
+}
+
+void add_list(Description& description, const char* key, const char* title, const std::vector<std::string>& lines) {
+  description.json[key] = lines;
+  if (!lines.empty()) description.text += fmt::format("{}\n  {}\n", title, fmt::join(lines, "\n  "));
+}
+
+Description describe_scan(const std::filesystem::path& path, const ScanOptions& options) {
+  const StoredScan stored = read_stored_scan(path, options);
+  const ScanFile scan(stored, options);
+  const Frames::Info& frames = scan.views->info();
+  Description description{{{"kind", "scan"},
+                           {"format", stored.format},
+                           {"frames", frames.label},
+                           {"shape", frames.shape},
+                           {"type", frames.type},
+                           {"storage", frames.storage}},
+                          fmt::format("Scan file {}\n", path.string())};
+  description.line("format", stored.format);
+  description.line(
+      "frames", fmt::format("{} views x {} rows x {} columns", frames.shape[0], frames.shape[1], frames.shape[2]));
+  description.line("stored in", frames.label);
+  description.line("stored as", fmt::format("{}, {}", frames.type, frames.storage));
+  add_settings(description, scan.findings.settings, (stored.files.empty() ? path : stored.files.front()).string());
+
+  ScanFindings findings = scan.findings;
+  if (stored.is_from_vendor && scan.placed.orbit && !options.center_column) {
+    findings.warnings.emplace_back(
+        "the signs of the center column, the roll and the rotation are unconfirmed, so a job calibrates them "
+        "first");
+  }
+  findings.noting_problems([&] {
+    scan.check_images();
+    if (scan.findings.problems.empty())
+      scan.check_pixels([&](std::string_view doubt) {
+        constexpr std::string_view kPrefix = "warning: ";
+        findings.warnings.emplace_back(doubt.substr(doubt.starts_with(kPrefix) ? kPrefix.size() : 0));
+      });
+  });
+  findings.noting_problems([&] {
+    if (!scan.placed.geometry) return;
+    const Grid grid = field_of_view(*scan.placed.geometry);
+    description.text += "Default volume\n";
+    add_grid(description, "default_volume", grid);
+  });
+  add_list(description, "warnings", "Warnings", findings.warnings);
+  add_list(description, "problems", "Problems", findings.problems);
+  return description;
+}
+
+/// One line a value, and one level of objects, which is all that a record has.
+void add_record(Description& description, const Json& record) {
+  const auto plain = [](const Json& value) {
+    if (value.is_null()) return std::string("automatic");
+    if (value.is_array() && value.size() > 4)
+      return fmt::format("[{}, ..., {}]", value.front().dump(), value.back().dump());
+    return value.is_string() ? value.get<std::string>() : value.dump();
+  };
+  description.json["settings"] = record;
+  description.text += "Made with\n";
+  for (const auto& setting : record.items()) {
+    if (setting.key() == "volume") continue;
+    if (!setting.value().is_object()) {
+      description.line(setting.key(), plain(setting.value()));
+      continue;
+    }
+    for (const auto& inner : setting.value().items()) description.line(inner.key(), plain(inner.value()));
+  }
+}
+
+Description describe_volume(const hdf5::Reader& file) {
+  const Grid grid = read_grid(file);
+  const hdf5::Dataset data = file.open(volume_paths::kData);
+  const std::string units = data.text_attribute("units").value_or("1/mm");
+  Description description{
+      {{"kind", "volume"}, {"shape", grid.shape()}, {"type", data.type_text()}, {"units", units}},
+      fmt::format("Volume file {}\n", file.path().string())};
+  add_grid(description, "volume", grid);
+  description.line("values", fmt::format("{}, in {}", data.type_text(), units));
+  if (const std::optional<VoxelWindow> window = read_window(data)) {
+    description.json["window"] = {window->low, window->high};
+    description.line("window", fmt::format("0 to 65535 stand for {:.6g} to {:.6g}", window->low, window->high));
+  }
+  if (file.has(volume_paths::kSettings)) {
+    const Json record = Json::parse(file.open(volume_paths::kSettings).text(), nullptr, /*allow_exceptions=*/false);
+    if (record.is_object()) add_record(description, record);
+  }
+  return description;
+}
+
+bool is_volume_file(const Location& location) {
+  if (!location.inside.empty() || !hdf5::is_hdf5_file(location.file)) return false;
+  const hdf5::Reader file(location.file);
+  return !file.has(scan_paths::kFrames) && file.has(volume_paths::kData);
+}
+
+}  // namespace
+
+std::string describe_file(const std::filesystem::path& path, const ScanOptions& options, Format format) {
+  const Description description =
+      is_volume_file(Location(path)) ? describe_volume(hdf5::Reader(path)) : describe_scan(path, options);
+  return format == Format::json ? json_text(description.json) + "\n" : description.text;
+}
+
+}  // namespace ctrecon

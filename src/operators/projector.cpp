@@ -1,0 +1,92 @@
+#include "ctrecon/projector.hpp"
+
+#include <set>
+
+#include "base/notice.hpp"
+#include "devices/array_streams.hpp"
+#include "devices/host.hpp"
+#include "operators/operator.hpp"
+#include "plan/budgets.hpp"
+
+namespace ctrecon {
+namespace {
+
+/// The projection and one backprojection keep their buffers side by side.
+constexpr Index kSharers = 2;
+
+void call(Operator& op, ConstArrayView input, ArrayView output, const CallOptions& options) {
+  op.select(options.views);
+  const Job& job = op.job();
+  const bool forward = job.operation == Operation::forward;
+  const auto source = array_source(input, shape_of(job.input()), forward ? kVoxelArray : kProjectionArray);
+  const auto sink =
+      array_sink(output, shape_of(job.output()), forward ? kProjectionArray : kVoxelArray, options.accumulate);
+  check_apart(input, output);
+  if (options.on_progress || !op.runner().enqueue(*source, *sink, options.stream)) {
+    op.runner().run(*source, *sink, options.on_progress, options.stream);
+  }
+}
+
+}  // namespace
+
+struct Projector::State {
+  State(Grid given_grid, Geometry given_geometry, ProjectorOptions given)
+      : grid(std::move(given_grid)), geometry(std::move(given_geometry)), options(std::move(given)) {
+    // Each operator and each subset has its own plan, and would repeat the others' notices.
+    options.on_notice = [this, on_notice = options.on_notice](std::string_view notice) {
+      if (notices.emplace(notice).second) notify(on_notice, std::string(notice));
+    };
+    forward.emplace(Operation::forward, grid, geometry, options, kSharers);
+  }
+
+  Operator& backward_by(Operation operation) {
+    if (!backward || backward->job().operation != operation)
+      backward.emplace(operation, grid, geometry, options, kSharers);
+    return *backward;
+  }
+
+  const Grid grid;
+  const Geometry geometry;
+  ProjectorOptions options;
+  std::set<std::string> notices;
+  std::optional<Operator> forward;
+  std::optional<Operator> backward;
+};
+
+Projector::Projector(const Grid& grid, const Geometry& geometry, const ProjectorOptions& options)
+    : state_(std::make_unique<State>(grid, geometry, options)) {}
+Projector::Projector(Projector&& other) noexcept = default;
+Projector& Projector::operator=(Projector&& other) noexcept = default;
+Projector::~Projector() = default;
+
+const Grid& Projector::grid() const { return state_->grid; }
+const Geometry& Projector::geometry() const { return state_->geometry; }
+
+void Projector::forward(ConstArrayView volume, ArrayView projections, const CallOptions& options) {
+  call(*state_->forward, volume, projections, options);
+}
+
+void Projector::adjoint(ConstArrayView projections, ArrayView volume, const CallOptions& options) {
+  call(state_->backward_by(Operation::adjoint), projections, volume, options);
+}
+
+void Projector::unmatched_backproject(ConstArrayView projections, ArrayView volume, const CallOptions& options) {
+  call(state_->backward_by(Operation::unmatched), projections, volume, options);
+}
+
+Place Projector::place_for(Index values) const {
+  Place place;
+  Index most_room = values - 1;
+  for (const Device& device : state_->forward->runner().devices()) {
+    // With both arrays in place there are no tiles, and the input takes at most a third of the memory.
+    const Index room = gpu_bytes_to_plan(std::min(device.free_bytes, device.memory_cap)) / 3 * 2 / kFloatBytes;
+    if (device.gpu && device.problem.empty() && room > most_room) {
+      place.gpu = device.gpu;
+      most_room = room;
+    }
+  }
+  if (!place.gpu) check_host_holds(values, "the vectors");
+  return place;
+}
+
+}  // namespace ctrecon

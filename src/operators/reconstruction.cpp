@@ -1,0 +1,39 @@
+#include "operators/reconstruction.hpp"
+
+namespace ctrecon {
+namespace {
+
+/// `weight` is the later run's share of all the work.
+void add_run(RunReport& sum, const RunReport& run, double weight) {
+  for (double RunReport::*time : {&RunReport::seconds, &RunReport::setup_seconds, &RunReport::read_seconds,
+                                  &RunReport::compute_seconds, &RunReport::write_seconds})
+    sum.*time += run.*time;
+  sum.values += run.values;
+  sum.devices.resize(run.devices.size());
+  for (std::size_t i = 0; i < run.devices.size(); ++i) {
+    const DeviceReport& own = run.devices[i];
+    DeviceReport& all = sum.devices[i];
+    all = {own.name, all.parts + own.parts, all.share + weight * own.share,
+           all.kernel.empty() ? own.kernel : all.kernel};
+  }
+}
+
+}  // namespace
+
+RunReport Reconstruction::run(const Source& source, Sink& sink, const std::vector<Range>& slices) {
+  const auto all = static_cast<double>(count_of(slices));
+  RunReport report{.weights = tables_.weighting};
+  double done = 0;
+  for (const Range range : slices) {
+    if (std::exchange(tables_.job.slices, range) != range) runner_.job_changed();
+    const auto own = static_cast<double>(range.size());
+    const auto on_progress = [&](double fraction) {
+      return !on_progress_ || on_progress_((done + fraction * own) / all);
+    };
+    add_run(report, runner_.run(source, sink, on_progress), own / all);
+    done += own;
+  }
+  return report;
+}
+
+}  // namespace ctrecon

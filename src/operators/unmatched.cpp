@@ -1,0 +1,64 @@
+#include "operators/unmatched.hpp"
+
+#include <fmt/core.h>
+
+#include <Eigen/Geometry>
+#include <bit>
+
+#include "ctrecon/errors.hpp"
+#include "ctrecon/grid.hpp"
+
+namespace ctrecon {
+namespace {
+
+double distance_to_center(const View& view, const Grid& grid) { return (grid.center() - view.source).norm(); }
+
+/// An adjoint gives a voxel the rays' value, times its volume, times the rays in a unit of area across them. With
+/// pixels spanned by u and v, and d the way to the pixel, that density is |d| / (|(u x v) . d| t^2), where t is the
+/// voxel's depth over the detector's. In a parallel beam t is 1.
+ViewWeights weights_of(const View& view, const Geometry& geometry, const Grid& grid) {
+  const Box scan = whole(geometry.shape());
+  const bool parallel = geometry.beam() == Beam::parallel;
+  const Eigen::Vector3d normal = view.column_step.cross(view.row_step);
+  const Eigen::Vector3d ray = parallel ? view.source
+                                       : view.detector_middle + middle_offset(scan.x) * view.column_step +
+                                             middle_offset(scan.y) * view.row_step - view.source;
+  const double distance = std::abs(normal.normalized().dot(ray));
+  const double detector_depth = parallel ? 1 : distance / distance_to_center(view, grid);
+
+  ViewWeights weights{};
+  Eigen::Vector3f::Map(weights.middle_ray) = (ray / distance).cast<float>();
+  if (!parallel) {
+    Eigen::Vector3f::Map(weights.column_step) = (view.column_step / distance).cast<float>();
+    Eigen::Vector3f::Map(weights.row_step) = (view.row_step / distance).cast<float>();
+  }
+  weights.scale = static_cast<float>(grid.voxel_size().prod() / normal.norm() * detector_depth * detector_depth);
+  return weights;
+}
+
+}  // namespace
+
+FdkTables unmatched_tables(const Geometry& geometry, const Grid& grid) {
+  FdkTables tables;
+  Job& job = tables.job;
+  job.operation = Operation::unmatched;
+  job.volume = whole(grid.shape());
+  job.scan = whole(geometry.shape());
+  job.perspective = Perspective(geometry, grid, distance_to_center);
+  for (Index view = 0; view < job.views(); ++view) {
+    if (!job.perspective.lies_ahead(view)) {
+      throw InputError(
+          fmt::format("in view {} part of the volume lies level with the source or behind it, which the "
+                      "unmatched backprojector cannot handle; use the adjoint of a projector",
+                      view));
+    }
+    tables.weights.push_back(weights_of(geometry.views()[view], geometry, grid));
+  }
+  // Rows pass through the filter's buffers, but are not transformed.
+  job.filtered_columns = job.scan.x;
+  job.fft_length = static_cast<Index>(std::bit_ceil<std::uint64_t>(std::max<Index>(job.columns(), 2)));
+  tables.spectrum.resize(job.fft_length);
+  return tables;
+}
+
+}  // namespace ctrecon

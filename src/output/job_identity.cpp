@@ -1,0 +1,158 @@
+#include "output/job_identity.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <set>
+
+#include "base/digest.hpp"
+#include "base/if_readable.hpp"
+#include "base/units.hpp"
+#include "ctrecon/errors.hpp"
+#include "files/hdf5/reader.hpp"
+#include "files/output_places.hpp"
+#include "files/text_file.hpp"
+#include "volumes/pending_folder.hpp"
+#include "volumes/volume_reader.hpp"
+#include "volumes/volume_writer.hpp"
+
+namespace ctrecon {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kInputFact = "input";
+
+/// Reading all of them would take as long as the job. The samples tell apart the scans of an archive, which may
+/// well share their names, sizes and times.
+std::string digest_of_files(const std::vector<fs::path>& files) {
+  const std::set<fs::path> distinct(files.begin(), files.end());
+  const Index samples = std::clamp<Index>(256 / std::ssize(distinct), 1, 8);
+  std::set<std::string> stamps;
+  for (const fs::path& path : distinct) {
+    struct stat status {};
+    if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
+    Digest stamp;
+    stamp.add(fmt::format("{}/{}/{}.{}/", path.filename().string(), status.st_size, status.st_mtim.tv_sec,
+                          status.st_mtim.tv_nsec));
+    std::string sample(std::min(status.st_size, kKiB), ' ');
+    // A file that cannot be read is one that the job passes over.
+    if (const std::optional<PosixFile> file = if_readable([&] { return open_input(path); })) {
+      for (Index i = 0; i < samples; ++i) {
+        file->read((status.st_size - std::ssize(sample)) * (2 * i + 1) / (2 * samples), std::ssize(sample),
+                   sample.data());
+        stamp.add(sample);
+      }
+    }
+    stamps.insert(stamp.text());
+  }
+  Digest digest;
+  for (const std::string& stamp : stamps) digest.add(stamp);
+  return digest.text();
+}
+
+/// Text that holds the record of a finished output. Empty if voxels are missing.
+std::string record_in(const Output& output, const Json& facts) {
+  const VolumeFormat format = format_of(output.path);
+  // HDF5 itself refuses a truncated file.
+  if (format == VolumeFormat::hdf5) return hdf5::Reader(output.path).open(volume_paths::kSettings).text();
+  if (!facts.contains("size")) return {};
+  const auto [width, height, slices] = facts["size"].get<std::array<Index, 3>>();
+  const Index slice_bytes = width * height * (output.voxels.type == VoxelType::uint16 ? 2 : kFloatBytes);
+  if (format == VolumeFormat::tiff_stack) {
+    return holds_slices(output.path, slices, slice_bytes) ? read_text_file(stack_record_path(output.path)) : "";
+  }
+  const PosixFile file = open_input(output.path);
+  const Index header_bytes = file.size() - slices * slice_bytes;
+  std::string header(std::clamp<Index>(header_bytes, 0, 16 * kMiB), ' ');
+  file.read(0, std::ssize(header), header.data());
+  // That is the header's true size if NRRD's empty line ends it, or if a TIFF gives it as the offset of its voxels.
+  const std::string_view as_offset(reinterpret_cast<const char*>(&header_bytes), sizeof header_bytes);
+  const bool is_whole =
+      format == VolumeFormat::nrrd ? header.ends_with("\n\n") : header.find(as_offset) != std::string::npos;
+  return is_whole ? header : "";
+}
+
+std::string differences(const Json& before, const Json& now) {
+  const auto text = [](const Json& facts, const std::string& name) {
+    return facts.contains(name) ? facts[name].dump() : "not set";
+  };
+  Json all = before;
+  all.update(now);
+  std::vector<std::string> changes;
+  for (const auto& fact : all.items()) {
+    const std::string& name = fact.key();
+    if (text(before, name) == text(now, name)) continue;
+    changes.push_back(name == kInputFact
+                          ? "the input files have changed"
+                          : fmt::format("{} was {} and is {}", name, text(before, name), text(now, name)));
+  }
+  return listed(changes);
+}
+
+}  // namespace
+
+JobIdentity::JobIdentity(const Json& record, const Json& scan, const std::vector<fs::path>& inputs,
+                         const VoxelEncoding& encoding) {
+  if (inputs.empty()) return;
+  facts_ = record;
+  facts_.update(facts_.value("volume", Json::object()));
+  for (const char* name : {"scan", "volume", "volume_file", "devices", "host_memory", "residuals"})
+    facts_.erase(name);
+  facts_.update(scan);
+  if (encoding.type == VoxelType::uint16) facts_["type"] = "uint16";
+  if (encoding.window) facts_["window"] = {encoding.window->low, encoding.window->high};
+  if (encoding.compress) facts_["compress"] = true;
+  facts_[kInputFact] = digest_of_files(inputs);
+}
+
+std::string JobIdentity::settings_id() const {
+  Json settings = facts_;
+  settings.erase(kInputFact);
+  return Digest().add(settings.dump()).text();
+}
+
+std::string JobIdentity::input_id() const { return facts_[kInputFact]; }
+
+std::string JobIdentity::record_of(const Output& output) const {
+  return if_readable([&] { return record_in(output, facts_); }).value_or("");
+}
+
+Json JobIdentity::signed_record(const Json& record) const {
+  if (!is_known()) return record;
+  Json with_id = record;
+  with_id["job_id"] = id();
+  return with_id;
+}
+
+bool JobIdentity::made(const Output& output) const {
+  if (std::error_code ignored; !is_known() || !fs::exists(output.path, ignored)) return false;
+  return record_of(output).find(id()) != std::string::npos;
+}
+
+bool JobIdentity::owns(const Json& facts, const fs::path& place, const Output& output) const {
+  if (facts == facts_) return true;
+  if (output.overwrite) return false;
+  throw InputError(
+      fmt::format("{} holds the unfinished work of another job: {}; undo that, or start anew with --overwrite",
+                  place.string(), differences(facts, facts_)));
+}
+
+bool JobIdentity::has_finished(const Output& output) const {
+  std::error_code ignored;
+  const bool exists = output.path.has_filename() ? fs::exists(fs::symlink_status(output.path, ignored))
+                                                 : is_volume_folder(output.path);
+  // In this order, as another shard may finish it at any moment.
+  if (!exists) return false;
+  if (made(output)) return true;
+  if (output.overwrite) return false;
+  const std::string record = record_of(output);
+  const char* why = "it is not the whole result of this job";
+  if (record.find(input_id()) != std::string::npos) why = "it was made with other settings";
+  if (record.find(settings_id()) != std::string::npos)
+    why = "the input files have changed since, if only in their times";
+  throw InputError(fmt::format("{} exists, but {}; choose another name, or replace it with --overwrite",
+                               output.path.string(), why));
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "base/json.hpp"
+#include "ctrecon/output.hpp"
+
+namespace ctrecon {
+
+/// All that decides a job's result: its input and its settings, but neither the devices nor the folders.
+class JobIdentity {
+ public:
+  /// Of a job that cannot be told from any other, as its input is in memory.
+  JobIdentity() : facts_(Json::value_t::null) {}
+  /// `record` is the output's, and `scan` a scan_facts. Files count by name, size, time and samples of their
+  /// bytes.
+  JobIdentity(const Json& record, const Json& scan, const std::vector<std::filesystem::path>& inputs,
+              const VoxelEncoding& encoding = {});
+
+  bool is_known() const { return !facts_.is_null(); }
+  /// One level of names and values.
+  const Json& facts() const { return facts_; }
+  /// The record with this job's `job_id`.
+  Json signed_record(const Json& record) const;
+  /// Whether the output is whole, and carries that.
+  bool made(const Output& output) const;
+  /// The same, but it throws InputError if something else has that name, and may not be replaced.
+  bool has_finished(const Output& output) const;
+  /// Whether `facts`, found in the unfinished work at `place`, are its own. If not, it throws InputError with the
+  /// differences, unless that work may be replaced.
+  bool owns(const Json& facts, const std::filesystem::path& place, const Output& output) const;
+
+ private:
+  std::string settings_id() const;
+  std::string input_id() const;
+  std::string id() const { return settings_id() + "-" + input_id(); }
+  std::string record_of(const Output& output) const;
+
+  Json facts_;
+};
+
+}  // namespace ctrecon

@@ -1,0 +1,68 @@
+#include "output/slab_file.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "files/output_places.hpp"
+#include "plan/shares.hpp"
+
+namespace ctrecon {
+namespace {
+
+PosixFile lock_slab(const Output& output, const Paths& inputs) {
+  const std::filesystem::path path = slab_path(output.path, output.shard);
+  for (const std::filesystem::path& input : inputs) {
+    if (same_file(path, input)) throw_would_destroy(output.path, input);
+  }
+  std::optional<PosixFile> file = open_locked(path, output.path, Leftover::keep);
+  if (!file) throw_is_being_written(path);
+  return *std::move(file);
+}
+
+}  // namespace
+
+Range slices_of(Shard shard, Index slices) {
+  const Index grain = slices >= 8 * kSlabGrain * shard.count ? kSlabGrain : 1;
+  const auto start = [&](Index index) {
+    return std::min(ceil_div(slices, grain) * index / shard.count * grain, slices);
+  };
+  return {start(shard.index), start(shard.index + 1)};
+}
+
+std::filesystem::path slab_path(const std::filesystem::path& output, Shard shard) {
+  return work_path(output, fmt::format("{}-of-{}", shard.index, shard.count));
+}
+
+RawArray slab_array(const Shape& volume, Range slices) {
+  // Slice 0 would lie before the file's start.
+  return {-slices.begin * volume[1] * volume[2] * kFloatBytes, volume, kFloatBytes};
+}
+
+SlabFile::SlabFile(const Output& output, const Shape& volume, const Paths& inputs)
+    : output_(output.path),
+      slices_(slices_of(output.shard, volume[0])),
+      voxels_(slab_array(volume, slices_)),
+      file_(lock_slab(output, inputs)) {}
+
+SlabFile::~SlabFile() {
+  if (!keep_ && has_its_name(file_)) ::unlink(file_.name().c_str());
+}
+
+void SlabFile::check_space(Index bytes) const { check_free_space(file_, bytes, output_); }
+
+void SlabFile::lay_out(const VolumeHeader& header) {
+  const Index bytes = slices_.size() * header.slice_bytes();
+  check_file_size_limit(bytes, output_);
+  claim_space(file_, bytes, output_);
+}
+
+void SlabFile::clear() {
+  if (keep_.exchange(false)) file_.resize(0);
+}
+
+void SlabFile::sync_layout() const {
+  file_.sync();
+  sync_folder(folder_of(file_.name()));
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,167 @@
+#include "output/slabs.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <cstdio>
+#include <limits>
+
+#include "base/if_readable.hpp"
+#include "base/tasks.hpp"
+#include "ctrecon/errors.hpp"
+#include "files/output_places.hpp"
+#include "output/slab_file.hpp"
+#include "output/tail.hpp"
+#include "volumes/pending_folder.hpp"
+
+namespace ctrecon {
+namespace {
+
+/// Listing the folder also makes an NFS client forget which names it did not find there.
+std::vector<Shard> shards_with_files(const std::filesystem::path& output) {
+  const std::filesystem::path prefix = work_path(output, "");
+  const std::string start = prefix.filename().string();
+  std::vector<Shard> shards;
+  for (const std::filesystem::directory_entry& entry : entries_of(folder_of(prefix))) {
+    const std::string name = entry.path().filename().string();
+    int index = 0;
+    int count = 0;
+    if (name.starts_with(start) && std::sscanf(&name[start.size()], "%9d-of-%9d", &index, &count) == 2 &&
+        slab_path(output, {index, count}).filename() == name)
+      shards.push_back({index, count});
+  }
+  return shards;
+}
+
+/// Nothing if it is gone, as others may be at work.
+std::optional<PosixFile> open_work(const std::filesystem::path& path) {
+  try {
+    return open_input(path);
+  } catch (const InputError&) {
+    if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored)) throw;
+    return std::nullopt;
+  }
+}
+
+/// Nothing also if its own shard empties the file meanwhile.
+std::optional<SliceRecord> record_of(const std::optional<PosixFile>& file) {
+  return file ? if_readable([&] { return SliceRecord::read(*file); }).value_or(std::nullopt) : std::nullopt;
+}
+
+/// Only a file that is empty, or whose tail shows it to be a slab, and which no process is writing.
+void remove_slab_if(const Output& output, Shard shard, const std::function<bool(const Json& facts)>& is_unwanted) {
+  const std::filesystem::path path = slab_path(output.path, shard);
+  try {
+    const std::optional<PosixFile> file = open_locked(path, output.path, Leftover::keep);
+    if (!file) return;
+    const std::optional<Json> tail = read_tail(*file);
+    if (tail ? is_unwanted(tail->at("job")) : file->size() == 0) ::unlink(path.c_str());
+  } catch (const InputError&) {
+    return;  // what cannot be removed does the output no harm
+  }
+}
+
+}  // namespace
+
+void check_work_is_own(const Output& output, const JobIdentity& job) {
+  if (output.overwrite) return;
+  const std::optional<PosixFile> partial =
+      open_work(output.path.has_filename() ? partial_path(output.path)
+                                           : stack_progress_path(partial_path(output.path.parent_path())));
+  if (const std::optional<SliceRecord> record = record_of(partial))
+    job.owns(record->job(), partial->name(), output);
+  for (const Shard shard : shards_with_files(output.path)) {
+    const std::optional<PosixFile> file = open_work(slab_path(output.path, shard));
+    const std::optional<SliceRecord> record = record_of(file);
+    if (!record || !job.owns(record->job(), file->name(), output) || shard.count == output.shard.count) continue;
+    throw InputError(
+        fmt::format("{0} holds work of this job in {1} shards, and this run has {2}; go on with --shard I/{1} or "
+                    "the whole Slurm "
+                    "array, or start anew with --overwrite",
+                    file->name().string(), shard.count, output.shard.count));
+  }
+}
+
+void remove_slabs(const Output& output, const JobIdentity& job) {
+  for (const Shard shard : shards_with_files(output.path)) {
+    remove_slab_if(output, shard,
+                   [&](const Json& facts) { return output.overwrite || shard.count == 1 || facts == job.facts(); });
+  }
+}
+
+void remove_slabs_of_other_counts(const Output& output) {
+  for (const Shard shard : shards_with_files(output.path)) {
+    if (shard.count != output.shard.count)
+      remove_slab_if(output, shard, [](const Json& /*facts*/) { return true; });
+  }
+}
+
+Slabs::Slabs(const Output& output, const Shape& volume, const JobIdentity& job) : shape_(volume) {
+  const Index count = output.shard.count;
+  std::vector<bool> has_file(count, count == 1);
+  for (const Shard shard : shards_with_files(output.path)) {
+    if (shard.count == count && Range{0, count}.contains(shard.index)) has_file[shard.index] = true;
+  }
+  for (Index index = 0; index < count; ++index) {
+    const Range slices = slices_of({index, count}, volume[0]);
+    if (slices.empty()) continue;
+    std::optional<PosixFile> file =
+        has_file[index] ? open_work(slab_path(output.path, {index, count})) : std::nullopt;
+    const std::optional<SliceRecord> record = record_of(file);
+    const bool is_finished =
+        record && record->job() == job.facts() && record->slices() == slices && record->is_complete();
+    // A lone slab is that of this very process, which may keep no record.
+    if (file && (is_finished || count == 1)) {
+      slabs_.push_back({slices, *std::move(file)});
+    } else {
+      missing_.push_back(index);
+    }
+  }
+}
+
+void Slabs::read(Range slices, const StopToken& stop, Index host_memory,
+                 const std::function<void(const Box&, const float*)>& take) const {
+  const Box all = whole(shape_);
+  const std::vector<Range> bands = cut(all.y, chunk_rows(shape_));
+  const Index tasks = slices.size() * std::ssize(bands);
+  // A thread holds a chunk's values up to four times over, and the job's own buffers may still be there.
+  const Index threads = host_memory > 0 ? host_memory / 4 / (4 * kChunkVoxels * kFloatBytes) : tasks;
+  const auto stay_at_the_end = stop.as_progress_callback();
+  run_tasks(tasks, threads, stay_at_the_end, [&](Index task) {
+    const Index z = slices.begin + task / std::ssize(bands);
+    const Slab& slab = *std::ranges::upper_bound(slabs_, z, {}, [](const Slab& one) { return one.slices.end; });
+    const Box box{all.x, bands[task % bands.size()], {z, z + 1}};
+    std::vector<float> values(box.count());
+    slab_array(shape_, slab.slices).read(slab.file, box, values.data());
+    take(box, values.data());
+  });
+}
+
+VoxelWindow Slabs::full_window(const StopToken& stop, Index host_memory) const {
+  constexpr float kLargest = std::numeric_limits<float>::max();
+  std::mutex mutex;
+  VoxelWindow window{kLargest, -kLargest};
+  read({0, shape_[0]}, stop, host_memory, [&](const Box& box, const float* values) {
+    float least = kLargest;
+    float most = -kLargest;
+    for (Index i = 0; i < box.count(); ++i) {
+      if (!std::isfinite(values[i])) continue;
+      least = std::min(least, values[i]);
+      most = std::max(most, values[i]);
+    }
+    const std::lock_guard lock(mutex);
+    window = {std::min<double>(window.low, least), std::max<double>(window.high, most)};
+  });
+  if (window.low < window.high) return window;
+  const double low = window.low == window.high ? window.low : 0;
+  return {low, low + std::max(std::abs(low), 1.0)};
+}
+
+void Slabs::copy_to(PendingVolume& volume, const StopToken& stop, Index host_memory) const {
+  for (const Range slices : volume.kept().missing()) {
+    read(slices, stop, host_memory, [&](const Box& box, const float* values) { volume.sink().write(box, values); });
+  }
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,21 @@
+#include "ctrecon/volume.hpp"
+
+#include "corrections/corrected_source.hpp"
+#include "devices/host.hpp"
+#include "output/volume_output.hpp"
+
+namespace ctrecon {
+
+Volume read_volume(const std::filesystem::path& path) {
+  const VolumeReader reader(path);
+  check_host_holds(reader.grid().size().prod(), "the volume");
+  return {reader.grid(), CorrectedSource(reader, reader.grid().shape(), {.repairs = false}).read_all()};
+}
+
+void write_volume(const Grid& grid, ConstArrayView values, const Output& output, const NoticeCallback& on_notice) {
+  VolumeOutput volume(grid, output, {}, on_notice);
+  volume.write(values, Json::object());
+  volume.commit();
+}
+
+}  // namespace ctrecon

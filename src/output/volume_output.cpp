@@ -1,0 +1,184 @@
+#include "output/volume_output.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "base/notice.hpp"
+#include "base/stopwatch.hpp"
+#include "ctrecon/errors.hpp"
+#include "ctrecon/vector.hpp"
+#include "devices/array_streams.hpp"
+#include "files/text_file.hpp"
+
+namespace ctrecon {
+namespace {
+
+bool is_hdf5_unasked(const std::filesystem::path& path) {
+  constexpr std::array kEndings = {".h5", ".hdf5", ".hdf", ".he5", ".nxs", ".nx"};
+  return format_of(path) == VolumeFormat::hdf5 &&
+         std::ranges::count(kEndings, lower_case(path.extension().string())) == 0;
+}
+
+bool lacks_window(const VoxelEncoding& encoding) { return encoding.type == VoxelType::uint16 && !encoding.window; }
+
+}  // namespace
+
+void check_volume_output(const Output& output) {
+  if (!output.preview.empty()) check_apart(output.path, output.preview);
+  const VoxelEncoding& encoding = output.voxels;
+  if (encoding.compress && format_of(output.path) != VolumeFormat::hdf5)
+    throw InputError(fmt::format("--compress is for HDF5; leave it out, or replace {} with a name that ends in .h5",
+                                 output.path.string()));
+  if (encoding.window && encoding.type != VoxelType::uint16)
+    throw InputError("--window is for 16-bit voxels; add --type uint16");
+  if (encoding.window && !(step_of(*encoding.window) > 0 && std::isnormal(step_of(*encoding.window)))) {
+    throw InputError(fmt::format("--window is {},{}, but must rise from its low end to its high end",
+                                 encoding.window->low, encoding.window->high));
+  }
+  if (const auto [index, count] = output.shard; index < 0 || index >= count || count > kMaxSide)
+    throw InputError(
+        fmt::format("--shard is {}/{}, but I/N counts I from 0 to N - 1, and N up to 2^20", index, count));
+}
+
+VolumeOutput::VolumeOutput(Grid grid, Output output, Paths inputs, NoticeCallback on_notice, JobIdentity job)
+    : grid_(std::move(grid)),
+      output_(std::move(output)),
+      inputs_(std::move(inputs)),
+      on_notice_(std::move(on_notice)),
+      job_(std::move(job)),
+      uses_slabs_(is_shard() || output_.voxels.compress || lacks_window(output_.voxels)) {
+  check_volume_output(output_);
+  if (is_shard() && !job_.is_known()) throw InputError("only FDK of a scan in files can be cut into shards");
+  output_.resume = job_.is_known() && (output_.resume || is_shard());
+  if (output_.resume) check_work_is_own(output_, job_);
+
+  const Shape shape = grid_.shape();
+  const Index own_slices = slices_of(output_.shard, shape[0]).size();
+  if (is_shard()) {
+    // Other machines see a slab only once it is on the disk.
+    Output synced = output_;
+    synced.sync = true;
+    if (own_slices > 0) slab_.emplace(synced, shape, inputs_, job_);
+  } else {
+    volume_.emplace(grid_, output_, inputs_, job_);
+    if (uses_slabs_) slab_.emplace(output_, shape, inputs_, job_);
+  }
+
+  Index bytes = whole(shape).count() * (output_.voxels.type == VoxelType::uint16 ? 2 : kFloatBytes);
+  // With the headers, and the rounding of each slice to whole blocks.
+  if (slab_ && slab_->kept.is_fresh())
+    bytes += own_slices * shape[1] * shape[2] * kFloatBytes + (shape[0] + 16) * 2 * kPageBytes;
+  if (volume_) {
+    volume_->check_space(bytes);
+  } else if (slab_ && slab_->kept.is_fresh()) {
+    slab_->file.check_space(bytes);
+  }
+  if (is_hdf5_unasked(output_.path)) {
+    notify(on_notice_, fmt::format("warning: {} will be HDF5; the other formats are .tif, .nrrd and a folder/",
+                                   output_.path.string()));
+  }
+  if (const Index done = own_slices - count_of(missing()); done > 0)
+    notify(on_notice_, fmt::format("continuing: {} of {} slices are done", done, own_slices));
+}
+
+std::vector<Range> VolumeOutput::missing() {
+  if (!uses_slabs_) return volume_->kept().missing();
+  return slab_ ? slab_->kept.missing() : std::vector<Range>{};
+}
+
+Index VolumeOutput::discarded() {
+  return std::max(volume_ ? volume_->kept().discarded() : 0, slab_ ? slab_->kept.discarded() : 0);
+}
+
+Sink* VolumeOutput::begin(const Json& record, const char* units, const StopToken& stop) {
+  const auto triple = [](const Eigen::Vector3d& vector) { return std::array{vector.x(), vector.y(), vector.z()}; };
+  header_ = {grid_.shape(), triple(grid_.voxel_size()), triple(grid_.position(0, 0, 0)), units, record};
+  if (discarded() > 0) {
+    notify(on_notice_,
+           fmt::format("warning: starting anew, without the {} slices that an earlier run finished{}", discarded(),
+                       output_.resume || !job_.is_known() ? "" : "; --resume keeps such slices"));
+  }
+  if (output_.resume && output_.overwrite) remove_slabs_of_other_counts(output_);
+  if (slab_) slab_->kept.begin(header_);
+  header_.window = output_.voxels.window;
+  if (uses_slabs_) return slab_ ? &slab_->sink : nullptr;
+  volume_->begin(header_, stop);
+  return &volume_->sink();
+}
+
+void VolumeOutput::write(ConstArrayView values, const Json& record) {
+  check_array(values, grid_.shape(), kVoxelArray);
+  Sink& sink = *begin(record);
+  const Box all = whole(values.shape);
+  if (values.memory == Memory::host) return sink.write(all, values.data);
+  Array slice({1, values.shape[1], values.shape[2]});
+  for (const Range z : cut(all.z, 1)) {
+    assign(slice, values.slab(z.begin));
+    sink.write({all.x, all.y, z}, slice.data());
+  }
+}
+
+bool VolumeOutput::claim_the_join() {
+  try {
+    volume_.emplace(grid_, output_, inputs_, job_);
+  } catch (const BeingWritten&) {
+    notify(on_notice_, fmt::format("another process is joining the shards into {}", output_.path.string()));
+    return false;
+  } catch (const InputError&) {
+    if (!job_.made(output_)) throw;
+  }
+  if (job_.made(output_)) volume_.reset();
+  return volume_.has_value();
+}
+
+void VolumeOutput::join(const Slabs& slabs, const StopToken& stop, Index host_memory) {
+  if (is_shard()) notify(on_notice_, fmt::format("joining the {} shards", output_.shard.count));
+  if (lacks_window(output_.voxels)) {
+    header_.window = slabs.full_window(stop, host_memory);
+    notify(on_notice_, fmt::format("0 to 65535 stand for {:.6g} to {:.6g} in {}", header_.window->low,
+                                   header_.window->high, header_.units));
+  }
+  volume_->begin(header_, stop);
+  slabs.copy_to(*volume_, stop, host_memory);
+}
+
+double VolumeOutput::commit(const StopToken& stop, Index host_memory) {
+  double seconds = 0;
+  if (is_shard() && slab_) {
+    // Each shard records its own end before it looks at the others, so the last sees that all are finished.
+    const Stopwatch stopwatch;
+    slab_->kept.settle(stop);
+    seconds = stopwatch.seconds();
+    slab_.reset();
+  }
+  if (uses_slabs_) {
+    const Slabs slabs(output_, grid_.shape(), job_);
+    if (slabs.missing().empty()) {
+      if (volume_ || claim_the_join()) join(slabs, stop, host_memory);
+    } else if (!is_shard()) {
+      throw Error(
+          fmt::format("{} was removed while in use; run the job again", slab_path(output_.path, {}).string()));
+    } else if (!job_.made(output_)) {
+      std::vector<std::string> names(slabs.missing().size());
+      std::ranges::transform(slabs.missing(), names.begin(), [](Index index) { return std::to_string(index); });
+      notify(on_notice_,
+             fmt::format("{} appears when these shards are done too: {}", output_.path.string(), listed(names)));
+    }
+  }
+  if (volume_) seconds += volume_->commit(on_notice_, stop);
+  is_complete_ = volume_ || job_.made(output_);
+  slab_.reset();
+  if (is_complete_ && job_.is_known()) remove_slabs(output_, job_);
+  return seconds;
+}
+
+void VolumeOutput::abandon(const StopToken& stop) {
+  const Index in_volume = volume_ ? volume_->kept().abandon(stop) : 0;
+  const Index kept = slab_ ? slab_->kept.abandon(stop) : in_volume;
+  if (kept == 0) return;
+  notify(on_notice_, fmt::format("{} finished slices are kept; the same command {}continues from there", kept,
+                                 is_shard() ? "" : "with --resume "));
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,44 @@
+#include "output/voxel_sink.hpp"
+
+#include <cmath>
+#include <cstdint>
+
+namespace ctrecon {
+
+Storage VoxelSink::storage() const {
+  // The kernel lets one thread at a time write to a file, but threads can share the conversion.
+  return {.parallel = !is_one_file_ || window_, .host_bytes = window_ ? kTransferThreads * kChunkVoxels * 2 : 0};
+}
+
+void VoxelSink::write(const Box& box, const float* values) {
+  if (!window_) return slices_.write(box, values);
+  const double low = window_->low;
+  const double steps_per_unit = 1 / step_of(*window_);
+  std::vector<std::uint16_t> voxels;
+  for (const Box& piece : contiguous_pieces(box, std::max(kChunkVoxels, box.x.size()))) {
+    voxels.resize(piece.count());
+    const float* const first = values + box.offset(piece);
+    Index clipped = 0;
+    for (std::size_t i = 0; i < voxels.size(); ++i) {
+      const double level = (first[i] - low) * steps_per_unit + 0.5;
+      clipped += level >= 0 && level < kLargestUint16 + 1 ? 0 : 1;
+      voxels[i] = static_cast<std::uint16_t>(level > 0 ? std::min(level, kLargestUint16) : 0);
+    }
+    clipped_ += clipped;
+    slices_.write(piece, voxels.data());
+  }
+}
+
+std::vector<float> VoxelSink::read(const SliceFile& file, const Box& box) const {
+  std::vector<float> values(box.count());
+  std::vector<std::uint16_t> voxels(window_ ? box.count() : 0);
+  file.read(box, window_ ? static_cast<void*>(voxels.data()) : values.data());
+  if (!window_) return values;
+  decode(voxels, *window_, values.data());
+  // Masked voxels were exactly 0.
+  std::ranges::replace_if(
+      values, [half_a_step = step_of(*window_) / 2](float value) { return std::abs(value) <= half_a_step; }, 0.0F);
+  return values;
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,191 @@
+#include "scan/scan_geometry.hpp"
+
+#include <fmt/format.h>
+
+#include "files/text_file.hpp"
+#include "files/unit_names.hpp"
+#include "formats/scan_paths.hpp"
+#include "formats/text/geometry_file.hpp"
+#include "scan/scan_angles.hpp"
+
+namespace ctrecon {
+namespace {
+
+/// The orbit of the same scan after the flips.
+StoredOrbit flipped(StoredOrbit orbit, const Shape& shape, const Framing& framing) {
+  const auto mirror = [](Stored<double>& stored, double middle) {
+    if (stored.value) stored.value = 2 * middle - *stored.value;
+  };
+  if (framing.flip_rows) mirror(orbit.center_row, middle_of(shape[1]));
+  if (framing.flip_columns) mirror(orbit.center_column, middle_of(shape[2]));
+  if (framing.flip_rows != framing.flip_columns) mirror(orbit.roll, 0);
+  if (framing.flip_columns && orbit.angles.value) {
+    for (double& angle : orbit.angles.value->numbers) angle = 0 - angle;
+  }
+  return orbit;
+}
+
+/// Takes each value from its flag if there is one, so that a flag also stands in for a broken value in the file.
+class GeometryReader {
+ public:
+  GeometryReader(StoredScan scan, const Shape& shape, const ScanOptions& options, ScanFindings& findings)
+      : scan_(std::move(scan)), shape_(shape), options_(options), findings_(findings) {
+    if (scan_.is_from_vendor) scan_.orbit = flipped(scan_.orbit, shape, options.framing);
+  }
+
+  ScanGeometry read() {
+    if (!options_.geometry.empty()) return {from_geometry_file()};
+    const Beam beam = choose_beam(scan_.beam);
+    if (!scan_.vectors.is_absent()) {
+      findings_.settings.push_back({"vectors", Origin::file, scan_paths::kVectors});
+      check_no_orbit_flags(scan_.vectors.source, /*lacks_pixels=*/false);
+      return {Geometry(shape_[1], shape_[2], scan_.vectors.get(), beam)};
+    }
+    CircularOrbit orbit = read_orbit(beam);
+    for (double& angle : orbit.angles) angle *= options_.reverse_angles ? -1 : 1;
+    if (has_problems()) return {};
+    return {Geometry(orbit), orbit};
+  }
+
+ private:
+  bool has_problems() const { return findings_.problems.size() > earlier_problems_; }
+
+  Beam choose_beam(const Stored<Beam>& stored) {
+    if (!options_.beam && !stored.problem.empty()) throw InputError(stored.problem + "; say which with --beam");
+    const Beam beam = options_.beam.value_or(stored.value.value_or(Beam::cone));
+    const Origin origin = options_.beam ? Origin::flag : (stored.value ? Origin::file : Origin::by_default);
+    findings_.settings.push_back({"beam",
+                                  origin,
+                                  beam == Beam::cone ? "cone" : "parallel",
+                                  {},
+                                  origin == Origin::file ? stored.source : ""});
+    return beam;
+  }
+
+  CircularOrbit read_orbit(Beam beam) {
+    CircularOrbit orbit{.rows = shape_[1], .columns = shape_[2], .beam = beam};
+    const StoredOrbit& stored = scan_.orbit;
+    if (beam == Beam::cone) {
+      orbit.source_to_axis =
+          scalar("source_to_axis", Quantity::length, "--sod", options_.source_to_axis, stored.source_to_axis);
+      orbit.source_to_detector = scalar("source_to_detector", Quantity::length, "--sdd",
+                                        options_.source_to_detector, stored.source_to_detector);
+    } else if (options_.source_to_axis || options_.source_to_detector) {
+      findings_.problems.emplace_back(
+          "a parallel beam has no source; leave out --sod and --sdd, or give --beam cone");
+    }
+    read_pixels(stored, orbit);
+    orbit.roll = scalar("roll", Quantity::angle, "--roll", options_.roll, stored.roll, 0.0);
+    orbit.angles = read_angles(scan_, shape_[0], options_, findings_);
+    return orbit;
+  }
+
+  void read_pixels(const StoredOrbit& stored, CircularOrbit& orbit) {
+    using enum Quantity;
+    orbit.pixel_width = scalar("pixel_width", length, "--pixel-size", options_.pixel_width, stored.pixel_width);
+    orbit.pixel_height = scalar("pixel_height", length, "--pixel-size", options_.pixel_height, stored.pixel_height);
+    orbit.center_column = scalar("center_column", pixel_index, "--center-column", options_.center_column,
+                                 stored.center_column, middle_of(shape_[2]));
+    orbit.center_row = scalar("center_row", pixel_index, "--center-row", options_.center_row, stored.center_row,
+                              middle_of(shape_[1]));
+  }
+
+  double scalar(const char* name, Quantity quantity, std::string_view flag, std::optional<double> given,
+                const Stored<double>& stored, std::optional<double> by_default = {}) {
+    const auto use = [&](Origin origin, double value) {
+      findings_.settings.push_back(
+          {name, origin, value, standard_units(quantity), origin == Origin::file ? stored.source : ""});
+      return value;
+    };
+    if (given) return use(Origin::flag, *given);
+    if (by_default && stored.is_absent()) return use(Origin::by_default, *by_default);
+    if (stored.value && (quantity != Quantity::length || *stored.value > 0))
+      return use(Origin::file, *stored.value);
+
+    std::string cause = stored.is_absent() ? stored.source : stored.problem;
+    if (stored.value) cause = fmt::format("{} gives {} mm, which is not positive", stored.source, *stored.value);
+    if (cause.empty()) cause = fmt::format("{} holds no {}", scan_.frames->label(), name);
+    findings_.settings.push_back({name});
+    findings_.problems.push_back(fmt::format("{}; give the value with {}, in {}{}", cause, flag,
+                                             standard_units(quantity),
+                                             flag == "--sod" ? ", or --beam parallel if there is no source" : ""));
+    return 0;
+  }
+
+  void check_no_orbit_flags(const std::string& label, bool lacks_pixels) const {
+    const std::initializer_list<std::pair<const char*, bool>> flags = {
+        {"--sod", options_.source_to_axis.has_value()},
+        {"--sdd", options_.source_to_detector.has_value()},
+        {"--pixel-size", !lacks_pixels && (options_.pixel_width || options_.pixel_height)},
+        {"--center-column", !lacks_pixels && options_.center_column},
+        {"--center-row", !lacks_pixels && options_.center_row},
+        {"--roll", options_.roll.has_value()},
+        {"--start-angle", options_.start_angle.has_value()},
+        {"--angle-step", options_.angle_step.has_value()},
+        {"--arc", options_.arc.has_value()},
+        {"--angles", !options_.angles.empty()},
+        {"--angle-units", !options_.angle_units.empty()},
+        {"--reverse-angles", options_.reverse_angles}};
+    std::vector<const char*> given;
+    for (const auto& [flag, is_given] : flags) {
+      if (is_given) given.push_back(flag);
+    }
+    if (!given.empty()) {
+      throw InputError(
+          fmt::format("{} cannot apply, as {} places every view; leave that out, or change the vectors",
+                      fmt::join(given, ", "), label));
+    }
+  }
+
+  std::optional<Geometry> from_geometry_file() {
+    const std::string name = options_.geometry.string();
+    findings_.files.push_back(options_.geometry);
+    GeometryFile file = parse_geometry_file(read_text_file(options_.geometry), name);
+    findings_.warnings.insert(findings_.warnings.end(), file.warnings.begin(), file.warnings.end());
+    if (file.beam && options_.beam && file.beam != options_.beam)
+      throw InputError(fmt::format("{} describes another beam than --beam does; leave that out", name));
+    const Beam beam = choose_beam(file.beam ? Stored<Beam>{file.beam, name} : scan_.beam);
+    findings_.settings.push_back({"vectors", Origin::flag, name});
+    check_no_orbit_flags(name, file.lacks_pixels);
+    if (std::ssize(file.views) != shape_[0]) {
+      throw InputError(fmt::format("{} describes {} views, but there are {} in {}{}; make it one for each", name,
+                                   file.views.size(), shape_[0], scan_.frames->label(), file.passed_over));
+    }
+    if (file.lacks_pixels) place_pixels(file.views);
+    if (has_problems()) return std::nullopt;
+    try {
+      return Geometry(shape_[1], shape_[2], std::move(file.views), beam);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}: {}", name, error.what()));
+    }
+  }
+
+  /// The center column and row are where the images' own coordinates are 0.
+  void place_pixels(std::vector<View>& views) {
+    CircularOrbit pixels;
+    read_pixels({.pixel_width = scan_.orbit.pixel_width, .pixel_height = scan_.orbit.pixel_height}, pixels);
+    for (View& view : views) {
+      view.column_step *= pixels.pixel_width;
+      view.row_step *= pixels.pixel_height;
+      view.detector_middle += (middle_of(shape_[2]) - *pixels.center_column) * view.column_step +
+                              (middle_of(shape_[1]) - *pixels.center_row) * view.row_step;
+    }
+  }
+
+  StoredScan scan_;
+  const Shape& shape_;
+  const ScanOptions& options_;
+  ScanFindings& findings_;
+  const std::size_t earlier_problems_ = findings_.problems.size();
+};
+
+}  // namespace
+
+ScanGeometry read_geometry(const StoredScan& scan, const Shape& shape, const ScanOptions& options,
+                           ScanFindings& findings) {
+  ScanGeometry result;
+  findings.noting_problems([&] { result = GeometryReader(scan, shape, options, findings).read(); });
+  return result;
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,140 @@
+// TIFF 6.0 and BigTIFF, in the host's byte order, with one strip a page.
+
+#include "volumes/tiff_header.hpp"
+
+#include <fmt/core.h>
+#include <tiff.h>
+
+#include <bit>
+#include <cmath>
+#include <cstdint>
+
+#include "base/units.hpp"
+#include "ctrecon/version.hpp"
+#include "files/images/image.hpp"
+#include "files/posix_file.hpp"
+
+namespace ctrecon {
+namespace {
+
+/// The first that TIFF leaves to private use.
+constexpr std::uint16_t kSettingsTag = 65000;
+
+template <class Number>
+std::string bytes_of(Index value) {
+  const auto number = static_cast<Number>(value);
+  return {reinterpret_cast<const char*>(&number), sizeof number};
+}
+
+/// ImageJ's description. Its lengths are microns, which is also what Bio-Formats takes the spacing for.
+std::string description(const VolumeHeader& header, Range slices) {
+  std::string text = "ImageJ=1.11a\n";
+  if (slices.size() > 1) text += fmt::format("images={0}\nslices={0}\n", slices.size());
+  // Its origin is the place of 0, in voxels.
+  const auto origin = [&](int axis) { return 0 - header.origin[axis] / header.voxel_size[axis]; };
+  text += fmt::format("unit=micron\nspacing={}\nxorigin={}\nyorigin={}\nzorigin={}\nloop=false\n",
+                      kMicronsPerMillimeter * header.voxel_size[2], origin(0), origin(1),
+                      origin(2) - static_cast<double>(slices.begin));
+  if (header.window)
+    text +=
+        fmt::format("cf=0\nc0={}\nc1={}\nvunit={}\n", header.window->low, step_of(*header.window), header.units);
+  return text;
+}
+
+/// The tags of one page, which must be added in rising order.
+class Directory {
+ public:
+  Directory(bool big, Index offset) : big_(big), offset_(offset) {}
+
+  std::string address(Index value) const {
+    return big_ ? bytes_of<std::uint64_t>(value) : bytes_of<std::uint32_t>(value);
+  }
+
+  void add_short(std::uint16_t tag, Index value) {
+    tags_.push_back({tag, TIFF_SHORT, 1, bytes_of<std::uint16_t>(value)});
+  }
+  void add_long(std::uint16_t tag, Index value) {
+    tags_.push_back({tag, TIFF_LONG, 1, bytes_of<std::uint32_t>(value)});
+  }
+  void add_address(std::uint16_t tag, Index value) {
+    tags_.push_back({tag, big_ ? TIFF_LONG8 : TIFF_LONG, 1, address(value)});
+  }
+  void add_text(std::uint16_t tag, const std::string& text) {
+    tags_.push_back({tag, TIFF_ASCII, std::ssize(text) + 1, text + '\0'});
+  }
+  /// 1 / length, with both terms below 2^31, as some readers take them for signed.
+  void add_inverse(std::uint16_t tag, double length) {
+    const double scale = std::max(std::pow(10, std::floor(std::log10(2e9 / std::max(length, 1.0)))), 1.0);
+    const auto term = [](double value) {
+      return bytes_of<std::uint32_t>(std::llround(std::clamp(value, 1.0, 2e9)));
+    };
+    tags_.push_back({tag, TIFF_RATIONAL, 1, term(scale) + term(scale * length)});
+  }
+
+  /// With the values that do not fit their tags. The next directory follows at once.
+  std::string bytes(bool is_last) const {
+    const std::size_t room = address(0).size();
+    std::string table = big_ ? address(std::ssize(tags_)) : bytes_of<std::uint16_t>(std::ssize(tags_));
+    const auto table_end = offset_ + static_cast<Index>(table.size() + tags_.size() * (4 + 2 * room) + room);
+    std::string values;
+    for (const Tag& tag : tags_) {
+      table += bytes_of<std::uint16_t>(tag.name) + bytes_of<std::uint16_t>(tag.type) + address(tag.count);
+      if (tag.value.size() <= room) {
+        table += tag.value + std::string(room - tag.value.size(), '\0');
+      } else {
+        table += address(table_end + std::ssize(values));
+        values += tag.value + std::string(tag.value.size() % 2, '\0');
+      }
+    }
+    return table + address(is_last ? 0 : table_end + std::ssize(values)) + values;
+  }
+
+ private:
+  struct Tag {
+    std::uint16_t name;
+    TIFFDataType type;
+    Index count;
+    std::string value;
+  };
+
+  bool big_;
+  Index offset_;
+  std::vector<Tag> tags_;
+};
+
+std::string header_before(Index voxels_offset, const VolumeHeader& header, Range slices, bool big) {
+  std::string bytes = std::endian::native == std::endian::little ? "II" : "MM";
+  bytes += bytes_of<std::uint16_t>(big ? TIFF_VERSION_BIG : TIFF_VERSION_CLASSIC);
+  bytes += big ? bytes_of<std::uint16_t>(8) + bytes_of<std::uint16_t>(0) + bytes_of<std::uint64_t>(16)
+               : bytes_of<std::uint32_t>(8);
+  for (Index i = 0; i < slices.size(); ++i) {
+    Directory page(big, std::ssize(bytes));
+    page.add_long(TIFFTAG_IMAGEWIDTH, header.shape[2]);
+    page.add_long(TIFFTAG_IMAGELENGTH, header.shape[1]);
+    page.add_short(TIFFTAG_BITSPERSAMPLE, 8 * size_of(header.type()));
+    page.add_short(TIFFTAG_COMPRESSION, COMPRESSION_NONE);
+    page.add_short(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
+    if (i == 0) page.add_text(TIFFTAG_IMAGEDESCRIPTION, description(header, slices));
+    page.add_address(TIFFTAG_STRIPOFFSETS, voxels_offset + i * header.slice_bytes());
+    page.add_short(TIFFTAG_SAMPLESPERPIXEL, 1);
+    page.add_long(TIFFTAG_ROWSPERSTRIP, header.shape[1]);
+    page.add_address(TIFFTAG_STRIPBYTECOUNTS, header.slice_bytes());
+    page.add_inverse(TIFFTAG_XRESOLUTION, kMicronsPerMillimeter * header.voxel_size[0]);
+    page.add_inverse(TIFFTAG_YRESOLUTION, kMicronsPerMillimeter * header.voxel_size[1]);
+    page.add_short(TIFFTAG_RESOLUTIONUNIT, RESUNIT_NONE);
+    if (i == 0) page.add_text(TIFFTAG_SOFTWARE, fmt::format("{}{}", kVolumeSoftware, version()));
+    page.add_short(TIFFTAG_SAMPLEFORMAT, header.window ? SAMPLEFORMAT_UINT : SAMPLEFORMAT_IEEEFP);
+    if (i == 0 && !header.settings.is_null()) page.add_text(kSettingsTag, json_ascii_line(header.settings));
+    bytes += page.bytes(i + 1 == slices.size());
+  }
+  bytes.resize(round_up(std::ssize(bytes), kPageBytes));
+  return bytes;
+}
+
+}  // namespace
+
+std::string tiff_header(const VolumeHeader& header, Range slices, bool big) {
+  return header_before(std::ssize(header_before(0, header, slices, big)), header, slices, big);
+}
+
+}  // namespace ctrecon

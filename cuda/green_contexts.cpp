@@ -10,6 +10,7 @@
 #include "ctrecon/errors.hpp"
 #include "devices/device_list.hpp"
 #include "driver.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon::cuda {
 
@@ -59,8 +60,8 @@ CUcontext green_context([[maybe_unused]] CUdevice device, [[maybe_unused]] CUcon
   if (driver().create_green != nullptr) return find_or_create(device, primary, multiprocessors);
 #endif
   throw InputError(
-      "sms= in --devices needs a build with CUDA 12.5 or newer, and a driver as new; update them or leave sms= "
-      "out");
+      with_option_names("sms= in `devices` needs a build with CUDA 12.5 or newer, and a driver as new; update them "
+                        "or leave sms= out"));
 }
 
 }  // namespace ctrecon::cuda

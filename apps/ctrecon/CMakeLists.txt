@@ -19,7 +19,7 @@ add_executable(ctrecon_program
   convert.cpp
   devices.cpp
   fdk.cpp
-  flag_values.cpp
+  flags.cpp
   info.cpp
   iterate.cpp
   main.cpp
@@ -27,9 +27,7 @@ add_executable(ctrecon_program
   plan.cpp
   progress.cpp
   project.cpp
-  scan_flags.cpp
   settings_file.cpp
-  shard_flag.cpp
   shared_flags.cpp
   simulate.cpp
   summary.cpp

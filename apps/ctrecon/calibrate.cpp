@@ -6,7 +6,6 @@
 #include "calibration/remarks.hpp"
 #include "ctrecon/errors.hpp"
 #include "files/pending_file.hpp"
-#include "flag_values.hpp"
 #include "shared_flags.hpp"
 
 namespace ctrecon::cli {
@@ -17,23 +16,8 @@ struct CalibrateArguments {
   Format format = Format::text;
   std::filesystem::path save;
   Output sheet;
-  std::vector<double> centers;
+  SweepOptions sweep;
 };
-
-std::vector<double> parse_sweep(const std::string& text) {
-  const std::vector<std::string> fields = split(text, ':');
-  if (fields.size() != 2 && fields.size() != 3)
-    throw InputError(fmt::format("'{}' must be FIRST:LAST or FIRST:LAST:STEP", text));
-  const double first = parse_number(fields[0]);
-  const double last = parse_number(fields[1]);
-  const double step = fields.size() == 3 ? parse_number(fields[2]) : (last - first) / 8;
-  const double steps = std::floor((last - first) / step + 1e-9);
-  if (!(step > 0 && steps >= 0 && steps < 100))
-    throw InputError(fmt::format("'{}' must rise, in at most 100 centers", text));
-  std::vector<double> centers;
-  for (int i = 0; i <= static_cast<int>(steps); ++i) centers.push_back(first + i * step);
-  return centers;
-}
 
 std::string as_json(const Calibration& found) {
   return fmt::format(
@@ -62,7 +46,8 @@ void save(const Calibration& found, const ScanOptions& options, const std::files
 /// By default nine centers about the one found, a voxel apart, on slices of at most 512 voxels.
 void sweep(const CalibrateArguments& arguments, const std::optional<Calibration>& found, Progress& progress) {
   ScanArguments input = arguments.job.scan;
-  input.options.center_column = found ? found->center_column : arguments.centers[arguments.centers.size() / 2];
+  input.options.center_column =
+      found ? found->center_column : arguments.sweep.center_columns[arguments.sweep.center_columns.size() / 2];
   input.options.find_axis = false;
   if (found) {
     input.options.roll = found->roll;
@@ -72,14 +57,14 @@ void sweep(const CalibrateArguments& arguments, const std::optional<Calibration>
   const Scan scan = input.open(progress);
   const Grid native = field_of_view(scan.geometry());
   ScanAndGrid job = arguments.job;
-  if (!job.grid.voxel_size && !job.grid.size)
-    job.grid.voxel_size = native.voxel_size() * std::ceil(static_cast<double>(native.size().x()) / 512);
+  if (!job.volume.grid.voxel_size && !job.volume.grid.size)
+    job.volume.grid.voxel_size = native.voxel_size() * std::ceil(static_cast<double>(native.size().x()) / 512);
   const Grid grid = job.grid_for(scan);
 
-  std::vector<double> centers = arguments.centers;
+  std::vector<double> centers = arguments.sweep.center_columns;
   const double step = std::max(std::round(grid.voxel_size().x() / native.voxel_size().x()), 1.0) *
                       static_cast<double>(input.options.framing.bin_columns);
-  for (int i = -4; i <= 4 && arguments.centers.empty(); ++i)
+  for (int i = -4; i <= 4 && arguments.sweep.center_columns.empty(); ++i)
     centers.push_back(std::round(100 * *input.options.center_column) / 100 + i * step);
   FdkOptions options = arguments.job.options;
   options.on_progress = progress.on_progress();
@@ -90,7 +75,7 @@ void sweep(const CalibrateArguments& arguments, const std::optional<Calibration>
 }
 
 void check_outputs(const CalibrateArguments& arguments) {
-  if (!arguments.centers.empty() && arguments.sheet.path.empty())
+  if (!arguments.sweep.center_columns.empty() && arguments.sheet.path.empty())
     throw InputError("--sweep-range needs --sweep FILE.png");
   std::error_code ignored;
   for (const auto& [path, ending] : {std::pair{arguments.save, ".toml"}, {arguments.sheet.path, ".png"}}) {
@@ -113,7 +98,7 @@ std::string run(const CalibrateArguments& arguments) {
   input.options.find_axis = false;
   Progress progress;
   // A sweep over given centers is the way out where calibration fails, so it must not depend on that.
-  if (!arguments.centers.empty() && arguments.save.empty() && arguments.format == Format::text) {
+  if (!arguments.sweep.center_columns.empty() && arguments.save.empty() && arguments.format == Format::text) {
     sweep(arguments, std::nullopt, progress);
     return {};
   }
@@ -132,10 +117,9 @@ Command calibrate_command() {
   FlagGroup own{
       "Results",
       {switch_flag("--json", "Print JSON in place of flags", arguments->format, Format::json),
-       text_flag("--save", "FILE.toml", "Also write them as a file for --settings", arguments->save),
-       text_flag("--sweep", "FILE.png", "Also draw one slice for each of several centers", arguments->sheet.path),
-       {"--sweep-range", "FIRST:LAST[:STEP]", "Those centers (default: nine about the one found)",
-        [&centers = arguments->centers](const std::string& text) { centers = parse_sweep(text); }},
+       path_flag("--save", "FILE.toml", "Also write them as a file for --settings", arguments->save),
+       path_flag("--sweep", "FILE.png", "Also draw one slice for each of several centers", arguments->sheet.path),
+       flag_of(options_of(arguments->sweep).front()),
        switch_flag("--overwrite", "Replace those files if they exist", arguments->sheet.overwrite, true)}};
   return {"calibrate",
           "Find the center column and the roll; a given --roll is kept",

@@ -26,6 +26,8 @@ struct Flag {
 };
 
 struct FlagGroup {
+  void add(const std::vector<Flag>& more) { flags.insert(flags.end(), more.begin(), more.end()); }
+
   std::string title;
   std::vector<Flag> flags;
 };

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "flag_values.hpp"
+#include "options/parsers.hpp"
 
 namespace ctrecon::cli {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <memory>
 
-#include "flag_values.hpp"
 #include "shared_flags.hpp"
 #include "summary.hpp"
 
@@ -29,7 +28,7 @@ std::string run(const ConvertArguments& arguments) {
 
 Command convert_command() {
   const auto arguments = std::make_shared<ConvertArguments>();
-  std::vector<FlagGroup> groups = scan_flags(arguments->scan.options, /*can_calibrate=*/true);
+  std::vector<FlagGroup> groups = scan_flags(options_of(arguments->scan.options));
   groups.insert(groups.begin(), output_flags("SCAN.h5", "The HDF5 scan file to write", arguments->output));
   groups.front().flags.push_back(scan_argument(arguments->scan.path));
   return {"convert",

@@ -1,7 +1,7 @@
 #include <memory>
 
 #include "ctrecon/run.hpp"
-#include "flag_values.hpp"
+#include "flags.hpp"
 
 namespace ctrecon::cli {
 

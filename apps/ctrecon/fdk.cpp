@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "progress.hpp"
-#include "shard_flag.hpp"
 #include "shared_flags.hpp"
 #include "summary.hpp"
 
@@ -39,12 +38,7 @@ std::string run(const FdkArguments& arguments) {
 Command fdk_command() {
   const auto arguments = std::make_shared<FdkArguments>();
   FlagGroup output = volume_output_flags("In 1/mm", arguments->output);
-  output.flags.push_back(resume_flag(arguments->output));
-  output.flags.push_back(shard_flag("Do only this share; the last to finish writes the volume",
-                                    [&own = arguments->output](Shard shard) {
-                                      own.shard = shard;
-                                      own.resume = true;  // also as one of one
-                                    }));
+  output.add(flags_of(in_group(options_of(arguments->output), OptionGroup::resuming)));
   return {"fdk",
           "Reconstruct a circle or an arc by filtered backprojection",
           {"scan.h5 -o volume.h5 --preview volume.png", "part.xtekct -o slices/ --type uint16",

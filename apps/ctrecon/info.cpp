@@ -1,6 +1,5 @@
 #include <memory>
 
-#include "flag_values.hpp"
 #include "shared_flags.hpp"
 
 namespace ctrecon::cli {
@@ -16,10 +15,10 @@ struct InfoArguments {
 
 Command info_command() {
   const auto arguments = std::make_shared<InfoArguments>();
-  std::vector<FlagGroup> groups = scan_flags(arguments->scan);
+  std::vector<FlagGroup> groups = scan_flags(options_without_calibration(arguments->scan));
   groups.push_back(
       {"Options",
-       {text_flag("FILE", "FILE", "Any scan, or an HDF5 volume file", arguments->input, /*required=*/true),
+       {path_flag("FILE", "FILE", "Any scan, or an HDF5 volume file", arguments->input, /*required=*/true),
         switch_flag("--json", "Print JSON", arguments->format, Format::json)}});
   return {"info",
           "Show what a file holds, and how it is understood",

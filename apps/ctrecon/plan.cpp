@@ -1,6 +1,5 @@
 #include <memory>
 
-#include "flag_values.hpp"
 #include "shared_flags.hpp"
 
 namespace ctrecon::cli {
@@ -23,14 +22,10 @@ std::string run(const PlanArguments& arguments) {
 
 Command plan_command() {
   const auto arguments = std::make_shared<PlanArguments>();
-  FlagGroup own{"Plan",
-                {text_flag("--machine", "FILE.json", "Plan for a machine that 'ctrecon devices --json' described",
-                           arguments->plan.machine),
-                 switch_flag("--json", "Print every part, as JSON", arguments->plan.format, Format::json)}};
   return {"plan",
           "Show how fdk would split a job, without reading its frames",
           {"scan.h5 --devices 0:memory=4GiB,1", "scan.h5 --size 4096 --machine server.json --json"},
-          job_flags(arguments->job, std::move(own)),
+          job_flags(arguments->job, flag_group("Plan", options_of(arguments->plan), OptionGroup::plan)),
           [arguments] { return run(*arguments); }};
 }
 

@@ -1,7 +1,6 @@
 #include <memory>
 
 #include "ctrecon/projector.hpp"
-#include "flag_values.hpp"
 #include "progress.hpp"
 #include "shared_flags.hpp"
 #include "summary.hpp"
@@ -36,16 +35,19 @@ Command project_command() {
   const auto arguments = std::make_shared<ProjectArguments>();
   FlagGroup projection{
       "Projection",
-      {text_flag("VOLUME", "FILE", "An HDF5 volume file, in 1/mm", arguments->volume, /*required=*/true),
-       text_flag("--like", "SCAN", "The scan whose geometry to use", arguments->like, /*required=*/true),
-       projector_flag(arguments->options.model)}};
+      {path_flag("VOLUME", "FILE", "An HDF5 volume file, in 1/mm", arguments->volume, /*required=*/true),
+       path_flag("--like", "SCAN", "The scan whose geometry to use", arguments->like, /*required=*/true)}};
+  const OptionList options = options_of(arguments->options);
+  projection.add(flags_of(in_group(options, OptionGroup::method)));
+  std::vector<FlagGroup> groups = placement_flags(options_without_calibration(arguments->scan));
+  groups.insert(groups.begin(),
+                {output_flags("SCAN", "The HDF5 scan file to write", arguments->output), std::move(projection)});
+  groups.push_back(flag_group("Devices", options, OptionGroup::devices));
   return {"project",
           "Compute a volume's line integrals, and write them as a scan",
           {"volume.h5 --like scan.h5 -o projected.h5",
            "volume.h5 --like scan.h5 -o projected.h5 --projector siddon --roll 0.4"},
-          {output_flags("SCAN", "The HDF5 scan file to write", arguments->output), std::move(projection),
-           geometry_flags("Geometry (a flag overrides the file)", arguments->scan), file_flags(arguments->scan),
-           framing_flags(arguments->scan), device_flags(arguments->options)},
+          std::move(groups),
           [arguments] { return run(*arguments); },
           /*takes_settings=*/true,
           [arguments](JobOutline& outline) {

@@ -1,34 +1,30 @@
 #pragma once
 
-#include "command.hpp"
+// The groups of flags that several commands have. The fields that they set must outlive them.
+
 #include "ctrecon/fdk.hpp"
-#include "ctrecon/model.hpp"
+#include "flags.hpp"
 #include "jobs/job_outlines.hpp"
 #include "scan_arguments.hpp"
-#include "scan_flags.hpp"
 
 namespace ctrecon::cli {
 
-// Flags refer to the options that they set, which must outlive them.
+/// Returns the options of a scan for a command that does not take --center-column auto.
+OptionList options_without_calibration(ScanOptions& options);
+/// Returns the flags that place a scan's views, say where its files are, and select its frames.
+std::vector<FlagGroup> placement_flags(const OptionList& scan_options);
+/// Returns those flags, and the flags for normalization and corrections.
+std::vector<FlagGroup> scan_flags(const OptionList& scan_options);
+Flag scan_argument(std::filesystem::path& path);
 
+/// `value` and `help` describe the output's name.
 FlagGroup output_flags(const std::string& value, const std::string& help, Output& output);
-FlagGroup volume_output_flags(const std::string& help, Output& output);
-Flag no_sync_flag(bool& sync);
-Flag resume_flag(Output& output);
-Flag projector_flag(Model& model);
-Flag devices_flag(std::string& devices);
-Flag host_memory_flag(Index& host_memory);
-FlagGroup device_flags(Precision& precision, std::string& devices, Index& host_memory);
+/// `units` begins the help of the output's name, as in "In 1/mm".
+FlagGroup volume_output_flags(const std::string& units, Output& output);
 
-/// Of FdkOptions or ProjectorOptions.
-template <class Options>
-FlagGroup device_flags(Options& options) {
-  return device_flags(options.precision, options.devices, options.host_memory);
-}
-
-/// What every command that makes a volume from a scan needs.
+/// The arguments of every command that makes a volume from a scan.
 struct ScanAndGrid {
-  Grid grid_for(const Scan& opened) const { return field_of_view(opened.geometry(), grid).slices(slices); }
+  Grid grid_for(const Scan& opened) const { return volume.grid_for(opened.geometry()); }
   template <class Options>
   JobOutline outline(const Output& output, const Options& options) const {
     const Scan opened = scan.open_to_outline(output);
@@ -36,19 +32,21 @@ struct ScanAndGrid {
   }
 
   ScanArguments scan;
-  GridOptions grid;
-  IndexRange slices;
+  VolumeOptions volume;
 };
 
-/// Their flags, among the command's own.
-std::vector<FlagGroup> job_flags(ScanAndGrid& job, FlagGroup first, FlagGroup method, FlagGroup devices);
+/// Returns all flags of such a command: its own `first`, then those of its method under the heading `method_title`,
+/// and then those of the scan, the volume and the devices.
+std::vector<FlagGroup> job_flags(ScanAndGrid& job, FlagGroup first, std::string method_title,
+                                 const OptionList& method_options);
 
-/// What `fdk` does and `plan` explains.
+/// The job that `fdk` runs and `plan` explains.
 struct FdkJob : ScanAndGrid {
   FdkOptions options;
 };
 
-/// The job's flags, with the command's own `first` at the top.
-std::vector<FlagGroup> job_flags(FdkJob& job, FlagGroup first);
+inline std::vector<FlagGroup> job_flags(FdkJob& job, FlagGroup first) {
+  return job_flags(job, std::move(first), "Reconstruction", options_of(job.options));
+}
 
 }  // namespace ctrecon::cli

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "ctrecon/errors.hpp"
-#include "flag_values.hpp"
+#include "options/parsers.hpp"
 #include "progress.hpp"
 #include "shared_flags.hpp"
 #include "summary.hpp"
@@ -22,11 +22,7 @@ struct SimulateArguments {
   Index rows = 256;
   Index views = 360;
   ScanOptions geometry;
-  std::optional<double> feed;
-  std::optional<double> axis_tilt;
-  std::optional<double> photons;
-  std::optional<Index> seed;
-  bool noise = true;
+  SimulationOptions options;
 };
 
 CircularOrbit orbit_of(const SimulateArguments& arguments) {
@@ -55,16 +51,18 @@ CircularOrbit orbit_of(const SimulateArguments& arguments) {
 }
 
 Geometry geometry_of(const SimulateArguments& arguments, const CircularOrbit& orbit) {
-  if (arguments.feed && arguments.axis_tilt) throw InputError("give --feed or --axis-tilt, not both");
-  if (arguments.feed) return Geometry::helical(orbit, *arguments.feed);
-  return arguments.axis_tilt ? Geometry::tilted_axis(orbit, *arguments.axis_tilt) : Geometry(orbit);
+  if (arguments.options.feed && arguments.options.tilt) throw InputError("give --feed or --axis-tilt, not both");
+  if (arguments.options.feed) return Geometry::helical(orbit, *arguments.options.feed);
+  return arguments.options.tilt ? Geometry::tilted_axis(orbit, *arguments.options.tilt) : Geometry(orbit);
 }
 
 std::optional<Exposure> exposure_of(const SimulateArguments& arguments) {
-  if (arguments.photons) {
-    return Exposure{*arguments.photons, arguments.noise, static_cast<std::uint64_t>(arguments.seed.value_or(0))};
+  if (arguments.options.photons) {
+    return Exposure{*arguments.options.photons, arguments.options.noise,
+                    static_cast<std::uint64_t>(arguments.options.seed.value_or(0))};
   }
-  if (arguments.seed || !arguments.noise) throw InputError("--seed and --no-noise are for counts; add --photons N");
+  if (arguments.options.seed || !arguments.options.noise)
+    throw InputError("--seed and --no-noise are for counts; add --photons N");
   return std::nullopt;
 }
 
@@ -78,13 +76,13 @@ std::string run(const SimulateArguments& arguments) {
   const Phantom phantom = built_in ? head_phantom(Geometry(orbit)) : read_phantom(arguments.phantom);
   Progress progress;
   const SimulateOptions options{exposure_of(arguments), progress.on_progress()};
-  if (arguments.feed || arguments.axis_tilt) {
+  if (arguments.options.feed || arguments.options.tilt) {
     simulate_to_file(phantom, geometry, arguments.output, options);
   } else {
     simulate_to_file(phantom, orbit, arguments.output, options);
   }
   progress.print(fmt::format(
-      "{} in {}", wrote_scan(arguments.output, geometry, arguments.photons ? "counts" : "line integrals"),
+      "{} in {}", wrote_scan(arguments.output, geometry, arguments.options.photons ? "counts" : "line integrals"),
       format_duration(progress.seconds())));
   return {};
 }
@@ -95,24 +93,14 @@ FlagGroup scan_size_flags(SimulateArguments& arguments) {
     arguments.columns = parse_whole(fields[0]);
     arguments.rows = parse_whole(fields[1]);
   };
-  return {"Scan",
-          {text_flag("--phantom", "FILE.json", "Ellipsoids in mm (default: a head that fills the field of view)",
-                     arguments.phantom),
-           {"--detector", "N|COLUMNS,ROWS", "Pixels (default: 256)", set_detector},
-           {"--views", "N", "Evenly spread over the arc (default: 360)",
-            [&arguments](const std::string& text) { arguments.views = parse_whole(text); }},
-           number_flag("--feed", "MM", "Make a helix that rises this far in each turn", arguments.feed),
-           number_flag("--axis-tilt", "DEGREES",
-                       "Make a laminography, with the beam this far out of the plane z = 0", arguments.axis_tilt)}};
-}
-
-FlagGroup count_flags(SimulateArguments& arguments) {
-  return {"Counts (without --photons, the frames are exact float32 line integrals)",
-          {number_flag("--photons", "N", "Write uint16 counts, N a pixel in the open beam (up to 60000)",
-                       arguments.photons),
-           switch_flag("--no-noise", "Leave out the Poisson noise", arguments.noise, false),
-           {"--seed", "N", "Of the noise (default: 0)",
-            [&arguments](const std::string& text) { arguments.seed = parse_whole(text, 0); }}}};
+  FlagGroup group{"Scan",
+                  {path_flag("--phantom", "FILE.json",
+                             "Ellipsoids in mm (default: a head that fills the field of view)", arguments.phantom),
+                   {"--detector", "N|COLUMNS,ROWS", "Pixels (default: 256)", set_detector},
+                   {"--views", "N", "Evenly spread over the arc (default: 360)",
+                    [&arguments](const std::string& text) { arguments.views = parse_whole(text); }}}};
+  group.add(flags_of(in_group(options_of(arguments.options), OptionGroup::geometry)));
+  return group;
 }
 
 }  // namespace
@@ -125,9 +113,10 @@ Command simulate_command() {
            "-o beads.h5 --phantom data/phantoms/beads.json --center-column 131.5 --roll -0.8",
            "-o helix.h5 --detector 256,64 --arc 1800 --views 900 --feed 48"},
           {output_flags("SCAN", "The HDF5 scan file to write", arguments->output), scan_size_flags(*arguments),
-           geometry_flags("Geometry (default: 2 mm pixels, SOD = the detector's width, SDD = 2 SOD, a full circle)",
-                          arguments->geometry),
-           count_flags(*arguments)},
+           flag_group("Geometry (default: 2 mm pixels, SOD = the detector's width, SDD = 2 SOD, a full circle)",
+                      options_without_calibration(arguments->geometry), OptionGroup::geometry),
+           flag_group("Counts (without --photons, the frames are exact float32 line integrals)",
+                      options_of(arguments->options), OptionGroup::normalization)},
           [arguments] { return run(*arguments); },
           /*takes_settings=*/false};
 }

@@ -7,6 +7,7 @@
 #include "base/notice.hpp"
 #include "base/units.hpp"
 #include "devices/device_set.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon::batch {
 
@@ -61,7 +62,8 @@ std::vector<Device> probe_devices(const std::string& list, const NoticeCallback&
       device.entry += fmt::format(":threads={}", device.processors);
     usable.push_back(device);
   }
-  if (usable.empty()) throw InputError("none of the devices can be used; choose others with --devices");
+  if (usable.empty())
+    throw InputError(with_option_names("none of the devices can be used; choose others with `devices`"));
   return usable;
 }
 

@@ -5,6 +5,7 @@
 #include "base/units.hpp"
 #include "devices/runner.hpp"
 #include "jobs/job_outlines.hpp"
+#include "options/messages.hpp"
 #include "plan/explain.hpp"
 
 namespace ctrecon::batch {
@@ -22,8 +23,8 @@ double seconds_with(const JobOutline& job, const Fleet& fleet, const Grant& gran
     return expected_seconds(*job.fdk,
                             make_plan(*job.fdk, devices, host_cap > 0 ? std::min(share, host_cap) : share));
   if (job.held_bytes > 0 && job.held_bytes + kLeastBufferBytes > share) {
-    throw InputError(fmt::format("this job needs {} of host memory, but the batch has {}; raise --host-memory",
-                                 format_bytes(job.held_bytes + kLeastBufferBytes), format_bytes(share)));
+    throw InputError(format_message("this job needs {} of host memory, but the batch has {}; raise `host_memory`",
+                                    format_bytes(job.held_bytes + kLeastBufferBytes), format_bytes(share)));
   }
   double forward_speed = 0;
   double adjoint_speed = 0;

@@ -5,6 +5,7 @@
 #include "calibration/remarks.hpp"
 #include "ctrecon/calibration.hpp"
 #include "ctrecon/errors.hpp"
+#include "options/messages.hpp"
 #include "scan/prepared_scan.hpp"
 
 namespace ctrecon {
@@ -211,7 +212,8 @@ Calibration calibrate(const Scan& scan, const CalibrationOptions& options) {
   const ScanContents& contents = ScanContents::of(scan);
   const CircularOrbit& orbit = contents.orbit_to_calibrate();
   if (orbit.columns < 16)
-    throw InputError("calibration needs a detector of 16 columns or more, after --crop and --bin");
+    throw InputError(
+        with_option_names("calibration needs a detector of 16 columns or more, after `crop` and `bin_columns`"));
   const Calibrator found(scan, orbit, options);
   const Selection& selection = contents.raw.selection;
   const double error = std::min(std::hypot(found.fit.errors.x(), 0.01), static_cast<double>(orbit.columns));

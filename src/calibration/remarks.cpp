@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "options/messages.hpp"
+
 namespace ctrecon {
 namespace {
 
@@ -34,8 +36,8 @@ const char* name_of(Confidence confidence) {
 }
 
 std::string as_flags(const Calibration& found) {
-  return fmt::format("--center-column {:.2f} --roll {:.3f}{}", found.center_column, found.roll,
-                     found.reverses_angles ? " --reverse-angles" : "");
+  return format_message("`center_column={:.2f}` `roll={:.3f}`{}", found.center_column, found.roll,
+                        found.reverses_angles ? with_option_names(" `reverse_angles`") : "");
 }
 
 std::vector<std::string> remarks_on(const Calibration& found, const ScanContents& scan) {
@@ -50,13 +52,13 @@ std::vector<std::string> remarks_on(const Calibration& found, const ScanContents
   if (found.reversed_fits_better) {
     remarks.emplace_back(found.reverses_angles
                              ? "the images show the opposite direction of rotation to that read from the file"
-                             : "warning: the opposite direction of rotation fits better; add --reverse-angles, or "
-                               "leave it out if it is given");
+                             : with_option_names("warning: the opposite direction of rotation fits better; add "
+                                                 "`reverse_angles`, or leave it out if it is given"));
   }
   if (found.confidence != Confidence::high) {
     remarks.push_back(
         std::string(found.confidence == Confidence::low ? "warning: this may be wrong; " : "to be sure, ") +
-        "check the angles and --transpose, and look at 'ctrecon calibrate --sweep FILE.png'");
+        with_option_names("check the angles and `transpose`, and look at 'ctrecon calibrate --sweep FILE.png'"));
   }
   return remarks;
 }

@@ -4,6 +4,7 @@
 #include "engine/arrays.hpp"
 #include "files/pending_file.hpp"
 #include "operators/reconstruction.hpp"
+#include "options/messages.hpp"
 #include "preview/sheet.hpp"
 #include "scan/prepared_scan.hpp"
 
@@ -18,9 +19,9 @@ void sweep_centers(const Scan& scan, const Grid& grid, const std::vector<double>
   const Grid slice = grid.slices({grid.size().z() / 2, grid.size().z() / 2 + 1});
   if (count < 1 || count > kMostCenters || count * slice.size().prod() > kMostPixels) {
     throw InputError(
-        fmt::format("the sweep has {} slices of {} x {} voxels, but must have 1 to {}, and at most 2^27 voxels in "
-                    "all; change --sweep-range or --size",
-                    count, slice.size().x(), slice.size().y(), kMostCenters));
+        format_message("the sweep has {} slices of {} x {} voxels, but must have 1 to {}, and at most 2^27 voxels "
+                       "in all; change `center_columns` or `shape`",
+                       count, slice.size().x(), slice.size().y(), kMostCenters));
   }
   PendingFile file(sheet, contents.files);
   const auto geometry_with = [&](double center_column) {

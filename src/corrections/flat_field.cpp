@@ -8,6 +8,7 @@
 #include "base/notice.hpp"
 #include "ctrecon/errors.hpp"
 #include "engine/read_blocks.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
@@ -82,9 +83,9 @@ Normalization flat_field(std::vector<float> flat, std::vector<float> dark, Index
   }
   if (const Index blank = std::ranges::count(signal, 0.0F); 2 * blank > pixels) {
     throw InputError(
-        fmt::format("the flat field is not above the dark field, or not finite, in {} of {} pixels; check that "
-                    "flats and darks are not swapped or blank, or give --open-beam COUNTS",
-                    blank, pixels));
+        format_message("the flat field is not above the dark field, or not finite, in {} of {} pixels; check that "
+                       "flats and darks are not swapped or blank, or give `open_beam=COUNTS`",
+                       blank, pixels));
   }
   for (const Index pixel : pixels_out_of_line(signal, columns)) signal[pixel] = 0;
   if (const Index dead = std::ranges::count(signal, 0.0F); dead > 0) {

@@ -3,14 +3,15 @@
 #include <fmt/core.h>
 
 #include "ctrecon/errors.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
 
 Range whole_bins(Range range, Index bin, const char* what) {
   if (bin < 1 || bin > range.size()) {
-    throw InputError(
-        fmt::format("--bin is {}, but must be 1 to the {} {} that there are", bin, range.size(), what));
+    throw InputError(fmt::format("{} is {}, but must be 1 to the {} {} that there are",
+                                 option_name(fmt::format("bin_{}", what)), bin, range.size(), what));
   }
   return {range.begin, range.end - range.size() % bin};
 }
@@ -94,11 +95,12 @@ class SelectedSource final : public Source {
 
 Selection::Selection(const Framing& given, const Shape& stored)
     : framing(given), oriented(given.transpose ? Shape{stored[0], stored[2], stored[1]} : stored) {
-  if (framing.view_step < 1) throw InputError("the step of --views must be 1 or more");
-  kept = {
-      whole_bins(within(framing.crop.columns, oriented[2], "--crop, in columns,"), framing.bin_columns, "columns"),
-      whole_bins(within(framing.crop.rows, oriented[1], "--crop, in rows,"), framing.bin_rows, "rows"),
-      within(framing.views, oriented[0], "--views")};
+  if (framing.view_step < 1) throw InputError(with_option_names("the step of `views` must be 1 or more"));
+  kept = {whole_bins(within(framing.crop.columns, oriented[2], with_option_names("`crop`, in columns,")),
+                     framing.bin_columns, "columns"),
+          whole_bins(within(framing.crop.rows, oriented[1], with_option_names("`crop`, in rows,")),
+                     framing.bin_rows, "rows"),
+          within(framing.views, oriented[0], option_name("views"))};
   framing.view_step = std::min(framing.view_step, kept.z.size());
 }
 

@@ -8,13 +8,14 @@
 #include "corrections/open_beam.hpp"
 #include "corrections/rings.hpp"
 #include "ctrecon/errors.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
 
 Box region_of(const PixelRegion& region, const Shape& shape) {
-  return {within(region.columns, shape[2], "--open-beam-region, in columns,"),
-          within(region.rows, shape[1], "--open-beam-region, in rows,"),
+  return {within(region.columns, shape[2], with_option_names("`open_beam_region`, in columns,")),
+          within(region.rows, shape[1], with_option_names("`open_beam_region`, in rows,")),
           {0, 1}};
 }
 
@@ -103,8 +104,9 @@ void follow_open_beam(const RawScan& scan, const Preparation& preparation, Corre
          fmt::format("{} varies by {:.1f}% from view to view", finding, 100 * std::expm1(most - least)));
   if ((!options.drift && most - least > 0.05F) || (scan.flats.images && usual > 0.4F)) {
     notify(preparation.on_notice,
-           "warning: if the object covers that region, all values will be too low; give air with "
-           "--open-beam-region, or the counts with --open-beam; if the beam itself varies, add --drift");
+           with_option_names(
+               "warning: if the object covers that region, all values will be too low; give air with "
+               "`open_beam_region`, or the counts with `open_beam`; if the beam itself varies, add `drift`"));
   }
 }
 
@@ -119,23 +121,23 @@ bool RawScan::is_corrected_on_host() const {
 
 void RawScan::check() const {
   if (corrections.interpolate_flats && (flats.count < 2 || flats.count % 2 != 0)) {
-    throw InputError(fmt::format(
-        "--interpolate-flats needs as many flats from before the scan as from after it, but {} are in use",
+    throw InputError(format_message(
+        "`interpolate_flats` needs as many flats from before the scan as from after it, but {} are in use",
         flats.count));
   }
   if (corrections.open_beam_region) region_of(*corrections.open_beam_region, selection.oriented);
   if (corrections.outliers && !(*corrections.outliers > 0)) {
-    throw InputError(fmt::format("--outliers is {}, but must be above 0; try 0.2", *corrections.outliers));
+    throw InputError(format_message("`outliers` is {}, but must be above 0; try 0.2", *corrections.outliers));
   }
   if (corrections.rings && (*corrections.rings < 1 || *corrections.rings > 64)) {
-    throw InputError(fmt::format("--rings is {}, but must be 1 to 64 pixels; try 2", *corrections.rings));
+    throw InputError(format_message("`rings` is {}, but must be 1 to 64 pixels; try 2", *corrections.rings));
   }
   const std::vector<double>& polynomial = corrections.beam_hardening;
   if (!polynomial.empty() &&
       !(polynomial[0] > 0 && std::ranges::all_of(polynomial, [](double c) { return std::abs(c) < 1e6; }))) {
     throw InputError(
-        "--beam-hardening lists the factors of p, p^2 and so on; the first must be positive and all below 1e6, as "
-        "in 1,0.1");
+        with_option_names("`beam_hardening` lists the factors of p, p^2 and so on; the first must be positive and "
+                          "all below 1e6, as in 1,0.1"));
   }
 }
 

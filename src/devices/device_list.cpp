@@ -9,6 +9,7 @@
 #include "base/number_text.hpp"
 #include "ctrecon/errors.hpp"
 #include "ctrecon/run.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
@@ -31,7 +32,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 
 [[noreturn]] void refuse(std::string_view entry, const std::string& why) {
   throw UnusableDevices(
-      fmt::format("cannot use the device '{}' (from --devices or CTRECON_DEVICES): {}", entry, why));
+      format_message("cannot use the device '{}' (from `devices` or CTRECON_DEVICES): {}", entry, why));
 }
 
 const Device& find_device(std::string_view name, std::string_view entry, const Machine& machine) {
@@ -49,7 +50,7 @@ const Device& find_device(std::string_view name, std::string_view entry, const M
   if (name == "cpu") refuse(entry, "the machine description has no CPU");
   const auto gpus =
       std::ranges::count_if(machine.devices, [](const Device& device) { return device.gpu.has_value(); });
-  if (gpus == 0) refuse(entry, fmt::format("there is no GPU ({}); use --devices cpu", machine.without_gpus));
+  if (gpus == 0) refuse(entry, format_message("there is no GPU ({}); use `devices=cpu`", machine.without_gpus));
   refuse(entry,
          fmt::format("there is no such GPU among the {} visible, which count from 0 within CUDA_VISIBLE_DEVICES; "
                      "`ctrecon devices` lists them",

@@ -8,6 +8,7 @@
 #include "base/sample_type.hpp"
 #include "base/units.hpp"
 #include "ctrecon/errors.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
@@ -37,9 +38,9 @@ void check_host_holds(Index floats, const char* what) {
   const Index bytes = host_memory_bytes();
   if (floats > bytes / kFloatBytes) {
     throw InputError(
-        fmt::format("{} would take {} of host memory, but this process may have {}; use a coarser grid with "
-                    "--voxel-size, or a machine with more memory",
-                    what, format_bytes(floats * kFloatBytes), format_bytes(bytes)));
+        format_message("{} would take {} of host memory, but this process may have {}; use a coarser grid with "
+                       "`voxel_size`, or a machine with more memory",
+                       what, format_bytes(floats * kFloatBytes), format_bytes(bytes)));
   }
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ctrecon/errors.hpp"
+#include "options/messages.hpp"
 #include "plan/explain.hpp"
 #include "plan/shares.hpp"
 
@@ -113,10 +114,10 @@ void Scheduler::hand_over(const Lane& retired, const Box& output) {
   for (const auto& [finish, lane] : by_finish) {
     if (enqueue(*lane, output)) return;
   }
-  throw DevicesBusy(fmt::format(
-      "{} ran out of memory even for small parts, and no other device can take {}; try again later, or choose "
-      "others with --devices",
-      retired.budget.device.label(), describe(job_, output)));
+  throw DevicesBusy(
+      format_message("{} ran out of memory even for small parts, and no other device can take {}; try again later, "
+                     "or choose others with `devices`",
+                     retired.budget.device.label(), describe(job_, output)));
 }
 
 void Scheduler::ran_out_of_memory(std::size_t device, const Buffers& failed) {

@@ -8,6 +8,7 @@
 #include "base/notice.hpp"
 #include "base/units.hpp"
 #include "ctrecon/errors.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
@@ -39,11 +40,12 @@ void check_arc(const Coverage& coverage) {
   const double arc = degrees(coverage.arc());
   const double needed = needed_arc(coverage);
   if (arc < kLeastArc) {
-    throw InputError(
-        fmt::format("the angles span only {:.4g} degrees, but fdk needs {:.4g}; {}", arc, needed,
-                    arc > 3 && arc < 6.5
-                        ? "if they are radians, give flags in degrees, or read a file with --angle-units rad"
-                        : "reconstruct the scan with iterate, or correct its angles with --arc or --angle-step"));
+    throw InputError(fmt::format(
+        "the angles span only {:.4g} degrees, but fdk needs {:.4g}; {}", arc, needed,
+        arc > 3 && arc < 6.5
+            ? with_option_names("if they are radians, give flags in degrees, or read a file with `angle_units=rad`")
+            : with_option_names(
+                  "reconstruct the scan with iterate, or correct its angles with `arc` or `angle_step`")));
   }
 }
 
@@ -87,10 +89,9 @@ void check_orbit(const Geometry& geometry, const NoticeCallback& on_notice) {
     tilt = std::max(tilt, elevation(view.column_step.cross(view.row_step)));
   }
   if (std::max(roll, tilt) > 10) {
-    throw InputError(fmt::format(
-        "the detector has a roll of {:.1f} and a tilt of {:.1f} degrees, but fdk allows at most 10 of "
-        "each; rows must "
-        "run across the rotation axis, z; check --roll and --transpose, or reconstruct the scan with iterate",
+    throw InputError(format_message(
+        "the detector has a roll of {:.1f} and a tilt of {:.1f} degrees, but fdk allows at most 10 of each; rows "
+        "must run across the rotation axis, z; check `roll` and `transpose`, or reconstruct the scan with iterate",
         roll, tilt));
   }
   if (roll > 2.001) {

@@ -10,6 +10,7 @@
 #include "ctrecon/fdk.hpp"
 #include "fdk/orbit.hpp"
 #include "fdk/ramp.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
@@ -20,12 +21,11 @@ void check_source_stays_outside(const Geometry& geometry, const Grid& grid, cons
   for (Index view = 0; view < job.views(); ++view) {
     if (job.perspective.lies_ahead(view)) continue;
     const Eigen::Vector3d extent = grid.size().cast<double>().cwiseProduct(grid.voxel_size());
-    throw InputError(
-        fmt::format("the volume, {:.4g} x {:.4g} x {:.4g} mm about ({:.4g}, {:.4g}, {:.4g}), reaches the source's "
-                    "path, {:.4g} mm "
-                    "from the axis; all lengths are mm, so check --sod, --voxel-size, --size and --volume-center",
-                    extent.x(), extent.y(), extent.z(), grid.center().x(), grid.center().y(), grid.center().z(),
-                    geometry.views()[view].source.head<2>().norm()));
+    throw InputError(format_message(
+        "the volume, {:.4g} x {:.4g} x {:.4g} mm about ({:.4g}, {:.4g}, {:.4g}), reaches the source's path, {:.4g} "
+        "mm from the axis; all lengths are mm, so check `source_to_axis`, `voxel_size`, `shape` and `center`",
+        extent.x(), extent.y(), extent.z(), grid.center().x(), grid.center().y(), grid.center().z(),
+        geometry.views()[view].source.head<2>().norm()));
   }
 }
 
@@ -72,7 +72,7 @@ Range columns_with_mirror_image(const Fan& fan, Index columns) {
 
 FdkTables::FdkTables(const Geometry& geometry, const Grid& grid, const FdkOptions& options) {
   if (!(options.cutoff > 0 && options.cutoff <= 1)) {
-    throw InputError(fmt::format("--cutoff is {}, but must be above 0 and at most 1", options.cutoff));
+    throw InputError(format_message("`cutoff` is {}, but must be above 0 and at most 1", options.cutoff));
   }
   check_orbit(geometry, options.on_notice);
   const Coverage coverage(geometry);
@@ -101,9 +101,10 @@ FdkTables::FdkTables(const Geometry& geometry, const Grid& grid, const FdkOption
   job.filtered_columns =
       redundancy.wide_sign != 0 ? columns_with_mirror_image(fan, geometry.columns()) : job.scan.x;
   if (part_of(job, job.volume).input.empty()) {
-    notify(options.on_notice,
-           "the volume lies outside the field of view, so it will be all zeros; check --volume-center, which is in "
-           "mm");
+    notify(
+        options.on_notice,
+        with_option_names(
+            "the volume lies outside the field of view, so it will be all zeros; check `center`, which is in mm"));
   }
   job.fft_length = fft_length_for(job.filtered_columns.size());
   spectrum = ramp_spectrum(options.filter, options.cutoff, job.fft_length);

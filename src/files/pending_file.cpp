@@ -10,6 +10,7 @@
 
 #include "base/stopwatch.hpp"
 #include "ctrecon/errors.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
@@ -30,7 +31,7 @@ void check_replaceable(const Output& output) {
     throw InputError(fmt::format("the output {} is a device, a pipe or a socket; name an ordinary file", name));
   }
   if (!output.overwrite && fs::exists(fs::symlink_status(output.path, ignored))) {
-    throw InputError(fmt::format("{} exists; choose another name, or replace it with --overwrite", name));
+    throw InputError(format_message("{} exists; choose another name, or replace it with `overwrite`", name));
   }
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/number_text.hpp"
+#include "base/trimmed.hpp"
 
 namespace ctrecon {
 
@@ -26,7 +27,6 @@ std::vector<std::string_view> pieces_of(std::string_view text, std::string_view 
 /// The runs of ASCII letters, in lower case.
 std::vector<std::string> words_of(std::string_view text);
 
-std::string_view trimmed(std::string_view text);
 std::string lower_case(std::string_view text);
 inline bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 

@@ -6,6 +6,7 @@
 #include "formats/hdf5_values.hpp"
 #include "formats/scan_paths.hpp"
 #include "formats/text/geometry_file.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
@@ -67,8 +68,8 @@ void read_pixel_sizes(const hdf5::Reader& file, bool parallel, StoredScan& scan)
     *size = measured;
     if (size == &scan.orbit.pixel_width && measured.value &&
         measured.source.find("/actual_") == std::string::npos) {
-      scan.warnings.push_back(fmt::format(
-          "{} is taken as it is; if there is binning or an objective, give --pixel-size", measured.source));
+      scan.warnings.push_back(format_message(
+          "{} is taken as it is; if there is binning or an objective, give `pixel_width`", measured.source));
     }
   }
 }

@@ -9,6 +9,7 @@
 #include "formats/formats.hpp"
 #include "formats/hdf5_values.hpp"
 #include "formats/scan_paths.hpp"
+#include "options/messages.hpp"
 #include "volumes/volume_reader.hpp"
 
 namespace ctrecon {
@@ -73,12 +74,12 @@ Entry choose_entry(const hdf5::Reader& file, const std::string& top, std::option
   if (sub_scan ? *sub_scan < count : count == 1) return survey.entries[sub_scan.value_or(0)];
   std::vector<std::string> names;
   for (Index i = 0; i < count; ++i) names.push_back(fmt::format("{} ({})", i, survey.entries[i].name));
-  throw InputError(fmt::format("{} holds the scans {}; pick one with --sub-scan N", name, listed(names)));
+  throw InputError(format_message("{} holds the scans {}; pick one with `sub_scan=N`", name, listed(names)));
 }
 
 StoredScan read_scan_in(const hdf5::Reader& file, const std::string& inside, const ScanOptions& options) {
   if (!inside.empty() && !file.is_group(inside)) {
-    if (options.sub_scan) throw InputError(fmt::format("{} is one dataset; leave out --sub-scan", inside));
+    if (options.sub_scan) throw InputError(format_message("{} is one dataset; leave out `sub_scan`", inside));
     return read_data_exchange(file, inside, options);
   }
   if (inside.empty() && !options.sub_scan && file.has(scan_paths::kFrames)) {

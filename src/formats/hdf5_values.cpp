@@ -9,6 +9,7 @@
 #include "files/hdf5/frame_stack.hpp"
 #include "files/text_file.hpp"
 #include "formats/formats.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
@@ -35,8 +36,8 @@ Order order_of(const hdf5::Dataset& dataset, bool transposed) {
   if (order.size() == 3 && order[0] == 'y' && order[2] == 'x') return Order::sinograms;
   const bool columns_first = order.ends_with("xy");
   if (columns_first && !transposed) {
-    throw InputError(fmt::format("{} has the axes '{}', with the columns before the rows; add --transpose",
-                                 dataset.label(), excerpt(axes)));
+    throw InputError(format_message("{} has the axes '{}', with the columns before the rows; add `transpose`",
+                                    dataset.label(), excerpt(axes)));
   }
   if (columns_first || order.ends_with("yx")) return Order::frames;
   if (order.starts_with('x') || (order.starts_with('y') && dataset.extents().size() == 3) ||
@@ -133,7 +134,7 @@ void apply_image_keys(const hdf5::Reader& file, const std::string& keys, const S
     const Location location(options.image_keys);
     if (location.inside.empty()) {
       throw InputError(
-          fmt::format("--image-keys {} names no dataset; write FILE.h5:/path", location.file.string()));
+          format_message("`image_keys` {} names no dataset; write FILE.h5:/path", location.file.string()));
     }
     values = read_keys(hdf5::Reader(location.file), location.inside, count);
     scan.files.push_back(location.file);

@@ -9,6 +9,7 @@
 #include "files/text_file.hpp"
 #include "formats/formats.hpp"
 #include "formats/image_folder.hpp"
+#include "options/messages.hpp"
 #include "volumes/pending_folder.hpp"
 
 namespace ctrecon {
@@ -246,12 +247,15 @@ StoredScan read_image_scan(const fs::path& path, const ScanOptions& options) {
   Found found = named_a_file ? Found{Folder::if_readable(path.parent_path()), {path.filename().string()}}
                              : (is_folder(path) ? frames_in(path) : frames_matching(path));
   if (named_a_file) found.folder.path = path.parent_path();
-  if (options.sub_scan) throw InputError(fmt::format("{} has no sub-scans; leave out --sub-scan", path.string()));
+  if (options.sub_scan)
+    throw InputError(format_message("{} has no sub-scans; leave out `sub_scan`", path.string()));
   StoredScan scan{.format = "images", .where_flats_belong = "among or beside them", .flats_were_guessed = true};
   const bool counts_views = !options.angles.empty() || !options.geometry.empty();
   if (const std::optional<std::string> gap = sort_by_counter(found.frames, found.folder.name())) {
     if (!counts_views)
-      throw InputError(*gap + "; restore what is missing, or give the angles of the other frames with --angles");
+      throw InputError(
+          *gap +
+          with_option_names("; restore what is missing, or give the angles of the other frames with `angles`"));
     scan.warnings.push_back(*gap);
   }
   if (!found.passed_over.empty()) {

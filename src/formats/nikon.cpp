@@ -6,6 +6,7 @@
 #include "base/units.hpp"
 #include "files/unit_names.hpp"
 #include "formats/vendor_file.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
@@ -46,14 +47,15 @@ void read_axis(const Ini& ini, VendorReader& read, double mm, VendorFile& file) 
 
 void warn_of_the_rest(const Ini& ini, VendorReader& read) {
   for (const char* name : {"CoefX0", "CoefX2", "CoefX3", "CoefX4"})
-    read.not_applied(key(name), "see --beam-hardening");
-  read.not_applied(key("CoefX1"), "see --beam-hardening", 1);
-  read.not_applied(key("MedianFilterKernelSize"), "see --outliers", 1);
-  read.not_applied(key("ObjectTilt"), "give a tilted axis as vectors, with --geometry");
+    read.not_applied(key(name), with_option_names("see `beam_hardening`"));
+  read.not_applied(key("CoefX1"), with_option_names("see `beam_hardening`"), 1);
+  read.not_applied(key("MedianFilterKernelSize"), with_option_names("see `outliers`"), 1);
+  read.not_applied(key("ObjectTilt"), with_option_names("give a tilted axis as vectors, with `geometry`"));
   for (const char* name : {"Scale", "Normalisation"}) read.not_applied(key(name), {}, 1);
   for (const char* name : {"Scattering", "RegionStartX", "RegionStartY", "ImportConversion"})
     read.not_applied(key(name));
-  for (const char* name : {"OffsetX", "OffsetY", "OffsetZ"}) read.not_applied(key(name), "see --volume-center");
+  for (const char* name : {"OffsetX", "OffsetY", "OffsetZ"})
+    read.not_applied(key(name), with_option_names("see `center`"));
   for (const char* name : {"Shuttling", "AngleFile_Use"}) read.not_applied({"CTPro", name});
 
   // Newer versions add keys. Those that sound like geometry are named.
@@ -101,7 +103,7 @@ VendorFile parse_nikon(const Ini& ini, const std::string& stem) {
   for (const auto& [region, pixels] :
        {std::pair{"RegionPixelsX", file.shape[2]}, {"RegionPixelsY", file.shape[1]}}) {
     if (read.value(key(region)).value.value_or(kMaxSide) < static_cast<double>(pixels))
-      read.not_applied(key(region), "see --crop");
+      read.not_applied(key(region), with_option_names("see `crop`"));
   }
   warn_of_the_rest(ini, read);
   return file;

@@ -6,6 +6,7 @@
 #include "files/text_file.hpp"
 #include "formats/formats.hpp"
 #include "formats/hdf5_values.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
@@ -63,9 +64,9 @@ class NxtomoReader {
     if (lower_case(stored_text(file_, entry_ + "instrument/source/type")).find("synchrotron") ==
         std::string::npos) {
       scan_.warnings.push_back(
-          fmt::format("{} gives no distance to the source, so the beam is taken to be parallel; for a cone give "
-                      "--sod and --sdd",
-                      name()));
+          format_message("{} gives no distance to the source, so the beam is taken to be parallel; for a cone give "
+                         "`source_to_axis` and `source_to_detector`",
+                         name()));
     }
   }
 
@@ -79,21 +80,23 @@ class NxtomoReader {
   }
 
   void warn_of_the_rest() {
-    const auto warn = [&](const std::string& path, const char* finding) {
+    const auto warn = [&](const std::string& path, const std::string& finding) {
       scan_.warnings.push_back(fmt::format("{} in {} {}", path, name(), finding));
     };
     for (const char* axis : {"x", "y", "z"}) {
       if (const std::string path = fmt::format("{}sample/{}_translation", entry_, axis); varies(path))
-        warn(path, "varies from view to view, which is not applied; --geometry takes a table of vectors");
+        warn(path, with_option_names(
+                       "varies from view to view, which is not applied; `geometry` takes a table of vectors"));
     }
     const std::string detector = entry_ + "instrument/detector/";
     for (const char* member : {"x_rotation_axis_pixel_position", "y_rotation_axis_pixel_position"}) {
       if (is_reachable(file_, detector + member))
-        warn(detector + member, "is not applied, as NXtomo leaves its origin open; use --center-column auto");
+        warn(detector + member,
+             with_option_names("is not applied, as NXtomo leaves its origin open; use `find_axis`"));
     }
     for (const char* member : {"x_flipped", "y_flipped", "transformations"}) {
       if (is_reachable(file_, detector + member))
-        warn(detector + member, "is not applied; see --flip-rows and --flip-columns");
+        warn(detector + member, with_option_names("is not applied; see `flip_rows` and `flip_columns`"));
     }
   }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "formats/vendor_file.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
@@ -15,7 +16,8 @@ void warn_of_the_rest(VendorReader& read) {
   for (const char* name : {"Rotation", "MirrorX", "MirrorY"}) read.not_applied({"Image", name});
   read.not_applied({"VSensor", "NumTiles"}, "the images must be stitched already", 1);
   read.not_applied({"DetectorShift", "Enable"}, "the images must be shifted back already");
-  read.not_applied({"Trajectory", "Active"}, "give a path that is no circle as vectors, with --geometry");
+  read.not_applied({"Trajectory", "Active"},
+                   with_option_names("give a path that is no circle as vectors, with `geometry`"));
   read.not_applied({"CT", "NoRotation"});
   read.not_applied({"AutoScO", "Active"}, "drift of the object or the focus is not corrected");
 }

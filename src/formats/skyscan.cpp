@@ -7,6 +7,7 @@
 #include "base/units.hpp"
 #include "files/text_file.hpp"
 #include "formats/vendor_file.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
@@ -29,12 +30,12 @@ std::optional<Index> choose_sub_scan(const Ini& ini, const std::string& prefix, 
   const Index count = ini.text(key) ? ini.whole(key, 0, kMostSubScans) : 1;
   if (count <= 1 && asked.value_or(0) == 0) return std::nullopt;
   if (asked && *asked < count) return asked;
-  if (count <= 1) throw InputError(fmt::format("{} describes one scan; leave out --sub-scan", ini.file()));
+  if (count <= 1) throw InputError(format_message("{} describes one scan; leave out `sub_scan`", ini.file()));
   std::vector<std::string> names;
   for (Index i = 0; i < count; ++i)
     names.push_back(fmt::format("{} ({})", i, excerpt(skyscan_sub_scan_name(prefix, i))));
-  throw InputError(fmt::format("{} describes {} connected scans: {}; pick one with --sub-scan N", ini.file(), count,
-                               listed(names)));
+  throw InputError(format_message("{} describes {} connected scans: {}; pick one with `sub_scan=N`", ini.file(),
+                                  count, listed(names)));
 }
 
 /// The scanner calibrates the pixel size at the axis, and its own reconstruction goes by that. On some models the
@@ -62,32 +63,34 @@ void read_center_row(const VendorReader& read, VendorFile& file) {
   row = read.value(acquisition("Optical Axis (line)"), [&](double line) { return last - line; });
   if (row.value && std::abs(*row.value - last / 2) > 0.01 * last + 1) {
     file.warnings.push_back(
-        fmt::format("{} is counted from the last row, which is unconfirmed; if the volume is blurred or sheared "
-                    "along z, try --center-row {:.6g}",
-                    row.source, last - *row.value));
+        format_message("{} is counted from the last row, which is unconfirmed; if the volume is blurred or sheared "
+                       "along z, try `center_row={:.6g}`",
+                       row.source, last - *row.value));
   }
 }
 
 void warn_of_the_rest(const Ini& ini, VendorReader& read, VendorFile& file) {
   for (const char* name : {"CameraXYRatio", "Camera X/Y Ratio"})
-    read.not_applied({"System", name}, "--pixel-size W,H takes pixels that are not square", 1);
+    read.not_applied({"System", name},
+                     with_option_names("`pixel_height=W,H|HEIGHT` takes pixels that are not square"), 1);
   read.not_applied(acquisition("Image Rotation"), "calibration finds the roll");
   for (const char* name : {"Image crop origin X", "Image crop origin Y", "Camera Offset"})
     read.not_applied(acquisition(name));
   read.not_applied(acquisition("Number Of Horizontal Offset Positions"), {}, 1);
-  read.not_applied({"Reconstruction", "Beam Hardening Correction (%)"}, "see --beam-hardening");
-  read.not_applied({"Reconstruction", "Ring Artifact Correction"}, "see --rings");
-  read.not_applied({"Reconstruction", "Smoothing"}, "see --filter");
-  read.not_applied({"Reconstruction", "CS Static Rotation (deg)"}, "see --start-angle");
+  read.not_applied({"Reconstruction", "Beam Hardening Correction (%)"}, with_option_names("see `beam_hardening`"));
+  read.not_applied({"Reconstruction", "Ring Artifact Correction"}, with_option_names("see `rings`"));
+  read.not_applied({"Reconstruction", "Smoothing"}, with_option_names("see `filter`"));
+  read.not_applied({"Reconstruction", "CS Static Rotation (deg)"}, with_option_names("see `start_angle`"));
   for (const char* name : {"Scanning Trajectory", "Type Of Scan"}) {
     const std::string path = lower_case(ini.text(acquisition(name)).value_or(""));
     if (path.starts_with("spiral") || path.starts_with("heli"))
-      read.not_applied(acquisition(name), "give a helix as vectors, with --geometry, to 'ctrecon iterate'");
+      read.not_applied(acquisition(name),
+                       with_option_names("give a helix as vectors, with `geometry`, to 'ctrecon iterate'"));
   }
-  for (const auto& [name, advice] : {std::pair{"Flat Field Correction", "give flats with --flats"},
+  for (const auto& [name, advice] : {std::pair{"Flat Field Correction", "give flats with `flats`"},
                                      {"Geometrical Correction", "the camera's distortion is not corrected"}}) {
     if (const Ini::Key key = acquisition(name); ini.text(key) && !read.departs(key))
-      file.warnings.push_back(fmt::format("{} is off; {}", ini.label(key), advice));
+      file.warnings.push_back(fmt::format("{} is off; {}", ini.label(key), with_option_names(advice)));
   }
 }
 
@@ -133,8 +136,8 @@ VendorFile parse_skyscan(const Ini& ini, const std::string& stem, std::optional<
   if (file.open_beam.is_absent()) {
     file.open_beam = read.value(acquisition("Depth (bits)"), [](double bits) { return std::exp2(bits) - 1; });
     if (file.open_beam.value) {
-      file.warnings.push_back(fmt::format(
-          "{} has no Reference Intensity, so the largest count stands for the open beam; try --open-beam auto",
+      file.warnings.push_back(format_message(
+          "{} has no Reference Intensity, so the largest count stands for the open beam; try `find_open_beam`",
           ini.file()));
     }
   }

@@ -6,6 +6,7 @@
 
 #include "base/box.hpp"
 #include "files/text_file.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 
@@ -56,8 +57,8 @@ void VendorReader::not_applied(const Ini::Key& key, const std::string& advice, d
 
 void VendorReader::cross_check(const Stored<double>& used, const Stored<double>& other) {
   if (!used.value || !other.value || std::abs(*other.value - *used.value) <= 0.005 * std::abs(*used.value)) return;
-  file_.warnings.push_back(fmt::format(
-      "the pixel size of {:.6g} mm from {} is used, but {} makes it {:.6g} mm; --pixel-size overrides it",
+  file_.warnings.push_back(format_message(
+      "the pixel size of {:.6g} mm from {} is used, but {} makes it {:.6g} mm; `pixel_width` overrides it",
       *used.value, used.source, other.source, *other.value));
 }
 

@@ -11,6 +11,7 @@
 #include "formats/formats.hpp"
 #include "formats/image_folder.hpp"
 #include "formats/vendor_file.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
@@ -89,7 +90,7 @@ VendorFile parse(const fs::path& path, const ScanOptions& options) {
         fmt::format("{} is no SkyScan log, as it has no [Acquisition]; name the scan's own", path.string()));
   }
   if (options.sub_scan.value_or(0) != 0)
-    throw InputError(fmt::format("{} describes one scan; leave out --sub-scan", path.string()));
+    throw InputError(format_message("{} describes one scan; leave out `sub_scan`", path.string()));
   return (ending_of(path) == ".pca" ? parse_phoenix : parse_nikon)(ini, stem);
 }
 
@@ -136,8 +137,8 @@ StoredScan read_vendor_scan(const fs::path& path, const ScanOptions& options) {
                   .files = {path, own},
                   .warnings = file.warnings};
   if (options.sinograms || options.framing.transpose) {
-    throw InputError(fmt::format(
-        "{} describes its images as they are stored; leave out --transpose and --sinograms", own.string()));
+    throw InputError(format_message(
+        "{} describes its images as they are stored; leave out `transpose` and `sinograms`", own.string()));
   }
   try {
     open_frames(own, file, scan);
@@ -147,8 +148,9 @@ StoredScan read_vendor_scan(const fs::path& path, const ScanOptions& options) {
   for (const std::string& ending : file.sidecars) {
     const fs::path sidecar = own.parent_path() / (own.stem().string() + ending);
     if (!is_there(sidecar) || same_file(sidecar, options.angles)) continue;
-    scan.warnings.push_back(fmt::format("{} is not applied{}", sidecar.string(),
-                                        ending.ends_with(".csv") ? "" : "; --angles takes the angles from it"));
+    scan.warnings.push_back(
+        fmt::format("{} is not applied{}", sidecar.string(),
+                    ending.ends_with(".csv") ? "" : with_option_names("; `angles` takes the angles from it")));
   }
   return scan;
 }

@@ -6,6 +6,7 @@
 
 #include "base/box.hpp"
 #include "ctrecon/errors.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
@@ -110,8 +111,8 @@ Fan::Fan(const Geometry& geometry) {
   narrow_radius = narrow_side.radius;
   if (!(overlap > 0)) {
     throw InputError(
-        "the rotation axis does not cross every detector row in every view, so the middle of the object is never "
-        "seen; check --center-column (in pixels from column 0) and --roll");
+        with_option_names("the rotation axis does not cross every detector row in every view, so the middle of the "
+                          "object is never seen; check `center_column` (in pixels from column 0) and `roll`"));
   }
 }
 

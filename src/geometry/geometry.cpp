@@ -9,42 +9,45 @@
 #include "base/box.hpp"
 #include "base/units.hpp"
 #include "ctrecon/errors.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
 
-void require_length(double value, const char* name, const char* flag) {
-  if (!(std::isfinite(value) && value > 0)) {
-    throw InputError(fmt::format("the {} is {} mm, but must be positive; set it with {}", name, value, flag));
-  }
+/// In both checks, `option` names the remedy in the syntax of with_option_names().
+void require_length(double value, const char* name, const char* option) {
+  if (std::isfinite(value) && value > 0) return;
+  throw InputError(
+      fmt::format("the {} is {} mm, but must be positive; set it with {}", name, value, with_option_names(option)));
 }
 
-void require_finite(double value, const char* name, const char* flag) {
-  if (!std::isfinite(value)) throw InputError(fmt::format("{} is {}; give a number with {}", name, value, flag));
+void require_finite(double value, const char* name, const char* option) {
+  if (!std::isfinite(value))
+    throw InputError(fmt::format("{} is {}; give a number with {}", name, value, with_option_names(option)));
 }
 
 std::vector<View> views_of(const CircularOrbit& orbit) {
   const bool parallel = orbit.beam == Beam::parallel;
   if (!parallel) {
-    require_length(orbit.source_to_axis, "source-to-axis distance", "--sod");
-    require_length(orbit.source_to_detector, "source-to-detector distance", "--sdd");
+    require_length(orbit.source_to_axis, "source-to-axis distance", "`source_to_axis`");
+    require_length(orbit.source_to_detector, "source-to-detector distance", "`source_to_detector`");
   }
-  require_length(orbit.pixel_width, "pixel width", "--pixel-size");
-  require_length(orbit.pixel_height, "pixel height", "--pixel-size");
+  require_length(orbit.pixel_width, "pixel width", "`pixel_width`");
+  require_length(orbit.pixel_height, "pixel height", "`pixel_height`");
   const double middle_column = middle_of(orbit.columns);
   const double middle_row = middle_of(orbit.rows);
   const double columns_to_middle = middle_column - orbit.center_column.value_or(middle_column);
   const double rows_to_middle = middle_row - orbit.center_row.value_or(middle_row);
-  require_finite(columns_to_middle, "the center column", "--center-column");
-  require_finite(rows_to_middle, "the center row", "--center-row");
-  require_finite(orbit.roll, "the roll", "--roll");
+  require_finite(columns_to_middle, "the center column", "`center_column`");
+  require_finite(rows_to_middle, "the center row", "`center_row`");
+  require_finite(orbit.roll, "the roll", "`roll`");
 
   const double roll = radians(orbit.roll);
   const Eigen::Vector3d up = Eigen::Vector3d::UnitZ();
   std::vector<View> views;
   views.reserve(orbit.angles.size());
   for (const double angle : orbit.angles) {
-    require_finite(angle, "an angle", "--angle-step or --arc");
+    require_finite(angle, "an angle", "`angle_step` or `arc`");
     const Eigen::Vector3d across(std::cos(radians(angle)), std::sin(radians(angle)), 0);
     const Eigen::Vector3d beam(-across.y(), across.x(), 0);
     const Eigen::Vector3d column_step = orbit.pixel_width * (std::cos(roll) * across + std::sin(roll) * up);
@@ -87,7 +90,7 @@ Geometry::Geometry(Index rows, Index columns, std::vector<View> views, Beam beam
 }
 
 Geometry Geometry::helical(const CircularOrbit& orbit, double feed) {
-  require_finite(feed, "the helix's feed", "--feed");
+  require_finite(feed, "the helix's feed", "`feed`");
   std::vector<View> views = Geometry(orbit).views_;
   const auto [least, greatest] = std::ranges::minmax(orbit.angles);
   for (std::size_t i = 0; i < views.size(); ++i) {
@@ -99,7 +102,7 @@ Geometry Geometry::helical(const CircularOrbit& orbit, double feed) {
 }
 
 Geometry Geometry::tilted_axis(const CircularOrbit& orbit, double tilt) {
-  require_finite(tilt, "the axis's tilt", "--axis-tilt");
+  require_finite(tilt, "the axis's tilt", "`tilt`");
   std::vector<View> views = Geometry(orbit).views_;
   for (std::size_t i = 0; i < views.size(); ++i) {
     const double angle = radians(orbit.angles[i]);

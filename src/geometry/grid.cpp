@@ -8,14 +8,15 @@
 #include "base/box.hpp"
 #include "ctrecon/errors.hpp"
 #include "geometry/coverage.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
 
 void check_voxel_size(const Eigen::Vector3d& size) {
   if (!(size.allFinite() && size.minCoeff() > 0)) {
-    throw InputError(fmt::format("the voxel size is {}, {}, {} mm, but must be positive; check --voxel-size",
-                                 size.x(), size.y(), size.z()));
+    throw InputError(format_message("the voxel size is {}, {}, {} mm, but must be positive; check `voxel_size`",
+                                    size.x(), size.y(), size.z()));
   }
 }
 
@@ -50,8 +51,8 @@ SeenOnAxis seen_on_axis(const Geometry& geometry) {
 Grid::Grid(const GridSize& size, const Eigen::Vector3d& voxel_size, const Eigen::Vector3d& center)
     : size_(size), voxel_size_(voxel_size), center_(center) {
   check_voxel_size(voxel_size);
-  check_shape({size.x(), size.y(), size.z()}, "the volume (see --size and --voxel-size)");
-  if (!center.allFinite()) throw InputError("the volume's center is not finite; check --volume-center");
+  check_shape({size.x(), size.y(), size.z()}, with_option_names("the volume (see `shape` and `voxel_size`)"));
+  if (!center.allFinite()) throw InputError(with_option_names("the volume's center is not finite; check `center`"));
 }
 
 Eigen::Vector3d Grid::position(Index x, Index y, Index z) const {
@@ -61,7 +62,7 @@ Eigen::Vector3d Grid::position(Index x, Index y, Index z) const {
 }
 
 Grid Grid::slices(IndexRange range) const {
-  const Range z = within(range, size_.z(), "--slices");
+  const Range z = within(range, size_.z(), option_name("slices"));
   if (z.size() == size_.z()) return *this;
   const double height = (position(0, 0, z.begin).z() + position(0, 0, z.end - 1).z()) / 2;
   return {{size_.x(), size_.y(), z.size()}, voxel_size_, {center_.x(), center_.y(), height}};
@@ -77,8 +78,8 @@ Grid field_of_view(const Geometry& geometry, const GridOptions& options) {
     width = 2 * Coverage(geometry).field_of_view_radius();
     seen = seen_on_axis(geometry);
   } catch (const InputError& error) {
-    throw InputError(fmt::format(
-        "{}. Such a scan has no default volume; iterate and backproject take it with both --size and --voxel-size",
+    throw InputError(format_message(
+        "{}. Such a scan has no default volume; iterate and backproject take it with both `shape` and `voxel_size`",
         error.what()));
   }
   const Eigen::Vector3d voxel_size = options.voxel_size.value_or(seen.voxel_size);

@@ -11,6 +11,7 @@
 #include "jobs/records.hpp"
 #include "jobs/scan_reconstruction.hpp"
 #include "operators/operator.hpp"
+#include "options/messages.hpp"
 #include "output/checkpoint_file.hpp"
 #include "output/volume_output.hpp"
 #include "scan/scan_contents.hpp"
@@ -159,8 +160,7 @@ std::vector<double> iterate_to_file(const Scan& scan, const Grid& grid, const Ou
                                .on_progress = may_go_on,
                                .on_notice = devices.on_notice});
     } catch (const InputError& error) {
-      throw InputError(std::string("leave out --start fdk, which refuses this scan with: \"") + error.what() +
-                       "\"");
+      throw InputError(format_message("leave out `start=fdk`, which refuses this scan with: \"{}\"", error.what()));
     }
   }
 

@@ -7,6 +7,7 @@
 #include "devices/host.hpp"
 #include "formats/formats.hpp"
 #include "jobs/records.hpp"
+#include "options/messages.hpp"
 #include "scan/prepared_scan.hpp"
 #include "scan/scan_file.hpp"
 
@@ -91,9 +92,8 @@ Scan open_scan(const std::filesystem::path& path, const ScanOptions& options) {
   const ScanContents& contents = ScanContents::of(scan);
   if (!options.find_axis.value_or(contents.axis_is_unconfirmed)) {
     if (!options.find_axis && contents.direction_is_unconfirmed) {
-      notify(options.on_notice,
-             "with --center-column given, the file's direction of rotation is not checked; 'ctrecon calibrate' "
-             "does that");
+      notify(options.on_notice, with_option_names("with `center_column` given, the file's direction of rotation is "
+                                                  "not checked; 'ctrecon calibrate' does that"));
     }
     return scan;
   }

@@ -7,24 +7,12 @@
 #include "formats/location.hpp"
 #include "formats/scan_writer.hpp"
 #include "geometry/grid_json.hpp"
+#include "options/choices.hpp"
 #include "scan/scan_file.hpp"
 #include "solvers/problem.hpp"
 
 namespace ctrecon {
 namespace {
-
-const char* name_of(Filter filter) {
-  switch (filter) {
-    case Filter::shepp_logan: return "shepp-logan";
-    case Filter::cosine: return "cosine";
-    case Filter::hamming: return "hamming";
-    case Filter::hann: return "hann";
-    case Filter::ram_lak: break;
-  }
-  return "ram-lak";
-}
-
-const char* name_of(Model model) { return model == Model::siddon ? "siddon" : "interpolated"; }
 
 /// Null if the choice is left to the library.
 Json device_list(const std::string& devices) {
@@ -97,7 +85,8 @@ Json fdk_record(const Json& scan, const Grid& grid, const FdkOptions& options) {
 }
 
 Json backproject_record(const Json& scan, const Grid& grid, const BackprojectOptions& options) {
-  const Json own = {{"projector", options.unmatched ? "unmatched" : name_of(options.projector.model)}};
+  const Json own = {
+      {"projector", options.unmatched ? std::string_view("unmatched") : name_of(options.projector.model)}};
   return volume_record("backproject", scan, grid, own, options.projector);
 }
 

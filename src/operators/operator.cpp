@@ -6,14 +6,15 @@
 
 #include "base/notice.hpp"
 #include "operators/unmatched.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
 
 FdkTables tables_for(Operation operation, const Grid& grid, const Geometry& geometry, Model model) {
   if (!(grid.voxel_size().minCoeff() >= 1e-12 && grid.voxel_size().maxCoeff() <= 1e12)) {
-    throw InputError(
-        "the voxel size must be from 1e-12 to 1e12 mm, for the sums to stay within float32; check --voxel-size");
+    throw InputError(with_option_names(
+        "the voxel size must be from 1e-12 to 1e12 mm, for the sums to stay within float32; check `voxel_size`"));
   }
   if (operation == Operation::unmatched) return unmatched_tables(geometry, grid);
   FdkTables tables;

@@ -8,6 +8,7 @@
 #include "base/units.hpp"
 #include "ctrecon/errors.hpp"
 #include "files/pending_file.hpp"
+#include "options/messages.hpp"
 #include "output/tail.hpp"
 
 namespace ctrecon {
@@ -39,7 +40,7 @@ CheckpointFile::CheckpointFile(const Output& output, JobIdentity job, std::vecto
       options_(options),
       seconds_to_wait_(options.checkpoint_seconds.value_or(kDefaultCheckpointSeconds)) {
   if (!(seconds_to_wait_ >= 0))
-    throw InputError(fmt::format("--checkpoint-seconds is {}, but must be 0 or more", seconds_to_wait_));
+    throw InputError(format_message("`checkpoint_seconds` is {}, but must be 0 or more", seconds_to_wait_));
   const std::optional<Json> tail =
       output.resume && ::access(path_.c_str(), F_OK) == 0 ? read_tail(open_input(path_)) : std::nullopt;
   if (!tail || !job_.owns(tail->at("job"), path_, output)) {

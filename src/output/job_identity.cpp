@@ -12,6 +12,7 @@
 #include "files/hdf5/reader.hpp"
 #include "files/output_places.hpp"
 #include "files/text_file.hpp"
+#include "options/messages.hpp"
 #include "volumes/pending_folder.hpp"
 #include "volumes/volume_reader.hpp"
 #include "volumes/volume_writer.hpp"
@@ -134,8 +135,8 @@ bool JobIdentity::owns(const Json& facts, const fs::path& place, const Output& o
   if (facts == facts_) return true;
   if (output.overwrite) return false;
   throw InputError(
-      fmt::format("{} holds the unfinished work of another job: {}; undo that, or start anew with --overwrite",
-                  place.string(), differences(facts, facts_)));
+      format_message("{} holds the unfinished work of another job: {}; undo that, or start anew with `overwrite`",
+                     place.string(), differences(facts, facts_)));
 }
 
 bool JobIdentity::has_finished(const Output& output) const {
@@ -151,8 +152,8 @@ bool JobIdentity::has_finished(const Output& output) const {
   if (record.find(input_id()) != std::string::npos) why = "it was made with other settings";
   if (record.find(settings_id()) != std::string::npos)
     why = "the input files have changed since, if only in their times";
-  throw InputError(fmt::format("{} exists, but {}; choose another name, or replace it with --overwrite",
-                               output.path.string(), why));
+  throw InputError(format_message("{} exists, but {}; choose another name, or replace it with `overwrite`",
+                                  output.path.string(), why));
 }
 
 }  // namespace ctrecon

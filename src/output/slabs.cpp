@@ -11,6 +11,7 @@
 #include "base/tasks.hpp"
 #include "ctrecon/errors.hpp"
 #include "files/output_places.hpp"
+#include "options/messages.hpp"
 #include "output/slab_file.hpp"
 #include "output/tail.hpp"
 #include "volumes/pending_folder.hpp"
@@ -76,10 +77,9 @@ void check_work_is_own(const Output& output, const JobIdentity& job) {
     const std::optional<SliceRecord> record = record_of(file);
     if (!record || !job.owns(record->job(), file->name(), output) || shard.count == output.shard.count) continue;
     throw InputError(
-        fmt::format("{0} holds work of this job in {1} shards, and this run has {2}; go on with --shard I/{1} or "
-                    "the whole Slurm "
-                    "array, or start anew with --overwrite",
-                    file->name().string(), shard.count, output.shard.count));
+        format_message("{0} holds work of this job in {1} shards, and this run has {2}; go on with "
+                       "`shard=I/{1}|(I, {1})` or the whole Slurm array, or start anew with `overwrite`",
+                       file->name().string(), shard.count, output.shard.count));
   }
 }
 

@@ -10,6 +10,7 @@
 #include "ctrecon/vector.hpp"
 #include "devices/array_streams.hpp"
 #include "files/text_file.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
@@ -28,17 +29,17 @@ void check_volume_output(const Output& output) {
   if (!output.preview.empty()) check_apart(output.path, output.preview);
   const VoxelEncoding& encoding = output.voxels;
   if (encoding.compress && format_of(output.path) != VolumeFormat::hdf5)
-    throw InputError(fmt::format("--compress is for HDF5; leave it out, or replace {} with a name that ends in .h5",
-                                 output.path.string()));
+    throw InputError(format_message(
+        "`compress` is for HDF5; leave it out, or replace {} with a name that ends in .h5", output.path.string()));
   if (encoding.window && encoding.type != VoxelType::uint16)
-    throw InputError("--window is for 16-bit voxels; add --type uint16");
+    throw InputError(with_option_names("`window` is for 16-bit voxels; add `type=uint16`"));
   if (encoding.window && !(step_of(*encoding.window) > 0 && std::isnormal(step_of(*encoding.window)))) {
-    throw InputError(fmt::format("--window is {},{}, but must rise from its low end to its high end",
-                                 encoding.window->low, encoding.window->high));
+    throw InputError(format_message("`window` is {},{}, but must rise from its low end to its high end",
+                                    encoding.window->low, encoding.window->high));
   }
   if (const auto [index, count] = output.shard; index < 0 || index >= count || count > kMaxSide)
     throw InputError(
-        fmt::format("--shard is {}/{}, but I/N counts I from 0 to N - 1, and N up to 2^20", index, count));
+        format_message("`shard` is {}/{}, but I/N counts I from 0 to N - 1, and N up to 2^20", index, count));
 }
 
 VolumeOutput::VolumeOutput(Grid grid, Output output, Paths inputs, NoticeCallback on_notice, JobIdentity job)
@@ -95,9 +96,10 @@ Sink* VolumeOutput::begin(const Json& record, const char* units, const StopToken
   const auto triple = [](const Eigen::Vector3d& vector) { return std::array{vector.x(), vector.y(), vector.z()}; };
   header_ = {grid_.shape(), triple(grid_.voxel_size()), triple(grid_.position(0, 0, 0)), units, record};
   if (discarded() > 0) {
-    notify(on_notice_,
-           fmt::format("warning: starting anew, without the {} slices that an earlier run finished{}", discarded(),
-                       output_.resume || !job_.is_known() ? "" : "; --resume keeps such slices"));
+    notify(
+        on_notice_,
+        fmt::format("warning: starting anew, without the {} slices that an earlier run finished{}", discarded(),
+                    output_.resume || !job_.is_known() ? "" : with_option_names("; `resume` keeps such slices")));
   }
   if (output_.resume && output_.overwrite) remove_slabs_of_other_counts(output_);
   if (slab_) slab_->kept.begin(header_);
@@ -178,7 +180,7 @@ void VolumeOutput::abandon(const StopToken& stop) {
   const Index kept = slab_ ? slab_->kept.abandon(stop) : in_volume;
   if (kept == 0) return;
   notify(on_notice_, fmt::format("{} finished slices are kept; the same command {}continues from there", kept,
-                                 is_shard() ? "" : "with --resume "));
+                                 is_shard() ? "" : with_option_names("with `resume` ")));
 }
 
 }  // namespace ctrecon

@@ -8,6 +8,7 @@
 #include "base/tasks.hpp"
 #include "ctrecon/errors.hpp"
 #include "formats/scan_writer.hpp"
+#include "options/messages.hpp"
 #include "phantom/line_integrals.hpp"
 #include "phantom/poisson.hpp"
 
@@ -59,8 +60,8 @@ void write_flats_and_darks(const PosixFile& file, const ScanArrays& arrays, cons
 Index flat_count(const std::optional<Exposure>& exposure) {
   if (!exposure) return 0;
   if (!(exposure->photons >= 1 && exposure->photons <= kMaxPhotons)) {
-    throw InputError(fmt::format("--photons is {}, but must be 1 to {} for the counts to fit in 16 bits",
-                                 exposure->photons, kMaxPhotons));
+    throw InputError(format_message("`photons` is {}, but must be 1 to {} for the counts to fit in 16 bits",
+                                    exposure->photons, kMaxPhotons));
   }
   return exposure->noise ? kNoisyFlats : 1;
 }

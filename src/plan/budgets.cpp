@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "ctrecon/errors.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 
@@ -25,8 +26,9 @@ std::vector<Budget> budget_devices(const Job& job, std::span<const Device> devic
   const Index entries = std::max<Index>(gpus + cpus, 1);
   const Index least = job.sharers * (fixed_host_bytes(job) + entries * kSlots * kMinSlotBytes);
   if (host_bytes < least) {
-    throw InputError(fmt::format("this job needs at least {} of host memory, but may use {}; raise --host-memory",
-                                 format_bytes(least), format_bytes(host_bytes)));
+    throw InputError(
+        format_message("this job needs at least {} of host memory, but may use {}; raise `host_memory`",
+                       format_bytes(least), format_bytes(host_bytes)));
   }
   const Index spare = host_bytes / job.sharers - fixed_host_bytes(job);
   const Index slot_bytes = std::min(spare / entries / kSlots / kMinSlotBytes * kMinSlotBytes, kMaxSlotBytes);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "options/messages.hpp"
 #include "plan/budgets.hpp"
 #include "plan/cost.hpp"
 
@@ -91,21 +92,21 @@ bool leave_out_hindrances(std::span<const Candidate> candidates, std::span<const
 void leave_out_as_too_small(const Job& job, const Candidate& candidate, const Excess& excess) {
   Device& device = candidate.device;
   if (excess.limit != Limit::memory) {
-    device.problem =
-        fmt::format("a part needs {} for its {}, but the limit is {}; {}reconstruct a smaller region with --size",
-                    excess.needed, name_of(excess.limit), excess.allowed,
-                    excess.limit == Limit::indices ? "" : "raise texture= in --devices, or ");
+    device.problem = format_message(
+        "a part needs {} for its {}, but the limit is {}; {}reconstruct a smaller region with `shape`",
+        excess.needed, name_of(excess.limit), excess.allowed,
+        excess.limit == Limit::indices ? "" : with_option_names("raise texture= in `devices`, or "));
     return;
   }
   device.busy = bytes_if_empty(job, candidate) > candidate.budget.bytes &&
                 !sketch(job, candidate, bytes_if_empty(job, candidate)).excess;
   const Index available =
       device.gpu ? std::min(device.free_bytes, device.memory_cap) : candidate.budget.bytes * job.sharers;
-  const char* remedy = "reconstruct a smaller region with --size";
+  std::string remedy = with_option_names("reconstruct a smaller region with `shape`");
   if (available / job.sharers == device.memory_cap / job.sharers) {
-    remedy = "raise memory= in --devices";
+    remedy = with_option_names("raise memory= in `devices`");
   } else if (!device.gpu) {
-    remedy = "raise --host-memory";
+    remedy = with_option_names("raise `host_memory`");
   } else if (device.busy) {
     remedy = "other programs hold the rest";
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "ctrecon/errors.hpp"
+#include "options/messages.hpp"
 #include "plan/budgets.hpp"
 #include "plan/cost.hpp"
 #include "plan/decoding.hpp"
@@ -47,7 +48,9 @@ Index slabs_to_keep(const Job& job, const Device& device, const Box& output) {
   std::string reasons;
   for (const Device& device : devices) reasons += fmt::format("\n  {}: {}", device.label(), device.problem);
   if (std::ranges::any_of(devices, &Device::busy)) {
-    throw DevicesBusy("the GPUs are too full just now; try again later, or choose others with --devices" + reasons);
+    throw DevicesBusy(
+        with_option_names("the GPUs are too full just now; try again later, or choose others with `devices`") +
+        reasons);
   }
   throw UnusableDevices("no device can run this job" + reasons);
 }
@@ -147,9 +150,9 @@ Plan plan_for_compressed(const Job& job, std::span<const Device> devices, Index 
   const Index wanted = bytes_for_readers(job, kTransferThreads, std::ssize(devices)) +
                        std::max(fixed_host_bytes(job) + 2 * all_bytes, host_bytes_of(job, plan) + all_bytes);
   plan.notices.push_back(
-      fmt::format("the {0} is compressed and must be split, so each frame is decompressed about {1:.0f} times; "
-                  "--host-memory {2}MiB or an uncompressed {0} would avoid that",
-                  input_name(job), times, ceil_div(wanted, kMiB)));
+      format_message("the {0} is compressed and must be split, so each frame is decompressed about {1:.0f} times; "
+                     "`host_memory={2}MiB|'{2}MiB'` or an uncompressed {0} would avoid that",
+                     input_name(job), times, ceil_div(wanted, kMiB)));
   return plan;
 }
 

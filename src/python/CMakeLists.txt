@@ -15,6 +15,8 @@ nanobind_add_module(ctrecon_python NB_DOMAIN ctrecon NB_SUPPRESS_WARNINGS NOMINS
   module.cpp
   operators.cpp)
 target_link_libraries(ctrecon_python PRIVATE ctrecon::ctrecon)
+# The bindings take their keywords from src/options, and use nothing else beyond the public API.
+target_include_directories(ctrecon_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
 # A call spends microseconds here, and optimizing further only makes the build longer.
 target_compile_options(ctrecon_python PRIVATE -O1)
 if(TARGET nanobind-static)  # not our code to warn of, or to lint

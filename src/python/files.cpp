@@ -13,60 +13,13 @@ std::filesystem::path path_of(const char* name, nb::handle value) {
 
 Output any_output(nb::handle path, Keywords& keywords) {
   Output output{path_of("output", path)};
-  keywords.take("overwrite", output.overwrite).take("sync", output.sync);
+  keywords.take(in_group(options_of(output), OptionGroup::output));
   return output;
-}
-
-void take_framing(Keywords& keywords, Framing& framing) {
-  keywords.take("transpose", framing.transpose)
-      .take("flip_rows", framing.flip_rows)
-      .take("flip_columns", framing.flip_columns)
-      .take("crop", framing.crop)
-      .take("bin_columns", framing.bin_columns)
-      .take("bin_rows", framing.bin_rows)
-      .take_slice("views", framing.views, framing.view_step);
-}
-
-void take_corrections(Keywords& keywords, Corrections& corrections) {
-  keywords.take("interpolate_flats", corrections.interpolate_flats)
-      .take("find_open_beam", corrections.find_open_beam)
-      .take("open_beam_region", corrections.open_beam_region)
-      .take("drift", corrections.drift)
-      .take("outliers", corrections.outliers)
-      .take("rings", corrections.rings)
-      .take("beam_hardening", corrections.beam_hardening);
 }
 
 ScanOptions scan_options(Keywords& keywords) {
   ScanOptions options{.on_notice = log_notice, .on_progress = progress_callback()};
-  keywords.take("source_to_axis", options.source_to_axis)
-      .take("source_to_detector", options.source_to_detector)
-      .take("pixel_width", options.pixel_width)
-      .take("pixel_height", options.pixel_height)
-      .take("center_column", options.center_column)
-      .take("center_row", options.center_row)
-      .take("roll", options.roll)
-      .take("start_angle", options.start_angle)
-      .take("angle_step", options.angle_step)
-      .take("arc", options.arc)
-      .take("open_beam", options.open_beam)
-      .take("values", options.values)
-      .take("beam", options.beam)
-      .take("reverse_angles", options.reverse_angles)
-      .take("flats", options.flats)
-      .take("darks", options.darks)
-      .take("angles", options.angles)
-      .take("angle_lines", options.angle_lines)
-      .take("angle_column", options.angle_column)
-      .take("angle_units", options.angle_units)
-      .take("geometry", options.geometry)
-      .take("image_keys", options.image_keys)
-      .take("sinograms", options.sinograms)
-      .take("sub_scan", options.sub_scan)
-      .take("dropped_views", options.dropped_views)
-      .take("find_axis", options.find_axis);
-  take_framing(keywords, options.framing);
-  take_corrections(keywords, options.corrections);
+  keywords.take(options_of(options));
   return options;
 }
 
@@ -131,10 +84,7 @@ void write_volume_file(nb::handle given_grid, nb::handle exported, nb::handle pa
 
 Output volume_output(nb::handle path, Keywords& keywords) {
   Output output = any_output(path, keywords);
-  keywords.take("type", output.voxels.type)
-      .take("window", output.voxels.window)
-      .take("compress", output.voxels.compress)
-      .take("preview", output.preview);
+  keywords.take(in_group(options_of(output), OptionGroup::volume_file));
   return output;
 }
 

@@ -1,5 +1,6 @@
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings.hpp"
@@ -45,14 +46,10 @@ CircularOrbit orbit_of(const nb::dict& given) {
   return orbit;
 }
 
-nb::object default_grid(nb::handle geometry, const std::optional<Shape>& shape,
-                        const std::optional<Triple<double>>& voxel_size,
-                        const std::optional<Triple<double>>& center) {
-  GridOptions options;
-  if (shape) options.size = to_xyz(*shape);
-  if (voxel_size) options.voxel_size = to_xyz(*voxel_size);
-  if (center) options.center = to_xyz(*center);
-  return to_python(field_of_view(geometry_of(geometry), options));
+nb::object default_grid(nb::handle geometry, const nb::dict& given) {
+  VolumeOptions options;
+  Keywords(given).take(options_of(options)).refuse_others();
+  return to_python(options.grid_for(geometry_of(geometry)));
 }
 
 /// A few views at a time, as the library's function cannot be stopped.
@@ -113,8 +110,7 @@ nb::object to_python(const Geometry& geometry) {
     for (const Eigen::Vector3d& vector : {view.source, view.detector_middle, view.column_step, view.row_step})
       row.insert(row.end(), vector.data(), vector.data() + 3);
   }
-  return package_class("Geometry")(geometry.rows(), geometry.columns(), vectors,
-                                   geometry.beam() == Beam::cone ? "cone" : "parallel");
+  return package_class("Geometry")(geometry.rows(), geometry.columns(), vectors, name_of(geometry.beam()));
 }
 
 nb::object to_python(const Grid& grid) {
@@ -138,7 +134,7 @@ void bind_geometry(nb::module_& module) {
     read("the range", slices, range);
     return to_python(grid_of(grid).slices(range));
   });
-  module.def("field_of_view", default_grid, may_be_none, may_be_none, may_be_none, may_be_none);
+  module.def("field_of_view", default_grid, may_be_none, nb::arg());
   module.def("simulate", simulate_phantom, may_be_none, may_be_none);
 }
 

@@ -26,20 +26,6 @@ void cast_to(const char* name, nb::handle value, Field& field, const char* wante
   if (!nb::try_cast(value, field)) refuse_type(name, value, wanted);
 }
 
-template <class Choice>
-void choose(const char* name, nb::handle value, Choice& field,
-            std::initializer_list<std::pair<const char*, Choice>> choices) {
-  std::string listed;
-  for (const auto& [word, choice] : choices) {
-    if (nb::isinstance<nb::str>(value) && value.equal(nb::str(word))) {
-      field = choice;
-      return;
-    }
-    listed.append(listed.empty() ? "one of '" : ", '").append(word).append("'");
-  }
-  throw InputError(complaint(name, value, listed));
-}
-
 /// Returns the step.
 Index read_slice(const char* name, nb::handle value, IndexRange& range) {
   if (!nb::isinstance<nb::slice>(value)) refuse_type(name, value, "a slice");
@@ -97,61 +83,54 @@ void read(const char* name, nb::handle value, Shard& field) {
   field = {numbers[0], numbers[1]};
 }
 
-void read(const char* name, nb::handle value, Beam& field) {
-  choose(name, value, field, {{"cone", Beam::cone}, {"parallel", Beam::parallel}});
+void read(const char* name, nb::handle value, const Choice& field) {
+  std::string listed;
+  for (std::size_t position = 0; position < field.words.size(); ++position) {
+    const std::string_view word = field.words[position];
+    if (nb::isinstance<nb::str>(value) && value.equal(nb::str(word.data(), word.size())))
+      return field.choose(position);
+    listed.append(listed.empty() ? "one of '" : ", '").append(word).append("'");
+  }
+  throw InputError(complaint(name, value, listed));
 }
 
-void read(const char* name, nb::handle value, Filter& field) {
-  using enum Filter;
-  choose(name, value, field,
-         {{"ram-lak", ram_lak},
-          {"shepp-logan", shepp_logan},
-          {"cosine", cosine},
-          {"hamming", hamming},
-          {"hann", hann}});
+void read(const char* /*name*/, nb::handle value, const ByteCount& field) {
+  *field.bytes = parse_size(nb::str(value).c_str());
 }
 
-void read(const char* name, nb::handle value, Format& field) {
-  choose(name, value, field, {{"text", Format::text}, {"json", Format::json}});
+void read(const char* name, nb::handle value, const SteppedRange& field) {
+  *field.step = read_slice(name, value, *field.range);
 }
 
-void read(const char* name, nb::handle value, Mask& field) {
-  choose(name, value, field, {{"fov", Mask::fov}, {"none", Mask::none}});
+void read(const char* name, nb::handle value, GridSize& field) {
+  std::array<Index, 3> zyx{};
+  cast_to(name, value, zyx, "three whole numbers");
+  field = {zyx[2], zyx[1], zyx[0]};
 }
 
-void read(const char* name, nb::handle value, Method& field) {
-  using enum Method;
-  choose(name, value, field, {{"sirt", sirt}, {"os-sart", os_sart}, {"cgls", cgls}, {"fista-tv", fista_tv}});
+void read(const char* name, nb::handle value, Eigen::Vector3d& field) {
+  std::array<double, 3> zyx{};
+  cast_to(name, value, zyx, "three numbers");
+  field = {zyx[2], zyx[1], zyx[0]};
 }
 
-void read(const char* name, nb::handle value, Model& field) {
-  choose(name, value, field, {{"interpolated", Model::interpolated}, {"siddon", Model::siddon}});
-}
-
-void read(const char* name, nb::handle value, Precision& field) {
-  choose(name, value, field, {{"fast", Precision::fast}, {"exact", Precision::exact}});
-}
-
-void read(const char* name, nb::handle value, Values& field) {
-  using enum Values;
-  choose(name, value, field,
-         {{"counts", counts}, {"transmission", transmission}, {"line-integrals", line_integrals}});
-}
-
-void read(const char* name, nb::handle value, VoxelType& field) {
-  choose(name, value, field, {{"float32", VoxelType::float32}, {"uint16", VoxelType::uint16}});
-}
-
-Keywords& Keywords::take_size(const char* name, Index& bytes) {
-  const nb::handle value = find(name);
-  if (!value.is_none()) bytes = parse_size(nb::str(value).c_str());
+Keywords& Keywords::take(const OptionList& options) {
+  for (const Option& option : options) {
+    const std::string name(option.keyword);
+    std::visit(
+        [&]<class Field>(const Field& field) {
+          if constexpr (std::is_pointer_v<Field>) {
+            take(name.c_str(), *field);
+          } else {
+            take(name.c_str(), field);
+          }
+        },
+        option.field);
+  }
   return *this;
 }
 
-Keywords& Keywords::take_slice(const char* name, IndexRange& range, Index& step) {
-  if (const nb::handle value = find(name); !value.is_none()) step = read_slice(name, value, range);
-  return *this;
-}
+bool Keywords::has(const char* name) const { return given_.contains(name) && !given_[name].is_none(); }
 
 void Keywords::refuse_others() const {
   for (const auto& [key, value] : given_) {

@@ -7,10 +7,12 @@
 
 #include "ctrecon/ctrecon.hpp"
 #include "interpreter.hpp"
+#include "options/table.hpp"
 
 namespace ctrecon::python {
 
-// Each `read` sets a field from the value of the keyword `name`, or throws with what that takes.
+// Each `read` sets a field from the value of the keyword `name`, or throws an error that says what the keyword
+// takes.
 
 void read(const char* name, nb::handle value, bool& field);
 void read(const char* name, nb::handle value, double& field);
@@ -19,26 +21,29 @@ void read(const char* name, nb::handle value, std::string& field);
 void read(const char* name, nb::handle value, std::filesystem::path& field);
 void read(const char* name, nb::handle value, std::vector<double>& field);
 void read(const char* name, nb::handle value, std::vector<Index>& field);
-/// A slice without a step.
+/// Takes a slice without a step.
 void read(const char* name, nb::handle value, IndexRange& field);
-/// Two slices in array order: rows, then columns.
+/// Takes two slices in array order: rows, then columns.
 void read(const char* name, nb::handle value, PixelRegion& field);
 void read(const char* name, nb::handle value, VoxelWindow& field);
 void read(const char* name, nb::handle value, Shard& field);
-/// It stays the caller's.
+/// Borrows the object, which the caller must keep alive.
 inline void read(const char* /*name*/, nb::handle value, nb::handle& field) { field = value; }
 
-// Choices are spelled as on the command line.
+/// Takes a word of the choice, spelled as on the command line.
+void read(const char* name, nb::handle value, const Choice& field);
+/// Takes a number of bytes, or a text such as "8GiB".
+void read(const char* name, nb::handle value, const ByteCount& field);
+/// Takes a slice, which may have a step.
+void read(const char* name, nb::handle value, const SteppedRange& field);
 
-void read(const char* name, nb::handle value, Beam& field);
-void read(const char* name, nb::handle value, Filter& field);
-void read(const char* name, nb::handle value, Format& field);
-void read(const char* name, nb::handle value, Mask& field);
-void read(const char* name, nb::handle value, Method& field);
-void read(const char* name, nb::handle value, Model& field);
-void read(const char* name, nb::handle value, Precision& field);
-void read(const char* name, nb::handle value, Values& field);
-void read(const char* name, nb::handle value, VoxelType& field);
+template <class Enumeration>
+requires std::is_enum_v<Enumeration>
+void read(const char* name, nb::handle value, Enumeration& field) { read(name, value, Choice(&field)); }
+
+/// Takes three numbers in array order: z, y, x.
+void read(const char* name, nb::handle value, GridSize& field);
+void read(const char* name, nb::handle value, Eigen::Vector3d& field);
 
 template <class Field>
 void read(const char* name, nb::handle value, std::optional<Field>& field) {
@@ -55,10 +60,10 @@ class Keywords {
     if (const nb::handle value = find(name); !value.is_none()) read(name, value, field);
     return *this;
   }
-  /// A number of bytes, or a text such as "8GiB".
-  Keywords& take_size(const char* name, Index& bytes);
-  /// A slice that may have a step.
-  Keywords& take_slice(const char* name, IndexRange& range, Index& step);
+  /// Takes the keywords of rows from the table of options.
+  Keywords& take(const OptionList& options);
+  /// Returns whether a keyword was given, and is not None.
+  bool has(const char* name) const;
 
   /// Raises TypeError if a keyword was not taken.
   void refuse_others() const;

@@ -7,6 +7,7 @@ NB_MODULE(_core, module) {
   using namespace ctrecon::python;
   // Objects that outlive the interpreter, as in a notebook or a daemon thread, are no fault of the user's.
   nb::set_leak_warnings(false);
+  ctrecon::use_keywords_in_messages();
   translate_errors();
   watch_the_process();
   module.def("leak", [](nb::handle kept) { kept.inc_ref(); });

@@ -9,24 +9,11 @@
 namespace ctrecon::python {
 namespace {
 
-template <class Options>
-Keywords& take_devices(Keywords& keywords, Options& options) {
-  options.on_notice = log_notice;
-  return keywords.take("precision", options.precision)
-      .take("devices", options.devices)
-      .take_size("host_memory", options.host_memory);
-}
-
 /// The function `on_progress` must outlive the options.
 FdkOptions fdk_options(Keywords& keywords) {
-  FdkOptions options;
+  FdkOptions options{.on_notice = log_notice};
   nb::handle on_progress = nb::none();
-  take_devices(keywords, options)
-      .take("filter", options.filter)
-      .take("cutoff", options.cutoff)
-      .take("mask", options.mask)
-      .take("extend_rows", options.extend_rows)
-      .take("on_progress", on_progress);
+  keywords.take(options_of(options)).take("on_progress", on_progress);
   options.on_progress = progress_callback(on_progress);
   return options;
 }
@@ -39,18 +26,23 @@ nb::object fdk_into_memory(const BoundScan& bound, nb::handle given_grid, const 
   return to_numpy(without_gil([&] { return fdk(bound.scan, grid, options); }));
 }
 
+const char* name_of(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::done: return "done";
+    case Outcome::already_done: return "already-done";
+    case Outcome::shard_done: return "shard-done";
+  }
+  return "";
+}
+
 std::string fdk_into_file(const BoundScan& bound, nb::handle given_grid, nb::handle path, const nb::dict& given) {
   const Grid grid = grid_of(given_grid);
   Keywords keywords(given);
   const FdkOptions options = fdk_options(keywords);
   Output output = volume_output(path, keywords);
-  std::optional<Shard> shard;
-  keywords.take("resume", output.resume).take("shard", shard).refuse_others();
-  output.shard = shard.value_or(Shard{});
-  output.resume = output.resume || shard;
-  const Outcome outcome = without_gil([&] { return fdk_to_file(bound.scan, grid, output, options).outcome; });
-  if (outcome == Outcome::already_done) return "already-done";
-  return outcome == Outcome::shard_done ? "shard-done" : "done";
+  keywords.take(in_group(options_of(output), OptionGroup::resuming)).refuse_others();
+  output.resume = output.resume || keywords.has("shard");  // A single shard resumes as several do.
+  return name_of(without_gil([&] { return fdk_to_file(bound.scan, grid, output, options).outcome; }));
 }
 
 std::string plan_of(const BoundScan& bound, nb::handle given_grid, const nb::dict& given) {
@@ -58,7 +50,7 @@ std::string plan_of(const BoundScan& bound, nb::handle given_grid, const nb::dic
   Keywords keywords(given);
   const FdkOptions options = fdk_options(keywords);
   PlanOptions plan;
-  keywords.take("machine", plan.machine).take("format", plan.format).refuse_others();
+  keywords.take(options_of(plan)).refuse_others();
   return without_gil([&] { return ctrecon::plan(bound.scan, grid, options, plan); });
 }
 
@@ -88,8 +80,8 @@ Projector make_projector(nb::handle given_grid, nb::handle given_geometry, const
   const Grid grid = grid_of(given_grid);
   const Geometry geometry = geometry_of(given_geometry);
   Keywords keywords(given);
-  ProjectorOptions options;
-  take_devices(keywords, options).take("model", options.model).refuse_others();
+  ProjectorOptions options{.on_notice = log_notice};
+  keywords.take(options_of(options)).refuse_others();
   return without_gil([&] { return Projector(grid, geometry, options); });
 }
 
@@ -116,11 +108,7 @@ std::vector<double> solve_with(Projector& projector, nb::handle given_b, nb::han
   nb::handle on_iteration = nb::none();
   nb::handle on_progress = nb::none();
   Keywords(given)
-      .take("method", options.method)
-      .take("iterations", options.iterations)
-      .take("non_negative", options.non_negative)
-      .take("subsets", options.subsets)
-      .take("tv_weight", options.tv_weight)
+      .take(options_of(options))
       .take("on_iteration", on_iteration)
       .take("on_progress", on_progress)
       .refuse_others();

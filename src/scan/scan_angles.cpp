@@ -13,6 +13,7 @@
 #include "formats/hdf5_values.hpp"
 #include "formats/scan_paths.hpp"
 #include "formats/text/angle_list.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
@@ -40,21 +41,21 @@ void check_units(const std::vector<double>& numbers, double factor, const std::s
   const double span = most - least;
   if (factor == 1 && span > 0.5 * std::numbers::pi && span < 2.1 * std::numbers::pi) {
     throw InputError(
-        fmt::format("the angles of {} span only {:.3g} degrees, so they look like radians: say which they "
-                    "are with --angle-units rad or --angle-units deg",
-                    source, span));
+        format_message("the angles of {} span only {:.3g} degrees, so they look like radians: say which they are "
+                       "with `angle_units=rad` or `angle_units=deg`",
+                       source, span));
   }
   if (factor == 1 && span < 20 * std::numbers::pi) {
-    findings.warnings.push_back(fmt::format(
-        "the angles of {} span only {:.3g} degrees; if they are radians, add --angle-units rad", source, span));
+    findings.warnings.push_back(format_message(
+        "the angles of {} span only {:.3g} degrees; if they are radians, add `angle_units=rad`", source, span));
   }
   const double step = span / static_cast<double>(numbers.size() - 1);
   const auto spans = [&](double arc) { return std::abs(span + step / 2 - arc) < step / 2 + 0.01 * arc; };
   if (factor == degrees(1) && (spans(180) || spans(360) || (span > 150 && span < 360 && step > 0.1))) {
     throw InputError(
-        fmt::format("the angles of {} span {:.4g} radians, so they look like degrees: say which they are "
-                    "with --angle-units deg or --angle-units rad",
-                    source, span));
+        format_message("the angles of {} span {:.4g} radians, so they look like degrees: say which they are with "
+                       "`angle_units=deg` or `angle_units=rad`",
+                       source, span));
   }
 }
 
@@ -69,9 +70,10 @@ void check_written(const std::vector<double>& angles, Index end, const std::stri
   }
   if (end > 2 && run == end) throw InputError(fmt::format("every angle of {} is {}", source, angles.front()));
   if (angles[end - 1] == 0 && run > 3 * longest_before) {
-    throw InputError(fmt::format(
-        "the last {} angles of {} are 0, as if they were never written; --views :{} leaves those views out", run,
-        source, end - run));
+    throw InputError(
+        format_message("the last {0} angles of {1} are 0, as if they were never written; `views=:{2}|slice({2})` "
+                       "leaves those views out",
+                       run, source, end - run));
   }
 }
 
@@ -79,18 +81,20 @@ std::vector<double> in_degrees(const Stored<StoredAngles>& stored, const StoredS
                                const ScanOptions& options, ScanFindings& findings) {
   std::vector<double> angles = of_views(stored.get().numbers, scan);
   const bool units_are_given = !options.angle_units.empty();
-  const double factor = units_are_given ? units_factor(options.angle_units, Quantity::angle, "--angle-units")
-                                        : units_factor(stored.get().units, Quantity::angle, stored.source);
+  const double factor = units_are_given
+                            ? units_factor(options.angle_units, Quantity::angle, option_name("angle_units"))
+                            : units_factor(stored.get().units, Quantity::angle, stored.source);
   // A scanner's list includes the view that closes the circle.
   if (scan.is_from_vendor && std::ssize(angles) == views + 1 &&
       std::abs(std::remainder(factor * (angles.back() - angles.front()), 360)) < 0.1)
     angles.pop_back();
   if (std::ssize(angles) != views) {
     const bool too_many = std::ssize(angles) > views && !options.angles.empty();
-    throw InputError(fmt::format("there are {} angles in {}, but {} views in {}{}", angles.size(), stored.source,
-                                 views, scan.frames->label(),
-                                 too_many ? "; --angle-lines FIRST:LAST takes some of a text's lines"
-                                          : stored.get().passed_over + "; give one for each"));
+    throw InputError(fmt::format(
+        "there are {} angles in {}, but {} views in {}{}", angles.size(), stored.source, views,
+        scan.frames->label(),
+        too_many ? with_option_names("; `angle_lines=FIRST:LAST|slice(A, B)` takes some of a text's lines")
+                 : stored.get().passed_over + "; give one for each"));
   }
   const Index end = options.framing.views.end.value_or(views);
   check_written(angles, end, stored.source);
@@ -110,18 +114,23 @@ std::vector<double> read_angles(const StoredScan& scan, Index views, const ScanO
   };
   const bool has_file = !options.angles.empty();
   if (!has_file && (options.angle_column || options.angle_lines.begin != 0 || options.angle_lines.end))
-    findings.problems.emplace_back("--angle-lines and --angle-column are for a text file; name it with --angles");
+    findings.problems.emplace_back(
+        with_option_names("`angle_lines` and `angle_column` are for a text file; name it with `angles`"));
   const auto count = static_cast<double>(views);
   if (options.angle_step || options.arc) {
     const double arc = options.arc ? *options.arc : *options.angle_step * count;
     record("start_angle", options.start_angle ? Origin::flag : Origin::by_default, options.start_angle.value_or(0));
     record("angle_step", Origin::flag, arc / count);
     record("arc", Origin::flag, arc);
-    if (options.angle_step && options.arc) findings.problems.emplace_back("give --angle-step or --arc, not both");
-    if (has_file) findings.problems.emplace_back("give --angles, or else --angle-step or --arc, not both");
+    if (options.angle_step && options.arc)
+      findings.problems.emplace_back(with_option_names("give `angle_step` or `arc`, not both"));
+    if (has_file)
+      findings.problems.emplace_back(with_option_names("give `angles`, or else `angle_step` or `arc`, not both"));
     if (!options.angle_units.empty())
-      findings.problems.emplace_back("--angle-step and --arc are always degrees; leave out --angle-units");
-    if (arc == 0) findings.problems.emplace_back("--angle-step or --arc is 0; give the rotation in degrees");
+      findings.problems.emplace_back(
+          with_option_names("`angle_step` and `arc` are always degrees; leave out `angle_units`"));
+    if (arc == 0)
+      findings.problems.emplace_back(with_option_names("`angle_step` or `arc` is 0; give the rotation in degrees"));
     return even_angles(views, arc, options.start_angle.value_or(0));
   }
   try {
@@ -143,8 +152,8 @@ std::vector<double> read_angles(const StoredScan& scan, Index views, const ScanO
     findings.settings.push_back({"angle_step"});
     findings.problems.push_back(
         has_file ? error.what()
-                 : fmt::format("{}; give the angles of the {} views with --arc, --angle-step or --angles FILE",
-                               error.what(), views));
+                 : format_message("{}; give the angles of the {} views with `arc`, `angle_step` or `angles=FILE`",
+                                  error.what(), views));
     return {};
   }
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/notice.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
@@ -24,14 +25,14 @@ void drop_views(const std::vector<Index>& dropped, ScanFile& scan) {
   for (const Index view : dropped) {
     if (view < 0 || view >= selection.oriented[0])
       throw InputError(
-          fmt::format("--drop-views names {}, but the views are 0 to {}", view, selection.oriented[0] - 1));
+          format_message("`dropped_views` names {}, but the views are 0 to {}", view, selection.oriented[0] - 1));
     is_dropped[view] = true;
   }
   std::vector<Index> kept;
   for (Index i = 0; i < selection.kept_shape()[0]; ++i) {
     if (!is_dropped[selection.stored_view(i)]) kept.push_back(selection.stored_view(i));
   }
-  if (kept.empty()) throw InputError("--drop-views leaves no view; name fewer");
+  if (kept.empty()) throw InputError(with_option_names("`dropped_views` leaves no view; name fewer"));
   const auto of_kept = [&]<class Item>(const std::vector<Item>& all) {
     std::vector<Item> items(kept.size());
     std::ranges::transform(kept, items.begin(), [&](Index view) { return all[view]; });
@@ -106,9 +107,9 @@ ScanFile::ScanFile(const StoredScan& stored, const ScanOptions& options)
     raw.check();
   });
   record_steps(options, raw.selection, findings.settings);
-  views = watched_ =
-      refusing_blanks(views, raw.values != Values::line_integrals,
-                      "leave it out with --drop-views {0}, or if the scan was cut short, with --views");
+  views = watched_ = refusing_blanks(
+      views, raw.values != Values::line_integrals,
+      with_option_names("leave it out with `dropped_views={0}|[{0}]`, or if the scan was cut short, with `views`"));
   if (!options.dropped_views.empty()) drop_views(options.dropped_views, *this);
   raw.frames = views;
   auto& [geometry, orbit] = placed;
@@ -151,9 +152,9 @@ void ScanFile::warn_of_zeros(const NoticeCallback& on_notice) const {
   const std::vector<Index> frames = watched_->seen_as_zeros();
   if (frames.empty() || !values.is_assumed) return;
   notify(on_notice,
-         fmt::format("warning: {} of the frames, from {} on, were all zeros, as if they were never written; "
-                     "leave them out with --views or --drop-views, or confirm with --values line-integrals",
-                     frames.size(), watched_->name_of(frames.front())));
+         format_message("warning: {} of the frames, from {} on, were all zeros, as if they were never written; "
+                        "leave them out with `views` or `dropped_views`, or confirm with `values=line-integrals`",
+                        frames.size(), watched_->name_of(frames.front())));
 }
 
 }  // namespace ctrecon

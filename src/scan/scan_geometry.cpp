@@ -6,6 +6,8 @@
 #include "files/unit_names.hpp"
 #include "formats/scan_paths.hpp"
 #include "formats/text/geometry_file.hpp"
+#include "options/choices.hpp"
+#include "options/messages.hpp"
 #include "scan/scan_angles.hpp"
 
 namespace ctrecon {
@@ -51,14 +53,12 @@ class GeometryReader {
   bool has_problems() const { return findings_.problems.size() > earlier_problems_; }
 
   Beam choose_beam(const Stored<Beam>& stored) {
-    if (!options_.beam && !stored.problem.empty()) throw InputError(stored.problem + "; say which with --beam");
+    if (!options_.beam && !stored.problem.empty())
+      throw InputError(stored.problem + with_option_names("; say which with `beam`"));
     const Beam beam = options_.beam.value_or(stored.value.value_or(Beam::cone));
     const Origin origin = options_.beam ? Origin::flag : (stored.value ? Origin::file : Origin::by_default);
-    findings_.settings.push_back({"beam",
-                                  origin,
-                                  beam == Beam::cone ? "cone" : "parallel",
-                                  {},
-                                  origin == Origin::file ? stored.source : ""});
+    findings_.settings.push_back(
+        {"beam", origin, std::string(name_of(beam)), {}, origin == Origin::file ? stored.source : ""});
     return beam;
   }
 
@@ -67,31 +67,33 @@ class GeometryReader {
     const StoredOrbit& stored = scan_.orbit;
     if (beam == Beam::cone) {
       orbit.source_to_axis =
-          scalar("source_to_axis", Quantity::length, "--sod", options_.source_to_axis, stored.source_to_axis);
-      orbit.source_to_detector = scalar("source_to_detector", Quantity::length, "--sdd",
-                                        options_.source_to_detector, stored.source_to_detector);
+          scalar("source_to_axis", Quantity::length, options_.source_to_axis, stored.source_to_axis);
+      orbit.source_to_detector =
+          scalar("source_to_detector", Quantity::length, options_.source_to_detector, stored.source_to_detector);
     } else if (options_.source_to_axis || options_.source_to_detector) {
       findings_.problems.emplace_back(
-          "a parallel beam has no source; leave out --sod and --sdd, or give --beam cone");
+          with_option_names("a parallel beam has no source; leave out `source_to_axis` and `source_to_detector`, "
+                            "or give `beam=cone`"));
     }
     read_pixels(stored, orbit);
-    orbit.roll = scalar("roll", Quantity::angle, "--roll", options_.roll, stored.roll, 0.0);
+    orbit.roll = scalar("roll", Quantity::angle, options_.roll, stored.roll, 0.0);
     orbit.angles = read_angles(scan_, shape_[0], options_, findings_);
     return orbit;
   }
 
   void read_pixels(const StoredOrbit& stored, CircularOrbit& orbit) {
     using enum Quantity;
-    orbit.pixel_width = scalar("pixel_width", length, "--pixel-size", options_.pixel_width, stored.pixel_width);
-    orbit.pixel_height = scalar("pixel_height", length, "--pixel-size", options_.pixel_height, stored.pixel_height);
-    orbit.center_column = scalar("center_column", pixel_index, "--center-column", options_.center_column,
-                                 stored.center_column, middle_of(shape_[2]));
-    orbit.center_row = scalar("center_row", pixel_index, "--center-row", options_.center_row, stored.center_row,
-                              middle_of(shape_[1]));
+    orbit.pixel_width = scalar("pixel_width", length, options_.pixel_width, stored.pixel_width);
+    orbit.pixel_height = scalar("pixel_height", length, options_.pixel_height, stored.pixel_height);
+    orbit.center_column =
+        scalar("center_column", pixel_index, options_.center_column, stored.center_column, middle_of(shape_[2]));
+    orbit.center_row =
+        scalar("center_row", pixel_index, options_.center_row, stored.center_row, middle_of(shape_[1]));
   }
 
-  double scalar(const char* name, Quantity quantity, std::string_view flag, std::optional<double> given,
-                const Stored<double>& stored, std::optional<double> by_default = {}) {
+  /// Resolves one number of the orbit. `name` is the keyword of its option, and its key in the record.
+  double scalar(const char* name, Quantity quantity, std::optional<double> given, const Stored<double>& stored,
+                std::optional<double> by_default = {}) {
     const auto use = [&](Origin origin, double value) {
       findings_.settings.push_back(
           {name, origin, value, standard_units(quantity), origin == Origin::file ? stored.source : ""});
@@ -106,29 +108,30 @@ class GeometryReader {
     if (stored.value) cause = fmt::format("{} gives {} mm, which is not positive", stored.source, *stored.value);
     if (cause.empty()) cause = fmt::format("{} holds no {}", scan_.frames->label(), name);
     findings_.settings.push_back({name});
-    findings_.problems.push_back(fmt::format("{}; give the value with {}, in {}{}", cause, flag,
-                                             standard_units(quantity),
-                                             flag == "--sod" ? ", or --beam parallel if there is no source" : ""));
+    findings_.problems.push_back(fmt::format(
+        "{}; give the value with {}, in {}{}", cause, option_name(name), standard_units(quantity),
+        std::string_view(name) == "source_to_axis" ? with_option_names(", or `beam=parallel` if there is no source")
+                                                   : ""));
     return 0;
   }
 
   void check_no_orbit_flags(const std::string& label, bool lacks_pixels) const {
-    const std::initializer_list<std::pair<const char*, bool>> flags = {
-        {"--sod", options_.source_to_axis.has_value()},
-        {"--sdd", options_.source_to_detector.has_value()},
-        {"--pixel-size", !lacks_pixels && (options_.pixel_width || options_.pixel_height)},
-        {"--center-column", !lacks_pixels && options_.center_column},
-        {"--center-row", !lacks_pixels && options_.center_row},
-        {"--roll", options_.roll.has_value()},
-        {"--start-angle", options_.start_angle.has_value()},
-        {"--angle-step", options_.angle_step.has_value()},
-        {"--arc", options_.arc.has_value()},
-        {"--angles", !options_.angles.empty()},
-        {"--angle-units", !options_.angle_units.empty()},
-        {"--reverse-angles", options_.reverse_angles}};
-    std::vector<const char*> given;
-    for (const auto& [flag, is_given] : flags) {
-      if (is_given) given.push_back(flag);
+    const std::initializer_list<std::pair<const char*, bool>> orbit_options = {
+        {"source_to_axis", options_.source_to_axis.has_value()},
+        {"source_to_detector", options_.source_to_detector.has_value()},
+        {"pixel_width", !lacks_pixels && (options_.pixel_width || options_.pixel_height)},
+        {"center_column", !lacks_pixels && options_.center_column},
+        {"center_row", !lacks_pixels && options_.center_row},
+        {"roll", options_.roll.has_value()},
+        {"start_angle", options_.start_angle.has_value()},
+        {"angle_step", options_.angle_step.has_value()},
+        {"arc", options_.arc.has_value()},
+        {"angles", !options_.angles.empty()},
+        {"angle_units", !options_.angle_units.empty()},
+        {"reverse_angles", options_.reverse_angles}};
+    std::vector<std::string> given;
+    for (const auto& [keyword, is_given] : orbit_options) {
+      if (is_given) given.push_back(option_name(keyword));
     }
     if (!given.empty()) {
       throw InputError(
@@ -143,7 +146,7 @@ class GeometryReader {
     GeometryFile file = parse_geometry_file(read_text_file(options_.geometry), name);
     findings_.warnings.insert(findings_.warnings.end(), file.warnings.begin(), file.warnings.end());
     if (file.beam && options_.beam && file.beam != options_.beam)
-      throw InputError(fmt::format("{} describes another beam than --beam does; leave that out", name));
+      throw InputError(format_message("{} describes another beam than `beam` does; leave that out", name));
     const Beam beam = choose_beam(file.beam ? Stored<Beam>{file.beam, name} : scan_.beam);
     findings_.settings.push_back({"vectors", Origin::flag, name});
     check_no_orbit_flags(name, file.lacks_pixels);

@@ -8,16 +8,13 @@
 #include "base/notice.hpp"
 #include "engine/read_blocks.hpp"
 #include "formats/formats.hpp"
+#include "options/choices.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
 
-const char* name_of(Values values) {
-  if (values == Values::counts) return "counts";
-  return values == Values::transmission ? "transmission" : "line-integrals";
-}
-
-void check_count(double count, const std::string& source, const char* remedy) {
+void check_count(double count, const std::string& source, std::string_view remedy) {
   if (count > 0 && std::isnormal(static_cast<float>(count))) return;
   throw InputError(fmt::format("{} is {}, but must be a positive count{}", source, count, remedy));
 }
@@ -27,18 +24,19 @@ void check_flags_agree(const ScanOptions& options) {
   const bool has_level = options.open_beam || corrections.find_open_beam;
   if (options.open_beam && (corrections.find_open_beam || corrections.open_beam_region)) {
     throw InputError(
-        "the open beam is both given in counts and to be measured; leave out --open-beam COUNTS or "
-        "--open-beam-region");
+        with_option_names("the open beam is both given in counts and to be measured; leave out `open_beam=COUNTS` "
+                          "or `open_beam_region`"));
   }
   if (has_level && !options.flats.empty())
-    throw InputError("--open-beam takes the place of flats; leave out either it or --flats");
+    throw InputError(with_option_names("`open_beam` takes the place of flats; leave out either it or `flats`"));
   if (options.values.value_or(Values::counts) != Values::counts &&
       (has_level || !options.flats.empty() || !options.darks.empty())) {
-    throw InputError(fmt::format("{} is for counts; leave out either it or --values {}",
-                                 has_level ? "--open-beam" : (options.flats.empty() ? "--darks" : "--flats"),
-                                 name_of(*options.values)));
+    throw InputError(
+        format_message("{} is for counts; leave out either it or `values={}`",
+                       option_name(has_level ? "open_beam" : (options.flats.empty() ? "darks" : "flats")),
+                       name_of(*options.values)));
   }
-  if (options.open_beam) check_count(*options.open_beam, "--open-beam", "");
+  if (options.open_beam) check_count(*options.open_beam, option_name("open_beam"), "");
 }
 
 Values choose_values(const StoredScan& scan, const ScanOptions& options) {
@@ -48,11 +46,10 @@ Values choose_values(const StoredScan& scan, const ScanOptions& options) {
     return Values::counts;
   const bool are_counts = options.values || scan.values == Values::counts || !options.darks.empty();
   if (!are_counts && !scan.frames->info().is_integer) return Values::line_integrals;
-  throw InputError(
-      fmt::format("{} holds {}, but there are no flats {}; give them with --flats, or the counts of a pixel with "
-                  "nothing in the "
-                  "beam with --open-beam COUNTS or --open-beam auto, or say what else the frames are with --values",
-                  scan.frames->label(), are_counts ? "counts" : "integers", scan.where_flats_belong));
+  throw InputError(format_message(
+      "{} holds {}, but there are no flats {}; give them with `flats`, or the counts of a pixel with nothing in "
+      "the beam with `open_beam=COUNTS` or `find_open_beam`, or say what else the frames are with `values`",
+      scan.frames->label(), are_counts ? "counts" : "integers", scan.where_flats_belong));
 }
 
 SharedFrames open_references(Role role, const StoredScan& scan, const ScanOptions& options,
@@ -74,8 +71,9 @@ SharedFrames open_references(Role role, const StoredScan& scan, const ScanOption
   if (given.empty() && scan.flats_were_guessed)
     findings.notices.push_back(fmt::format("the {} are {}", are_flats ? "flats" : "darks", images->label()));
   if (!are_flats) return images;
-  return refusing_blanks(images, /*zeros_are_blank=*/true,
-                         "check that flats and darks are not swapped, or give other flats with --flats");
+  return refusing_blanks(
+      images, /*zeros_are_blank=*/true,
+      with_option_names("check that flats and darks are not swapped, or give other flats with `flats`"));
 }
 
 /// Some of an image's finite values, in order.
@@ -132,12 +130,12 @@ void check_line_integrals(const std::vector<float>& frame, Index columns, const 
   const bool on_both_sides = std::min(left, right) > 0.8 * air;
   const bool like_transmission = air > 0.85 && air < 1.15;
   const bool like_counts = air > 50;
-  const std::string finding = fmt::format(
+  const std::string finding = format_message(
       "{} looks like {} and not like line integrals, as its sides, at {:.3g}, are brighter than the object; say "
-      "what "
-      "it is with {} or --values line-integrals",
+      "what it is with {} or `values=line-integrals`",
       label, like_counts ? "counts" : "transmission", air,
-      like_transmission ? "--values transmission" : "--flats, --open-beam auto");
+      like_transmission ? with_option_names("`values=transmission`")
+                        : with_option_names("`flats`, `find_open_beam`"));
   if (on_both_sides && (like_transmission || like_counts)) throw InputError(finding);
   if (on_both_sides || like_transmission || like_counts) notify(on_notice, "warning: " + finding);
 }
@@ -151,7 +149,7 @@ ScanValues read_values(const StoredScan& scan, const ScanOptions& options, ScanF
   ScanValues result{choose_values(scan, options)};
   result.is_assumed = !options.values && scan.values != result.values;
   const bool by_flag = options.values || options.open_beam || !options.flats.empty();
-  settings.back() = {"values", by_flag ? Origin::flag : Origin::file, name_of(result.values)};
+  settings.back() = {"values", by_flag ? Origin::flag : Origin::file, std::string(name_of(result.values))};
   if (result.values != Values::counts) return result;
 
   if (options.open_beam) {
@@ -165,9 +163,9 @@ ScanValues read_values(const StoredScan& scan, const ScanOptions& options, ScanF
   if (const Stored<double>& stored = scan.open_beam; !stored.is_absent() && !result.flats && !result.open_beam &&
                                                      !options.corrections.find_open_beam &&
                                                      !options.corrections.open_beam_region) {
-    constexpr const char* kRemedy = "; give it with --open-beam COUNTS or --open-beam auto";
-    if (!stored.value) throw InputError(stored.problem + kRemedy);
-    check_count(*stored.value, stored.source, kRemedy);
+    const std::string remedy = with_option_names("; give it with `open_beam=COUNTS` or `find_open_beam`");
+    if (!stored.value) throw InputError(stored.problem + remedy);
+    check_count(*stored.value, stored.source, remedy);
     result.open_beam = stored.value;
     settings.push_back({"open_beam", Origin::file, *stored.value, "counts", stored.source});
   }
@@ -193,9 +191,9 @@ void check_plausible(const RawScan& scan, bool is_assumed, const std::string& la
   const double own = brightest(frame);
   const bool is_out_of_reach = scan.frames->storage().type == SampleType::uint8 && level > 4 * 255;
   if (own <= 2 * level && own >= level / 100 && !is_out_of_reach) return;
-  const std::string finding = fmt::format(
-      "{} reaches {:.5g} where the open beam is {:.5g}; check the flats or --open-beam, or say what the "
-      "frames are with --values",
+  const std::string finding = format_message(
+      "{} reaches {:.5g} where the open beam is {:.5g}; check the flats or `open_beam`, or say what the frames are "
+      "with `values`",
       label, own, level);
   if (is_out_of_reach) throw InputError("in its 8 bits, " + finding);
   if (is_assumed && own > 0 && own < level / 1000) throw InputError(finding);

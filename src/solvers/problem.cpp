@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "ctrecon/errors.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon::solvers {
 
@@ -73,32 +74,33 @@ Index values_needed(Method method, const Grid& grid, const Geometry& geometry) {
 
 SolverOptions resolved(SolverOptions options, Index views) {
   const Solver& solver = solver_for(options.method);
-  const auto only_for = [&](Method method, bool given, const char* flag) {
+  const auto only_for = [&](Method method, bool given, const char* keyword) {
     if (given && options.method != method) {
-      throw InputError(
-          fmt::format("{} is for --method {}, not for {}", flag, solver_for(method).name, solver.name));
+      throw InputError(format_message("{} is for `method={}`, not for {}", option_name(keyword),
+                                      solver_for(method).name, solver.name));
     }
   };
-  only_for(Method::os_sart, options.subsets.has_value(), "--subsets");
-  only_for(Method::fista_tv, options.tv_weight.has_value(), "--tv-weight");
+  only_for(Method::os_sart, options.subsets.has_value(), "subsets");
+  only_for(Method::fista_tv, options.tv_weight.has_value(), "tv_weight");
   if (options.non_negative && options.method == Method::cgls) {
-    throw InputError("cgls cannot keep to --non-negative; choose --method sirt, os-sart or fista-tv");
+    throw InputError(
+        with_option_names("cgls cannot keep to `non_negative`; choose `method=sirt`, os-sart or fista-tv"));
   }
 
   options.iterations = options.iterations.value_or(solver.default_iterations);
   if (*options.iterations < 1)
-    throw InputError(fmt::format("--iterations is {}, but must be 1 or more", *options.iterations));
+    throw InputError(format_message("`iterations` is {}, but must be 1 or more", *options.iterations));
   if (options.method == Method::os_sart) {
     options.subsets = options.subsets.value_or(std::clamp<Index>(views / 4, 1, 32));
     if (*options.subsets < 1 || *options.subsets > views) {
       throw InputError(
-          fmt::format("--subsets is {}, but must be 1 to the number of views, {}", *options.subsets, views));
+          format_message("`subsets` is {}, but must be 1 to the number of views, {}", *options.subsets, views));
     }
   }
   if (options.method == Method::fista_tv) {
     options.tv_weight = options.tv_weight.value_or(0.002);
     if (!(*options.tv_weight >= 0 && std::isfinite(*options.tv_weight))) {
-      throw InputError(fmt::format("--tv-weight is {}, but must be 0 or more", *options.tv_weight));
+      throw InputError(format_message("`tv_weight` is {}, but must be 0 or more", *options.tv_weight));
     }
   }
   return options;

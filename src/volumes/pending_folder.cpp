@@ -15,6 +15,7 @@
 #include "files/images/image.hpp"
 #include "files/output_places.hpp"
 #include "files/text_file.hpp"
+#include "options/messages.hpp"
 #include "plan/storage.hpp"
 
 namespace ctrecon {
@@ -104,7 +105,7 @@ void check_replaceable(const Output& output) {
   check_holds_only_own(output.path, false);
   std::error_code ignored;
   if (!output.overwrite && is_volume_folder(output.path))
-    throw InputError(fmt::format("{} exists; choose another name, or replace it with --overwrite", name));
+    throw InputError(format_message("{} exists; choose another name, or replace it with `overwrite`", name));
   if (struct stat parent{}; fs::equivalent(name, ".", ignored) ||
                             (::stat((output.path / "..").c_str(), &parent) == 0 && parent.st_dev != own.st_dev)) {
     throw InputError(

@@ -5,8 +5,7 @@
 #include "batch/batch_report.hpp"
 #include "batch/job_logs.hpp"
 #include "failure.hpp"
-#include "flag_values.hpp"
-#include "shard_flag.hpp"
+#include "options/parsers.hpp"
 #include "shared_flags.hpp"
 
 namespace ctrecon::cli {
@@ -71,7 +70,7 @@ Command batch_command() {
   };
   FlagGroup own{
       "Batch",
-      {text_flag("JOBS", "FILE.toml",
+      {path_flag("JOBS", "FILE.toml",
                  "A [[job]] has input or glob, output, and any long flags as keys;\n[defaults] has those of all. "
                  "Paths may hold {stem}, {name}, {dir} and {parent}",
                  arguments->file, /*required=*/true),
@@ -79,13 +78,14 @@ Command batch_command() {
                    true),
        switch_flag("--json", "Print the jobs' states as JSON", arguments->format, Format::json),
        switch_flag("--overwrite", "Replace what was made from other input or settings", options.overwrite, true),
-       no_sync_flag(options.sync),
-       text_flag("--logs", "FOLDER", "For each job's log (default: JOBS.logs)", arguments->logs),
+       flag_of(sync_option(options.sync)),
+       path_flag("--logs", "FOLDER", "For each job's log (default: JOBS.logs)", arguments->logs),
        {"--timeout", "SECONDS", "Kill an attempt that takes longer (default: never)", set_timeout},
-       shard_flag("Do only this share of the jobs", [&own = arguments->shard](Shard shard) { own = shard; })}};
+       {"--shard", "I/N|auto", "Do only this share of the jobs;\nI counts from 0, and auto asks Slurm or mpirun",
+        [&shard = arguments->shard](const std::string& text) { shard = parse_shard(text); }}}};
   FlagGroup devices{"Devices",
-                    {devices_flag(options.devices),
-                     host_memory_flag(options.host_memory),
+                    {flag_of(devices_option(options.devices)),
+                     flag_of(host_memory_option(options.host_memory)),
                      {"--jobs-per-device", "N", "With 2 (default), one computes while another reads or writes",
                       set_jobs_per_device}}};
   return {"batch",

@@ -10,8 +10,8 @@
 #include "batch/name_patterns.hpp"
 #include "ctrecon/errors.hpp"
 #include "ctrecon/run.hpp"
-#include "flag_values.hpp"
 #include "formats/location.hpp"
+#include "options/parsers.hpp"
 #include "settings_file.hpp"
 
 namespace ctrecon::cli {
@@ -75,7 +75,7 @@ const Command& command_of(const std::optional<Entry>& entry, const std::vector<C
   if (!entry) return commands.front();
   std::vector<std::string> names(commands.size());
   std::ranges::transform(commands, names.begin(), &Command::name);
-  return commands[at_place(*entry, [&] { return parse_choice(entry->text, names); })];
+  return commands[at_place(*entry, [&] { return parse_choice(entry->text, {names.begin(), names.end()}); })];
 }
 
 [[noreturn]] void refuse_key(const Entry& entry, const Command& command, const std::vector<Command>& commands) {

@@ -10,6 +10,7 @@
 #include "ctrecon/errors.hpp"
 #include "files/hdf5/virtual_mappings.hpp"
 #include "files/text_file.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon::hdf5 {
 namespace {
@@ -96,9 +97,9 @@ void check_chunks_exist(const Dataset& dataset, const std::vector<Index>& chunk,
       first_unwritten(dataset, chunk, {used ? used->begin : 0, std::min(used ? used->end : size, size)});
   if (!first) return;
   throw InputError(
-      fmt::format("{} is incomplete: {} of its {} chunks were never written, the first at frame {}; if the "
-                  "scan was cut short, take the views before that with --views",
-                  dataset.label(), expected - stored, expected, *first));
+      format_message("{} is incomplete: {} of its {} chunks were never written, the first at frame {}; if the scan "
+                     "was cut short, take the views before that with `views`",
+                     dataset.label(), expected - stored, expected, *first));
 }
 
 /// HDF5 keeps every source open, and takes one that it cannot open for a missing one.

@@ -9,6 +9,7 @@
 #include "ctrecon/errors.hpp"
 #include "files/images/image.hpp"
 #include "files/posix_file.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
@@ -40,9 +41,9 @@ class ImageStack final : public Frames {
              ctrecon::name_of(first.type),
              fmt::format("{} {} file{}", files_.size(), first.is_png ? "PNG" : "TIFF", plural)};
     if (first.is_shown_otherwise) {
-      info_.warning = fmt::format(
-          "{} asks to be shown turned, or with 0 as white, but is used as stored; see --flip-rows and "
-          "--flip-columns",
+      info_.warning = format_message(
+          "{} asks to be shown turned, or with 0 as white, but is used as stored; see `flip_rows` and "
+          "`flip_columns`",
           name_of(0));
     }
     check_alike();

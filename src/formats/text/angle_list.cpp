@@ -7,6 +7,7 @@
 #include "files/text_file.hpp"
 #include "files/unit_names.hpp"
 #include "formats/text/number_table.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
@@ -75,9 +76,10 @@ Index choose_column(const NumberTable& table, const std::string& name, std::opti
     choices.push_back(fmt::format("{} ({}{}{:.6g} to {:.6g})", column.position, excerpt(column.name),
                                   column.name.empty() ? "" : ": ", values.front(), values.back()));
   }
-  throw InputError(fmt::format(
-      "{} has numbers in the columns {}; name that of the angles with --angle-column, or make them plain numbers{}",
-      name, listed(choices), choices.size() >= 12 ? ", or give a table of vectors with --geometry" : ""));
+  throw InputError(format_message(
+      "{} has numbers in the columns {}; name that of the angles with `angle_column`, or make them plain numbers{}",
+      name, listed(choices),
+      choices.size() >= 12 ? with_option_names(", or give a table of vectors with `geometry`") : ""));
 }
 
 }  // namespace

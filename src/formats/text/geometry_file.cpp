@@ -7,6 +7,7 @@
 #include "files/unit_names.hpp"
 #include "formats/scan_paths.hpp"
 #include "formats/text/number_table.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 
@@ -18,11 +19,10 @@ GeometryFile parse_geometry_file(std::string_view text, const std::string& name)
   const Index width = std::ssize(table.columns);
   const bool has_index = width == kNumbersPerView + 1 && (table.rows() == 1 || counts_up(table.column(0)));
   if (width != kNumbersPerView && !has_index) {
-    throw InputError(
-        fmt::format("{} has {} numbers in line {}, but a table of vectors has 12, after an optional index: the "
-                    "source, the detector's middle, the column step and the row step; a list of angles goes with "
-                    "--angles",
-                    name, width, table.first_line));
+    throw InputError(format_message(
+        "{} has {} numbers in line {}, but a table of vectors has 12, after an optional index: the source, the "
+        "detector's middle, the column step and the row step; a list of angles goes with `angles`",
+        name, width, table.first_line));
   }
   const double factor = units_factor(units_in(table.remarks, Quantity::length), Quantity::length, name);
   std::vector<double> numbers;

@@ -11,6 +11,7 @@
 
 #include "ctrecon/errors.hpp"
 #include "files/text_file.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
@@ -92,9 +93,9 @@ class Commas {
     if (!counts_up(left_) || std::ranges::count(right_, right_.front()) == std::ssize(right_)) return true;
     if (is_monotonic(right_) && widths_.size() > 1) return false;
     throw InputError(
-        fmt::format("in {}, '{},{}' may be one number with a decimal comma, or two; write decimal points, or name "
-                    "the column with --angle-column",
-                    name, left_.back(), right_.back()));
+        format_message("in {}, '{},{}' may be one number with a decimal comma, or two; write decimal points, or "
+                       "name the column with `angle_column`",
+                       name, left_.back(), right_.back()));
   }
 
  private:
@@ -227,8 +228,8 @@ NumberTable parse_table(std::string_view text, const std::string& name, const Ta
   const Index first = options.lines.begin;
   const Index end = options.lines.end.value_or(std::ssize(all));
   if (first < 0 || first > end || end > std::ssize(all)) {
-    throw InputError(fmt::format("--angle-lines asks for lines {} to {}, but {} has lines 1 to {}", first + 1, end,
-                                 name, all.size()));
+    throw InputError(format_message("`angle_lines` asks for lines {} to {}, but {} has lines 1 to {}", first + 1,
+                                    end, name, all.size()));
   }
   const std::span lines = std::span(all).subspan(first, end - first);
   if (std::ranges::any_of(lines, [&](std::string_view line) { return line.size() > kLongestLine; }))

@@ -126,9 +126,11 @@ def field_of_view(
     """The grid that covers what the detector sees, at pixel size / magnification. Each keyword replaces a part."""
     return _core.field_of_view(
         geometry,
-        None if shape is None else _zyx(shape, "shape", np.int64),
-        None if voxel_size is None else _zyx(voxel_size, "voxel_size", np.float64),
-        None if center is None else _zyx(center, "center", np.float64, one_for_all=False),
+        {
+            "shape": None if shape is None else _zyx(shape, "shape", np.int64),
+            "voxel_size": None if voxel_size is None else _zyx(voxel_size, "voxel_size", np.float64),
+            "center": None if center is None else _zyx(center, "center", np.float64, one_for_all=False),
+        },
     )
 
 

@@ -1,13 +1,13 @@
-#include "shard_flag.hpp"
+// Finds the shard that a process should compute, from its flag or from the variables that Slurm and MPI set.
 
 #include <fmt/core.h>
 
 #include <cstdlib>
 
 #include "ctrecon/errors.hpp"
-#include "flag_values.hpp"
+#include "options/parsers.hpp"
 
-namespace ctrecon::cli {
+namespace ctrecon {
 namespace {
 
 constexpr Index kMostShards = Index{1} << 20;
@@ -28,8 +28,9 @@ Shard checked(Shard shard) {
                                shard.count, kMostShards));
 }
 
-/// Among the processes of one mpirun or srun. Those of mpirun come first, as it may itself run in a step. A batch
-/// script has SLURM_PROCID and SLURM_NTASKS too, but is one process, so only a step's own count will do.
+/// Returns the rank of this process among those of one mpirun or srun. The variables of mpirun count first, because
+/// mpirun may itself run in a Slurm step. A batch script also has SLURM_PROCID and SLURM_NTASKS although it is one
+/// process, so only the step's own count of tasks is used.
 std::optional<Shard> rank_of_process() {
   for (const auto& [rank, size] : {std::pair{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
                                    {"PMI_RANK", "PMI_SIZE"},
@@ -50,11 +51,12 @@ std::optional<Shard> task_of_array() {
   if (span / step != count - 1 || span % step != 0 || (*task - first) % step != 0) {
     throw InputError(
         "the tasks of this Slurm array are not evenly spaced; submit one such as --array=0-7, whose finished "
-        "shards "
-        "end at once, or give --shard $SLURM_ARRAY_TASK_ID/N");
+        "shards end at once, or give --shard $SLURM_ARRAY_TASK_ID/N");
   }
   return checked({(*task - first) / step, count});
 }
+
+}  // namespace
 
 Shard parse_shard(const std::string& text) {
   if (text != "auto") {
@@ -70,11 +72,4 @@ Shard parse_shard(const std::string& text) {
   return checked({outer.index * inner.count + inner.index, outer.count * inner.count});
 }
 
-}  // namespace
-
-Flag shard_flag(const std::string& help, const std::function<void(Shard)>& set) {
-  return {"--shard", "I/N|auto", help + ";\nI counts from 0, and auto asks Slurm or mpirun",
-          [set](const std::string& text) { set(parse_shard(text)); }};
-}
-
-}  // namespace ctrecon::cli
+}  // namespace ctrecon

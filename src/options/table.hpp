@@ -1,0 +1,70 @@
+#pragma once
+
+// The table of options. The command's flags, the Python keywords, the stored record, the job's identity and the
+// names in messages all come from it. Each function returns the rows of one struct, bound to the fields of its
+// argument.
+
+#include "options/option.hpp"
+
+namespace ctrecon {
+
+/// The grid that a command reconstructs: the arguments of field_of_view() and of Grid::slices().
+struct VolumeOptions {
+  Grid grid_for(const Geometry& geometry) const { return field_of_view(geometry, grid).slices(slices); }
+
+  GridOptions grid{};
+  IndexRange slices{};
+};
+
+}  // namespace ctrecon
+
+// The shared library exports these functions for the Python bindings. They are not part of the public API.
+#pragma GCC visibility push(default)
+namespace ctrecon {
+
+OptionList options_of(ScanOptions& options);
+OptionList options_of(VolumeOptions& options);
+OptionList options_of(FdkOptions& options);
+OptionList options_of(ProjectorOptions& options);
+OptionList options_of(SolverOptions& options);
+OptionList options_of(PlanOptions& options);
+OptionList options_of(Output& output);
+
+/// Makes all later messages of this process name options by their Python keywords in place of their flags. The
+/// Python package calls it once, when it is imported.
+void use_keywords_in_messages();
+
+}  // namespace ctrecon
+#pragma GCC visibility pop
+
+namespace ctrecon {
+
+OptionList options_of(BackprojectOptions& options);
+OptionList options_of(IterateOptions& options);
+
+/// The arguments of Geometry::helical() and Geometry::tilted_axis(), and the fields of Exposure.
+struct SimulationOptions {
+  std::optional<double> feed{};
+  std::optional<double> tilt{};
+  std::optional<double> photons{};
+  bool noise = true;
+  std::optional<Index> seed{};
+};
+OptionList options_of(SimulationOptions& options);
+
+/// The center columns that sweep_centers() draws.
+struct SweepOptions {
+  std::vector<double> center_columns{};
+};
+OptionList options_of(SweepOptions& options);
+
+// A batch takes these three options for all its jobs.
+
+Option devices_option(std::string& devices);
+Option host_memory_option(Index& bytes);
+Option sync_option(bool& sync);
+
+/// Returns the row with a keyword, or null if there is none. Only the row's names and type may be used.
+const Option* find_option(std::string_view keyword);
+
+}  // namespace ctrecon

@@ -11,10 +11,10 @@ namespace ctrecon {
 constexpr Index ceil_div(Index value, Index divisor) { return (value + divisor - 1) / divisor; }
 constexpr Index round_up(Index value, Index multiple) { return ceil_div(value, multiple) * multiple; }
 
-/// Between the first index and the last.
+/// Returns the point halfway between index 0 and index count - 1.
 constexpr double middle_of(Index count) { return static_cast<double>(count - 1) / 2; }
 
-/// Half-open.
+/// The indices from `begin` up to, but not including, `end`.
 struct Range {
   Index begin = 0;
   Index end = 0;
@@ -25,7 +25,8 @@ struct Range {
   bool operator==(const Range&) const = default;
 };
 
-/// Part of an array, x fastest. For projections, x counts columns, y rows and z views.
+/// A rectangular part of a 3D array in which x varies fastest. For projections, x counts columns, y rows and z
+/// views.
 struct Box {
   Range x;
   Range y;
@@ -33,10 +34,11 @@ struct Box {
 
   constexpr bool empty() const { return x.empty() || y.empty() || z.empty(); }
   constexpr Index count() const { return x.size() * y.size() * z.size(); }
-  /// Where an element lies in a dense array that holds this box alone.
+  /// Returns the offset of an element in a dense array that holds only this box.
   constexpr Index offset(Index at_x, Index at_y, Index at_z) const {
     return ((at_z - z.begin) * y.size() + at_y - y.begin) * x.size() + at_x - x.begin;
   }
+  /// Returns the offset of the first element of `inner`, which must lie within this box.
   constexpr Index offset(const Box& inner) const { return offset(inner.x.begin, inner.y.begin, inner.z.begin); }
   bool operator==(const Box&) const = default;
 };
@@ -45,38 +47,41 @@ constexpr Box whole(const Shape& shape) { return {{0, shape[2]}, {0, shape[1]}, 
 
 constexpr Shape shape_of(const Box& box) { return {box.z.size(), box.y.size(), box.x.size()}; }
 
-/// Box{} if they do not meet.
+/// Returns Box{} if the boxes do not overlap.
 Box intersection(const Box& a, const Box& b);
 
-/// The smallest that holds both. An empty one adds nothing.
+/// Returns the smallest range or box that contains both arguments. An empty argument is ignored.
 Range hull(Range a, Range b);
 Box hull(const Box& a, const Box& b);
 
-/// Throws InputError, naming `what`, unless the range holds some of 0 to size - 1 and nothing else.
+/// Resolves a caller's range against an axis of `size` elements. Throws InputError if the range is empty or reaches
+/// outside the axis; `what` names the range in the message.
 Range within(IndexRange range, Index size, const std::string& what);
 
-/// Of all together.
+/// Returns the sum of the ranges' sizes.
 Index count_of(const std::vector<Range>& ranges);
 
-/// Consecutive pieces of `step`; the last may be shorter.
+/// Cuts the range into consecutive pieces of `step` indices. The last piece may be shorter.
 std::vector<Range> cut(Range range, Index step);
 
-/// All the chunks of `side` that it touches, from the start of the first to its own end.
+/// Returns the chunks that the range touches, on an axis that is cut into chunks of `side` indices. The first chunk
+/// is whole, so it may begin before the range. The last chunk ends where the range ends.
 inline std::vector<Range> chunks_of(Range range, Index side) {
   return cut({range.begin / side * side, range.end}, side);
 }
 
-/// Pieces of at most `max_count` elements that follow each other in the box's own dense order.
+/// Cuts the box into pieces of at most `max_count` elements. Each piece is contiguous in a dense array that holds
+/// the box, and the pieces come in memory order.
 std::vector<Box> contiguous_pieces(const Box& box, Index max_count);
 
-/// Copies `region` between two dense arrays that hold `from_box` and `to_box`.
+/// Copies `region` from a dense array that holds `from_box` to one that holds `to_box`. Both boxes must contain it.
 void copy_region(const Box& region, Index element_bytes, const void* from, const Box& from_box, void* to,
                  const Box& to_box);
 
 inline constexpr Index kMaxSide = Index{1} << 20;
 
-/// Throws InputError unless each side is 1 to 2^20, so that float32 holds an index with a fraction, and the count
-/// is at most 2^48, so that no byte count overflows.
+/// Throws InputError unless each side is 1 to 2^20 and the number of elements is at most 2^48. The first limit lets
+/// a float32 hold an index with a fraction, and the second keeps byte counts from overflowing.
 void check_shape(const Shape& shape, const std::string& what);
 
 }  // namespace ctrecon

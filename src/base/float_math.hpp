@@ -1,6 +1,6 @@
 #pragma once
 
-// Small functions that take few instructions on a GPU, and no library call on a CPU.
+// These functions take few instructions on a GPU, and need no library call on a CPU.
 
 #include <bit>
 #include <cstdint>
@@ -25,6 +25,7 @@ CTRECON_HOST_DEVICE float greater(float a, float b) {
 #endif
 }
 
+/// Clamps the value to [0, 1].
 CTRECON_HOST_DEVICE float within_0_and_1(float value) {
 #ifdef __CUDA_ARCH__
   return __saturatef(value);
@@ -33,7 +34,7 @@ CTRECON_HOST_DEVICE float within_0_and_1(float value) {
 #endif
 }
 
-/// Within one unit in the last place. Neither the value nor the result may be subnormal.
+/// Returns 1 / value, to within one unit in the last place. Neither the value nor the result may be subnormal.
 CTRECON_HOST_DEVICE float reciprocal(float value) {
 #ifdef __CUDA_ARCH__
   float result;
@@ -44,12 +45,14 @@ CTRECON_HOST_DEVICE float reciprocal(float value) {
 #endif
 }
 
-/// Of a positive, normal value, within 3 units in the last place. On the CPU, a loop of them can use vectors.
+/// Returns the natural logarithm, to within 3 units in the last place. The value must be positive and not
+/// subnormal. Unlike std::log, this function lets the compiler vectorize a loop on the CPU.
 CTRECON_HOST_DEVICE float logarithm(float value) {
 #ifdef __CUDA_ARCH__
   return logf(value);
 #else
-  // value = m 2^e with m from sqrt(1/2) to sqrt(2), and log m = 2 atanh((m - 1) / (m + 1)).
+  // The value is split into m 2^e, with m from sqrt(1/2) to sqrt(2). Then log m = 2 atanh((m - 1) / (m + 1)), which
+  // is summed as a series.
   constexpr std::int32_t kRootOfHalf = 0x3f3504f3;
   const std::int32_t shifted = std::bit_cast<std::int32_t>(value) - kRootOfHalf;
   const auto m = std::bit_cast<float>((shifted & 0x7fffff) + kRootOfHalf);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Marks the inline mathematics that the CPU and CUDA back ends share.
+// This macro marks the inline functions that both the CPU and the CUDA back end compile.
 #ifdef __CUDACC__
 #define CTRECON_HOST_DEVICE __host__ __device__ __forceinline__
 #else

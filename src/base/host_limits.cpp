@@ -13,7 +13,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The file's word at `position` as a positive number. "max", -1 and a missing file all mean no limit.
+/// Returns the positive number that is word `position` of a cgroup file. Returns nothing for "max", -1 or a missing
+/// file, which all mean that there is no limit.
 std::optional<Index> limit_in(const fs::path& file, int position = 0) {
   std::ifstream words(file);
   Index value = 0;
@@ -28,7 +29,7 @@ CgroupLimits::CgroupLimits(const fs::path& membership, const fs::path& mounts) {
     if (quota && period) cores = std::min(cores, ceil_div(*quota, *period));
   };
   std::ifstream lines(membership);
-  // Each line is id:controllers:path, with no controllers in v2.
+  // Each line has the form id:controllers:path. In cgroup v2 the list of controllers is empty.
   for (std::string id, controllers, path;
        std::getline(lines, id, ':') && std::getline(lines, controllers, ':') && std::getline(lines, path);) {
     for (fs::path group = fs::path(path).relative_path();; group = group.parent_path()) {

@@ -11,13 +11,13 @@ using Json = nlohmann::ordered_json;
 /// Returns indented text. Bytes that are not UTF-8, as a file name may have, become U+FFFD.
 inline std::string json_text(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace); }
 
-/// Returns one line of ASCII, in which line breaks and all other letters are escaped.
+/// Returns one line of ASCII, in which line breaks and non-ASCII characters are escaped.
 inline std::string json_ascii_line(const Json& json) {
   return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
 }
 
-/// Returns a string value that equals itself after it has been written and read again. File names go through this
-/// function, because JSON cannot hold their bytes unless those are UTF-8.
+/// Returns a JSON string that is unchanged by being written and read again. File names go through this function,
+/// because JSON cannot hold bytes that are not UTF-8.
 inline Json json_string(const std::string& bytes) { return Json::parse(json_text(bytes)); }
 
 }  // namespace ctrecon

@@ -7,6 +7,7 @@
 
 namespace ctrecon {
 
+/// Passes a message to the caller's callback, or prints it to stderr if there is no callback.
 inline void notify(const NoticeCallback& callback, const std::string& message) {
   if (callback) {
     callback(message);
@@ -15,6 +16,7 @@ inline void notify(const NoticeCallback& callback, const std::string& message) {
   }
 }
 
+/// Reports how many NaN or infinite samples were repaired, unless there were none.
 inline void notify_of_non_finite(const NoticeCallback& callback, Index samples) {
   if (samples > 0)
     notify(callback, "samples that were NaN or infinite, and were repaired from their neighbours: " +

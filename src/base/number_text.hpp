@@ -7,7 +7,8 @@
 
 namespace ctrecon {
 
-/// Nothing unless the whole text is one finite number. Its decimal mark is a point.
+/// Parses the text, and returns nothing unless all of it is one finite number. The decimal mark is a point in every
+/// locale.
 template <class Number = double>
 std::optional<Number> to_number(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);

@@ -12,7 +12,8 @@
 
 namespace ctrecon {
 
-/// Threads that sleep between tasks, for work that blocks. A pool of one runs its tasks in order.
+/// A pool for tasks that block, such as file I/O. Its threads sleep between tasks. A pool of one thread runs the
+/// tasks in the order in which they were submitted.
 class ThreadPool {
  public:
   explicit ThreadPool(Index threads);
@@ -23,7 +24,8 @@ class ThreadPool {
 
   Index size() const { return static_cast<Index>(threads_.size()); }
   std::future<void> submit(std::function<void()> task);
-  /// Runs task(0) to task(count - 1), the first on the calling thread. Waits for all, then throws if one did.
+  /// Runs task(0) on the calling thread and task(1) to task(count - 1) in the pool. Waits for all of them, and then
+  /// rethrows the exception of the failed task with the lowest index, if there is one.
   void for_each(Index count, const std::function<void(Index)>& task);
 
  private:
@@ -37,7 +39,7 @@ class ThreadPool {
   std::vector<std::thread> threads_;
 };
 
-/// Waits for the task, if there is one, and throws what it threw.
+/// Waits for the task and rethrows its exception. Does nothing if the future holds no task.
 inline void settle(std::future<void>& task) {
   if (task.valid()) task.get();
 }

@@ -20,7 +20,7 @@ std::string format_bytes(Index bytes) {
 }
 
 Index parse_size(std::string_view text) {
-  // A bare prefix is binary, as in Slurm and ulimit.
+  // A prefix without "B", as in 4G, is a power of 1024, as it is in Slurm and ulimit.
   static const std::map<std::string, double> kUnits = {
       {"", 1},     {"b", 1},      {"k", 0x1p10},   {"kib", 0x1p10}, {"kb", 1e3},   {"m", 0x1p20},   {"mib", 0x1p20},
       {"mb", 1e6}, {"g", 0x1p30}, {"gib", 0x1p30}, {"gb", 1e9},     {"t", 0x1p40}, {"tib", 0x1p40}, {"tb", 1e12}};

@@ -16,7 +16,7 @@ inline constexpr double kMicronsPerMillimeter = 1000;
 constexpr double radians(double angle_in_degrees) { return angle_in_degrees * std::numbers::pi / 180; }
 constexpr double degrees(double angle_in_radians) { return angle_in_radians * 180 / std::numbers::pi; }
 
-/// Such as "1.50 GiB".
+/// Returns a size in binary units, such as "1.50 GiB".
 std::string format_bytes(Index bytes);
 
 }  // namespace ctrecon

@@ -5,7 +5,8 @@
 
 namespace ctrecon {
 
-/// A box within a dense array, as kernels take it. Indices are those of the whole volume or scan.
+/// A box within a dense array, in the form that kernels take. It does not own the values. `first` is the box's
+/// position in the whole volume or scan. Each member array is in the order x, y, z.
 template <class Value>
 struct Block {
   Block(Value* array, const Box& array_box, const Box& box)
@@ -14,7 +15,8 @@ struct Block {
         first{static_cast<int>(box.x.begin), static_cast<int>(box.y.begin), static_cast<int>(box.z.begin)},
         size{static_cast<int>(box.x.size()), static_cast<int>(box.y.size()), static_cast<int>(box.z.size())} {}
 
-  /// The same, with the axes in the order: `axis`, then the two across it.
+  /// Returns this block with its axes reordered: `axis` comes first, and the other two follow in the order of
+  /// across().
   Block along(int axis) const {
     Block turned = *this;
     for (int i = 0; i < 3; ++i) {
@@ -26,7 +28,7 @@ struct Block {
     return turned;
   }
 
-  /// Counted from the box's first element.
+  /// Returns an element. The indices count from the box's first element.
   CTRECON_HOST_DEVICE Value& at(int i, int j, int k) const {
     return values[i * stride[0] + j * stride[1] + k * stride[2]];
   }

@@ -1,6 +1,7 @@
 #pragma once
 
-// A perspective keeps lines straight, so a box's corners bound where its voxels fall.
+// A perspective projection keeps lines straight, so the projections of a box's eight corners bound the projections
+// of all its voxels.
 
 #include <array>
 #include <cmath>
@@ -10,15 +11,16 @@
 
 namespace ctrecon {
 
-/// Where a voxel falls, in pixels from middle_index().
+/// Where a voxel projects onto the detector. `column` and `row` are in pixels from middle_index(), and `depth` is
+/// in the unit of the ViewMatrix.
 struct Projection {
   double column;
   double row;
   double depth;
 };
 
-/// The first and the last voxel of a box along each axis, counted from the volume's middle. Bits 0, 1 and 2 of a
-/// corner's number choose the last along x, y and z.
+/// The eight corner voxels of a box. `x`, `y` and `z` hold the box's first and last index on each axis, counted
+/// from the volume's middle_index(). Bits 0, 1 and 2 of a corner's number select the last index on x, y and z.
 struct Corners {
   Corners(const Box& box, const Box& volume)
       : x(ends(box.x, volume.x)), y(ends(box.y, volume.y)), z(ends(box.z, volume.z)) {}
@@ -35,7 +37,8 @@ struct Corners {
     const double inverse = 1 / depth;
     return {apply(matrix.column) * inverse, apply(matrix.row) * inverse, depth};
   }
-  /// Bounds every term of the form, and so its rounding error.
+  /// Returns the largest sum of the absolute terms of a linear form within the box. The rounding error of the form
+  /// is proportional to that sum.
   double magnitude(const double (&form)[4]) const {
     return std::abs(form[0]) * std::max(-x[0], x[1]) + std::abs(form[1]) * std::max(-y[0], y[1]) +
            std::abs(form[2]) * std::max(-z[0], z[1]) + std::abs(form[3]);
@@ -49,14 +52,15 @@ struct Interval {
     low = std::min(low, value);
     high = std::max(high, value);
   }
-  /// The greatest distance from 0.
+  /// Returns the largest absolute value in the interval.
   double reach() const { return std::max(-low, high); }
 
   double low = std::numeric_limits<double>::infinity();
   double high = -low;
 };
 
-/// Over all voxels of the box. The column's and the row's hold only if they lie ahead.
+/// The intervals of column, row and depth that a box's voxels cover in one view. `column` and `row` are valid only
+/// if lie_ahead() is true.
 struct Spans {
   Spans(const Corners& corners, const ViewMatrix<double>& matrix) {
     for (int corner = 0; corner < 8; ++corner) {
@@ -66,7 +70,7 @@ struct Spans {
       depth.include(projection.depth);
     }
   }
-  /// Well ahead of the source.
+  /// Returns whether all voxels lie in front of the source, by more than a thousandth of the unit of depth.
   bool lie_ahead() const { return depth.low > 1e-3 && std::isfinite(depth.low); }
 
   Interval column;

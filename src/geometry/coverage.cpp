@@ -22,14 +22,14 @@ std::vector<double> angles_of(const Geometry& geometry) {
 }
 
 bool leaves_a_gap_open(const Spread& spread, const Fan& fan) {
-  // The opposite views fill a gap only as far as both sides of the detector reach, so unless they are equal,
-  // bridging keeps more of the field of view.
+  // Opposite views fill a gap only as far as both sides of the detector reach. With an off-center detector,
+  // bridging the gap therefore keeps more of the field of view, and a wider gap is bridged.
   const bool centered = fan.wide - fan.narrow < fan.pixel;
   return spread.stands_out(spread.widest_gap, centered ? 2.5 : 4) &&
          spread.widest_gap > radians(centered ? kNoticeableGap : kWidestBridgedGap);
 }
 
-/// The views of the longest stretch with no gap that is too wide to bridge, in their order along it.
+/// Returns the views of the longest arc that has no gap too wide to bridge, in the order of their angles.
 std::vector<std::size_t> longest_stretch(const Spread& spread) {
   std::vector<std::size_t> order(spread.offsets.size());
   std::iota(order.begin(), order.end(), 0);
@@ -49,21 +49,21 @@ std::vector<std::size_t> longest_stretch(const Spread& spread) {
 
 Spread::Spread(const std::vector<double>& angles) : offsets(angles.size()), closed_arcs(angles.size()) {
   const std::size_t count = angles.size();
-  std::vector<std::pair<double, std::size_t>> around;
-  around.reserve(count);
-  for (const double angle : angles) around.emplace_back(std::remainder(angle, kFullTurn), around.size());
-  std::ranges::sort(around);
+  std::vector<std::pair<double, std::size_t>> sorted;
+  sorted.reserve(count);
+  for (const double angle : angles) sorted.emplace_back(std::remainder(angle, kFullTurn), sorted.size());
+  std::ranges::sort(sorted);
   std::vector<double> gaps(count);
   for (std::size_t i = 0; i < count; ++i) {
-    const auto [next_angle, next] = around[(i + 1) % count];
-    gaps[i] = next_angle - around[i].first + (i + 1 == count ? kFullTurn : 0);
-    closed_arcs[around[i].second] += gaps[i] / 2;
+    const auto [next_angle, next] = sorted[(i + 1) % count];
+    gaps[i] = next_angle - sorted[i].first + (i + 1 == count ? kFullTurn : 0);
+    closed_arcs[sorted[i].second] += gaps[i] / 2;
     closed_arcs[next] += gaps[i] / 2;
   }
   const std::size_t last = std::ranges::max_element(gaps) - gaps.begin();
   const std::size_t first = (last + 1) % count;
   for (std::size_t i = 0; i < count; ++i) {
-    offsets[around[i].second] = around[i].first - around[first].first + (i < first ? kFullTurn : 0);
+    offsets[sorted[i].second] = sorted[i].first - sorted[first].first + (i < first ? kFullTurn : 0);
   }
 
   std::ranges::sort(gaps);
@@ -73,7 +73,7 @@ Spread::Spread(const std::vector<double>& angles) : offsets(angles.size()), clos
   for (std::size_t i = 0; i + 1 < count && 2 * passed < kFullTurn - widest_gap; ++i)
     passed += typical_gap = gaps[i];
   open_arcs = closed_arcs;
-  for (const std::size_t end : {first, last}) open_arcs[around[end].second] -= (widest_gap - typical_gap) / 2;
+  for (const std::size_t end : {first, last}) open_arcs[sorted[end].second] -= (widest_gap - typical_gap) / 2;
 }
 
 bool Spread::stands_out(double gap, double factor) const {
@@ -91,11 +91,12 @@ Coverage::Coverage(const Geometry& geometry) : fan(geometry), angles(angles_of(g
   std::ranges::transform(stretch, kept.begin(), [&](std::size_t view) { return angles[view]; });
   spread = Spread(kept);
   strays = std::ssize(angles) - std::ssize(stretch);
-  for (const auto& [values, of_a_stray] :
+  // The new spread lists only the kept views, so its lists are expanded to all views again.
+  for (const auto& [values, value_for_strays] :
        {std::pair{&spread.offsets, length / 2}, {&spread.open_arcs, 0}, {&spread.closed_arcs, 0}}) {
-    std::vector<double> of_all(angles.size(), of_a_stray);
-    for (std::size_t i = 0; i < stretch.size(); ++i) of_all[stretch[i]] = (*values)[i];
-    *values = std::move(of_all);
+    std::vector<double> for_all_views(angles.size(), value_for_strays);
+    for (std::size_t i = 0; i < stretch.size(); ++i) for_all_views[stretch[i]] = (*values)[i];
+    *values = std::move(for_all_views);
   }
 }
 

@@ -6,47 +6,55 @@
 
 namespace ctrecon {
 
-/// Degrees. A gap that stands out is noticed from the first on, and cannot be bridged from the second on.
+/// These two limits, in degrees, apply to a gap between views that stands out from the scan's angular step. A gap
+/// wider than the first is large enough to matter. One wider than the second is too wide to bridge, which means to
+/// give its arc to the views on either side.
 inline constexpr double kNoticeableGap = 5;
 inline constexpr double kWidestBridgedGap = 20;
-/// Degrees that FDK needs at the very least.
+/// The shortest arc, in degrees, that FDK accepts.
 inline constexpr double kLeastArc = 170;
 
-/// How angles are spread round a circle. All values are radians.
+/// How a scan's view angles are distributed around the circle. All values are in radians.
 struct Spread {
   explicit Spread(const std::vector<double>& angles);
 
-  /// Whether a gap is more than a sparse scan's even step.
+  /// Returns whether a gap is a hole in the scan, and not just the step of a sparse scan. A hole is more than
+  /// `factor` times the typical gap, or at least 135 degrees.
   bool stands_out(double gap, double factor) const;
 
-  /// Of each angle, from the one after the widest gap.
+  /// For each view, its angle from the first view after the widest gap.
   std::vector<double> offsets;
-  /// Half of the gaps on either side of each angle. The widest counts as `typical_gap` in `open_arcs`.
+  /// For each view, the arc that it stands for: half of the gap on either side.
   std::vector<double> closed_arcs;
+  /// Like `closed_arcs`, but with the widest gap left open, so that it counts only as `typical_gap`.
   std::vector<double> open_arcs;
   double widest_gap = 0;
+  /// The second widest gap.
   double second_gap = 0;
-  /// Leaving out the widest, half of the way round lies in gaps no wider than this. Repeated angles do not sway it.
+  /// The median of the gaps other than the widest, with each gap weighted by its width. Repeated angles have gaps
+  /// of 0, and so do not change it.
   double typical_gap = 0;
 };
 
-/// What part of the circle about z a scan goes round, and how wide it sees.
+/// The part of the circle about z that a scan's views cover, and the width of its fan.
 struct Coverage {
-  /// Throws InputError if the axis is not on the detector.
+  /// Throws InputError if the rotation axis does not project onto the detector.
   explicit Coverage(const Geometry& geometry);
 
-  /// Radians: views x step, for even steps.
+  /// Returns the scanned arc in radians. For evenly spaced views, it is the number of views times the step.
   double arc() const;
-  /// In mm. The wider side of the detector sweeps it in a full circle, and the narrower side in a short scan.
+  /// Returns the radius in mm. The wider side of the detector sets it in a full circle, and the narrower side in a
+  /// short scan.
   double field_of_view_radius() const { return is_short ? fan.narrow_radius : fan.wide_radius; }
 
   Fan fan;
-  /// Radians. At angle b the beam runs along (-sin b, cos b).
+  /// The angle of each view in radians. At angle b, the beam runs along (-sin b, cos b).
   std::vector<double> angles;
   Spread spread;
-  /// Views that lie apart from an arc which suffices without them. Their arcs are 0.
+  /// The number of views that lie apart from the scan's main arc, when that arc is long enough without them. Their
+  /// arcs in `spread` are 0, so they get no weight.
   Index strays = 0;
-  /// The widest gap is left open, in place of being bridged by its neighbours.
+  /// True for a short scan, whose widest gap is left open instead of being bridged by its neighbours.
   bool is_short = false;
 };
 

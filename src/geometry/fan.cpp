@@ -11,7 +11,7 @@
 namespace ctrecon {
 namespace {
 
-/// Of a parallel beam.
+/// Returns the unit direction of a parallel beam's rays in the x-y plane.
 Eigen::Vector2d horizontal_direction(const View& view) {
   if (!(view.source.head<2>().norm() > 1e-9 * view.source.norm())) {
     throw InputError("some rays run along the rotation axis, z; check the scan's vectors");
@@ -27,14 +27,14 @@ SourceFrame::SourceFrame(const View& view, Beam beam) {
   if (!(radius > 0)) throw InputError("a source lies on the rotation axis, z; check the scan's vectors");
   const Eigen::Vector2d inward =
       parallel ? horizontal_direction(view) : Eigen::Vector2d(-view.source.head<2>() / radius);
-  const auto turned = [&](const Eigen::Vector3d& v) {
+  const auto in_frame = [&](const Eigen::Vector3d& v) {
     return Eigen::Vector3d(v.x() * inward.x() + v.y() * inward.y(), v.x() * inward.y() - v.y() * inward.x(), v.z());
   };
-  middle_ray = parallel ? turned(view.detector_middle) +
+  middle_ray = parallel ? in_frame(view.detector_middle) +
                               radius * Eigen::Vector3d(1, 0, view.source.z() / view.source.head<2>().norm())
-                        : turned(view.detector_middle - view.source);
-  column_step = turned(view.column_step);
-  row_step = turned(view.row_step);
+                        : in_frame(view.detector_middle - view.source);
+  column_step = in_frame(view.column_step);
+  row_step = in_frame(view.row_step);
 }
 
 double SourceFrame::fan_tangent(double column, double row) const {
@@ -64,12 +64,13 @@ double helix_travel(const Geometry& geometry) {
   };
   const auto [lowest, highest] = std::ranges::minmax_element(geometry.views(), {}, height);
   const double travel = height(*highest) - height(*lowest);
-  // A shaking source moves by a few pixels, and a helix by a good part of the detector's image on the axis.
+  // A vibrating source moves by a few pixels. A helix moves by a good part of the height that the detector covers
+  // on the axis.
   const View& first = geometry.views().front();
   const double pixel_height = ImageOnAxis(first, geometry.beam()).pixel_height;
   const double image_height = static_cast<double>(geometry.rows()) * pixel_height;
-  const double shake = std::min(8 * first.row_step.norm(), std::max(8 * pixel_height, image_height / 2));
-  return travel > std::max(shake, image_height / 10) ? travel : 0;
+  const double vibration = std::min(8 * first.row_step.norm(), std::max(8 * pixel_height, image_height / 2));
+  return travel > std::max(vibration, image_height / 10) ? travel : 0;
 }
 
 Fan::Fan(const Geometry& geometry) {

@@ -4,24 +4,26 @@
 
 namespace ctrecon {
 
-/// A view seen from its source, with the components: toward the axis, along the orbit, along z. In mm.
-/// A parallel beam gets a source so far away that no float can tell.
+/// A view in a frame whose origin is the source. The components point toward the rotation axis, along the orbit and
+/// along z, and are in mm. A parallel beam gets a source so far away that float32 cannot resolve the divergence.
 struct SourceFrame {
   SourceFrame(const View& view, Beam beam);
 
-  /// The tangent of a ray's fan angle. `column` and `row` count from the detector's middle.
+  /// Returns the tangent of a ray's fan angle. `column` and `row` are in pixels from the detector's middle.
   double fan_tangent(double column, double row) const;
 
-  double radius;  ///< from the source to the axis
-  Eigen::Vector3d middle_ray;
+  double radius;               ///< from the source to the axis
+  Eigen::Vector3d middle_ray;  ///< from the source to the detector's middle
   Eigen::Vector3d column_step;
   Eigen::Vector3d row_step;
 };
 
-/// How far the views rise along the axis, in mm. 0 unless that makes a helix.
+/// Returns how far the views travel along the rotation axis, in mm. Returns 0 if the travel is too small for a
+/// helical scan.
 double helix_travel(const Geometry& geometry);
 
-/// One view's detector, scaled down to the axis. In mm.
+/// One view's detector, projected back onto the rotation axis. The members are the size of a pixel there, and the
+/// height of the detector's middle. All are in mm.
 struct ImageOnAxis {
   ImageOnAxis(const View& view, Beam beam);
 
@@ -30,19 +32,20 @@ struct ImageOnAxis {
   double middle_z;
 };
 
-/// How far the detector reaches to either side of the axis in every view, as tangents of fan angles.
+/// How far the detector reaches to either side of the rotation axis. Each reach is the tangent of a fan angle, and
+/// is the smallest over all views. The two sides differ if the detector is offset, as in a half-fan scan.
 struct Fan {
-  /// Throws InputError if the axis is not on the detector.
+  /// Throws InputError if the rotation axis does not project onto every row in every view.
   explicit Fan(const Geometry& geometry);
 
-  double wide;               ///< to the outer edge of the wider side's middle row
-  double narrow;             ///< the same on the other side
-  double overlap;            ///< to the nearer corner of the narrow side: both sides see the rays within it
-  double pixel;              ///< one column
-  double wide_sign;          ///< +1 if the wider side is that of positive fan angles, else -1
-  bool wide_at_last_column;  ///< else at column 0
-  double wide_radius;        ///< mm from the axis to the ray at `wide`
-  double narrow_radius;
+  double wide;               ///< the reach of the middle row on the wider side, to its outer edge
+  double narrow;             ///< the reach of the middle row on the narrower side
+  double overlap;            ///< the reach of the narrow side's nearer corner; both sides see rays within it
+  double pixel;              ///< the width of one column, as a difference of tangents
+  double wide_sign;          ///< +1 if the wider side has positive fan angles, and -1 otherwise
+  bool wide_at_last_column;  ///< false if the wider side ends at column 0
+  double wide_radius;        ///< the distance in mm from the axis to the ray at `wide`
+  double narrow_radius;      ///< the distance in mm from the axis to the ray at `narrow`
 };
 
 }  // namespace ctrecon

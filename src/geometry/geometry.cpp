@@ -14,7 +14,7 @@
 namespace ctrecon {
 namespace {
 
-/// In both checks, `option` names the remedy in the syntax of with_option_names().
+/// In this check and the next, `option` names the option to correct, in the syntax of with_option_names().
 void require_length(double value, const char* name, const char* option) {
   if (std::isfinite(value) && value > 0) return;
   throw InputError(
@@ -62,7 +62,7 @@ std::vector<View> views_of(const CircularOrbit& orbit) {
 void check_view(const View& view, Beam beam, std::size_t index) {
   const Eigen::Vector3d ray = beam == Beam::parallel ? view.source : view.detector_middle - view.source;
   const double spanned = std::abs(view.column_step.cross(view.row_step).dot(ray));
-  // Also false for a NaN or an infinity anywhere in the view.
+  // The comparison also fails if the steps or the ray hold a NaN or an infinity.
   if (!(spanned > 1e-9 * view.column_step.norm() * view.row_step.norm() * ray.norm()) ||
       !view.detector_middle.allFinite()) {
     throw InputError(fmt::format(

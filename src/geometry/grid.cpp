@@ -20,9 +20,9 @@ void check_voxel_size(const Eigen::Vector3d& size) {
   }
 }
 
-/// What the views see of the axis. In mm.
+/// The part of the rotation axis that the views cover. All values are in mm.
 struct SeenOnAxis {
-  Eigen::Vector3d voxel_size = Eigen::Vector3d::Zero();  ///< a pixel's image, averaged over the views
+  Eigen::Vector3d voxel_size = Eigen::Vector3d::Zero();  ///< the mean size of a pixel on the axis
   double middle_z = 0;
   double height = 0;
 };
@@ -87,7 +87,7 @@ Grid field_of_view(const Geometry& geometry, const GridOptions& options) {
 
   check_voxel_size(voxel_size);
   const Eigen::Array3d extent(width, width, seen.height);
-  // The tolerance keeps rounding from adding a voxel; the clamp keeps the cast defined.
+  // The tolerance keeps a rounding error from adding a voxel. The clamp keeps the cast to Index defined.
   const GridSize size = (extent / voxel_size.array() - 1e-6).ceil().max(1).min(1e18).cast<Index>();
   return {size, voxel_size, options.center.value_or(Eigen::Vector3d(0, 0, seen.middle_z))};
 }

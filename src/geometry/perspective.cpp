@@ -10,7 +10,7 @@
 namespace ctrecon {
 namespace {
 
-/// The pixels on both sides of each coordinate in the interval.
+/// Returns the pixels that linear interpolation reads for coordinates in the interval, widened by `margin` pixels.
 Range pixels_around(Interval coordinates, double margin, Index middle, Range available) {
   const auto limited = [&](double pixel) {
     return static_cast<Index>(std::clamp(std::floor(pixel) + static_cast<double>(middle),
@@ -56,8 +56,9 @@ Perspective::Perspective(const Geometry& geometry, const Grid& grid, double (*de
         view.detector_middle + middle_offset(detector_columns) * u + middle_offset(detector_rows) * v;
     const Eigen::Vector3d origin = parallel ? pixel : view.source;
     const Eigen::Vector3d ray = parallel ? view.source : pixel - view.source;
-    // voxel - origin = t (column u + row v + ray), or in a parallel beam column u + row v + t ray. It is solved by
-    // Cramer's rule, and scaled to the depth's unit.
+    // Cramer's rule solves these equations for column, row and t, and `scale` converts to the unit of depth.
+    //   cone beam:      voxel - origin = t (column u + row v + ray)
+    //   parallel beam:  voxel - origin = column u + row v + t ray
     const Eigen::Vector3d normal = u.cross(v);
     const double scale = parallel ? 1 / normal.dot(ray)
                                   : std::copysign(1 / (normal.norm() * depth_unit(view, grid)), normal.dot(ray));
@@ -80,7 +81,8 @@ Shadow Perspective::shadow(Index view, const Box& voxels, Range columns) const {
   const Corners corners(voxels, volume);
   const Spans spans(corners, matrix);
   const double magnification = std::max(1 / spans.depth.low, 1.0);
-  // In pixels: the texture unit's 1/256 steps, and 8 float32 roundings of the largest term.
+  // The margin, in pixels, covers the texture unit's steps of 1/256 pixel and 8 float32 roundings of the largest
+  // term.
   const auto margin = [&](const double(&form)[4], Range axis) {
     return 0.02 + 1e-6 * magnification * (corners.magnitude(form) + static_cast<double>(axis.size()));
   };

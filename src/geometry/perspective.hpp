@@ -11,11 +11,13 @@ class Geometry;
 class Grid;
 struct View;
 
-/// Each member holds a, b, c, d of a x + b y + c z + d. Voxel (x, y, z) falls on the pixel (column / depth,
-/// row / depth), where depth is the distance from the source along the detector's normal, over the view's unit.
-/// In a parallel beam it is 1.
-/// Voxels and pixels count from middle_index() of their axis, which keeps float32 coordinates small and the same
-/// under any split.
+/// The 3 x 4 projection matrix of one view. Each member is a linear form: it holds the a, b, c and d of a x + b y +
+/// c z + d. Voxel (x, y, z) projects onto the pixel (column / depth, row / depth). The depth is the voxel's
+/// distance from the source along the detector's normal, divided by the view's unit of depth. In a parallel beam
+/// the depth is 1.
+///
+/// Voxels and pixels count from the middle_index() of their axis. This keeps float32 coordinates small, and makes
+/// them independent of how a job is split.
 template <class Real>
 struct ViewMatrix {
   Real column[4];
@@ -25,16 +27,16 @@ struct ViewMatrix {
 
 constexpr Index middle_index(Range axis) { return axis.size() / 2; }
 
-/// How far that index lies past the true middle.
+/// Returns how far middle_index() lies past the true middle of the axis, in voxels or pixels.
 constexpr double middle_offset(Range axis) { return axis.size() % 2 == 0 ? 0.5 : 0; }
 
 ViewMatrix<float> rounded(const ViewMatrix<double>& matrix);
 
-/// A cylinder along z, in voxel indices. The default one holds everything.
+/// A cylinder along z, in voxel indices. The default cylinder contains every voxel.
 struct Cylinder {
   double center_x = 0;
   double center_y = 0;
-  double scale_x = 0;  ///< radii a voxel
+  double scale_x = 0;  ///< the voxel size divided by the radius
   double scale_y = 0;
 
   CTRECON_HOST_DEVICE bool contains(double x, double y) const {
@@ -45,7 +47,7 @@ struct Cylinder {
   bool touches(const Box& voxels) const;
 };
 
-/// The cylinder of `radius` mm about the axis.
+/// Returns the cylinder of `radius` mm about the rotation axis.
 Cylinder cylinder_in(const Grid& grid, double radius);
 
 /// The pixels that interpolation reads for a box of voxels in one view.
@@ -54,15 +56,17 @@ struct Shadow {
   Range rows;
 };
 
-/// How a grid's voxels fall on a scan's pixels.
+/// The projection of a grid's voxels onto the detector, for each view of a scan.
 struct Perspective {
   Perspective() = default;
-  /// `depth_unit` gives a view's unit in mm, which should be near its distance from the voxels.
+  /// `depth_unit` returns a view's unit of depth in mm. It should be near the distance from the source to the
+  /// voxels, so that depths are near 1.
   Perspective(const Geometry& geometry, const Grid& grid, double (*depth_unit)(const View&, const Grid&));
 
-  /// Whether all voxels lie well ahead of the source, which shadow() and the kernels rely on.
+  /// Returns whether all voxels lie well in front of the source. Both shadow() and the kernels rely on that.
   bool lies_ahead(Index view) const;
-  /// Cut to `columns` and to the scan's rows. It allows for a kernel's float32 rounding.
+  /// Returns the pixels that `voxels` need, clipped to `columns` and to the detector's rows. The result includes a
+  /// margin for the kernels' float32 rounding.
   Shadow shadow(Index view, const Box& voxels, Range columns) const;
 
   Box volume;

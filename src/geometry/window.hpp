@@ -1,13 +1,14 @@
 #pragma once
 
-// The pixels whose rays can meet a box, wherever the source is.
+// Bounds the pixels whose rays can meet a box of voxels. Unlike Perspective::shadow(), it also works if the source
+// lies within or beside the box.
 
 #include "geometry/perspective.hpp"
 #include "geometry/ray.hpp"
 
 namespace ctrecon {
 
-/// Pixels of one view. Half-open.
+/// A rectangle of pixels in one view. The ends are not included.
 struct Window {
   int column_begin;
   int column_end;
@@ -17,14 +18,15 @@ struct Window {
   CTRECON_HOST_DEVICE bool empty() const { return column_end <= column_begin || row_end <= row_begin; }
 };
 
-/// A ViewMatrix that gives whole-detector indices, for bounds that hold despite float32.
+/// Bounds the shadow of a box in one view, with margins for float32 rounding. Unlike other view matrices, `matrix`
+/// gives pixel indices that count from the detector's first column and row.
 struct ShadowBounds {
   ViewMatrix<float> matrix;
-  /// They exceed the rounding error of column - c * depth and row - r * depth for any pixel (c, r).
+  /// The slacks exceed the rounding errors of  column - c * depth  and  row - r * depth  for any pixel (c, r).
   float column_slack;
   float row_slack;
 
-  /// The pixels of `within` whose rays may meet the box from `low` to `high`, in voxel indices.
+  /// Returns the pixels of `within` whose rays may meet the box from `low` to `high`, which are in voxel indices.
   CTRECON_HOST_DEVICE Window window(const float (&low)[3], const float (&high)[3], const Window& within) const {
     const auto left = static_cast<float>(within.column_begin);
     const auto right = static_cast<float>(within.column_end);
@@ -49,7 +51,8 @@ struct ShadowBounds {
           static_cast<int>(ceilf(greater(least[0], left))), static_cast<int>(lesser(floorf(most[0]) + 1, right)),
           static_cast<int>(ceilf(greater(least[1], bottom))), static_cast<int>(lesser(floorf(most[1]) + 1, top))};
     }
-    // Such a box has no bounded shadow. It gets all pixels, unless it lies beyond one side of their pyramid.
+    // A box that reaches behind the source has an unbounded shadow. It gets all of `within`, unless all its corners
+    // lie outside one face of the pyramid from the source to those pixels. `beyond` has a bit for each face.
     int beyond = 15;
     for (int corner = 0; corner < 8; ++corner) {
       const float depth = at_corner(matrix.depth, low, high, corner);

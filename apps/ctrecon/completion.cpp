@@ -23,7 +23,8 @@ constexpr const char* kBashScript = R"(_ctrecon() {{
 complete -o default -F _ctrecon ctrecon
 )";
 
-/// Of a value such as "PIXELS|auto|file", what is typed as it stands. Capitals are placeholders.
+/// Returns the choices in a value such as "PIXELS|auto|file" that are typed literally. Words with capitals are
+/// placeholders, and are left out.
 std::string literal_choices(const std::string& value) {
   std::string choices;
   for (const std::string& choice : split(value, '|')) {

@@ -17,7 +17,7 @@ struct CommandWords {
   std::vector<CommandWords> commands{};
 };
 
-/// A script for bash to source. Where it has no words to offer, bash offers the names of files.
+/// Returns a completion script for bash to source. Where the script has no words to offer, bash offers file names.
 std::string bash_completion(const CommandWords& program);
 
 }  // namespace ctrecon::cli

@@ -6,7 +6,7 @@
 
 namespace ctrecon::cli {
 
-/// A command that failed, but has text for standard output.
+/// The error of a command that failed, but still has a result to print on standard output.
 class FailedWithResult : public Error {
  public:
   FailedWithResult(const std::string& message, std::string result) : Error(message), result(std::move(result)) {}
@@ -19,7 +19,7 @@ bool is_a(const std::exception& error) {
   return dynamic_cast<const Kind*>(&error) != nullptr;
 }
 
-/// What to tell the user.
+/// Returns the message that the user sees for an exception.
 inline std::string message_of(const std::exception& error) {
   if (is_a<Cancelled>(error)) return "stopped by a signal";
   if (is_a<std::bad_alloc>(error)) return "out of host memory; free some, or lower --host-memory";

@@ -17,7 +17,7 @@ int fail(int status, const std::string& message) {
   return status;
 }
 
-/// Returns the exit status.
+/// Prints a command's result to standard output, and returns the exit status.
 int print_result(const std::string& result) {
   std::fwrite(result.data(), 1, result.size(), stdout);
   if (!result.empty() && !result.ends_with('\n')) std::fputc('\n', stdout);
@@ -26,7 +26,8 @@ int print_result(const std::string& result) {
   return 0;
 }
 
-/// HDF5 keeps all the sources of a virtual dataset open.
+/// Raises the limit on open files as far as allowed, because HDF5 keeps every source file of a virtual dataset
+/// open.
 void allow_many_open_files() {
   rlimit limit{};
   if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;

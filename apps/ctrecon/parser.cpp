@@ -30,7 +30,7 @@ CLI::Option* add_option(CLI::App& app, const Flag& flag) {
       throw InputError(fmt::format("{}: {}", flag.long_name(), error.what()));
     }
   };
-  // The last one counts, so that a script can override its own defaults.
+  // If a flag is repeated, its last value counts, so that a script can override its own defaults.
   return app.add_option_function<std::string>(flag.names, set, flag.help)
       ->type_name(flag.value + (flag.required ? " REQUIRED" : ""))
       ->take_last();
@@ -54,7 +54,7 @@ void add_command(CLI::App& program, const Command& command) {
   app.footer(footer + "\n\n" + kUnits);
 }
 
-/// Adds the settings file's flags to those of the command line, and checks that none is missing.
+/// Adds the flags of the settings files to those of the command line, and checks that no required flag is missing.
 void complete(const CLI::App& app, const Command& command, const std::vector<Command>& commands) {
   std::vector<const Flag*> required;
   std::vector<std::string> given;
@@ -69,7 +69,7 @@ void complete(const CLI::App& app, const Command& command, const std::vector<Com
   }
   std::vector<std::string> files =
       command.takes_settings ? app["--settings"]->results() : std::vector<std::string>{};
-  std::ranges::reverse(files);  // a later one overrides
+  std::ranges::reverse(files);  // a later file overrides an earlier one, so it is applied first
   for (const std::string& file : files) {
     for (const std::string& path : paths) check_is_not_settings(path, file);
     apply_settings(read_settings(file), command, commands, given);

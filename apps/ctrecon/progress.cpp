@@ -13,7 +13,7 @@
 namespace ctrecon::cli {
 namespace {
 
-// In seconds.
+// These times are in seconds.
 constexpr double kTerminalDelay = 1;
 constexpr double kTerminalInterval = 0.2;
 constexpr double kShortestLogInterval = 5;
@@ -24,7 +24,8 @@ std::atomic<bool> stop_requested = false;
 void handle_stop_signals(void (*handler)(int)) {
   struct sigaction action {};
   action.sa_handler = handler;
-  // A second SIGTERM is no sign of impatience: timeout(1) sends one to the process and one to its group.
+  // A second SIGINT kills the process, but a second SIGTERM must not: timeout(1) sends one SIGTERM to the process
+  // and another to its group.
   action.sa_flags = SA_RESTART;
   ::sigaction(SIGTERM, &action, nullptr);
   action.sa_flags = static_cast<int>(SA_RESTART | SA_RESETHAND);
@@ -48,7 +49,7 @@ std::string format_duration(double seconds) {
 Progress::Progress()
     : on_terminal_(can_redraw_lines()), next_update_(on_terminal_ ? kTerminalDelay : kShortestLogInterval) {
   handle_stop_signals([](int) { stop_requested = true; });
-  // A log reader that goes away must not cost the job.
+  // The job must survive if the process that reads its log goes away.
   std::signal(SIGPIPE, SIG_IGN);
 }
 
@@ -79,7 +80,7 @@ double Progress::seconds() const {
 
 void Progress::update(double fraction) {
   const double now = seconds();
-  // The rate is taken from the first finished work on, as the setup before it does not recur.
+  // The rate is measured from the first finished work, because the setup before it does not recur.
   if (!first_work_ && fraction > 0) first_work_ = {now, fraction};
   if (now < next_update_) return;
 

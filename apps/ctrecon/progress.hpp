@@ -9,11 +9,12 @@
 
 namespace ctrecon::cli {
 
-/// Such as "0.42 s", "3 min 05 s" or "2 h 10 min".
+/// Returns a text such as "0.42 s", "3 min 05 s" or "2 h 10 min".
 std::string format_duration(double seconds);
 
-/// Shows a job's progress on standard error: one line that updates on a terminal, occasional plain lines in a
-/// log, and nothing for a short job. While it lives, SIGINT and SIGTERM ask the job to stop; a second SIGINT kills.
+/// Shows a job's progress on standard error. A terminal gets one line that is redrawn, and a log gets occasional
+/// plain lines. A short job shows nothing. While this object exists, SIGINT and SIGTERM ask the job to stop, and a
+/// second SIGINT kills the process.
 class Progress {
  public:
   Progress();
@@ -23,7 +24,7 @@ class Progress {
 
   ProgressCallback on_progress();
   NoticeCallback on_notice();
-  /// Prints a whole line, in place of the updating one.
+  /// Prints a message on a line of its own, after erasing the progress line.
   void print(std::string_view message);
   double seconds() const;
 

@@ -24,11 +24,12 @@ std::size_t edit_distance(const std::string& from, const std::string& to) {
   return row.back();
 }
 
-/// Some say the same in several ways, so one on the command line overrides the others too.
+/// Returns whether a flag in `given` overrides the flag `name`. Some flags are alternative ways to set one thing,
+/// so each of them overrides all in its group.
 bool is_overridden(const std::string& name, const std::vector<std::string>& given) {
-  const std::vector<std::vector<std::string>> rivals = {{"--arc", "--angle-step", "--angles"},
-                                                        {"--flats", "--open-beam"}};
-  for (const std::vector<std::string>& group : rivals) {
+  const std::vector<std::vector<std::string>> alternatives = {{"--arc", "--angle-step", "--angles"},
+                                                              {"--flats", "--open-beam"}};
+  for (const std::vector<std::string>& group : alternatives) {
     if (std::ranges::count(group, name) > 0) return std::ranges::find_first_of(given, group) != given.end();
   }
   return std::ranges::count(given, name) > 0;
@@ -73,10 +74,10 @@ void refuse_entry(const Entry& entry, const Command& command, std::vector<std::s
 
 void apply_settings(const std::vector<Entry>& entries, const Command& command, const std::vector<Command>& commands,
                     std::vector<std::string>& given) {
-  const std::vector<std::string> winners = given;
+  const std::vector<std::string> overriding = given;
   for (const Entry& entry : entries) {
     if (const Flag* const flag = command.find(entry.name)) {
-      if (!is_overridden(entry.name, winners)) set_flag(*flag, entry);
+      if (!is_overridden(entry.name, overriding)) set_flag(*flag, entry);
       given.push_back(entry.name);
     } else if (std::ranges::none_of(commands,
                                     [&](const Command& other) { return other.find(entry.name) != nullptr; })) {

@@ -13,34 +13,34 @@
 namespace ctrecon::cli {
 namespace {
 
-/// `kind` reads like "settings file".
-std::string contents_of(const std::filesystem::path& path, const char* kind, std::size_t most_kib) {
+/// Returns the file's text. `kind` names the file in messages, such as "settings file".
+std::string contents_of(const std::filesystem::path& path, const char* kind, std::size_t max_kib) {
   std::ifstream file(path, std::ios::binary);
-  std::string text(most_kib * 1024 + 1, '\0');
+  std::string text(max_kib * 1024 + 1, '\0');
   file.read(text.data(), std::ssize(text));
   text.resize(file.gcount());
   if (!file.is_open() || file.bad())
     throw InputError(fmt::format("cannot read the {} {}; check its name", kind, path.string()));
-  if (text.size() > most_kib * 1024 || text.find('\0') != std::string::npos) {
+  if (text.size() > max_kib * 1024 || text.find('\0') != std::string::npos) {
     throw InputError(
-        fmt::format("{} is not a {}: it must be TOML in UTF-8, of at most {} KiB", path.string(), kind, most_kib));
+        fmt::format("{} is not a {}: it must be TOML in UTF-8, of at most {} KiB", path.string(), kind, max_kib));
   }
   if (text.empty()) throw InputError(fmt::format("the {} {} is empty; write it again", kind, path.string()));
-  // The parser recurses once for each dot of a key.
-  constexpr int kMostDotsPerLine = 200;
+  // The TOML parser recurses once for each dot of a key, so too many dots would overflow the stack.
+  constexpr int kMaxDotsPerLine = 200;
   int dots = 0;
   for (const char letter : text) {
     dots = letter == '\n' ? 0 : dots + (letter == '.' ? 1 : 0);
-    if (dots > kMostDotsPerLine)
+    if (dots > kMaxDotsPerLine)
       throw InputError(
-          fmt::format("{} is not a {}: a line has over {} dots", path.string(), kind, kMostDotsPerLine));
+          fmt::format("{} is not a {}: a line has over {} dots", path.string(), kind, kMaxDotsPerLine));
   }
   return text;
 }
 
-toml::table parse_file(const std::filesystem::path& path, const char* kind, std::size_t most_kib) {
+toml::table parse_file(const std::filesystem::path& path, const char* kind, std::size_t max_kib) {
   try {
-    return toml::parse(contents_of(path, kind, most_kib));
+    return toml::parse(contents_of(path, kind, max_kib));
   } catch (const toml::parse_error& error) {
     throw InputError(fmt::format("{}, line {}: {}; each line must read like roll = 0.5 or filter = \"hann\"",
                                  path.string(), error.source().begin.line, error.description()));

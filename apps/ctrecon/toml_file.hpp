@@ -7,32 +7,34 @@
 
 namespace ctrecon::cli {
 
-/// A key with its value, as a flag would have them.
+/// A TOML key and its value, converted to the name and the text of a command-line flag.
 struct Entry {
-  /// The text, from the folder of the file.
+  /// Returns the value as a path. A relative path starts at the folder of the TOML file.
   std::filesystem::path path() const { return file.parent_path() / text; }
 
-  /// Such as "--voxel-size".
+  /// The long flag, such as "--voxel-size".
   std::string name;
   std::string text;
-  /// In place of the text, for true and false.
+  /// The value if it is true or false. `text` is then empty.
   std::optional<bool> is_on;
-  /// Such as "jobs.toml, line 3".
+  /// Where the key stands, for messages, such as "jobs.toml, line 3".
   std::string place;
   std::filesystem::path file;
 };
 
 struct Table {
-  /// Empty for the keys before the first table.
+  /// The name is empty for the keys that come before the first table.
   std::string name;
   std::string place;
   std::vector<Entry> entries;
 };
 
-/// The keys of a file without tables. Throws InputError.
+/// Returns the keys of a settings file, which has no tables. Throws InputError if the file is unreadable or
+/// invalid.
 std::vector<Entry> read_settings(const std::filesystem::path& path);
 
-/// The unnamed table, and then each [name] and each [[name]], those of one name in order. Throws InputError.
+/// Returns the unnamed table first, and then each [name] and [[name]]. Tables of one name keep their order in the
+/// file. Throws InputError if the file is unreadable or invalid.
 std::vector<Table> read_tables(const std::filesystem::path& path);
 
 }  // namespace ctrecon::cli

@@ -23,12 +23,12 @@ struct Quadratic {
   double operator()(double i) const { return a + i * (b + i * c); }
 };
 
-/// |start + i step|^2
+/// Returns |start + i step|^2 as a function of i.
 Quadratic squared_norm(const Vector3d& start, const Vector3d& step) {
   return {start.squaredNorm(), 2 * start.dot(step), step.squaredNorm()};
 }
 
-/// Part of [0, count) outside which `q` is not positive.
+/// Returns a part of [0, count) that contains every i at which `q` is positive.
 Range where_positive(const Quadratic& q, Index count) {
   if (!(q.c < 0)) return {0, count};
   const double discriminant = q.b * q.b - 4 * q.a * q.c;
@@ -39,8 +39,9 @@ Range where_positive(const Quadratic& q, Index count) {
   return {clamped(middle - reach), clamped(middle + reach + 1)};
 }
 
-/// Ray i is source + t d, t >= 0, with d = first + i step. It is inside the unit sphere between
-/// t = (-source . d -+ sqrt(|d|^2 - |source x d|^2)) / |d|^2. Adds `weight` times that span of t to sums[i].
+/// Adds `weight` times the chord of ray i through the unit sphere to sums[i], with the chord in units of t. Ray i
+/// is source + t d for t >= 0, where d = first + i step. It enters and leaves the sphere at
+///   t = (-source . d -+ sqrt(|d|^2 - |source x d|^2)) / |d|^2
 void add_chords(const Vector3d& source, const Vector3d& first, const Vector3d& step, double weight,
                 std::vector<double>& sums) {
   const Quadratic norm = squared_norm(first, step);
@@ -48,14 +49,14 @@ void add_chords(const Vector3d& source, const Vector3d& first, const Vector3d& s
   const Quadratic radicand{norm.a - miss.a, norm.b - miss.b, norm.c - miss.c};
   const Quadratic toward{-source.dot(first), -source.dot(step), 0};
   const Range hits = where_positive(radicand, std::ssize(sums));
-  // A detector's sides fit in an int, which converts to double in vector registers.
+  // The index is an int because vector registers can convert an int to double. A detector's width fits in one.
   for (auto i = static_cast<int>(hits.begin); i < static_cast<int>(hits.end); ++i) {
     const double half = std::sqrt(std::max(radicand(i), 0.0));
     sums[i] += weight * std::min(2 * half, std::max(toward(i) + half, 0.0)) / norm(i);
   }
 }
 
-/// The same for the lines first + i step + t direction, with any t.
+/// Works like add_chords(), for a parallel beam. Ray i is first + i step + t direction, for any t.
 void add_parallel_chords(const Vector3d& direction, const Vector3d& first, const Vector3d& step, double weight,
                          std::vector<double>& sums) {
   const double norm = direction.squaredNorm();
@@ -114,7 +115,7 @@ void LineIntegrals::compute(const Box& box, float* values) const {
                      body.attenuation, sums);
         }
       }
-      // The length of one unit of t.
+      // sqrt(norm(i)) is the length in mm of one unit of t along ray i.
       const Quadratic norm = squared_norm(first_ray, parallel ? Vector3d::Zero() : view.column_step);
       float* const line = values + box.offset(box.x.begin, row, index);
       for (int i = 0; i < static_cast<int>(box.x.size()); ++i) {

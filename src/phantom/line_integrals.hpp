@@ -8,16 +8,17 @@
 
 namespace ctrecon {
 
-/// Throws InputError, naming `where`, unless the numbers describe an ellipsoid.
+/// Throws InputError unless the numbers describe an ellipsoid. `where` names the ellipsoid in the message.
 void check_ellipsoid(const Ellipsoid& ellipsoid, const std::string& where);
 
-/// A phantom's exact line integrals, computed in double. The geometry must outlive it.
+/// Computes a phantom's line integrals analytically, in double, with one ray through the center of each pixel. The
+/// geometry must outlive this object.
 class LineIntegrals {
  public:
   /// Throws InputError as check_ellipsoid does.
   LineIntegrals(const Phantom& phantom, const Geometry& geometry);
 
-  /// Fills `values` with the box alone. Any thread may call it at any time.
+  /// Fills `values`, a dense array that holds only `box`. Several threads may call it at once.
   void compute(const Box& box, float* values) const;
 
  private:

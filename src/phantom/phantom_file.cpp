@@ -22,7 +22,7 @@ using nlohmann::json;
 constexpr Index kMaxFileBytes = 64 * kMiB;
 constexpr int kMaxDepth = 8;
 
-/// A misspelt key would otherwise be dropped in silence.
+/// Throws InputError for an unknown key, so that a misspelt key is not silently ignored.
 void check_keys(const json& object, const std::vector<std::string>& known, const std::string& where) {
   if (!object.is_object()) {
     throw InputError(fmt::format("{} must be a JSON object with the keys {}", where, fmt::join(known, ", ")));
@@ -115,7 +115,7 @@ Phantom read_phantom(const std::filesystem::path& path) {
 Phantom head_phantom(const Geometry& geometry) {
   constexpr double kFilledShare = 0.9;
   Phantom head = parse_phantom(kHeadJson, "head.json");
-  // The first ellipsoid is centered and holds all the others.
+  // The first ellipsoid is centered on the origin and contains all the others.
   const double radius = head.ellipsoids.front().semi_axes.maxCoeff();
   const double scale = kFilledShare * Fan(geometry).wide_radius / radius;
   for (Ellipsoid& ellipsoid : head.ellipsoids) {

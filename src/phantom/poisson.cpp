@@ -6,21 +6,21 @@
 namespace ctrecon {
 namespace {
 
-/// The output function of the SplitMix64 generator.
+/// The output function of the SplitMix64 generator (Steele, Lea and Flood 2014).
 std::uint64_t scramble(std::uint64_t bits) {
   bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
   bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
   return bits ^ (bits >> 31);
 }
 
-/// log(mean^k exp(-mean) / k!). std::lgamma writes to a global, so threads cannot share it.
+/// Returns log(mean^k exp(-mean) / k!). It avoids std::lgamma, which writes to a global and so is not thread-safe.
 double log_probability(double k, double mean) {
   if (k < 10) {
     double ratio = 1;
     for (int i = 1; i <= k; ++i) ratio *= mean / i;
     return std::log(ratio) - mean;
   }
-  // Stirling's series, whose next term is below 1e-8.
+  // This is Stirling's series. The first term that is left out is below 1e-8.
   return k * std::log(mean / k) + k - mean - 0.5 * std::log(2 * std::numbers::pi * k) -
          (1 - 1 / (30 * k * k)) / (12 * k);
 }
@@ -48,7 +48,7 @@ double PoissonSampler::by_inversion(double mean) {
   return k;
 }
 
-/// Hoermann's transformed rejection with squeeze (PTRS), which is exact for means of 10 and more.
+/// Uses transformed rejection with squeeze (PTRS; Hoermann 1993), which is exact for means of 10 and more.
 double PoissonSampler::by_rejection(double mean) {
   const double b = 0.931 + 2.53 * std::sqrt(mean);
   const double a = -0.059 + 0.02483 * b;

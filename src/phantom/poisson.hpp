@@ -4,18 +4,18 @@
 
 namespace ctrecon {
 
-/// Poisson variates whose mean may change with every draw, at a constant cost each. Unlike those of
-/// std::poisson_distribution, they are the same with every standard library.
+/// Draws Poisson variates. The mean may change with every draw, and the cost of a draw does not grow with it.
+/// Unlike std::poisson_distribution, it gives the same numbers with every standard library.
 class PoissonSampler {
  public:
   /// Each `stream` of a seed is an independent sequence.
   PoissonSampler(std::uint64_t seed, std::uint64_t stream);
 
-  /// A whole number, for a finite `mean` that is not negative.
+  /// Returns a whole number. `mean` must be finite and not negative.
   double operator()(double mean);
 
  private:
-  /// In (0, 1).
+  /// Returns a uniform variate in the open interval (0, 1).
   double uniform();
   double by_inversion(double mean);
   double by_rejection(double mean);

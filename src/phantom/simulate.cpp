@@ -17,7 +17,7 @@ namespace {
 
 constexpr Index kPixelsPerPiece = Index{1} << 18;
 constexpr double kDarkLevel = 100;
-constexpr double kMaxPhotons = 60000;  // with the dark level and its noise, still below kMaxCount
+constexpr double kMaxPhotons = 60000;  // leaves room below kMaxCount for the dark level and the noise
 constexpr double kMaxCount = 65535;
 constexpr Index kNoisyFlats = 16;
 
@@ -28,8 +28,9 @@ void for_each_piece(const Shape& shape, const ProgressCallback& on_progress, Wor
   run_tasks(std::ssize(pieces), /*threads=*/std::ssize(pieces), on_progress, [&](Index i) { work(pieces[i]); });
 }
 
-/// count = dark level + Poisson(photons exp(-line integral)). Each row of each frame draws from its own stream;
-/// `first_frame` numbers the array's frames within the whole scan.
+/// Returns the detector's counts by the Beer-Lambert law:  dark level + Poisson(photons exp(-line integral)).
+/// Each row of each frame draws from its own random stream, so the noise does not depend on the threads.
+/// `first_frame` is added to the frame numbers, which gives the flats other streams than the projections.
 std::vector<std::uint16_t> expose(const Exposure& exposure, const std::vector<float>& line_integrals,
                                   const Box& box, Index first_frame) {
   std::vector<std::uint16_t> counts(box.count());

@@ -7,12 +7,12 @@
 
 namespace ctrecon::python {
 
-/// A caller's array, which stays alive for as long as this does. `Value` is const unless the array is written.
+/// A reference to a caller's array, which keeps the array alive. `Value` is const unless the array is written.
 template <class Value>
 class Borrowed {
  public:
-  /// Takes a NumPy array or a DLPack capsule. It converts nothing, and throws InputError with the argument's `name`
-  /// for whatever is not dense float32.
+  /// Takes a NumPy array or a DLPack capsule, and converts nothing. Throws InputError unless the array is 3D,
+  /// float32 and C-contiguous; `name` names the argument in the message.
   Borrowed(nb::handle exported, const char* name);
 
   auto view() const {
@@ -28,7 +28,7 @@ class Borrowed {
 using InputArray = Borrowed<const float>;
 using OutputArray = Borrowed<float>;
 
-/// A NumPy array that takes over the values.
+/// Returns a NumPy array that takes ownership of the values, without a copy.
 nb::object to_numpy(Array values);
 
 }  // namespace ctrecon::python

@@ -10,37 +10,39 @@
 namespace ctrecon::python {
 namespace {
 
-/// Guarded by the GIL.
+/// The state of this process. The GIL guards it.
 struct {
   Index running_jobs = 0;
   bool has_run_a_job = false;
-  bool lost_its_threads = false;
-  /// The one that ends the interpreter, once it does.
-  std::optional<std::thread::id> last_thread;
+  bool forked_after_job = false;
+  /// The thread that is shutting the interpreter down. It is empty until shutdown begins.
+  std::optional<std::thread::id> exiting_thread;
 } process;
 
-/// If so, it raises SystemExit, which ends a thread in silence.
+/// Returns whether another thread is shutting the interpreter down. If so, it also sets SystemExit, which ends this
+/// thread without a traceback.
 bool must_exit() {
-  if (process.last_thread.value_or(std::this_thread::get_id()) == std::this_thread::get_id()) return false;
+  if (process.exiting_thread.value_or(std::this_thread::get_id()) == std::this_thread::get_id()) return false;
   PyErr_SetNone(PyExc_SystemExit);
   return true;
 }
 
-/// A daemon thread that takes the GIL any later is ended by force, which C++ does not survive.
+/// Stops the jobs of other threads, and waits for them. Python kills a daemon thread that takes the GIL later in
+/// the shutdown, and doing so within C++ code crashes the process.
 void end_other_jobs() {
-  process.last_thread = std::this_thread::get_id();
+  process.exiting_thread = std::this_thread::get_id();
   while (process.running_jobs > 0) {
     const nb::gil_scoped_release released;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
 }
 
-/// Messages quote file names, which need not be UTF-8.
+/// Converts a message to a Python string. Messages quote file names, which need not be valid UTF-8.
 nb::object decoded(std::string_view message) {
   return nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "backslashreplace"));
 }
 
-/// Whether the job may go on.
+/// Runs a Python callback under the GIL, and returns whether the job may continue.
 template <class Call>
 bool call_back(Call call) {
   const nb::gil_scoped_acquire gil;
@@ -67,7 +69,7 @@ const char* class_name_of(const Error& error) {
 nb::object package_class(const char* name) { return nb::module_::import_("ctrecon").attr(name); }
 
 void run_without_gil(const std::function<void()>& job) {
-  if (process.lost_its_threads) {
+  if (process.forked_after_job) {
     throw Error(
         "this process was forked from one that had used ctrecon, and neither OpenMP nor CUDA survives that; start "
         "it "
@@ -91,7 +93,7 @@ void run_without_gil(const std::function<void()>& job) {
 void watch_the_process() {
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(end_other_jobs));
   ::pthread_atfork(nullptr, nullptr, [] {
-    process.lost_its_threads = process.has_run_a_job;
+    process.forked_after_job = process.has_run_a_job;
     process.running_jobs = 0;
   });
 }

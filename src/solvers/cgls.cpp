@@ -1,4 +1,5 @@
-// CGLS: conjugate gradients on A'A x = A'b.
+// CGLS: the conjugate gradient method for least squares (Hestenes and Stiefel 1952). It solves the normal equations
+// A'A x = A'b without forming A'A. A prime marks the transpose, which is the backprojection.
 
 #include "solvers/problem.hpp"
 
@@ -12,26 +13,28 @@ void cgls(const Problem& problem) {
   Vector q = problem.projections();
   Vector s = problem.volume();
   Vector p = problem.volume();
-  // Both quotients are 0 / 0 once the solution is reached.
-  const auto over = [](double numerator, double denominator) {
+  // Both quotients below are 0 / 0 once the solution is reached, and then count as 0.
+  const auto quotient = [](double numerator, double denominator) {
     return denominator > 0 ? numerator / denominator : 0;
   };
 
   double gamma = 0;
-  if (!problem.resumes({&r, &p}, {&gamma})) problem.residual(r);
+  if (!problem.restore_state({&r, &p}, {&gamma})) problem.residual(r);
   do {
-    // s = A' r,  p = s + (|s|^2 / |the last s|^2) p
+    // s = A' r,  gamma = |s|^2,  p = s + (gamma / previous_gamma) p
     A.adjoint(r, s);
-    const double last_gamma = gamma;
+    const double previous_gamma = gamma;
     gamma = dot(s, s);
-    combine(p, 1, s, over(gamma, last_gamma), p);
+    combine(p, 1, s, quotient(gamma, previous_gamma), p);
 
-    // alpha minimizes |r - alpha A p|. Without rounding r . q is gamma, but in this form the residual cannot grow.
+    // q = A p,  alpha = (r . q) / |q|^2,  x += alpha p,  r -= alpha q
+    // The published step is gamma / |q|^2, which is equal in exact arithmetic. This form minimizes |r - alpha q|
+    // despite rounding errors, so the residual cannot grow.
     A.forward(p, q);
-    const double alpha = over(dot(r, q), dot(q, q));
+    const double alpha = quotient(dot(r, q), dot(q, q));
     add(x, alpha, p);
     add(r, -alpha, q);
-  } while (problem.goes_on(norm(r)));
+  } while (problem.end_iteration(norm(r)));
 }
 
 }  // namespace

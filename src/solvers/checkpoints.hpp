@@ -4,26 +4,27 @@
 
 namespace ctrecon::solvers {
 
-/// All that one iteration hands to the next.
+/// Everything that one iteration passes to the next. The first array is x.
 struct State {
   std::vector<ArrayView> arrays;
   std::vector<double*> numbers;
   double fraction_done = 0;
 };
 
-/// Where a solver's state outlasts its process.
+/// Stores a solver's state, so that another process can resume the run.
 class Checkpoints {
  public:
   virtual ~Checkpoints() = default;
 
-  /// Of the iterations that the last checkpoint holds. Empty if there is none.
+  /// Returns the residual of each iteration up to the last checkpoint. The list is empty if there is no checkpoint.
   virtual std::vector<double> residuals() const = 0;
+  /// Reads the last checkpoint into the arrays and numbers that `state` points to.
   virtual void load(const State& state) = 0;
-  /// After each iteration but the last. It saves the state if that is due.
+  /// Saves the state if a checkpoint is due. The solver calls it after each iteration but the last.
   virtual void offer(const State& state, const std::vector<double>& residuals) = 0;
 };
 
-/// The public solve, which goes on from the last checkpoint if there is one. `checkpoints` may be null.
+/// Works like the public solve(), but saves checkpoints and resumes from the last one. `checkpoints` may be null.
 std::vector<double> solve(Projector& A, ConstArrayView b, ArrayView x, const SolverOptions& options,
                           Checkpoints* checkpoints);
 

@@ -1,4 +1,10 @@
-// FISTA on  |A x - b|^2 / 2 + L tau TV(x),  where TV sums the length of the gradient, and L bounds |A|^2.
+// FISTA, the fast iterative shrinkage-thresholding algorithm, with total variation (Beck and Teboulle 2009). It
+// minimizes
+//
+//   |A x - b|^2 / 2 + L tau TV(x)
+//
+// TV(x) is the isotropic total variation: the sum over all voxels of the gradient's length. L is an upper bound of
+// |A|^2, and 1 / L is the step size. tau is `tv_weight` times the mean attenuation along the rays.
 
 #include <cmath>
 #include <utility>
@@ -8,14 +14,15 @@
 namespace ctrecon::solvers {
 namespace {
 
-/// x = argmin |x - v|^2 / 2 + tau TV(x), within the constraint. That is x = v + div p for the best field p with no
-/// vector longer than tau, which projected gradient steps find. p carries over from the last call, so a few
-/// suffice.
+/// The proximal step: sets x = argmin |x - v|^2 / 2 + tau TV(x), subject to the non-negativity constraint if there
+/// is one. It solves the dual problem (Chambolle 2004), in which x = v + div p and no vector of the field p is
+/// longer than tau. The method is Beck and Teboulle's gradient projection, without their acceleration. p keeps its
+/// values from the previous call, so a few steps suffice.
 void denoise(const Problem& problem, ConstArrayView v, double tau, const Field& p) {
   constexpr int kSteps = 5;
   const ArrayView x = problem.x;
   const Eigen::Array3d w = problem.A.grid().voxel_size().minCoeff() / problem.A.grid().voxel_size().array();
-  const Eigen::Array3d step = w / (4 * w.square().sum());  // the divisor bounds |grad|^2
+  const Eigen::Array3d step = w / (4 * w.square().sum());  // the divisor is an upper bound of |grad|^2
   for (int i = 0;; ++i) {
     assign(x, v);
     add_divergence(x, {w.x(), w.y(), w.z()}, p);
@@ -35,8 +42,8 @@ void fista_tv(const Problem& problem) {
   Vector spare = problem.volume();
   std::array p{problem.volume(), problem.volume(), problem.volume()};
 
-  // No element of A'A is negative, so its largest row sum bounds its eigenvalues. |b| / |A 1| is the mean
-  // attenuation.
+  // A'A has no negative element, so its largest row sum L = max(A'A 1) bounds its eigenvalues. The quotient |b| /
+  // |A 1| is the mean attenuation along the rays.
   fill(y, 1);
   A.forward(y, r);
   A.adjoint(r, y);
@@ -44,7 +51,7 @@ void fista_tv(const Problem& problem) {
   const double tau = L > 0 ? problem.options.tv_weight.value() * norm(problem.b) / norm(r) : 0;
 
   double t = 1;
-  if (!problem.resumes({&r, &r_y, &y, &p[0], &p[1], &p[2]}, {&t})) {
+  if (!problem.restore_state({&r, &r_y, &y, &p[0], &p[1], &p[2]}, {&t})) {
     problem.residual(r);
     assign(y, x);
     assign(r_y, r);
@@ -58,12 +65,13 @@ void fista_tv(const Problem& problem) {
     std::swap(r, r_y);
     problem.residual(r);
 
-    // y = x + beta (x - the last x). A is linear, so the residuals combine in the same way.
-    const double last_t = std::exchange(t, (1 + std::sqrt(1 + 4 * t * t)) / 2);
-    const double beta = (last_t - 1) / t;
+    // y = x + beta (x - previous x). `spare` holds the previous x, and r_y its residual. A is linear, so the
+    // residual of y is the same combination of residuals, and needs no projection.
+    const double previous_t = std::exchange(t, (1 + std::sqrt(1 + 4 * t * t)) / 2);
+    const double beta = (previous_t - 1) / t;
     combine(y, 1 + beta, x, -beta, spare);
     combine(r_y, 1 + beta, r, -beta, r_y);
-  } while (problem.goes_on(norm(r)));
+  } while (problem.end_iteration(norm(r)));
 }
 
 }  // namespace

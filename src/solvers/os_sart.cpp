@@ -1,5 +1,11 @@
-// OS-SART: for each subset s of the views in turn,  x <- x + C As' Rs (bs - As x).
-// Rs inverts the row sums of As. C inverts each voxel's largest column sum in any subset, so one volume serves all.
+// OS-SART: the simultaneous algebraic reconstruction technique (Andersen and Kak 1984) with ordered subsets (Wang
+// and Jiang 2004). One iteration applies this update for each subset s of the views in turn:
+//
+//   x <- x + C As' Rs (bs - As x)
+//
+// As and bs are the rows of A and b that belong to the subset, and Rs holds the inverses of the row sums of As. The
+// published method has a C for each subset. Here C holds the inverse of each voxel's largest column sum in any
+// subset, so that one volume serves all subsets.
 
 #include <numeric>
 
@@ -14,7 +20,8 @@ struct Subset {
   Vector R;
 };
 
-/// Each takes every n-th view. They follow in golden-ratio steps, so each differs much from those just before.
+/// Returns n subsets, each of every n-th view. The first views of consecutive subsets are about 0.618 n apart (the
+/// golden ratio), so that each subset sees other directions than the ones just before it.
 std::vector<Subset> subsets_of(const Problem& problem, Index n) {
   Index stride = n * 618 / 1000;
   while (std::gcd(stride, n) != 1) ++stride;
@@ -48,7 +55,7 @@ void os_sart(const Problem& problem) {
   }
   Problem::invert_column_sums(C);
 
-  problem.resumes({}, {});
+  problem.restore_state({}, {});
   do {
     for (const Subset& s : subsets) {
       const ArrayView r = whole_r.slab(0, std::ssize(s.views));
@@ -61,7 +68,7 @@ void os_sart(const Problem& problem) {
       problem.constrain(x);
     }
     problem.residual(whole_r);
-  } while (problem.goes_on(norm(whole_r)));
+  } while (problem.end_iteration(norm(whole_r)));
 }
 
 }  // namespace

@@ -25,12 +25,13 @@ CallOptions ProgressProjector::count_call(const std::vector<Index>& views) {
     return on_progress_((before + fraction * count) / all_views_);
   };
   views_done_ += count;
-  // A callback makes a call on a GPU wait for its result, which only a long one can afford.
-  constexpr double kUpdatesOfALongCall = 1e9;
+  // With a progress callback, a call on a GPU must wait for its result. Only a long call can afford that, so a
+  // short call reports once, before it starts.
+  constexpr double kLongCallUpdates = 1e9;
   const Index samples_per_view =
       projector_.geometry().rows() * projector_.geometry().columns() * grid().size().maxCoeff();
   if (!place_.gpu ||
-      count * static_cast<double>(std::max(grid().size().prod(), samples_per_view)) > kUpdatesOfALongCall) {
+      count * static_cast<double>(std::max(grid().size().prod(), samples_per_view)) > kLongCallUpdates) {
     options.on_progress = report;
   } else if (!report(0)) {
     throw Cancelled("stopped before the last iteration");
@@ -60,10 +61,10 @@ const Solver& solver_for(Method method) {
   switch (method) {
     case Method::sirt: return kSirt;
     case Method::os_sart: return kOsSart;
+    case Method::cgls: return kCgls;
     case Method::fista_tv: return kFistaTv;
-    case Method::cgls: break;
   }
-  return kCgls;
+  return kCgls;  // for a number that is not a Method
 }
 
 Index values_needed(Method method, const Grid& grid, const Geometry& geometry) {

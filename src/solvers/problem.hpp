@@ -1,6 +1,6 @@
 #pragma once
 
-// The solvers use nothing but the public API.
+// What the solvers share. They compute only with the public Projector and vector functions.
 
 #include "ctrecon/solvers.hpp"
 
@@ -9,7 +9,7 @@ namespace ctrecon::solvers {
 /// A projector whose calls count toward a solver's progress.
 class ProgressProjector {
  public:
-  /// A pass is one projection or backprojection of all views.
+  /// `passes` is the work of the whole run. A pass is one projection or backprojection of all views.
   ProgressProjector(Projector& projector, Place place, ProgressCallback on_progress, double passes);
 
   double fraction_done() const { return views_done_ / all_views_; }
@@ -27,18 +27,21 @@ class ProgressProjector {
   double views_done_ = 0;
 };
 
-/// A x = b, with b and x where the solver's vectors go.
+/// The system A x = b, as a solver gets it. b and x are already in `place`, where the solver also keeps its
+/// vectors.
 struct Problem {
   ProgressProjector& A;
   ConstArrayView b;
   ArrayView x;
-  /// With every default filled in.
+  /// Every default is filled in.
   const SolverOptions& options;
   Place place;
-  /// Takes |b - A x| after an iteration, and says whether to do another.
-  std::function<bool(double residual)> goes_on;
-  /// Names what an iteration hands to the next, beside x. True if all now hold the values of a checkpoint.
-  std::function<bool(std::vector<Vector*> vectors, std::vector<double*> numbers)> resumes;
+  /// The solver calls this after each iteration, with |b - A x|. It records the residual and may save a checkpoint.
+  /// Returns true if another iteration is to follow.
+  std::function<bool(double residual)> end_iteration;
+  /// The solver calls this once before its loop, to name the vectors and numbers besides x that one iteration
+  /// passes to the next. Returns true if they and x have been restored from a checkpoint.
+  std::function<bool(std::vector<Vector*> vectors, std::vector<double*> numbers)> restore_state;
 
   Vector volume() const { return {x.shape, place}; }
   Vector projections() const { return {b.shape, place}; }
@@ -52,20 +55,24 @@ struct Problem {
     if (options.non_negative) raise_to(volume, 0);
   }
 
-  /// Turns sums of A's rows, which are the rays' lengths, into weights. A ray that only grazes the volume would
-  /// magnify its noise without bound, so each counts as at least one voxel long.
+  /// Turns the sums of A's rows, which are the rays' lengths in the volume, into weights by inverting them. A ray
+  /// that only grazes the volume would amplify its noise without bound, so each ray counts as at least one voxel
+  /// long.
   void invert_row_sums(ArrayView sums) const;
-  /// The same for columns, where a voxel counts as at least a thousandth of the best seen one.
+  /// Inverts the sums of A's columns. Each sum counts as at least a thousandth of the largest, which limits the
+  /// weight of a voxel that few rays meet.
   static void invert_column_sums(ArrayView sums);
 };
 
+/// An iterative method, with the memory and the work that it needs.
 struct Solver {
   const char* name;
   void (*run)(const Problem& problem);
   Index default_iterations;
-  /// What it allocates.
+  /// The number of vectors that `run` allocates with the shape of the volume, and with the shape of the scan.
   Index volumes;
   Index scans;
+  /// The number of passes (see ProgressProjector) before the first iteration, and in each iteration.
   Index passes_to_start;
   Index passes_per_iteration;
 
@@ -82,10 +89,11 @@ extern const Solver kFistaTv;
 
 const Solver& solver_for(Method method);
 
-/// In all vectors, b and x among them.
+/// Returns the number of float32 values in all of the method's vectors, including b and x.
 Index values_needed(Method method, const Grid& grid, const Geometry& geometry);
 
-/// Fills in the defaults. Throws InputError for options that make no sense.
+/// Returns the options with every default filled in. Throws InputError if an option is out of range, or does not
+/// apply to the method.
 SolverOptions resolved(SolverOptions options, Index views);
 
 }  // namespace ctrecon::solvers

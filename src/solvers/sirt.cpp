@@ -1,4 +1,8 @@
-// SIRT:  x <- x + C A' R (b - A x),  where R and C are the inverses of A's row and column sums.
+// SIRT, the simultaneous iterative reconstruction technique (Gilbert 1972), in its usual matrix form:
+//
+//   x <- x + C A' R (b - A x)
+//
+// R and C are diagonal matrices that hold the inverses of A's row sums and column sums.
 
 #include "solvers/problem.hpp"
 
@@ -21,7 +25,7 @@ void sirt(const Problem& problem) {
   A.adjoint(r, C);
   Problem::invert_column_sums(C);
 
-  problem.resumes({}, {});
+  problem.restore_state({}, {});
   problem.residual(r);
   do {
     multiply(r, R);
@@ -30,7 +34,7 @@ void sirt(const Problem& problem) {
     add(x, 1, update);
     problem.constrain(x);
     problem.residual(r);
-  } while (problem.goes_on(norm(r)));
+  } while (problem.end_iteration(norm(r)));
 }
 
 }  // namespace

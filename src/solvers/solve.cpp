@@ -13,7 +13,7 @@ std::vector<double> solve(Projector& A, ConstArrayView b, ArrayView x, const Sol
 std::vector<double> solvers::solve(Projector& A, ConstArrayView b, ArrayView x, const SolverOptions& options,
                                    Checkpoints* checkpoints) {
   const Solver& solver = solver_for(options.method);
-  const SolverOptions settled = resolved(options, A.geometry().shape()[0]);
+  const SolverOptions effective = resolved(options, A.geometry().shape()[0]);
   if (b.shape != A.geometry().shape() || x.shape != A.grid().shape()) {
     throw InputError("b must have the shape of the projector's geometry, and x that of its grid");
   }
@@ -25,7 +25,7 @@ std::vector<double> solvers::solve(Projector& A, ConstArrayView b, ArrayView x, 
     throw InputError("b or the start in x holds NaN or infinity; repair it first, as read_line_integrals does");
   }
 
-  const Place place = A.place_for(values_needed(settled.method, A.grid(), A.geometry()));
+  const Place place = A.place_for(values_needed(effective.method, A.grid(), A.geometry()));
   std::optional<Vector> own_b;
   std::optional<Vector> own_x;
   if (place.gpu || b.memory == Memory::gpu) own_b.emplace(b, place);
@@ -33,35 +33,35 @@ std::vector<double> solvers::solve(Projector& A, ConstArrayView b, ArrayView x, 
 
   const ArrayView placed_x = own_x ? own_x->view() : x;
   std::vector<double> residuals = checkpoints != nullptr ? checkpoints->residuals() : std::vector<double>{};
-  ProgressProjector watched(A, place, settled.on_progress,
-                            solver.passes(*settled.iterations - std::ssize(residuals)));
+  ProgressProjector with_progress(A, place, effective.on_progress,
+                                  solver.passes(*effective.iterations - std::ssize(residuals)));
 
-  std::vector<Vector*> carried;
+  std::vector<Vector*> state_vectors;
   std::vector<double*> numbers;
   const auto state = [&] {
-    State now{{placed_x}, numbers, watched.fraction_done()};
-    for (Vector* vector : carried) now.arrays.push_back(*vector);
+    State now{{placed_x}, numbers, with_progress.fraction_done()};
+    for (Vector* vector : state_vectors) now.arrays.push_back(*vector);
     return now;
   };
-  const auto resumes = [&](std::vector<Vector*> own_vectors, std::vector<double*> own_numbers) {
-    carried = std::move(own_vectors);
+  const auto restore_state = [&](std::vector<Vector*> own_vectors, std::vector<double*> own_numbers) {
+    state_vectors = std::move(own_vectors);
     numbers = std::move(own_numbers);
     if (!residuals.empty()) checkpoints->load(state());
     return !residuals.empty();
   };
-  const auto goes_on = [&](double residual) {
+  const auto end_iteration = [&](double residual) {
     residuals.push_back(norm_of_b > 0 ? residual / norm_of_b : residual);
     if (!std::isfinite(residual))
       throw InputError("the solver's values left the range of float32; check the units");
-    const bool wanted = !settled.on_iteration || settled.on_iteration(std::ssize(residuals), residuals.back());
-    if (!wanted || std::ssize(residuals) >= *settled.iterations) return false;
+    const bool wanted = !effective.on_iteration || effective.on_iteration(std::ssize(residuals), residuals.back());
+    if (!wanted || std::ssize(residuals) >= *effective.iterations) return false;
     if (checkpoints != nullptr) checkpoints->offer(state(), residuals);
     return true;
   };
-  solver.run({watched, own_b ? own_b->view() : b, placed_x, settled, place, goes_on, resumes});
-  // Freeing a vector on a GPU waits for the work in flight there.
+  solver.run({with_progress, own_b ? own_b->view() : b, placed_x, effective, place, end_iteration, restore_state});
+  // The result is complete on return, because freeing a vector on a GPU waits for the work in flight there.
   if (own_x) assign(x, *own_x);
-  if (settled.on_progress && !settled.on_progress(1)) throw Cancelled("stopped as the last iteration ended");
+  if (effective.on_progress && !effective.on_progress(1)) throw Cancelled("stopped as the last iteration ended");
   return residuals;
 }
 

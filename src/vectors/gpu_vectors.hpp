@@ -2,15 +2,17 @@
 
 #include "vectors/operations.hpp"
 
-// cuda/ implements these, on the default stream of a GPU. None changes the calling thread's current device.
+// The GPU side of the vector functions, which cuda/ implements. All work goes into the default stream of `gpu`. No
+// function changes the calling thread's current device.
 
 namespace ctrecon::cuda {
 
-/// Not initialized. Throws DevicesBusy if there is no room.
+/// Allocates uninitialized memory. Throws DevicesBusy if the GPU has no room.
 float* allocate_floats(int gpu, Index count);
 void free_floats(float* values);
 
-/// Between any two places. `gpu` holds one of them. It waits unless it holds both.
+/// Copies between the host and a GPU, or between GPUs. `gpu` holds at least one of the two arrays. The call waits
+/// for the copy to end, unless `holds_both` says that `gpu` holds both.
 void copy_floats(int gpu, const float* from, float* to, Index count, bool holds_both);
 void apply(int gpu, const vectors::Update& update, Index count);
 double reduce(int gpu, const vectors::Reduction& reduction, Index count);

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the vector functions do to one value, for both back ends.
+// The vector operations, each as a function of one element's index. Both back ends compile them.
 
 #include <cmath>
 #include <variant>
@@ -36,24 +36,25 @@ struct Invert {
   CTRECON_HOST_DEVICE void operator()(Index i) const { y[i] = 1 / y[i]; }
 };
 
-/// A NaN in y stays.
+/// y = max(y, bound). A NaN in y is kept.
 struct RaiseTo {
   float* y;
-  const float* each_least;  ///< or null
+  const float* bounds;  ///< a bound for each element, or null to use `least` for all
   float least;
   CTRECON_HOST_DEVICE void operator()(Index i) const {
-    const float bound = each_least != nullptr ? each_least[i] : least;
+    const float bound = bounds != nullptr ? bounds[i] : least;
     y[i] = y[i] < bound ? bound : y[i];
   }
 };
 
-/// A field over a volume. Arrays are in the order x, y, z.
+/// The common part of the gradient and the divergence: a vector field p over a volume, and a weight for the
+/// differences along each axis. Each member is in the order x, y, z.
 struct Differences {
   float* p[3];
   float weights[3];
   Index size[3];
 
-  /// Calls step(axis, stride, has_previous, has_next) for voxel i.
+  /// Calls step(axis, stride, has_previous, has_next) for each axis. The flags say which neighbours voxel i has.
   template <class Step>
   CTRECON_HOST_DEVICE void for_each_axis(Index i, Step step) const {
     const Index line = i / size[0];
@@ -64,6 +65,7 @@ struct Differences {
   }
 };
 
+/// p += grad x, with weighted forward differences. The difference past the last voxel of an axis is 0.
 struct AddGradient : Differences {
   const float* x;
   CTRECON_HOST_DEVICE void operator()(Index i) const {
@@ -73,6 +75,7 @@ struct AddGradient : Differences {
   }
 };
 
+/// x += div p, with weighted backward differences. This divergence is the negative transpose of the gradient above.
 struct AddDivergence : Differences {
   float* x;
   CTRECON_HOST_DEVICE void operator()(Index i) const {
@@ -84,11 +87,13 @@ struct AddDivergence : Differences {
   }
 };
 
+/// Shortens each vector of the field p that is longer than `length` to that length.
 struct LimitLengths {
   float* p[3];
   float length;
   CTRECON_HOST_DEVICE void operator()(Index i) const {
-    // In units of the limit, so that the squares stay within float32 at any scale.
+    // The components are divided by the limit first, so that their squares stay within float32's range at any
+    // scale.
     const float inverse = 1 / length;
     float squared = 0;
     for (const float* component : p) squared += (component[i] * inverse) * (component[i] * inverse);
@@ -99,11 +104,12 @@ struct LimitLengths {
 
 using Update = std::variant<Fill, Combine, Multiply, Invert, RaiseTo, AddGradient, AddDivergence, LimitLengths>;
 
-/// The sum of x y, or without y the largest x.
+/// The dot product of x and y, or the largest element of x if y is null. A NaN in x makes the result NaN.
 struct Reduction {
   const float* x;
   const float* y;
 
+  /// Returns the result for no elements, with which a reduction starts.
   CTRECON_HOST_DEVICE double of_nothing() const { return y != nullptr ? 0 : -HUGE_VAL; }
   CTRECON_HOST_DEVICE double term(Index i) const {
     return y != nullptr ? double{x[i]} * double{y[i]} : double{x[i]};

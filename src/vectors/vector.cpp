@@ -13,15 +13,17 @@ namespace {
 
 using Operands = std::initializer_list<ConstArrayView>;
 
-/// The CPU's threads take this many values at a time, which also fixes the order of a sum.
-constexpr Index kPiece = Index{1} << 15;
+/// A CPU thread takes this many values at a time. The fixed size makes a sum independent of the number of threads.
+constexpr Index kValuesPerPiece = Index{1} << 15;
 
+/// Checks the array's shape, and returns the GPU that holds it, or nothing for a host array.
 std::optional<int> gpu_of(ConstArrayView array, const Shape& expected) {
   check_shape(expected, "a vector");
   check_array(array, expected, "a vector operation");
   return array.memory == Memory::gpu ? std::optional(cuda::gpu_holding(array)) : std::nullopt;
 }
 
+/// Like gpu_of(), for all operands. Throws InputError unless they have one shape and are in one place.
 std::optional<int> common_gpu(Operands operands) {
   const ConstArrayView first = *operands.begin();
   const std::optional<int> gpu = gpu_of(first, first.shape);
@@ -36,8 +38,9 @@ std::optional<int> common_gpu(Operands operands) {
 template <class Task>
 void for_each_piece(Index count, Task task) {
   static const Index threads = host_device().processors;
-#pragma omp parallel for num_threads(threads) if (count > kPiece)
-  for (Index first = 0; first < count; first += kPiece) task(Range{first, std::min(first + kPiece, count)});
+#pragma omp parallel for num_threads(threads) if (count > kValuesPerPiece)
+  for (Index first = 0; first < count; first += kValuesPerPiece)
+    task(Range{first, std::min(first + kValuesPerPiece, count)});
 }
 
 template <class Update>
@@ -59,14 +62,14 @@ void apply(const Update& update, Operands operands) {
 double reduce(const vectors::Reduction& reduction, Operands operands) {
   const Index count = operands.begin()->size();
   if (const std::optional<int> gpu = common_gpu(operands)) return cuda::reduce(*gpu, reduction, count);
-  std::vector<double> of_pieces(ceil_div(count, kPiece));
+  std::vector<double> partial_results(ceil_div(count, kValuesPerPiece));
   for_each_piece(count, [&](Range piece) {
     double result = reduction.of_nothing();
     for (Index i = piece.begin; i < piece.end; ++i) result = reduction.join(result, reduction.term(i));
-    of_pieces[piece.begin / kPiece] = result;
+    partial_results[piece.begin / kValuesPerPiece] = result;
   });
   double result = reduction.of_nothing();
-  for (const double of_piece : of_pieces) result = reduction.join(result, of_piece);
+  for (const double partial : partial_results) result = reduction.join(result, partial);
   return result;
 }
 

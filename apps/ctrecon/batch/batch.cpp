@@ -31,7 +31,7 @@ std::string run(const BatchArguments& arguments) {
   std::vector<BatchJob> jobs;
   std::vector<std::filesystem::path> logs;
   for (std::size_t i = 0; i < file.jobs.size(); ++i) {
-    if (static_cast<Index>(file.jobs[i].lot % arguments.shard.count) != arguments.shard.index) continue;
+    if (static_cast<Index>(file.jobs[i].shard_key % arguments.shard.count) != arguments.shard.index) continue;
     jobs.push_back(file.jobs[i]);
     logs.push_back(all_logs[i]);
   }
@@ -44,9 +44,13 @@ std::string run(const BatchArguments& arguments) {
     progress.print(batch_forecast(supervisor.reports()));
     supervisor.run_all();
   }
-  std::string result = arguments.format == Format::json
-                           ? batch_json(jobs, supervisor, arguments.dry_run ? std::nullopt : std::optional(logs))
-                           : batch_table(jobs, supervisor, arguments.dry_run ? "" : log_folder);
+  std::string result;
+  switch (arguments.format) {
+    case Format::text: result = batch_table(jobs, supervisor, arguments.dry_run ? "" : log_folder); break;
+    case Format::json:
+      result = batch_json(jobs, supervisor, arguments.dry_run ? std::nullopt : std::optional(logs));
+      break;
+  }
   const auto failed = std::ranges::count(supervisor.reports(), JobState::failed, &JobReport::state);
   if (failed == 0) return result;
   throw FailedWithResult(
@@ -59,10 +63,10 @@ Command batch_command() {
   const auto arguments = std::make_shared<BatchArguments>();
   BatchOptions& options = arguments->options;
   const auto set_jobs_per_device = [&options](const std::string& text) {
-    constexpr Index kMost = 16;
+    constexpr Index kMaxJobsPerDevice = 16;
     options.jobs_per_device = parse_whole(text);
-    if (options.jobs_per_device > kMost)
-      throw InputError(fmt::format("{} is too many; choose 1 to {}", text, kMost));
+    if (options.jobs_per_device > kMaxJobsPerDevice)
+      throw InputError(fmt::format("{} is too many; choose 1 to {}", text, kMaxJobsPerDevice));
   };
   const auto set_timeout = [&options](const std::string& text) {
     options.timeout = parse_number(text);

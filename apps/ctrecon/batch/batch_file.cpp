@@ -27,7 +27,7 @@ std::vector<Command> job_commands() {
   return commands;
 }
 
-/// Gives what `read` throws the entry's place.
+/// Calls `read`, and puts the entry's file and line before the message of any InputError.
 template <class Read>
 auto at_place(const Entry& entry, Read read) {
   try {
@@ -37,7 +37,7 @@ auto at_place(const Entry& entry, Read read) {
   }
 }
 
-/// Removes a key that the batch itself reads.
+/// Removes and returns a key that the batch reads itself, and that is not a flag of the job's command.
 std::optional<Entry> take(Entries& entries, const std::string& name) {
   const auto found = std::ranges::find(entries, name, &Entry::name);
   if (found == entries.end()) return std::nullopt;
@@ -54,7 +54,7 @@ void refuse_shards(const Entries& entries) {
                      ": a job of a batch has no shards; 'ctrecon batch --shard' shares out the jobs");
 }
 
-/// A [[job]] or the [defaults], apart from its input.
+/// The keys of a [[job]] or of the [defaults].
 struct Section {
   explicit Section(Entries entries)
       : keys(std::move(entries)), command(take(keys, "--command")), settings(take(keys, "--settings")) {
@@ -115,10 +115,11 @@ BatchJob make_job(const std::string& place, const Command& command, const Sectio
       const std::vector<Command> all = all_commands();
       std::vector<std::string> given;
       apply_settings(entries, *std::ranges::find(all, command.name, &Command::name), all,
-                     given);  // only to check them
+                     given);  // only checks the entries
       return entries;
     } catch (const InputError& error) {
-      // One scan's own settings are part of its input.
+      // A mistake in a shared settings file stops the batch. A file that is named after the scan counts as part of
+      // that scan's input, so a mistake there fails only its job.
       if (file.text == section.settings->text) throw;
       problem = error.what();
       return {};
@@ -133,29 +134,31 @@ BatchJob make_job(const std::string& place, const Command& command, const Sectio
       .host_memory = own.host_memory};
   job.problem = problem;
   job.output = path_of(job, "--output");
-  if (!job.output.empty() && one_name_for(job.output) == one_name_for(Location(job.input).file))
+  if (!job.output.empty() && canonical_path(job.output) == canonical_path(Location(job.input).file))
     job.problem = "its output would destroy its input; choose another name";
   if (command.find("--preview") != nullptr) job.preview = path_of(job, "--preview");
   job.configured();
   return job;
 }
 
-/// What an earlier run of this batch left beside its inputs is none of them, unless another [[job]] could mean it.
-void drop_products(std::vector<BatchJob>& jobs) {
+/// Drops the jobs whose input, found by a glob, is an output or preview that an earlier run of this batch left
+/// beside its inputs, finished or partial. Such a job is kept if it comes from another [[job]] and its command
+/// reads that kind of file, as the user may then have meant it. check_jobs_are_independent() refuses that case.
+void drop_earlier_outputs(std::vector<BatchJob>& jobs) {
   std::map<fs::path, BatchJob*> writers;
   for (BatchJob& job : jobs) {
     for (const fs::path& path : {job.output, job.preview}) {
-      if (!path.empty() && one_name_for(path) != one_name_for(job.input)) writers[one_name_for(path)] = &job;
+      if (!path.empty() && canonical_path(path) != canonical_path(job.input)) writers[canonical_path(path)] = &job;
     }
   }
-  const auto is_product = [&](const BatchJob& job) {
-    const fs::path input = one_name_for(job.input);
+  const auto reads_earlier_output = [&](const BatchJob& job) {
+    const fs::path input = canonical_path(job.input);
     for (fs::path path = input; path.has_relative_path(); path = path.parent_path()) {
       const std::string name = path.filename();
       const auto found = writers.find(path.parent_path() / name.substr(0, name.rfind(".partial")));
       if (found == writers.end()) continue;
       BatchJob& writer = *found->second;
-      if (input != one_name_for(writer.output)) return true;
+      if (input != canonical_path(writer.output)) return true;
       const bool writes_scans = writer.command == "convert" || writer.command == "project";
       if (writer.place != job.place && writes_scans != (job.command == "project")) return false;
       return writer.output_is_matched = true;
@@ -163,7 +166,8 @@ void drop_products(std::vector<BatchJob>& jobs) {
     return false;
   };
   std::vector<bool> is_dropped(jobs.size());
-  for (std::size_t i = 0; i < jobs.size(); ++i) is_dropped[i] = jobs[i].input_is_matched && is_product(jobs[i]);
+  for (std::size_t i = 0; i < jobs.size(); ++i)
+    is_dropped[i] = jobs[i].input_is_matched && reads_earlier_output(jobs[i]);
   std::vector<BatchJob> kept;
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     if (!is_dropped[i]) kept.push_back(std::move(jobs[i]));
@@ -171,12 +175,13 @@ void drop_products(std::vector<BatchJob>& jobs) {
   jobs = std::move(kept);
 }
 
-void check_jobs_are_apart(const std::vector<BatchJob>& jobs) {
+/// Throws InputError if two jobs write the same file, or if one job reads what another writes.
+void check_jobs_are_independent(const std::vector<BatchJob>& jobs) {
   std::map<fs::path, const BatchJob*> writers;
   for (const BatchJob& job : jobs) {
     for (const fs::path& path : {job.output, job.preview}) {
       if (path.empty() || !job.problem.empty()) continue;
-      const BatchJob& first = *writers.emplace(one_name_for(path), &job).first->second;
+      const BatchJob& first = *writers.emplace(canonical_path(path), &job).first->second;
       if (&first == &job) continue;
       throw InputError(fmt::format(
           "the jobs for {} ({}) and {} ({}) both write {}; give each its own name, as with {{stem}} or {{parent}}",
@@ -188,7 +193,7 @@ void check_jobs_are_apart(const std::vector<BatchJob>& jobs) {
     for (const char* name : {"--like", "--flats", "--darks", "--angles", "--geometry", "--image-keys"})
       inputs.push_back(path_of(job, name));
     for (const fs::path& path : inputs) {
-      const auto writer = path.empty() ? writers.end() : writers.find(one_name_for(Location(path).file));
+      const auto writer = path.empty() ? writers.end() : writers.find(canonical_path(Location(path).file));
       if (writer == writers.end() || writer->second == &job) continue;
       throw InputError(
           fmt::format("{}: this job reads {}, which another ({}) writes; jobs run in any order, so put "
@@ -273,16 +278,17 @@ BatchFile read_batch_file(const fs::path& path) {
       BatchJob& job =
           batch.jobs.emplace_back(make_job(table.place, command, own, defaults, name, path.parent_path()));
       job.input_is_matched = !matches.empty();
-      // Shards may start hours apart, and scans arrive meanwhile. So no match's place in the list decides.
-      job.lot = glob ? Digest().add(name).mixed() : named_inputs++;
+      // Shards may start hours apart, and new scans may arrive meanwhile. A match is therefore assigned to a shard
+      // by the hash of its name, and not by its position in the list.
+      job.shard_key = glob ? Digest().add(name).mixed() : named_inputs++;
     }
     if (glob && matches.empty())
       batch.jobs.back().problem = "nothing matches this pattern; it is relative to the batch file";
   }
   if (!unused_defaults.empty())
     refuse_key(unused_defaults.front(), command_of(defaults.command, commands), commands);
-  drop_products(batch.jobs);
-  check_jobs_are_apart(batch.jobs);
+  drop_earlier_outputs(batch.jobs);
+  check_jobs_are_independent(batch.jobs);
   return batch;
 }
 

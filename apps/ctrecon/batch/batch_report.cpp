@@ -9,14 +9,23 @@ namespace ctrecon::cli {
 namespace {
 
 const char* name_of(JobState state) {
-  if (state == JobState::done) return "done";
-  if (state == JobState::skipped) return "skipped";
-  return state == JobState::failed ? "failed" : "planned";
+  switch (state) {
+    case JobState::unchecked:
+    case JobState::planned: return "planned";
+    case JobState::done: return "done";
+    case JobState::skipped: return "skipped";
+    case JobState::failed: return "failed";
+  }
+  return "";
 }
 
 const char* name_of(batch::Width width) {
-  if (width == batch::Width::one_device) return "one";
-  return width == batch::Width::all_devices ? "all" : "all, alone";
+  switch (width) {
+    case batch::Width::one_device: return "one";
+    case batch::Width::all_devices: return "all";
+    case batch::Width::alone: return "all, alone";
+  }
+  return "";
 }
 
 Index count_in(const std::vector<JobReport>& reports, JobState state) {
@@ -35,7 +44,7 @@ struct Forecast {
     compute_seconds = std::max(compute_seconds, longest);
   }
 
-  /// The two overlap.
+  /// Computing overlaps with reading and writing, so the longer of the two sets the time.
   double seconds() const { return std::max(compute_seconds, static_cast<double>(disk_bytes) / kAssumedDiskSpeed); }
 
   double compute_seconds = 0;

@@ -18,14 +18,14 @@ std::vector<std::filesystem::path> log_paths(const std::vector<BatchJob>& jobs,
                                              const std::filesystem::path& folder) {
   constexpr std::size_t kLongestName = 200;
   const auto name_of = [](const BatchJob& job) {
-    return one_name_for(job.output).filename().string().substr(0, kLongestName);
+    return canonical_path(job.output).filename().string().substr(0, kLongestName);
   };
   std::map<std::string, Index> uses;
   for (const BatchJob& job : jobs) ++uses[name_of(job)];
   std::vector<std::filesystem::path> paths;
   for (const BatchJob& job : jobs) {
     std::string name = name_of(job);
-    if (uses[name] > 1) name += "." + Digest().add(one_name_for(job.output).string()).text();
+    if (uses[name] > 1) name += "." + Digest().add(canonical_path(job.output).string()).text();
     paths.push_back(folder / (name + ".log"));
   }
   return paths;

@@ -4,17 +4,19 @@
 
 namespace ctrecon::cli {
 
-/// One for each job, named after its output.
+/// Returns the path of each job's log, which is named after the job's output. Where outputs share a name, a hash of
+/// the output's path tells the logs apart.
 std::vector<std::filesystem::path> log_paths(const std::vector<BatchJob>& jobs,
                                              const std::filesystem::path& folder);
 
-/// Throws InputError if no log can be written there.
+/// Creates the folder. Throws InputError if logs cannot be written there.
 void make_log_folder(const std::filesystem::path& folder);
 
-/// Adds a line with the time. A log that cannot be written costs no job.
+/// Appends a line with a time stamp. Errors are ignored, so that a log that cannot be written fails no job.
 void append_to_log(const std::filesystem::path& log, const std::string& line);
 
-/// With control characters spelt out, so that a name can neither start a line nor steer a terminal.
+/// Returns the text with its control characters escaped, so that a file name can neither start a new line nor send
+/// commands to a terminal.
 std::string printable(const std::string& text);
 
 }  // namespace ctrecon::cli

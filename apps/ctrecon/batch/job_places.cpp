@@ -12,7 +12,8 @@
 namespace ctrecon::cli {
 namespace {
 
-/// The folder of the path, or the nearest above that exists.
+/// Returns the path's folder, or its nearest ancestor that exists. Throws InputError unless that folder is
+/// writable.
 std::filesystem::path writable_folder_for(const std::filesystem::path& path) {
   std::filesystem::path folder = folder_of(path);
   std::error_code ignored;
@@ -24,7 +25,7 @@ std::filesystem::path writable_folder_for(const std::filesystem::path& path) {
 
 }  // namespace
 
-void check_spares_scans(const BatchJob& job) {
+void check_output_is_not_a_scan(const BatchJob& job) {
   if (!job.output_is_matched || is_result_of(job.command, job.output)) return;
   throw InputError(
       fmt::format("its output {} matches a pattern of inputs, and no such job wrote it; it is left as it is, "
@@ -34,8 +35,8 @@ void check_spares_scans(const BatchJob& job) {
 
 void check_places(const BatchJob& job, const JobOutline& outline) {
   const std::filesystem::path folder = writable_folder_for(job.output);
-  // Unfinished work has its room already.
-  if (std::error_code ignored; !std::filesystem::exists(partial_path(one_name_for(job.output)), ignored) &&
+  // The disk space of an unfinished output is already allocated.
+  if (std::error_code ignored; !std::filesystem::exists(partial_path(canonical_path(job.output)), ignored) &&
                                !std::filesystem::exists(slab_path(job.output, {}), ignored))
     check_free_space({::open(folder.c_str(), O_PATH | O_CLOEXEC), folder}, outline.written_bytes, job.output);
   if (job.preview.empty()) return;

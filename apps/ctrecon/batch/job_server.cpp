@@ -15,7 +15,7 @@ namespace {
 
 using batch::Ending;
 
-/// Calls visit(name, member) for all that a plan reads of a usable device, but `gpu`.
+/// Calls visit(name, member) for each member of a device that planning reads, except the optional `gpu`.
 template <class AnyDevice, class Visit>
 void for_members(AnyDevice& device, Visit visit) {
   visit("name", device.name);
@@ -110,7 +110,7 @@ Answer JobServer::probe() const {
 }
 
 Answer JobServer::check(const BatchJob& job) const {
-  check_spares_scans(job);
+  check_output_is_not_a_scan(job);
   JobOutline outline;
   command_for(job).outline(outline);
   if (outline.is_done) {
@@ -135,9 +135,9 @@ void JobServer::run(std::size_t index, const std::string& devices, Index host_me
   const std::filesystem::path& name = logs_[index];
   const PosixFile log(::open(name.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666), name);
   ::dup2(log.descriptor() >= 0 ? log.descriptor() : STDOUT_FILENO, STDERR_FILENO);
+  // If a folder cannot be created, the command reports that when it opens the file.
   for (const std::filesystem::path& path : {job.output, job.preview}) {
-    if (std::error_code shows_later; !path.empty())
-      std::filesystem::create_directories(folder_of(path), shows_later);
+    if (std::error_code ignored; !path.empty()) std::filesystem::create_directories(folder_of(path), ignored);
   }
   const Command command = command_for(job);
   set_if_offered(command, "--devices", devices);

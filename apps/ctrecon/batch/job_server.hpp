@@ -1,7 +1,7 @@
 #pragma once
 
-// What a worker process does, and the messages that ask for it. Workers are copies of the batch's process, so a job
-// travels as its number.
+// The requests that the supervisor sends to its worker processes, and the code that serves them. A worker is a fork
+// of the supervisor and has the same list of jobs, so a request names a job by its index.
 
 #include "base/json.hpp"
 #include "batch/batch_file.hpp"
@@ -21,29 +21,32 @@ struct BatchOptions {
 struct Answer {
   batch::Ending ending = batch::Ending::done;
   std::string reason{};
-  /// A position in the job's device list.
+  /// The device that failed, if it is known, as a position in the job's device list.
   std::optional<std::size_t> culprit{};
 
-  // Of a probe.
+  // These members answer probe_request().
   std::vector<Device> devices{};
   std::vector<std::string> notices{};
 
-  // Of a check.
+  // These members answer check_request().
   bool is_done = false;
   batch::Needs needs{};
   Index disk_bytes = 0;
 };
 
-/// Finds the devices.
+/// Asks a worker to find the usable devices.
 Json probe_request();
-/// Opens the job's input, looks at its output and plans it.
+/// Asks a worker to open the job's input, look at its output and plan it, without running it.
 Json check_request(std::size_t job);
+/// Asks a worker to run the job. `host_memory` is in bytes.
 Json run_request(std::size_t job, const std::string& devices, Index host_memory);
 Answer answer_in(const Json& message);
 
+/// Serves requests in a worker process. A job's failure becomes an Answer, and is not thrown.
 class JobServer {
  public:
-  /// All must outlive it, and `fleet` must have its devices before any check. Each job has a log.
+  /// All arguments must outlive the server. `logs` has one path for each job. `fleet` must list its devices before
+  /// the first check.
   JobServer(const std::vector<BatchJob>& jobs, const std::vector<std::filesystem::path>& logs,
             const BatchOptions& options, const batch::Fleet& fleet)
       : jobs_(jobs), logs_(logs), options_(options), fleet_(fleet) {}

@@ -66,7 +66,7 @@ std::string filled_in(const std::string& pattern, const std::filesystem::path& i
   return text;
 }
 
-std::filesystem::path one_name_for(const std::filesystem::path& path) {
+std::filesystem::path canonical_path(const std::filesystem::path& path) {
   std::error_code error;
   const std::filesystem::path whole = std::filesystem::absolute(path, error);
   const std::filesystem::path resolved = std::filesystem::weakly_canonical(whole, error);

@@ -6,7 +6,8 @@
 
 namespace ctrecon::cli {
 
-/// What a pattern with *, ? and [] matches, from `folder` on, in the order of their bytes.
+/// Returns the names that match a pattern with *, ? and [], sorted by their bytes. A relative pattern and its
+/// matches are relative to `folder`.
 std::vector<std::string> matches_of(const std::string& pattern, const std::filesystem::path& folder);
 
 /// Replaces {name}, {stem}, {dir} and {parent} by parts of `input`, which is relative to `folder`, and {{ and }} by
@@ -14,7 +15,7 @@ std::vector<std::string> matches_of(const std::string& pattern, const std::files
 std::string filled_in(const std::string& pattern, const std::filesystem::path& input,
                       const std::filesystem::path& folder);
 
-/// The same for all names of one place, whether or not it exists.
-std::filesystem::path one_name_for(const std::filesystem::path& path);
+/// Returns a canonical path, which is equal for all spellings of one file's name. The file need not exist.
+std::filesystem::path canonical_path(const std::filesystem::path& path);
 
 }  // namespace ctrecon::cli

@@ -14,10 +14,10 @@ namespace {
 
 using batch::Ending;
 
-constexpr int kMillisecondsPerLook = 100;
+constexpr int kPollMilliseconds = 100;
 constexpr const char* kStopped = "stopped by a signal; run the batch again to go on";
 
-/// Some messages list their causes line by line.
+/// Joins the lines of a message that lists its causes on separate lines.
 std::string in_one_line(std::string text) {
   for (std::size_t at = 0; (at = text.find("\n  ", at)) != std::string::npos;) text.replace(at, 3, " - ");
   return text;
@@ -60,7 +60,7 @@ Answer Supervisor::ask(Worker& worker, const Json& request) {
       if (!progress_.on_progress()(0)) throw Cancelled(kStopped);
       timed_out = timed_out || is_overdue(started);
       if (timed_out) worker->signal(SIGKILL);
-    } while (!worker->has_news(kMillisecondsPerLook));
+    } while (!worker->is_readable(kPollMilliseconds));
     Answer answer = collect(worker, timed_out);
     if (worker || answer.ending == Ending::done || attempt == batch::kMaxAttempts) return answer;
   }
@@ -75,25 +75,26 @@ void Supervisor::check_all() {
     throw Error("cannot look at the devices: " + probed.reason);
   }
   fleet_.devices = probed.devices;
-  worker.reset();  // its copy of the fleet is empty
+  worker.reset();  // this worker was forked before the fleet had its devices
 
   for (std::size_t job = 0; job < jobs_.size(); ++job) {
     const std::string& problem = jobs_[job].problem;
     const Answer answer = problem.empty() ? ask(worker, check_request(job)) : Answer{Ending::bad_input, problem};
-    const JobState if_good = answer.is_done ? JobState::skipped : JobState::planned;
-    reports_[job] = {answer.ending == Ending::done ? if_good : JobState::failed, answer.reason, answer.needs,
-                     answer.disk_bytes};
+    const JobState state_if_passed = answer.is_done ? JobState::skipped : JobState::planned;
+    reports_[job] = {answer.ending == Ending::done ? state_if_passed : JobState::failed, answer.reason,
+                     answer.needs, answer.disk_bytes};
   }
 }
 
-void Supervisor::tell(std::size_t job, const std::string& news) {
-  append_to_log(logs_[job], news);
-  progress_.print(printable(fmt::format("{}: {}", jobs_[job].input.string(), news)));
+void Supervisor::announce(std::size_t job, const std::string& message) {
+  append_to_log(logs_[job], message);
+  progress_.print(printable(fmt::format("{}: {}", jobs_[job].input.string(), message)));
 }
 
 void Supervisor::start(const batch::Attempt& attempt) {
   const BatchJob& job = jobs_[attempt.job];
-  std::erase_if(idle_, [](const Idle& idle) { return idle.worker->has_news(); });  // dead
+  // An idle worker sends nothing, so its socket is readable only if it has died.
+  std::erase_if(idle_, [](const Idle& idle) { return idle.worker->is_readable(); });
   const auto idle =
       job.devices.empty() ? std::ranges::find(idle_, attempt.grant.devices, &Idle::devices) : idle_.end();
   Worker worker = idle != idle_.end() ? std::move(idle->worker) : std::make_unique<WorkerProcess>(server_);
@@ -104,7 +105,7 @@ void Supervisor::start(const batch::Attempt& attempt) {
   for (const std::size_t device : attempt.grant.devices)
     report.devices += (report.devices.empty() ? "" : ",") + fleet_.devices[device].entry;
   if (!job.devices.empty()) report.devices = job.devices;
-  // What runs alone has the memory of retired devices too.
+  // A job that runs alone gets all host memory, including the share of retired devices.
   Index host_memory =
       report.needs.width == batch::Width::alone ? fleet_.host_bytes : fleet_.host_bytes_of(attempt.grant);
   if (job.host_memory > 0) host_memory = std::min(host_memory, job.host_memory);
@@ -120,7 +121,8 @@ void Supervisor::finish(Running running, batch::Dispatcher& dispatcher) {
   const bool has_own_devices = !jobs_[job].devices.empty();
   Answer answer = collect(running.worker, running.timed_out);
   if (has_own_devices && answer.ending == Ending::device_failed) answer.ending = Ending::other_failure;
-  // After any other ending its CUDA may be spoilt, or hold memory that others wait for.
+  // Only a worker whose job succeeded or had bad input is reused. After any other ending, its CUDA context may be
+  // corrupt, or may hold memory that other jobs wait for.
   if (running.worker && !has_own_devices && (answer.ending == Ending::done || answer.ending == Ending::bad_input))
     idle_.push_back({running.attempt.grant.devices, std::move(running.worker)});
   running.worker.reset();
@@ -128,20 +130,20 @@ void Supervisor::finish(Running running, batch::Dispatcher& dispatcher) {
   JobReport& report = reports_[job];
   report.seconds = progress_.seconds() - running.started;
   if (answer.ending != Ending::done && stopping_) return append_to_log(logs_[job], kStopped);
-  const bool goes_on = dispatcher.end(running.attempt, answer.ending, answer.culprit, progress_.seconds());
+  const bool will_retry = dispatcher.end(running.attempt, answer.ending, answer.culprit, progress_.seconds());
   if (answer.ending == Ending::busy) {
     --report.attempts;
-    idle_.clear();  // in exclusive mode, it may be one of these that has the card
-    tell(job, "waits: " + answer.reason);
+    idle_.clear();  // an idle worker may be what holds a card in exclusive mode
+    announce(job, "waits: " + answer.reason);
   } else if (answer.ending == Ending::done) {
     report.state = JobState::done;
-    tell(job, fmt::format("done in {} on {}", format_duration(report.seconds), report.devices));
-  } else if (goes_on) {
-    tell(job, "will be tried again: " + answer.reason);
+    announce(job, fmt::format("done in {} on {}", format_duration(report.seconds), report.devices));
+  } else if (will_retry) {
+    announce(job, "will be tried again: " + answer.reason);
   } else {
     report.state = JobState::failed;
     report.reason = answer.reason;
-    tell(job, "failed: " + answer.reason);
+    announce(job, "failed: " + answer.reason);
   }
   note_retirements(dispatcher);
 }
@@ -163,13 +165,14 @@ void Supervisor::wait_for_answers(batch::Dispatcher& dispatcher) {
   std::ranges::transform(running_, watched.begin(), [](const Running& one) {
     return pollfd{one.worker->descriptor(), POLLIN, 0};
   });
-  ::poll(watched.data(), watched.size(), kMillisecondsPerLook);
-  // First, as a terminal sends its signal to the workers too, which is no failure of theirs.
+  ::poll(watched.data(), watched.size(), kPollMilliseconds);
+  // Look for a stop signal before reading any answer. A terminal sends its signal to the workers too, and their
+  // deaths must not count as failures.
   if (!progress_.on_progress()(fraction_done()) && !std::exchange(stopping_, true)) {
     for (const Running& one : running_) one.worker->signal(SIGTERM);
   }
   for (Running& one : std::exchange(running_, {})) {
-    if (one.worker->has_news()) {
+    if (one.worker->is_readable()) {
       finish(std::move(one), dispatcher);
       continue;
     }
@@ -195,7 +198,7 @@ void Supervisor::run_all() {
   for (std::size_t job = 0; job < jobs_.size(); ++job) {
     const JobReport& report = reports_[job];
     if (report.state == JobState::planned) dispatcher.add(job, report.needs);
-    if (report.state == JobState::failed) tell(job, "failed: " + report.reason);
+    if (report.state == JobState::failed) announce(job, "failed: " + report.reason);
     if (report.state == JobState::skipped) append_to_log(logs_[job], "skipped, as it is done already");
   }
   while (!running_.empty() || (dispatcher.has_waiting_jobs() && !stopping_)) {
@@ -204,7 +207,8 @@ void Supervisor::run_all() {
       start(*attempt);
     wait_for_answers(dispatcher);
   }
-  for (const Idle& idle : idle_) idle.worker->signal(SIGKILL);  // all at once, as each takes a while to end
+  // Kill all idle workers before waiting for any, because each takes a while to exit.
+  for (const Idle& idle : idle_) idle.worker->signal(SIGKILL);
   idle_.clear();
   for (JobReport& report : reports_) {
     if (report.state != JobState::planned) continue;

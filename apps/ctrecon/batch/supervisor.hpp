@@ -8,7 +8,7 @@
 
 namespace ctrecon::cli {
 
-/// In bytes a second, for forecasts.
+/// The disk speed that forecasts assume, in bytes per second.
 inline constexpr double kAssumedDiskSpeed = 1e9;
 
 enum class JobState { unchecked, planned, done, skipped, failed };
@@ -18,23 +18,25 @@ struct JobReport {
   std::string reason{};
   batch::Needs needs{};
   Index disk_bytes = 0;
-  /// Those that found the devices busy do not count.
+  /// Attempts that found the devices busy are not counted.
   Index attempts = 0;
-  /// Of the last one.
+  /// The device list and the duration of the last attempt.
   std::string devices{};
   double seconds = 0;
 };
 
-/// Takes the jobs through their checks and attempts, all in worker processes.
+/// Checks the jobs of a batch, runs them and retries them. All of that work happens in worker processes.
 class Supervisor {
  public:
-  /// All must outlive it. Each job has a log.
+  /// All arguments must outlive the supervisor. `logs` has one path for each job.
   Supervisor(const std::vector<BatchJob>& jobs, const std::vector<std::filesystem::path>& logs,
              const BatchOptions& options, Progress& progress);
 
-  /// Throws InputError if there is no usable device, and Cancelled.
+  /// Finds the devices, and checks and plans each job. Throws InputError if no device is usable, and Cancelled on a
+  /// signal.
   void check_all();
-  /// After that. A signal ends it early, and the jobs that are not done then count as failed.
+  /// Call after check_all(). Runs the planned jobs. A signal ends it early, and unfinished jobs then count as
+  /// failed.
   void run_all();
 
   const std::vector<JobReport>& reports() const { return reports_; }
@@ -50,21 +52,25 @@ class Supervisor {
     double started = 0;
     bool timed_out = false;
   };
-  /// A worker keeps the contexts of all devices that it has used, so it serves only one set of them.
+  /// A worker that waits for its next job. It keeps a CUDA context on every device that it has used, so it is
+  /// reused only for the same set of devices.
   struct Idle {
     std::vector<std::size_t> devices;
     Worker worker;
   };
 
   bool is_overdue(double started) const;
-  /// The worker is gone afterwards if it died.
+  /// Reads the worker's answer. Resets `worker` if the process died or was killed for a timeout.
   Answer collect(Worker& worker, bool timed_out) const;
+  /// Sends a request and waits for the answer. If the worker dies, a new one gets the request, up to kMaxAttempts
+  /// times in all.
   Answer ask(Worker& worker, const Json& request);
   void start(const batch::Attempt& attempt);
   void finish(Running running, batch::Dispatcher& dispatcher);
   void wait_for_answers(batch::Dispatcher& dispatcher);
   void note_retirements(const batch::Dispatcher& dispatcher);
-  void tell(std::size_t job, const std::string& news);
+  /// Writes a message about a job to its log and to standard error.
+  void announce(std::size_t job, const std::string& message);
   double fraction_done() const;
 
   const std::vector<BatchJob>& jobs_;

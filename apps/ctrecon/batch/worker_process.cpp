@@ -17,7 +17,7 @@
 namespace ctrecon::cli {
 namespace {
 
-/// A peer that is gone shows when its answer is read.
+/// Errors are ignored here. If the peer is gone, the next receive_message() shows it.
 void send_message(int socket, const Json& message) {
   const std::string text = json_text(message) + '\0';
   for (std::string_view rest = text; !rest.empty();) {
@@ -27,7 +27,7 @@ void send_message(int socket, const Json& message) {
   }
 }
 
-/// The two sides take turns, so nothing follows a message.
+/// Reads up to the zero byte that ends a message. The two sides take turns, so no data follows that byte.
 std::optional<Json> receive_message(int socket) {
   std::string text;
   while (!text.ends_with('\0')) {
@@ -62,7 +62,8 @@ std::optional<Json> receive_message(int socket) {
 }  // namespace
 
 WorkerProcess::WorkerProcess(const std::function<Json(const Json&)>& serve) {
-  // If a parent had it ignored, the ids of dead workers could be given to other processes.
+  // This process may have inherited an ignored SIGCHLD. Dead workers would then be reaped at once, and their ids
+  // could pass to other processes before kill() is called.
   std::signal(SIGCHLD, SIG_DFL);
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw_cannot_start(errno);
@@ -81,7 +82,7 @@ WorkerProcess::~WorkerProcess() {
   ::close(socket_);
 }
 
-bool WorkerProcess::has_news(int milliseconds) const {
+bool WorkerProcess::is_readable(int milliseconds) const {
   pollfd watched{socket_, POLLIN, 0};
   return ::poll(&watched, 1, milliseconds) > 0;
 }

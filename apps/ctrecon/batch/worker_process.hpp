@@ -10,25 +10,28 @@
 
 namespace ctrecon::cli {
 
-/// A copy of this process that answers requests, one at a time, and dies with it. Only a process that has started
-/// neither threads nor CUDA can be copied, so the batch's own leaves all such work to these.
+/// A forked child process that answers requests one at a time, and dies when its parent does. A process can be
+/// forked safely only if it has started neither threads nor CUDA, so the batch's own process leaves all such work
+/// to these children.
 class WorkerProcess {
  public:
-  /// `serve` runs in the copy, where standard error goes nowhere at first. Throws Error.
+  /// `serve` runs in the child, whose standard streams start out on /dev/null. Throws Error if no child can be
+  /// started.
   explicit WorkerProcess(const std::function<Json(const Json&)>& serve);
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess();
 
   pid_t id() const { return id_; }
-  /// It can be read once there is an answer, or the worker is dead.
+  /// Returns the socket, for poll(). It becomes readable when there is an answer or the worker has died.
   int descriptor() const { return socket_; }
-  bool has_news(int milliseconds = 0) const;
+  bool is_readable(int milliseconds = 0) const;
   void send(const Json& request) const;
-  /// Waits for it. Nothing if the worker died.
+  /// Waits for the answer. Returns nothing if the worker died.
   std::optional<Json> receive() const;
   void signal(int number) const;
-  /// Kills it, unless it is dead, and waits until it has let go of its files and devices. Returns how it died.
+  /// Kills the worker if it is still alive, and waits until it has released its files and devices. Returns a
+  /// description of how it ended.
   std::string end();
 
  private:

@@ -42,6 +42,6 @@ __all__ = [
     "write_volume",
 ]
 
-# Pickles and tracebacks then hold the public names, and not those of the private files.
+# This makes pickles and tracebacks refer to the public package, and not to its private modules.
 for _name in __all__:
     globals()[_name].__module__ = __name__

@@ -1,4 +1,4 @@
-"""The command `ctrecon`, which hands the process over to the program in the package."""
+"""The `ctrecon` command. It replaces this process with the program that the package contains."""
 
 import os
 import signal
@@ -9,7 +9,7 @@ from . import _core
 
 
 def main() -> None:
-    # Python ignores these, and the program would inherit that.
+    # Python ignores these signals, and the program would inherit that setting.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     program = str(Path(_core.__file__).parent / "bin" / "ctrecon")

@@ -1,4 +1,4 @@
-"""Arrays of other libraries, as the C++ library borrows them. It checks again what it is handed."""
+"""Adapts arrays of NumPy, PyTorch, CuPy and DLPack for the C++ library, which checks each array again."""
 
 import sys
 from typing import Any
@@ -9,41 +9,42 @@ from ._errors import InputError
 
 Shape = tuple[int, int, int]
 
-# From DLPack: the device types of host memory, and the two special values of `stream` for CUDA.
+# DLPack defines these values: the device types of host memory, and two special CUDA values of `stream`.
 _HOST_DEVICES = (1, 3)
 _NO_ORDERING, _DEFAULT_STREAM = -1, 1
 
 
 class Borrowed:
-    """A NumPy array. The subclasses say what differs for other libraries."""
+    """A caller's NumPy array. The subclasses override what differs for other libraries."""
 
-    # A GPU's index, and the stream on which the array's library works there just now.
+    # For an array on a GPU: the GPU's index, and the current stream of the array's library on that GPU.
     queue: tuple[int, int] | None = None
 
     def __init__(self, array: Any) -> None:
         self.array = array
 
     def kind(self) -> str:
-        """As NumPy's dtype.kind."""
+        """Returns the kind of number, as a letter of NumPy's dtype.kind."""
         return str(self.array.dtype.kind)
 
     def dense(self) -> Any:
-        """The array itself if it is float32 and C-contiguous, and else a copy that is."""
+        """Returns the array itself if it is float32 and C-contiguous, and otherwise a converted copy."""
         return np.require(self.array, np.float32, ["C", "A"])
 
     def empty(self, shape: Shape) -> Any:
-        """A new array, in the same place and of the same library."""
+        """Returns an uninitialized array of this array's library, on its device."""
         return np.empty(shape, np.float32)
 
     def export(self) -> object:
-        """For work on the stream of `queue`."""
+        """Returns the object to pass to C++, for work on the stream in `queue`."""
         return self.array
 
     def wait(self) -> None:
-        """Until that stream is idle."""
+        """Waits until the stream in `queue` is idle."""
 
     def export_when_ready(self) -> object:
-        """For work on the default stream, which follows the work that is there already."""
+        """Like `export`, for work on the default stream. If the array's stream is another one, it waits for it
+        first."""
         if self.queue and self.queue[1] != 0:
             self.wait()
         return self.export()
@@ -74,7 +75,8 @@ class _Tensor(Borrowed):
         return self._torch.empty(shape, dtype=self._torch.float32, device=self.array.device)
 
     def export(self) -> object:
-        # Unlike __dlpack__, this takes a tensor on any device, and leaves the order of the streams to us.
+        # Unlike __dlpack__, to_dlpack takes a tensor on any device, and leaves the ordering of streams to the
+        # caller.
         return self._torch.to_dlpack(self.array.detach())
 
     def wait(self) -> None:
@@ -82,9 +84,9 @@ class _Tensor(Borrowed):
             self._stream.synchronize()
 
     def will_be_written(self) -> None:
-        if self.array.is_neg():  # DLPack has no place for that flag
+        if self.array.is_neg():  # DLPack cannot express PyTorch's negation flag
             raise InputError("the output is a negated view of another tensor; give one with its own memory")
-        # So that autograd notices if it has saved the old values.
+        # A new version number lets autograd notice if it has saved the old values.
         self._torch.autograd.graph.increment_version(self.array)
 
 
@@ -114,23 +116,27 @@ class _CupyArray(Borrowed):
 
 
 class _OtherGpuArray(Borrowed):
-    """DLPack alone can neither convert nor allocate, nor tell when memory is reused. So calls wait."""
+    """A GPU array that is known only through DLPack.
+
+    DLPack can neither convert nor allocate an array, and does not tell when its memory is reused. A call on such an
+    array therefore waits for its result."""
 
     def kind(self) -> str:
-        return "f"  # the C++ library refuses it otherwise
+        return "f"  # the C++ library checks the real type
 
     def dense(self) -> Any:
         return self.array
 
     def export(self) -> object:
-        try:  # only this version can say that an array is read-only
+        try:  # only DLPack 1.0 and later can mark an array as read-only
             return self.array.__dlpack__(stream=_DEFAULT_STREAM, max_version=(1, 0))
         except TypeError:
             return self.array.__dlpack__(stream=_DEFAULT_STREAM)
 
 
 def _is_instance(array: object, module: str, class_name: str) -> bool:
-    """It imports nothing, as there can be no array of a library that is not imported."""
+    """Tests an array's class without importing its library. If the library is not imported, no such array
+    exists."""
     return isinstance(array, getattr(sys.modules.get(module), class_name, ()))
 
 
@@ -150,7 +156,7 @@ def _borrow(array: Any, name: str) -> Borrowed | None:
 
 
 def borrow_input(array: Any, name: str, *, is_scan: bool = False) -> Borrowed:
-    """Converts the array if it must. Integers in a scan are most likely counts, and are refused."""
+    """Borrows an input, converted to dense float32 if needed. Integers in a scan are refused as probable counts."""
     borrowed = _borrow(array, name) or Borrowed(np.asarray(array))
     if borrowed.kind() not in "fiub":
         raise InputError(f"{name} must be an array of real numbers, not of {borrowed.array.dtype}")

@@ -7,11 +7,11 @@ class InputError(Error, ValueError):
 
 
 class DevicesBusy(Error):
-    """The GPUs are too full just now. The same request can succeed later."""
+    """The GPUs have too little free memory at the moment. The same request can succeed later."""
 
 
 class DeviceError(Error):
-    """A device failed. After an illegal address only a new process can use CUDA again."""
+    """A device failed. After an illegal memory access, only a new process can use CUDA again."""
 
 
 class Cancelled(Error):

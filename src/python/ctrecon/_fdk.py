@@ -12,47 +12,49 @@ from ._options import FdkFileOptions, FdkOptions, Format, Outcome, Path, PlanOpt
 
 
 class Fdk(Operator):
-    """Filtered backprojection of arrays, built once and called often. It takes the options of `fdk`."""
+    """FDK reconstruction (Feldkamp, Davis and Kress 1984) of arrays. Build it once and call it often.
+
+    It takes the options of `fdk`."""
 
     def __init__(self, geometry: Geometry, grid: Grid, **options: Unpack[FdkOptions]) -> None:
-        super().__init__(grid, geometry, options)  # which also keeps on_progress alive
+        super().__init__(grid, geometry, options)  # the stored options keep on_progress alive
         self._core = _core.make_fdk(geometry, grid, options)
 
     def __call__(self, line_integrals: Any, out: Any = None) -> Any:
-        """Returns the complete volume, in 1/mm: `out`, or a new array in the library and place of the input."""
+        """Reconstructs the volume in 1/mm, and waits until it is complete.
+
+        Returns `out`, or a new array of the input's library on the input's device."""
         source = borrow_input(line_integrals, "line_integrals", is_scan=True)
         out = source.empty(self.grid.shape) if out is None else out
-        with self._turn():
+        with self._exclusive_call():
             self._core.run(source.export_when_ready(), borrow_output(out, "out").export_when_ready())
         return out
 
 
 def fdk(scan: Scan, grid: Grid, **options: Unpack[FdkOptions]) -> NDArray[np.float32]:
-    """Reconstructs a circle or an arc into host memory, in 1/mm.
+    """Reconstructs a circular scan or an arc by FDK, and returns the volume in 1/mm as a NumPy array.
 
     The options are `filter`, `cutoff`, `mask`, `extend_rows`, `precision`, `devices`, `host_memory` and
-    `on_progress`.
-    """
+    `on_progress`."""
     return _core.fdk(core_of(scan), grid, options)
 
 
 def fdk_to_file(scan: Scan, grid: Grid, output: Path, **options: Unpack[FdkFileOptions]) -> Outcome:
     """Reconstructs into a file; neither the scan nor the volume has to fit in memory.
 
-    It takes the options of `fdk` and of `write_volume`, `resume`, and `shard`, as (index, count).
-    It returns "done", "already-done", or "shard-done" while the output waits for other shards.
-    """
+    It takes the options of `fdk` and of `write_volume`, and also `resume` and `shard`. A shard is (index, count).
+    Returns "done", "already-done", or "shard-done" while other shards are unfinished."""
     return _core.fdk_to_file(core_of(scan), grid, output, options)
 
 
 def plan(scan: Scan, grid: Grid, **options: Unpack[PlanOptions]) -> str:
-    """How `fdk_to_file` would split the job. It reads no frames.
+    """Describes how `fdk_to_file` would split the job, without reading any frames.
 
-    It takes the options of `fdk`, `format`, and `machine`, a file with the JSON of `describe_devices`.
-    """
+    It takes the options of `fdk`, and also `format` and `machine`. `machine` is a file with the JSON of
+    `describe_devices`."""
     return _core.plan(core_of(scan), grid, options)
 
 
 def describe_devices(*, format: Format = "text") -> str:
-    """The GPUs and the CPU of this machine, with their memory, limits and measured speed."""
+    """Describes this machine's GPUs and CPU, with their memory, limits and measured speed."""
     return _core.describe_devices(format)

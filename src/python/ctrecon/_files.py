@@ -10,16 +10,16 @@ from ._options import Format, Output, Path, ScanOptions, VolumeOutput
 
 
 class Scan:
-    """Frames with their geometry. This makes one of line integrals in memory, and `open_scan` one of a file.
+    """A scan's frames with their geometry. The constructor takes line integrals in memory; `open_scan` opens a
+    file.
 
-    A float32 array in C order is not copied, so a job sees the values that it holds at that time.
-    """
+    A float32 array in C order is not copied, so a job sees the values that the array holds when the job runs."""
 
     def __init__(self, geometry: Geometry, line_integrals: Any) -> None:
         self._geometry = geometry
         self._line_integrals = borrow_input(line_integrals, "line_integrals", is_scan=True).array
         self._file: _core.Scan | None = None
-        core_of(self)  # refuses at once an array that does not fit the geometry
+        core_of(self)  # fails early if the array does not fit the geometry
 
     @property
     def geometry(self) -> Geometry:
@@ -33,16 +33,15 @@ def core_of(scan: Scan) -> _core.Scan:
         )
     if scan._file is not None:
         return scan._file
-    # The array is borrowed anew for each job, so that the job follows the work on it so far.
+    # The array is borrowed again for each job, so that the job waits for any GPU work that is still writing it.
     line_integrals = borrow_input(scan._line_integrals, "line_integrals")
     return _core.scan_of_array(scan.geometry, line_integrals.export_when_ready())
 
 
 def open_scan(path: Path, **options: Unpack[ScanOptions]) -> Scan:
-    """Opens whatever the command reads: HDF5, TIFF, a folder or pattern of images, or a scanner's own file.
+    """Opens any scan that the command reads: HDF5, TIFF, a folder or pattern of images, or a scanner's own file.
 
-    Frames are read only while a job needs them. Each option overrides the file.
-    """
+    Frames are read only when a job needs them. Each option overrides the value in the file."""
     scan = object.__new__(Scan)
     scan._file = _core.open_scan(path, options)
     scan._geometry = scan._file.geometry()
@@ -50,7 +49,7 @@ def open_scan(path: Path, **options: Unpack[ScanOptions]) -> Scan:
 
 
 def read_line_integrals(scan: Scan) -> NDArray[np.float32]:
-    """All of a scan, normalized, repaired and corrected as for FDK."""
+    """Returns the line integrals of the whole scan, normalized, repaired and corrected as they are for FDK."""
     return _core.read_line_integrals(core_of(scan))
 
 
@@ -60,18 +59,18 @@ def convert_scan(scan: Scan, output: Path, **options: Unpack[Output]) -> None:
 
 
 def describe_file(path: Path, *, format: Format = "text", **options: Unpack[ScanOptions]) -> str:
-    """What a scan file or a volume file holds, and how it is understood, as `ctrecon info` prints it."""
+    """Describes what a scan file or a volume file holds and how it is interpreted, as `ctrecon info` does."""
     return _core.describe_file(path, {"format": format, **options})
 
 
 def read_volume(path: Path) -> tuple[Grid, NDArray[np.float32]]:
-    """The grid and the values of an HDF5 volume file."""
+    """Returns the grid and the values of an HDF5 volume file."""
     return _core.read_volume(path)
 
 
 def write_volume(grid: Grid, values: Any, output: Path, **options: Unpack[VolumeOutput]) -> None:
-    """Writes values in 1/mm. The name chooses the format: .tif, .nrrd, a last slash for TIFF slices, or HDF5.
+    """Writes a volume in 1/mm to a file.
 
-    The options are `overwrite`, `sync`, `type`, `window`, `compress`, and `preview`, the name of a PNG.
-    """
+    The name chooses the format: .tif, .nrrd, a trailing slash for a folder of TIFF slices, and otherwise HDF5. The
+    options are `overwrite`, `sync`, `type`, `window`, `compress` and `preview`, which names a PNG file."""
     _core.write_volume(grid, borrow_input(values, "values").export_when_ready(), output, options)

@@ -27,11 +27,11 @@ def _zyx(value: ArrayLike, name: str, dtype: type[np.generic], *, one_for_all: b
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Geometry:
-    """Where every ray of a scan runs. It is a value: it compares, hashes and pickles.
+    """The source and the detector of each view of a scan. It is immutable, and can be compared, hashed and pickled.
 
-    Each view has twelve `vectors`, in mm: x, y and z of the source, the detector's middle, the step to the next
-    column and that to the next row. In a parallel beam the first three are the direction of the rays.
-    """
+    `vectors` has twelve numbers for each view, in mm. They are x, y and z of the source, of the detector's middle,
+    of the step to the next column, and of the step to the next row. In a parallel beam, the first three are the
+    direction of the rays."""
 
     rows: int
     columns: int
@@ -49,26 +49,26 @@ class Geometry:
 
     @staticmethod
     def circular(**orbit: Unpack[CircularOrbit]) -> "Geometry":
-        """A circle or an arc about z. At angle b the source is at source_to_axis * (sin b, -cos b, 0).
+        """Returns a circle or an arc about z. At angle b the source is at source_to_axis * (sin b, -cos b, 0).
 
-        It needs `rows`, `columns`, `pixel_width` and `angles` in degrees, and for a cone `source_to_axis` and
-        `source_to_detector`. It also takes `pixel_height`, `center_column`, `center_row`, `roll` and `beam`.
-        """
+        It needs `rows`, `columns`, `pixel_width` and `angles` in degrees. A cone beam also needs `source_to_axis`
+        and `source_to_detector`. The other options are `pixel_height`, `center_column`, `center_row`, `roll` and
+        `beam`."""
         return _core.circular(orbit)
 
     @staticmethod
     def helical(*, feed: float, **orbit: Unpack[CircularOrbit]) -> "Geometry":
-        """That orbit, rising by `feed` mm for each 360 degrees, and centered on z = 0."""
+        """Returns a helix: the orbit of `circular`, rising by `feed` mm per turn and centered on z = 0."""
         return _core.helical(orbit, feed)
 
     @staticmethod
     def tilted_axis(*, tilt: float, **orbit: Unpack[CircularOrbit]) -> "Geometry":
-        """Laminography: that orbit, with the central ray climbing at `tilt` degrees to the plane z = 0."""
+        """Returns a laminography: the orbit of `circular`, with the central ray rising at `tilt` degrees."""
         return _core.tilted_axis(orbit, tilt)
 
     @property
     def shape(self) -> Shape:
-        """Of the projections: (views, rows, columns)."""
+        """The shape of the projections: (views, rows, columns)."""
         return (len(self.vectors), self.rows, self.columns)
 
     def __eq__(self, other: object) -> bool:
@@ -90,8 +90,7 @@ class Geometry:
 class Grid:
     """The voxels of a volume. All three fields are in array order, (z, y, x), and lengths are mm.
 
-    One number may stand for all three of `shape` or of `voxel_size`.
-    """
+    `shape` and `voxel_size` may each be a single number, which then applies to all three axes."""
 
     shape: Shape
     voxel_size: tuple[float, float, float]
@@ -107,12 +106,13 @@ class Grid:
         _core.check_grid(self)
 
     def slices(self, start: int, stop: int | None) -> "Grid":
-        """Its slices along z from `start` up to but not including `stop`, where they are."""
+        """Returns the grid of the z slices from `start` up to but not including `stop`. They keep their
+        positions."""
         return _core.slices(self, slice(start, stop))
 
 
 def even_angles(views: int, arc: float = 360, start: float = 0) -> NDArray[np.float64]:
-    """start + arc * i / views, in degrees."""
+    """Returns the angles start + arc * i / views for i from 0 to views - 1, in degrees."""
     return np.array(_core.even_angles(views, arc, start))
 
 
@@ -123,7 +123,9 @@ def field_of_view(
     voxel_size: ArrayLike | None = None,
     center: ArrayLike | None = None,
 ) -> Grid:
-    """The grid that covers what the detector sees, at pixel size / magnification. Each keyword replaces a part."""
+    """Returns the grid that covers the field of view, with voxels of pixel size / magnification.
+
+    Each keyword replaces the default for that field of the grid."""
     return _core.field_of_view(
         geometry,
         {
@@ -135,5 +137,7 @@ def field_of_view(
 
 
 def simulate(geometry: Geometry, *, phantom: Path | None = None) -> NDArray[np.float32]:
-    """The exact line integrals of the ellipsoids in a JSON file, or of a head that fills the field of view."""
+    """Returns the exact line integrals of a phantom.
+
+    `phantom` is a JSON file of ellipsoids. The default is a head that fills the field of view."""
     return _core.simulate(geometry, phantom)

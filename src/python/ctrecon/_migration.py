@@ -1,4 +1,4 @@
-"""Geometries of TIGRE and ASTRA. Neither package is imported."""
+"""Converts the geometries of TIGRE and ASTRA, without importing either package."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -21,7 +21,8 @@ _ASTRA_BEAMS: dict[str, Beam] = {
 
 
 def _rotation(axes: tuple[int, int, int], radians: Numbers) -> Numbers:
-    """For each row of angles, the product of three right-handed turns, of which the last acts first."""
+    """Returns a matrix for each row of angles: three right-handed rotations about `axes`, the last applied
+    first."""
     product = np.tile(np.eye(3), (len(radians), 1, 1))
     for axis, angle in zip(axes, radians.T, strict=True):
         first, second = (axis + 1) % 3, (axis + 2) % 3
@@ -45,7 +46,7 @@ def _tigre_field(geo: Any, name: str, shape: tuple[int, ...], default: float | N
 
 
 def _tigre_lattice(geo: Any, name: str, dimensions: int) -> tuple[list[int], Numbers]:
-    """The counts and the steps, which TIGRE holds beside their product."""
+    """Returns the numbers and sizes of TIGRE's voxels or pixels, and checks them against its total extent."""
     counts, steps = (_tigre_field(geo, prefix + name, (dimensions,)) for prefix in "nd")
     if np.any(counts != np.round(counts)):
         raise InputError(f"geo.n{name} must hold whole numbers, not {counts}")
@@ -55,10 +56,9 @@ def _tigre_lattice(geo: Any, name: str, dimensions: int) -> tuple[list[int], Num
 
 
 def from_tigre(geo: Any, angles: ArrayLike) -> tuple[Grid, Geometry]:
-    """Converts a geometry of TIGRE's Python package, with its angles in radians or its ZYZ triples.
+    """Converts a geometry of TIGRE's Python package. `angles` are radians, or ZYZ Euler triples in radians.
 
-    TIGRE's volumes and projections then serve as they are.
-    """
+    TIGRE's volumes and projections can then be used unchanged."""
     euler = np.atleast_1d(np.asarray(angles, np.float64))
     if euler.ndim == 1:
         euler = np.pad(euler[:, None], ((0, 0), (0, 2)))
@@ -79,7 +79,8 @@ def from_tigre(geo: Any, angles: ArrayLike) -> tuple[Grid, Geometry]:
     at_rest = np.stack([source, middle, tilts[:, :, _Y] * pixel_width, tilts[:, :, _Z] * pixel_height], axis=1)
     vectors = np.einsum("vij,vkj->vki", _rotation((_Z, _Y, _Z), euler), at_rest)
 
-    # A volume that moves from view to view, as in a helix, stands still while the scanner moves the other way.
+    # TIGRE moves the volume from view to view, as in a helix. Here the volume stands still, and the source and the
+    # detector move the opposite way.
     origins = _tigre_field(geo, "offOrigin", (views, 3), 0)
     center = (origins.min(axis=0) + origins.max(axis=0)) / 2
     sideways = np.column_stack([-np.sin(euler[:, 0]), np.cos(euler[:, 0]), zeros])
@@ -123,10 +124,10 @@ def _astra_geometry(proj_geom: Mapping[str, Any]) -> Geometry:
 
 
 def from_astra(vol_geom: Mapping[str, Any], proj_geom: Mapping[str, Any]) -> tuple[Grid, Geometry]:
-    """Converts ASTRA's 3D geometries, whose unit of length is taken for mm.
+    """Converts ASTRA's 3D geometries. Their lengths are taken to be mm.
 
-    ASTRA's volumes then serve as they are. Its projections are (row, view, column): swap their first two axes.
-    """
+    ASTRA's volumes can then be used unchanged. Its projections are (row, view, column), so swap their first two
+    axes."""
     try:
         return _astra_grid(vol_geom), _astra_geometry(proj_geom)
     except KeyError as missing:

@@ -33,7 +33,7 @@ class Operator:
         return partial(build, grid=self._grid, geometry=self._geometry, **self._options), ()
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _exclusive_call(self) -> Iterator[None]:
         with self._lock:
             if self._is_busy:
                 raise InputError(
@@ -47,5 +47,6 @@ class Operator:
 
 
 _operators: weakref.WeakSet[Operator] = weakref.WeakSet()
-# A forked child has none of their threads, and would crash as it waited for those to end.
+# A forked child has none of the operators' threads, and their destructors would crash as they joined them. The
+# child therefore leaks the operators.
 os.register_at_fork(after_in_child=lambda: _core.leak([vars(operator).copy() for operator in _operators]))

@@ -13,7 +13,7 @@ from ._options import CallOptions, ProgressCallback, ProjectorOptions, SolverOpt
 
 
 def list_of_views(views: Any) -> list[int]:
-    """Empty for all of them, as in C++."""
+    """Converts `views` to a list of indices. None becomes the empty list, which means all views in C++."""
     if views is None:
         return []
     indices = np.asarray(views.tolist() if hasattr(views, "tolist") else views)
@@ -27,29 +27,31 @@ def projections_shape(geometry: Geometry, views: list[int]) -> Shape:
 
 
 class Projector(Operator):
-    """The linear map A from attenuation in 1/mm to line integrals, built once and called often.
+    """The linear map A from attenuation in 1/mm to line integrals. Build it once and call it often.
 
     The options are `model`, `precision`, `devices` and `host_memory`.
 
-    A call returns `out`, or a new array in the library and place of its input. `views` picks the views that the
-    projections hold, in their order, and `accumulate` adds to `out`. With both arrays on the one GPU of `devices`
-    and no `on_progress`, a call only enqueues work on the current stream of PyTorch or CuPy.
-    """
+    A call returns `out`, or a new array of the input's library on the input's device. `views` lists the views that
+    the projections hold, in order, and `accumulate` adds to `out`. A call does not wait for its result if `devices`
+    names one GPU, both arrays are on that GPU, and there is no `on_progress`. It then only enqueues its work on the
+    current stream of PyTorch or CuPy."""
 
     def __init__(self, grid: Grid, geometry: Geometry, **options: Unpack[ProjectorOptions]) -> None:
         super().__init__(grid, geometry, options)
         self._core = _core.make_projector(grid, geometry, options)
 
     def forward(self, volume: Any, out: Any = None, **options: Unpack[CallOptions]) -> Any:
-        """The line integrals of a volume."""
+        """Returns the line integrals of a volume."""
         return self._apply(self._core.forward, "volume", volume, out, **options)
 
     def adjoint(self, projections: Any, out: Any = None, **options: Unpack[CallOptions]) -> Any:
-        """The transpose of `forward`, with its very weights."""
+        """Backprojects with exactly the weights of `forward`, and so applies its transpose."""
         return self._apply(self._core.adjoint, "projections", projections, out, **options)
 
     def unmatched_backproject(self, projections: Any, out: Any = None, **options: Unpack[CallOptions]) -> Any:
-        """Faster than `adjoint`, and near it on smooth projections. It is the adjoint of no model."""
+        """Backprojects voxel by voxel, which is faster than `adjoint` and close to it on smooth projections.
+
+        It is not the exact adjoint of either model."""
         return self._apply(self._core.unmatched_backproject, "projections", projections, out, **options)
 
     def _apply(
@@ -75,12 +77,13 @@ class Projector(Operator):
             out = source.empty(projections_shape(self.geometry, indices) if projects else self.grid.shape)
         target = borrow_output(out, "out")
 
-        # On its library's own stream, the work also comes before any reuse of the arrays' memory.
+        # Work on the array library's own stream is ordered before any reuse of the arrays' memory, so it needs no
+        # wait.
         stream = source.queue[1] if source.queue and source.queue == target.queue and on_progress is None else None
         if stream is None:
             source.wait()
             target.wait()
-        with self._turn():
+        with self._exclusive_call():
             operation(source.export(), target.export(), indices, bool(accumulate), stream, on_progress)
         return out
 
@@ -88,16 +91,15 @@ class Projector(Operator):
 def solve(A: Projector, b: Any, x: Any = None, **options: Unpack[SolverOptions]) -> tuple[Any, list[float]]:
     """Solves A x = b. Returns x, and |b - A x| / |b| after each iteration.
 
-    It starts from the values in `x` and updates them in place, or from zeros in the library and place of `b`.
-    The options are `method`, `iterations`, `non_negative`, `subsets`, `tv_weight`, `on_iteration` and
-    `on_progress`.
-    """
+    If `x` is given, the solver starts from its values and updates it in place. Otherwise it starts from zeros, in
+    an array of the library and on the device of `b`. The options are `method`, `iterations`, `non_negative`,
+    `subsets`, `tv_weight`, `on_iteration` and `on_progress`."""
     if not isinstance(A, Projector):
         raise TypeError(f"A must be a ctrecon.Projector, not a {type(A).__module__}.{type(A).__name__}")
     measured = borrow_input(b, "b", is_scan=True)
     if x is None:
         x = measured.empty(A.grid.shape)
         x[...] = 0
-    with A._turn():
+    with A._exclusive_call():
         residuals = A._core.solve(measured.export_when_ready(), borrow_output(x, "x").export_when_ready(), options)
     return x, residuals

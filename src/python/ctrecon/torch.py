@@ -19,7 +19,9 @@ __all__ = ["Projector"]
 
 
 class _LinearMap(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
-    """A or A', over any leading dimensions. Each is the other's derivative, so nothing is saved."""
+    """Applies A or its adjoint over any leading dimensions.
+
+    The backward pass of either is the other, so no tensor is saved for it."""
 
     @staticmethod
     def forward(
@@ -57,21 +59,22 @@ class Projector(torch.nn.Module):  # type: ignore[misc, unused-ignore]
         super().__init__()
         on_cpu = options.copy()
         on_cpu["devices"] = "cpu"
-        _projector.Projector(grid, geometry, **on_cpu)  # only to check the arguments; it has no buffers yet
+        _projector.Projector(grid, geometry, **on_cpu)  # checks the arguments, and allocates no buffers
         self.grid, self.geometry = grid, geometry
         self._options = options
         self._by_devices: dict[str, _projector.Projector] = {}
 
     def forward(self, volume: torch.Tensor, *, views: ArrayLike | None = None) -> torch.Tensor:
-        """(..., z, y, x) to (..., view, row, column)."""
+        """Projects (..., z, y, x) to (..., view, row, column)."""
         return self._call(volume, views, is_adjoint=False)
 
     def adjoint(self, projections: torch.Tensor, *, views: ArrayLike | None = None) -> torch.Tensor:
-        """(..., view, row, column) to (..., z, y, x)."""
+        """Backprojects (..., view, row, column) to (..., z, y, x)."""
         return self._call(projections, views, is_adjoint=True)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Without the buffers, so that a saved model loads on a machine with other devices."""
+        """Leaves out the projectors and their buffers, so that a saved model loads on a machine with other
+        devices."""
         return self.__dict__ | {"_by_devices": {}}
 
     def _call(self, given: torch.Tensor, views: ArrayLike | None, is_adjoint: bool) -> torch.Tensor:

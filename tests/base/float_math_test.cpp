@@ -5,7 +5,7 @@
 namespace ctrecon {
 namespace {
 
-TEST(FloatMath, TheLogarithmAndTheArctangentAreAsGoodAsTheySay) {
+TEST(FloatMath, LogarithmAndArctangentMeetTheirDocumentedAccuracy) {
   for (int step = -800000; step <= 800000; ++step) {
     const double exponent = step * (step % 2 == 0 ? 1e-4 : 1e-6);
     const auto value = static_cast<float>(std::exp(exponent));

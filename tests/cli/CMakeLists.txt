@@ -1,4 +1,4 @@
-# The first Python on the path that has the tests' packages, unless CTRECON_PYTHON names one.
+# Use the first Python on the path that has the tests' packages, unless CTRECON_PYTHON names one.
 if(NOT CTRECON_PYTHON)
   string(REPLACE ":" ";" folders "$ENV{PATH}")
   foreach(folder IN LISTS folders)
@@ -15,13 +15,13 @@ if(NOT CTRECON_PYTHON)
   set(CTRECON_PYTHON python3)
 endif()
 
-# The tests load it into the program, and find it beside that.
+# The tests preload this library into the program, and look for it in the program's folder.
 add_library(ctrecon_faults MODULE faults.cpp)
 set_target_properties(ctrecon_faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} CXX_VISIBILITY_PRESET default)
 target_include_directories(ctrecon_faults PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(ctrecon_faults PRIVATE ${CMAKE_DL_LIBS})
 
-# One test a file, so that they can run side by side.
+# Each file is one CTest test, so that the files can run in parallel.
 file(GLOB files CONFIGURE_DEPENDS test_*.py)
 foreach(file IN LISTS files)
   cmake_path(GET file STEM name)

@@ -1,4 +1,4 @@
-// Preloaded into the program, it makes things go wrong as files are written. See faults.py.
+// This library is preloaded into the program, and injects faults as files are written. faults.py controls it.
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -33,7 +33,8 @@ std::string name_of(int descriptor) {
   return fs::read_symlink("/proc/self/fd/" + std::to_string(descriptor), ignored).filename();
 }
 
-/// In a batch, standard error is the job's log, which names the devices.
+/// Returns the latest "attempt" line of a batch job's log, which names the devices. In a batch, that log is the
+/// worker's standard error.
 std::string last_attempt() {
   std::string found;
   if (!name_of(STDERR_FILENO).ends_with(".log")) return found;
@@ -48,7 +49,8 @@ void trace(const char* call, const std::string& file, long offset, long bytes) {
   std::ofstream(folder() / "trace", std::ios::app) << call << ' ' << file << ' ' << offset << ' ' << bytes << '\n';
 }
 
-/// A ticket is an empty file named "CALL ACTION WORD BYTES SERIAL". Whoever removes it has its action, or "".
+/// Takes a matching ticket and returns its action, or "" if none matches. A ticket is an empty file named "CALL
+/// ACTION WORD BYTES SERIAL". Only one process can remove it, so each fault happens once.
 std::string take_ticket(const std::string& call, const std::string& text, long bytes_so_far) {
   for (const fs::directory_entry& ticket : fs::directory_iterator(folder())) {
     std::string own_call;
@@ -87,14 +89,14 @@ void touch_an_illegal_address() {
   call("cuCtxPopCurrent_v2", &context);
 }
 
-/// Returns false if the call is to fail.
+/// Carries out a fault. Returns false if the intercepted call must fail.
 bool act(const std::string& action) {
   if (action == "kill") ::kill(::getpid(), SIGKILL);
   if (action == "crash") ::raise(SIGSEGV);
   if (action == "illegal-address") touch_an_illegal_address();
   if (action == "device-error") throw ctrecon::DeviceError("an injected device error");
   if (action == "busy") throw ctrecon::DevicesBusy("the GPUs are too full, by injection");
-  // Not for ever, so that a test that fails also ends.
+  // A hold lasts at most 30 s, so that a failing test still ends.
   for (int look = 0; action == "hold" && look < 15000 && !fs::exists(folder() / "go"); ++look) ::usleep(2000);
   if (action == "full") errno = ENOSPC;
   return action != "full";
@@ -108,12 +110,12 @@ bool is_in_hdf5(void* address) {
 
 std::mutex mutex;
 std::map<std::string, long> written;
-/// The last file that this thread mapped, and from where.
+/// The descriptor and the offset of this thread's latest mapping.
 thread_local std::pair<int, long> mapped;
 
 }  // namespace
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): those of the system's headers are reserved.
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the system's own names are reserved.
 
 extern "C" ssize_t pwrite(int descriptor, const void* from, size_t bytes, off_t offset) {
   if (is_in_hdf5(__builtin_return_address(0)))
@@ -122,9 +124,10 @@ extern "C" ssize_t pwrite(int descriptor, const void* from, size_t bytes, off_t 
   std::unique_lock lock(mutex);
   const long before = std::exchange(written[name], written[name] + static_cast<long>(bytes));
   lock.unlock();
-  // The marks of the record come from another thread, and rewrite bytes that have their room.
-  constexpr size_t kMostMarks = 256;
-  if (bytes > kMostMarks && !act(take_ticket("write", name + last_attempt(), before))) return -1;
+  // Small writes never get a fault. They are the marks of finished slices, which another thread writes into space
+  // that is already allocated.
+  constexpr size_t kMaxMarkBytes = 256;
+  if (bytes > kMaxMarkBytes && !act(take_ticket("write", name + last_attempt(), before))) return -1;
   const ssize_t count = next<decltype(pwrite)>("pwrite")(descriptor, from, bytes, offset);
   trace("write", name, offset, count);
   return count;

@@ -1,4 +1,4 @@
-"""Makes things go wrong in the program, through the library that faults.cpp builds."""
+"""Injects faults into the program, through the preloaded library that faults.cpp builds."""
 
 import itertools
 import os
@@ -8,9 +8,9 @@ from pathlib import Path
 from program import PROGRAM
 
 
-def wait_until(is_so, seconds=25):
+def wait_until(condition, seconds=25):
     deadline = time.monotonic() + seconds
-    while not is_so():
+    while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.002)
 
@@ -24,7 +24,9 @@ class Faults:
         self.variables = {"LD_PRELOAD": library, "FAULTS": str(folder)}
 
     def add(self, action, word=".partial", after_bytes=0, times=1, call="write"):
-        """It strikes at a write or a sync of a file with that word in its name, or in a batch in its device's."""
+        """Schedules a fault for a write or a sync of a file whose name contains `word`.
+
+        In a batch, a write also matches if the job's device list contains `word`."""
         for _ in range(times):
             (self.folder / f"{call} {action} {word} {after_bytes} {next(self.serials)}").touch()
 
@@ -32,11 +34,11 @@ class Faults:
         return len(list(self.folder.glob("* *")))
 
     def release(self):
-        """Ends every "hold"."""
+        """Releases every call that a "hold" fault has paused."""
         (self.folder / "go").touch()
 
     def trace(self, most_bytes=None):
-        """(call, file, offset, bytes) of the writes and syncs so far."""
+        """Returns (call, file, offset, bytes) for each write and sync so far."""
         path = self.folder / "trace"
         lines = path.read_text()[:most_bytes].split("\n")[:-1] if path.exists() else []
         return [(call, name, int(offset), int(size)) for call, name, offset, size in map(str.split, lines)]

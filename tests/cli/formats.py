@@ -1,4 +1,4 @@
-"""Writes the simulated scan.h5 again as other programs and scanners would."""
+"""Rewrites the simulated scan.h5 in the formats of other programs and scanners."""
 
 import os
 
@@ -25,7 +25,7 @@ def write_images(pattern, images, first=0, write=tifffile.imwrite, **options):
 
 
 def write_nxtomo(entry="entry0000", keys_type="i4"):
-    """With darks and flats around the views, an invalid frame among them, and a dangling link beside."""
+    """Writes scan.nxs, with darks and flats around the views, one invalid frame, and an unrelated dangling link."""
     frames, angles = load(FRAMES), load(ANGLES)
     stored = np.concatenate([load(DARKS), load(FLATS), frames[:9], frames[:1] // 2, frames[9:], load(FLATS)])
     keys = np.repeat([2, 1, 0, 3, 0, 1], [1, 1, 9, 1, len(frames) - 9, 1])

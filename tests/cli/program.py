@@ -12,7 +12,7 @@ PROGRAM = os.path.abspath(shutil.which(os.environ.get("CTRECON", "ctrecon")) or 
 DEVICE = os.environ.get("CTRECON_TEST_DEVICES", "cpu")
 ENVIRONMENT = os.environ | {"CTRECON_DEVICES": DEVICE}
 
-# An egg of 0.02/mm with a bead of 0.05/mm, which no mirror or swap of axes leaves in place.
+# An ellipsoid of 0.02/mm with a bead of 0.05/mm. The bead is off center, so that mirrored or swapped axes show.
 BEAD = (8, -4, 2)
 PHANTOM = {
     "ellipsoids": [
@@ -23,7 +23,8 @@ PHANTOM = {
 
 
 def error_of(volume, part=np.s_[:]):
-    """Of a volume of the phantom in 1 mm voxels: relative to the egg's density, away from all edges."""
+    """Returns the RMS error of a volume of the phantom in 1 mm voxels, relative to 0.02/mm and away from all
+    edges."""
     z, y, x = np.meshgrid(*(np.arange(n) - (n - 1) / 2 for n in volume.shape), indexing="ij")
     egg = np.sqrt((x / 18) ** 2 + (y / 15) ** 2 + (z / 11) ** 2)
     bead = np.sqrt((x - BEAD[0]) ** 2 + (y - BEAD[1]) ** 2 + (z - BEAD[2]) ** 2)
@@ -46,7 +47,7 @@ def run(*arguments, status=0, **options):
 
 
 def refusal(*arguments, **options):
-    """The message of a command that must end with status 2, and leave the folder as it was."""
+    """Returns the message of a command that must exit with status 2 and leave the folder unchanged."""
     before = sorted(os.listdir())
     output, errors = run(*arguments, status=2, **options)
     assert output == "" and errors.startswith("ctrecon: error: ")

@@ -1,4 +1,4 @@
-"""ctrecon batch: its file, its checks, and what it survives."""
+"""Tests ctrecon batch: its file, its checks before a run, and its recovery from faults."""
 
 import glob
 import json
@@ -40,7 +40,7 @@ def states(*flags, **options):
 
 
 def attempts_in(job):
-    """The devices and the process of each."""
+    """Returns the device list and the process id of each attempt in the job's log."""
     return re.findall(r"attempt \d+: .* on (\S+), in process (\d+)", Path(job["log"]).read_text())
 
 
@@ -143,7 +143,7 @@ def test_a_mistake_in_the_file_stops_it_before_any_job(text, words):
     assert words in refusal("batch", "jobs.toml")
 
 
-def test_names_stay_text():
+def test_special_characters_in_names_are_taken_literally():
     names = ["$(touch hit) `touch hit`; 'a'", "-rf", "{stem}", "new\nline\033[31m", "*", os.fsdecode(b"\xe9")]
     os.mkdir("[a]*")
     for name in names:
@@ -168,7 +168,7 @@ def test_shards_share_out_the_jobs_though_scans_arrive_meanwhile():
     assert states("--shard=6/7") == []
 
 
-def test_names_that_repeat_themselves_are_shared_out_too():
+def test_shards_are_balanced_when_a_file_is_named_after_its_folder():
     for number in range(48):
         os.mkdir(f"part{number}")
         os.link("scan.h5", f"part{number}/part{number}.h5")
@@ -191,7 +191,7 @@ def test_each_scan_may_have_its_own_settings():
     assert json.loads(load("settings", done["output"]))["scan"]["roll"] == 0.25 and "b.toml" in failed["reason"]
 
 
-def test_the_checks_find_what_is_in_the_way():
+def test_a_dry_run_finds_existing_outputs_and_a_lack_of_disk_space():
     queue("abc", DEFAULTS + ALL + 'preview = "{stem}.png"\n[[job]]\ninput = "scan.h5"\noutput = "v.h5"\n')
     Path("jobs.toml").write_text(Path("jobs.toml").read_text() + "size = 60000\nvoxel-size = 0.0001")
     os.mkdir("volumes")

@@ -1,4 +1,4 @@
-"""What the program says of itself: its architectures, and its script for bash."""
+"""Tests the GPU architectures that --version lists, and the completion script for bash."""
 
 import re
 import shutil

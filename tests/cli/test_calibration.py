@@ -1,4 +1,4 @@
-"""calibrate, --center-column auto and --settings."""
+"""Tests calibrate, --center-column auto and --settings."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from program import load, reconstruct, refusal, run, simulate, store
 
 
 def simulate_head(center, roll, *flags):
-    """A noisy scan whose file does not tell where the axis is."""
+    """Writes a noisy scan, and removes the center column and the roll from its file."""
     geometry = (f"--center-column={center}", f"--roll={roll}", "--detector=128,64", "--views=180", *flags)
     run("simulate", "-o", "scan.h5", "--no-sync", "--photons=5000", *geometry)
     store("geometry/center_column", None)
@@ -39,7 +39,7 @@ def test_center_is_found_to_a_fifth_of_a_pixel(center, flags):
     found = calibrate()
     assert found["center_column"] == pytest.approx(center, abs=0.2)
     if "--beam=parallel" in flags and found["roll_error"] is None:
-        assert found["roll"] == 0  # two extrapolated views may not show it
+        assert found["roll"] == 0  # the two extrapolated views of a half turn may not show the roll
     else:
         assert found["roll"] == pytest.approx(-1.5, abs=min(3 * found["roll_error"] + 0.05, 0.7))
     assert found["confidence"] != "low" and not found["reversed_fits_better"]
@@ -124,7 +124,7 @@ def test_the_sweep_is_sharpest_at_the_true_center():
     assert sheet.shape == (590, 542)
     tiles = [sheet[29 + 290 * (i // 2) :, 10 + 266 * (i % 2) :][:256, :256] for i in range(4)]
     assert np.argmax([np.sum(np.diff(tile) ** 2) for tile in tiles]) == 2
-    assert sheet[10:24, 10:40].min() == 0  # the label
+    assert sheet[10:24, 10:40].min() == 0  # the label is drawn in black
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Flags, results and messages of each command."""
+"""Tests the flags, results and messages of each command."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Each correction undoes its defect, in the same way under any split and for any method."""
+"""Tests that each correction undoes its defect, and does so equally under any split and for any method."""
 
 import json
 from pathlib import Path
@@ -56,7 +56,7 @@ def drifting_beam(t):
     write_counts(t * (0.8 + 0.1 * np.sin(np.arange(len(t)) / 9))[:, None, None])
 
 
-# The defect, the flags that cure it, and how much of its error may remain.
+# Each entry has the defect, the flags that correct it, and the fraction of its error that may remain.
 CURES = {
     "zingers": (zingers, "--outliers 0.3", 0.05),
     "rings": (rings, "--rings 1", 0.3),
@@ -70,7 +70,7 @@ CURES = {
 
 
 def spoil(defect):
-    """Returns the volume of the scan as it was."""
+    """Simulates a scan and applies the defect to it. Returns the volume of the scan without the defect."""
     simulate()
     clean = reconstruct("--precision=exact")
     store(FLATS, np.full((32, 48), DARK + OPEN))
@@ -150,22 +150,23 @@ def test_iterate_takes_the_same_corrections():
 
 
 @pytest.mark.parametrize("storage", [{}, {"chunks": (4, 9, 11), "compression": "gzip"}])
-@pytest.mark.parametrize("habits", range(1, 8))
-def test_other_habits_give_the_same_volume(habits, storage):
+@pytest.mark.parametrize("orientation", range(1, 8))
+def test_flipped_and_transposed_frames_give_the_same_volume(orientation, storage):
     simulate("--photons=5000", "--center-column=25.2", "--roll=1")
     chosen = ("--precision=exact", "--crop=2:47,3:", "--views=1::2")
     expected = reconstruct(*chosen)
-    flags = [flag for bit, flag in enumerate(["--flip-rows", "--flip-columns", "--transpose"]) if habits >> bit & 1]
+    flag_of_bit = ["--flip-rows", "--flip-columns", "--transpose"]
+    flags = [flag for bit, flag in enumerate(flag_of_bit) if orientation >> bit & 1]
     for name in (FRAMES, FLATS, DARKS):
-        images = load(name)[:, :: -1 if habits & 1 else 1, :: -1 if habits & 2 else 1]
-        store(name, images.swapaxes(1, 2) if habits & 4 else images, **(storage if name == FRAMES else {}))
+        images = load(name)[:, :: -1 if orientation & 1 else 1, :: -1 if orientation & 2 else 1]
+        store(name, images.swapaxes(1, 2) if orientation & 4 else images, **(storage if name == FRAMES else {}))
     store("exchange/theta", -load("exchange/theta"))
     np.testing.assert_allclose(reconstruct(*chosen, *flags, "--reverse-angles", SPLIT), expected, atol=3e-6)
 
 
 @pytest.mark.parametrize("vectors", [[], ["--feed=0"]])
 def test_crop_bin_and_views_keep_the_geometry_exact(vectors):
-    """Bins of 3 x 2 from column 4 and row 1 are the pixels of this coarser detector."""
+    """Bins of 3 x 2 fine pixels, from column 4 and row 1 on, coincide with the pixels of the coarse detector."""
     coarse = ("--detector=45,31", "--pixel-size=2.1,2", "--sdd=300", "--center-column=21.5", "--center-row=15.25")
     simulate(*coarse, "--roll=2", "--views=60", "--start-angle=4", *vectors)
     expected, frames = reconstruct("--precision=exact"), load(FRAMES)

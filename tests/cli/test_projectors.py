@@ -1,4 +1,4 @@
-"""project, backproject and iterate."""
+"""Tests the commands project, backproject and iterate."""
 
 import json
 import os
@@ -95,7 +95,7 @@ def test_each_method_improves_on_its_fdk_start(method):
     flags = [] if method == "cgls" else ["--non-negative"]
     errors = run("iterate", "scan.h5", "-o", "x.h5", *GRID, f"--method={method}", "--start=fdk", *flags)[1]
     with h5py.File("x.h5") as file:
-        # Streaks that no ray sees go away only under a constraint.
+        # Streaks in the projector's null space do not change the residual, so only a constraint removes them.
         assert not flags or error_of(file["volume/data"][()]) < 0.8 * streaky
         settings = json.loads(file["settings"][()])
     assert settings["residuals"][-1] < 0.7 * residual_of_fdk

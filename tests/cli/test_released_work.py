@@ -1,4 +1,4 @@
-"""Unfinished work that earlier releases left. The folder's README has the commands."""
+"""Tests resuming the unfinished work of earlier releases. The folder's README has the commands that wrote it."""
 
 import os
 import shutil

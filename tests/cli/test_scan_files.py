@@ -1,4 +1,4 @@
-"""A scan gives one volume however it is stored, and a broken one gets a message that names the cause."""
+"""Tests that a scan's storage does not change its volume, and that a broken scan's message names the cause."""
 
 import os
 

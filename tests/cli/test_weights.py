@@ -1,4 +1,4 @@
-"""fdk chooses its weights from the geometry."""
+"""Tests that fdk chooses its weights from the geometry: full circle, short scan, half fan or parallel beam."""
 
 import h5py
 import numpy as np
@@ -68,7 +68,7 @@ def test_views_apart_from_a_sufficient_arc_are_left_out(ranges):
 
 @pytest.mark.parametrize("beam", [[], ["--beam=parallel"]])
 @pytest.mark.parametrize("ranges", [[(0, 70), (100, 180)], [(0, 100), (179, 180)], [(0, 140), (180, 320)]])
-def test_lines_that_no_view_measures_are_not_passed_over(ranges, beam):
+def test_a_scan_with_unmeasured_directions_is_refused(ranges, beam):
     simulate("--views=360", *beam)
     keep_angles(*ranges)
     assert "iterate" in refusal("fdk", "scan.h5", "-o", "volume.h5")

@@ -1,4 +1,4 @@
-"""The sbatch examples under a real Slurm, and --shard auto under mpirun. Run it through with_slurm.sh."""
+"""Tests the sbatch examples under a real Slurm, and --shard auto under mpirun. Run it through with_slurm.sh."""
 
 import glob
 import os

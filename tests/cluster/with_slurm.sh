@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Starts a Slurm of one node, runs its arguments as a command, and stops it. It leaves the machine's own Slurm alone.
-# The node claims 64 cores and 8 GPUs, which are empty files, so that the examples run unchanged.
+# Starts a private one-node Slurm, runs the arguments as a command, and stops that Slurm again. The machine's own
+# Slurm is not touched. The node claims 64 cores and 8 GPUs, so that the examples run unchanged. Its GPUs are empty
+# files.
 set -euo pipefail
 PATH=$PATH:/usr/sbin
 

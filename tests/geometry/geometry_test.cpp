@@ -48,7 +48,7 @@ TEST(Grid, RefusesSizesThatWouldOverflow) {
   EXPECT_THROW(plain_grid(4, 4, 4, 0), InputError);
 }
 
-TEST(Grid, TheDefaultIsWhatTheWiderSideSweeps) {
+TEST(Grid, TheDefaultCoversTheFieldOfViewOfTheWiderSide) {
   CircularOrbit orbit = plain_orbit(40, 100, 8);
   orbit.center_column = 19.5;
   orbit.center_row = 9.5;

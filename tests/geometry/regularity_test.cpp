@@ -34,25 +34,25 @@ TEST(Regularity, QuarterTurnsAllowAnyStartOffsetAndRollAndALastViewAt360Degrees)
 TEST(Regularity, AnythingLessSymmetricHasNoQuarterTurn) {
   EXPECT_EQ(quarter_turn_of(even_angles(1441)), 0);
   EXPECT_EQ(quarter_turn_of(even_angles(1440, 220)), 0);
-  std::vector<double> one_off = even_angles(1440);
-  one_off[1234] += 2e-4;  // 0.003 pixel at the corners
-  EXPECT_EQ(quarter_turn_of(one_off), 0);
+  std::vector<double> one_view_moved = even_angles(1440);
+  one_view_moved[1234] += 2e-4;  // this moves the volume's corners by 0.003 pixel
+  EXPECT_EQ(quarter_turn_of(one_view_moved), 0);
   EXPECT_EQ(quarter_turn_of(even_angles(360), plain_grid(1000, 998, 3)), 0);
   EXPECT_EQ(quarter_turn_of(even_angles(360), {{1000, 1000, 3}, {1, 1.00001, 1}}), 0);
   EXPECT_EQ(quarter_turn_of(even_angles(360), {{1000, 1000, 3}, {1, 1, 1}, {0.01, 0, 0}}), 0);
 }
 
-TEST(Regularity, OneLeaningViewDecidesTheLean) {
-  const auto lean_with = [](Eigen::Vector3d View::*axis, double degrees) {
+TEST(Regularity, OneTiltedViewDecidesTheTiltOfTheScan) {
+  const auto tilt_with = [](Eigen::Vector3d View::*axis, double degrees) {
     std::vector<View> views = Geometry(plain_orbit(500, 500, 30)).views();
     const Eigen::AngleAxisd turn(radians(degrees), (views[17].*axis).normalized());
     views[17].column_step = turn * views[17].column_step;
     views[17].row_step = turn * views[17].row_step;
     return job_of({500, 500, views}, plain_grid(400, 400, 400)).regularity.lean;
   };
-  EXPECT_EQ(lean_with(&View::row_step, 2), DetectorTilt::upright);
-  EXPECT_EQ(lean_with(&View::source, 1e-3), DetectorTilt::rolled);
-  EXPECT_EQ(lean_with(&View::column_step, 1e-3), DetectorTilt::tilted);
+  EXPECT_EQ(tilt_with(&View::row_step, 2), DetectorTilt::upright);
+  EXPECT_EQ(tilt_with(&View::source, 1e-3), DetectorTilt::rolled);
+  EXPECT_EQ(tilt_with(&View::column_step, 1e-3), DetectorTilt::tilted);
 }
 
 TEST(Regularity, AFootprintHoldsEveryBlock) {

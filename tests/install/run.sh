@@ -17,7 +17,7 @@ trap 'rm -rf "$scratch"' EXIT
 unset PYTHONPATH
 export CTRECON_DEVICES=${CTRECON_TEST_DEVICES-cpu} CMAKE_GENERATOR=${CMAKE_GENERATOR-Ninja}
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL-$(nproc)}
-# Builds that lie alike within their sources then share a ccache.
+# With these settings, builds in different scratch folders share their ccache entries.
 export CCACHE_BASEDIR=$scratch CCACHE_NOHASHDIR=1 SKBUILD_BUILD_DIR=build TMPDIR=$scratch
 
 fail() { echo "FAILED: $*" >&2; exit 1; }
@@ -33,14 +33,14 @@ need_build() {
   quietly cmake --build "$build"
 }
 
-# It is moved afterwards, so that nothing can depend on where it was put.
+# Installs and then moves the installation, so that nothing can depend on the original prefix.
 install_into() {
   need_build
   quietly cmake --install "$build" --prefix "$PWD/first"
   mv first "$1"
 }
 
-# check_loads BINARY FOLDER: the library that it loads must be the one in that folder.
+# check_loads BINARY FOLDER fails unless BINARY loads the libctrecon in FOLDER.
 check_loads() {
   [[ $(realpath "$(ldd "$1" | awk '/libctrecon/ {print $3}')") == "$(realpath "$2")"/* ]] ||
     fail "$1 does not load the library in $2"
@@ -50,7 +50,7 @@ check_command() {
   echo '{"ellipsoids": [{"center": [0, 0, 0], "semi_axes": [10, 10, 10], "attenuation": 0.02}]}' >ball.json
   quietly "$1" simulate -o ball.h5 --phantom ball.json --detector 33 --views 60
   quietly "$1" fdk ball.h5 -o middle.nrrd --size 1 --voxel-size 1
-  # NRRD ends with its voxels.
+  # An NRRD file ends with its voxels, so the last 4 bytes are the only voxel.
   tail -c 4 middle.nrrd | od -A n -t f4 | awk '{print $1, "/mm in the middle"; exit !($1 > 0.0196 && $1 < 0.0204)}' ||
     fail "the ball of $1 is not 0.02 /mm"
 }

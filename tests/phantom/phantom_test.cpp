@@ -25,7 +25,7 @@ CircularOrbit orbit(Index side = 21, Index views = 4) {
           .angles = even_angles(views)};
 }
 
-/// In the view at 0 degrees, it runs along y through the origin.
+/// Returns the line integral of the central ray at 0 degrees. That ray runs along y through the origin.
 double central_ray(const Ellipsoid& ellipsoid) { return simulate({{ellipsoid}}, Geometry(orbit()))(0, 10, 10); }
 
 TEST(LineIntegrals, EqualTheChordsOfASphere) {
@@ -55,7 +55,7 @@ TEST(LineIntegrals, RayStartsAtTheSourceAndPassesTheDetector) {
 }
 
 TEST(LineIntegrals, RotationsAreRightHandedAndInOrder) {
-  // The turn about x takes the third axis to y, and the turn about z takes it away again, for the first.
+  // The rotation about x brings the third semi-axis onto y. A further rotation about z brings the first one there.
   EXPECT_NEAR(central_ray({{0, 0, 0}, {3, 5, 7}, 1, {90, 0, 0}}), 14, 1e-5);
   EXPECT_NEAR(central_ray({{0, 0, 0}, {3, 5, 7}, 1, {90, 0, 90}}), 6, 1e-5);
   // A needle along x, turned toward +y, lies along the central ray of the view at -45 degrees.
@@ -64,7 +64,7 @@ TEST(LineIntegrals, RotationsAreRightHandedAndInOrder) {
   EXPECT_NEAR(values(1, 10, 10), 2, 1e-5);
 }
 
-TEST(Head, FitsTheFieldOfViewAndStopsAsMuchAtAnySize) {
+TEST(Head, FitsTheFieldOfViewAndHasTheSameLineIntegralsAtAnySize) {
   for (const double scale : {1e-3, 1.0, 50.0}) {
     CircularOrbit scaled = orbit(41);
     scaled.source_to_axis *= scale;

@@ -1,4 +1,5 @@
-"""A small scan whose sizes all differ, of a phantom that no mirror or swap of axes leaves in place."""
+"""A small scan for the tests. Its sizes all differ and its phantom has no symmetry, so mirrored or swapped axes
+show."""
 
 import json
 import os
@@ -38,13 +39,13 @@ def line_integrals(geometry=GEOMETRY):
 
 
 def coordinates(grid):
-    """z, y and x of each voxel."""
+    """Returns the z, y and x of each voxel, in mm."""
     axes = zip(grid.shape, grid.voxel_size, grid.center, strict=True)
     return np.meshgrid(*((np.arange(n) - (n - 1) / 2) * step + center for n, step, center in axes), indexing="ij")
 
 
 def error_of(volume, grid=GRID, ellipsoids=ELLIPSOIDS):
-    """The RMS difference from the phantom, over 0.02/mm, in the voxels that are over 1.5 mm from every edge."""
+    """Returns the RMS difference from the phantom, relative to 0.02/mm, in voxels over 1.5 mm from every edge."""
     points = np.stack(coordinates(grid)[::-1], axis=-1)
     truth, is_flat = np.zeros(grid.shape), np.ones(grid.shape, bool)
     for ellipsoid in ellipsoids:
@@ -63,7 +64,7 @@ def difference(values, expected):
 
 
 def python(*arguments, status=0, **variables):
-    """The output of another interpreter."""
+    """Runs another Python interpreter, and returns its standard output."""
     done = subprocess.run(
         [sys.executable, "-B", *arguments], capture_output=True, text=True, env=os.environ | variables, timeout=100
     )

@@ -72,7 +72,7 @@ def test_h5py_reads_a_volume_while_it_writes_another_file():
             assert ctrecon.read_volume("volume.h5")[0] == grid
         with pytest.raises(ctrecon.InputError):
             ctrecon.open_scan("volume.h5")
-        with pytest.raises(KeyError, match="absent"):  # its own errors still reach it
+        with pytest.raises(KeyError, match="absent"):  # h5py must still get HDF5's errors
             mine["absent"]
 
 

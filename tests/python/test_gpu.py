@@ -1,4 +1,4 @@
-"""Streams and device memory."""
+"""Tests the ordering of CUDA streams, and the use of device memory."""
 
 import gc
 import os
@@ -20,7 +20,7 @@ def on_host(volume):
 
 
 def late_copy(values):
-    """A tensor that holds NaN until the current stream has got past a pause."""
+    """Returns a copy that holds NaN until the current stream has finished a pause, so that an early read shows."""
     late = torch.full_like(values, torch.nan)
     torch.cuda.synchronize()
     torch.cuda._sleep(PAUSE)
@@ -35,7 +35,7 @@ def test_2000_steps_leave_memory_flat_and_tensors_intact():
     copies = [tensor.detach().clone() for tensor in (x, weights, bystander)]
 
     def after_steps(count):
-        gc.collect()  # of earlier tests
+        gc.collect()  # frees the tensors of earlier tests
         for _ in range(count):
             x.grad = None
             A(x).backward(weights)
@@ -55,11 +55,11 @@ def test_a_call_only_enqueues_and_keeps_the_order_of_a_side_stream():
     A, x = Projector(GRID, GEOMETRY, precision="exact"), torch.from_numpy(noise(GRID.shape)).cuda()
     expected = on_host(noise(GRID.shape))
     with torch.cuda.stream(side := torch.cuda.Stream()):
-        for _ in range(2):  # the first time allocates and loads kernels, which waits
+        for _ in range(2):  # the first call waits, as it allocates and loads kernels
             given = late_copy(x)
             projections = A(given)
             has_waited = side.query()
-            given.fill_(torch.nan)  # must come after the projection, and so must the sum
+            given.fill_(torch.nan)  # this and the sum must be ordered after the projection
             doubled = projections + projections
             assert difference(doubled.cpu().numpy(), 2 * expected) < 1e-5
     assert not has_waited
@@ -75,7 +75,7 @@ def test_backward_keeps_the_order_of_a_side_stream():
             assert difference(x.grad.cpu().numpy(), expected) < 1e-5
 
 
-def test_calls_that_wait_do_so_for_a_side_stream():
+def test_blocking_calls_wait_for_a_side_stream():
     b = torch.from_numpy(line_integrals()).cuda()
     A, fdk = ctrecon.Projector(GRID, GEOMETRY), ctrecon.Fdk(GEOMETRY, GRID)
     back = A.adjoint(line_integrals())

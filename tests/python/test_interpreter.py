@@ -1,4 +1,4 @@
-"""Ctrl-C, callbacks, imports and types."""
+"""Tests Ctrl-C, callbacks, forks, imports and type declarations."""
 
 import ast
 import os
@@ -14,7 +14,7 @@ import pytest
 from ctrecon import _core, _options
 from scene import GEOMETRY, GRID, ORBIT, noise, python
 
-# Each job takes far longer than the test allows it.
+# These jobs take far longer than the test allows, so the test passes only if they are stopped.
 LONG = ctrecon.Geometry.circular(**ORBIT | {"rows": 128, "columns": 128}, angles=ctrecon.even_angles(4000))
 FINE = ctrecon.Grid(320, 0.3)
 SLOWLY = {"devices": "cpu:threads=1"}
@@ -32,7 +32,7 @@ LONG_JOBS = {
 @pytest.mark.parametrize("job", LONG_JOBS)
 def test_another_thread_runs_and_ctrl_c_stops_the_job(job):
     b = np.zeros(LONG.shape, np.float32)
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores SIGINT
     ctrl_c = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
     start = time.monotonic()
     try:
@@ -45,7 +45,7 @@ def test_another_thread_runs_and_ctrl_c_stops_the_job(job):
     assert time.monotonic() - start < 8 and not os.path.exists("volume.h5")
 
 
-def test_progress_is_told_and_can_stop_a_job():
+def test_progress_is_reported_and_can_stop_a_job():
     fractions, b = [], noise(GEOMETRY.shape)
     ctrecon.Fdk(GEOMETRY, GRID, on_progress=lambda fraction: fractions.append(fraction))(b)
     assert fractions == sorted(fractions) and fractions[-1] == 1
@@ -114,7 +114,7 @@ volume = np.ones(grid.shape, np.float32)
 """
 
 
-def test_a_forked_child_is_told_to_spawn_and_ends_well():
+def test_a_forked_child_is_told_to_spawn_and_exits_cleanly():
     code = """
 A = ctrecon.Projector(grid, geometry, devices="cpu")
 A.forward(volume)

@@ -13,7 +13,7 @@ ORBIT |= {"pixel_height": 2.5}
 TIGRE_GEO = {"DSO": 150, "DSD": 320, "nDetector": np.array([32, 52]), "dDetector": np.array([2.5, 2])}
 TIGRE_GEO |= {"nVoxel": np.array([20, 34, 41]), "dVoxel": np.array([1.25, 1.1, 1])}
 
-# Rows (y), columns (x), slices (z), and the window along x, y and z: the arguments of astra.create_vol_geom.
+# The arguments of astra.create_vol_geom: rows (y), columns (x), slices (z), and the window along x, y and z.
 ASTRA_VOLUME = (34, 41, 20, -18.5, 22.5, -20.4, 17, -11.5, 13.5)
 VOL_GEOM = dict(zip(("GridRowCount", "GridColCount", "GridSliceCount"), ASTRA_VOLUME[:3], strict=True))
 VOL_GEOM["option"] = dict(
@@ -117,7 +117,7 @@ def test_refusals(convert, words):
 def astra_geometries(astra, kind):
     arguments = (2, 2.5, 32, 52, RADIANS, 150, 170) if "cone" in kind else (1, 1.25, 32, 52, RADIANS)
     proj_geom = astra.create_proj_geom(kind.removesuffix("_vec"), *arguments)
-    if kind.endswith("_vec"):  # off center, and rolled by 0.1
+    if kind.endswith("_vec"):  # shift the detector off center, and roll it by 0.1
         proj_geom = astra.geom_2vec(proj_geom)
         vectors = proj_geom["Vectors"]
         across, up = vectors[:, 6:9].copy(), vectors[:, 9:12].copy()
@@ -134,7 +134,7 @@ def test_astras_own_vectors_agree(kind):
     assert vol_geom == VOL_GEOM
     expected = astra.geom_2vec(proj_geom)["Vectors"]
     if kind == "parallel3d":
-        expected[:, :3] *= -1  # the same lines, from the other end
+        expected[:, :3] *= -1  # the rays run the opposite way along the same lines
     assert_close(ctrecon.from_astra(vol_geom, proj_geom)[1].vectors, expected)
 
 

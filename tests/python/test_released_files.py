@@ -1,4 +1,4 @@
-"""Files that earlier releases wrote. The folder's README has the commands, from which the expected values come."""
+"""Tests files that earlier releases wrote. The expected values follow from the commands in the folder's README."""
 
 import json
 from pathlib import Path

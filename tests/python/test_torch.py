@@ -1,4 +1,4 @@
-"""What must hold on the CPU and on a GPU alike."""
+"""Tests ctrecon.torch and tensor arguments, both on the CPU and on a GPU."""
 
 import copy
 import io
@@ -43,7 +43,8 @@ def test_first_and_second_derivatives_agree_with_finite_differences_entry_by_ent
     A = Projector(ctrecon.Grid((2, 3, 4), 1), geometry, model=model, precision="exact")
     for operator, shape in ((A, A.grid.shape), (A.adjoint, geometry.shape)):
         given = torch.rand(shape, dtype=torch.float64, device=device, requires_grad=True)
-        # Central differences of a quadratic are exact for any step, and a long one keeps float32's rounding small.
+        # Central differences of a quadratic are exact for any step, and a long step reduces float32's rounding
+        # error.
         options = {"eps": 0.1, "atol": 1e-3, "rtol": 1e-3}
         assert torch.autograd.gradcheck(lambda x, op=operator: op(x).double() ** 2, given, **options)
         assert torch.autograd.gradgradcheck(lambda x, op=operator: op(x).double() ** 2, given, **options)

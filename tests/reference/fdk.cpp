@@ -1,9 +1,12 @@
-// f(x) = sum over views of arc * R D / L^2 * q(the point where the ray through x meets the detector)
-// q(u) = sum over columns u' of h(u - u') * w(u') * cos(u') * p(u') / t
+// The FDK formula (Feldkamp, Davis and Kress 1984) for a flat detector:
+//
+//   f(x) = sum over views of arc * R D / L^2 * q(the point where the ray through x meets the detector)
+//   q(u) = sum over columns u' of h(u - u') * w(u') * cos(u') * p(u') / t
 //
 // R is the source's distance from the axis. D and L are the distances from the source to the detector and to x,
-// along the detector's normal. t is the pitch of the columns, h the ramp filter and w the redundancy weight.
-// p is extended past the detector, and h repeats with the length of the product's transform.
+// along the detector's normal. p holds the line integrals, t is the pitch of the columns, h is the ramp filter, and
+// w is the redundancy weight. p is extended past the edges of the detector. h is periodic, with the length of the
+// FFT that the library uses.
 
 #include "reference/fdk.hpp"
 
@@ -25,19 +28,20 @@ using Eigen::Vector2d;
 using Eigen::Vector3d;
 using std::numbers::pi;
 
-/// `f` runs from 0 to 1 at the cutoff.
+/// Returns the filter's window at the frequency `f`, which is 1 at the cutoff.
 double window(Filter filter, double f) {
   switch (filter) {
+    case Filter::ram_lak: return 1;
     case Filter::shepp_logan: return f == 0 ? 1 : std::sin(pi * f / 2) / (pi * f / 2);
     case Filter::cosine: return std::cos(pi * f / 2);
     case Filter::hamming: return 0.54 + 0.46 * std::cos(pi * f);
     case Filter::hann: return 0.5 + 0.5 * std::cos(pi * f);
-    case Filter::ram_lak: break;
   }
-  return 1;
+  return NAN;
 }
 
-/// h(lag): the textbook Ram-Lak values, or else the inverse Fourier integral by Simpson's rule.
+/// Returns h(lag). The plain ramp has the closed form of Ramachandran and Lakshminarayanan (1971). Any other filter
+/// is the inverse Fourier integral of its windowed ramp, by Simpson's rule.
 double tap(const FdkOptions& options, double lag) {
   if (options.filter == Filter::ram_lak && options.cutoff == 1) {
     return lag == 0 ? 0.25 : -std::fmod(lag, 2) / std::pow(pi * lag, 2);
@@ -53,8 +57,8 @@ double tap(const FdkOptions& options, double lag) {
   return 2 * sum * top / kSteps / 3;
 }
 
-/// What the angles and the axis' place on the detector mean for every view. Which kind of scan it is, it takes from
-/// the product.
+/// The angular weights and the redundancy weights of a scan. It takes the kind of scan (full, short or half fan)
+/// from the library's Coverage, and computes the weights itself.
 struct Weights {
   explicit Weights(const Geometry& geometry)
       : coverage(geometry),
@@ -68,7 +72,7 @@ struct Weights {
   bool centered() const { return fan.wide - fan.narrow < fan.pixel; }
   static double smooth_step(double t) { return t < 0 ? 0 : (t > 1 ? 1 : 3 * t * t - 2 * t * t * t); }
 
-  /// Half of the angle between the view's two neighbours. Equal angles count in the order of the views.
+  /// Returns half of the angle between the view's two neighbours. Views at equal angles are ordered by their index.
   double arc(std::size_t view) const {
     const double period = parallel && coverage.is_short ? pi : 2 * pi;
     double ahead = period;
@@ -87,6 +91,9 @@ struct Weights {
     return (closed(ahead) + closed(behind)) / 2;
   }
 
+  /// Returns w for the ray whose fan angle has this tangent. The weights of a ray and of its opposite add up to 1.
+  /// They serve the purpose of Parker's (1982) in a short scan and of Wang's (2002) in a half fan, but are built
+  /// from smooth steps.
   double redundancy(std::size_t view, double tangent) const {
     if (coverage.is_short) {
       const auto presence = [&](double at) { return smooth_step(std::min(at, coverage.arc() - at) / (pi / 6)); };
@@ -104,7 +111,7 @@ struct Weights {
   Coverage coverage;
   const Fan& fan;
   bool parallel;
-  Range columns;  ///< where q is not zero
+  Range columns;  ///< the columns in which q is not zero
 };
 
 struct Problem {
@@ -112,10 +119,10 @@ struct Problem {
   const LineIntegrals& line_integrals;
   Weights weights;
   Index longest_extension;
-  std::vector<double> taps;  ///< one period
+  std::vector<double> taps;  ///< one period of h
 };
 
-/// One term of the sum. It filters only the pixels that are asked for.
+/// One view's term of the sum. It filters only the pixels that are asked for, and caches them.
 class Term {
  public:
   Term(const Problem& problem, Index index)
@@ -133,7 +140,7 @@ class Term {
     if (parallel()) scale_ *= std::abs(normal_.dot(view_.source)) / view_.source.head<2>().norm();
   }
 
-  /// In a fan beam the point's height does not matter.
+  /// Returns the term at a point in mm. In a fan beam the point's height is ignored.
   double at(const Vector3d& point, bool fan_beam) {
     // first pixel + column * column step + row * row step = point + k * the ray's direction
     Eigen::Matrix3d steps;
@@ -153,7 +160,8 @@ class Term {
  private:
   bool parallel() const { return problem_.weights.parallel; }
 
-  /// The row so many columns past an edge, as the shadow of a cylinder about the axis.
+  /// Returns the row's extension, as a function of the distance in columns past its first or last edge. The
+  /// extension is the projection of a uniform cylinder about the axis.
   std::function<double(double)> extension(Index row, bool after_last) const {
     const auto columns = static_cast<int>(problem_.geometry.columns());
     double edge = 0;
@@ -165,7 +173,8 @@ class Term {
     }
     const Fan& fan = problem_.weights.fan;
     const double reach = (after_last == fan.wide_at_last_column ? fan.wide : fan.narrow) / fan.pixel;
-    // k (R^2 - reach^2) = edge^2, and k (R^2 - reach^2 / 3) = mean square
+    // The cylinder's radius R and the factor k follow from the value at the edge and the row's mean square:
+    //   k (R^2 - reach^2) = edge^2  and  k (R^2 - reach^2 / 3) = mean square
     const double k = 1.5 * (mean_square - edge * edge) / (reach * reach);
     const double radius = std::min(k > 0 ? std::sqrt(edge * edge / k + reach * reach) : HUGE_VAL,
                                    reach + static_cast<double>(problem_.longest_extension));
@@ -175,7 +184,7 @@ class Term {
     };
   }
 
-  /// From the column -longest_extension on.
+  /// Returns the extended row times the cosine and redundancy weights. Element 0 is the column -longest_extension.
   const std::vector<double>& weighted(Index row) {
     std::vector<double>& values = weighted_[row];
     if (!values.empty()) return values;

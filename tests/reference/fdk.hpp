@@ -14,8 +14,8 @@ struct Voxel {
   Index x, y, z;
 };
 
-/// FDK at some voxels, unmasked, in float64 and straight from the formula: no FFT, matrices or parts.
-/// It calls `line_integrals` from several threads.
+/// Returns the unmasked FDK reconstruction at the given voxels. It evaluates the formula directly in float64,
+/// without FFTs, projection matrices or any split. It calls `line_integrals` from several threads.
 std::vector<double> fdk(const Geometry& geometry, const Grid& grid, const LineIntegrals& line_integrals,
                         std::span<const Voxel> voxels, const FdkOptions& options = {});
 

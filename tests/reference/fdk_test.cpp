@@ -10,8 +10,9 @@ namespace {
 
 using Eigen::Vector3d;
 
-/// A Gaussian blob off the axis, so that a mirror image or a turn shows. It is smooth, so the pixels miss nothing
-/// of it, and FDK is exact in the source's plane.
+/// Reconstructs a Gaussian blob, and compares it with the true attenuation. The blob lies off the axis, so that a
+/// mirrored or rotated result fails. The tolerance can be tight, because the pixels sample the smooth blob well and
+/// FDK is exact in the source's plane.
 void expect_blob(const CircularOrbit& orbit, const FdkOptions& options = {}) {
   constexpr double kPeak = 0.02;
   constexpr double kSigma = 24;

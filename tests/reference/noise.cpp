@@ -7,7 +7,7 @@
 namespace ctrecon::reference {
 
 float noise(Index view, Index row, Index column) {
-  // The mixing steps of SplitMix64, on the three indices side by side.
+  // The three indices are packed into one word, and mixed with the steps of SplitMix64.
   auto bits = static_cast<std::uint64_t>((view << 42 | row << 21 | column) + 1) * 0x9e3779b97f4a7c15;
   bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
   bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;

@@ -5,19 +5,19 @@
 
 namespace ctrecon::reference {
 
-/// White noise from 0.5 to 1.5 that depends on the pixel alone. It is nowhere zero, so a lost pixel shows, and
-/// nowhere smooth, so a misplaced one does.
+/// Returns white noise from 0.5 to 1.5 that depends only on the pixel's indices. It is never zero, so a lost pixel
+/// changes the result. It is not smooth, so a misplaced pixel changes the result too.
 float noise(Index view, Index row, Index column);
 
-/// The same from -0.5 to 0.5, for sums along rays, in which a mean would drown an error.
+/// Returns noise() shifted to -0.5 to 0.5. It is for sums along rays, in which a mean would hide an error.
 inline float centered_noise(Index z, Index y, Index x) { return noise(z, y, x) - 1; }
 
-/// On all cores. The array may be on a GPU.
+/// Fills the array with noise() shifted to `mean`, using all cores. The array may be on a GPU.
 void fill_with_noise(ArrayView array, float mean = 1);
 
 Array noise_array(const Shape& shape, float mean = 1);
 
-/// A scan of any size that takes no memory.
+/// A source of noise() for a scan of any size. It computes the values as they are read, and so needs no memory.
 class NoiseSource final : public Source {
  public:
   explicit NoiseSource(float mean = 1) : mean_(mean) {}

@@ -12,7 +12,7 @@ using Eigen::Vector3d;
 using Visit = std::function<void(const GridSize& voxel, double weight)>;
 using Voxels = Eigen::AlignedBox<Index, 3>;
 
-/// origin + t direction for t >= start, in voxel indices. t counts mm.
+/// A pixel's ray: origin + t direction for t >= start, in voxel indices. t is in mm.
 struct Line {
   Line(const Linear& op, const Voxel& pixel) {
     const View& view = op.geometry.views()[pixel.z];
@@ -22,7 +22,7 @@ struct Line {
     const bool parallel = op.geometry.beam() == Beam::parallel;
     origin = ((parallel ? at : view.source) - op.grid.position(0, 0, 0)).cwiseQuotient(op.grid.voxel_size());
     direction = (parallel ? view.source : at - view.source).normalized().cwiseQuotient(op.grid.voxel_size());
-    // The cosine of 90 degrees is not quite 0.
+    // The computed cosine of 90 degrees is not exactly 0, so tiny components are set to 0.
     for (double& component : direction) component = std::abs(component) < 1e-12 * direction.norm() ? 0 : component;
     start = parallel ? -HUGE_VAL : 0;
   }
@@ -33,7 +33,8 @@ struct Line {
   double start;
 };
 
-/// Sorts the crossings of all faces, and gives each stretch between two to the voxel at its middle.
+/// Siddon's method (1985). It sorts the ray's crossings of all voxel faces, and gives the length between two
+/// crossings to the voxel that contains their midpoint.
 void trace_lengths(const Line& line, const Voxels& within, const Visit& visit) {
   std::vector<double> times;
   for (int axis = 0; axis < 3; ++axis) {
@@ -44,12 +45,14 @@ void trace_lengths(const Line& line, const Voxels& within, const Visit& visit) {
   std::ranges::sort(times);
   for (std::size_t i = 1; i < times.size(); ++i) {
     const Vector3d middle = line.origin + (times[i - 1] + times[i]) / 2 * line.direction;
-    // A face belongs to the voxel above it.
+    // A ray that lies in a face belongs to the voxel with the higher index.
     const GridSize voxel = (middle.array() + 0.5 + 1e-10).floor().cast<Index>();
     if (within.contains(voxel)) visit(voxel, times[i] - times[i - 1]);
   }
 }
 
+/// Joseph's method (1982). It interpolates bilinearly in each slice across the ray's main axis, and weights each
+/// sample by the ray's length in that slice.
 void trace_samples(const Line& line, const Voxels& within, const Visit& visit) {
   int main = 0;
   for (const int axis : {1, 2}) {
@@ -71,14 +74,17 @@ void trace_samples(const Line& line, const Voxels& within, const Visit& visit) {
 
 double ray_sum(const Linear& op, const Voxel& pixel, const Voxels& within, const Samples& volume) {
   double sum = 0;
-  (op.model == Model::siddon ? trace_lengths : trace_samples)(
-      Line(op, pixel), within,
-      [&](const GridSize& at, double weight) { sum += weight * volume(at.z(), at.y(), at.x()); });
+  const Visit add = [&](const GridSize& at, double weight) { sum += weight * volume(at.z(), at.y(), at.x()); };
+  switch (op.model) {
+    case Model::interpolated: trace_samples(Line(op, pixel), within, add); break;
+    case Model::siddon: trace_lengths(Line(op, pixel), within, add); break;
+  }
   return sum;
 }
 
-/// Where a point falls on the detector, as (column, row), and its depth over the detector's.
-std::pair<Vector2d, double> cast(const Geometry& geometry, const View& view, const Vector3d& point) {
+/// Returns where a point projects onto the detector, as (column, row), and its depth divided by the detector's
+/// depth.
+std::pair<Vector2d, double> project_point(const Geometry& geometry, const View& view, const Vector3d& point) {
   const bool parallel = geometry.beam() == Beam::parallel;
   Eigen::Matrix3d frame;
   frame << view.column_step, view.row_step, parallel ? view.source : Vector3d(view.detector_middle - view.source);
@@ -87,7 +93,7 @@ std::pair<Vector2d, double> cast(const Geometry& geometry, const View& view, con
   return {solved.head<2>() / depth + Vector2d(geometry.columns() - 1, geometry.rows() - 1) / 2, depth};
 }
 
-/// Tries every ray that passes within two voxels.
+/// Returns the adjoint at one voxel, by tracing every ray that passes within two voxels of it.
 double adjoint_at(const Linear& op, const Voxel& voxel, const Samples& projections) {
   const GridSize at(voxel.x, voxel.y, voxel.z);
   const Eigen::AlignedBox2d detector(Vector2d::Zero(), Vector2d(op.geometry.columns() - 1, op.geometry.rows() - 1));
@@ -97,7 +103,7 @@ double adjoint_at(const Linear& op, const Voxel& voxel, const Samples& projectio
     for (int corner = 0; corner < 8; ++corner) {
       const GridSize by = at + 4 * GridSize(corner & 1, corner >> 1 & 1, corner >> 2) - GridSize::Constant(2);
       const auto [pixel, depth] =
-          cast(op.geometry, op.geometry.views()[view], op.grid.position(by.x(), by.y(), by.z()));
+          project_point(op.geometry, op.geometry.views()[view], op.grid.position(by.x(), by.y(), by.z()));
       depth > 0 ? near.extend(pixel) : near.extend(detector);
     }
     near.clamp(detector);
@@ -113,12 +119,13 @@ double adjoint_at(const Linear& op, const Voxel& voxel, const Samples& projectio
   return sum;
 }
 
-/// Interpolates the values times the density of the rays at the voxel.
+/// Returns the unmatched backprojection at one voxel. It interpolates the pixels' values, each weighted by the
+/// density of its rays at the voxel.
 double unmatched_at(const Linear& op, const Voxel& voxel, const Samples& projections) {
   double sum = 0;
   for (Index index = 0; index < op.geometry.shape()[0]; ++index) {
     const View& view = op.geometry.views()[index];
-    const auto [pixel, depth] = cast(op.geometry, view, op.grid.position(voxel.x, voxel.y, voxel.z));
+    const auto [pixel, depth] = project_point(op.geometry, view, op.grid.position(voxel.x, voxel.y, voxel.z));
     for (int corner = 0; corner < 4; ++corner) {
       const Index column = static_cast<Index>(std::floor(pixel.x())) + corner % 2;
       const Index row = static_cast<Index>(std::floor(pixel.y())) + corner / 2;

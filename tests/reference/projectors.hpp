@@ -1,6 +1,7 @@
 #pragma once
 
-// The projectors in float64, straight from their definitions: no fixed point, stencils, windows or parts.
+// Reference projectors in float64. They follow the definitions directly, without the library's fixed-point
+// positions, stencils, windows or splits.
 
 #include "ctrecon/projector.hpp"
 #include "plan/job.hpp"
@@ -8,14 +9,15 @@
 
 namespace ctrecon::reference {
 
-/// A volume at (z, y, x), or projections at (view, row, column). It is called from several threads.
+/// Returns a volume's value at (z, y, x), or a projection's at (view, row, column). It is called from several
+/// threads.
 using Samples = LineIntegrals;
 
-/// One of the operators, as it should be.
+/// The reference for one of the linear operators: a projection, its adjoint or the unmatched backprojection.
 struct Linear {
-  /// At some of its output, where a pixel is given as (column, row, view).
+  /// Returns the operator's result at the given outputs. A pixel is given as (column, row, view).
   std::vector<double> apply(const Samples& input, std::span<const Voxel> outputs) const;
-  /// The input must be centered_noise, or like it.
+  /// Compares the spots with apply(). The tolerances assume an input like centered_noise().
   Deviation deviation(const Spots& spots, const Samples& input, Precision precision) const;
 
   Shape input_shape() const { return operation == Operation::forward ? grid.shape() : geometry.shape(); }

@@ -49,8 +49,9 @@ void SpotSink::write(const Box& box, const float* values) {
 }
 
 double allowed_by_voxels(const Geometry& geometry, Precision precision) {
-  // Float32 places a ray to some 1e-7 of the detector's width. The texture unit rounds its weights to 1/256, which
-  // costs about 6e-3 on ramp-filtered noise; the rest allows for the scatter of a hundred spots.
+  // Float32 places a ray to within about 1e-7 of the detector's width. The texture unit rounds its interpolation
+  // weights to 1/256, which adds an error of about 6e-3 on ramp-filtered noise. The rest of the 8e-3 allows for the
+  // statistical scatter of about a hundred spots.
   const auto side = static_cast<double>(std::max(geometry.rows(), geometry.columns()));
   return std::max(1e-4, 1e-7 * side) + (precision == Precision::fast ? 8e-3 : 0);
 }

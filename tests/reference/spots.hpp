@@ -9,20 +9,21 @@
 
 namespace ctrecon::reference {
 
-/// The first and the last voxel of a box, and `inner` more that are spread through it.
+/// Returns the first and the last voxel of a box, and `inner` more voxels that are scattered through it.
 std::vector<Voxel> spots_in(const Box& box, Index inner);
 
-/// Some voxels of a result.
+/// A sample of a result's voxels, with their values. The reference is too slow to check all voxels of a large
+/// result.
 struct Spots {
   std::vector<Voxel> voxels;
   std::vector<float> values;
 };
 
 Spots every_voxel(const Array& volume);
-/// The array may be on a GPU.
+/// Reads the given voxels from the array, which may be on a GPU.
 Spots spots_of(ConstArrayView array, std::vector<Voxel> voxels);
 
-/// Keeps spots from each box that it is given, and so from every part of a run, and nothing else.
+/// A sink that keeps only a few spots from each box, so that every part of a run is checked.
 class SpotSink final : public Sink {
  public:
   explicit SpotSink(Index spots_per_box = 4) : spots_per_box_(spots_per_box) {}
@@ -38,13 +39,13 @@ class SpotSink final : public Sink {
   std::mutex mutex_;
 };
 
-/// Deviation::allowed for a backprojection that goes voxel by voxel.
+/// Returns the allowed relative RMS error of a voxel-driven backprojection.
 double allowed_by_voxels(const Geometry& geometry, Precision precision);
 
-/// How far spots lie from the reference, relative to its root mean square. NaN if one of them is.
+/// The error of some values, relative to the root mean square of the reference values. It is NaN if any value is.
 struct Deviation {
   Deviation(const std::vector<float>& values, const std::vector<double>& expected, double allowed);
-  /// From FDK's.
+  /// Compares the spots with the reference FDK.
   Deviation(const Spots& spots, const Geometry& geometry, const Grid& grid, const LineIntegrals& line_integrals,
             const FdkOptions& options);
 
@@ -53,7 +54,7 @@ struct Deviation {
 
   double rms = 0;
   double worst = 0;
-  double allowed = 0;  ///< of `rms`, for white noise at the options' precision
+  double allowed = 0;  ///< the limit on `rms`, which assumes white noise as the input
 };
 
 }  // namespace ctrecon::reference

@@ -70,7 +70,7 @@ TEST_P(VectorOperations, TheDivergenceIsMinusTheGradientsAdjoint) {
   EXPECT_NEAR(-dot(x, divergence), expected, 1e-4);
 }
 
-TEST_P(VectorOperations, RefuseArraysThatDoNotGoTogether) {
+TEST_P(VectorOperations, RefuseMismatchedOrOverlappingArrays) {
   Vector x({4, 2, 2}, place);
   EXPECT_THAT([&] { add(x, 1, x.slab(0)); }, IsRefusedWith("must have 4 x 2 x 2"));
   EXPECT_THAT([&] { add(x.slab(0, 2), 1, x.slab(1, 2)); }, IsRefusedWith("overlaps"));
@@ -81,7 +81,8 @@ TEST_P(VectorOperations, RefuseArraysThatDoNotGoTogether) {
   }
 }
 
-/// Lengths are `unit` mm. The data is the projection of `truth`, so a solver can reach it.
+/// A small cone-beam problem whose lengths are in units of `unit` mm. `b` is the projection of `truth`, so the
+/// system has an exact solution.
 struct Experiment {
   Experiment(const std::string& devices, Index views, double unit = 1)
       : A(plain_grid(16, 16, 6, unit),
@@ -118,7 +119,7 @@ struct Experiment {
 using Solving = OnEachBackend;
 CTRECON_RUN_ON_EACH_BACKEND(Solving);
 
-TEST_P(Solving, EachMethodNearsTheTruthAndReportsItsTrueResidual) {
+TEST_P(Solving, EachMethodConvergesAndReportsItsTrueResidual) {
   Experiment experiment(devices(), 32);
   for (const Method method : kMethods) {
     SCOPED_TRACE(static_cast<int>(method));
@@ -144,7 +145,7 @@ TEST_P(Solving, DoesNotDependOnTheUnitOfLength) {
   }
 }
 
-TEST_P(Solving, GivesTheSameFromHostMemoryWhenTheVectorsDoNotFit) {
+TEST_P(Solving, GivesTheSameResultInHostMemoryWhenTheVectorsDoNotFitTheGpu) {
   for (const Method method : kMethods) {
     Experiment roomy(devices(), 32);
     Experiment cramped(devices("@:memory=160KiB"), 32);
@@ -169,7 +170,7 @@ TEST_P(Solving, KeepsToNonNegativeValuesOnRequest) {
   }
 }
 
-TEST_P(Solving, SubsetsSpeedItUpAndOneIsSirt) {
+TEST_P(Solving, OsSartConvergesFasterWithSubsetsAndEqualsSirtWithOne) {
   Experiment experiment(devices(), 32);
   const Array sirt = experiment.solved({.method = Method::sirt, .iterations = 3});
   EXPECT_LT(largest_difference(experiment.solved({.method = Method::os_sart, .iterations = 3, .subsets = 1}), sirt),
@@ -185,7 +186,7 @@ TEST_P(Solving, TotalVariationHelpsWithFewViews) {
             experiment.error(experiment.solved({.method = Method::fista_tv, .tv_weight = 0})) / 2);
 }
 
-TEST_P(Solving, CglsStaysPutLongAfterItHasConverged) {
+TEST_P(Solving, TheResidualOfCglsDoesNotGrowAfterConvergence) {
   Experiment experiment(devices(), 3);
   experiment.solved({.iterations = 400});
   EXPECT_LT(experiment.residuals.back(), 1e-3);
@@ -193,7 +194,7 @@ TEST_P(Solving, CglsStaysPutLongAfterItHasConverged) {
     ASSERT_LE(experiment.residuals[i], experiment.residuals[i - 1] * 1.0001) << i;
 }
 
-TEST_P(Solving, NoDataGivesNoVolume) {
+TEST_P(Solving, ZeroDataGiveAZeroVolume) {
   Experiment experiment(devices(), 8);
   fill(experiment.b, 0);
   for (const Method method : kMethods) EXPECT_EQ(norm(experiment.solved({.method = method, .iterations = 2})), 0);

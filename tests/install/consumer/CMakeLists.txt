@@ -1,4 +1,4 @@
-# A project of a user's. With CTRECON_URL and CTRECON_TAG it fetches ctrecon, and else it finds an installed one.
+# A user's project. It fetches ctrecon if CTRECON_URL and CTRECON_TAG are set, and otherwise finds an installed one.
 cmake_minimum_required(VERSION 3.25)
 project(consumer LANGUAGES CXX)
 

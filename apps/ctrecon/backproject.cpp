@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "ctrecon/projector.hpp"
+#include "jobs/backproject_job.hpp"
 #include "options/parsers.hpp"
 #include "progress.hpp"
 #include "shared_flags.hpp"
@@ -45,7 +46,7 @@ Command backproject_command() {
           [arguments] { return run(*arguments); },
           /*takes_settings=*/true,
           [arguments](JobOutline& outline) {
-            outline = arguments->job.outline(arguments->output, arguments->options);
+            outline = arguments->job.outline<BackprojectJob>(arguments->output, arguments->options);
           }};
 }
 

@@ -12,7 +12,7 @@ namespace ctrecon::cli {
 namespace {
 
 struct CalibrateArguments {
-  FdkJob job;
+  FdkJobArguments job;
   Format format = Format::text;
   std::filesystem::path save;
   Output sheet;

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "jobs/convert_job.hpp"
 #include "shared_flags.hpp"
 #include "summary.hpp"
 
@@ -39,7 +40,7 @@ Command convert_command() {
           [arguments] { return run(*arguments); },
           /*takes_settings=*/true,
           [arguments](JobOutline& outline) {
-            outline = outline_of(arguments->scan.open_to_outline(arguments->output), arguments->output);
+            outline = ConvertJob(arguments->scan.open_to_outline(arguments->output), arguments->output).outline();
           }};
 }
 

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "jobs/fdk_job.hpp"
 #include "progress.hpp"
 #include "shared_flags.hpp"
 #include "summary.hpp"
@@ -10,7 +11,7 @@ namespace ctrecon::cli {
 namespace {
 
 struct FdkArguments {
-  FdkJob job;
+  FdkJobArguments job;
   Output output;
 };
 
@@ -51,7 +52,7 @@ Command fdk_command() {
           [arguments] { return run(*arguments); },
           /*takes_settings=*/true,
           [arguments](JobOutline& outline) {
-            outline = arguments->job.outline(arguments->output, arguments->job.options);
+            outline = arguments->job.outline<FdkJob>(arguments->output, arguments->job.options);
           }};
 }
 

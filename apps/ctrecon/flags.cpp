@@ -32,11 +32,11 @@ class FlagRows {
 
  private:
   const Option& first() const { return values_.front(); }
-  bool is_choice() const { return std::holds_alternative<Choice>(first().field) && !first().parse; }
+  bool is_choice() const { return std::holds_alternative<ChoiceField>(first().field) && !first().parse; }
 
   std::vector<std::string_view> words() const {
     std::vector<std::string_view> all;
-    if (is_choice()) all = std::get<Choice>(first().field).words;
+    if (is_choice()) all = std::get<ChoiceField>(first().field).words;
     for (const Option& option : specials_) all.insert(all.end(), option.words.begin(), option.words.end());
     return all;
   }

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "ctrecon/solvers.hpp"
+#include "jobs/iterate_job.hpp"
 #include "progress.hpp"
 #include "shared_flags.hpp"
 #include "summary.hpp"
@@ -51,7 +52,7 @@ Command iterate_command() {
           [arguments] { return run(*arguments); },
           /*takes_settings=*/true,
           [arguments](JobOutline& outline) {
-            outline = arguments->job.outline(arguments->output, arguments->options);
+            outline = arguments->job.outline<IterateJob>(arguments->output, arguments->options);
           }};
 }
 

@@ -6,7 +6,7 @@ namespace ctrecon::cli {
 namespace {
 
 struct PlanArguments {
-  FdkJob job;
+  FdkJobArguments job;
   PlanOptions plan;
 };
 

@@ -1,6 +1,7 @@
 #include <memory>
 
 #include "ctrecon/projector.hpp"
+#include "jobs/project_job.hpp"
 #include "progress.hpp"
 #include "shared_flags.hpp"
 #include "summary.hpp"
@@ -51,8 +52,9 @@ Command project_command() {
           [arguments] { return run(*arguments); },
           /*takes_settings=*/true,
           [arguments](JobOutline& outline) {
-            outline = outline_of(arguments->volume, open_scan(arguments->like, arguments->scan), arguments->output,
-                                 arguments->options);
+            outline = ProjectJob(arguments->volume, open_scan(arguments->like, arguments->scan), arguments->output,
+                                 {arguments->options})
+                          .outline();
           }};
 }
 

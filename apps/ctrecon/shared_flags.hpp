@@ -4,7 +4,7 @@
 
 #include "ctrecon/fdk.hpp"
 #include "flags.hpp"
-#include "jobs/job_outlines.hpp"
+#include "jobs/job_outline.hpp"
 #include "scan_arguments.hpp"
 
 namespace ctrecon::cli {
@@ -25,10 +25,11 @@ FlagGroup volume_output_flags(const std::string& units, Output& output);
 /// The arguments of every command that makes a volume from a scan.
 struct ScanAndGrid {
   Grid grid_for(const Scan& opened) const { return volume.grid_for(opened.geometry()); }
-  template <class Options>
+  /// `CommandJob` is a class of src/jobs, such as FdkJob.
+  template <class CommandJob, class Options>
   JobOutline outline(const Output& output, const Options& options) const {
     const Scan opened = scan.open_to_outline(output);
-    return outline_of(opened, grid_for(opened), output, options);
+    return CommandJob(opened, grid_for(opened), output, options).outline();
   }
 
   ScanArguments scan;
@@ -41,11 +42,11 @@ std::vector<FlagGroup> job_flags(ScanAndGrid& job, FlagGroup first, std::string 
                                  const OptionList& method_options);
 
 /// The job that `fdk` runs and `plan` explains.
-struct FdkJob : ScanAndGrid {
+struct FdkJobArguments : ScanAndGrid {
   FdkOptions options;
 };
 
-inline std::vector<FlagGroup> job_flags(FdkJob& job, FlagGroup first) {
+inline std::vector<FlagGroup> job_flags(FdkJobArguments& job, FlagGroup first) {
   return job_flags(job, std::move(first), "Reconstruction", options_of(job.options));
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/units.hpp"
 #include "devices/runner.hpp"
-#include "jobs/job_outlines.hpp"
+#include "jobs/job_outline.hpp"
 #include "options/messages.hpp"
 #include "plan/explain.hpp"
 

@@ -7,6 +7,7 @@
 #include "ctrecon/errors.hpp"
 #include "options/messages.hpp"
 #include "scan/prepared_scan.hpp"
+#include "scan/scan_contents.hpp"
 
 namespace ctrecon {
 namespace {
@@ -215,7 +216,7 @@ Calibration calibrate(const Scan& scan, const CalibrationOptions& options) {
     throw InputError(
         with_option_names("calibration needs a detector of 16 columns or more, after `crop` and `bin_columns`"));
   const Calibrator found(scan, orbit, options);
-  const Selection& selection = contents.raw.selection;
+  const Selection& selection = contents.selection;
   const double error = std::min(std::hypot(found.fit.errors.x(), 0.01), static_cast<double>(orbit.columns));
   Calibration result{.center_column = selection.detector_column(found.fit.axis.column),
                      .roll = found.roll_error ? degrees(found.fit.axis.roll) : orbit.roll,

@@ -10,7 +10,7 @@ namespace ctrecon {
 namespace {
 
 void compare_with_file(const Calibration& found, const ScanContents& scan, std::vector<std::string>& remarks) {
-  const Selection& selection = scan.raw.selection;
+  const Selection& selection = scan.selection;
   const double stated = selection.detector_column(scan.orbit->center_column.value());
   const double middle = middle_of(selection.oriented[2]);
   const double tolerance = std::max(0.25, 2 * found.center_column_error);

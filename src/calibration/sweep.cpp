@@ -26,7 +26,7 @@ void sweep_centers(const Scan& scan, const Grid& grid, const std::vector<double>
   PendingFile file(sheet, contents.files);
   const auto geometry_with = [&](double center_column) {
     CircularOrbit orbit = contents.orbit_to_calibrate();
-    orbit.center_column = contents.raw.selection.binned_column(center_column);
+    orbit.center_column = contents.selection.binned_column(center_column);
     return Geometry(orbit);
   };
   FdkOptions quiet = options;

@@ -6,13 +6,14 @@
 #include "formats/formats.hpp"
 #include "formats/scan_paths.hpp"
 #include "geometry/grid_json.hpp"
-#include "scan/scan_file.hpp"
+#include "scan/resolve_scan.hpp"
+#include "scan/scan_checks.hpp"
 #include "volumes/volume_reader.hpp"
 
 namespace ctrecon {
 namespace {
 
-/// The same facts in both forms.
+/// Collects the facts about a file both as JSON and as text.
 struct Description {
   Json json = Json::object();
   std::string text{};
@@ -25,9 +26,9 @@ const char* name_of(Origin origin) {
     case Origin::file: return "file";
     case Origin::flag: return "flag";
     case Origin::by_default: return "default";
-    case Origin::missing: break;
+    case Origin::missing: return "missing";
   }
-  return "missing";
+  return "";
 }
 
 std::string value_text(const Setting& setting) {
@@ -69,8 +70,10 @@ void add_list(Description& description, const char* key, const char* title, cons
 
 Description describe_scan(const std::filesystem::path& path, const ScanOptions& options) {
   const StoredScan stored = read_stored_scan(path, options);
-  const ScanFile scan(stored, options);
-  const Frames::Info& frames = scan.views->info();
+  ScanFindings findings;
+  const ScanContents scan = resolve_scan(stored, options, findings);
+  const bool is_resolved = findings.problems.empty();
+  const Frames::Info& frames = scan.frame_files->info();
   Description description{{{"kind", "scan"},
                            {"format", stored.format},
                            {"frames", frames.label},
@@ -83,25 +86,24 @@ Description describe_scan(const std::filesystem::path& path, const ScanOptions& 
       "frames", fmt::format("{} views x {} rows x {} columns", frames.shape[0], frames.shape[1], frames.shape[2]));
   description.line("stored in", frames.label);
   description.line("stored as", fmt::format("{}, {}", frames.type, frames.storage));
-  add_settings(description, scan.findings.settings, (stored.files.empty() ? path : stored.files.front()).string());
+  add_settings(description, findings.settings, (stored.files.empty() ? path : stored.files.front()).string());
 
-  ScanFindings findings = scan.findings;
-  if (stored.is_from_vendor && scan.placed.orbit && !options.center_column) {
+  if (scan.axis_is_unconfirmed) {
     findings.warnings.emplace_back(
         "the signs of the center column, the roll and the rotation are unconfirmed, so a job calibrates them "
         "first");
   }
   findings.noting_problems([&] {
-    scan.check_images();
-    if (scan.findings.problems.empty())
-      scan.check_pixels([&](std::string_view doubt) {
+    check_frame_files(scan);
+    if (is_resolved)
+      check_pixels(scan, [&](std::string_view doubt) {
         constexpr std::string_view kPrefix = "warning: ";
         findings.warnings.emplace_back(doubt.substr(doubt.starts_with(kPrefix) ? kPrefix.size() : 0));
       });
   });
   findings.noting_problems([&] {
-    if (!scan.placed.geometry) return;
-    const Grid grid = field_of_view(*scan.placed.geometry);
+    if (!scan.geometry) return;
+    const Grid grid = field_of_view(*scan.geometry);
     description.text += "Default volume\n";
     add_grid(description, "default_volume", grid);
   });
@@ -110,7 +112,7 @@ Description describe_scan(const std::filesystem::path& path, const ScanOptions& 
   return description;
 }
 
-/// One line a value, and one level of objects, which is all that a record has.
+/// Adds a volume's record, with one line of text for each value. A record nests objects only one level deep.
 void add_record(Description& description, const Json& record) {
   const auto plain = [](const Json& value) {
     if (value.is_null()) return std::string("automatic");

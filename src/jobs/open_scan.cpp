@@ -1,23 +1,25 @@
+// Opens a scan, which is the first step of every command. It stands above src/scan because it may calibrate the
+// axis.
+
 #include <fmt/format.h>
 
 #include "base/notice.hpp"
 #include "calibration/remarks.hpp"
 #include "ctrecon/scan.hpp"
-#include "devices/array_streams.hpp"
-#include "devices/host.hpp"
 #include "formats/formats.hpp"
-#include "jobs/records.hpp"
 #include "options/messages.hpp"
-#include "scan/prepared_scan.hpp"
-#include "scan/scan_file.hpp"
+#include "scan/resolve_scan.hpp"
+#include "scan/scan_checks.hpp"
+#include "scan/scan_record.hpp"
 
 namespace ctrecon {
 namespace {
 
+/// Resolves a scan for a job. Throws InputError with all its problems, if it has any.
 Scan make_scan(const std::filesystem::path& path, const StoredScan& stored, const ScanOptions& options,
                const NoticeCallback& on_notice) {
-  const auto scan = std::make_shared<const ScanFile>(stored, options);
-  const ScanFindings& findings = scan->findings;
+  ScanFindings findings;
+  ScanContents scan = resolve_scan(stored, options, findings);
   if (findings.problems.size() == 1) throw InputError(findings.problems.front());
   if (!findings.problems.empty()) {
     throw InputError(fmt::format("the scan has {} problems:\n  {}", findings.problems.size(),
@@ -25,29 +27,20 @@ Scan make_scan(const std::filesystem::path& path, const StoredScan& stored, cons
   }
   for (const std::string& notice : findings.notices) notify(on_notice, notice);
   for (const std::string& warning : findings.warnings) notify(on_notice, "warning: " + warning);
-  const bool from_vendor = stored.is_from_vendor && scan->placed.orbit;
-  return ScanContents::wrap({
-      .geometry = *scan->placed.geometry,
-      .orbit = scan->placed.orbit,
-      .raw = scan->raw,
-      .check_images =
-          [scan](const NoticeCallback& on_doubt) {
-            scan->check_images();
-            scan->check_pixels(on_doubt);
-          },
-      .after_reading = [scan](const NoticeCallback& on_doubt) { scan->warn_of_zeros(on_doubt); },
-      .files = scan->files(),
-      .record = scan_record(path, scan->views->shape(), findings.settings),
-      .facts = scan_facts(path, options, *scan),
-      .axis_is_unconfirmed = from_vendor && !options.center_column,
-      .direction_is_unconfirmed = from_vendor && !options.reverse_angles && !options.arc && !options.angle_step,
-  });
+  scan.files = findings.files;
+  for (const SharedFrames& stack : {scan.frame_files, scan.values.flats, scan.values.darks}) {
+    if (stack) std::ranges::copy(stack->files(), std::back_inserter(scan.files));
+  }
+  scan.record = scan_record(path, scan, findings.settings);
+  scan.facts = scan_facts(path, options, scan, findings.settings);
+  return ScanContents::wrap(std::move(scan));
 }
 
-/// None if it was not asked for, and the scanner's own values are the safer choice.
+/// Calibrates the axis. If the user did not ask for that, and the calibration fails or has low confidence, it
+/// returns nothing, because the scanner's own values are then the safer choice.
 std::optional<Calibration> find_axis(const Scan& scan, const ScanOptions& options) {
   const bool was_asked_for = options.find_axis.has_value();
-  const auto keep_the_files = [&](const std::string& reason) {
+  const auto keep_stored_axis = [&](const std::string& reason) {
     notify(options.on_notice, fmt::format("warning: {}; the file's own center column, roll and direction are used, "
                                           "which are unconfirmed, so look at 'ctrecon calibrate --sweep FILE.png'",
                                           reason));
@@ -55,36 +48,22 @@ std::optional<Calibration> find_axis(const Scan& scan, const ScanOptions& option
   };
   // The job itself gives the notices about the scan.
   const NoticeCallback quiet = [](std::string_view /*notice*/) {};
-  ScanContents::of(scan).check_images(quiet);
+  check_before_reading(ScanContents::of(scan), quiet);
   Calibration found;
   try {
     found = calibrate(scan, {options.roll.has_value(), quiet, options.on_progress});
   } catch (const InputError& error) {
     if (was_asked_for) throw;
-    return keep_the_files(fmt::format("the axis was not found ({})", error.what()));
+    return keep_stored_axis(fmt::format("the axis was not found ({})", error.what()));
   }
   if (!was_asked_for && found.confidence == Confidence::low)
-    return keep_the_files(fmt::format("the images suggest {}, but with low confidence", as_flags(found)));
+    return keep_stored_axis(fmt::format("the images suggest {}, but with low confidence", as_flags(found)));
   notify(options.on_notice, "using " + as_flags(found));
   for (const std::string& remark : found.remarks) notify(options.on_notice, remark);
   return found;
 }
 
 }  // namespace
-
-Scan::Scan(const Geometry& geometry, ConstArrayView line_integrals)
-    : Scan(ScanContents::wrap({.geometry = geometry,
-                               .raw = {array_source(line_integrals, geometry.shape()), {{}, geometry.shape()}}})) {}
-
-const Geometry& Scan::geometry() const { return contents_->geometry; }
-
-Array read_line_integrals(const Scan& scan, const NoticeCallback& on_notice, const ProgressCallback& on_progress) {
-  const PreparedScan prepared(scan, PreparedScan::For::solver, {on_notice, StopToken::at_start(on_progress)});
-  check_host_holds(whole(scan.geometry().shape()).count(), "the scan");
-  Array line_integrals = prepared.corrected().read_all(StopToken::at_start(on_progress));
-  prepared.notify_of_findings();
-  return line_integrals;
-}
 
 Scan open_scan(const std::filesystem::path& path, const ScanOptions& options) {
   const StoredScan stored = read_stored_scan(path, options);

@@ -1,5 +1,4 @@
 #include "base/notice.hpp"
-#include "devices/array_streams.hpp"
 #include "devices/device_set.hpp"
 #include "devices/host.hpp"
 #include "devices/machine_file.hpp"
@@ -7,13 +6,6 @@
 #include "plan/explain.hpp"
 
 namespace ctrecon {
-
-Array fdk(const Scan& scan, const Grid& grid, const FdkOptions& options) {
-  ScanReconstruction reconstruction(scan, grid, options, {{0, grid.size().z()}});
-  Array volume(grid.shape());
-  reconstruction.run(*array_sink(volume, grid.shape()));
-  return volume;
-}
 
 std::string plan(const Scan& scan, const Grid& grid, const FdkOptions& options, const PlanOptions& plan_options) {
   const Job job = ScanReconstruction::job_for(scan, grid, options);

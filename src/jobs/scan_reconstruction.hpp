@@ -5,10 +5,11 @@
 
 namespace ctrecon {
 
-/// FDK of a Scan. It checks the geometry before it reads any pixel, and prepares the scan while the devices start.
+/// Runs FDK on a Scan. It checks the geometry before it reads any pixel, and prepares the scan while the devices
+/// start.
 class ScanReconstruction {
  public:
-  /// It will write those slices. They are in order, and there are some.
+  /// `slices` are the ranges along z that run() will write. There must be at least one, and they must be in order.
   ScanReconstruction(const Scan& scan, const Grid& grid, const FdkOptions& options, std::vector<Range> slices)
       : slices_(std::move(slices)),
         reconstruction_(scan.geometry(), grid, options, {}, {}, /*opens_in_background=*/true),
@@ -18,12 +19,12 @@ class ScanReconstruction {
     reconstruction_.normalize_by(prepared_.take_normalization());
   }
 
-  /// What it would plan into a file. It reads no pixels.
+  /// Returns the job that the planner would get for a reconstruction into a file. It reads no pixels.
   static Job job_for(const Scan& scan, const Grid& grid, const FdkOptions& options) {
-    const RawScan& raw = ScanContents::of(scan).raw;
+    const ScanContents& contents = ScanContents::of(scan);
     Job job = FdkTables(scan.geometry(), grid, options).job;
     job.source = PreparedScan::storage_for_fdk(scan);
-    job.has_flat_images = raw.has_flat_images() && !raw.is_corrected_on_host();
+    job.has_flat_images = contents.values.has_flat_images() && !contents.is_corrected_on_host();
     return job;
   }
 
@@ -36,7 +37,7 @@ class ScanReconstruction {
   }
 
  private:
-  /// A wrong device list ends a long preparation.
+  /// Returns a token that also ends a long preparation as soon as the device list turns out to be wrong.
   StopToken stop_token(const ProgressCallback& on_progress) {
     return StopToken([this, caller = StopToken::at_start(on_progress)] {
       reconstruction_.check_opening();

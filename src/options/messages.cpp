@@ -22,7 +22,7 @@ std::string as_keyword(const Option& option, std::string_view value) {
   if (const std::size_t bar = value.find('|'); bar != std::string_view::npos)
     return fmt::format("{}={}", option.keyword, value.substr(bar + 1));
   const bool is_text =
-      std::holds_alternative<Choice>(option.field) || std::holds_alternative<std::string*>(option.field);
+      std::holds_alternative<ChoiceField>(option.field) || std::holds_alternative<std::string*>(option.field);
   return fmt::format("{0}={1}{2}{1}", option.keyword, is_text ? "'" : "", value);
 }
 

@@ -50,15 +50,15 @@ enum class OptionGroup {
 };
 
 /// A field of any enumeration in choices.hpp, optional or not.
-struct Choice {
+struct ChoiceField {
   template <class Enumeration>
-  requires std::is_enum_v<Enumeration> Choice(Enumeration* field)
+  requires std::is_enum_v<Enumeration> ChoiceField(Enumeration* field)
       : words(names_of_all<Enumeration>()),
         word([field] { return name_of(*field); }),
         choose([field](std::size_t position) { *field = static_cast<Enumeration>(position); }) {}
 
   template <class Enumeration>
-  requires std::is_enum_v<Enumeration> Choice(std::optional<Enumeration>* field)
+  requires std::is_enum_v<Enumeration> ChoiceField(std::optional<Enumeration>* field)
       : words(names_of_all<Enumeration>()),
         word([field] { return *field ? name_of(**field) : std::string_view(); }),
         choose([field](std::size_t position) { *field = static_cast<Enumeration>(position); }) {}
@@ -87,7 +87,7 @@ using OptionField =
     std::variant<bool*, std::optional<bool>*, double*, std::optional<double>*, Index*, std::optional<Index>*,
                  std::string*, std::filesystem::path*, std::vector<double>*, std::vector<Index>*, IndexRange*,
                  PixelRegion*, std::optional<PixelRegion>*, std::optional<VoxelWindow>*, Shard*,
-                 std::optional<GridSize>*, std::optional<Eigen::Vector3d>*, Choice, ByteCount, SteppedRange>;
+                 std::optional<GridSize>*, std::optional<Eigen::Vector3d>*, ChoiceField, ByteCount, SteppedRange>;
 
 /// One option, bound to a field of the caller's. That field must outlive the row.
 struct Option {

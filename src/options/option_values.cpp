@@ -24,7 +24,7 @@ struct StoredForm {
   Json operator()(PixelRegion* field) const { return range_text(field->columns) + "," + range_text(field->rows); }
   Json operator()(VoxelWindow* field) const { return {field->low, field->high}; }
   Json operator()(Shard* field) const { return {field->index, field->count}; }
-  Json operator()(const Choice& field) const { return text_or_null(field.word()); }
+  Json operator()(const ChoiceField& field) const { return text_or_null(field.word()); }
   Json operator()(const ByteCount& field) const { return *field.bytes > 0 ? Json(*field.bytes) : Json(); }
   Json operator()(const SteppedRange& field) const {
     return fmt::format("{}:{}", range_text(*field.range), *field.step);

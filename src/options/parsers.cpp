@@ -31,7 +31,7 @@ struct FieldParser {
   void operator()(IndexRange* field) const { *field = parse_range(text); }
   void operator()(Shard* field) const { *field = parse_shard(text); }
   void operator()(Eigen::Vector3d* field) const { *field = parse_vector(text, /*one_for_all=*/true); }
-  void operator()(const Choice& field) const { field.choose(parse_choice(text, field.words)); }
+  void operator()(const ChoiceField& field) const { field.choose(parse_choice(text, field.words)); }
   void operator()(const ByteCount& field) const { *field.bytes = parse_size(text); }
 
   void operator()(std::vector<double>* field) const {

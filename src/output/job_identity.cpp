@@ -93,17 +93,7 @@ std::string differences(const Json& before, const Json& now) {
 
 }  // namespace
 
-JobIdentity::JobIdentity(const Json& record, const Json& scan, const std::vector<fs::path>& inputs,
-                         const VoxelEncoding& encoding) {
-  if (inputs.empty()) return;
-  facts_ = record;
-  facts_.update(facts_.value("volume", Json::object()));
-  for (const char* name : {"scan", "volume", "volume_file", "devices", "host_memory", "residuals"})
-    facts_.erase(name);
-  facts_.update(scan);
-  if (encoding.type == VoxelType::uint16) facts_["type"] = "uint16";
-  if (encoding.window) facts_["window"] = {encoding.window->low, encoding.window->high};
-  if (encoding.compress) facts_["compress"] = true;
+JobIdentity::JobIdentity(Json settings, const std::vector<fs::path>& inputs) : facts_(std::move(settings)) {
   facts_[kInputFact] = digest_of_files(inputs);
 }
 

@@ -14,10 +14,9 @@ class JobIdentity {
  public:
   /// Of a job that cannot be told from any other, as its input is in memory.
   JobIdentity() : facts_(Json::value_t::null) {}
-  /// `record` is the output's, and `scan` a scan_facts. Files count by name, size, time and samples of their
-  /// bytes.
-  JobIdentity(const Json& record, const Json& scan, const std::vector<std::filesystem::path>& inputs,
-              const VoxelEncoding& encoding = {});
+  /// `settings` is one level of names and values. The input files, of which there must be at least one, count by
+  /// their names, sizes and times, and by samples of their bytes.
+  JobIdentity(Json settings, const std::vector<std::filesystem::path>& inputs);
 
   bool is_known() const { return !facts_.is_null(); }
   /// One level of names and values.

@@ -83,7 +83,7 @@ void read(const char* name, nb::handle value, Shard& field) {
   field = {numbers[0], numbers[1]};
 }
 
-void read(const char* name, nb::handle value, const Choice& field) {
+void read(const char* name, nb::handle value, const ChoiceField& field) {
   std::string listed;
   for (std::size_t position = 0; position < field.words.size(); ++position) {
     const std::string_view word = field.words[position];

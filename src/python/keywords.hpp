@@ -31,7 +31,7 @@ void read(const char* name, nb::handle value, Shard& field);
 inline void read(const char* /*name*/, nb::handle value, nb::handle& field) { field = value; }
 
 /// Takes a word of the choice, spelled as on the command line.
-void read(const char* name, nb::handle value, const Choice& field);
+void read(const char* name, nb::handle value, const ChoiceField& field);
 /// Takes a number of bytes, or a text such as "8GiB".
 void read(const char* name, nb::handle value, const ByteCount& field);
 /// Takes a slice, which may have a step.
@@ -39,7 +39,7 @@ void read(const char* name, nb::handle value, const SteppedRange& field);
 
 template <class Enumeration>
 requires std::is_enum_v<Enumeration>
-void read(const char* name, nb::handle value, Enumeration& field) { read(name, value, Choice(&field)); }
+void read(const char* name, nb::handle value, Enumeration& field) { read(name, value, ChoiceField(&field)); }
 
 /// Takes three numbers in array order: z, y, x.
 void read(const char* name, nb::handle value, GridSize& field);

@@ -1,40 +1,44 @@
 #pragma once
 
 #include "corrections/corrected_source.hpp"
-#include "scan/scan_contents.hpp"
+#include "scan/preparation.hpp"
 
 namespace ctrecon {
 
-/// A scan after the pass before the loop, ready to be a job's source.
+/// A scan whose flats have been read and whose corrections have been estimated, so that it can be a job's source.
 class PreparedScan {
  public:
+  /// Says which values the source must deliver.
   enum class For {
-    fdk,         ///< whose devices normalize and repair, unless there is more to do
-    solver,      ///< line integrals, repaired
-    linear_map,  ///< the same, but samples that were line integrals already are not repaired unless they are
-                 ///< corrected
+    /// FDK's devices normalize and repair samples themselves, so they get the stored samples unless a correction is
+    /// set.
+    fdk,
+    /// A solver gets line integrals, in which NaN and infinity have been repaired.
+    solver,
+    /// A linear map gets line integrals too, but stored line integrals pass unchanged unless a correction is set.
+    linear_map,
   };
 
-  /// Throws InputError.
+  /// Throws InputError if the scan's images cannot be used.
   PreparedScan(const Scan& scan, For use, const Preparation& preparation);
 
   const Source& source() const { return corrected_ ? *corrected_ : *frames_; }
-  /// Not for FDK.
+  /// Returns the source of line integrals. A scan that is prepared for FDK may have none.
   const CorrectedSource& corrected() const { return corrected_.value(); }
-  /// What is left for the devices.
+  /// Hands over the normalization that FDK's devices must apply to the source's samples.
   Normalization take_normalization() { return std::move(normalization_); }
-  /// Call it after the job.
+  /// Tells the user of repaired samples and blank frames. Call it after the job has read the scan.
   void notify_of_findings() const;
 
-  /// What FDK's source will be like. It reads no pixels.
+  /// Returns the storage that the source of a scan prepared for FDK would have. It reads no pixels.
   static Storage storage_for_fdk(const Scan& scan);
 
  private:
+  Scan scan_;
   std::shared_ptr<const Source> frames_;
   std::optional<CorrectedSource> corrected_;
   Normalization normalization_;
   NoticeCallback on_notice_;
-  std::function<void(const NoticeCallback&)> after_reading_;
 };
 
 }  // namespace ctrecon

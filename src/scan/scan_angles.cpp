@@ -33,7 +33,7 @@ Stored<StoredAngles> read_angle_file(const ScanOptions& options, ScanFindings& f
   return {std::move(list.angles), std::move(list.source)};
 }
 
-/// Throws InputError if the numbers look like other units than they are taken for.
+/// Throws InputError if the numbers look as if they were in other units than those assumed.
 void check_units(const std::vector<double>& numbers, double factor, const std::string& source,
                  ScanFindings& findings) {
   if (numbers.size() < 3) return;
@@ -59,7 +59,8 @@ void check_units(const std::vector<double>& numbers, double factor, const std::s
   }
 }
 
-/// Of the views before `end`. Angles that were never written read as 0.
+/// Throws InputError unless the views before `end` have real angles. An angle that was never written reads as 0, so
+/// a long run of zeros at the end shows a scan that was cut short.
 void check_written(const std::vector<double>& angles, Index end, const std::string& source) {
   Index run = 0;
   Index longest_before = 1;
@@ -99,7 +100,8 @@ std::vector<double> in_degrees(const Stored<StoredAngles>& stored, const StoredS
   const Index end = options.framing.views.end.value_or(views);
   check_written(angles, end, stored.source);
   std::ranges::replace_if(
-      angles, [](double angle) { return !std::isfinite(angle); }, angles[end - 1]);  // not selected
+      angles, [](double angle) { return !std::isfinite(angle); },
+      angles[end - 1]);  // Those views are not selected.
   if (!units_are_given) check_units(angles, factor, stored.source, findings);
   for (double& angle : angles) angle *= factor;
   return angles;

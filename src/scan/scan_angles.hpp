@@ -5,8 +5,8 @@
 
 namespace ctrecon {
 
-/// In degrees, one for each of `views`: from the flags, from the file that they name, or from the scan. Empty if a
-/// problem was found.
+/// Returns one angle in degrees for each view: from the options, from the file that they name, or from the scan.
+/// The list is empty if the angles cannot be found, and `findings` then holds the problem.
 std::vector<double> read_angles(const StoredScan& scan, Index views, const ScanOptions& options,
                                 ScanFindings& findings);
 

@@ -1,45 +1,70 @@
 #pragma once
 
+// A scan has three forms. A format reads a StoredScan, which says what the files hold. resolve_scan() applies the
+// options to it and returns the ScanContents behind the public Scan. A job makes a PreparedScan from those, which
+// has read the flats and estimated the corrections.
+
 #include <filesystem>
-#include <functional>
 #include <memory>
-#include <string>
+#include <optional>
 #include <vector>
 
 #include "base/json.hpp"
-#include "corrections/preparation.hpp"
-#include "ctrecon/errors.hpp"
+#include "corrections/framing.hpp"
+#include "files/frames.hpp"
 
 namespace ctrecon {
 
-/// What stands behind a Scan, whatever its format.
+/// What the numbers in a scan's frames are, and what normalizes them.
+struct ScanValues {
+  /// Returns whether the normalization differs from pixel to pixel.
+  bool has_flat_images() const { return flats || darks; }
+
+  Values kind = Values::line_integrals;
+  /// True if neither the options nor the file state the kind.
+  bool kind_is_assumed = false;
+  /// The counts of a pixel with nothing in the beam.
+  std::optional<double> open_beam{};
+  /// Each stack is null unless the normalization uses it.
+  SharedFrames flats{};
+  SharedFrames darks{};
+};
+
+/// A scan in files or in memory, resolved against its options. Making one reads no pixels.
 struct ScanContents {
-  /// Of the selected and binned frames.
-  Geometry geometry;
-  /// What it was made from, if not from vectors.
+  static const ScanContents& of(const Scan& scan) { return *scan.contents_; }
+  /// The contents must have a geometry.
+  static Scan wrap(ScanContents contents) { return Scan(std::make_shared<ScanContents>(std::move(contents))); }
+
+  /// Returns whether the frames need the chain of corrections, beyond the normalization that FDK's devices apply.
+  bool is_corrected_on_host() const;
+  /// Returns the orbit, or throws InputError if vectors describe the scan.
+  const CircularOrbit& orbit_to_calibrate() const;
+
+  /// The views as they are stored. `selection` turns, crops and bins them.
+  std::shared_ptr<const Source> frames;
+  Selection selection;
+  /// The geometry of the selected and binned frames. Only a scan with problems, as `info` describes, has none.
+  std::optional<Geometry> geometry;
+  /// The orbit from which the geometry was made. A scan that is given as vectors has none.
   std::optional<CircularOrbit> orbit{};
-  RawScan raw;
-  /// Throws InputError if the frames, the flats or the darks cannot be read.
-  std::function<void(const NoticeCallback&)> check_images = [](const NoticeCallback&) {};
-  /// Tells of what showed only as the frames were read.
-  std::function<void(const NoticeCallback&)> after_reading = [](const NoticeCallback&) {};
-  /// The files that hold the scan, which no output may replace. Empty for a scan in memory.
+  ScanValues values{};
+  Corrections corrections{};
+
+  // A scan in memory leaves the remaining members empty.
+
+  /// The object that `frames` points to, which also knows its files and their state.
+  SharedFrames frame_files{};
+  /// The views before any was dropped. They keep track of frames that read as zeros.
+  SharedFrames watched_frames{};
+  /// Every file that holds a part of the scan. No output may replace one of them.
   std::vector<std::filesystem::path> files{};
-  /// Every resolved setting of the scan, as a JSON object.
+  /// See scan_record() and scan_facts().
   Json record = Json::object();
-  /// The same without the names of folders, and with a digest of the angles or vectors.
   Json facts = Json::object();
-  /// Each comes from a scanner's own file, whose signs nobody has confirmed.
+  /// Each is true if the value comes from a scanner's own file, whose sign convention nobody has confirmed.
   bool axis_is_unconfirmed = false;
   bool direction_is_unconfirmed = false;
-
-  const CircularOrbit& orbit_to_calibrate() const {
-    if (!orbit) throw InputError("this scan is given as vectors, which have no center column or roll to find");
-    return *orbit;
-  }
-
-  static const ScanContents& of(const Scan& scan) { return *scan.contents_; }
-  static Scan wrap(ScanContents contents) { return Scan(std::make_shared<ScanContents>(std::move(contents))); }
 };
 
 }  // namespace ctrecon

@@ -9,8 +9,9 @@
 
 namespace ctrecon {
 
-/// What was understood of a scan. Reading goes on past a problem, so that one message names them all.
+/// What resolving a scan has found out. Resolving goes on past a problem, so that one message can name all of them.
 struct ScanFindings {
+  /// Runs a step, and notes an InputError from it as a problem.
   template <class Step>
   void noting_problems(const Step& step) {
     try {
@@ -21,10 +22,10 @@ struct ScanFindings {
   }
 
   std::vector<Setting> settings{};
-  std::vector<std::string> problems{};  ///< each with its remedy
+  std::vector<std::string> problems{};  ///< Each names its remedy.
   std::vector<std::string> warnings{};
   std::vector<std::string> notices{};
-  /// Those that were read, beside the ones that hold pixels.
+  /// The files that were read, apart from the files that hold pixels.
   std::vector<std::filesystem::path> files{};
 };
 

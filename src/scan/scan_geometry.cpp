@@ -13,7 +13,7 @@
 namespace ctrecon {
 namespace {
 
-/// The orbit of the same scan after the flips.
+/// A scanner's own file describes the images as they are stored. Returns its orbit for the images after the flips.
 StoredOrbit flipped(StoredOrbit orbit, const Shape& shape, const Framing& framing) {
   const auto mirror = [](Stored<double>& stored, double middle) {
     if (stored.value) stored.value = 2 * middle - *stored.value;
@@ -27,7 +27,7 @@ StoredOrbit flipped(StoredOrbit orbit, const Shape& shape, const Framing& framin
   return orbit;
 }
 
-/// Takes each value from its flag if there is one, so that a flag also stands in for a broken value in the file.
+/// Takes each value from its option if that is set, so that an option also replaces a broken value in the file.
 class GeometryReader {
  public:
   GeometryReader(StoredScan scan, const Shape& shape, const ScanOptions& options, ScanFindings& findings)
@@ -40,7 +40,7 @@ class GeometryReader {
     const Beam beam = choose_beam(scan_.beam);
     if (!scan_.vectors.is_absent()) {
       findings_.settings.push_back({"vectors", Origin::file, scan_paths::kVectors});
-      check_no_orbit_flags(scan_.vectors.source, /*lacks_pixels=*/false);
+      check_no_orbit_options(scan_.vectors.source, /*lacks_pixels=*/false);
       return {Geometry(shape_[1], shape_[2], scan_.vectors.get(), beam)};
     }
     CircularOrbit orbit = read_orbit(beam);
@@ -115,7 +115,7 @@ class GeometryReader {
     return 0;
   }
 
-  void check_no_orbit_flags(const std::string& label, bool lacks_pixels) const {
+  void check_no_orbit_options(const std::string& label, bool lacks_pixels) const {
     const std::initializer_list<std::pair<const char*, bool>> orbit_options = {
         {"source_to_axis", options_.source_to_axis.has_value()},
         {"source_to_detector", options_.source_to_detector.has_value()},
@@ -149,7 +149,7 @@ class GeometryReader {
       throw InputError(format_message("{} describes another beam than `beam` does; leave that out", name));
     const Beam beam = choose_beam(file.beam ? Stored<Beam>{file.beam, name} : scan_.beam);
     findings_.settings.push_back({"vectors", Origin::flag, name});
-    check_no_orbit_flags(name, file.lacks_pixels);
+    check_no_orbit_options(name, file.lacks_pixels);
     if (std::ssize(file.views) != shape_[0]) {
       throw InputError(fmt::format("{} describes {} views, but there are {} in {}{}; make it one for each", name,
                                    file.views.size(), shape_[0], scan_.frames->label(), file.passed_over));
@@ -163,7 +163,8 @@ class GeometryReader {
     }
   }
 
-  /// The center column and row are where the images' own coordinates are 0.
+  /// Completes views from a file that gives no pixel size, as RTK's geometry does. The center column and the center
+  /// row say where the origin of the images' coordinates lies.
   void place_pixels(std::vector<View>& views) {
     CircularOrbit pixels;
     read_pixels({.pixel_width = scan_.orbit.pixel_width, .pixel_height = scan_.orbit.pixel_height}, pixels);

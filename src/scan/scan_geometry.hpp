@@ -8,11 +8,12 @@
 namespace ctrecon {
 
 struct ScanGeometry {
-  std::optional<Geometry> geometry{};    ///< none if a problem was found
-  std::optional<CircularOrbit> orbit{};  ///< also none if vectors place the views
+  std::optional<Geometry> geometry{};    ///< It is empty if a problem was found.
+  std::optional<CircularOrbit> orbit{};  ///< It is also empty if vectors place the views.
 };
 
-/// What a scan and the options give to views of this shape.
+/// Returns the geometry of all views on the whole detector, from the options and else from the scan's files.
+/// `shape` is that of the frames after any transposition.
 ScanGeometry read_geometry(const StoredScan& scan, const Shape& shape, const ScanOptions& options,
                            ScanFindings& findings);
 

@@ -2,11 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cmath>
 
-#include "base/notice.hpp"
-#include "engine/read_blocks.hpp"
 #include "formats/formats.hpp"
 #include "options/choices.hpp"
 #include "options/messages.hpp"
@@ -19,7 +16,8 @@ void check_count(double count, const std::string& source, std::string_view remed
   throw InputError(fmt::format("{} is {}, but must be a positive count{}", source, count, remedy));
 }
 
-void check_flags_agree(const ScanOptions& options) {
+/// Throws InputError if the options state the open beam, or the kind of values, in ways that contradict each other.
+void check_options_agree(const ScanOptions& options) {
   const Corrections& corrections = options.corrections;
   const bool has_level = options.open_beam || corrections.find_open_beam;
   if (options.open_beam && (corrections.find_open_beam || corrections.open_beam_region)) {
@@ -52,6 +50,7 @@ Values choose_values(const StoredScan& scan, const ScanOptions& options) {
       scan.frames->label(), are_counts ? "counts" : "integers", scan.where_flats_belong));
 }
 
+/// Opens the flats or the darks that the options name, or else those of the scan. Returns null if there are none.
 SharedFrames open_references(Role role, const StoredScan& scan, const ScanOptions& options,
                              ScanFindings& findings) {
   const bool are_flats = role == Role::flats;
@@ -76,81 +75,17 @@ SharedFrames open_references(Role role, const StoredScan& scan, const ScanOption
       with_option_names("check that flats and darks are not swapped, or give other flats with `flats`"));
 }
 
-/// Some of an image's finite values, in order.
-class Levels {
- public:
-  Levels(const std::vector<float>& image, Index columns, Range within) {
-    const Index rows = std::ssize(image) / columns;
-    for (Index row = 0; row < rows; ++row) {
-      for (Index column = within.begin; column < within.end; column += ceil_div(within.size(), 128)) {
-        if (const float value = image[row * columns + column]; std::isfinite(value)) values_.push_back(value);
-      }
-    }
-    std::ranges::sort(values_);
-  }
-
-  double percentile(Index percent) const {
-    return values_.empty() ? 0 : values_[(std::ssize(values_) - 1) * percent / 100];
-  }
-
- private:
-  std::vector<float> values_;
-};
-
-/// Up to 128 rows of it, evenly spread.
-std::vector<float> one_frame(const std::shared_ptr<const Source>& stack, const Selection& all, Index frame) {
-  const std::shared_ptr<const Source> source = selected(stack, all);
-  const Index stride = ceil_div(all.kept.y.size(), 128);
-  std::vector<float> rows;
-  with_sample_type(source->storage().type, [&]<class Sample>(Sample) {
-    for (const Box& block : blocks_to_read(*source, {all.kept.x, all.kept.y, {frame, frame + 1}})) {
-      std::vector<Sample> samples(block.count());
-      source->read(block, samples.data());
-      for (Index row = round_up(block.y.begin, stride); row < block.y.end; row += stride) {
-        const Sample* const first = &samples[block.offset(0, row, frame)];
-        rows.insert(rows.end(), first, first + block.x.size());
-      }
-    }
-  });
-  return rows;
-}
-
-/// In line integrals the air at the sides is the darkest of a frame. In transmission and counts it is the
-/// brightest.
-void check_line_integrals(const std::vector<float>& frame, Index columns, const std::string& label,
-                          const NoticeCallback& on_notice) {
-  const Index margin = ceil_div(columns, 32);
-  const Levels all(frame, columns, {0, columns});
-  const double left = Levels(frame, columns, {0, margin}).percentile(50);
-  const double right = Levels(frame, columns, {columns - margin, columns}).percentile(50);
-  const double air = std::max(left, right);
-  if (!(air > 0 && all.percentile(75) < 1.05 * air && all.percentile(2) < 0.95 * air &&
-        std::min(left, right) > 0.02 * air))
-    return;
-  const bool on_both_sides = std::min(left, right) > 0.8 * air;
-  const bool like_transmission = air > 0.85 && air < 1.15;
-  const bool like_counts = air > 50;
-  const std::string finding = format_message(
-      "{} looks like {} and not like line integrals, as its sides, at {:.3g}, are brighter than the object; say "
-      "what it is with {} or `values=line-integrals`",
-      label, like_counts ? "counts" : "transmission", air,
-      like_transmission ? with_option_names("`values=transmission`")
-                        : with_option_names("`flats`, `find_open_beam`"));
-  if (on_both_sides && (like_transmission || like_counts)) throw InputError(finding);
-  if (on_both_sides || like_transmission || like_counts) notify(on_notice, "warning: " + finding);
-}
-
 }  // namespace
 
 ScanValues read_values(const StoredScan& scan, const ScanOptions& options, ScanFindings& findings) {
   std::vector<Setting>& settings = findings.settings;
   settings.push_back({"values"});
-  check_flags_agree(options);
+  check_options_agree(options);
   ScanValues result{choose_values(scan, options)};
-  result.is_assumed = !options.values && scan.values != result.values;
+  result.kind_is_assumed = !options.values && scan.values != result.kind;
   const bool by_flag = options.values || options.open_beam || !options.flats.empty();
-  settings.back() = {"values", by_flag ? Origin::flag : Origin::file, std::string(name_of(result.values))};
-  if (result.values != Values::counts) return result;
+  settings.back() = {"values", by_flag ? Origin::flag : Origin::file, std::string(name_of(result.kind))};
+  if (result.kind != Values::counts) return result;
 
   if (options.open_beam) {
     result.open_beam = options.open_beam;
@@ -171,33 +106,6 @@ ScanValues read_values(const StoredScan& scan, const ScanOptions& options, ScanF
   }
   result.darks = open_references(Role::darks, scan, options, findings);
   return result;
-}
-
-void check_plausible(const RawScan& scan, bool is_assumed, const std::string& label,
-                     const NoticeCallback& on_notice) {
-  const bool has_level = scan.flats.images || scan.open_beam || scan.values == Values::transmission;
-  const bool may_be_other = is_assumed && scan.values == Values::line_integrals;
-  if (!may_be_other && !has_level) return;
-  const Index columns = scan.selection.oriented[2];
-  const std::vector<float> frame = one_frame(scan.frames, scan.selection.uncropped(), 0);
-  if (may_be_other) return check_line_integrals(frame, columns, label, on_notice);
-
-  const auto brightest = [&](const std::vector<float>& image) {
-    return Levels(image, columns, {0, columns}).percentile(99);
-  };
-  const double level = scan.flats.images
-                           ? brightest(one_frame(scan.flats.images, scan.selection.uncropped(scan.flats.count), 0))
-                           : scan.open_beam.value_or(1);
-  const double own = brightest(frame);
-  const bool is_out_of_reach = scan.frames->storage().type == SampleType::uint8 && level > 4 * 255;
-  if (own <= 2 * level && own >= level / 100 && !is_out_of_reach) return;
-  const std::string finding = format_message(
-      "{} reaches {:.5g} where the open beam is {:.5g}; check the flats or `open_beam`, or say what the frames are "
-      "with `values`",
-      label, own, level);
-  if (is_out_of_reach) throw InputError("in its 8 bits, " + finding);
-  if (is_assumed && own > 0 && own < level / 1000) throw InputError(finding);
-  notify(on_notice, "warning: " + finding);
 }
 
 }  // namespace ctrecon

@@ -11,11 +11,13 @@ enum class Origin { file, flag, by_default, missing };
 
 /// One value that a scan is read with, and where it came from.
 struct Setting {
+  using Value = std::variant<std::monostate, double, std::string>;
+
   std::string name;
   Origin origin = Origin::missing;
-  std::variant<std::monostate, double, std::string> value{};
+  Value value{};
   std::string units{};
-  /// Such as "/exchange/theta in scan.h5".
+  /// The place in the file that holds the value, such as "/exchange/theta in scan.h5".
   std::string source{};
 };
 

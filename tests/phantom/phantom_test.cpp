@@ -111,7 +111,7 @@ class PhantomFiles : public ScratchFolder {
                      {Exposure{.seed = seed}});
     omp_set_num_threads(usual_threads);
     std::vector<std::uint16_t> samples(whole(geometry.shape()).count());
-    ScanContents::of(open_scan(folder / "scan.h5")).raw.frames->read(whole(geometry.shape()), samples.data());
+    ScanContents::of(open_scan(folder / "scan.h5")).frames->read(whole(geometry.shape()), samples.data());
     return samples;
   }
 };

@@ -57,7 +57,7 @@ class ScanFile : public ScratchFolder {
 
   static void expect_box(const Scan& scan, const Box& box) {
     std::vector<std::uint16_t> samples(box.count());
-    ScanContents::of(scan).raw.frames->read(box, samples.data());
+    ScanContents::of(scan).frames->read(box, samples.data());
     std::vector<std::uint16_t> all(whole(kShape).count());
     std::iota(all.begin(), all.end(), 0);
     std::vector<std::uint16_t> expected(box.count());
@@ -73,7 +73,7 @@ class ScanFile : public ScratchFolder {
     for (std::thread& thread : threads) thread.join();
   }
 
-  static Storage storage(const Scan& scan) { return ScanContents::of(scan).raw.frames->storage(); }
+  static Storage storage(const Scan& scan) { return ScanContents::of(scan).frames->storage(); }
 
   std::filesystem::path path = folder / "scan.h5";
 };
@@ -112,7 +112,7 @@ TEST_F(ScanFile, AveragingAStackDecodesEachChunkOnce) {
   EXPECT_EQ(storage(scan).decoded_chunk, (Shape{3, 2, 2}));
 
   decoded_chunks = 0;
-  const std::vector<float> mean = mean_frame(*ScanContents::of(scan).raw.frames, whole(kShape));
+  const std::vector<float> mean = mean_frame(*ScanContents::of(scan).frames, whole(kShape));
   EXPECT_EQ(decoded_chunks, 3 * 5 * 5);
   for (std::size_t pixel = 0; pixel < mean.size(); ++pixel) EXPECT_FLOAT_EQ(mean[pixel], pixel + 3.5 * 90);
 }
@@ -170,9 +170,8 @@ TEST(Slices, AFewReadOnlyTheirRowsEvenForRings) {
   };
   const Geometry geometry({400, 800, 200, 16, 2, 2, {}, {}, 0, even_angles(12)});
   const auto frames = std::make_shared<ObservedSource>();
-  RawScan raw{frames, {{}, geometry.shape()}};
-  raw.corrections.rings = 2;
-  const Scan scan = ScanContents::wrap({geometry, std::nullopt, raw});
+  const Scan scan = ScanContents::wrap(
+      {.frames = frames, .selection = {{}, geometry.shape()}, .geometry = geometry, .corrections = {.rings = 2}});
   fdk(scan, field_of_view(geometry).slices({120, 122}), {.devices = "cpu"});
   EXPECT_TRUE(frames->rows.contains(120) && frames->rows.size() < 16);
 }

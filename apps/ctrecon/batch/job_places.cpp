@@ -6,7 +6,7 @@
 
 #include "batch/name_patterns.hpp"
 #include "files/output_places.hpp"
-#include "jobs/job_outlines.hpp"
+#include "jobs/job_outline.hpp"
 #include "output/slab_file.hpp"
 
 namespace ctrecon::cli {

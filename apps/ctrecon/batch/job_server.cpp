@@ -8,7 +8,7 @@
 #include "engine/faults.hpp"
 #include "failure.hpp"
 #include "files/output_places.hpp"
-#include "jobs/job_outlines.hpp"
+#include "jobs/job_outline.hpp"
 
 namespace ctrecon::cli {
 namespace {

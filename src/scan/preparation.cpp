@@ -1,4 +1,4 @@
-#include "corrections/preparation.hpp"
+#include "scan/preparation.hpp"
 
 #include <fmt/core.h>
 
@@ -19,16 +19,20 @@ Box region_of(const PixelRegion& region, const Shape& shape) {
           {0, 1}};
 }
 
-/// Of the whole detector.
-std::vector<float> mean_of(const RawScan& scan, const Stack& stack, Range images) {
-  const Selection all = scan.selection.uncropped(stack.count);
-  return mean_frame(*selected(stack.images, all), {all.kept.x, all.kept.y, images});
+Index count_of(const SharedFrames& images) { return images ? images->shape()[0] : 0; }
+
+/// Returns the mean of some images on the whole detector, turned as the frames are. The stack holds `count` images.
+std::vector<float> mean_of(const ScanContents& scan, const std::shared_ptr<const Source>& stack, Index count,
+                           Range images) {
+  const Selection all = scan.selection.uncropped(count);
+  return mean_frame(*selected(stack, all), {all.kept.x, all.kept.y, images});
 }
 
-/// Something near the open beam, so that no transmission is too small to tell apart.
-float brightest_sample(const RawScan& scan) {
+/// Returns the brightest count of the first view. It stands in for the open beam until that has been measured, and
+/// is close enough to keep the transmissions within the range that the logarithm resolves.
+float brightest_sample(const ScanContents& scan) {
   float brightest = 0;
-  for (const float sample : mean_of(scan, {scan.frames, scan.selection.oriented[0]},
+  for (const float sample : mean_of(scan, scan.frames, scan.selection.oriented[0],
                                     {scan.selection.kept.z.begin, scan.selection.kept.z.begin + 1})) {
     if (std::isfinite(sample)) brightest = std::max(brightest, sample);
   }
@@ -37,31 +41,35 @@ float brightest_sample(const RawScan& scan) {
   return brightest;
 }
 
-Normalization normalization_of(const RawScan& scan, const NoticeCallback& on_notice) {
-  if (scan.values == Values::line_integrals) return {};
-  const bool level_is_sought = scan.values == Values::counts && !scan.open_beam && !scan.flats.images;
-  const float level = level_is_sought ? brightest_sample(scan) : static_cast<float>(scan.open_beam.value_or(1));
-  if (!scan.has_flat_images()) return {.take_log = true, .gain = 1 / level};
+Normalization normalization_of(const ScanContents& scan, const NoticeCallback& on_notice) {
+  if (scan.values.kind == Values::line_integrals) return {};
+  const bool level_is_sought = scan.values.kind == Values::counts && !scan.values.open_beam && !scan.values.flats;
+  const float level =
+      level_is_sought ? brightest_sample(scan) : static_cast<float>(scan.values.open_beam.value_or(1));
+  if (!scan.values.has_flat_images()) return {.take_log = true, .gain = 1 / level};
 
   const Shape& shape = scan.selection.oriented;
-  const auto image = [&](const Stack& stack, float otherwise) {
-    return stack.images ? mean_of(scan, stack, {0, stack.count})
-                        : std::vector<float>(shape[1] * shape[2], otherwise);
+  const auto image = [&](const SharedFrames& stack, float otherwise) {
+    return stack ? mean_of(scan, stack, count_of(stack), {0, count_of(stack)})
+                 : std::vector<float>(shape[1] * shape[2], otherwise);
   };
-  std::vector<float> dark = image(scan.darks, 0);
-  std::vector<float> flat = image(scan.flats, level);
+  std::vector<float> dark = image(scan.values.darks, 0);
+  std::vector<float> flat = image(scan.values.flats, level);
   for (std::size_t pixel = 0; pixel < flat.size() && level_is_sought; ++pixel) flat[pixel] += dark[pixel];
   return flat_field(std::move(flat), std::move(dark), shape[2], on_notice);
 }
 
-void interpolate_flats(const RawScan& scan, Correction& correction) {
-  const Index half = scan.flats.count / 2;
-  const std::vector<float> before = mean_of(scan, scan.flats, {0, half});
-  correction.flat_change = mean_of(scan, scan.flats, {half, scan.flats.count});
+/// Makes the flat change linearly with time, from the mean of the first half of the flats to that of the second
+/// half.
+void interpolate_flats(const ScanContents& scan, Correction& correction) {
+  const Index count = count_of(scan.values.flats);
+  const Index half = count / 2;
+  const std::vector<float> before = mean_of(scan, scan.values.flats, count, {0, half});
+  correction.flat_change = mean_of(scan, scan.values.flats, count, {half, count});
   for (std::size_t pixel = 0; pixel < before.size(); ++pixel) {
     float& change = correction.flat_change[pixel];
     change = (change - before[pixel]) / 2 * correction.normalization.gain_image[pixel];
-    if (!(std::abs(change) < 1)) change = 0;  // it was dead in one of the two
+    if (!(std::abs(change) < 1)) change = 0;  // The pixel was dead in one half of the flats.
   }
   const Selection& selection = scan.selection;
   for (Index view = 0; view < selection.kept_shape()[0]; ++view) {
@@ -70,8 +78,9 @@ void interpolate_flats(const RawScan& scan, Correction& correction) {
   }
 }
 
-/// `correction` is that of the whole detector so far.
-void follow_open_beam(const RawScan& scan, const Preparation& preparation, Correction& correction) {
+/// Measures the open beam in a region of air, and adds its level and its drift to `correction`, whose images must
+/// still cover the whole detector.
+void follow_open_beam(const ScanContents& scan, const Preparation& preparation, Correction& correction) {
   const Corrections& options = scan.corrections;
   const Selection all = scan.selection.uncropped();
   const std::shared_ptr<const Source> frames = selected(scan.frames, all);
@@ -98,11 +107,11 @@ void follow_open_beam(const RawScan& scan, const Preparation& preparation, Corre
   if (sets_level && normalization.take_log) {
     normalization.gain *= std::exp(usual);
     for (float& gain : normalization.gain_image) gain *= std::exp(usual);
-    if (!scan.has_flat_images()) finding += fmt::format(" is {:.5g} and", 1 / normalization.gain);
+    if (!scan.values.has_flat_images()) finding += fmt::format(" is {:.5g} and", 1 / normalization.gain);
   }
   notify(preparation.on_notice,
          fmt::format("{} varies by {:.1f}% from view to view", finding, 100 * std::expm1(most - least)));
-  if ((!options.drift && most - least > 0.05F) || (scan.flats.images && usual > 0.4F)) {
+  if ((!options.drift && most - least > 0.05F) || (scan.values.flats && usual > 0.4F)) {
     notify(preparation.on_notice,
            with_option_names(
                "warning: if the object covers that region, all values will be too low; give air with "
@@ -112,20 +121,14 @@ void follow_open_beam(const RawScan& scan, const Preparation& preparation, Corre
 
 }  // namespace
 
-bool RawScan::is_corrected_on_host() const {
-  return corrections.interpolate_flats || corrections.drift || corrections.outliers || corrections.rings ||
-         !corrections.beam_hardening.empty() ||
-         (corrections.open_beam_region && values == Values::line_integrals) ||
-         selection.binned_shape() != selection.kept_shape();
-}
-
-void RawScan::check() const {
-  if (corrections.interpolate_flats && (flats.count < 2 || flats.count % 2 != 0)) {
+void check_corrections(const ScanContents& scan) {
+  const Corrections& corrections = scan.corrections;
+  const Index flats = count_of(scan.values.flats);
+  if (corrections.interpolate_flats && (flats < 2 || flats % 2 != 0)) {
     throw InputError(format_message(
-        "`interpolate_flats` needs as many flats from before the scan as from after it, but {} are in use",
-        flats.count));
+        "`interpolate_flats` needs as many flats from before the scan as from after it, but {} are in use", flats));
   }
-  if (corrections.open_beam_region) region_of(*corrections.open_beam_region, selection.oriented);
+  if (corrections.open_beam_region) region_of(*corrections.open_beam_region, scan.selection.oriented);
   if (corrections.outliers && !(*corrections.outliers > 0)) {
     throw InputError(format_message("`outliers` is {}, but must be above 0; try 0.2", *corrections.outliers));
   }
@@ -141,7 +144,7 @@ void RawScan::check() const {
   }
 }
 
-Correction prepare(const RawScan& scan, const Preparation& preparation) {
+Correction prepare(const ScanContents& scan, const Preparation& preparation) {
   const Corrections& options = scan.corrections;
   const Selection& selection = scan.selection;
   Correction correction{.normalization = normalization_of(scan, preparation.on_notice)};

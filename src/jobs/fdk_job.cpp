@@ -1,0 +1,57 @@
+#include "jobs/fdk_job.hpp"
+
+#include "devices/array_streams.hpp"
+#include "jobs/run_and_commit.hpp"
+#include "jobs/scan_reconstruction.hpp"
+#include "output/volume_output.hpp"
+
+namespace ctrecon {
+
+JobOutline FdkJob::outline() const {
+  JobOutline outline = outline_of_files();
+  if (!outline.is_done) check_work_is_own(output_, record_.identity());
+  outline.fdk = ScanReconstruction::job_for(scan_, grid_, options_);
+  return outline;
+}
+
+RunReport FdkJob::run(const Stopwatch& stopwatch) const {
+  if (is_done(options_.on_notice)) return {.outcome = Outcome::already_done};
+  VolumeOutput volume(grid_, output_, record_.inputs(), options_.on_notice, record_.identity());
+  try {
+    std::optional<ScanReconstruction> reconstruction;
+    if (!volume.missing().empty()) reconstruction.emplace(scan_, grid_, options_, volume.missing());
+    // Beginning the output discards an earlier run's slices, so the devices must first be known to work.
+    if (reconstruction && volume.discarded() > 0) reconstruction->check_devices();
+    Sink* const sink = volume.begin(record_.json(), kAttenuationUnits, StopToken::at_start(options_.on_progress));
+    RunReport report = run_and_commit(
+        stopwatch, [&] { return reconstruction ? reconstruction->run(*sink) : RunReport{}; },
+        [&] {
+          reconstruction.reset();  // Other jobs can use the devices while this one waits for the disk.
+          return volume.commit(StopToken::at_end(options_.on_progress), options_.host_memory);
+        });
+    report.outcome = volume.is_complete() ? Outcome::done : Outcome::shard_done;
+    return report;
+  } catch (const Cancelled&) {
+    // The record of finished slices lags behind the writing, so it gets a moment to catch up.
+    constexpr double kSecondsToCatchUp = 0.5;
+    volume.abandon(StopToken([since = Stopwatch()] { return since.seconds() >= kSecondsToCatchUp; }));
+    throw;
+  } catch (...) {
+    volume.abandon(StopToken::at_start(options_.on_progress));
+    throw;
+  }
+}
+
+RunReport fdk_to_file(const Scan& scan, const Grid& grid, const Output& output, const FdkOptions& options) {
+  const Stopwatch stopwatch;
+  return FdkJob(scan, grid, output, options).run(stopwatch);
+}
+
+Array fdk(const Scan& scan, const Grid& grid, const FdkOptions& options) {
+  ScanReconstruction reconstruction(scan, grid, options, {{0, grid.size().z()}});
+  Array volume(grid.shape());
+  reconstruction.run(*array_sink(volume, grid.shape()));
+  return volume;
+}
+
+}  // namespace ctrecon

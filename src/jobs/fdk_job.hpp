@@ -1,0 +1,22 @@
+#pragma once
+
+#include "base/stopwatch.hpp"
+#include "jobs/volume_job.hpp"
+
+namespace ctrecon {
+
+/// The command `fdk`, which reconstructs a scan into a volume file and can be resumed or cut into shards.
+class FdkJob : public VolumeJob {
+ public:
+  FdkJob(const Scan& scan, const Grid& grid, const Output& output, const FdkOptions& options)
+      : VolumeJob("fdk", scan, grid, output, values_of(options)), options_(options) {}
+
+  JobOutline outline() const;
+  /// `stopwatch` has run since the job's setup began.
+  RunReport run(const Stopwatch& stopwatch) const;
+
+ private:
+  const FdkOptions options_;
+};
+
+}  // namespace ctrecon

@@ -1,0 +1,111 @@
+#include "jobs/iterate_job.hpp"
+
+#include "devices/host.hpp"
+#include "geometry/coverage.hpp"
+#include "options/messages.hpp"
+#include "output/checkpoint_file.hpp"
+#include "output/volume_output.hpp"
+#include "solvers/problem.hpp"
+
+namespace ctrecon {
+namespace {
+
+/// The record holds the solver's defaults as numbers, so that giving a default explicitly is the same job.
+IterateOptions with_solver_defaults(IterateOptions options, const Scan& scan) {
+  options.solver = solvers::resolved(options.solver, scan.geometry().shape()[0]);
+  return options;
+}
+
+Cylinder voxels_to_keep(Mask mask, const Grid& grid, const Geometry& geometry) {
+  switch (mask) {
+    case Mask::fov: return cylinder_in(grid, Coverage(geometry).field_of_view_radius());
+    case Mask::none: return {};
+  }
+  return {};
+}
+
+void clear_outside(const Cylinder& mask, Array& volume) {
+  const auto [depth, height, width] = volume.shape();
+  for (Index line = 0; line < depth * height; ++line) {
+    for (Index x = 0; x < width; ++x) {
+      if (!mask.contains(static_cast<double>(x), static_cast<double>(line % height)))
+        volume.data()[line * width + x] = 0;
+    }
+  }
+}
+
+}  // namespace
+
+IterateJob::IterateJob(const Scan& scan, const Grid& grid, const Output& output, const IterateOptions& options)
+    : VolumeJob(name_of(options.solver.method), scan, grid, output, values_of(with_solver_defaults(options, scan))),
+      options_(with_solver_defaults(options, scan)) {}
+
+JobOutline IterateJob::outline() const {
+  JobOutline outline = outline_of_files();
+  const SolverOptions& solver = options_.solver;
+  outline.forward_updates = outline.adjoint_updates =
+      solvers::solver_for(solver.method).passes(*solver.iterations) / 2 * voxel_updates(scan_, grid_);
+  outline.held_bytes = solvers::values_needed(solver.method, grid_, scan_.geometry()) * kFloatBytes;
+  return outline;
+}
+
+Fdk IterateJob::starting_fdk(const ProgressCallback& on_progress) const {
+  const ProjectorOptions& projector = options_.projector;
+  try {
+    return {scan_.geometry(), grid_,
+            FdkOptions{.precision = projector.precision,
+                       .devices = projector.devices,
+                       .host_memory = projector.host_memory,
+                       .on_progress = on_progress,
+                       .on_notice = projector.on_notice}};
+  } catch (const InputError& error) {
+    throw InputError(format_message("leave out `start=fdk`, which refuses this scan with: \"{}\"", error.what()));
+  }
+}
+
+std::vector<double> IterateJob::run() const {
+  const Geometry& geometry = scan_.geometry();
+  const ProjectorOptions& projector = options_.projector;
+  const SolverOptions& solver = options_.solver;
+  if (is_done(projector.on_notice)) return {};
+  VolumeOutput volume(grid_, output_, record_.inputs(), projector.on_notice);
+  CheckpointFile checkpoints(output_, record_.identity(), record_.inputs(), options_);
+  Projector A(grid_, geometry, projector);
+  // These two calls refuse a problem that cannot fit before the scan is read.
+  A.place_for(solvers::values_needed(solver.method, grid_, geometry));
+  check_host_holds(grid_.size().prod() + whole(geometry.shape()).count(), "the scan and the volume");
+  const Cylinder mask = voxels_to_keep(options_.mask, grid_, geometry);
+
+  // The caller can stop the steps before the solver, but they count as no progress.
+  const ProgressCallback report_no_progress = [&](double /*fraction*/) {
+    return !solver.on_progress || solver.on_progress(0);
+  };
+  std::optional<Fdk> start;
+  switch (options_.start) {
+    case Start::zero: break;
+    case Start::fdk:
+      if (checkpoints.residuals().empty()) start = starting_fdk(report_no_progress);
+      break;
+  }
+  const Array b = read_line_integrals(scan_, projector.on_notice, report_no_progress);
+  Array x(grid_.shape());
+  if (start) (*start)(b, x);
+  start.reset();
+
+  std::vector<double> residuals = solvers::solve(A, b, x, solver, &checkpoints);
+  clear_outside(mask, x);
+  const Json results = {{"iterations", std::ssize(residuals)}, {"residuals", residuals}};
+  // If the caller's callback ended the solver early, the volume is not this job's result and gets no job_id.
+  volume.write(x,
+               std::ssize(residuals) == solver.iterations ? record_.json(results) : record_.unsigned_json(results));
+  volume.commit(StopToken::at_end(solver.on_progress), projector.host_memory);
+  checkpoints.remove();
+  return residuals;
+}
+
+std::vector<double> iterate_to_file(const Scan& scan, const Grid& grid, const Output& output,
+                                    const IterateOptions& options) {
+  return IterateJob(scan, grid, output, options).run();
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "jobs/volume_job.hpp"
+
+namespace ctrecon {
+
+/// The command `iterate`, which runs a solver on a scan, keeps checkpoints, and writes a volume file.
+class IterateJob : public VolumeJob {
+ public:
+  /// Throws InputError for options that the solver cannot honor.
+  IterateJob(const Scan& scan, const Grid& grid, const Output& output, const IterateOptions& options);
+
+  JobOutline outline() const;
+  /// Returns the residual after each iteration, or none if the output was complete already.
+  std::vector<double> run() const;
+
+ private:
+  /// Returns the FDK that computes the solver's first volume. Throws InputError if FDK cannot take the scan.
+  Fdk starting_fdk(const ProgressCallback& on_progress) const;
+
+  /// The solver's defaults are filled in.
+  const IterateOptions options_;
+};
+
+}  // namespace ctrecon

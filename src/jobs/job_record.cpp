@@ -1,0 +1,53 @@
+#include "jobs/job_record.hpp"
+
+#include <cstdlib>
+
+#include "geometry/grid_json.hpp"
+
+namespace ctrecon {
+namespace {
+
+void add_those_that_change_the_result(const std::vector<OptionValue>& options, Json& facts) {
+  for (const OptionValue& option : options) {
+    if (option.is_recorded() && option.effect != Effect::none) facts[option.name] = option.value;
+  }
+}
+
+/// Returns all that decides the result. The order of these facts is part of the file format.
+Json facts_of(const JobSettings& settings) {
+  Json facts = {{"method", settings.method}};
+  add_those_that_change_the_result(settings.options, facts);
+  if (settings.grid) facts.update(json_value(*settings.grid));
+  facts.update(ScanContents::of(settings.scan).facts);
+  add_those_that_change_the_result(settings.output_options, facts);
+  return facts;
+}
+
+}  // namespace
+
+JobRecord::JobRecord(JobSettings settings)
+    : settings_(std::move(settings)), inputs_(ScanContents::of(settings_.scan).files) {
+  const bool scan_is_in_files = !inputs_.empty();
+  inputs_.insert(inputs_.end(), settings_.volume_files.begin(), settings_.volume_files.end());
+  if (scan_is_in_files) identity_ = JobIdentity(facts_of(settings_), inputs_);
+}
+
+Json JobRecord::unsigned_json(const Json& results) const {
+  Json record = {{"method", settings_.method}, {"scan", ScanContents::of(settings_.scan).record}};
+  if (settings_.grid) record["volume"] = json_value(*settings_.grid);
+  if (std::error_code ignored; !settings_.volume_file.empty())
+    record["volume_file"] = std::filesystem::absolute(settings_.volume_file, ignored).string();
+  Json devices = Json::object();
+  for (const OptionValue& option : settings_.options) {
+    if (option.is_recorded()) (option.group == OptionGroup::devices ? devices : record)[option.name] = option.value;
+  }
+  // An empty device list stands for the list in the environment, if there is one.
+  if (const char* const list = std::getenv("CTRECON_DEVICES");
+      list != nullptr && !devices.empty() && devices["devices"].is_null())
+    devices["devices"] = list;
+  record.update(results);
+  record.update(devices);
+  return record;
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "options/option_values.hpp"
+#include "output/job_identity.hpp"
+#include "scan/scan_contents.hpp"
+
+namespace ctrecon {
+
+/// Everything that a command is asked to do.
+struct JobSettings {
+  /// The command or, for `iterate`, its solver.
+  std::string_view method;
+  Scan scan;
+  /// The grid of the volume that the job writes or reads.
+  std::optional<Grid> grid{};
+  std::vector<OptionValue> options{};
+  /// The options of a volume's output. Only those that change the result count.
+  std::vector<OptionValue> output_options{};
+  /// The volume file that the job reads, and all files that hold its voxels.
+  std::filesystem::path volume_file{};
+  std::vector<std::filesystem::path> volume_files{};
+};
+
+/// Derives from a job's settings both the record that its output stores and the identity by which a later run
+/// recognizes its work. The table of options decides which values enter each.
+class JobRecord {
+ public:
+  /// It reads samples of the input files for the identity.
+  explicit JobRecord(JobSettings settings);
+
+  /// Returns all files that the job reads.
+  const std::vector<std::filesystem::path>& inputs() const { return inputs_; }
+  const JobIdentity& identity() const { return identity_; }
+
+  /// Returns the record without the job's identity. `results` are values that only the run could tell, and replace
+  /// settings of the same name.
+  Json unsigned_json(const Json& results = Json::object()) const;
+  /// Returns the record with its `job_id`, which marks an output as the whole result of this job.
+  Json json(const Json& results = Json::object()) const { return identity_.signed_record(unsigned_json(results)); }
+
+ private:
+  JobSettings settings_;
+  std::vector<std::filesystem::path> inputs_;
+  JobIdentity identity_;
+};
+
+}  // namespace ctrecon

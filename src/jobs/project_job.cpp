@@ -1,0 +1,50 @@
+#include "jobs/project_job.hpp"
+
+#include "corrections/corrected_source.hpp"
+#include "files/raw_array_sink.hpp"
+#include "formats/scan_writer.hpp"
+#include "jobs/run_and_commit.hpp"
+#include "operators/operator.hpp"
+#include "volumes/volume_reader.hpp"
+
+namespace ctrecon {
+
+ProjectJob::ProjectJob(const std::filesystem::path& volume, Scan like, Output output, ProjectOptions options)
+    : volume_(std::make_shared<const VolumeReader>(volume)),
+      like_(std::move(like)),
+      output_(std::move(output)),
+      options_(std::move(options)),
+      record_({.method = "project",
+               .scan = like_,
+               .grid = volume_->grid(),
+               .options = values_of(options_.projector),
+               .volume_file = volume,
+               .volume_files = volume_->files()}) {}
+
+JobOutline ProjectJob::outline() const {
+  return {.is_done = record_.identity().has_finished(output_),
+          .forward_updates = voxel_updates(like_, volume_->grid()),
+          .read_bytes = volume_->grid().size().prod() * kFloatBytes,
+          .written_bytes = whole(like_.geometry().shape()).count() * kFloatBytes,
+          .overwrites = output_.overwrite};
+}
+
+RunReport ProjectJob::run(const Stopwatch& stopwatch) const {
+  PendingFile file(output_, record_.inputs());
+  Operator forward(Operation::forward, volume_->grid(), like_.geometry(), options_.projector);
+  RawArraySink sink(file.file(),
+                    lay_out_scan(file, like_.geometry(), ScanContents::of(like_).orbit, {}, record_.json()).frames);
+  // This source only converts the stored voxels to float32.
+  const CorrectedSource voxels(*volume_, volume_->grid().shape(), {.repairs = false});
+  return run_and_commit(
+      stopwatch, [&] { return forward.runner().run(voxels, sink, options_.on_progress); },
+      [&] { return file.commit(); });
+}
+
+RunReport project_to_file(const std::filesystem::path& volume, const Scan& like, const Output& output,
+                          const ProjectOptions& options) {
+  const Stopwatch stopwatch;
+  return ProjectJob(volume, like, output, options).run(stopwatch);
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,47 @@
+#include "jobs/volume_job.hpp"
+
+#include <fmt/core.h>
+
+#include "base/notice.hpp"
+#include "output/volume_output.hpp"
+#include "scan/scan_checks.hpp"
+
+namespace ctrecon {
+
+VolumeJob::VolumeJob(std::string_view method, Scan scan, Grid grid, Output output, std::vector<OptionValue> options)
+    : scan_(std::move(scan)),
+      grid_(std::move(grid)),
+      output_(std::move(output)),
+      record_({.method = method,
+               .scan = scan_,
+               .grid = grid_,
+               .options = std::move(options),
+               .output_options = values_of(output_)}) {}
+
+JobOutline VolumeJob::outline_of_files() const {
+  check_volume_output(output_);
+  // The notices are left to the run, so that the user gets each once.
+  check_before_reading(ScanContents::of(scan_), [](std::string_view /*notice*/) {});
+  const Index voxel_bytes = output_.voxels.type == VoxelType::uint16 ? 2 : kFloatBytes;
+  return {.is_done = record_.identity().has_finished(output_),
+          .read_bytes = stored_bytes(scan_),
+          .written_bytes = grid_.size().prod() * voxel_bytes,
+          .overwrites = output_.overwrite};
+}
+
+bool VolumeJob::is_done(const NoticeCallback& on_notice) const {
+  if (!output_.resume && output_.shard.count == 1) return false;
+  const JobIdentity& identity = record_.identity();
+  if (!identity.is_known())
+    throw InputError("a scan in memory can be neither resumed nor cut into shards; open it from a file");
+  check_volume_output(output_);
+  if (!identity.has_finished(output_)) return false;
+  remove_slabs(output_, identity);
+  notify(on_notice, fmt::format("{} is done already", output_.path.string()));
+  if (std::error_code ignored;
+      !output_.preview.empty() && output_.shard.count == 1 && !std::filesystem::exists(output_.preview, ignored))
+    notify(on_notice, fmt::format("warning: {} is drawn only as the volume is written", output_.preview.string()));
+  return true;
+}
+
+}  // namespace ctrecon

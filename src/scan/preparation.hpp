@@ -1,0 +1,25 @@
+#pragma once
+
+// The pass before a job's main loop. It reads the flats, the darks and a sample of the frames, and turns the
+// options into the numbers of a Correction.
+
+#include "base/stop_token.hpp"
+#include "corrections/correction.hpp"
+#include "scan/scan_contents.hpp"
+
+namespace ctrecon {
+
+struct Preparation {
+  NoticeCallback on_notice{};
+  StopToken stop{};
+  /// The binned detector rows that the job will read. By default it reads all rows.
+  std::optional<Range> rows{};
+};
+
+/// Throws InputError if a correction has a value out of range, or cannot apply to this scan. It reads no pixels.
+void check_corrections(const ScanContents& scan);
+
+/// Returns the correction for the selected frames.
+Correction prepare(const ScanContents& scan, const Preparation& preparation);
+
+}  // namespace ctrecon

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "formats/stored_scan.hpp"
+#include "scan/scan_contents.hpp"
+#include "scan/scan_findings.hpp"
+
+namespace ctrecon {
+
+/// Applies the options to what a scan's files say. It reads no pixels, and leaves the scan's files, record and
+/// facts empty. Throws InputError if the frames or their selection cannot be used. Every other problem goes to
+/// `findings`, and the scan must then not be used for a job.
+ScanContents resolve_scan(const StoredScan& stored, const ScanOptions& options, ScanFindings& findings);
+
+}  // namespace ctrecon

@@ -1,0 +1,153 @@
+#include "scan/scan_checks.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/notice.hpp"
+#include "ctrecon/errors.hpp"
+#include "engine/read_blocks.hpp"
+#include "options/messages.hpp"
+
+namespace ctrecon {
+namespace {
+
+/// A sorted sample of the finite values in some columns of an image.
+class Levels {
+ public:
+  Levels(const std::vector<float>& image, Index columns, Range within) {
+    const Index rows = std::ssize(image) / columns;
+    for (Index row = 0; row < rows; ++row) {
+      for (Index column = within.begin; column < within.end; column += ceil_div(within.size(), 128)) {
+        if (const float value = image[row * columns + column]; std::isfinite(value)) values_.push_back(value);
+      }
+    }
+    std::ranges::sort(values_);
+  }
+
+  double percentile(Index percent) const {
+    return values_.empty() ? 0 : values_[(std::ssize(values_) - 1) * percent / 100];
+  }
+
+ private:
+  std::vector<float> values_;
+};
+
+/// Reads up to 128 evenly spread rows of one frame.
+std::vector<float> sample_rows(const std::shared_ptr<const Source>& stack, const Selection& all, Index frame) {
+  const std::shared_ptr<const Source> source = selected(stack, all);
+  const Index stride = ceil_div(all.kept.y.size(), 128);
+  std::vector<float> rows;
+  with_sample_type(source->storage().type, [&]<class Sample>(Sample) {
+    for (const Box& block : blocks_to_read(*source, {all.kept.x, all.kept.y, {frame, frame + 1}})) {
+      std::vector<Sample> samples(block.count());
+      source->read(block, samples.data());
+      for (Index row = round_up(block.y.begin, stride); row < block.y.end; row += stride) {
+        const Sample* const first = &samples[block.offset(0, row, frame)];
+        rows.insert(rows.end(), first, first + block.x.size());
+      }
+    }
+  });
+  return rows;
+}
+
+/// Checks a frame that is assumed to hold line integrals. In line integrals, the air at the sides has the lowest
+/// values of the frame, and in transmission or counts it has the highest.
+void check_line_integrals(const std::vector<float>& frame, Index columns, const std::string& label,
+                          const NoticeCallback& on_notice) {
+  const Index margin = ceil_div(columns, 32);
+  const Levels all(frame, columns, {0, columns});
+  const double left = Levels(frame, columns, {0, margin}).percentile(50);
+  const double right = Levels(frame, columns, {columns - margin, columns}).percentile(50);
+  const double air = std::max(left, right);
+  if (!(air > 0 && all.percentile(75) < 1.05 * air && all.percentile(2) < 0.95 * air &&
+        std::min(left, right) > 0.02 * air))
+    return;
+  const bool on_both_sides = std::min(left, right) > 0.8 * air;
+  const bool like_transmission = air > 0.85 && air < 1.15;
+  const bool like_counts = air > 50;
+  const std::string finding = format_message(
+      "{} looks like {} and not like line integrals, as its sides, at {:.3g}, are brighter than the object; say "
+      "what it is with {} or `values=line-integrals`",
+      label, like_counts ? "counts" : "transmission", air,
+      like_transmission ? with_option_names("`values=transmission`")
+                        : with_option_names("`flats`, `find_open_beam`"));
+  if (on_both_sides && (like_transmission || like_counts)) throw InputError(finding);
+  if (on_both_sides || like_transmission || like_counts) notify(on_notice, "warning: " + finding);
+}
+
+/// Compares the first frame with what its values are taken for. Throws InputError if they plainly differ, and warns
+/// of a doubt.
+void check_plausible(const ScanContents& scan, const NoticeCallback& on_notice) {
+  const ScanValues& values = scan.values;
+  const std::string& label = scan.frame_files->label();
+  const bool has_level = values.flats || values.open_beam || values.kind == Values::transmission;
+  const bool may_be_other = values.kind_is_assumed && values.kind == Values::line_integrals;
+  if (!may_be_other && !has_level) return;
+  const Index columns = scan.selection.oriented[2];
+  const std::vector<float> frame = sample_rows(scan.frames, scan.selection.uncropped(), 0);
+  if (may_be_other) return check_line_integrals(frame, columns, label, on_notice);
+
+  const auto brightest = [&](const std::vector<float>& image) {
+    return Levels(image, columns, {0, columns}).percentile(99);
+  };
+  const double level =
+      values.flats ? brightest(sample_rows(values.flats, scan.selection.uncropped(values.flats->shape()[0]), 0))
+                   : values.open_beam.value_or(1);
+  const double own = brightest(frame);
+  const bool is_out_of_reach = scan.frames->storage().type == SampleType::uint8 && level > 4 * 255;
+  if (own <= 2 * level && own >= level / 100 && !is_out_of_reach) return;
+  const std::string finding = format_message(
+      "{} reaches {:.5g} where the open beam is {:.5g}; check the flats or `open_beam`, or say what the frames are "
+      "with `values`",
+      label, own, level);
+  if (is_out_of_reach) throw InputError("in its 8 bits, " + finding);
+  if (values.kind_is_assumed && own > 0 && own < level / 1000) throw InputError(finding);
+  notify(on_notice, "warning: " + finding);
+}
+
+}  // namespace
+
+void check_frame_files(const ScanContents& scan) {
+  const SharedFrames& views = scan.frame_files;
+  const Shape& shape = views->shape();
+  for (const SharedFrames& stack : {views, scan.values.flats, scan.values.darks}) {
+    if (!stack) continue;
+    if (const Shape& own = stack->shape(); own[1] != shape[1] || own[2] != shape[2]) {
+      throw InputError(
+          fmt::format("{} has images of {} rows x {} columns, but the frames have {} x {}; flats and "
+                      "darks must be taken with the same binning and crop",
+                      stack->label(), own[1], own[2], shape[1], shape[2]));
+    }
+    stack->check_complete(stack == views ? scan.selection.kept.z : whole(stack->shape()).z);
+  }
+}
+
+void check_pixels(const ScanContents& scan, const NoticeCallback& on_notice) {
+  // A contiguous dataset does not record how far it was written. Reading one sample of its last frame
+  // finds a scan that was cut short before any work is done.
+  const Index last = scan.selection.stored_view(scan.selection.kept_shape()[0] - 1);
+  double sample = 0;  // No type of sample is wider.
+  scan.frames->read({{0, 1}, {0, 1}, {last, last + 1}}, &sample);
+  check_plausible(scan, on_notice);
+  scan.watched_frames->forget_what_was_seen();
+}
+
+void check_before_reading(const ScanContents& scan, const NoticeCallback& on_notice) {
+  if (!scan.frame_files) return;
+  check_frame_files(scan);
+  check_pixels(scan, on_notice);
+}
+
+void warn_of_zeros(const ScanContents& scan, const NoticeCallback& on_notice) {
+  if (!scan.watched_frames) return;
+  const std::vector<Index> frames = scan.watched_frames->seen_as_zeros();
+  if (frames.empty() || !scan.values.kind_is_assumed) return;
+  notify(on_notice,
+         format_message("warning: {} of the frames, from {} on, were all zeros, as if they were never written; "
+                        "leave them out with `views` or `dropped_views`, or confirm with `values=line-integrals`",
+                        frames.size(), scan.watched_frames->name_of(frames.front())));
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,23 @@
+#pragma once
+
+// Checks of a scan's images, which find a scan that is incomplete or misunderstood before a job spends time on it.
+
+#include "scan/scan_contents.hpp"
+
+namespace ctrecon {
+
+/// Throws InputError if the files of the frames, the flats or the darks are incomplete or differ in size. It reads
+/// no pixels. The scan must be in files.
+void check_frame_files(const ScanContents& scan);
+
+/// Reads from the first and the last frame. Throws InputError if they were never written, or if their values are
+/// plainly not what they are taken for, and warns of a doubt. The scan must be in files.
+void check_pixels(const ScanContents& scan, const NoticeCallback& on_notice);
+
+/// Runs both checks on a scan in files, and does nothing for a scan in memory.
+void check_before_reading(const ScanContents& scan, const NoticeCallback& on_notice);
+
+/// Warns, after a job, of the frames that read as zeros. They are not refused, because line integrals can be zero.
+void warn_of_zeros(const ScanContents& scan, const NoticeCallback& on_notice);
+
+}  // namespace ctrecon

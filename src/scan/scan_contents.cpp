@@ -1,0 +1,31 @@
+#include "scan/scan_contents.hpp"
+
+#include <algorithm>
+
+#include "ctrecon/errors.hpp"
+#include "devices/array_streams.hpp"
+#include "options/option_values.hpp"
+
+namespace ctrecon {
+
+Scan::Scan(const Geometry& geometry, ConstArrayView line_integrals)
+    : Scan(ScanContents::wrap({.frames = array_source(line_integrals, geometry.shape()),
+                               .selection = {{}, geometry.shape()},
+                               .geometry = geometry})) {}
+
+const Geometry& Scan::geometry() const { return contents_->geometry.value(); }
+
+bool ScanContents::is_corrected_on_host() const {
+  // Line integrals have no gain that could take up the level of the open beam, so the chain subtracts it.
+  if (corrections.open_beam_region && values.kind == Values::line_integrals) return true;
+  return std::ranges::any_of(
+      values_of(ScanOptions{.framing = selection.framing, .corrections = corrections}),
+      [](const OptionValue& option) { return option.is_set && option.effect == Effect::correction; });
+}
+
+const CircularOrbit& ScanContents::orbit_to_calibrate() const {
+  if (!orbit) throw InputError("this scan is given as vectors, which have no center column or roll to find");
+  return *orbit;
+}
+
+}  // namespace ctrecon

@@ -39,8 +39,7 @@ void cgls(const Problem& problem) {
 
 }  // namespace
 
-const Solver kCgls{.name = "cgls",
-                   .run = cgls,
+const Solver kCgls{.run = cgls,
                    .default_iterations = 20,
                    .volumes = 2,
                    .scans = 2,

@@ -76,8 +76,7 @@ void fista_tv(const Problem& problem) {
 
 }  // namespace
 
-const Solver kFistaTv{.name = "fista-tv",
-                      .run = fista_tv,
+const Solver kFistaTv{.run = fista_tv,
                       .default_iterations = 100,
                       .volumes = 5,
                       .scans = 2,

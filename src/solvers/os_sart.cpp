@@ -73,8 +73,7 @@ void os_sart(const Problem& problem) {
 
 }  // namespace
 
-const Solver kOsSart{.name = "os-sart",
-                     .run = os_sart,
+const Solver kOsSart{.run = os_sart,
                      .default_iterations = 10,
                      .volumes = 2,
                      .scans = 3,

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "ctrecon/errors.hpp"
+#include "options/choices.hpp"
 #include "options/messages.hpp"
 
 namespace ctrecon::solvers {
@@ -77,8 +78,8 @@ SolverOptions resolved(SolverOptions options, Index views) {
   const Solver& solver = solver_for(options.method);
   const auto only_for = [&](Method method, bool given, const char* keyword) {
     if (given && options.method != method) {
-      throw InputError(format_message("{} is for `method={}`, not for {}", option_name(keyword),
-                                      solver_for(method).name, solver.name));
+      throw InputError(format_message("{} is for `method={}`, not for {}", option_name(keyword), name_of(method),
+                                      name_of(options.method)));
     }
   };
   only_for(Method::os_sart, options.subsets.has_value(), "subsets");

@@ -66,7 +66,6 @@ struct Problem {
 
 /// An iterative method, with the memory and the work that it needs.
 struct Solver {
-  const char* name;
   void (*run)(const Problem& problem);
   Index default_iterations;
   /// The number of vectors that `run` allocates with the shape of the volume, and with the shape of the scan.

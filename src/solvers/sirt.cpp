@@ -39,8 +39,7 @@ void sirt(const Problem& problem) {
 
 }  // namespace
 
-const Solver kSirt{.name = "sirt",
-                   .run = sirt,
+const Solver kSirt{.run = sirt,
                    .default_iterations = 100,
                    .volumes = 2,
                    .scans = 2,

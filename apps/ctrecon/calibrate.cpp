@@ -27,7 +27,7 @@ std::string as_json(const Calibration& found) {
       name_of(found.confidence), found.reversed_fits_better);
 }
 
-/// With the flags that the values depend on.
+/// Writes the result as a settings file, together with the flags of orientation on which it depends.
 void save(const Calibration& found, const ScanOptions& options, const std::filesystem::path& path) {
   std::string text =
       fmt::format("# From ctrecon calibrate, with {} confidence.\ncenter-column = {:.2f}\nroll = {:.3f}\n",
@@ -43,7 +43,8 @@ void save(const Calibration& found, const ScanOptions& options, const std::files
   file.commit();
 }
 
-/// By default nine centers about the one found, a voxel apart, on slices of at most 512 voxels.
+/// Draws the sweep. By default it shows nine centers about the one found, one voxel apart, on slices of at most 512
+/// voxels a side.
 void sweep(const CalibrateArguments& arguments, const std::optional<Calibration>& found, Progress& progress) {
   ScanArguments input = arguments.job.scan;
   input.options.center_column =
@@ -97,7 +98,7 @@ std::string run(const CalibrateArguments& arguments) {
   ScanArguments input = arguments.job.scan;
   input.options.find_axis = false;
   Progress progress;
-  // A sweep over given centers is the way out where calibration fails, so it must not depend on that.
+  // A sweep over given centers is the remedy where calibration fails, so it must not depend on calibration.
   if (!arguments.sweep.center_columns.empty() && arguments.save.empty() && arguments.format == Format::text) {
     sweep(arguments, std::nullopt, progress);
     return {};

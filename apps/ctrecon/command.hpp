@@ -11,15 +11,15 @@ struct JobOutline;
 namespace ctrecon::cli {
 
 struct Flag {
-  /// Such as "-o,--output". A name without dashes is a positional argument.
+  /// The flag's names, such as "-o,--output". A name without dashes is a positional argument.
   std::string names;
-  /// What the help calls the value. Empty for a switch.
+  /// What the help calls the value. It is empty for a switch.
   std::string value;
   std::string help;
-  /// Takes the value's text. Throws InputError with what is wrong with it; the parser adds the flag's name.
+  /// Takes the value's text. It throws InputError with the cause, and the parser adds the flag's name.
   std::function<void(const std::string&)> set;
   bool required = false;
-  /// In a settings file, its value is relative to that file.
+  /// True if the value is a path, which a settings file gives relative to its own folder.
   bool is_path = false;
 
   std::string long_name() const { return names.substr(names.rfind(',') + 1); }
@@ -38,13 +38,14 @@ struct Command {
   std::string summary;
   std::vector<std::string> examples;
   std::vector<FlagGroup> groups;
-  /// Owns what the flags set, and runs after them. Returns the text for standard output.
+  /// Runs the command after its flags have been set, and returns the text for standard output. It owns the fields
+  /// that the flags set.
   std::function<std::string()> run;
   bool takes_settings = true;
-  /// In place of `run`: works out what that would do. Only commands that a batch can run have it.
+  /// Works out what `run` would do, without doing it. Only commands that a batch can run have this function.
   std::function<void(JobOutline&)> outline{};
 
-  /// By its long name. Null if there is none.
+  /// Returns the flag with a long name, or null if there is none.
   const Flag* find(const std::string& flag_name) const {
     for (const FlagGroup& group : groups) {
       for (const Flag& flag : group.flags) {
@@ -67,7 +68,7 @@ Command info_command();
 Command devices_command();
 Command batch_command();
 
-/// New ones, with no flag set.
+/// Returns a fresh object for each command, with no flag set.
 inline std::vector<Command> all_commands() {
   return {fdk_command(),     iterate_command(),   project_command(), backproject_command(),
           batch_command(),   calibrate_command(), plan_command(),    simulate_command(),

@@ -12,7 +12,7 @@ namespace {
 struct ProjectArguments {
   std::filesystem::path volume;
   std::filesystem::path like;
-  /// Its frames are not read, so they need no flats.
+  /// Only the scan's geometry is used, so its frames need no flats and no calibration.
   ScanOptions scan{.values = Values::line_integrals, .find_axis = false};
   Output output;
   ProjectorOptions options;

@@ -5,7 +5,7 @@
 
 namespace ctrecon::cli {
 
-/// What a command reads a scan with.
+/// The path and the options with which a command opens a scan.
 struct ScanArguments {
   Scan open(Progress& progress) const {
     ScanOptions reporting = options;
@@ -14,7 +14,8 @@ struct ScanArguments {
     return open_scan(path, reporting);
   }
 
-  /// For an outline. It calibrates only if an output must be compared with the job.
+  /// Opens the scan for a job's outline. It calibrates the axis only if the output exists, because only then is the
+  /// job's identity needed.
   Scan open_to_outline(const Output& output) const {
     ScanOptions quick = options;
     if (std::error_code ignored; !std::filesystem::exists(output.path, ignored)) quick.find_axis = false;

@@ -20,7 +20,7 @@ constexpr Index kLeastOverlap = 3;
 constexpr Index kSearchColumns = 256;
 constexpr Index kSearchAnchors = 32;
 constexpr Index kFitAnchors = 120;
-/// A mismatch that noise can reach by chance.
+/// Unrelated rays can reach a mismatch as low as this by chance.
 constexpr double kUnrelated = 0.75;
 
 double mismatch_of(const OppositeRays::Comparison& comparison) {
@@ -30,11 +30,12 @@ double mismatch_of(const OppositeRays::Comparison& comparison) {
 struct Fit {
   Axis axis;
   double mismatch = 1;
-  /// Of the column and the roll.
+  /// The standard errors of the center column, in pixels, and of the roll, in radians.
   Vector2d errors = Vector2d::Constant(HUGE_VAL);
 };
 
-/// Tries every half sample. A narrow overlap can agree by chance, so a wide one counts for more.
+/// Tries the axis at every half sample across the detector. A narrow overlap of opposite rays can agree by chance,
+/// so a wide overlap scores higher.
 Fit search(const OppositeRays& rays, double roll, const StopToken& stop) {
   const Sinograms& sinograms = rays.sinograms();
   Fit best{{(static_cast<double>(sinograms.columns()) * sinograms.column_scale() - 1) / 2, roll}};
@@ -54,8 +55,9 @@ Fit search(const OppositeRays& rays, double roll, const StopToken& stop) {
   return best;
 }
 
-/// Lines that hold only noise count for nothing, and the others by how well they agree. So those near the source's
-/// plane decide where the cone makes the rest disagree.
+/// Returns a weight for each line. A line that holds only noise gets almost none, and the others get more the
+/// better they agree. Where the cone makes the outer lines disagree, the lines near the source's plane therefore
+/// decide.
 Lines weights_of(const OppositeRays::Comparison& comparison) {
   const Lines difference = comparison.difference.rowwise().sum();
   const Lines detail = comparison.detail.rowwise().sum();
@@ -63,24 +65,25 @@ Lines weights_of(const OppositeRays::Comparison& comparison) {
   return (detail > 0).select(weights, 0);
 }
 
-/// The standard errors of a fit, from how the columns of `slopes`, each a part of the data, pull it apart.
-Vector2d scatter_of(const Matrix2d& curvature, const Eigen::Matrix2Xd& slopes) {
+/// Estimates the standard errors of a fit from how far the parts of the data would each move it. Each column of
+/// `slopes` is the gradient of the mismatch in one part.
+Vector2d standard_errors(const Matrix2d& curvature, const Eigen::Matrix2Xd& slopes) {
   const auto parts = static_cast<double>(slopes.cols());
   const Eigen::Matrix2Xd pulls = curvature.inverse() * (slopes.colwise() - slopes.rowwise().mean());
   // Each pair of rays is in two parts, which doubles the variance.
   return std::sqrt(2 * parts / (parts - 1)) * pulls.rowwise().norm();
 }
 
-/// Newton's method on the weighted differences, with derivatives from a stencil.
+/// Refines a fit by Newton's method on the weighted squared differences, with derivatives from finite differences.
 Fit refine(const OppositeRays& rays, Fit fit, bool fits_roll) {
   using Sums = OppositeRays::Sums;
   const double column_step = rays.sinograms().column_scale() / 3;
   for (int round = 0; round < 12; ++round) {
     const Index overlap = rays.overlap(fit.axis);
     if (overlap < 2) break;
-    // Either step moves some samples by a third of their spacing.
-    const Vector2d steps(column_step,
-                         column_step / std::max(rays.lever(), static_cast<double>(overlap) * column_step));
+    // Each of the two steps moves the farthest samples by a third of their spacing.
+    const Vector2d steps(
+        column_step, column_step / std::max(rays.outermost_height(), static_cast<double>(overlap) * column_step));
     const OppositeRays::Comparison here = rays.compare(fit.axis, overlap);
     const Lines weights = weights_of(here);
     const auto at = [&](int i, int j) -> Sums {
@@ -107,19 +110,20 @@ Fit refine(const OppositeRays& rays, Fit fit, bool fits_roll) {
       curvature(0, 1) = curvature(1, 0) = ((at(1, 1) + at(-1, -1) - 2 * middle).sum() - curvature.trace()) / 2;
 
     const Vector2d slope = by_group.rowwise().sum();
-    const bool in_a_bowl = curvature(0, 0) > 0 && curvature.determinant() > 0;
-    Vector2d move = -(in_a_bowl ? Vector2d(curvature.inverse() * slope) : Vector2d(2 * slope.normalized()));
+    const bool is_convex = curvature(0, 0) > 0 && curvature.determinant() > 0;
+    Vector2d move = -(is_convex ? Vector2d(curvature.inverse() * slope) : Vector2d(2 * slope.normalized()));
     move /= std::max(move.cwiseAbs().maxCoeff() / 3, 1.0);
     fit.axis = {fit.axis.column + move.x() * steps.x(), fit.axis.roll + move.y() * steps.y()};
     fit.errors = Vector2d::Constant(HUGE_VAL);
-    if (!in_a_bowl) continue;
-    fit.errors = scatter_of(curvature, by_group).cwiseMax(scatter_of(curvature, by_line)).cwiseProduct(steps);
+    if (!is_convex) continue;
+    fit.errors =
+        standard_errors(curvature, by_group).cwiseMax(standard_errors(curvature, by_line)).cwiseProduct(steps);
     if (move.norm() < 0.1) break;
   }
   return fit;
 }
 
-/// The levels of one scan's sinograms, and the fits on them.
+/// Builds a pyramid of one scan's sinograms, and fits the axis on it from coarse to fine.
 class Calibrator {
  public:
   Calibrator(const Scan& scan, const CircularOrbit& orbit, const CalibrationOptions& options)
@@ -131,21 +135,21 @@ class Calibrator {
     while (levels_.back().columns() > kSearchColumns) levels_.push_back(levels_.back().coarser());
     fits_roll_ = !options.keep_roll && levels_.front().rows().size() >= 12;
 
-    // What stays the same all the way round can be the detector's own. So a circle is judged by what changes,
-    // unless the object looks the same from all sides.
-    const bool by_changes = views_.go_round && fit_coarsely(levels_.back().changes()) < kUnrelated;
+    // A pattern that is the same in all views may belong to the detector and not to the object. A full circle is
+    // therefore judged by what changes from view to view, unless the object looks the same from all sides.
+    const bool by_changes = views_.is_full_circle && fit_coarsely(levels_.back().changes()) < kUnrelated;
     if (by_changes) {
       for (Sinograms& level : levels_) level = level.changes();
     } else {
       fit_coarsely(levels_.back());
     }
-    rests_on_symmetry = views_.go_round && !by_changes;
-    mismatch = fit.mismatch;  // noise dominates it on the finer levels
+    rests_on_symmetry = views_.is_full_circle && !by_changes;
+    mismatch = fit.mismatch;  // On the finer levels, noise would dominate the mismatch.
     fit_finely();
   }
 
   Fit fit;
-  std::optional<double> roll_error;  ///< radians
+  std::optional<double> roll_error;  ///< It is in radians.
   double mismatch = 1;
   bool reversed = false;
   bool rests_on_symmetry = false;
@@ -176,27 +180,29 @@ class Calibrator {
     auto best = levels_.rbegin();
     for (; best + 1 != levels_.rend(); ++best) {
       const Fit finer = refined(best[1], reversed, fit);
-      if (!(finer.errors.x() < 1.5 * fit.errors.x())) break;  // it holds more noise than detail
+      if (!(finer.errors.x() < 1.5 * fit.errors.x())) break;  // That level adds more noise than detail.
       fit = finer;
     }
-    // A roll that is only noise would do more harm than the given one. Extrapolated views err all alike, which
-    // their scatter does not show.
+    // The given roll is kept unless the estimate differs from it by more than 1.5 standard errors, because a roll
+    // that is only noise does harm. Extrapolated views all err in the same way, which their scatter does not show,
+    // so they need 3 standard errors.
     const double least_errors = views_.extrapolates ? 3 : 1.5;
     if (fits_roll_ && std::abs(fit.axis.roll - radians(orbit_.roll)) > least_errors * fit.errors.y()) {
       roll_error = fit.errors.y();
     } else {
       fit.axis.roll = radians(orbit_.roll);
     }
-    // What the cone does to the lines of a short scan grows with the square of their height, and shifts the center.
+    // In a short scan, the cone's error grows with the square of a line's height and shifts the center. The last
+    // fit of such a scan therefore uses only lines near the center row.
     fits_roll_ = false;
     fit = refined(*best, reversed, fit,
-                  views_.go_round ? HUGE_VAL : std::max(static_cast<double>(orbit_.columns) / 24, 12.0));
+                  views_.is_full_circle ? HUGE_VAL : std::max(static_cast<double>(orbit_.columns) / 24, 12.0));
   }
 
   const CircularOrbit& orbit_;
   const CalibrationOptions& options_;
   const ChosenViews views_;
-  std::vector<Sinograms> levels_;  ///< ever coarser
+  std::vector<Sinograms> levels_;  ///< Each level is coarser than the one before.
   bool fits_roll_ = false;
 };
 

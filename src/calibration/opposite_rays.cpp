@@ -8,7 +8,7 @@ namespace ctrecon {
 OppositeRays::OppositeRays(const Sinograms& sinograms, const CircularOrbit& orbit, const ChosenViews& views,
                            Index anchors, bool reversed, double height)
     : sinograms_(sinograms), orbit_(orbit), views_(views), reach_(sinograms.columns() / 2) {
-  // The rest of the band leaves room for a roll.
+  // The lines cover the middle 76% of the band, and the rest leaves room for a roll.
   const Range band = sinograms.rows();
   const double middle = static_cast<double>(band.begin + band.end - 1) / 2 - orbit.center_row.value();
   const double half = std::min(0.38 * static_cast<double>(band.size() - 1), height / 2);
@@ -47,7 +47,7 @@ OppositeRays::Opposite OppositeRays::opposite_at(double angle) const {
 
 Index OppositeRays::overlap(const Axis& axis) const {
   const double to_edge = std::min(axis.column, static_cast<double>(orbit_.columns - 1) - axis.column);
-  const double room = (to_edge - lever() * std::abs(std::sin(axis.roll))) / sinograms_.column_scale();
+  const double room = (to_edge - outermost_height() * std::abs(std::sin(axis.roll))) / sinograms_.column_scale();
   return static_cast<Index>(std::clamp(room - 1, 0.0, static_cast<double>(reach_)));
 }
 
@@ -65,7 +65,7 @@ OppositeRays::Comparison OppositeRays::compare(const Axis& axis, Index overlap) 
     std::vector<float> own(2 * overlap);
     std::vector<float> opposite(2 * overlap);
     for (int line = 0; line < kLines; ++line) {
-      const double up = heights_[line] + anchor.lift;
+      const double up = heights_[line] + anchor.height_offset;
       const auto sample = [&](Index view, double across) {
         return sinograms_.at(view, axis.column + across * cosine + up * sine,
                              center_row + (up * cosine - across * sine) * rows_per_column);

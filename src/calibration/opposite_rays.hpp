@@ -1,8 +1,9 @@
 #pragma once
 
-// In the source's plane, the ray at angle b and fan angle g runs along the same line as that at b + 180 - 2 g and
-// -g. Near that plane they still nearly do. With the right axis, a line across a view and the line of its opposite
-// rays are thus equal. Their slopes are compared, which neither a drift nor an uneven beam disturbs.
+// In the source's plane, the ray at view angle b and fan angle g runs along the same line as the ray at b + 180 - 2
+// g degrees and fan angle -g. These are the conjugate rays of fan-beam CT, and near that plane they still nearly
+// coincide. With the right axis, a line of samples across a view therefore equals the line of its opposite rays.
+// This class compares the slopes of the two lines, which neither a drift nor an uneven beam disturbs.
 
 #include <Eigen/Core>
 
@@ -10,7 +11,7 @@
 
 namespace ctrecon {
 
-/// In the scan's pixels, and in radians.
+/// The rotation axis on the detector: its column in the scan's pixels, and its roll in radians.
 struct Axis {
   double column;
   double roll;
@@ -23,21 +24,22 @@ class OppositeRays {
   static constexpr int kLines = 12;
   using Sums = Eigen::Array<double, kLines, kGroups>;
 
-  /// Sums of squares of the slopes' differences, and of the slopes.
+  /// `difference` sums the squared differences between opposite slopes, and `detail` sums the squared slopes
+  /// themselves.
   struct Comparison {
     Sums difference = Sums::Zero();
     Sums detail = Sums::Zero();
   };
 
-  /// It starts from about `anchors` of the views. Its lines spread over at most `height` rows. The first three
-  /// arguments must outlive it.
+  /// The comparison starts from about `anchors` of the views, and its lines spread over at most `height` rows. The
+  /// first three arguments must outlive this object.
   OppositeRays(const Sinograms& sinograms, const CircularOrbit& orbit, const ChosenViews& views, Index anchors,
                bool reversed, double height = HUGE_VAL);
 
   const Sinograms& sinograms() const { return sinograms_; }
-  /// How far the outermost line lies from the center row, in columns.
-  double lever() const { return heights_.abs().maxCoeff(); }
-  /// The samples to either side of the axis that every line has.
+  /// Returns the distance of the outermost line from the center row, in pixel widths.
+  double outermost_height() const { return heights_.abs().maxCoeff(); }
+  /// Returns the number of samples that every line has on either side of the axis.
   Index overlap(const Axis& axis) const;
   Comparison compare(const Axis& axis, Index overlap) const;
 
@@ -50,11 +52,12 @@ class OppositeRays {
   };
   struct Anchor {
     Index view;
-    /// Samples lie at whole steps plus this. It varies, or interpolation would smooth the noise more for some axes.
+    /// The samples lie at whole steps plus this fraction. It differs between anchors, because interpolation would
+    /// otherwise smooth the noise more for some axes than for others.
     double phase;
-    /// Likewise, in columns, for the heights of its lines.
-    double lift;
-    std::vector<Opposite> opposites;  ///< from -reach_ steps on
+    /// This offset does the same for the heights of the anchor's lines. It is in pixel widths.
+    double height_offset;
+    std::vector<Opposite> opposites;  ///< The first entry is that of the sample at -reach_ steps.
   };
 
   Opposite opposite_at(double angle) const;
@@ -63,7 +66,7 @@ class OppositeRays {
   const CircularOrbit& orbit_;
   const ChosenViews& views_;
   Index reach_;
-  /// Of the lines above the center row, in columns.
+  /// The heights of the lines above the center row, in pixel widths.
   Eigen::Array<double, kLines, 1> heights_;
   std::vector<Anchor> anchors_;
 };

@@ -31,8 +31,12 @@ void compare_with_file(const Calibration& found, const ScanContents& scan, std::
 }  // namespace
 
 const char* name_of(Confidence confidence) {
-  if (confidence == Confidence::low) return "low";
-  return confidence == Confidence::high ? "high" : "medium";
+  switch (confidence) {
+    case Confidence::low: return "low";
+    case Confidence::medium: return "medium";
+    case Confidence::high: return "high";
+  }
+  return "";
 }
 
 std::string as_flags(const Calibration& found) {

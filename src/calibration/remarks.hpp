@@ -6,10 +6,11 @@
 namespace ctrecon {
 
 const char* name_of(Confidence confidence);
-/// Such as "--center-column 131.52 --roll -0.8".
+/// Returns the options that apply a calibration, such as "--center-column 131.52 --roll -0.800".
 std::string as_flags(const Calibration& found);
 
-/// How sure it is, where it disagrees with a scanner's file, and any warnings.
+/// Returns sentences for the user: how sure the calibration is, where it disagrees with a scanner's file, and any
+/// warnings.
 std::vector<std::string> remarks_on(const Calibration& found, const ScanContents& scan);
 
 }  // namespace ctrecon

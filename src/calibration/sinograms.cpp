@@ -17,7 +17,7 @@ constexpr Index kMostColumns = 1024;
 constexpr Index kMostRows = 64;
 constexpr Index kStripeWidth = 2;
 
-/// One pass of [1 2 1] / 4.
+/// Smooths the values once with the kernel [1 2 1] / 4.
 void smooth(float* values, Index count, Index stride) {
   float before = values[0];
   for (Index i = 0; i < count; ++i) {
@@ -38,7 +38,7 @@ ChosenViews::ChosenViews(const CircularOrbit& orbit) {
       orbit.beam == Beam::parallel
           ? 0
           : 2 * std::atan(static_cast<double>(orbit.columns) * orbit.pixel_width / 2 / orbit.source_to_detector);
-  // Views this near to either end have rays whose opposites were measured.
+  // Only views within this angle of either end of the scan have rays whose opposites were measured.
   const double reach = last - radians(180) + fan + 3 * spread.typical_gap;
   if (!(spread.typical_gap > 0) || reach < 1.5 * spread.typical_gap) {
     throw InputError(fmt::format(
@@ -47,7 +47,7 @@ ChosenViews::ChosenViews(const CircularOrbit& orbit) {
   }
   const double thinnest = std::min(2 * reach, last) / kMostViews;
   step = spread.typical_gap * std::ceil(thinnest / spread.typical_gap);
-  go_round = spread.widest_gap < radians(45);
+  is_full_circle = spread.widest_gap < radians(45);
   extrapolates = last + fan / 2 < radians(180) + spread.typical_gap / 2;
 
   std::vector<Index> order(all.size());
@@ -64,7 +64,7 @@ ChosenViews::ChosenViews(const CircularOrbit& orbit) {
 }
 
 Range Sinograms::band_of(const CircularOrbit& orbit, const ChosenViews& views) {
-  const Index height = std::min(std::max<Index>(orbit.columns / (views.go_round ? 3 : 5), 48), orbit.rows);
+  const Index height = std::min(std::max<Index>(orbit.columns / (views.is_full_circle ? 3 : 5), 48), orbit.rows);
   const double first = orbit.center_row.value() - middle_of(height);
   const Index begin = std::llround(std::clamp(first, 0.0, static_cast<double>(orbit.rows - height)));
   return {begin, begin + height};
@@ -82,7 +82,7 @@ Sinograms::Sinograms(const CorrectedSource& scan, const CircularOrbit& orbit, co
   column_scale_ = static_cast<double>(bin_columns);
   values_.resize(std::ssize(views.indices) * rows_ * columns_);
 
-  // In the file's order, which a compressed one needs.
+  // The views are read in the file's order, so that each chunk of a compressed file is decoded once.
   std::vector<Index> in_order = views.indices;
   std::ranges::sort(in_order);
   scan.for_each_view(in_order, {0, orbit.columns}, band_, stop, [&](Index position, const float* pixels) {

@@ -8,43 +8,46 @@
 
 namespace ctrecon {
 
-/// The views that have opposite rays, thinned to some hundreds and in the order of their angles.
+/// The views that have opposite rays, thinned to a few hundred and sorted by angle.
 struct ChosenViews {
   explicit ChosenViews(const CircularOrbit& orbit);
 
   std::vector<Index> indices;
-  /// Radians, rising from 0.
+  /// The angles are in radians, and rise from 0.
   std::vector<double> angles;
-  /// Between two of them, where none are left out.
+  /// The angle between two neighbouring chosen views, in radians, away from any gap in the scan.
   double step = 0;
-  /// Opposite rays lie up to a step beyond the ends, as in a parallel beam over exactly 180 degrees.
+  /// True if opposite rays lie up to one step beyond the ends of the scan, as in a parallel beam over exactly 180
+  /// degrees.
   bool extrapolates = false;
-  bool go_round = false;
+  bool is_full_circle = false;
 };
 
-/// A band of rows about the center row in the chosen views, binned and smoothed. The detector's stripes are taken
-/// out, as each is its own mirror image and would pass for the axis.
+/// A band of rows about the center row in the chosen views, binned and smoothed. The detector's stripes are
+/// removed, because each stripe is its own mirror image and could be taken for the axis.
 class Sinograms {
  public:
   Sinograms(const CorrectedSource& scan, const CircularOrbit& orbit, const ChosenViews& views,
             const StopToken& stop);
 
-  /// High enough to show a roll. Off the source's plane, opposite rays meet different matter; that averages out
-  /// over a circle, but not over a short scan, whose band is therefore lower.
+  /// Returns the rows to read, which must span enough height to show a roll. Away from the source's plane, opposite
+  /// rays pass through different matter. That error averages out over a full circle but not over a short scan, so a
+  /// short scan gets a lower band.
   static Range band_of(const CircularOrbit& orbit, const ChosenViews& views);
 
-  /// With half as many columns.
+  /// Returns a copy with half as many columns.
   Sinograms coarser() const;
-  /// Less their mean over the views.
+  /// Returns a copy from which the mean over the views has been subtracted.
   Sinograms changes() const;
 
   Index columns() const { return columns_; }
-  /// The scan's pixels in one sample.
+  /// Returns the width of one sample, in the scan's pixels.
   double column_scale() const { return column_scale_; }
-  /// The scan's rows that it holds.
+  /// Returns the scan's rows that the band covers.
   Range rows() const { return band_; }
 
-  /// Bilinear, at a position in the scan's pixels, and continued beyond its borders.
+  /// Interpolates bilinearly at a position in the scan's pixels. Beyond the band's borders it returns the nearest
+  /// value.
   float at(Index view, double column, double row) const {
     const double x = std::clamp((column + 0.5) / column_scale_ - 0.5, 0.0, static_cast<double>(columns_ - 1));
     const double y = std::clamp((row - static_cast<double>(band_.begin) + 0.5) / row_scale_ - 0.5, 0.0,

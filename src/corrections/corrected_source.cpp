@@ -15,7 +15,8 @@ Range widened(Range rows, Index halo, Index size) {
   return {std::max<Index>(rows.begin - halo, 0), std::min(rows.end + halo, size)};
 }
 
-/// Of a bin. Counts are summed as a larger pixel would, so that one starved pixel does not dominate.
+/// Returns the line integral of one bin. Counts are averaged before the logarithm, as a larger pixel would sum
+/// them, so that one starved pixel does not dominate the bin.
 float binned(const float* first, Index columns, const Correction& correction) {
   const bool of_transmission = correction.normalization.take_log;
   float sum = 0;
@@ -29,7 +30,7 @@ float binned(const float* first, Index columns, const Correction& correction) {
   return of_transmission ? -std::log(mean) : mean;
 }
 
-/// Horner's rule, one factor at a time for the whole row.
+/// Evaluates the beam-hardening polynomial by Horner's rule, with one coefficient at a time for the whole row.
 void apply_polynomial(const std::vector<float>& factors, std::span<float> values, std::vector<float>& sums) {
   sums.assign(values.size(), 0);
   for (auto factor = factors.rbegin(); factor != factors.rend(); ++factor) {
@@ -41,7 +42,7 @@ void apply_polynomial(const std::vector<float>& factors, std::span<float> values
 
 }  // namespace
 
-/// Whole unbinned rows of one view.
+/// The line integrals of some whole rows of one view, before binning.
 struct CorrectedSource::Image {
   Range rows;
   std::vector<float> values;
@@ -54,11 +55,11 @@ CorrectedSource::CorrectedSource(const Source& source, const Shape& unbinned, Co
       correction_(std::move(correction)),
       shape_{unbinned[0], unbinned[1] / correction_.bin_rows, unbinned[2] / correction_.bin_columns} {}
 
-/// The views and binned rows that a thread works on at once. From a compressed source they are whole chunks, which
-/// would otherwise be decoded again and again.
+/// Returns the number of views and binned rows that a thread corrects at once. For a compressed source the block
+/// consists of whole chunks, because each chunk would otherwise be decoded many times.
 Shape CorrectedSource::block() const {
   constexpr Index kSamples = Index{1} << 16;
-  constexpr Index kLeastRows = 32;  // well above the halo
+  constexpr Index kLeastRows = 32;  // This keeps the halo a small part of what is read.
   const Shape chunk = stored_.decoded_chunk.value_or(Shape{1, 1, 1});
   const Index rows = round_up(std::max(kSamples / (chunk[0] * unbinned_[2]), kLeastRows), chunk[1]);
   return {std::min(chunk[0], shape_[0]), std::min(ceil_div(rows, correction_.bin_rows), shape_[1]), shape_[2]};
@@ -72,7 +73,7 @@ Range CorrectedSource::rows_to_read(Range rows) const {
 Storage CorrectedSource::storage() const {
   Storage storage = stored_;
   storage.type = SampleType::float32;
-  // Threads that wait for their turn at the file still share the corrections.
+  // Even if the file allows one reader at a time, several threads can correct what they have read.
   storage.parallel = stored_.parallel || !stored_.decoded_chunk;
   if (storage.decoded_chunk)
     (*storage.decoded_chunk)[1] = ceil_div((*storage.decoded_chunk)[1], correction_.bin_rows);
@@ -164,7 +165,7 @@ void CorrectedSource::read(const Box& box, void* samples) const {
 void CorrectedSource::for_each_view(const std::vector<Index>& views, Range columns, Range rows,
                                     const StopToken& stop,
                                     const std::function<void(Index position, const float* values)>& take) const {
-  // Rising views of one chunk are read together, as far as some hundred megabytes allow.
+  // Views that rise within one chunk form a group, which is read at once. A group holds at most 2^26 samples.
   const Index depth = block()[0];
   const Index longest = std::max<Index>((Index{1} << 26) / (columns.size() * rows.size()), 1);
   std::vector<Range> groups;

@@ -10,11 +10,11 @@
 
 namespace ctrecon {
 
-/// Another source's samples as corrected float32 line integrals. The threads that read do the work, on whole rows
-/// with a halo, so a value does not depend on the box that it is asked for in.
+/// Delivers another source's samples as corrected float32 line integrals. The threads that read also correct. They
+/// work on whole rows with a halo, so a value does not depend on the box in which it is requested.
 class CorrectedSource final : public Source {
  public:
-  /// `source` has the shape `unbinned`, and must outlive it.
+  /// `source` has the shape `unbinned`, and must outlive this object.
   CorrectedSource(const Source& source, const Shape& unbinned, Correction correction);
 
   const Shape& shape() const { return shape_; }
@@ -22,12 +22,13 @@ class CorrectedSource final : public Source {
   const float* gpu_array() const override { return source_.gpu_array(); }
   void read(const Box& box, void* samples) const override;
 
-  /// The same on all cores, for these views of a box. `take` gets each view's position in the list and its values,
-  /// from any thread. `stop` is asked on the calling thread, and may stop it with Cancelled.
+  /// Reads the given columns and rows of each listed view, on all cores. `take` receives the view's position in the
+  /// list and its values, and may be called from any thread. `stop` is polled on the calling thread; if it asks to
+  /// stop, the function throws Cancelled.
   void for_each_view(const std::vector<Index>& views, Range columns, Range rows, const StopToken& stop,
                      const std::function<void(Index position, const float* values)>& take) const;
   Array read_all(const StopToken& stop = {}) const;
-  /// Of those read so far.
+  /// Returns how many of the samples read so far were NaN or infinite.
   Index non_finite_samples() const;
 
  private:
@@ -45,10 +46,10 @@ class CorrectedSource final : public Source {
   const Correction correction_;
   const Shape shape_;
   mutable std::mutex mutex_;
-  mutable std::map<Index, std::vector<int>> non_finite_;  ///< by view, then row
+  mutable std::map<Index, std::vector<int>> non_finite_;  ///< The counts are kept by view and row.
 };
 
-/// Up to `count` views, spread evenly.
+/// Returns the indices of up to `count` views, spread evenly over the scan.
 std::vector<Index> spread_views(Index views, Index count);
 
 }  // namespace ctrecon

@@ -7,21 +7,22 @@
 
 namespace ctrecon {
 
-/// All that is done to a scan's samples, as numbers, in the order of the members. They come from the whole scan, so
-/// every part gets the same. An empty table does nothing. Images are [row, column].
+/// Everything that is done to a scan's samples, as plain numbers. The steps apply in the order of the members, and
+/// an empty member does nothing. The numbers are derived from the whole scan, so every part of a job gets the same.
+/// Images are [row, column].
 struct Correction {
   Normalization normalization{};
-  /// The flat's signal in a view is the mean one times 1 + times[view] * flat_change[pixel].
+  /// In each view, the flat's signal is its mean times 1 + times[view] * flat_change[pixel].
   std::vector<float> flat_change{};
   std::vector<float> times{};
-  /// Without it, line integrals that are not finite stay so.
+  /// If this is false, line integrals that are NaN or infinite are left as they are.
   bool repairs = true;
-  /// Taken from the line integrals of each view.
+  /// One value for each view, which is subtracted from all its line integrals to follow the open beam.
   std::vector<float> offsets{};
   std::optional<float> outliers{};
   Index bin_columns = 1;
   Index bin_rows = 1;
-  /// A binned image, taken from every view.
+  /// An image of the binned detector, which is subtracted from every view to remove rings.
   std::vector<float> rings{};
   std::vector<float> polynomial{};
 };

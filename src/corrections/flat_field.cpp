@@ -15,8 +15,8 @@ namespace {
 
 constexpr float kMostOutOfLine = 4;
 
-/// Against the median of the 5 x 5 pixels around it, which follows the edge of a collimator, and outvotes two dead
-/// lines.
+/// Compares a pixel's signal with the median of the 5 x 5 pixels around it. That median follows the edge of a
+/// collimator, and is not misled by two dead lines.
 bool is_out_of_line(const std::vector<float>& signal, Index columns, Index row, Index column) {
   const Index rows = std::ssize(signal) / columns;
   const float own = signal[row * columns + column];
@@ -37,7 +37,7 @@ std::vector<Index> pixels_out_of_line(const std::vector<float>& signal, Index co
   const Index count = std::ssize(signal);
   std::vector<Index> found;
   for (Index pixel = 0; pixel < count; ++pixel) {
-    // Nearly all agree with the pixels two away, which spares them the median.
+    // Nearly all pixels agree with the pixels two places away, and so need no median.
     const auto agrees = [&](Index other) {
       return other < 0 || other >= count ||
              (signal[pixel] < 2 * signal[other] && signal[other] < 2 * signal[pixel]);

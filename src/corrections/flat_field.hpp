@@ -8,12 +8,12 @@
 
 namespace ctrecon {
 
-/// The mean over some whole frames of a stack, [row, column].
+/// Returns the mean of some whole frames of a stack, as [row, column].
 std::vector<float> mean_frame(const Source& stack, const Box& frames);
 
-/// gain = 1 / (flat - dark), for two images of one size. A pixel is dead if its flat is not above its dark, or if
-/// that signal is under a quarter or over four times its neighbours'. A notice counts those, and InputError is
-/// thrown if they are the majority.
+/// Returns the flat-field normalization, with gain = 1 / (flat - dark), for two images of one size. A pixel is dead
+/// if its flat is not above its dark, or if its signal is below a quarter of its neighbours' or above four times
+/// theirs. A notice counts the dead pixels, and the function throws InputError if they are the majority.
 Normalization flat_field(std::vector<float> flat, std::vector<float> dark, Index columns,
                          const NoticeCallback& on_notice);
 

@@ -16,7 +16,7 @@ Range whole_bins(Range range, Index bin, const char* what) {
   return {range.begin, range.end - range.size() % bin};
 }
 
-/// Of the first bin's center.
+/// Returns the position of the first bin's center, in unbinned pixels.
 double first_center(Range kept, Index bin) { return static_cast<double>(2 * kept.begin + bin - 1) / 2; }
 
 class SelectedSource final : public Source {
@@ -44,7 +44,7 @@ class SelectedSource final : public Source {
   }
 
  private:
-  /// Within the oriented frames, but before the flip.
+  /// Converts a range of kept pixels to a range in the transposed frames before they are flipped.
   static Range unflipped(Range range, Range kept, Index size, bool flip) {
     const Range moved{kept.begin + range.begin, kept.begin + range.end};
     return flip ? Range{size - moved.end, size - moved.begin} : moved;
@@ -55,7 +55,7 @@ class SelectedSource final : public Source {
     const Range columns = unflipped(box.x, selection_.kept.x, selection_.oriented[2], framing_.flip_columns);
     const Range rows = unflipped(box.y, selection_.kept.y, selection_.oriented[1], framing_.flip_rows);
     Box held{framing_.transpose ? rows : columns, framing_.transpose ? columns : rows, {}};
-    // One read of whole lines beats a read for each line, unless most of each would go unused.
+    // One read of whole lines is faster than one read for each line, unless most of each line would go unused.
     const Index line = selection_.oriented[framing_.transpose ? 1 : 2];
     if (!storage_.decoded_chunk && line <= 16 * held.x.size()) held.x = {0, line};
     const Index column_stride = (framing_.transpose ? held.x.size() : 1) * (framing_.flip_columns ? -1 : 1);
@@ -75,7 +75,7 @@ class SelectedSource final : public Source {
       const Sample* const first =
           stored.data() + (framing_.transpose ? held.offset(first_row, first_column, frame)
                                               : held.offset(first_column, first_row, frame));
-      // In strips, so that a transposition stays in the cache.
+      // The copy goes strip by strip, so that a transposition stays in the cache.
       for (const Range strip : cut({0, box.x.size()}, framing_.transpose ? 32 : box.x.size())) {
         for (Index y = 0; y < box.y.size(); ++y) {
           Sample* const to = samples + box.offset(box.x.begin, box.y.begin + y, view);

@@ -10,14 +10,14 @@ namespace ctrecon {
 /// Turns samples into line integrals: -log((sample - dark) * gain), or the sample itself without `take_log`.
 struct Normalization {
   bool take_log = false;
-  /// For every pixel, unless there are images.
+  /// These two apply to every pixel, unless the images below are present.
   float dark = 0;
   float gain = 1;
-  /// Both empty, or both [row, column]. A gain of 0 marks a dead pixel.
+  /// The images are both empty, or both [row, column]. A gain of 0 marks a dead pixel.
   std::vector<float> dark_image{};
   std::vector<float> gain_image{};
 
-  /// `samples` holds those rows of one view.
+  /// Pairs the samples of some whole rows of one view with the normalization of those rows.
   template <class Sample>
   SampleBand<Sample> band(const Sample* samples, Range rows, Index columns) const {
     const auto of = [&](const std::vector<float>& image) {

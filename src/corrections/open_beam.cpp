@@ -27,7 +27,8 @@ Box find_open_beam(const CorrectedSource& scan, const StopToken& stop) {
   for (const Range rows : sixteenths(frame.y)) {
     for (const Range columns : sixteenths(frame.x)) tiles.push_back({columns, rows, frame.z});
   }
-  // The most by which each was ever darker than the brightest of its view. A drift cancels in that.
+  // For each tile, this is the most by which it was ever darker than the brightest tile of the same view. A drift
+  // of the beam cancels in that difference.
   std::vector<float> shadows(tiles.size());
   std::mutex mutex;
   scan.for_each_view(spread_views(scan.shape()[0], kOpenBeamViews), frame.x, frame.y, stop,

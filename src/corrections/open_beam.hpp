@@ -5,15 +5,15 @@
 
 namespace ctrecon {
 
-/// The tile of the detector, a sixteenth of it each way, that stays the brightest in some views spread over the
-/// scan.
+/// Finds a region of air. It cuts the detector into 16 x 16 tiles, and returns the tile that stays the brightest in
+/// several views spread over the scan.
 Box find_open_beam(const CorrectedSource& scan, const StopToken& stop);
 
-/// The line integral of a region in each of these views: the mean of the middle half of its pixels.
+/// Returns the line integral of a region in each listed view, as the interquartile mean of its pixels.
 std::vector<float> levels_in(const CorrectedSource& scan, const Box& region, const std::vector<Index>& views,
                              const StopToken& stop);
 
-/// How many views suffice to judge the open beam as a whole.
+/// The number of views from which the level of the open beam is judged for the whole scan.
 inline constexpr Index kOpenBeamViews = 16;
 
 }  // namespace ctrecon

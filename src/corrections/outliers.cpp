@@ -12,11 +12,12 @@ void remove_outliers(std::vector<float>& image, Index columns, float threshold) 
     return std::clamp<Index>(i < 0 ? 1 : (i < size ? i : size - 2), 0, size - 1);
   };
   std::vector<std::pair<Index, float>> replacements;
-  std::vector<int> higher(columns, 8);  // the first and the last column are always sorted
+  std::vector<int> higher(columns, 8);  // The first and the last column always get a median.
   for (Index row = 0; row < rows; ++row) {
     const std::array lines{&image[mirrored(row - 1, rows) * columns], &image[row * columns],
                            &image[mirrored(row + 1, rows) * columns]};
-    // The median is higher exactly if five of the eight neighbours are, and counting is far cheaper than sorting.
+    // The median exceeds the bound exactly if five of the eight neighbours do, and counting them is far cheaper
+    // than sorting.
     for (Index column = 1; column < columns - 1; ++column) {
       const float bound = lines[1][column] + threshold;
       int count = 0;

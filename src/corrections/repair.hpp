@@ -1,6 +1,7 @@
 #pragma once
 
-// Samples to line integrals, with bad pixels repaired, on every back end and on the host.
+// Converts samples to line integrals and repairs bad pixels. Both back ends and the chain of corrections compile
+// this code.
 
 #include <cfloat>
 #include <cmath>
@@ -13,32 +14,33 @@ namespace ctrecon {
 /// Starved pixels are raised to this transmission, a line integral of 13.8.
 inline constexpr float kLeastTransmission = 1e-6F;
 
-/// How far a repair looks for good pixels.
+/// A repair looks for good pixels up to this many columns and rows away.
 inline constexpr int kRepairColumns = 8;
 inline constexpr int kRepairRows = 2;
 
-/// NaN if the pixel is dead or the count is not finite.
+/// Returns the line integral of a count, or NaN if the pixel is dead or the count is not finite.
 CTRECON_HOST_DEVICE float line_integral_of(float count, float dark, float gain) {
   const float transmission = (count - dark) * gain;
   const float value = -logarithm(greater(transmission, kLeastTransmission));
   return ((gain != 0) & (fabsf(transmission) <= FLT_MAX)) ? value : NAN;
 }
 
-/// Whole rows of one view. For a result that no split changes, it must hold the kRepairRows rows on either side of
-/// each that is asked for, as far as the detector has them.
+/// Some whole rows of one view. The band must also hold the kRepairRows rows on either side of each requested row,
+/// as far as the detector has them. A repair then gives the same value however the job is split.
 template <class Sample>
 struct SampleBand {
   const Sample* samples;
   int rows;
   int columns;
-  /// As in Normalization. The images are of the same rows, or null.
+  /// These members are those of Normalization. The images cover the same rows as the samples, or are null.
   bool take_log;
   float dark;
   float gain;
   const float* dark_image;
   const float* gain_image;
 
-  /// NaN if the pixel is dead or the sample is not finite.
+  /// Returns the line integral of a pixel without repair. It is NaN if the pixel is dead or the sample is not
+  /// finite.
   CTRECON_HOST_DEVICE float measured(int row, int column) const {
     const Index pixel = Index{row} * columns + column;
     const auto value = static_cast<float>(samples[pixel]);
@@ -47,8 +49,9 @@ struct SampleBand {
                                  : line_integral_of(value, dark, gain);
   }
 
-  /// The mean of the nearest good pixel to the left, right, below and above, weighted by nearness. Where dead lines
-  /// cross there is none, and the diagonals step in. 0 if they have none either.
+  /// Returns the mean of the nearest good pixels to the left, to the right, below and above, weighted by inverse
+  /// distance. Where dead lines cross there are no such pixels, and the diagonals are used. If those have no good
+  /// pixel either, it returns 0.
   CTRECON_HOST_DEVICE float from_neighbours(int row, int column) const {
     float sum = 0;
     float weights = 0;
@@ -70,7 +73,8 @@ struct SampleBand {
     return weights > 0 ? sum / weights : 0;
   }
 
-  /// Adds 1 to `non_finite` for such a sample of a pixel that is not dead.
+  /// Returns the line integral of a pixel, repaired if necessary. It adds 1 to `non_finite` if the sample was NaN
+  /// or infinite although the pixel is not dead.
   CTRECON_HOST_DEVICE float line_integral(int row, int column, int& non_finite) const {
     const float value = measured(row, column);
     if (!std::isnan(value)) return value;
@@ -79,7 +83,8 @@ struct SampleBand {
   }
 
 #ifndef __CUDACC__
-  /// The same for a whole row, with vectors where no pixel is bad. Returns the count.
+  /// Writes the line integrals of a whole row, in a vectorized loop, and then repairs any bad pixels. Returns the
+  /// number of samples that were NaN or infinite.
   int line_integrals(int row, float* values) const {
     const Index first = Index{row} * columns;
     int bad = 0;

@@ -1,7 +1,7 @@
 // A pixel that is off by the same amount in every view draws a ring. In the mean over the views the object is
-// smeared out, and such pixels stand out from their row. But so does the wall of a tube about the axis, which must
-// stay.
-// Other edges linger on a pixel for only part of the way round, so each of several arcs gets a vote.
+// smeared out, and such a pixel stands out from its row. The wall of a tube about the axis stands out too, and must
+// be kept, so the estimate is damped wherever the row has an edge. Other edges of the object stay on one pixel for
+// only a part of the turn. The scan is therefore cut into arcs, and the median of their estimates is used.
 
 #include "corrections/rings.hpp"
 
@@ -13,14 +13,14 @@
 namespace ctrecon {
 namespace {
 
-/// With fewer, the mean's own noise would draw new rings near the axis.
+/// The estimate uses at most this many views. With fewer, the noise of the mean would draw new rings near the axis.
 constexpr Index kMostViews = 1024;
 constexpr Index kArcs = 5;
 
 std::vector<float> mean_over(const CorrectedSource& scan, const std::vector<Index>& views, Range rows,
                              const StopToken& stop) {
   const Index columns = scan.shape()[2];
-  // Sums in double do not show the order in which the threads arrive.
+  // The sums are doubles, so that the order in which the threads add does not show in the float32 result.
   std::vector<double> sums(rows.size() * columns);
   std::vector<std::mutex> using_row(rows.size());
   scan.for_each_view(views, {0, columns}, rows, stop, [&](Index /*position*/, const float* values) {
@@ -40,7 +40,7 @@ std::vector<float> mean_over(const CorrectedSource& scan, const std::vector<Inde
 void isolate_rings(std::span<float> row, Index width) {
   const Index columns = std::ssize(row);
   const Index reach = std::min(2 * width + 1, columns - 1);
-  // Beyond its ends the row goes on at the same slope.
+  // The row is continued beyond its ends by point reflection, which keeps its slope.
   const auto at = [&](Index i) {
     const Index end = std::clamp<Index>(i, 0, columns - 1);
     return i == end ? row[i] : 2 * row[end] - row[2 * end - i];
@@ -49,14 +49,14 @@ void isolate_rings(std::span<float> row, Index width) {
   std::vector<float> doubt(columns);
   std::vector<float> guesses(reach);
   for (Index i = 0; i < columns && reach > 0; ++i) {
-    // Each pair of pixels to either side gives a guess that no slope disturbs. They disagree near an edge of the
-    // object.
+    // The mean of each symmetric pair of neighbours predicts the pixel, whatever the row's slope. Near an edge of
+    // the object these predictions disagree, and their spread measures the doubt.
     for (Index k = 1; k <= reach; ++k) guesses[k - 1] = (at(i - k) + at(i + k)) / 2;
     const float expected = median(guesses);
     excess[i] = row[i] - expected;
     for (float& guess : guesses) guess = std::abs(guess - expected);
     doubt[i] = median(guesses);
-    // Nor is there one slope from the left to the right.
+    // Near an edge the pairs also disagree on the slope, which adds to the doubt.
     for (Index k = 1; k <= reach; ++k) guesses[k - 1] = (at(i + k) - at(i - k)) / static_cast<float>(2 * k);
     const float slope = median(guesses);
     for (Index k = 1; k <= reach; ++k)

@@ -5,7 +5,8 @@
 #include "arrays.hpp"
 #include "keywords.hpp"
 
-// What the parts of the private module ctrecon._core share. The package's Python files give it its public form.
+// Declarations that the files of the private module ctrecon._core share. The package's Python files wrap that
+// module in the public API.
 
 namespace ctrecon::python {
 
@@ -21,14 +22,14 @@ nb::object to_python(const Geometry& geometry);
 nb::object to_python(const Grid& grid);
 
 struct BoundScan {
-  std::optional<InputArray> line_integrals;  ///< of a scan in memory
+  std::optional<InputArray> line_integrals;  ///< It keeps the array of a scan in memory alive.
   Scan scan;
 };
 
 /// Takes the keywords of a volume's output.
 Output volume_output(nb::handle path, Keywords& keywords);
 
-/// What `job` returns; see run_without_gil.
+/// Runs `job` as run_without_gil() does, and returns its result.
 template <class Job>
 auto without_gil(Job job) {
   std::optional<decltype(job())> result;

@@ -36,7 +36,7 @@ BoundScan scan_of_array(nb::handle geometry, nb::handle exported) {
   const ConstArrayView view = line_integrals.view();
   const Scan scan(geometry_of(geometry), view);
   if (view.memory == Memory::gpu) {
-    // Copying a value waits for the default stream, which not every reader of a scan does.
+    // Copying one value waits for the default stream. Not every reader of a scan waits for that stream itself.
     float first = 0;
     run_without_gil([&] { assign({&first, {1, 1, 1}}, {view.data, {1, 1, 1}, Memory::gpu}); });
   }

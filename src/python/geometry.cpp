@@ -52,7 +52,7 @@ nb::object default_grid(nb::handle geometry, const nb::dict& given) {
   return to_python(options.grid_for(geometry_of(geometry)));
 }
 
-/// A few views at a time, as the library's function cannot be stopped.
+/// Simulates a few views at a time, so that Ctrl-C can stop it between two calls of the library.
 Array simulate_in_steps(const Phantom& phantom, const Geometry& geometry, const ProgressCallback& on_progress) {
   constexpr Index kPixelsPerStep = Index{1} << 23;
   const auto [views, rows, columns] = geometry.shape();

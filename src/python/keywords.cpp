@@ -26,7 +26,7 @@ void cast_to(const char* name, nb::handle value, Field& field, const char* wante
   if (!nb::try_cast(value, field)) refuse_type(name, value, wanted);
 }
 
-/// Returns the step.
+/// Reads the ends of a slice into `range`, and returns its step.
 Index read_slice(const char* name, nb::handle value, IndexRange& range) {
   if (!nb::isinstance<nb::slice>(value)) refuse_type(name, value, "a slice");
   const auto part = [&](const char* which) {
@@ -39,7 +39,7 @@ Index read_slice(const char* name, nb::handle value, IndexRange& range) {
   return part("step").value_or(1);
 }
 
-/// NumPy's booleans and PyTorch's tensors as Python's own values.
+/// Converts NumPy's scalars and PyTorch's tensors to Python's own values.
 nb::object plain(nb::handle value) {
   return nb::hasattr(value, "tolist") ? value.attr("tolist")() : nb::borrow(value);
 }

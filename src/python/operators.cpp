@@ -9,7 +9,7 @@
 namespace ctrecon::python {
 namespace {
 
-/// The function `on_progress` must outlive the options.
+/// Takes the keywords of FDK. The Python function given as `on_progress` must outlive the returned options.
 FdkOptions fdk_options(Keywords& keywords) {
   FdkOptions options{.on_notice = log_notice};
   nb::handle on_progress = nb::none();
@@ -60,7 +60,7 @@ std::string description_of_devices(nb::handle given_format) {
   return without_gil([&] { return describe_devices(format); });
 }
 
-/// The caller keeps `given` for as long as the result.
+/// The caller must keep `given` alive for as long as it uses the result.
 Fdk make_fdk(nb::handle given_geometry, nb::handle given_grid, const nb::dict& given) {
   const Geometry geometry = geometry_of(given_geometry);
   const Grid grid = grid_of(given_grid);
@@ -85,7 +85,8 @@ Projector make_projector(nb::handle given_grid, nb::handle given_geometry, const
   return without_gil([&] { return Projector(grid, geometry, options); });
 }
 
-/// With a `stream`, the call may only enqueue its work. Without one it waits, and can be stopped.
+/// Calls one operation of a projector. With a `stream`, the call may return as soon as its work is enqueued.
+/// Without one it waits for the result, and can be stopped.
 template <void (Projector::*kOperation)(ConstArrayView, ArrayView, const CallOptions&)>
 void call_projector(Projector& projector, nb::handle given_input, nb::handle given_output, std::vector<Index> views,
                     bool accumulate, std::optional<std::uintptr_t> stream, nb::handle on_progress) {

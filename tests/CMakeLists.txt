@@ -34,12 +34,16 @@ target_link_libraries(engine_tests PRIVATE hwy::hwy)
 ctrecon_add_tests(unit_tests
   base/float_math_test.cpp
   batch/dispatcher_test.cpp
+  corrections/flat_field_test.cpp
   devices/devices_test.cpp
   fdk/large_test.cpp
   files/bulk_writer_test.cpp
+  files/unit_names_test.cpp
   geometry/geometry_test.cpp
   geometry/regularity_test.cpp
   operators/projector_large_test.cpp
+  options/messages_test.cpp
+  options/table_test.cpp
   output/output_test.cpp
   phantom/phantom_test.cpp
   plan/plan_test.cpp
@@ -49,6 +53,7 @@ target_link_libraries(unit_tests PRIVATE ctrecon_hdf5)
 target_compile_definitions(unit_tests PRIVATE CTRECON_DATA="${PROJECT_SOURCE_DIR}/data")
 
 add_subdirectory(cli)
+add_subdirectory(architecture)
 add_subdirectory(fuzz)
 add_subdirectory(install)
 add_subdirectory(python)

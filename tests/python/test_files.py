@@ -124,3 +124,28 @@ def test_errors_name_files_that_are_not_utf8():
 def test_refused_options(scan, options, error, words):
     with pytest.raises(error, match=words):
         ctrecon.open_scan("scan.h5", **options)
+
+
+@pytest.mark.parametrize(
+    "options, words",
+    [
+        ({"source_to_axis": -1}, "set it with source_to_axis"),
+        (
+            {"beam": "parallel", "source_to_axis": 9},
+            "leave out source_to_axis and source_to_detector, or give beam='cone'",
+        ),
+        ({"bin_rows": 999}, "bin_rows is 999"),
+        ({"dropped_views": [999]}, "dropped_views names 999"),
+        ({"rings": 99}, "rings is 99"),
+    ],
+)
+def test_messages_name_keywords_and_not_flags(scan, options, words):
+    with pytest.raises(ctrecon.InputError, match=words) as caught:
+        ctrecon.open_scan("scan.h5", **options)
+    assert "--" not in str(caught.value)
+
+
+def test_a_file_name_that_looks_like_an_option_stays_as_it_is(scan):
+    ctrecon.convert_scan(scan, "--sod `roll`.h5")
+    with pytest.raises(ctrecon.InputError, match=r"^--sod `roll`\.h5 exists; .* with overwrite=True$"):
+        ctrecon.convert_scan(scan, "--sod `roll`.h5")

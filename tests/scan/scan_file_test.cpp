@@ -5,7 +5,6 @@
 #include "corrections/flat_field.hpp"
 #include "ctrecon/fdk.hpp"
 #include "files/hdf5/library.hpp"
-#include "files/unit_names.hpp"
 #include "scan/scan_contents.hpp"
 #include "support/refusal.hpp"
 #include "support/scratch_folder.hpp"
@@ -14,8 +13,6 @@ namespace ctrecon {
 namespace {
 
 using hdf5::Handle;
-using testing::ElementsAre;
-using testing::HasSubstr;
 
 constexpr Shape kShape = {8, 9, 10};
 constexpr H5Z_filter_t kCountingFilter = 300;  // in the range that HDF5 keeps for tests
@@ -139,24 +136,6 @@ TEST_F(ScanFile, CallersErrorHandlerIsNeitherCalledNorLostAndNothingStaysOpen) {
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
 }
 
-TEST(FlatField, DeadPixelsGetNoGainAndOneNotice) {
-  std::vector<std::string> notices;
-  const Normalization result = flat_field({12, 5, 14, NAN, 9, 6, 9}, {10, 5, 10, 1, INFINITY, 2, 1}, 7,
-                                          [&](std::string_view text) { notices.emplace_back(text); });
-  EXPECT_THAT(result.gain_image, ElementsAre(0.5F, 0, 0.25F, 0, 0, 0.25F, 0.125F));
-  EXPECT_THAT(notices, ElementsAre(HasSubstr("3 of 7")));
-}
-
-TEST(FlatField, APixelOutOfLineIsDeadButTheShadowOfACollimatorIsNot) {
-  std::vector<float> flat(100);
-  for (int pixel = 0; pixel < 100; ++pixel) flat[pixel] = pixel % 10 < 4 ? 20 : 1000;
-  flat[27] = 200;
-  flat[77] = 5000;
-  const Normalization result = flat_field(flat, std::vector<float>(100), 10, [](std::string_view) {});
-  for (int pixel = 0; pixel < 100; ++pixel)
-    EXPECT_EQ(result.gain_image[pixel] == 0, pixel == 27 || pixel == 77) << pixel;
-}
-
 TEST(Slices, AFewReadOnlyTheirRowsEvenForRings) {
   struct ObservedSource final : Source {
     Storage storage() const override { return {}; }
@@ -174,23 +153,6 @@ TEST(Slices, AFewReadOnlyTheirRowsEvenForRings) {
       {.frames = frames, .selection = {{}, geometry.shape()}, .geometry = geometry, .corrections = {.rings = 2}});
   fdk(scan, field_of_view(geometry).slices({120, 122}), {.devices = "cpu"});
   EXPECT_TRUE(frames->rows.contains(120) && frames->rows.size() < 16);
-}
-
-TEST(FlatField, MostlyDeadIsRefused) {
-  EXPECT_THAT([] { flat_field({1, 1, 3}, {2, 2, 2}, 3, {}); }, IsRefusedWith("swapped"));
-}
-
-TEST(Units, CommonSpellingsAreKnownAndOthersRefused) {
-  EXPECT_EQ(units_factor("Metres", Quantity::length, ""), 1000);
-  EXPECT_EQ(units_factor(" cm ", Quantity::length, ""), 10);
-  for (const char* micron : {"um", "µm", "μm", "\xb5m", "microns"}) {
-    EXPECT_EQ(units_factor(micron, Quantity::length, ""), 1e-3) << micron;
-  }
-  EXPECT_EQ(units_factor("°", Quantity::angle, ""), 1);
-  EXPECT_NEAR(units_factor("RADIANS", Quantity::angle, ""), 57.29578, 1e-5);
-  for (const char* wrong : {"ms", "deg", "inch"}) {
-    EXPECT_THAT([&] { units_factor(wrong, Quantity::length, "it"); }, IsRefusedWith(wrong));
-  }
 }
 
 }  // namespace

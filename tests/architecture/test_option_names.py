@@ -1,0 +1,66 @@
+"""Checks in the source text that no option bypasses the table in src/options/table.cpp."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+TABLE = (ROOT / "src/options/table.cpp").read_text()
+KEYWORDS = set(re.findall(r'\{\s*"(\w+)",\s*"--', TABLE))
+HEADERS = re.sub(r"//.*", "", "".join(path.read_text() for path in (ROOT / "include/ctrecon").glob("*.hpp")))
+LIBRARY = [
+    path
+    for top in ("src", "cuda")
+    for path in sorted((ROOT / top).rglob("*.[ch]pp"))
+    if path.parent.name not in ("options", "python")
+]
+
+
+def texts_in(path):
+    """Returns the string literals of a file, with adjacent literals joined as the compiler joins them."""
+    literal = r'"(?:[^"\\\n]|\\.)*"'
+    runs = re.findall(rf"//.*|'(?:[^'\\\n]|\\.)'|({literal}(?:\s*{literal})*)", path.read_text())
+    return ["".join(piece[1:-1] for piece in re.findall(literal, run)) for run in runs if run]
+
+
+def fields_of(struct):
+    """Yields the fields of a public struct that are options. A nested struct of options yields its own fields."""
+    body = re.search(rf"struct {struct} \{{(.*?)\n\}};", HEADERS, re.DOTALL)[1]
+    for kind, name in re.findall(r"^\s*(\S+) (\w+)(?:\{\}| = .*)?;", body, re.M):
+        if kind in ("Framing", "Corrections", "VoxelEncoding") or kind.endswith("Options"):
+            yield from fields_of(kind)
+        elif not kind.endswith("Callback") and (struct, name) != ("Output", "path"):
+            yield name
+
+
+@pytest.mark.parametrize(
+    "struct",
+    ["ScanOptions", "GridOptions", "FdkOptions", "BackprojectOptions", "IterateOptions", "PlanOptions", "Output"],
+)
+def test_every_public_field_has_a_row(struct):
+    fields = list(fields_of(struct))
+    assert fields and [name for name in fields if not re.search(rf"[&(][\w.]+\.{name}\b", TABLE)] == []
+
+
+def test_no_message_of_the_library_spells_a_flag():
+    # A message may quote a whole command line, which is the same for every caller.
+    spelled = [
+        text
+        for path in LIBRARY
+        for text in texts_in(path)
+        if re.search(r"--[a-z]", re.sub(r"['`]ctrecon [^'`]*['`]", "", text))
+    ]
+    assert spelled == []
+
+
+def test_every_keyword_in_a_message_has_a_row():
+    texts = [text for path in LIBRARY for text in texts_in(path)]
+    mentioned = {word for text in texts for word in re.findall(r"`(\w+)(?:=[^`]*)?`", text)}
+    named = {word for path in LIBRARY for word in re.findall(r'option_name\("(\w+)"\)', path.read_text())}
+    assert "source_to_axis" in mentioned and (mentioned | named) - KEYWORDS == set()
+
+
+def test_no_message_with_a_keyword_goes_through_plain_formatting():
+    plain = r'(?:fmt::format|Error|Busy)\(\s*(?:"(?:[^"\\\n]|\\.)*"\s*)*"[^"\n]*`\w+[`=]'
+    assert [path.name for path in LIBRARY if re.search(plain, path.read_text())] == []

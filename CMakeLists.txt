@@ -27,6 +27,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)  # cuFFT and HDF5 are often outside the loader's path
 
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;$<$<BOOL:${CTRECON_WERROR}>:-Werror>>")
+# A switch that misses a value of its enum is an error in every build, so that a new value is handled everywhere.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Werror=switch>")
 if(CTRECON_SANITIZE)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${CTRECON_SANITIZE};-fno-sanitize-recover=all>")
   add_link_options(-fsanitize=${CTRECON_SANITIZE})

@@ -7,16 +7,16 @@ namespace {
 /// Sets up the rays of a step once, and then spreads those of each main axis.
 class AdjointProjection final : public Computation {
  public:
-  explicit AdjointProjection(const Workplace& workplace)
+  AdjointProjection(const AdjointOperation& operation, const Workplace& workplace)
       : workplace_(workplace),
-        job_(workplace.setup.job),
-        rays_(workplace.allocator.device_memory(
-            Allocations(job_, workplace.setup.device, workplace.setup.buffers).rays)) {}
+        operation_(operation),
+        rays_(workplace.allocator.device_memory(AdjointOperation::ray_bytes(workplace.setup.buffers))) {}
 
   void add(const Step& step, const Pace& /*pace*/) override {
-    BatchRays batch{job_.tracing.frame, {}};
-    for (Index i = 0; i < step.box.z.size(); ++i) batch.at[i] = job_.tracing.views[step.box.z.begin + i].rays;
-    workplace_.launch([&](cudaStream_t stream) { load_rays(job_.model, batch, step.input(), rays(), stream); });
+    BatchRays batch{operation_.tracing.frame, {}};
+    for (Index i = 0; i < step.box.z.size(); ++i) batch.at[i] = operation_.tracing.views[step.box.z.begin + i].rays;
+    workplace_.launch(
+        [&](cudaStream_t stream) { load_rays(operation_.model, batch, step.input(), rays(), stream); });
     for (int axis = 0; axis < 3; ++axis) spread_along(axis, step);
   }
 
@@ -27,30 +27,30 @@ class AdjointProjection final : public Computation {
     AdjointViews batch{axis, false, 0, {}};
     Box met;
     for (Index index = step.box.z.begin; index < step.box.z.end; ++index) {
-      const TracedView& view = job_.tracing.views[index];
+      const TracedView& view = operation_.tracing.views[index];
       const Window pixels = view.window(step.part.output, intersection(view.by_axis[axis], window_of(step.box)));
       const Box voxels = view.voxels_met(pixels, step.part.output);
       if (voxels.empty()) continue;
       met = hull(met, voxels);
       batch.start_near |= view.starts_near(step.part.output);
-      batch.at[batch.count++] = {view.caster, pixels, view.starts[axis], static_cast<int>(index)};
+      batch.at[batch.count++] = {view.shadow, pixels, view.starts[axis], static_cast<int>(index)};
     }
     if (batch.count == 0) return;
     workplace_.launch([&](cudaStream_t stream) {
-      spread_rays(job_.model, {rays(), step.box, step.box}, batch, step.output(met),
+      spread_rays(operation_.model, {rays(), step.box, step.box}, batch, step.output(met),
                   workplace_.setup.device.processors, stream);
     });
   }
 
   const Workplace workplace_;
-  const Job& job_;
+  const AdjointOperation& operation_;
   const DeviceMemory rays_;
 };
 
 }  // namespace
 
-std::unique_ptr<Computation> adjoint_projection(const Workplace& workplace) {
-  return std::make_unique<AdjointProjection>(workplace);
+std::unique_ptr<Computation> make_computation(const AdjointOperation& adjoint, const Workplace& workplace) {
+  return std::make_unique<AdjointProjection>(adjoint, workplace);
 }
 
 }  // namespace ctrecon::cuda

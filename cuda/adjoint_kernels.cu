@@ -180,7 +180,7 @@ __global__ void __launch_bounds__(kSlices)
 #pragma unroll
   for (int axis = 0; axis < 3; ++axis) {
     const int turned = axis == views.axis ? 0 : (axis == across(views.axis, 0) ? 1 : 2);
-    const float reach = kPartial ? kRayReach : (kModel == Model::siddon ? 0.5F : (turned == 0 ? 0 : 1));
+    const float reach = kPartial ? kRayReach : Stencil<kModel, kPartial>::reach(turned == 0);
     const int begin = pick(team_corner, turned);
     const int end = min(begin + pick({kTeam, Patch::kWidth, Patch::kHeight}, turned), pick(voxels.size, turned));
     low[axis] = static_cast<float>(pick(voxels.first, turned) + begin) - reach;
@@ -190,7 +190,7 @@ __global__ void __launch_bounds__(kSlices)
   bool touched = false;
   for (int number = 0; number < views.count; ++number) {
     const AdjointViews::View& view = views.at[number];
-    const Window window = team_corner[0] < voxels.size[0] ? view.caster.window(low, high, view.pixels) : Window{};
+    const Window window = team_corner[0] < voxels.size[0] ? view.shadow.window(low, high, view.pixels) : Window{};
     if (__all_sync(kWholeWarp, window.empty())) continue;
     if (!touched) {
       for (int n = lane; n < Patch::kVoxels; n += kSlices) patch[n] = 0;
@@ -214,8 +214,11 @@ __global__ void __launch_bounds__(kSlices)
 
 template <class Patch, bool kPartial>
 auto kernel_for(Model model) {
-  return model == Model::siddon ? spread_kernel<Patch, Model::siddon, kPartial>
-                                : spread_kernel<Patch, Model::interpolated, kPartial>;
+  switch (model) {
+    case Model::interpolated: return spread_kernel<Patch, Model::interpolated, kPartial>;
+    case Model::siddon: return spread_kernel<Patch, Model::siddon, kPartial>;
+  }
+  __builtin_unreachable();
 }
 
 template <class Patch>

@@ -3,8 +3,7 @@
 #include <cuda_runtime_api.h>
 
 #include "geometry/block.hpp"
-#include "geometry/tracing.hpp"
-#include "plan/buffers.hpp"
+#include "projectors/ray_driven.hpp"
 
 namespace ctrecon::cuda {
 
@@ -21,7 +20,7 @@ void load_rays(Model model, const BatchRays& views, const Block<const float>& pi
 /// Those of the loaded rays that have one main axis.
 struct AdjointViews {
   struct View {
-    ShadowBounds caster;
+    ShadowBounds shadow;
     Window pixels;
     RayStart start;
     int index;

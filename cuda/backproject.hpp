@@ -21,7 +21,7 @@ void backproject_unpacked(const FilteredRows& rows, const Channels& channels, co
 
 struct SharedMemoryKernel {
   Precision precision;
-  DetectorTilt lean;
+  DetectorTilt tilt;
   Footprint footprint;
   Index shared_bytes;  ///< Device::shared_bytes
 };

@@ -59,16 +59,24 @@ __global__ void __launch_bounds__(kBlockThreads)
   for (int k = 0; k < kRun; ++k) first[k * voxels.plane] += sums[k];
 }
 
+template <int kRun>
+auto kernel_for(Precision precision) {
+  switch (precision) {
+    case Precision::fast: return add_views<kRun, Precision::fast>;
+    case Precision::exact: return add_views<kRun, Precision::exact>;
+  }
+  __builtin_unreachable();
+}
+
 /// Launches as many whole runs as remain, and returns the next slice.
 template <int kRun>
 int add_runs(cudaTextureObject_t texture, Precision precision, const KernelViews& views, const KernelVoxels& voxels,
              int first_slice, cudaStream_t stream) {
   const int runs = (voxels.size[2] - first_slice) / kRun;
   if (runs == 0) return first_slice;
-  const auto kernel =
-      precision == Precision::fast ? add_views<kRun, Precision::fast> : add_views<kRun, Precision::exact>;
-  launch_kernel("launching the backprojection", kernel, blocks_over(voxels.size[0], voxels.size[1], runs),
-                kBlockThreads, stream, texture, views, voxels, first_slice);
+  launch_kernel("launching the backprojection", kernel_for<kRun>(precision),
+                blocks_over(voxels.size[0], voxels.size[1], runs), kBlockThreads, stream, texture, views, voxels,
+                first_slice);
   return first_slice + runs * kRun;
 }
 

@@ -170,8 +170,8 @@ __device__ __forceinline__ void add_upright(const Staged& staged, const ViewMatr
   }
 }
 
-template <Precision kPrecision, DetectorTilt kLean, int kRun>
-__device__ __forceinline__ void add_leaning(const Staged& staged, const ViewMatrix<float>& matrix, const Hit& hit,
+template <Precision kPrecision, DetectorTilt kTilt, int kRun>
+__device__ __forceinline__ void add_slanted(const Staged& staged, const ViewMatrix<float>& matrix, const Hit& hit,
                                             float (&sums)[kRun]) {
   const float first_inverse = reciprocal(hit.depth);
   const float first_column = fmaf(hit.column, first_inverse, kOrigin);
@@ -179,7 +179,7 @@ __device__ __forceinline__ void add_leaning(const Staged& staged, const ViewMatr
   // k voxels up, a coordinate has moved by k * (its form's slope - the coordinate * the depth's slope) / depth.
   const float depth_slope = matrix.depth[2];
   const auto step_of = [&](float slope, float coordinate) {
-    return (kLean == DetectorTilt::tilted ? fmaf(-coordinate, depth_slope, slope) : slope) * first_inverse;
+    return (kTilt == DetectorTilt::tilted ? fmaf(-coordinate, depth_slope, slope) : slope) * first_inverse;
   };
   const float column_step = step_of(matrix.column[2], hit.column * first_inverse);
   const float row_step = step_of(matrix.row[2], hit.row * first_inverse);
@@ -188,7 +188,7 @@ __device__ __forceinline__ void add_leaning(const Staged& staged, const ViewMatr
   for (int k = 0; k < kRun; ++k) {
     auto steps = static_cast<float>(k);
     float weight = first_weight;
-    if constexpr (kLean == DetectorTilt::tilted) {
+    if constexpr (kTilt == DetectorTilt::tilted) {
       const float nearness = reciprocal(fmaf(steps, depth_slope * first_inverse, 1));
       steps *= nearness;
       weight *= nearness * nearness;
@@ -213,7 +213,7 @@ __device__ __forceinline__ void add_leaning(const Staged& staged, const ViewMatr
 }
 
 /// Each thread sums kRun voxels from slice `first_slice` on. Those past the last slice are dropped.
-template <Precision kPrecision, DetectorTilt kLean, int kRun>
+template <Precision kPrecision, DetectorTilt kTilt, int kRun>
 __global__ void __launch_bounds__(kBlockThreads, 3)
     add_footprints(const PackedCells cells, const Footprint footprint,
                    const CTRECON_GRID_CONSTANT KernelViews views, const KernelVoxels voxels, int first_slice) {
@@ -283,10 +283,10 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
     const bool next_seen = start_copies(view_address + sizeof(LocalView), both_addresses - staged.address);
     if (wanted && seen) {
       const ViewMatrix<float> matrix = shared_at<LocalView>(view_address)->matrix;
-      if constexpr (kLean == DetectorTilt::upright) {
+      if constexpr (kTilt == DetectorTilt::upright) {
         add_upright<kPrecision>(staged, matrix, Hit::of(matrix, x, y), sums);
       } else {
-        add_leaning<kPrecision, kLean>(staged, matrix, Hit::of(matrix, x, y), sums);
+        add_slanted<kPrecision, kTilt>(staged, matrix, Hit::of(matrix, x, y), sums);
       }
     }
     seen = next_seen;
@@ -303,7 +303,7 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
 
 #else
 
-template <Precision kPrecision, DetectorTilt kLean, int kRun>
+template <Precision kPrecision, DetectorTilt kTilt, int kRun>
 __global__ void add_footprints(PackedCells, Footprint, KernelViews, KernelVoxels, int) {
   __trap();  // the plan does not choose it for such a build
 }
@@ -311,18 +311,29 @@ __global__ void add_footprints(PackedCells, Footprint, KernelViews, KernelVoxels
 #endif
 
 template <Precision kPrecision, int kRun>
-auto kernel_for(DetectorTilt lean) {
-  if (lean == DetectorTilt::upright) return add_footprints<kPrecision, DetectorTilt::upright, kRun>;
-  return lean == DetectorTilt::rolled ? add_footprints<kPrecision, DetectorTilt::rolled, kRun>
-                                      : add_footprints<kPrecision, DetectorTilt::tilted, kRun>;
+auto kernel_with(DetectorTilt tilt) {
+  switch (tilt) {
+    case DetectorTilt::upright: return add_footprints<kPrecision, DetectorTilt::upright, kRun>;
+    case DetectorTilt::rolled: return add_footprints<kPrecision, DetectorTilt::rolled, kRun>;
+    case DetectorTilt::tilted: return add_footprints<kPrecision, DetectorTilt::tilted, kRun>;
+  }
+  __builtin_unreachable();
+}
+
+template <int kRun>
+auto kernel_for(Precision precision, DetectorTilt tilt) {
+  switch (precision) {
+    case Precision::fast: return kernel_with<Precision::fast, kRun>(tilt);
+    case Precision::exact: return kernel_with<Precision::exact, kRun>(tilt);
+  }
+  __builtin_unreachable();
 }
 
 template <int kRun>
 void add_slices(const SharedMemoryKernel& choice, const PackedCells& cells, const KernelViews& views,
                 const KernelVoxels& voxels, Range slices, cudaStream_t stream) {
   if (slices.empty()) return;
-  const auto kernel = choice.precision == Precision::fast ? kernel_for<Precision::fast, kRun>(choice.lean)
-                                                          : kernel_for<Precision::exact, kRun>(choice.lean);
+  const auto kernel = kernel_for<kRun>(choice.precision, choice.tilt);
   // Always the card's own limit, as other threads may launch the same kernel for other jobs.
   check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                              static_cast<int>(choice.shared_bytes - kViewTableBytes)),

@@ -1,6 +1,7 @@
 #include "backprojector.hpp"
 
 #include "backproject.hpp"
+#include "fdk/memory.hpp"
 #include "layered_texture.hpp"
 
 namespace ctrecon::cuda {
@@ -10,22 +11,22 @@ TextureExtent extent_of(const Buffers& buffers) { return {buffers.width, buffers
 
 class PlainBackprojector final : public Backprojector {
  public:
-  explicit PlainBackprojector(const Workplace& workplace)
+  PlainBackprojector(const FdkOperation& fdk, const Workplace& workplace)
       : workplace_(workplace),
-        job_(workplace.setup.job),
-        texture_(workplace.allocator, extent_of(workplace.setup.buffers), job_.precision) {}
+        fdk_(fdk),
+        texture_(workplace.allocator, extent_of(workplace.setup.buffers), fdk_.precision) {}
 
   FilterOutput begin(const Step& /*step*/) override { return {.surface = texture_.surface()}; }
 
   void add(const Step& /*step*/, const Batch& batch, const KernelVoxels& voxels) override {
     workplace_.launch([&](cudaStream_t stream) {
-      backproject_plain(texture_.texture(), job_.precision, kernel_views(job_, batch), voxels, stream);
+      backproject_plain(texture_.texture(), fdk_.precision, kernel_views(fdk_, batch), voxels, stream);
     });
   }
 
  private:
   const Workplace workplace_;
-  const Job& job_;
+  const FdkOperation& fdk_;
   const LayeredTexture texture_;
 };
 
@@ -33,20 +34,20 @@ class PlainBackprojector final : public Backprojector {
 class PackingBackprojector : public Backprojector {
  public:
   FilterOutput begin(const Step& step) final {
-    if (step.quarter == 0) {
+    if (step.box_index == 0) {
       clear(spreads_, sizes_.spreads);
     }
-    const Index first_view = step.quarter * buffers_.layers;
+    const Index first_view = step.box_index * buffers_.layers;
     return {.values = static_cast<float*>(floats_.get()) + first_view * buffers_.width * buffers_.height,
             .spreads = static_cast<Spread*>(spreads_.get()) + first_view};
   }
 
  protected:
-  explicit PackingBackprojector(const Workplace& workplace)
+  PackingBackprojector(const FdkOperation& fdk, const Workplace& workplace)
       : workplace_(workplace),
-        job_(workplace.setup.job),
+        fdk_(fdk),
         buffers_(workplace.setup.buffers),
-        sizes_(job_, workplace.setup.device, buffers_),
+        sizes_(fdk_, workplace.setup.device, buffers_),
         scales_(workplace.allocator.device_memory(sizes_.scales)),
         spreads_(workplace.allocator.device_memory(sizes_.spreads)),
         floats_(workplace.allocator.device_memory(sizes_.unpacked)) {}
@@ -66,9 +67,9 @@ class PackingBackprojector : public Backprojector {
   }
 
   const Workplace workplace_;
-  const Job& job_;
+  const FdkOperation& fdk_;
   const Buffers& buffers_;
-  const Allocations sizes_;
+  const FdkMemory sizes_;
   const DeviceMemory scales_;
 
  private:
@@ -78,9 +79,10 @@ class PackingBackprojector : public Backprojector {
 
 class SharedMemoryBackprojector final : public PackingBackprojector {
  public:
-  explicit SharedMemoryBackprojector(const Workplace& workplace)
-      : PackingBackprojector(workplace),
-        kernel_{job_.precision, job_.regularity.lean, footprint_on(job_, workplace.setup.device).value(),
+  SharedMemoryBackprojector(const FdkOperation& fdk, const Workplace& workplace)
+      : PackingBackprojector(fdk, workplace),
+        kernel_{fdk_.precision, fdk_.tables.regularity.tilt,
+                footprint_on(fdk_.tables.regularity, workplace.setup.device).value(),
                 workplace.setup.device.shared_bytes},
         memory_(workplace.allocator.device_memory(sizes_.texture)) {
     const CellLayout layout(kernel_.footprint, buffers_.width, buffers_.height, buffers_.layers);
@@ -94,11 +96,11 @@ class SharedMemoryBackprojector final : public PackingBackprojector {
   }
 
   void add(const Step& step, const Batch& batch, const KernelVoxels& voxels) override {
-    const KernelViews views = kernel_views(job_, batch);
+    const KernelViews views = kernel_views(fdk_, batch);
     const FilteredRows rows = filtered_rows(step, batch);
-    workplace_.launch([&](cudaStream_t stream) { pack_cells(rows, views.count, job_.precision, cells_, stream); });
+    workplace_.launch([&](cudaStream_t stream) { pack_cells(rows, views.count, fdk_.precision, cells_, stream); });
     workplace_.launch([&](cudaStream_t stream) { backproject_shared(kernel_, cells_, views, voxels, stream); });
-    if (job_.precision == Precision::exact) return;
+    if (fdk_.precision == Precision::exact) return;
     workplace_.launch([&](cudaStream_t stream) { backproject_unpacked(rows, {}, views, voxels, stream); });
   }
 
@@ -110,18 +112,18 @@ class SharedMemoryBackprojector final : public PackingBackprojector {
 
 class QuarterTurnBackprojector final : public PackingBackprojector {
  public:
-  explicit QuarterTurnBackprojector(const Workplace& workplace)
-      : PackingBackprojector(workplace),
+  QuarterTurnBackprojector(const FdkOperation& fdk, const Workplace& workplace)
+      : PackingBackprojector(fdk, workplace),
         texture_(workplace.allocator, extent_of(buffers_), Precision::fast, Texel::four_halves) {}
 
   void add(const Step& step, const Batch& batch, const KernelVoxels& voxels) override {
     Channels channels;
-    for (Index quarter = 0; quarter <= step.quarter; ++quarter) {
-      channels.first_views[(4 + job_.regularity.quarter_turn * quarter) % 4] =
+    for (Index quarter = 0; quarter <= step.box_index; ++quarter) {
+      channels.first_views[(4 + fdk_.tables.regularity.quarter_turn * quarter) % 4] =
           static_cast<int>(quarter * buffers_.layers);
     }
     const PackedQuarters quarters{texture_.surface(), texture_.texture(), static_cast<float4*>(scales_.get())};
-    const KernelViews views = kernel_views(job_, batch);
+    const KernelViews views = kernel_views(fdk_, batch);
     const FilteredRows rows = filtered_rows(step, batch);
     workplace_.launch([&](cudaStream_t stream) { pack_quarters(rows, views.count, channels, quarters, stream); });
     workplace_.launch([&](cudaStream_t stream) { backproject_quarter_turns(quarters, views, voxels, stream); });
@@ -134,13 +136,13 @@ class QuarterTurnBackprojector final : public PackingBackprojector {
 
 }  // namespace
 
-std::unique_ptr<Backprojector> make_backprojector(const Workplace& workplace) {
-  switch (workplace.setup.buffers.kernel) {
-    case Kernel::quarter_turns: return std::make_unique<QuarterTurnBackprojector>(workplace);
-    case Kernel::shared_memory: return std::make_unique<SharedMemoryBackprojector>(workplace);
-    case Kernel::plain: break;
+std::unique_ptr<Backprojector> make_backprojector(const FdkOperation& fdk, const Workplace& workplace) {
+  switch (kernel_of(workplace.setup.buffers)) {
+    case Kernel::plain: return std::make_unique<PlainBackprojector>(fdk, workplace);
+    case Kernel::shared_memory: return std::make_unique<SharedMemoryBackprojector>(fdk, workplace);
+    case Kernel::quarter_turns: return std::make_unique<QuarterTurnBackprojector>(fdk, workplace);
   }
-  return std::make_unique<PlainBackprojector>(workplace);
+  __builtin_unreachable();
 }
 
 }  // namespace ctrecon::cuda

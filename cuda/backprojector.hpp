@@ -20,6 +20,6 @@ class Backprojector {
 };
 
 /// For the kernel that the buffers name.
-std::unique_ptr<Backprojector> make_backprojector(const Workplace& workplace);
+std::unique_ptr<Backprojector> make_backprojector(const FdkOperation& fdk, const Workplace& workplace);
 
 }  // namespace ctrecon::cuda

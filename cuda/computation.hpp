@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "engine/backend.hpp"
+#include "backend/backend.hpp"
 #include "engine/step.hpp"
 #include "launch.hpp"
 #include "ring.hpp"
@@ -35,8 +35,9 @@ class Computation {
   virtual RowCounts take_non_finite() { return {}; }
 };
 
-std::unique_ptr<Computation> voxel_backprojection(const Workplace& workplace);
-std::unique_ptr<Computation> forward_projection(const Workplace& workplace);
-std::unique_ptr<Computation> adjoint_projection(const Workplace& workplace);
+/// The operation must outlive the computation.
+std::unique_ptr<Computation> make_computation(const FdkOperation& fdk, const Workplace& workplace);
+std::unique_ptr<Computation> make_computation(const ForwardOperation& forward, const Workplace& workplace);
+std::unique_ptr<Computation> make_computation(const AdjointOperation& adjoint, const Workplace& workplace);
 
 }  // namespace ctrecon::cuda

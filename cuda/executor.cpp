@@ -2,7 +2,6 @@
 
 #include "computation.hpp"
 #include "launch.hpp"
-#include "plan/steps.hpp"
 #include "ring.hpp"
 
 namespace ctrecon::cuda {
@@ -25,10 +24,9 @@ struct Tile {
   Event finished;
 };
 
-std::unique_ptr<Computation> make_computation(const Workplace& workplace) {
-  const Job& job = workplace.setup.job;
-  if (!job.traces_rays()) return voxel_backprojection(workplace);
-  return job.operation == Operation::forward ? forward_projection(workplace) : adjoint_projection(workplace);
+std::unique_ptr<Computation> computation_in(const Workplace& workplace) {
+  return std::visit([&](const auto& operation) { return make_computation(*operation, workplace); },
+                    workplace.setup.operation);
 }
 
 class GpuExecutor final : public Executor {
@@ -39,20 +37,21 @@ class GpuExecutor final : public Executor {
         job_(setup_.job),
         allocator_(context, [this] { setup_.before(DeviceStep::allocation); }),
         stream_(allocator_.stream()),
-        computation_(make_computation({allocator_, setup_, stream_})),
+        computation_(computation_in({allocator_, setup_, stream_})),
         paced_(allocator_.event()),
         joined_(allocator_.event()) {
     const Buffers& buffers = setup_.buffers;
     const Allocations sizes(job_, setup_.device, buffers);
     for (Turn& turn : turns_) {
-      turn = {allocator_.device_memory(sizes.raw_input), allocator_.event(cudaEventDefault),
+      turn = {allocator_.device_memory(sizes.input.step), allocator_.event(cudaEventDefault),
               allocator_.event(cudaEventDefault)};
     }
     for (Index i = 0; i < std::ssize(tiles_); ++i) {
       tiles_[i] = {allocator_.device_memory(i < buffers.tiles ? buffers.tile_values * kFloatBytes : 0),
                    allocator_.event()};
     }
-    if (sizes.raw_input + sizes.flats > 0) uploads_.emplace(allocator_, kUploadSlots, buffers.slot_bytes);
+    if (sizes.input.step + sizes.input.part_tables > 0)
+      uploads_.emplace(allocator_, kUploadSlots, buffers.slot_bytes);
     if (buffers.tiles > 0) downloads_.emplace(allocator_, kDownloadSlots, buffers.slot_bytes);
   }
 
@@ -88,22 +87,21 @@ class GpuExecutor final : public Executor {
     if (uploads_) computation_->upload_tables(part, *uploads_);
   }
 
-  void add(const Box& step, double updates, const Source& source, const Meter& meter) override {
+  void add(const StepInput& input, double updates, const Source& source, const Meter& meter) override {
     const Context::Scope scope(context_);
-    if (callers_stream_) return compute(step, source, nullptr, [](double /*fraction*/) { return true; });
+    if (callers_stream_) return compute(input, source, nullptr, [](double /*fraction*/) { return true; });
 
     Turn& turn = turns_[++steps_ % turns_.size()];
     wait_and_time(turn);
     auto* const uploaded = static_cast<std::byte*>(turn.raw_input.get());
     if (uploaded != nullptr) {
-      Index quarter = 0;
-      for (const Box& box : quarters_of(job_, setup_.buffers, step)) {
-        uploads_->upload(source, box, uploaded + quarter++ * bytes_of(box), stream_);
+      for (Index i = 0; i < input.boxes; ++i) {
+        uploads_->upload(source, input.box(i), uploaded + i * bytes_of(input.first), stream_);
       }
     }
     record(turn.started, stream_);
     double counted = 0;
-    compute(step, source, uploaded, [&](double fraction) {
+    compute(input, source, uploaded, [&](double fraction) {
       if (fraction * updates - counted < kUpdatesAhead || fraction >= 1) return true;
       wait_for(paced_);
       record(paced_, stream_);
@@ -136,18 +134,17 @@ class GpuExecutor final : public Executor {
   }
 
  private:
-  Index bytes_of(const Box& input) const { return input.count() * size_of(job_.source.type); }
+  Index bytes_of(const Box& box) const { return box.count() * size_of(job_.source.type); }
 
   /// `uploaded` holds the step's quarters end to end, or is null if the source's array is on this GPU.
-  void compute(const Box& step, const Source& source, const std::byte* uploaded, const Pace& pace) {
-    const std::vector<Box> boxes = quarters_of(job_, setup_.buffers, step);
-    step_.quarters = std::ssize(boxes);
-    for (step_.quarter = 0; step_.quarter < step_.quarters; ++step_.quarter) {
-      step_.box = boxes[step_.quarter];
+  void compute(const StepInput& input, const Source& source, const std::byte* uploaded, const Pace& pace) {
+    step_.boxes = input.boxes;
+    for (step_.box_index = 0; step_.box_index < step_.boxes; ++step_.box_index) {
+      step_.box = input.box(step_.box_index);
       step_.samples = source.gpu_array();
       step_.samples_box = job_.input();
       if (uploaded != nullptr) {
-        step_.samples = uploaded + step_.quarter * bytes_of(step);
+        step_.samples = uploaded + step_.box_index * bytes_of(input.first);
         step_.samples_box = step_.box;
       }
       computation_->add(step_, pace);

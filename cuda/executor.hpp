@@ -1,7 +1,7 @@
 #pragma once
 
+#include "backend/backend.hpp"
 #include "context.hpp"
-#include "engine/backend.hpp"
 
 namespace ctrecon::cuda {
 

@@ -4,21 +4,23 @@
 
 namespace ctrecon::cuda {
 
-RowFilter::RowFilter(const Allocator& allocator, const ExecutorSetup& setup, const Stream& stream)
-    : context_(allocator.context()),
+RowFilter::RowFilter(const FdkOperation& fdk, const Allocator& allocator, const ExecutorSetup& setup,
+                     const Stream& stream)
+    : fdk_(fdk),
+      context_(allocator.context()),
       setup_(setup),
       stream_(stream),
-      transforms_(setup.buffers.transforms),
-      sizes_(setup.job, setup.device, setup.buffers),
-      passes_(setup.job.scan.y.size()) {
+      transforms_(setup.buffers.scratch),
+      sizes_(fdk, setup.device, setup.buffers),
+      passes_(fdk.scan.y.size()) {
   flats_ = allocator.device_memory(sizes_.flats);
   non_finite_ = allocator.device_memory(sizes_.row_counts);
   rows_ = allocator.device_memory(sizes_.transforms);
   check(cudaMemsetAsync(non_finite_.get(), 0, sizes_.row_counts, stream.get()), "clearing the counts");
-  if (setup.job.operation == Operation::unmatched) return;
+  if (!fdk.tables.filters) return;
   spectrum_ = allocator.device_memory(sizes_.spectrum);
   make_plan(allocator, sizes_.fft_workspace);
-  check(cudaMemcpyAsync(spectrum_.get(), setup.tables->spectrum.data(), sizes_.spectrum, cudaMemcpyHostToDevice,
+  check(cudaMemcpyAsync(spectrum_.get(), fdk.tables.spectrum.data(), sizes_.spectrum, cudaMemcpyHostToDevice,
                         stream.get()),
         "copying the filter to the GPU");
 }
@@ -32,7 +34,7 @@ RowFilter::~RowFilter() {
 /// one.
 void RowFilter::make_plan(const Allocator& allocator, Index workspace_bytes) {
   constexpr const char* kDoing = "planning the FFT";
-  const auto length = static_cast<int>(setup_.job.fft_length);
+  const auto length = static_cast<int>(fdk_.tables.fft_length);
   std::size_t needed = 0;
   for (;; transforms_ /= 2) {
     Plan plan = allocator.make<Plan>(kDoing, cufftCreate);
@@ -54,9 +56,9 @@ float* RowFilter::gain_image() const {
 void RowFilter::apply(const Step& step, const Batch& batch, const FilterOutput& output) {
   const Range rows = step.part.rows;
   passes_.note(step);
-  const FdkTables& tables = *setup_.tables;
-  const Box& scan = tables.job.scan;
-  const SampleType type = tables.job.source.type;
+  const FdkTables& tables = fdk_.tables;
+  const Box& scan = fdk_.scan;
+  const SampleType type = setup_.job.source.type;
   RawViews raw{
       .samples = static_cast<const std::byte*>(step.samples) + step.samples_box.offset(step.box) * size_of(type),
       .type = type,
@@ -66,7 +68,7 @@ void RowFilter::apply(const Step& step, const Batch& batch, const FilterOutput& 
       .rows_before = static_cast<int>(rows.begin - step.box.y.begin),
       .first_column = static_cast<int>(-middle_index(scan.x)),
       .first_row = static_cast<int>(rows.begin - middle_index(scan.y)),
-      .unfiltered = tables.job.operation == Operation::unmatched,
+      .unfiltered = !tables.filters,
       .take_log = tables.normalization.take_log,
       .dark = tables.normalization.dark,
       .gain = tables.normalization.gain,
@@ -87,7 +89,7 @@ void RowFilter::apply(const Step& step, const Batch& batch, const FilterOutput& 
   }
 
   RowPairs pairs{.values = static_cast<float2*>(rows_.get()),
-                 .length = static_cast<int>(tables.job.fft_length),
+                 .length = static_cast<int>(tables.fft_length),
                  .transforms = static_cast<int>(transforms_),
                  .rows = static_cast<int>(rows.size()),
                  .first_pair = 0,
@@ -110,7 +112,7 @@ void RowFilter::apply(const Step& step, const Batch& batch, const FilterOutput& 
 
 RowCounts RowFilter::take_non_finite() {
   constexpr const char* kDoing = "reading the counts";
-  std::vector<unsigned long long> sums(setup_.job.scan.y.size());
+  std::vector<unsigned long long> sums(fdk_.scan.y.size());
   check(cudaMemcpyAsync(sums.data(), non_finite_.get(), sizes_.row_counts, cudaMemcpyDeviceToHost, stream_.get()),
         kDoing);
   check(cudaMemsetAsync(non_finite_.get(), 0, sizes_.row_counts, stream_.get()), kDoing);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/backend.hpp"
-#include "fdk/tables.hpp"
+#include "backend/backend.hpp"
+#include "fdk/memory.hpp"
 #include "fdk/view_batch.hpp"
 #include "filter_kernels.hpp"
 #include "resources.hpp"
@@ -13,7 +13,7 @@ namespace ctrecon::cuda {
 class RowFilter {
  public:
   /// `setup` and `stream` must outlive it.
-  RowFilter(const Allocator& allocator, const ExecutorSetup& setup, const Stream& stream);
+  RowFilter(const FdkOperation& fdk, const Allocator& allocator, const ExecutorSetup& setup, const Stream& stream);
   ~RowFilter();
 
   /// Where the caller puts the part's input rows of the dark and the gain image, if there are any.
@@ -30,6 +30,7 @@ class RowFilter {
 
   void make_plan(const Allocator& allocator, Index workspace_bytes);
 
+  const FdkOperation& fdk_;
   const Context& context_;
   const ExecutorSetup& setup_;
   const Stream& stream_;
@@ -40,7 +41,7 @@ class RowFilter {
   DeviceMemory workspace_;
   Plan plan_;
   Index transforms_;
-  const Allocations sizes_;
+  const FdkMemory sizes_;
   RowPasses passes_;
 };
 

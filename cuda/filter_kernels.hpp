@@ -4,9 +4,9 @@
 
 #include "base/sample_type.hpp"
 #include "fdk/extension.hpp"
+#include "fdk/kernel.hpp"
 #include "fdk/pixel.hpp"
 #include "packed_views.hpp"
-#include "plan/buffers.hpp"
 
 namespace ctrecon::cuda {
 

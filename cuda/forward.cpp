@@ -9,11 +9,12 @@ namespace {
 /// voxels, so the steps' sums add up to the whole volume's with no overlap between them.
 class ForwardProjection final : public Computation {
  public:
-  explicit ForwardProjection(const Workplace& workplace) : workplace_(workplace), job_(workplace.setup.job) {
-    const ExecutorSetup& setup = workplace.setup;
+  ForwardProjection(const ForwardOperation& operation, const Workplace& workplace)
+      : workplace_(workplace), operation_(operation) {
     for (int axis = 0; axis < 3; ++axis) {
-      if (!job_.tracing.axes[axis]) continue;
-      textures_[axis].emplace(workplace.allocator, setup.buffers.slices_along(axis), setup.job.precision);
+      if (!operation_.tracing.axes[axis]) continue;
+      textures_[axis].emplace(workplace.allocator, ForwardOperation::slices_along(axis, workplace.setup.buffers),
+                              operation_.precision);
     }
   }
 
@@ -27,8 +28,8 @@ class ForwardProjection final : public Computation {
         const LayeredTexture& texture = textures_[axis].value();
         if (!std::exchange(filled[axis], true)) fill(texture, axis, step);
         workplace_.launch([&](cudaStream_t stream) {
-          project(job_.model, job_.precision, texture.texture(), step.input(), batch, step.output(step.part.output),
-                  stream);
+          project(operation_.model, operation_.precision, texture.texture(), step.input(), batch,
+                  step.output(step.part.output), stream);
         });
       }
       if (!pace(static_cast<double>(views.end - all_views.begin) / static_cast<double>(all_views.size()))) return;
@@ -37,9 +38,9 @@ class ForwardProjection final : public Computation {
 
  private:
   ForwardViews rays_along(int axis, Range views, const Step& step) const {
-    ForwardViews batch{job_.tracing.frame, axis, false, 0, {}};
+    ForwardViews batch{operation_.tracing.frame, axis, false, 0, {}};
     for (Index index = views.begin; index < views.end; ++index) {
-      const TracedView& view = job_.tracing.views[index];
+      const TracedView& view = operation_.tracing.views[index];
       const Window pixels = view.window(step.box, intersection(view.by_axis[axis], window_of(step.part.output)));
       if (pixels.empty()) continue;
       batch.start_near |= view.starts_near(step.box);
@@ -49,7 +50,7 @@ class ForwardProjection final : public Computation {
   }
 
   void fill(const LayeredTexture& texture, int axis, const Step& step) const {
-    const TextureExtent extent = workplace_.setup.buffers.slices_along(axis);
+    const TextureExtent extent = ForwardOperation::slices_along(axis, workplace_.setup.buffers);
     workplace_.launch([&](cudaStream_t stream) {
       fill_slices(step.input(), axis, texture.surface(), static_cast<int>(extent[0]), static_cast<int>(extent[1]),
                   stream);
@@ -57,14 +58,14 @@ class ForwardProjection final : public Computation {
   }
 
   const Workplace workplace_;
-  const Job& job_;
+  const ForwardOperation& operation_;
   std::array<std::optional<LayeredTexture>, 3> textures_;
 };
 
 }  // namespace
 
-std::unique_ptr<Computation> forward_projection(const Workplace& workplace) {
-  return std::make_unique<ForwardProjection>(workplace);
+std::unique_ptr<Computation> make_computation(const ForwardOperation& forward, const Workplace& workplace) {
+  return std::make_unique<ForwardProjection>(forward, workplace);
 }
 
 }  // namespace ctrecon::cuda

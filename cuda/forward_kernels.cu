@@ -125,10 +125,21 @@ __global__ void __launch_bounds__(kThreads)
 }
 
 template <bool kPartial>
+auto interpolating_kernel(Precision precision) {
+  switch (precision) {
+    case Precision::fast: return project_kernel<Model::interpolated, true, kPartial>;
+    case Precision::exact: return project_kernel<Model::interpolated, false, kPartial>;
+  }
+  __builtin_unreachable();
+}
+
+template <bool kPartial>
 auto kernel_for(Model model, Precision precision) {
-  if (model == Model::siddon) return project_kernel<Model::siddon, false, kPartial>;
-  return precision == Precision::fast ? project_kernel<Model::interpolated, true, kPartial>
-                                      : project_kernel<Model::interpolated, false, kPartial>;
+  switch (model) {
+    case Model::interpolated: return interpolating_kernel<kPartial>(precision);
+    case Model::siddon: return project_kernel<Model::siddon, false, kPartial>;
+  }
+  __builtin_unreachable();
 }
 
 }  // namespace

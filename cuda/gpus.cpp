@@ -50,10 +50,10 @@ class GpuBackend final : public Backend {
  public:
   explicit GpuBackend(const Choice& choice) : context_(*choice.device.gpu, multiprocessors_of(choice)) {
     const Context::Scope scope(context_);
-    architecture_ = kernel_architecture();
+    if (kernel_architecture() >= kLeastSharedMemoryArchitecture) shared_bytes_ = choice.device.shared_bytes;
   }
 
-  bool has_shared_memory_kernel() const override { return architecture_ >= kLeastSharedMemoryArchitecture; }
+  Index shared_bytes() const override { return shared_bytes_; }
 
   Index free_bytes() const override {
     const Context::Scope scope(context_);
@@ -100,7 +100,7 @@ class GpuBackend final : public Backend {
 
  private:
   Context context_;
-  int architecture_ = 0;
+  Index shared_bytes_ = 0;
 };
 
 }  // namespace

@@ -73,13 +73,19 @@ __global__ void __launch_bounds__(kStretchThreads)
   });
 }
 
+auto cell_kernel_for(Precision precision) {
+  switch (precision) {
+    case Precision::fast: return pack_cells_kernel<Precision::fast>;
+    case Precision::exact: return pack_cells_kernel<Precision::exact>;
+  }
+  __builtin_unreachable();
+}
+
 }  // namespace
 
 void pack_cells(const FilteredRows& rows, int views, Precision precision, const PackedCells& cells,
                 cudaStream_t stream) {
-  const auto kernel =
-      precision == Precision::fast ? pack_cells_kernel<Precision::fast> : pack_cells_kernel<Precision::exact>;
-  launch_kernel("launching the packing", kernel,
+  launch_kernel("launching the packing", cell_kernel_for(precision),
                 dim3(rows.end_row - rows.first_row + 1, ceil_div(cells.width, kStretch), views), kStretchThreads,
                 stream, rows, cells);
 }

@@ -10,7 +10,7 @@
 
 #include "base/host_device.hpp"
 #include "ctrecon/run.hpp"
-#include "plan/kernel.hpp"
+#include "fdk/kernel.hpp"
 
 namespace ctrecon::cuda {
 

@@ -57,8 +57,8 @@ class ArrayBench final : public Bench {
 
 }  // namespace
 
-std::unique_ptr<Bench> array_bench(const Workload& workload, Memory memory, Kernel kernel_limit) {
-  return std::make_unique<ArrayBench>(workload, memory == Memory::gpu ? Place{0} : Place{}, kernel_limit);
+std::unique_ptr<Bench> array_bench(const Workload& workload, Place place, Kernel kernel_limit) {
+  return std::make_unique<ArrayBench>(workload, place, kernel_limit);
 }
 
 }  // namespace ctrecon::bench

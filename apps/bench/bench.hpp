@@ -7,7 +7,8 @@
 #include <vector>
 
 #include "ctrecon/fdk.hpp"
-#include "plan/job.hpp"
+#include "ctrecon/vector.hpp"
+#include "fdk/kernel.hpp"
 #include "reference/spots.hpp"
 #include "workload.hpp"
 
@@ -51,7 +52,7 @@ class Bench {
 };
 
 /// Float32 arrays that exist already: pageable ones, or ones on GPU 0. An untimed call comes first.
-std::unique_ptr<Bench> array_bench(const Workload& workload, Memory memory, Kernel kernel_limit);
+std::unique_ptr<Bench> array_bench(const Workload& workload, Place place, Kernel kernel_limit);
 
 /// The whole command, from uint16 counts in the page cache to a volume file, both in `folder`, with --no-sync.
 std::unique_ptr<Bench> file_bench(const Workload& workload, const std::filesystem::path& folder, bool gzip);

@@ -11,6 +11,7 @@
 #include "files/hdf5/frame_stack.hpp"
 #include "files/pending_file.hpp"
 #include "formats/scan_paths.hpp"
+#include "options/choices.hpp"
 #include "watched_process.hpp"
 
 namespace ctrecon::bench {
@@ -45,16 +46,15 @@ class FileBench final : public Bench {
   }
 
   std::vector<Timing> run(const FdkOptions& options, int repeats) override {
-    std::vector<std::string> command{
-        fs::read_symlink("/proc/self/exe").replace_filename("ctrecon"),
-        "fdk",
-        scan_,
-        "--output=" + volume_.string(),
-        fmt::format("--size={}", workload_.grid.size().x()),
-        "--voxel-size=1",
-        "--mask=none",
-        "--no-sync",
-        options.precision == Precision::fast ? "--precision=fast" : "--precision=exact"};
+    std::vector<std::string> command{fs::read_symlink("/proc/self/exe").replace_filename("ctrecon"),
+                                     "fdk",
+                                     scan_,
+                                     "--output=" + volume_.string(),
+                                     fmt::format("--size={}", workload_.grid.size().x()),
+                                     "--voxel-size=1",
+                                     "--mask=none",
+                                     "--no-sync",
+                                     fmt::format("--precision={}", name_of(options.precision))};
     if (!options.devices.empty()) command.push_back("--devices=" + options.devices);
     if (options.host_memory > 0) command.push_back(fmt::format("--host-memory={}", options.host_memory));
     result_.reset();

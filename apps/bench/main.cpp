@@ -6,8 +6,9 @@
 
 #include "bench.hpp"
 #include "ctrecon/errors.hpp"
+#include "fdk/kernel.hpp"
 #include "files/pending_file.hpp"
-#include "plan/kernel.hpp"
+#include "options/choices.hpp"
 #include "projector_bench.hpp"
 #include "report.hpp"
 
@@ -17,8 +18,8 @@ namespace {
 struct Request {
   std::vector<std::string> cases;
   std::vector<std::string> device_lists{""};
-  std::string projector = "interpolated";
-  std::string precision = "fast";
+  Model model = Model::interpolated;
+  Precision precision = Precision::fast;
   Kernel kernel_limit = Kernel::quarter_turns;
   std::string host_memory = "0";
   int repeats = 3;
@@ -79,24 +80,34 @@ Measurement time_fdk(Bench& bench, const Workload& workload, const FdkOptions& o
 void measure(const Case& test, const Request& request, std::vector<Result>& results) {
   const Workload& workload = test.workload;
   FdkOptions options{.mask = Mask::none,
-                     .precision = request.precision == "fast" ? Precision::fast : Precision::exact,
+                     .precision = request.precision,
                      .host_memory = request.host_memory == "0" ? 0 : parse_size(request.host_memory)};
-  const Memory memory = test.place == "host" ? Memory::host : Memory::gpu;
+  const Place place = test.place == "host" ? Place{} : Place{0};
   std::unique_ptr<Bench> bench;
   if (test.task.empty()) {
-    bench = test.is_on_arrays() ? array_bench(workload, memory, request.kernel_limit)
+    bench = test.is_on_arrays() ? array_bench(workload, place, request.kernel_limit)
                                 : file_bench(workload, request.folder, test.place == "gzip");
   }
   for (const std::string& devices : request.device_lists) {
     options.devices = devices;
-    const Model model = request.projector == "siddon" ? Model::siddon : Model::interpolated;
-    results.push_back(
-        {test.name, bench ? "" : request.projector, options,
-         bench ? time_fdk(*bench, workload, options, request.repeats)
-               : time_projector(test.task, workload, memory,
-                                {model, options.precision, devices, options.host_memory}, request.repeats)});
+    results.push_back({test.name, bench ? "" : std::string(name_of(request.model)), options,
+                       bench ? time_fdk(*bench, workload, options, request.repeats)
+                             : time_projector(test.task, workload, place,
+                                              {request.model, options.precision, devices, options.host_memory},
+                                              request.repeats)});
     std::cout << table_row(results.back()) << std::flush;
   }
+}
+
+/// Adds a flag that takes the name of one value of a public enum.
+template <class Enumeration>
+void add_choice(CLI::App& app, const std::string& flag, Enumeration& value, const std::string& help) {
+  const std::vector<std::string_view> all = names_of_all<Enumeration>();
+  const std::vector<std::string> names(all.begin(), all.end());
+  const auto choose = [&value, names](const std::string& name) {
+    value = static_cast<Enumeration>(std::ranges::find(names, name) - names.begin());
+  };
+  app.add_option_function<std::string>(flag, choose, help)->check(CLI::IsMember(names));
 }
 
 int run(const Request& request) {
@@ -129,11 +140,10 @@ int main(int argc, char** argv) try {
                  "or\n:forward, "
                  ":adjoint or :unmatched, each with -1 for one view a call, or :cgls for one iteration")
       ->required();
-  app.add_option("--projector", request.projector, "interpolated by default")
-      ->check(CLI::IsMember({"interpolated", "siddon"}));
+  ctrecon::bench::add_choice(app, "--projector", request.model, "interpolated by default");
   app.add_option("--devices", request.device_lists, "a device list; repeat the flag to compare several")
       ->allow_extra_args(false);
-  app.add_option("--precision", request.precision, "fast by default")->check(CLI::IsMember({"fast", "exact"}));
+  ctrecon::bench::add_choice(app, "--precision", request.precision, "fast by default");
   std::map<std::string, ctrecon::Kernel> kernels;
   for (const ctrecon::Kernel kernel :
        {ctrecon::Kernel::plain, ctrecon::Kernel::shared_memory, ctrecon::Kernel::quarter_turns})

@@ -72,13 +72,12 @@ const std::vector<std::string>& projector_tasks() {
   return tasks;
 }
 
-Measurement time_projector(const std::string& task, const Workload& workload, Memory memory,
+Measurement time_projector(const std::string& task, const Workload& workload, Place place,
                            const ProjectorOptions& options, int repeats) {
-  const Place place = memory == Memory::gpu ? Place{0} : Place{};
   if (task == "cgls") return time_cgls(workload, place, options, repeats);
-  const Operation operation = task.starts_with("forward")
-                                  ? Operation::forward
-                                  : (task.starts_with("adjoint") ? Operation::adjoint : Operation::unmatched);
+  const OperatorKind operation =
+      task.starts_with("forward") ? OperatorKind::forward
+                                  : (task.starts_with("adjoint") ? OperatorKind::adjoint : OperatorKind::unmatched);
   return time_calls({operation, options.model, workload.grid, workload.geometry}, task.ends_with("-1"), place,
                     options, repeats);
 }

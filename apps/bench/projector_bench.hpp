@@ -12,7 +12,7 @@ namespace ctrecon::bench {
 const std::vector<std::string>& projector_tasks();
 
 /// On float32 arrays that exist already: pageable ones, or ones on GPU 0. An untimed call comes first.
-Measurement time_projector(const std::string& task, const Workload& workload, Memory memory,
+Measurement time_projector(const std::string& task, const Workload& workload, Place place,
                            const ProjectorOptions& options, int repeats);
 
 }  // namespace ctrecon::bench

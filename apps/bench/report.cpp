@@ -7,6 +7,7 @@
 
 #include "base/units.hpp"
 #include "ctrecon/version.hpp"
+#include "options/choices.hpp"
 
 namespace ctrecon::bench {
 namespace {
@@ -20,8 +21,6 @@ Timing summary_of(std::vector<Timing> timings) {
           std::ranges::max(timings, {}, &Timing::peak_host_bytes).peak_host_bytes,
           std::ranges::max(timings, {}, &Timing::peak_gpu_bytes).peak_gpu_bytes};
 }
-
-const char* name_of(Precision precision) { return precision == Precision::fast ? "fast" : "exact"; }
 
 }  // namespace
 

@@ -15,7 +15,7 @@ bool Dispatcher::is_retired(std::size_t device) const {
 }
 
 Index Dispatcher::free_slots(std::size_t device) const {
-  return slots_ - devices_[device].slots_in_use - std::ssize(devices_[device].rests);
+  return slots_ - devices_[device].slots_in_use - std::ssize(devices_[device].retry_times);
 }
 
 std::vector<std::size_t> Dispatcher::candidates(const JobState& job) const {
@@ -34,13 +34,17 @@ std::vector<std::size_t> Dispatcher::candidates(const JobState& job) const {
 
 std::optional<Grant> Dispatcher::place(const JobState& job, double waiting_seconds) const {
   std::vector<std::size_t> devices = candidates(job);
-  if (job.needs.width != Width::one_device) {
-    const Index slots = job.needs.width == Width::alone ? slots_ : 1;
+  const auto on_each_device = [&](Index slots) -> std::optional<Grant> {
     if (std::ranges::any_of(devices, [&](std::size_t device) { return free_slots(device) < slots; }))
       return std::nullopt;
     return Grant{devices, slots};
+  };
+  switch (job.needs.width) {
+    case Width::one_device: break;
+    case Width::all_devices: return on_each_device(1);
+    case Width::alone: return on_each_device(slots_);
   }
-  // A slow device must not still be at this job long after the others have done all the rest.
+  // A slow device must not still be at this job long after the others have done all the backoff.
   constexpr double kSecondsThatDoNotMatter = 2;
   const auto seconds_on = [&](std::size_t device) { return job.needs.seconds_on[device]; };
   const double most = std::max(2 * seconds_on(std::ranges::min(devices, {}, seconds_on)), waiting_seconds) +
@@ -52,11 +56,12 @@ std::optional<Grant> Dispatcher::place(const JobState& job, double waiting_secon
 }
 
 std::optional<Attempt> Dispatcher::next(double now) {
-  for (DeviceState& device : devices_) std::erase_if(device.rests, [&](double until) { return until <= now; });
+  for (DeviceState& device : devices_)
+    std::erase_if(device.retry_times, [&](double until) { return until <= now; });
   double waiting_seconds = 0;
   for (const std::size_t job : waiting_) waiting_seconds += fleet_seconds(jobs_[job].needs);
   for (auto job = waiting_.begin(); job != waiting_.end(); ++job) {
-    if (jobs_[*job].rests_until > now) continue;
+    if (jobs_[*job].retry_time > now) continue;
     if (const std::optional<Grant> grant = place(jobs_[*job], waiting_seconds)) {
       for (const std::size_t device : grant->devices) devices_[device].slots_in_use += grant->slots;
       const Attempt attempt{*job, *grant};
@@ -78,18 +83,26 @@ bool Dispatcher::end(const Attempt& attempt, Ending ending, std::optional<std::s
   }
   if (ending == Ending::done && job.suspects.size() == 1 && std::ranges::count(used, *job.suspects.begin()) == 0)
     devices_[*job.suspects.begin()].failed_jobs.insert(attempt.job);
-  if (ending == Ending::done || ending == Ending::bad_input) return false;
-
-  if (ending == Ending::busy && job.needs.width == Width::one_device) {
-    devices_[used[0]].rests.push_back(now + devices_[used[0]].rest.next());
-  } else if (ending == Ending::busy) {
-    job.rests_until = now + job.rest.next();
-  } else if (ending == Ending::device_failed && (used.size() == 1 || culprit.value_or(used.size()) < used.size())) {
-    const std::size_t device = used[used.size() == 1 ? 0 : *culprit];
-    job.failed_on.insert(device);
-    devices_[device].failed_jobs.insert(attempt.job);
-  } else if (ending == Ending::device_failed) {
-    job.suspects = {used.begin() + (job.suspects.empty() ? std::ssize(used) / 2 : 0), used.end()};
+  switch (ending) {
+    case Ending::done:
+    case Ending::bad_input: return false;
+    case Ending::busy:
+      if (job.needs.width == Width::one_device) {
+        devices_[used[0]].retry_times.push_back(now + devices_[used[0]].backoff.next());
+      } else {
+        job.retry_time = now + job.backoff.next();
+      }
+      break;
+    case Ending::device_failed:
+      if (used.size() == 1 || culprit.value_or(used.size()) < used.size()) {
+        const std::size_t device = used[used.size() == 1 ? 0 : *culprit];
+        job.failed_on.insert(device);
+        devices_[device].failed_jobs.insert(attempt.job);
+      } else {
+        job.suspects = {used.begin() + (job.suspects.empty() ? std::ssize(used) / 2 : 0), used.end()};
+      }
+      break;
+    case Ending::other_failure: break;
   }
   if (ending == Ending::busy || ++job.failures < kMaxAttempts) {
     waiting_.push_front(attempt.job);

@@ -47,7 +47,7 @@ class Dispatcher {
 
  private:
   /// Ever longer waits.
-  struct Rest {
+  struct Backoff {
     double next() { return seconds = std::min(2 * seconds, 30.0); }
     double seconds = 0.5;
   };
@@ -58,14 +58,14 @@ class Dispatcher {
     /// After a failure on several devices that none is known for, it tries one half of them, and then the other.
     std::set<std::size_t> suspects{};
     /// A job for several devices rests by itself while they are busy, and lets the others pass.
-    Rest rest{};
-    double rests_until = 0;
+    Backoff backoff{};
+    double retry_time = 0;
   };
   struct DeviceState {
     Index slots_in_use = 0;
     /// Until when each slot rests that found the device busy.
-    std::vector<double> rests{};
-    Rest rest{};
+    std::vector<double> retry_times{};
+    Backoff backoff{};
     std::set<std::size_t> failed_jobs{};
   };
 

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include "base/units.hpp"
-#include "devices/runner.hpp"
 #include "jobs/job_outline.hpp"
 #include "options/messages.hpp"
 #include "plan/explain.hpp"
+#include "projectors/ray_driven.hpp"
 
 namespace ctrecon::batch {
 namespace {
@@ -29,8 +29,8 @@ double seconds_with(const JobOutline& job, const Fleet& fleet, const Grant& gran
   double forward_speed = 0;
   double adjoint_speed = 0;
   for (const Device& device : devices) {
-    forward_speed += device.speed * relative_speed(Operation::forward, device);
-    adjoint_speed += device.speed * relative_speed(Operation::adjoint, device);
+    forward_speed += device.speed * ForwardOperation::relative_speed(device);
+    adjoint_speed += device.speed * AdjointOperation::relative_speed(device);
   }
   return (job.forward_updates / forward_speed + job.adjoint_updates / adjoint_speed) / 1e9;
 }

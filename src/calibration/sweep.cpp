@@ -33,8 +33,8 @@ void sweep_centers(const Scan& scan, const Grid& grid, const std::vector<double>
   quiet.on_notice = [](std::string_view /*notice*/) {};
   Range rows;
   for (const double center_column : center_columns) {
-    const Job job = FdkTables(geometry_with(center_column), slice, quiet).job;
-    rows = hull(rows, part_of(job, job.volume).input.y);
+    const FdkOperation fdk(geometry_with(center_column), slice, quiet);
+    rows = hull(rows, fdk.part_of(fdk.volume).input.y);
   }
   PreparedScan prepared(scan, PreparedScan::For::fdk,
                         {options.on_notice, StopToken::at_start(options.on_progress), rows});

@@ -58,7 +58,7 @@ HWY_INLINE void add_stack(const ViewGroup& group, Floats x, Floats y, float z, i
   const auto height = [z](int k) HWY_ATTR { return all(z + static_cast<float>(k)); };
   for (int first = 0; first < length; first += lanes()) {
     const int end = std::min(first + lanes(), length);
-    if (!group.upright && end - first > 1 && add_leaning(group, x, y, height(first), sums + first)) continue;
+    if (!group.upright && end - first > 1 && add_slanted(group, x, y, height(first), sums + first)) continue;
     for (int k = first; k < end; ++k) sums[k] += sum_at_voxel(group, x, y, height(k));
   }
 }

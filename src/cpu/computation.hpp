@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "engine/backend.hpp"
+#include "backend/backend.hpp"
 #include "engine/step.hpp"
 
 namespace ctrecon::cpu {
@@ -18,9 +18,9 @@ class Computation {
   virtual RowCounts take_non_finite() { return {}; }
 };
 
-/// `setup` must outlive each.
-std::unique_ptr<Computation> voxel_backprojection(const ExecutorSetup& setup);
-std::unique_ptr<Computation> forward_projection(const ExecutorSetup& setup);
-std::unique_ptr<Computation> adjoint_projection(const ExecutorSetup& setup);
+/// Both arguments must outlive the computation.
+std::unique_ptr<Computation> make_computation(const FdkOperation& fdk, const ExecutorSetup& setup);
+std::unique_ptr<Computation> make_computation(const ForwardOperation& forward, const ExecutorSetup& setup);
+std::unique_ptr<Computation> make_computation(const AdjointOperation& adjoint, const ExecutorSetup& setup);
 
 }  // namespace ctrecon::cpu

@@ -17,21 +17,16 @@ std::unique_ptr<T[]> allocate(const ExecutorSetup& setup, Index count) {
   return std::make_unique_for_overwrite<T[]>(count);
 }
 
-std::unique_ptr<Computation> make_computation(const ExecutorSetup& setup) {
-  if (!setup.job.traces_rays()) return voxel_backprojection(setup);
-  return setup.job.operation == Operation::forward ? forward_projection(setup) : adjoint_projection(setup);
-}
-
 /// Reads one step on the calling thread while its own thread leads the OpenMP team through the one before.
 class CpuExecutor final : public Executor {
  public:
   explicit CpuExecutor(const ExecutorSetup& setup)
       : setup_(setup),
-        job_(setup.job),
         threads_(static_cast<int>(setup.device.processors)),
-        computation_(make_computation(setup_)) {
-    const Allocations sizes(job_, setup.device, setup.buffers);
-    for (auto& samples : raw_input_) samples = allocate<std::byte>(setup, sizes.raw_input);
+        computation_(std::visit([this](const auto& operation) { return make_computation(*operation, setup_); },
+                                setup_.operation)) {
+    const Allocations sizes(setup.job, setup.device, setup.buffers);
+    for (auto& samples : raw_input_) samples = allocate<std::byte>(setup, sizes.input.step);
     for (Index i = 0; i < setup.buffers.tiles; ++i) tiles_[i] = allocate<float>(setup, setup.buffers.tile_values);
   }
 
@@ -41,14 +36,19 @@ class CpuExecutor final : public Executor {
     cleared_ = leader_.submit([this] { clear_tile(); });
   }
 
-  void add(const Box& box, double updates, const Source& source, const Meter& meter) override {
-    slot_ = 1 - slot_;
-    settle(computed_[slot_]);
-    void* const samples = raw_input_[slot_].get();
-    source.read(box, samples);
-    setup_.before(DeviceStep::launch);
-    const Step step{part_, box, samples, box, tile_, part_.output};
-    computed_[slot_] = leader_.submit([this, step, updates, &meter] { compute(step, updates, meter); });
+  void add(const StepInput& input, double updates, const Source& source, const Meter& meter) override {
+    const double updates_per_box = updates / static_cast<double>(input.boxes);
+    for (Index i = 0; i < input.boxes; ++i) {
+      slot_ = 1 - slot_;
+      settle(computed_[slot_]);
+      void* const samples = raw_input_[slot_].get();
+      const Box box = input.box(i);
+      source.read(box, samples);
+      setup_.before(DeviceStep::launch);
+      const Step step{part_, box, samples, box, tile_, part_.output, i, input.boxes};
+      computed_[slot_] =
+          leader_.submit([this, step, updates_per_box, &meter] { compute(step, updates_per_box, meter); });
+    }
   }
 
   void finish() override {
@@ -84,7 +84,6 @@ class CpuExecutor final : public Executor {
   }
 
   const ExecutorSetup setup_;
-  const Job& job_;
   const int threads_;
   const std::unique_ptr<Computation> computation_;
   std::array<std::unique_ptr<std::byte[]>, 2> raw_input_;

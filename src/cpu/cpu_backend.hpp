@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/backend.hpp"
+#include "backend/backend.hpp"
 
 namespace ctrecon::cpu {
 

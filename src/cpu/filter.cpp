@@ -21,8 +21,8 @@ struct Row {
 
 template <bool kShort>
 void extend_and_weight(const FdkTables& tables, Index view, const Row& row) {
-  const auto columns = static_cast<int>(tables.job.columns());
-  const auto middle_column = static_cast<int>(middle_index(tables.job.scan.x));
+  const auto columns = static_cast<int>(tables.perspective.detector_columns.size());
+  const auto middle_column = static_cast<int>(middle_index(tables.perspective.detector_columns));
   const ViewWeights weights = tables.weights[view];
   const Redundancy redundancy = tables.redundancy;
   ProbeSums sums{};
@@ -61,7 +61,7 @@ int prepare_row(const FdkTables& tables, const Step& step, Index view, Index ind
       static_cast<const Sample*>(step.samples) + step.samples_box.offset(0, step.box.y.begin, view), step.box.y,
       step.box.x.size());
   const auto row_in_band = static_cast<int>(index - step.box.y.begin);
-  if (tables.job.operation == Operation::unmatched) {
+  if (!tables.filters) {
     const auto middle_column = static_cast<int>(middle_index(step.box.x));
     for (int column = 0; column < band.columns; ++column) {
       row[column] =
@@ -77,9 +77,9 @@ int prepare_row(const FdkTables& tables, const Step& step, Index view, Index ind
 
 }  // namespace
 
-RowFilter::RowFilter(const FdkTables& tables, Index threads)
-    : tables_(tables), non_finite_(tables.job.scan.y.size()), passes_(tables.job.scan.y.size()) {
-  for (Index i = 0; i < threads; ++i) convolvers_.emplace_back(tables.spectrum);
+RowFilter::RowFilter(const FdkOperation& fdk, SampleType sample_type, Index threads)
+    : fdk_(fdk), sample_type_(sample_type), non_finite_(fdk.scan.y.size()), passes_(fdk.scan.y.size()) {
+  for (Index i = 0; i < threads; ++i) convolvers_.emplace_back(fdk.tables.spectrum);
 }
 
 RowCounts RowFilter::take_non_finite() {
@@ -89,7 +89,7 @@ RowCounts RowFilter::take_non_finite() {
 }
 
 void RowFilter::apply(const Step& step, const Batch& batch, FilteredViews& filtered) {
-  const Job& job = tables_.job;
+  const FdkTables& tables = fdk_.tables;
   const Range rows = step.part.rows;
   passes_.note(step);
   const Index bands = ceil_div(rows.size(), kCpuTransformRows);
@@ -105,23 +105,23 @@ void RowFilter::apply(const Step& step, const Batch& batch, FilteredViews& filte
     Convolver& convolver = convolvers_[omp_get_thread_num()];
     std::ranges::fill(convolver.rows(), 0.0F);
     for (Index i = 0; i < row_count; ++i) {
-      const Row own{&convolver.rows()[i * job.fft_length], job.fft_length,
-                    static_cast<float>(row + i - middle_index(job.scan.y))};
-      const int non_finite = with_sample_type(job.source.type, [&]<class Sample>(Sample) {
-        return prepare_row<Sample>(tables_, step, view, row + i, own);
+      const Row own{&convolver.rows()[i * tables.fft_length], tables.fft_length,
+                    static_cast<float>(row + i - middle_index(fdk_.scan.y))};
+      const int non_finite = with_sample_type(sample_type_, [&]<class Sample>(Sample) {
+        return prepare_row<Sample>(tables, step, view, row + i, own);
       });
       if (non_finite == 0) continue;
 #pragma omp atomic
       non_finite_[row + i] += non_finite;
     }
     convolver.transpose();
-    if (job.operation == Operation::fdk) convolver.filter();
+    if (tables.filters) convolver.filter();
 
     const float* const columns = convolver.columns().data();
     float* out = filtered.origin() + layer * filtered.view_stride() + row - batch.first_row;
     for (Index x = 0; x < filtered.width(); ++x, out += stride) {
       const Index column = batch.first_column[layer] + x;
-      const float* const values = columns + kCpuTransformRows * (column < 0 ? column + job.fft_length : column);
+      const float* const values = columns + kCpuTransformRows * (column < 0 ? column + tables.fft_length : column);
       // A constant count needs no call.
       if (row_count == kCpuTransformRows) {
         std::memcpy(out, values, kCpuTransformRows * sizeof(float));

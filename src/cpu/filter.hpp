@@ -3,7 +3,7 @@
 #include "cpu/convolver.hpp"
 #include "cpu/filtered_views.hpp"
 #include "engine/row_counts.hpp"
-#include "fdk/tables.hpp"
+#include "fdk/operation.hpp"
 #include "fdk/view_batch.hpp"
 
 namespace ctrecon::cpu {
@@ -11,14 +11,15 @@ namespace ctrecon::cpu {
 /// Normalizes, repairs, extends, weights and ramp-filters whole rows.
 class RowFilter {
  public:
-  RowFilter(const FdkTables& tables, Index threads);
+  RowFilter(const FdkOperation& fdk, SampleType sample_type, Index threads);
 
   void apply(const Step& step, const Batch& batch, FilteredViews& filtered);
   /// Since the last call.
   RowCounts take_non_finite();
 
  private:
-  const FdkTables& tables_;
+  const FdkOperation& fdk_;
+  SampleType sample_type_;
   std::vector<Convolver> convolvers_;
   std::vector<unsigned long long> non_finite_;
   RowPasses passes_;

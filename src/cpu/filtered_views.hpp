@@ -3,7 +3,7 @@
 #include <memory>
 #include <new>
 
-#include "plan/buffers.hpp"
+#include "fdk/cpu_layout.hpp"
 
 namespace ctrecon::cpu {
 

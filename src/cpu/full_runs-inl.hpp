@@ -103,7 +103,7 @@ HWY_INLINE bool add_upright(const ViewGroup& group, Floats x, Floats y, float z,
 }
 
 /// One run. With a slight roll or tilt, it may cross from one pair of columns to the next.
-HWY_INLINE bool add_leaning(const ViewGroup& group, Floats x, Floats y, Floats z, float* sums) {
+HWY_INLINE bool add_slanted(const ViewGroup& group, Floats x, Floats y, Floats z, float* sums) {
   alignas(64) float columns[kRunLength], rows[kRunLength], depths[kRunLength];
   alignas(64) float whole_columns[kRunLength], whole_rows[kRunLength];
   alignas(64) std::int32_t offsets[kRunLength];

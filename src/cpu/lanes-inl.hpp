@@ -9,7 +9,7 @@
 
 #include <hwy/highway.h>
 
-#include "plan/buffers.hpp"
+#include "fdk/cpu_layout.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ctrecon::cpu::HWY_NAMESPACE {

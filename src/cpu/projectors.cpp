@@ -46,29 +46,33 @@ void walk(Ray ray, RayStart start, const Block<Value>& voxels, Visit visit) {
 template <class Value>
 class Sweep {
  public:
-  Sweep(const Job& job, Index view, const Block<Value>& block, const Box& voxels)
-      : job_(job),
-        view_(job.tracing.views[view]),
+  Sweep(const RayDrivenOperation& operation, Index view, const Block<Value>& block, const Box& voxels)
+      : operation_(operation),
+        view_(operation.tracing.views[view]),
         starts_near_(view_.starts_near(voxels)),
         turned_{block.along(0), block.along(1), block.along(2)} {}
 
-  Ray ray(int column, int row) const { return ray_of(job_.model, job_.tracing.frame, view_.rays, column, row); }
+  Ray ray(int column, int row) const {
+    return ray_of(operation_.model, operation_.tracing.frame, view_.rays, column, row);
+  }
 
   template <class Visit>
   void follow(const Ray& ray, Visit visit) const {
-    using enum Model;
-    const RayStart start = view_.starts[ray.axis];
-    const Block<Value>& block = turned_[ray.axis];
-    if (job_.model == siddon) {
-      starts_near_ ? walk<siddon, true>(ray, start, block, visit) : walk<siddon, false>(ray, start, block, visit);
-    } else {
-      starts_near_ ? walk<interpolated, true>(ray, start, block, visit)
-                   : walk<interpolated, false>(ray, start, block, visit);
+    switch (operation_.model) {
+      case Model::interpolated: return follow_by<Model::interpolated>(ray, visit);
+      case Model::siddon: return follow_by<Model::siddon>(ray, visit);
     }
   }
 
  private:
-  const Job& job_;
+  template <Model kModel, class Visit>
+  void follow_by(const Ray& ray, Visit visit) const {
+    const RayStart start = view_.starts[ray.axis];
+    const Block<Value>& block = turned_[ray.axis];
+    starts_near_ ? walk<kModel, true>(ray, start, block, visit) : walk<kModel, false>(ray, start, block, visit);
+  }
+
+  const RayDrivenOperation& operation_;
   const TracedView& view_;
   bool starts_near_;
   std::array<Block<Value>, 3> turned_;
@@ -90,7 +94,8 @@ void in_rounds(const ExecutorSetup& setup, Index count, Index samples, const Pac
 /// A thread takes one row of pixels at a time.
 class ForwardProjection final : public Computation {
  public:
-  explicit ForwardProjection(const ExecutorSetup& setup) : setup_(setup) {}
+  ForwardProjection(const ForwardOperation& operation, const ExecutorSetup& setup)
+      : operation_(operation), setup_(setup) {}
 
   void add(const Step& step, const Pace& pace) override {
     const Box& pixels = step.part.output;
@@ -105,9 +110,9 @@ class ForwardProjection final : public Computation {
 
  private:
   void add_row(const Step& step, const Box& row) const {
-    const Window window = setup_.job.tracing.views[row.z.begin].window(step.box, window_of(row));
+    const Window window = operation_.tracing.views[row.z.begin].window(step.box, window_of(row));
     if (window.empty()) return;
-    const Sweep sweep(setup_.job, row.z.begin, step.input(), step.box);
+    const Sweep sweep(operation_, row.z.begin, step.input(), step.box);
     const Block<float> pixels = step.output(row);
     for (int column = window.column_begin; column < window.column_end; ++column) {
       const Ray ray = sweep.ray(column, window.row_begin);
@@ -117,13 +122,15 @@ class ForwardProjection final : public Computation {
     }
   }
 
+  const RayDrivenOperation& operation_;
   const ExecutorSetup& setup_;
 };
 
 /// A thread takes one cube of voxels at a time, so no two add to the same one.
 class AdjointProjection final : public Computation {
  public:
-  explicit AdjointProjection(const ExecutorSetup& setup) : setup_(setup) {}
+  AdjointProjection(const AdjointOperation& operation, const ExecutorSetup& setup)
+      : operation_(operation), setup_(setup) {}
 
   void add(const Step& step, const Pace& pace) override {
     const Box& voxels = step.part.output;
@@ -151,9 +158,9 @@ class AdjointProjection final : public Computation {
     const Block<const float> pixels = step.input();
     for (int i = 0; i < pixels.size[2]; ++i) {
       const Index view = step.box.z.begin + i;
-      const Window window = setup_.job.tracing.views[view].window(cube, window_of(step.box));
+      const Window window = operation_.tracing.views[view].window(cube, window_of(step.box));
       if (window.empty()) continue;
-      const Sweep sweep(setup_.job, view, step.output(cube), cube);
+      const Sweep sweep(operation_, view, step.output(cube), cube);
       for (int row = window.row_begin; row < window.row_end; ++row) {
         for (int column = window.column_begin; column < window.column_end; ++column) {
           const Ray ray = sweep.ray(column, row);
@@ -164,17 +171,18 @@ class AdjointProjection final : public Computation {
     }
   }
 
+  const RayDrivenOperation& operation_;
   const ExecutorSetup& setup_;
 };
 
 }  // namespace
 
-std::unique_ptr<Computation> forward_projection(const ExecutorSetup& setup) {
-  return std::make_unique<ForwardProjection>(setup);
+std::unique_ptr<Computation> make_computation(const ForwardOperation& forward, const ExecutorSetup& setup) {
+  return std::make_unique<ForwardProjection>(forward, setup);
 }
 
-std::unique_ptr<Computation> adjoint_projection(const ExecutorSetup& setup) {
-  return std::make_unique<AdjointProjection>(setup);
+std::unique_ptr<Computation> make_computation(const AdjointOperation& adjoint, const ExecutorSetup& setup) {
+  return std::make_unique<AdjointProjection>(adjoint, setup);
 }
 
 }  // namespace ctrecon::cpu

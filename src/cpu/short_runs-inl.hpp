@@ -171,7 +171,7 @@ class UprightSampler {
 };
 
 /// A run that drifts sideways.
-struct LeaningWindow : Window {
+struct SlantedWindow : Window {
   /// `row` and `column` are those of the run's first voxel.
   HWY_INLINE void set(const ViewGroup& group, Floats row, Floats rise, Floats column, Floats drift) {
     const Corner low(row, rise);
@@ -197,7 +197,7 @@ struct Samples {
 /// second:
 ///
 ///     p(c) = p0 + c (p1 - p0) + max(c - 1, 0) (p0 - 2 p1 + p2)    for 0 <= c <= 2
-HWY_INLINE Floats sum_leaning(const float* origin, Index stride, const LeaningWindow& run, const auto& samples_in) {
+HWY_INLINE Floats sum_slanted(const float* origin, Index stride, const SlantedWindow& run, const auto& samples_in) {
   Floats sum = all(0.0F);
   for (int view = 0; view < kLanes; ++view) {
     const float* const pixels = origin + run.offsets[view];
@@ -222,7 +222,7 @@ HWY_INLINE Floats sum_leaning(const float* origin, Index stride, const LeaningWi
 /// The depth is the same all along the stack, so the row and the column are linear in z.
 class RolledSampler {
  public:
-  using Run = LeaningWindow;
+  using Run = SlantedWindow;
 
   HWY_INLINE RolledSampler(const Stack& stack, Floats ramp, Floats last)
       : stack_(stack), inverse_(hn::Div(all(1.0F), Stack::at(stack.group.depth, stack.depth, all(stack.z)))) {
@@ -247,7 +247,7 @@ class RolledSampler {
   }
 
   HWY_INLINE Floats sum(const float* origin, Index stride, const Run& run) const {
-    return sum_leaning(origin, stride, run, [&](int view) HWY_ATTR {
+    return sum_slanted(origin, stride, run, [&](int view) HWY_ATTR {
       return Samples{hn::Add(rows_[view], run.first_row[view]), hn::Add(columns_[view], run.first_column[view]),
                      weight_[view]};
     });
@@ -262,7 +262,7 @@ class RolledSampler {
 /// Each voxel has its own depth.
 class TiltedSampler {
  public:
-  struct Run : LeaningWindow {
+  struct Run : SlantedWindow {
     /// A rate is slope / depth.
     PerView depth, row_rate, column_rate;
   };
@@ -290,7 +290,7 @@ class TiltedSampler {
 
   HWY_INLINE Floats sum(const float* origin, Index stride, const Run& run) const {
     const ViewGroup& group = stack_.group;
-    return sum_leaning(origin, stride, run, [&](int view) HWY_ATTR {
+    return sum_slanted(origin, stride, run, [&](int view) HWY_ATTR {
       // Spare views get 0, which puts every voxel on the run's first and gives it no weight.
       const Floats inverse =
           hn::Div(all(group.present[view]), hn::MulAdd(ramp_, all(group.depth.per_z[view]), run.depth[view]));

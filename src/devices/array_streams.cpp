@@ -45,14 +45,20 @@ void check_apart(ConstArrayView a, ConstArrayView b) {
 
 std::unique_ptr<Source> array_source(ConstArrayView array, const Shape& expected, const char* what) {
   check_array(array, expected, what);
-  if (array.memory == Memory::gpu) return cuda::array_source(array);
-  return std::make_unique<HostArraySource>(array.data, array.shape);
+  switch (array.memory) {
+    case Memory::host: return std::make_unique<HostArraySource>(array.data, array.shape);
+    case Memory::gpu: return cuda::array_source(array);
+  }
+  __builtin_unreachable();
 }
 
 std::unique_ptr<Sink> array_sink(ArrayView array, const Shape& expected, const char* what, bool adds) {
   check_array(array, expected, what);
-  if (array.memory == Memory::gpu) return cuda::array_sink(array, adds);
-  return std::make_unique<HostArraySink>(array.data, array.shape, adds);
+  switch (array.memory) {
+    case Memory::host: return std::make_unique<HostArraySink>(array.data, array.shape, adds);
+    case Memory::gpu: return cuda::array_sink(array, adds);
+  }
+  __builtin_unreachable();
 }
 
 }  // namespace ctrecon

@@ -33,6 +33,12 @@ std::string as_text(const Device& device) {
   return text;
 }
 
+std::string as_text(const Machine& machine) {
+  std::string text = machine.without_gpus.empty() ? "" : fmt::format("No GPU: {}.\n", machine.without_gpus);
+  for (const Device& device : machine.devices) text += as_text(device);
+  return text;
+}
+
 }  // namespace
 
 std::string describe_devices(Format format) {
@@ -43,10 +49,11 @@ std::string describe_devices(Format format) {
   devices.measure_speeds();
   machine.devices = devices.describe();
 
-  if (format == Format::json) return machine_as_json(machine);
-  std::string text = machine.without_gpus.empty() ? "" : fmt::format("No GPU: {}.\n", machine.without_gpus);
-  for (const Device& device : machine.devices) text += as_text(device);
-  return text;
+  switch (format) {
+    case Format::text: return as_text(machine);
+    case Format::json: return machine_as_json(machine);
+  }
+  __builtin_unreachable();
 }
 
 }  // namespace ctrecon

@@ -109,7 +109,7 @@ std::vector<Device> DeviceSet::describe() const {
     Device& device = choices[i].device;
     if (!backends_[i]) continue;
     try_on(device, [&] { device.free_bytes = backends_[i]->free_bytes(); });
-    if (!backends_[i]->has_shared_memory_kernel()) device.shared_bytes = 0;
+    device.shared_bytes = backends_[i]->shared_bytes();
   }
   return as_separate_devices(std::move(choices));
 }

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "backend/backend.hpp"
 #include "devices/device_list.hpp"
-#include "engine/backend.hpp"
 
 namespace ctrecon {
 

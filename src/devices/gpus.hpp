@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "backend/backend.hpp"
 #include "devices/device_list.hpp"
-#include "engine/backend.hpp"
 
 // All that the rest of the library asks of CUDA. cuda/ implements it, also in a build without CUDA.
 // Nothing here changes the calling thread's current device.

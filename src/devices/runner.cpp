@@ -9,15 +9,11 @@
 
 namespace ctrecon {
 
-double relative_speed(Operation operation, const Device& device) {
-  if (operation == Operation::forward) return device.gpu ? 0.8 : 0.15;
-  if (operation == Operation::adjoint) return device.gpu ? 0.4 : 0.1;
-  return 1;
-}
-
-Runner::Runner(Job& job, const FdkTables* tables, RunnerOptions options)
-    : job_(job),
-      tables_(tables),
+Runner::Runner(AnyOperation operation, RunnerOptions options)
+    : operation_(std::move(operation)),
+      job_{.operation =
+               std::visit([](const auto& one) -> std::shared_ptr<const Operation> { return one; }, operation_),
+           .sharers = options.sharers},
       options_(std::move(options)),
       host_(host_device()),
       host_bytes_(host_budget(options_.host_memory, host_)) {
@@ -60,9 +56,10 @@ void Runner::start_engine() {
   planned_devices_ = opened().describe();
   std::vector<ExecutorFactory> factories;
   for (std::size_t i = 0; i < opened().size(); ++i) {
-    planned_devices_[i].speed *= relative_speed(job_.operation, planned_devices_[i]);
+    planned_devices_[i].speed *= job_.operation->rates(planned_devices_[i]).relative_speed;
     factories.emplace_back([this, i](const Buffers& buffers) {
-      return opened().backend(i)->make_executor({job_, tables_, planned_devices_[i], buffers, options_.fault_hook});
+      return opened().backend(i)->make_executor(
+          {job_, operation_, planned_devices_[i], buffers, options_.fault_hook});
     });
   }
   // More threads than this copy no faster.

@@ -3,14 +3,12 @@
 #include <future>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "devices/device_set.hpp"
 #include "engine/engine.hpp"
 
 namespace ctrecon {
-
-/// Speeds are measured on FDK's kernel. This is about how each operation compares with it.
-double relative_speed(Operation operation, const Device& device);
 
 struct RunnerOptions {
   std::string devices;
@@ -19,20 +17,26 @@ struct RunnerOptions {
   FaultHook fault_hook;
   /// Starting a GPU takes some tenths of a second, which the caller can spend on reading.
   bool opens_in_background = false;
+  /// See Job::sharers.
+  Index sharers = 1;
 };
 
 /// Takes any job from any source to any sink on a list of devices. It plans when it must, and keeps the buffers
 /// while the two kinds of storage stay the same.
 class Runner {
  public:
-  /// Opens the devices, or begins to. The job and the tables, which are null if it traces rays, must outlive the
-  /// runner.
-  Runner(Job& job, const FdkTables* tables, RunnerOptions options);
+  /// Opens the devices, or begins to open them in the background.
+  Runner(AnyOperation operation, RunnerOptions options);
 
+  const Job& job() const { return job_; }
   /// Throws if opening the devices has failed by now. It does not wait.
   void check_opening();
-  /// Call it after changing which views the job has, or which slices it wants.
-  void job_changed() { plan_is_current_ = false; }
+  /// Call it after changing the operation's views, so that the next run makes a new plan.
+  void operation_changed() { plan_is_current_ = false; }
+  /// Makes later runs compute only these slices of the output.
+  void limit_to_slices(Range slices) {
+    if (std::exchange(job_.slices, slices) != slices) plan_is_current_ = false;
+  }
   /// With the memory that is free now.
   std::vector<Device> devices() { return opened().describe(); }
 
@@ -53,8 +57,8 @@ class Runner {
   void start_engine();
   Plan plan() const;
 
-  Job& job_;
-  const FdkTables* tables_;
+  const AnyOperation operation_;
+  Job job_;
   const RunnerOptions options_;
   const Device host_;
   const Index host_bytes_;

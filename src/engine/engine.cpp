@@ -20,9 +20,10 @@ void supervise(Scheduler& scheduler, const ProgressCallback& on_progress, const 
   }
 }
 
-std::string names_of(const std::set<Kernel>& kernels) {
+std::string names_of(const Operation& operation, const std::set<int>& kernels) {
   std::string names;
-  for (const Kernel kernel : kernels) names.append(names.empty() ? "" : " and ").append(name_of(kernel));
+  for (const int kernel : kernels)
+    names.append(names.empty() ? "" : " and ").append(operation.kernel_traits(kernel).name);
   return names;
 }
 
@@ -31,7 +32,7 @@ std::string names_of(const std::set<Kernel>& kernels) {
 Engine::Engine(const Job& job, Plan plan, std::vector<ExecutorFactory> factories, Index transfer_threads)
     : job_(job), plan_(std::move(plan)), transfer_pool_(transfer_threads) {
   for (std::size_t i = 0; i < factories.size(); ++i) {
-    stations_.push_back({plan_.shares[i].budget.device.label(), std::move(factories[i])});
+    devices_.push_back({plan_.shares[i].budget.device.label(), std::move(factories[i])});
   }
 }
 
@@ -45,14 +46,13 @@ RunReport Engine::run(const Source& source, Sink& sink, const ProgressCallback& 
   const Source& frames = cache ? *cache : source;
 
   Scheduler scheduler(job_, plan_);
-  std::vector<Worker::Tally> tallies(stations_.size());
+  std::vector<Worker::Tally> tallies(devices_.size());
   {
     std::deque<Worker> workers;
     std::vector<std::jthread> threads;
     try {
-      for (std::size_t i = 0; i < stations_.size(); ++i) {
-        Worker& worker =
-            workers.emplace_back(job_, plan_, i, stations_[i], scheduler, frames, sink, transfer_pool_);
+      for (std::size_t i = 0; i < devices_.size(); ++i) {
+        Worker& worker = workers.emplace_back(job_, plan_, i, devices_[i], scheduler, frames, sink, transfer_pool_);
         threads.emplace_back([&worker, &tally = tallies[i]] { tally = worker.run(); });
       }
       supervise(scheduler, on_progress, on_notice);
@@ -74,17 +74,16 @@ RunReport Engine::run(const Source& source, Sink& sink, const ProgressCallback& 
     report.read_seconds = std::max(report.read_seconds, tally.read_seconds);
     report.compute_seconds = std::max(report.compute_seconds, tally.findings.compute_seconds);
     report.write_seconds = std::max(report.write_seconds, tally.write_seconds);
-    report.devices.push_back({stations_[i].label, tally.parts,
+    report.devices.push_back({devices_[i].label, tally.parts,
                               static_cast<double>(tally.values) / static_cast<double>(job_.wanted().count())});
-    if (job_.operation == Operation::fdk && plan_.shares[i].budget.device.gpu)
-      report.devices.back().kernel = names_of(tally.kernels);
+    if (plan_.shares[i].budget.device.gpu) report.devices.back().kernel = names_of(*job_.operation, tally.kernels);
   }
   return report;
 }
 
 void Engine::enqueue(const Source& source, Sink& sink, GpuStream stream, const NoticeCallback& on_notice) {
   Scheduler scheduler(job_, plan_);
-  Worker(job_, plan_, 0, stations_[0], scheduler, source, sink, transfer_pool_).run(stream);
+  Worker(job_, plan_, 0, devices_[0], scheduler, source, sink, transfer_pool_).run(stream);
   for (const std::string& notice : scheduler.take_notices()) notify(on_notice, notice);
   scheduler.rethrow_failure();
 }

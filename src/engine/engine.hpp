@@ -25,7 +25,7 @@ class Engine {
  private:
   const Job& job_;
   Plan plan_;
-  std::vector<DeviceState> stations_;
+  std::vector<DeviceState> devices_;
   ThreadPool transfer_pool_;
 };
 

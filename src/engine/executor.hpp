@@ -29,7 +29,7 @@ class Executor {
   virtual void begin(const Part& part, Index tile, Sink& sink) = 0;
   /// Reads and adds one of the part's steps with its quarters, and counts their `updates` on `meter`, which must
   /// outlive the part. It may return while one or two steps are still in flight.
-  virtual void add(const Box& step, double updates, const Source& source, const Meter& meter) = 0;
+  virtual void add(const StepInput& input, double updates, const Source& source, const Meter& meter) = 0;
   /// No more steps follow.
   virtual void finish() = 0;
   /// Only for a GPU that holds both arrays, in place of drain. The next part comes after the stream's work so far,

@@ -71,7 +71,7 @@ void Scheduler::take_over_work(Lane& idle) {
   if (kept.z.empty()) {
     slow.queue.pop_back();
   } else {
-    last.part = part_of(job_, kept);
+    last.part = job_.operation->part_of(kept);
   }
 }
 

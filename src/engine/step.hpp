@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "geometry/block.hpp"
-#include "plan/job.hpp"
+#include "plan/part.hpp"
 
 namespace ctrecon {
 
@@ -16,9 +16,9 @@ struct Step {
   Box samples_box;
   float* values;
   Box values_box;
-  /// Which of its step's quarters_of() the box is, and how many there are. They come in order.
-  Index quarter = 0;
-  Index quarters = 1;
+  /// The position of `box` among the boxes of its StepInput, which arrive in order, and their number.
+  Index box_index = 0;
+  Index boxes = 1;
 
   /// Only if the samples are float32.
   Block<const float> input() const { return {static_cast<const float*>(samples), samples_box, box}; }

@@ -5,16 +5,15 @@
 #include "engine/frame_cache.hpp"
 #include "plan/decoding.hpp"
 #include "plan/explain.hpp"
-#include "plan/steps.hpp"
 
 namespace ctrecon {
 
-Worker::Worker(const Job& job, const Plan& plan, std::size_t device, DeviceState& station, Scheduler& scheduler,
+Worker::Worker(const Job& job, const Plan& plan, std::size_t device, DeviceState& state, Scheduler& scheduler,
                const Source& source, Sink& sink, ThreadPool& transfer_pool)
     : job_(job),
       plan_(plan),
       device_(device),
-      station_(station),
+      state_(state),
       scheduler_(scheduler),
       transfer_pool_(transfer_pool),
       reader_(source, transfer_pool, plan.read_threads),
@@ -31,7 +30,7 @@ Worker::Tally Worker::run(std::optional<GpuStream> stream) noexcept {
   } catch (...) {
     scheduler_.fail(std::current_exception());
     wait_for_drains();
-    station_.executor.reset();
+    state_.executor.reset();
   }
   tally_.read_seconds = reader_.seconds();
   tally_.write_seconds = writer_.seconds();
@@ -41,17 +40,17 @@ Worker::Tally Worker::run(std::optional<GpuStream> stream) noexcept {
 void Worker::attempt(const Task& task) {
   bool may_have_added = false;
   try {
-    if (!station_.executor || !station_.buffers.hold(task.part) || station_.buffers.kernel != task.buffers.kernel) {
+    if (!state_.executor || !state_.buffers.hold(task.part) || state_.buffers.kernel != task.buffers.kernel) {
       allocate(task);
     }
-    may_have_added = station_.buffers.tiles == 0 && writer_.adds();
+    may_have_added = state_.buffers.tiles == 0 && writer_.adds();
     compute(task.part);
   } catch (const OutOfMemory& error) {
     if (may_have_added) std::rethrow_exception(named(task.part, error));
     wait_for_drains();
     collect_findings();
-    station_.executor.reset();
-    scheduler_.ran_out_of_memory(device_, station_.buffers);
+    state_.executor.reset();
+    scheduler_.ran_out_of_memory(device_, state_.buffers);
   } catch (const DeviceError& error) {
     std::rethrow_exception(named(task.part, error));
   }
@@ -62,17 +61,17 @@ void Worker::allocate(const Task& task) {
   const Stopwatch stopwatch;
   collect_findings();
   // Growing keeps subsets of views that take turns from allocating at each turn.
-  const Buffers grown = task.buffers.grown_to_hold(station_.buffers);
-  const bool grows = station_.executor && !excess_of(job_, plan_.shares[device_].budget, grown);
-  station_.executor.reset();
-  station_.buffers = grows ? grown : task.buffers;
-  station_.executor = station_.make_executor(station_.buffers);
+  const Buffers grown = task.buffers.grown_to_hold(state_.buffers);
+  const bool grows = state_.executor && !excess_of(job_, plan_.shares[device_].budget, grown);
+  state_.executor.reset();
+  state_.buffers = grows ? grown : task.buffers;
+  state_.executor = state_.make_executor(state_.buffers);
   tally_.allocate_seconds += stopwatch.seconds();
 }
 
 void Worker::compute(const Part& part) {
-  Executor& executor = *station_.executor;
-  const Index tile = station_.buffers.tiles == 1 ? 0 : tally_.parts % 2;
+  Executor& executor = *state_.executor;
+  const Index tile = state_.buffers.tiles == 1 ? 0 : tally_.parts % 2;
   settle(drains_[tile]);
   if (stream_) executor.join(*stream_);
   executor.begin(part, tile, writer_);
@@ -84,14 +83,14 @@ void Worker::compute(const Part& part) {
   executor.finish();
   if (scheduler_.failed() || stream_) return;
   const auto drain_it = [this, part, tile] { drain(part, tile); };
-  if (station_.buffers.tiles == 0) {
+  if (state_.buffers.tiles == 0) {
     drains_[tile] = std::async(std::launch::deferred, drain_it);  // it only waits, which needs no thread
   } else {
     if (!drain_thread_) drain_thread_.emplace(1);
     drains_[tile] = drain_thread_->submit(drain_it);
   }
   ++tally_.parts;
-  if (!part.input.empty()) tally_.kernels.insert(station_.buffers.kernel);
+  if (!part.input.empty()) tally_.kernels.insert(state_.buffers.kernel);
   tally_.values += part.output.count();
 }
 
@@ -102,17 +101,16 @@ void Worker::add_steps(const Part& part) {
   }
   const Source& source = stage ? static_cast<const Source&>(*stage) : reader_;
   const double updates_per_sample = job_.updates(part.output) / static_cast<double>(part.input.count());
-  for (const Box& step : steps_of(job_, station_.buffers, part)) {
+  for (const StepInput& input : job_.operation->steps_of(state_.buffers, part)) {
     if (scheduler_.failed()) return;
-    const Index samples = step.count() * std::ssize(quarters_of(job_, station_.buffers, step));
-    station_.executor->add(step, updates_per_sample * static_cast<double>(samples), source, meter_);
+    state_.executor->add(input, updates_per_sample * static_cast<double>(input.count()), source, meter_);
   }
 }
 
 /// Some of the part may be written by the time that it fails, so no failure here is retried.
 void Worker::drain(const Part& part, Index tile) {
   try {
-    station_.executor->drain(part, tile, writer_);
+    state_.executor->drain(part, tile, writer_);
   } catch (const DeviceError& error) {
     scheduler_.fail(named(part, error));
   } catch (...) {
@@ -125,15 +123,15 @@ void Worker::wait_for_drains() {
 }
 
 void Worker::collect_findings() {
-  if (!station_.executor) return;
-  const Findings findings = station_.executor->take_findings();
+  if (!state_.executor) return;
+  const Findings findings = state_.executor->take_findings();
   tally_.findings.compute_seconds += findings.compute_seconds;
   tally_.findings.non_finite.merge(findings.non_finite);
 }
 
 std::exception_ptr Worker::named(const Part& part, const DeviceError& error) const {
   return std::make_exception_ptr(PartFailed(
-      fmt::format("{} failed on the part {}: {}", station_.label, describe(job_, part.output), error.what()),
+      fmt::format("{} failed on the part {}: {}", state_.label, describe(job_, part.output), error.what()),
       device_));
 }
 

@@ -25,14 +25,14 @@ class Worker {
   struct Tally {
     Index parts = 0;
     Index values = 0;
-    std::set<Kernel> kernels{};
+    std::set<int> kernels{};
     double allocate_seconds = 0;
     double read_seconds = 0;
     double write_seconds = 0;
     Findings findings{};
   };
 
-  Worker(const Job& job, const Plan& plan, std::size_t device, DeviceState& station, Scheduler& scheduler,
+  Worker(const Job& job, const Plan& plan, std::size_t device, DeviceState& state, Scheduler& scheduler,
          const Source& source, Sink& sink, ThreadPool& transfer_pool);
 
   /// Works until the run is over. Failures go to the scheduler. Afterwards nothing touches the source or the sink.
@@ -52,7 +52,7 @@ class Worker {
   const Job& job_;
   const Plan& plan_;
   std::size_t device_;
-  DeviceState& station_;
+  DeviceState& state_;
   Scheduler& scheduler_;
   ThreadPool& transfer_pool_;
   Reader reader_;

@@ -27,14 +27,14 @@ double impulse_response(Filter filter, double top, double lag) {
 
   const double quarter = 1 / (4 * top);
   switch (filter) {
+    case Filter::ram_lak: return plain(lag);
     case Filter::shepp_logan:  // W = sinc(pi f / (2 top))
       return 2 * top / pi * (sine_integral(quarter + lag) + sine_integral(quarter - lag));
     case Filter::cosine: return times_cosine(quarter);
     case Filter::hamming: return 0.54 * plain(lag) + 0.46 * times_cosine(2 * quarter);
     case Filter::hann: return 0.5 * plain(lag) + 0.5 * times_cosine(2 * quarter);
-    case Filter::ram_lak: break;
   }
-  return plain(lag);
+  __builtin_unreachable();
 }
 
 }  // namespace

@@ -4,7 +4,6 @@
 
 #include <Eigen/Geometry>
 
-#include "base/notice.hpp"
 #include "corrections/repair.hpp"
 #include "ctrecon/errors.hpp"
 #include "ctrecon/fdk.hpp"
@@ -17,9 +16,9 @@ namespace {
 
 double orbit_radius(const View& view, const Grid& /*grid*/) { return view.source.head<2>().norm(); }
 
-void check_source_stays_outside(const Geometry& geometry, const Grid& grid, const Job& job) {
-  for (Index view = 0; view < job.views(); ++view) {
-    if (job.perspective.lies_ahead(view)) continue;
+void check_source_stays_outside(const Geometry& geometry, const Grid& grid, const Perspective& perspective) {
+  for (Index view = 0; view < std::ssize(geometry.views()); ++view) {
+    if (perspective.lies_ahead(view)) continue;
     const Eigen::Vector3d extent = grid.size().cast<double>().cwiseProduct(grid.voxel_size());
     throw InputError(format_message(
         "the volume, {:.4g} x {:.4g} x {:.4g} mm about ({:.4g}, {:.4g}, {:.4g}), reaches the source's path, {:.4g} "
@@ -82,32 +81,25 @@ FdkTables::FdkTables(const Geometry& geometry, const Grid& grid, const FdkOption
   weighting = chosen.name;
   if (options.extend_rows) extension = extension_of(fan, geometry.columns());
 
-  job.precision = options.precision;
-  job.halo_rows = kRepairRows;
-  job.volume = whole(grid.shape());
-  job.scan = whole(geometry.shape());
-  job.perspective = Perspective(geometry, grid, orbit_radius);
-  check_source_stays_outside(geometry, grid, job);
+  halo_rows = kRepairRows;
+  const Box scan = whole(geometry.shape());
+  perspective = Perspective(geometry, grid, orbit_radius);
+  check_source_stays_outside(geometry, grid, perspective);
   if (is_fan_beam(geometry, grid)) {
-    for (ViewMatrix<double>& matrix : job.perspective.matrices) std::ranges::fill(matrix.row, 0);
+    for (ViewMatrix<double>& matrix : perspective.matrices) std::ranges::fill(matrix.row, 0);
     weighting = "fan beam, " + weighting;
   }
-  job.regularity = Regularity(job.perspective);
-  if (options.mask == Mask::fov) job.mask = cylinder_in(grid, coverage.field_of_view_radius());
+  regularity = Regularity(perspective);
+  switch (options.mask) {
+    case Mask::fov: mask = cylinder_in(grid, coverage.field_of_view_radius()); break;
+    case Mask::none: break;
+  }
   for (std::size_t i = 0; i < chosen.arcs.size(); ++i) {
-    weights.push_back(
-        weights_of({geometry.views()[i], geometry.beam()}, chosen.arcs[i], chosen.angles[i], job.scan));
+    weights.push_back(weights_of({geometry.views()[i], geometry.beam()}, chosen.arcs[i], chosen.angles[i], scan));
   }
-  job.filtered_columns =
-      redundancy.wide_sign != 0 ? columns_with_mirror_image(fan, geometry.columns()) : job.scan.x;
-  if (part_of(job, job.volume).input.empty()) {
-    notify(
-        options.on_notice,
-        with_option_names(
-            "the volume lies outside the field of view, so it will be all zeros; check `center`, which is in mm"));
-  }
-  job.fft_length = fft_length_for(job.filtered_columns.size());
-  spectrum = ramp_spectrum(options.filter, options.cutoff, job.fft_length);
+  filtered_columns = redundancy.wide_sign != 0 ? columns_with_mirror_image(fan, geometry.columns()) : scan.x;
+  fft_length = fft_length_for(filtered_columns.size());
+  spectrum = ramp_spectrum(options.filter, options.cutoff, fft_length);
 }
 
 }  // namespace ctrecon

@@ -2,32 +2,44 @@
 
 #include <cmath>
 
-namespace ctrecon {
+#include "fdk/operation.hpp"
 
-Batch::Batch(const Job& job, const Buffers& buffers, const Part& part, Range views)
-    : views(views), first_row(window_start(part.rows, buffers.height, job.scan.y)) {
+namespace ctrecon {
+namespace {
+
+/// Returns the start of a window of `size` that holds `wanted` and lies within `available`. If `wanted` ends where
+/// the data end, so does the window, and the zeros beyond the texture's border are then the right values.
+constexpr Index window_start(Range wanted, Index size, Range available) {
+  return std::min(wanted.begin, available.end - size);
+}
+
+}  // namespace
+
+Batch::Batch(const FdkOperation& fdk, const Buffers& buffers, const Part& part, Range views)
+    : views(views), first_row(window_start(part.rows, buffers.height, fdk.scan.y)) {
   for (Index i = 0; i < views.size(); ++i) {
-    const Range columns = job.perspective.shadow(views.begin + i, part.output, job.filtered_columns).columns;
-    first_column[i] = window_start(columns, buffers.width, job.filtered_columns);
+    const Range columns =
+        fdk.tables.perspective.shadow(views.begin + i, part.output, fdk.tables.filtered_columns).columns;
+    first_column[i] = window_start(columns, buffers.width, fdk.tables.filtered_columns);
   }
 }
 
-KernelViews kernel_views(const Job& job, const Batch& batch) {
+KernelViews kernel_views(const FdkOperation& fdk, const Batch& batch) {
   KernelViews views{};
   views.count = static_cast<int>(batch.views.size());
-  views.row_shift = static_cast<float>(middle_index(job.scan.y) - batch.first_row);
+  views.row_shift = static_cast<float>(middle_index(fdk.scan.y) - batch.first_row);
   for (int i = 0; i < views.count; ++i) {
-    views.column_shift[i] = static_cast<float>(middle_index(job.scan.x) - batch.first_column[i]);
-    views.matrices[i] = rounded(job.perspective.matrices[batch.views.begin + i]);
+    views.column_shift[i] = static_cast<float>(middle_index(fdk.scan.x) - batch.first_column[i]);
+    views.matrices[i] = rounded(fdk.tables.perspective.matrices[batch.views.begin + i]);
   }
   return views;
 }
 
-KernelVoxels kernel_voxels(const Job& job, const Box& voxels, float* array, const Box& array_box) {
-  const Box& volume = job.volume;
+KernelVoxels kernel_voxels(const FdkOperation& fdk, const Box& voxels, float* array, const Box& array_box) {
+  const Box& volume = fdk.volume;
   const auto first = [](Range range, Range axis) { return static_cast<int>(range.begin - middle_index(axis)); };
   const auto size = [](Range range) { return static_cast<int>(range.size()); };
-  Cylinder mask = job.mask;
+  Cylinder mask = fdk.tables.mask;
   mask.center_x -= static_cast<double>(middle_index(volume.x));
   mask.center_y -= static_cast<double>(middle_index(volume.y));
   return {array + array_box.offset(voxels),

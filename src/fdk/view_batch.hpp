@@ -1,12 +1,15 @@
 #pragma once
 
-#include "plan/buffers.hpp"
+#include "fdk/kernel.hpp"
+#include "plan/cuts.hpp"
 
 namespace ctrecon {
 
+struct FdkOperation;
+
 /// Some views of one part, and where their filtered pixels lie in a device's texture.
 struct Batch {
-  Batch(const Job& job, const Buffers& buffers, const Part& part, Range views);
+  Batch(const FdkOperation& fdk, const Buffers& buffers, const Part& part, Range views);
 
   Range views;
   /// The detector row of the texture's row 0, and each view's detector column of its column 0.
@@ -23,7 +26,7 @@ struct KernelViews {
   ViewMatrix<float> matrices[kMaxLayers];
 };
 
-KernelViews kernel_views(const Job& job, const Batch& batch);
+KernelViews kernel_views(const FdkOperation& fdk, const Batch& batch);
 
 /// The voxels that a kernel adds to.
 struct KernelVoxels {
@@ -36,7 +39,7 @@ struct KernelVoxels {
 };
 
 /// `array` is dense and holds `array_box`.
-KernelVoxels kernel_voxels(const Job& job, const Box& voxels, float* array, const Box& array_box);
+KernelVoxels kernel_voxels(const FdkOperation& fdk, const Box& voxels, float* array, const Box& array_box);
 
 /// A full batch around a volume about its middle, to time a kernel on. A voxel is `pitch` pixels wide.
 KernelViews trial_views(Index texture_size, float pitch);

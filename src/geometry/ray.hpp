@@ -101,8 +101,13 @@ CTRECON_HOST_DEVICE Ray ray_of(Model model, const RayFrame& frame, const ViewRay
     const auto steps = static_cast<std::int32_t>(llrint(slope * Ray::kSlopeUnit));
     ray.slope[which] = steps;
     ray.position[which] = llrint(position * Ray::kPositionUnit) - std::int64_t{steps} * 4 * middle;
-    // Siddon's is the ray's lowest point in the slice, counted from the lower face of voxel 0.
-    if (model == Model::siddon) ray.position[which] += (std::int64_t{1} << 31) - 2 * llabs(steps);
+    switch (model) {
+      case Model::interpolated: break;
+      case Model::siddon:
+        // Siddon's stencil needs the ray's lowest point in the slice, counted from the lower face of voxel 0.
+        ray.position[which] += (std::int64_t{1} << 31) - 2 * llabs(steps);
+        break;
+    }
     const float rise = static_cast<float>(slope) * (pick(frame.voxel_size, other) / side);
     squared_length += rise * rise;
   }

@@ -50,17 +50,17 @@ double greatest_change(const double (&form)[4], const ViewMatrix<double>& matrix
   return greatest;
 }
 
-DetectorTilt lean_of(const Perspective& perspective) {
+DetectorTilt tilt_of(const Perspective& perspective) {
   const Corners corners(perspective.volume, perspective.volume);
-  DetectorTilt lean = DetectorTilt::upright;
+  DetectorTilt tilt = DetectorTilt::upright;
   for (const ViewMatrix<double>& matrix : perspective.matrices) {
     const Spans spans(corners, matrix);
     const double run = kBlockRuns.front() / spans.depth.low;
     const double farthest = std::max({spans.column.reach(), spans.row.reach(), 2.0 * kMaxFootprintSide});
     if (run * std::abs(matrix.depth[2]) * farthest > kConstancyTolerance) return DetectorTilt::tilted;
-    if (run * std::abs(matrix.column[2]) > kConstancyTolerance) lean = DetectorTilt::rolled;
+    if (run * std::abs(matrix.column[2]) > kConstancyTolerance) tilt = DetectorTilt::rolled;
   }
-  return lean;
+  return tilt;
 }
 
 std::optional<Footprint> footprint_of(const Perspective& perspective, int run) {
@@ -94,7 +94,7 @@ std::optional<Footprint> footprint_of(const Perspective& perspective, int run) {
 
 }  // namespace
 
-Regularity::Regularity(const Perspective& perspective) : lean(lean_of(perspective)) {
+Regularity::Regularity(const Perspective& perspective) : tilt(tilt_of(perspective)) {
   for (const int sense : {1, -1}) {
     if (turns_by_quarters(perspective, sense)) quarter_turn = sense;
   }

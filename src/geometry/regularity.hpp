@@ -43,7 +43,7 @@ struct Regularity {
   /// a quarter of the views (rounded down) before, turned that way from x toward y. Else 0. Up to three views at
   /// the end are left out of this, such as one at 360 degrees.
   int quarter_turn = 0;
-  DetectorTilt lean = DetectorTilt::tilted;
+  DetectorTilt tilt = DetectorTilt::tilted;
   /// For each of kBlockRuns. None if a side would pass kMaxFootprintSide.
   std::array<std::optional<Footprint>, kBlockRuns.size()> footprints{};
 };

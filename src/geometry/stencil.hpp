@@ -26,6 +26,8 @@ class Stencil<Model::interpolated, kPartial> {
  public:
   CTRECON_HOST_DEVICE explicit Stencil(const Ray& ray) : ray_(ray) {}
 
+  /// Returns how far from its center, in voxels, a voxel can get weight from a ray that crosses whole slices.
+  CTRECON_HOST_DEVICE static constexpr float reach(bool along_main_axis) { return along_main_axis ? 0 : 1; }
   CTRECON_HOST_DEVICE static constexpr bool rows_swapped() { return false; }
 
   CTRECON_HOST_DEVICE Square at(int slice, float cover) const {
@@ -61,6 +63,7 @@ class Stencil<Model::siddon, kPartial> {
     }
   }
 
+  CTRECON_HOST_DEVICE static constexpr float reach(bool /*along_main_axis*/) { return 0.5F; }
   CTRECON_HOST_DEVICE bool rows_swapped() const { return (ray_.slope[0] ^ ray_.slope[1]) < 0; }
 
   CTRECON_HOST_DEVICE Square at(int slice, float cover) const {

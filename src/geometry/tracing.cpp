@@ -50,7 +50,7 @@ ViewRays rays_of(const Geometry& geometry, const View& view, const Grid& grid) {
   return rays;
 }
 
-ShadowBounds caster_of(const ViewRays& rays, bool parallel, const Box& scan, const Box& volume) {
+ShadowBounds shadow_bounds_of(const ViewRays& rays, bool parallel, const Box& scan, const Box& volume) {
   // voxel - origin = a column_step + b row_step + t direction. The pixel is (a, b), in a cone beam over t.
   Eigen::Matrix3d steps;
   steps << Vector3d::Map(rays.column_step), Vector3d::Map(rays.row_step), Vector3d::Map(rays.direction);
@@ -61,17 +61,17 @@ ShadowBounds caster_of(const ViewRays& rays, bool parallel, const Box& scan, con
   const Vector4d farthest = within_reach(volume).max().homogeneous();
   forms /= forms.row(2).cwiseAbs().dot(farthest);
 
-  ShadowBounds caster{};
-  Eigen::Vector4f::Map(caster.matrix.column) = forms.row(0).cast<float>();
-  Eigen::Vector4f::Map(caster.matrix.row) = forms.row(1).cast<float>();
-  Eigen::Vector4f::Map(caster.matrix.depth) = forms.row(2).cast<float>();
+  ShadowBounds shadow{};
+  Eigen::Vector4f::Map(shadow.matrix.column) = forms.row(0).cast<float>();
+  Eigen::Vector4f::Map(shadow.matrix.row) = forms.row(1).cast<float>();
+  Eigen::Vector4f::Map(shadow.matrix.depth) = forms.row(2).cast<float>();
   // 16 roundings of the largest terms. Those of the depth are now at most 1.
   const auto slack = [&](int form, Range pixels) {
     return static_cast<float>(1e-6 * (forms.row(form).cwiseAbs().dot(farthest) + static_cast<double>(pixels.end)));
   };
-  caster.column_slack = slack(0, scan.x);
-  caster.row_slack = slack(1, scan.y);
-  return caster;
+  shadow.column_slack = slack(0, scan.x);
+  shadow.row_slack = slack(1, scan.y);
+  return shadow;
 }
 
 Window window_of_axis(const ViewRays& rays, bool parallel, const Box& scan, int axis) {
@@ -114,17 +114,17 @@ Window intersection(const Window& a, const Window& b) {
 Window TracedView::window(const Box& voxels, const Window& within) const {
   if (within.empty()) return {};
   const Eigen::AlignedBox3f box = within_reach(voxels).cast<float>();
-  return caster.window({box.min().x(), box.min().y(), box.min().z()}, {box.max().x(), box.max().y(), box.max().z()},
+  return shadow.window({box.min().x(), box.min().y(), box.min().z()}, {box.max().x(), box.max().y(), box.max().z()},
                        within);
 }
 
 Box TracedView::voxels_met(const Window& pixels, const Box& voxels) const {
   if (pixels.empty()) return {};
-  const Vector4d depth = widened(caster.matrix.depth);
-  const Vector4d column = widened(caster.matrix.column);
-  const Vector4d row = widened(caster.matrix.row);
-  const Vector4d column_slack(0, 0, 0, caster.column_slack);
-  const Vector4d row_slack(0, 0, 0, caster.row_slack);
+  const Vector4d depth = widened(shadow.matrix.depth);
+  const Vector4d column = widened(shadow.matrix.column);
+  const Vector4d row = widened(shadow.matrix.row);
+  const Vector4d column_slack(0, 0, 0, shadow.column_slack);
+  const Vector4d row_slack(0, 0, 0, shadow.row_slack);
   const AlignedBox3d met = tightened(
       within_reach(voxels),
       {column - pixels.column_begin * depth + column_slack, (pixels.column_end - 1) * depth - column + column_slack,
@@ -139,7 +139,7 @@ Box TracedView::voxels_met(const Window& pixels, const Box& voxels) const {
 
 bool TracedView::starts_near(const Box& voxels) const {
   const AlignedBox3d box = within_reach(voxels);
-  const Vector4d depth = widened(caster.matrix.depth);
+  const Vector4d depth = widened(shadow.matrix.depth);
   const Vector3d normal = depth.head<3>();
   return depth[3] + normal.cwiseProduct(box.min()).cwiseMin(normal.cwiseProduct(box.max())).sum() < 1e-5;
 }
@@ -154,7 +154,7 @@ Tracing::Tracing(const Geometry& geometry, const Grid& grid) {
   for (const View& view : geometry.views()) {
     TracedView& traced = views.emplace_back();
     traced.rays = rays_of(geometry, view, grid);
-    traced.caster = caster_of(traced.rays, frame.parallel, scan, whole(grid.shape()));
+    traced.shadow = shadow_bounds_of(traced.rays, frame.parallel, scan, whole(grid.shape()));
     for (int axis = 0; axis < 3; ++axis) {
       traced.by_axis[axis] = window_of_axis(traced.rays, frame.parallel, scan, axis);
       traced.starts[axis] = start_of(traced.rays, frame.parallel, axis);

@@ -20,7 +20,7 @@ struct TracedView {
   bool starts_near(const Box& voxels) const;
 
   ViewRays rays;
-  ShadowBounds caster;
+  ShadowBounds shadow;
   /// By main axis: a window that holds every ray with that one, and where they start.
   std::array<Window, 3> by_axis;
   std::array<RayStart, 3> starts;

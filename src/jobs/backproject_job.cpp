@@ -16,7 +16,7 @@ JobOutline BackprojectJob::outline() const {
 RunReport BackprojectJob::run(const Stopwatch& stopwatch) const {
   const ProjectorOptions& projector = options_.projector;
   VolumeOutput volume(grid_, output_, record_.inputs(), projector.on_notice);
-  Operator backward(options_.unmatched ? Operation::unmatched : Operation::adjoint, grid_, scan_.geometry(),
+  Operator backward(options_.unmatched ? OperatorKind::unmatched : OperatorKind::adjoint, grid_, scan_.geometry(),
                     projector);
   const PreparedScan pixels(scan_, PreparedScan::For::linear_map,
                             {projector.on_notice, StopToken::at_start(options_.on_progress)});

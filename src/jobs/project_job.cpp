@@ -31,7 +31,7 @@ JobOutline ProjectJob::outline() const {
 
 RunReport ProjectJob::run(const Stopwatch& stopwatch) const {
   PendingFile file(output_, record_.inputs());
-  Operator forward(Operation::forward, volume_->grid(), like_.geometry(), options_.projector);
+  Operator forward(OperatorKind::forward, volume_->grid(), like_.geometry(), options_.projector);
   RawArraySink sink(file.file(),
                     lay_out_scan(file, like_.geometry(), ScanContents::of(like_).orbit, {}, record_.json()).frames);
   // This source only converts the stored voxels to float32.

@@ -22,10 +22,9 @@ class ScanReconstruction {
   /// Returns the job that the planner would get for a reconstruction into a file. It reads no pixels.
   static Job job_for(const Scan& scan, const Grid& grid, const FdkOptions& options) {
     const ScanContents& contents = ScanContents::of(scan);
-    Job job = FdkTables(scan.geometry(), grid, options).job;
-    job.source = PreparedScan::storage_for_fdk(scan);
-    job.has_flat_images = contents.values.has_flat_images() && !contents.is_corrected_on_host();
-    return job;
+    const auto fdk = std::make_shared<FdkOperation>(scan.geometry(), grid, options);
+    fdk->has_flat_images = contents.values.has_flat_images() && !contents.is_corrected_on_host();
+    return {.operation = fdk, .source = PreparedScan::storage_for_fdk(scan)};
   }
 
   void check_devices() { reconstruction_.check_devices(prepared_.source()); }

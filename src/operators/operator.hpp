@@ -1,32 +1,39 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 
 #include "ctrecon/projector.hpp"
 #include "devices/runner.hpp"
-#include "fdk/tables.hpp"
+#include "operators/operator_kind.hpp"
 
 namespace ctrecon {
 
-/// A projection or a backprojection from any source of float32 to any sink. Every public form is a client of this.
+/// A projection or a backprojection from any source of float32 to any sink. The public Projector, and the commands
+/// that project or backproject files, all run through this class.
 class Operator {
  public:
-  /// Checks the job and opens the devices. `sharers` is Job::sharers.
-  Operator(Operation operation, const Grid& grid, const Geometry& geometry, const ProjectorOptions& options,
+  /// Checks the request and opens the devices. For `sharers`, see Job::sharers.
+  Operator(OperatorKind kind, const Grid& grid, const Geometry& geometry, const ProjectorOptions& options,
            Index sharers = 1, FaultHook fault_hook = {});
 
-  const Job& job() const { return job_; }
+  OperatorKind kind() const { return kind_; }
+  const Job& job() const { return runner_->job(); }
   Runner& runner() { return *runner_; }
-  /// From now on it uses these views, or all if there are none. Throws InputError for one that the scan lacks.
+  /// Makes later runs use these views, or all views if the list is empty. Throws InputError for a view that the
+  /// scan does not have.
   void select(std::span<const Index> views);
 
  private:
-  /// Of all but its job, only the unmatched backprojection makes use.
-  FdkTables tables_;
-  Job& job_ = tables_.job;
-  const FdkTables of_all_views_;
+  template <class ConcreteOperation>
+  void open(ConcreteOperation of_all_views, RunnerOptions options);
+
+  OperatorKind kind_;
+  Box whole_scan_;
   std::vector<Index> selected_;
+  /// Changes the operation in place, because the executors refer to it and are kept from run to run.
+  std::function<void(std::span<const Index>)> use_views_;
   std::optional<Runner> runner_;
 };
 

@@ -17,7 +17,7 @@ constexpr Index kSharers = 2;
 void call(Operator& op, ConstArrayView input, ArrayView output, const CallOptions& options) {
   op.select(options.views);
   const Job& job = op.job();
-  const bool forward = job.operation == Operation::forward;
+  const bool forward = job.operation->writes_scan;
   const auto source = array_source(input, shape_of(job.input()), forward ? kVoxelArray : kProjectionArray);
   const auto sink =
       array_sink(output, shape_of(job.output()), forward ? kProjectionArray : kVoxelArray, options.accumulate);
@@ -36,12 +36,11 @@ struct Projector::State {
     options.on_notice = [this, on_notice = options.on_notice](std::string_view notice) {
       if (notices.emplace(notice).second) notify(on_notice, std::string(notice));
     };
-    forward.emplace(Operation::forward, grid, geometry, options, kSharers);
+    forward.emplace(OperatorKind::forward, grid, geometry, options, kSharers);
   }
 
-  Operator& backward_by(Operation operation) {
-    if (!backward || backward->job().operation != operation)
-      backward.emplace(operation, grid, geometry, options, kSharers);
+  Operator& backward_by(OperatorKind kind) {
+    if (!backward || backward->kind() != kind) backward.emplace(kind, grid, geometry, options, kSharers);
     return *backward;
   }
 
@@ -67,11 +66,11 @@ void Projector::forward(ConstArrayView volume, ArrayView projections, const Call
 }
 
 void Projector::adjoint(ConstArrayView projections, ArrayView volume, const CallOptions& options) {
-  call(state_->backward_by(Operation::adjoint), projections, volume, options);
+  call(state_->backward_by(OperatorKind::adjoint), projections, volume, options);
 }
 
 void Projector::unmatched_backproject(ConstArrayView projections, ArrayView volume, const CallOptions& options) {
-  call(state_->backward_by(Operation::unmatched), projections, volume, options);
+  call(state_->backward_by(OperatorKind::unmatched), projections, volume, options);
 }
 
 Place Projector::place_for(Index values) const {

@@ -22,10 +22,10 @@ void add_run(RunReport& sum, const RunReport& run, double weight) {
 
 RunReport Reconstruction::run(const Source& source, Sink& sink, const std::vector<Range>& slices) {
   const auto all = static_cast<double>(count_of(slices));
-  RunReport report{.weights = tables_.weighting};
+  RunReport report{.weights = operation_->tables.weighting};
   double done = 0;
   for (const Range range : slices) {
-    if (std::exchange(tables_.job.slices, range) != range) runner_.job_changed();
+    runner_.limit_to_slices(range);
     const auto own = static_cast<double>(range.size());
     const auto on_progress = [&](double fraction) {
       return !on_progress_ || on_progress_((done + fraction * own) / all);

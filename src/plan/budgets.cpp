@@ -11,8 +11,7 @@ Index gpu_bytes_to_plan(Index available) { return available - std::min(available
 
 Index fixed_host_bytes(const Job& job) {
   constexpr Index kTableBytesPerView = 512;
-  const Index flats = job.has_flat_images ? 2 * job.scan.y.size() * job.columns() * kFloatBytes : 0;
-  return flats + job.views() * kTableBytesPerView + job.fft_length * kFloatBytes + job.source.host_bytes +
+  return job.operation->views() * kTableBytesPerView + job.operation->host_bytes() + job.source.host_bytes +
          job.source.thread_bytes + job.sink.host_bytes;
 }
 

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "plan/buffers.hpp"
+#include "plan/job.hpp"
 
 namespace ctrecon {
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "plan/steps.hpp"
-
 namespace ctrecon {
 
 Index decoded_bytes(const Job& job, Range rows) {
@@ -27,8 +25,7 @@ double decodings(const Job& job, const Plan& plan, Range all_rows) {
       if (part.input.empty()) continue;
       const Index staged = staged_views(job, plan, part.input.y);
       const Buffers& buffers = share.tiling.buffers;
-      const Index steps_per_frame =
-          job.traces_rays() ? count_steps(buffers, {part.input.x, part.input.y, {0, 1}}) : 1;
+      const Index steps_per_frame = job.operation->count_steps(buffers, {part.input.x, part.input.y, {0, 1}});
       const Index depth = std::min(chunk[0], job.input().z.size());
       const Index reads_per_chunk = staged > 0 ? ceil_div(depth, staged) : depth * steps_per_frame;
       decoded += static_cast<double>(chunks(part.input.y) * reads_per_chunk) *

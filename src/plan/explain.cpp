@@ -28,9 +28,9 @@ struct Totals {
     }
     if (may_take_over_work(job, plan)) seconds = work / speed;
     if (!plan.cached_rows.empty()) {
-      passes = static_cast<double>(plan.cached_rows.size()) / static_cast<double>(job.scan.y.size());
+      passes = static_cast<double>(plan.cached_rows.size()) / static_cast<double>(job.input().y.size());
     } else if (job.source.decoded_chunk && passes > 0) {
-      passes = std::max(passes, decodings(job, plan, job.scan.y));
+      passes = std::max(passes, decodings(job, plan, job.input().y));
     }
   }
 
@@ -54,7 +54,7 @@ std::string as_json(const Job& job, const Plan& plan) {
                        {"x", ends(part.output.x)},
                        {"y", ends(part.output.y)},
                        {"z", ends(part.output.z)},
-                       {"views", ends(job.scan.z)},
+                       {"views", ends(job.operation->scan.z)},
                        {"rows", ends(part.input.y)},
                        {"texture", {buffers.width, buffers.height, buffers.layers}},
                        {"bytes", device_bytes(job, share)}});
@@ -63,7 +63,7 @@ std::string as_json(const Job& job, const Plan& plan) {
                        {"speed", share.budget.device.speed},
                        {"budget_bytes", share.budget.bytes},
                        {"limit", share.tiling.limit == Limit::overlap ? "none" : name_of(share.tiling.limit)},
-                       {"kernel", name_of(share.tiling.buffers.kernel)},
+                       {"kernel", job.operation->kernel_traits(buffers.kernel).name},
                        {"expected_seconds", expected_seconds(job, share)},
                        {"left_out", share.left_out.empty() ? Json() : Json(share.left_out)}});
   }
@@ -86,6 +86,7 @@ std::string share_as_text(const Job& job, const Share& share) {
   const Box& last = parts.back().output;
   const Box all{{first.x.begin, last.x.end}, {first.y.begin, last.y.end}, {first.z.begin, last.z.end}};
   const Buffers& buffers = share.tiling.buffers;
+  const KernelTraits kernel = job.operation->kernel_traits(buffers.kernel);
   return fmt::format(
       "{}: {:.1f}% of the voxels at {:.4g} GUPS, {:.3g} s\n"
       "  voxels         {}\n"
@@ -94,15 +95,15 @@ std::string share_as_text(const Job& job, const Share& share) {
       "  texture        {} columns x {} rows x {} views\n"
       "  memory         {} of {} allowed\n"
       "  binding limit  {}\n",
-      device.label(), 100 * job.updates(all) / job.updates(job.volume), device.speed, expected_seconds(job, share),
-      describe(job, all), parts.size(), first.x.size(), first.y.size(), first.z.size(), name_of(buffers.kernel),
-      buffers.width, buffers.height, buffers.views_per_step(), format_bytes(device_bytes(job, share)),
-      format_bytes(share.budget.bytes), name_of(share.tiling.limit));
+      device.label(), 100 * job.updates(all) / job.updates(job.output()), device.speed,
+      expected_seconds(job, share), describe(job, all), parts.size(), first.x.size(), first.y.size(),
+      first.z.size(), kernel.name, buffers.width, buffers.height, buffers.layers * kernel.views_per_layer,
+      format_bytes(device_bytes(job, share)), format_bytes(share.budget.bytes), name_of(share.tiling.limit));
 }
 
 std::string as_text(const Job& job, const Plan& plan) {
-  const Box& volume = job.volume;
-  const Box& scan = job.scan;
+  const Box& volume = job.operation->volume;
+  const Box& scan = job.operation->scan;
   std::string text =
       fmt::format("Scan    {} views x {} rows x {} columns, {}\nVolume  {} x {} x {} voxels, {}\n\n", scan.z.size(),
                   scan.y.size(), scan.x.size(), format_bytes(scan.count() * size_of(job.source.type)),
@@ -121,12 +122,16 @@ std::string as_text(const Job& job, const Plan& plan) {
 double expected_seconds(const Job& job, const Plan& plan) { return Totals(job, plan).seconds; }
 
 std::string explain(const Job& job, const Plan& plan, Format format) {
-  return format == Format::json ? as_json(job, plan) : as_text(job, plan);
+  switch (format) {
+    case Format::text: return as_text(job, plan);
+    case Format::json: return as_json(job, plan);
+  }
+  __builtin_unreachable();
 }
 
 std::string describe(const Job& job, const Box& output) {
   const auto text = [](Range range) { return fmt::format("{}:{}", range.begin, range.end); };
-  if (job.operation == Operation::forward) {
+  if (job.operation->writes_scan) {
     return fmt::format("views {}, rows {}, columns {}", text(output.z), text(output.y), text(output.x));
   }
   return fmt::format("x {}, y {}, z {}", text(output.x), text(output.y), text(output.z));

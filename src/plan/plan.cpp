@@ -18,7 +18,7 @@ namespace {
 /// With less free, a GPU cannot be relied on to load its kernels.
 constexpr Index kLeastFreeGpuBytes = 64 * kMiB;
 
-const char* input_name(const Job& job) { return job.operation == Operation::forward ? "volume" : "scan"; }
+const char* input_name(const Job& job) { return job.operation->writes_scan ? "volume" : "scan"; }
 
 Index slabs_to_overlap(const Job& job, const Device& device, const Box& output, bool alone) {
   if (job.source.decoded_chunk) return 1;
@@ -27,14 +27,14 @@ Index slabs_to_overlap(const Job& job, const Device& device, const Box& output, 
   // Slabs share rows, which are then read twice. That pays only if each slab computes for some 20 ms.
   constexpr double kLeastSlabUpdates = 2e10;
   // A projection's slabs are views, and each may read the whole volume. Only a slow sink gains from an early start.
-  const double most = job.operation == Operation::forward || job.sink.in_memory ? 4 : 8;
+  const double most = job.operation->writes_scan || job.sink.in_memory ? 4 : 8;
   return static_cast<Index>(std::clamp(job.updates(output) / kLeastSlabUpdates, 1.0, most));
 }
 
 /// An interrupted FDK into a file keeps only its finished slabs, so none should take much more than some 15 s. Each
 /// decodes a compressed scan anew, so there they are larger.
 Index slabs_to_keep(const Job& job, const Device& device, const Box& output) {
-  if (job.operation != Operation::fdk || job.sink.in_memory || job.sink.gpu) return 1;
+  if (!job.operation->resumable || job.sink.in_memory || job.sink.gpu) return 1;
   constexpr double kUpdatesOnAGpu = 2e13;
   constexpr double kUpdatesOnAThread = 2e10;
   const double updates =
@@ -63,7 +63,8 @@ std::optional<Plan> try_plan(const Job& job, std::vector<Device>& devices, Index
   for (const Budget& budget : budget_devices(job, devices, host_bytes)) {
     if (budget.device.problem.empty()) {
       used.push_back(plan.shares.size());
-      speeds.push_back(budget.device.speed * speed_up(fastest_kernel(job, budget.device, shape_of(job.wanted()))));
+      const int kernel = job.operation->fastest_kernel(job, budget.device, shape_of(job.wanted()));
+      speeds.push_back(budget.device.speed * job.operation->kernel_traits(kernel).speed_up);
     }
     Share& share = plan.shares.emplace_back();
     share.budget = budget;
@@ -125,7 +126,7 @@ Index bytes_for_readers(const Job& job, Index threads, Index devices) {
 /// Decoded frames may take half of the host memory that is free to share out: the views that each device
 /// decodes at once, or the whole scan if the split would decode it again and again.
 Plan plan_for_compressed(const Job& job, std::span<const Device> devices, Index host_bytes, Index read_threads) {
-  const Range rows = part_of(job, job.wanted()).input.y;
+  const Range rows = job.operation->part_of(job.wanted()).input.y;
   if (rows.empty()) return plan_within(job, devices, host_bytes);
   const Index allowed = std::max<Index>(host_bytes - fixed_host_bytes(job), 0) / 2;
   const Index all_bytes = decoded_bytes(job, rows);

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "plan/steps.hpp"
+#include "plan/cuts.hpp"
 
 namespace ctrecon {
 namespace {
@@ -18,8 +18,16 @@ struct PartSize {
 
 bool shrink(PartSize& size, Limit limit) {
   Index& longer_side = size.x > size.y ? size.x : size.y;
-  if (limit == Limit::texture_width) return shorten(longer_side, 1) || shorten(size.z, 1);
-  if (limit == Limit::texture_height) return shorten(size.z, 1) || shorten(longer_side, 1);
+  switch (limit) {
+    case Limit::texture_width: return shorten(longer_side, 1) || shorten(size.z, 1);
+    case Limit::texture_height: return shorten(size.z, 1) || shorten(longer_side, 1);
+    case Limit::none:
+    case Limit::overlap:
+    case Limit::launch_grid:
+    case Limit::memory:
+    case Limit::indices:
+    case Limit::steps: break;
+  }
   // y before x keeps whole lines, which are the fastest to write.
   for (const Index floor : {kRunLength, Index{1}}) {
     if (shorten(size.z, floor) || shorten(size.y, floor) || shorten(size.x, floor)) return true;
@@ -38,12 +46,19 @@ bool shrink_pixels(const Job& job, const Box& pixels, PartSize& size, Limit limi
       const Index begin = all.begin + (all.size() - length) / 4;
       return Range{begin, begin + length};
     };
-    const Part part =
-        part_of(job, {typical(pixels.x, tried.x), typical(pixels.y, tried.y), typical(pixels.z, tried.z)});
+    const Part part = job.operation->part_of(
+        {typical(pixels.x, tried.x), typical(pixels.y, tried.y), typical(pixels.z, tried.z)});
     return static_cast<double>(part.input.count()) / static_cast<double>(part.output.count());
   };
   size = voxels_per_pixel(fewer_rows) < voxels_per_pixel(fewer_views) ? fewer_rows : fewer_views;
   return true;
+}
+
+/// A pinned slot need not be larger than the largest single copy.
+Index slot_bytes_for(const Job& job, const Budget& budget, const Buffers& buffers) {
+  const InputBytes input = job.operation->input_bytes(job, budget.device, buffers);
+  const Index largest_copy = std::max({input.step, input.part_tables, buffers.tile_values * kFloatBytes});
+  return std::min(budget.slot_bytes, round_up(largest_copy + 1, kMinSlotBytes));
 }
 
 /// The parts of one size, or the first excess found. Neither if there would be too many parts.
@@ -57,7 +72,7 @@ Tiling try_size(const Job& job, const Budget& budget, const Box& output, const P
   const std::size_t listed = std::min<std::size_t>(count, sample);
   Tiling tiling{.parts = std::vector<Part>(listed), .count = static_cast<Index>(count)};
   Buffers& buffers = tiling.buffers;
-  buffers.kernel = fastest_kernel(job, budget.device, {zs[0].size(), ys[0].size(), xs[0].size()});
+  buffers.kernel = job.operation->fastest_kernel(job, budget.device, {zs[0].size(), ys[0].size(), xs[0].size()});
   // A source that decodes whole frames is read again for each part, so there one large tile beats two.
   if (!in_place(job.sink, budget.device)) buffers.tiles = count == 1 || job.source.decoded_chunk ? 1 : 2;
   // Golden-ratio steps spread over the box from the first on, and so soon meet one of the largest parts.
@@ -66,11 +81,12 @@ Tiling try_size(const Job& job, const Budget& budget, const Box& output, const P
   for (std::size_t visit = 0; visit < listed; ++visit) {
     const std::size_t i = visit * stride % count;
     const Part& part = tiling.parts[listed == count ? i : visit] =
-        part_of(job, {xs[i % xs.size()], ys[i / xs.size() % ys.size()], zs[i / xs.size() / ys.size()]});
+        job.operation->part_of({xs[i % xs.size()], ys[i / xs.size() % ys.size()], zs[i / xs.size() / ys.size()]});
     if (buffers.tiles > 0) buffers.tile_values = std::max(buffers.tile_values, part.output.count());
     buffers.width = std::max(buffers.width, part.columns);
     buffers.height = std::max(buffers.height, part.rows.size());
-    buffers = with_room_for_steps(job, budget, buffers);
+    job.operation->size_steps(job, budget, buffers);
+    buffers.slot_bytes = slot_bytes_for(job, budget, buffers);
     tiling.excess = excess_of(job, budget, buffers);
     if (tiling.excess) return {.excess = tiling.excess};
   }
@@ -79,33 +95,16 @@ Tiling try_size(const Job& job, const Budget& budget, const Box& output, const P
 
 }  // namespace
 
-const char* name_of(Limit limit) {
-  switch (limit) {
-    case Limit::overlap: return "none (cut only to overlap the stages)";
-    case Limit::launch_grid: return "launch grid";
-    case Limit::memory: return "memory";
-    case Limit::texture_width: return "texture width";
-    case Limit::texture_height: return "texture height";
-    case Limit::indices: return "32-bit indices";
-    case Limit::steps: return "number of steps";
-    case Limit::none: break;
-  }
-  return "none";
-}
-
 std::optional<Excess> excess_of(const Job& job, const Budget& budget, const Buffers& buffers) {
   const TextureExtent& max_texture = budget.device.max_texture_layered;
   const Allocations sizes(job, budget.device, buffers);
   if (buffers.width > max_texture[0]) return Excess{Limit::texture_width, buffers.width, max_texture[0]};
   if (buffers.height > max_texture[1]) return Excess{Limit::texture_height, buffers.height, max_texture[1]};
-  if (const Index steps = count_steps(buffers, job.input()); job.traces_rays() && steps > kMaxSteps) {
+  if (const Index steps = job.operation->count_steps(buffers, job.input()); steps > kMaxSteps) {
     return Excess{Limit::steps, steps, kMaxSteps};
   }
   if (sizes.total() > budget.bytes) return Excess{Limit::memory, sizes.total(), budget.bytes};
-  if (const Index most = most_texture_bytes(budget.device, buffers.kernel); sizes.texture > most) {
-    return Excess{Limit::indices, sizes.texture, most};
-  }
-  return std::nullopt;
+  return job.operation->own_excess(budget.device, buffers);
 }
 
 Tiling tile(const Job& job, const Budget& budget, const Box& output, Index slabs, Index sample) {
@@ -126,7 +125,7 @@ Tiling tile(const Job& job, const Budget& budget, const Box& output, Index slabs
     excess = tiling.excess;
     limit = excess->limit;
     if (limit == Limit::steps) break;  // the size of a part has no bearing on it
-  } while (job.operation == Operation::forward ? shrink_pixels(job, output, size, limit) : shrink(size, limit));
+  } while (job.operation->writes_scan ? shrink_pixels(job, output, size, limit) : shrink(size, limit));
   return {.limit = limit, .excess = excess};
 }
 

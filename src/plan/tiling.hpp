@@ -3,21 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "plan/buffers.hpp"
+#include "plan/job.hpp"
 
 namespace ctrecon {
-
-/// What made a device's parts no larger.
-enum class Limit { none, overlap, launch_grid, memory, texture_width, texture_height, indices, steps };
-
-const char* name_of(Limit limit);
-
-/// A limit that a part exceeds.
-struct Excess {
-  Limit limit;
-  Index needed;
-  Index allowed;
-};
 
 /// A box cut into parts that all fit one set of buffers on one device.
 struct Tiling {

@@ -10,7 +10,7 @@
 namespace ctrecon {
 namespace {
 
-Job job_of(const Geometry& geometry, const Grid& grid) { return FdkTables(geometry, grid, unmasked_on("")).job; }
+FdkTables tables_of(const Geometry& geometry, const Grid& grid) { return {geometry, grid, unmasked_on("")}; }
 
 int quarter_turn_of(std::vector<double> angles, const Grid& grid = plain_grid(1000, 1000, 300)) {
   CircularOrbit orbit = plain_orbit(1024, 1024, 1);
@@ -18,7 +18,7 @@ int quarter_turn_of(std::vector<double> angles, const Grid& grid = plain_grid(10
   orbit.center_column = 518.8;
   orbit.center_row = 400;
   orbit.roll = 0.3;
-  return job_of(Geometry(orbit), grid).regularity.quarter_turn;
+  return tables_of(Geometry(orbit), grid).regularity.quarter_turn;
 }
 
 TEST(Regularity, QuarterTurnsAllowAnyStartOffsetAndRollAndALastViewAt360Degrees) {
@@ -48,7 +48,7 @@ TEST(Regularity, OneTiltedViewDecidesTheTiltOfTheScan) {
     const Eigen::AngleAxisd turn(radians(degrees), (views[17].*axis).normalized());
     views[17].column_step = turn * views[17].column_step;
     views[17].row_step = turn * views[17].row_step;
-    return job_of({500, 500, views}, plain_grid(400, 400, 400)).regularity.lean;
+    return tables_of({500, 500, views}, plain_grid(400, 400, 400)).regularity.tilt;
   };
   EXPECT_EQ(tilt_with(&View::row_step, 2), DetectorTilt::upright);
   EXPECT_EQ(tilt_with(&View::source, 1e-3), DetectorTilt::rolled);
@@ -65,18 +65,19 @@ TEST(Regularity, AFootprintHoldsEveryBlock) {
     orbit.roll = draw.real(-4, 4);
     const Grid grid({draw.whole(16, 150), draw.whole(16, 150), draw.whole(1, 150)}, draw.vector(0.2, 2.2),
                     draw.vector(-30, 30));
-    const Job job = job_of(Geometry(orbit), grid);
-    for (const std::optional<Footprint>& footprint : job.regularity.footprints) {
+    const FdkTables tables = tables_of(Geometry(orbit), grid);
+    const Box& volume = tables.perspective.volume;
+    for (const std::optional<Footprint>& footprint : tables.regularity.footprints) {
       footprints += footprint ? 1 : 0;
       for (int trial = 0; footprint && trial < 300; ++trial) {
         const auto within = [&](Index last_start, Index length) {
           const Index begin = std::clamp<Index>(draw.whole(-last_start, 2 * last_start), 0, last_start);
           return Range{begin, begin + length};
         };
-        const Box block{within(job.volume.x.end - kBlockSide, kBlockSide),
-                        within(job.volume.y.end - kBlockSide, kBlockSide),
-                        within(job.volume.z.end - 1, footprint->run)};
-        const Spans spans({block, job.volume}, job.perspective.matrices[draw.whole(0, job.views() - 1)]);
+        const Box block{within(volume.x.end - kBlockSide, kBlockSide),
+                        within(volume.y.end - kBlockSide, kBlockSide), within(volume.z.end - 1, footprint->run)};
+        const Spans spans({block, volume},
+                          tables.perspective.matrices[draw.whole(0, std::ssize(orbit.angles) - 1)]);
         const auto pixels = [margin = 2 * footprint->margin](const Interval& span) {
           return std::floor(span.high + margin) - std::floor(span.low - margin) + 1;
         };

@@ -218,7 +218,7 @@ TEST_P(Projection, ASplitChangesNothing) {
     lists.emplace_back("@:memory=200KiB,cpu:memory=300KiB");
     for (const std::string& list : lists) {
       EXPECT_LT(largest_difference(applied_to_noise(op, devices(list)), expected),
-                kind.operation == Operation::unmatched ? kSplitTolerance : 2e-6)
+                kind.operation == OperatorKind::unmatched ? kSplitTolerance : 2e-6)
           << kind.name << " on " << list;
     }
   }

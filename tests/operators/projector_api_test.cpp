@@ -103,7 +103,7 @@ TEST_P(ProjectorApi, DecodesEachCompressedFrameOnceHoweverItIsCut) {
     }
     mutable std::atomic<Index> frames = 0;
   };
-  for (const Operation operation : {Operation::forward, Operation::adjoint}) {
+  for (const OperatorKind operation : {OperatorKind::forward, OperatorKind::adjoint}) {
     const Compressed source;
     reference::SpotSink sink;
     Operator op(operation, grid, geometry, quietly_on(devices("@:texture=8")));

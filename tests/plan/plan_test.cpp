@@ -3,10 +3,11 @@
 #include <Eigen/Dense>
 
 #include "base/units.hpp"
-#include "fdk/tables.hpp"
+#include "fdk/cpu_layout.hpp"
+#include "fdk/operation.hpp"
 #include "plan/budgets.hpp"
 #include "plan/cost.hpp"
-#include "plan/steps.hpp"
+#include "projectors/ray_driven.hpp"
 #include "support/jobs.hpp"
 #include "support/refusal.hpp"
 
@@ -28,11 +29,12 @@ Device card(Index free_bytes, double speed = 500, TextureExtent texture = {32768
 
 struct Case {
   Case(const CircularOrbit& orbit, const Grid& grid)
-      : geometry(orbit), grid(grid), job(FdkTables(geometry, grid, unmasked_on("")).job) {}
+      : geometry(orbit), grid(grid), fdk(std::make_shared<FdkOperation>(geometry, grid, unmasked_on(""))) {}
 
   Geometry geometry;
   Grid grid;
-  Job job;
+  std::shared_ptr<FdkOperation> fdk;
+  Job job{fdk};
 };
 
 bool intersect(Range a, Range b) { return a.begin < b.end && b.begin < a.end; }
@@ -84,9 +86,9 @@ void check_limits(const Case& test, const Device& device, const Tiling& tiling) 
   ASSERT_LE(buffers.width, device.max_texture_layered[0]);
   ASSERT_LE(buffers.height, device.max_texture_layered[1]);
   ASSERT_LE(buffers.layers, std::min(device.max_texture_layered[2], kMaxLayers));
-  ASSERT_GE(std::min({buffers.width, buffers.height, buffers.layers, buffers.transforms}), 1);
-  if (buffers.kernel == Kernel::shared_memory) {
-    const Footprint footprint = footprint_on(test.job, device).value();
+  ASSERT_GE(std::min({buffers.width, buffers.height, buffers.layers, buffers.scratch}), 1);
+  if (kernel_of(buffers) == Kernel::shared_memory) {
+    const Footprint footprint = footprint_on(test.fdk->tables.regularity, device).value();
     ASSERT_LE(footprint_bytes(footprint) + kViewTableBytes, device.shared_bytes);
     ASSERT_LT(CellLayout(footprint, buffers.width, buffers.height, buffers.layers).count, Index{1} << 30);
   }
@@ -108,7 +110,7 @@ Plan checked_plan(const Case& test, const std::vector<Device>& devices, Index ho
     if (!tiling.parts.empty()) check_limits(test, devices[i], tiling);
     for (const Part& part : tiling.parts) boxes.push_back(part.output);
   }
-  check_cover(boxes, test.job.volume);
+  check_cover(boxes, test.fdk->volume);
   EXPECT_LE(host_bytes_of(test.job, plan), host_bytes);
   return plan;
 }
@@ -128,7 +130,7 @@ Case random_case(Draw& draw) {
   const Eigen::Vector3d image = GridSize(orbit.columns, orbit.columns, orbit.rows).cast<double>();
   const Eigen::Vector3d extent = draw.vector(0.1, 1.3).cwiseProduct(image);
   Case test(orbit, {size, extent.cwiseQuotient(size.cast<double>()), draw.vector(-0.2, 0.2).cwiseProduct(image)});
-  test.job.has_flat_images = draw.one_in(2);
+  test.fdk->has_flat_images = draw.one_in(2);
   test.job.source.type = draw.one_in(2) ? SampleType::uint16 : SampleType::float32;
   if (draw.one_in(5)) test.job.source.decoded_chunk = {1, orbit.rows, orbit.columns};
   return test;
@@ -163,7 +165,7 @@ TEST(Plan, ThousandsOfJobsAreCoveredExactlyWithinEveryLimit) {
     try {
       const Plan plan = checked_plan(test, devices, draw.size(5e8, 1e11));
       in_several_parts_a_slice += std::ranges::any_of(plan.shares, [&](const Share& share) {
-        return !share.tiling.parts.empty() && share.tiling.parts[0].output.x != test.job.volume.x;
+        return !share.tiling.parts.empty() && share.tiling.parts[0].output.x != test.fdk->volume.x;
       });
     } catch (const InputError& refusal) {
       ++refusals;
@@ -178,30 +180,31 @@ void check_steps(const Job& job, const Device& device, const Tiling& tiling) {
   const Buffers& buffers = tiling.buffers;
   ASSERT_LE(Allocations(job, device, buffers).total(),
             std::min(device.free_bytes, device.memory_cap) / job.sharers);
-  if (job.operation == Operation::adjoint) {
+  if (!job.operation->writes_scan) {
     ASSERT_LE(buffers.layers, kMaxAdjointViews);
     ASSERT_LT(buffers.width * buffers.height * buffers.layers, Index{1} << 31);
   }
-  for (int axis = 0; axis < 3 && job.operation == Operation::forward; ++axis) {
-    for (int i = 0; i < 3; ++i) ASSERT_LE(buffers.slices_along(axis)[i], device.max_texture_layered[i]);
+  for (int axis = 0; axis < 3 && job.operation->writes_scan; ++axis) {
+    for (int i = 0; i < 3; ++i)
+      ASSERT_LE(ForwardOperation::slices_along(axis, buffers)[i], device.max_texture_layered[i]);
   }
   ASSERT_TRUE(std::ranges::all_of(tiling.parts, [&](const Part& part) { return buffers.hold(part); }));
   const Part& part = tiling.parts[tiling.parts.size() / 2];
   Index samples = 0;
-  for (const Box& step : steps_of(job, buffers, part)) {
+  if (part.input.empty()) return;
+  for (const StepInput& input : job.operation->steps_of(buffers, part)) {
+    const Box& step = input.first;
     ASSERT_TRUE(step.x.size() <= buffers.width && step.y.size() <= buffers.height &&
                 step.z.size() <= buffers.layers);
     ASSERT_EQ(intersection(step, part.input), step);
-    samples += step.count();
+    samples += input.count();
   }
   ASSERT_EQ(samples, part.input.count());
 }
 
-Job traced_job(Operation operation, const Geometry& geometry, const Grid& grid) {
-  return {.operation = operation,
-          .volume = whole(grid.shape()),
-          .scan = whole(geometry.shape()),
-          .tracing = {geometry, grid}};
+template <class Traced>
+Job traced_job(const Geometry& geometry, const Grid& grid) {
+  return {std::make_shared<Traced>(geometry, grid, Model::interpolated, Precision::fast)};
 }
 
 TEST(Plan, ProjectionsAndAdjointsAreCoveredExactlyWithinEveryLimit) {
@@ -209,7 +212,8 @@ TEST(Plan, ProjectionsAndAdjointsAreCoveredExactlyWithinEveryLimit) {
     SCOPED_TRACE(seed);
     Draw draw(seed);
     const Case test = random_case(draw);
-    Job job = traced_job(seed % 2 == 0 ? Operation::forward : Operation::adjoint, test.geometry, test.grid);
+    Job job =
+        (seed % 2 == 0 ? traced_job<ForwardOperation> : traced_job<AdjointOperation>)(test.geometry, test.grid);
     job.sharers = draw.whole(1, 2);
     std::vector<Device> devices(draw.whole(1, 16));
     for (Device& device : devices) device = random_device(draw);
@@ -228,8 +232,7 @@ TEST(Plan, ProjectionsAndAdjointsAreCoveredExactlyWithinEveryLimit) {
 }
 
 TEST(Plan, AProjectionInCountlessStepsIsRefused) {
-  const Job job =
-      traced_job(Operation::forward, Geometry(plain_orbit(8, 8, 8)), plain_grid(1024, 1024, 1024, 0.01));
+  const Job job = traced_job<ForwardOperation>(Geometry(plain_orbit(8, 8, 8)), plain_grid(1024, 1024, 1024, 0.01));
   EXPECT_THAT(
       [&] {
         make_plan(job, std::vector{card(kGiB, 1, {2, 2, 2})}, kGiB);
@@ -240,7 +243,7 @@ TEST(Plan, AProjectionInCountlessStepsIsRefused) {
 
 TEST(Plan, AProjectionPastMemoryIsCutTheWayThatReadsLeast) {
   const auto passes = [](const Geometry& geometry, const Grid& grid) {
-    const Job job = traced_job(Operation::forward, geometry, grid);
+    const Job job = traced_job<ForwardOperation>(geometry, grid);
     const Device device = card(kGiB / 2);
     const Tiling tiling = make_plan(job, {&device, 1}, 16 * kGiB).shares[0].tiling;
     EXPECT_GT(tiling.count, 20);
@@ -257,8 +260,8 @@ TEST(Plan, ChoosesTheFastestKernelThatFits) {
   const auto kernel_for = [](Index views, const Grid& grid, const Device& device,
                              Precision precision = Precision::fast) {
     Case test(plain_orbit(1024, 1024, views), grid);
-    test.job.precision = precision;
-    return checked_plan(test, {device}).shares[0].tiling.buffers.kernel;
+    test.fdk->precision = precision;
+    return kernel_of(checked_plan(test, {device}).shares[0].tiling.buffers);
   };
   const Grid cube = plain_grid(1024, 1024, 1024);
   Device device = card(2 * kGiB);
@@ -278,16 +281,16 @@ TEST(Plan, ChoosesTheFastestKernelThatFits) {
 TEST(Plan, QuartersMeetEveryViewOnce) {
   for (const Index views : {4, 7, 128, 131, 360, 1441}) {
     Case test(plain_orbit(64, 64, views), plain_grid(64, 64, 64));
-    test.job.precision = Precision::fast;
-    test.job.regularity.quarter_turn = 1;
+    test.fdk->precision = Precision::fast;
+    test.fdk->tables.regularity.quarter_turn = 1;
     const Tiling tiling = checked_plan(test, {card(kGiB)}).shares[0].tiling;
-    ASSERT_EQ(tiling.buffers.kernel, Kernel::quarter_turns);
+    ASSERT_EQ(kernel_of(tiling.buffers), Kernel::quarter_turns);
     std::vector<Box> boxes;
-    for (const Box& step : steps_of(test.job, tiling.buffers, tiling.parts[0])) {
-      ASSERT_LE(step.z.size(), tiling.buffers.layers);
-      std::ranges::copy(quarters_of(test.job, tiling.buffers, step), std::back_inserter(boxes));
+    for (const StepInput& step : test.fdk->steps_of(tiling.buffers, tiling.parts[0])) {
+      ASSERT_LE(step.first.z.size(), tiling.buffers.layers);
+      for (Index i = 0; i < step.boxes; ++i) boxes.push_back(step.box(i));
     }
-    check_cover(boxes, test.job.scan);
+    check_cover(boxes, test.fdk->scan);
   }
 }
 

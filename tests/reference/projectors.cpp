@@ -145,9 +145,9 @@ std::vector<double> Linear::apply(const Samples& input, std::span<const Voxel> o
   std::vector<double> values(outputs.size());
 #pragma omp parallel for schedule(dynamic, 8)
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    values[i] = operation == Operation::forward
+    values[i] = operation == OperatorKind::forward
                     ? ray_sum(*this, outputs[i], all, input)
-                    : (operation == Operation::adjoint ? adjoint_at : unmatched_at)(*this, outputs[i], input);
+                    : (operation == OperatorKind::adjoint ? adjoint_at : unmatched_at)(*this, outputs[i], input);
   }
   return values;
 }
@@ -155,16 +155,16 @@ std::vector<double> Linear::apply(const Samples& input, std::span<const Voxel> o
 Deviation Linear::deviation(const Spots& spots, const Samples& input, Precision precision) const {
   // A slope has 30 bits, and a float32 sum loses some more.
   double allowed = std::max(2e-5, 1e-8 * static_cast<double>(grid.size().maxCoeff()));
-  if (operation == Operation::forward && model == Model::interpolated && precision == Precision::fast)
+  if (operation == OperatorKind::forward && model == Model::interpolated && precision == Precision::fast)
     allowed += 6e-3;
-  if (operation == Operation::unmatched) allowed = allowed_by_voxels(geometry, precision);
+  if (operation == OperatorKind::unmatched) allowed = allowed_by_voxels(geometry, precision);
   return {spots.values, apply(input, spots.voxels), allowed};
 }
 
-void call(Projector& projector, Operation operation, ConstArrayView input, ArrayView output,
+void call(Projector& projector, OperatorKind operation, ConstArrayView input, ArrayView output,
           const CallOptions& options) {
-  if (operation == Operation::forward) return projector.forward(input, output, options);
-  if (operation == Operation::adjoint) return projector.adjoint(input, output, options);
+  if (operation == OperatorKind::forward) return projector.forward(input, output, options);
+  if (operation == OperatorKind::adjoint) return projector.adjoint(input, output, options);
   projector.unmatched_backproject(input, output, options);
 }
 

@@ -4,7 +4,7 @@
 // positions, stencils, windows or splits.
 
 #include "ctrecon/projector.hpp"
-#include "plan/job.hpp"
+#include "operators/operator_kind.hpp"
 #include "reference/spots.hpp"
 
 namespace ctrecon::reference {
@@ -20,17 +20,17 @@ struct Linear {
   /// Compares the spots with apply(). The tolerances assume an input like centered_noise().
   Deviation deviation(const Spots& spots, const Samples& input, Precision precision) const;
 
-  Shape input_shape() const { return operation == Operation::forward ? grid.shape() : geometry.shape(); }
-  Shape output_shape() const { return operation == Operation::forward ? geometry.shape() : grid.shape(); }
+  Shape input_shape() const { return operation == OperatorKind::forward ? grid.shape() : geometry.shape(); }
+  Shape output_shape() const { return operation == OperatorKind::forward ? geometry.shape() : grid.shape(); }
 
-  Operation operation;
+  OperatorKind operation;
   Model model;
   Grid grid;
   Geometry geometry;
 };
 
 /// Calls the projector's function for the operation.
-void call(Projector& projector, Operation operation, ConstArrayView input, ArrayView output,
+void call(Projector& projector, OperatorKind operation, ConstArrayView input, ArrayView output,
           const CallOptions& options = {});
 
 }  // namespace ctrecon::reference

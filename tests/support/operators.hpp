@@ -8,7 +8,7 @@ namespace ctrecon {
 /// One of the operators, for any scan.
 struct Kind {
   const char* name;
-  Operation operation;
+  OperatorKind operation;
   Model model;
 
   reference::Linear on(const Grid& grid, const Geometry& geometry) const {
@@ -16,11 +16,11 @@ struct Kind {
   }
 };
 
-inline constexpr std::array kMatchedKinds{Kind{"interpolated forward", Operation::forward, Model::interpolated},
-                                          Kind{"interpolated adjoint", Operation::adjoint, Model::interpolated},
-                                          Kind{"siddon forward", Operation::forward, Model::siddon},
-                                          Kind{"siddon adjoint", Operation::adjoint, Model::siddon}};
-inline constexpr Kind kUnmatchedKind{"unmatched", Operation::unmatched, Model::interpolated};
+inline constexpr std::array kMatchedKinds{Kind{"interpolated forward", OperatorKind::forward, Model::interpolated},
+                                          Kind{"interpolated adjoint", OperatorKind::adjoint, Model::interpolated},
+                                          Kind{"siddon forward", OperatorKind::forward, Model::siddon},
+                                          Kind{"siddon adjoint", OperatorKind::adjoint, Model::siddon}};
+inline constexpr Kind kUnmatchedKind{"unmatched", OperatorKind::unmatched, Model::interpolated};
 inline constexpr std::array kAllKinds{kMatchedKinds[0], kMatchedKinds[1], kMatchedKinds[2], kMatchedKinds[3],
                                       kUnmatchedKind};
 

@@ -1,4 +1,4 @@
-#include "operators/unmatched.hpp"
+#include "projectors/unmatched.hpp"
 
 #include <fmt/core.h>
 
@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "ctrecon/errors.hpp"
+#include "ctrecon/geometry.hpp"
 #include "ctrecon/grid.hpp"
 
 namespace ctrecon {
@@ -40,13 +41,10 @@ ViewWeights weights_of(const View& view, const Geometry& geometry, const Grid& g
 
 FdkTables unmatched_tables(const Geometry& geometry, const Grid& grid) {
   FdkTables tables;
-  Job& job = tables.job;
-  job.operation = Operation::unmatched;
-  job.volume = whole(grid.shape());
-  job.scan = whole(geometry.shape());
-  job.perspective = Perspective(geometry, grid, distance_to_center);
-  for (Index view = 0; view < job.views(); ++view) {
-    if (!job.perspective.lies_ahead(view)) {
+  tables.filters = false;
+  tables.perspective = Perspective(geometry, grid, distance_to_center);
+  for (Index view = 0; view < std::ssize(geometry.views()); ++view) {
+    if (!tables.perspective.lies_ahead(view)) {
       throw InputError(
           fmt::format("in view {} part of the volume lies level with the source or behind it, which the "
                       "unmatched backprojector cannot handle; use the adjoint of a projector",
@@ -55,9 +53,9 @@ FdkTables unmatched_tables(const Geometry& geometry, const Grid& grid) {
     tables.weights.push_back(weights_of(geometry.views()[view], geometry, grid));
   }
   // Rows pass through the filter's buffers, but are not transformed.
-  job.filtered_columns = job.scan.x;
-  job.fft_length = static_cast<Index>(std::bit_ceil<std::uint64_t>(std::max<Index>(job.columns(), 2)));
-  tables.spectrum.resize(job.fft_length);
+  tables.filtered_columns = {0, geometry.columns()};
+  tables.fft_length = static_cast<Index>(std::bit_ceil<std::uint64_t>(std::max<Index>(geometry.columns(), 2)));
+  tables.spectrum.resize(tables.fft_length);
   return tables;
 }
 

@@ -1,0 +1,47 @@
+#pragma once
+
+// The interface that the CPU and the CUDA back ends implement.
+
+#include <memory>
+#include <variant>
+
+#include "engine/executor.hpp"
+#include "engine/faults.hpp"
+#include "fdk/operation.hpp"
+#include "projectors/ray_driven.hpp"
+
+namespace ctrecon {
+
+/// Lists every operation. Each back end has an overload of make_computation() for each of them, so a new operation
+/// does not compile until both back ends can run it.
+using AnyOperation = std::variant<std::shared_ptr<const FdkOperation>, std::shared_ptr<const ForwardOperation>,
+                                  std::shared_ptr<const AdjointOperation>>;
+
+/// Everything that a back end needs to make an executor. The executor keeps a copy, and the job must outlive it.
+struct ExecutorSetup {
+  const Job& job;
+  /// The job's operation, with its own type.
+  AnyOperation operation;
+  Device device;
+  Buffers buffers;
+  FaultHook fault_hook;
+
+  void before(DeviceStep step) const {
+    if (fault_hook) fault_hook(step, device.entry);
+  }
+};
+
+/// One opened entry of a device list. It must outlive its executors.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual Index free_bytes() const = 0;
+  /// Returns the shared memory that the planner may count on; see Device::shared_bytes.
+  virtual Index shared_bytes() const { return 0; }
+  /// Times FDK's plain kernel for a few milliseconds, and returns its speed in GUPS.
+  virtual double measure_speed() const = 0;
+  virtual std::unique_ptr<Executor> make_executor(const ExecutorSetup& setup) const = 0;
+};
+
+}  // namespace ctrecon

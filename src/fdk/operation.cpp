@@ -1,0 +1,163 @@
+#include "fdk/operation.hpp"
+
+#include <utility>
+
+#include "base/notice.hpp"
+#include "ctrecon/fdk.hpp"
+#include "fdk/cpu_layout.hpp"
+#include "fdk/memory.hpp"
+#include "options/messages.hpp"
+
+namespace ctrecon {
+namespace {
+
+/// A block of the shared-memory kernel takes equally long however few of its slices are wanted. Parts that are
+/// thinner than this are faster with the plain kernel.
+Index least_slices_for_shared_memory(Precision precision) {
+  switch (precision) {
+    case Precision::fast: return 8;
+    case Precision::exact: return 3;
+  }
+  __builtin_unreachable();
+}
+
+/// The numbers of layers with which a kernel is worth running.
+struct LayerBounds {
+  Index least;
+  Index most;
+};
+
+LayerBounds layer_bounds(const FdkOperation& fdk, Kernel kernel) {
+  // Each step reads and writes every voxel. With fewer views, that costs more than a faster kernel saves.
+  constexpr Index kLeastPackedViews = 8;
+  const Index views = std::min(std::max(fdk.views(), fdk.views_to_allow_for), kMaxLayers);
+  const Index quarter = views_per_quarter(fdk.views());
+  switch (kernel) {
+    case Kernel::plain: return {1, views};
+    case Kernel::shared_memory: return {kLeastPackedViews, views};
+    case Kernel::quarter_turns:
+      return {kLeastPackedViews / 4, ceil_div(quarter, ceil_div(quarter, kMaxLayers / 2))};
+  }
+  __builtin_unreachable();
+}
+
+}  // namespace
+
+FdkOperation::FdkOperation(FdkTables tables, Precision precision)
+    : tables(std::move(tables)), precision(precision) {
+  const Perspective& perspective = this->tables.perspective;
+  volume = perspective.volume;
+  scan = {perspective.detector_columns, perspective.detector_rows, {0, std::ssize(perspective.matrices)}};
+}
+
+FdkOperation::FdkOperation(const Geometry& geometry, const Grid& grid, const FdkOptions& options)
+    : FdkOperation({geometry, grid, options}, options.precision) {
+  resumable = true;
+  if (FdkOperation::part_of(volume).input.empty()) {
+    notify(
+        options.on_notice,
+        with_option_names(
+            "the volume lies outside the field of view, so it will be all zeros; check `center`, which is in mm"));
+  }
+}
+
+Part FdkOperation::part_of(const Box& voxels) const {
+  if (!tables.mask.touches(voxels)) return {voxels};
+  Range rows;
+  Index columns = 0;
+  for (Index view = 0; view < views(); ++view) {
+    const Shadow shadow = tables.perspective.shadow(view, voxels, tables.filtered_columns);
+    columns = std::max(columns, shadow.columns.size());
+    rows = hull(rows, shadow.rows);
+  }
+  if (columns == 0 || rows.empty()) return {voxels};
+  // The ramp filter needs whole rows, so all columns are read.
+  const Range rows_read{rows.begin - tables.halo_rows, rows.end + tables.halo_rows};
+  return {voxels, intersection(scan, {scan.x, rows_read, scan.z}), rows, columns};
+}
+
+std::vector<StepInput> FdkOperation::steps_of(const Buffers& buffers, const Part& part) const {
+  std::vector<StepInput> steps;
+  const auto add = [&](Range first_views, Index boxes) {
+    for (const Range z : cut(first_views, buffers.layers))
+      steps.push_back({{part.input.x, part.input.y, z}, boxes, first_views.size()});
+  };
+  switch (kernel_of(buffers)) {
+    case Kernel::plain:
+    case Kernel::shared_memory: add(part.input.z, 1); break;
+    case Kernel::quarter_turns:
+      add({0, views_per_quarter(views())}, 4);
+      // Up to three views are left over at the end, and share their texels with no other view.
+      add({4 * views_per_quarter(views()), views()}, 1);
+      break;
+  }
+  return steps;
+}
+
+Index FdkOperation::count_steps(const Buffers& buffers, const Box& input) const {
+  return ceil_div(input.z.size(), views_per_step(buffers));
+}
+
+int FdkOperation::fastest_kernel(const Job& job, const Device& device, const Shape& part) const {
+  const auto allowed = [&](Kernel kernel) { return device.gpu && tables.filters && kernel_limit >= kernel; };
+  // A quarter turn maps a part onto itself only if the part is whole slices. The kernel also takes the views out of
+  // order, which a compressed source would make slow.
+  if (allowed(Kernel::quarter_turns) && precision == Precision::fast && tables.regularity.quarter_turn != 0 &&
+      part[1] == volume.y.size() && part[2] == volume.x.size() && !job.source.decoded_chunk) {
+    return static_cast<int>(Kernel::quarter_turns);
+  }
+  if (allowed(Kernel::shared_memory) && part[0] >= least_slices_for_shared_memory(precision) &&
+      footprint_on(tables.regularity, device)) {
+    return static_cast<int>(Kernel::shared_memory);
+  }
+  return static_cast<int>(Kernel::plain);
+}
+
+KernelTraits FdkOperation::kernel_traits(int kernel) const {
+  // The unmatched backprojector always runs the plain kernel, so it has no choice to report.
+  return tables.filters ? traits_of(static_cast<Kernel>(kernel)) : KernelTraits{};
+}
+
+void FdkOperation::size_steps(const Job& job, const Budget& budget, Buffers& buffers) const {
+  // The rows of one pass of the filter should stay in a GPU's L2 cache.
+  constexpr Index kMaxTransformBytes = 16 * kMiB;
+  const Device& device = budget.device;
+  const Index transforms_afforded =
+      std::max<Index>(std::min(budget.bytes / 32, kMaxTransformBytes) / (tables.fft_length * 2 * kFloatBytes), 1);
+  const LayerBounds layers = layer_bounds(*this, kernel_of(buffers));
+  buffers.layers = std::min(layers.most, device.max_texture_layered[2]);
+  for (;; buffers.layers = std::max(buffers.layers / 2, layers.least)) {
+    // On a GPU each FFT filters two rows. On the CPU each thread runs one FFT.
+    buffers.scratch = device.gpu
+                          ? std::clamp<Index>(buffers.layers * ceil_div(buffers.height, 2), 1, transforms_afforded)
+                          : std::min(device.processors, ceil_div(transforms_afforded, kCpuTransformRows / 2));
+    if (leaves_room_for_tiles(input_bytes(job, device, buffers), budget) && !own_excess(device, buffers)) return;
+    if (buffers.layers <= layers.least) break;
+  }
+  // The faster kernel would get too few views at once, so the plain one takes its place.
+  if (kernel_of(buffers) == Kernel::plain) return;
+  buffers.kernel = static_cast<int>(Kernel::plain);
+  size_steps(job, budget, buffers);
+}
+
+InputBytes FdkOperation::input_bytes(const Job& job, const Device& device, const Buffers& buffers) const {
+  const FdkMemory memory(*this, device, buffers);
+  const Index samples = in_place(job.source, device) ? 0 : views_per_step(buffers) * memory.band_pixels;
+  return {.step = samples * size_of(job.source.type), .part_tables = memory.flats, .working = memory.working()};
+}
+
+std::optional<Excess> FdkOperation::own_excess(const Device& device, const Buffers& buffers) const {
+  const Index bytes = FdkMemory(*this, device, buffers).texture;
+  const Index most = most_texture_bytes(device, kernel_of(buffers));
+  if (bytes > most) return Excess{Limit::indices, bytes, most};
+  return std::nullopt;
+}
+
+Index FdkOperation::host_bytes() const {
+  const Index flats = has_flat_images ? 2 * scan.y.size() * scan.x.size() : 0;
+  return (flats + tables.fft_length) * kFloatBytes;
+}
+
+Rates FdkOperation::rates(const Device& device) const { return {.updates_per_sample = device.gpu ? 32.0 : 100.0}; }
+
+}  // namespace ctrecon

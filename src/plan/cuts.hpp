@@ -1,0 +1,22 @@
+#pragma once
+
+// Parts and steps are cut at lengths that suit the kernels.
+
+#include <vector>
+
+#include "base/box.hpp"
+
+namespace ctrecon {
+
+/// A run is this many voxels along z, which a kernel updates together. Thinner parts work, but more slowly.
+inline constexpr Index kRunLength = 16;
+
+/// Cuts a range into as few pieces as `longest` allows. They are about equal, and are whole runs unless that would
+/// take more pieces.
+std::vector<Range> cut_evenly(Range range, Index longest);
+
+/// Makes `side` about 15% shorter, in whole runs while it is long enough. Returns false if it is already at
+/// `floor`.
+bool shorten(Index& side, Index floor);
+
+}  // namespace ctrecon

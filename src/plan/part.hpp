@@ -1,0 +1,30 @@
+#pragma once
+
+#include "base/box.hpp"
+
+namespace ctrecon {
+
+/// The unit of work that is scheduled. A part owns a box of the output, reads all the input that contributes to
+/// it, and is written once. It can therefore be retried or moved to another device without adding twice.
+struct Part {
+  Box output;
+  /// The input that the part reads. It is empty if no ray joins the output to any input, or if all is masked.
+  Box input{};
+  /// The window of a frame that must be on the device in one piece: these detector rows, and this many columns in
+  /// the widest view. Both stay empty for an operation that can take its input in pieces of any size.
+  Range rows{};
+  Index columns = 0;
+};
+
+/// The input that a device holds during one step of a part. Most steps are one box. A kernel that exploits a
+/// symmetry of the scan takes several boxes of equal size, which lie `z_stride` views apart.
+struct StepInput {
+  Box first;
+  Index boxes = 1;
+  Index z_stride = 0;
+
+  Box box(Index i) const { return {first.x, first.y, {first.z.begin + i * z_stride, first.z.end + i * z_stride}}; }
+  Index count() const { return first.count() * boxes; }
+};
+
+}  // namespace ctrecon

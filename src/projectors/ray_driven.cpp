@@ -1,0 +1,141 @@
+#include "projectors/ray_driven.hpp"
+
+#include "ctrecon/geometry.hpp"
+#include "ctrecon/grid.hpp"
+#include "plan/cuts.hpp"
+
+namespace ctrecon {
+namespace {
+
+Index brick_values(const Buffers& buffers) { return buffers.width * buffers.height * buffers.layers; }
+
+Index brick_bytes_to_read(const Job& job, const Device& device, const Buffers& buffers) {
+  return in_place(job.source, device) ? 0 : brick_values(buffers) * kFloatBytes;
+}
+
+Rates ray_rates(double relative_speed) {
+  return {.relative_speed = relative_speed, .updates_per_sample = 4, .seconds_per_step = 2e-5};
+}
+
+struct BrickBounds {
+  TextureExtent input;
+  TextureExtent longest_sides;
+  /// Larger bricks would save almost no time. This bound also keeps the index of a ray within 32 bits.
+  Index most_values_on_gpu;
+};
+
+/// Sets the buffers to the largest brick that keeps within the bounds and leaves room for the tiles.
+void choose_brick(const Job& job, const Budget& budget, const BrickBounds& bounds, Buffers& buffers) {
+  const Operation& operation = *job.operation;
+  const TextureExtent& all = bounds.input;
+  const Index most_values = bounds.most_values_on_gpu / (budget.device.gpu ? 1 : 4);
+  // The side with the greatest weighted length is shortened first, as whole lines are the fastest to read. A
+  // compressed source decodes whole frames, so a brick of several frames must not cut them.
+  const TextureExtent weight{1, 2, job.source.decoded_chunk ? Index{1} << 22 : 32};
+
+  const std::array sides{&buffers.width, &buffers.height, &buffers.layers};
+  for (int axis = 0; axis < 3; ++axis)
+    *sides[axis] = cut_evenly({0, all[axis]}, bounds.longest_sides[axis]).front().size();
+  if (job.source.decoded_chunk && (buffers.width < all[0] || buffers.height < all[1])) buffers.layers = 1;
+  const auto too_large = [&] { return brick_values(buffers) > most_values; };
+  while (too_large() || !leaves_room_for_tiles(operation.input_bytes(job, budget.device, buffers), budget)) {
+    const int axis = std::max(
+        {2, 1, 0}, [&](int a, int b) { return (*sides[a] - 1) * weight[a] < (*sides[b] - 1) * weight[b]; });
+    const Buffers before = buffers;
+    const bool must_shrink = too_large();
+    if (!shorten(*sides[axis], 1) || (!must_shrink && operation.count_steps(buffers, job.input()) > kMaxSteps)) {
+      buffers = before;
+      return;
+    }
+  }
+}
+
+}  // namespace
+
+RayDrivenOperation::RayDrivenOperation(const Geometry& geometry, const Grid& grid, Model model, Precision precision)
+    : tracing(geometry, grid), model(model), precision(precision) {
+  volume = whole(grid.shape());
+  scan = whole(geometry.shape());
+}
+
+std::vector<StepInput> RayDrivenOperation::steps_of(const Buffers& buffers, const Part& part) const {
+  std::vector<StepInput> steps;
+  for (const Range z : cut(part.input.z, buffers.layers)) {
+    for (const Range y : cut(part.input.y, buffers.height)) {
+      for (const Range x : cut(part.input.x, buffers.width)) steps.push_back({{x, y, z}});
+    }
+  }
+  return steps;
+}
+
+Index RayDrivenOperation::count_steps(const Buffers& buffers, const Box& input) const {
+  return ceil_div(input.x.size(), buffers.width) * ceil_div(input.y.size(), buffers.height) *
+         ceil_div(input.z.size(), buffers.layers);
+}
+
+ForwardOperation::ForwardOperation(const Geometry& geometry, const Grid& grid, Model model, Precision precision)
+    : RayDrivenOperation(geometry, grid, model, precision) {
+  writes_scan = true;
+}
+
+TextureExtent ForwardOperation::slices_along(int axis, const Buffers& buffers) {
+  const TextureExtent brick{buffers.width, buffers.height, buffers.layers};
+  return {brick[across(axis, 0)], brick[across(axis, 1)], brick[axis]};
+}
+
+Part ForwardOperation::part_of(const Box& pixels) const {
+  Box met;
+  for (Index view = pixels.z.begin; view < pixels.z.end && met != volume; ++view) {
+    met = hull(met, tracing.views[view].voxels_met(window_of(pixels), volume));
+  }
+  return {pixels, met};
+}
+
+void ForwardOperation::size_steps(const Job& job, const Budget& budget, Buffers& buffers) const {
+  // Any side of a brick may become the layers of a texture, so the smallest of the limits applies to all sides.
+  const Index side = std::ranges::min(budget.device.max_texture_layered);
+  choose_brick(job, budget,
+               {.input = {volume.x.size(), volume.y.size(), volume.z.size()},
+                .longest_sides = {side, side, side},
+                .most_values_on_gpu = Index{1} << 28},
+               buffers);
+}
+
+InputBytes ForwardOperation::input_bytes(const Job& job, const Device& device, const Buffers& buffers) const {
+  InputBytes bytes{.step = brick_bytes_to_read(job, device, buffers)};
+  for (int axis = 0; axis < 3; ++axis) {
+    if (device.gpu && tracing.axes[axis]) bytes.working += gpu_texture_bytes(slices_along(axis, buffers));
+  }
+  return bytes;
+}
+
+Rates ForwardOperation::rates(const Device& device) const { return ray_rates(relative_speed(device)); }
+
+Index AdjointOperation::ray_bytes(const Buffers& buffers) { return brick_values(buffers) * Index{sizeof(Ray)}; }
+
+Part AdjointOperation::part_of(const Box& voxels) const {
+  Box met;
+  for (Index view = 0; view < views(); ++view) {
+    const Window window = tracing.views[view].window(voxels, window_of(scan));
+    met =
+        hull(met, {{window.column_begin, window.column_end}, {window.row_begin, window.row_end}, {view, view + 1}});
+  }
+  return {voxels, met};
+}
+
+void AdjointOperation::size_steps(const Job& job, const Budget& budget, Buffers& buffers) const {
+  const TextureExtent& texture = budget.device.max_texture_layered;
+  choose_brick(job, budget,
+               {.input = {scan.x.size(), scan.y.size(), std::max(views(), views_to_allow_for)},
+                .longest_sides = {texture[0], texture[1], std::min(texture[2], kMaxAdjointViews)},
+                .most_values_on_gpu = Index{1} << 25},
+               buffers);
+}
+
+InputBytes AdjointOperation::input_bytes(const Job& job, const Device& device, const Buffers& buffers) const {
+  return {.step = brick_bytes_to_read(job, device, buffers), .working = device.gpu ? ray_bytes(buffers) : 0};
+}
+
+Rates AdjointOperation::rates(const Device& device) const { return ray_rates(relative_speed(device)); }
+
+}  // namespace ctrecon

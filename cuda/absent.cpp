@@ -1,4 +1,4 @@
-// The CUDA back end of a build without CUDA: it has no GPUs.
+// Replaces the CUDA back end in a build without CUDA. It lists no GPUs, and refuses every other call.
 
 #include "caller_memory.hpp"
 #include "devices/gpus.hpp"

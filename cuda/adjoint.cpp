@@ -4,7 +4,7 @@
 namespace ctrecon::cuda {
 namespace {
 
-/// Sets up the rays of a step once, and then spreads those of each main axis.
+/// Sets up the rays of a step once, and then adds them to the voxels, with one launch for each main axis.
 class AdjointProjection final : public Computation {
  public:
   AdjointProjection(const AdjointOperation& operation, const Workplace& workplace)

@@ -1,9 +1,10 @@
-// The adjoints follow the very rays of the projectors, and add them to voxels in shared memory without atomics.
+// The matched adjoints of Joseph's and Siddon's projectors. They follow exactly the rays of the projectors, and add
+// them to a patch of voxels in shared memory, without atomics.
 //
-// A warp owns 32 slices of a patch. Each team of 4 lanes owns 4 of those slices, and takes the rays that can meet
-// them, one a lane. The lanes of a team go round its slices, each from another one, so at every step all 32 lanes
-// are in different slices. A slice is a bank of shared memory, so they neither race nor conflict, and the sums have
-// the same order in every run.
+// A warp owns a patch that is 32 slices thick. Each team of 4 lanes owns 4 of those slices, and takes the rays that
+// can meet them, one ray for each lane. The lanes of a team visit its slices in different orders, so at every step
+// all 32 lanes are in different slices. Each slice is one bank of shared memory. The lanes therefore have neither
+// races nor bank conflicts, and the sums have the same order in every run.
 
 #include "adjoint_kernels.hpp"
 #include "geometry/stencil.hpp"
@@ -16,7 +17,7 @@ constexpr unsigned kWholeWarp = ~0U;
 constexpr int kSlices = 32;
 constexpr int kTeam = 4;
 
-/// [k][j][slice]
+/// The shape of a patch, which is stored as [k][j][slice].
 template <int kWidthOfPatch, int kHeightOfPatch>
 struct PatchOf {
   static constexpr int kWidth = kWidthOfPatch;
@@ -24,16 +25,16 @@ struct PatchOf {
   static constexpr int kVoxels = kSlices * kWidth * kHeight;
   static_assert(kVoxels * sizeof(float) <= 48 * 1024, "the shared memory that every card gives a block");
 
-  /// How many cover a block that is turned along the main axis, along each of its axes.
+  /// Returns how many patches cover the block along each of its axes. The block's first axis is the main axis.
   static uint3 counts(const Block<float>& voxels) {
     const auto along = [&](int axis, int side) { return static_cast<unsigned>(ceil_div(voxels.size[axis], side)); };
     return {along(0, kSlices), along(1, kWidth), along(2, kHeight)};
   }
 };
 
-/// A larger patch has fewer rays that only pass by, but leaves room for fewer warps.
+/// In a larger patch, fewer of the rays miss all voxels, but fewer warps fit on a multiprocessor.
 using LargePatch = PatchOf<12, 10>;
-/// For voxels that would not give each multiprocessor kLeastWarps large ones.
+/// This patch is used if the voxels would not give each multiprocessor kLeastWarps large patches.
 using SmallPatch = PatchOf<5, 4>;
 constexpr int kLeastWarps = 6;
 
@@ -53,7 +54,7 @@ __global__ void __launch_bounds__(kLoadThreads)
   rays[view * count + number] = ray;
 }
 
-/// Hands one lane its share of the rays in a window: every kTeam-th, row by row.
+/// Gives one lane its share of the rays in a window, which is one ray in every kTeam, row by row.
 class RayFeed {
  public:
   __device__ RayFeed(const Block<const Ray>& rays, int view, const Window& window, int member)
@@ -71,7 +72,8 @@ class RayFeed {
 
   __device__ bool done() const { return row_ >= end_row_; }
 
-  /// Any ray once done: a load without a condition need not be waited for until its ray is used.
+  /// Returns the next ray, or an arbitrary one once done() is true. Because the load is unconditional, the thread
+  /// need not wait for it until the ray is used.
   __device__ Ray next() {
     const auto* const halves =
         reinterpret_cast<const int4*>(rays_ + (done() ? 0 : row_ * line_ + first_column_ + column_));
@@ -99,7 +101,7 @@ class RayFeed {
   int row_step_;
 };
 
-/// Addresses in bytes spare the inner loop a shift for each of its rows.
+/// Addresses are kept in bytes, which saves the inner loop a shift for each row.
 constexpr unsigned kFloatSize = sizeof(float);
 __device__ __forceinline__ unsigned shared_address(const float* floats) {
   return static_cast<unsigned>(__cvta_generic_to_shared(floats));
@@ -108,7 +110,7 @@ __device__ __forceinline__ float* shared_floats(unsigned address) {
   return static_cast<float*>(__cvta_shared_to_generic(address));
 }
 
-/// Slice 0 of the patch is `first_slice`. All lanes must call it together.
+/// Adds each lane's ray to the patch, whose slice 0 is `first_slice`. All lanes must call it together.
 template <class Patch, Model kModel, bool kPartial>
 __device__ __forceinline__ void add_ray(const Ray& ray, RayStart start, int first_slice, float* patch) {
   const Stencil<kModel, kPartial> stencil(ray);
@@ -126,14 +128,14 @@ __device__ __forceinline__ void add_ray(const Ray& ray, RayStart start, int firs
     const bool first = below(square.k + first_row, Patch::kHeight);
     const bool second = below(square.k + 1 - first_row, Patch::kHeight);
     const bool inside[4] = {left && first, right && first, left && second, right && second};
-    // Unsigned, as it may wrap for a ray that is not inside.
+    // The address is unsigned, because it may wrap around for a ray outside the patch.
     const unsigned at = shared_address(patch) + kFloatSize * bank +
                         static_cast<unsigned>(square.j) * (kSlices * kFloatSize) +
                         static_cast<unsigned>(square.k + first_row) * (Patch::kWidth * kSlices * kFloatSize);
     float* const rows[2] = {shared_floats(at), shared_floats(at + to_second * kFloatSize)};
     float* const voxels[4] = {rows[0], rows[0] + kSlices, rows[1], rows[1] + kSlices};
     const float weights[4] = {square.first[0], square.first[1], square.second[0], square.second[1]};
-    // The four are different voxels, so all loads can go ahead of the stores.
+    // The four voxels are distinct, so all loads can come before the stores.
     float sums[4];
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
@@ -147,7 +149,7 @@ __device__ __forceinline__ void add_ray(const Ray& ray, RayStart start, int firs
   }
 }
 
-/// One addition for each voxel. It is atomic only so that nothing waits for the old value.
+/// Adds the patch to the voxels. The additions are atomic only so that no thread waits for the old value.
 template <class Patch>
 __device__ __forceinline__ void add_patch(const float* patch, const int (&corner)[3], const Block<float>& voxels) {
   const bool slices_are_x = voxels.stride[0] == 1;
@@ -163,7 +165,7 @@ __device__ __forceinline__ void add_patch(const float* patch, const int (&corner
   }
 }
 
-/// `voxels` is turned along the main axis, and `patches` counts them.
+/// The first axis of `voxels` is the main axis. `patches` is the number of patches along each axis.
 template <class Patch, Model kModel, bool kPartial>
 __global__ void __launch_bounds__(kSlices)
     spread_kernel(const Block<const Ray> rays, const CTRECON_GRID_CONSTANT AdjointViews views,
@@ -173,7 +175,7 @@ __global__ void __launch_bounds__(kSlices)
   const int corner[3] = {static_cast<int>(blockIdx.x % patches.x) * kSlices,
                          static_cast<int>(blockIdx.x / patches.x % patches.y) * Patch::kWidth,
                          static_cast<int>(blockIdx.x / patches.x / patches.y) * Patch::kHeight};
-  // The box that a ray must meet to add to one of the team's voxels.
+  // A ray must meet the box from `low` to `high` to add to one of the team's voxels.
   const int team_corner[3] = {corner[0] + lane / kTeam * kTeam, corner[1], corner[2]};
   float low[3];
   float high[3];
@@ -201,7 +203,7 @@ __global__ void __launch_bounds__(kSlices)
     bool more = !feed.done();
     for (Ray coming = feed.next(); __any_sync(kWholeWarp, more);) {
       Ray ray = coming;
-      // Other rays are moved far from the patch.
+      // A ray with another main axis, or one past the end of the feed, is moved far away from the patch.
       ray.count_from(more && ray.axis == views.axis ? voxels.first[1] + corner[1] : 1 << 30,
                      voxels.first[2] + corner[2]);
       more = !feed.done();

@@ -7,17 +7,18 @@
 
 namespace ctrecon::cuda {
 
-/// The rays of each view in a box of pixels.
+/// The rays of all views of one step.
 struct BatchRays {
   RayFrame frame;
   ViewRays at[kMaxAdjointViews];
 };
 
-/// Enqueues setting up the ray of each pixel, densely in `rays`, with the pixel's value as a factor of its length.
+/// Enqueues a kernel that sets up each pixel's ray in the dense array `rays`. The ray's length is multiplied by the
+/// pixel's value.
 void load_rays(Model model, const BatchRays& views, const Block<const float>& pixels, Ray* rays,
                cudaStream_t stream);
 
-/// Those of the loaded rays that have one main axis.
+/// Selects those of the loaded rays whose main axis is `axis`.
 struct AdjointViews {
   struct View {
     ShadowBounds shadow;
@@ -32,7 +33,7 @@ struct AdjointViews {
   View at[kMaxAdjointViews];
 };
 
-/// Enqueues adding the rays to the voxels.
+/// Enqueues a kernel that adds the rays to the voxels.
 void spread_rays(Model model, const Block<const Ray>& rays, const AdjointViews& views, const Block<float>& voxels,
                  Index multiprocessors, cudaStream_t stream);
 

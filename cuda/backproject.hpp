@@ -8,14 +8,16 @@
 
 namespace ctrecon::cuda {
 
-/// Each enqueues adding the views to the voxels. `texture` is a LayeredTexture's of the same precision.
+/// Enqueues adding the views to the voxels. `texture` must belong to a LayeredTexture of the same precision.
 void backproject_plain(cudaTextureObject_t texture, Precision precision, const KernelViews& views,
                        const KernelVoxels& voxels, cudaStream_t stream);
-/// The voxels are whole slices, and `views` are those of channel 0.
+/// Enqueues adding four sets of views that lie a quarter turn apart. The voxels must be whole slices. `views`
+/// describes the views in channel 0.
 void backproject_quarter_turns(const PackedQuarters& quarters, const KernelViews& views, const KernelVoxels& voxels,
                                cudaStream_t stream);
 
-/// Those that their packing in fast precision left out. With more than one channel, as for quarter turns.
+/// Enqueues adding the views that were not packed, because half precision cannot hold them. `channels` has several
+/// channels only for the quarter-turn kernel.
 void backproject_unpacked(const FilteredRows& rows, const Channels& channels, const KernelViews& views,
                           const KernelVoxels& voxels, cudaStream_t stream);
 
@@ -28,11 +30,11 @@ struct SharedMemoryKernel {
 void backproject_shared(const SharedMemoryKernel& kernel, const PackedCells& cells, const KernelViews& views,
                         const KernelVoxels& voxels, cudaStream_t stream);
 
-/// The architecture that the current card's kernels were compiled for, such as 75. Throws DeviceError if the card
-/// cannot run any.
+/// Returns the architecture that the current card's kernels were compiled for, such as 75. Throws DeviceError if
+/// the build has no kernels that the card can run.
 int kernel_architecture();
 
-/// Older ones lack the shared-memory kernel.
+/// Builds for older architectures than this do not have the shared-memory kernel.
 inline constexpr int kLeastSharedMemoryArchitecture = 70;
 
 }  // namespace ctrecon::cuda

@@ -1,4 +1,5 @@
-// One float texel for each pixel, and one fetch for each update, or four in exact precision. It serves any job.
+// FDK's plain backprojection kernel, which works for any job. The texture has one float for each pixel. A voxel
+// update takes one fetch in fast precision, and four in exact precision.
 
 #include "backproject.hpp"
 #include "plan/shares.hpp"
@@ -7,7 +8,7 @@
 namespace ctrecon::cuda {
 namespace {
 
-/// The shifts are whole pixels. A texel's center lies at its index plus one half.
+/// Interpolates bilinearly in one view. The shifts are whole pixels. A texel's center lies at its index plus 1/2.
 template <Precision kPrecision>
 __device__ __forceinline__ float sample(cudaTextureObject_t texture, int layer, float column, float row,
                                         float column_shift, float row_shift) {
@@ -26,8 +27,8 @@ __device__ __forceinline__ float sample(cudaTextureObject_t texture, int layer, 
   }
 }
 
-/// Each thread sums kRun voxels along z over all views, from slice `first_slice` on. The texture unit is the
-/// bound, so one kernel with the full matrix serves every geometry.
+/// Each thread sums kRun voxels along z over all views, and the grid of blocks starts at `first_slice`. The texture
+/// unit limits the speed, so one kernel with the full projection matrix serves every geometry.
 template <int kRun, Precision kPrecision>
 __global__ void __launch_bounds__(kBlockThreads)
     add_views(cudaTextureObject_t texture, const KernelViews views, const KernelVoxels voxels, int first_slice) {
@@ -45,7 +46,7 @@ __global__ void __launch_bounds__(kBlockThreads)
     const Hit in_plane = Hit::of(matrix, x, y);
 #pragma unroll
     for (int k = 0; k < kRun; ++k) {
-      // From the voxel's own z, so that its rounding is the same wherever a part begins.
+      // This starts from the voxel's own z, so that the rounding does not depend on where a part begins.
       const Hit hit = in_plane.raised(matrix, z + static_cast<float>(k));
       const float inverse = reciprocal(hit.depth);
       const float value = sample<kPrecision>(texture, view, hit.column * inverse, hit.row * inverse,
@@ -68,7 +69,7 @@ auto kernel_for(Precision precision) {
   __builtin_unreachable();
 }
 
-/// Launches as many whole runs as remain, and returns the next slice.
+/// Launches as many whole runs as the remaining slices allow, and returns the first slice that is left.
 template <int kRun>
 int add_runs(cudaTextureObject_t texture, Precision precision, const KernelViews& views, const KernelVoxels& voxels,
              int first_slice, cudaStream_t stream) {

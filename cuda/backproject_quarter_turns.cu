@@ -1,5 +1,6 @@
-// Four views a quarter turn apart see four voxels a quarter turn apart at the same place on the detector. They
-// share a texel, so one fetch updates all four voxels.
+// FDK's backprojection for scans with a quarter-turn symmetry. Four views that lie a quarter turn apart see four
+// voxels that lie a quarter turn apart at the same place on the detector. The four views share a texel, so one
+// fetch updates all four voxels.
 
 #include "backproject.hpp"
 #include "plan/shares.hpp"
@@ -8,15 +9,15 @@
 namespace ctrecon::cuda {
 namespace {
 
-/// A thread takes a column of one quadrant and its three images, and sums kRun voxels of each from `first_slice`
-/// on.
+/// A thread takes one column of voxels in one quadrant, and its three images under the quarter turns. It sums kRun
+/// voxels of each. The grid of blocks starts at `first_slice`.
 template <int kRun>
 __global__ void __launch_bounds__(kBlockThreads, 2)
     add_quarter_turns(const PackedQuarters quarters, const CTRECON_GRID_CONSTANT KernelViews views,
                       const KernelVoxels voxels, int first_slice) {
   const int last = voxels.size[0] - 1;
   const auto [i, j] = own_column();
-  // The middle column of an odd side is its own image.
+  // If the side is odd, the middle column is its own image.
   const bool on_axis = 2 * i == last && 2 * j == last;
   if (2 * i > last || (2 * j >= last && !on_axis)) return;
   const int2 images[4] = {{i, j}, {last - j, i}, {last - i, last - j}, {j, last - i}};
@@ -67,7 +68,7 @@ __global__ void __launch_bounds__(kBlockThreads, 2)
   }
 }
 
-/// Launches as many whole runs as remain, and returns the next slice.
+/// Launches as many whole runs as the remaining slices allow, and returns the first slice that is left.
 template <int kRun>
 int add_runs(const PackedQuarters& quarters, const KernelViews& views, const KernelVoxels& voxels, int slice,
              cudaStream_t stream) {

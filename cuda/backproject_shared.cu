@@ -1,9 +1,10 @@
-// For each view, a block copies the cells that its voxels fall on into shared memory, and interpolates there.
-// Shared memory delivers 8 bytes four times as often as the texture unit does a bilinear sample.
+// FDK's backprojection from shared memory. For each view, a block copies its footprint, which is the cells that its
+// voxels fall on, into shared memory and interpolates there. Shared memory delivers 8 bytes four times as often as
+// the texture unit delivers a bilinear sample.
 //
-// A position within that footprint is held as a float from 128 to 256. Its bytes are then, from the lowest: two of
-// fraction, the index of the cell, and 0x43. So a dot product of bytes gives the address, and a permutation the
-// fraction.
+// A position within the footprint is held as a float from 128 to 256. From the lowest, its bytes are then two bytes
+// of fraction, the index of the cell, and 0x43. A dot product of bytes therefore gives the address, and a
+// permutation of bytes gives the fraction.
 
 #include <cuda_fp16.h>
 
@@ -18,19 +19,19 @@ static_assert(kLeastSharedMemoryArchitecture == 70);
 
 constexpr float kOrigin = FloatCell::kOrigin;
 static_assert(kOrigin == 128 && kMaxFootprintSide <= 128);
-/// Half of the 1/256 of a pixel to which fast precision rounds.
+/// Fast precision rounds positions to 1/256 of a pixel. This is half of that step.
 constexpr float kHalfStep = 1.0F / 512;
 
-/// What a block works out for each view before it begins.
+/// One view as a block sees it. The block computes these for all views before it begins.
 struct alignas(16) LocalView {
-  /// The cells that it needs: the first one's index, which is even, and how many. No rows if it lies beside them
-  /// all.
+  /// The cells that the block needs: the index of the first, which is even, and their extent. `rows` is 0 if the
+  /// block falls beside all cells.
   int first_cell;
   int columns;
   int rows;
   int unused;
-  /// From voxels that count from the block's first, to positions less kOrigin, which would cost
-  /// them two bits. 1 / depth^2 includes the view's scale.
+  /// Maps voxels, counted from the block's first, to positions in the footprint. kOrigin is added later, because it
+  /// would cost the matrix two bits of precision. The view's scale is folded into 1 / depth^2.
   ViewMatrix<float> matrix;
 };
 
@@ -48,7 +49,7 @@ __device__ __forceinline__ LocalView local_view(const KernelViews& views, int vi
     least = {fminf(least.x, hit.column * inverse), fminf(least.y, hit.row * inverse)};
     most = {fmaxf(most.x, hit.column * inverse), fmaxf(most.y, hit.row * inverse)};
   }
-  // Cell 0 lies before pixel 0. In exact precision the cell after the last is read too.
+  // Cell 0 lies before pixel 0. Exact precision also reads the cell after the last.
   const float column_shift = views.column_shift[view] + 1;
   const float row_shift = views.row_shift + 1;
   const float left = 2 * floorf((floorf(least.x - margin) + column_shift) / 2);
@@ -62,7 +63,7 @@ __device__ __forceinline__ LocalView local_view(const KernelViews& views, int vi
 
   LocalView local{cells.index(static_cast<int>(left), static_cast<int>(bottom), view),
                   static_cast<int>(right - left), static_cast<int>(top - bottom)};
-  // In double, as most of each sum cancels.
+  // These sums are formed in double precision, because their terms nearly cancel.
   const double factor = cells.root_scales[view];
   const auto localize = [&](const float(&form)[4], double shift, float(&result)[4]) {
     const auto term = [&](int i) { return (form[i] + shift * matrix.depth[i]) * factor; };
@@ -75,7 +76,7 @@ __device__ __forceinline__ LocalView local_view(const KernelViews& views, int vi
   return local;
 }
 
-/// Two cells. From sm_80 on, the thread does not wait for them.
+/// Copies two cells to shared memory. From sm_80 on, the copy is asynchronous.
 __device__ __forceinline__ void start_copy(unsigned to, const Cell* from) {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
@@ -91,24 +92,26 @@ __device__ __forceinline__ void finish_copies() {
   __syncthreads();
 }
 
-/// The compiler would otherwise work the address out again for every view.
+/// Returns a shared-memory address that the compiler must keep, where it would otherwise recompute it for every
+/// view.
 __device__ __forceinline__ unsigned kept_address(const void* shared) {
   auto address = static_cast<unsigned>(__cvta_generic_to_shared(shared));
   asm volatile("" : "+r"(address));
   return address;
 }
 
-/// `address` plus `stride` bytes for each whole cell of the position.
+/// Returns `address` plus `stride` bytes for each whole cell of the position.
 __device__ __forceinline__ unsigned advance(unsigned address, float position, unsigned stride) {
   return __dp2a_hi(stride, __float_as_uint(position), address);
 }
 
-/// 128 plus the position's fraction.
+/// Returns 128 plus the position's fraction.
 __device__ __forceinline__ float raised_fraction(float position) {
   return __uint_as_float(__float_as_uint(position) & 0xFF00FFFFU);
 }
 
-/// Two positions' fractions, cut to 8 bits. Under the byte 0x43, such a byte is the half 3.5 + fraction / 2.
+/// Returns the fractions of two positions, cut to 8 bits. With 0x43 as its high byte, such a byte is the
+/// half-precision number 3.5 + fraction / 2.
 __device__ __forceinline__ __half2 fractions(float first, float second) {
   const unsigned bits = __byte_perm(__float_as_uint(first), __float_as_uint(second), 0x7531);
   return __hfma2(reinterpret_cast<const __half2&>(bits), __float2half2_rn(2), __float2half2_rn(-7));
@@ -119,7 +122,7 @@ __device__ __forceinline__ const Value* shared_at(unsigned address) {
   return static_cast<const Value*>(__cvta_shared_to_generic(address));
 }
 
-/// Each fraction stands in both halves.
+/// Interpolates in the cell at `address`. `right` and `up` each hold their fraction in both halves.
 __device__ __forceinline__ float interpolate_halves(unsigned address, __half2 right, __half2 up) {
   const uint2 words = *shared_at<uint2>(address);
   const __half2 mixed =
@@ -127,13 +130,13 @@ __device__ __forceinline__ float interpolate_halves(unsigned address, __half2 ri
   return __low2float(__hfma2(__high2half2(mixed), up, __low2half2(mixed)));
 }
 
-/// One view's footprint.
+/// The place of one view's footprint in shared memory.
 struct Staged {
   unsigned address;
   unsigned row_bytes;
 };
 
-/// The column and the depth are the same all along the run.
+/// Adds one view for an upright detector, where the column and the depth are constant along the run.
 template <Precision kPrecision, int kRun>
 __device__ __forceinline__ void add_upright(const Staged& staged, const ViewMatrix<float>& matrix, const Hit& hit,
                                             float (&sums)[kRun]) {
@@ -176,7 +179,8 @@ __device__ __forceinline__ void add_slanted(const Staged& staged, const ViewMatr
   const float first_inverse = reciprocal(hit.depth);
   const float first_column = fmaf(hit.column, first_inverse, kOrigin);
   const float first_row = fmaf(hit.row, first_inverse, kOrigin);
-  // k voxels up, a coordinate has moved by k * (its form's slope - the coordinate * the depth's slope) / depth.
+  // Over k voxels along z, a coordinate moves by k * (its form's slope - the coordinate * the depth's slope) /
+  // depth.
   const float depth_slope = matrix.depth[2];
   const auto step_of = [&](float slope, float coordinate) {
     return (kTilt == DetectorTilt::tilted ? fmaf(-coordinate, depth_slope, slope) : slope) * first_inverse;
@@ -212,12 +216,13 @@ __device__ __forceinline__ void add_slanted(const Staged& staged, const ViewMatr
   }
 }
 
-/// Each thread sums kRun voxels from slice `first_slice` on. Those past the last slice are dropped.
+/// Each thread sums kRun voxels along z, and the grid of blocks starts at `first_slice`. Sums for voxels past the
+/// last slice are dropped.
 template <Precision kPrecision, DetectorTilt kTilt, int kRun>
 __global__ void __launch_bounds__(kBlockThreads, 3)
     add_footprints(const PackedCells cells, const Footprint footprint,
                    const CTRECON_GRID_CONSTANT KernelViews views, const KernelVoxels voxels, int first_slice) {
-  extern __shared__ uint4 footprints[];  // two, which take turns
+  extern __shared__ uint4 footprints[];  // There are two, so that one is loaded while the other is read.
   __shared__ LocalView local_views[kMaxLayers + 1];
   static_assert(sizeof local_views <= kViewTableBytes);
 
@@ -232,7 +237,7 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
 
   if (thread < views.count) {
     const auto as_floats = [](int x, int y, int z) { return make_float3(x, y, z); };
-    // Cutting a fraction to 8 bits then rounds it.
+    // In fast precision, half a step is added, so that cutting a fraction to 8 bits rounds it.
     local_views[thread] =
         local_view(views, thread, cells, footprint.margin,
                    as_floats(voxels.first[0] + block_i, voxels.first[1] + block_j, voxels.first[2] + slice),
@@ -250,7 +255,7 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
   const int own_row = thread / threads_per_row;
   const int own_cell = own_row < rows_at_once ? thread % threads_per_row * 2 : footprint.columns;
   const int own_offset = own_row * cells.row_stride + own_cell;
-  // Returns whether there is anything to copy.
+  // Starts to copy a view's footprint, and returns whether the block sees the view at all.
   const auto start_copies = [&](unsigned view_address, unsigned to) {
     const int4 extent = *shared_at<int4>(view_address);
     int rows_left = own_cell < extent.y ? extent.z - own_row : 0;
@@ -305,7 +310,7 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
 
 template <Precision kPrecision, DetectorTilt kTilt, int kRun>
 __global__ void add_footprints(PackedCells, Footprint, KernelViews, KernelVoxels, int) {
-  __trap();  // the plan does not choose it for such a build
+  __trap();  // The planner never chooses this kernel in such a build.
 }
 
 #endif
@@ -334,7 +339,7 @@ void add_slices(const SharedMemoryKernel& choice, const PackedCells& cells, cons
                 const KernelVoxels& voxels, Range slices, cudaStream_t stream) {
   if (slices.empty()) return;
   const auto kernel = kernel_for<kRun>(choice.precision, choice.tilt);
-  // Always the card's own limit, as other threads may launch the same kernel for other jobs.
+  // This always sets the card's full limit, because other threads may launch the same kernel for other jobs.
   check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                              static_cast<int>(choice.shared_bytes - kViewTableBytes)),
         "allowing the backprojection its shared memory");
@@ -350,7 +355,7 @@ void backproject_shared(const SharedMemoryKernel& kernel, const PackedCells& cel
                         const KernelVoxels& voxels, cudaStream_t stream) {
   constexpr int kLong = kBlockRuns[0];
   constexpr int kShort = kBlockRuns[1];
-  // The short run takes what is left at the end, if one of it suffices.
+  // The last slices get the short run if one short run covers them.
   const Index slices = voxels.size[2];
   const Index in_long_runs = kernel.footprint.run == kLong ? (slices + kLong - kShort - 1) / kLong * kLong : 0;
   add_slices<kLong>(kernel, cells, views, voxels, {0, in_long_runs}, stream);

@@ -1,5 +1,5 @@
-// Adds the views that half precision cannot hold, from their floats. There are hardly ever any, so what counts is
-// that a launch without them costs next to nothing.
+// Backprojects, from their float32 values, the views that half precision cannot hold. Such views are very rare, so
+// what matters is that a launch without any costs almost nothing.
 
 #include "backproject.hpp"
 #include "voxel_columns.hpp"
@@ -14,7 +14,7 @@ __device__ __forceinline__ float interpolate(const FilteredRows& rows, int view,
                                              float column_shift, float row_shift) {
   const float left = floorf(column);
   const float below = floorf(row);
-  // Clamped to where it is 0, so that the indices fit an int.
+  // The indices are clamped to just outside the view, where all pixels are 0, so that they fit an int.
   const auto x = static_cast<int>(fminf(fmaxf(left + column_shift, -2), static_cast<float>(rows.width)));
   const auto y = static_cast<int>(fminf(fmaxf(below + row_shift, -2), static_cast<float>(rows.height)));
   const auto along_row = [&](int at) {
@@ -41,7 +41,7 @@ __global__ void __launch_bounds__(kBlockThreads)
     const auto slice = static_cast<int>(line / voxels.size[1]);
     if (!voxels.mask.contains(voxels.first[0] + column.x, voxels.first[1] + column.y)) continue;
     float sum = 0;
-    // A view c quarter turns on sees the voxel as channel 0's sees the one c quarter turns back.
+    // The view in channel c sees a voxel as the view in channel 0 sees the voxel that lies c quarter turns back.
     int2 image = column;
     for (int channel = 0; channel < 4; ++channel, image = {image.y, voxels.size[0] - 1 - image.x}) {
       for (int layer = 0; layer < views.count && channels.first_views[channel] >= 0; ++layer) {

@@ -30,7 +30,8 @@ class PlainBackprojector final : public Backprojector {
   const LayeredTexture texture_;
 };
 
-/// Filtered views wait as floats until their spreads are known, and are then packed.
+/// The base of the kernels that read packed views. Filtered views are kept as floats until the range of their
+/// values is known, and are then packed.
 class PackingBackprojector : public Backprojector {
  public:
   FilterOutput begin(const Step& step) final {

@@ -8,18 +8,19 @@
 
 namespace ctrecon::cuda {
 
-/// One of the Kernels, with the memory in which it takes filtered views. Every call needs the context current.
+/// Runs one Kernel, and owns the memory from which it reads filtered views. The context must be current in every
+/// call.
 class Backprojector {
  public:
   virtual ~Backprojector() = default;
 
-  /// Where the filter is to put the step's views.
+  /// Returns the place where the filter must put the views of this box of the step.
   virtual FilterOutput begin(const Step& step) = 0;
-  /// Enqueues adding them, once the step's last quarter is filtered. `batch` is its first quarter's.
+  /// Enqueues the backprojection. Call it once the step's last box is filtered, with the batch of its first box.
   virtual void add(const Step& step, const Batch& batch, const KernelVoxels& voxels) = 0;
 };
 
-/// For the kernel that the buffers name.
+/// Makes the backprojector for the kernel that the workplace's buffers name.
 std::unique_ptr<Backprojector> make_backprojector(const FdkOperation& fdk, const Workplace& workplace);
 
 }  // namespace ctrecon::cuda

@@ -9,7 +9,7 @@ namespace ctrecon::cuda {
 namespace {
 
 [[noreturn]] void fail(bool out_of_memory, const std::string& cause, const char* doing) {
-  // Otherwise the thread's next launch would report this error as its own.
+  // This clears the error. Otherwise the thread's next launch would report the error as its own.
   cudaGetLastError();
   const std::string message = fmt::format("{} while {}", cause, doing);
   if (out_of_memory) throw OutOfMemory(message);
@@ -31,7 +31,7 @@ void check(CUresult status, const char* doing) {
 
 void check(cufftResult status, const char* doing) {
   if (status == CUFFT_SUCCESS) return;
-  // cuFFT reports a kernel that it has no room to load as an internal error.
+  // If cuFFT has no room to load a kernel, it reports an internal error. A nearly full card is taken as the cause.
   constexpr std::size_t kNearlyFull = std::size_t{64} << 20;
   std::size_t free = 0;
   std::size_t total = 0;

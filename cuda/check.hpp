@@ -6,7 +6,8 @@
 
 namespace ctrecon::cuda {
 
-/// Each throws OutOfMemory or DeviceError unless the status is success. `doing` reads like "allocating a texture".
+/// These functions throw OutOfMemory or DeviceError unless the status is success. `doing` completes the message,
+/// and reads like "allocating a texture".
 void check(cudaError_t status, const char* doing);
 void check(CUresult status, const char* doing);
 void check(cufftResult status, const char* doing);

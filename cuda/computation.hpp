@@ -9,29 +9,31 @@
 
 namespace ctrecon::cuda {
 
-/// What an executor lends its computation.
+/// The resources that an executor lends to its computation.
 struct Workplace {
   const Allocator& allocator;
   const ExecutorSetup& setup;
   const Stream& stream;
 
-  /// `enqueue` takes the stream.
+  /// Calls `enqueue` with the stream, through cuda::launch().
   template <class Enqueue>
   void launch(Enqueue enqueue) const {
     cuda::launch(allocator.context(), setup, [&] { enqueue(stream.get()); });
   }
 };
 
-/// What one operation does with a step that is on the GPU. Every call needs the context current.
+/// The part of a GPU executor that differs between operations. The context must be current in every call.
 class Computation {
  public:
   virtual ~Computation() = default;
 
-  /// Before the first step of each part, if the executor uploads anything.
+  /// Uploads the part's InputBytes::part_tables. An executor that uploads anything calls it before each part's
+  /// first step.
   virtual void upload_tables(const Part& /*part*/, Ring& /*uploads*/) {}
-  /// Enqueues it.
+  /// Enqueues adding a step's input, which is already on the GPU, to its output.
   virtual void add(const Step& step, const Pace& pace) = 0;
-  /// The samples that were not finite, and were repaired, since the last call. It may wait.
+  /// Returns the counts of samples that were repaired since the last call, because they were not finite. It may
+  /// wait for the GPU.
   virtual RowCounts take_non_finite() { return {}; }
 };
 

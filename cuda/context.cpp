@@ -11,7 +11,7 @@ namespace {
 
 std::shared_mutex& mutex_of_card(int gpu) {
   static std::mutex mutex;
-  // Never destroyed, as a caller's static objects may still hold contexts at exit.
+  // The map is never destroyed, because a caller's static objects may still hold contexts at exit.
   static auto& by_card = *new std::map<int, std::shared_mutex>;
   const std::lock_guard lock(mutex);
   return by_card[gpu];
@@ -20,7 +20,8 @@ std::shared_mutex& mutex_of_card(int gpu) {
 }  // namespace
 
 Context::Context(int gpu, std::optional<Range> multiprocessors) : card_mutex_(mutex_of_card(gpu)) {
-  // The runtime then keeps the context for the life of the process, so that only the first job pays for its start.
+  // After this call the runtime keeps the context until the process ends, so only the first job pays for starting
+  // it.
   const cudaError_t status = cudaInitDevice(gpu, 0, 0);
   if (status == cudaErrorDevicesUnavailable) {
     cudaGetLastError();

@@ -19,7 +19,7 @@ class Context {
   Context& operator=(const Context&) = delete;
   ~Context();
 
-  /// Makes the context current on this thread, and then puts back whatever was.
+  /// Makes the context current on this thread, and restores the previous context at the end of the scope.
   class Scope {
    public:
     explicit Scope(const Context& context);
@@ -28,12 +28,12 @@ class Context {
     ~Scope();
   };
 
-  /// Hold one to launch a kernel, and the other to make or destroy a cuFFT plan. Under compute-sanitizer,
-  /// loading a module deadlocks with another thread's launch on the same card.
+  /// Hold the first lock to launch a kernel, and the second to make or destroy a cuFFT plan. Under
+  /// compute-sanitizer, loading a module deadlocks with another thread's launch on the same card.
   std::shared_lock<std::shared_mutex> lock_for_launch() const { return std::shared_lock(card_mutex_); }
   std::unique_lock<std::shared_mutex> lock_for_modules() const { return std::unique_lock(card_mutex_); }
 
-  /// For destructors: runs `release` within the context, unless the context is lost.
+  /// Runs `release` with the context current, or does nothing if the context is lost. It is meant for destructors.
   void while_current(const std::function<void()>& release) const noexcept;
 
  private:

@@ -18,7 +18,7 @@ struct Driver {
   PFN_cuCtxPopCurrent_v4000 pop;
   PFN_cuPointerGetAttributes_v7000 pointer_attributes;
 #if CUDA_VERSION >= 12050
-  /// All null with a driver older than CUDA 12.5.
+  /// The following functions are null if the driver is older than CUDA 12.5.
   PFN_cuDeviceGetDevResource_v12040 device_resource;
   PFN_cuDevSmResourceSplitByCount_v12040 split_multiprocessors;
   PFN_cuDevResourceGenerateDesc_v12040 describe_resources;

@@ -7,16 +7,17 @@
 namespace ctrecon::cuda {
 namespace {
 
-/// Work is counted when it is enqueued, so the host may run only about this many updates ahead of the GPU within a
-/// step. Waiting more often would leave the GPU idle.
+/// Progress is counted when work is enqueued, so within a step the host may run only about this many voxel updates
+/// ahead of the GPU. Waiting more often would leave the GPU idle.
 constexpr double kUpdatesAhead = 2e10;
 
-/// Two steps take turns: one is uploaded while the other is computed.
+/// The buffer and the timers of one step. Two of them take turns, so that one step is uploaded while the other is
+/// computed.
 struct Turn {
   DeviceMemory raw_input;
   Event started;
   Event finished;
-  bool timed = true;  ///< its time is counted already
+  bool timed = true;  ///< true once its time has been added to the total
 };
 
 struct Tile {
@@ -136,7 +137,7 @@ class GpuExecutor final : public Executor {
  private:
   Index bytes_of(const Box& box) const { return box.count() * size_of(job_.source.type); }
 
-  /// `uploaded` holds the step's quarters end to end, or is null if the source's array is on this GPU.
+  /// `uploaded` holds the step's boxes one after another. It is null if the source's array is on this GPU.
   void compute(const StepInput& input, const Source& source, const std::byte* uploaded, const Pace& pace) {
     step_.boxes = input.boxes;
     for (step_.box_index = 0; step_.box_index < step_.boxes; ++step_.box_index) {

@@ -30,8 +30,8 @@ RowFilter::~RowFilter() {
   plan_ = {};
 }
 
-/// Runs fewer transforms at once if cuFFT asks for more workspace than the plan allowed. The margin covers a single
-/// one.
+/// Makes the cuFFT plan. It runs fewer transforms at once if cuFFT asks for more workspace than was budgeted. The
+/// GPU's reserve covers the workspace of a single transform.
 void RowFilter::make_plan(const Allocator& allocator, Index workspace_bytes) {
   constexpr const char* kDoing = "planning the FFT";
   const auto length = static_cast<int>(fdk_.tables.fft_length);

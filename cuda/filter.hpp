@@ -8,21 +8,21 @@
 
 namespace ctrecon::cuda {
 
-/// Normalizes, repairs, extends, weights and ramp-filters whole rows. Every call needs the context
-/// current.
+/// Normalizes, repairs, extends, weights and ramp-filters whole rows. The context must be current in every call.
 class RowFilter {
  public:
-  /// `setup` and `stream` must outlive it.
+  /// `fdk`, `setup` and `stream` must outlive the filter.
   RowFilter(const FdkOperation& fdk, const Allocator& allocator, const ExecutorSetup& setup, const Stream& stream);
   ~RowFilter();
 
-  /// Where the caller puts the part's input rows of the dark and the gain image, if there are any.
+  /// These two return where the caller must put the part's rows of the dark and the gain image, or null if the scan
+  /// has no such images.
   float* dark_image() const { return static_cast<float*>(flats_.get()); }
   float* gain_image() const;
 
-  /// Enqueues a batch.
+  /// Enqueues the filtering of a batch of views.
   void apply(const Step& step, const Batch& batch, const FilterOutput& output);
-  /// Since the last call. It waits.
+  /// Returns the counts of repaired samples since the last call. It waits for the GPU.
   RowCounts take_non_finite();
 
  private:

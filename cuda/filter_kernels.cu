@@ -6,7 +6,7 @@
 namespace ctrecon::cuda {
 namespace {
 
-/// blockIdx.x is the transform.
+/// Returns a grid in which blockIdx.x is the transform, and blockIdx.y a stretch of its values.
 dim3 blocks_for(const RowPairs& pairs, int values) {
   return {static_cast<unsigned>(pairs.transforms), static_cast<unsigned>(ceil_div(values, kStretch))};
 }
@@ -14,7 +14,7 @@ dim3 blocks_for(const RowPairs& pairs, int values) {
 /// The rows in this block's transform.
 struct Pair {
   __device__ explicit Pair(const RowPairs& pairs) : values(pairs.values + Index{blockIdx.x} * pairs.length) {
-    // At most kMaxLayers * 2^19.
+    // The number is at most kMaxLayers * 2^19, so it fits an int.
     const auto number = static_cast<int>(pairs.first_pair + blockIdx.x);
     const int per_view = (pairs.rows + 1) / 2;
     view = number / per_view;
@@ -28,7 +28,7 @@ struct Pair {
   int rows;  ///< 2, 1 at the end of a view, and 0 past the end of the batch
 };
 
-/// Out of line, as it is rare and would otherwise be copied into every unrolled step.
+/// This is not inlined, because repairs are rare and it would be copied into every unrolled step.
 template <class Sample>
 __device__ __noinline__ float repaired(const SampleBand<Sample> band, int row, int column,
                                        unsigned long long* count) {
@@ -45,7 +45,7 @@ __device__ __forceinline__ float line_integral(const SampleBand<Sample>& band, i
   return isnan(value) ? repaired(band, row, column, count) : value;
 }
 
-/// Each of the first warps probes one row. All threads of the block must call it.
+/// Finds the two tails that extend each row, with one warp for each row. All threads of the block must call it.
 template <class Sample>
 __device__ __forceinline__ void find_tails(const SampleBand<Sample>& band, int first_row, int rows,
                                            const Extension& extension, Tail (&tails)[2][2]) {
@@ -129,7 +129,8 @@ __global__ void __launch_bounds__(kStretchThreads)
   });
 }
 
-/// All threads of the block must call it, each with the greatest that it has seen.
+/// Adds the block's largest magnitude to the view's Spread. All threads of the block must call it, each with the
+/// largest magnitude that it has seen.
 __device__ __forceinline__ void note_peak(unsigned peak, Spread& spread) {
   __shared__ unsigned by_warp[kStretchThreads / 32];
   for (int distance = 16; distance > 0; distance /= 2) peak = max(peak, __shfl_xor_sync(~0U, peak, distance));

@@ -10,32 +10,33 @@
 
 namespace ctrecon::cuda {
 
-/// One pass of the filter over a batch. Each transform holds two rows of a view, as its real and imaginary parts;
-/// pairs are numbered through the batch, view by view.
+/// One pass of the filter over a batch. Each transform holds a pair of rows of one view, as its real and imaginary
+/// parts. The pairs are numbered through the whole batch, view by view.
 struct RowPairs {
   float2* values;  ///< [transform][length]
   int length;
   int transforms;
-  int rows;          ///< of each view
-  Index first_pair;  ///< in transform 0
-  Index end_pair;    ///< of the batch
+  int rows;          ///< the number of rows in each view
+  Index first_pair;  ///< the pair that transform 0 holds
+  Index end_pair;    ///< the number of pairs in the batch
 };
 
-/// A batch as it was read.
+/// A batch of views as they were read, and all that is needed to turn them into weighted line integrals.
 struct RawViews {
   const void* samples;  ///< column 0 of the first view's first row that was read
   SampleType type;
-  Index view_stride;  ///< samples
+  Index view_stride;  ///< samples from one view to the next
   int columns;
   int rows_read;
-  int rows_before;   ///< those read before the first that is filtered
+  int rows_before;   ///< rows that were read before the first filtered row
   int first_column;  ///< counted from middle_index()
   int first_row;
-  bool unfiltered;  ///< the samples are float32, and are only weighted, and that as for Operation::unmatched
+  /// The opposite of FdkTables::filters. If it is set, the samples are float32.
+  bool unfiltered;
   bool take_log;
   float dark;
   float gain;
-  const float* dark_image;  ///< of the rows read, or null
+  const float* dark_image;  ///< the rows that were read, or null
   const float* gain_image;
   unsigned long long* non_finite;  ///< a count for each filtered row
   Redundancy redundancy;
@@ -43,7 +44,8 @@ struct RawViews {
   ViewWeights weights[kMaxLayers];
 };
 
-/// Where filtered rows go: a layered surface of floats, or else the other two, as in FilteredRows.
+/// The place for filtered rows. It is either a layered surface of floats, or `values` and `spreads` as in
+/// FilteredRows.
 struct FilterOutput {
   cudaSurfaceObject_t surface = 0;
   float* values = nullptr;
@@ -54,11 +56,11 @@ struct TextureWindow {
   FilterOutput output;
   int width;
   int height;
-  int first_row;  ///< the texture's row for the batch's first
+  int first_row;  ///< the texture's row that takes the first filtered row
   int first_column[kMaxLayers];
 };
 
-/// Each enqueues one kernel.
+/// These are the filter's steps before, between and after the two FFTs. Each enqueues one kernel.
 void load_weighted_rows(const RawViews& views, const RowPairs& pairs, cudaStream_t stream);
 void multiply_by_spectrum(const float* spectrum, const RowPairs& pairs, cudaStream_t stream);
 void store_filtered_rows(const RowPairs& pairs, const TextureWindow& window, cudaStream_t stream);

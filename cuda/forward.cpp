@@ -5,8 +5,8 @@
 namespace ctrecon::cuda {
 namespace {
 
-/// Keeps a step of voxels in one texture for each main axis that the scan's rays have. Each is zero around the
-/// voxels, so the steps' sums add up to the whole volume's with no overlap between them.
+/// Keeps a step's voxels in one texture for each main axis that the scan's rays have. A texture is zero around the
+/// voxels, so the steps need not overlap, and their projections add up to that of the whole volume.
 class ForwardProjection final : public Computation {
  public:
   ForwardProjection(const ForwardOperation& operation, const Workplace& workplace)

@@ -7,7 +7,8 @@ namespace {
 
 constexpr unsigned kWholeWarp = ~0U;
 
-/// A block copies 32 x 32 voxels of one z through shared memory, so that it reads along x whichever way it writes.
+/// A block copies 32 x 32 voxels of one z through shared memory, so that it reads along x whichever axis it writes
+/// along.
 constexpr int kTileSide = 32;
 constexpr int kTileLines = 8;
 
@@ -43,7 +44,7 @@ __global__ void __launch_bounds__(kTileSide* kTileLines)
 constexpr int kBlockSide = 16;
 constexpr int kThreads = kBlockSide * kBlockSide;
 
-/// The lanes of a warp go through the same slices, as fetches from one layer are the fastest.
+/// Widens the slices to those of the whole warp, because fetches are fastest if all lanes read the same layer.
 __device__ __forceinline__ Slices of_whole_warp(Slices slices) {
   for (int distance = 16; distance > 0; distance /= 2) {
     slices.begin = min(slices.begin, __shfl_xor_sync(kWholeWarp, slices.begin, distance));
@@ -52,7 +53,8 @@ __device__ __forceinline__ Slices of_whole_warp(Slices slices) {
   return slices;
 }
 
-/// One fetch a slice: the texture unit interpolates. A texel's center lies at its index plus one half.
+/// Joseph's method with the texture unit's own interpolation, which takes one fetch for each slice. A texel's
+/// center lies at its index plus one half.
 template <bool kPartial>
 __device__ __forceinline__ float sum_filtered(cudaTextureObject_t texture, int first_slice, const Ray& ray,
                                               RayStart start, Slices slices) {
@@ -71,8 +73,8 @@ __device__ __forceinline__ float sum_filtered(cudaTextureObject_t texture, int f
   return sum;
 }
 
-/// Texels (j, k + 1), (j + 1, k + 1), (j + 1, k) and (j, k) in one fetch. CUDA C++ has no function for PTX's gather
-/// from a layered texture.
+/// Returns the texels (j, k + 1), (j + 1, k + 1), (j + 1, k) and (j, k) with one fetch. CUDA C++ has no function
+/// for PTX's gather from a layered texture.
 __device__ __forceinline__ float4 gather(cudaTextureObject_t texture, int j, int k, int layer) {
   float4 texels;
   asm("tld4.r.a2d.v4.f32.f32 {%0, %1, %2, %3}, [%4, {%5, %6, %7, %7}];"
@@ -99,8 +101,8 @@ __device__ __forceinline__ float sum_weighted(cudaTextureObject_t texture, int f
   return sum;
 }
 
-/// One ray a thread. `voxels` is turned along the main axis. The view is the fastest block index, so that blocks
-/// which run together read the same voxels.
+/// Each thread follows one ray. The first axis of `voxels` is the main axis. The view is the fastest block index,
+/// so that blocks which run at the same time read the same voxels.
 template <Model kModel, bool kFiltered, bool kPartial>
 __global__ void __launch_bounds__(kThreads)
     project_kernel(cudaTextureObject_t texture, const Block<const float> voxels,

@@ -8,9 +8,9 @@
 
 namespace ctrecon::cuda {
 
-/// The rays of some views that have one main axis.
+/// Selects, in several views, the rays whose main axis is `axis`.
 struct ForwardViews {
-  static constexpr int kCapacity = 30;  // fills a kernel's parameters
+  static constexpr int kCapacity = 30;  // More views would not fit in a kernel's parameters.
 
   struct View {
     ViewRays rays;
@@ -31,7 +31,7 @@ struct ForwardViews {
 void fill_slices(const Block<const float>& voxels, int axis, cudaSurfaceObject_t surface, int width, int height,
                  cudaStream_t stream);
 
-/// Enqueues adding the rays' sums over the voxels, which `texture` holds, to their pixels.
+/// Enqueues adding each ray's line integral through the voxels to its pixel. `texture` must hold the voxels.
 void project(Model model, Precision precision, cudaTextureObject_t texture, const Block<const float>& voxels,
              const ForwardViews& views, const Block<float>& pixels, cudaStream_t stream);
 

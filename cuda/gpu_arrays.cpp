@@ -6,7 +6,7 @@
 
 namespace ctrecon::cuda {
 
-/// Asks the driver, as the runtime would start a context on the calling thread's device to answer.
+/// This asks the driver, because the runtime would start a context on the calling thread's device to answer.
 int gpu_holding(ConstArrayView array) {
   int gpus = 0;
   if (cudaGetDeviceCount(&gpus) != cudaSuccess) {

@@ -9,7 +9,7 @@
 namespace ctrecon::cuda {
 namespace {
 
-/// As nvidia-smi prints it.
+/// Formats a UUID as nvidia-smi prints it.
 std::string uuid_text(const cudaUUID_t& uuid) {
   std::string text = "GPU";
   for (int i = 0; i < 16; ++i) {
@@ -74,7 +74,7 @@ class GpuBackend final : public Backend {
     const Event end = allocator.event(cudaEventDefault);
     const LayeredTexture texture(allocator, {kTextureSide, kTextureSide, kMaxLayers}, Precision::fast);
     const KernelViews views = trial_views(kTextureSide, 1.0F / 12);
-    // Every slice lands on this one, as nobody reads it.
+    // All slices are added to this one slice, because nobody reads the result.
     const Index slice_bytes = Index{kSide} * kSide * kFloatBytes;
     const DeviceMemory slice = allocator.device_memory(slice_bytes);
     check(cudaMemsetAsync(slice.get(), 0, slice_bytes, stream.get()), "clearing the voxels");
@@ -88,7 +88,7 @@ class GpuBackend final : public Backend {
       return seconds_between(start, end);
     };
     int slices = kRunLength;
-    seconds_for(slices);  // loads the kernel
+    seconds_for(slices);  // The first launch loads the kernel.
     while (seconds_for(slices) < kLongEnough && slices < kSide) slices *= 2;
     return static_cast<double>(Index{kSide} * kSide * slices * views.count) / seconds_for(slices) / 1e9;
   }

@@ -22,7 +22,7 @@ constexpr const char* kDoing = "setting multiprocessors aside for sms=";
 CUcontext create(CUdevice device, Range multiprocessors) {
   CUdevResource card{};
   check(driver().device_resource(device, &card, CU_DEV_RESOURCE_TYPE_SM), kDoing);
-  // Every entry of a card makes the same split, so different groups are different multiprocessors.
+  // Every entry of a card splits it in the same way, so different groups hold different multiprocessors.
   unsigned count = card.sm.smCount / kMultiprocessorGroup;
   std::vector<CUdevResource> groups(count);
   check(driver().split_multiprocessors(groups.data(), &count, &card, nullptr, 0, kMultiprocessorGroup), kDoing);
@@ -42,7 +42,8 @@ CUcontext create(CUdevice device, Range multiprocessors) {
 CUcontext find_or_create(CUdevice device, CUcontext primary, Range multiprocessors) {
   static std::mutex mutex;
   static std::map<std::tuple<unsigned long long, Index, Index>, CUcontext> contexts;
-  // A caller's cudaDeviceReset ends the green contexts, and gives the primary one a new id.
+  // A caller's cudaDeviceReset destroys the green contexts and gives the primary context a new id. The id is
+  // therefore part of the key.
   unsigned long long id = 0;
   check(driver().context_id(primary, &id), kDoing);
   const std::lock_guard lock(mutex);

@@ -6,11 +6,12 @@
 
 namespace ctrecon::cuda {
 
-/// A context on some multiprocessors of the card whose primary context is given. They are in whole groups, and wrap
-/// around if they pass the card's last one. Throws InputError if the build or the driver has no green contexts.
+/// Returns a context on some multiprocessors of the card whose primary context is given. They are taken in whole
+/// groups, and wrap around past the card's last group. Throws InputError if the build or the driver has no green
+/// contexts.
 ///
-/// Like the primary context, it stays for the life of the process and serves all who ask for it: the driver (580)
-/// keeps 4 to 12 MiB of GPU memory from every green context that is destroyed.
+/// Like the primary context, the result lasts until the process ends, and is shared by all callers that ask for it.
+/// It is never destroyed, because driver 580 keeps 4 to 12 MiB of GPU memory from every destroyed green context.
 CUcontext green_context(CUdevice device, CUcontext primary, Range multiprocessors);
 
 }  // namespace ctrecon::cuda

@@ -13,8 +13,8 @@
 
 namespace ctrecon::cuda {
 
-/// Enqueues a kernel. Unlike <<<>>>, it learns of a failure without cudaGetLastError, which on the caller's thread
-/// could hold an error that the caller has dealt with.
+/// Enqueues a kernel. Unlike <<<>>>, it detects a failure without cudaGetLastError, which on the caller's thread
+/// could return an earlier error that the caller has already handled.
 template <class... Parameters, class... Arguments>
 void launch_with_shared_memory(const char* doing, void (*kernel)(Parameters...), dim3 blocks, dim3 threads,
                                std::size_t shared_bytes, cudaStream_t stream, const Arguments&... arguments) {

@@ -5,7 +5,8 @@
 
 namespace ctrecon::cuda {
 
-/// Every step of a job that enqueues a kernel goes through here.
+/// Calls the fault hook, and then `enqueue` under the card's launch lock. Every kernel of a job is enqueued this
+/// way.
 template <class Enqueue>
 void launch(const Context& context, const ExecutorSetup& setup, Enqueue enqueue) {
   setup.before(DeviceStep::launch);

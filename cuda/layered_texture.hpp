@@ -8,15 +8,15 @@ namespace ctrecon::cuda {
 
 enum class Texel { one_float, four_halves };
 
-/// Filtered views, or slices of voxels, in a 2D layered array, which samples twice as fast as a 3D one. Zero beyond
-/// its border.
+/// Holds filtered views or slices of voxels in a 2D layered array, which is sampled twice as fast as a 3D array.
+/// Samples beyond its border are 0.
 class LayeredTexture {
  public:
   LayeredTexture(const Allocator& allocator, const TextureExtent& size, Precision precision,
                  Texel texel = Texel::one_float);
 
   cudaSurfaceObject_t surface() const { return surface_.get(); }
-  /// It interpolates if the precision is fast, and gives single pixels if it is exact.
+  /// The texture interpolates in fast precision, and returns single texels in exact precision.
   cudaTextureObject_t texture() const { return texture_.get(); }
 
  private:

@@ -7,10 +7,10 @@
 namespace ctrecon::cuda {
 namespace {
 
-// blockIdx.x is a row, and blockIdx.z a view.
+// In these kernels, blockIdx.x is a row and blockIdx.z is a view.
 
-/// The power of two whose square brings the view's peak to between 2^11 and 2^13. Second differences of such values
-/// still fit a half.
+/// Returns the power of two whose square scales the view's peak to between 2^11 and 2^13. Second differences of
+/// such values still fit in half precision.
 __device__ __forceinline__ float root_scale(const FilteredRows& rows, int view) {
   constexpr int kBias = 127;
   const int exponent = static_cast<int>(rows.spreads[view].peak >> 23) - kBias;

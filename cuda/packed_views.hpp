@@ -1,8 +1,8 @@
 #pragma once
 
-// The forms in which the faster kernels take filtered views. Each view is multiplied by a power of two of its own,
-// so that half precision holds it whatever the data's unit. A view whose rows differ too much for that is packed as
-// zeros, and added from its floats.
+// The formats in which the faster kernels read filtered views. Each view is multiplied by its own power of two, so
+// that half precision holds it whatever the data's unit. If a view's rows differ too much in magnitude for that,
+// the view is packed as zeros and is backprojected from its floats.
 
 #include <cuda_runtime_api.h>
 
@@ -14,21 +14,22 @@
 
 namespace ctrecon::cuda {
 
-/// How large a view's rows are. Each member holds the bits of a magnitude, which order as integers do, and starts
-/// at 0.
+/// The range of magnitudes among a view's rows. Each member starts at 0 and holds the bits of a non-negative float,
+/// which compare in the same order as integers.
 struct Spread {
-  /// Below 2^-14 a half loses precision. The peak is put above 2^11, and a row's typical value may be 8 times under
-  /// its greatest.
+  /// Returns whether the rows' peaks lie within a factor of 2^22. Half precision loses digits below 2^-14, the
+  /// view's peak is scaled to above 2^11, and a row's typical value may be 8 times below the row's peak.
   CTRECON_HOST_DEVICE bool fits_halves() const { return peak == 0 || peak - ~not_lowest_peak <= 22U << 23; }
 
   unsigned peak;
-  unsigned not_lowest_peak;  ///< inverted; among the stretches of two rows that are not all 0
+  /// The complement of the lowest peak among the stretches of a pair of rows, leaving out stretches that are all 0.
+  unsigned not_lowest_peak;
 };
 static_assert(sizeof(Spread) == kSpreadBytes);
 
-/// Views between the filter and their packing.
+/// Views that are filtered, but not yet packed.
 struct FilteredRows {
-  /// 0 outside the rows in use.
+  /// Returns 0 outside the rows in use.
   CTRECON_HOST_DEVICE float pixel(int view, int column, int row) const {
     const bool present = column >= 0 && column < width && row >= first_row && row < end_row;
     return present ? values[(Index{view} * height + row) * width + column] : 0;
@@ -43,19 +44,19 @@ struct FilteredRows {
   int end_row;
 };
 
-/// What interpolation needs between a pixel and those after it. In exact precision it is a FloatCell. In fast
-/// precision it is four halves: the pixel, the step to the next row, and the steps from those two to the next
-/// column's.
+/// All that interpolation needs between a pixel and its next neighbours. In exact precision a cell is a FloatCell.
+/// In fast precision it is four half-precision numbers: the pixel, its difference to the next row, and the
+/// differences of those two to the next column.
 struct alignas(kPackedPixelBytes) Cell {
   unsigned words[2];
 };
 
-/// The line through a pixel and the one in the next row. The next column has a cell of its own.
+/// The straight line through a pixel's value and the value in the next row. The next column has a cell of its own.
 struct alignas(Cell) FloatCell {
   CTRECON_HOST_DEVICE static FloatCell between(float pixel, float above) {
     return {fmaf(-kOrigin, above - pixel, pixel), above - pixel};
   }
-  /// From kOrigin at the pixel to kOrigin + 1 at the next.
+  /// The argument runs from kOrigin at the pixel to kOrigin + 1 at the next row.
   CTRECON_HOST_DEVICE float at(float raised_fraction) const { return fmaf(slope, raised_fraction, intercept); }
 
   static constexpr float kOrigin = 128;
@@ -64,7 +65,7 @@ struct alignas(Cell) FloatCell {
   float slope;
 };
 
-/// In a CellLayout. Cell (1, 1) starts at pixel (0, 0).
+/// Views that are packed in a CellLayout. Cell (1, 1) starts at pixel (0, 0).
 struct PackedCells {
   CTRECON_HOST_DEVICE int index(int column, int row, int view) const {
     return view * view_stride + row * row_stride + column;
@@ -78,15 +79,15 @@ struct PackedCells {
   float* root_scales;  ///< the square root of what each view was multiplied by
 };
 
-/// Texels of four halves. Channel c holds the view that lies c quarter turns, from x toward y, past that of channel
-/// 0.
+/// Views that are packed into texels of four half-precision channels. Channel c holds the view that lies c quarter
+/// turns past the view in channel 0, turning from x toward y.
 struct PackedQuarters {
   cudaSurfaceObject_t surface;
   cudaTextureObject_t texture;
-  float4* scales;  ///< for each layer, what turns its channels back into filtered values
+  float4* scales;  ///< for each layer, the factors that undo the scaling of its channels
 };
 
-/// Layer i takes its channel c from the view first_views[c] + i, or is 0 there if that is negative.
+/// Layer i takes its channel c from the view first_views[c] + i. A negative entry leaves that channel 0.
 struct Channels {
   int first_views[4] = {0, -1, -1, -1};
 };

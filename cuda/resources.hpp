@@ -9,7 +9,8 @@
 
 namespace ctrecon::cuda {
 
-/// The one owner of a CUDA handle. It remembers its context, which must outlive it, so any thread may destroy it.
+/// The sole owner of a CUDA handle. It remembers the handle's context, so any thread may destroy it. The context
+/// must outlive it.
 template <class Handle, auto destroy>
 class Owned {
  public:
@@ -37,7 +38,7 @@ using PinnedMemory = Owned<void*, cudaFreeHost>;
 using Stream = Owned<cudaStream_t, cudaStreamDestroy>;
 using Event = Owned<cudaEvent_t, cudaEventDestroy>;
 
-/// Makes resources in a context, which must be current, and calls `before_each` first.
+/// Makes resources in a context, which must be current. It calls `before_each` before it makes each one.
 class Allocator {
  public:
   explicit Allocator(const Context& context, std::function<void()> before_each = {})
@@ -54,7 +55,7 @@ class Allocator {
     return {context_, handle};
   }
 
-  /// Null for 0 bytes.
+  /// Returns a null pointer for 0 bytes.
   DeviceMemory device_memory(Index bytes) const {
     if (bytes == 0) return {};
     return make<DeviceMemory>("allocating GPU memory", [&](void** memory) { return cudaMalloc(memory, bytes); });
@@ -62,13 +63,13 @@ class Allocator {
   PinnedMemory pinned_memory(Index bytes) const {
     return make<PinnedMemory>("pinning host memory", [&](void** memory) { return cudaMallocHost(memory, bytes); });
   }
-  /// It does not wait for the default stream.
+  /// Makes a stream that does not synchronize with the default stream.
   Stream stream() const {
     return make<Stream>("creating a stream", [](cudaStream_t* stream) {
       return cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking);
     });
   }
-  /// Waiting for it leaves the core to other threads.
+  /// Makes an event for which a waiting thread sleeps, and so leaves its core to other threads.
   Event event(unsigned flags = cudaEventDisableTiming) const {
     return make<Event>("creating an event", [&](cudaEvent_t* event) {
       return cudaEventCreateWithFlags(event, flags | cudaEventBlockingSync);
@@ -84,8 +85,8 @@ inline void record(const Event& event, const Stream& stream) {
   check(cudaEventRecord(event.get(), stream.get()), "recording an event");
 }
 
-/// An event that was never recorded counts as past. Waking a thread can take a tenth of a small job's time, so it
-/// polls for a moment before it sleeps.
+/// Waits for an event, and returns at once if the event was never recorded. Waking a thread can take a tenth of a
+/// small job's time, so this polls for a moment before it sleeps.
 inline void wait_for(const Event& event) {
   constexpr double kPollSeconds = 3e-3;
   const Stopwatch stopwatch;
@@ -100,7 +101,7 @@ inline void wait_for(const Event& event, const Stream& waiting) {
   check(cudaStreamWaitEvent(waiting.get(), event.get()), "ordering two streams");
 }
 
-/// The seconds between two timed events, once the second is past.
+/// Waits for `end`, and returns the seconds between the two events, which must have timing enabled.
 inline double seconds_between(const Event& start, const Event& end) {
   wait_for(end);
   float milliseconds = 0;
@@ -108,7 +109,7 @@ inline double seconds_between(const Event& start, const Event& end) {
   return milliseconds / 1e3;
 }
 
-/// A box within a dense array of floats, as CUDA's 3D copies take it.
+/// Describes a box within a dense array of floats, in the form that CUDA's 3D copies take.
 inline cudaPitchedPtr pitched(const float* array, const Box& array_box, const Box& box) {
   const std::size_t line_bytes = array_box.x.size() * sizeof(float);
   return {const_cast<float*>(array) + array_box.offset(box), line_bytes, line_bytes,

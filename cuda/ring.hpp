@@ -7,17 +7,17 @@
 
 namespace ctrecon::cuda {
 
-/// Pinned slots that take turns on a stream of their own, so that the host fills or empties one while the copy
-/// engine moves another. For one thread, with the context current.
+/// A ring of slots in pinned host memory, with a stream of its own. The host fills or empties one slot while the
+/// GPU copies another. Only one thread may use it, with the context current.
 class Ring {
  public:
   Ring(const Allocator& allocator, Index slots, Index slot_bytes);
 
   const Stream& stream() const { return stream_; }
 
-  /// Reads the box into `to`, on the GPU. Later work on `user` waits for it.
+  /// Reads the box from the source into `to`, on the GPU. Later work on the stream `user` waits for the copy.
   void upload(const Source& source, const Box& box, void* to, const Stream& user);
-  /// Writes the box from `from`, on the GPU, where it must be complete.
+  /// Writes the box to the sink from `from`, on the GPU. Its values must already be complete.
   void download(const float* from, const Box& box, Sink& sink);
 
  private:

@@ -1,6 +1,7 @@
 #pragma once
 
-// For kernels that work along rows: blockIdx.y is a stretch of kStretch values, shared by the block's threads.
+// A helper for kernels that work along rows. blockIdx.y selects a stretch of kStretch values, which the block's
+// threads share.
 
 namespace ctrecon::cuda {
 

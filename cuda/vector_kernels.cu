@@ -13,7 +13,7 @@ constexpr int kThreads = 256;
 constexpr int kMaxUpdateBlocks = 1 << 20;
 constexpr int kReductionBlocks = 1024;
 
-/// One result a block. It is static, as allocating it would cost more than a small reduction does.
+/// Holds one result for each block. It is static, because allocating it would cost more than a small reduction.
 __device__ double block_results[kReductionBlocks];
 
 template <class Update>

@@ -2,7 +2,7 @@
 
 #include "vectors/operations.hpp"
 
-// Both use the default stream of the current context.
+// Both functions use the default stream of the current context.
 
 namespace ctrecon::cuda {
 

@@ -43,7 +43,7 @@ void free_floats(float* values) {
   void* answer = &owner;
   driver().pointer_attributes(1, &key, &answer, reinterpret_cast<CUdeviceptr>(values));
   if (owner == nullptr || driver().push(owner) != CUDA_SUCCESS) return;
-  cudaFree(values);  // it waits for work in flight
+  cudaFree(values);  // This waits for work in flight.
   driver().pop(nullptr);
 }
 

@@ -17,7 +17,7 @@ class VoxelBackprojection final : public Computation {
 
   void upload_tables(const Part& part, Ring& uploads) override {
     if (!fdk_.has_flat_images || part.input.empty()) return;
-    wait_for(filtered_);  // the part before still needs its own rows until then
+    wait_for(filtered_);  // The previous part needs its own rows of the images until it is filtered.
     const Normalization& normalization = fdk_.tables.normalization;
     const Shape shape{1, fdk_.scan.y.size(), fdk_.scan.x.size()};
     const Box band{fdk_.scan.x, part.input.y, {0, 1}};
@@ -29,7 +29,7 @@ class VoxelBackprojection final : public Computation {
 
   void add(const Step& step, const Pace& /*pace*/) override {
     if (step.box_index == 0) batch_.emplace(fdk_, setup_.buffers, step.part, step.box.z);
-    // Views that share texels must share their windows too.
+    // Views that share texels must also have the same window on the detector.
     Batch own = batch_.value();
     own.views = step.box.z;
     filter_.apply(step, own, backprojector_->begin(step));
@@ -45,7 +45,7 @@ class VoxelBackprojection final : public Computation {
   const Workplace workplace_;
   const ExecutorSetup& setup_;
   const std::unique_ptr<Backprojector> backprojector_;
-  std::optional<Batch> batch_;  ///< of the step's first quarter
+  std::optional<Batch> batch_;  ///< the batch of the step's first box
   RowFilter filter_;
   const Event filtered_;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the backprojection kernels share: a thread sums a run of voxels along z.
+// Helpers for the backprojection kernels, in each of which a thread sums a run of voxels along z.
 
 #include "base/float_math.hpp"
 #include "fdk/view_batch.hpp"
@@ -10,8 +10,8 @@ namespace ctrecon::cuda {
 
 inline constexpr int kBlockThreads = kBlockSide * kBlockSide;
 
-/// This thread's x and y among those of the launch. A warp covers 8 x 4 and each of its halves 4 x 4, which keeps
-/// what they read close together.
+/// Returns this thread's x and y within the launch. A warp covers 8 x 4 voxels and each half-warp 4 x 4, which
+/// keeps their reads close together.
 __device__ __forceinline__ int2 own_column() {
   const auto warp = static_cast<int>(threadIdx.x / 32);
   const auto lane = static_cast<int>(threadIdx.x % 32);
@@ -23,9 +23,9 @@ inline dim3 blocks_over(int columns_x, int columns_y, Index runs) {
   return dim3(ceil_div(columns_x, kBlockSide), ceil_div(columns_y, kBlockSide), runs);
 }
 
-/// A view's three forms at one voxel.
+/// The three linear forms of a view's matrix, evaluated at one voxel.
 struct Hit {
-  /// At z = 0.
+  /// Evaluates the forms at z = 0.
   __device__ __forceinline__ static Hit of(const ViewMatrix<float>& matrix, float x, float y) {
     const auto in_plane = [&](const float(&form)[4]) { return fmaf(form[0], x, fmaf(form[1], y, form[3])); };
     return {in_plane(matrix.column), in_plane(matrix.row), in_plane(matrix.depth)};

@@ -29,7 +29,7 @@ class ArrayBench final : public Bench {
   std::string kernel() const override { return kernel_; }
 
   std::vector<Timing> run(const FdkOptions& options, int repeats) override {
-    // As Fdk does it, which has no say in the kernel.
+    // This follows what Fdk does. That class has no way to limit the kernel.
     Reconstruction reconstruction(workload_.geometry, workload_.grid, options);
     reconstruction.limit_kernel_to(kernel_limit_);
     const auto fdk = [&] {

@@ -16,7 +16,7 @@ namespace ctrecon::bench {
 
 struct Timing {
   double seconds = 0;
-  /// Measured where the job is a process of its own.
+  /// The peaks are measured only if the job runs as a process of its own.
   std::optional<Index> peak_host_bytes{};
   std::optional<Index> peak_gpu_bytes{};
 };
@@ -29,32 +29,33 @@ struct Stage {
 
 struct Measurement {
   std::vector<Timing> timings;
-  double updates;  ///< of one timed run
+  double updates;  ///< voxel updates in one timed run
   Index values_checked;
   reference::Deviation deviation;
   std::string kernel{};
   std::vector<Stage> stages{};
 };
 
-/// A workload's data in one kind of place.
+/// Holds a workload's data in one kind of place, such as GPU arrays or files, and times FDK on it.
 class Bench {
  public:
   virtual ~Bench() = default;
   virtual Scan scan() const = 0;
-  /// What the scan stands for, computed afresh in float64.
+  /// Returns the scan's line integrals, computed independently in float64.
   virtual reference::LineIntegrals line_integrals() const = 0;
-  /// Times whole jobs, each of which must overwrite what was there.
+  /// Times whole jobs. Each must overwrite the earlier result.
   virtual std::vector<Timing> run(const FdkOptions& options, int repeats) = 0;
   virtual std::vector<Stage> time_stages() const { return {}; }
-  /// Of the last job. The kernel is empty if it is not known.
+  /// These two describe the last job. The kernel's name is empty if it is not known.
   virtual std::string kernel() const { return {}; }
   virtual float value_at(const reference::Voxel& voxel) const = 0;
 };
 
-/// Float32 arrays that exist already: pageable ones, or ones on GPU 0. An untimed call comes first.
+/// Times FDK between existing float32 arrays, in pageable host memory or on a GPU. An untimed call comes first.
 std::unique_ptr<Bench> array_bench(const Workload& workload, Place place, Kernel kernel_limit);
 
-/// The whole command, from uint16 counts in the page cache to a volume file, both in `folder`, with --no-sync.
+/// Times the whole command with --no-sync, from uint16 counts in the page cache to a volume file. Both files are in
+/// `folder`.
 std::unique_ptr<Bench> file_bench(const Workload& workload, const std::filesystem::path& folder, bool gzip);
 
 }  // namespace ctrecon::bench

@@ -57,7 +57,7 @@ std::vector<char> deflated(const Image& values, int level) {
   return result;
 }
 
-/// In place of the frames that were laid out.
+/// Replaces the file's dataset of frames by one in which each frame is a deflated chunk.
 void write_deflated_frames(const PendingFile& pending, const Shape& shape) {
   constexpr int kLevel = 4;  // h5py's default
   const auto check = [&](hid_t result) { hdf5::check_write(result, pending.path()); };
@@ -84,7 +84,7 @@ void write_deflated_frames(const PendingFile& pending, const Shape& shape) {
 }  // namespace
 
 void write_scan(const std::filesystem::path& path, const Workload& workload, bool gzip) {
-  // Synced, so that no timed job shares the disk with its writing.
+  // The file is synced, so that no timed job competes with its writing for the disk.
   PendingFile file({.path = path, .sync = true});
   const ScanArrays arrays = lay_out_scan(file, workload.geometry, workload.orbit, ScanImages::counts(4));
   write_images(file, *arrays.flats, flat);

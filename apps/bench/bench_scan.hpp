@@ -11,7 +11,7 @@ namespace ctrecon::bench {
 /// is a deflated chunk.
 void write_scan(const std::filesystem::path& path, const Workload& workload, bool gzip);
 
-/// What those counts stand for.
+/// Returns the line integral that a count of write_scan() stands for.
 double line_integral_in_scan(Index view, Index row, Index column);
 
 }  // namespace ctrecon::bench

@@ -68,7 +68,7 @@ class FileBench final : public Bench {
   }
 
  private:
-  /// Every frame once, on all cores.
+  /// Times reading every frame once, on all cores.
   double time_reading() const {
     const FrameStack frames(hdf5::Reader(scan_), scan_paths::kFrames);
     const Box all = whole(frames.shape());
@@ -81,7 +81,7 @@ class FileBench final : public Bench {
     return stopwatch.seconds();
   }
 
-  /// As many bytes as the volume has, into the file cache, from more memory than the processor's caches hold.
+  /// Times writing the volume's number of bytes into the page cache, from a buffer larger than the CPU's caches.
   double time_writing() const {
     PendingFile file({.path = fs::path(volume_).replace_extension(".raw")});
     const RawArray array{0, workload_.grid.shape(), kFloatBytes};

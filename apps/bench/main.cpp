@@ -53,7 +53,8 @@ struct Case {
   std::string task;  ///< empty for FDK
 };
 
-/// From every planned part, and along all of z, where parts are cut anew when one device takes over from another.
+/// Picks voxels to check from every planned part. More are spread along all of z, because parts are cut again when
+/// one device takes over work from another.
 reference::Spots spots_of(const Bench& bench, const Grid& grid, const FdkOptions& options) {
   reference::Spots spots{reference::spots_in(whole(grid.shape()), 200), {}};
   const auto plan = nlohmann::json::parse(ctrecon::plan(bench.scan(), grid, options, {.format = Format::json}));

@@ -44,7 +44,7 @@ Measurement time_calls(const reference::Linear& op, bool one_view, Place place, 
           last.deviation(spots, reference::centered_noise, options.precision)};
 }
 
-/// The check is that the residual which the solver carries along is the true one.
+/// Times iterations of CGLS, and checks that the residual which the solver updates agrees with the true residual.
 Measurement time_cgls(const Workload& workload, Place place, const ProjectorOptions& options, int repeats) {
   const Vector b = noise_in(workload.geometry.shape(), place);
   Vector x(workload.grid.shape(), place);

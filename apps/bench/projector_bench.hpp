@@ -8,10 +8,10 @@
 
 namespace ctrecon::bench {
 
-/// The tasks that time_projector knows.
+/// Returns the names of the tasks that time_projector() accepts.
 const std::vector<std::string>& projector_tasks();
 
-/// On float32 arrays that exist already: pageable ones, or ones on GPU 0. An untimed call comes first.
+/// Times a task on existing float32 arrays, in pageable host memory or on a GPU. An untimed call comes first.
 Measurement time_projector(const std::string& task, const Workload& workload, Place place,
                            const ProjectorOptions& options, int repeats);
 

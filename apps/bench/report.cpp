@@ -14,7 +14,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-/// The median time, the slower of two in the middle, with the highest peaks.
+/// Returns the median time and the highest peaks. With an even count, the median is the slower of the middle two.
 Timing summary_of(std::vector<Timing> timings) {
   std::ranges::sort(timings, {}, &Timing::seconds);
   return {timings[timings.size() / 2].seconds,

@@ -17,7 +17,8 @@
 namespace ctrecon::bench {
 namespace {
 
-/// The rusage of a child would not do: it starts at its parent's peak.
+/// Returns a process's peak resident memory from /proc. A child's rusage is of no use, as it starts at the parent's
+/// peak.
 Index resident_peak(pid_t process) {
   std::ifstream status(fmt::format("/proc/{}/status", process));
   Index peak = 0;

@@ -32,7 +32,8 @@ Workload realistic() {
   return workload;
 }
 
-/// The source and the detector each move by up to 2 pixels along each axis, and turn by up to 0.2 degrees.
+/// Returns workload V. In each view, the source and the detector move by up to 2 pixels along each axis, and turn
+/// by up to 0.2 degrees.
 Workload shaken() {
   Workload workload = ideal("V", 1024, 1440);
   std::vector<View> views = workload.geometry.views();

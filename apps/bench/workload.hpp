@@ -8,7 +8,8 @@
 
 namespace ctrecon::bench {
 
-/// N^3 voxels of 1 mm from N^2 pixels of 2 mm, with SOD 2N and SDD 4N, over a full circle.
+/// A scan and a grid to time. Each has N^3 voxels of 1 mm and N^2 pixels of 2 mm, over a full circle. The source is
+/// 2N mm from the axis and 4N mm from the detector.
 struct Workload {
   std::string name;
   std::optional<CircularOrbit> orbit;  ///< none if only per-view vectors describe it
@@ -18,7 +19,7 @@ struct Workload {
   double updates() const { return static_cast<double>(grid.size().prod() * geometry.shape()[0]); }
 };
 
-/// XS, S, L, XL, R or V. Throws InputError.
+/// Returns the workload XS, S, L, XL, R or V. Throws InputError for any other name.
 Workload workload_named(const std::string& name);
 
 }  // namespace ctrecon::bench

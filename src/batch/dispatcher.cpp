@@ -18,6 +18,7 @@ Index Dispatcher::free_slots(std::size_t device) const {
   return slots_ - devices_[device].slots_in_use - std::ssize(devices_[device].retry_times);
 }
 
+/// Returns the devices on which the job fits. It avoids devices that have failed, as long as others are left.
 std::vector<std::size_t> Dispatcher::candidates(const JobState& job) const {
   std::vector<std::size_t> devices;
   for (std::size_t device = 0; device < devices_.size(); ++device) {
@@ -44,7 +45,7 @@ std::optional<Grant> Dispatcher::place(const JobState& job, double waiting_secon
     case Width::all_devices: return on_each_device(1);
     case Width::alone: return on_each_device(slots_);
   }
-  // A slow device must not still be at this job long after the others have done all the backoff.
+  // A slow device must not get a job that it would finish long after the other devices have done all other jobs.
   constexpr double kSecondsThatDoNotMatter = 2;
   const auto seconds_on = [&](std::size_t device) { return job.needs.seconds_on[device]; };
   const double most = std::max(2 * seconds_on(std::ranges::min(devices, {}, seconds_on)), waiting_seconds) +
@@ -68,7 +69,8 @@ std::optional<Attempt> Dispatcher::next(double now) {
       waiting_.erase(job);
       return attempt;
     }
-    // Small jobs would take the slots one by one, and a large one never start.
+    // No job may overtake one that waits for several devices. Small jobs would otherwise take the slots one by one,
+    // and the large job would never start.
     if (jobs_[*job].needs.width != Width::one_device) break;
   }
   return std::nullopt;

@@ -11,7 +11,7 @@
 namespace ctrecon::batch {
 
 inline constexpr Index kMaxAttempts = 3;
-/// A device is retired once so many jobs have failed there since the last that did not.
+/// A device is retired, and gets no more jobs, once this many jobs have failed on it since its last success.
 inline constexpr std::size_t kFailuresToRetire = 3;
 
 struct Attempt {
@@ -21,32 +21,32 @@ struct Attempt {
 
 enum class Ending {
   done,
-  bad_input,      ///< another attempt would end the same
-  busy,           ///< it waits, which costs no attempt
-  device_failed,  ///< or its worker died
-  other_failure,  ///< such as of the disk
+  bad_input,      ///< Another attempt would fail in the same way.
+  busy,           ///< The devices were too full. The job waits, and this does not count as an attempt.
+  device_failed,  ///< A device failed, or the worker process died.
+  other_failure,  ///< Something else failed, such as the disk.
 };
 
-/// Decides which job runs where and when, and which is tried again. It has no clock and starts nothing; times are
-/// seconds from any origin.
+/// Decides which job runs where and when, and which job is tried again. It has no clock and starts no process. The
+/// caller passes the time, in seconds from any origin.
 class Dispatcher {
  public:
   Dispatcher(std::size_t devices, Index slots) : slots_(slots), devices_(devices) {}
 
   /// Jobs start in the order in which they are added.
   void add(std::size_t job, Needs needs);
-  /// Takes the slots for one more attempt, if any can start.
+  /// Returns the next attempt that can start, if there is one, and reserves its slots.
   std::optional<Attempt> next(double now);
-  /// Frees them. `culprit` is a position in the grant, if it is known which device failed. Returns whether the job
-  /// will be tried again.
+  /// Frees the attempt's slots, and returns whether the job will be tried again. If it is known which device
+  /// failed, `culprit` is that device's position in the grant.
   bool end(const Attempt& attempt, Ending ending, std::optional<std::size_t> culprit, double now);
 
   bool has_waiting_jobs() const { return !waiting_.empty(); }
-  /// Never all of them: with no better one, a job may as well use its attempts.
+  /// If all devices keep failing, none counts as retired, because the jobs may as well use their attempts.
   bool is_retired(std::size_t device) const;
 
  private:
-  /// Ever longer waits.
+  /// Gives waits that double from 1 s up to 30 s.
   struct Backoff {
     double next() { return seconds = std::min(2 * seconds, 30.0); }
     double seconds = 0.5;
@@ -55,15 +55,16 @@ class Dispatcher {
     Needs needs;
     Index failures = 0;
     std::set<std::size_t> failed_on{};
-    /// After a failure on several devices that none is known for, it tries one half of them, and then the other.
+    /// The devices to avoid after a failure on several devices with no known culprit. The next attempt avoids one
+    /// half of them, and the attempt after that avoids the other half.
     std::set<std::size_t> suspects{};
-    /// A job for several devices rests by itself while they are busy, and lets the others pass.
+    /// A job for several devices that finds them busy waits until `retry_time`, and lets other jobs pass meanwhile.
     Backoff backoff{};
     double retry_time = 0;
   };
   struct DeviceState {
     Index slots_in_use = 0;
-    /// Until when each slot rests that found the device busy.
+    /// For each slot that found the device busy, the time at which it may try again.
     std::vector<double> retry_times{};
     Backoff backoff{};
     std::set<std::size_t> failed_jobs{};

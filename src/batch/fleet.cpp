@@ -16,7 +16,7 @@ std::vector<Device> Fleet::describe(const Grant& grant) const {
   for (const std::size_t index : grant.devices) {
     Device& device = granted.emplace_back(devices[index]);
     device.free_bytes = device.total_bytes;
-    // The host's budget bounds the CPU.
+    // A CPU entry needs no cap of its own, because the host's budget bounds it.
     if (!device.gpu && device.memory_cap == kUnlimited) continue;
     device.memory_cap = std::min(device.total_bytes, device.memory_cap) / slots * grant.slots;
   }
@@ -45,7 +45,7 @@ Grant Fleet::all(Index slots_on_each) const {
 }
 
 std::vector<Device> probe_devices(const std::string& list, const NoticeCallback& on_notice) {
-  // Of a card that is too full for the trial, in GUPS.
+  // A card that is too full to be timed is assumed to have this speed, in GUPS.
   constexpr double kTypicalGpuSpeed = 500;
   DeviceSet opened(list, on_notice);
   opened.measure_speeds();

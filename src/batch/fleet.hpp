@@ -8,30 +8,31 @@
 
 namespace ctrecon::batch {
 
-/// What one attempt at a job may use: so many slots on each of these devices.
+/// The resources of one attempt at a job: `slots` slots on each of the listed devices.
 struct Grant {
   std::vector<std::size_t> devices;
   Index slots = 1;
 };
 
-/// The devices and the host memory of a batch. Each device has equal slots, and each slot an equal part of its
-/// device's memory and of the host's.
+/// The devices and the host memory of a batch. Every device has the same number of slots. Each slot has an equal
+/// part of its device's memory and of the host's memory.
 struct Fleet {
-  /// The list for --devices.
+  /// Returns the device list that limits a job to its grant.
   std::string device_list(const Grant& grant) const;
-  /// As the plan sees them while nobody else is there.
+  /// Returns the granted devices as the planner would see them if no other program used them.
   std::vector<Device> describe(const Grant& grant) const;
   Index host_bytes_of(const Grant& grant) const;
   Grant all(Index slots_on_each) const;
 
-  /// Each `entry` fixes the threads, so that it means the same in any list.
+  /// If there are several devices, the CPU's Device::entry states its threads, so that it means the same in any
+  /// list.
   std::vector<Device> devices;
   Index slots = 1;
   Index host_bytes = 0;
 };
 
-/// Opens and times the listed devices, and leaves out those that cannot run. One that is busy stays in. Throws
-/// InputError if none is left.
+/// Opens and times the listed devices, and leaves out those that cannot run. A device that is only busy is kept.
+/// Throws InputError if no device is left.
 std::vector<Device> probe_devices(const std::string& list, const NoticeCallback& on_notice);
 
 }  // namespace ctrecon::batch

@@ -11,9 +11,10 @@
 namespace ctrecon::batch {
 namespace {
 
-/// Below this, starting and feeding more devices gains less than running jobs side by side.
+/// A job that takes less time than this gets one device. Running such jobs side by side gains more than starting
+/// and feeding several devices for each.
 constexpr double kSecondsOfALargeJob = 10;
-/// For the buffers of a job that is not planned ahead.
+/// The host memory that is allowed for the buffers of a job that is not planned ahead.
 constexpr Index kLeastBufferBytes = 64 * kMiB;
 
 double seconds_with(const JobOutline& job, const Fleet& fleet, const Grant& grant, Index host_cap) {
@@ -54,7 +55,7 @@ Needs needs_of(const JobOutline& job, const Fleet& fleet, Index host_cap) {
 
   const double alone = seconds_with(job, fleet, fleet.all(fleet.slots), host_cap);
   const double shared = seconds_if_it_fits(fleet.all(1));
-  // In less memory the parts are smaller, and read more.
+  // With one slot's memory the parts are smaller and read more. If that costs too much, the job runs alone.
   if (shared < 0 || shared > 1.25 * alone) return {Width::alone, alone};
   return {Width::all_devices, shared};
 }

@@ -10,25 +10,26 @@ struct JobOutline;
 
 namespace ctrecon::batch {
 
+/// How much of the fleet a job takes.
 enum class Width {
-  one_device,   ///< one slot
-  all_devices,  ///< one slot on each
-  alone,        ///< every slot
+  one_device,   ///< one slot on one device
+  all_devices,  ///< one slot on every device
+  alone,        ///< every slot on every device
 };
 
 struct Needs {
   Width width = Width::one_device;
-  /// Of computing: on the fastest device, or on all.
+  /// The time of the computation: on the fastest device if the job takes one, and otherwise on all devices.
   double seconds = 0;
-  /// With one slot of each device. Negative where it does not fit.
+  /// For each device, the job's time with one slot of that device. It is negative if the job does not fit.
   std::vector<double> seconds_on{};
 };
 
-/// The least of the fleet with which a job runs well. `host_cap` is its own, or 0. Throws InputError if not even
-/// all of it will do.
+/// Returns the least share of the fleet with which a job runs well. `host_cap` is the job's own limit on host
+/// memory, or 0 if it has none. Throws InputError if the job does not fit even the whole fleet.
 Needs needs_of(const JobOutline& job, const Fleet& fleet, Index host_cap);
 
-/// How long it keeps the whole fleet computing.
+/// Returns the job's work as seconds of the whole fleet's time.
 double fleet_seconds(const Needs& needs);
 
 }  // namespace ctrecon::batch

@@ -1,5 +1,6 @@
-// Backprojection in blocks of voxels. Plain loads and permutes take the place of gathers wherever the voxels along
-// z lie close together on the detector: see short_runs-inl.hpp for AVX2, and full_runs-inl.hpp for the rest.
+// FDK's voxel-driven backprojection on the CPU, in blocks of voxels. Wherever neighbouring voxels along z fall
+// close together on the detector, plain loads and permutes replace gathers. short_runs-inl.hpp does that for AVX2,
+// and full_runs-inl.hpp for the other instruction sets.
 
 #include "cpu/backproject.hpp"
 
@@ -16,7 +17,7 @@ HWY_BEFORE_NAMESPACE();
 namespace ctrecon::cpu::HWY_NAMESPACE {
 namespace {
 
-/// Any geometry, by gathers.
+/// Returns the sum of a group's views at one voxel. It uses gathers, and so works for any geometry.
 HWY_INLINE float sum_at_voxel(const ViewGroup& group, Floats x, Floats y, Floats z) {
   const Floats inverse = hn::Div(all(1.0F), group.depth.at(x, y, z));
   const Floats column = hn::Mul(group.column.at(x, y, z), inverse);
@@ -35,8 +36,8 @@ HWY_INLINE float sum_at_voxel(const ViewGroup& group, Floats x, Floats y, Floats
       hn::SumOfLanes(kFloats, hn::Mul(value, hn::Mul(hn::Mul(inverse, inverse), load(group.present)))));
 }
 
-// A stack is the voxels above each other that are summed together: stack_voxels() at most. add_stack() adds to
-// `sums` for the `length` voxels from (x, y, z) up, and to up to a vector past their end.
+// A stack is a column of at most stack_voxels() voxels along z that are summed together. add_stack() adds a group's
+// views to `sums` for the `length` voxels from (x, y, z) upward. It may also write up to one vector past their end.
 #if HWY_TARGET == HWY_AVX2
 
 constexpr int kMostStackVoxels = kShortStackVoxels;
@@ -65,13 +66,14 @@ HWY_INLINE void add_stack(const ViewGroup& group, Floats x, Floats y, float z, i
 
 #endif
 
-/// A cache line of voxels along x.
+/// A block is one cache line of voxels wide along x.
 constexpr Index kLine = 16;
-/// Fewer where stacks are tall, as a block's sums lie on the thread's own stack.
+/// A block has this many lines along y. There are fewer if stacks are tall, because the block's sums lie on the
+/// thread's call stack.
 constexpr Index kLines = kBlockLines * 128 / std::max<Index>(kMostStackVoxels, 128);
 
-/// `block` counts from the first of the voxels. It is at most kLine wide, kLines deep and one stack high, so
-/// that its sums and the pixels that it reads from one group of views stay in the L2 cache.
+/// Adds all views to one block, whose indices count from the first of `voxels`. The block is at most kLine wide,
+/// kLines deep and one stack high, so that its sums and the pixels of one group of views stay in the L2 cache.
 void add_block(const FilteredViews& filtered, const KernelViews& views, const KernelVoxels& voxels,
                const Box& block) {
   alignas(64) float sums[kLines][kLine][kMostStackVoxels + kRunLength];
@@ -96,7 +98,7 @@ void add_block(const FilteredViews& filtered, const KernelViews& views, const Ke
     for (int k = 0; k < length; ++k) {
       float* const line =
           voxels.values + (block.z.begin + k) * voxels.plane + (block.y.begin + j) * voxels.line + block.x.begin;
-      // Lines a plane apart defeat the hardware's prefetching.
+      // The hardware does not prefetch lines that lie a whole slice apart.
       if (j + 1 < block.y.size()) {
         for (const Index i : {Index{0}, block.x.size() - 1}) __builtin_prefetch(line + voxels.line + i, 1, 2);
       }

@@ -5,7 +5,7 @@
 
 namespace ctrecon::cpu {
 
-/// Lines along y that a thread takes at a time.
+/// A thread takes at most this many lines along y at a time.
 inline constexpr Index kBlockLines = 16;
 
 /// Adds the views to the voxels, with float32 bilinear interpolation and the widest SIMD that this CPU has.

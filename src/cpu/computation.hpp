@@ -7,14 +7,14 @@
 
 namespace ctrecon::cpu {
 
-/// What one operation does with a step, on the device's threads.
+/// The part of a CPU executor that differs between operations. It computes steps on the device's threads.
 class Computation {
  public:
   virtual ~Computation() = default;
 
-  /// A step can take many seconds, so it calls `pace` several times a second.
+  /// Adds a step's input to its output. A step can take many seconds, so this calls `pace` several times a second.
   virtual void add(const Step& step, const Pace& pace) = 0;
-  /// The samples that were not finite, and were repaired, since the last call.
+  /// Returns the counts of samples that were repaired since the last call, because they were not finite.
   virtual RowCounts take_non_finite() { return {}; }
 };
 

@@ -7,8 +7,8 @@
 namespace ctrecon::cpu {
 namespace {
 
-/// Stands in for a real number in Eigen's FFT, which then runs a transform in each lane. Every CPU has vectors of
-/// this size, and wider ones would push long rows out of the L2 cache.
+/// A SIMD vector that takes the place of a real number in Eigen's FFT, which then runs one transform in each lane.
+/// Every CPU has vectors of this size, and wider ones would push long rows out of the L2 cache.
 struct Lanes {
   using Vector [[gnu::vector_size(kCpuTransformRows / 2 * sizeof(float))]] = float;
 
@@ -27,7 +27,7 @@ struct Lanes {
   Vector values;
 };
 
-/// The filter's spectrum is real, so the real and the imaginary parts are rows that do not mix.
+/// The real and the imaginary parts hold different rows. They do not mix, because the filter's spectrum is real.
 using Column = std::complex<Lanes>;
 static_assert(sizeof(Column) == kCpuTransformRows * sizeof(float));
 
@@ -38,13 +38,13 @@ struct Convolver::Transform {
 
   Eigen::FFT<Lanes> fft;
   std::vector<Column> columns;
-  /// Holds rows() until the transform needs it.
+  /// This memory also holds rows(), until filter() overwrites it.
   std::vector<Column> frequencies;
 };
 
 Convolver::Convolver(std::span<const float> spectrum)
     : transform_(std::make_unique<Transform>(spectrum.size())), spectrum_(spectrum) {
-  filter();  // makes Eigen's plan
+  filter();  // This makes Eigen allocate its plan now.
 }
 
 Convolver::Convolver(Convolver&& other) noexcept = default;
@@ -70,7 +70,7 @@ void Convolver::transpose() {
 }
 
 void Convolver::filter() {
-  // The inverse transform is the forward one between two conjugations, so one table of twiddles serves both.
+  // The inverse transform is the forward one between two conjugations, so one table of twiddle factors serves both.
   auto& [fft, columns, frequencies] = *transform_;
   const auto length = static_cast<Eigen::Index>(columns.size());
   fft.fwd(frequencies.data(), columns.data(), length);

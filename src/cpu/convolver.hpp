@@ -7,20 +7,21 @@
 
 namespace ctrecon::cpu {
 
-/// One thread's circular convolution of kCpuTransformRows rows at once. Only its constructor allocates.
+/// Convolves kCpuTransformRows rows at once, circularly, by FFT. Each thread needs its own. Only the constructor
+/// allocates.
 class Convolver {
  public:
   explicit Convolver(std::span<const float> spectrum);
   Convolver(Convolver&& other) noexcept;
   ~Convolver();
 
-  /// The input, as [row][column]. filter() overwrites it.
+  /// Returns the buffer for the input, as [row][column]. filter() overwrites it.
   std::span<float> rows();
   /// Copies rows() to columns().
   void transpose();
   /// Filters columns() in place.
   void filter();
-  /// The output, as [column][row].
+  /// Returns the output, as [column][row].
   std::span<const float> columns() const;
 
  private:

@@ -17,7 +17,7 @@ std::unique_ptr<T[]> allocate(const ExecutorSetup& setup, Index count) {
   return std::make_unique_for_overwrite<T[]>(count);
 }
 
-/// Reads one step on the calling thread while its own thread leads the OpenMP team through the one before.
+/// Reads a step on the calling thread, while a thread of its own leads the OpenMP team through the previous step.
 class CpuExecutor final : public Executor {
  public:
   explicit CpuExecutor(const ExecutorSetup& setup)
@@ -94,7 +94,8 @@ class CpuExecutor final : public Executor {
   double compute_seconds_ = 0;
   std::future<void> cleared_;
   std::array<std::future<void>, 2> computed_;
-  ThreadPool leader_{1};  // last, so that it finishes before the buffers go
+  // This member comes last, so that its thread finishes before the buffers are freed.
+  ThreadPool leader_{1};
 };
 
 class CpuBackend final : public Backend {

@@ -4,7 +4,7 @@
 
 namespace ctrecon::cpu {
 
-/// `device.processors` is its number of threads.
+/// Opens the CPU as a back end with `device.processors` threads.
 std::unique_ptr<Backend> open(const Device& device);
 
 }  // namespace ctrecon::cpu

@@ -9,13 +9,13 @@
 namespace ctrecon::cpu {
 namespace {
 
-/// One of the rows of a transform.
+/// One detector row in the FFT's buffer, padded with zeros to `length`.
 struct Row {
   float* values;
   Index length;
   float from_middle_row;
 
-  /// Negative columns lie at the end.
+  /// The convolution is circular, so negative columns lie at the end of the buffer.
   float& operator[](int column) const { return values[column < 0 ? column + length : column]; }
 };
 
@@ -28,7 +28,7 @@ void extend_and_weight(const FdkTables& tables, Index view, const Row& row) {
   ProbeSums sums{};
   for (int probe = 0; probe < kProbes; ++probe) sums.add(probe, row[probe_column(probe, columns)]);
 
-  // `values` is where column `begin` lies.
+  // Weights the columns from `begin` to `end`. `values` points at column `begin`.
   const auto weigh = [&](int begin, int end, float* values, auto line_integral) {
     const float from_middle_row = row.from_middle_row;
 #pragma omp simd
@@ -48,13 +48,14 @@ void extend_and_weight(const FdkTables& tables, Index view, const Row& row) {
         [after, columns](int column, float) { return after.at(static_cast<float>(column - columns + 1)); });
 }
 
-/// Flattened, as GCC would leave the logarithm a call, and its loops scalar.
+/// This wrapper is flattened, because GCC would otherwise call the logarithm and leave the loops scalar.
 template <class Sample>
 [[gnu::flatten]] int line_integrals(const SampleBand<Sample>& band, int index, const Row& row) {
   return band.line_integrals(index, row.values);
 }
 
-/// Returns how many of its samples were not finite.
+/// Fills `row` with one weighted detector row, ready for the filter. Returns how many of its samples were not
+/// finite.
 template <class Sample>
 int prepare_row(const FdkTables& tables, const Step& step, Index view, Index index, const Row& row) {
   const SampleBand<Sample> band = tables.normalization.band(
@@ -94,7 +95,7 @@ void RowFilter::apply(const Step& step, const Batch& batch, FilteredViews& filte
   passes_.note(step);
   const Index bands = ceil_div(rows.size(), kCpuTransformRows);
   const Index stride = filtered.column_stride();
-  // Four bands in a row keep two threads out of each other's cache lines.
+  // Taking four consecutive bands keeps two threads out of each other's cache lines.
 #pragma omp parallel for schedule(dynamic, 4) num_threads(convolvers_.size())
   for (Index band = 0; band < bands * batch.views.size(); ++band) {
     const Index layer = band / bands;
@@ -122,7 +123,7 @@ void RowFilter::apply(const Step& step, const Batch& batch, FilteredViews& filte
     for (Index x = 0; x < filtered.width(); ++x, out += stride) {
       const Index column = batch.first_column[layer] + x;
       const float* const values = columns + kCpuTransformRows * (column < 0 ? column + tables.fft_length : column);
-      // A constant count needs no call.
+      // With a constant size, the compiler inlines the copy.
       if (row_count == kCpuTransformRows) {
         std::memcpy(out, values, kCpuTransformRows * sizeof(float));
       } else {

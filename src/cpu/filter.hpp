@@ -14,7 +14,7 @@ class RowFilter {
   RowFilter(const FdkOperation& fdk, SampleType sample_type, Index threads);
 
   void apply(const Step& step, const Batch& batch, FilteredViews& filtered);
-  /// Since the last call.
+  /// Returns the counts of repaired samples since the last call.
   RowCounts take_non_finite();
 
  private:

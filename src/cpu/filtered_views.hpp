@@ -7,9 +7,9 @@
 
 namespace ctrecon::cpu {
 
-/// The CPU's texture: [view][column][row], so that a run of voxels along z reads consecutive floats.
-/// kCpuPadColumns columns of zeros lie on either side of each view, and kCpuPadRows or more zeros between columns.
-/// Each column starts a cache line.
+/// Filtered views on the CPU. They are stored as [view][column][row], so that a run of voxels along z reads
+/// consecutive floats. kCpuPadColumns columns of zeros lie on either side of each view, and at least kCpuPadRows
+/// zeros lie between columns. Each column starts on a cache line.
 class FilteredViews {
  public:
   explicit FilteredViews(const Buffers& buffers)
@@ -21,7 +21,7 @@ class FilteredViews {
   Index height() const { return height_; }
   Index column_stride() const { return cpu_column_stride(height_); }
   Index view_stride() const { return (width_ + 2 * kCpuPadColumns) * column_stride(); }
-  /// Row 0 of column 0 of view 0.
+  /// Returns the address of row 0 of column 0 of view 0.
   float* origin() { return values_.get() + origin_offset(); }
   const float* origin() const { return values_.get() + origin_offset(); }
 

@@ -1,5 +1,6 @@
-// A vector holds a run of voxels along z. In one view they fall on two or three detector columns and on fewer than
-// two vectors' worth of rows, so plain loads and a permute take the place of gathers.
+// Backprojection in which a SIMD vector holds a run of voxels along z. In one view, a run falls on two or three
+// detector columns, and on fewer rows than two vectors hold. Plain loads and a permute can therefore replace
+// gathers.
 
 #if defined(CTRECON_CPU_FULL_RUNS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef CTRECON_CPU_FULL_RUNS_INL
@@ -13,15 +14,17 @@
 HWY_BEFORE_NAMESPACE();
 namespace ctrecon::cpu::HWY_NAMESPACE {
 
-/// Runs above each other that are summed together.
+/// A stack consists of this many runs above each other, which are summed together.
 constexpr int kStackRuns = 8;
-/// Rows a voxel. Below it, a run's rows fit in two vectors wherever it starts within a row, with room for rounding.
+/// A limit in detector rows per voxel. Below it, a run's rows fit in two vectors wherever the run starts within a
+/// row, with room for rounding.
 constexpr float kSteepestStep = 1.9F;
-/// Holds a stack's rows in one view: under two vectors a run, and one at either end for alignment.
+/// This many floats hold a stack's rows in one view: less than two vectors for each run, and one more at either end
+/// for alignment.
 constexpr int kStackRows = (2 * kStackRuns + 2) * kRunLength;
 static_assert(kStackRows <= kCpuTailFloats);
 
-/// Lane `index` of the two vectors end to end.
+/// Treats the two vectors as one array, and returns the elements that `index` names.
 HWY_INLINE Floats pick(Floats low, Floats high, Ints index) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
   return Floats{_mm512_permutex2var_ps(low.raw, index.raw, high.raw)};
@@ -32,14 +35,14 @@ HWY_INLINE Floats pick(Floats low, Floats high, Ints index) {
 #endif
 }
 
-/// Linear interpolation in the two vectors end to end.
+/// Treats the two vectors as one array, and interpolates linearly in it.
 HWY_INLINE Floats sample(Floats low, Floats high, Floats position) {
   const Ints index = truncate(position);
   return blend(pick(low, high, index), pick(low, high, hn::Add(index, hn::Set(kInts, 1))),
                hn::Sub(position, hn::ConvertTo(kFloats, index)));
 }
 
-/// Interpolates and weights `rows` rows of each view, from `base` up.
+/// For each view, interpolates between two columns and applies the weight, for `rows` rows from `base` upward.
 HWY_INLINE void mix_columns(const ViewGroup& group, Floats column, Floats weight, Ints base, int rows,
                             float (*mixed)[kStackRows]) {
   alignas(64) float left[kRunLength], right[kRunLength];
@@ -62,9 +65,9 @@ HWY_INLINE void mix_columns(const ViewGroup& group, Floats column, Floats weight
   }
 }
 
-/// With an upright detector, the column and the depth are the same all along the stack. So the two columns are
-/// mixed first, by aligned loads, and only that small result is read at odd places: a load across two cache lines
-/// is slow unless both are in the L1 cache.
+/// Adds a stack for an upright detector, or returns false if the voxels are too tall. The column and the depth are
+/// then constant along the stack, so the two columns are mixed first, with aligned loads. Only that small result is
+/// read unaligned, because a load across two cache lines is slow unless both are in the L1 cache.
 HWY_INLINE bool add_upright(const ViewGroup& group, Floats x, Floats y, float z, int runs, float* sums) {
   const Floats inverse = hn::Div(all(1.0F), group.depth.at(x, y, all(z)));
   const Floats step = hn::Mul(load(group.row.per_z), inverse);
@@ -102,7 +105,8 @@ HWY_INLINE bool add_upright(const ViewGroup& group, Floats x, Floats y, float z,
   return true;
 }
 
-/// One run. With a slight roll or tilt, it may cross from one pair of columns to the next.
+/// Adds one run for a slightly rolled or tilted detector, where the run may cross from one pair of columns to the
+/// next. Returns false if the run covers too many pixels or reaches behind the source.
 HWY_INLINE bool add_slanted(const ViewGroup& group, Floats x, Floats y, Floats z, float* sums) {
   alignas(64) float columns[kRunLength], rows[kRunLength], depths[kRunLength];
   alignas(64) float whole_columns[kRunLength], whole_rows[kRunLength];
@@ -112,7 +116,7 @@ HWY_INLINE bool add_slanted(const ViewGroup& group, Floats x, Floats y, Floats z
   const Floats last_depth = hn::MulAdd(load(group.depth.per_z), run, depth);
   const Floats first_inverse = hn::Div(all(1.0F), depth);
   const Floats last_inverse = hn::Div(all(1.0F), last_depth);
-  // Whether, in every view, both ends of the run lie less than `span` past a whole pixel. False for NaN.
+  // Returns whether, in every view, both ends of the run lie less than `span` past a whole pixel. NaN gives false.
   const auto start_within = [&](const Forms& forms, float span, float* values, float* starts) HWY_ATTR {
     const Floats value = forms.at(x, y, z);
     const Floats first = hn::Mul(value, first_inverse);
@@ -123,7 +127,7 @@ HWY_INLINE bool add_slanted(const ViewGroup& group, Floats x, Floats y, Floats z
     store(start, starts);
     return hn::AllTrue(kFloats, hn::And(hn::Lt(first, end), hn::Lt(last, end)));
   };
-  // Two vectors hold the rows on both sides of any position below this, with room for rounding.
+  // For any position below this, two vectors hold the rows on both sides of it, with room for rounding.
   const float row_span = static_cast<float>(2 * lanes()) - 1.25F;
   // Lanes past the part's end may lie behind the source.
   if (!hn::AllTrue(kFloats, hn::Gt(last_depth, all(0.0F))) ||

@@ -1,4 +1,5 @@
-// The vectors of the FDK kernels. Like every -inl.hpp file, it is read once for each instruction set.
+// The SIMD types and helpers of the CPU's backprojection. Like every -inl.hpp file, this file is compiled once for
+// each instruction set.
 
 #if defined(CTRECON_CPU_LANES_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef CTRECON_CPU_LANES_INL
@@ -31,7 +32,8 @@ HWY_INLINE Floats blend(Floats from, Floats to, Floats fraction) {
   return hn::MulAdd(hn::Sub(to, from), fraction, from);
 }
 
-/// Highway's conversion takes four more instructions to saturate, which small values do not need.
+/// Converts to integers, rounding toward zero. Highway's conversion takes four more instructions to saturate, which
+/// small values do not need.
 HWY_INLINE Ints truncate(Floats small) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
   return Ints{_mm512_maskz_cvttps_epi32(0xFFFF, small.raw)};

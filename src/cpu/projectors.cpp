@@ -1,4 +1,5 @@
-// Both projectors and their adjoints are one walk along a ray, which either reads the voxels or adds to them.
+// The projectors of Joseph (1982) and Siddon (1985) on the CPU. A projector and its adjoint make the same walk
+// along a ray, and either read the voxels or add to them.
 
 #include "cpu/computation.hpp"
 #include "geometry/stencil.hpp"
@@ -6,11 +7,12 @@
 namespace ctrecon::cpu {
 namespace {
 
-/// Calls visit(corner, voxel, weight) for the voxels of the block, which is turned along the ray's main axis.
-/// `corner`, 0 to 3, lets a sum run in four independent chains.
+/// Calls visit(corner, voxel, weight) for each voxel of the block that the ray meets. The block's first axis must
+/// be the ray's main axis. `corner` is 0 to 3, and lets the caller keep four independent sums.
 template <Model kModel, bool kPartial, class Value, class Visit>
 void walk(Ray ray, RayStart start, const Block<Value>& voxels, Visit visit) {
-  const Block<Value> block = voxels;  // a copy, which no store to a voxel can change
+  // The compiler knows that no store to a voxel can change this local copy.
+  const Block<Value> block = voxels;
   const int width = block.size[1];
   const int height = block.size[2];
   ray.count_from(block.first[1], block.first[2]);
@@ -42,7 +44,7 @@ void walk(Ray ray, RayStart start, const Block<Value>& voxels, Visit visit) {
   }
 }
 
-/// The rays of one view, and a box of voxels.
+/// Follows the rays of one view through a box of voxels.
 template <class Value>
 class Sweep {
  public:
@@ -78,8 +80,8 @@ class Sweep {
   std::array<Block<Value>, 3> turned_;
 };
 
-/// Does `count` tasks on all threads, in rounds of some hundredths of a second. A task is about `samples` slices of
-/// rays.
+/// Runs `count` tasks on all threads, and calls `pace` after each round of a few hundredths of a second. In one
+/// task, rays cross about `samples` slices in all.
 template <class Task>
 void in_rounds(const ExecutorSetup& setup, Index count, Index samples, const Pace& pace, Task task) {
   constexpr Index kSamplesPerRound = Index{1} << 25;
@@ -100,7 +102,7 @@ class ForwardProjection final : public Computation {
   void add(const Step& step, const Pace& pace) override {
     const Box& pixels = step.part.output;
     const Index longest_ray = std::max({step.box.x.size(), step.box.y.size(), step.box.z.size()});
-    // The view is the fastest index, as the same row of the next view meets nearly the same voxels.
+    // The view is the fastest index, because the same row of the next view meets nearly the same voxels.
     in_rounds(setup_, pixels.y.size() * pixels.z.size(), pixels.x.size() * longest_ray, pace, [&](Index task) {
       const Index row = pixels.y.begin + task / pixels.z.size();
       const Index view = pixels.z.begin + task % pixels.z.size();
@@ -126,7 +128,7 @@ class ForwardProjection final : public Computation {
   const ExecutorSetup& setup_;
 };
 
-/// A thread takes one cube of voxels at a time, so no two add to the same one.
+/// A thread takes one cube of voxels at a time, so no two threads add to the same voxel.
 class AdjointProjection final : public Computation {
  public:
   AdjointProjection(const AdjointOperation& operation, const ExecutorSetup& setup)
@@ -139,7 +141,8 @@ class AdjointProjection final : public Computation {
                         ceil_div(voxels.z.size(), side)};
     };
     const auto count = [&](Index side) { return whole(cubes(side)).count(); };
-    // Each ray is set up anew for each cube, so they are as large as the cache and the threads allow.
+    // Each ray is set up again for each cube, so the cubes are as large as the cache and the number of threads
+    // allow.
     Index side = 64;
     while (side > 16 && count(side) < 2 * setup_.device.processors) side /= 2;
     const std::array along = cubes(side);

@@ -1,6 +1,7 @@
-// AVX2's permute reads one vector, and is slow. Picking from two vectors would take two of them, so here a run has
-// only as many voxels along z as fall on one vector's worth of rows: 8 up to one row a voxel, 7 up to 7/6, 6 up to
-// 7/5 and so on. A load one float further on gives the row above each.
+// Backprojection for AVX2. Its permute is slow and reads only one vector, so picking from two vectors would take
+// two permutes. A run therefore has only as many voxels along z as fall on the rows that one vector holds: 8 voxels
+// at up to one row per voxel, 7 at up to 7/6, 6 at up to 7/5, and so on. A second load, one float further on, gives
+// the row above each.
 
 #if defined(CTRECON_CPU_SHORT_RUNS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef CTRECON_CPU_SHORT_RUNS_INL
@@ -18,20 +19,20 @@ HWY_BEFORE_NAMESPACE();
 namespace ctrecon::cpu::HWY_NAMESPACE {
 
 constexpr int kLanes = static_cast<int>(hn::MaxLanes(kFloats));
-/// Tall stacks spread the cost of setting one up, and read long stretches of each column.
+/// A tall stack spreads the cost of its setup over many voxels, and reads long stretches of each column.
 constexpr int kShortStackVoxels = 256;
 constexpr int kShortestRun = 2;
-/// The largest fraction that stays below kLanes when kLanes - 1 is added, with room for one more rounding.
+/// The largest fraction that stays below kLanes when kLanes - 1 is added to it, with room for one more rounding.
 constexpr float kAlmostOne = 1 - kLanes * 0x1p-23F;
 
-/// Linear interpolation in a window, which is kLanes + 1 rows of one column.
+/// Interpolates linearly in a window of kLanes + 1 rows of one detector column.
 class RowInterpolation {
  public:
-  /// `position` is from 0 to below kLanes.
+  /// `position` must be at least 0 and below kLanes.
   HWY_INLINE explicit RowInterpolation(Floats position)
       : index_(truncate(position)), fraction_(hn::Sub(position, hn::ConvertTo(kFloats, index_))) {}
 
-  /// `rows(i)` gives a vector of the window's rows from i up.
+  /// `rows(i)` must return a vector of the window's rows from row i upward.
   HWY_INLINE Floats operator()(const auto& rows) const { return blend(pick(rows(0)), pick(rows(1)), fraction_); }
 
   HWY_INLINE Floats in_column(const float* pixels) const {
@@ -40,7 +41,8 @@ class RowInterpolation {
 
  private:
   HWY_INLINE Floats pick(Floats rows) const {
-    // Keeps the load apart: on Zen 3, a permute that reads memory itself runs at half the speed.
+    // This keeps the load a separate instruction. On Zen 3, a permute that reads memory itself runs at half the
+    // speed.
     asm("" : "+x"(rows.raw));
     return hn::TableLookupLanes(rows, hn::IndicesFromVec(kFloats, index_));
   }
@@ -52,13 +54,13 @@ class RowInterpolation {
 /// A number for each view of a group.
 struct PerView {
   HWY_INLINE void set(Floats vector) { store(vector, values); }
-  /// In every lane.
+  /// Returns one view's number in every lane.
   HWY_INLINE Floats operator[](int view) const { return all(values[view]); }
 
   alignas(sizeof(Floats)) float values[kLanes];
 };
 
-/// The voxels from (x, y, z) up, as a group of views sees them. For the row and for the column,
+/// The voxels from (x, y, z) upward, as a group of views sees them. For both the row and the column,
 ///
 ///     coordinate(z + k) = coordinate(z) + k slope / (depth(z) depth(z + k))
 struct Stack {
@@ -80,11 +82,12 @@ struct Stack {
   const ViewGroup& group;
   float z;
   int length;
-  /// The forms at z = 0.
+  /// The values of the three linear forms at z = 0.
   Floats column, row, depth;
 };
 
-/// The most voxels that span at most kLanes - 1 rows and one column in every view, or 0. Steps are pixels a voxel.
+/// Returns the most voxels that span at most kLanes - 1 rows and one column in every view, or 0 if even the
+/// shortest run spans more. The steps are in pixels per voxel.
 HWY_INLINE int longest_run(Floats row_step, Floats column_step) {
   const Floats rows = all(Index{kLanes - 1});
   const Floats step = hn::Max(hn::Abs(row_step), hn::Mul(hn::Abs(column_step), rows));
@@ -94,7 +97,7 @@ HWY_INLINE int longest_run(Floats row_step, Floats column_step) {
   return 0;
 }
 
-/// The pixel at or below both ends of a run that goes from `first` to `first + change`.
+/// Finds the pixel at or below both ends of a run, along which a coordinate goes from `first` to `first + change`.
 struct Corner {
   HWY_INLINE Corner(Floats first, Floats change) {
     const Floats drop = hn::Min(change, all(0.0F));
@@ -104,20 +107,22 @@ struct Corner {
   }
 
   Floats whole;
-  /// From there to the run's first voxel.
+  /// The distance from that pixel to the run's first voxel.
   Floats start;
 };
 
-/// Where a run lies in each view.
+/// The pixels on which a run falls in each view.
 struct Window {
   alignas(sizeof(Ints)) std::int32_t offsets[kLanes];
   PerView first_row;
 };
 
-// A sampler serves one Stack. `ramp` counts the voxels of a run in its lanes, up to `last`. locate() finds the run
-// that starts at z, with the views in the lanes. sum() adds up the views, with its voxels in the lanes.
+// Each of the following samplers serves one Stack. The lanes of `ramp` number the voxels of a run, from 0 up to
+// `last`. locate() finds the pixels of the run that starts at z, with one view in each lane. sum() adds up the
+// views, with one voxel in each lane.
 
-/// The column and the depth are the same all along the stack, so the columns are mixed before the permutes.
+/// For an upright detector. The column and the depth are constant along the stack, so the two columns are mixed
+/// before the permutes.
 class UprightSampler {
  public:
   using Run = Window;
@@ -134,7 +139,7 @@ class UprightSampler {
     const auto right_is_near = hn::RebindMask(kInts, hn::Gt(fraction, all(0.5F)));
     near_column_ = hn::Add(group.column_offset(whole), hn::IfThenElseZero(right_is_near, stride));
     hn::StoreU(hn::IfThenElse(right_is_near, hn::Neg(stride), stride), kInts, to_far_column_);
-    // near_share (near + far_ratio far) takes one instruction less than two weights do.
+    // The form near_share * (near + far_ratio * far) takes one instruction less than two separate weights.
     far_ratio_.set(hn::Div(far_share, near_share));
     weight_.set(hn::Mul(hn::Mul(hn::Mul(inverse_, inverse_), load(group.present)), near_share));
     const Floats step = hn::Mul(load(group.row.per_z), inverse_);
@@ -170,7 +175,7 @@ class UprightSampler {
   std::int32_t to_far_column_[kLanes];
 };
 
-/// A run that drifts sideways.
+/// The window of a run whose detector column changes along z.
 struct SlantedWindow : Window {
   /// `row` and `column` are those of the run's first voxel.
   HWY_INLINE void set(const ViewGroup& group, Floats row, Floats rise, Floats column, Floats drift) {
@@ -184,17 +189,17 @@ struct SlantedWindow : Window {
   }
 
   PerView first_column;
-  /// A bit for each view in which it passes into the next pair of columns.
+  /// One bit for each view, set if the run passes into the next pair of columns there.
   std::uint8_t crossings;
 };
 
-/// The voxels of a run in one view. They count from the window's corner.
+/// The positions and weights of a run's voxels in one view. The positions count from the window's corner.
 struct Samples {
   Floats row, column, weight;
 };
 
-/// The first two columns are interpolated as if no run left them. Few do, and those then get the bend at the
-/// second:
+/// Sums the views for a run whose column changes. It first interpolates between the first two columns, as if no run
+/// left them. The few runs that do leave them then get a correction for the bend at the second column:
 ///
 ///     p(c) = p0 + c (p1 - p0) + max(c - 1, 0) (p0 - 2 p1 + p2)    for 0 <= c <= 2
 HWY_INLINE Floats sum_slanted(const float* origin, Index stride, const SlantedWindow& run, const auto& samples_in) {
@@ -219,7 +224,7 @@ HWY_INLINE Floats sum_slanted(const float* origin, Index stride, const SlantedWi
   return sum;
 }
 
-/// The depth is the same all along the stack, so the row and the column are linear in z.
+/// For a rolled detector. The depth is constant along the stack, so the row and the column are linear in z.
 class RolledSampler {
  public:
   using Run = SlantedWindow;
@@ -259,7 +264,7 @@ class RolledSampler {
   PerView weight_;
 };
 
-/// Each voxel has its own depth.
+/// For a tilted detector, where each voxel has its own depth.
 class TiltedSampler {
  public:
   struct Run : SlantedWindow {
@@ -291,7 +296,7 @@ class TiltedSampler {
   HWY_INLINE Floats sum(const float* origin, Index stride, const Run& run) const {
     const ViewGroup& group = stack_.group;
     return sum_slanted(origin, stride, run, [&](int view) HWY_ATTR {
-      // Spare views get 0, which puts every voxel on the run's first and gives it no weight.
+      // Unused lanes of the group get 0, which puts every voxel at the run's start and gives it no weight.
       const Floats inverse =
           hn::Div(all(group.present[view]), hn::MulAdd(ramp_, all(group.depth.per_z[view]), run.depth[view]));
       const Floats reach = hn::Mul(ramp_, inverse);
@@ -312,7 +317,7 @@ HWY_INLINE void add_runs(const Stack& stack, int run_voxels, float* sums) {
   const Floats last = all(Index{run_voxels - 1});
   const auto in_run = hn::Le(hn::Iota(kFloats, 0), last);
   const Sampler sampler(stack, hn::Min(hn::Iota(kFloats, 0), last), last);
-  // All are located first, so that no load of pixels waits for its address.
+  // All runs are located first, so that no load of pixels has to wait for its address.
   typename Sampler::Run runs[kShortStackVoxels / kShortestRun];
   int count = 0;
   Floats z = all(stack.z);
@@ -325,13 +330,13 @@ HWY_INLINE void add_runs(const Stack& stack, int run_voxels, float* sums) {
   }
 }
 
-/// Adds to `sums`, and to up to a vector past their end. False if two voxels span more than a run may, or
-/// lie too near the source.
+/// Adds a stack to `sums`, and may write up to one vector past its end. Returns false if even two voxels span more
+/// pixels than a run may, or if the stack lies too near the source.
 HWY_INLINE bool add_short_runs(const ViewGroup& group, Floats x, Floats y, float z, int length, float* sums) {
   const Stack stack(group, x, y, z, length);
   const Floats bottom = Stack::at(group.depth, stack.depth, all(z));
   const Floats change = hn::Mul(load(group.depth.per_z), all(Index{length + kLanes}));
-  // A roll alone may leave a trace of a tilt, far below what float32 resolves.
+  // Rounding can give a detector that is only rolled a trace of a tilt, far below what float32 resolves.
   const bool level = hn::AllTrue(kFloats, hn::Le(hn::Abs(change), hn::Mul(bottom, all(0x1p-25F))));
   const Floats nearest = level ? bottom : hn::Add(bottom, hn::Min(change, all(0.0F)));
   // The last run may reach past the part's end, and so behind the source.

@@ -1,4 +1,4 @@
-// What differs from view to view is worked out with the views in the lanes.
+// Quantities that differ from view to view are computed for several views at once, with one view in each SIMD lane.
 
 #if defined(CTRECON_CPU_VIEW_GROUP_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef CTRECON_CPU_VIEW_GROUP_INL
@@ -14,7 +14,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace ctrecon::cpu::HWY_NAMESPACE {
 
-/// One row of a group's matrices, a view a lane.
+/// One row of the projection matrices of a group of views, as a linear form in x, y and z. Each lane is a view.
 struct Forms {
   HWY_INLINE Floats at(Floats x, Floats y, Floats z) const {
     return hn::MulAdd(load(per_z), z, hn::MulAdd(load(per_x), x, hn::MulAdd(load(per_y), y, load(constant))));
@@ -30,12 +30,12 @@ struct Forms {
   alignas(64) float per_x[kRunLength], per_y[kRunLength], per_z[kRunLength], constant[kRunLength];
 };
 
-/// As many views as a vector has lanes.
+/// A group of as many views as a vector has lanes.
 struct ViewGroup {
   ViewGroup(const FilteredViews& filtered, const KernelViews& views, int first)
       : filtered(filtered), count(std::min(lanes(), views.count - first)), row_shift(views.row_shift) {
     for (int i = 0; i < lanes(); ++i) {
-      // Spare lanes repeat the first view, and count for nothing.
+      // Unused lanes repeat the first view, and get no weight.
       const int view = first + (i < count ? i : 0);
       const ViewMatrix<float>& matrix = views.matrices[view];
       column.set(i, matrix.column);
@@ -48,12 +48,12 @@ struct ViewGroup {
     }
   }
 
-  /// The texture's row for a whole coordinate. Far outside the texture, one among the zeros beside it.
+  /// Returns the texture's row for a whole row coordinate. A row far outside is clamped to the zeros at the border.
   HWY_INLINE Ints texture_row(Floats whole_row) const {
     return truncate(hn::Clamp(hn::Add(whole_row, all(row_shift)), all(-kCpuPadRows), all(filtered.height())));
   }
 
-  /// Likewise, where row 0 of a column is stored.
+  /// Returns the offset of a column's row 0. A column far outside is clamped to the zeros at the border.
   HWY_INLINE Ints column_offset(Floats whole_column) const {
     const Floats x =
         hn::Clamp(hn::Add(whole_column, load(column_shift)), all(-kCpuPadColumns), all(filtered.width()));
@@ -67,7 +67,7 @@ struct ViewGroup {
   const FilteredViews& filtered;
   int count;
   float row_shift;
-  /// Neither the column nor the depth changes along z.
+  /// True if, in all views, neither the column nor the depth changes along z.
   bool upright = true;
 };
 

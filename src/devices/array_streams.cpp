@@ -13,7 +13,8 @@
 namespace ctrecon {
 namespace {
 
-/// Asks the kernel, so that a pointer to GPU memory costs no crash and the question no start of CUDA.
+/// Asks the operating system to read the address. A pointer to GPU memory then causes no crash, and CUDA need not
+/// start.
 bool host_cannot_read(const float* address) {
   float value = 0;
   const iovec to{&value, sizeof value};

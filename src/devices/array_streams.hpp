@@ -6,7 +6,7 @@
 
 namespace ctrecon {
 
-/// For messages.
+/// Messages name the two kinds of array with these words.
 inline constexpr const char* kProjectionArray = "projections [view, row, column]";
 inline constexpr const char* kVoxelArray = "voxels [z, y, x]";
 
@@ -14,10 +14,10 @@ inline constexpr const char* kVoxelArray = "voxels [z, y, x]";
 /// `expected`.
 void check_array(ConstArrayView array, const Shape& expected, const char* what);
 
-/// Throws InputError if they overlap.
+/// Throws InputError if the two arrays overlap in memory.
 void check_apart(ConstArrayView a, ConstArrayView b);
 
-/// A caller's array, on the host or on a GPU, after check_array.
+/// These two wrap a caller's array, on the host or on a GPU, after calling check_array().
 std::unique_ptr<Source> array_source(ConstArrayView array, const Shape& expected,
                                      const char* what = kProjectionArray);
 std::unique_ptr<Sink> array_sink(ArrayView array, const Shape& expected, const char* what = kVoxelArray,

@@ -63,7 +63,7 @@ void use_processors(Device& device, Index count) {
   device.processors = count;
 }
 
-/// Returns whether the limit sets the entry's processors.
+/// Applies one limit, such as "memory=8GiB". Returns whether it sets the entry's number of processors.
 bool apply_limit(std::string_view limit, Device& device) {
   const std::vector<std::string_view> sides = split(limit, '=');
   const std::string_view key = sides.size() == 2 ? sides[0] : "";
@@ -126,7 +126,7 @@ std::vector<Choice> choose_devices(std::string_view list, const Machine& machine
     if (!device.gpu && !counted) cpus_without_a_count.push_back(choices.size());
     choices.push_back(choice);
   }
-  // Each GPU needs a core to feed it.
+  // CPU entries without threads= share the cores that are left once each GPU has one core to feed it.
   const auto gpus =
       std::ranges::count_if(choices, [](const Choice& choice) { return choice.device.gpu.has_value(); });
   for (const std::size_t i : cpus_without_a_count) {
@@ -144,7 +144,7 @@ std::vector<Device> as_separate_devices(std::vector<Choice> choices) {
   for (auto& [card, entries] : by_card) {
     const auto whole_card =
         std::ranges::count_if(entries, [](Choice* choice) { return !choice->first_multiprocessor; });
-    // From the lowest cap up, each entry may take an equal part of what the ones before it left.
+    // The entries are served from the lowest cap up, and each may take an equal part of the memory that is left.
     std::ranges::stable_sort(entries, {}, [](Choice* choice) { return choice->device.memory_cap; });
     Index free = entries.front()->device.free_bytes;
     Index total = entries.front()->device.total_bytes;

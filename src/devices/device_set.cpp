@@ -14,7 +14,7 @@
 namespace ctrecon {
 namespace {
 
-/// Records a failure of the device as its problem, and returns whether there was none.
+/// Runs `step`, and returns whether it succeeded. A failure of the device is recorded as the device's problem.
 template <class Step>
 bool try_on(Device& device, Step step) {
   try {
@@ -78,7 +78,7 @@ void DeviceSet::reopen() {
   choices_ = listed_;
   backends_.clear();
   backends_.resize(choices_.size());
-  // Starting a card takes some tenths of a second, so all start at once.
+  // Starting a card takes some tenths of a second, so all cards start in parallel.
   ThreadPool(std::ssize(choices_) - 1).for_each(std::ssize(choices_), [this](Index i) {
     Choice& choice = choices_[i];
     try_on(choice.device,
@@ -91,7 +91,8 @@ bool DeviceSet::any_busy() const {
 }
 
 void DeviceSet::measure_speeds() {
-  // On the caller's thread, a CUDA error that the caller has dealt with would be taken for the trial's own.
+  // The trials run on a thread of their own. On the caller's thread, an earlier CUDA error that the caller has
+  // already handled would look like a failure of the trial.
   ThreadPool(1)
       .submit([this] {
         for (std::size_t i = 0; i < size(); ++i) {

@@ -5,22 +5,23 @@
 #include "backend/backend.hpp"
 #include "devices/device_list.hpp"
 
-// All that the rest of the library asks of CUDA. cuda/ implements it, also in a build without CUDA.
-// Nothing here changes the calling thread's current device.
+// The functions through which the library reaches GPUs. The folder cuda/ implements them, also in a build without
+// CUDA. None of them changes the calling thread's current device.
 
 namespace ctrecon::cuda {
 
-/// The visible GPUs, without their free memory or speed. It starts no context.
+/// Lists the visible GPUs, without their free memory or speed. It starts no CUDA context.
 Machine list_gpus();
 
 /// Throws DevicesBusy if the card is full or taken, InputError if it cannot be shared as asked, and DeviceError if
 /// it cannot run this build.
 std::unique_ptr<Backend> open(const Choice& choice);
 
-/// A caller's array in GPU memory. Throws InputError if it is not there, or is shorter than its shape.
+/// These two wrap a caller's array in GPU memory. They throw InputError if the array is not in GPU memory, or if
+/// its allocation is too short for its shape.
 std::unique_ptr<Source> array_source(ConstArrayView array);
 std::unique_ptr<Sink> array_sink(ArrayView array, bool adds);
-/// The same checks, for a caller that wants only the index of the GPU.
+/// Checks an array as array_source() does, and returns the index of its GPU.
 int gpu_holding(ConstArrayView array);
 
 /// Waits for the work that a caller has put on a stream of that GPU.

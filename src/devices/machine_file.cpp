@@ -61,7 +61,7 @@ Device device_from(const Json& entry, int next_gpu) {
   device.gpu = next_gpu;
   device.entry = std::to_string(next_gpu);
   device.processors = count_at(entry, "multiprocessors", 0);
-  device.shared_bytes = count_at(entry, "shared_bytes", 48 * kKiB);  // every card has that much
+  device.shared_bytes = count_at(entry, "shared_bytes", 48 * kKiB);  // Every card has at least 48 KiB.
   device.max_texture_layered = extent_at(entry, "max_texture_layered");
   device.max_texture_3d = extent_at(entry, "max_texture_3d");
   return device;
@@ -114,7 +114,8 @@ std::string machine_as_json(const Machine& machine) {
                   {"total_bytes", device.total_bytes},
                   {"speed", device.problem.empty() ? std::max(std::round(device.speed * 100) / 100, 0.01) : 0},
                   {device.gpu ? "multiprocessors" : "threads", device.processors}};
-    // The CPU has no textures. Readers in any language can hold this number, and no axis is longer.
+    // The CPU has no texture limits, so it gets 2^31 - 1. A JSON reader in any language can hold that number, and
+    // no axis is longer.
     const auto bounded = [](TextureExtent extent) {
       for (Index& side : extent) side = std::min<Index>(side, std::numeric_limits<std::int32_t>::max());
       return extent;

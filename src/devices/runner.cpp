@@ -21,10 +21,11 @@ Runner::Runner(AnyOperation operation, RunnerOptions options)
     devices_.emplace(options_.devices, options_.on_notice);
     return;
   }
-  // Where no thread can start, it runs once it is needed.
+  // If no thread can be started, the devices are opened when they are first needed.
   opening_ = std::async(std::launch::async | std::launch::deferred,
                         [list = options_.devices, threads = omp_get_max_threads()] {
-                          omp_set_num_threads(threads);  // the caller's choice holds for its own thread alone
+                          // OpenMP keeps this setting for each thread, so the caller's value is copied.
+                          omp_set_num_threads(threads);
                           std::vector<std::string> notices;
                           DeviceSet devices(list, [&](std::string_view notice) { notices.emplace_back(notice); });
                           return Opening{std::move(devices), std::move(notices)};
@@ -62,13 +63,13 @@ void Runner::start_engine() {
           {job_, operation_, planned_devices_[i], buffers, options_.fault_hook});
     });
   }
-  // More threads than this copy no faster.
+  // More than kTransferThreads threads would not copy any faster.
   engine_.emplace(job_, plan(), std::move(factories), std::min(host_.processors, kTransferThreads));
 }
 
 void Runner::prepare(const Storage& source, const Storage& sink) {
   if (!engine_ || job_.source != source || job_.sink != sink) {
-    engine_.reset();  // first, so that its memory counts as free
+    engine_.reset();  // The old engine goes first, so that its memory counts as free.
     job_.source = source;
     job_.sink = sink;
     start_engine();

@@ -15,14 +15,14 @@ struct RunnerOptions {
   Index host_memory;
   NoticeCallback on_notice;
   FaultHook fault_hook;
-  /// Starting a GPU takes some tenths of a second, which the caller can spend on reading.
+  /// Starting a GPU takes some tenths of a second. With this set, the caller can spend that time on reading.
   bool opens_in_background = false;
   /// See Job::sharers.
   Index sharers = 1;
 };
 
-/// Takes any job from any source to any sink on a list of devices. It plans when it must, and keeps the buffers
-/// while the two kinds of storage stay the same.
+/// Runs one operation from any source to any sink on a list of devices. It plans only when it must, and keeps the
+/// devices' buffers while the Storage of the source and of the sink stays the same.
 class Runner {
  public:
   /// Opens the devices, or begins to open them in the background.
@@ -37,20 +37,20 @@ class Runner {
   void limit_to_slices(Range slices) {
     if (std::exchange(job_.slices, slices) != slices) plan_is_current_ = false;
   }
-  /// With the memory that is free now.
+  /// Returns the devices with the memory that is free now.
   std::vector<Device> devices() { return opened().describe(); }
 
-  /// Plans, as a run does if it must.
+  /// Makes a plan for this storage unless the present plan still serves. Every run begins with this call.
   void prepare(const Storage& source, const Storage& sink);
   /// Writes all of the output. GPU arrays are used once `stream` has done its work so far. The report's times cover
   /// this call alone.
   RunReport run(const Source& source, Sink& sink, const ProgressCallback& on_progress, GpuStream stream = nullptr);
-  /// Makes the job part of `stream` and does not wait for it. That needs both arrays on the one listed GPU;
-  /// otherwise it does nothing and returns false.
+  /// Enqueues the job on `stream`, and does not wait for it. That is possible only if the list is one whole GPU
+  /// that holds both arrays. Otherwise it does nothing and returns false.
   bool enqueue(const Source& source, Sink& sink, GpuStream stream);
 
  private:
-  /// With the notices that wait for the calling thread.
+  /// The opened devices, and the notices that the calling thread has yet to pass on.
   using Opening = std::pair<DeviceSet, std::vector<std::string>>;
 
   DeviceSet& opened();
@@ -64,7 +64,7 @@ class Runner {
   const Index host_bytes_;
   std::future<Opening> opening_;
   std::optional<DeviceSet> devices_;
-  /// As they were before the engine took its memory.
+  /// The devices as they were before the engine allocated its buffers.
   std::vector<Device> planned_devices_;
   std::optional<Engine> engine_;
   bool plan_is_current_ = false;

@@ -4,11 +4,12 @@
 
 namespace ctrecon {
 
+/// Reads from a dense array in host memory, which it does not own.
 class HostArraySource final : public Source {
  public:
   HostArraySource(const void* samples, const Shape& shape, SampleType type = SampleType::float32)
       : HostArraySource(samples, whole(shape), type) {}
-  /// The array holds only this box of the input.
+  /// Use this form if the array holds only the box `held` of the input.
   HostArraySource(const void* samples, const Box& held, SampleType type)
       : samples_(samples), all_(held), type_(type) {}
 
@@ -23,6 +24,7 @@ class HostArraySource final : public Source {
   SampleType type_;
 };
 
+/// Writes or adds to a dense array in host memory, which it does not own.
 class HostArraySink final : public Sink {
  public:
   HostArraySink(float* values, const Shape& shape, bool adds = false)

@@ -9,10 +9,11 @@
 namespace ctrecon {
 namespace {
 
+/// Passes progress and notices to the callbacks until the run is over.
 void supervise(Scheduler& scheduler, const ProgressCallback& on_progress, const NoticeCallback& on_notice) {
   double shown = 0;
   for (bool over = false; !over;) {
-    // A retried part takes its work back, but progress should not.
+    // The work on a part that is retried no longer counts as done, but the progress shown should never fall.
     shown = std::max(shown, scheduler.fraction_done());
     if (on_progress && !on_progress(shown)) throw Cancelled("stopped before the output was complete");
     over = scheduler.wait_until_over(std::chrono::milliseconds(100));

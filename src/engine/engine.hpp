@@ -7,7 +7,7 @@
 
 namespace ctrecon {
 
-/// Runs a plan, as often as asked, and keeps the devices' buffers in between.
+/// Runs a plan any number of times, with one thread for each device. The devices' buffers are kept between runs.
 class Engine {
  public:
   /// `job` must outlive the engine. There is one factory for each of the plan's shares.
@@ -19,7 +19,8 @@ class Engine {
   /// Writes all of the output or throws. The callbacks run on the calling thread.
   RunReport run(const Source& source, Sink& sink, const ProgressCallback& on_progress,
                 const NoticeCallback& on_notice);
-  /// The same on the calling thread, as part of `stream`. Only for one GPU that holds both arrays.
+  /// Enqueues all of the work on the caller's `stream`, from the calling thread, and does not wait for it. The plan
+  /// must have one device, a GPU that holds both arrays.
   void enqueue(const Source& source, Sink& sink, GpuStream stream, const NoticeCallback& on_notice);
 
  private:

@@ -13,7 +13,7 @@ class OutOfMemory : public DeviceError {
   using DeviceError::DeviceError;
 };
 
-/// It knows which entry of the device list failed.
+/// A device failed on a part. `entry` is the device's position in the device list.
 class PartFailed : public DeviceError {
  public:
   PartFailed(const std::string& message, std::size_t entry) : DeviceError(message), entry(entry) {}
@@ -23,7 +23,7 @@ class PartFailed : public DeviceError {
 
 enum class DeviceStep { allocation, launch };
 
-/// Back ends call it before each such step, from any thread, so that tests can throw there.
+/// Lets tests inject faults. The back ends call it, from any thread, before each allocation and each launch.
 using FaultHook = std::function<void(DeviceStep step, const std::string& device)>;
 
 }  // namespace ctrecon

@@ -22,7 +22,7 @@ void FrameCache::read(const Box& box, void* samples) const {
     {
       const std::lock_guard lock(group.mutex);
       if (!group.samples) {
-        // The last group's memory is used again, as its pages are mapped already.
+        // The previous group's memory is reused, because its pages are already mapped.
         std::unique_ptr<std::byte[]> decoded;
         if (!keeps_all()) decoded = std::move(groups_[std::exchange(last_group_, i)].samples);
         if (!decoded) {

@@ -13,10 +13,11 @@ namespace ctrecon {
 /// Keeps a window of a compressed source in host memory as it is first read, so that no chunk is decoded again.
 class FrameCache final : public Source {
  public:
-  /// It decodes `views_per_group` views at a time, and keeps them all. For any number of threads.
+  /// Makes a cache that decodes `views_per_group` views at a time and keeps them all. Any number of threads may
+  /// read from it.
   FrameCache(const Source& source, const Box& window, Index views_per_group);
-  /// It keeps the last group alone, and spreads copies from it over the pool. For one thread that reads the views
-  /// in order.
+  /// Makes a cache that keeps only the group that it decoded last, and uses the pool to copy from that group. Only
+  /// one thread may read from it, and should read the views in order.
   FrameCache(const Source& source, const Box& window, Index views_per_group, ThreadPool& pool)
       : FrameCache(source, window, views_per_group) {
     pool_ = &pool;

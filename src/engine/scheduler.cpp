@@ -13,7 +13,7 @@
 namespace ctrecon {
 namespace {
 
-/// Each halves the device's budget. Parts 2^8 times smaller would only crawl.
+/// Each failure halves the device's budget. Parts that are 2^8 times smaller would be too slow to be of use.
 constexpr int kMaxMemoryFailures = 8;
 
 }  // namespace
@@ -30,7 +30,7 @@ bool Scheduler::over() const {
          std::ranges::all_of(lanes_, [](const Lane& lane) { return !lane.running && lane.queue.empty(); });
 }
 
-/// Updates a second as seen in this run. The planned speed counts as a short first observation.
+/// Returns the updates per second observed in this run. The planned speed counts as a short first observation.
 double Scheduler::speed(const Lane& lane) {
   constexpr double kPriorSeconds = 0.02;
   const double seconds = lane.busy_seconds + (lane.running ? lane.since_task_began.seconds() : 0);
@@ -51,12 +51,12 @@ bool Scheduler::enqueue(Lane& lane, const Box& output) {
 
 void Scheduler::take_over_work(Lane& idle) {
   Lane& slow = *std::ranges::max_element(lanes_, {}, [&](const Lane& lane) {
-    // A device that has not begun its only part is about to.
+    // A device that has not begun its only part is about to begin it, so that part is left alone.
     return lane.queue.size() > (lane.running ? 0 : 1) ? seconds_left(lane) : 0;
   });
   if (slow.queue.size() <= (slow.running ? 0 : 1)) return;
 
-  // Both end together if w / idle speed = seconds left - w / slow speed.
+  // Both devices finish together if the work w that moves satisfies w / idle speed = seconds left - w / slow speed.
   const double fair_updates = seconds_left(slow) / (1 / speed(idle) + 1 / speed(slow));
   Task& last = slow.queue.back();
   Box taken = last.part.output;
@@ -92,7 +92,7 @@ std::optional<Task> Scheduler::next(std::size_t device) {
       lane.since_task_began = {};
       return lane.running;
     }
-    // A device that stalls sends no signal, so look again now and then.
+    // A device that stalls sends no signal, so the idle one checks again at intervals.
     changed_.wait_for(lock, std::chrono::milliseconds(50));
   }
   return std::nullopt;
@@ -105,6 +105,7 @@ bool Scheduler::advance(std::size_t device, double updates) {
   return !failure_;
 }
 
+/// Gives a box of the output to the usable device that can hold it and would finish it first.
 void Scheduler::hand_over(const Lane& retired, const Box& output) {
   std::vector<std::pair<double, Lane*>> by_finish;
   for (Lane& lane : lanes_) {
@@ -123,7 +124,8 @@ void Scheduler::hand_over(const Lane& retired, const Box& output) {
 void Scheduler::ran_out_of_memory(std::size_t device, const Buffers& failed) {
   const std::lock_guard lock(mutex_);
   Lane& lane = lanes_[device];
-  // The task counts as running until all work has a place again, so that a failure cannot look like the end.
+  // The task counts as running until all its work is queued again. Otherwise a failure here could look like the end
+  // of the run.
   std::deque<Task> work = std::exchange(lane.queue, {});
   work.push_front(*lane.running);
   lane.done -= std::exchange(lane.running_done, 0);

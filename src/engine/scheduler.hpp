@@ -16,42 +16,44 @@ namespace ctrecon {
 
 struct Task {
   Part part;
-  /// What to allocate if the device's present buffers do not hold the part.
+  /// The device allocates these buffers if its present ones do not hold the part.
   Buffers buffers;
 };
 
-/// Who does which part during one run. Each device starts with its share of the plan. Any thread may call it.
+/// Decides which device computes which part during one run. Each device starts with its share of the plan. Any
+/// thread may call any function.
 class Scheduler {
  public:
   Scheduler(const Job& job, const Plan& plan);
 
-  /// Ends the device's last task and gives it another: its own next one, or work taken from a device that lags.
-  /// Blocks while others may still give work up. Returns nothing once the run is over or has failed.
+  /// Ends the device's last task and returns another: its own next task, or work taken from a device that lags. It
+  /// blocks while other devices may still give up work. Returns nothing once the run is over or has failed.
   std::optional<Task> next(std::size_t device);
-  /// Counts work on the present task. False if the run has failed, and the device should stop.
+  /// Counts work on the device's present task. Returns false if the run has failed, and the device should stop.
   bool advance(std::size_t device, double updates);
-  /// Takes the device's task back, and cuts its work smaller or moves it to others. Throws DevicesBusy if
-  /// nothing can take it.
+  /// Takes the device's task back, and cuts its work into smaller parts or moves it to other devices. Throws
+  /// DevicesBusy if no device can take the work.
   void ran_out_of_memory(std::size_t device, const Buffers& failed);
-  /// The first failure ends the run.
+  /// Ends the run. Only the first failure is kept.
   void fail(std::exception_ptr error);
   bool failed();
 
-  /// Waits until no task is left or the run has failed. False on a timeout.
+  /// Waits until no task is left or the run has failed. Returns false on a timeout.
   bool wait_until_over(std::chrono::milliseconds timeout);
   void rethrow_failure();
   double fraction_done();
   std::vector<std::string> take_notices();
 
  private:
+  /// One device's queue of tasks, and its progress.
   struct Lane {
     Budget budget;
     bool usable = false;
     std::deque<Task> queue{};
     std::optional<Task> running{};
-    double running_done = 0;  ///< voxel updates
-    double done = 0;          ///< the same, of all tasks
-    double busy_seconds = 0;  ///< on finished tasks
+    double running_done = 0;  ///< voxel updates of the running task
+    double done = 0;          ///< voxel updates of all tasks
+    double busy_seconds = 0;  ///< time spent on finished tasks
     Stopwatch since_task_began{};
     int memory_failures = 0;
   };

@@ -7,11 +7,12 @@
 
 namespace ctrecon {
 
-/// A box of a part's input and the part's output, both in the memory of the device that adds the one to the other.
+/// A box of a part's input, and the part's output to which it is added. Both lie in the memory of the device.
 struct Step {
   Part part;
   Box box;
-  /// Dense arrays that hold `samples_box`, and so `box`, and `values_box`, and so the part's output.
+  /// `samples` is a dense array of `samples_box`, which contains `box`. `values` is a dense array of `values_box`,
+  /// which contains the part's output.
   const void* samples;
   Box samples_box;
   float* values;
@@ -20,12 +21,13 @@ struct Step {
   Index box_index = 0;
   Index boxes = 1;
 
-  /// Only if the samples are float32.
+  /// Call it only if the samples are float32.
   Block<const float> input() const { return {static_cast<const float*>(samples), samples_box, box}; }
   Block<float> output(const Box& within_part) const { return {values, values_box, within_part}; }
 };
 
-/// Takes the fraction of a step that is done or enqueued. False if the run has failed, and the rest may be left.
+/// Is told the fraction of a step that is done or enqueued. Returns false if the run has failed, so that the rest
+/// of the step may be skipped.
 using Pace = std::function<bool(double fraction)>;
 
 }  // namespace ctrecon

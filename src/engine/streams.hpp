@@ -8,29 +8,30 @@ namespace ctrecon {
 /// A caller's cudaStream_t. Null is the default stream.
 using GpuStream = void*;
 
-/// Hands out windows of a job's input. Any thread may call it at any time.
+/// Provides boxes of a job's input. Any thread may call it at any time.
 class Source {
  public:
   virtual ~Source() = default;
 
   virtual Storage storage() const = 0;
-  /// Fills `samples`, in host memory, with the box alone: dense, and of type storage().type.
+  /// Reads the box into `samples`, a dense array in host memory that holds only the box. The values have the type
+  /// storage().type.
   virtual void read(const Box& box, void* samples) const = 0;
-  /// The whole array, if storage().gpu is set.
+  /// Returns the whole array if storage().gpu is set.
   virtual const float* gpu_array() const { return nullptr; }
 };
 
-/// Takes finished boxes of a job's output: disjoint, in any order, from any thread at any time.
+/// Receives finished boxes of a job's output. The boxes are disjoint, and arrive in any order and from any thread.
 class Sink {
  public:
   virtual ~Sink() = default;
 
   virtual Storage storage() const = 0;
-  /// `values`, in host memory, holds the box alone.
+  /// `values` is a dense array in host memory that holds only the box.
   virtual void write(const Box& box, const float* values) = 0;
-  /// The whole array, if storage().gpu is set.
+  /// Returns the whole array if storage().gpu is set.
   virtual float* gpu_array() { return nullptr; }
-  /// Whether write() adds to the values that are there, as work in gpu_array() then must.
+  /// Returns whether write() adds to the values that are already there. If so, work in gpu_array() must also add.
   virtual bool adds() const { return false; }
 };
 

@@ -10,14 +10,14 @@
 namespace ctrecon {
 namespace {
 
-/// Cut only between chunks, so that none is decoded twice.
+/// Cuts a box along z only at the borders between chunks, so that no chunk is decoded twice.
 std::vector<Box> whole_chunks(const Box& box, Index depth) {
   std::vector<Box> pieces;
   for (const Range z : chunks_of(box.z, depth)) pieces.push_back(intersection(box, {box.x, box.y, z}));
   return pieces;
 }
 
-/// Moves a box in contiguous pieces, and returns the seconds that it took.
+/// Reads or writes a box in contiguous pieces, on several threads if that helps. Returns the seconds that it took.
 double transfer(const Box& box, const Storage& storage, ThreadPool& pool, Index most_threads,
                 const std::function<void(const Box&)>& move) {
   constexpr Index kLeastPieceBytes = 512 * kKiB;

@@ -5,7 +5,7 @@
 
 namespace ctrecon {
 
-/// One device's reads: spread over the pool where that is faster, and timed. For one thread.
+/// Times one device's reads, and spreads each over the pool where that is faster. Only one thread may call it.
 class Reader final : public Source {
  public:
   Reader(const Source& source, ThreadPool& pool, Index most_threads)
@@ -23,10 +23,10 @@ class Reader final : public Source {
   mutable double seconds_ = 0;
 };
 
-/// The same for one device's writes.
+/// Times one device's writes, and spreads each over the pool where that is faster. Only one thread may call it.
 class Writer final : public Sink {
  public:
-  /// Once `is_over`, a write throws Cancelled, so that a slow disk does not hold up a stop.
+  /// Once `is_over` returns true, a write throws Cancelled, so that a slow disk does not delay a stop.
   Writer(Sink& sink, ThreadPool& pool, std::function<bool()> is_over)
       : sink_(sink), pool_(pool), is_over_(std::move(is_over)) {}
 

@@ -13,7 +13,7 @@ Worker::Worker(const Job& job, const Plan& plan, std::size_t device, DeviceState
     : job_(job),
       plan_(plan),
       device_(device),
-      state_(state),
+      device_state_(state),
       scheduler_(scheduler),
       transfer_pool_(transfer_pool),
       reader_(source, transfer_pool, plan.read_threads),
@@ -30,7 +30,7 @@ Worker::Tally Worker::run(std::optional<GpuStream> stream) noexcept {
   } catch (...) {
     scheduler_.fail(std::current_exception());
     wait_for_drains();
-    state_.executor.reset();
+    device_state_.executor.reset();
   }
   tally_.read_seconds = reader_.seconds();
   tally_.write_seconds = writer_.seconds();
@@ -40,17 +40,18 @@ Worker::Tally Worker::run(std::optional<GpuStream> stream) noexcept {
 void Worker::attempt(const Task& task) {
   bool may_have_added = false;
   try {
-    if (!state_.executor || !state_.buffers.hold(task.part) || state_.buffers.kernel != task.buffers.kernel) {
+    if (!device_state_.executor || !device_state_.buffers.hold(task.part) ||
+        device_state_.buffers.kernel != task.buffers.kernel) {
       allocate(task);
     }
-    may_have_added = state_.buffers.tiles == 0 && writer_.adds();
+    may_have_added = device_state_.buffers.tiles == 0 && writer_.adds();
     compute(task.part);
   } catch (const OutOfMemory& error) {
     if (may_have_added) std::rethrow_exception(named(task.part, error));
     wait_for_drains();
     collect_findings();
-    state_.executor.reset();
-    scheduler_.ran_out_of_memory(device_, state_.buffers);
+    device_state_.executor.reset();
+    scheduler_.ran_out_of_memory(device_, device_state_.buffers);
   } catch (const DeviceError& error) {
     std::rethrow_exception(named(task.part, error));
   }
@@ -60,18 +61,18 @@ void Worker::allocate(const Task& task) {
   wait_for_drains();
   const Stopwatch stopwatch;
   collect_findings();
-  // Growing keeps subsets of views that take turns from allocating at each turn.
-  const Buffers grown = task.buffers.grown_to_hold(state_.buffers);
-  const bool grows = state_.executor && !excess_of(job_, plan_.shares[device_].budget, grown);
-  state_.executor.reset();
-  state_.buffers = grows ? grown : task.buffers;
-  state_.executor = state_.make_executor(state_.buffers);
+  // The buffers grow where they can, so that alternating subsets of views do not allocate at every call.
+  const Buffers grown = task.buffers.grown_to_hold(device_state_.buffers);
+  const bool grows = device_state_.executor && !excess_of(job_, plan_.shares[device_].budget, grown);
+  device_state_.executor.reset();
+  device_state_.buffers = grows ? grown : task.buffers;
+  device_state_.executor = device_state_.make_executor(device_state_.buffers);
   tally_.allocate_seconds += stopwatch.seconds();
 }
 
 void Worker::compute(const Part& part) {
-  Executor& executor = *state_.executor;
-  const Index tile = state_.buffers.tiles == 1 ? 0 : tally_.parts % 2;
+  Executor& executor = *device_state_.executor;
+  const Index tile = device_state_.buffers.tiles == 1 ? 0 : tally_.parts % 2;
   settle(drains_[tile]);
   if (stream_) executor.join(*stream_);
   executor.begin(part, tile, writer_);
@@ -83,14 +84,15 @@ void Worker::compute(const Part& part) {
   executor.finish();
   if (scheduler_.failed() || stream_) return;
   const auto drain_it = [this, part, tile] { drain(part, tile); };
-  if (state_.buffers.tiles == 0) {
-    drains_[tile] = std::async(std::launch::deferred, drain_it);  // it only waits, which needs no thread
+  if (device_state_.buffers.tiles == 0) {
+    // Without tiles, draining only waits for the GPU, which needs no thread.
+    drains_[tile] = std::async(std::launch::deferred, drain_it);
   } else {
     if (!drain_thread_) drain_thread_.emplace(1);
     drains_[tile] = drain_thread_->submit(drain_it);
   }
   ++tally_.parts;
-  if (!part.input.empty()) tally_.kernels.insert(state_.buffers.kernel);
+  if (!part.input.empty()) tally_.kernels.insert(device_state_.buffers.kernel);
   tally_.values += part.output.count();
 }
 
@@ -101,16 +103,16 @@ void Worker::add_steps(const Part& part) {
   }
   const Source& source = stage ? static_cast<const Source&>(*stage) : reader_;
   const double updates_per_sample = job_.updates(part.output) / static_cast<double>(part.input.count());
-  for (const StepInput& input : job_.operation->steps_of(state_.buffers, part)) {
+  for (const StepInput& input : job_.operation->steps_of(device_state_.buffers, part)) {
     if (scheduler_.failed()) return;
-    state_.executor->add(input, updates_per_sample * static_cast<double>(input.count()), source, meter_);
+    device_state_.executor->add(input, updates_per_sample * static_cast<double>(input.count()), source, meter_);
   }
 }
 
-/// Some of the part may be written by the time that it fails, so no failure here is retried.
+/// Some of the part may already be written when draining fails, so no failure here is retried.
 void Worker::drain(const Part& part, Index tile) {
   try {
-    state_.executor->drain(part, tile, writer_);
+    device_state_.executor->drain(part, tile, writer_);
   } catch (const DeviceError& error) {
     scheduler_.fail(named(part, error));
   } catch (...) {
@@ -123,15 +125,15 @@ void Worker::wait_for_drains() {
 }
 
 void Worker::collect_findings() {
-  if (!state_.executor) return;
-  const Findings findings = state_.executor->take_findings();
+  if (!device_state_.executor) return;
+  const Findings findings = device_state_.executor->take_findings();
   tally_.findings.compute_seconds += findings.compute_seconds;
   tally_.findings.non_finite.merge(findings.non_finite);
 }
 
 std::exception_ptr Worker::named(const Part& part, const DeviceError& error) const {
   return std::make_exception_ptr(PartFailed(
-      fmt::format("{} failed on the part {}: {}", state_.label, describe(job_, part.output), error.what()),
+      fmt::format("{} failed on the part {}: {}", device_state_.label, describe(job_, part.output), error.what()),
       device_));
 }
 

@@ -18,10 +18,11 @@ struct DeviceState {
   Buffers buffers{};
 };
 
-/// The streaming loop of one device during one run: source -> executor on this thread, and executor -> sink on
-/// a second one.
+/// The streaming loop of one device during one run. The calling thread feeds the executor from the source, and a
+/// second thread drains finished tiles into the sink.
 class Worker {
  public:
+  /// What the device did during the run, for the report.
   struct Tally {
     Index parts = 0;
     Index values = 0;
@@ -35,8 +36,8 @@ class Worker {
   Worker(const Job& job, const Plan& plan, std::size_t device, DeviceState& state, Scheduler& scheduler,
          const Source& source, Sink& sink, ThreadPool& transfer_pool);
 
-  /// Works until the run is over. Failures go to the scheduler. Afterwards nothing touches the source or the sink.
-  /// With a stream it only enqueues the work there, and starts no thread; see Executor::join.
+  /// Works until the run is over, and passes any failure to the scheduler. Once it returns, nothing touches the
+  /// source or the sink. Given a stream, it only enqueues the work there and starts no thread; see Executor::join.
   Tally run(std::optional<GpuStream> stream = std::nullopt) noexcept;
 
  private:
@@ -52,7 +53,7 @@ class Worker {
   const Job& job_;
   const Plan& plan_;
   std::size_t device_;
-  DeviceState& state_;
+  DeviceState& device_state_;
   Scheduler& scheduler_;
   ThreadPool& transfer_pool_;
   Reader reader_;
@@ -60,7 +61,7 @@ class Worker {
   const Meter meter_;
   std::optional<GpuStream> stream_;
   Tally tally_;
-  std::array<std::future<void>, 2> drains_;  ///< by tile
+  std::array<std::future<void>, 2> drains_;  ///< one for each tile
   std::optional<ThreadPool> drain_thread_;
 };
 

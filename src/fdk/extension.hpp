@@ -1,27 +1,29 @@
 #pragma once
 
-// An object that overfills a row would end at the detector's edge in a step, which the ramp filter turns into a
-// bright rim. So each row goes on as the shadow of a uniform cylinder about the axis would. The square of such a
-// shadow is the parabola k (R^2 - s^2), and its radius R follows from the row's edge and its mean square.
+// Extends truncated rows before the ramp filter. If the object is wider than the detector, a row ends in a step,
+// which the filter turns into a bright rim. Each row is therefore continued as the projection of a uniform cylinder
+// about the axis would continue. The square of that projection is the parabola k (R^2 - s^2) in the distance s from
+// the axis. The radius R follows from the row's value at the edge and from its mean square.
 
 #include "base/float_math.hpp"
 
 namespace ctrecon {
 
-/// A row is judged from these few of its columns: kEdgeProbes at each edge, and then the rest spread evenly.
+/// The extension samples each row at kProbes columns, called probes. The first kEdgeProbes lie at the first edge,
+/// as many lie at the last edge, and the rest are spread evenly.
 inline constexpr int kProbes = 64;
 inline constexpr int kEdgeProbes = 4;
 
 CTRECON_HOST_DEVICE int probe_column(int probe, int columns) {
   constexpr int kSpread = kProbes - 2 * kEdgeProbes;
   if (probe >= 2 * kEdgeProbes) return (2 * (probe - 2 * kEdgeProbes) + 1) * columns / (2 * kSpread);
-  // On a small detector the mean of several columns would lie too far from the edge.
+  // A small detector uses fewer distinct columns, because their mean would lie too far from the edge.
   const int width = columns >= 64 * kEdgeProbes ? kEdgeProbes : 1 + columns / 128;
   const int inward = probe % kEdgeProbes * width / kEdgeProbes;
   return probe < kEdgeProbes ? inward : columns - 1 - inward;
 }
 
-/// Over a row's probes.
+/// Sums over the probes of one row: of the values at each edge, and of the squares of the other values.
 struct ProbeSums {
   float edges[2];
   float squares;
@@ -33,22 +35,23 @@ struct ProbeSums {
   }
 };
 
-/// A row beyond one of its edges. Lengths are columns.
+/// The continuation of a row beyond one of its edges. All lengths are in columns.
 struct Tail {
-  float edge;    ///< the line integral there
+  float edge;    ///< the line integral at the edge
   float reach;   ///< from the axis to the edge
-  float length;  ///< from the edge to where it ends
+  float length;  ///< from the edge to where the continuation reaches 0
 
-  /// For 0 < distance < length.
+  /// Returns the line integral at `distance` from the edge, for 0 < distance < length.
   CTRECON_HOST_DEVICE float at(float distance) const {
     return edge * sqrtf((length - distance) * (2 * reach + length + distance) / (length * (2 * reach + length)));
   }
 };
 
 struct Extension {
-  float reach[2] = {};  ///< to the first and to the last column
-  float longest = 0;    ///< 0 extends nothing
+  float reach[2] = {};  ///< columns from the axis to the first and to the last edge
+  float longest = 0;    ///< the longest tail in columns; 0 turns the extension off
 
+  /// `side` is 0 for the edge at the first column, and 1 for the edge at the last.
   CTRECON_HOST_DEVICE Tail tail(const ProbeSums& sums, int side) const {
     const float edge = (side == 0 ? sums.edges[0] : sums.edges[1]) / kEdgeProbes;
     const float own_reach = side == 0 ? reach[0] : reach[1];

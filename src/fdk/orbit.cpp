@@ -13,12 +13,13 @@
 namespace ctrecon {
 namespace {
 
-/// Degrees out of the orbit's plane.
+/// Returns the angle between a direction and the orbit's plane, in degrees.
 double elevation(const Eigen::Vector3d& direction) {
   return degrees(std::atan2(std::abs(direction.z()), direction.head<2>().norm()));
 }
 
-/// A gap is in radians of the spread, of which `folds` make one of the scan's.
+/// Warns of a gap between views that its neighbours must bridge, and throws if it is too wide for that. `gap` is in
+/// radians of `spread`, whose angles are `folds` times those of the scan.
 void check_bridged(const Spread& spread, double gap, double folds, const NoticeCallback& on_notice) {
   const double width = degrees(gap) / folds;
   const bool stands_out = spread.stands_out(gap, 4);
@@ -33,7 +34,7 @@ void check_bridged(const Spread& spread, double gap, double folds, const NoticeC
   notify(on_notice, fmt::format("the angles have a gap of {:.3g} degrees, which can leave streaks", width));
 }
 
-/// Degrees.
+/// Returns the arc that a short scan needs, in degrees: half a turn plus the fan angle.
 double needed_arc(const Coverage& coverage) { return 180 + 2 * degrees(std::atan(coverage.fan.narrow)); }
 
 void check_arc(const Coverage& coverage) {
@@ -71,8 +72,10 @@ void notify_of_short_scan(const Coverage& coverage, Beam beam, const NoticeCallb
   }
 }
 
-/// The blend is twice as wide as the side that is seen once, which leaves the rest at its lowest noise. But one of
-/// a few pixels would ring where the object reaches it.
+/// Returns the weights for an offset detector. As in Wang (2002), they fall smoothly to 0 at the short edge. Wang
+/// blends over the whole overlap. Here the blend is only twice as wide as the side that is seen once, so the other
+/// rays keep the weight of one half, which gives the least noise. The blend still takes at least a quarter of the
+/// overlap, because a blend of a few pixels would ring where the object reaches it.
 Redundancy redundancy_of(const Fan& fan) {
   const double width = std::clamp(2 * (fan.wide - fan.narrow), fan.overlap / 4, fan.overlap);
   return {static_cast<float>(fan.wide_sign), static_cast<float>(fan.overlap - width),
@@ -122,12 +125,13 @@ Weighting::Weighting(const Coverage& coverage, Beam beam, const NoticeCallback& 
       name += fmt::format(" with the axis {:.1f} pixels off center", (fan.wide - fan.narrow) / fan.pixel / 2);
     }
   } else if (beam == Beam::parallel) {
-    // Opposite views are the same lines, so twice the angles make a full circle on which each ray counts one half.
+    // In a parallel beam, opposite views measure the same lines. Doubling the angles therefore gives a full circle,
+    // on which each ray counts one half.
     name = fmt::format("half turn, from {:.4g} degrees of views", degrees(coverage.arc()));
     std::vector<double> doubled = coverage.angles;
     for (double& angle : doubled) angle *= 2;
     const Spread folded(doubled);
-    // The notice on the arc covers the gap between its ends.
+    // The gap between the ends of the arc is left to notify_of_short_scan().
     const bool widest_is_at_the_ends =
         folded.widest_gap / 2 < radians(180) - coverage.arc() + 1.5 * spread.typical_gap;
     check_bridged(folded, widest_is_at_the_ends ? folded.second_gap : folded.widest_gap, 2, on_notice);

@@ -8,14 +8,14 @@
 
 namespace ctrecon {
 
-/// From 0 up to 1 as t goes from 0 to 1, with no kink.
+/// Rises from 0 to 1 as t goes from 0 to 1, with a slope of 0 at both ends.
 CTRECON_HOST_DEVICE float smooth_step(float t) {
   const float within = within_0_and_1(t);
   return within * within * (3 - 2 * within);
 }
 
-/// Within 5e-7, and without a library call, so that the CPU can use vectors. It halves the angle twice, after which
-/// the series is short.
+/// Returns the arctangent to within 5e-7 radians. It calls no library function, so that the CPU can vectorize it.
+/// Halving the angle twice makes a short Taylor series sufficient.
 CTRECON_HOST_DEVICE float arctangent(float tangent) {
   const float half = tangent / (1 + sqrtf(1 + tangent * tangent));
   const float t = half / (1 + sqrtf(1 + half * half));
@@ -24,15 +24,16 @@ CTRECON_HOST_DEVICE float arctangent(float tangent) {
          (1 + s * (-1.0F / 3 + s * (1.0F / 5 + s * (-1.0F / 7 + s * (1.0F / 9 + s * (-1.0F / 11 + s / 13))))));
 }
 
-/// The ray at angle b and fan angle g runs along the same mid-plane line as that at b + pi - 2 g and -g. Their two
-/// weights add up to 1, and change smoothly along a row, as the ramp filter needs.
+/// Weights the rays that a scan measures twice. In the mid-plane, the ray at view angle b and fan angle g runs
+/// along the same line as the ray at b + pi - 2 g and -g. The weights of the two rays add up to 1, and change
+/// smoothly along a row, as the ramp filter needs.
 struct Redundancy {
-  /// A full circle has both. With the axis off center, the weight falls to 0 at the short edge, and is 1 where only
-  /// the long side sees the line.
-  float wide_sign = 0;  ///< 0 weighs every ray by one half
-  float start = 0;      ///< the |tan g| where the weight leaves one half
+  /// These three members describe a full circle. With an offset detector, the weight falls to 0 at the short edge,
+  /// and is 1 where only the long side sees the line (Wang 2002).
+  float wide_sign = 0;  ///< Fan::wide_sign, or 0 to weight every ray by one half
+  float start = 0;      ///< the |tan g| at which the weight begins to differ from one half
   float inverse_width = 0;
-  /// Radians of a short scan, or 0. Views fade in and out at its ends, and two rays share by how present they are.
+  /// The arc of a short scan in radians, or 0 for a full circle.
   float arc = 0;
 
   CTRECON_HOST_DEVICE float in_full_circle(float fan_tangent) const {
@@ -40,7 +41,9 @@ struct Redundancy {
            0.5F * wide_sign * copysignf(smooth_step((fabsf(fan_tangent) - start) * inverse_width), fan_tangent);
   }
 
-  /// `angle` counts from the start of the arc.
+  /// Returns the weight in a short scan, with `angle` in radians from the start of the arc. It serves the purpose
+  /// of Parker's weights (1982), but suits any arc. Views fade in and out over 30 degrees at the ends of the arc,
+  /// and the two rays along a line share the weight in proportion to how far their views are faded in.
   CTRECON_HOST_DEVICE float in_short_scan(float angle, float fan_tangent) const {
     constexpr float kPi = 3.14159265F;
     constexpr float kFade = kPi / 6;
@@ -51,16 +54,18 @@ struct Redundancy {
   }
 };
 
-/// Vectors are in the view's SourceFrame, in orbit radii.
+/// Gives the weight of each pixel of one view. The vectors are in the view's SourceFrame, in units of the orbit's
+/// radius.
 struct ViewWeights {
-  float middle_ray[3];  ///< to the pixel at middle_index()
+  float middle_ray[3];  ///< from the source to the pixel at middle_index()
   float column_step[3];
   float row_step[3];
   float scale;  ///< 1/mm
-  float angle;  ///< for Redundancy::in_short_scan
+  float angle;  ///< radians, for Redundancy::in_short_scan
 
-  /// scale * cos(the angle between the ray and the way to the axis) * redundancy. `column` and `row` count from
-  /// middle_index(). kShort says whether the redundancy has an arc.
+  /// Returns scale * redundancy * FDK's cosine weight, which is the cosine of the angle between the ray and the
+  /// direction to the axis. `column` and `row` count from middle_index(). kShort must tell whether the scan is a
+  /// short scan.
   template <bool kShort>
   CTRECON_HOST_DEVICE float weight(float column, float row, const Redundancy& redundancy) const {
     const float inward = middle_ray[0] + column * column_step[0] + row * row_step[0];
@@ -73,7 +78,8 @@ struct ViewWeights {
     return inward > 0 ? scale * cosine * share : 0;
   }
 
-  /// For Operation::unmatched, in any frame: scale * the length of the ray.
+  /// Returns the unmatched backprojector's weight, which is scale * the length of the ray. For this use, the
+  /// vectors may be in any frame.
   CTRECON_HOST_DEVICE float unfiltered_weight(float column, float row) const {
     float squared_length = 0;
     for (int i = 0; i < 3; ++i) {

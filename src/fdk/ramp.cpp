@@ -14,13 +14,14 @@ using std::numbers::pi;
 
 double sinc(double x) { return std::abs(x) < 1e-8 ? 1 : std::sin(x) / x; }
 
-/// h(lag) = 2 * integral from 0 to `top` of f W(f) cos(2 pi f lag) df, with f in cycles a pixel.
+/// Returns h(lag) = 2 * the integral from 0 to `top` of f W(f) cos(2 pi f lag) df. W is the filter's window, f is
+/// in cycles per pixel, and `lag` is in pixels.
 double impulse_response(Filter filter, double top, double lag) {
   const auto plain = [top](double at) {
     const double phase = 2 * pi * top * at;
     return top * top * (2 * sinc(phase) - std::pow(sinc(phase / 2), 2));
   };
-  // W(f) = cos(2 pi f shift) averages two shifted copies.
+  // The window W(f) = cos(2 pi f shift) averages two shifted copies of the plain ramp's response.
   const auto times_cosine = [&](double shift) { return (plain(lag + shift) + plain(lag - shift)) / 2; };
   // The integral from 0 to top of sin(2 pi f at) df.
   const auto sine_integral = [top](double at) { return top * std::sin(pi * top * at) * sinc(pi * top * at); };
@@ -40,7 +41,7 @@ double impulse_response(Filter filter, double top, double lag) {
 }  // namespace
 
 Index fft_length_for(Index columns) {
-  // Lags reach columns - 1 either way. The two longest may share a slot, as the response is even.
+  // Lags reach columns - 1 in both directions. The two longest may share an element, as the response is even.
   for (Index length = round_up(std::max<Index>(2 * (columns - 1), 16), 16);; length += 16) {
     Index rest = length;
     for (const Index factor : {2, 3, 5}) {

@@ -6,11 +6,11 @@
 
 namespace ctrecon {
 
-/// The shortest fast FFT length at which filtering `columns` values does not wrap around.
+/// Returns the shortest fast FFT length at which filtering a row of `columns` values does not wrap around.
 Index fft_length_for(Index columns);
 
-/// The spectrum of the filter's impulse response, sampled at whole pixels, divided by `length`.
-/// Sampling |f| itself would get the zero frequency wrong, and shift every voxel.
+/// Returns the spectrum of the ramp filter, divided by `length`. The impulse response is sampled at whole pixels
+/// and then transformed. Sampling |f| itself would get the zero frequency wrong, and add an offset to every voxel.
 std::vector<float> ramp_spectrum(Filter filter, double cutoff, Index length);
 
 }  // namespace ctrecon

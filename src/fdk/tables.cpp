@@ -28,8 +28,9 @@ void check_source_stays_outside(const Geometry& geometry, const Grid& grid, cons
   }
 }
 
-/// For a flat detector at distance D along its normal n, with the source at radius R and columns t apart, a view
-/// that stands for `arc` radians has the scale arc * D / (R t). Lengths along the row count in the orbit's plane.
+/// Returns the weights of a view that stands for `arc` radians. Its scale is arc * D / (R t), for a flat detector
+/// at distance D along its normal, a source at radius R and a column pitch t. D and t are projected onto the
+/// orbit's plane.
 ViewWeights weights_of(const SourceFrame& frame, double arc, double angle, const Box& scan) {
   const Eigen::Vector3d normal = frame.column_step.cross(frame.row_step).normalized();
   const double distance = std::abs(normal.dot(frame.middle_ray)) * normal.head<2>().norm();
@@ -45,7 +46,7 @@ ViewWeights weights_of(const SourceFrame& frame, double arc, double angle, const
   return weights;
 }
 
-/// Each side may take half of the zeros that pad a row for the filter.
+/// Each of a row's two tails may take half of the zeros that pad the row for the filter.
 Extension extension_of(const Fan& fan, Index columns) {
   const auto wide = static_cast<float>(fan.wide / fan.pixel);
   const auto narrow = static_cast<float>(fan.narrow / fan.pixel);
@@ -54,14 +55,16 @@ Extension extension_of(const Fan& fan, Index columns) {
           static_cast<float>(longest)};
 }
 
-/// One row is a fan beam. It has no thickness to interpolate in, so one slice within it takes all its values.
+/// A detector with one row measures a fan beam. There is nothing to interpolate along z, so a single slice that
+/// lies within the row takes the row's full values.
 bool is_fan_beam(const Geometry& geometry, const Grid& grid) {
   if (geometry.rows() > 1 || grid.size().z() > 1) return false;
   const ImageOnAxis image(geometry.views().front(), geometry.beam());
   return std::abs(grid.center().z() - image.middle_z) <= image.pixel_height / 2;
 }
 
-/// The ramp spreads each row past its short edge, and voxels that only the long side sees fall there half the time.
+/// Returns the columns that an offset detector keeps after filtering. The ramp filter spreads each row past its
+/// short edge, and voxels that only the long side sees fall there in half of the views.
 Range columns_with_mirror_image(const Fan& fan, Index columns) {
   const auto extra = std::min(static_cast<Index>(std::ceil((fan.wide - fan.overlap) / fan.pixel)), columns);
   return fan.wide_at_last_column ? Range{-extra, columns} : Range{0, columns + extra};

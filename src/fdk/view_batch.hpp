@@ -7,12 +7,12 @@ namespace ctrecon {
 
 struct FdkOperation;
 
-/// Some views of one part, and where their filtered pixels lie in a device's texture.
+/// The views of one step, and where their filtered pixels lie in a device's texture.
 struct Batch {
   Batch(const FdkOperation& fdk, const Buffers& buffers, const Part& part, Range views);
 
   Range views;
-  /// The detector row of the texture's row 0, and each view's detector column of its column 0.
+  /// The detector row that is the texture's row 0, and for each view the detector column that is its column 0.
   Index first_row;
   std::array<Index, kMaxLayers> first_column{};
 };
@@ -20,7 +20,7 @@ struct Batch {
 /// What a backprojection kernel needs to know about its views. It fits a CUDA kernel's parameters.
 struct KernelViews {
   int count;
-  /// Whole pixels to add to a matrix's result to get the texture's index.
+  /// Adding these whole numbers of pixels to a matrix's result gives an index into the texture.
   float row_shift;
   float column_shift[kMaxLayers];
   ViewMatrix<float> matrices[kMaxLayers];
@@ -32,16 +32,16 @@ KernelViews kernel_views(const FdkOperation& fdk, const Batch& batch);
 struct KernelVoxels {
   float* values;  ///< the box's first voxel
   Index line;     ///< floats from one y to the next
-  Index plane;    ///< and from one z to the next
+  Index plane;    ///< floats from one z to the next
   int first[3];   ///< x, y, z, counted from middle_index()
   int size[3];
   Cylinder mask;  ///< counted from middle_index()
 };
 
-/// `array` is dense and holds `array_box`.
+/// Describes `voxels` within `array`, which is a dense array of `array_box`.
 KernelVoxels kernel_voxels(const FdkOperation& fdk, const Box& voxels, float* array, const Box& array_box);
 
-/// A full batch around a volume about its middle, to time a kernel on. A voxel is `pitch` pixels wide.
+/// Returns a full batch of views that circle the origin, for timing a kernel. A voxel is `pitch` pixels wide.
 KernelViews trial_views(Index texture_size, float pitch);
 
 }  // namespace ctrecon

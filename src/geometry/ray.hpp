@@ -1,10 +1,11 @@
 #pragma once
 
-// One ray's way through the voxels, for both projectors, their adjoints and every back end.
+// The path of one ray through the voxels, for both projector models, their adjoints and every back end.
 //
-// A ray is followed slice by slice along its main axis, the one on which it passes the most voxels. Its place in a
-// slice is a fixed-point number, set up in double. Every device and every part thus finds the very same voxels, no
-// error builds up along the ray, and a ray that lies in a face has one side: that of the higher index.
+// A ray is followed slice by slice along its main axis, which is the axis along which it passes the most voxels, as
+// in Joseph (1982). Its position within a slice is a fixed-point number that is set up in double precision. Every
+// device and every part therefore finds exactly the same voxels, and no error builds up along the ray. A ray that
+// lies in a face between two voxels belongs to the voxel with the higher index.
 
 #include <cmath>
 #include <cstdint>
@@ -14,19 +15,19 @@
 
 namespace ctrecon {
 
-/// The two axes within the slices of a main axis, in the order x, y, z.
+/// Returns the first or the second of the two axes that lie within the slices of a main axis, in the order x, y, z.
 CTRECON_HOST_DEVICE constexpr int across(int axis, int which) {
   return which == 0 ? (axis == 0 ? 1 : 0) : (axis == 2 ? 1 : 2);
 }
 
-/// values[axis], without the indexed access that would move a GPU's registers to memory.
+/// Returns values[axis] without an indexed access, which would move the array from a GPU's registers to memory.
 template <class T>
 CTRECON_HOST_DEVICE constexpr T pick(const T (&values)[3], int axis) {
   return axis == 0 ? values[0] : (axis == 1 ? values[1] : values[2]);
 }
 
-/// The rays of one view, in voxel indices. Pixel (column, row) adds its steps to `direction` in a cone beam, and
-/// to `origin` in a parallel one.
+/// The rays of one view, in voxel indices. `origin` and `direction` are those of pixel (0, 0). Other pixels add
+/// their column and row steps to `direction` in a cone beam, and to `origin` in a parallel beam.
 struct ViewRays {
   double origin[3];
   double direction[3];
@@ -37,7 +38,7 @@ struct ViewRays {
 /// What the rays of all views share.
 struct RayFrame {
   float voxel_size[3];  ///< mm
-  int middle[3];        ///< the slices at which rays are set up
+  int middle[3];        ///< for each main axis, the slice at which rays are set up
   bool parallel;
 };
 
@@ -45,16 +46,18 @@ struct alignas(16) Ray {
   static constexpr double kPositionUnit = 0x1p32;
   static constexpr double kSlopeUnit = 0x1p30;
 
-  /// Along the two axes across, at slice 0. The whole part is the lower of the two voxels that a slice can add.
+  /// The ray's position at slice 0 along the two other axes, in voxels times kPositionUnit. The whole part is the
+  /// index of the lower of the two voxels that the ray can meet in a slice.
   std::int64_t position[2];
+  /// The change of the position from one slice to the next, in voxels times kSlopeUnit.
   std::int32_t slope[2];
   float length;          ///< mm from one slice to the next
-  std::int16_t axis;     ///< the main one
+  std::int16_t axis;     ///< the main axis
   std::int16_t heading;  ///< +1 toward higher slices, else -1
 
   CTRECON_HOST_DEVICE std::int64_t position_at(int which, int slice) const {
 #ifdef __CUDA_ARCH__
-    // Left to itself, nvcc widens the factors outside the loops and then needs four instructions.
+    // Without this, nvcc widens the factors to 64 bits outside the loops, and then needs four instructions.
     std::int64_t result;
     asm("mad.wide.s32 %0, %1, %2, %3;" : "=l"(result) : "r"(slope[which]), "r"(4 * slice), "l"(position[which]));
     return result;
@@ -69,7 +72,7 @@ struct alignas(16) Ray {
   }
 };
 
-/// Of axes that tie to nine digits, the first counts, so that the rounding of a sine does not decide.
+/// If two axes agree to nine digits, the first is the main axis, so that the rounding of a sine does not decide.
 inline constexpr double kAxisTie = 1e-9;
 
 CTRECON_HOST_DEVICE Ray ray_of(Model model, const RayFrame& frame, const ViewRays& view, double column,
@@ -118,21 +121,22 @@ CTRECON_HOST_DEVICE Ray ray_of(Model model, const RayFrame& frame, const ViewRay
 /// Where a view's rays start along one axis.
 struct RayStart {
   int slice;
-  float offset;  ///< from that slice's middle
+  float offset;  ///< from that slice's middle, in voxels
 
-  /// The fraction of a slice's thickness that the ray covers.
+  /// Returns the fraction of a slice's thickness that the ray covers.
   CTRECON_HOST_DEVICE float cover(int at_slice, int heading) const {
     return within_0_and_1(0.5F + static_cast<float>(heading) * (static_cast<float>(at_slice - slice) - offset));
   }
 };
 
-/// Half-open.
+/// A half-open range of slices.
 struct Slices {
   int begin;
   int end;
 };
 
-/// Those of `slices` in which the ray may add one of the voxels (0, 0) to (width - 1, height - 1), and a few more.
+/// Narrows `slices` to those in which the ray may meet one of the voxels (0, 0) to (width - 1, height - 1). The
+/// result may include a few more slices.
 CTRECON_HOST_DEVICE Slices slices_near(const Ray& ray, Slices slices, int width, int height) {
   float first = 0;
   auto last = static_cast<float>(slices.end - slices.begin);

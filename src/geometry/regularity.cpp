@@ -7,10 +7,10 @@
 namespace ctrecon {
 namespace {
 
-/// Pixels by which a ray may miss its image. It is a quarter of the texture unit's step, and admits angles that
-/// were stored as float32.
+/// A ray may miss its symmetric counterpart by this many pixels. That is a quarter of the step in which the texture
+/// unit interpolates, and it admits angles that were stored as float32.
 constexpr double kSymmetryTolerance = 1e-3;
-/// Pixels by which a coordinate that counts as constant may change along a block.
+/// A coordinate counts as constant if it changes by at most this many pixels along a block.
 constexpr double kConstancyTolerance = 1e-6;
 
 bool turns_by_quarters(const Perspective& perspective, int sense) {
@@ -24,7 +24,7 @@ bool turns_by_quarters(const Perspective& perspective, int sense) {
       const Projection expected = corners.project(first, corner);
       int image = corner;
       for (std::size_t turn = 1; turn < 4; ++turn) {
-        // Bit 0 is x and bit 1 is y: (x, y) goes to (-y, x), or the other way to (y, -x).
+        // Bit 0 of a corner is x and bit 1 is y. A turn takes (x, y) to (-y, x), or in the other sense to (y, -x).
         image = (image & 4) | (((image & 1) << 1 | (image >> 1 & 1)) ^ (sense > 0 ? 1 : 2));
         const Projection seen = corners.project(perspective.matrices[view + turn * quarter], image);
         if (!(std::hypot(seen.column - expected.column, seen.row - expected.row) <= kSymmetryTolerance &&
@@ -37,7 +37,8 @@ bool turns_by_quarters(const Perspective& perspective, int sense) {
   return true;
 }
 
-/// From voxel q to voxel p, a coordinate c changes by (form - c(q) * depth's form) . (p - q) / depth(p).
+/// Returns a bound on how much a detector coordinate changes across a box whose sides are `voxels`. From voxel q to
+/// voxel p, a coordinate c changes by (form - c(q) * the depth's form) . (p - q) / depth(p).
 double greatest_change(const double (&form)[4], const ViewMatrix<double>& matrix, const Interval& coordinates,
                        double least_depth, const std::array<int, 3>& voxels) {
   double greatest = 0;
@@ -84,8 +85,8 @@ std::optional<Footprint> footprint_of(const Perspective& perspective, int run) {
     columns = std::max(columns, greatest_change(matrix.column, matrix, spans.column, spans.depth.low, block));
     rows = std::max(rows, greatest_change(matrix.row, matrix, spans.row, spans.depth.low, block));
   }
-  // Each end is rounded, widened by the margin and cut to a whole pixel. Columns start on an even one, and take
-  // one more at the end.
+  // At each end, the kernel's coordinate has a rounding error, is widened by the margin, and is cut to a whole
+  // pixel. The columns also start at an even index, and take one more column at the end.
   columns = 2 * std::ceil((std::floor(columns + 4 * margin) + 4) / 2);
   rows = std::floor(rows + 4 * margin) + 2;
   if (!(std::max(columns, rows) <= kMaxFootprintSide)) return std::nullopt;

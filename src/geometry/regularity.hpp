@@ -1,6 +1,6 @@
 #pragma once
 
-// What a perspective lets a backprojection kernel take for granted.
+// Finds the symmetries and the bounds of a scan that the faster backprojection kernels rely on.
 
 #include <array>
 #include <optional>
@@ -9,29 +9,30 @@
 
 namespace ctrecon {
 
-/// A block of a GPU's threads takes this many voxel columns along x and along y.
+/// A block of GPU threads takes this many voxels along x and along y.
 inline constexpr int kBlockSide = 16;
-/// And in shared memory one of these many slices, the longer if it can.
+/// In the shared-memory kernel, a block takes one of these numbers of slices. It takes the larger if that fits.
 inline constexpr std::array kBlockRuns{32, 16};
 /// The kernel holds an index within a footprint in 7 bits.
 inline constexpr int kMaxFootprintSide = 128;
 
-/// What changes along z, in the least regular view.
+/// Tells which of a voxel's detector coordinates change along z, in the least regular view.
 enum class DetectorTilt {
-  upright,  ///< only the row
-  rolled,   ///< the column too
-  tilted,   ///< and the depth
+  upright,  ///< Only the row changes.
+  rolled,   ///< The row and the column change.
+  tilted,   ///< The row, the column and the depth change.
 };
 
-/// Holds the pixels that any block falls on in any view, and one column more on either side.
+/// The size of a window that holds the pixels on which any block of voxels falls in any view, with one more column
+/// on either side.
 struct Footprint {
-  int columns;  ///< even
+  int columns;  ///< always even
   int rows;
   float margin;  ///< in pixels; it exceeds float32's rounding of any coordinate
-  int run;       ///< the block's slices
+  int run;       ///< the number of slices in a block
 };
 
-/// From a view to the one that may see the volume a quarter turn on.
+/// Returns the number of views from one view to the view that may lie a quarter turn further on.
 constexpr Index views_per_quarter(Index views) { return views / 4; }
 
 struct Regularity {
@@ -39,12 +40,13 @@ struct Regularity {
   /// All voxels must lie ahead of the source.
   explicit Regularity(const Perspective& perspective);
 
-  /// 1 or -1 if the volume looks the same after a quarter turn about z, and each view sees it as the one that came
-  /// a quarter of the views (rounded down) before, turned that way from x toward y. Else 0. Up to three views at
-  /// the end are left out of this, such as one at 360 degrees.
+  /// This is 1 or -1 if the scan has a quarter-turn symmetry, and 0 otherwise. The symmetry holds if the grid is
+  /// unchanged by a quarter turn about z, and each view is the one views_per_quarter() before it, turned by a
+  /// quarter. The sign is positive for a turn from x toward y. Up to three views at the end, such as one at 360
+  /// degrees, need not follow the symmetry.
   int quarter_turn = 0;
   DetectorTilt tilt = DetectorTilt::tilted;
-  /// For each of kBlockRuns. None if a side would pass kMaxFootprintSide.
+  /// The footprint for each of kBlockRuns, or nothing if one of its sides would exceed kMaxFootprintSide.
   std::array<std::optional<Footprint>, kBlockRuns.size()> footprints{};
 };
 

@@ -1,13 +1,14 @@
 #pragma once
 
-// The weights of the two models. A projector and its adjoint both take them from here, on every back end.
+// The weights with which a ray meets the voxels of one slice, for each projector model. A projector and its adjoint
+// both take them from here, on every back end, so the two are matched.
 
 #include "geometry/ray.hpp"
 
 namespace ctrecon {
 
-/// The 2 x 2 voxels that a ray can add in one slice, from (j, k) to (j + 1, k + 1). No weight is negative, and
-/// together they make up the part of the slice that the ray covers.
+/// The 2 x 2 voxels that a ray can meet in one slice, from (j, k) to (j + 1, k + 1). No weight is negative, and
+/// their sum is the fraction of the slice's thickness that the ray covers.
 struct Square {
   int j;
   int k;
@@ -16,11 +17,12 @@ struct Square {
   float second[2];
 };
 
-/// With kPartial, a ray may start within a slice or after it, and `cover` is RayStart::cover. Without, it is 1.
+/// Every Model has a specialization. With kPartial, a ray may start within a slice or after it, and `cover` is
+/// RayStart::cover. Otherwise `cover` is 1.
 template <Model kModel, bool kPartial>
 class Stencil;
 
-/// Joseph's method: bilinear interpolation where the ray meets the middle of the slice.
+/// Joseph's method (1982) interpolates bilinearly where the ray crosses the middle of the slice.
 template <bool kPartial>
 class Stencil<Model::interpolated, kPartial> {
  public:
@@ -48,8 +50,10 @@ class Stencil<Model::interpolated, kPartial> {
   Ray ray_;
 };
 
-/// Siddon's lengths. Within a slice the ray crosses at most one face along each other axis. Followed toward higher
-/// j, it runs from first[0] through first[1] or second[0] to second[1].
+/// Siddon's method (1985) weights each voxel by the length of the ray within it. Siddon merges the sorted crossings
+/// of the whole ray. Here the same lengths are found slice by slice, because within a slice the ray crosses at most
+/// one face along each other axis. Followed toward higher j, it runs from first[0] through first[1] or second[0] to
+/// second[1].
 template <bool kPartial>
 class Stencil<Model::siddon, kPartial> {
  public:
@@ -90,7 +94,9 @@ class Stencil<Model::siddon, kPartial> {
   }
 
  private:
-  /// The way from the ray's lowest point up to the next face, over the slope. That way is ~fraction + 1 units.
+  /// Returns the fraction of the slice at which the ray crosses a face. That is the distance from the ray's lowest
+  /// point up to the next face, divided by the slope. In fixed point, the distance is the complement of the
+  /// position's fraction, plus 1.
   CTRECON_HOST_DEVICE float change(int which, std::int64_t position) const {
     return within_0_and_1(static_cast<float>(~static_cast<std::uint32_t>(position)) * scale_[which] +
                           offset_[which]);

@@ -11,7 +11,8 @@ using Eigen::AlignedBox3d;
 using Eigen::Vector3d;
 using Eigen::Vector4d;
 
-/// Shrinks a box around its points with side . (x, y, z, 1) >= 0 for every side. It may keep more than those.
+/// Shrinks a box toward those of its points for which side . (x, y, z, 1) >= 0 holds for every side. The result
+/// contains all such points, and may contain others.
 AlignedBox3d tightened(AlignedBox3d box, const std::array<Vector4d, 4>& sides) {
   for (int round = 0; round < 2; ++round) {
     for (const Vector4d& side : sides) {
@@ -51,7 +52,8 @@ ViewRays rays_of(const Geometry& geometry, const View& view, const Grid& grid) {
 }
 
 ShadowBounds shadow_bounds_of(const ViewRays& rays, bool parallel, const Box& scan, const Box& volume) {
-  // voxel - origin = a column_step + b row_step + t direction. The pixel is (a, b), in a cone beam over t.
+  // This solves voxel - origin = a column_step + b row_step + t direction. The pixel is (a, b) in a parallel beam,
+  // and (a / t, b / t) in a cone beam.
   Eigen::Matrix3d steps;
   steps << Vector3d::Map(rays.column_step), Vector3d::Map(rays.row_step), Vector3d::Map(rays.direction);
   Eigen::Matrix<double, 3, 4> forms;
@@ -65,7 +67,7 @@ ShadowBounds shadow_bounds_of(const ViewRays& rays, bool parallel, const Box& sc
   Eigen::Vector4f::Map(shadow.matrix.column) = forms.row(0).cast<float>();
   Eigen::Vector4f::Map(shadow.matrix.row) = forms.row(1).cast<float>();
   Eigen::Vector4f::Map(shadow.matrix.depth) = forms.row(2).cast<float>();
-  // 16 roundings of the largest terms. Those of the depth are now at most 1.
+  // The slack allows for 16 float32 roundings of the largest terms. The depth's terms are now at most 1.
   const auto slack = [&](int form, Range pixels) {
     return static_cast<float>(1e-6 * (forms.row(form).cwiseAbs().dot(farthest) + static_cast<double>(pixels.end)));
   };
@@ -74,6 +76,7 @@ ShadowBounds shadow_bounds_of(const ViewRays& rays, bool parallel, const Box& sc
   return shadow;
 }
 
+/// Returns a window that holds every pixel whose ray has this main axis.
 Window window_of_axis(const ViewRays& rays, bool parallel, const Box& scan, int axis) {
   const auto component = [&](int i) {
     return Vector4d(parallel ? 0 : rays.column_step[i], parallel ? 0 : rays.row_step[i], 0, rays.direction[i]);

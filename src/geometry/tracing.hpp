@@ -12,16 +12,16 @@ inline constexpr float kRayReach = 1.5F;
 
 /// All that the projectors need to know about one view.
 struct TracedView {
-  /// The pixels of `within` whose rays may add one of the voxels.
+  /// Returns the pixels of `within` whose rays may meet one of the voxels.
   Window window(const Box& voxels, const Window& within) const;
-  /// Those of `voxels` that the rays of the pixels may add, and some more.
+  /// Returns a box within `voxels` that holds every voxel which the rays of these pixels may meet.
   Box voxels_met(const Window& pixels, const Box& voxels) const;
-  /// False if all that rays add of these voxels lies ahead of the source, so that RayStart::cover is 1.
+  /// Returns false if these voxels lie far enough ahead of the source that RayStart::cover is always 1.
   bool starts_near(const Box& voxels) const;
 
   ViewRays rays;
   ShadowBounds shadow;
-  /// By main axis: a window that holds every ray with that one, and where they start.
+  /// For each main axis, a window that holds all rays with that main axis, and the slice in which they start.
   std::array<Window, 3> by_axis;
   std::array<RayStart, 3> starts;
 };
@@ -32,12 +32,12 @@ struct Tracing {
   Tracing(const Geometry& geometry, const Grid& grid);
 
   RayFrame frame{};
-  /// Whether any ray of the whole scan may have that main axis.
+  /// For each axis, whether it may be the main axis of any ray of the whole scan.
   std::array<bool, 3> axes{};
   std::vector<TracedView> views;
 };
 
-/// The columns and rows of a box of projections.
+/// Returns the columns and the rows of a box of projections.
 Window window_of(const Box& pixels);
 Window intersection(const Window& a, const Window& b);
 

@@ -11,7 +11,7 @@
 namespace ctrecon {
 namespace {
 
-/// The projection and one backprojection keep their buffers side by side.
+/// The projection and one backprojection hold their buffers at the same time, so each gets half of the memory.
 constexpr Index kSharers = 2;
 
 void call(Operator& op, ConstArrayView input, ArrayView output, const CallOptions& options) {
@@ -32,7 +32,7 @@ void call(Operator& op, ConstArrayView input, ArrayView output, const CallOption
 struct Projector::State {
   State(Grid given_grid, Geometry given_geometry, ProjectorOptions given)
       : grid(std::move(given_grid)), geometry(std::move(given_geometry)), options(std::move(given)) {
-    // Each operator and each subset has its own plan, and would repeat the others' notices.
+    // Each operator and each subset of views has its own plan, so repeated notices are dropped.
     options.on_notice = [this, on_notice = options.on_notice](std::string_view notice) {
       if (notices.emplace(notice).second) notify(on_notice, std::string(notice));
     };
@@ -77,7 +77,7 @@ Place Projector::place_for(Index values) const {
   Place place;
   Index most_room = values - 1;
   for (const Device& device : state_->forward->runner().devices()) {
-    // With both arrays in place there are no tiles, and the input takes at most a third of the memory.
+    // With both arrays on the GPU there are no tiles, and the input buffers take at most a third of the memory.
     const Index room = gpu_bytes_to_plan(std::min(device.free_bytes, device.memory_cap)) / 3 * 2 / kFloatBytes;
     if (device.gpu && device.problem.empty() && room > most_room) {
       place.gpu = device.gpu;

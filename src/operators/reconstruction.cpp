@@ -3,7 +3,7 @@
 namespace ctrecon {
 namespace {
 
-/// `weight` is the later run's share of all the work.
+/// Adds one run's report to `sum`. `weight` is that run's share of all the work.
 void add_run(RunReport& sum, const RunReport& run, double weight) {
   for (double RunReport::*time : {&RunReport::seconds, &RunReport::setup_seconds, &RunReport::read_seconds,
                                   &RunReport::compute_seconds, &RunReport::write_seconds})

@@ -1,20 +1,20 @@
 #pragma once
 
-// What a compressed source costs: any read decodes the whole chunks that it touches. The slices of a volume
-// count as its views here.
+// The cost of a compressed source, where any read decodes all the chunks that it touches. If the input is a volume,
+// its slices count as views here.
 
 #include "plan/plan.hpp"
 
 namespace ctrecon {
 
-/// Of every view, once decoded.
+/// Returns the size of these rows in all views together, after decoding.
 Index decoded_bytes(const Job& job, Range rows);
 
-/// How many views of these rows a device keeps decoded at once: the depth of a chunk if the plan allows, and 0 if
-/// it allows not one.
+/// Returns how many views of these rows a device keeps decoded at once. It is a multiple of a chunk's depth if the
+/// plan has room for that, and 0 if the plan has no room for even one view.
 Index staged_views(const Job& job, const Plan& plan, Range rows);
 
-/// How many times, on average, the plan decodes each chunk that holds some of `all_rows`.
+/// Returns how many times, on average, the plan decodes each chunk that holds some of `all_rows`.
 double decodings(const Job& job, const Plan& plan, Range all_rows);
 
 }  // namespace ctrecon

@@ -11,33 +11,41 @@
 
 namespace ctrecon {
 
-/// The listed devices are gone, broken or too small. Others may run the same job.
+/// The listed devices are missing, broken or too small. Other devices may be able to run the same job.
 class UnusableDevices : public InputError {
  public:
   using InputError::InputError;
 };
 
-/// Width, height, and depth or layers.
+/// The width, the height, and the depth or number of layers of a texture, in texels.
 using TextureExtent = std::array<Index, 3>;
 
-/// One entry of a device list, real or described, as if it were a card of its own.
+/// One entry of a device list, on this machine or from a machine description. The planner treats each entry as a
+/// device of its own, even if several entries share a card.
 struct Device {
   std::string name;
-  std::optional<int> gpu{};  ///< its index; none for the CPU
+  /// The GPU's CUDA index, or nothing for the CPU.
+  std::optional<int> gpu{};
   Index free_bytes = 0;
   Index total_bytes = 0;
   Index memory_cap = kUnlimited;
-  double speed = 1;  ///< GUPS
+  /// In GUPS, which are 10^9 voxel updates per second.
+  double speed = 1;
   TextureExtent max_texture_layered{kUnlimited, kUnlimited, kUnlimited};
   TextureExtent max_texture_3d{kUnlimited, kUnlimited, kUnlimited};
-  Index shared_bytes = 0;  ///< the most that a block of threads can have; 0 rules out kernels that need any
-  Index processors = 0;    ///< multiprocessors or threads; 0 if unknown
+  /// The most shared memory that a block of threads can have. With 0, no kernel that needs any is chosen.
+  Index shared_bytes = 0;
+  /// The GPU's multiprocessors or the CPU's threads, or 0 if their number is unknown.
+  Index processors = 0;
   std::string uuid{};
   std::string pci_address{};
   std::string compute_capability{};
-  std::string problem{};  ///< why it cannot run, if it cannot
-  bool busy = false;      ///< the problem may pass
-  std::string entry{};    ///< how the device list names it
+  /// The reason why the device cannot be used. It is empty for a usable device.
+  std::string problem{};
+  /// True if the problem may pass, as when other programs hold the memory.
+  bool busy = false;
+  /// The text that names the device in the device list, such as "0:memory=8GiB".
+  std::string entry{};
 
   std::string label() const { return name + " [" + entry + "]"; }
 };

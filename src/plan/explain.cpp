@@ -35,7 +35,7 @@ struct Totals {
   }
 
   double seconds = 0;
-  double passes = 0;  ///< over the scan
+  double passes = 0;  ///< the number of times that the scan is read
 };
 
 Index device_bytes(const Job& job, const Share& share) {

@@ -7,12 +7,13 @@
 
 namespace ctrecon {
 
+/// Describes the plan of a reconstruction, as `ctrecon plan` prints it.
 std::string explain(const Job& job, const Plan& plan, Format format);
 
-/// Such as "x 0:501, y 0:501, z 64:128".
+/// Names a box of the job's output for a message, such as "x 0:501, y 0:501, z 64:128".
 std::string describe(const Job& job, const Box& output);
 
-/// If the disk keeps up and no voxel is masked.
+/// Returns the run's time, assuming that the disk keeps up and that no voxel is masked.
 double expected_seconds(const Job& job, const Plan& plan);
 
 }  // namespace ctrecon

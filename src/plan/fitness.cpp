@@ -12,9 +12,10 @@
 namespace ctrecon {
 namespace {
 
-/// Nothing that takes less is worth a notice.
+/// A device whose share takes less time than this is never left out for being slow.
 constexpr double kLongSeconds = 2;
 
+/// Tiles the candidate's share within `bytes`, but works out only a sample of the parts.
 Tiling sketch(const Job& job, const Candidate& candidate, Index bytes) {
   constexpr Index kSample = 48;
   Budget budget = candidate.budget;
@@ -22,19 +23,21 @@ Tiling sketch(const Job& job, const Candidate& candidate, Index bytes) {
   return tile(job, budget, candidate.output, candidate.slabs, kSample);
 }
 
-/// Infinite if the candidate's share does not fit.
+/// Returns the candidate's time with a budget of `bytes`, or infinity if its share does not fit.
 double seconds_with(const Job& job, const Candidate& candidate, Index bytes) {
   const Tiling tiling = sketch(job, candidate, bytes);
   return tiling.excess ? std::numeric_limits<double>::infinity() : Cost(job, candidate.device, tiling).seconds();
 }
 
+/// Returns the budget that the candidate would have if no other program used its memory.
 Index bytes_if_empty(const Job& job, const Candidate& candidate) {
   const Device& device = candidate.device;
   return device.gpu ? gpu_bytes_to_plan(std::min(device.total_bytes, device.memory_cap)) / job.sharers
                     : candidate.budget.bytes;
 }
 
-/// A power of two that leaves room for the margin, and for parts that the sample missed.
+/// Returns an amount of memory to advise. It is a power of two, and leaves room for the GPU's reserve and for parts
+/// that the sample missed.
 Index bytes_that_suffice(const Job& job, const Candidate& candidate, Index available) {
   constexpr Index kBeyondAnyMachine = Index{1} << 50;
   auto bytes = static_cast<Index>(std::bit_ceil<std::uint64_t>(available + 1));
@@ -44,10 +47,11 @@ Index bytes_that_suffice(const Job& job, const Candidate& candidate, Index avail
 
 struct Estimate {
   double seconds;
-  double slowdown;  ///< against the same device with ample memory
+  double slowdown;  ///< relative to the same device with unlimited memory
   double part_seconds;
 };
 
+/// Marks a device as busy if other programs hold so much of its memory that it is better to wait for them.
 bool leave_out_if_crowded(const Job& job, const Candidate& candidate, const Estimate& estimate) {
   constexpr double kWorthWaiting = 10;
   const double if_empty = seconds_with(job, candidate, bytes_if_empty(job, candidate));
@@ -58,6 +62,7 @@ bool leave_out_if_crowded(const Job& job, const Candidate& candidate, const Esti
   return candidate.device.busy = true;
 }
 
+/// Leaves out devices that are so small or so slow, next to the others, that they would delay the job.
 bool leave_out_hindrances(std::span<const Candidate> candidates, std::span<const Estimate> estimates) {
   constexpr double kCramped = 3;
   constexpr double kNegligible = 10;
@@ -77,7 +82,7 @@ bool leave_out_hindrances(std::span<const Candidate> candidates, std::span<const
                                    format_bytes(candidates[i].budget.bytes), estimate.slowdown);
     } else if (device.speed < candidates[fastest].device.speed / kNegligible &&
                estimate.part_seconds > estimates[fastest].seconds) {
-      // A part that has begun cannot be taken over.
+      // Other devices cannot take over a part once it has begun, so they would all wait for this one.
       device.problem =
           fmt::format("it is too slow to help: one part would take it {:.1f} s, and {} is done in {:.1f} s",
                       estimate.part_seconds, candidates[fastest].device.label(), estimates[fastest].seconds);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Which devices are worth using. A device is left out by giving it a problem.
+// Decides which devices are worth using. A device is left out by setting its Device::problem.
 
 #include <span>
 
@@ -8,7 +8,7 @@
 
 namespace ctrecon {
 
-/// A device and the share that it would get.
+/// A device, and the share of the output that it would get.
 struct Candidate {
   Device& device;
   Budget budget;
@@ -16,10 +16,11 @@ struct Candidate {
   Index slabs;
 };
 
-/// For a candidate whose smallest part still exceeds a limit.
+/// Leaves out a candidate whose smallest part still exceeds a limit, with a message that names the remedy.
 void leave_out_as_too_small(const Job& job, const Candidate& candidate, const Excess& excess);
 
-/// Judges from a sample of each candidate's parts, as a cramped one has very many. Returns whether any is left out.
+/// Leaves out the candidates that would not help, and returns whether there were any. It judges each from a sample
+/// of its parts, because a device with little memory has very many.
 bool leave_out_the_unfit(const Job& job, std::span<const Candidate> candidates);
 
 }  // namespace ctrecon

@@ -15,24 +15,29 @@
 namespace ctrecon {
 namespace {
 
-/// With less free, a GPU cannot be relied on to load its kernels.
+/// A GPU with less free memory than this may fail to load its kernels.
 constexpr Index kLeastFreeGpuBytes = 64 * kMiB;
 
 const char* input_name(const Job& job) { return job.operation->writes_scan ? "volume" : "scan"; }
 
+/// Returns the number of slabs to cut a share into, so that writing overlaps computing and other devices have work
+/// to take over. `alone` tells whether the job has only this one device.
 Index slabs_to_overlap(const Job& job, const Device& device, const Box& output, bool alone) {
   if (job.source.decoded_chunk) return 1;
   if (!alone) return 4;
   if (!device.gpu || in_place(job.sink, device)) return 1;
-  // Slabs share rows, which are then read twice. That pays only if each slab computes for some 20 ms.
+  // Neighbouring slabs need some of the same rows, which are then read twice. That pays only if each slab takes
+  // about 20 ms or more to compute.
   constexpr double kLeastSlabUpdates = 2e10;
-  // A projection's slabs are views, and each may read the whole volume. Only a slow sink gains from an early start.
+  // The slabs of a projection are groups of views, and each may read the whole volume, so there are fewer. A sink
+  // in memory also gets fewer, because only a slow sink gains from an early start.
   const double most = job.operation->writes_scan || job.sink.in_memory ? 4 : 8;
   return static_cast<Index>(std::clamp(job.updates(output) / kLeastSlabUpdates, 1.0, most));
 }
 
-/// An interrupted FDK into a file keeps only its finished slabs, so none should take much more than some 15 s. Each
-/// decodes a compressed scan anew, so there they are larger.
+/// Returns the number of slabs that bounds the work lost to an interruption. A resumed run keeps only finished
+/// slabs, so none should take much more than 15 s. Each slab decodes a compressed scan again, so such a scan gets
+/// larger slabs.
 Index slabs_to_keep(const Job& job, const Device& device, const Box& output) {
   if (!job.operation->resumable || job.sink.in_memory || job.sink.gpu) return 1;
   constexpr double kUpdatesOnAGpu = 2e13;
@@ -55,7 +60,8 @@ Index slabs_to_keep(const Job& job, const Device& device, const Box& output) {
   throw UnusableDevices("no device can run this job" + reasons);
 }
 
-/// Shares the job among the usable devices, or finds more that are not and returns nothing.
+/// Shares the job among the usable devices. If some of them turn out to be unfit, it sets their problems and
+/// returns nothing, and the caller tries again.
 std::optional<Plan> try_plan(const Job& job, std::vector<Device>& devices, Index host_bytes) {
   Plan plan;
   std::vector<std::size_t> used;
@@ -117,14 +123,15 @@ std::optional<Plan> plan_if_possible(const Job& job, std::span<const Device> dev
   }
 }
 
-/// Beyond the first reader's, with so many threads for each device. Devices share one pool besides their own
-/// thread.
+/// Returns the host memory of all reading threads but the first, if each device reads with `threads` threads. Each
+/// device has one thread of its own, and the other threads come from one shared pool.
 Index bytes_for_readers(const Job& job, Index threads, Index devices) {
   return job.sharers * (std::min(threads * devices, kTransferThreads + devices) - 1) * job.source.thread_bytes;
 }
 
-/// Decoded frames may take half of the host memory that is free to share out: the views that each device
-/// decodes at once, or the whole scan if the split would decode it again and again.
+/// Plans with room for decoded frames, which may take half of the host memory that is not fixed. Each device keeps
+/// the views that it decoded last. If the split would still decode the scan again and again, the whole scan is
+/// cached instead.
 Plan plan_for_compressed(const Job& job, std::span<const Device> devices, Index host_bytes, Index read_threads) {
   const Range rows = job.operation->part_of(job.wanted()).input.y;
   if (rows.empty()) return plan_within(job, devices, host_bytes);
@@ -157,8 +164,8 @@ Plan plan_for_compressed(const Job& job, std::span<const Device> devices, Index 
   return plan;
 }
 
-/// Further threads that read may take a quarter of the host memory that is free to share out, unless the job needs
-/// it.
+/// Plans with as many reading threads as fit in a quarter of the host memory that is not fixed. If the job does not
+/// fit beside them, it gets one thread.
 Plan plan_with_readers(const Job& job, std::span<const Device> devices, Index host_bytes) {
   const auto plan_with = [&](Index threads, Index bytes) {
     Plan plan = job.source.decoded_chunk ? plan_for_compressed(job, devices, host_bytes - bytes, threads)

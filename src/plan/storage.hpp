@@ -7,26 +7,27 @@
 
 namespace ctrecon {
 
-/// The most that read or write at once.
+/// At most this many threads read or write at once.
 inline constexpr Index kTransferThreads = 16;
 
-/// What the plan must know about the place that input comes from or output goes to.
+/// What the planner must know about a source or a sink.
 struct Storage {
   SampleType type = SampleType::float32;
-  /// Set if it is a dense array on this GPU, which can then use it in place.
+  /// If the data are a dense array on a GPU, this is the GPU's index. That GPU can use the array in place.
   std::optional<int> gpu{};
-  /// Set if any read decodes whole chunks of this shape, as in a compressed file.
+  /// If the data are compressed, any read decodes whole chunks of this shape.
   std::optional<Shape> decoded_chunk{};
-  /// Several threads at once are faster than one.
+  /// True if several threads read or write faster than one.
   bool parallel = false;
-  /// A sink that only copies, and so takes far less time than the computing.
+  /// True for a sink that only copies to memory, and so takes far less time than the computation.
   bool in_memory = false;
-  /// Host memory that the source or sink takes for itself, such as a chunk cache.
+  /// The host memory that the source or the sink takes for itself, for example for a chunk cache.
   Index host_bytes = 0;
-  /// And what a source takes for each thread that reads.
+  /// The host memory that a source takes for each thread that reads from it.
   Index thread_bytes = 0;
 
-  /// So many views keep the threads busy while the last of them finishes, and decode no chunk twice.
+  /// Returns how many views of a compressed source to decode at once. They are enough to keep all threads busy
+  /// until near the end, and are whole chunks, so that no chunk is decoded twice.
   Index views_to_decode(Index threads) const {
     constexpr Index kViewsPerThread = 6;
     const Index depth = decoded_chunk.value()[0];

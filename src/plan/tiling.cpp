@@ -7,15 +7,16 @@
 namespace ctrecon {
 namespace {
 
-/// Each part reads its input anew, so a job in more parts would never end.
+/// Each part reads its input again, so a job with more parts than this would practically never finish.
 constexpr Index kMaxParts = Index{1} << 16;
-/// Keeps a launch within 65535 blocks along y and z.
+/// This limit keeps a launch within CUDA's 65535 blocks along y and z.
 constexpr Index kMaxPartSide = Index{1} << 19;
 
 struct PartSize {
   Index x, y, z;
 };
 
+/// Shortens the side of a part that does most against `limit`. Returns false if no side can be shortened.
 bool shrink(PartSize& size, Limit limit) {
   Index& longer_side = size.x > size.y ? size.x : size.y;
   switch (limit) {
@@ -28,15 +29,15 @@ bool shrink(PartSize& size, Limit limit) {
     case Limit::indices:
     case Limit::steps: break;
   }
-  // y before x keeps whole lines, which are the fastest to write.
+  // Cutting y before x keeps whole lines, which are the fastest to write.
   for (const Index floor : {kRunLength, Index{1}}) {
     if (shorten(size.z, floor) || shorten(size.y, floor) || shorten(size.x, floor)) return true;
   }
   return false;
 }
 
-/// In a circular scan a band of rows meets a slab of the volume, and in a helix a few views do. So pixels are cut
-/// whichever way leaves less to read.
+/// Shrinks a part of a projection by rows or by views, whichever leaves fewer voxels to read. In a circular scan a
+/// band of rows meets only a slab of the volume, and in a helical scan a few views do.
 bool shrink_pixels(const Job& job, const Box& pixels, PartSize& size, Limit limit) {
   PartSize fewer_views = size;
   PartSize fewer_rows = size;
@@ -61,7 +62,8 @@ Index slot_bytes_for(const Job& job, const Budget& budget, const Buffers& buffer
   return std::min(budget.slot_bytes, round_up(largest_copy + 1, kMinSlotBytes));
 }
 
-/// The parts of one size, or the first excess found. Neither if there would be too many parts.
+/// Returns the tiling with parts of this size, or else the first excess that it finds. The result has neither parts
+/// nor an excess if there would be too many parts.
 Tiling try_size(const Job& job, const Budget& budget, const Box& output, const PartSize& size, Index sample) {
   const std::vector<Range> xs = cut_evenly(output.x, size.x);
   const std::vector<Range> ys = cut_evenly(output.y, size.y);
@@ -73,9 +75,10 @@ Tiling try_size(const Job& job, const Budget& budget, const Box& output, const P
   Tiling tiling{.parts = std::vector<Part>(listed), .count = static_cast<Index>(count)};
   Buffers& buffers = tiling.buffers;
   buffers.kernel = job.operation->fastest_kernel(job, budget.device, {zs[0].size(), ys[0].size(), xs[0].size()});
-  // A source that decodes whole frames is read again for each part, so there one large tile beats two.
+  // A compressed source is decoded again for each part, so one large tile is better than two smaller ones.
   if (!in_place(job.sink, budget.device)) buffers.tiles = count == 1 || job.source.decoded_chunk ? 1 : 2;
-  // Golden-ratio steps spread over the box from the first on, and so soon meet one of the largest parts.
+  // Visiting the parts in golden-ratio steps spreads the first visits over the whole box. One of the largest parts,
+  // and so any excess, is then found early.
   std::size_t stride = count * 618 / 1000;
   while (std::gcd(stride, count) != 1) ++stride;
   for (std::size_t visit = 0; visit < listed; ++visit) {
@@ -124,7 +127,7 @@ Tiling tile(const Job& job, const Budget& budget, const Box& output, Index slabs
     if (!tiling.excess) break;
     excess = tiling.excess;
     limit = excess->limit;
-    if (limit == Limit::steps) break;  // the size of a part has no bearing on it
+    if (limit == Limit::steps) break;  // Smaller parts would not need fewer steps.
   } while (job.operation->writes_scan ? shrink_pixels(job, output, size, limit) : shrink(size, limit));
   return {.limit = limit, .excess = excess};
 }

@@ -14,9 +14,10 @@ namespace {
 
 double distance_to_center(const View& view, const Grid& grid) { return (grid.center() - view.source).norm(); }
 
-/// An adjoint gives a voxel the rays' value, times its volume, times the rays in a unit of area across them. With
-/// pixels spanned by u and v, and d the way to the pixel, that density is |d| / (|(u x v) . d| t^2), where t is the
-/// voxel's depth over the detector's. In a parallel beam t is 1.
+/// Returns the weights under which a voxel-driven backprojection approximates the adjoint. The adjoint gives a
+/// voxel the value of the rays, times the voxel's volume, times the number of rays per unit area across them. Let u
+/// and v span a pixel, and let d lead from the source to the pixel. That density is then |d| / (|(u x v) . d| t^2),
+/// where t is the voxel's depth divided by the detector's depth. In a parallel beam, t is 1.
 ViewWeights weights_of(const View& view, const Geometry& geometry, const Grid& grid) {
   const Box scan = whole(geometry.shape());
   const bool parallel = geometry.beam() == Beam::parallel;

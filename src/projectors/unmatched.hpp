@@ -4,8 +4,8 @@
 
 namespace ctrecon {
 
-/// Tables that make FDK's kernels approach the projectors' adjoint. Throws InputError unless the volume lies wholly
-/// ahead of each source.
+/// Returns tables with which FDK's kernels approximate the adjoint of the projectors. Throws InputError unless the
+/// whole volume lies ahead of the source in every view.
 FdkTables unmatched_tables(const Geometry& geometry, const Grid& grid);
 
 }  // namespace ctrecon

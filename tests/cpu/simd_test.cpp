@@ -14,7 +14,7 @@ TEST_F(Simd, EveryInstructionSetOfThisCpuMatchesTheReference) {
   const FdkOptions options = unmasked_on("cpu");
   for (const auto target : hwy::SupportedAndGeneratedTargets()) {
     hwy::SetSupportedTargetsForTest(target);
-    // An upright detector, a leaning one, and voxels so tall that they need gathers.
+    // The cases are an upright detector, a rolled one, and voxels so tall that they need gathers.
     for (const auto& [roll, voxel_height] : {std::pair{0.0, 1.0}, {0.8, 1.0}, {0.0, 2.5}}) {
       CircularOrbit orbit = plain_orbit(40, 24, 21);
       orbit.roll = roll;
@@ -29,7 +29,7 @@ TEST_F(Simd, EveryInstructionSetOfThisCpuMatchesTheReference) {
 
 TEST_F(Simd, RunsOfEveryLengthAndSlantMatchTheReference) {
   const FdkOptions options = unmasked_on("cpu");
-  // Half a turn makes the rows fall as z rises.
+  // A roll of 180 degrees makes the row index fall as z rises.
   constexpr std::pair<double, double> kRollsAndTilts[]{{0, 0},   {180, 0}, {0.3, 0}, {-9, 0},
                                                        {177, 0}, {0, 4},   {2, -9}};
   for (const Beam beam : {Beam::cone, Beam::parallel}) {
@@ -39,8 +39,8 @@ TEST_F(Simd, RunsOfEveryLengthAndSlantMatchTheReference) {
       orbit.roll = roll;
       if (beam == Beam::parallel) orbit.pixel_width = orbit.pixel_height = 1;
       const Geometry geometry = tilted(orbit, tilt);
-      // Rows a voxel, for runs of every length and for gathers. Each grid overhangs the detector at both ends, and
-      // the first is more than one stack high.
+      // These steps, in rows per voxel, give runs of every length and also gathers. Each grid reaches past the
+      // detector at both ends, and the first is more than one stack high.
       for (const double step : {0.1, 1.0, 7.0 / 6, 1.35, 1.7, 2.2, 3.4, 6.5, 7.5}) {
         const Grid grid({3, 2, static_cast<Index>(40 / step)}, {1.3, 1.7, step});
         for (const auto target : hwy::SupportedAndGeneratedTargets()) {

@@ -1,4 +1,4 @@
-// How the CUDA back end gets on with the caller's own use of the GPU.
+// Tests that the CUDA back end coexists with the caller's own use of the GPU.
 
 #include <atomic>
 #include <future>
@@ -35,7 +35,8 @@ class GpuCopy {
 
 Index free_gpu_bytes(int gpu = 0) { return cuda::open({cuda::list_gpus().devices[gpu]})->free_bytes(); }
 
-/// As another program would. The last of it goes in small pieces, which are all that a full card has left.
+/// Takes all but `bytes` of a GPU's memory, as another program would. The end is taken in small pieces, because a
+/// nearly full card has no large ones left.
 std::vector<std::shared_ptr<float>> take_all_but(Index bytes, int gpu = 0) {
   std::vector<std::shared_ptr<float>> taken;
   try {
@@ -50,7 +51,7 @@ std::vector<std::shared_ptr<float>> take_all_but(Index bytes, int gpu = 0) {
 
 class CallersGpu : public OnGpu {
  protected:
-  /// Some multiprocessors of GPU 0 where that is possible, and else all.
+  /// Returns an entry for some multiprocessors of GPU 0 if that is possible, and otherwise for the whole card.
   static std::string share() { return gpu_can_be_shared() ? "0:sms=8" : "0"; }
 
   const Geometry geometry{plain_orbit(30, 35, 70)};
@@ -138,7 +139,7 @@ TEST_F(GpuMemory, IsFlatOverAThousandCallsOfWhichHalfFail) {
       ++failures;
     }
   };
-  for (int i = 0; i < 26; ++i) call(i);  // loads the kernels
+  for (int i = 0; i < 26; ++i) call(i);  // These calls load the kernels.
   const Index before = free_gpu_bytes();
   failures = 0;
   for (int i = 0; i < 1000; ++i) call(i);

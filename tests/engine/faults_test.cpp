@@ -31,7 +31,7 @@ class Faults : public OnEachBackend {
   }
   Array run(Reconstruction&& reconstruction) const { return run(reconstruction); }
 
-  /// Throws at the step with this number, and sets `injected`.
+  /// Returns a hook that throws at the allocation or launch with this number, and then sets `injected`.
   template <class Failure>
   FaultHook fail_at(int number) {
     injected = false;

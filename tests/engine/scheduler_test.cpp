@@ -15,15 +15,16 @@ CTRECON_RUN_ON_EACH_BACKEND(Scheduling);
 TEST_P(Scheduling, ADeviceThatRunsAheadTakesWorkFromOneThatLags) {
   const Geometry geometry(plain_orbit(200, 8, 8));
   const Grid grid = plain_grid(4, 4, 192);
-  const auto dawdle = [](DeviceStep step, const std::string& device) {
+  const auto slow_down_the_first = [](DeviceStep step, const std::string& device) {
     if (step == DeviceStep::launch && device.ends_with("GiB"))
       std::this_thread::sleep_for(std::chrono::milliseconds(400));
   };
   Array volume = poisoned(grid.shape());
   HostArraySink sink(volume.data(), volume.shape());
-  const RunReport report = Reconstruction(geometry, grid, unmasked_on(devices("@:memory=1GiB,@")), {}, dawdle)
-                               .run(reference::NoiseSource(), sink);
-  // The two are planned alike, in several parts each.
+  const RunReport report =
+      Reconstruction(geometry, grid, unmasked_on(devices("@:memory=1GiB,@")), {}, slow_down_the_first)
+          .run(reference::NoiseSource(), sink);
+  // The plan gives both devices equal shares, in several parts each.
   EXPECT_EQ(report.devices[0].parts, 1);
   EXPECT_LT(report.devices[0].share, 0.3);
   EXPECT_LT(largest_difference(volume, fdk_of_noise(geometry, grid, unmasked_on(devices()))), kSplitTolerance);

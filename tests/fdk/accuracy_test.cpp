@@ -18,7 +18,7 @@ using reference::noise;
 using Accuracy = OnEachBackend;
 CTRECON_RUN_ON_EACH_BACKEND(Accuracy);
 
-/// In orbit radii.
+/// The largest side of the detector, projected onto the axis, in units of the orbit's radius.
 constexpr double kImageSide = 0.5;
 
 Geometry random_geometry(Draw& draw, double radius) {
@@ -53,7 +53,7 @@ TEST_P(Accuracy, RandomGeometriesMatchTheReference) {
     Draw draw(seed);
     const double radius = draw.scale(0.01, 1e4);
     const Geometry geometry = random_geometry(draw, radius);
-    // From voxels far finer than the pixels to ones far coarser, and past the detector's edges.
+    // The voxels range from far finer than the pixels to far coarser, and some grids reach past the detector.
     const Eigen::Vector3d extent = draw.vector(0.05, 1.2) * kImageSide * radius;
     const GridSize size(draw.whole(1, 19), draw.whole(1, 19), 2 * draw.size(1, 22) - 1);
     const Eigen::Vector3d center(draw.real(-0.05, 0.05) * radius, draw.real(-0.05, 0.05) * radius, 0);
@@ -142,7 +142,7 @@ TEST_P(Accuracy, CountsOfEveryTypeAreNormalizedUnderASplit) {
   const Grid grid = plain_grid(10, 10, 36);
   Normalization normalization{.take_log = true};
   for (Index pixel = 0; pixel < kRows * kColumns; ++pixel) {
-    normalization.dark_image.push_back(30 * noise(100, 0, pixel));  // at times above the count
+    normalization.dark_image.push_back(30 * noise(100, 0, pixel));  // sometimes above the count
     normalization.gain_image.push_back(pixel % 97 == 5 ? 0 : noise(101, 0, pixel) / 300);
   }
   const auto count = [](Index view, Index row, Index column) { return std::floor(80 * noise(view, row, column)); };

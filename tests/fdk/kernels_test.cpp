@@ -1,4 +1,5 @@
-// The GPU's faster kernels, against the plain one and the CPU, which the accuracy tests hold to the reference.
+// Compares the GPU's faster kernels with the plain kernel and with the CPU. The accuracy tests compare those two
+// with the float64 reference.
 
 #include <gmock/gmock.h>
 
@@ -19,7 +20,7 @@ class Kernels : public OnGpu {
     Array scan = reference::noise_array(geometry.shape());
   };
 
-  /// Fails unless that kernel ran.
+  /// Reconstructs with `kernel`, and fails the test if the planner chose another.
   static Array run(const Trial& trial, const std::string& list, Precision precision, Kernel kernel) {
     FdkOptions options = unmasked_on(list, precision);
     options.mask = trial.mask;
@@ -52,7 +53,7 @@ class Kernels : public OnGpu {
     EXPECT_LT(largest_difference(run(trial, list, Precision::exact, kernel), expected), 1e-4);
   }
 
-  /// With an offset, and a roll in every second one.
+  /// Returns an orbit with an offset detector, which is also rolled for odd seeds.
   static CircularOrbit random_orbit(Draw& draw, int seed) {
     CircularOrbit orbit = plain_orbit(draw.whole(20, 70), draw.whole(40, 70), draw.whole(17, 150));
     orbit.beam = seed % 7 == 6 ? Beam::parallel : Beam::cone;
@@ -64,12 +65,12 @@ class Kernels : public OnGpu {
   }
 };
 
-TEST_F(Kernels, SharedMemoryServesEveryLeanSizeAndMask) {
+TEST_F(Kernels, SharedMemoryServesEveryTiltSizeAndMask) {
   for (int seed = 0; seed < 36; ++seed) {
     SCOPED_TRACE(seed);
     Draw draw(seed);
     const Geometry geometry = tilted(random_orbit(draw, seed), seed % 3 == 2 ? draw.real(-3, 3) : 0);
-    // Many reach far past the detector.
+    // Many of these grids reach far past the detector.
     const Grid grid({draw.whole(9, 50), draw.whole(9, 50), draw.whole(8, 85)}, draw.vector(0.3, 1.4),
                     draw.vector(-4, 4));
     expect_as_good_as_plain({geometry, grid, seed % 5 == 0 ? Mask::fov : Mask::none}, Kernel::shared_memory);

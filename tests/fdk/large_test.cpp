@@ -1,4 +1,4 @@
-// Jobs at sizes where other toolkits fail. The benchmark covers those past 2^32 elements.
+// Tests FDK at sizes where other toolkits fail. The benchmark covers jobs with more than 2^32 elements.
 
 #include <fmt/core.h>
 
@@ -11,7 +11,7 @@
 namespace ctrecon {
 namespace {
 
-/// Checks spots from every part, the very last voxel among them.
+/// Checks sample voxels from every part, including the very last voxel.
 RunReport expect_right(const CircularOrbit& orbit, const Grid& grid, const FdkOptions& options) {
   const Geometry geometry(orbit);
   reference::SpotSink sink;

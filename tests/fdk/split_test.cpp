@@ -54,7 +54,7 @@ TEST_P(Split, WorksWithMoreDevicesThanVoxels) {
       matches_reference(reference::every_voxel(fdk_of_noise(geometry, grid, options)), geometry, grid, options));
 }
 
-/// Noise that counts what is read from it.
+/// A source of noise that counts what is read from it.
 class CountingSource final : public Source {
  public:
   explicit CountingSource(const Storage& storage) : storage_(storage) {}

@@ -58,12 +58,12 @@ TEST_P(Api, ProgressRisesFromZeroToOneAndTheReportAddsUp) {
 }
 
 TEST_P(Api, WorksAgainAfterItWasCancelled) {
-  bool go_on = false;
+  bool may_continue = false;
   FdkOptions options = unmasked_on(devices());
-  options.on_progress = [&](double /*fraction*/) { return go_on; };
+  options.on_progress = [&](double /*fraction*/) { return may_continue; };
   Fdk fdk(geometry, grid, options);
   EXPECT_THROW(fdk(scan, volume), Cancelled);
-  go_on = true;
+  may_continue = true;
   fdk(scan, volume);
   EXPECT_EQ(largest_difference(volume, fdk_of_noise(geometry, grid, options)), 0);
 }

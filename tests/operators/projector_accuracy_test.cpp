@@ -36,8 +36,8 @@ Grid random_grid(Draw& draw) {
   return {{draw.size(1, 40), draw.size(1, 24), draw.size(1, 24)}, draw.vector(0.5, 1.5), draw.vector(-3, 3)};
 }
 
-/// From any side, with a skewed detector anywhere along the beam. A source at `least_distance` 0 may be within the
-/// volume.
+/// Returns views from any direction, each with a skewed detector anywhere along the beam. If `least_distance` is 0,
+/// the source may lie within the volume.
 Geometry random_geometry(Draw& draw, const Grid& grid, double least_distance) {
   const Beam beam = draw.one_in(3) ? Beam::parallel : Beam::cone;
   const Index rows = draw.size(1, 30);
@@ -103,7 +103,7 @@ TEST_P(Projection, OfRaysInTheFacesHasNoStripes) {
 TEST_P(Projection, OfRaysThatGrazeAgreesWithTheReference) {
   const Grid grid = plain_grid(12, 12, 12);
   std::vector<View> views;
-  // Sheets of rays that cross an outer face and an inner one at a flat angle, and that cut an edge.
+  // These sheets of rays cross an outer and an inner face at a grazing angle. The last sheet cuts an edge.
   for (const double slope : {1e-2, -1e-3}) {
     for (const double y : {6.0, -6.0, 1.0})
       views.push_back({{1, slope, 0}, {0.3, y, 0.1}, {0, 0, 1}, {0, 1e-3, 0}});
@@ -114,7 +114,7 @@ TEST_P(Projection, OfRaysThatGrazeAgreesWithTheReference) {
 
 TEST_P(Projection, OfRaysThatMissIsZeroWithANotice) {
   const Geometry geometry(plain_orbit(9, 9, 5));
-  // Above the beam, far away, and behind the only source.
+  // The volume lies above the beam, very far away, or behind the only source.
   for (const auto& [center, scan] : {std::pair{Vector3d(0, 0, 30), geometry},
                                      {Vector3d(1e12, 0, 1e15), geometry},
                                      {Vector3d(0, -40, 0), Geometry(plain_orbit(9, 9, 1))}}) {
@@ -158,7 +158,8 @@ TEST_P(Projection, InFastPrecisionIsAsGoodAsTheTextureUnit) {
   }
 }
 
-/// The reference is a second reading of the same definitions, so this ties both to the physics.
+/// The float64 reference follows the same definitions as the projectors, so this test checks them against analytic
+/// line integrals.
 TEST_P(Projection, OfASampledPhantomApproachesItsLineIntegrals) {
   const Ellipsoid body{{3, -2, 1}, {14, 10, 8}, 0.5};
   const Grid grid = plain_grid(80, 64, 48, 0.5);

@@ -204,7 +204,7 @@ TEST_F(CallersStream, OrdersEachCall) {
       Vector input(op.input_shape(), {0});
       Vector output(op.output_shape(), {0});
       Vector result(op.output_shape(), {0});
-      call(A, kind.operation, input, output);  // allocates, which may wait for the card
+      call(A, kind.operation, input, output);  // The first call allocates, which may wait for the card.
       ASSERT_EQ(norm(output), 0);
 
       // The input arrives only after the call has begun, and the output is taken as soon as the stream allows.

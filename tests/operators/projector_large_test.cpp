@@ -1,4 +1,4 @@
-// Both pairs at sizes where other toolkits fail.
+// Tests both projectors and their adjoints at sizes where other toolkits fail.
 
 #include <fmt/core.h>
 
@@ -17,7 +17,7 @@ void expect_acceptable(const Kind& kind, const reference::Deviation& deviation) 
   std::cout << fmt::format("{}: {}\n", kind.name, deviation.text());
 }
 
-/// Checks spots from every part. Each device must have done some.
+/// Checks samples from every part, and that each device computed some parts.
 void expect_right(const Kind& kind, const CircularOrbit& orbit, const Grid& grid, const ProjectorOptions& options,
                   Index spots_per_box) {
   const reference::Linear op = kind.on(grid, Geometry(orbit));
@@ -30,7 +30,7 @@ void expect_right(const Kind& kind, const CircularOrbit& orbit, const Grid& grid
 }
 
 void expect_both_pairs_right(const CircularOrbit& orbit, const Grid& grid, const std::string& devices) {
-  // The error of a few spots scatters widely, and one device writes few boxes.
+  // A single device writes few boxes, so it needs more samples from each for a stable estimate of the error.
   const Index spots_per_box = devices == "0" ? 500 : 16;
   for (const Kind& kind : kMatchedKinds)
     expect_right(kind, orbit, grid, quietly_on(devices, kind.model), spots_per_box);
@@ -42,7 +42,7 @@ class LargeProjectionOnGpu : public OnGpu {
  protected:
   static Index past_the_limit(int axis) { return cuda::list_gpus().devices[0].max_texture_layered[axis] + 1001; }
 
-  /// With both arrays on the GPU, where a kernel addresses all of each.
+  /// Checks the operators with both arrays on the GPU, where a kernel must address the whole of each.
   static void expect_right_in_place(const CircularOrbit& orbit, const Grid& grid) {
     if (cuda::open({cuda::list_gpus().devices[0]})->free_bytes() < 26 * kGiB)
       GTEST_SKIP() << "it needs 26 GiB on the GPU";
@@ -74,7 +74,8 @@ TEST_F(OnSharedGpu, ProjectsAMicroCtScanOnFourUnlikeShares) {
   expect_both_pairs_right(micro_ct_orbit(), micro_ct_grid(), kUnlikeShares);
 }
 
-/// The adjoints crawl under compute-sanitizer. These views make one full step of theirs and one short one.
+/// The adjoints are very slow under compute-sanitizer. This number of views gives them one full step and one short
+/// one.
 TEST_F(OnSharedGpu, ProjectsAFewViewsOfTheMicroCtScanOnFourUnlikeShares) {
   CircularOrbit orbit = micro_ct_orbit();
   orbit.angles = even_angles(kMaxAdjointViews + 1);

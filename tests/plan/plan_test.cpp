@@ -39,7 +39,7 @@ struct Case {
 
 bool intersect(Range a, Range b) { return a.begin < b.end && b.begin < a.end; }
 
-/// Boxes that lie within the volume, do not meet, and add up to it.
+/// Checks that the boxes lie within the volume, do not overlap, and add up to the volume.
 void check_cover(std::vector<Box> boxes, const Box& volume) {
   std::ranges::sort(boxes, {}, [](const Box& box) { return box.z.begin; });
   Index count = 0;
@@ -56,7 +56,8 @@ void check_cover(std::vector<Box> boxes, const Box& volume) {
   ASSERT_EQ(count, volume.count());
 }
 
-/// Intersects rays with the detector afresh, rather than trusting the planner's matrices.
+/// Checks that the part's window holds its voxels in one view. It intersects the rays with the detector itself, and
+/// does not use the planner's matrices.
 void check_window(const Case& test, const Part& part, const View& view) {
   Eigen::Matrix3d frame;
   frame << view.column_step, view.row_step, view.detector_middle - view.source;
@@ -148,7 +149,7 @@ Device random_device(Draw& draw) {
   return device;
 }
 
-/// Smaller than any real card.
+/// Returns whether the device is smaller than any real card.
 bool is_tiny(const Device& device) {
   return std::min(device.free_bytes, device.memory_cap) < kGiB / 2 || device.max_texture_layered[1] < 4096;
 }
@@ -311,7 +312,7 @@ TEST(Plan, EachOfTheSixAxesMayPassItsTextureLimitByOne) {
   EXPECT_EQ(limit_of(plain_orbit(8, 32769, 8), plain_grid(64, 64, 4, 520)), Limit::texture_width);
   EXPECT_EQ(limit_of(plain_orbit(32769, 8, 8), plain_grid(1, 1, 64, 530)), Limit::texture_height);
   EXPECT_EQ(limit_of(plain_orbit(8, 8, 2049), plain_grid(8, 8, 8)), Limit::none);
-  // No texture holds voxels, so these need no cut.
+  // FDK keeps no voxels in a texture, so these volumes need no cut.
   for (const Index side : {16385, 32769}) {
     EXPECT_EQ(limit_of(plain_orbit(64, 64, 8), plain_grid(side, 8, 8, 1e-3)), Limit::none);
     EXPECT_EQ(limit_of(plain_orbit(64, 64, 8), plain_grid(8, side, 8, 1e-3)), Limit::none);
@@ -390,7 +391,7 @@ TEST_F(PlanOfALargeJob, CachesACompressedScanOrSaysWhatThatNeeds) {
   EXPECT_EQ(checked_plan(test, {card(kGiB)}).cached_rows, (Range{0, 1024}));
   EXPECT_THAT(checked_plan(test, {card(kGiB)}, kGiB).notices, ElementsAre(HasSubstr("--host-memory")));
   EXPECT_TRUE(checked_plan(test, {card(16 * kGiB)}).cached_rows.empty());
-  // Several parts each, so that there is work to take over.
+  // Each device gets several parts, so that there is work to take over.
   EXPECT_GT(checked_plan(test, {card(16 * kGiB), card(16 * kGiB)}).shares[0].tiling.parts.size(), 1U);
 }
 

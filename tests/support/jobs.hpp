@@ -18,7 +18,7 @@
 
 namespace ctrecon {
 
-/// A pixel's image on the axis is 1 mm wide, and the fan is about 28 degrees.
+/// Returns an orbit in which a pixel is 1 mm wide at the axis, and the fan angle is at most 28 degrees.
 inline CircularOrbit plain_orbit(Index rows, Index columns, Index views) {
   const auto side = static_cast<double>(std::max(rows, columns));
   return {.source_to_axis = 2 * side,
@@ -30,7 +30,7 @@ inline CircularOrbit plain_orbit(Index rows, Index columns, Index views) {
           .angles = even_angles(views)};
 }
 
-/// The detector leans toward the source by `tilt` degrees.
+/// Returns the orbit with the detector tilted by `tilt` degrees about the direction of its rows.
 inline Geometry tilted(const CircularOrbit& orbit, double tilt) {
   std::vector<View> views = Geometry(orbit).views();
   for (View& view : views) {
@@ -43,7 +43,7 @@ inline Grid plain_grid(Index x, Index y, Index z, double voxel_size = 1) {
   return {{x, y, z}, Eigen::Vector3d::Constant(voxel_size)};
 }
 
-/// Two scans that crash another toolkit on unlike cards.
+/// These two scans are known to crash another toolkit on a mix of different cards.
 inline CircularOrbit micro_ct_orbit() {
   return {2.63479, 7.94436, 768, 972, 0.00597206, 0.00597206, {}, {}, 0, even_angles(721)};
 }
@@ -59,7 +59,7 @@ inline FdkOptions unmasked_on(const std::string& devices, Precision precision = 
   return {.mask = Mask::none, .precision = precision, .devices = devices, .on_notice = ignore_notice};
 }
 
-/// Shows any voxel that is not written.
+/// Returns an array of NaN, so that any value which is not written shows up.
 inline Array poisoned(const Shape& shape) {
   Array array(shape);
   std::fill_n(array.data(), array.size(), std::numeric_limits<float>::quiet_NaN());
@@ -79,25 +79,25 @@ inline testing::AssertionResult matches_reference(const reference::Spots& spots,
   return testing::AssertionResult(deviation.acceptable()) << deviation.text();
 }
 
-/// Relative to the largest expected value. NaN if any value is.
+/// Returns the largest difference relative to the largest expected value, or NaN if any value is NaN.
 inline double largest_difference(const Array& actual, const Array& expected) {
   const auto values = [](const Array& array) { return Eigen::ArrayXf::Map(array.data(), array.size()); };
   return (values(actual) - values(expected)).abs().maxCoeff<Eigen::PropagateNaN>() /
          values(expected).abs().maxCoeff();
 }
 
-/// What float32 rounding leaves between two splits of a job in exact precision.
+/// In exact precision, float32 rounding makes two splits of a job differ by at most this much.
 inline constexpr double kSplitTolerance = 5e-5;
 
-/// Seeded draws that are the same with every standard library.
+/// Draws seeded random numbers that are the same with every standard library.
 class Draw {
  public:
   explicit Draw(int seed) : bits_(seed) {}
 
   double real(double low, double high) { return low + (high - low) * static_cast<double>(bits_() >> 11) * 0x1p-53; }
-  /// Both ends included.
+  /// Draws a whole number, with both ends included.
   Index whole(Index low, Index high) { return low + static_cast<Index>(bits_() % (high - low + 1)); }
-  /// Each order of magnitude is equally likely.
+  /// Draws a number such that each order of magnitude is equally likely.
   double scale(double low, double high) { return std::exp(real(std::log(low), std::log(high))); }
   Index size(double low, double high) { return std::llround(scale(low, high)); }
   bool one_in(Index count) { return whole(1, count) == 1; }

@@ -18,7 +18,7 @@ class OnGpu : public testing::Test {
   }
 };
 
-/// `sms=` needs CUDA 12.5.
+/// Returns whether `sms=` works, which needs CUDA 12.5.
 inline bool gpu_can_be_shared() {
   try {
     return cuda::open(choose_devices("0:sms=8", cuda::list_gpus())[0]) != nullptr;
@@ -27,7 +27,7 @@ inline bool gpu_can_be_shared() {
   }
 }
 
-/// The same for tests that use `sms=`.
+/// A fixture for tests that use `sms=`, and report as skipped without it.
 class OnSharedGpu : public OnGpu {
  protected:
   void SetUp() override {
@@ -50,7 +50,7 @@ class OnEachBackend : public OnGpu, public testing::WithParamInterface<std::stri
     if (on_gpu()) OnGpu::SetUp();
   }
   static bool on_gpu() { return GetParam() == "gpu"; }
-  /// A device list, with this back end's device in place of each @.
+  /// Returns the device list `pattern`, with this back end's device in place of each @.
   static std::string devices(const std::string& pattern = "@") {
     std::string list;
     for (const char letter : pattern) list += letter != '@' ? std::string{letter} : on_gpu() ? "0" : "cpu";

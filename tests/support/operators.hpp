@@ -5,7 +5,7 @@
 
 namespace ctrecon {
 
-/// One of the operators, for any scan.
+/// Names one linear map and its projector model, independently of any scan.
 struct Kind {
   const char* name;
   OperatorKind operation;
@@ -37,7 +37,7 @@ inline Array applied_to_noise(const reference::Linear& op, const std::string& de
   return output;
 }
 
-/// <x, A'Ax> / <Ax, Ax> for white noise.
+/// Returns <x, A'Ax> / <Ax, Ax> for white noise x. It is 1 if the adjoint is matched.
 inline double adjoint_ratio(const Grid& grid, const Geometry& geometry, const ProjectorOptions& options) {
   Projector A(grid, geometry, options);
   const Array x = reference::noise_array(grid.shape(), 0);

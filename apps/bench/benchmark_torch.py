@@ -1,6 +1,8 @@
-"""Compares calls from PyTorch with the same calls from C++, on workload S and GPU 0. Fails above 5% more.
+"""Times calls from PyTorch and the same calls from C++, on workload S and GPU 0.
 
-PYTHONPATH=build/python python3 tests/python/benchmark_torch.py build/ctrecon_bench
+It fails if a call from PyTorch takes more than 5% longer.
+
+PYTHONPATH=build/python python3 apps/bench/benchmark_torch.py build/ctrecon_bench
 """
 
 import json
@@ -9,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import ctrecon
@@ -18,16 +21,16 @@ import torch
 ROUNDS, REPEATS, LIMIT = 3, 41, 1.05
 
 
-def seconds_from_cpp(bench, cases):
+def seconds_from_cpp(bench: str, cases: list[str]) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "results.json"
-        command = [bench, *cases, "--devices", "0", "--repeats", str(REPEATS), "--json", path]
+        command = [bench, *cases, "--devices", "0", "--repeats", str(REPEATS), "--json", str(path)]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         return {result["case"]: result["seconds"] for result in json.loads(path.read_text())["results"]}
 
 
-def seconds_from_python(call, repeats=REPEATS):
-    """As the C++ benchmark takes it: the median of calls that each end with a wait for the GPU."""
+def seconds_from_python(call: Callable[[], object], repeats: int = REPEATS) -> float:
+    """Returns the median time of calls that each end with a wait for the GPU, as the C++ benchmark does."""
     times = []
     for _ in range(repeats + 1):
         start = time.perf_counter()
@@ -37,27 +40,34 @@ def seconds_from_python(call, repeats=REPEATS):
     return statistics.median(times[1:])
 
 
-def seconds_in_a_loop(call):
-    """As in training, where the host runs ahead of the GPU."""
+def seconds_in_a_loop(call: Callable[[], object]) -> float:
+    """Returns the time of one call in a loop where the host runs ahead of the GPU, as it does in training."""
     return seconds_from_python(lambda: [call() is None for _ in range(10)], repeats=5) / 10
 
 
-def main(bench):
-    orbit = {"source_to_axis": 512, "source_to_detector": 1024, "rows": 256, "columns": 256, "pixel_width": 2}
-    geometry, grid = ctrecon.Geometry.circular(**orbit, angles=ctrecon.even_angles(360)), ctrecon.Grid(256, 1)
+def main(bench: str) -> int:
+    geometry = ctrecon.Geometry.circular(
+        source_to_axis=512,
+        source_to_detector=1024,
+        rows=256,
+        columns=256,
+        pixel_width=2,
+        angles=ctrecon.even_angles(360),
+    )
+    grid = ctrecon.Grid(256, 1)
     A, fdk = ctrecon.torch.Projector(grid, geometry), ctrecon.Fdk(geometry, grid, mask="none", devices="0")
     x = (torch.rand(grid.shape, device="cuda") - 0.5).requires_grad_()
     y = torch.rand(geometry.shape, device="cuda") + 0.5
     projected = A(x)
-    calls = {
+    calls: dict[str, tuple[str, Callable[[], object]]] = {
         "forward": ("S:device:forward", lambda: A(x)),
         "adjoint": ("S:device:adjoint", lambda: A.adjoint(y)),
         "backward": ("S:device:adjoint", lambda: torch.autograd.grad(projected, x, y, retain_graph=True)),
         "Fdk": ("S:device", lambda: fdk(y)),
     }
 
-    # The two take turns, so that a drift of the clock rate meets both.
-    rounds = {name: [] for name in calls}
+    # C++ and PyTorch take turns, so that a drift of the clock rate affects both.
+    rounds: dict[str, list[tuple[float, float]]] = {name: [] for name in calls}
     for _ in range(ROUNDS):
         from_cpp = seconds_from_cpp(bench, sorted({case for case, _ in calls.values()}))
         for name, (case, call) in calls.items():
@@ -73,7 +83,7 @@ def main(bench):
         cpp, pytorch = statistics.median(pair[0] for pair in rounds[name]), seconds_in_a_loop(call)
         print(f"{name:9} in a loop          PyTorch {pytorch * 1e3:7.3f} ms   {pytorch / cpp - 1:+.1%}")
 
-    # What a backward pass costs with nothing of ctrecon's in it, each after as long a wait as the adjoint's.
+    # This times a backward pass that does not involve ctrecon. Each follows as long a wait as the adjoint takes.
     doubled, waits = 2 * x, []
     for _ in range(REPEATS):
         A.adjoint(y)

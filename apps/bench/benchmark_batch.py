@@ -1,6 +1,8 @@
 """Times 50 jobs of workload S as one batch and as 50 commands, in the working directory, which needs 10 GB.
 
-CTRECON=build/ctrecon CTRECON_TEST_DEVICES=0 python3 tests/cli/benchmark_batch.py
+It uses the helpers of the command-line tests to run the program and to inject faults:
+
+CTRECON=build/ctrecon CTRECON_TEST_DEVICES=0 PYTHONPATH=tests/cli python3 apps/bench/benchmark_batch.py
 """
 
 import json
@@ -8,19 +10,22 @@ import os
 import shutil
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from faults import Faults
-from program import DEVICE, run
-from volumes import read_voxels
+from program import DEVICE, load, run
 
 JOBS = range(50)
 SCAN = ("--detector=256", "--views=360", "--sod=512", "--sdd=1024", "--pixel-size=2", "--photons=20000")
 GRID = ("--size=256", "--voxel-size=1", "--mask=none")
 
 
-def timed(folder, work):
+def timed(folder: str, work: Callable[[], Any]) -> tuple[float, Any]:
+    """Empties the output folder, and returns the seconds that `work` takes and its result."""
     shutil.rmtree(folder, ignore_errors=True)
     os.mkdir(folder)
     os.sync()
@@ -29,21 +34,23 @@ def timed(folder, work):
     return time.monotonic() - began, result
 
 
-def one_by_one(*flags):
+def one_by_one(*flags: str) -> None:
     for job in JOBS:
         run("fdk", f"scans/{job}.h5", "-o", f"single/{job}.h5", *GRID, *flags)
 
 
-def as_a_batch(*flags, **options):
+def as_a_batch(*flags: str, **options: Any) -> Any:
     return json.loads(run("batch", "jobs.toml", "--json", *flags, **options)[0])["jobs"]
 
 
-def assert_all_are_right():
+def assert_all_are_right() -> None:
     for job in JOBS:
-        np.testing.assert_array_equal(read_voxels(f"batch/{job}.h5"), read_voxels(f"single/{job}.h5"))
+        np.testing.assert_array_equal(
+            load("volume/data", f"batch/{job}.h5"), load("volume/data", f"single/{job}.h5")
+        )
 
 
-def main():
+def main() -> None:
     os.mkdir("scans")
     for job in JOBS:
         run("simulate", "-o", f"scans/{job}.h5", "--no-sync", f"--seed={job}", *SCAN)
@@ -51,10 +58,10 @@ def main():
     Path("jobs.toml").write_text("[[job]]\n" + keys)
 
     for flags in ((), ("--no-sync",)):
-        single = timed("single", lambda flags=flags: one_by_one(*flags))[0]
+        single = timed("single", partial(one_by_one, *flags))[0]
         print(f"50 commands {' '.join(flags)}: {single:.2f} s", flush=True)
         for more in ((), ("--jobs-per-device=1",), ("--jobs-per-device=4",)):
-            seconds = timed("batch", lambda both=flags + more: as_a_batch(*both))[0]
+            seconds = timed("batch", partial(as_a_batch, *flags, *more))[0]
             print(f"  batch {' '.join(more)}: {seconds:.2f} s, {seconds / single:.2f} of that", flush=True)
     assert_all_are_right()
 

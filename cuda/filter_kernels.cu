@@ -25,7 +25,8 @@ struct Pair {
   float2* values;
   int view;
   int row;
-  int rows;  ///< 2, 1 at the end of a view, and 0 past the end of the batch
+  /// Usually 2. It is 1 for the odd row at the end of a view, and 0 past the end of the batch.
+  int rows;
 };
 
 /// This is not inlined, because repairs are rare and it would be copied into every unrolled step.

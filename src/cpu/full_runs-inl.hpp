@@ -88,7 +88,7 @@ HWY_INLINE bool add_upright(const ViewGroup& group, Floats x, Floats y, float z,
   hn::Store(base, kInts, bases);
   const Floats reach =
       hn::Add(hn::ConvertTo(kFloats, hn::Sub(hn::Max(first_start, last_start), base)), hn::Abs(rise));
-  // A run starts up to one row past its start, and needs the row after its end.
+  // A run's first voxel lies up to one row past its entry in `starts`, and its last voxel also needs the next row.
   const auto rows = static_cast<int>(hn::GetLane(hn::MaxOfLanes(kFloats, reach)) + 3.01F);
 
   alignas(64) float mixed[kRunLength][kStackRows];

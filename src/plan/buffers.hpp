@@ -31,7 +31,7 @@ struct Buffers {
   Index height = 1;
   Index layers = 1;
   Index slot_bytes = 0;
-  /// The operation's number for the kernel that the buffers are laid out for; see Operation::kernel_traits.
+  /// The operation's number for the kernel that the buffers are laid out for.
   int kernel = 0;
   /// The amount of scratch space, in a unit that the operation defines.
   Index scratch = 1;

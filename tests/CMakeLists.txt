@@ -44,11 +44,13 @@ ctrecon_add_tests(unit_tests
   operators/projector_large_test.cpp
   options/messages_test.cpp
   options/table_test.cpp
+  output/chunk_tree_test.cpp
   output/output_test.cpp
   phantom/phantom_test.cpp
   plan/plan_test.cpp
   reference/fdk_test.cpp
-  scan/scan_file_test.cpp)
+  scan/scan_file_test.cpp
+  volumes/volume_format_test.cpp)
 target_link_libraries(unit_tests PRIVATE ctrecon_hdf5)
 target_compile_definitions(unit_tests PRIVATE CTRECON_DATA="${PROJECT_SOURCE_DIR}/data")
 

@@ -1,5 +1,7 @@
 #include "shared_flags.hpp"
 
+#include "volumes/volume_format.hpp"
+
 namespace ctrecon::cli {
 
 OptionList options_without_calibration(ScanOptions& options) {
@@ -36,8 +38,7 @@ FlagGroup output_flags(const std::string& value, const std::string& help, Output
 }
 
 FlagGroup volume_output_flags(const std::string& units, Output& output) {
-  FlagGroup group =
-      output_flags("VOLUME", units + ": NAME.h5, NAME.tif, NAME.nrrd, or NAME/ for TIFF slices", output);
+  FlagGroup group = output_flags("VOLUME", units + ": " + format_choices(), output);
   group.add(flags_of(in_group(options_of(output), OptionGroup::volume_file)));
   return group;
 }

@@ -4,7 +4,7 @@
 
 #include "files/images/image_stack.hpp"
 #include "formats/image_folder.hpp"
-#include "volumes/volume_writer.hpp"
+#include "volumes/volume_format.hpp"
 
 namespace ctrecon {
 namespace {
@@ -36,9 +36,11 @@ Location::Location(const fs::path& given) : file(given) {
 }
 
 StoredScan read_stored_scan(const fs::path& path, const ScanOptions& options) {
-  if (format_of(path) == VolumeFormat::nrrd && is_there(path) && !hdf5::is_hdf5_file(path))
-    throw InputError(
-        fmt::format("{} is NRRD, which ctrecon only writes; name a scan, or an HDF5 volume", path.string()));
+  if (const VolumeFormat& format = format_of(path);
+      !format.is_scan_input && is_there(path) && !hdf5::is_hdf5_file(path)) {
+    throw InputError(fmt::format("{} is {}, which ctrecon only writes; name a scan, or an {} volume", path.string(),
+                                 format.name, readable_formats().names));
+  }
   if (const Location location(path); is_for_hdf5(location)) return read_hdf5_scan(location, options);
   if (!is_for_images(path)) return read_vendor_scan(path, options);
   if (const std::optional<fs::path> file = is_folder(path) ? vendor_file_in(path) : std::nullopt)

@@ -10,7 +10,7 @@
 #include "formats/hdf5_values.hpp"
 #include "formats/scan_paths.hpp"
 #include "options/messages.hpp"
-#include "volumes/volume_reader.hpp"
+#include "volumes/hdf5_volume_paths.hpp"
 
 namespace ctrecon {
 namespace {

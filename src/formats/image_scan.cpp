@@ -10,7 +10,7 @@
 #include "formats/formats.hpp"
 #include "formats/image_folder.hpp"
 #include "options/messages.hpp"
-#include "volumes/pending_folder.hpp"
+#include "volumes/volume_format.hpp"
 
 namespace ctrecon {
 namespace {

@@ -7,7 +7,7 @@
 #include "formats/scan_writer.hpp"
 #include "scan/prepared_scan.hpp"
 #include "scan/scan_checks.hpp"
-#include "volumes/volume_writer.hpp"
+#include "volumes/volume_format.hpp"
 
 namespace ctrecon {
 namespace {
@@ -70,9 +70,11 @@ JobOutline ConvertJob::outline() const {
 }
 
 Values ConvertJob::run(const ConvertOptions& options) const {
-  if (format_of(output_.path) != VolumeFormat::hdf5)
-    throw InputError(
-        fmt::format("a scan file is HDF5; in place of {}, give it a name that ends in .h5", output_.path.string()));
+  if (!format_of(output_.path).is_scan_output) {
+    const FormatWords formats = scan_output_formats();
+    throw InputError(fmt::format("a scan file is {}; in place of {}, give it a name that ends in {}", formats.names,
+                                 output_.path.string(), formats.endings));
+  }
   const ScanContents& contents = ScanContents::of(scan_);
   PendingFile file(output_, record_.inputs());
   const Json record = record_.json();

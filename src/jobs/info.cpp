@@ -3,12 +3,13 @@
 #include "base/json.hpp"
 #include "ctrecon/errors.hpp"
 #include "ctrecon/scan.hpp"
+#include "files/hdf5/reader.hpp"
 #include "formats/formats.hpp"
 #include "formats/scan_paths.hpp"
 #include "geometry/grid_json.hpp"
 #include "scan/resolve_scan.hpp"
 #include "scan/scan_checks.hpp"
-#include "volumes/volume_reader.hpp"
+#include "volumes/volume_format.hpp"
 
 namespace ctrecon {
 namespace {
@@ -132,37 +133,35 @@ void add_record(Description& description, const Json& record) {
   }
 }
 
-Description describe_volume(const hdf5::Reader& file) {
-  const Grid grid = read_grid(file);
-  const hdf5::Dataset data = file.open(volume_paths::kData);
-  const std::string units = data.text_attribute("units").value_or("1/mm");
+Description describe_volume(const std::filesystem::path& path, const VolumeFacts& volume) {
   Description description{
-      {{"kind", "volume"}, {"shape", grid.shape()}, {"type", data.type_text()}, {"units", units}},
-      fmt::format("Volume file {}\n", file.path().string())};
-  add_grid(description, "volume", grid);
-  description.line("values", fmt::format("{}, in {}", data.type_text(), units));
-  if (const std::optional<VoxelWindow> window = read_window(data)) {
+      {{"kind", "volume"}, {"shape", volume.grid.shape()}, {"type", volume.type}, {"units", volume.units}},
+      fmt::format("Volume file {}\n", path.string())};
+  add_grid(description, "volume", volume.grid);
+  description.line("values", fmt::format("{}, in {}", volume.type, volume.units));
+  if (const std::optional<VoxelWindow>& window = volume.window) {
     description.json["window"] = {window->low, window->high};
     description.line("window", fmt::format("0 to 65535 stand for {:.6g} to {:.6g}", window->low, window->high));
   }
-  if (file.has(volume_paths::kSettings)) {
-    const Json record = Json::parse(file.open(volume_paths::kSettings).text(), nullptr, /*allow_exceptions=*/false);
-    if (record.is_object()) add_record(description, record);
-  }
+  if (volume.settings.is_object()) add_record(description, volume.settings);
   return description;
 }
 
-bool is_volume_file(const Location& location) {
-  if (!location.inside.empty() || !hdf5::is_hdf5_file(location.file)) return false;
-  const hdf5::Reader file(location.file);
-  return !file.has(scan_paths::kFrames) && file.has(volume_paths::kData);
+/// Returns nothing unless the location is a whole volume that can be read. A file with frames too counts as a scan.
+std::optional<VolumeFacts> volume_at(const Location& location) {
+  const std::filesystem::path& path = location.file;
+  if (!location.inside.empty() || (hdf5::is_hdf5_file(path) && hdf5::Reader(path).has(scan_paths::kFrames)))
+    return std::nullopt;
+  const VolumeFormat* const format = format_by_signature(path);
+  if (format == nullptr || !format->reading || !format->is_volume(path)) return std::nullopt;
+  return format->reading->describe(path);
 }
 
 }  // namespace
 
 std::string describe_file(const std::filesystem::path& path, const ScanOptions& options, Format format) {
-  const Description description =
-      is_volume_file(Location(path)) ? describe_volume(hdf5::Reader(path)) : describe_scan(path, options);
+  const std::optional<VolumeFacts> volume = volume_at(Location(path));
+  const Description description = volume ? describe_volume(path, *volume) : describe_scan(path, options);
   return format == Format::json ? json_text(description.json) + "\n" : description.text;
 }
 

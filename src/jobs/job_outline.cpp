@@ -1,10 +1,8 @@
 #include "jobs/job_outline.hpp"
 
 #include "base/if_readable.hpp"
-#include "files/images/image.hpp"
-#include "output/volume_output.hpp"
 #include "scan/scan_contents.hpp"
-#include "volumes/pending_folder.hpp"
+#include "volumes/volume_format.hpp"
 
 namespace ctrecon {
 
@@ -18,15 +16,12 @@ double voxel_updates(const Scan& scan, const Grid& grid) {
 }
 
 bool is_result_of(const std::string& command, const std::filesystem::path& output) {
-  const VolumeFormat format = format_of(output);
-  if (format == VolumeFormat::tiff_stack) return is_volume_folder(output);
-  if (format == VolumeFormat::big_tiff) return is_own_volume(output);
-  if (format == VolumeFormat::nrrd) return true;  // no input is one
+  const VolumeFormat& format = format_of(output);
+  const bool writes_scan = format.is_scan_output && (command == "convert" || command == "project");
   return if_readable([&] {
-           const hdf5::Reader file(output);
-           if (command != "convert" && command != "project") return file.has(volume_paths::kData);
+           if (!writes_scan) return format.is_volume(output);
            const Json record =
-               Json::parse(file.open(volume_paths::kSettings).text(), nullptr, /*allow_exceptions=*/false);
+               Json::parse(format.stored_record(output, std::nullopt), nullptr, /*allow_exceptions=*/false);
            return record.is_object() && record.value("method", Json()) == command;
          }) == true;
 }

@@ -22,10 +22,9 @@ JobOutline VolumeJob::outline_of_files() const {
   check_volume_output(output_);
   // The notices are left to the run, so that the user gets each once.
   check_before_reading(ScanContents::of(scan_), [](std::string_view /*notice*/) {});
-  const Index voxel_bytes = output_.voxels.type == VoxelType::uint16 ? 2 : kFloatBytes;
   return {.is_done = record_.identity().has_finished(output_),
           .read_bytes = stored_bytes(scan_),
-          .written_bytes = grid_.size().prod() * voxel_bytes,
+          .written_bytes = grid_.size().prod() * voxel_bytes(output_.voxels.type),
           .overwrites = output_.overwrite};
 }
 

@@ -9,13 +9,9 @@
 #include "base/if_readable.hpp"
 #include "base/units.hpp"
 #include "ctrecon/errors.hpp"
-#include "files/hdf5/reader.hpp"
 #include "files/output_places.hpp"
 #include "files/text_file.hpp"
 #include "options/messages.hpp"
-#include "volumes/pending_folder.hpp"
-#include "volumes/volume_reader.hpp"
-#include "volumes/volume_writer.hpp"
 
 namespace ctrecon {
 namespace {
@@ -52,26 +48,14 @@ std::string digest_of_files(const std::vector<fs::path>& files) {
   return digest.text();
 }
 
-/// Text that holds the record of a finished output. Empty if voxels are missing.
-std::string record_in(const Output& output, const Json& facts) {
-  const VolumeFormat format = format_of(output.path);
-  // HDF5 itself refuses a truncated file.
-  if (format == VolumeFormat::hdf5) return hdf5::Reader(output.path).open(volume_paths::kSettings).text();
-  if (!facts.contains("size")) return {};
-  const auto [width, height, slices] = facts["size"].get<std::array<Index, 3>>();
-  const Index slice_bytes = width * height * (output.voxels.type == VoxelType::uint16 ? 2 : kFloatBytes);
-  if (format == VolumeFormat::tiff_stack) {
-    return holds_slices(output.path, slices, slice_bytes) ? read_text_file(stack_record_path(output.path)) : "";
+/// Returns text that holds the record of a finished output. It is empty if voxels are missing.
+std::string record_in(const VolumeTarget& output, const Json& facts) {
+  std::optional<ExpectedVoxels> expected;
+  if (facts.contains("size")) {
+    const auto [width, height, slices] = facts["size"].get<std::array<Index, 3>>();
+    expected = {slices, width * height * voxel_bytes(output.voxels.type)};
   }
-  const PosixFile file = open_input(output.path);
-  const Index header_bytes = file.size() - slices * slice_bytes;
-  std::string header(std::clamp<Index>(header_bytes, 0, 16 * kMiB), ' ');
-  file.read(0, std::ssize(header), header.data());
-  // That is the header's true size if NRRD's empty line ends it, or if a TIFF gives it as the offset of its voxels.
-  const std::string_view as_offset(reinterpret_cast<const char*>(&header_bytes), sizeof header_bytes);
-  const bool is_whole =
-      format == VolumeFormat::nrrd ? header.ends_with("\n\n") : header.find(as_offset) != std::string::npos;
-  return is_whole ? header : "";
+  return output.format->stored_record(output.path, expected);
 }
 
 std::string differences(const Json& before, const Json& now) {
@@ -105,7 +89,7 @@ std::string JobIdentity::settings_id() const {
 
 std::string JobIdentity::input_id() const { return facts_[kInputFact]; }
 
-std::string JobIdentity::record_of(const Output& output) const {
+std::string JobIdentity::record_of(const VolumeTarget& output) const {
   return if_readable([&] { return record_in(output, facts_); }).value_or("");
 }
 
@@ -116,7 +100,7 @@ Json JobIdentity::signed_record(const Json& record) const {
   return with_id;
 }
 
-bool JobIdentity::made(const Output& output) const {
+bool JobIdentity::made(const VolumeTarget& output) const {
   if (std::error_code ignored; !is_known() || !fs::exists(output.path, ignored)) return false;
   return record_of(output).find(id()) != std::string::npos;
 }
@@ -129,10 +113,11 @@ bool JobIdentity::owns(const Json& facts, const fs::path& place, const Output& o
                      place.string(), differences(facts, facts_)));
 }
 
-bool JobIdentity::has_finished(const Output& output) const {
+bool JobIdentity::has_finished(const VolumeTarget& output) const {
   std::error_code ignored;
-  const bool exists = output.path.has_filename() ? fs::exists(fs::symlink_status(output.path, ignored))
-                                                 : is_volume_folder(output.path);
+  // A folder that is not a volume, such as an empty one, is left for the writer to judge.
+  const bool exists = output.format->is_folder ? output.format->is_volume(output.path)
+                                               : fs::exists(fs::symlink_status(output.path, ignored));
   // In this order, as another shard may finish it at any moment.
   if (!exists) return false;
   if (made(output)) return true;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/json.hpp"
-#include "ctrecon/output.hpp"
+#include "output/volume_target.hpp"
 
 namespace ctrecon {
 
@@ -24,9 +24,9 @@ class JobIdentity {
   /// The record with this job's `job_id`.
   Json signed_record(const Json& record) const;
   /// Whether the output is whole, and carries that.
-  bool made(const Output& output) const;
+  bool made(const VolumeTarget& output) const;
   /// The same, but it throws InputError if something else has that name, and may not be replaced.
-  bool has_finished(const Output& output) const;
+  bool has_finished(const VolumeTarget& output) const;
   /// Whether `facts`, found in the unfinished work at `place`, are its own. If not, it throws InputError with the
   /// differences, unless that work may be replaced.
   bool owns(const Json& facts, const std::filesystem::path& place, const Output& output) const;
@@ -35,7 +35,7 @@ class JobIdentity {
   std::string settings_id() const;
   std::string input_id() const;
   std::string id() const { return settings_id() + "-" + input_id(); }
-  std::string record_of(const Output& output) const;
+  std::string record_of(const VolumeTarget& output) const;
 
   Json facts_;
 };

@@ -11,10 +11,10 @@ KeptSlices::KeptSlices(SliceFile& file, Range slices, const JobIdentity& job, co
       slices_(slices),
       job_(file.is_resumable() ? job.facts() : Json()),
       syncs_(output.sync),
-      record_(SliceRecord::read(file.record_file())),
+      record_(SliceRecord::read(file.progress_file())),
       found_(slices.size()) {
   const Index done = record_ ? count_of(runs_of(record_->done(), 0, true)) : 0;
-  if (record_ && output.resume && job.owns(record_->job(), file.record_file().name(), output) &&
+  if (record_ && output.resume && job.owns(record_->job(), file.progress_file().name(), output) &&
       record_->slices() == slices && file.is_intact(slices) && done > 0) {
     found_ = record_->done();
     whole_ = recorded_ = done;
@@ -29,12 +29,12 @@ KeptSlices::~KeptSlices() { stop_recorder(); }
 
 void KeptSlices::begin(const VolumeHeader& header) {
   if (record_) {
-    file_.take_up(header, record_->voxels_offset());
+    file_.resume(header, record_->voxels_offset());
   } else {
     if (discarded_ > 0) file_.clear();
     file_.lay_out(header);
     if (job_.is_null()) return;
-    record_.emplace(file_.record_file(), job_, slices_, file_.voxels_offset(), syncs_);
+    record_.emplace(file_.progress_file(), job_, slices_, file_.voxels_offset(), syncs_);
   }
   slice_voxels_ = header.shape[1] * header.shape[2];
   slice_bytes_ = header.slice_bytes();
@@ -117,7 +117,7 @@ void KeptSlices::remove_record() {
   stop_recorder();
   // The kernel reports a failed write only once.
   if (failure_) std::rethrow_exception(failure_);
-  if (record_) file_.drop_record(record_->offset());
+  if (record_) file_.drop_progress(record_->offset());
   record_.reset();
 }
 

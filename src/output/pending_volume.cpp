@@ -5,33 +5,15 @@
 #include "base/notice.hpp"
 #include "base/stopwatch.hpp"
 #include "ctrecon/errors.hpp"
-#include "files/text_file.hpp"
 #include "preview/figure.hpp"
+#include "volumes/pending_folder.hpp"
 
 namespace ctrecon {
-namespace {
 
-std::unique_ptr<VolumeWriter> make_file(const Grid& grid, const Output& output, const Paths& inputs) {
-  switch (format_of(output.path)) {
-    case VolumeFormat::tiff_stack: return make_tiff_stack(output, inputs);
-    case VolumeFormat::big_tiff: return make_big_tiff(output, inputs);
-    case VolumeFormat::nrrd: return make_nrrd(output, inputs);
-    case VolumeFormat::hdf5: break;
-  }
-  return make_hdf5_volume(grid, output, inputs);
-}
-
-}  // namespace
-
-VolumeFormat format_of(const std::filesystem::path& path) {
-  if (!path.empty() && !path.has_filename()) return VolumeFormat::tiff_stack;
-  const std::string ending = lower_case(path.extension().string());
-  if (ending == ".tif" || ending == ".tiff") return VolumeFormat::big_tiff;
-  return ending == ".nrrd" ? VolumeFormat::nrrd : VolumeFormat::hdf5;
-}
-
-void check_apart(const std::filesystem::path& volume, const std::filesystem::path& preview) {
-  const std::filesystem::path own = volume.has_filename() ? volume : volume.parent_path();
+void check_preview_is_apart(const VolumeTarget& output) {
+  const std::filesystem::path& volume = output.path;
+  const std::filesystem::path& preview = output.preview;
+  const std::filesystem::path own = without_last_slash(volume);
   const bool is_work = preview.filename().string().starts_with(work_path(volume, "").filename().string()) &&
                        same_file(folder_of(own), folder_of(preview));
   if (is_work || same_file(own, preview) || same_file(partial_path(own), preview) ||
@@ -40,19 +22,19 @@ void check_apart(const std::filesystem::path& volume, const std::filesystem::pat
         fmt::format("the preview {} and the volume {} would replace each other; give them different names",
                     preview.string(), volume.string()));
   }
-  if (!volume.has_filename() && same_file(own, folder_of(preview))) {
+  if (output.format->is_folder && same_file(own, folder_of(preview))) {
     throw InputError(
         fmt::format("the folder {} holds only the slices; put the preview beside it", volume.string()));
   }
 }
 
-PendingVolume::PendingVolume(Grid grid, const Output& output, const Paths& inputs, const JobIdentity& job)
+PendingVolume::PendingVolume(Grid grid, const VolumeTarget& output, const Paths& inputs, const JobIdentity& job)
     : grid_(std::move(grid)),
       output_(output),
       preview_file_(output.preview.empty() ? nullptr
                                            : std::make_unique<PendingFile>(
                                                  Output{output.preview, output.overwrite, output.sync}, inputs)),
-      file_(make_file(grid_, output, inputs)),
+      file_(output.format->make_writer(grid_, output, inputs)),
       kept_(*file_, {0, grid_.size().z()}, job, output) {}
 
 void PendingVolume::check_space(Index bytes) const {
@@ -62,7 +44,7 @@ void PendingVolume::check_space(Index bytes) const {
 void PendingVolume::begin(const VolumeHeader& header, const StopToken& stop) {
   units_ = header.units;
   kept_.begin(header);
-  voxels_.emplace(kept_, header.window, format_of(output_.path) != VolumeFormat::tiff_stack);
+  voxels_.emplace(kept_, header.window, /*is_one_file=*/!output_.format->is_folder);
   if (!preview_file_) return;
   slices_.emplace(grid_, *voxels_);
   const Box all = whole(header.shape);

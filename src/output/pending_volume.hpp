@@ -10,13 +10,13 @@
 namespace ctrecon {
 
 /// Throws InputError if the two would replace each other.
-void check_apart(const std::filesystem::path& volume, const std::filesystem::path& preview);
+void check_preview_is_apart(const VolumeTarget& output);
 
 /// The file of a volume in the making, in the format that its name asks for, and its preview if one is wanted.
 class PendingVolume {
  public:
   /// Claims both names. Throws InputError.
-  PendingVolume(Grid grid, const Output& output, const Paths& inputs, const JobIdentity& job);
+  PendingVolume(Grid grid, const VolumeTarget& output, const Paths& inputs, const JobIdentity& job);
 
   /// Throws InputError unless the disk has room for so many bytes. What was taken up has its room already.
   void check_space(Index bytes) const;
@@ -29,7 +29,7 @@ class PendingVolume {
 
  private:
   const Grid grid_;
-  const Output output_;
+  const VolumeTarget output_;
   const char* units_ = "";
   std::unique_ptr<PendingFile> preview_file_;
   std::unique_ptr<VolumeWriter> file_;

@@ -28,11 +28,11 @@ class SlabFile final : public SliceFile {
   void lay_out(const VolumeHeader& header) override;
   void write(const Box& box, const void* voxels) override { writer_.write(voxels_, box, voxels); }
 
-  const PosixFile& record_file() const override { return file_; }
+  const PosixFile& progress_file() const override { return file_; }
   void clear() override;
   void keep() override { keep_ = true; }
   Index voxels_offset() const override { return 0; }
-  void take_up(const VolumeHeader& /*header*/, Index /*voxels_offset*/) override {}
+  void resume(const VolumeHeader& /*header*/, Index /*voxels_offset*/) override {}
   void read(const Box& box, void* voxels) const override { voxels_.read(file_, box, voxels); }
   void sync_layout() const override;
   void sync(Range slices) const override { voxels_.sync(file_, slices); }

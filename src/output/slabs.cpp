@@ -65,11 +65,10 @@ void remove_slab_if(const Output& output, Shard shard, const std::function<bool(
 
 }  // namespace
 
-void check_work_is_own(const Output& output, const JobIdentity& job) {
+void check_work_is_own(const VolumeTarget& output, const JobIdentity& job) {
   if (output.overwrite) return;
   const std::optional<PosixFile> partial =
-      open_work(output.path.has_filename() ? partial_path(output.path)
-                                           : stack_progress_path(partial_path(output.path.parent_path())));
+      open_work(output.format->is_folder ? folder_progress_path(output.path) : partial_path(output.path));
   if (const std::optional<SliceRecord> record = record_of(partial))
     job.owns(record->job(), partial->name(), output);
   for (const Shard shard : shards_with_files(output.path)) {

@@ -10,7 +10,7 @@ namespace ctrecon {
 
 /// Throws InputError if any, or the partial output, holds the work of another job or of another number of shards,
 /// which may not be replaced.
-void check_work_is_own(const Output& output, const JobIdentity& job);
+void check_work_is_own(const VolumeTarget& output, const JobIdentity& job);
 
 /// After the output is complete. It leaves those of another job, unless the output may replace them.
 void remove_slabs(const Output& output, const JobIdentity& job);

@@ -15,23 +15,19 @@
 namespace ctrecon {
 namespace {
 
-bool is_hdf5_unasked(const std::filesystem::path& path) {
-  constexpr std::array kEndings = {".h5", ".hdf5", ".hdf", ".he5", ".nxs", ".nx"};
-  return format_of(path) == VolumeFormat::hdf5 &&
-         std::ranges::count(kEndings, lower_case(path.extension().string())) == 0;
-}
-
-bool lacks_window(const VoxelEncoding& encoding) { return encoding.type == VoxelType::uint16 && !encoding.window; }
+bool lacks_window(const VoxelEncoding& encoding) { return needs_window(encoding.type) && !encoding.window; }
 
 }  // namespace
 
-void check_volume_output(const Output& output) {
-  if (!output.preview.empty()) check_apart(output.path, output.preview);
+void check_volume_output(const VolumeTarget& output) {
+  if (!output.preview.empty()) check_preview_is_apart(output);
   const VoxelEncoding& encoding = output.voxels;
-  if (encoding.compress && format_of(output.path) != VolumeFormat::hdf5)
-    throw InputError(format_message(
-        "`compress` is for HDF5; leave it out, or replace {} with a name that ends in .h5", output.path.string()));
-  if (encoding.window && encoding.type != VoxelType::uint16)
+  if (encoding.compress && !output.format->compresses) {
+    const FormatWords compressing = compressing_formats();
+    throw InputError(format_message("`compress` is for {}; leave it out, or replace {} with a name that ends in {}",
+                                    compressing.names, output.path.string(), compressing.endings));
+  }
+  if (encoding.window && !needs_window(encoding.type))
     throw InputError(with_option_names("`window` is for 16-bit voxels; add `type=uint16`"));
   if (encoding.window && !(step_of(*encoding.window) > 0 && std::isnormal(step_of(*encoding.window)))) {
     throw InputError(format_message("`window` is {},{}, but must rise from its low end to its high end",
@@ -42,7 +38,7 @@ void check_volume_output(const Output& output) {
         format_message("`shard` is {}/{}, but I/N counts I from 0 to N - 1, and N up to 2^20", index, count));
 }
 
-VolumeOutput::VolumeOutput(Grid grid, Output output, Paths inputs, NoticeCallback on_notice, JobIdentity job)
+VolumeOutput::VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, NoticeCallback on_notice, JobIdentity job)
     : grid_(std::move(grid)),
       output_(std::move(output)),
       inputs_(std::move(inputs)),
@@ -66,7 +62,7 @@ VolumeOutput::VolumeOutput(Grid grid, Output output, Paths inputs, NoticeCallbac
     if (uses_slabs_) slab_.emplace(output_, shape, inputs_, job_);
   }
 
-  Index bytes = whole(shape).count() * (output_.voxels.type == VoxelType::uint16 ? 2 : kFloatBytes);
+  Index bytes = whole(shape).count() * voxel_bytes(output_.voxels.type);
   // With the headers, and the rounding of each slice to whole blocks.
   if (slab_ && slab_->kept.is_fresh())
     bytes += own_slices * shape[1] * shape[2] * kFloatBytes + (shape[0] + 16) * 2 * kPageBytes;
@@ -75,9 +71,9 @@ VolumeOutput::VolumeOutput(Grid grid, Output output, Paths inputs, NoticeCallbac
   } else if (slab_ && slab_->kept.is_fresh()) {
     slab_->file.check_space(bytes);
   }
-  if (is_hdf5_unasked(output_.path)) {
-    notify(on_notice_, fmt::format("warning: {} will be HDF5; the other formats are .tif, .nrrd and a folder/",
-                                   output_.path.string()));
+  if (format_named_by(output_.path, {output_.format, 1}) == nullptr) {
+    notify(on_notice_, fmt::format("warning: {} will be {}; the other formats are {}", output_.path.string(),
+                                   output_.format->name, other_format_endings()));
   }
   if (const Index done = own_slices - count_of(missing()); done > 0)
     notify(on_notice_, fmt::format("continuing: {} of {} slices are done", done, own_slices));
@@ -103,6 +99,7 @@ Sink* VolumeOutput::begin(const Json& record, const char* units, const StopToken
   }
   if (output_.resume && output_.overwrite) remove_slabs_of_other_counts(output_);
   if (slab_) slab_->kept.begin(header_);
+  header_.type = output_.voxels.type;
   header_.window = output_.voxels.window;
   if (uses_slabs_) return slab_ ? &slab_->sink : nullptr;
   volume_->begin(header_, stop);

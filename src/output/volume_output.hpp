@@ -10,7 +10,7 @@
 namespace ctrecon {
 
 /// Throws InputError for an encoding, a preview or a shard that the output cannot have.
-void check_volume_output(const Output& output);
+void check_volume_output(const VolumeTarget& output);
 
 /// The way of a job's voxels into a volume file. They go straight there if they can. But an automatic window needs
 /// all values first, compression whole chunks, and a shard has only some; so those wait in slab files, to be
@@ -19,7 +19,7 @@ class VolumeOutput {
  public:
   /// Claims the names, and checks the disk space. Throws InputError. Only a known job keeps finished slices, and
   /// can be resumed or cut into shards.
-  VolumeOutput(Grid grid, Output output, Paths inputs, NoticeCallback on_notice = {}, JobIdentity job = {});
+  VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, NoticeCallback on_notice = {}, JobIdentity job = {});
 
   /// The slices that the job must write.
   std::vector<Range> missing();
@@ -52,7 +52,7 @@ class VolumeOutput {
   void join(const Slabs& slabs, const StopToken& stop, Index host_memory);
 
   const Grid grid_;
-  Output output_;
+  VolumeTarget output_;
   const Paths inputs_;
   const NoticeCallback on_notice_;
   const JobIdentity job_;

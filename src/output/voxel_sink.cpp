@@ -7,7 +7,8 @@ namespace ctrecon {
 
 Storage VoxelSink::storage() const {
   // The kernel lets one thread at a time write to a file, but threads can share the conversion.
-  return {.parallel = !is_one_file_ || window_, .host_bytes = window_ ? kTransferThreads * kChunkVoxels * 2 : 0};
+  return {.parallel = !is_one_file_ || window_,
+          .host_bytes = window_ ? kTransferThreads * kChunkVoxels * voxel_bytes(VoxelType::uint16) : 0};
 }
 
 void VoxelSink::write(const Box& box, const float* values) {

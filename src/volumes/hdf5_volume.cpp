@@ -1,21 +1,34 @@
+// A volume as an HDF5 file, in which /volume is a NeXus NXdata group and /settings holds the job's record.
+
 #include <fmt/core.h>
 #include <zlib.h>
+
+#include <cmath>
 
 #include "base/units.hpp"
 #include "ctrecon/errors.hpp"
 #include "ctrecon/version.hpp"
+#include "files/hdf5/frame_stack.hpp"
 #include "files/hdf5/writer.hpp"
+#include "files/unit_names.hpp"
+#include "volumes/hdf5_volume_paths.hpp"
 #include "volumes/plain_volume_writer.hpp"
-#include "volumes/volume_reader.hpp"
 
 namespace ctrecon {
 namespace {
 
-using namespace volume_paths;
+using volume_paths::kData;
+constexpr const char* kGroup = "/volume";
+constexpr const char* kSettings = "/settings";
+constexpr const char* kElementSize = "element_size_um";
+constexpr const char* kWindow = "window";
+constexpr std::array<const char*, 3> kAxisNames = {"x", "y", "z"};
 
 constexpr int kFormatVersion = 1;
-/// Noise leaves the higher levels little to gain, and they are several times slower.
+/// Higher levels are several times slower, and gain little on noisy voxels.
 constexpr int kDeflateLevel = 1;
+
+std::string axis_path(int axis) { return std::string(kGroup) + "/" + kAxisNames[axis]; }
 
 std::vector<double> voxel_centers(const Grid& grid, int axis) {
   std::vector<double> centers(grid.size()[axis]);
@@ -23,9 +36,10 @@ std::vector<double> voxel_centers(const Grid& grid, int axis) {
   return centers;
 }
 
-class Hdf5Volume : public PlainVolumeWriter {
+/// HDF5 writes only the metadata. The voxels go straight into the file, where a contiguous dataset has its space.
+class Hdf5VolumeWriter : public PlainVolumeWriter {
  public:
-  Hdf5Volume(Grid grid, const Output& output, const Paths& inputs)
+  Hdf5VolumeWriter(Grid grid, const Output& output, const Paths& inputs)
       : PlainVolumeWriter(output, inputs), grid_(std::move(grid)) {}
 
   void lay_out(const VolumeHeader& header) override {
@@ -59,21 +73,22 @@ class Hdf5Volume : public PlainVolumeWriter {
 
  private:
   virtual void create_data(hdf5::Writer& writer, const VolumeHeader& header) {
-    voxels_ = writer.reserve(kData, header.shape, header.type());
+    voxels_ = writer.reserve(kData, header.shape, sample_type_of(header.type));
   }
 
   Grid grid_;
 };
 
-/// Threads shuffle and deflate the chunks as HDF5's filters would, and take its lock only to hand them over.
-class CompressedHdf5Volume final : public Hdf5Volume {
+/// The calling threads shuffle and deflate the chunks as HDF5's own filters would. They take the lock on the HDF5
+/// library only to hand over a finished chunk, so they compress in parallel.
+class CompressedHdf5VolumeWriter final : public Hdf5VolumeWriter {
  public:
-  using Hdf5Volume::Hdf5Volume;
+  using Hdf5VolumeWriter::Hdf5VolumeWriter;
 
   bool is_resumable() const override { return false; }
 
   void lay_out(const VolumeHeader& header) override {
-    Hdf5Volume::lay_out(header);
+    Hdf5VolumeWriter::lay_out(header);
     const hdf5::Lock lock;
     file_ = hdf5::Handle(H5Fopen(pending_.path().c_str(), H5F_ACC_RDWR, hdf5::file_access(/*locking=*/false)));
     check(file_);
@@ -94,8 +109,8 @@ class CompressedHdf5Volume final : public Hdf5Volume {
       throw std::bad_alloc();
 
     const hdf5::Lock lock;
-    // After a write that failed, HDF5 cannot close its file. So a full disk must show first, with room for the
-    // index.
+    // HDF5 cannot close a file after a failed write. Reserving the space first, with a margin for the chunk index,
+    // reveals a full disk before HDF5 meets it.
     hsize_t end = 0;
     check(H5Fget_filesize(file_, &end));
     pending_.file().reserve(static_cast<Index>(end), static_cast<Index>(size) + 256 * kKiB);
@@ -109,15 +124,15 @@ class CompressedHdf5Volume final : public Hdf5Volume {
       check(H5Dclose(data_.release()));
       check(H5Fclose(file_.release()));
     }
-    pending_.file().resize(pending_.file().size());  // frees what was reserved past the end
+    pending_.file().resize(pending_.file().size());  // This frees the blocks reserved past the end.
     return pending_.commit();
   }
 
  private:
   void create_data(hdf5::Writer& writer, const VolumeHeader& header) override {
     chunk_ = {1, chunk_rows(header.shape), header.shape[2]};
-    voxel_bytes_ = size_of(header.type());
-    writer.create_deflated(kData, header.shape, header.type(), chunk_, kDeflateLevel);
+    voxel_bytes_ = voxel_bytes(header.type);
+    writer.create_deflated(kData, header.shape, sample_type_of(header.type), chunk_, kDeflateLevel);
   }
 
   void check(hid_t result) const { hdf5::check_write(result, pending_.path()); }
@@ -128,11 +143,117 @@ class CompressedHdf5Volume final : public Hdf5Volume {
   hdf5::Handle data_;
 };
 
+std::unique_ptr<VolumeWriter> make_hdf5_writer(const Grid& grid, const Output& output, const Paths& inputs) {
+  if (output.voxels.compress) return std::make_unique<CompressedHdf5VolumeWriter>(grid, output, inputs);
+  return std::make_unique<Hdf5VolumeWriter>(grid, output, inputs);
+}
+
+/// Returns the spacing of the voxel centers. Throws InputError unless they increase evenly, to 1% of a step.
+double even_step(const std::vector<double>& centers, const std::string& label) {
+  const double step = (centers.back() - centers.front()) / static_cast<double>(centers.size() - 1);
+  for (std::size_t i = 0; i < centers.size(); ++i) {
+    if (!(std::abs(centers[i] - centers.front() - static_cast<double>(i) * step) < 0.01 * step)) {
+      throw InputError(fmt::format("{} must increase in even steps, but does not at index {}", label, i));
+    }
+  }
+  return step;
+}
+
+/// Throws InputError unless the file's axes increase evenly and match the shape of its voxels.
+Grid read_grid(const hdf5::Reader& file) {
+  if (!file.has(kData)) {
+    throw InputError(
+        fmt::format("{} is not a volume file: it has no {}, the voxels as [z, y, x]", file.path().string(), kData));
+  }
+  const hdf5::Dataset data = file.open(kData);
+  const std::vector<Index>& extents = data.extents();
+  if (extents.size() != 3) {
+    throw InputError(fmt::format("{} is {}, but must be [z, y, x]", data.label(), data.extents_text()));
+  }
+  check_shape({extents[0], extents[1], extents[2]}, data.label());
+  const GridSize size(extents[2], extents[1], extents[0]);
+  const std::vector<double> microns = data.number_attribute(kElementSize, 3);
+
+  Eigen::Vector3d voxel_size = Eigen::Vector3d::Zero();
+  Eigen::Vector3d center;
+  for (int axis = 0; axis < 3; ++axis) {
+    const hdf5::Dataset dataset = file.open(axis_path(axis));
+    const double factor =
+        units_factor(dataset.text_attribute("units").value_or(""), Quantity::length, dataset.label());
+    const std::vector<double> centers = dataset.numbers(size[axis]);
+    center[axis] = factor * (centers.front() + centers.back()) / 2;
+    if (centers.size() > 1) {
+      voxel_size[axis] = factor * even_step(centers, dataset.label());
+    } else if (!microns.empty()) {
+      voxel_size[axis] = microns[2 - axis] / kMicronsPerMillimeter;
+    }
+  }
+  // An axis with a single voxel and no stated size takes the largest voxel size of the other axes.
+  const double widest = voxel_size.maxCoeff();
+  for (double& side : voxel_size) side = side == 0 ? widest : side;
+  return {size, voxel_size, center};
+}
+
+/// Returns nothing unless the voxels are uint16 and have a window attribute.
+std::optional<VoxelWindow> read_window(const hdf5::Dataset& data) {
+  const std::vector<double> ends = data.number_attribute(kWindow, 2);
+  return ends.empty() || !data.type_text().ends_with("uint16") ? std::nullopt
+                                                               : std::optional(VoxelWindow{ends[0], ends[1]});
+}
+
+VolumeFacts describe_hdf5(const std::filesystem::path& path) {
+  const hdf5::Reader file(path);
+  const Grid grid = read_grid(file);
+  const hdf5::Dataset data = file.open(kData);
+  VolumeFacts facts{grid, data.type_text(), data.text_attribute("units").value_or(kAttenuationUnits),
+                    read_window(data), Json()};
+  if (file.has(kSettings))
+    facts.settings = Json::parse(file.open(kSettings).text(), nullptr, /*allow_exceptions=*/false);
+  return facts;
+}
+
+StoredVoxels open_hdf5_voxels(const std::filesystem::path& path) {
+  // The file must stay open for as long as its voxels are read.
+  struct OpenVolume {
+    explicit OpenVolume(const std::filesystem::path& name) : file(name) {}
+
+    hdf5::Reader file;
+    Grid grid = read_grid(file);
+    FrameStack voxels{file, kData};
+  };
+  const auto volume = std::make_shared<const OpenVolume>(path);
+  const hdf5::Dataset& data = volume->voxels.dataset();
+  const std::optional<VoxelWindow> window = read_window(data);
+  volume->voxels.check_complete(whole(volume->voxels.shape()).z);
+  Paths files = volume->voxels.files();
+  std::ranges::copy(volume->file.files(), std::back_inserter(files));
+  return {.grid = volume->grid,
+          .source = {volume, &volume->voxels},
+          .window = window,
+          .units = data.text_attribute("units").value_or(""),
+          .label = data.label(),
+          .files = std::move(files)};
+}
+
+/// Needs no count of the voxels, because HDF5 itself refuses a truncated file. Scan files keep their record under
+/// the same name.
+std::string hdf5_record(const std::filesystem::path& path, std::optional<ExpectedVoxels> /*expected*/) {
+  return hdf5::Reader(path).open(kSettings).text();
+}
+
 }  // namespace
 
-std::unique_ptr<VolumeWriter> make_hdf5_volume(const Grid& grid, const Output& output, const Paths& inputs) {
-  if (output.voxels.compress) return std::make_unique<CompressedHdf5Volume>(grid, output, inputs);
-  return std::make_unique<Hdf5Volume>(grid, output, inputs);
+VolumeFormat hdf5_format() {
+  return {.name = "HDF5",
+          .endings = {".h5", ".hdf5", ".hdf", ".he5", ".nxs", ".nx"},
+          .compresses = true,
+          .is_scan_input = true,
+          .is_scan_output = true,
+          .make_writer = make_hdf5_writer,
+          .is_volume = [](const std::filesystem::path& path) { return hdf5::Reader(path).has(kData); },
+          .stored_record = hdf5_record,
+          .reading = VolumeReading{
+              .has_signature = hdf5::is_hdf5_file, .describe = describe_hdf5, .open = open_hdf5_voxels}};
 }
 
 }  // namespace ctrecon

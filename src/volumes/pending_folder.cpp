@@ -7,12 +7,11 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <set>
 
 #include "base/if_readable.hpp"
-#include "base/json.hpp"
 #include "base/stopwatch.hpp"
 #include "base/thread_pool.hpp"
-#include "files/images/image.hpp"
 #include "files/output_places.hpp"
 #include "files/text_file.hpp"
 #include "options/messages.hpp"
@@ -23,15 +22,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kRecord = "ctrecon.json";
-constexpr std::string_view kProgress = "ctrecon.progress";
-constexpr std::string_view kSlicePrefix = "slice_";
-constexpr std::string_view kSliceEnding = ".tif";
-
-fs::path slice_path(const fs::path& folder, Index slice, Index slices) {
-  const std::size_t digits = std::max<std::size_t>(std::to_string(slices - 1).size(), 4);
-  return folder / fmt::format("{}{:0{}}{}", kSlicePrefix, slice, digits, kSliceEnding);
-}
+constexpr std::string_view kProgressName = "ctrecon.progress";
 
 PosixFile open_or_create(const fs::path& path) {
   const int descriptor = ::open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
@@ -39,72 +30,110 @@ PosixFile open_or_create(const fs::path& path) {
   return {descriptor, path};
 }
 
-bool is_slice_name(std::string_view name) {
-  if (!name.starts_with(kSlicePrefix) || !name.ends_with(kSliceEnding)) return false;
-  name = name.substr(kSlicePrefix.size(), name.size() - kSlicePrefix.size() - kSliceEnding.size());
-  return name.size() >= 4 && std::ranges::all_of(name, is_digit);
-}
-
-/// File managers leave these in any folder that they show.
+/// Returns true for the files that file managers leave in any folder that they show.
 bool is_litter(const fs::directory_entry& entry) {
   return entry.path().filename() == ".DS_Store" || entry.path().filename() == "Thumbs.db";
 }
 
-bool has_own_name(const fs::directory_entry& entry) {
-  const std::string name = entry.path().filename().string();
+enum class EntryKind {
+  bookkeeping,  ///< the metadata file or the progress file
+  own_file,
+  own_folder,
+  litter,
+  foreign
+};
+
+/// Judges an entry by its type and by `name`, which is relative to the top of the folder. A symbolic link is
+/// foreign.
+EntryKind kind_of(const FolderLayout& layout, const fs::directory_entry& entry, const std::string& name) {
   std::error_code ignored;
-  return fs::is_regular_file(entry.symlink_status(ignored)) &&
-         (is_slice_name(name) || name == kRecord || name == kProgress || is_litter(entry));
+  const fs::file_status status = entry.symlink_status(ignored);
+  if (fs::is_directory(status) && layout.is_own_name(name + "/")) return EntryKind::own_folder;
+  if (!fs::is_regular_file(status)) return EntryKind::foreign;
+  if (name == layout.metadata_name || name == kProgressName) return EntryKind::bookkeeping;
+  if (is_litter(entry)) return EntryKind::litter;
+  return layout.is_own_name(name) ? EntryKind::own_file : EntryKind::foreign;
 }
 
-void remove_slices(const fs::path& folder) {
-  for (const fs::directory_entry& entry : entries_of(folder)) {
-    const fs::path name = entry.path().filename();
-    if (has_own_name(entry) && name != kRecord && name != kProgress) ::unlink(entry.path().c_str());
+/// Deletes the format's files and subfolders under `top / subfolder`, except the metadata and the progress file.
+void remove_voxel_files(const FolderLayout& layout, const fs::path& top, const fs::path& subfolder = {}) {
+  for (const fs::directory_entry& entry : entries_of(top / subfolder)) {
+    const fs::path name = subfolder / entry.path().filename();
+    switch (kind_of(layout, entry, name.string())) {
+      case EntryKind::own_file:
+      case EntryKind::litter: ::unlink(entry.path().c_str()); break;
+      case EntryKind::own_folder:
+        remove_voxel_files(layout, top, name);
+        ::rmdir(entry.path().c_str());
+        break;
+      case EntryKind::bookkeeping:
+      case EntryKind::foreign: break;
+    }
   }
 }
 
-/// The record goes last, so that what an interruption leaves is still known for ctrecon's.
-void remove_own(const fs::path& folder) {
-  ::unlink((folder / kProgress).c_str());
-  remove_slices(folder);
-  ::unlink((folder / kRecord).c_str());
+/// Deletes the metadata last, so that a later run still recognizes a folder whose removal was interrupted.
+void remove_own_folder(const FolderLayout& layout, const fs::path& folder) {
+  ::unlink((folder / kProgressName).c_str());
+  remove_voxel_files(layout, folder);
+  ::unlink((folder / layout.metadata_name).c_str());
   ::rmdir(folder.c_str());
 }
 
-/// A folder in the making may have an empty record, and slices without a header.
-void check_holds_only_own(const fs::path& folder, bool is_partial) {
+/// Returns the relative name of an entry under `top / subfolder` that ctrecon did not write, or an empty path. The
+/// files of a partial folder count by their names alone, because they may not have their headers yet.
+fs::path find_foreign(const FolderLayout& layout, const fs::path& top, bool is_partial,
+                      const fs::path& subfolder = {}) {
+  for (const fs::directory_entry& entry : entries_of(top / subfolder)) {
+    fs::path name = subfolder / entry.path().filename();
+    switch (kind_of(layout, entry, name.string())) {
+      case EntryKind::foreign: return name;
+      case EntryKind::own_file:
+        if (!is_partial && layout.has_own_contents != nullptr && !layout.has_own_contents(entry.path()))
+          return name;
+        break;
+      case EntryKind::own_folder:
+        if (fs::path inner = find_foreign(layout, top, is_partial, name); !inner.empty()) return inner;
+        break;
+      case EntryKind::bookkeeping:
+      case EntryKind::litter: break;
+    }
+  }
+  return {};
+}
+
+/// Throws InputError unless the folder is writable and holds only what ctrecon wrote. The metadata file of a
+/// partial folder may still be empty.
+void check_holds_only_own(const FolderLayout& layout, const fs::path& folder, bool is_partial) {
   if (::access(folder.c_str(), R_OK | W_OK | X_OK) != 0) {
     throw InputError(
         fmt::format("cannot write in the folder {}: {}; name another", folder.string(), system_message(errno)));
   }
-  const std::vector<fs::directory_entry> entries = entries_of(folder);
-  if (std::ranges::all_of(entries, is_litter)) return;
+  if (std::ranges::all_of(entries_of(folder), is_litter)) return;
   std::error_code ignored;
-  if (!is_volume_folder(folder) && !(is_partial && fs::file_size(folder / kRecord, ignored) == 0)) {
+  if (!layout.is_volume(folder) && !(is_partial && fs::file_size(folder / layout.metadata_name, ignored) == 0)) {
     throw InputError(
         fmt::format("the folder {} holds files, and ctrecon did not write it, so it is never replaced; "
                     "name a new or an empty one",
                     folder.string()));
   }
-  for (const fs::directory_entry& entry : entries) {
-    const bool is_slice = is_slice_name(entry.path().filename().string());
-    if (has_own_name(entry) && (is_partial || !is_slice || is_own_volume(entry.path()))) continue;
+  if (const fs::path foreign = find_foreign(layout, folder, is_partial); !foreign.empty()) {
     throw InputError(
         fmt::format("the folder {} also holds {}, which ctrecon did not write; move that away, or name "
                     "another folder",
-                    folder.string(), entry.path().filename().string()));
+                    folder.string(), foreign.string()));
   }
 }
 
-void check_replaceable(const Output& output) {
+/// Throws InputError unless the output's name is free, or belongs to a folder that may be replaced.
+void check_replaceable(const FolderLayout& layout, const Output& output) {
   const std::string name = output.path.string();
   struct stat own {};
   if (::lstat(name.c_str(), &own) != 0) return;
   if (!S_ISDIR(own.st_mode)) throw InputError(fmt::format("{} exists and is no folder; choose another name", name));
-  check_holds_only_own(output.path, false);
+  check_holds_only_own(layout, output.path, /*is_partial=*/false);
   std::error_code ignored;
-  if (!output.overwrite && is_volume_folder(output.path))
+  if (!output.overwrite && layout.is_volume(output.path))
     throw InputError(format_message("{} exists; choose another name, or replace it with `overwrite`", name));
   if (struct stat parent{}; fs::equivalent(name, ".", ignored) ||
                             (::stat((output.path / "..").c_str(), &parent) == 0 && parent.st_dev != own.st_dev)) {
@@ -115,10 +144,11 @@ void check_replaceable(const Output& output) {
   }
 }
 
-/// Without its last slash. A symbolic link is followed, as that slash asks.
+/// Returns the output with the real name of its folder: without the last slash, and with a symbolic link followed,
+/// as a last slash means in POSIX.
 Output resolved(Output output) {
   fs::path& path = output.path;
-  while (!path.has_filename() && path.has_relative_path()) path = path.parent_path();
+  path = without_last_slash(path);
   std::error_code error;
   if (fs::is_symlink(path, error) || path.filename() == "." || path.filename() == "..") {
     if (fs::path target = fs::canonical(path, error); !error) path = std::move(target);
@@ -126,7 +156,8 @@ Output resolved(Output output) {
   return output;
 }
 
-PosixFile create_locked(const Output& output, const std::vector<fs::path>& inputs) {
+/// Creates the partial folder unless an earlier run left it, and returns its metadata file, locked.
+PosixFile create_locked(const FolderLayout& layout, const Output& output, const std::vector<fs::path>& inputs) {
   const fs::path partial = partial_path(output.path);
   for (const fs::path& input : inputs) {
     std::error_code ignored;
@@ -134,7 +165,7 @@ PosixFile create_locked(const Output& output, const std::vector<fs::path>& input
     if (fs::equivalent(folder, output.path, ignored) || fs::equivalent(folder, partial, ignored))
       throw_would_destroy(output.path, input);
   }
-  check_replaceable(output);
+  check_replaceable(layout, output);
   struct stat old {};
   const bool replaces = ::stat(output.path.c_str(), &old) == 0;
   if (::mkdir(partial.c_str(), 0777) != 0 && errno != EEXIST) {
@@ -146,123 +177,133 @@ PosixFile create_locked(const Output& output, const std::vector<fs::path>& input
   if (std::error_code ignored; !fs::is_directory(fs::symlink_status(partial, ignored)))
     throw_cannot_create(output.path, EEXIST);
   try {
-    check_holds_only_own(partial, true);
+    check_holds_only_own(layout, partial, /*is_partial=*/true);
   } catch (const InputError&) {
-    // A folder that changes as it is looked at may seem to be anyone's.
-    if (is_locked(partial / kRecord)) throw_is_being_written(output.path);
+    // A folder that another process is filling can fail the check, as when its metadata is half written.
+    if (is_locked(partial / layout.metadata_name)) throw_is_being_written(output.path);
     throw;
   }
-  std::optional<PosixFile> record = open_locked(partial / kRecord, output.path, Leftover::keep);
-  if (!record) throw_is_being_written(output.path);
-  if (record->size() == 0) ::unlink((partial / kProgress).c_str());
-  // It is as private, or as shared, as the folder that it replaces. A group that cannot be had gets no rights.
+  std::optional<PosixFile> metadata = open_locked(partial / layout.metadata_name, output.path, Leftover::keep);
+  if (!metadata) throw_is_being_written(output.path);
+  if (metadata->size() == 0) ::unlink((partial / kProgressName).c_str());
+  // The new folder takes the group and the permissions of the folder that it replaces. If the group cannot be set,
+  // the group permissions are dropped.
   if (replaces) {
     const bool has_group = ::chown(partial.c_str(), -1, old.st_gid) == 0;
     ::chmod(partial.c_str(), (old.st_mode | S_IRWXU) & (has_group ? 07777 : 0707));
   }
-  return *std::move(record);
+  return *std::move(metadata);
 }
 
-/// Returns 0 or an errno value.
-int replace_folder(const fs::path& from, const fs::path& to) {
+/// Renames a folder, and removes the volume that had the new name. Returns 0 or an errno value.
+int replace_folder(const FolderLayout& layout, const fs::path& from, const fs::path& to) {
   if (::rename(from.c_str(), to.c_str()) == 0) return 0;
   if (errno != ENOTEMPTY && errno != EEXIST) return errno;
-  // The old one goes to a name of its own, so that a new writer finds nothing of it under the partial name.
+  // The old folder moves to a unique name. Swapping the two would leave it under the partial name, where a new
+  // writer could find it.
   std::string old = to.string() + ".old-XXXXXX";
   if (::mkdtemp(old.data()) == nullptr) return errno;
   const int code = ::rename(to.c_str(), old.c_str()) == 0 && ::rename(from.c_str(), to.c_str()) == 0 ? 0 : errno;
   if (code == 0) {
-    remove_own(old);
+    remove_own_folder(layout, old);
   } else if (::rmdir(old.c_str()) != 0) {
     ::rename(old.c_str(), to.c_str());
   }
   return code;
 }
 
-bool is_stack_record(const std::string& json) {
-  const Json record = Json::parse(json, nullptr, /*allow_exceptions=*/false);
-  return record.is_object() && record.contains("program") && record["program"] == "ctrecon" &&
-         record.contains("shape");
-}
-
 }  // namespace
 
-bool is_volume_folder(const fs::path& folder) {
-  return if_readable([&] { return is_stack_record(read_text_file(folder / kRecord)); }) == true;
+bool FolderLayout::is_volume(const fs::path& folder) const {
+  return if_readable([&] { return is_own_metadata(read_text_file(folder / metadata_name)); }) == true;
 }
 
-fs::path stack_record_path(const fs::path& folder) { return folder / kRecord; }
-
-fs::path stack_progress_path(const fs::path& partial) { return partial / kProgress; }
-
-bool holds_slices(const fs::path& folder, Index slices, Index slice_bytes) {
-  for (Index slice = 0; slice < slices; ++slice) {
-    if (struct stat file{};
-        ::stat(slice_path(folder, slice, slices).c_str(), &file) != 0 || file.st_size < slice_bytes)
-      return false;
-  }
-  return true;
+fs::path without_last_slash(fs::path path) {
+  while (!path.has_filename() && path.has_relative_path()) path = path.parent_path();
+  return path;
 }
 
-PendingFolder::PendingFolder(Output output, const std::vector<fs::path>& inputs)
-    : output_(resolved(std::move(output))),
+fs::path folder_progress_path(const fs::path& output) {
+  return partial_path(without_last_slash(output)) / kProgressName;
+}
+
+PendingFolder::PendingFolder(const FolderLayout& layout, Output output, const std::vector<fs::path>& inputs)
+    : layout_(layout),
+      output_(resolved(std::move(output))),
       partial_(partial_path(output_.path)),
-      record_(create_locked(output_, inputs)),
-      progress_(open_or_create(partial_ / kProgress)) {}
+      metadata_(create_locked(layout_, output_, inputs)),
+      progress_(open_or_create(partial_ / kProgressName)) {}
 
 PendingFolder::~PendingFolder() {
   progress_.close();
-  if (!keep_) remove_own(partial_);
+  if (!keep_) remove_own_folder(layout_, partial_);
 }
 
-void PendingFolder::check_space(Index bytes) const { check_free_space(record_, bytes, output_.path); }
+void PendingFolder::check_space(Index bytes) const { check_free_space(metadata_, bytes, output_.path); }
 
-void PendingFolder::begin(const std::string& record, Index slices, Index slice_bytes) {
-  check_file_size_limit(std::max(slice_bytes, std::ssize(record)), output_.path);
-  record_.write(0, std::ssize(record), record.data());
-  slices_ = slices;
-  for (Index slice = 0; slice < slices; ++slice) claim_space(open_slice(slice), slice_bytes, output_.path);
+void PendingFolder::write_metadata(const std::string& text, Index largest_file_bytes) {
+  check_file_size_limit(std::max(largest_file_bytes, std::ssize(text)), output_.path);
+  metadata_.write(0, std::ssize(text), text.data());
 }
 
-PosixFile PendingFolder::open_slice(Index slice) const {
-  return open_or_create(slice_path(partial_, slice, slices_));
+PosixFile PendingFolder::open(const fs::path& name) const {
+  fs::path subfolder = partial_;
+  for (const fs::path& part : name.parent_path()) {
+    subfolder /= part;
+    if (::mkdir(subfolder.c_str(), 0777) != 0 && errno != EEXIST) throw_cannot_write(subfolder, errno);
+  }
+  return open_or_create(partial_ / name);
+}
+
+void PendingFolder::claim_space(const fs::path& name, Index bytes) const {
+  ctrecon::claim_space(open(name), bytes, output_.path);
 }
 
 void PendingFolder::clear() {
   if (keep_.exchange(false)) progress_.resize(0);
-  remove_slices(partial_);
-  record_.resize(0);
+  remove_voxel_files(layout_, partial_);
+  metadata_.resize(0);
 }
 
 void PendingFolder::sync_layout() const {
-  record_.sync();
+  metadata_.sync();
   progress_.sync();
   sync_folder(partial_);
   sync_folder(folder_of(partial_));
 }
 
-void PendingFolder::sync(Range slices) const {
-  const Index threads = std::min(kTransferThreads, slices.size());
+void PendingFolder::sync(const std::vector<fs::path>& names) const {
+  if (names.empty()) return;
+  const Index threads = std::min(kTransferThreads, std::ssize(names));
   ThreadPool(threads - 1).for_each(threads, [&](Index first) {
-    for (Index slice = slices.begin + first; slice < slices.end; slice += threads) open_slice(slice).sync();
+    for (Index i = first; i < std::ssize(names); i += threads) open(names[i]).sync();
   });
+  std::set<fs::path> subfolders;
+  for (const fs::path& name : names) {
+    for (fs::path parent = name.parent_path(); parent.has_filename(); parent = parent.parent_path())
+      subfolders.insert(parent);
+  }
+  for (const fs::path& subfolder : subfolders) sync_folder(partial_ / subfolder);
+  // A subfolder may have been created since sync_layout().
+  if (!subfolders.empty()) sync_folder(partial_);
 }
 
-double PendingFolder::commit() {
+double PendingFolder::commit(const std::vector<fs::path>& names) {
   const Stopwatch stopwatch;
   if (output_.sync) {
-    sync({0, slices_});
-    record_.sync();
+    sync(names);
+    metadata_.sync();
     sync_folder(partial_);
   }
-  record_.check_written();
-  // NFS keeps a removed file under another name for as long as it is open.
+  metadata_.check_written();
+  // The progress file is closed first, because NFS keeps a removed file under another name while it is open.
   progress_.close();
   ::unlink(progress_.name().c_str());
   keep_ = true;
   try {
-    check_replaceable(output_);
-    if (const int code = replace_folder(partial_, output_.path); code != 0) throw InputError(system_message(code));
+    check_replaceable(layout_, output_);
+    if (const int code = replace_folder(layout_, partial_, output_.path); code != 0)
+      throw InputError(system_message(code));
   } catch (const InputError& error) {
     throw_cannot_rename(output_.path, error.what());
   }

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "ctrecon/output.hpp"
@@ -10,45 +11,69 @@
 
 namespace ctrecon {
 
-/// Whether ctrecon wrote it, as its record shows.
-bool is_volume_folder(const std::filesystem::path& folder);
+/// Says what a format puts in its folder. Nothing else in a folder is ever deleted or replaced.
+struct FolderLayout {
+  /// The file at the top of the folder that describes the volume. The writer holds its lock on this file.
+  std::string_view metadata_name;
+  /// Returns true if ctrecon wrote this text of the metadata file.
+  bool (*is_own_metadata)(const std::string& text) = nullptr;
+  /// Returns true for the name of any other file or subfolder of the format. The name is relative to the top of the
+  /// folder, and a subfolder's name ends in a slash.
+  bool (*is_own_name)(std::string_view name) = nullptr;
+  /// Returns true if ctrecon wrote this file of a finished volume. It is null if the name is all there is to go by.
+  bool (*has_own_contents)(const std::filesystem::path& file) = nullptr;
 
-std::filesystem::path stack_record_path(const std::filesystem::path& folder);
-std::filesystem::path stack_progress_path(const std::filesystem::path& partial);
-/// Whether it has all the slices of a volume, each of at least so many bytes.
-bool holds_slices(const std::filesystem::path& folder, Index slices, Index slice_bytes);
+  /// Returns true if the folder has a metadata file that ctrecon wrote.
+  bool is_volume(const std::filesystem::path& folder) const;
+};
 
-/// A folder of slices in the making, with the rules of PendingFile. It deletes only files by the names that it
-/// gives itself, and replaces a folder only if that holds nothing else.
+std::filesystem::path without_last_slash(std::filesystem::path path);
+
+/// Returns the file that lists the finished slices while the folder `output` is being written.
+std::filesystem::path folder_progress_path(const std::filesystem::path& output);
+
+/// An output folder that is being written. As with PendingFile, it lies at partial_path() until it is committed, a
+/// lock keeps other writers out, and the destructor removes it unless it is committed or kept. It deletes only the
+/// files of its layout, and replaces an existing folder only if that folder holds nothing else.
 class PendingFolder {
  public:
-  /// Throws InputError if the output cannot be written, or would replace one of `inputs` or an unwanted file.
-  PendingFolder(Output output, const std::vector<std::filesystem::path>& inputs);
+  /// Throws InputError if the output cannot be written, or would replace one of `inputs` or a file that the caller
+  /// did not agree to replace.
+  PendingFolder(const FolderLayout& layout, Output output, const std::vector<std::filesystem::path>& inputs);
   ~PendingFolder();
 
-  void check_space(Index bytes) const;
-  /// Writes the record, and claims the space of each slice.
-  void begin(const std::string& record, Index slices, Index slice_bytes);
-  /// In place of that, for a leftover.
-  void take_up(Index slices) { slices_ = slices; }
-  PosixFile open_slice(Index slice) const;
+  /// Returns the folder's temporary name.
   const std::filesystem::path& path() const { return partial_; }
-  /// A file of the caller's, which is not part of the finished folder.
-  const PosixFile& progress() const { return progress_; }
+  /// Returns a file for the caller's list of finished slices. The file is not part of the finished folder.
+  const PosixFile& progress_file() const { return progress_; }
+
+  /// Throws InputError unless the disk has room for `bytes`.
+  void check_space(Index bytes) const;
+  /// Writes the metadata file. Call it before making any other file, so that a later run recognizes the folder.
+  /// Throws InputError if that file, or one of `largest_file_bytes`, would pass the limit on file sizes.
+  void write_metadata(const std::string& text, Index largest_file_bytes);
+  /// Opens a file by its relative name, and first creates it and its subfolders if they are missing.
+  PosixFile open(const std::filesystem::path& name) const;
+  /// Creates a file of `bytes` and reserves its disk blocks. Throws InputError.
+  void claim_space(const std::filesystem::path& name, Index bytes) const;
+  /// Discards the work of an earlier run.
   void clear();
+  /// Keeps the destructor from removing the folder. Any thread may call it.
   void keep() { keep_ = true; }
-  /// These wait until all but the slices, or those slices, are on the disk.
+  /// Waits until the metadata, the progress file and the names at the top of the folder are on the disk.
   void sync_layout() const;
-  void sync(Range slices) const;
-  /// Gives the folder its name. Returns the seconds spent waiting for the disk.
-  double commit();
+  /// Waits until these files, and the subfolders that lead to them, are on the disk.
+  void sync(const std::vector<std::filesystem::path>& names) const;
+  /// Gives the folder its final name. If the output asks to be synced, it first syncs the files in `names`. Returns
+  /// the seconds spent waiting for the disk.
+  double commit(const std::vector<std::filesystem::path>& names);
 
  private:
-  Output output_;
-  std::filesystem::path partial_;
-  PosixFile record_;  ///< it holds the lock
+  const FolderLayout layout_;
+  const Output output_;
+  const std::filesystem::path partial_;
+  PosixFile metadata_;  ///< holds the lock
   PosixFile progress_;
-  Index slices_ = 0;
   std::atomic<bool> keep_ = progress_.size() > 0;
 };
 

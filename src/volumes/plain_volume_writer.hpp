@@ -1,12 +1,14 @@
 #pragma once
 
+#include "base/units.hpp"
 #include "files/bulk_writer.hpp"
 #include "files/pending_file.hpp"
-#include "volumes/volume_writer.hpp"
+#include "volumes/volume_format.hpp"
 
 namespace ctrecon {
 
-/// A single file in which the voxels lie densely.
+/// The base of the formats that are a single file with the voxels in one dense block, x fastest. A format only has
+/// to provide lay_out().
 class PlainVolumeWriter : public VolumeWriter {
  public:
   PlainVolumeWriter(const Output& output, const Paths& inputs) : pending_(output, inputs, Leftover::keep) {}
@@ -15,12 +17,12 @@ class PlainVolumeWriter : public VolumeWriter {
   void write(const Box& box, const void* voxels) override { writer_.write(voxels_, box, voxels); }
   double commit() override { return pending_.commit(); }
 
-  const PosixFile& record_file() const override { return pending_.file(); }
+  const PosixFile& progress_file() const override { return pending_.file(); }
   void clear() override { pending_.clear(); }
   void keep() override { pending_.keep(); }
   Index voxels_offset() const override { return voxels_.offset; }
-  void take_up(const VolumeHeader& header, Index voxels_offset) override {
-    voxels_ = {voxels_offset, header.shape, size_of(header.type())};
+  void resume(const VolumeHeader& header, Index voxels_offset) override {
+    voxels_ = {voxels_offset, header.shape, voxel_bytes(header.type)};
   }
   void read(const Box& box, void* voxels) const override { voxels_.read(pending_.file(), box, voxels); }
   void sync_layout() const override {
@@ -30,12 +32,12 @@ class PlainVolumeWriter : public VolumeWriter {
   void sync(Range slices) const override { voxels_.sync(pending_.file(), slices); }
 
  protected:
-  /// The voxels follow the bytes, which are padded as the format needs.
-  void lay_out_after(const std::string& bytes, const VolumeHeader& header) {
-    take_up(header, std::ssize(bytes));
+  /// Lays the file out as `header_bytes` followed at once by the voxels. The caller pads the header.
+  void lay_out_after(const std::string& header_bytes, const VolumeHeader& header) {
+    resume(header, std::ssize(header_bytes));
     const Index size = voxels_.offset + header.shape[0] * header.slice_bytes();
     pending_.check_space(size);
-    pending_.file().write(0, std::ssize(bytes), bytes.data());
+    pending_.file().write(0, std::ssize(header_bytes), header_bytes.data());
     pending_.claim_space(size);
   }
 
@@ -44,6 +46,20 @@ class PlainVolumeWriter : public VolumeWriter {
 
  private:
   BulkWriter writer_{pending_.file()};
+};
+
+/// The part of a finished file that precedes the voxels, if the file ends with all the expected voxels. The size is
+/// wrong for a truncated file, so the caller must check it against the header's own contents.
+struct PresumedHeader {
+  PresumedHeader(const std::filesystem::path& path, ExpectedVoxels expected) {
+    const PosixFile file = open_input(path);
+    size = file.size() - expected.slices * expected.slice_bytes;
+    bytes.resize(std::clamp<Index>(size, 0, 16 * kMiB));
+    file.read(0, std::ssize(bytes), bytes.data());
+  }
+
+  Index size = 0;
+  std::string bytes;  ///< at most the first 16 MiB
 };
 
 }  // namespace ctrecon

@@ -1,4 +1,4 @@
-// TIFF 6.0 and BigTIFF, in the host's byte order, with one strip a page.
+// Builds the headers of TIFF 6.0 and BigTIFF files, in the host's byte order, with one strip for each page.
 
 #include "volumes/tiff_header.hpp"
 
@@ -17,7 +17,7 @@
 namespace ctrecon {
 namespace {
 
-/// The first that TIFF leaves to private use.
+/// Holds the job's record. Tags from 65000 on are free for private use without registration.
 constexpr std::uint16_t kSettingsTag = 65000;
 
 template <class Number>
@@ -26,11 +26,20 @@ std::string bytes_of(Index value) {
   return {reinterpret_cast<const char*>(&number), sizeof number};
 }
 
-/// ImageJ's description. Its lengths are microns, which is also what Bio-Formats takes the spacing for.
-std::string description(const VolumeHeader& header, Range slices) {
+Index sample_format_of(VoxelType type) {
+  switch (type) {
+    case VoxelType::float32: return SAMPLEFORMAT_IEEEFP;
+    case VoxelType::uint16: return SAMPLEFORMAT_UINT;
+  }
+  return SAMPLEFORMAT_VOID;
+}
+
+/// Returns the ImageDescription from which ImageJ takes the calibration. Lengths are in microns, because
+/// Bio-Formats assumes that unit for the spacing.
+std::string imagej_description(const VolumeHeader& header, Range slices) {
   std::string text = "ImageJ=1.11a\n";
   if (slices.size() > 1) text += fmt::format("images={0}\nslices={0}\n", slices.size());
-  // Its origin is the place of 0, in voxels.
+  // ImageJ's origin is the voxel index at which the coordinate is 0.
   const auto origin = [&](int axis) { return 0 - header.origin[axis] / header.voxel_size[axis]; };
   text += fmt::format("unit=micron\nspacing={}\nxorigin={}\nyorigin={}\nzorigin={}\nloop=false\n",
                       kMicronsPerMillimeter * header.voxel_size[2], origin(0), origin(1),
@@ -41,11 +50,13 @@ std::string description(const VolumeHeader& header, Range slices) {
   return text;
 }
 
-/// The tags of one page, which must be added in rising order.
+/// The image file directory (IFD) of one page, at byte `offset` of the file. Tags must be added in increasing
+/// order.
 class Directory {
  public:
   Directory(bool big, Index offset) : big_(big), offset_(offset) {}
 
+  /// Encodes a file offset or a count, which has 8 bytes in BigTIFF and 4 otherwise.
   std::string address(Index value) const {
     return big_ ? bytes_of<std::uint64_t>(value) : bytes_of<std::uint32_t>(value);
   }
@@ -62,7 +73,7 @@ class Directory {
   void add_text(std::uint16_t tag, const std::string& text) {
     tags_.push_back({tag, TIFF_ASCII, std::ssize(text) + 1, text + '\0'});
   }
-  /// 1 / length, with both terms below 2^31, as some readers take them for signed.
+  /// Adds 1 / length as a fraction. Both terms stay below 2^31, because some readers take them for signed.
   void add_inverse(std::uint16_t tag, double length) {
     const double scale = std::max(std::pow(10, std::floor(std::log10(2e9 / std::max(length, 1.0)))), 1.0);
     const auto term = [](double value) {
@@ -71,16 +82,18 @@ class Directory {
     tags_.push_back({tag, TIFF_RATIONAL, 1, term(scale) + term(scale * length)});
   }
 
-  /// With the values that do not fit their tags. The next directory follows at once.
+  /// Returns the directory, and after it the values that are too long for their entries. Unless it `is_last`, it
+  /// points to a next directory right after these bytes.
   std::string bytes(bool is_last) const {
-    const std::size_t room = address(0).size();
+    const std::size_t inline_bytes = address(0).size();
     std::string table = big_ ? address(std::ssize(tags_)) : bytes_of<std::uint16_t>(std::ssize(tags_));
-    const auto table_end = offset_ + static_cast<Index>(table.size() + tags_.size() * (4 + 2 * room) + room);
+    const auto table_end =
+        offset_ + static_cast<Index>(table.size() + tags_.size() * (4 + 2 * inline_bytes) + inline_bytes);
     std::string values;
     for (const Tag& tag : tags_) {
       table += bytes_of<std::uint16_t>(tag.name) + bytes_of<std::uint16_t>(tag.type) + address(tag.count);
-      if (tag.value.size() <= room) {
-        table += tag.value + std::string(room - tag.value.size(), '\0');
+      if (tag.value.size() <= inline_bytes) {
+        table += tag.value + std::string(inline_bytes - tag.value.size(), '\0');
       } else {
         table += address(table_end + std::ssize(values));
         values += tag.value + std::string(tag.value.size() % 2, '\0');
@@ -102,6 +115,7 @@ class Directory {
   std::vector<Tag> tags_;
 };
 
+/// Returns the header, padded to whole pages of memory, for voxels that start at byte `voxels_offset`.
 std::string header_before(Index voxels_offset, const VolumeHeader& header, Range slices, bool big) {
   std::string bytes = std::endian::native == std::endian::little ? "II" : "MM";
   bytes += bytes_of<std::uint16_t>(big ? TIFF_VERSION_BIG : TIFF_VERSION_CLASSIC);
@@ -111,10 +125,10 @@ std::string header_before(Index voxels_offset, const VolumeHeader& header, Range
     Directory page(big, std::ssize(bytes));
     page.add_long(TIFFTAG_IMAGEWIDTH, header.shape[2]);
     page.add_long(TIFFTAG_IMAGELENGTH, header.shape[1]);
-    page.add_short(TIFFTAG_BITSPERSAMPLE, 8 * size_of(header.type()));
+    page.add_short(TIFFTAG_BITSPERSAMPLE, 8 * voxel_bytes(header.type));
     page.add_short(TIFFTAG_COMPRESSION, COMPRESSION_NONE);
     page.add_short(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
-    if (i == 0) page.add_text(TIFFTAG_IMAGEDESCRIPTION, description(header, slices));
+    if (i == 0) page.add_text(TIFFTAG_IMAGEDESCRIPTION, imagej_description(header, slices));
     page.add_address(TIFFTAG_STRIPOFFSETS, voxels_offset + i * header.slice_bytes());
     page.add_short(TIFFTAG_SAMPLESPERPIXEL, 1);
     page.add_long(TIFFTAG_ROWSPERSTRIP, header.shape[1]);
@@ -123,7 +137,7 @@ std::string header_before(Index voxels_offset, const VolumeHeader& header, Range
     page.add_inverse(TIFFTAG_YRESOLUTION, kMicronsPerMillimeter * header.voxel_size[1]);
     page.add_short(TIFFTAG_RESOLUTIONUNIT, RESUNIT_NONE);
     if (i == 0) page.add_text(TIFFTAG_SOFTWARE, fmt::format("{}{}", kVolumeSoftware, version()));
-    page.add_short(TIFFTAG_SAMPLEFORMAT, header.window ? SAMPLEFORMAT_UINT : SAMPLEFORMAT_IEEEFP);
+    page.add_short(TIFFTAG_SAMPLEFORMAT, sample_format_of(header.type));
     if (i == 0 && !header.settings.is_null()) page.add_text(kSettingsTag, json_ascii_line(header.settings));
     bytes += page.bytes(i + 1 == slices.size());
   }
@@ -134,6 +148,7 @@ std::string header_before(Index voxels_offset, const VolumeHeader& header, Range
 }  // namespace
 
 std::string tiff_header(const VolumeHeader& header, Range slices, bool big) {
+  // The header's size does not depend on the offset, so a first pass measures it.
   return header_before(std::ssize(header_before(0, header, slices, big)), header, slices, big);
 }
 

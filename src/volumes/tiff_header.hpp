@@ -6,8 +6,9 @@
 
 namespace ctrecon {
 
-/// Everything of a TIFF that holds these slices but their voxels, which follow it densely. libtiff cannot leave
-/// room for pixels that come later and in any order.
+/// Returns all the bytes of a TIFF file of `slices` except the voxels, which follow as one dense block. `big`
+/// chooses BigTIFF. libtiff is not used, because it cannot leave room for pixels that arrive later and in any
+/// order.
 std::string tiff_header(const VolumeHeader& header, Range slices, bool big);
 
 }  // namespace ctrecon

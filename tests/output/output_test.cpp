@@ -2,14 +2,16 @@
 #include <sys/mman.h>
 
 #include <fstream>
-#include <numeric>
 
 #include "ctrecon/ctrecon.hpp"
 #include "engine/arrays.hpp"
+#include "files/hdf5/reader.hpp"
 #include "output/volume_output.hpp"
 #include "preview/middle_slices.hpp"
+#include "support/counting_voxels.hpp"
 #include "support/refusal.hpp"
 #include "support/scratch_folder.hpp"
+#include "volumes/hdf5_volume_paths.hpp"
 
 namespace ctrecon {
 namespace {
@@ -22,22 +24,11 @@ std::string contents(const fs::path& path) {
   return text;
 }
 
-std::vector<float> counting(const Shape& shape) {
-  std::vector<float> values(whole(shape).count());
-  std::iota(values.begin(), values.end(), 0.0F);
-  return values;
-}
-
+/// Writes counting_voxels() in boxes of at most `steps` voxels along z, y and x.
 void write_in_boxes(Sink& sink, const Shape& shape, const Shape& steps) {
-  const std::vector<float> all = counting(shape);
   for (const Range x : cut({0, shape[2]}, steps[2])) {
     for (const Range y : cut({0, shape[1]}, steps[1])) {
-      for (const Range z : cut({0, shape[0]}, steps[0])) {
-        const Box box{x, y, z};
-        std::vector<float> values(box.count());
-        copy_region(box, kFloatBytes, all.data(), whole(shape), values.data(), box);
-        sink.write(box, values.data());
-      }
+      for (const Range z : cut({0, shape[0]}, steps[0])) write_counting_voxels(sink, shape, {x, y, z});
     }
   }
 }
@@ -121,13 +112,14 @@ TEST_F(OutputFile, OffsetsPassFourBillionElements) {
 TEST_F(OutputFile, VolumeTakesBoxesSplitAlongAnyAxis) {
   const Grid grid({7, 5, 4}, {0.5, 0.25, 2}, {1, -2, 3});
   for (const Shape& steps : {Shape{4, 5, 7}, Shape{3, 5, 7}, Shape{4, 2, 7}, Shape{3, 2, 4}}) {
-    VolumeOutput file(grid, {.path = path, .overwrite = true, .sync = false}, {});
+    VolumeOutput file(grid, Output{.path = path, .overwrite = true, .sync = false}, {});
     write_in_boxes(*file.begin(Json::object()), grid.shape(), steps);
     file.commit();
 
     const hdf5::Reader reader(path);
-    EXPECT_THAT(reader.open(volume_paths::kData).numbers(140), testing::ElementsAreArray(counting(grid.shape())));
-    EXPECT_EQ(read_grid(reader), grid);
+    EXPECT_THAT(reader.open(volume_paths::kData).numbers(140),
+                testing::ElementsAreArray(counting_voxels(grid.shape())));
+    EXPECT_EQ(VolumeReader(path).grid(), grid);
   }
 }
 
@@ -159,7 +151,7 @@ TEST(MiddleSlices, KeepsThinnedPlanesAndPassesEverythingOn) {
   MiddleSlices slices(grid, sink);
   write_in_boxes(slices, grid.shape(), {3, 2, 700});
 
-  EXPECT_EQ(volume, counting(grid.shape()));
+  EXPECT_EQ(volume, counting_voxels(grid.shape()));
   const auto& [xy, xz, yz] = slices.slices();
   ASSERT_EQ(xy.across.count, 834);
   for (Index i = 0; i < 834; ++i) {

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "volumes/volume_format.hpp"
+
+namespace ctrecon {
+
+/// An output together with its row of the table of volume formats.
+struct VolumeTarget : Output {
+  /// Looks the format up by the output's name. The conversion is implicit, so that callers can pass a plain Output.
+  VolumeTarget(const Output& output) : VolumeTarget(output, format_of(output.path)) {}
+  /// `row` must outlive the target.
+  VolumeTarget(Output output, const VolumeFormat& row) : Output(std::move(output)), format(&row) {}
+
+  const VolumeFormat* format;
+};
+
+}  // namespace ctrecon

@@ -1,0 +1,144 @@
+// A volume as a folder with one TIFF file for each slice, and ctrecon.json to describe the whole.
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include "base/units.hpp"
+#include "ctrecon/version.hpp"
+#include "files/images/image.hpp"
+#include "files/text_file.hpp"
+#include "volumes/folder_volume_writer.hpp"
+#include "volumes/tiff_header.hpp"
+#include "volumes/volume_format.hpp"
+
+namespace ctrecon {
+namespace {
+
+constexpr std::string_view kSlicePrefix = "slice_";
+constexpr std::string_view kSliceEnding = ".tif";
+constexpr std::size_t kLeastSliceDigits = 4;
+
+/// All the names of a stack have the same number of digits, so that they sort in order.
+std::string slice_name(Index slice, Index slices) {
+  const std::size_t digits = std::max(std::to_string(slices - 1).size(), kLeastSliceDigits);
+  return fmt::format("{}{:0{}}{}", kSlicePrefix, slice, digits, kSliceEnding);
+}
+
+bool is_slice_name(std::string_view name) {
+  if (!name.starts_with(kSlicePrefix) || !name.ends_with(kSliceEnding)) return false;
+  name = name.substr(kSlicePrefix.size(), name.size() - kSlicePrefix.size() - kSliceEnding.size());
+  return name.size() >= kLeastSliceDigits && std::ranges::all_of(name, is_digit);
+}
+
+/// Returns true if the folder has a file of at least `least_bytes` for each of the volume's slices.
+bool holds_slices(const std::filesystem::path& folder, Index slices, Index least_bytes) {
+  for (Index slice = 0; slice < slices; ++slice) {
+    if (struct stat file{};
+        ::stat((folder / slice_name(slice, slices)).c_str(), &file) != 0 || file.st_size < least_bytes)
+      return false;
+  }
+  return true;
+}
+
+/// Returns the text of ctrecon.json.
+std::string stack_metadata(const VolumeHeader& header) {
+  Json metadata = {{"program", "ctrecon"},
+                   {"program_version", version()},
+                   {"format_version", 1},
+                   {"shape", header.shape},
+                   {"voxel_size", header.voxel_size},
+                   {"origin", header.origin},
+                   {"type", name_of(sample_type_of(header.type))},
+                   {"units", header.units}};
+  if (header.window) metadata["window"] = {header.window->low, header.window->high};
+  metadata["settings"] = header.settings;
+  return json_text(metadata) + "\n";
+}
+
+bool is_stack_metadata(const std::string& text) {
+  const Json metadata = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  return metadata.is_object() && metadata.contains("program") && metadata["program"] == "ctrecon" &&
+         metadata.contains("shape");
+}
+
+constexpr FolderLayout kStackLayout{.metadata_name = "ctrecon.json",
+                                    .is_own_metadata = is_stack_metadata,
+                                    .is_own_name = is_slice_name,
+                                    .has_own_contents = is_own_volume};
+
+class TiffStackWriter final : public FolderVolumeWriter {
+ public:
+  TiffStackWriter(const Grid& /*grid*/, const Output& output, const Paths& inputs)
+      : FolderVolumeWriter(kStackLayout, output, inputs) {}
+
+  void lay_out(const VolumeHeader& header) override {
+    // The settings are stored only in ctrecon.json. Without them, a slice's tags fit in one page.
+    VolumeHeader slice_header = header;
+    slice_header.settings = nullptr;
+    resume(header, kPageBytes);
+    const Index bytes = slice_.offset + header.slice_bytes();
+    folder_.check_space(slices_ * round_up(bytes, kPageBytes));
+    folder_.write_metadata(stack_metadata(header), bytes);
+    for (Index z = 0; z < slices_; ++z) folder_.claim_space(slice_name(z, slices_), bytes);
+    for (Index z = 0; z < slices_; ++z) {
+      const std::string tags = tiff_header(slice_header, {z, z + 1}, /*big=*/bytes >= 4 * kGiB);
+      open_slice(z).write(0, std::ssize(tags), tags.data());
+    }
+  }
+
+  void write(const Box& box, const void* voxels) override {
+    for (Index z = box.z.begin; z < box.z.end; ++z) {
+      const PosixFile file = open_slice(z);
+      slice_.write(file, {box.x, box.y, {0, 1}}, static_cast<const std::byte*>(voxels) + bytes_before(z, box));
+      file.check_written();
+    }
+  }
+
+  void read(const Box& box, void* voxels) const override {
+    for (Index z = box.z.begin; z < box.z.end; ++z)
+      slice_.read(open_slice(z), {box.x, box.y, {0, 1}}, static_cast<std::byte*>(voxels) + bytes_before(z, box));
+  }
+
+  void resume(const VolumeHeader& header, Index voxels_offset) override {
+    slice_ = {voxels_offset, {1, header.shape[1], header.shape[2]}, voxel_bytes(header.type)};
+    slices_ = header.shape[0];
+  }
+
+  bool is_intact(Range slices) const override { return holds_slices(folder_.path(), slices.size(), kPageBytes); }
+  Index voxels_offset() const override { return slice_.offset; }
+
+ private:
+  Paths files_of(Range slices) const override {
+    Paths names;
+    for (Index z = slices.begin; z < slices.end; ++z) names.emplace_back(slice_name(z, slices_));
+    return names;
+  }
+
+  PosixFile open_slice(Index z) const { return folder_.open(slice_name(z, slices_)); }
+
+  /// Returns the offset of slice `z` in a buffer that holds the voxels of `box`.
+  Index bytes_before(Index z, const Box& box) const {
+    return box.offset(box.x.begin, box.y.begin, z) * slice_.element_bytes;
+  }
+
+  RawArray slice_;  ///< where the voxels lie in each slice's file
+};
+
+std::string stack_record(const std::filesystem::path& folder, std::optional<ExpectedVoxels> expected) {
+  if (!expected || !holds_slices(folder, expected->slices, expected->slice_bytes)) return {};
+  return read_text_file(folder / kStackLayout.metadata_name);
+}
+
+}  // namespace
+
+VolumeFormat tiff_stack_format() {
+  return {.name = "TIFF slices",
+          .endings = {"/"},
+          .is_folder = true,
+          .is_scan_input = true,
+          .make_writer = make_writer<TiffStackWriter>,
+          .is_volume = [](const std::filesystem::path& folder) { return kStackLayout.is_volume(folder); },
+          .stored_record = stack_record};
+}
+
+}  // namespace ctrecon

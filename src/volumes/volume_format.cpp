@@ -1,0 +1,110 @@
+#include "volumes/volume_format.hpp"
+
+#include <fmt/format.h>
+
+#include "base/if_readable.hpp"
+#include "files/text_file.hpp"
+#include "volumes/pending_folder.hpp"
+
+namespace ctrecon {
+namespace {
+
+constexpr std::string_view kAnyFolder = "/";
+
+/// Joins the items with commas, and with `last_separator` before the last item.
+std::string in_prose(const std::vector<std::string>& items, std::string_view last_separator) {
+  std::string text;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (i > 0) text += i + 1 == items.size() ? last_separator : ", ";
+    text += items[i];
+  }
+  return text;
+}
+
+template <class Predicate>
+FormatWords words_for(Predicate is_wanted) {
+  std::vector<std::string> names;
+  std::vector<std::string> endings;
+  for (const VolumeFormat& format : volume_formats()) {
+    if (!is_wanted(format)) continue;
+    names.emplace_back(format.name);
+    endings.emplace_back(format.endings.front());
+  }
+  return {in_prose(names, " or "), in_prose(endings, " or ")};
+}
+
+}  // namespace
+
+std::span<const VolumeFormat> volume_formats() {
+  // The table is never destroyed, because a thread may still be in a job while the process exits.
+  static const auto* const kFormats =
+      new std::vector<VolumeFormat>{hdf5_format(), big_tiff_format(), nrrd_format(), tiff_stack_format()};
+  return *kFormats;
+}
+
+const VolumeFormat* format_named_by(const std::filesystem::path& path, std::span<const VolumeFormat> formats) {
+  std::string name = lower_case(without_last_slash(path).filename().string());
+  // The dot of a hidden name such as ".tif" does not start an ending.
+  if (name.starts_with('.')) name.erase(0, 1);
+  if (!path.empty() && !path.has_filename()) name += '/';
+
+  const VolumeFormat* best = nullptr;
+  std::size_t longest = 0;
+  for (const VolumeFormat& format : formats) {
+    for (const std::string_view ending : format.endings) {
+      if (ending.size() <= longest || !name.ends_with(ending)) continue;
+      best = &format;
+      longest = ending.size();
+    }
+  }
+  return best;
+}
+
+const VolumeFormat& format_of(const std::filesystem::path& path) {
+  const VolumeFormat* const named = format_named_by(path);
+  return named != nullptr ? *named : volume_formats().front();
+}
+
+const VolumeFormat* format_by_signature(const std::filesystem::path& path) {
+  for (const VolumeFormat& format : volume_formats()) {
+    if (format.reading && format.reading->has_signature(path)) return &format;
+  }
+  return nullptr;
+}
+
+bool is_volume_folder(const std::filesystem::path& folder) {
+  return std::ranges::any_of(volume_formats(), [&](const VolumeFormat& format) {
+    return format.is_folder && if_readable([&] { return format.is_volume(folder); }) == true;
+  });
+}
+
+FormatWords compressing_formats() {
+  return words_for([](const VolumeFormat& format) { return format.compresses; });
+}
+
+FormatWords readable_formats() {
+  return words_for([](const VolumeFormat& format) { return format.reading.has_value(); });
+}
+
+FormatWords scan_output_formats() {
+  return words_for([](const VolumeFormat& format) { return format.is_scan_output; });
+}
+
+std::string format_choices() {
+  std::vector<std::string> choices;
+  for (const VolumeFormat& format : volume_formats()) {
+    const std::string_view ending = format.endings.front();
+    choices.push_back(ending == kAnyFolder ? fmt::format("NAME/ for {}", format.name)
+                                           : fmt::format("NAME{}", ending));
+  }
+  return in_prose(choices, ", or ");
+}
+
+std::string other_format_endings() {
+  std::vector<std::string> endings;
+  for (const VolumeFormat& format : volume_formats().subspan(1))
+    endings.emplace_back(format.endings.front() == kAnyFolder ? "a folder/" : format.endings.front());
+  return in_prose(endings, " and ");
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <numeric>
+#include <vector>
+
+#include "base/sample_type.hpp"
+#include "engine/streams.hpp"
+
+namespace ctrecon {
+
+/// Returns a volume in which each voxel holds its own index, so that a misplaced voxel shows.
+inline std::vector<float> counting_voxels(const Shape& shape) {
+  std::vector<float> values(whole(shape).count());
+  std::iota(values.begin(), values.end(), 0.0F);
+  return values;
+}
+
+/// Writes one box of the volume that counting_voxels() returns.
+inline void write_counting_voxels(Sink& sink, const Shape& shape, const Box& box) {
+  std::vector<float> values(box.count());
+  copy_region(box, kFloatBytes, counting_voxels(shape).data(), whole(shape), values.data(), box);
+  sink.write(box, values.data());
+}
+
+}  // namespace ctrecon

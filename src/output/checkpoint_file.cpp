@@ -9,22 +9,23 @@
 #include "ctrecon/errors.hpp"
 #include "files/pending_file.hpp"
 #include "options/messages.hpp"
-#include "output/tail.hpp"
+#include "output/trailer.hpp"
 
 namespace ctrecon {
 namespace {
 
 constexpr double kDefaultCheckpointSeconds = 60;
 
-/// Calls move(offset in the file, a slab of an array, a host buffer of its shape) for all arrays in turn.
-template <class Move>
-void for_each_slab(const solvers::State& state, Move move) {
+/// Walks the state's arrays in slabs of about 32 MiB, because the arrays may be on a GPU. For each slab it calls
+/// transfer(byte offset in the file, the slab, a host buffer of the slab's shape).
+template <class Transfer>
+void for_each_slab(const solvers::State& state, Transfer transfer) {
   Index offset = 0;
   for (const ArrayView array : state.arrays) {
     const Index slices = ceil_div(32 * kMiB / kFloatBytes, array.shape[1] * array.shape[2]);
     for (const Range z : cut({0, array.shape[0]}, slices)) {
       Array buffer({z.size(), array.shape[1], array.shape[2]});
-      move(offset, array.slab(z.begin, z.size()), buffer);
+      transfer(offset, array.slab(z.begin, z.size()), buffer);
       offset += buffer.size() * kFloatBytes;
     }
   }
@@ -41,14 +42,14 @@ CheckpointFile::CheckpointFile(const Output& output, JobIdentity job, std::vecto
       seconds_to_wait_(options.checkpoint_seconds.value_or(kDefaultCheckpointSeconds)) {
   if (!(seconds_to_wait_ >= 0))
     throw InputError(format_message("`checkpoint_seconds` is {}, but must be 0 or more", seconds_to_wait_));
-  const std::optional<Json> tail =
-      output.resume && ::access(path_.c_str(), F_OK) == 0 ? read_tail(open_input(path_)) : std::nullopt;
-  if (!tail || !job_.owns(tail->at("job"), path_, output)) {
+  const std::optional<Json> trailer =
+      output.resume && ::access(path_.c_str(), F_OK) == 0 ? read_trailer(open_input(path_)) : std::nullopt;
+  if (!trailer || !job_.owns(trailer->at("job"), path_, output)) {
     remove();
     return;
   }
-  residuals_ = tail->value("residuals", residuals_);
-  numbers_ = tail->value("numbers", numbers_);
+  residuals_ = trailer->value("residuals", residuals_);
+  numbers_ = trailer->value("numbers", numbers_);
   notify(options.projector.on_notice, fmt::format("continuing after iteration {}", residuals_.size()));
 }
 
@@ -75,9 +76,10 @@ void CheckpointFile::offer(const solvers::State& state, const std::vector<double
   } catch (const Error& error) {
     notify(options_.projector.on_notice, fmt::format("warning: going on without a checkpoint: {}", error.what()));
   }
-  constexpr double kRunsPerWrite = 20;
+  // By default the solver runs at least this many times as long as a save took, so saving costs at most 5%.
+  constexpr double kRunTimePerSaveTime = 20;
   seconds_to_wait_ = options_.checkpoint_seconds.value_or(
-      std::max(kDefaultCheckpointSeconds, kRunsPerWrite * stopwatch.seconds()));
+      std::max(kDefaultCheckpointSeconds, kRunTimePerSaveTime * stopwatch.seconds()));
   since_last_ = {};
 }
 
@@ -95,7 +97,7 @@ void CheckpointFile::save(const solvers::State& state, const std::vector<double>
   });
   std::vector<double> numbers(state.numbers.size());
   std::ranges::transform(state.numbers, numbers.begin(), [](const double* number) { return *number; });
-  append_tail(pending.file(), {{"job", job_.facts()}, {"residuals", residuals}, {"numbers", numbers}});
+  append_trailer(pending.file(), {{"job", job_.facts()}, {"residuals", residuals}, {"numbers", numbers}});
   pending.commit();
 }
 

@@ -6,17 +6,19 @@
 
 namespace ctrecon {
 
-/// A solver's state in OUTPUT.partial.checkpoint, which is replaced whole. Hold the output's lock while it lives.
+/// Stores a solver's state in OUTPUT.partial.checkpoint: the arrays as raw float32, and then a trailer. Each save
+/// replaces the whole file atomically. The caller must hold the output's lock for as long as this object lives.
 class CheckpointFile final : public solvers::Checkpoints {
  public:
-  /// Takes up an earlier one if the output asks for that, and else removes it. Throws InputError if it is that of
-  /// another job, and may not be replaced.
+  /// Continues from an existing checkpoint if the output has `resume` set, and otherwise removes it. Throws
+  /// InputError if the checkpoint to continue from belongs to another job and `overwrite` is not set.
   CheckpointFile(const Output& output, JobIdentity job, std::vector<std::filesystem::path> inputs,
                  const IterateOptions& options);
 
   std::vector<double> residuals() const override { return residuals_; }
   void load(const solvers::State& state) override;
   void offer(const solvers::State& state, const std::vector<double>& residuals) override;
+  /// Deletes the checkpoint and any half-written one, but never a file that is an input of the job.
   void remove();
 
  private:

@@ -20,8 +20,9 @@ namespace fs = std::filesystem;
 
 constexpr const char* kInputFact = "input";
 
-/// Reading all of them would take as long as the job. The samples tell apart the scans of an archive, which may
-/// well share their names, sizes and times.
+/// Hashes the name, size and modification time of each file, and up to 8 samples of 1 KiB from it. Hashing whole
+/// files would take as long as the job. The samples tell apart the scans of an archive, whose files may well share
+/// their names, sizes and times. The digest depends neither on the order of the files nor on their folders.
 std::string digest_of_files(const std::vector<fs::path>& files) {
   const std::set<fs::path> distinct(files.begin(), files.end());
   const Index samples = std::clamp<Index>(256 / std::ssize(distinct), 1, 8);
@@ -33,7 +34,7 @@ std::string digest_of_files(const std::vector<fs::path>& files) {
     stamp.add(fmt::format("{}/{}/{}.{}/", path.filename().string(), status.st_size, status.st_mtim.tv_sec,
                           status.st_mtim.tv_nsec));
     std::string sample(std::min(status.st_size, kKiB), ' ');
-    // A file that cannot be read is one that the job passes over.
+    // A file that cannot be read is not an error here, because the job does not use such a file.
     if (const std::optional<PosixFile> file = if_readable([&] { return open_input(path); })) {
       for (Index i = 0; i < samples; ++i) {
         file->read((status.st_size - std::ssize(sample)) * (2 * i + 1) / (2 * samples), std::ssize(sample),
@@ -58,6 +59,7 @@ std::string record_in(const VolumeTarget& output, const Json& facts) {
   return output.format->stored_record(output.path, expected);
 }
 
+/// Describes, for a message, how the facts of two jobs differ.
 std::string differences(const Json& before, const Json& now) {
   const auto text = [](const Json& facts, const std::string& name) {
     return facts.contains(name) ? facts[name].dump() : "not set";
@@ -118,7 +120,8 @@ bool JobIdentity::has_finished(const VolumeTarget& output) const {
   // A folder that is not a volume, such as an empty one, is left for the writer to judge.
   const bool exists = output.format->is_folder ? output.format->is_volume(output.path)
                                                : fs::exists(fs::symlink_status(output.path, ignored));
-  // In this order, as another shard may finish it at any moment.
+  // Existence is tested before made(). In the other order, a shard that finishes the output between the two tests
+  // would make it look like another job's.
   if (!exists) return false;
   if (made(output)) return true;
   if (output.overwrite) return false;

@@ -9,32 +9,35 @@
 
 namespace ctrecon {
 
-/// All that decides a job's result: its input and its settings, but neither the devices nor the folders.
+/// Everything that decides a job's result: its input files and its settings. The devices and the folders in which
+/// the files lie are not part of it. A finished output stores a digest of the identity as `job_id`, and unfinished
+/// work stores the facts themselves.
 class JobIdentity {
  public:
-  /// Of a job that cannot be told from any other, as its input is in memory.
+  /// Makes the identity of a job whose input is in memory. Such a job is unknown, and cannot be resumed.
   JobIdentity() : facts_(Json::value_t::null) {}
   /// `settings` is one level of names and values. The input files, of which there must be at least one, count by
   /// their names, sizes and times, and by samples of their bytes.
   JobIdentity(Json settings, const std::vector<std::filesystem::path>& inputs);
 
   bool is_known() const { return !facts_.is_null(); }
-  /// One level of names and values.
+  /// Returns the settings and a digest of the input files, as one flat JSON object.
   const Json& facts() const { return facts_; }
-  /// The record with this job's `job_id`.
+  /// Returns `record` with this job's `job_id` added. An unknown job adds nothing.
   Json signed_record(const Json& record) const;
-  /// Whether the output is whole, and carries that.
+  /// Returns true if the output is complete and carries this job's `job_id`.
   bool made(const VolumeTarget& output) const;
-  /// The same, but it throws InputError if something else has that name, and may not be replaced.
+  /// Works like made(), but throws InputError if something else has the output's name and `overwrite` is not set.
   bool has_finished(const VolumeTarget& output) const;
-  /// Whether `facts`, found in the unfinished work at `place`, are its own. If not, it throws InputError with the
-  /// differences, unless that work may be replaced.
+  /// Returns true if `facts`, which come from the unfinished work at `place`, are this job's. Otherwise it returns
+  /// false if `overwrite` is set, and throws InputError with the differences if it is not.
   bool owns(const Json& facts, const std::filesystem::path& place, const Output& output) const;
 
  private:
   std::string settings_id() const;
   std::string input_id() const;
   std::string id() const { return settings_id() + "-" + input_id(); }
+  /// Returns text that contains the output's record, or an empty string if the output is unreadable or incomplete.
   std::string record_of(const VolumeTarget& output) const;
 
   Json facts_;

@@ -14,9 +14,9 @@ void check_preview_is_apart(const VolumeTarget& output) {
   const std::filesystem::path& volume = output.path;
   const std::filesystem::path& preview = output.preview;
   const std::filesystem::path own = without_last_slash(volume);
-  const bool is_work = preview.filename().string().starts_with(work_path(volume, "").filename().string()) &&
-                       same_file(folder_of(own), folder_of(preview));
-  if (is_work || same_file(own, preview) || same_file(partial_path(own), preview) ||
+  const bool is_work_file = preview.filename().string().starts_with(work_path(volume, "").filename().string()) &&
+                            same_file(folder_of(own), folder_of(preview));
+  if (is_work_file || same_file(own, preview) || same_file(partial_path(own), preview) ||
       same_file(own, partial_path(preview))) {
     throw InputError(
         fmt::format("the preview {} and the volume {} would replace each other; give them different names",
@@ -35,40 +35,40 @@ PendingVolume::PendingVolume(Grid grid, const VolumeTarget& output, const Paths&
                                            : std::make_unique<PendingFile>(
                                                  Output{output.preview, output.overwrite, output.sync}, inputs)),
       file_(output.format->make_writer(grid_, output, inputs)),
-      kept_(*file_, {0, grid_.size().z()}, job, output) {}
+      recorder_(*file_, {0, grid_.size().z()}, job, output) {}
 
 void PendingVolume::check_space(Index bytes) const {
-  if (kept_.is_fresh()) file_->check_space(bytes);
+  if (recorder_.is_fresh()) file_->check_space(bytes);
 }
 
 void PendingVolume::begin(const VolumeHeader& header, const StopToken& stop) {
   units_ = header.units;
-  kept_.begin(header);
-  voxels_.emplace(kept_, header.window, /*is_one_file=*/!output_.format->is_folder);
+  recorder_.begin(header);
+  voxels_.emplace(recorder_, header.window, /*is_one_file=*/!output_.format->is_folder);
   if (!preview_file_) return;
-  slices_.emplace(grid_, *voxels_);
+  middle_slices_.emplace(grid_, *voxels_);
   const Box all = whole(header.shape);
-  for (const Range found : kept_.found()) {
+  for (const Range found : recorder_.found()) {
     for (const Box& piece : contiguous_pieces({all.x, all.y, found}, 4 * kChunkVoxels)) {
       stop.throw_if_requested("stopped before the output was complete");
-      slices_->note(piece, voxels_->read(*file_, piece).data());
+      middle_slices_->sample(piece, voxels_->read(*file_, piece).data());
     }
   }
 }
 
 double PendingVolume::commit(const NoticeCallback& on_notice, const StopToken& stop) {
   const Stopwatch stopwatch;
-  if (output_.sync) kept_.settle(stop);
+  if (output_.sync) recorder_.wait_until_recorded(stop);
   double seconds = output_.sync ? stopwatch.seconds() : 0;
-  kept_.remove_record();
-  // The volume comes first, so that no trouble with the preview can cost it.
+  recorder_.remove_progress();
+  // The volume is committed first, so that a failure of the preview cannot lose it.
   seconds += file_->commit();
   if (voxels_->clipped() > 0) {
     notify(on_notice,
            fmt::format("{} voxels lie outside the window, and are stored as 0 or 65535", voxels_->clipped()));
   }
   if (preview_file_) {
-    const std::vector<std::uint8_t> png = draw_preview(*slices_, units_).to_png();
+    const std::vector<std::uint8_t> png = draw_preview(*middle_slices_, units_).to_png();
     preview_file_->file().write(0, std::ssize(png), png.data());
     seconds += preview_file_->commit();
   }

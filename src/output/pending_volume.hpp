@@ -9,22 +9,25 @@
 
 namespace ctrecon {
 
-/// Throws InputError if the two would replace each other.
+/// Throws InputError if the preview and the volume, or their work files, would replace each other, or if the
+/// preview would lie in the volume's folder.
 void check_preview_is_apart(const VolumeTarget& output);
 
-/// The file of a volume in the making, in the format that its name asks for, and its preview if one is wanted.
+/// A volume that is being written, together with its preview if the output asks for one.
 class PendingVolume {
  public:
-  /// Claims both names. Throws InputError.
+  /// Locks the names of the volume and the preview. Throws InputError if either cannot be written.
   PendingVolume(Grid grid, const VolumeTarget& output, const Paths& inputs, const JobIdentity& job);
 
-  /// Throws InputError unless the disk has room for so many bytes. What was taken up has its room already.
+  /// Throws InputError unless the disk has room for `bytes`. It checks nothing if an earlier run left finished
+  /// slices, because that run has reserved the space.
   void check_space(Index bytes) const;
-  KeptSlices& kept() { return kept_; }
+  ProgressRecorder& recorder() { return recorder_; }
+  /// Lays out or resumes the file. For the preview, it reads back the slices that an earlier run finished.
   void begin(const VolumeHeader& header, const StopToken& stop);
-  /// For the missing slices. A compressed file takes only whole chunks.
-  Sink& sink() { return slices_ ? static_cast<Sink&>(*slices_) : voxels_.value(); }
-  /// Returns the seconds spent waiting for the disk.
+  /// Returns the sink for the missing slices. Call after begin(). A compressed file takes only whole chunks.
+  Sink& sink() { return middle_slices_ ? static_cast<Sink&>(*middle_slices_) : voxels_.value(); }
+  /// Gives the volume and then the preview their final names. Returns the seconds spent waiting for the disk.
   double commit(const NoticeCallback& on_notice, const StopToken& stop);
 
  private:
@@ -33,9 +36,9 @@ class PendingVolume {
   const char* units_ = "";
   std::unique_ptr<PendingFile> preview_file_;
   std::unique_ptr<VolumeWriter> file_;
-  KeptSlices kept_;
+  ProgressRecorder recorder_;
   std::optional<VoxelSink> voxels_;
-  std::optional<MiddleSlices> slices_;
+  std::optional<MiddleSlices> middle_slices_;
 };
 
 }  // namespace ctrecon

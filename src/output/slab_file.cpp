@@ -22,6 +22,7 @@ PosixFile lock_slab(const Output& output, const Paths& inputs) {
 }  // namespace
 
 Range slices_of(Shard shard, Index slices) {
+  // Shards end at multiples of kSlabGrain, which suits the kernels, unless that would make them too unequal.
   const Index grain = slices >= 8 * kSlabGrain * shard.count ? kSlabGrain : 1;
   const auto start = [&](Index index) {
     return std::min(ceil_div(slices, grain) * index / shard.count * grain, slices);
@@ -34,7 +35,7 @@ std::filesystem::path slab_path(const std::filesystem::path& output, Shard shard
 }
 
 RawArray slab_array(const Shape& volume, Range slices) {
-  // Slice 0 would lie before the file's start.
+  // The file starts with the slab's first slice, so the offset of the volume's slice 0 is negative.
   return {-slices.begin * volume[1] * volume[2] * kFloatBytes, volume, kFloatBytes};
 }
 

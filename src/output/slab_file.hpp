@@ -7,20 +7,21 @@
 
 namespace ctrecon {
 
-/// The slices of a shard. They follow from their number alone, and are none if there are too few to go round.
+/// Returns the shard's share of a volume's `slices`. It depends only on these arguments, so all shards agree
+/// without communicating. The share may be empty if there are more shards than slices.
 Range slices_of(Shard shard, Index slices);
 
-/// OUTPUT.partial.I-of-N
+/// Returns OUTPUT.partial.I-of-N, the slab file of shard I of N.
 std::filesystem::path slab_path(const std::filesystem::path& output, Shard shard);
 
-/// Where the float32 slices of one shard lie in its file.
+/// Returns the layout of a slab file that holds `slices` as float32. Boxes keep the whole volume's indices.
 RawArray slab_array(const Shape& volume, Range slices);
 
-/// Holds the float32 slices of one shard until they are joined. Each shard has a file of its own, as network file
-/// systems may lose the writes of machines that share a page of one.
+/// Holds the float32 slices of one shard until they are joined into the volume. Each shard has a file of its own,
+/// because a network file system may lose writes when two machines write to the same page of a file.
 class SlabFile final : public SliceFile {
  public:
-  /// Locks it. Throws InputError.
+  /// Opens or creates the file, and locks it. Throws InputError if it is one of `inputs`, or cannot be locked.
   SlabFile(const Output& output, const Shape& volume, const Paths& inputs);
   ~SlabFile() override;
 

@@ -13,13 +13,14 @@
 #include "files/output_places.hpp"
 #include "options/messages.hpp"
 #include "output/slab_file.hpp"
-#include "output/tail.hpp"
+#include "output/trailer.hpp"
 #include "volumes/pending_folder.hpp"
 
 namespace ctrecon {
 namespace {
 
-/// Listing the folder also makes an NFS client forget which names it did not find there.
+/// Returns the shards that have a slab file. It lists the folder, which also makes an NFS client drop its cache of
+/// names that it did not find earlier.
 std::vector<Shard> shards_with_files(const std::filesystem::path& output) {
   const std::filesystem::path prefix = work_path(output, "");
   const std::string start = prefix.filename().string();
@@ -35,8 +36,8 @@ std::vector<Shard> shards_with_files(const std::filesystem::path& output) {
   return shards;
 }
 
-/// Nothing if it is gone, as others may be at work.
-std::optional<PosixFile> open_work(const std::filesystem::path& path) {
+/// Returns nothing if the file does not exist, which is no error, because another process may just have removed it.
+std::optional<PosixFile> open_if_present(const std::filesystem::path& path) {
   try {
     return open_input(path);
   } catch (const InputError&) {
@@ -45,21 +46,23 @@ std::optional<PosixFile> open_work(const std::filesystem::path& path) {
   }
 }
 
-/// Nothing also if its own shard empties the file meanwhile.
-std::optional<SliceRecord> record_of(const std::optional<PosixFile>& file) {
-  return file ? if_readable([&] { return SliceRecord::read(*file); }).value_or(std::nullopt) : std::nullopt;
+/// Returns nothing if there is no file or no valid progress in it, or if its own shard empties it during the read.
+std::optional<SliceProgress> progress_of(const std::optional<PosixFile>& file) {
+  return file ? if_readable([&] { return SliceProgress::read(*file); }).value_or(std::nullopt) : std::nullopt;
 }
 
-/// Only a file that is empty, or whose tail shows it to be a slab, and which no process is writing.
+/// Deletes the shard's slab file if it is empty, or if its trailer names a job that `is_unwanted`. A file that
+/// another process is writing is never deleted, and neither is a file with contents but no trailer, which may be a
+/// user's.
 void remove_slab_if(const Output& output, Shard shard, const std::function<bool(const Json& facts)>& is_unwanted) {
   const std::filesystem::path path = slab_path(output.path, shard);
   try {
     const std::optional<PosixFile> file = open_locked(path, output.path, Leftover::keep);
     if (!file) return;
-    const std::optional<Json> tail = read_tail(*file);
-    if (tail ? is_unwanted(tail->at("job")) : file->size() == 0) ::unlink(path.c_str());
+    const std::optional<Json> trailer = read_trailer(*file);
+    if (trailer ? is_unwanted(trailer->at("job")) : file->size() == 0) ::unlink(path.c_str());
   } catch (const InputError&) {
-    return;  // what cannot be removed does the output no harm
+    return;  // A slab file that cannot be removed does the output no harm.
   }
 }
 
@@ -68,13 +71,14 @@ void remove_slab_if(const Output& output, Shard shard, const std::function<bool(
 void check_work_is_own(const VolumeTarget& output, const JobIdentity& job) {
   if (output.overwrite) return;
   const std::optional<PosixFile> partial =
-      open_work(output.format->is_folder ? folder_progress_path(output.path) : partial_path(output.path));
-  if (const std::optional<SliceRecord> record = record_of(partial))
-    job.owns(record->job(), partial->name(), output);
+      open_if_present(output.format->is_folder ? folder_progress_path(output.path) : partial_path(output.path));
+  if (const std::optional<SliceProgress> progress = progress_of(partial))
+    job.owns(progress->job(), partial->name(), output);
   for (const Shard shard : shards_with_files(output.path)) {
-    const std::optional<PosixFile> file = open_work(slab_path(output.path, shard));
-    const std::optional<SliceRecord> record = record_of(file);
-    if (!record || !job.owns(record->job(), file->name(), output) || shard.count == output.shard.count) continue;
+    const std::optional<PosixFile> file = open_if_present(slab_path(output.path, shard));
+    const std::optional<SliceProgress> progress = progress_of(file);
+    if (!progress || !job.owns(progress->job(), file->name(), output) || shard.count == output.shard.count)
+      continue;
     throw InputError(
         format_message("{0} holds work of this job in {1} shards, and this run has {2}; go on with "
                        "`shard=I/{1}|(I, {1})` or the whole Slurm array, or start anew with `overwrite`",
@@ -106,11 +110,11 @@ Slabs::Slabs(const Output& output, const Shape& volume, const JobIdentity& job) 
     const Range slices = slices_of({index, count}, volume[0]);
     if (slices.empty()) continue;
     std::optional<PosixFile> file =
-        has_file[index] ? open_work(slab_path(output.path, {index, count})) : std::nullopt;
-    const std::optional<SliceRecord> record = record_of(file);
+        has_file[index] ? open_if_present(slab_path(output.path, {index, count})) : std::nullopt;
+    const std::optional<SliceProgress> progress = progress_of(file);
     const bool is_finished =
-        record && record->job() == job.facts() && record->slices() == slices && record->is_complete();
-    // A lone slab is that of this very process, which may keep no record.
+        progress && progress->job() == job.facts() && progress->slices() == slices && progress->is_complete();
+    // With a single shard, this process has just written the slab itself. It has no progress if the job is unknown.
     if (file && (is_finished || count == 1)) {
       slabs_.push_back({slices, *std::move(file)});
     } else {
@@ -124,10 +128,10 @@ void Slabs::read(Range slices, const StopToken& stop, Index host_memory,
   const Box all = whole(shape_);
   const std::vector<Range> bands = cut(all.y, chunk_rows(shape_));
   const Index tasks = slices.size() * std::ssize(bands);
-  // A thread holds a chunk's values up to four times over, and the job's own buffers may still be there.
+  // Each thread holds up to four copies of a chunk. The threads get a quarter of the limit, because the job's own
+  // buffers may still be allocated.
   const Index threads = host_memory > 0 ? host_memory / 4 / (4 * kChunkVoxels * kFloatBytes) : tasks;
-  const auto stay_at_the_end = stop.as_progress_callback();
-  run_tasks(tasks, threads, stay_at_the_end, [&](Index task) {
+  run_tasks(tasks, threads, stop.as_progress_callback(), [&](Index task) {
     const Index z = slices.begin + task / std::ssize(bands);
     const Slab& slab = *std::ranges::upper_bound(slabs_, z, {}, [](const Slab& one) { return one.slices.end; });
     const Box box{all.x, bands[task % bands.size()], {z, z + 1}};
@@ -158,7 +162,7 @@ VoxelWindow Slabs::full_window(const StopToken& stop, Index host_memory) const {
 }
 
 void Slabs::copy_to(PendingVolume& volume, const StopToken& stop, Index host_memory) const {
-  for (const Range slices : volume.kept().missing()) {
+  for (const Range slices : volume.recorder().missing()) {
     read(slices, stop, host_memory, [&](const Box& box, const float* values) { volume.sink().write(box, values); });
   }
 }

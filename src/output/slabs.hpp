@@ -1,6 +1,7 @@
 #pragma once
 
-// The slab files of all the shards of one output.
+// Finds, checks, joins and removes the slab files of all the shards of one output. A job without shards that needs
+// a slab file counts as shard 0 of 1.
 
 #include "base/stop_token.hpp"
 #include "output/job_identity.hpp"
@@ -8,27 +9,29 @@
 
 namespace ctrecon {
 
-/// Throws InputError if any, or the partial output, holds the work of another job or of another number of shards,
-/// which may not be replaced.
+/// Throws InputError if the partial output or a slab file holds the work of another job, or of this job with a
+/// different shard count. It checks nothing if `overwrite` is set.
 void check_work_is_own(const VolumeTarget& output, const JobIdentity& job);
 
-/// After the output is complete. It leaves those of another job, unless the output may replace them.
+/// Deletes the slab files. Call it once the output is complete. The shards of another job are left in place, unless
+/// `overwrite` is set.
 void remove_slabs(const Output& output, const JobIdentity& job);
 
-/// Those that are not of the output's number of shards.
+/// Deletes slab files left by a run with a different shard count.
 void remove_slabs_of_other_counts(const Output& output);
 
-/// The finished slabs, which stay readable whoever removes them.
+/// The finished slab files of a job. They are held open, so they stay readable if another process removes them.
 class Slabs {
  public:
   Slabs(const Output& output, const Shape& volume, const JobIdentity& job);
 
-  /// The shards that are not finished.
+  /// Returns the indices of the shards that are not finished.
   const std::vector<Index>& missing() const { return missing_; }
 
-  // `host_memory` is the job's cap, or 0.
+  // Below, `host_memory` is the job's limit in bytes, or 0 for no limit.
 
-  /// From the least value to the greatest.
+  /// Returns the window from the least finite value to the greatest. If those are equal, the window is widened
+  /// upward.
   VoxelWindow full_window(const StopToken& stop, Index host_memory) const;
   /// Writes the slices that the volume lacks.
   void copy_to(PendingVolume& volume, const StopToken& stop, Index host_memory) const;
@@ -39,7 +42,7 @@ class Slabs {
     PosixFile file;
   };
 
-  /// In whole chunks, on several threads.
+  /// Reads `slices` on several threads, and passes each whole chunk to `take`.
   void read(Range slices, const StopToken& stop, Index host_memory,
             const std::function<void(const Box&, const float*)>& take) const;
 

@@ -53,7 +53,7 @@ VolumeOutput::VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, NoticeC
   const Shape shape = grid_.shape();
   const Index own_slices = slices_of(output_.shard, shape[0]).size();
   if (is_shard()) {
-    // Other machines see a slab only once it is on the disk.
+    // A shard always syncs, because other machines see its slab only once it is on the disk.
     Output synced = output_;
     synced.sync = true;
     if (own_slices > 0) slab_.emplace(synced, shape, inputs_, job_);
@@ -63,12 +63,12 @@ VolumeOutput::VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, NoticeC
   }
 
   Index bytes = whole(shape).count() * voxel_bytes(output_.voxels.type);
-  // With the headers, and the rounding of each slice to whole blocks.
-  if (slab_ && slab_->kept.is_fresh())
+  // The slab needs room beside the volume. The extra pages cover the headers and the rounding of slices to blocks.
+  if (slab_ && slab_->recorder.is_fresh())
     bytes += own_slices * shape[1] * shape[2] * kFloatBytes + (shape[0] + 16) * 2 * kPageBytes;
   if (volume_) {
     volume_->check_space(bytes);
-  } else if (slab_ && slab_->kept.is_fresh()) {
+  } else if (slab_ && slab_->recorder.is_fresh()) {
     slab_->file.check_space(bytes);
   }
   if (format_named_by(output_.path, {output_.format, 1}) == nullptr) {
@@ -80,12 +80,12 @@ VolumeOutput::VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, NoticeC
 }
 
 std::vector<Range> VolumeOutput::missing() {
-  if (!uses_slabs_) return volume_->kept().missing();
-  return slab_ ? slab_->kept.missing() : std::vector<Range>{};
+  if (!uses_slabs_) return volume_->recorder().missing();
+  return slab_ ? slab_->recorder.missing() : std::vector<Range>{};
 }
 
 Index VolumeOutput::discarded() {
-  return std::max(volume_ ? volume_->kept().discarded() : 0, slab_ ? slab_->kept.discarded() : 0);
+  return std::max(volume_ ? volume_->recorder().discarded() : 0, slab_ ? slab_->recorder.discarded() : 0);
 }
 
 Sink* VolumeOutput::begin(const Json& record, const char* units, const StopToken& stop) {
@@ -98,7 +98,8 @@ Sink* VolumeOutput::begin(const Json& record, const char* units, const StopToken
                     output_.resume || !job_.is_known() ? "" : with_option_names("; `resume` keeps such slices")));
   }
   if (output_.resume && output_.overwrite) remove_slabs_of_other_counts(output_);
-  if (slab_) slab_->kept.begin(header_);
+  if (slab_) slab_->recorder.begin(header_);
+  // A slab holds float32, so the header gets the output's encoding only now.
   header_.type = output_.voxels.type;
   header_.window = output_.voxels.window;
   if (uses_slabs_) return slab_ ? &slab_->sink : nullptr;
@@ -118,7 +119,7 @@ void VolumeOutput::write(ConstArrayView values, const Json& record) {
   }
 }
 
-bool VolumeOutput::claim_the_join() {
+bool VolumeOutput::try_lock_for_join() {
   try {
     volume_.emplace(grid_, output_, inputs_, job_);
   } catch (const BeingWritten&) {
@@ -145,16 +146,17 @@ void VolumeOutput::join(const Slabs& slabs, const StopToken& stop, Index host_me
 double VolumeOutput::commit(const StopToken& stop, Index host_memory) {
   double seconds = 0;
   if (is_shard() && slab_) {
-    // Each shard records its own end before it looks at the others, so the last sees that all are finished.
+    // Each shard marks all its slices before it looks at the other shards, so the last one sees that all are
+    // finished.
     const Stopwatch stopwatch;
-    slab_->kept.settle(stop);
+    slab_->recorder.wait_until_recorded(stop);
     seconds = stopwatch.seconds();
     slab_.reset();
   }
   if (uses_slabs_) {
     const Slabs slabs(output_, grid_.shape(), job_);
     if (slabs.missing().empty()) {
-      if (volume_ || claim_the_join()) join(slabs, stop, host_memory);
+      if (volume_ || try_lock_for_join()) join(slabs, stop, host_memory);
     } else if (!is_shard()) {
       throw Error(
           fmt::format("{} was removed while in use; run the job again", slab_path(output_.path, {}).string()));
@@ -173,8 +175,8 @@ double VolumeOutput::commit(const StopToken& stop, Index host_memory) {
 }
 
 void VolumeOutput::abandon(const StopToken& stop) {
-  const Index in_volume = volume_ ? volume_->kept().abandon(stop) : 0;
-  const Index kept = slab_ ? slab_->kept.abandon(stop) : in_volume;
+  const Index in_volume = volume_ ? volume_->recorder().abandon(stop) : 0;
+  const Index kept = slab_ ? slab_->recorder.abandon(stop) : in_volume;
   if (kept == 0) return;
   notify(on_notice_, fmt::format("{} finished slices are kept; the same command {}continues from there", kept,
                                  is_shard() ? "" : with_option_names("with `resume` ")));

@@ -12,43 +12,48 @@ namespace ctrecon {
 /// Throws InputError for an encoding, a preview or a shard that the output cannot have.
 void check_volume_output(const VolumeTarget& output);
 
-/// The way of a job's voxels into a volume file. They go straight there if they can. But an automatic window needs
-/// all values first, compression whole chunks, and a shard has only some; so those wait in slab files, to be
-/// joined.
+/// Takes a job's voxels and turns them into a finished volume. Call begin(), write the missing slices, and
+/// commit().
+///
+/// Voxels go straight into the volume where they can. In three cases they first go into float32 slab files, which
+/// commit() joins: an automatic window needs all the values, compression needs whole chunks, and a shard computes
+/// only some of the slices.
 class VolumeOutput {
  public:
-  /// Claims the names, and checks the disk space. Throws InputError. Only a known job keeps finished slices, and
-  /// can be resumed or cut into shards.
+  /// Locks the output's names and checks the disk space, and throws InputError if either fails. Only a known job
+  /// keeps its finished slices after a failure, and can be resumed or cut into shards.
   VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, NoticeCallback on_notice = {}, JobIdentity job = {});
 
-  /// The slices that the job must write.
+  /// Returns the slices that the job must write.
   std::vector<Range> missing();
-  /// The finished slices of an earlier run that it will throw away, from `begin` on.
+  /// Returns the number of finished slices of an earlier run that begin() throws away.
   Index discarded();
-  /// Returns where they go, or null for a shard without slices.
+  /// Stores the job's record, and returns the sink for the missing slices, or null for a shard without slices.
   Sink* begin(const Json& record, const char* units = kAttenuationUnits, const StopToken& stop = {});
-  /// The same, and then the voxels of a caller's array.
+  /// Calls begin(), and then writes a whole volume from an array on the host or on a GPU.
   void write(ConstArrayView values, const Json& record);
-  /// Returns the seconds spent waiting for the disk. `host_memory` is the job's cap, or 0.
+  /// Joins the slab files if all are finished, and gives the volume its final name. Returns the seconds spent
+  /// waiting for the disk. `host_memory` is the job's limit in bytes, or 0 for no limit.
   double commit(const StopToken& stop = {}, Index host_memory = 0);
-  /// After that. False if the output waits for other shards.
+  /// Call after commit(). Returns false while other shards are unfinished.
   bool is_complete() const { return is_complete_; }
-  /// After a failure. It says what is kept.
+  /// Call after a failure. Finishes recording the progress, and tells the user how many slices are kept.
   void abandon(const StopToken& stop);
 
  private:
+  /// This process's own slab file.
   struct Slab {
     Slab(const Output& output, const Shape& shape, const Paths& inputs, const JobIdentity& job)
-        : file(output, shape, inputs), kept(file, slices_of(output.shard, shape[0]), job, output) {}
+        : file(output, shape, inputs), recorder(file, slices_of(output.shard, shape[0]), job, output) {}
 
     SlabFile file;
-    KeptSlices kept;
-    VoxelSink sink{kept, std::nullopt, /*is_one_file=*/true};
+    ProgressRecorder recorder;
+    VoxelSink sink{recorder, std::nullopt, /*is_one_file=*/true};
   };
 
   bool is_shard() const { return output_.shard.count > 1; }
-  /// False if another process has joined the slabs, or is doing so.
-  bool claim_the_join();
+  /// Locks the volume for the join. Returns false if another process has joined the slabs, or is doing so.
+  bool try_lock_for_join();
   void join(const Slabs& slabs, const StopToken& stop, Index host_memory);
 
   const Grid grid_;

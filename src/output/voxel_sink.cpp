@@ -6,13 +6,14 @@
 namespace ctrecon {
 
 Storage VoxelSink::storage() const {
-  // The kernel lets one thread at a time write to a file, but threads can share the conversion.
+  // The kernel lets only one thread at a time write to a file. More threads help only with many files, or to share
+  // the conversion to uint16.
   return {.parallel = !is_one_file_ || window_,
           .host_bytes = window_ ? kTransferThreads * kChunkVoxels * voxel_bytes(VoxelType::uint16) : 0};
 }
 
 void VoxelSink::write(const Box& box, const float* values) {
-  if (!window_) return slices_.write(box, values);
+  if (!window_) return recorder_.write(box, values);
   const double low = window_->low;
   const double steps_per_unit = 1 / step_of(*window_);
   std::vector<std::uint16_t> voxels;
@@ -26,7 +27,7 @@ void VoxelSink::write(const Box& box, const float* values) {
       voxels[i] = static_cast<std::uint16_t>(level > 0 ? std::min(level, kLargestUint16) : 0);
     }
     clipped_ += clipped;
-    slices_.write(piece, voxels.data());
+    recorder_.write(piece, voxels.data());
   }
 }
 
@@ -36,7 +37,7 @@ std::vector<float> VoxelSink::read(const SliceFile& file, const Box& box) const 
   file.read(box, window_ ? static_cast<void*>(voxels.data()) : values.data());
   if (!window_) return values;
   decode(voxels, *window_, values.data());
-  // Masked voxels were exactly 0.
+  // Masked voxels were exactly 0 before rounding, and the preview recognizes them by that value.
   std::ranges::replace_if(
       values, [half_a_step = step_of(*window_) / 2](float value) { return std::abs(value) <= half_a_step; }, 0.0F);
   return values;

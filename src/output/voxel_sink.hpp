@@ -3,26 +3,27 @@
 #include <atomic>
 
 #include "engine/streams.hpp"
-#include "output/kept_slices.hpp"
+#include "output/progress_recorder.hpp"
 
 namespace ctrecon {
 
-/// Turns float32 into the voxels of a file.
+/// Converts float32 values to the type that a file stores, and writes them.
 class VoxelSink final : public Sink {
  public:
-  /// `slices` must outlive it. With a window the voxels are uint16.
-  VoxelSink(KeptSlices& slices, std::optional<VoxelWindow> window, bool is_one_file)
-      : slices_(slices), window_(window), is_one_file_(is_one_file) {}
+  /// `recorder` must outlive the sink. The voxels are stored as uint16 if there is a window, and else as float32.
+  /// `is_one_file` is false for a folder, whose files several threads can write at once.
+  VoxelSink(ProgressRecorder& recorder, std::optional<VoxelWindow> window, bool is_one_file)
+      : recorder_(recorder), window_(window), is_one_file_(is_one_file) {}
 
   Storage storage() const override;
   void write(const Box& box, const float* values) override;
-  /// The values that stored voxels stand for.
+  /// Reads voxels back from `file`, and returns the values that they stand for.
   std::vector<float> read(const SliceFile& file, const Box& box) const;
-  /// Voxels that lay outside the window.
+  /// Returns the number of voxels so far that lay outside the window or were NaN.
   Index clipped() const { return clipped_; }
 
  private:
-  KeptSlices& slices_;
+  ProgressRecorder& recorder_;
   const std::optional<VoxelWindow> window_;
   const bool is_one_file_;
   std::atomic<Index> clipped_ = 0;

@@ -10,10 +10,11 @@
 namespace ctrecon {
 namespace {
 
-constexpr Index kDot = 2;  // pixels a side
+constexpr Index kDot = 2;  // the side of one dot of the font, in pixels
 constexpr Index kDotsPerLetter = Canvas::kLetterWidth / kDot;
 constexpr std::string_view kLetters = "0123456789emxyz+-./=";
-// The last row is for the tail of the y.
+// The glyphs of kLetters in order, ten to a strip, each 5 dots wide with a gap of 1. The eighth row holds the
+// descender of the y.
 // clang-format off
 constexpr std::array<std::array<std::string_view, 8>, 2> kFont = {{
     {" ###    #    ###  ####  #  #  #####  ###  #####  ###   ###  ",
@@ -34,7 +35,7 @@ constexpr std::array<std::array<std::string_view, 8>, 2> kFont = {{
      "                  ##                                        "},
 }};
 // clang-format on
-constexpr std::size_t kLettersPerSheet = 10;
+constexpr std::size_t kLettersPerStrip = 10;
 
 }  // namespace
 
@@ -50,12 +51,16 @@ void Canvas::fill(Index left, Index top, Index width, Index height, Grey grey) {
 
 void Canvas::text(Index x, Index top, std::string_view letters, Grey grey, Align align) {
   const Index width = std::ssize(letters) * kLetterWidth - kDot;
-  if (align != Align::left) x -= align == Align::center ? width / 2 : width;
+  switch (align) {
+    case Align::left: break;
+    case Align::center: x -= width / 2; break;
+    case Align::right: x -= width; break;
+  }
   for (const char letter : letters) {
     if (const std::size_t index = kLetters.find(letter); index != std::string_view::npos) {
-      const auto& sheet = kFont[index / kLettersPerSheet];
-      for (Index row = 0; row < std::ssize(sheet); ++row) {
-        const std::string_view dots = sheet[row].substr(index % kLettersPerSheet * kDotsPerLetter, kDotsPerLetter);
+      const auto& strip = kFont[index / kLettersPerStrip];
+      for (Index row = 0; row < std::ssize(strip); ++row) {
+        const std::string_view dots = strip[row].substr(index % kLettersPerStrip * kDotsPerLetter, kDotsPerLetter);
         for (Index dot = 0; dot < std::ssize(dots); ++dot) {
           if (dots[dot] == '#') fill(x + dot * kDot, top + row * kDot, kDot, kDot, grey);
         }
@@ -71,7 +76,7 @@ std::vector<std::uint8_t> Canvas::to_png() const {
   image.width = static_cast<png_uint_32>(width_);
   image.height = static_cast<png_uint_32>(height_);
   image.format = PNG_FORMAT_GRAY;
-  // Ample for data that does not compress at all.
+  // This size is ample even for pixels that do not compress at all.
   std::vector<std::uint8_t> png(2 * pixels_.size() + 1024);
   png_alloc_size_t bytes = png.size();
   if (png_image_write_to_memory(&image, png.data(), &bytes, 0, pixels_.data(), 0, nullptr) == 0) {

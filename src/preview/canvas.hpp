@@ -8,7 +8,8 @@
 
 namespace ctrecon {
 
-/// A grey image to draw on, with y downward. What falls outside it is dropped.
+/// An 8-bit grey image to draw on. Coordinates are in pixels from the top left corner, and drawing is clipped to
+/// the image.
 class Canvas {
  public:
   using Grey = std::uint8_t;
@@ -19,7 +20,8 @@ class Canvas {
   Canvas(Index width, Index height, Grey background);
 
   void fill(Index left, Index top, Index width, Index height, Grey grey);
-  /// The font has the digits, the letters "emxyz" and the signs "+-./=". Anything else leaves a gap.
+  /// Draws one line of text, with its left end, center or right end at `x`.
+  /// The font has only the digits, the letters "emxyz" and the signs "+-./=". Any other character leaves a gap.
   void text(Index x, Index top, std::string_view letters, Grey grey, Align align = Align::left);
   std::vector<std::uint8_t> to_png() const;
 

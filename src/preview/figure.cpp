@@ -12,7 +12,7 @@ namespace {
 
 using Align = Canvas::Align;
 
-// In pixels.
+// These sizes are in pixels.
 constexpr Index kLongestSide = 448;
 constexpr Index kMinCellWidth = 240;  // room for a panel's labels
 constexpr Index kMinCellHeight = 64;
@@ -33,13 +33,14 @@ GreyWindow window_for(const std::array<Slice, 3>& slices) {
   return GreyWindow(std::move(values));
 }
 
-/// The largest 1, 2 or 5 times a power of ten that is at most `limit`.
+/// Returns the largest number of the form 1, 2 or 5 times a power of ten that is at most `limit`.
 double round_length(double limit) {
   const double power = std::pow(10, std::floor(std::log10(limit)));
   return power * (limit >= 5 * power ? 5 : (limit >= 2 * power ? 2 : 1));
 }
 
-/// Where one slice goes.
+/// Draws one slice with its title and axis labels. The image is centered in a cell that is large enough for the
+/// labels.
 class Panel {
  public:
   Panel(const Slice& slice, const Grid& grid, double pixels_per_mm)
@@ -51,7 +52,8 @@ class Panel {
   Index cell_width() const { return label_width() + std::max(width_, kMinCellWidth); }
   Index cell_height() const { return std::max(height_, kMinCellHeight); }
 
-  /// The title lies above `top`, and the horizontal axis below the cell.
+  /// `left` and `top` are the corner of the cell. The title is drawn above the cell, and the horizontal axis below
+  /// it.
   void draw(Canvas& canvas, Index left, Index top, const GreyWindow& window) const {
     left += label_width();
     const Index width = std::max(width_, kMinCellWidth);
@@ -86,11 +88,12 @@ class Panel {
     return std::max<Index>(std::lround(extent(axis) * pixels_per_mm), 1);
   }
 
-  /// A coordinate, to a tenth of a voxel or better.
+  /// Formats a coordinate, rounded to a tenth of a voxel or finer.
   std::string label(double mm, int axis) const {
     const double step = std::pow(10, std::floor(std::log10(grid_.voxel_size()[axis])) - 1);
     return fmt::format("{:.7g}", std::round(mm / step) * step + 0.0);
   }
+  /// Formats the coordinate of the volume's lower face if `side` is -1, or of its upper face if it is 1.
   std::string edge(int axis, double side) const {
     return label(grid_.center()[axis] + side * extent(axis) / 2, axis);
   }
@@ -99,7 +102,8 @@ class Panel {
     return letters * Canvas::kLetterWidth + kGap;
   }
 
-  /// The mean of the samples whose centers lie in a pixel, or else the sample under the pixel's center.
+  /// Returns the mean of the samples whose centers lie in a pixel. Along an axis on which the slice is enlarged, it
+  /// takes the sample under the pixel's center.
   double mean_under(Index column, Index row) const {
     const auto samples = [](Index pixel, Index pixels, Index count) {
       if (count <= pixels) {
@@ -131,7 +135,7 @@ void draw_scale_bar(Canvas& canvas, Index left, Index top, double pixels_per_mm)
   canvas.text(left + length + kGap, top, fmt::format("{:g} mm", mm), kInk);
 }
 
-/// Three ticks or more if their labels fit, and else fewer.
+/// Returns a step that gives the grey scale at least three ticks, or a coarser one if those labels would overlap.
 double tick_step(double span) {
   const double fine = round_length(span / 3);
   const Index label_width = (std::ssize(fmt::format("{:g}", fine)) + 1) * Canvas::kLetterWidth;

@@ -5,7 +5,8 @@
 
 namespace ctrecon {
 
-/// The three slices side by side at one scale, with their axes in mm, a scale bar and a grey scale in `units`.
+/// Draws the three middle slices side by side at one scale, with their axes in mm, a scale bar, and a grey scale
+/// that is labelled with `units`.
 Canvas draw_preview(const MiddleSlices& slices, std::string_view units);
 
 }  // namespace ctrecon

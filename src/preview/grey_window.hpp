@@ -8,20 +8,21 @@
 
 namespace ctrecon {
 
-/// The values shown as black and as white.
+/// The range of values that a picture shows, from `low` as black to `high` as white.
 struct GreyWindow {
-  /// Leaves out 0.5% of the values at either end, and the exact zeros of masked voxels. It always includes 0, so
-  /// that air is dark and an even material is not stretched into its noise.
+  /// Spans the 0.5th to the 99.5th percentile of `values`, ignoring the exact zeros of masked voxels and values
+  /// that are not finite. The window always includes 0, so that air is dark and the noise of a uniform material is
+  /// not stretched to full contrast.
   explicit GreyWindow(std::vector<float> values) {
     std::erase_if(values, [](float value) { return !std::isnormal(value); });
     if (values.empty()) return;
-    const auto ranked = [&](Index rank) -> double {
+    const auto value_at_rank = [&](Index rank) -> double {
       std::nth_element(values.begin(), values.begin() + rank, values.end());
       return values[rank];
     };
     const Index outliers = std::ssize(values) / 200;
-    low = std::min(ranked(outliers), 0.0);
-    high = std::max(ranked(std::ssize(values) - 1 - outliers), 0.0);
+    low = std::min(value_at_rank(outliers), 0.0);
+    high = std::max(value_at_rank(std::ssize(values) - 1 - outliers), 0.0);
   }
 
   Canvas::Grey grey(double value) const {

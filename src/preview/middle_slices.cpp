@@ -6,16 +6,17 @@ namespace {
 constexpr Index kMaxSamplesPerSide = 1024;
 
 Slice middle_slice(const GridSize& size, int across, int up, int normal) {
-  const auto thinned = [&](int axis) {
+  const auto subsampled = [&](int axis) {
     const Index stride = ceil_div(size[axis], kMaxSamplesPerSide);
     return Slice::Axis{axis, stride, ceil_div(size[axis], stride)};
   };
-  Slice slice{thinned(across), thinned(up), normal, size[normal] / 2};
+  Slice slice{subsampled(across), subsampled(up), normal, size[normal] / 2};
   slice.values.resize(slice.across.count * slice.up.count);
   return slice;
 }
 
-void keep(Slice& slice, const Box& box, const float* values) {
+/// Copies the samples of `slice` that lie in `box`.
+void copy_samples(Slice& slice, const Box& box, const float* values) {
   const std::array ranges{box.x, box.y, box.z};
   if (!ranges[slice.normal].contains(slice.index)) return;
   const auto samples = [&](const Slice::Axis& line) {
@@ -44,6 +45,7 @@ MiddleSlices::MiddleSlices(const Grid& grid, Sink& next)
 
 Storage MiddleSlices::storage() const {
   Storage storage = next_.storage();
+  // A GPU must not write in place, because every box has to pass through write().
   storage.gpu.reset();
   for (const Slice& slice : slices_) storage.host_bytes += std::ssize(slice.values) * kFloatBytes;
   return storage;
@@ -51,11 +53,11 @@ Storage MiddleSlices::storage() const {
 
 void MiddleSlices::write(const Box& box, const float* values) {
   next_.write(box, values);
-  note(box, values);
+  sample(box, values);
 }
 
-void MiddleSlices::note(const Box& box, const float* values) {
-  for (Slice& slice : slices_) keep(slice, box, values);
+void MiddleSlices::sample(const Box& box, const float* values) {
+  for (Slice& slice : slices_) copy_samples(slice, box, values);
 }
 
 }  // namespace ctrecon

@@ -8,9 +8,9 @@
 
 namespace ctrecon {
 
-/// One plane of a volume, thinned to a bounded size. Axes are 0, 1 and 2 for x, y and z.
+/// One plane of a volume, subsampled to at most 1024 samples a side. Axes are numbered 0, 1 and 2 for x, y and z.
 struct Slice {
-  /// Every `stride`-th voxel along one axis of the volume, from voxel 0.
+  /// The `count` samples along one axis of the volume, which are every `stride`-th voxel from voxel 0.
   struct Axis {
     int axis = 0;
     Index stride = 1;
@@ -20,24 +20,24 @@ struct Slice {
   Axis across{};
   Axis up{};
   int normal = 0;
-  Index index = 0;              ///< of the plane, along `normal`
-  std::vector<float> values{};  ///< [up, across]
+  Index index = 0;              ///< the plane's voxel index along `normal`
+  std::vector<float> values{};  ///< indexed as [up, across]
 };
 
-/// Passes every box on to another sink, and keeps the three planes through the volume's middle.
-/// Boxes are disjoint, so threads need no lock.
+/// Passes every box on to another sink, and copies out the three planes through the volume's middle for the
+/// preview. The boxes are disjoint, so the writing threads need no lock.
 class MiddleSlices final : public Sink {
  public:
   MiddleSlices(const Grid& grid, Sink& next);
 
   const Grid& grid() const { return grid_; }
-  /// Normal to z, y and x.
+  /// Returns the planes normal to z, y and x, in that order.
   const std::array<Slice, 3>& slices() const { return slices_; }
 
   Storage storage() const override;
   void write(const Box& box, const float* values) override;
-  /// The same for a box that the other sink has already.
-  void note(const Box& box, const float* values);
+  /// Copies from a box without passing it on. It is for the slices that an earlier run has already written.
+  void sample(const Box& box, const float* values);
 
  private:
   Grid grid_;

@@ -7,12 +7,14 @@
 
 namespace ctrecon {
 
+/// One picture of a contact sheet.
 struct Tile {
   std::string label;
-  Array values;  ///< one slice
+  Array values;  ///< a single slice, with the shape [1, y, x]
 };
 
-/// Slices of one shape in rows, each under its label, with one grey scale and with y upward.
+/// Draws a contact sheet: slices of equal shape in rows, each under its label and with y upward. All the slices
+/// share the grey window of the middle one.
 Canvas draw_sheet(const std::vector<Tile>& tiles);
 
 }  // namespace ctrecon

@@ -1,4 +1,4 @@
-"""What is written, and that nothing is lost or left half-written."""
+"""Tests what an output and its preview hold, and that no file is lost or left half-written."""
 
 import json
 import os
@@ -109,7 +109,7 @@ def test_signal_stops_and_cleans_up(long_job, number):
     assert sorted(os.listdir()) == ["phantom.json", "scan.h5"]
 
 
-def test_live_writer_blocks_a_second_and_a_dead_one_does_not(long_job):
+def test_live_writer_blocks_a_second_writer_and_a_dead_one_does_not(long_job):
     process = long_job()
     assert "another process" in refusal("fdk", "scan.h5", "-o", "volume.h5", "--overwrite")
     process.kill()
@@ -136,7 +136,7 @@ def test_log_gets_plain_lines(long_job):
 
 
 def preview_panels(*flags):
-    """The images in the preview: what its frames hold, from left to right."""
+    """Returns the three images of the preview from left to right, without their borders."""
     reconstruct("--preview=volume.png", *flags)
     image = np.asarray(Image.open("volume.png"))
     middle = (image.shape[0] - 56) // 2

@@ -1,4 +1,4 @@
-"""--resume after kills, signals and full disks."""
+"""Tests --resume after kills, signals and full disks."""
 
 import glob
 import os
@@ -30,13 +30,14 @@ def scan(counts):
 
 
 def uninterrupted(output="v.h5"):
+    """Returns the voxels that the job writes in a single run."""
     name, *flags = output.split()
     run(*JOB, "-o", "whole-" + name, *flags, "--no-sync")
     return read_voxels("whole-" + name)
 
 
 def interrupt(faults, output="v.h5", *flags):
-    """Fills the disk a little past the middle."""
+    """Runs the job until the disk fills up, a little past the middle. Returns the number of slices kept."""
     voxel_bytes = 2 if "--window" in output else 4
     if output.startswith("v/"):
         faults.add("full", "slice_0060", after_bytes=1)
@@ -50,13 +51,13 @@ def interrupt(faults, output="v.h5", *flags):
 
 
 @pytest.mark.parametrize("output", ENCODINGS)
-def test_every_format_goes_on_after_a_full_disk_on_other_devices(faults, output):
+def test_every_format_resumes_after_a_full_disk_on_other_devices(faults, output):
     name = output.split()[0]
     kept = interrupt(faults, output, "--preview=v.png")
     errors = run(*JOB, "-o", *output.split(), "--preview=v.png", "--resume", f"--devices=cpu,{DEVICE}")[1]
     assert f"{kept} of {SIDE} slices are done" in errors
     assert_same(read_voxels(name), uninterrupted(output + " --preview=whole.png"))
-    # The grey scale follows percentiles, which the least rounding may move.
+    # The previews may differ slightly, because even a rounding error can move the percentiles of the grey scale.
     pictures = [np.asarray(Image.open(picture)).ravel() for picture in ("v.png", "whole.png")]
     assert np.corrcoef(*pictures)[0, 1] > 0.998
     assert not glob.glob("*partial*")
@@ -88,7 +89,8 @@ def test_a_slice_is_recorded_only_after_it_is_on_the_disk(faults):
     run(*JOB, "-o", "v.h5", in_slabs(JOB), variables=faults.variables)
     with h5py.File("v.h5") as file:
         first = file["volume/data"].id.get_offset()
-    (_, _, marks, count), _tail, *calls = faults.trace()
+    # The first two writes append the list of marks, which has one byte for each slice, and its trailer.
+    (_, _, marks, count), _trailer, *calls = faults.trace()
     assert count == SIDE
     written, syncing, synced, recorded = np.zeros(SIDE), None, np.zeros(SIDE, bool), np.zeros(SIDE, bool)
     starts = first + SLICE_BYTES * np.arange(SIDE)
@@ -108,7 +110,7 @@ def test_a_slice_is_recorded_only_after_it_is_on_the_disk(faults):
     assert recorded.all()
 
 
-def test_computing_does_not_wait_for_the_disk_and_the_record_does(faults):
+def test_computing_does_not_wait_for_the_disk_but_recording_does(faults):
     faults.add("hold", call="sync")
     with start(*JOB, "-o", "v.h5", in_slabs(JOB), variables=faults.variables) as process:
         wait_until(lambda: sum(size for call, _, _, size in faults.trace() if call == "write") > SIDE * SLICE_BYTES)
@@ -135,7 +137,10 @@ def test_a_hundred_kills_at_random_moments(faults):
     lists = [f"{DEVICE}:memory={memory}", f"{DEVICE}:memory={memory},{DEVICE}:memory={memory}"]
 
     def begin(devices, output, waits):
-        """If it `waits`, then until voxels are written, as a GPU takes longer to start than to do this job."""
+        """Starts the job. With `waits`, returns only once voxels are written, or the job has ended.
+
+        A GPU takes longer to start than to do this job, so most kills would otherwise come before any work.
+        """
         faults.forget()
         process = start(*job, "--devices", devices, "-o", *output.split(), variables=faults.variables)
         wait_until(lambda: not waits or len(faults.trace(most_bytes=400)) > 3 or process.poll() is not None)
@@ -150,15 +155,15 @@ def test_a_hundred_kills_at_random_moments(faults):
         expected[output] = read_voxels(name), seconds
         shutil.rmtree(name) if name == "v/" else os.remove(name)
 
-    chance = random.Random(8)
+    generator = random.Random(8)
     kills = continued = 0
     while kills < 100:
-        output = chance.choice(ENCODINGS)
+        output = generator.choice(ENCODINGS)
         name, (voxels, seconds) = output.split()[0], expected[output]
         status = None
         while status != 0:
-            with begin(chance.choice(lists), output, waits=chance.random() < 0.75) as process:
-                time.sleep(chance.uniform(0, seconds))
+            with begin(generator.choice(lists), output, waits=generator.random() < 0.75) as process:
+                time.sleep(generator.uniform(0, seconds))
                 if kills < 100:
                     process.kill()
                 errors, status = process.communicate()[1], process.returncode
@@ -173,7 +178,7 @@ def test_a_hundred_kills_at_random_moments(faults):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_stops_it_soon_and_leaves_it_resumable(faults, number):
+def test_a_signal_stops_the_job_soon_and_leaves_it_resumable(faults, number):
     faults.add("hold", after_bytes=32 * SLICE_BYTES)
     with start(*JOB, "-o", "v.h5", in_slabs(JOB), variables=faults.variables) as process:
         wait_until(lambda: faults.left() == 0)
@@ -208,7 +213,7 @@ def test_other_settings_are_refused_and_nothing_is_lost(faults, flags, words):
 
 
 @pytest.mark.parametrize("output", ["v.h5", "v/", "v.h5 --compress"])
-def test_another_input_is_refused_unless_it_may_start_anew(faults, output):
+def test_another_input_is_refused_without_overwrite(faults, output):
     interrupt(faults, output)
     with h5py.File("scan.h5", "r+") as file:
         file["exchange/data"][5, 16, 20] -= 500
@@ -242,7 +247,7 @@ def test_the_work_may_move_to_another_folder_with_its_scan(faults):
 
 
 @pytest.mark.parametrize("earlier", ["v.h5", "v.h5 --compress", "v/"])
-def test_without_resume_it_starts_anew_but_not_before_it_can_run(faults, earlier):
+def test_without_resume_earlier_work_is_discarded_only_once_the_job_can_run(faults, earlier):
     interrupt(faults, earlier)
     for devices in ("99", "cpu:memory=1KiB"):
         refusal(*JOB, "-o", *earlier.split(), "--devices", devices)
@@ -279,7 +284,7 @@ def test_damaged_work_is_done_again(faults, output):
     assert_same(read_voxels(output), uninterrupted(output))
 
 
-def test_a_live_writer_keeps_a_resumer_out(faults):
+def test_a_live_writer_blocks_a_second_run_with_resume(faults):
     faults.add("hold", after_bytes=32 * SLICE_BYTES)
     with start(*JOB, "-o", "v.h5", in_slabs(JOB), variables=faults.variables) as process:
         wait_until(lambda: faults.left() == 0)
@@ -293,11 +298,13 @@ ITERATE = ("iterate", "scan.h5", "--size=20", "--voxel-size=2", "--iterations=6"
 
 
 @pytest.mark.parametrize("method", ["sirt --start=fdk", "os-sart --non-negative", "cgls", "fista-tv"])
-def test_iterate_goes_on_from_its_checkpoint_to_the_same_result(faults, method):
+def test_iterate_resumes_from_its_checkpoint_to_the_same_result(faults, method):
     job = (*ITERATE, "--method", *method.split())
     run(*job, "-o", "whole.h5", variables=faults.variables)
-    of_all_five = sum(size for call, name, _, size in faults.trace() if call == "write" and "checkpoint" in name)
-    faults.add("kill", "checkpoint", after_bytes=of_all_five // 2)
+    bytes_of_all_five = sum(
+        size for call, name, _, size in faults.trace() if call == "write" and "checkpoint" in name
+    )
+    faults.add("kill", "checkpoint", after_bytes=bytes_of_all_five // 2)
     run(*job, "-o", "v.h5", status=-signal.SIGKILL, variables=faults.variables)
     assert "iterations was 6" in run(*job, "-o", "v.h5", "--resume", "--iterations=7", status=2)[1]
     errors = run(*job, "-o", "v.h5", "--resume")[1]
@@ -309,7 +316,7 @@ def test_iterate_goes_on_from_its_checkpoint_to_the_same_result(faults, method):
     assert "done already" in run(*job, "-o", "v.h5", "--resume")[1]
 
 
-def test_a_checkpoint_that_cannot_be_written_costs_no_job(faults):
+def test_a_checkpoint_that_cannot_be_written_does_not_fail_the_job(faults):
     faults.add("full", "checkpoint")
     assert "without a checkpoint" in run(*ITERATE, "-o", "v.h5", variables=faults.variables)[1]
     assert os.path.exists("v.h5")

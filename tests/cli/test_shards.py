@@ -1,4 +1,4 @@
-"""--shard: several processes that make one volume."""
+"""Tests --shard, with which several processes make one volume."""
 
 import glob
 import os
@@ -20,19 +20,20 @@ def scan(counts):
     pass
 
 
-def whole(output="v.h5", *flags):
+def unsharded(output="v.h5", *flags):
+    """Returns the voxels that the job writes without shards."""
     run(*JOB, "-o", *("whole-" + output).split(), *flags, "--no-sync")
     return read_voxels("whole-" + output.split()[0])
 
 
 @pytest.mark.parametrize("output", ENCODINGS)
-def test_the_last_shard_joins_them_into_any_format(output):
+def test_the_last_shard_joins_the_slabs_into_any_format(output):
     name = output.split()[0]
     for index, devices, awaited in ((2, DEVICE, "0, 1"), (0, "cpu,cpu:memory=2MiB", "1")):
         errors = run(*JOB, "-o", *output.split(), f"--shard={index}/3", "--devices", devices, "--preview=v.png")[1]
         assert f"done too: {awaited}\n" in errors and not os.path.exists(name) and not os.path.exists("v.png")
     assert "wrote" in run(*JOB, "-o", *output.split(), "--shard=1/3", "--preview=v.png")[1]
-    assert_same(read_voxels(name), whole(output))
+    assert_same(read_voxels(name), unsharded(output))
     assert os.path.exists("v.png") and not glob.glob("*partial*")
     assert "done already" in run(*JOB, "-o", *output.split(), "--shard=0/3")[1]
 
@@ -45,7 +46,7 @@ def test_every_shard_finds_the_same_corrections(flags):
     for index in range(5):
         threads = {"OMP_NUM_THREADS": str(1 + index % 3)}
         run(*JOB, "-o", "v.h5", *flags.split(), f"--shard={index}/5", variables=threads)
-    assert_same(read_voxels("v.h5"), whole("v.h5", *flags.split()))
+    assert_same(read_voxels("v.h5"), unsharded("v.h5", *flags.split()))
 
 
 def test_a_shard_reads_only_its_own_rows():
@@ -60,7 +61,7 @@ def test_a_shard_reads_only_its_own_rows():
 @pytest.mark.parametrize("output", ["v.h5", "v/", "v.h5 --overwrite --preview=v.png"])
 def test_shards_that_finish_at_the_same_moment(faults, output):
     name = output.split()[0]
-    expected = whole(name)
+    expected = unsharded(name)
     for attempt in range(4):
         os.mkdir(f"{attempt}")
         (faults.folder / "go").unlink(missing_ok=True)
@@ -77,7 +78,7 @@ def test_shards_that_finish_at_the_same_moment(faults, output):
         assert not glob.glob(f"{attempt}/*partial*")
 
 
-def test_a_shard_that_is_killed_goes_on_when_it_is_run_again(faults):
+def test_a_shard_that_is_killed_resumes_when_it_is_run_again(faults):
     faults.add("hold", after_bytes=18 * SLICE_BYTES)
     with start(
         *JOB, "-o", "v.h5", "--shard=0/2", in_slabs((*JOB, "--slices=0:36")), variables=faults.variables
@@ -88,7 +89,7 @@ def test_a_shard_that_is_killed_goes_on_when_it_is_run_again(faults):
     assert "done too: 0" in run(*JOB, "-o", "v.h5", "--shard=1/2")[1]
     done = re.search(r"continuing: (\d+) of 36", run(*JOB, "-o", "v.h5", "--shard=0/2")[1])
     assert 0 < int(done[1]) < 36
-    assert_same(read_voxels("v.h5"), whole())
+    assert_same(read_voxels("v.h5"), unsharded())
 
 
 def test_any_shard_finishes_a_join_that_was_killed(faults):
@@ -96,7 +97,7 @@ def test_any_shard_finishes_a_join_that_was_killed(faults):
     faults.add("kill", "v.h5.partial", after_bytes=50 * SLICE_BYTES)
     run(*JOB, "-o", "v.h5", "--shard=1/2", status=-signal.SIGKILL, variables=faults.variables)
     assert "36 of 36 slices are done" in run(*JOB, "-o", "v.h5", "--shard=0/2")[1]
-    assert_same(read_voxels("v.h5"), whole())
+    assert_same(read_voxels("v.h5"), unsharded())
     assert not glob.glob("*partial*")
 
 
@@ -105,20 +106,21 @@ def test_shards_of_different_jobs_are_never_joined():
     assert "filter was" in refusal(*JOB, "-o", "v.h5", "--shard=1/2", "--filter=hann")
     assert "done too: 0" in run(*JOB, "-o", "v.h5", "--shard=1/2", "--filter=hann", "--overwrite")[1]
     run(*JOB, "-o", "v.h5", "--shard=0/2", "--filter=hann", "--overwrite")
-    assert_same(read_voxels("v.h5"), whole("v.h5", "--filter=hann"))
+    assert_same(read_voxels("v.h5"), unsharded("v.h5", "--filter=hann"))
     assert "--overwrite" in refusal(*JOB, "-o", "v.h5", "--shard=0/2")
 
 
-def test_one_task_of_an_array_on_its_own_does_not_pass_over_the_finished_shards():
+def test_a_run_with_another_shard_count_does_not_ignore_finished_shards():
     run(*JOB, "-o", "v.h5", "--shard=0/4")
-    assert "--shard I/4" in refusal(*JOB, "-o", "v.h5", "--shard=auto", variables=array(3, 3, 3))
+    assert "--shard I/4" in refusal(*JOB, "-o", "v.h5", "--shard=auto", variables=slurm_array(3, 3, 3))
     assert "--shard I/4" in refusal(*JOB, "-o", "v.h5", "--resume")
     run(*JOB, "-o", "v.h5", "--shard=0/2", "--overwrite")
     run(*JOB, "-o", "v.h5", "--shard=1/2")
     assert "done already" in run(*JOB, "-o", "v.h5", "--shard=0/1")[1] and not glob.glob("*partial*")
 
 
-def array(task, first, last, step=1, count=None):
+def slurm_array(task, first, last, step=1, count=None):
+    """Returns the environment that Slurm gives to one task of a job array."""
     count = count or (last - first) // step + 1
     values = {"ID": task, "MIN": first, "MAX": last, "STEP": step, "COUNT": count}
     return {f"SLURM_ARRAY_TASK_{name}": str(value) for name, value in values.items()}
@@ -127,15 +129,15 @@ def array(task, first, last, step=1, count=None):
 @pytest.mark.parametrize(
     ("variables", "shard"),
     [
-        (array(4, 1, 4), "3/4"),
-        (array(20, 10, 30, 5), "2/5"),
-        (array(1, 0, 2) | {"SLURM_PROCID": "0", "SLURM_NTASKS": "4"}, "1/3"),
-        (array(1, 0, 2) | {"SLURM_PROCID": "1", "SLURM_STEP_NUM_TASKS": "2"}, "3/6"),
+        (slurm_array(4, 1, 4), "3/4"),
+        (slurm_array(20, 10, 30, 5), "2/5"),
+        (slurm_array(1, 0, 2) | {"SLURM_PROCID": "0", "SLURM_NTASKS": "4"}, "1/3"),
+        (slurm_array(1, 0, 2) | {"SLURM_PROCID": "1", "SLURM_STEP_NUM_TASKS": "2"}, "3/6"),
         ({"PMI_RANK": "1", "PMI_SIZE": "3", "SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "1"}, "1/3"),
         ({"OMPI_COMM_WORLD_RANK": "6", "OMPI_COMM_WORLD_SIZE": "7"}, "6/7"),
     ],
 )
-def test_auto(variables, shard):
+def test_auto_takes_the_shard_from_the_launcher(variables, shard):
     assert f"shard {shard} is done" in run(*JOB, "-o", "v.h5", "--shard=auto", variables=variables)[1]
 
 
@@ -147,8 +149,8 @@ def test_auto(variables, shard):
         ("0/0", {}, "1 or more"),
         ("auto", {}, "mpirun"),
         ("auto", {"SLURM_PROCID": "0", "SLURM_NTASKS": "4"}, "srun"),
-        ("auto", array(3, 1, 7, count=3), "evenly spaced"),
+        ("auto", slurm_array(3, 1, 7, count=3), "evenly spaced"),
     ],
 )
-def test_no_such_shard(shard, variables, words):
+def test_an_invalid_shard_is_refused(shard, variables, words):
     assert words in refusal(*JOB, "-o", "v.h5", "--shard", shard, variables=variables)

@@ -1,4 +1,4 @@
-"""Volumes as h5py, tifffile and pynrrd read them back, and scans as convert writes them."""
+"""Tests the volume formats with h5py, tifffile and pynrrd, and the scans that convert writes."""
 
 import contextlib
 import glob
@@ -23,7 +23,10 @@ SPLIT = "--devices=cpu:memory=256KiB,cpu"
 
 
 def read_hdf5(name):
-    """Each reader returns the voxels, their size and the first one's center as x, y, z in mm, and the window."""
+    """Each reader returns the voxels, the voxel size, the center of the first voxel, and the window.
+
+    The size and the center are x, y, z in mm.
+    """
     with h5py.File(name) as file:
         data = file["volume/data"]
         origin = [file["volume"][axis][0] for axis in "xyz"]
@@ -50,7 +53,7 @@ def read_tiff(name):
 def read_stack(name):
     slices = [read_tiff(path) for path in sorted(glob.glob(name + "*.tif"))]
     assert slices[3][2][2] == pytest.approx(slices[0][2][2] + 4.5)
-    return np.stack([own[0] for own in slices]), *slices[0][1:]
+    return np.stack([facts[0] for facts in slices]), *slices[0][1:]
 
 
 def read_nrrd(name):
@@ -103,7 +106,7 @@ def test_compression_loses_nothing_and_can_be_projected(flags):
 
 
 @pytest.mark.parametrize("command", [("backproject",), ("iterate", "--iterations=1")])
-def test_other_commands_write_them_too(command):
+def test_backproject_and_iterate_write_other_formats_too(command):
     for name in ("v.h5", "v.tif"):
         run(*command, "scan.h5", "-o", name, *GRID, "--type=uint16")
     np.testing.assert_array_equal(read_tiff("v.tif")[0], read_hdf5("v.h5")[0])
@@ -142,19 +145,21 @@ def test_overwrite_leaves_no_stale_slices():
     assert "is a volume" in refusal("fdk", "v", *GEOMETRY, "-o", "out.h5")
 
 
-@pytest.mark.parametrize("own", ["v/slice_0000.tif", "v/ctrecon.json", "v/notes/a.txt", "v.partial/slice_0000.tif"])
-def test_a_folder_that_ctrecon_did_not_write_is_never_emptied(own):
-    touch(own)
+@pytest.mark.parametrize(
+    "users_file", ["v/slice_0000.tif", "v/ctrecon.json", "v/notes/a.txt", "v.partial/slice_0000.tif"]
+)
+def test_a_folder_that_ctrecon_did_not_write_is_never_emptied(users_file):
+    touch(users_file)
     assert "did not write" in refusal("fdk", "scan.h5", "-o", "v/", "--overwrite")
-    assert os.path.getsize(own) == 4
+    assert os.path.getsize(users_file) == 4
 
 
-@pytest.mark.parametrize("own", ["labels.tif", "slice_0500.tif", "slice_0003.tif"])
-def test_nor_is_one_that_a_user_added_to(own):
+@pytest.mark.parametrize("users_file", ["labels.tif", "slice_0500.tif", "slice_0003.tif"])
+def test_a_folder_that_a_user_added_to_is_never_emptied(users_file):
     run("fdk", "scan.h5", "-o", "v/", *GRID)
-    touch("v/" + own)
+    touch("v/" + users_file)
     before = os.listdir("v")
-    assert own in refusal("fdk", "scan.h5", "-o", "v/", "--overwrite")
+    assert users_file in refusal("fdk", "scan.h5", "-o", "v/", "--overwrite")
     assert os.listdir("v") == before
 
 
@@ -176,7 +181,7 @@ def test_a_killed_writer_of_a_folder_blocks_nobody_once_it_is_dead():
             assert process.poll() is None
         process.send_signal(signal.SIGSTOP)
         assert "another process" in refusal("fdk", "scan.h5", "-o", "v/")
-        # As another process may see the record while it is written.
+        # A second process may see ctrecon.json half written, and must still recognize the live writer.
         record = Path("v.partial/ctrecon.json").read_text()
         Path("v.partial/ctrecon.json").write_text(record[:9])
         errors = run("fdk", "scan.h5", "-o", "v/", status=2)[1]
@@ -199,7 +204,7 @@ def test_a_killed_writer_of_a_folder_blocks_nobody_once_it_is_dead():
         *((f"-o {name} --size=60000 --voxel-size=0.0001", "disk space") for name in READERS),
     ],
 )
-def test_output_that_cannot_be(arguments, words):
+def test_an_impossible_output_is_refused(arguments, words):
     assert words in refusal("fdk", "scan.h5", *arguments.split())
 
 
@@ -213,7 +218,7 @@ def test_a_limit_on_the_size_of_files(arguments):
 
 @pytest.fixture
 def small_disk():
-    """64 MiB, in a mount namespace of its own."""
+    """Yields the path of a 64 MiB file system, which is mounted in a namespace of its own."""
     os.mkdir("disk")
     command = ["unshare", "-rm", "sh", "-c", "mount -t tmpfs -o size=64m none disk && echo && cat"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
@@ -238,7 +243,7 @@ def test_a_disk_that_fills_up_meanwhile(small_disk, arguments, mebibytes_left):
     name, *flags = arguments.split()
     grid = ("--size=1024,1024,4", "--voxel-size=0.03", "--devices=cpu:threads=1")
     with start("fdk", "scan.h5", "-o", f"{small_disk}/{name}", *flags, *grid) as process:
-        # The checks of the space are over once a file has a size: one of its 16 MiB, or a slice.
+        # The checks for disk space are over once the volume, its slab or its last slice has been given its size.
         while not any(size >= 2**22 for size in sizes_of_files(process.pid, small_disk)):
             assert process.poll() is None
         process.send_signal(signal.SIGSTOP)
@@ -257,6 +262,7 @@ def test_a_disk_that_fills_up_meanwhile(small_disk, arguments, mebibytes_left):
 
 
 def sizes_of_files(process, folder):
+    """Yields the sizes of the process's open files on the folder's disk, and of the last slice of a stack."""
     for path in glob.glob(f"/proc/{process}/fd/*") + glob.glob(f"{folder}/*/*0003.tif"):
         with contextlib.suppress(FileNotFoundError):
             if (status := os.stat(path)).st_dev == os.stat(folder).st_dev:

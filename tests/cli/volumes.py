@@ -1,4 +1,4 @@
-"""Volumes of every format, made in pieces."""
+"""Helpers for the tests that write a volume in several runs, in every format."""
 
 import functools
 import glob
@@ -10,7 +10,7 @@ import numpy as np
 import tifffile
 from program import DEVICE, run
 
-# An output's name and flags, for each way that voxels take into a file.
+# Each entry is an output's name and flags. Together they cover every path that voxels take into a file.
 ENCODINGS = [
     "v.h5",
     "v.tif",
@@ -35,14 +35,14 @@ def read_voxels(name):
 
 
 def assert_same(volume, expected):
-    """But for the rounding of another split, in `exact` precision."""
+    """Allows only for the rounding that a different split into parts causes in `exact` precision."""
     assert volume.shape == expected.shape and volume.dtype == expected.dtype and expected.max() > 0
     assert abs(volume.astype(np.float32) - expected).max() < 5e-5 * expected.max() + (expected.dtype == np.uint16)
 
 
 @functools.cache
 def in_slabs(job):
-    """The flag for a device with so little memory that the job's parts have at most 16 slices."""
+    """Returns the flag for a device with so little memory that the job's parts have at most 16 slices."""
     for step in range(20):
         flag = f"--devices={DEVICE}:memory={int(4096 * 0.8**step)}KiB"
         parts = json.loads(run("plan", *job[1:], flag, "--json")[0])["parts"]

@@ -63,7 +63,7 @@ TEST_F(OutputFile, SecondWriterIsRefusedAndDisturbsNothing) {
   EXPECT_EQ(contents(path), "first");
 }
 
-TEST_F(OutputFile, LeftoverIsReplacedAndItsOtherNameKept) {
+TEST_F(OutputFile, LeftoverIsReplacedWithoutEmptyingAHardLinkToIt) {
   std::ofstream(partial) << "a long leftover";
   fs::create_hard_link(partial, folder / "twin");
   PendingFile file({path});
@@ -71,7 +71,7 @@ TEST_F(OutputFile, LeftoverIsReplacedAndItsOtherNameKept) {
   EXPECT_EQ(contents(folder / "twin"), "a long leftover");
 }
 
-TEST_F(OutputFile, FileThatAppearsMeanwhileIsKeptAndSoIsTheResult) {
+TEST_F(OutputFile, FileThatAppearsBeforeTheCommitIsKeptAndSoIsTheResult) {
   {
     PendingFile file({path});
     file.file().write(0, 4, "ours");
@@ -82,7 +82,7 @@ TEST_F(OutputFile, FileThatAppearsMeanwhileIsKeptAndSoIsTheResult) {
   EXPECT_EQ(contents(partial), "ours");
 }
 
-TEST_F(OutputFile, FullDiskIsNamed) {
+TEST_F(OutputFile, ErrorSaysThatTheDiskIsFull) {
   const PosixFile full(::open("/dev/full", O_WRONLY), "volume.h5");
   ASSERT_GE(full.descriptor(), 0);
   EXPECT_THAT([&] { full.write(0, 4, "data"); }, testing::ThrowsMessage<Error>(testing::HasSubstr("disk is full")));
@@ -144,7 +144,7 @@ TEST_F(OutputFile, ScanInMemoryGivesTheSameVolumeOnDisk) {
   EXPECT_GT(report.seconds, report.setup_seconds + report.sync_seconds);
 }
 
-TEST(MiddleSlices, KeepsThinnedPlanesAndPassesEverythingOn) {
+TEST(MiddleSlices, KeepsSubsampledPlanesAndPassesEverythingOn) {
   const Grid grid({2500, 5, 4}, {1, 1, 1});
   std::vector<float> volume(whole(grid.shape()).count());
   HostArraySink sink(volume.data(), grid.shape());

@@ -1,4 +1,4 @@
-#include "output/kept_slices.hpp"
+#include "output/progress_recorder.hpp"
 
 #include "base/stopwatch.hpp"
 #include "base/units.hpp"
@@ -6,60 +6,61 @@
 
 namespace ctrecon {
 
-KeptSlices::KeptSlices(SliceFile& file, Range slices, const JobIdentity& job, const Output& output)
+ProgressRecorder::ProgressRecorder(SliceFile& file, Range slices, const JobIdentity& job, const Output& output)
     : file_(file),
       slices_(slices),
       job_(file.is_resumable() ? job.facts() : Json()),
       syncs_(output.sync),
-      record_(SliceRecord::read(file.progress_file())),
+      progress_(SliceProgress::read(file.progress_file())),
       found_(slices.size()) {
-  const Index done = record_ ? count_of(runs_of(record_->done(), 0, true)) : 0;
-  if (record_ && output.resume && job.owns(record_->job(), file.progress_file().name(), output) &&
-      record_->slices() == slices && file.is_intact(slices) && done > 0) {
-    found_ = record_->done();
-    whole_ = recorded_ = done;
+  const Index done = progress_ ? count_of(runs_of(progress_->done(), 0, true)) : 0;
+  if (progress_ && output.resume && job.owns(progress_->job(), file.progress_file().name(), output) &&
+      progress_->slices() == slices && file.is_intact(slices) && done > 0) {
+    found_ = progress_->done();
+    finished_ = recorded_ = done;
     return;
   }
-  record_.reset();
+  progress_.reset();
   discarded_ = done;
+  // Finished slices are cleared only in begin(), so that a job that turns out unable to run does not destroy them.
   if (discarded_ == 0) file.clear();
 }
 
-KeptSlices::~KeptSlices() { stop_recorder(); }
+ProgressRecorder::~ProgressRecorder() { stop_thread(); }
 
-void KeptSlices::begin(const VolumeHeader& header) {
-  if (record_) {
-    file_.resume(header, record_->voxels_offset());
+void ProgressRecorder::begin(const VolumeHeader& header) {
+  if (progress_) {
+    file_.resume(header, progress_->voxels_offset());
   } else {
     if (discarded_ > 0) file_.clear();
     file_.lay_out(header);
     if (job_.is_null()) return;
-    record_.emplace(file_.progress_file(), job_, slices_, file_.voxels_offset(), syncs_);
+    progress_.emplace(file_.progress_file(), job_, slices_, file_.voxels_offset(), syncs_);
   }
   slice_voxels_ = header.shape[1] * header.shape[2];
   slice_bytes_ = header.slice_bytes();
   voxels_written_.resize(slices_.size());
   waiting_.resize(slices_.size());
-  recorder_ = std::thread([this] { record_in_background(); });
+  thread_ = std::thread([this] { record_in_background(); });
 }
 
-void KeptSlices::write(const Box& box, const void* voxels) {
+void ProgressRecorder::write(const Box& box, const void* voxels) {
   file_.write(box, voxels);
-  if (!record_) return;
+  if (!progress_) return;
   const std::lock_guard lock(mutex_);
   if (failure_) std::rethrow_exception(failure_);
   for (Index i = box.z.begin - slices_.begin; i < box.z.end - slices_.begin; ++i) {
     voxels_written_[i] += box.x.size() * box.y.size();
     if (voxels_written_[i] < slice_voxels_) continue;
     waiting_[i] = 1;
-    ++whole_;
+    ++finished_;
     changed_.notify_all();
   }
 }
 
-Range KeptSlices::next_to_record(Index most) {
+Range ProgressRecorder::next_to_record(Index most) {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [this] { return stopping_ || recorded_ < whole_; });
+  changed_.wait(lock, [this] { return stopping_ || recorded_ < finished_; });
   if (stopping_) return {};
   const auto first = std::ranges::find(waiting_, 1);
   const auto last = std::find(first, first + std::min<Index>(most, waiting_.end() - first), 0);
@@ -67,17 +68,18 @@ Range KeptSlices::next_to_record(Index most) {
   return {slices_.begin + (first - waiting_.begin()), slices_.begin + (last - waiting_.begin())};
 }
 
-void KeptSlices::record_in_background() {
-  // Nothing can interrupt a wait for the disk, so each is kept short. Much shorter ones would slow it down.
+void ProgressRecorder::record_in_background() {
+  // Nothing can interrupt a wait for the disk, so the number of slices in one sync adapts to keep each wait near
+  // this time. Much shorter waits would lower the disk's throughput.
   constexpr double kSecondsPerWait = 0.3;
   constexpr Index kFirstBytes = 16 * kMiB;
   try {
-    if (record_->is_durable()) file_.sync_layout();
+    if (progress_->is_durable()) file_.sync_layout();
     Index most = ceil_div(kFirstBytes, slice_bytes_);
     for (Range run = next_to_record(most); !run.empty(); run = next_to_record(most)) {
       const Stopwatch stopwatch;
-      if (record_->is_durable()) file_.sync(run);
-      record_->mark(run);
+      if (progress_->is_durable()) file_.sync(run);
+      progress_->mark(run);
       file_.keep();
       if (stopwatch.seconds() > kSecondsPerWait) most = ceil_div(run.size(), 2);
       if (stopwatch.seconds() < kSecondsPerWait / 2) most = std::max(most, 2 * run.size());
@@ -92,10 +94,10 @@ void KeptSlices::record_in_background() {
   }
 }
 
-void KeptSlices::settle(const StopToken& stop) {
+void ProgressRecorder::wait_until_recorded(const StopToken& stop) {
   std::unique_lock lock(mutex_);
   while (!changed_.wait_for(lock, std::chrono::milliseconds(100),
-                            [this] { return failure_ || recorded_ == whole_; })) {
+                            [this] { return failure_ || recorded_ == finished_; })) {
     lock.unlock();
     stop.throw_if_requested("stopped before the output was on the disk");
     lock.lock();
@@ -103,31 +105,31 @@ void KeptSlices::settle(const StopToken& stop) {
   if (failure_) std::rethrow_exception(failure_);
 }
 
-Index KeptSlices::abandon(const StopToken& stop) {
+Index ProgressRecorder::abandon(const StopToken& stop) {
   try {
-    settle(stop);
+    wait_until_recorded(stop);
   } catch (const Error&) {
-    // The first failure is the one to report.
+    // The caller reports the earlier failure, which led to this call.
   }
-  stop_recorder();
-  return record_ ? recorded_ : 0;
+  stop_thread();
+  return progress_ ? recorded_ : 0;
 }
 
-void KeptSlices::remove_record() {
-  stop_recorder();
-  // The kernel reports a failed write only once.
+void ProgressRecorder::remove_progress() {
+  stop_thread();
+  // The kernel reports a failed write only once, so the commit's own sync would not see this failure.
   if (failure_) std::rethrow_exception(failure_);
-  if (record_) file_.drop_progress(record_->offset());
-  record_.reset();
+  if (progress_) file_.drop_progress(progress_->offset());
+  progress_.reset();
 }
 
-void KeptSlices::stop_recorder() {
+void ProgressRecorder::stop_thread() {
   {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
   }
   changed_.notify_all();
-  if (recorder_.joinable()) recorder_.join();
+  if (thread_.joinable()) thread_.join();
 }
 
 }  // namespace ctrecon

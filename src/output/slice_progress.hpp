@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/json.hpp"
+#include "files/posix_file.hpp"
+
+namespace ctrecon {
+
+/// Returns the runs of consecutive slices whose mark in `done` equals `wanted`. `done[0]` belongs to slice `first`.
+std::vector<Range> runs_of(const std::vector<char>& done, Index first, bool wanted);
+
+/// The list, at the end of a file, of the slices that a job has finished. It is one byte for each slice, starting
+/// on a page boundary, and then a trailer. The list has its full size from the start, so a full disk cannot keep a
+/// slice from being marked. A mark is a single byte, so a crash cannot leave it half written.
+class SliceProgress {
+ public:
+  /// Appends a list with no slice marked. Unless it `is_durable`, marks are not synced to the disk, and are trusted
+  /// only on this machine and until it restarts. The file must outlive this object.
+  SliceProgress(const PosixFile& file, Json job, Range slices, Index voxels_offset, bool is_durable);
+  /// Returns nothing unless the file ends with a list that can still be trusted. The file must outlive the result.
+  static std::optional<SliceProgress> read(const PosixFile& file);
+
+  const Json& job() const { return job_; }
+  Range slices() const { return slices_; }
+  /// See SliceFile::voxels_offset.
+  Index voxels_offset() const { return voxels_offset_; }
+  /// Returns the size that the file had before the list was appended.
+  Index offset() const { return begin_; }
+  bool is_durable() const { return boot_.empty(); }
+  /// Returns each slice's mark as it was when the list was read or made. mark() does not update it.
+  const std::vector<char>& done() const { return done_; }
+  bool is_complete() const { return std::ranges::count(done_, 0) == 0; }
+
+  /// Marks slices as done in the file. Any thread may call it.
+  void mark(Range slices) const;
+
+ private:
+  explicit SliceProgress(const PosixFile& file) : file_(&file) {}
+  Index marks_offset() const { return round_up(begin_, kPageBytes); }
+
+  const PosixFile* file_;
+  Json job_;
+  Range slices_;
+  Index voxels_offset_ = 0;
+  Index begin_ = 0;
+  std::string boot_;  ///< the boot in which the marks are valid, or empty if they are durable
+  std::vector<char> done_;
+};
+
+}  // namespace ctrecon

@@ -17,14 +17,19 @@ namespace ctrecon {
 namespace {
 
 constexpr Index kHugePageBytes = 2 * kMiB;
-/// Mapping takes some four times the processor time of writing, so fewer threads gain nothing.
+/// Filling a mapping takes about three times the processor time of pwrite, so it needs many threads to be faster.
 constexpr Index kMappingThreads = 8;
+/// Writes are cut into stretches of this size, which give each thread one huge page.
 constexpr Index kStretchBytes = kMappingThreads * kHugePageBytes;
+/// The numbers of stretches that are timed with pwrite and then through a mapping. Other work can delay any one
+/// stretch, so only the best speeds are compared. Mapping gets more trials, as it suffers more from busy cores.
+constexpr Index kPlainTrials = 2;
+constexpr Index kMappedTrials = 8;
 /// MADV_POPULATE_WRITE of Linux 5.14, which older headers lack and older kernels refuse.
 constexpr int kPopulateForWriting = 23;
 
-/// These write in place, so claimed blocks cannot run out under a mapping, and no other machine has the file
-/// cached.
+/// Returns true on ext4 and XFS. They overwrite in place, so a mapping of allocated blocks cannot run out of space.
+/// They are also local, so no other machine caches the file.
 bool has_local_blocks(const PosixFile& file) {
   struct statfs system {};
   return ::fstatfs(file.descriptor(), &system) == 0 &&
@@ -35,7 +40,7 @@ bool has_local_blocks(const PosixFile& file) {
 
 bool write_mapped(const PosixFile& file, Index offset, Index bytes, const void* from, ThreadPool& pool) {
   if (offset + bytes > file.size()) return false;
-  // One mapping serves all threads, as making or removing one stalls the faults of the others.
+  // All threads share one mapping, because creating or removing a mapping stalls the page faults of other threads.
   const Index start = offset / kHugePageBytes * kHugePageBytes;
   const Range wanted{offset - start, offset - start + bytes};
   const Index length = round_up(wanted.end, kHugePageBytes);
@@ -47,13 +52,13 @@ bool write_mapped(const PosixFile& file, Index offset, Index bytes, const void* 
 
   std::atomic<bool> complete = true;
   pool.for_each(length / kHugePageBytes, [&](Index page) {
-    const Range own{std::max(page * kHugePageBytes, wanted.begin),
-                    std::min((page + 1) * kHugePageBytes, wanted.end)};
-    const Index aligned = own.begin / kPageBytes * kPageBytes;
-    // It fails where the copy would get SIGBUS.
-    if (::madvise(mapping.get() + aligned, own.end - aligned, kPopulateForWriting) == 0) {
-      std::memcpy(mapping.get() + own.begin, static_cast<const std::byte*>(from) + (own.begin - wanted.begin),
-                  own.size());
+    const Range in_page{std::max(page * kHugePageBytes, wanted.begin),
+                        std::min((page + 1) * kHugePageBytes, wanted.end)};
+    const Index aligned = in_page.begin / kPageBytes * kPageBytes;
+    // Populating the pages first turns a failure, which would raise SIGBUS during the copy, into an error code.
+    if (::madvise(mapping.get() + aligned, in_page.end - aligned, kPopulateForWriting) == 0) {
+      std::memcpy(mapping.get() + in_page.begin,
+                  static_cast<const std::byte*>(from) + (in_page.begin - wanted.begin), in_page.size());
     } else {
       complete = false;
     }
@@ -80,19 +85,14 @@ void BulkWriter::write_stretch(Index offset, Index bytes, const void* from) {
   if (!may_map_) return file_.write(offset, bytes, from);
   if (!pool_) pool_.emplace(kMappingThreads);
 
-  // Both ways take turns at first. Then the slower gets a turn now and then, in case things have changed.
-  constexpr Index kFirstTrials = 6;
-  constexpr Index kTrialEvery = 32;
-  const Index turn = stretches_++;
-  const bool mapping_leads = seconds_per_byte_[1] < seconds_per_byte_[0];
-  const bool maps = turn < kFirstTrials ? turn % 2 == 1 : mapping_leads != (turn % kTrialEvery == 0);
+  const bool maps = ++stretches_ > kPlainTrials;
   const Stopwatch stopwatch;
   if (maps) may_map_ = write_mapped(file_, offset, bytes, from, *pool_);
   if (!maps || !may_map_) file_.write(offset, bytes, from);
-  // Other work delays single stretches, so good news counts at once and bad news slowly.
-  const double seconds = stopwatch.seconds() / static_cast<double>(bytes);
-  double& lately = seconds_per_byte_[maps ? 1 : 0];
-  lately = lately == 0 ? seconds : std::min(seconds, 1.05 * lately);
+
+  double& best = maps ? best_mapped_speed_ : best_plain_speed_;
+  best = std::max(best, static_cast<double>(bytes) / stopwatch.seconds());
+  if (stretches_ == kPlainTrials + kMappedTrials && best_mapped_speed_ <= best_plain_speed_) may_map_ = false;
 }
 
 }  // namespace ctrecon

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <mutex>
 #include <optional>
 
@@ -9,17 +8,19 @@
 
 namespace ctrecon {
 
-/// Copies into the file's cache through mappings, on all of the pool's threads. The file must reach that far
-/// already. False if the system would not let it, such as on a full disk; then any of the bytes may be missing.
+/// Copies bytes into the file's cache through a memory mapping, on all of the pool's threads. The file must already
+/// be long enough. Returns false if the system refuses, for example on a full disk; any of the bytes may then be
+/// missing.
 bool write_mapped(const PosixFile& file, Index offset, Index bytes, const void* from, ThreadPool& pool);
 
-/// Fills a file whose blocks are claimed, as fast as its cache takes them. Any thread may call it at any time.
+/// Writes large arrays into a file whose disk blocks are already allocated. Any thread may call it at any time.
 ///
-/// The kernel lets one thread at a time write to a file, but several may fill mappings of it. That takes half the
-/// time where the cache has huge pages, and several times as long elsewhere. So both ways are timed as they go.
+/// The kernel lets only one thread at a time write to a file, but several threads can fill a mapping of it. That
+/// takes about half the time if the file cache uses huge pages, but can take longer than pwrite if it does not. So
+/// the first writes try both ways, and the rest use the faster one. docs/performance.md has the measurements.
 class BulkWriter {
  public:
-  /// The file must outlive it.
+  /// The file must outlive the writer.
   explicit BulkWriter(const PosixFile& file) : BulkWriter(file, mapping_may_pay(file)) {}
   BulkWriter(const PosixFile& file, bool may_map) : file_(file), may_map_(may_map) {}
 
@@ -34,7 +35,8 @@ class BulkWriter {
   std::mutex mutex_;
   std::optional<ThreadPool> pool_;
   Index stretches_ = 0;
-  std::array<double, 2> seconds_per_byte_{};  ///< lately: written, and mapped
+  double best_plain_speed_ = 0;  ///< in bytes per second
+  double best_mapped_speed_ = 0;
 };
 
 }  // namespace ctrecon

@@ -1,14 +1,23 @@
 #include "files/bulk_writer.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 
 #include <numeric>
 
+#include "base/sample_type.hpp"
 #include "base/units.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace ctrecon {
 namespace {
+
+/// Asks the kernel itself whether it knows MADV_POPULATE_WRITE, which came with Linux 5.14. For an empty range,
+/// madvise checks only that it knows the advice.
+bool kernel_can_populate() {
+  constexpr int kPopulateWrite = 23;
+  return ::madvise(nullptr, 0, kPopulateWrite) == 0;
+}
 
 class BulkWriting : public ScratchFolder {
  protected:
@@ -16,7 +25,7 @@ class BulkWriting : public ScratchFolder {
 
   PosixFile open(int flags) const { return {::open((folder / "bulk").c_str(), flags | O_CREAT, 0600), "bulk"}; }
 
-  static Words counting(Index bytes) {
+  static Words counting_words(Index bytes) {
     Words words(bytes / kFloatBytes);
     std::iota(words.begin(), words.end(), 1);
     return words;
@@ -29,30 +38,46 @@ class BulkWriting : public ScratchFolder {
   }
 };
 
-TEST_F(BulkWriting, AMappedWriteStartsAndEndsAnywhereOrSaysThatItCannot) {
+TEST_F(BulkWriting, AMappedWriteTakesAnyRangeOrReturnsFalse) {
   constexpr Index kOffset = kMiB + 1236;
   constexpr Index kBytes = 5 * kMiB + 52;
   const PosixFile file = open(O_RDWR);
-  const Words words = counting(kBytes);
+  const Words words = counting_words(kBytes);
   ThreadPool pool(3);
   EXPECT_FALSE(write_mapped(file, kOffset, kBytes, words.data(), pool)) << "past the end";
   file.resize(kOffset + kBytes + 8);
   EXPECT_FALSE(write_mapped(open(O_WRONLY), kOffset, kBytes, words.data(), pool));
-  if (!write_mapped(file, kOffset, kBytes, words.data(), pool)) GTEST_SKIP() << "it needs Linux 5.14";
-  EXPECT_TRUE(read(file, kOffset, kBytes) == words);
+  ASSERT_EQ(write_mapped(file, kOffset, kBytes, words.data(), pool), kernel_can_populate());
+  EXPECT_TRUE(read(file, kOffset, kBytes) == (kernel_can_populate() ? words : Words(words.size())));
   EXPECT_EQ(read(file, kOffset - 8, 8), Words(2));
   EXPECT_EQ(read(file, kOffset + kBytes, 8), Words(2));
 }
 
-TEST_F(BulkWriting, BothWaysTogetherFillAnArray) {
+TEST_F(BulkWriting, PlainAndMappedWritesTogetherFillAnArray) {
   const RawArray array{1236, {15, 1001, 1003}, kFloatBytes};
   const Index bytes = whole(array.shape).count() * kFloatBytes;
   const PosixFile file = open(O_RDWR);
   file.resize(array.offset + bytes);
-  const Words words = counting(bytes);
+  const Words words = counting_words(bytes);
   BulkWriter(file, /*may_map=*/true).write(array, whole(array.shape), words.data());
   EXPECT_TRUE(read(file, array.offset, bytes) == words);
   EXPECT_EQ(file.size(), array.offset + bytes);
+}
+
+TEST_F(BulkWriting, TwoThreadsShareOneWriterBeyondItsTrials) {
+  const RawArray array{1236, {2, 2048, 1025}, kFloatBytes};
+  const Box all = whole(array.shape);
+  const PosixFile file = open(O_RDWR);
+  file.resize(array.offset + all.count() * kFloatBytes);
+  const Words words = counting_words(all.count() * kFloatBytes);
+  const Words zeros(words.size());
+  BulkWriter writer(file, /*may_map=*/true);
+  ThreadPool(1).for_each(2, [&](Index z) {
+    const Box slice{all.x, all.y, {z, z + 1}};
+    for (int i = 0; i < 6; ++i) writer.write(array, slice, zeros.data());
+    writer.write(array, slice, words.data() + all.offset(slice));
+  });
+  EXPECT_TRUE(read(file, array.offset, all.count() * kFloatBytes) == words);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@ find_package(HDF5 1.10.5 REQUIRED COMPONENTS C)
 find_package(PNG 1.6.29 REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(TIFF 4.5 REQUIRED)
+find_package(wxWidgets 3.2 REQUIRED COMPONENTS base)
 find_package(ZLIB REQUIRED)
 # Not every distribution ships a CMake package for libdeflate.
 find_path(LIBDEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
@@ -18,6 +19,13 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
 list(FILTER sources EXCLUDE REGEX "^python/")
 target_sources(ctrecon PRIVATE ${sources})
 target_link_libraries(ctrecon PRIVATE ctrecon_hdf5 hwy::hwy PNG::PNG pugixml::pugixml TIFF::TIFF ZLIB::ZLIB)
+
+# wxBase, the part of wxWidgets without a GUI, decodes text files. Its licence derives from the LGPL, so link the
+# shared library. Only one file sees its headers, which define many macros.
+target_link_libraries(ctrecon PRIVATE ${wxWidgets_LIBRARIES})
+list(TRANSFORM wxWidgets_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE wx_includes)
+set_source_files_properties(files/text_file.cpp TARGET_DIRECTORY ctrecon
+                            PROPERTIES COMPILE_OPTIONS "${wx_includes}" COMPILE_DEFINITIONS "${wxWidgets_DEFINITIONS}")
 
 set_source_files_properties(base/version.cpp TARGET_DIRECTORY ctrecon
                             PROPERTIES COMPILE_DEFINITIONS CTRECON_VERSION="${PROJECT_VERSION}")

@@ -1,11 +1,10 @@
 #include "files/text_file.hpp"
 
 #include <fmt/format.h>
-#include <iconv.h>
+#include <wx/convauto.h>
+#include <wx/string.h>
 
 #include <algorithm>
-#include <cmath>
-#include <cstdint>
 #include <span>
 
 #include "base/units.hpp"
@@ -13,34 +12,15 @@
 #include "files/posix_file.hpp"
 
 namespace ctrecon {
-namespace {
-
-/// Nothing if the bytes are not in that encoding.
-std::optional<std::string> to_utf8(std::string_view bytes, const char* encoding) {
-  std::string text(2 * bytes.size(), '\0');
-  const iconv_t converter = ::iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) return std::nullopt;
-  char* from = const_cast<char*>(bytes.data());
-  char* to = text.data();
-  std::size_t unread = bytes.size();
-  std::size_t room = text.size();
-  if (unread > 0) ::iconv(converter, &from, &unread, &to, &room);
-  ::iconv_close(converter);
-  text.resize(text.size() - room);
-  return unread == 0 ? std::optional(std::move(text)) : std::nullopt;
-}
-
-}  // namespace
 
 std::string decode_text(std::string_view bytes, const std::string& name) {
-  const bool is_utf16 = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
-  if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
-  std::optional<std::string> text = to_utf8(bytes, is_utf16 ? "UTF-16" : "UTF-8");
-  if (!text && !is_utf16) text = to_utf8(bytes, "ISO-8859-1");
-  if (!text || text->find('\0') != std::string::npos) {
+  std::string text = wxString(bytes.data(), wxConvAuto(), bytes.size()).utf8_string();
+  // wxString is empty after a failed conversion, but also for an empty file, which may hold a byte-order mark.
+  constexpr std::size_t kLongestEmptyFile = 3;
+  if ((text.empty() && bytes.size() > kLongestEmptyFile) || text.find('\0') != std::string::npos) {
     throw InputError(fmt::format("{} is not text, or is damaged; save it as plain text in UTF-8", name));
   }
-  return *std::move(text);
+  return text;
 }
 
 std::string read_text_file(const std::filesystem::path& path) {
@@ -98,7 +78,8 @@ std::string excerpt(std::string_view text) {
   constexpr std::size_t kMostBytes = 60;
   text = trimmed(text);
   std::size_t end = std::min(text.size(), kMostBytes);
-  while (end > 0 && end < text.size() && (text[end] & 0xc0) == 0x80) --end;  // not within a letter
+  // Move the cut back over UTF-8 continuation bytes, so that no character is split.
+  while (end > 0 && end < text.size() && (text[end] & 0xc0) == 0x80) --end;
   std::string start(text.substr(0, end));
   std::ranges::replace_if(
       start, [](unsigned char letter) { return letter < ' '; }, ' ');

@@ -11,29 +11,29 @@
 
 namespace ctrecon {
 
-/// As UTF-8, from UTF-8, from UTF-16 with its byte-order mark, or else from Latin-1. Throws InputError for what is
-/// not text.
+/// Returns the bytes of a file as UTF-8. They may be UTF-8, Latin-1, or UTF-16 or UTF-32 with a byte-order mark.
+/// Throws InputError, which names the file as `name`, if they contain a NUL or contradict their byte-order mark.
 std::string decode_text(std::string_view bytes, const std::string& name);
 
-/// The same for a file of at most 64 MiB.
+/// Reads a file of at most 64 MiB, and decodes it with decode_text().
 std::string read_text_file(const std::filesystem::path& path);
 
-/// Ended by LF, CRLF or CR. Throws InputError if there are over 2^22.
+/// Splits text into lines at LF, CRLF or CR. Throws InputError if there are more than 2^22 lines.
 std::vector<std::string_view> lines_of(std::string_view text, const std::string& name);
 
-/// The pieces between any of the separators, trimmed, without the empty ones.
+/// Splits text at any of the separators, trims the pieces, and drops the empty ones.
 std::vector<std::string_view> pieces_of(std::string_view text, std::string_view separators);
 
-/// The runs of ASCII letters, in lower case.
+/// Returns each run of ASCII letters in the text, in lower case.
 std::vector<std::string> words_of(std::string_view text);
 
 std::string lower_case(std::string_view text);
 inline bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
-/// The start of a file's text, fit to stand in a message.
+/// Shortens text from a file to at most 60 bytes on one line, for quoting in a message.
 std::string excerpt(std::string_view text);
 
-/// The first few, between commas, and how many more there are.
+/// Joins the first 12 names with commas, and says how many more there are.
 std::string listed(const std::vector<std::string>& names);
 
 }  // namespace ctrecon

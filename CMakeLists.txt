@@ -117,7 +117,8 @@ function(ctrecon_compile_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 endfunction()
 
-foreach(target IN ITEMS ctrecon ctrecon_program ctrecon_python ctrecon_bench ctrecon_reference engine_tests unit_tests)
+foreach(target IN ITEMS ctrecon ctrecon_program ctrecon_python ctrecon_bench ctrecon_reference engine_tests file_tests
+                        unit_tests)
   if(CTRECON_UNITY AND TARGET ${target})
     ctrecon_compile_by_folder(${target})
   endif()

@@ -5,18 +5,21 @@ include(GoogleTest)
 function(ctrecon_add_tests name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE ctrecon_reference GTest::gmock GTest::gtest_main)
-  # Their time goes to the library and the reference, and optimizing them further takes longer than they run.
-  target_compile_options(${name} PRIVATE -O1)
+  # The tests spend their time in the library, so optimizing their own code further would take longer than it saves.
+  # A sanitizer's preset chooses its own level.
+  if(NOT CTRECON_SANITIZE)
+    target_compile_options(${name} PRIVATE -O1)
+  endif()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
 
-# The float64 operators and the data to try them on, which the benchmark uses too.
+# The float64 reference operators and their test data. The benchmark uses them too.
 add_library(ctrecon_reference STATIC reference/fdk.cpp reference/noise.cpp reference/projectors.cpp
                                      reference/spots.cpp)
 target_include_directories(ctrecon_reference PUBLIC ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/cuda)
 target_link_libraries(ctrecon_reference PUBLIC ctrecon ctrecon_internals)
 
-# What the sanitizers watch: everything from the device list to the kernels.
+# The sanitizers watch these tests, which cover everything from the device list to the kernels.
 ctrecon_add_tests(engine_tests
   cpu/simd_test.cpp
   cuda/gpu_test.cpp
@@ -31,13 +34,21 @@ ctrecon_add_tests(engine_tests
   solvers/solvers_test.cpp)
 target_link_libraries(engine_tests PRIVATE hwy::hwy)
 
+# The sanitizers also watch these tests of the threads that read, write and record. They are short enough for CI.
+find_package(PNG REQUIRED)
+find_package(TIFF REQUIRED)
+ctrecon_add_tests(file_tests
+  files/bulk_writer_test.cpp
+  files/text_file_test.cpp
+  files/threads_test.cpp)
+target_link_libraries(file_tests PRIVATE ctrecon_hdf5 PNG::PNG TIFF::TIFF)
+
 ctrecon_add_tests(unit_tests
   base/float_math_test.cpp
   batch/dispatcher_test.cpp
   corrections/flat_field_test.cpp
   devices/devices_test.cpp
   fdk/large_test.cpp
-  files/bulk_writer_test.cpp
   files/unit_names_test.cpp
   geometry/geometry_test.cpp
   geometry/regularity_test.cpp

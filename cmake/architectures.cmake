@@ -11,7 +11,7 @@ function(ctrecon_describe_architectures result)
   endif()
   set(entries ${CMAKE_CUDA_ARCHITECTURES})
   if(flag OR NOT entries)
-    # Only nvcc knows what those words stand for, and what it does when nothing is asked of it.
+    # Only nvcc knows which architectures all, all-major and native stand for, and which are its default.
     separate_arguments(user_flags UNIX_COMMAND "${CMAKE_CUDA_FLAGS}")
     execute_process(COMMAND ${CMAKE_CUDA_COMPILER} ${user_flags} ${flag} --dryrun -c kernel.cu ERROR_VARIABLE steps)
     string(REGEX MATCHALL "kind=(elf|ptx),sm=[0-9a-z]+" entries "${steps}")
@@ -19,7 +19,7 @@ function(ctrecon_describe_architectures result)
     list(TRANSFORM entries REPLACE "kind=ptx,sm=(.+)" "\\1-virtual")
   endif()
 
-  # As CMake reads them: 90-real is machine code, 90-virtual is PTX, and 90 is both.
+  # In CMake's notation, 90-real is machine code, 90-virtual is PTX, and 90 is both.
   set(machine_code "")
   set(ptx "")
   foreach(entry IN LISTS entries)

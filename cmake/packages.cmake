@@ -14,8 +14,8 @@ if(DPKG_SHLIBDEPS)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "libeigen3-dev (>= 3.4)")  # the headers include it
 
-  # dpkg-shlibdeps passes over a library whose package does not describe it, or that came from no package. In that
-  # case the users' cuFFT may come from none either, so NVIDIA's package is only recommended.
+  # dpkg-shlibdeps misses cuFFT if its package has no shlibs file, so the dependency is added here. If this cuFFT
+  # came from no package, the users' may not either, so NVIDIA's package is then only recommended.
   if(CTRECON_CUDA)
     file(REAL_PATH ${CUDA_cufft_LIBRARY} cufft)
     execute_process(COMMAND dpkg-query --search ${cufft} OUTPUT_VARIABLE owner ERROR_QUIET)

@@ -1,5 +1,5 @@
-# What users link. It holds the objects of the static library `ctrecon`, whose internals the program and the tests
-# need, and keeps CUDA, HDF5 and the other dependencies to itself.
+# The shared library that users link. It does not expose CUDA, HDF5 or the other dependencies. It is made from the
+# objects of the static library `ctrecon`, which the program and the tests link because they need its internals.
 add_library(ctrecon_shared SHARED $<TARGET_OBJECTS:ctrecon>)
 add_library(ctrecon::ctrecon ALIAS ctrecon_shared)
 target_include_directories(ctrecon_shared PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
@@ -9,7 +9,7 @@ target_link_options(ctrecon_shared PRIVATE LINKER:--version-script=${CMAKE_CURRE
 if(NOT CTRECON_SANITIZE)  # a sanitizer's runtime comes with the program
   target_link_options(ctrecon_shared PRIVATE LINKER:--no-undefined)
 endif()
-# Options are structs that grow, so only releases of one minor version can stand in for each other.
+# The structs of options gain members, so only releases of the same minor version are binary compatible.
 set_target_properties(ctrecon_shared PROPERTIES
   OUTPUT_NAME ctrecon
   EXPORT_NAME ctrecon

@@ -14,7 +14,7 @@
 namespace ctrecon {
 namespace {
 
-/// Frames that are made of others.
+/// The base of the classes that wrap other frames. It passes on whatever they do not override.
 class DerivedFrames : public Frames {
  public:
   explicit DerivedFrames(SharedFrames stored)
@@ -84,12 +84,12 @@ class SinogramFrames final : public DerivedFrames {
     for (Index y = box.y.begin / rows_at_once_ * rows_at_once_; y < box.y.end; y += rows_at_once_) {
       for (Index z = box.z.begin / views_at_once_ * views_at_once_; z < box.z.end; z += views_at_once_) {
         const Box piece = intersection(box, {box.x, {y, y + rows_at_once_}, {z, z + views_at_once_}});
-        const Box held{piece.x, piece.z, piece.y};
-        block.resize(held.count() * sample_bytes_);
-        stored_->read(held, block.data());
+        const Box stored_box{piece.x, piece.z, piece.y};
+        block.resize(stored_box.count() * sample_bytes_);
+        stored_->read(stored_box, block.data());
         for (Index row = piece.y.begin; row < piece.y.end; ++row) {
           const Box line{piece.x, {row, row + 1}, piece.z};
-          copy_region(line, sample_bytes_, frame_in(block.data(), held, row), line, samples, box);
+          copy_region(line, sample_bytes_, frame_in(block.data(), stored_box, row), line, samples, box);
         }
       }
     }
@@ -120,16 +120,16 @@ class MissingFrames final : public Frames {
   std::string problem_;
 };
 
-bool same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
+bool equal_or_both_nan(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
-/// The value of all the samples, if they have one.
-std::optional<double> sole_value(SampleType type, const void* samples, Index count) {
+/// Returns the samples' value if they are all equal, and nothing otherwise.
+std::optional<double> constant_value(SampleType type, const void* samples, Index count) {
   return with_sample_type(type, [&]<class Sample>(Sample) {
     const std::span all(static_cast<const Sample*>(samples), count);
-    const auto is_like_first = [first = static_cast<double>(all.front())](double other) {
-      return same(first, other);
+    const auto equals_first = [first = static_cast<double>(all.front())](double other) {
+      return equal_or_both_nan(first, other);
     };
-    return std::ranges::all_of(all, is_like_first) ? std::optional<double>(all.front()) : std::nullopt;
+    return std::ranges::all_of(all, equals_first) ? std::optional<double>(all.front()) : std::nullopt;
   });
 }
 
@@ -148,7 +148,7 @@ class FramesWithoutBlanks final : public DerivedFrames {
     for (Index frame = 0; frame < shape()[0]; ++frame) {
       if (seen_[frame] == Seen::zeros) frames.push_back(frame);
     }
-    // Where none has a signal, the rows that were read miss the object.
+    // If no frame has a signal, then the frames are not blank: the rows that were read just miss the object.
     return std::find(seen_.begin(), seen_.end(), Seen::signal) != seen_.end() ? frames : std::vector<Index>();
   }
 
@@ -160,13 +160,14 @@ class FramesWithoutBlanks final : public DerivedFrames {
     for (Index frame = box.z.begin; frame < box.z.end; ++frame) {
       if (seen_[frame] == Seen::signal) continue;
       const std::optional<double> value =
-          sole_value(type_, frame_in(samples, box, frame), box.x.size() * box.y.size());
+          constant_value(type_, frame_in(samples, box, frame), box.x.size() * box.y.size());
       if (value == 0.0 && !zeros_are_blank_) {
         Seen first = Seen::nothing;
         seen_[frame].compare_exchange_strong(first, Seen::zeros);
         continue;
       }
-      if (value && (*value == 0 || std::isnan(*value) || *value == info_.fill) && is_all(frame, *value)) {
+      if (value && (*value == 0 || std::isnan(*value) || *value == info_.fill) &&
+          whole_frame_equals(frame, *value)) {
         throw InputError(fmt::format("{} is all {}, as if it was never written; {}", name_of(frame),
                                      *value == 0 ? "zeros" : fmt::to_string(*value),
                                      fmt::format(fmt::runtime(remedy_), frame)));
@@ -178,13 +179,13 @@ class FramesWithoutBlanks final : public DerivedFrames {
  private:
   enum class Seen : char { nothing, zeros, signal };
 
-  bool is_all(Index frame, double value) const {
+  bool whole_frame_equals(Index frame, double value) const {
     const Box all = whole(shape());
     return std::ranges::all_of(blocks_to_read(*stored_, {all.x, all.y, {frame, frame + 1}}), [&](const Box& block) {
       std::vector<std::byte> samples(block.count() * sample_bytes_);
       stored_->read(block, samples.data());
-      const std::optional<double> own = sole_value(type_, samples.data(), block.count());
-      return own && same(*own, value);
+      const std::optional<double> block_value = constant_value(type_, samples.data(), block.count());
+      return block_value && equal_or_both_nan(*block_value, value);
     });
   }
 

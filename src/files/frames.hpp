@@ -9,7 +9,7 @@
 
 namespace ctrecon {
 
-/// Images of one size in files, whatever their format. Making one reads no pixels.
+/// A stack of equally sized images that is stored in files of any format. Opening a stack reads no pixels.
 class Frames : public Source {
  public:
   struct Info {
@@ -18,22 +18,23 @@ class Frames : public Source {
     std::string label{};    ///< such as "/exchange/data in scan.h5"
     std::string type{};     ///< such as "big-endian uint16"
     std::string storage{};  ///< such as "chunks of 1 x 256 x 256, deflate"
-    double fill = 0;        ///< what a sample reads as if it was never written
+    double fill = 0;        ///< the value that an unwritten sample reads as
     std::string warning{};
   };
 
   const Info& info() const { return info_; }
   const Shape& shape() const { return info_.shape; }
   const std::string& label() const { return info_.label; }
-  /// For a message.
+  /// Returns the name of one frame, for use in a message.
   virtual std::string name_of(Index frame) const { return "frame " + std::to_string(frame) + " of " + label(); }
-  /// Those in which all that was read so far is zeros, if it watches for them.
+  /// Returns the frames in which every sample read so far was zero. Only refusing_blanks() keeps track of them.
   virtual std::vector<Index> seen_as_zeros() const { return {}; }
-  /// So that those are judged by the rows that are read from now on.
+  /// Resets seen_as_zeros(), which then depends only on the rows that are read from now on.
   virtual void forget_what_was_seen() const {}
-  /// Those that hold its pixels.
+  /// Returns the files that hold the pixels.
   virtual std::vector<std::filesystem::path> files() const = 0;
-  /// Throws InputError if reading those frames would fail, or would return pixels that nobody wrote. It reads none.
+  /// Throws InputError if reading `frames` would fail, or would return pixels that were never written. The check
+  /// itself reads no pixels.
   virtual void check_complete(Range frames) const = 0;
 
  protected:
@@ -42,17 +43,19 @@ class Frames : public Source {
 
 using SharedFrames = std::shared_ptr<const Frames>;
 
-/// Only these, which rise.
+/// Returns the frames with the given indices, which must be in ascending order.
 SharedFrames picked(SharedFrames frames, std::vector<Index> indices);
 
-/// The frames of an array that holds sinograms: [row, frame, column].
+/// Presents a stack of sinograms, stored as [row, frame, column], as frames.
 SharedFrames from_sinograms(SharedFrames sinograms);
 
-/// Frames whose size is known but whose files are not there. Reading or checking them throws the problem.
+/// Stands in for frames whose shape is known but whose files are unusable. Reading or checking them throws
+/// InputError with `problem` as the message.
 SharedFrames missing_frames(const Shape& shape, std::string label, std::string problem);
 
-/// The same frames, but reading from one that is all NaN or all the fill value, or all zeros if `zeros_are_blank`,
-/// throws InputError. That is how a file shows what was never written. In the remedy, {0} is the frame.
+/// Wraps frames so that reading a blank one throws InputError, because a blank frame was probably never written. A
+/// frame is blank if it is all NaN, all the fill value or, with `zeros_are_blank`, all zeros. The message ends with
+/// `remedy`, in which {0} stands for the frame's index.
 SharedFrames refusing_blanks(SharedFrames frames, bool zeros_are_blank, std::string remedy);
 
 }  // namespace ctrecon

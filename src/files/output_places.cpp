@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// False if someone else holds the lock.
+/// Returns false if the file is locked already. A file system without locks counts as success.
 bool try_lock(const PosixFile& file) {
   struct flock whole_file {};
   whole_file.l_type = F_WRLCK;
@@ -75,8 +75,8 @@ bool has_its_name(const PosixFile& file) {
 std::optional<PosixFile> open_locked(const fs::path& path, const fs::path& output, Leftover leftover) {
   constexpr int kAttempts = 16;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    // The lock has a descriptor of its own. A mapping would keep it, and a GPU's driver can keep the mappings of a
-    // killed process for a while after that is gone.
+    // The lock is held by a separate descriptor that is never mapped. A mapping would keep the lock alive, and a
+    // GPU driver can keep the mappings of a killed process for a while after the process has ended.
     PosixFile lock(::open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666), path);
     if (lock.descriptor() < 0) throw_cannot_create(output, errno);
     if (!try_lock(lock)) break;
@@ -91,7 +91,7 @@ std::optional<PosixFile> open_locked(const fs::path& path, const fs::path& outpu
     if (::fstat(descriptor, &held) != 0) throw_cannot_create(output, errno);
     if (!S_ISREG(held.st_mode)) throw_cannot_create(output, EEXIST);
     if ((held.st_size == 0 || leftover == Leftover::keep) && held.st_nlink <= 1) return file;
-    // A leftover is unlinked and not emptied, as it may have a second name.
+    // A leftover file is unlinked instead of truncated, because it may be hard-linked to a file that must survive.
     if (::unlink(path.c_str()) != 0) throw_cannot_create(output, errno);
   }
   return std::nullopt;
@@ -107,7 +107,7 @@ void check_free_space(const PosixFile& on_that_disk, Index bytes, const fs::path
 }
 
 void check_file_size_limit(Index bytes, const fs::path& output) {
-  // Passing this limit would raise SIGXFSZ.
+  // Writing past this limit would end the process with SIGXFSZ.
   if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < static_cast<rlim_t>(bytes))
     throw_no_space(output, bytes,
                    fmt::format("ulimit -f allows {}", format_bytes(static_cast<Index>(limit.rlim_cur))));
@@ -115,10 +115,10 @@ void check_file_size_limit(Index bytes, const fs::path& output) {
 
 void claim_space(const PosixFile& file, Index bytes, const fs::path& output) {
   if (::ftruncate(file.descriptor(), bytes) != 0) throw_refused_by_disk(output, bytes, errno);
-  // On tmpfs it would touch every page, which takes as long as writing them.
+  // On tmpfs, fallocate would touch every page, which takes as long as writing the file.
   if (struct statfs disk{}; ::fstatfs(file.descriptor(), &disk) == 0 && disk.f_type == TMPFS_MAGIC) return;
   if (::fallocate(file.descriptor(), 0, 0, bytes) == 0) return;
-  // After any other failure, check_free_space has to do.
+  // Other errors mean that the file system cannot allocate ahead. Then check_free_space() is the only safeguard.
   if (const int code = errno; code == ENOSPC || code == EDQUOT || code == EFBIG)
     throw_refused_by_disk(output, bytes, code);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
-// What outputs of one file and of a folder share: names, locks and disk space. `output` is the name for messages.
+// Names, locks and disk space for outputs, whether they are single files or folders. Where a function takes
+// `output` beside a file, that path is used only in messages.
 
 #include <filesystem>
 #include <optional>
@@ -11,49 +12,51 @@
 
 namespace ctrecon {
 
-/// Where an output lives until it is complete.
+/// Returns OUTPUT.partial, the name that an output has until it is complete.
 std::filesystem::path partial_path(const std::filesystem::path& output);
 
-/// OUTPUT.partial.KIND, for work that is not the output itself.
+/// Returns OUTPUT.partial.KIND, the name of a working file that belongs to the output, such as a shard's slices.
 std::filesystem::path work_path(const std::filesystem::path& output, const std::string& kind);
 
-/// As many as can be read.
+/// Lists a folder. An error ends the list early and is not reported.
 std::vector<std::filesystem::directory_entry> entries_of(const std::filesystem::path& folder);
 
-/// The one that holds it.
+/// Returns the folder that contains `path`, or "." for a bare name.
 std::filesystem::path folder_of(const std::filesystem::path& path);
 
-/// Both names lead to one file, or will once it exists.
+/// Returns true if both paths lead to the same file, or will do so once the file exists.
 bool same_file(const std::filesystem::path& a, const std::filesystem::path& b);
 
-/// What becomes of the file that an earlier run left.
+/// Says what to do with a partial file that an earlier run left behind.
 enum class Leftover { discard, keep };
 
-/// Opens or creates a file, and locks it. The kernel drops the lock with the process, so a dead writer blocks
-/// nobody. Nothing if another process holds it. A file system without locks leaves the file unguarded.
+/// Opens or creates a file, and locks it. Returns nothing if another process holds the lock. The kernel releases
+/// the lock when a process ends, so a dead writer blocks nobody. On a file system without locks, the file is
+/// returned unlocked.
 std::optional<PosixFile> open_locked(const std::filesystem::path& path, const std::filesystem::path& output,
                                      Leftover leftover = Leftover::discard);
 
-/// By open_locked, in any process.
+/// Returns true if any process holds the lock that open_locked() takes on the file.
 bool is_locked(const std::filesystem::path& path);
 
-/// Whether its name still leads to it.
+/// Returns false if the open file has been renamed, removed or replaced.
 bool has_its_name(const PosixFile& file);
 
-/// Another process holds the output's lock.
+/// Thrown when another process holds the output's lock.
 class BeingWritten : public InputError {
  public:
   using InputError::InputError;
 };
 
-// These throw InputError if the bytes cannot be had.
+// The next three functions throw InputError if there is no room for a file of `bytes`.
 
 void check_free_space(const PosixFile& on_that_disk, Index bytes, const std::filesystem::path& output);
 void check_file_size_limit(Index bytes, const std::filesystem::path& output);
-/// Gives the file that size, and its disk blocks where the file system can.
+/// Sets the file's size, and allocates its disk blocks if the file system supports that.
 void claim_space(const PosixFile& file, Index bytes, const std::filesystem::path& output);
 
-/// Makes the names in it durable, where the folder can be opened and synced.
+/// Flushes a folder's entries to the disk, so that new names survive a power cut. Failures are ignored, because not
+/// every folder can be opened and synced.
 void sync_folder(const std::filesystem::path& path);
 
 [[noreturn]] void throw_cannot_create(const std::filesystem::path& output, int code);

@@ -46,11 +46,11 @@ PosixFile create_locked(const Output& output, const std::vector<fs::path>& input
   return *std::move(file);
 }
 
-/// Returns 0 or an errno value.
+/// Returns 0 on success, and an errno value otherwise.
 int rename_file(const fs::path& from, const fs::path& to, bool replace) {
   if (!replace) {
     if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return 0;
-    // NFS and others lack that flag. A hard link never replaces either.
+    // NFS and some other file systems lack RENAME_NOREPLACE. Making a hard link also refuses to replace a file.
     if (errno != EEXIST && ::link(from.c_str(), to.c_str()) == 0) {
       ::unlink(from.c_str());
       return 0;

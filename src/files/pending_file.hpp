@@ -9,11 +9,12 @@
 
 namespace ctrecon {
 
-/// An output in the making: a file at partial_path(), which is removed again unless it is committed or kept.
-/// A lock keeps other writers out.
+/// An output file that is still being written, under the name partial_path(). A lock keeps other writers out. The
+/// destructor removes the file unless it was committed or kept.
 class PendingFile {
  public:
-  /// Throws InputError if the output cannot be written, or would replace one of `inputs` or an unwanted file.
+  /// Throws InputError if the output cannot be written, would replace one of `inputs`, or exists and may not be
+  /// overwritten.
   explicit PendingFile(Output output, const std::vector<std::filesystem::path>& inputs = {},
                        Leftover leftover = Leftover::discard);
   ~PendingFile();
@@ -21,15 +22,15 @@ class PendingFile {
   const std::filesystem::path& path() const { return partial_; }
   const PosixFile& file() const { return file_; }
 
-  /// Throws InputError if a file of this size cannot be had. Call it while the file is still empty.
+  /// Throws InputError if there is no room for a file of this size. Call it only while the file is empty.
   void check_space(Index bytes) const;
-  /// Gives it that size, and its disk blocks where the file system can. Throws InputError.
+  /// Sets the file's size, and allocates its disk blocks if the file system supports that. Throws InputError.
   void claim_space(Index bytes) const;
-  /// Empties a leftover, which is else kept.
+  /// Empties a file that an earlier run left. Without this call, such a file keeps its contents and is not removed.
   void clear();
-  /// Any thread may call it.
+  /// Stops the destructor from removing the file. Any thread may call it.
   void keep() { keep_ = true; }
-  /// Gives the file its name. Returns the seconds spent waiting for the disk.
+  /// Renames the file to the output's name. Returns the seconds spent waiting for the disk.
   double commit();
 
  private:

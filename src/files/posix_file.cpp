@@ -83,8 +83,8 @@ void PosixFile::sync() const {
 }
 
 void PosixFile::sync(Index offset, Index bytes) const {
-  // On Linux, msync is an fdatasync of a range, whichever way that was written. sync_file_range would neither
-  // commit the file's metadata nor flush the disk's cache.
+  // On Linux, msync acts as an fdatasync of a range, even if the range was written with pwrite. sync_file_range
+  // would neither commit the file's metadata nor flush the disk's own cache.
   const Index start = offset - offset % ::sysconf(_SC_PAGESIZE);
   const Index length = offset + bytes - start;
   void* const address = ::mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, start);

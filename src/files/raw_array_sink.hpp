@@ -5,12 +5,12 @@
 
 namespace ctrecon {
 
-/// Fills float32 values that lie plainly in a file, which must outlive it.
+/// A sink that writes float32 values into a dense array in a file. The file must outlive the sink.
 class RawArraySink final : public Sink {
  public:
   RawArraySink(const PosixFile& file, const RawArray& array) : writer_(file), array_(array) {}
 
-  /// Not parallel: the writer has threads of its own where they help.
+  /// The sink does not ask for parallel calls, because BulkWriter starts its own threads where they help.
   Storage storage() const override { return {}; }
   void write(const Box& box, const float* values) override { writer_.write(array_, box, values); }
 

@@ -17,7 +17,7 @@ namespace {
 struct Unit {
   Quantity quantity;
   double factor;
-  std::vector<std::string_view> spellings;  ///< singular; the first is the one to suggest
+  std::vector<std::string_view> spellings;  ///< in the singular; messages suggest the first
 };
 
 const std::vector<Unit>& known_units() {
@@ -25,7 +25,7 @@ const std::vector<Unit>& known_units() {
       {Quantity::length, 1e3, {"m", "meter", "metre"}},
       {Quantity::length, 10, {"cm", "centimeter", "centimetre"}},
       {Quantity::length, 1, {"mm", "millimeter", "millimetre"}},
-      // The micro sign in UTF-8 and in Latin-1, and the Greek letter.
+      // The last three spellings use the micro sign in UTF-8, the micro sign in Latin-1, and the Greek letter mu.
       {Quantity::length,
        1e-3,
        {"um", "micron", "micrometer", "micrometre", "mum", "\xc2\xb5m", "\xb5m", "\xce\xbcm"}},
@@ -49,14 +49,18 @@ std::string plain_word(std::string_view text) {
 }
 
 const char* standard_units(Quantity quantity) {
-  if (quantity == Quantity::length) return "mm";
-  return quantity == Quantity::angle ? "degrees" : "pixels";
+  switch (quantity) {
+    case Quantity::length: return "mm";
+    case Quantity::angle: return "degrees";
+    case Quantity::pixel_index: return "pixels";
+  }
+  __builtin_unreachable();
 }
 
 std::optional<double> find_units(std::string_view units, Quantity quantity) {
   std::string word = plain_word(units);
   std::erase_if(word, [](char letter) { return std::string_view("[]().").find(letter) != std::string_view::npos; });
-  // Shorter words that end in s are times, such as "ms" and "mms".
+  // Drop a plural s. Shorter words keep their s, because they may be units of time, such as "ms".
   if (word.size() > 3 && word.ends_with('s')) word.pop_back();
   for (const Unit& unit : known_units()) {
     if (unit.quantity == quantity && std::ranges::count(unit.spellings, word) > 0) return unit.factor;

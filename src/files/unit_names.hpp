@@ -8,20 +8,22 @@ namespace ctrecon {
 
 enum class Quantity { length, angle, pixel_index };
 
-/// In lower case, without spaces.
+/// Returns the text in lower case and without white space, for comparing names.
 std::string plain_word(std::string_view text);
 
-/// "mm", "degrees" or "pixels".
+/// Returns the units that the library uses for a quantity: "mm", "degrees" or "pixels".
 const char* standard_units(Quantity quantity);
 
-/// How many standard units one of `units` is, if they are known.
+/// Returns the factor that converts `units` to standard units, or nothing if `units` is not a known unit of the
+/// quantity.
 std::optional<double> find_units(std::string_view units, Quantity quantity);
 
-/// The word for them, if the text names exactly one unit of the quantity. Else empty.
+/// Searches text, such as a table's header, for a unit of the quantity, and returns the word that names it. Returns
+/// an empty string if the text names no unit, or several different ones.
 std::string units_in(std::string_view text, Quantity quantity);
 
-/// As find_units, and 1 if they are empty.
-/// Throws InputError, naming `owner`, for units that are unknown or of another quantity.
+/// Returns the factor that converts `units` to standard units, which is 1 if `units` is empty. Throws InputError,
+/// naming `owner`, if the units are unknown or belong to another quantity.
 double units_factor(std::string_view units, Quantity quantity, const std::string& owner);
 
 }  // namespace ctrecon

@@ -43,8 +43,8 @@ Stored<std::vector<View>> stored_vectors(const hdf5::Reader& file, Index views) 
   });
 }
 
-/// Data Exchange's own: the detector's pitch, or for a parallel beam rather its size at the sample, behind the
-/// optics.
+/// Returns the pixel size from Data Exchange's measurement group, which is the detector's pitch. For a parallel
+/// beam it prefers actual_pixel_size, the size at the sample after the magnification of the optics.
 Stored<double> measured_pixel_size(const hdf5::Reader& file, const char* axis, bool parallel) {
   constexpr double kLargestPixel = 20;  // mm
   for (const std::string& name :

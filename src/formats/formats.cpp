@@ -11,14 +11,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_for_images(const fs::path& path) {
+bool names_images(const fs::path& path) {
   return is_folder(path) || is_pattern(path) || is_image_file(path) ||
          (is_image_name(path.filename().string()) && !hdf5::is_hdf5_file(path));
 }
 
-bool is_for_hdf5(const Location& location) {
+bool names_hdf5(const Location& location) {
   if (!location.inside.empty()) return true;
-  return !is_for_images(location.file) && (!is_vendor_name(location.file) || hdf5::is_hdf5_file(location.file));
+  return !names_images(location.file) && (!is_vendor_name(location.file) || hdf5::is_hdf5_file(location.file));
 }
 
 }  // namespace
@@ -41,8 +41,8 @@ StoredScan read_stored_scan(const fs::path& path, const ScanOptions& options) {
     throw InputError(fmt::format("{} is {}, which ctrecon only writes; name a scan, or an {} volume", path.string(),
                                  format.name, readable_formats().names));
   }
-  if (const Location location(path); is_for_hdf5(location)) return read_hdf5_scan(location, options);
-  if (!is_for_images(path)) return read_vendor_scan(path, options);
+  if (const Location location(path); names_hdf5(location)) return read_hdf5_scan(location, options);
+  if (!names_images(path)) return read_vendor_scan(path, options);
   if (const std::optional<fs::path> file = is_folder(path) ? vendor_file_in(path) : std::nullopt)
     return read_vendor_scan(*file, options);
   return read_image_scan(path, options);
@@ -50,8 +50,8 @@ StoredScan read_stored_scan(const fs::path& path, const ScanOptions& options) {
 
 SharedFrames open_other_frames(const fs::path& path, Role role, const Shape& shape) {
   const Location location(path);
-  return location.inside.empty() && is_for_images(path) ? open_other_images(path, role)
-                                                        : open_hdf5_frames(location, role, shape);
+  return location.inside.empty() && names_images(path) ? open_other_images(path, role)
+                                                       : open_hdf5_frames(location, role, shape);
 }
 
 }  // namespace ctrecon

@@ -7,25 +7,25 @@
 
 namespace ctrecon {
 
-// All of these throw InputError, and read no pixels.
+// These functions read no pixels. Those that open or read a scan throw InputError.
 
-/// Whatever a file, a folder or a pattern holds.
+/// Reads the description of a scan from a file, a folder or a pattern, in whichever format it has.
 StoredScan read_stored_scan(const std::filesystem::path& path, const ScanOptions& options);
 
-/// Flats or darks that a flag names, for frames of this shape.
+/// Opens the flats or darks that an option names. `shape` is that of the scan's frames.
 SharedFrames open_other_frames(const std::filesystem::path& path, Role role, const Shape& shape);
 
 // HDF5
 
 StoredScan read_hdf5_scan(const Location& location, const ScanOptions& options);
 SharedFrames open_hdf5_frames(const Location& location, Role role, const Shape& shape);
-/// `frames` is a dataset. Its flats, darks and angles lie beside it.
+/// Reads the scan whose frames are the dataset `frames`. The flats, darks and angles lie in the same group.
 StoredScan read_data_exchange(const hdf5::Reader& file, const std::string& frames, const ScanOptions& options);
 StoredScan read_nxtomo(const hdf5::Reader& file, const std::string& entry, const ScanOptions& options);
 
 // Images
 
-/// An image file, a folder, or a pattern with * or ? in its last part.
+/// `path` is an image file, a folder, or a pattern with * or ? in its last component.
 StoredScan read_image_scan(const std::filesystem::path& path, const ScanOptions& options);
 SharedFrames open_other_images(const std::filesystem::path& path, Role role);
 bool is_pattern(const std::filesystem::path& path);
@@ -33,7 +33,7 @@ bool is_pattern(const std::filesystem::path& path);
 // Scanners' own files
 
 bool is_vendor_name(const std::filesystem::path& path);
-/// The one that describes the folder's scan, if there is any.
+/// Returns the scanner's file that describes the scan in a folder, if there is one.
 std::optional<std::filesystem::path> vendor_file_in(const std::filesystem::path& folder);
 StoredScan read_vendor_scan(const std::filesystem::path& path, const ScanOptions& options);
 

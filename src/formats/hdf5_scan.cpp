@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <deque>
+#include <stdexcept>
 
 #include "base/if_readable.hpp"
 #include "files/text_file.hpp"
@@ -32,18 +33,19 @@ std::optional<Entry> as_entry(const hdf5::Reader& file, const std::string& group
   return has("data") && is_exchange ? std::optional(Entry{group, false}) : std::nullopt;
 }
 
-/// The entries in and below a group, and the stacks of images outside them.
+/// A breadth-first search from one group. It finds the entries, and the three-dimensional datasets that lie outside
+/// any entry.
 struct Survey {
   Survey(const hdf5::Reader& file, const std::string& top) {
-    // Links can form loops.
+    // The search is bounded, because links can form loops.
     constexpr Index kMostObjects = 5000;
-    constexpr Index kDeepest = 6;
+    constexpr Index kMaxDepth = 6;
     std::deque<std::pair<std::string, Index>> groups{{top == "/" ? "" : top, 0}};
     for (Index seen = 0; !groups.empty() && seen < kMostObjects; groups.pop_front()) {
       const auto [group, depth] = groups.front();
       const std::optional<Entry> entry = as_entry(file, group);
       if (entry) entries.push_back(*entry);
-      if (entry || depth == kDeepest) continue;
+      if (entry || depth == kMaxDepth) continue;
       for (const std::string& member : file.members(group)) {
         const std::string name = fmt::format("{}/{}", group, member);
         if (++seen > kMostObjects) break;
@@ -83,7 +85,8 @@ StoredScan read_scan_in(const hdf5::Reader& file, const std::string& inside, con
     return read_data_exchange(file, inside, options);
   }
   if (inside.empty() && !options.sub_scan && file.has(scan_paths::kFrames)) {
-    // Without angles it may only be a link to the frames of an entry, whose keys must not be lost.
+    // If /exchange/data has no angles, it may only be a link to the frames of an NXtomo entry. That entry is then
+    // read instead, so that its image keys are applied.
     std::vector<Entry> entries;
     if (!is_reachable(file, scan_paths::kAngles)) entries = Survey(file, "").entries;
     std::erase_if(entries, [](const Entry& entry) { return !entry.is_nxtomo; });
@@ -93,6 +96,21 @@ StoredScan read_scan_in(const hdf5::Reader& file, const std::string& inside, con
   const Entry entry = choose_entry(file, inside, options.sub_scan);
   return entry.is_nxtomo ? read_nxtomo(file, entry.name, options)
                          : read_data_exchange(file, entry.name + "/data", options);
+}
+
+/// Where flats or darks lie: in a Data Exchange file, and in a scan that has been read.
+struct ReferencePlace {
+  const char* dataset;
+  StoredScan::LazyFrames StoredScan::*images;
+};
+
+ReferencePlace place_of(Role role) {
+  switch (role) {
+    case Role::flats: return {scan_paths::kFlats, &StoredScan::flats};
+    case Role::darks: return {scan_paths::kDarks, &StoredScan::darks};
+    case Role::frames: break;
+  }
+  throw std::logic_error("only flats and darks are opened apart from their scan");
 }
 
 }  // namespace
@@ -109,19 +127,19 @@ SharedFrames open_hdf5_frames(const Location& location, Role role, const Shape& 
   const hdf5::Reader file(location.file);
   if (!location.inside.empty() && !file.is_group(location.inside))
     return open_images_like(file, location.inside, shape);
-  const char* const usual = role == Role::flats ? scan_paths::kFlats : scan_paths::kDarks;
+  const ReferencePlace place = place_of(role);
   const bool whole_file = location.inside.empty();
-  if (whole_file && file.has_images(usual)) return open_images_like(file, usual, shape);
+  if (whole_file && file.has_images(place.dataset)) return open_images_like(file, place.dataset, shape);
   if (const Survey survey(file, location.inside); survey.entries.empty() && survey.stacks.size() == 1)
     return open_images_like(file, survey.stacks.front(), shape);
 
   const StoredScan scan = read_hdf5_scan(location, {});
-  if (const StoredScan::LazyFrames& images = role == Role::flats ? scan.flats : scan.darks) return images();
+  if (const StoredScan::LazyFrames& images = scan.*place.images) return images();
   // A scan of nothing but flats or darks may store them as its views.
   if (!scan.flats && (!scan.views || !scan.views->empty()))
     return scan.views ? picked(scan.frames, *scan.views) : scan.frames;
-  throw InputError(fmt::format("{0} holds no {1}; name their dataset as {0}:/path", location.file.string(),
-                               role == Role::flats ? "flats" : "darks"));
+  throw InputError(
+      fmt::format("{0} holds no {1}; name their dataset as {0}:/path", location.file.string(), name_of(role)));
 }
 
 }  // namespace ctrecon

@@ -25,7 +25,8 @@ Stored<Value> stored(const hdf5::Reader& file, const std::string& name, Read rea
 
 enum class Order { frames, sinograms, unstated };
 
-/// Data Exchange names the axes "theta:y:x". Unknown names say nothing.
+/// Tells frames from sinograms by the attribute 'axes', which Data Exchange writes as "theta:y:x". Axis names that
+/// it does not know leave the order unstated.
 Order order_of(const hdf5::Dataset& dataset, bool transposed) {
   const std::string axes = dataset.text_attribute("axes").value_or("");
   std::string order;
@@ -50,7 +51,7 @@ Order order_of(const hdf5::Dataset& dataset, bool transposed) {
 
 std::vector<double> read_keys(const hdf5::Reader& file, const std::string& name, Index frames) {
   std::vector<double> keys = file.open(name).numbers(frames);
-  // ESRF marks the frames that were taken for alignment only in a second list.
+  // The ESRF marks alignment frames with -1, but only in a second list, image_key_control.
   if (const std::string control = name + "_control"; file.has(control)) {
     std::ranges::transform(keys, file.open(control).numbers(frames), keys.begin(),
                            [](double key, double mark) { return mark == -1 ? mark : key; });
@@ -74,7 +75,7 @@ void check_finite(const std::vector<double>& values, const std::string& label) {
 }
 
 Stored<double> stored_number(const hdf5::Reader& file, const std::string& name, Quantity quantity,
-                             const char* by_default, const StoredScan* scan) {
+                             const char* default_units, const StoredScan* scan) {
   return stored<double>(file, name, [&](const hdf5::Dataset& dataset) {
     const std::vector<double> values =
         scan != nullptr ? of_views(dataset.all_numbers(), *scan) : dataset.all_numbers();
@@ -85,8 +86,9 @@ Stored<double> stored_number(const hdf5::Reader& file, const std::string& name, 
           fmt::format("{} varies from {} to {}, but must be one number", dataset.label(), least, most));
     }
     const std::string units = dataset.units();
-    if (units.empty() && by_default == nullptr) throw InputError(fmt::format("{} has no units", dataset.label()));
-    return values.front() * units_factor(units.empty() ? by_default : units, quantity, dataset.label());
+    if (units.empty() && default_units == nullptr)
+      throw InputError(fmt::format("{} has no units", dataset.label()));
+    return values.front() * units_factor(units.empty() ? default_units : units, quantity, dataset.label());
   });
 }
 
@@ -122,8 +124,12 @@ SharedFrames open_images_like(const hdf5::Reader& file, const std::string& name,
   const Order order = order_of(stack->dataset(), /*transposed=*/true);
   const bool only_sinograms_fit =
       stack->dataset().extents().size() == 3 && stack->shape()[0] == shape[1] && stack->shape()[1] != shape[1];
-  if (order == Order::sinograms || (order == Order::unstated && only_sinograms_fit)) return from_sinograms(stack);
-  return stack;
+  switch (order) {
+    case Order::frames: return stack;
+    case Order::sinograms: return from_sinograms(stack);
+    case Order::unstated: return only_sinograms_fit ? from_sinograms(stack) : stack;
+  }
+  __builtin_unreachable();
 }
 
 void apply_image_keys(const hdf5::Reader& file, const std::string& keys, const ScanOptions& options,

@@ -24,10 +24,11 @@ Folder::Folder(fs::path where) : path(std::move(where)) {
   std::error_code error;
   for (fs::directory_iterator entry(name(), error); !error && entry != fs::directory_iterator();
        entry.increment(error)) {
-    std::string own = entry->path().filename().string();
-    if (own.starts_with('.')) continue;
+    std::string file_name = entry->path().filename().string();
+    if (file_name.starts_with('.')) continue;
     std::error_code ignored;
-    (entry->is_directory(ignored) ? folders : (is_image_name(own) ? images : others)).push_back(std::move(own));
+    (entry->is_directory(ignored) ? folders : (is_image_name(file_name) ? images : others))
+        .push_back(std::move(file_name));
   }
   if (error) {
     throw InputError(
@@ -47,7 +48,7 @@ Folder Folder::if_readable(const fs::path& where) {
 std::vector<fs::path> Folder::paths_of(const std::vector<std::string>& names) const {
   std::vector<fs::path> paths;
   paths.reserve(names.size());
-  for (const std::string& own : names) paths.push_back(path / own);
+  for (const std::string& file_name : names) paths.push_back(path / file_name);
   return paths;
 }
 

@@ -8,15 +8,15 @@
 
 namespace ctrecon {
 
-// Both are false for what cannot be looked at.
+// These two return false if the path cannot be examined, for example for lack of permission.
 bool is_there(const std::filesystem::path& path);
 bool is_folder(const std::filesystem::path& path);
 
-/// The names in a folder that are not hidden, in natural order.
+/// The names in a folder, sorted by kind and then in natural order. Hidden names are left out.
 struct Folder {
-  /// An empty path is the working directory. Throws InputError if it cannot be listed.
+  /// Lists a folder; an empty path is the working directory. Throws InputError if the folder cannot be listed.
   explicit Folder(std::filesystem::path where);
-  /// Empty in that case.
+  /// Returns an empty listing if the folder cannot be listed.
   static Folder if_readable(const std::filesystem::path& where);
 
   std::string name() const { return path.empty() ? "." : path.string(); }

@@ -13,7 +13,7 @@
 namespace ctrecon {
 namespace {
 
-/// Longer runs do not fit an Index.
+/// A longer run of digits may not fit an Index.
 constexpr std::size_t kMostDigits = 18;
 
 std::vector<std::string_view> numbers_in(std::string_view name) {
@@ -26,7 +26,7 @@ std::vector<std::string_view> numbers_in(std::string_view name) {
   return numbers;
 }
 
-/// `replace` takes each number and its position among them.
+/// Replaces each number in a name by replace(number, position), where the position counts the numbers from 0.
 template <class Replace>
 std::string with_numbers_replaced(std::string_view name, Replace replace) {
   std::string result;
@@ -53,14 +53,14 @@ Role role_of_word(const std::string& word) {
   return has("flat") || has("white") || has("bright") || is_among(word, kFlats) ? Role::flats : Role::frames;
 }
 
-std::vector<std::string> own_words(std::string_view name, std::string_view neutral) {
+std::vector<std::string> words_not_in(std::string_view name, std::string_view neutral) {
   std::vector<std::string> words = words_of(name);
   const std::vector<std::string> others = words_of(neutral);
   std::erase_if(words, [&](const std::string& word) { return is_among(word, others); });
   return words;
 }
 
-/// What stands around a number that makes it signed or a fraction.
+/// Returns whether a minus sign precedes the number, and whether a decimal point joins it to another number.
 std::pair<bool, bool> sign_and_point(std::string_view name, std::string_view number) {
   const std::string_view before = name.substr(0, number.data() - name.data());
   const std::string_view after = name.substr(before.size() + number.size());
@@ -69,14 +69,15 @@ std::pair<bool, bool> sign_and_point(std::string_view name, std::string_view num
               (after.size() > 1 && after[0] == '.' && is_digit(after[1]))};
 }
 
-/// The frames in the order of one of their numbers.
+/// The frames of a series, sorted by the number at one position in their names.
 struct Counter {
   struct Frame {
     Index number;
     std::size_t name;
   };
 
-  /// Empty if a name lacks that number, or if it is an angle rather than a count.
+  /// `frames` stays empty if a name lacks the number, or if a changing sign or fraction shows it to be an angle and
+  /// not a count.
   Counter(const Series& series, std::size_t which) : position(which) {
     const std::vector<std::string_view> first = numbers_in(series.front());
     const auto [has_dash, has_point] = sign_and_point(series.front(), first[position]);
@@ -103,7 +104,7 @@ struct Counter {
 
   std::size_t position;
   std::vector<Frame> frames;
-  Index step = 0;  ///< the least; 0 if two are equal
+  Index step = 0;  ///< the smallest difference of neighbouring numbers; 0 if two are equal
 };
 
 std::string name_the_gap(const Series& series, const Counter& counter, const std::string& folder) {
@@ -168,23 +169,23 @@ std::string pattern_of(const Series& series) {
 
 Role role_of(std::string_view name, std::string_view neutral) {
   Role role = Role::frames;
-  // The last counts, as the object's name comes first.
-  for (const std::string& word : own_words(name, neutral)) {
+  // The last word with a role decides, because a name usually starts with the name of the object.
+  for (const std::string& word : words_not_in(name, neutral)) {
     if (role_of_word(word) != Role::frames) role = role_of_word(word);
   }
   return role;
 }
 
-std::vector<std::string> telling_words(std::string_view name, std::string_view neutral) {
-  constexpr std::array kPlain = {"tif",   "tiff", "png",  "field", "fields", "image", "images", "img", "before",
-                                 "after", "pre",  "post", "start", "end",    "avg",   "mean",   "ms",  "current"};
-  std::vector<std::string> words = own_words(name, neutral);
-  std::erase_if(words, [&](const std::string& word) { return is_among(word, kPlain); });
+std::vector<std::string> distinctive_words(std::string_view name, std::string_view neutral) {
+  constexpr std::array kGeneric = {"tif",   "tiff", "png",  "field", "fields", "image", "images", "img", "before",
+                                   "after", "pre",  "post", "start", "end",    "avg",   "mean",   "ms",  "current"};
+  std::vector<std::string> words = words_not_in(name, neutral);
+  std::erase_if(words, [&](const std::string& word) { return is_among(word, kGeneric); });
   return words;
 }
 
 bool names_only_a_role(std::string_view name, std::string_view neutral) {
-  return std::ranges::all_of(telling_words(name, neutral),
+  return std::ranges::all_of(distinctive_words(name, neutral),
                              [](const std::string& word) { return role_of_word(word) != Role::frames; });
 }
 
@@ -209,7 +210,7 @@ std::optional<std::string> sort_by_counter(Series& series, const std::string& fo
   }
   std::optional<std::string> gap;
   if (best->missing() > 0) gap = name_the_gap(series, *best, folder);
-  // A counter that wrapped around looks so.
+  // A gap this large may come from a counter that wrapped around.
   if (best->missing() > std::ssize(series))
     throw InputError(*gap + "; their order is in doubt, so number them anew");
   Series sorted;

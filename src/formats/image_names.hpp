@@ -1,6 +1,6 @@
 #pragma once
 
-// What the names of image files say. Nothing in here touches a file.
+// Interprets the names of image files: their series, their order and their role. Nothing here touches a file.
 
 #include <optional>
 #include <string>
@@ -11,38 +11,50 @@ namespace ctrecon {
 
 enum class Role { frames, flats, darks };
 
-/// Names that differ only in their numbers, in natural order.
+constexpr const char* name_of(Role role) {
+  switch (role) {
+    case Role::frames: return "frames";
+    case Role::flats: return "flats";
+    case Role::darks: return "darks";
+  }
+  __builtin_unreachable();
+}
+
+/// File names that differ only in their numbers, in natural order.
 using Series = std::vector<std::string>;
 
-/// It ends in .tif, .tiff or .png in any case, and is not hidden.
+/// Returns true if the name ends in .tif, .tiff or .png, in upper or lower case, and is not hidden.
 bool is_image_name(std::string_view name);
 
-/// Equal for the names of one series.
+/// Returns a key that is equal for all names of one series.
 std::string series_key(std::string_view name);
 
-/// By the value of each number, so that 9 comes before 10.
+/// Sorts names with their numbers compared by value, so that 9 comes before 10.
 void sort_naturally(std::vector<std::string>& names);
 
-/// The longest first.
+/// Groups names into series, and returns the longest series first.
 std::vector<Series> series_among(std::vector<std::string> names);
 
-/// Such as "scan_*.tif".
+/// Returns a pattern that matches the series, such as "scan_*.tif".
 std::string pattern_of(const Series& series);
 
-/// By words such as "flat" or "dark", other than those that also stand in `neutral`.
+/// Guesses a file's role from words such as "flat" or "dark" in its name. Words that also occur in `neutral`,
+/// usually the name of the scan, are ignored.
 Role role_of(std::string_view name, std::string_view neutral = {});
 
-/// Those that are not in `neutral`, and not such as "image" or "after".
-std::vector<std::string> telling_words(std::string_view name, std::string_view neutral);
+/// Returns the words of a name, except for those in `neutral` and for generic ones such as "image" or "after".
+std::vector<std::string> distinctive_words(std::string_view name, std::string_view neutral);
 
-/// All of those words are a role's.
+/// Returns true if each of the name's distinctive words names a role. That holds for "flat_before", but not for
+/// "flat_corrected".
 bool names_only_a_role(std::string_view name, std::string_view neutral);
 
-/// It has a word such as "after".
+/// Returns true if the name has a word such as "after", "post" or "end".
 bool is_from_after_the_scan(std::string_view name);
 
-/// Sorts frames by the number that counts them. If one is missing, it returns a sentence that names it. Throws
-/// InputError if no number tells them all apart, or if most are missing.
+/// Sorts a series by the number in its names that counts the frames. If the count has a gap, it returns a sentence
+/// that names the first missing file. Throws InputError if no number is different in every name, or if more frames
+/// are missing than present.
 std::optional<std::string> sort_by_counter(Series& series, const std::string& folder);
 
 }  // namespace ctrecon

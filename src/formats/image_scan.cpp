@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <fnmatch.h>
 
+#include <tuple>
+
 #include "base/if_readable.hpp"
 #include "files/images/image.hpp"
 #include "files/images/image_stack.hpp"
@@ -17,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Found {
+struct FoundFrames {
   Folder folder;
   Series frames;
   std::vector<std::string> passed_over{};
@@ -31,7 +33,7 @@ std::string described(const Series& series) {
   return series.size() == 1 ? series.front() : fmt::format("{} ({} files)", pattern_of(series), series.size());
 }
 
-/// Without the volumes that earlier runs left there.
+/// Returns the series of images in a folder, except for TIFF volumes that earlier runs left there.
 std::vector<Series> series_in(const Folder& folder) {
   std::vector<Series> all = series_among(folder.images);
   if (is_volume_folder(folder.path)) return all;
@@ -39,8 +41,8 @@ std::vector<Series> series_in(const Folder& folder) {
   return all;
 }
 
-Found matches_of(const fs::path& pattern) {
-  Found found{Folder(pattern.parent_path()), {}};
+FoundFrames matches_of(const fs::path& pattern) {
+  FoundFrames found{Folder(pattern.parent_path()), {}};
   for (const std::string& name : found.folder.images) {
     if (::fnmatch(pattern.filename().c_str(), name.c_str(), 0) == 0) found.frames.push_back(name);
   }
@@ -49,7 +51,7 @@ Found matches_of(const fs::path& pattern) {
   return found;
 }
 
-/// The words that all of the names have, which are the object's name and no role.
+/// Returns the words that occur in every series. They are taken to be the object's name, and so suggest no role.
 std::string shared_words(const std::vector<Series>& all) {
   std::string shared;
   for (const std::string& word : words_of(all.front().front())) {
@@ -66,7 +68,7 @@ std::vector<Series> with_role(std::vector<Series> all, Role role, std::string_vi
   return all;
 }
 
-/// Those that hold images, and are neither flats, darks nor an output.
+/// Returns the subfolders that hold images and are neither flats, darks nor a volume that ctrecon wrote.
 std::vector<std::string> folders_of_frames(const Folder& folder) {
   std::vector<std::string> names = folder.folders;
   std::erase_if(names, [&](const std::string& name) {
@@ -76,9 +78,10 @@ std::vector<std::string> folders_of_frames(const Folder& folder) {
   return names;
 }
 
-/// A pattern such as *.tif also matches flats and darks.
-Found frames_matching(const fs::path& pattern) {
-  Found found = matches_of(pattern);
+/// Returns the frames that match a pattern. Flats and darks, which a pattern such as *.tif matches too, are left
+/// out.
+FoundFrames frames_matching(const fs::path& pattern) {
+  FoundFrames found = matches_of(pattern);
   const std::vector<Series> all = series_among(found.frames);
   std::erase_if(found.frames, [neutral = shared_words(all)](const std::string& name) {
     return role_of(name, neutral) != Role::frames;
@@ -87,15 +90,15 @@ Found frames_matching(const fs::path& pattern) {
   return found;
 }
 
-Found frames_in(const fs::path& path) {
+FoundFrames frames_in(const fs::path& path) {
   Folder folder(path);
   const std::vector<Series> all = series_in(folder);
-  std::vector<Series> plain = with_role(all, Role::frames, {});
-  // One PNG is no scan, but it may be a preview.
-  std::erase_if(plain, [](const Series& series) {
+  std::vector<Series> candidates = with_role(all, Role::frames, {});
+  // A single PNG file cannot be a scan, and is probably a preview.
+  std::erase_if(candidates, [](const Series& series) {
     return series.size() == 1 && series_key(series.front()).ends_with(".png");
   });
-  if (plain.empty()) {
+  if (candidates.empty()) {
     const std::vector<std::string> inner = folders_of_frames(folder);
     if (inner.size() == 1) return frames_in(path / inner.front());
     if (all.empty()) {
@@ -103,30 +106,33 @@ Found frames_in(const fs::path& path) {
                                    folder.name(),
                                    inner.empty() ? "the scan's own file or folder" : "one of " + listed(inner)));
     }
-    plain = with_role(all, Role::frames, shared_words(all));
-    if (plain.empty()) plain = {all.front()};
-  } else if (role_of(all.front().front()) != Role::frames && all.front().size() > 4 * plain.front().size() &&
-             !names_only_a_role(all.front().front(), plain.front().front())) {
-    // Such as "white_oak_*.tif" beside one preview.
-    plain.insert(plain.begin(), all.front());
+    candidates = with_role(all, Role::frames, shared_words(all));
+    if (candidates.empty()) candidates = {all.front()};
+  } else if (role_of(all.front().front()) != Role::frames && all.front().size() > 4 * candidates.front().size() &&
+             !names_only_a_role(all.front().front(), candidates.front().front())) {
+    // A much longer series holds the frames even if its name suggests a role, as "white_oak_*.tif" does beside one
+    // preview.
+    candidates.insert(candidates.begin(), all.front());
   }
-  std::vector<std::string> names(plain.size());
-  std::ranges::transform(plain, names.begin(), described);
-  if (plain.size() > 1 && 4 * plain[1].size() > plain[0].size()) {
+  std::vector<std::string> names(candidates.size());
+  std::ranges::transform(candidates, names.begin(), described);
+  if (candidates.size() > 1 && 4 * candidates[1].size() > candidates[0].size()) {
     throw InputError(
         fmt::format("the folder {} holds several series of images: {}; name the frames, in quotes, as '{}'",
-                    folder.name(), listed(names), label_of(folder, plain.front())));
+                    folder.name(), listed(names), label_of(folder, candidates.front())));
   }
-  return {std::move(folder), std::move(plain.front()), {names.begin() + 1, names.end()}};
+  return {std::move(folder), std::move(candidates.front()), {names.begin() + 1, names.end()}};
 }
 
-/// Flats or darks, from any number of series and folders.
-class Companions {
+/// Collects either the flats or the darks of a scan, from any number of series and folders.
+class ReferenceImages {
  public:
-  /// The words of `neutral` are the scan's own.
-  Companions(Role role, std::string neutral) : role_(role), neutral_(std::move(neutral)) {}
+  /// `neutral` is the scan's own name. Its words suggest no role.
+  ReferenceImages(Role role, std::string neutral) : role_(role), neutral_(std::move(neutral)) {}
 
-  /// Names that say nothing but the role go before those such as "flat_corrected". With `strict`, only they count.
+  /// Adds the series and subfolders whose names have the role. If some names say nothing but the role, such as
+  /// "flat", then others, such as "flat_corrected", are passed over. With `strict`, those others are always passed
+  /// over.
   void add_from(const Folder& folder, bool strict) {
     const std::vector<Series> in_folder = series_in(folder);
     note_doubtful(folder, in_folder);
@@ -135,10 +141,10 @@ class Companions {
     std::ranges::transform(all, names.begin(), [](const Series& series) { return series.front(); });
     std::ranges::copy_if(folder.folders, std::back_inserter(names),
                          [&](const std::string& name) { return role_of(name, neutral_) == role_; });
-    const auto is_plain = [&](const std::string& name) { return names_only_a_role(name, neutral_); };
-    strict = strict || std::ranges::any_of(names, is_plain);
+    const auto names_only_the_role = [&](const std::string& name) { return names_only_a_role(name, neutral_); };
+    strict = strict || std::ranges::any_of(names, names_only_the_role);
     for (std::size_t i = 0; i < names.size(); ++i) {
-      if (strict && !is_plain(names[i])) {
+      if (strict && !names_only_the_role(names[i])) {
         passed_over.push_back((folder.path / names[i]).string());
       } else if (i < all.size()) {
         add(folder, all[i], names[i]);
@@ -148,7 +154,7 @@ class Companions {
     }
   }
 
-  /// But for those of the other role.
+  /// Adds every series in a folder, except that flats are not taken for darks or darks for flats.
   void add_all_in(const Folder& folder, const std::string& name) {
     for (const Series& series : series_in(folder)) {
       if (const Role own = role_of(series.front(), neutral_); own == role_ || own == Role::frames)
@@ -160,9 +166,10 @@ class Companions {
   void list_files(std::vector<fs::path>& files) const {
     for (const Group& group : groups_) files.insert(files.end(), group.files.begin(), group.files.end());
   }
-  const char* noun() const { return role_ == Role::flats ? "flats" : "darks"; }
+  const char* noun() const { return name_of(role_); }
 
-  /// Those from before the scan come first.
+  /// Opens the images, with those taken before the scan first. Throws InputError if the series have unrelated
+  /// names.
   SharedFrames open() const {
     std::vector<fs::path> files;
     std::vector<std::string> labels;
@@ -174,8 +181,8 @@ class Companions {
       }
     }
     if (std::ranges::any_of(groups_, [&](const Group& group) { return group.words != groups_.front().words; }))
-      throw InputError(
-          fmt::format("the {0} may be any of {1}; name them, in quotes, with --{0}", noun(), listed(labels)));
+      throw InputError(fmt::format("the {} may be any of {}; name them, in quotes, with {}", noun(), listed(labels),
+                                   option_name(noun())));
     return open_images(std::move(files), listed(labels));
   }
 
@@ -189,7 +196,8 @@ class Companions {
     std::vector<fs::path> files;
   };
 
-  /// Beside "offset_scan_1.tif", "offset_1.tif" may be a dark or another picture of the object.
+  /// Lists as passed over the series whose role word also occurs in the scan's name. Beside "offset_scan_1.tif",
+  /// for example, "offset_1.tif" may be a dark or another picture of the object.
   void note_doubtful(const Folder& folder, const std::vector<Series>& all) {
     if (names_only_a_role(neutral_, {})) return;
     for (const Series& series : with_role(with_role(all, role_, {}), Role::frames, neutral_)) {
@@ -198,7 +206,7 @@ class Companions {
   }
 
   void add(const Folder& folder, const Series& series, const std::string& name) {
-    groups_.push_back({telling_words(name, neutral_), is_from_after_the_scan(name + " " + series.front()),
+    groups_.push_back({distinctive_words(name, neutral_), is_from_after_the_scan(name + " " + series.front()),
                        label_of(folder, series), folder.paths_of(series)});
   }
 
@@ -207,32 +215,35 @@ class Companions {
   std::vector<Group> groups_;
 };
 
-/// Whether something is numbered like `name`, and so is another scan, which flats beside them might belong to.
-bool has_twin(const std::vector<std::string>& names, const std::string& name) {
+/// Returns true if several of `names` differ from `name` only in their numbers. They are then several scans, and
+/// flats beside them could belong to any one.
+bool has_sibling_scan(const std::vector<std::string>& names, const std::string& name) {
   const std::string key = series_key(name);
   return std::ranges::count_if(names, [&](const std::string& other) { return series_key(other) == key; }) > 1;
 }
 
-/// Among the frames or in a folder there, and else beside their folder. Outside the frames' own folder any image
-/// may be a stranger's, so only counts look there, and only for plain names.
-Companions find_companions(const Found& found, Role role, bool are_counts, bool named_a_file) {
+/// Looks for flats or darks in the frames' folder and its subfolders, and failing that in the parent folder. Images
+/// outside the frames' folder, or beside a single named file, may belong to another scan. So they are taken only if
+/// the frames are counts, and only if their names say nothing but the role.
+ReferenceImages find_references(const FoundFrames& found, Role role, bool are_counts, bool named_a_file) {
   const std::string& first = found.frames.front();
-  Companions companions(role, first);
+  ReferenceImages references(role, first);
   if (named_a_file) {
-    if (are_counts && !has_twin(found.folder.images, first)) companions.add_from(found.folder, /*strict=*/true);
-    return companions;
+    if (are_counts && !has_sibling_scan(found.folder.images, first))
+      references.add_from(found.folder, /*strict=*/true);
+    return references;
   }
-  companions.add_from(found.folder, /*strict=*/false);
-  if (!companions.empty() || !are_counts) return companions;
+  references.add_from(found.folder, /*strict=*/false);
+  if (!references.empty() || !are_counts) return references;
   std::error_code ignored;
   fs::path own = found.folder.path.has_filename() ? found.folder.path : found.folder.path.parent_path();
   if (own.empty() || own.filename() == "." || own.filename() == "..")
     own = fs::canonical(found.folder.name(), ignored);
   const Folder parent = Folder::if_readable(own.parent_path());
   const std::string name = own.filename().string();
-  Companions beside(role, name + " " + first);
-  beside.passed_over = std::move(companions.passed_over);
-  if (!has_twin(parent.folders, name)) beside.add_from(parent, /*strict=*/true);
+  ReferenceImages beside(role, name + " " + first);
+  beside.passed_over = std::move(references.passed_over);
+  if (!has_sibling_scan(parent.folders, name)) beside.add_from(parent, /*strict=*/true);
   return beside;
 }
 
@@ -244,15 +255,16 @@ bool is_pattern(const fs::path& path) {
 
 StoredScan read_image_scan(const fs::path& path, const ScanOptions& options) {
   const bool named_a_file = !is_folder(path) && !is_pattern(path);
-  Found found = named_a_file ? Found{Folder::if_readable(path.parent_path()), {path.filename().string()}}
-                             : (is_folder(path) ? frames_in(path) : frames_matching(path));
+  FoundFrames found = named_a_file
+                          ? FoundFrames{Folder::if_readable(path.parent_path()), {path.filename().string()}}
+                          : (is_folder(path) ? frames_in(path) : frames_matching(path));
   if (named_a_file) found.folder.path = path.parent_path();
   if (options.sub_scan)
     throw InputError(format_message("{} has no sub-scans; leave out `sub_scan`", path.string()));
   StoredScan scan{.format = "images", .where_flats_belong = "among or beside them", .flats_were_guessed = true};
-  const bool counts_views = !options.angles.empty() || !options.geometry.empty();
+  const bool angles_are_given = !options.angles.empty() || !options.geometry.empty();
   if (const std::optional<std::string> gap = sort_by_counter(found.frames, found.folder.name())) {
-    if (!counts_views)
+    if (!angles_are_given)
       throw InputError(
           *gap +
           with_option_names("; restore what is missing, or give the angles of the other frames with `angles`"));
@@ -263,37 +275,39 @@ StoredScan read_image_scan(const fs::path& path, const ScanOptions& options) {
                                         listed(found.passed_over)));
   }
   scan.frames = open_images(found.folder.paths_of(found.frames), label_of(found.folder, found.frames), Pages::even);
-  if (const Index files = std::ssize(found.frames); files > 1 && scan.frames->shape()[0] > files && !counts_views) {
+  if (const Index files = std::ssize(found.frames);
+      files > 1 && scan.frames->shape()[0] > files && !angles_are_given) {
     scan.warnings.push_back(
         fmt::format("the pages of the {} files {} are joined into one scan; if each is a scan, name one", files,
                     scan.frames->label()));
   }
   if (options.sinograms) scan.frames = from_sinograms(scan.frames);
-  for (const auto& [role, images] : {std::pair{Role::flats, &scan.flats}, {Role::darks, &scan.darks}}) {
-    Companions companions = find_companions(found, role, scan.frames->info().is_integer, named_a_file);
-    companions.list_files(scan.files);
-    if (!companions.passed_over.empty() && (role == Role::flats ? options.flats : options.darks).empty()) {
-      scan.warnings.push_back(fmt::format("not taken for {0}: {1}; --{0} names any", companions.noun(),
-                                          listed(companions.passed_over)));
+  for (const auto& [role, images, given] :
+       {std::tuple{Role::flats, &scan.flats, &options.flats}, {Role::darks, &scan.darks, &options.darks}}) {
+    ReferenceImages references = find_references(found, role, scan.frames->info().is_integer, named_a_file);
+    references.list_files(scan.files);
+    if (!references.passed_over.empty() && given->empty()) {
+      scan.warnings.push_back(fmt::format("not taken for {}: {}; {} names any", references.noun(),
+                                          listed(references.passed_over), option_name(references.noun())));
     }
-    if (!companions.empty()) *images = [companions = std::move(companions)] { return companions.open(); };
+    if (!references.empty()) *images = [references = std::move(references)] { return references.open(); };
   }
   return scan;
 }
 
 SharedFrames open_other_images(const fs::path& path, Role role) {
   if (is_pattern(path)) {
-    const Found found = matches_of(path);
+    const FoundFrames found = matches_of(path);
     return open_images(found.folder.paths_of(found.frames), path.string());
   }
   if (!is_folder(path)) return open_images({path}, path.string());
   const Folder folder(path);
-  Companions companions(role, {});
-  companions.add_from(folder, /*strict=*/false);
-  if (companions.empty()) companions.add_all_in(folder, {});
-  if (!companions.empty()) return companions.open();
+  ReferenceImages references(role, {});
+  references.add_from(folder, /*strict=*/false);
+  if (references.empty()) references.add_all_in(folder, {});
+  if (!references.empty()) return references.open();
   throw InputError(fmt::format("the folder {} holds no {} as TIFF or PNG; name their files, or a quoted pattern",
-                               folder.name(), companions.noun()));
+                               folder.name(), references.noun()));
 }
 
 }  // namespace ctrecon

@@ -1,4 +1,5 @@
-// Nikon .xtekct. No sign in here has been confirmed by a reconstruction of a scanner's own images.
+// Reads Nikon's .xtekct files. None of the sign conventions here has been confirmed by reconstructing images from a
+// real scanner.
 
 #include <algorithm>
 #include <cmath>
@@ -16,12 +17,13 @@ Ini::Key key(const char* name) { return {"XTekCT", name}; }
 void read_axis(const Ini& ini, VendorReader& read, double mm, VendorFile& file) {
   StoredOrbit& orbit = file.orbit;
   const auto or_zero = [&](const char* name) { return ini.number(key(name)).value_or(0); };
-  // From the axis's offset at the detector, in the file's units.
+  // Converts the offset of the rotation axis on the detector, in the file's units, to the center column.
   const auto column = [&](double offset) {
     return middle_of(file.shape[2]) + (or_zero("DetectorOffsetX") - offset) * mm / orbit.pixel_width.get();
   };
-  const bool has_old_keys = read.departs(key("CentreOfRotationTop")) || read.departs(key("CentreOfRotationBottom"));
-  const bool has_new_keys = read.departs(key("ObjectOffsetX")) || read.departs(key("ObjectRoll"));
+  const bool has_old_keys =
+      read.is_active(key("CentreOfRotationTop")) || read.is_active(key("CentreOfRotationBottom"));
+  const bool has_new_keys = read.is_active(key("ObjectOffsetX")) || read.is_active(key("ObjectRoll"));
   if (has_old_keys && !has_new_keys) {
     orbit.center_column = read.value(key("CentreOfRotationTop"), [&](double top) {
       return column((top + or_zero("CentreOfRotationBottom")) / 2);
@@ -45,7 +47,7 @@ void read_axis(const Ini& ini, VendorReader& read, double mm, VendorFile& file) 
   });
 }
 
-void warn_of_the_rest(const Ini& ini, VendorReader& read) {
+void warn_of_unapplied_keys(const Ini& ini, VendorReader& read) {
   for (const char* name : {"CoefX0", "CoefX2", "CoefX3", "CoefX4"})
     read.not_applied(key(name), with_option_names("see `beam_hardening`"));
   read.not_applied(key("CoefX1"), with_option_names("see `beam_hardening`"), 1);
@@ -58,7 +60,8 @@ void warn_of_the_rest(const Ini& ini, VendorReader& read) {
     read.not_applied(key(name), with_option_names("see `center`"));
   for (const char* name : {"Shuttling", "AngleFile_Use"}) read.not_applied({"CTPro", name});
 
-  // Newer versions add keys. Those that sound like geometry are named.
+  // Newer versions of the format add keys. Warn of any unknown key whose name suggests that it affects the
+  // geometry.
   constexpr std::array kKnown = {"detectoroffsetx", "detectoroffsety", "objectoffsetx", "objectroll",
                                  "objecttilt",      "offsetx",         "offsety",       "offsetz"};
   constexpr std::array kParts = {"offset", "tilt", "roll", "skew", "slant", "shift", "heli", "pitch", "flip"};
@@ -105,7 +108,7 @@ VendorFile parse_nikon(const Ini& ini, const std::string& stem) {
     if (read.value(key(region)).value.value_or(kMaxSide) < static_cast<double>(pixels))
       read.not_applied(key(region), with_option_names("see `crop`"));
   }
-  warn_of_the_rest(ini, read);
+  warn_of_unapplied_keys(ini, read);
   return file;
 }
 

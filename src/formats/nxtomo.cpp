@@ -27,24 +27,25 @@ class NxtomoReader {
                    .center_column = {},
                    .angles = stored_angles(file_, either("sample/rotation_angle", "data/rotation_angle"))};
     read_distances(options);
-    warn_of_the_rest();
+    warn_of_unapplied_fields();
     return std::move(scan_);
   }
 
  private:
   std::string name() const { return file_.path().string(); }
 
-  /// The second is a link to the first in a sound file.
+  /// Returns the full path of `first`, or of `second` if only that exists. In a valid file, `second` is a link to
+  /// `first`.
   std::string either(const char* first, const char* second) const {
     return entry_ + (!is_reachable(file_, entry_ + first) && is_reachable(file_, entry_ + second) ? second : first);
   }
 
-  /// NXtomo prescribes no units.
+  /// Reads a length, which must state its units, because NXtomo prescribes none.
   Stored<double> length(const char* path) const {
     return stored_number(file_, entry_ + path, Quantity::length, nullptr, &scan_);
   }
 
-  /// Both are measured from the sample, and the source's is negative.
+  /// NXtomo measures the distances of both source and detector from the sample, and gives the source's as negative.
   void read_distances(const ScanOptions& options) {
     Stored<double>& source = scan_.orbit.source_to_axis = length("instrument/source/distance");
     if (source.value) source.value = std::abs(*source.value);
@@ -70,7 +71,7 @@ class NxtomoReader {
     }
   }
 
-  /// Among the views.
+  /// Returns true if a dataset's value changes from view to view. Flats and darks are not considered.
   bool varies(const std::string& path) const {
     using Numbers = std::vector<double>;
     const Numbers all =
@@ -79,7 +80,7 @@ class NxtomoReader {
         all, [&](double value) { return std::abs(value - all.front()) > 1e-4 * std::abs(all.front()); });
   }
 
-  void warn_of_the_rest() {
+  void warn_of_unapplied_fields() {
     const auto warn = [&](const std::string& path, const std::string& finding) {
       scan_.warnings.push_back(fmt::format("{} in {} {}", path, name(), finding));
     };

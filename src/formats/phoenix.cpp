@@ -1,4 +1,5 @@
-// Waygate (GE) phoenix .pca. No sign in here has been confirmed by a reconstruction of a scanner's own images.
+// Reads the .pca files of Waygate (formerly GE) phoenix scanners. None of the sign conventions here has been
+// confirmed by reconstructing images from a real scanner.
 
 #include <fmt/core.h>
 
@@ -10,7 +11,7 @@ namespace {
 
 Ini::Key geometry(const char* name) { return {"Geometry", name}; }
 
-void warn_of_the_rest(VendorReader& read) {
+void warn_of_unapplied_keys(VendorReader& read) {
   read.not_applied(geometry("DetectorRot"), "calibration finds the roll");
   read.not_applied(geometry("Tilt"));
   for (const char* name : {"Rotation", "MirrorX", "MirrorY"}) read.not_applied({"Image", name});
@@ -28,7 +29,7 @@ VendorFile parse_phoenix(const Ini& ini, const std::string& stem) {
   VendorFile file{.format = "phoenix", .images = {stem, 5, 1}, .sidecars = {".pcp"}};
   VendorReader read(ini, file);
   // Each part of a multiscan has a file of its own, which does not list the others.
-  if (const Ini::Key key{"Multiscan", "Active"}; read.departs(key)) {
+  if (const Ini::Key key{"Multiscan", "Active"}; read.is_active(key)) {
     file.warnings.push_back(
         fmt::format("{} marks this as one part of several; the others are not joined to it", ini.label(key)));
   }
@@ -52,7 +53,7 @@ VendorFile parse_phoenix(const Ini& ini, const std::string& stem) {
     return std::pair{0.0, ini.required(sector) / static_cast<double>(file.shape[0])};
   });
   file.open_beam = read.value({"Image", "FreeRay"});
-  warn_of_the_rest(read);
+  warn_of_unapplied_keys(read);
   return file;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-/// The datasets of a scan file: Data Exchange, plus one group.
+/// The datasets of ctrecon's scan file, which is Data Exchange with an additional group, /geometry.
 namespace ctrecon::scan_paths {
 
 inline constexpr const char* kFrames = "/exchange/data";
@@ -12,7 +12,7 @@ inline constexpr const char* kVectors = "/geometry/vectors";
 /// An attribute of the frames, which may say "line-integrals".
 inline constexpr const char* kValues = "values";
 inline constexpr long kNumbersPerView = 12;
-/// Each scalar is named as its member of CircularOrbit.
+/// The group of the orbit's scalars. Each has the name of its member of CircularOrbit.
 inline constexpr const char* kScalars = "/geometry/";
 
 }  // namespace ctrecon::scan_paths

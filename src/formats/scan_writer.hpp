@@ -9,24 +9,24 @@
 
 namespace ctrecon {
 
-/// Twelve for each view, as a scan file holds them.
+/// Returns twelve numbers per view, in the order of a scan file: source, detector middle, column step and row step.
 std::vector<double> numbers_of(const Geometry& geometry);
 
-/// Where the images of a new scan file go.
+/// The positions of the images in a new scan file.
 struct ScanArrays {
   RawArray frames;
   std::optional<RawArray> flats{};
   std::optional<RawArray> darks{};
 };
 
-/// The types of its images. Without flats, the frames are line integrals.
+/// The sample types and counts of the images in a new scan file. If it has no flats, its frames are line integrals.
 struct ScanImages {
   struct Stack {
     Index count = 0;
     SampleType type = SampleType::float32;
   };
 
-  /// uint16, with one dark.
+  /// Describes uint16 counts with the given number of flats and one dark.
   static ScanImages counts(Index flats) {
     return {SampleType::uint16, {flats, SampleType::uint16}, {1, SampleType::uint16}};
   }
@@ -36,8 +36,8 @@ struct ScanImages {
   Stack darks{0, SampleType::float32};
 };
 
-/// Writes all of a scan file but its images. The geometry is stored as `orbit` if that is given, and else as
-/// vectors. Throws InputError if the disk cannot hold them.
+/// Writes everything in a scan file except for the images, and returns where those go. The geometry is stored as
+/// `orbit` if that is given, and as vectors otherwise. Throws InputError if the disk cannot hold the images.
 ScanArrays lay_out_scan(const PendingFile& file, const Geometry& geometry,
                         const std::optional<CircularOrbit>& orbit, const ScanImages& images,
                         const Json& record = {});

@@ -1,4 +1,5 @@
-// Bruker SkyScan .log. No sign in here has been confirmed by a reconstruction of a scanner's own images.
+// Reads the .log files of Bruker SkyScan scanners. None of the sign conventions here has been confirmed by
+// reconstructing images from a real scanner.
 
 #include <fmt/core.h>
 
@@ -16,7 +17,7 @@ constexpr Index kMostSubScans = 100;
 
 Ini::Key acquisition(const char* name) { return {"Acquisition", name}; }
 
-/// NN, if the name ends in ~NN.
+/// Returns the sub-scan number NN of a name that ends in ~NN.
 std::optional<Index> sub_scan_in(std::string_view name) {
   const std::size_t size = name.size();
   if (size < 3 || name[size - 3] != '~' || !is_digit(name[size - 2]) || !is_digit(name[size - 1]))
@@ -24,7 +25,8 @@ std::optional<Index> sub_scan_in(std::string_view name) {
   return 10 * (name[size - 2] - '0') + name[size - 1] - '0';
 }
 
-/// None for a scan that stands alone.
+/// Returns the sub-scan to read, or nothing if the log describes a single scan. Throws InputError if the user must
+/// choose.
 std::optional<Index> choose_sub_scan(const Ini& ini, const std::string& prefix, std::optional<Index> asked) {
   const Ini::Key key = acquisition("Number of connected scans");
   const Index count = ini.text(key) ? ini.whole(key, 0, kMostSubScans) : 1;
@@ -38,8 +40,9 @@ std::optional<Index> choose_sub_scan(const Ini& ini, const std::string& prefix, 
                                   count, listed(names)));
 }
 
-/// The scanner calibrates the pixel size at the axis, and its own reconstruction goes by that. On some models the
-/// nominal distance to the camera is several percent off it.
+/// Derives the detector's pitch from the pixel size at the axis, which the scanner calibrates and its own
+/// reconstruction uses. The camera's pixel size is only the fallback, because on some models the nominal distance
+/// to the camera is off by several percent.
 void read_pitch(const Ini& ini, VendorReader& read, StoredOrbit& orbit) {
   const Stored<double> of_camera = read.value({"System", "Camera Pixel Size (um)"}, [&](double size) {
     const Ini::Key key = acquisition("Camera binning");
@@ -69,7 +72,7 @@ void read_center_row(const VendorReader& read, VendorFile& file) {
   }
 }
 
-void warn_of_the_rest(const Ini& ini, VendorReader& read, VendorFile& file) {
+void warn_of_unapplied_keys(const Ini& ini, VendorReader& read, VendorFile& file) {
   for (const char* name : {"CameraXYRatio", "Camera X/Y Ratio"})
     read.not_applied({"System", name},
                      with_option_names("`pixel_height=W,H|HEIGHT` takes pixels that are not square"), 1);
@@ -89,7 +92,7 @@ void warn_of_the_rest(const Ini& ini, VendorReader& read, VendorFile& file) {
   }
   for (const auto& [name, advice] : {std::pair{"Flat Field Correction", "give flats with `flats`"},
                                      {"Geometrical Correction", "the camera's distortion is not corrected"}}) {
-    if (const Ini::Key key = acquisition(name); ini.text(key) && !read.departs(key))
+    if (const Ini::Key key = acquisition(name); ini.text(key) && !read.is_active(key))
       file.warnings.push_back(fmt::format("{} is off; {}", ini.label(key), with_option_names(advice)));
   }
 }
@@ -141,7 +144,7 @@ VendorFile parse_skyscan(const Ini& ini, const std::string& stem, std::optional<
           ini.file()));
     }
   }
-  warn_of_the_rest(ini, read, file);
+  warn_of_unapplied_keys(ini, read, file);
   return file;
 }
 

@@ -8,38 +8,41 @@
 
 namespace ctrecon {
 
-/// What a format hands over: all that its files say, before any flag overrides it.
+/// Everything that a scan's files say about it, in a form that all formats share. No option has overridden it yet.
 struct StoredScan {
-  /// Flats and darks are opened only if they are used. Empty if there are none.
+  /// Opens flats or darks on demand, so that unused ones cannot cause an error. It is empty if the scan has none.
   using LazyFrames = std::function<SharedFrames()>;
 
-  /// Such as "NXtomo".
+  /// The name of the format, such as "NXtomo".
   std::string format{};
   SharedFrames frames{};
-  /// Which of them are views, if not all are. Angles may then be given for either.
+  /// The indices of the frames that are views, if some frames are not. The angles may then be listed either per
+  /// view or per frame.
   std::optional<std::vector<Index>> views{};
   LazyFrames flats{};
   LazyFrames darks{};
-  /// Such as "in /exchange/data_white".
+  /// Completes the message about missing flats, such as "in /exchange/data_white".
   std::string where_flats_belong{};
-  /// Their names alone chose them, so the user is told.
+  /// The flats and darks were chosen by their file names alone, so the user is told which were taken.
   bool flats_were_guessed = false;
   Stored<double> open_beam{};
-  /// If the file says.
+  /// What the samples are, if the file states it.
   std::optional<Values> values{};
 
   Stored<Beam> beam{};
   StoredOrbit orbit{};
   Stored<std::vector<View>> vectors{};
-  /// A scanner's own file: its orbit describes the images as they are stored, and its signs are unconfirmed.
+  /// The scan comes from a scanner's own file. Its orbit then describes the images as they are stored, before any
+  /// flips, and its sign conventions are unconfirmed.
   bool is_from_vendor = false;
 
-  /// Beside those that hold pixels.
+  /// The scan's files other than those that `frames` reports.
   std::vector<std::filesystem::path> files{};
   std::vector<std::string> warnings{};
 };
 
-/// Those of its views, if there is one for each stored frame. Else all.
+/// Selects the views' values from a list with one value per stored frame. A list of any other length is returned
+/// unchanged.
 inline std::vector<double> of_views(std::vector<double> values, const StoredScan& scan) {
   if (!scan.views || scan.views->empty() || std::ssize(values) != scan.frames->shape()[0]) return values;
   for (std::size_t i = 0; i < scan.views->size(); ++i) values[i] = values[(*scan.views)[i]];

@@ -8,10 +8,11 @@
 
 namespace ctrecon {
 
-/// What a file says about one value. A broken value is no error yet, as a flag may stand in for it.
+/// One value as a file gives it: present, absent or invalid. An invalid value is not yet an error, because an
+/// option may override it.
 template <class Value>
 struct Stored {
-  /// `read` returns the value, or throws InputError.
+  /// Calls `read` for the value. If that throws InputError, its message is stored as the problem.
   template <class Read>
   static Stored from(std::string source, Read read) {
     try {
@@ -20,27 +21,28 @@ struct Stored {
       return {std::nullopt, std::move(source), error.what()};
     }
   }
-  /// `lack` is such as "scan.h5 has no dataset /exchange/theta".
-  static Stored absent(std::string lack) { return {std::nullopt, std::move(lack)}; }
+  /// `message` says what is missing, such as "scan.h5 has no dataset /exchange/theta".
+  static Stored absent(std::string message) { return {std::nullopt, std::move(message)}; }
 
   bool is_absent() const { return !value && problem.empty(); }
-  /// Throws InputError if it is absent or broken.
+  /// Returns the value. Throws InputError if it is absent or invalid.
   const Value& get() const {
     if (value) return *value;
     throw InputError(problem.empty() ? source : problem);
   }
 
   std::optional<Value> value{};
-  /// Where it stands, or that it does not.
+  /// The value's place in the file or, for an absent value, the message that says so.
   std::string source{};
+  /// Why the value is invalid. It is empty for a valid or absent value.
   std::string problem{};
 };
 
 struct StoredAngles {
   std::vector<double> numbers;
-  /// As the file spells them. Empty if it names none.
+  /// The units as the file spells them, or empty if it names none.
   std::string units{};
-  /// As in NumberTable.
+  /// See NumberTable::passed_over.
   std::string passed_over{};
 };
 

@@ -39,7 +39,7 @@ Stored<StoredAngles> VendorReader::angles(const Ini::Key& key,
   });
 }
 
-bool VendorReader::departs(const Ini::Key& key, double neutral) const {
+bool VendorReader::is_active(const Ini::Key& key, double neutral) const {
   const Stored<double> number = value(key);
   if (number.value || number.is_absent()) return number.value.value_or(neutral) != neutral;
   const Stored<std::string> text = Stored<std::string>::from({}, [&] { return ini_.text(key).value_or(""); });
@@ -48,7 +48,7 @@ bool VendorReader::departs(const Ini::Key& key, double neutral) const {
 }
 
 void VendorReader::not_applied(const Ini::Key& key, const std::string& advice, double neutral) {
-  if (!departs(key, neutral)) return;
+  if (!is_active(key, neutral)) return;
   const Stored<std::string> text = Stored<std::string>::from({}, [&] { return ini_.text(key).value_or(""); });
   file_.warnings.push_back(
       fmt::format("{} is {}, which is not applied{}{}", ini_.label({key.section, excerpt(key.name)}),

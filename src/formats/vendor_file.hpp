@@ -11,55 +11,60 @@
 
 namespace ctrecon {
 
-/// What a scanner's own text file says. Reading one touches no other file.
+/// The contents of a scanner's own text file. Parsing one opens no other file.
 struct VendorFile {
   /// The images are named prefix + number + ending.
   struct Images {
     std::string prefix{};
     Index digits = 4;
     Index first = 0;
-    std::string folder{};  ///< as the file spells it; empty if they lie beside it
+    std::string folder{};  ///< as the file spells it; empty if the images lie beside the file
   };
 
   std::string format{};
   Shape shape{};
   Images images{};
-  /// It describes the images as they are stored.
+  /// The orbit refers to the images as they are stored, before any flips.
   StoredOrbit orbit{};
   Stored<double> open_beam{};
-  /// Endings that, after the file's stem, name a file of values for each view. It is not applied.
+  /// The scanner may write files with values for each view, named by this file's stem and one of these endings.
+  /// They are not applied, so the user is warned of them.
   std::vector<std::string> sidecars{};
   std::vector<std::string> warnings{};
 };
 
-// Each throws InputError if the images cannot be told from the file. `stem` is its name without the ending.
+// Each parser throws InputError if the file does not give the number, size and names of the images. `stem` is the
+// file's name without its extension.
 
 VendorFile parse_nikon(const Ini& ini, const std::string& stem);
 VendorFile parse_skyscan(const Ini& ini, const std::string& stem, std::optional<Index> sub_scan);
 VendorFile parse_phoenix(const Ini& ini, const std::string& stem);
 
 bool is_skyscan_log(const Ini& ini);
-/// Such as "bone~01", for the log "bone" or "bone~00".
+/// Returns the name of a sub-scan. Sub-scan 1 of the log "bone" or "bone~00" is "bone~01".
 std::string skyscan_sub_scan_name(const std::string& stem, Index sub_scan);
 
-/// What the three share.
+/// Reads values from a scanner's file and adds warnings to a VendorFile. All three parsers use it.
 class VendorReader {
  public:
   VendorReader(const Ini& ini, VendorFile& file) : ini_(ini), file_(file) {}
 
-  /// A count of views or pixels.
+  /// Reads a number of views or pixels, which must be present.
   Index count(const Ini::Key& key) const;
-  /// Absent if the key is. Else `convert` takes its number, and may read further keys.
+  /// Reads a number and passes it through `convert`, which may read further keys. The result is absent if the key
+  /// is missing.
   Stored<double> value(const Ini::Key& key, const std::function<double(double)>& convert) const;
   Stored<double> value(const Ini::Key& key, double factor = 1) const;
-  /// start + i x step, for each view. `start_and_step` reads them, the step from `key`.
+  /// Returns the angle start + i x step for each view i. `start_and_step` reads both numbers, and `key` is the one
+  /// that messages name as their source.
   Stored<StoredAngles> angles(const Ini::Key& key,
                               const std::function<std::pair<double, double>()>& start_and_step) const;
-  /// Whether the key has a value other than `neutral`, or than 0, off, no or false if that is 0.
-  bool departs(const Ini::Key& key, double neutral = 0) const;
-  /// Warns if it departs.
+  /// Returns true if the key is present with a value other than `neutral`. The words off, no and false also count
+  /// as neutral.
+  bool is_active(const Ini::Key& key, double neutral = 0) const;
+  /// Warns that the key is not applied, unless it is missing or neutral.
   void not_applied(const Ini::Key& key, const std::string& advice = {}, double neutral = 0);
-  /// Warns if the two differ by over 0.5%.
+  /// Warns if two figures for the pixel size differ by more than 0.5%.
   void cross_check(const Stored<double>& used, const Stored<double>& other);
 
  private:

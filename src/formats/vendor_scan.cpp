@@ -1,4 +1,4 @@
-// Joins a scanner's own file to its images.
+// Finds the images that a scanner's own file describes, and combines the two into a scan.
 
 #include <fmt/core.h>
 
@@ -22,7 +22,8 @@ std::string ending_of(const fs::path& path) { return lower_case(path.extension()
 
 Ini read_ini(const fs::path& path) { return {read_text_file(path), path.string()}; }
 
-/// The scanner wrote the name on Windows, and the folder has often been copied elsewhere since.
+/// Returns the folder of the images. The scanner wrote `name` as a Windows path, and the scan has often been copied
+/// elsewhere since, so the last component of `name` and the file's own folder are tried too.
 fs::path image_folder(const fs::path& file, std::string name) {
   std::ranges::replace(name, '\\', '/');
   while (name.ends_with('/')) name.pop_back();
@@ -33,12 +34,13 @@ fs::path image_folder(const fs::path& file, std::string name) {
   return beside;
 }
 
-/// The images of the views, and the one that closes the circle if that is there.
+/// Returns the image of each view. If there is one more image, which repeats the first angle, it is returned last.
 std::vector<fs::path> find_images(const fs::path& path, const VendorFile& file,
                                   std::vector<std::string>& warnings) {
   const VendorFile::Images& images = file.images;
   const Folder folder(image_folder(path, images.folder));
-  // Names are compared as Windows does, and a TIFF goes before a PNG of its name.
+  // Names are compared without regard to case, as on Windows. A TIFF takes precedence over a PNG with the same
+  // stem.
   std::map<std::string, std::string> by_stem;
   for (const std::string& name : folder.images) by_stem[lower_case(fs::path(name).stem().string())] = name;
   const auto stem = [&](Index i) {
@@ -108,15 +110,16 @@ std::optional<fs::path> vendor_file_in(const fs::path& folder) {
     return if_readable([&] { return is_skyscan_log(read_ini(folder / name)); }) != true;
   });
   if (names.empty()) return std::nullopt;
-  // The files of reconstructions and sub-scans add to the scan's name.
+  // The shortest name is taken for the scan's. Files of its reconstructions and sub-scans have names that extend
+  // it.
   const std::string main = *std::ranges::min_element(names, {}, &std::string::size);
   const std::string stem = fs::path(main).stem().string();
-  const auto adds_to_it = [&](const std::string& name) {
+  const auto extends_main = [&](const std::string& name) {
     return name == main ||
            skyscan_sub_scan_name(fs::path(name).stem().string(), 0) == skyscan_sub_scan_name(stem, 0) ||
            (name.starts_with(stem) && lower_case(name).find("rec", stem.size()) != std::string::npos);
   };
-  if (std::ranges::all_of(names, adds_to_it)) return folder / main;
+  if (std::ranges::all_of(names, extends_main)) return folder / main;
   throw InputError(fmt::format("the folder {} describes several scans: {}; name one of those files",
                                folder.string(), listed(names)));
 }

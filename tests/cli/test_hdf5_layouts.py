@@ -136,7 +136,7 @@ def test_sinogram_order(storage, flags):
 
 
 def make_virtual(parts=3, views=72, sliced=False, **storage):
-    """In a folder of its own, from which the sources' names count."""
+    """Writes a virtual dataset into a folder of its own. The names of its sources are relative to that folder."""
     frames = load(FRAMES)
     os.makedirs("site/raw")
     layout = h5py.VirtualLayout(frames.shape, frames.dtype)
@@ -326,7 +326,7 @@ def test_gzip_chunks_give_the_same_volume(chunks, shuffle, dtype):
     ],
 )
 def test_large_gzip_chunks_under_every_kind_of_index(file_options, maxshape):
-    """Few and large ones are read by their addresses. At level 0 no size tells one from another."""
+    """Large chunks are read by address. At gzip level 0 all have one size, so that cannot expose a wrong address."""
     frames = np.random.default_rng(1).random((72, 128, 192), "f4")
     with h5py.File("frames.h5", "w", **file_options) as file:
         file["plain"] = frames

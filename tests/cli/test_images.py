@@ -31,7 +31,7 @@ def png_chunk(kind, content):
 
 
 def write_png(name, image, size=None, interlaced=False):
-    """Of 16 bits, and with a gamma that must not be applied."""
+    """Writes a 16-bit PNG with a gamma value, which the reader must not apply."""
     starts_and_steps = (
         (0, 0, 8, 8),
         (0, 4, 8, 8),
@@ -100,7 +100,7 @@ def test_png_of_eight_bits(mode):
 )
 def test_file_of_many_pages(options):
     tifffile.imwrite("stack.tif", load(FRAMES), **options)
-    # tifffile makes colour planes of these.
+    # tifffile stores a stack of three or four images as the colour planes of one image.
     tifffile.imwrite(
         "flats.tif",
         np.concatenate([load(FLATS) + step for step in (0, 50, 100)]) - 50,
@@ -240,7 +240,7 @@ def test_a_gap_is_only_warned_of_if_the_angles_fit():
 
 
 def test_time_and_memory_grow_no_faster_than_the_files():
-    """With -s it prints the figures of docs/performance.md."""
+    """With pytest -s, this test prints the figures of docs/performance.md."""
     tifffile.imwrite("one.tif", load(FRAMES)[0])
     costs = []
     for count in (2000, 20000):
@@ -251,7 +251,7 @@ def test_time_and_memory_grow_no_faster_than_the_files():
         with start("fdk", count, "-o", "out.h5", *flags) as process:
             peak = 0
             while (done := os.wait4(process.pid, os.WNOHANG))[0] == 0:
-                # The peak that wait4 gives would include this process, from before the exec.
+                # The peak memory that wait4 reports would include that of pytest, from before the exec.
                 with open(f"/proc/{process.pid}/status") as status:
                     peak = max([peak, *(int(line.split()[1]) for line in status if line.startswith("VmHWM"))])
                 time.sleep(0.002)

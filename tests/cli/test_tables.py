@@ -147,7 +147,7 @@ def test_table_of_vectors_under_numbered_columns():
 
 
 def rtk_matrix(gantry, out_of_plane, in_plane, source, offset, sdd):
-    """From a point to (u, v), as RTK's documentation defines it."""
+    """Returns the matrix that projects a point to the pixel at (u, v), as RTK's documentation defines it."""
 
     def turn(degrees, i, j):
         matrix = np.eye(4)
@@ -172,7 +172,7 @@ def save_rtk(out_of_plane=0, in_plane=0, source=(0, 0), offset=(0, 0), sdd=300, 
     text += tags(SourceToIsocenterDistance=150, SourceToDetectorDistance=sdd, OutOfPlaneAngle=out_of_plane)
     text += tags(InPlaneAngle=in_plane, SourceOffsetX=source[0], SourceOffsetY=source[1]) + extra
     for angle in load(ANGLES):
-        # The offsets stand in the first projection alone, and persist.
+        # Only the first projection states the offsets, which must also apply to the later ones.
         first = tags(ProjectionOffsetX=offset[0], ProjectionOffsetY=offset[1]) if angle == 0 else ""
         matrix = " ".join(map(str, rtk_matrix(angle, out_of_plane, in_plane, source, offset, sdd).ravel()))
         text += tags(Projection=tags(GantryAngle=angle) + first + tags(Matrix=matrix))

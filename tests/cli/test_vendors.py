@@ -1,4 +1,4 @@
-"""Each scanner's file round-trips a simulated scan, whatever its signs turn out to be."""
+"""A simulated scan is read back through each scanner's file. That cannot confirm a real scanner's signs."""
 
 import json
 import os
@@ -90,7 +90,7 @@ VENDORS = {
 
 
 def frames():
-    """Without the dark level, and with the view that closes the circle."""
+    """Subtracts the dark level, and appends the view that repeats the first angle, as a scanner does."""
     return np.concatenate([load(FRAMES), load(FRAMES)[:1]]) - 100
 
 

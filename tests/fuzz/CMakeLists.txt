@@ -1,4 +1,4 @@
-# One libFuzzer program for each folder of seeds. Other builds only compile their source, so that it stays sound.
+# One libFuzzer program for each folder of seeds. Other builds only compile the source, to keep it from breaking.
 if(NOT CTRECON_SANITIZE MATCHES "fuzzer")
   add_library(fuzz_source OBJECT parsers.cpp)
   target_compile_definitions(fuzz_source PRIVATE CTRECON_FUZZ_TARGET=angles)

@@ -1,4 +1,5 @@
-// Any bytes must give an InputError or a sound result. CTRECON_FUZZ_TARGET names the function to try them on.
+// Each parser must answer any input with either a valid result or an InputError. CTRECON_FUZZ_TARGET names the
+// function below that a fuzzer calls.
 
 #include <algorithm>
 #include <cmath>
@@ -20,7 +21,7 @@ void require(bool condition) {
   if (!condition) std::abort();
 }
 
-/// Goes on to the next step after a refusal.
+/// Runs one step, and accepts an InputError from it as long as that has a message.
 template <class Step>
 void attempt(Step step) {
   try {
@@ -70,7 +71,7 @@ void phoenix(const std::string& text) { check(parse_phoenix({text, "file"}, "ste
 void image_names(const std::string& text) {
   const std::vector<std::string_view> lines = pieces_of(text, "\n");
   std::vector<Series> all = series_among({lines.begin(), lines.end()});
-  if (!lines.empty()) all.emplace_back(lines.begin(), lines.end());  // as a pattern matches them
+  if (!lines.empty()) all.emplace_back(lines.begin(), lines.end());  // a pattern can match any set of names
   for (const Series& series : all) {
     pattern_of(series);
     role_of(series.front(), series.back());

@@ -9,32 +9,37 @@
 
 namespace ctrecon::hdf5 {
 
-/// Decodes gzip chunks, shuffled or not, outside HDF5's lock, so that any number of threads can do it at once.
+/// Decodes gzip chunks, with or without the shuffle filter. The decoding happens outside the HDF5 lock, so any
+/// number of threads can decode at once.
 class DeflatedChunks {
  public:
+  /// Returns true if the dataset's filters are deflate alone, or shuffle followed by deflate.
   static bool decodes(const Placement& placement);
 
-  /// `chunk` is the placement's with three axes. `file` is the one that holds the dataset, if it is a plain one.
+  /// `chunk` is the dataset's chunk shape, padded to three axes. `file` is the file that holds the dataset, if that
+  /// can be read directly.
   DeflatedChunks(const Dataset& dataset, const Placement& placement, const Shape& chunk, Index sample_bytes,
                  std::optional<PosixFile> file);
 
-  /// What one call of read() takes.
+  /// Returns the bytes of memory that one call of read() needs.
   Index host_bytes() const { return 2 * chunk_bytes(); }
 
-  /// Copies `piece`, which lies in one chunk, into the dense array that holds `box`. False if that chunk is not as
-  /// the filters say; then HDF5 must read it, or tell what is wrong with it.
+  /// Decodes `piece`, which must lie within one chunk, into `samples`, a dense array that covers `box`. Returns
+  /// false if the chunk is missing, damaged or stored without one of its filters. The caller must then read it
+  /// through HDF5, which either succeeds or reports the cause.
   bool read(const Dataset& dataset, const Box& piece, void* samples, const Box& box) const;
 
  private:
   Index chunk_bytes() const { return whole(chunk_).count() * sample_bytes_; }
-  /// Null if it cannot be had, or has skipped a filter.
+  /// Returns the compressed bytes of the chunk that covers `held`, and sets `bytes` to their number. Returns null
+  /// if the chunk cannot be read, or was stored without one of its filters.
   std::unique_ptr<std::byte[]> read_stored(const Dataset& dataset, const Box& held, hsize_t& bytes) const;
   bool inflate(const Dataset& dataset, const Box& held, std::byte* decoded) const;
 
   Shape chunk_;
   Index sample_bytes_;
   bool shuffled_;
-  /// If set, chunks are read from it outside the lock too.
+  /// If set, the compressed bytes are also read outside the lock, directly from this file.
   std::optional<PosixFile> file_;
 };
 

@@ -19,7 +19,7 @@ Handle dataset_access(const hdf5::Placement& placement) {
   return access;
 }
 
-/// Of rank 3 at most.
+/// Pads up to three extents with leading ones.
 Shape padded(const std::vector<Index>& extents) {
   Shape shape{1, 1, 1};
   std::copy_backward(extents.begin(), extents.end(), shape.end());
@@ -35,7 +35,7 @@ Shape shape_of(const hdf5::Dataset& dataset) {
   return padded(dataset.extents());
 }
 
-/// The narrowest type that the back ends take and that holds the stored one, or else float32.
+/// Returns the narrowest sample type that holds the stored type. Integers wider than 32 bits become float32.
 SampleType sample_type_for(hid_t stored) {
   const std::size_t bytes = H5Tget_size(stored);
   if (H5Tget_class(stored) == H5T_FLOAT) return bytes == 8 ? SampleType::float64 : SampleType::float32;
@@ -53,7 +53,8 @@ std::string text_of(const hdf5::Placement& placement) {
   return text;
 }
 
-/// A copy of HDF5's own descriptor, which is the right file whatever link led to it. None if it has none.
+/// Duplicates HDF5's own descriptor of the file that holds the dataset, so external links need not be resolved
+/// again. Returns nothing if HDF5 does not use a plain descriptor for that file.
 std::optional<PosixFile> file_of(const hdf5::Dataset& dataset, const std::filesystem::path& name) {
   const hdf5::Lock lock;
   const Handle file(H5Iget_file_id(dataset.id()));
@@ -66,7 +67,8 @@ std::optional<PosixFile> file_of(const hdf5::Dataset& dataset, const std::filesy
 
 }  // namespace
 
-// The dataset is opened twice, as the way to its raw files is fixed on opening and depends on its layout.
+// The dataset is opened twice. HDF5 fixes the search path for external raw files on opening, and only an open
+// dataset tells whether it has such files.
 FrameStack::FrameStack(const hdf5::Reader& file, const std::string& name)
     : placement_(file.open(name)), dataset_(file.open(name, dataset_access(placement_))) {
   const hdf5::Lock lock;
@@ -82,7 +84,7 @@ FrameStack::FrameStack(const hdf5::Reader& file, const std::string& name)
 
   hdf5::Placement chunked = placement_;
   if (placement_.is_virtual) {
-    // What is wrong with its sources comes up again in check_complete().
+    // Problems with the sources are ignored here, because check_complete() reports them.
     const hdf5::Sources sources =
         if_readable([&] { return hdf5::check_written(dataset_); }).value_or(hdf5::Sources());
     sources_ = sources.files;
@@ -116,8 +118,9 @@ void FrameStack::check_complete(Range frames) const {
   }
 }
 
-/// Chunks that are deep but small are shared among threads within one read, which keeps few frames in memory. Else
-/// each thread reads frames of its own.
+/// Returns the number of threads that share the chunks of one read() call. Small chunks that span several frames
+/// are shared in this way, which keeps few frames in memory. Otherwise the result is 1, and the caller's threads
+/// each read different frames.
 Index FrameStack::threads_within_a_read() const {
   const Shape& chunk = chunk_.value();
   if (chunk[0] == 1) return 1;
@@ -134,13 +137,14 @@ Storage FrameStack::storage() const {
   storage.host_bytes = kMiB + ceil_div(shape()[1], chunk[1]) * ceil_div(shape()[2], chunk[2]) * kSelectionBytes;
   if (is_compressed_) {
     storage.decoded_chunk = chunk;
-    // A filter holds its input and its output, which it may grow to twice the size.
+    // A filter holds its input and its output at once, and may grow the output buffer to twice a chunk's size.
     storage.host_bytes += 3 * whole(chunk).count() * stored_bytes_;
   }
   if (deflated_) {
     storage.parallel = threads_within_a_read() == 1;
     storage.thread_bytes = threads_within_a_read() * deflated_->host_bytes();
-    storage.host_bytes -= deflated_->host_bytes();  // a thread frees its own before it turns to HDF5
+    // A thread frees its own buffers before it falls back to HDF5, so the two needs overlap.
+    storage.host_bytes -= deflated_->host_bytes();
   }
   return storage;
 }

@@ -9,8 +9,8 @@
 
 namespace ctrecon {
 
-/// The image or images of one HDF5 dataset. Samples that lie plainly in the file, or in gzip chunks, are read by
-/// any number of threads at once, and all others through HDF5, by one thread at a time.
+/// The frames in one HDF5 dataset. Contiguous samples and gzip chunks are read directly from the file, by any
+/// number of threads at once. Every other layout goes through the HDF5 library, one thread at a time.
 class FrameStack final : public Frames {
  public:
   /// Throws InputError for a dataset that does not hold images.
@@ -25,21 +25,21 @@ class FrameStack final : public Frames {
  private:
   Index threads_within_a_read() const;
   void read_deflated(const Box& box, void* samples) const;
-  /// `samples` holds `held`.
+  /// Reads `box` into `samples`, which is a dense array that covers `held`.
   void read_through_hdf5(const Box& box, void* samples, const Box& held) const;
 
   hdf5::Placement placement_;
   hdf5::Dataset dataset_;
-  SampleType type_ = SampleType::float32;  ///< of the samples as they are handed out
-  Index stored_bytes_ = 0;                 ///< of one sample in the file
-  /// Those of a virtual dataset are its first source's.
+  SampleType type_ = SampleType::float32;  ///< the type that read() returns
+  Index stored_bytes_ = 0;                 ///< the size of one sample in the file
+  /// The shape of a chunk. For a virtual dataset, it is that of the first chunked source.
   std::optional<Shape> chunk_;
   bool is_compressed_ = false;
   std::vector<std::filesystem::path> sources_;
-  /// Set if the samples lie in the file densely, and need no conversion.
+  /// Set if the samples are contiguous in the file and need no conversion. They then start at the byte `offset_`.
   std::optional<PosixFile> plain_file_;
   Index offset_ = 0;
-  /// The same if they lie in gzip chunks.
+  /// Set if the samples are in gzip chunks and need no conversion.
   std::optional<hdf5::DeflatedChunks> deflated_;
 };
 

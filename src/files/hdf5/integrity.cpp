@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The usual names of those that are plugins, for a file that does not record them.
+/// Returns the usual name of a plugin filter, because a file need not record it. Returns null for other filters.
 const char* name_of_filter(int id) {
   switch (id) {
     case 307: return "bzip2";
@@ -70,8 +70,8 @@ void check_file_reaches(const Placement::RawFile& raw, const std::string& label)
   }
 }
 
-/// The first index of `used` at which a chunk is missing. It ends early, as every other chunk takes room in the
-/// file.
+/// Returns the first frame of the first unwritten chunk that overlaps `used`. The search is short even for a huge
+/// dataset, because each chunk that it passes takes room in the file.
 std::optional<Index> first_unwritten(const Dataset& dataset, const std::vector<Index>& chunk, Range used) {
   std::vector<hsize_t> corner(chunk.size());
   for (corner[0] = used.begin / chunk[0] * chunk[0]; static_cast<Index>(corner[0]) < used.end;) {
@@ -102,7 +102,8 @@ void check_chunks_exist(const Dataset& dataset, const std::vector<Index>& chunk,
                      dataset.label(), expected - stored, expected, *first));
 }
 
-/// HDF5 keeps every source open, and takes one that it cannot open for a missing one.
+/// Throws InputError if the limit on open files is too low for a virtual dataset. HDF5 keeps every source open, and
+/// treats one that it cannot open as missing.
 void check_can_open(Index files, const std::string& label) {
   constexpr Index kOtherFiles = 256;
   rlimit limit{};
@@ -114,7 +115,8 @@ void check_can_open(Index files, const std::string& label) {
                   files, limit.rlim_cur, files + kOtherFiles));
 }
 
-class Checker {
+/// Visits a dataset and, if it is virtual, all of its sources.
+class CompletenessCheck {
  public:
   Sources check(const Dataset& dataset, std::optional<Range> used) {
     visit(dataset, used, 0);
@@ -129,7 +131,7 @@ class Checker {
     if (placement.is_virtual) return visit_sources(dataset, placement, depth);
     for (const Placement::Filter& filter : placement.filters) {
       if (H5Zfilter_avail(filter.id) > 0) continue;
-      // LZF is built into h5py, and hdf5plugin lacks it.
+      // LZF gets different advice, because it is built into h5py and the hdf5plugin package lacks it.
       throw InputError(fmt::format(
           "{} is compressed with HDF5 filter {} ({}), which is not installed; name that plugin's directory in "
           "HDF5_PLUGIN_PATH{}",
@@ -147,10 +149,10 @@ class Checker {
   }
 
   void visit_sources(const Dataset& dataset, const Placement& placement, int depth) {
-    constexpr int kDeepest = 8;
-    if (depth == kDeepest) {
+    constexpr int kMaxDepth = 8;
+    if (depth == kMaxDepth) {
       throw InputError(fmt::format("{} is drawn from itself, or through over {} virtual datasets; make it anew",
-                                   dataset.label(), kDeepest));
+                                   dataset.label(), kMaxDepth));
     }
     std::map<std::pair<fs::path, std::string>, std::vector<Mapping>> by_source;
     for (const Mapping& mapping : mappings_of(dataset, placement.file))
@@ -209,7 +211,7 @@ hsize_t count_chunks(const Dataset& dataset, const std::vector<Index>& chunk) {
 
 Sources check_written(const Dataset& dataset, std::optional<Range> used) {
   const Lock lock;
-  return Checker().check(dataset, used);
+  return CompletenessCheck().check(dataset, used);
 }
 
 }  // namespace ctrecon::hdf5

@@ -46,9 +46,9 @@ hid_t native_type(SampleType type) {
     case SampleType::uint32: return H5T_NATIVE_UINT32;
     case SampleType::int32: return H5T_NATIVE_INT32;
     case SampleType::float64: return H5T_NATIVE_DOUBLE;
-    case SampleType::float32: break;
+    case SampleType::float32: return H5T_NATIVE_FLOAT;
   }
-  return H5T_NATIVE_FLOAT;
+  __builtin_unreachable();
 }
 
 Handle file_access([[maybe_unused]] bool locking) {

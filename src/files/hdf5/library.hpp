@@ -10,11 +10,11 @@
 
 namespace ctrecon::hdf5 {
 
-/// Room for the name of a file or an object.
+/// A buffer for the name of a file or of an HDF5 object.
 using Name = std::array<char, 4096>;
 
-/// Held around every call into HDF5, which is not thread-safe in most builds. Meanwhile HDF5 prints no errors;
-/// afterwards the caller's error handler is back. Locks nest.
+/// Must be held around every call into HDF5, because most builds of it are not thread-safe. While the lock is held,
+/// HDF5 prints no errors; afterwards the application's error handler is restored. Locks may be nested.
 class Lock {
  public:
   Lock();
@@ -27,7 +27,7 @@ class Lock {
   bool silenced_;
 };
 
-/// Owns an identifier of any kind, or the negative result of a failed call.
+/// Owns an HDF5 identifier of any kind, or holds the negative result of a failed call.
 class Handle {
  public:
   explicit Handle(hid_t id = -1) : id_(id) {}
@@ -46,12 +46,13 @@ class Handle {
   hid_t id_;
 };
 
-/// HDF5's innermost reason why the last call failed. Call it before any other HDF5 function.
+/// Returns HDF5's most specific reason why the last call failed. Any other HDF5 call in between erases that reason.
 std::string last_error();
 
 hid_t native_type(SampleType type);
 
-/// File access through one plain descriptor. Without `locking`, HDF5 takes no lock on the file.
+/// Returns a file access list that makes HDF5 use one plain descriptor. If `locking` is false, HDF5 does not lock
+/// the file.
 Handle file_access(bool locking);
 
 }  // namespace ctrecon::hdf5

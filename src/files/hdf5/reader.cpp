@@ -17,7 +17,8 @@ namespace {
   throw InputError(fmt::format("cannot read {} ({}); the file may be damaged", label, last_error()));
 }
 
-/// `read(type, buffer)` reads the dataset or attribute that `type` and `space` belong to.
+/// Returns the text of a dataset or an attribute with the given type and dataspace. `read(type, buffer)` does the
+/// actual HDF5 read.
 template <class Read>
 std::string read_text(hid_t type, hid_t space, const std::string& label, Read read) {
   constexpr Index kMaxStrings = 32;
@@ -46,7 +47,7 @@ std::string read_text(hid_t type, hid_t space, const std::string& label, Read re
   return fmt::format("{}", fmt::join(strings, ":"));
 }
 
-/// Such as "/frames in other.h5".
+/// Describes the target of a link for a message, such as "/frames in other.h5".
 std::string link_target(hid_t file, const std::string& name) {
   H5L_info_t link{};
   if (H5Lget_info(file, name.c_str(), &link, H5P_DEFAULT) < 0 || link.type == H5L_TYPE_HARD) return "an object";
@@ -61,7 +62,8 @@ std::string link_target(hid_t file, const std::string& name) {
   return value.data();
 }
 
-void note_files_on_the_way(hid_t file, const std::string& name, SeenFiles::element_type& seen) {
+/// Adds to `seen` every file that external links pass through on the way to the object `name`.
+void note_linked_files(hid_t file, const std::string& name, SeenFiles::element_type& seen) {
   const auto note_parent = [](const char* parent, const char*, const char*, const char*, unsigned*, hid_t,
                               void* files) -> herr_t {
     static_cast<SeenFiles::element_type*>(files)->emplace(parent);
@@ -200,7 +202,8 @@ std::vector<std::filesystem::path> Reader::files() const {
 
 bool Reader::has(const std::string& name) const {
   const Lock lock;
-  // H5Lexists fails, and does not answer no, when a group on the way is missing.
+  // The path is checked one component at a time, because H5Lexists fails instead of returning false when a parent
+  // group is missing.
   for (std::size_t end = 0; end != std::string::npos;) {
     end = name.find('/', end + 1);
     const std::string step = name.substr(0, end);
@@ -213,7 +216,7 @@ bool Reader::has(const std::string& name) const {
           step, path_.string(), link_target(*file_, step)));
     }
   }
-  note_files_on_the_way(*file_, name, *seen_);
+  note_linked_files(*file_, name, *seen_);
   return true;
 }
 

@@ -11,7 +11,8 @@
 
 namespace ctrecon::hdf5 {
 
-/// Those that a Reader and its datasets have been led to. Guarded by the Lock.
+/// The files that a Reader and its datasets have reached through links and virtual datasets. The HDF5 Lock guards
+/// the set.
 using SeenFiles = std::shared_ptr<std::set<std::filesystem::path>>;
 
 /// An open dataset. Every failure is an InputError that names the file and the dataset.
@@ -20,25 +21,25 @@ class Dataset {
   Dataset(Handle handle, std::string label, SeenFiles seen);
 
   hid_t id() const { return handle_; }
-  /// Such as "/exchange/data in scan.h5".
+  /// Returns a name for messages, such as "/exchange/data in scan.h5".
   const std::string& label() const { return label_; }
-  /// Empty for a scalar.
+  /// Returns the size along each axis. A scalar has no axes.
   const std::vector<Index>& extents() const { return extents_; }
-  /// Such as "360 x 256 x 256".
+  /// Returns the extents as text, such as "360 x 256 x 256".
   std::string extents_text() const;
-  /// Such as "uint16" or "big-endian float32".
+  /// Returns the element type as text, such as "uint16" or "big-endian float32".
   std::string type_text() const;
-  /// Its attribute 'units', or 'unit'. Empty if it has neither.
+  /// Returns the attribute 'units', or else 'unit', or else an empty string.
   std::string units() const;
 
-  /// All elements, of which the caller expects `count`.
+  /// Reads all elements, and throws unless there are exactly `count`.
   std::vector<double> numbers(Index count) const;
-  /// All elements, of which there must be 1 to 2^24.
+  /// Reads all elements, and throws unless there are 1 to 2^24.
   std::vector<double> all_numbers() const;
   std::string text() const;
-  /// The strings of an array are joined by colons.
+  /// Returns nothing if the attribute is missing. If it is an array, its strings are joined with colons.
   std::optional<std::string> text_attribute(const char* name) const;
-  /// Empty unless the attribute holds `count` numbers.
+  /// Returns an empty list unless the attribute holds exactly `count` numbers.
   std::vector<double> number_attribute(const char* name, Index count) const;
 
  private:
@@ -48,27 +49,30 @@ class Dataset {
   std::vector<Index> extents_;
 };
 
-/// With one slash before each part, and none at the end.
+/// Normalizes an HDF5 path, so that it has one slash before each component and none at the end.
 std::string absolute_name(std::string_view name);
 
 bool is_hdf5_file(const std::filesystem::path& path);
 
-/// An HDF5 file, open for reading until its last copy is gone.
+/// An HDF5 file that is open for reading. Copies of a Reader share the file, which closes with the last of them.
 class Reader {
  public:
   /// Throws InputError if the file is missing, unreadable, truncated or not HDF5.
   explicit Reader(std::filesystem::path path);
 
   const std::filesystem::path& path() const { return path_; }
-  /// Its own, and then those that links and virtual datasets have led to so far.
+  /// Returns this file, followed by the files that links and virtual datasets have led to so far.
   std::vector<std::filesystem::path> files() const;
-  /// `name` is absolute. Throws InputError if it is a link that leads nowhere.
+  /// Returns true if an object has the absolute path `name`. Throws InputError if the path leads through a broken
+  /// link.
   bool has(const std::string& name) const;
-  /// Acquisition programs leave an empty dataset where no flats or darks were taken.
+  /// Returns true if the dataset exists and is not empty. Acquisition programs leave an empty dataset when no flats
+  /// or darks were taken.
   bool has_images(const std::string& name) const;
-  /// This and the next pass over what is missing or damaged. The root's name may be empty.
+  /// Returns false for a missing or damaged object. An empty name stands for the root group.
   bool is_group(const std::string& name) const;
-  /// Without the soft links, whose targets have names of their own.
+  /// Lists a group's members, or none if the group is missing or damaged. Soft links are left out, because their
+  /// targets are listed under their own names.
   std::vector<std::string> members(const std::string& group) const;
   /// Throws InputError if there is no such dataset.
   Dataset open(const std::string& name, hid_t access = H5P_DEFAULT) const;

@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 
 using Indices = std::array<hsize_t, H5S_MAX_RANK>;
 
-/// In the order in which HDF5 looks.
+/// Returns the path of a source file, trying the same places in the same order as HDF5. Throws InputError.
 fs::path find_source(const fs::path& name, const fs::path& holder, const std::string& label) {
   if (name == ".") return holder;
   std::vector<fs::path> places;
@@ -39,7 +39,7 @@ fs::path find_source(const fs::path& name, const fs::path& holder, const std::st
                                name.string(), (holder.parent_path() / relative).string()));
 }
 
-/// In these names %% stands for %, and %b for a running number.
+/// Replaces %% by % in the name of a source. Throws InputError for %b, which HDF5 expands to a running number.
 std::string unescaped(std::string name, const std::string& label) {
   for (std::size_t at = name.find('%'); at != std::string::npos; at = name.find('%', at + 1)) {
     if (name[at + 1] != '%') {
@@ -61,20 +61,20 @@ bool is_unlimited(hid_t space) {
   return std::ranges::count(count, H5S_UNLIMITED) + std::ranges::count(block, H5S_UNLIMITED) > 0;
 }
 
-/// Counts, for each index along the first axis, the values that have a source.
-class Cover {
+/// Counts the values that have a source, separately for each index along the first axis, to find gaps.
+class Coverage {
  public:
-  explicit Cover(const Dataset& dataset) : extents_(dataset.extents()) {
+  explicit Coverage(const Dataset& dataset) : extents_(dataset.extents()) {
     if (extents_.empty()) extents_.push_back(1);
     counts_.resize(extents_.front());
-    for (std::size_t axis = 1; axis < extents_.size(); ++axis) full_ *= extents_[axis];
+    for (std::size_t axis = 1; axis < extents_.size(); ++axis) values_per_frame_ *= extents_[axis];
   }
 
-  /// Returns how many values it selects.
+  /// Counts the values of a selection as covered, and returns their number.
   Index add(hid_t selection) {
     if (H5Sget_select_type(selection) == H5S_SEL_ALL) {
-      std::ranges::fill(counts_, full_);
-      return full_ * extents_.front();
+      std::ranges::fill(counts_, values_per_frame_);
+      return values_per_frame_ * extents_.front();
     }
     Indices start{};
     Indices stride{};
@@ -101,7 +101,7 @@ class Cover {
   }
 
   std::optional<Index> first_gap() const {
-    const auto gap = std::ranges::find_if(counts_, [&](Index count) { return count < full_; });
+    const auto gap = std::ranges::find_if(counts_, [&](Index count) { return count < values_per_frame_; });
     return gap == counts_.end() ? std::nullopt : std::optional(gap - counts_.begin());
   }
 
@@ -128,7 +128,7 @@ class Cover {
 
   std::vector<Index> extents_;
   std::vector<Index> counts_;
-  Index full_ = 1;
+  Index values_per_frame_ = 1;
 };
 
 }  // namespace
@@ -144,7 +144,7 @@ std::vector<Mapping> mappings_of(const Dataset& dataset, const fs::path& holder)
   const Handle creation(H5Dget_create_plist(dataset.id()));
   std::size_t count = 0;
   H5Pget_virtual_count(creation, &count);
-  Cover cover(dataset);
+  Coverage coverage(dataset);
   std::vector<Mapping> mappings;
   for (std::size_t i = 0; i < count; ++i) {
     Name file{};
@@ -153,7 +153,7 @@ std::vector<Mapping> mappings_of(const Dataset& dataset, const fs::path& holder)
     H5Pget_virtual_dsetname(creation, i, name.data(), name.size());
     Mapping mapping{find_source(unescaped(file.data(), dataset.label()), holder, dataset.label()),
                     absolute_name(unescaped(name.data(), dataset.label())),
-                    cover.add(Handle(H5Pget_virtual_vspace(creation, i)))};
+                    coverage.add(Handle(H5Pget_virtual_vspace(creation, i)))};
     const Handle taken(H5Pget_virtual_srcspace(creation, i));
     Indices first{};
     Indices last{};
@@ -163,7 +163,7 @@ std::vector<Mapping> mappings_of(const Dataset& dataset, const fs::path& holder)
     }
     mappings.push_back(std::move(mapping));
   }
-  if (const std::optional<Index> gap = cover.first_gap()) {
+  if (const std::optional<Index> gap = coverage.first_gap()) {
     throw InputError(
         fmt::format("{} is a virtual dataset with no source for some or all of frame {}, which would "
                     "read as zeros; make it anew, or name a source itself as FILE.h5:/path",

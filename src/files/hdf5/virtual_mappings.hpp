@@ -8,20 +8,21 @@
 
 namespace ctrecon::hdf5 {
 
-/// One part of a virtual dataset.
+/// One part of a virtual dataset, and the source dataset that supplies it.
 struct Mapping {
-  /// Whether a source of these extents has all that is taken from it.
+  /// Returns true if a source with these extents contains every value that the mapping takes from it.
   bool fits(const std::vector<Index>& extents) const;
 
-  std::filesystem::path file;  ///< where HDF5 will find it
+  std::filesystem::path file;  ///< the source file, at the place where HDF5 will find it
   std::string dataset;
   Index values = 0;
-  /// The last index along each axis of the source. Empty if it is taken whole, or as far as it goes.
+  /// The last index that is taken along each axis of the source. It is empty if the mapping takes the whole source,
+  /// or is unlimited.
   std::vector<Index> last{};
 };
 
-/// `holder` is the file that the dataset lies in. Throws InputError if a source's file is missing, or if some of
-/// the dataset has no source.
+/// Returns the mappings of a virtual dataset that lies in the file `holder`. Throws InputError if a source file is
+/// missing, or if part of the dataset has no source.
 std::vector<Mapping> mappings_of(const Dataset& dataset, const std::filesystem::path& holder);
 
 }  // namespace ctrecon::hdf5

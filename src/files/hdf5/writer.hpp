@@ -8,23 +8,26 @@
 
 namespace ctrecon::hdf5 {
 
-/// Throws Error if the result is negative.
+/// Throws Error, naming `file`, if the result of an HDF5 call is negative.
 void check_write(hid_t result, const std::filesystem::path& file);
 
-/// Lays out a new HDF5 file. Large arrays get room but no values: they are filled after finish(), by plain
-/// writes that need neither HDF5 nor its lock. Names are absolute, and groups on the way are created.
+/// Lays out a new HDF5 file. Large arrays only get their space here. The caller fills them after finish(), with
+/// ordinary file writes that need neither HDF5 nor its lock. Names are absolute paths, and missing parent groups
+/// are created.
 class Writer {
  public:
-  /// `data_bytes` bounds the size of all datasets. Throws InputError if the disk cannot hold them.
+  /// `data_bytes` is an upper bound on the total size of the datasets. Throws InputError if the disk cannot hold
+  /// them.
   Writer(const PendingFile& file, Index data_bytes);
 
+  /// Creates a contiguous dataset without writing its values, and returns its position in the file.
   RawArray reserve(const std::string& name, const Shape& shape, SampleType type);
-  /// Shuffled and deflated, with no chunk yet.
+  /// Creates a chunked dataset with the shuffle and deflate filters, without writing any chunk.
   void create_deflated(const std::string& name, const Shape& shape, SampleType type, const Shape& chunk, int level);
-  /// Empty `units` are left out.
+  /// Writes a scalar. It gets no 'units' attribute if `units` is empty.
   void number(const std::string& name, double value, const std::string& units = {});
   void numbers(const std::string& name, const std::vector<double>& values, const std::string& units);
-  /// `values` holds its lines one after the other.
+  /// Writes a two-dimensional dataset. `values` holds it row after row.
   void table(const std::string& name, const std::vector<double>& values, Index columns, const std::string& units);
   void text(const std::string& name, const std::string& value);
 
@@ -34,7 +37,7 @@ class Writer {
   void attribute(const std::string& owner, const char* name, const std::vector<double>& values);
   void attribute(const std::string& owner, const char* name, const std::vector<const char*>& values);
 
-  /// Closes the HDF5 side, and claims the disk space.
+  /// Closes the file in HDF5, and allocates its disk space.
   void finish();
 
  private:

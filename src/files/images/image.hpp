@@ -16,38 +16,41 @@ struct Page {
   Index columns = 0;
   SampleType type = SampleType::uint16;
   bool is_png = false;
-  /// Where its samples start, if they lie densely in the file.
+  /// The file offset of the first sample, if the samples are stored contiguously and uncompressed.
   std::optional<Index> plain_offset{};
-  bool is_byte_swapped = false;  ///< those plain samples
-  /// Else: so many rows are decoded at once, in so much memory.
+  bool is_byte_swapped = false;  ///< the samples at plain_offset are not in the host's byte order
+  /// For a page without plain_offset: the number of rows that are decoded at once, and the bytes of memory that
+  /// this needs.
   Index decoded_rows = 1;
   Index decoding_bytes = 0;
-  Index directory = 0;  ///< of a TIFF: the offset of its tags
+  Index directory = 0;  ///< the file offset of a TIFF page's tags
   int plane = 0;
-  /// It asks to be shown turned, or with 0 as white.
+  /// The file's tags ask viewers to turn or mirror the image, or to show 0 as white.
   bool is_shown_otherwise = false;
 };
 
-// Each throws InputError, with the file's name. Those that list pages read no pixels.
+// The functions below throw an InputError that names the file. tiff_pages() and png_page() read no pixels.
 
 std::vector<Page> tiff_pages(const std::filesystem::path& path);
 Page png_page(const std::filesystem::path& path);
 
-/// Of a page that is not plain. The z of `box` is ignored.
+/// These decode the rows and columns of `box` from a page that has no plain_offset. The z range of `box` is
+/// ignored.
 void decode_tiff(const std::filesystem::path& path, const Page& page, const Box& box, void* samples);
 void decode_png(const std::filesystem::path& path, const Page& page, const Box& box, void* samples);
 
-/// Before anything is allocated for it.
+/// Refuses an implausible size. Call it before allocating memory for the image.
 void check_image_size(const std::filesystem::path& path, Index rows, Index columns);
 
-/// Copies one row. Of several channels it takes the first, and throws InputError if red, green and blue differ.
+/// Copies one row of pixels, taking the first channel of each. Throws InputError if red, green and blue differ.
 void copy_grey(const std::filesystem::path& path, const std::byte* from, Index pixels, Index channels,
                Index sample_bytes, std::byte* to);
 
-/// In the Software tag of the volumes that are written.
+/// The TIFF volumes that ctrecon writes have a Software tag that starts with this text.
 inline constexpr std::string_view kVolumeSoftware = "ctrecon ";
 
-/// Whether its first bytes hold that. False if it cannot be read.
+/// Returns true if the file's first 4 KiB show it to be a TIFF volume that ctrecon wrote. Returns false if the file
+/// cannot be read.
 bool is_own_volume(const std::filesystem::path& path);
 
 }  // namespace ctrecon

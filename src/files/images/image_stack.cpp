@@ -92,7 +92,7 @@ class ImageStack final : public Frames {
     Page page;
   };
 
-  /// On several threads, as on a network most of the time goes to waiting.
+  /// Reads the headers on several threads, because on a network file system most of the time is spent waiting.
   void read_headers(const std::string& label, Pages rule) {
     constexpr Index kFilesPerThread = 64;
     if (std::ssize(files_) > kMaxSide) check_shape({std::ssize(files_), 1, 1}, label);

@@ -4,14 +4,14 @@
 
 namespace ctrecon {
 
-/// With `even`, each file but the last must have as many as the first.
+/// With `even`, every file must have as many pages as the first, except that the last may have fewer.
 enum class Pages { any, even };
 
-/// All pages of these TIFF or PNG files, in this order. It reads each file's header, and keeps no file open. Throws
-/// InputError for a file that is damaged, or whose size or type is not that of most others.
+/// Opens the pages of TIFF or PNG files as frames, in the order given. It reads each file's header, and keeps no
+/// file open. Throws InputError for a file that is damaged, or whose size or type differs from that of most others.
 SharedFrames open_images(std::vector<std::filesystem::path> files, std::string label, Pages pages = Pages::any);
 
-/// By its first bytes.
+/// Returns true if the file starts with the signature of TIFF, BigTIFF or PNG.
 bool is_image_file(const std::filesystem::path& path);
 
 }  // namespace ctrecon

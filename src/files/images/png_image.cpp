@@ -13,7 +13,7 @@
 namespace ctrecon {
 namespace {
 
-/// An open PNG whose samples come as they are stored: with no gamma applied, and in the host's byte order.
+/// An open PNG file. Its samples are returned in the host's byte order, and without gamma correction.
 class Png {
  public:
   explicit Png(const std::filesystem::path& path) : path_(path), file_(open_input(path)) {
@@ -22,14 +22,16 @@ class Png {
     if (state_.info == nullptr) throw std::bad_alloc();
     call([this](png_structp png) {
       png_set_read_fn(png, this, read_bytes);
-      png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);  // check_image_size says it better
+      // Lift libpng's limit on the size, because check_image_size() gives a clearer message.
+      png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
       png_read_info(png, state_.info);
     });
     page_ = {png_get_image_height(state_.png, state_.info), png_get_image_width(state_.png, state_.info),
              png_get_bit_depth(state_.png, state_.info) == 16 ? SampleType::uint16 : SampleType::uint8, true};
     check_image_size(path, page_.rows, page_.columns);
-    constexpr Index kBestDeflate = 1032;
-    if (page_.rows * page_.columns * png_get_bit_depth(state_.png, state_.info) / 8 > kBestDeflate * file_.size())
+    constexpr Index kMaxDeflateRatio = 1032;
+    if (page_.rows * page_.columns * png_get_bit_depth(state_.png, state_.info) / 8 >
+        kMaxDeflateRatio * file_.size())
       fail(fmt::format("it is too small for its {} rows x {} columns", page_.rows, page_.columns));
     call([this](png_structp png) {
       if (png_get_color_type(png, state_.info) == PNG_COLOR_TYPE_PALETTE) png_set_palette_to_rgb(png);
@@ -44,7 +46,7 @@ class Png {
 
   const Page& page() const { return page_; }
 
-  /// It reads to the end, where the checksums are.
+  /// Decodes the rows and columns of `box`. It always reads the whole file, so that all checksums are verified.
   void decode(const Box& box, std::byte* samples) {
     const Index channels = png_get_channels(state_.png, state_.info);
     const Index sample_bytes = size_of(page_.type);
@@ -72,7 +74,8 @@ class Png {
     png_infop info = nullptr;
   };
 
-  /// libpng leaves `step` by longjmp on an error, so nothing in there may need a destructor.
+  /// Runs `step`, and turns a libpng error into InputError. libpng reports errors by longjmp, so `step` must not
+  /// create objects that need a destructor.
   template <class Step>
   void call(Step step) {
     if (setjmp(png_jmpbuf(state_.png)) != 0) fail(error_.data());
@@ -91,7 +94,7 @@ class Png {
       self.file_.read(self.position_, static_cast<Index>(count), to);
       self.position_ += static_cast<Index>(count);
       return;
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it must not pass through libpng
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): exceptions must not cross libpng
     }
     png_error(png, "it ends too soon");
   }

@@ -17,10 +17,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Of a strip or a tile, decoded.
+/// The largest decoded size of a block, which is this file's word for either a strip or a tile.
 constexpr Index kMostBlockBytes = 2 * kGiB;
 
-/// An open TIFF that prints nothing.
+/// An open TIFF file. libtiff's warnings are dropped, and its errors are kept for the message of an InputError.
 class Tiff {
  public:
   explicit Tiff(const fs::path& path) : path_(path) {
@@ -28,13 +28,14 @@ class Tiff {
     size_ = file.size();
     const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(TIFFOpenOptionsAlloc(),
                                                                                    TIFFOpenOptionsFree);
-    // No table or block of a sound file is much larger than the file.
+    // Limit libtiff's allocations. No table or block of a valid file is much larger than the file itself.
     TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), 8 * size_ + 64 * kMiB);
     TIFFOpenOptionsSetErrorHandlerExtR(options.get(), keep_first_error, &error_);
     TIFFOpenOptionsSetWarningHandlerExtR(
         options.get(), [](TIFF*, void*, const char*, const char*, va_list) { return 1; }, nullptr);
     const int descriptor = ::fcntl(file.descriptor(), F_DUPFD_CLOEXEC, 0);
-    // Without mapping, which would crash if the file shrank, and with the strips as they are stored.
+    // Mode "m" turns off memory mapping, which would crash if the file shrank. Mode "c" keeps the strips as they
+    // are stored.
     tiff_ = TIFFFdOpenExt(descriptor, path.c_str(), "rmc", options.get());
     if (tiff_ != nullptr) return;
     ::close(descriptor);
@@ -67,7 +68,7 @@ class Tiff {
   }
   Index block_bytes() const { return is_tiled() ? TIFFTileSize(tiff_) : TIFFStripSize(tiff_); }
 
-  /// False after the last.
+  /// Moves to the next page, or returns false on the last page.
   bool next_page() {
     if (TIFFLastDirectory(tiff_) != 0) return false;
     error_.clear();
@@ -112,7 +113,8 @@ SampleType type_of(const Tiff& tiff) {
   tiff.refuse(fmt::format("has samples of {} bits in format {}", bits, format));
 }
 
-/// Checks that all of its pixels are in the file. Returns where they start, if they follow each other unencoded.
+/// Checks that all blocks of the current page lie within the file. Returns the offset of the first pixel if the
+/// pixels are contiguous and uncompressed.
 std::optional<Index> check_blocks(const Tiff& tiff, const Page& page, Index planes) {
   const bool is_raw = tiff.tag<std::uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_NONE;
   const auto size = static_cast<std::uint64_t>(tiff.size());
@@ -128,15 +130,16 @@ std::optional<Index> check_blocks(const Tiff& tiff, const Page& page, Index plan
     is_dense = is_dense && offset == start + static_cast<std::uint64_t>(i * tiff.block_bytes());
     stored += bytes;
   }
-  // No codec for images that hold any signal gets near this.
-  constexpr std::uint64_t kBestCompression = 100000;
+  // No codec comes near this ratio on an image that holds any signal.
+  constexpr std::uint64_t kMaxCompressionRatio = 100000;
   const auto needed = static_cast<std::uint64_t>(page.rows * page.columns * size_of(page.type));
-  if (needed / (is_raw ? 1 : kBestCompression) > stored || (is_dense && needed > size - start))
+  if (needed / (is_raw ? 1 : kMaxCompressionRatio) > stored || (is_dense && needed > size - start))
     tiff.fail(fmt::format("it claims {} rows x {} columns, but holds {} bytes", page.rows, page.columns, stored));
   return is_dense ? std::optional(static_cast<Index>(start)) : std::nullopt;
 }
 
-/// As ImageJ writes it. The samples then count as they are.
+/// Returns true if the page has the identity palette that ImageJ writes. The samples can then be used as grey
+/// values.
 bool has_grey_palette(const Tiff& tiff) {
   std::array<const std::uint16_t*, 3> colours{};
   if (type_of(tiff) != SampleType::uint8 ||
@@ -174,7 +177,7 @@ Page current_page(const Tiff& tiff, Index planes) {
   return page;
 }
 
-/// The whole number after `key` in a description, or 0.
+/// Returns the integer that follows `key` in an ImageDescription tag, or 0 if there is none.
 Index number_after(std::string_view key, std::string_view description) {
   const std::size_t at = description.find(key);
   if (at == std::string_view::npos) return 0;
@@ -183,8 +186,8 @@ Index number_after(std::string_view key, std::string_view description) {
   return static_cast<Index>(std::min(number.value_or(0), 2.0 * kMaxSide));
 }
 
-/// By the description that ImageJ or tifffile wrote, or 0.
-Index promised_images(const Tiff& tiff) {
+/// Returns the number of images that ImageJ or tifffile declared in the ImageDescription tag, or 0.
+Index declared_images(const Tiff& tiff) {
   const std::string_view description = tiff.text(TIFFTAG_IMAGEDESCRIPTION);
   if (description.find("\"truncated\": true") != std::string_view::npos)
     return number_after("\"shape\": [", description);
@@ -195,7 +198,8 @@ Index promised_images(const Tiff& tiff) {
   return number_after("\nimages=", description);
 }
 
-/// Past 4 GiB, ImageJ writes tags for the first image alone, and the others right behind it.
+/// Extends `pages` to `count`. For a stack larger than 4 GiB, ImageJ writes tags only for the first image, and
+/// stores the pixels of the others directly after it.
 void add_untagged_pages(const Tiff& tiff, Index count, std::vector<Page>& pages) {
   Page page = pages.front();
   const Index bytes = page.rows * page.columns * size_of(page.type);
@@ -215,7 +219,7 @@ std::vector<Page> tiff_pages(const fs::path& path) {
     throw InputError(fmt::format(
         "{} is a volume that ctrecon wrote, and no scan; of volumes it reads only HDF5 files", path.string()));
   }
-  const Index promised = promised_images(tiff);
+  const Index declared = declared_images(tiff);
   // tifffile stores an array of three or four images as the colour planes of one.
   const bool is_array = tiff.text(TIFFTAG_IMAGEDESCRIPTION).starts_with("{\"shape\":");
   std::vector<Page> pages;
@@ -226,7 +230,7 @@ std::vector<Page> tiff_pages(const fs::path& path) {
     for (Page page = current_page(tiff, planes); page.plane < planes; ++page.plane) pages.push_back(page);
   } while (std::ssize(pages) <= kMaxSide && tiff.next_page());
   if (pages.empty()) tiff.fail("it holds only a thumbnail");
-  if (promised > std::ssize(pages)) add_untagged_pages(tiff, promised, pages);
+  if (declared > std::ssize(pages)) add_untagged_pages(tiff, declared, pages);
   return pages;
 }
 

@@ -12,11 +12,12 @@
 namespace ctrecon {
 namespace {
 
-/// Those that are not known are passed on as they are, to be refused.
+/// Returns the unit of angle that a header names. Unsupported units, such as gon, are returned too, so that they
+/// are refused later and not mistaken for degrees.
 std::string angle_units_in(std::string_view text) {
-  constexpr std::array kOthers = {"gon", "mdeg", "urad", "arcmin", "arcsec", "turns", "rev"};
+  constexpr std::array kUnsupported = {"gon", "mdeg", "urad", "arcmin", "arcsec", "turns", "rev"};
   for (const std::string& word : words_of(text)) {
-    if (std::ranges::count(kOthers, word) > 0) return word;
+    if (std::ranges::count(kUnsupported, word) > 0) return word;
   }
   return units_in(text, Quantity::angle);
 }
@@ -27,14 +28,14 @@ bool has_word(const std::string& name, std::initializer_list<std::string_view> s
   });
 }
 
-/// A half turn to a whole one, in degrees or radians.
+/// Returns true if the values span about a half to a full turn, in either degrees or radians.
 bool is_an_orbit(const std::vector<double>& values) {
   const auto [least, most] = std::ranges::minmax(values);
   const double span = most - least;
   return std::max(-least, most) <= 720 && ((span > 170 && span < 365) || (span > 3 && span < 6.4));
 }
 
-/// More than one, or none, if it is not plain.
+/// Returns the columns that may hold the angles. The choice is clear only if there is exactly one.
 std::vector<Index> likely_columns(const NumberTable& table) {
   std::vector<Index> named;
   std::vector<Index> varying;
@@ -46,7 +47,7 @@ std::vector<Index> likely_columns(const NumberTable& table) {
   }
   if (!named.empty()) return named;
   if (varying.size() < 2) {
-    // What is left may be the index of angles that are all 0, or that are no plain numbers.
+    // A single varying column may be just the index, if the angles are all 0 or could not be read as numbers.
     const bool is_alone = table.columns.size() == 1 && !table.has_unread_numbers;
     if (is_alone) return {0};
     return varying.empty() || counts_up(table.column(varying.front())) ? std::vector<Index>() : varying;

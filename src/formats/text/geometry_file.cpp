@@ -26,9 +26,10 @@ GeometryFile parse_geometry_file(std::string_view text, const std::string& name)
   }
   const double factor = units_factor(units_in(table.remarks, Quantity::length), Quantity::length, name);
   std::vector<double> numbers;
-  // pandas heads its columns 0, 1, 2 and so on.
-  const bool is_headed = counts_up({table.values.begin(), table.values.begin() + width}) && table.rows() > 1;
-  for (Index i = is_headed ? width : 0; i < std::ssize(table.values); ++i) {
+  // pandas writes a header of 0, 1, 2 and so on, which must not be taken for a view.
+  const bool has_numeric_header =
+      counts_up({table.values.begin(), table.values.begin() + width}) && table.rows() > 1;
+  for (Index i = has_numeric_header ? width : 0; i < std::ssize(table.values); ++i) {
     if (!has_index || i % width != 0) numbers.push_back(factor * table.values[i]);
   }
   GeometryFile file{.views = views_from_numbers(numbers), .passed_over = table.passed_over};

@@ -12,21 +12,22 @@ namespace ctrecon {
 /// The views of an ASTRA vector table or an RTK geometry, in ctrecon's frame.
 struct GeometryFile {
   std::vector<View> views{};
-  /// None if the file does not say.
+  /// The kind of beam, if the file states it.
   std::optional<Beam> beam{};
-  /// The steps are 1 mm long, and the detector's middle is the origin of the images' coordinates.
+  /// The file gives no pixel size, as in RTK's format. The column and row steps are then 1 mm long, and
+  /// `detector_middle` is the origin of the image coordinates.
   bool lacks_pixels = false;
   std::vector<std::string> warnings{};
-  /// As in NumberTable.
+  /// See NumberTable::passed_over.
   std::string passed_over{};
 };
 
-/// Tells the two apart by their first letter. Throws InputError.
+/// Parses an RTK geometry if the text starts with '<', and a table of vectors otherwise. Throws InputError.
 GeometryFile parse_geometry_file(std::string_view text, const std::string& name);
 
 GeometryFile parse_rtk_geometry(std::string_view text, const std::string& name);
 
-/// From twelve numbers each: source, detector middle, column step, row step.
+/// Makes one view from every twelve numbers: source, detector middle, column step and row step.
 std::vector<View> views_from_numbers(const std::vector<double>& numbers);
 
 }  // namespace ctrecon

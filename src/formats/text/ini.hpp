@@ -10,8 +10,8 @@
 
 namespace ctrecon {
 
-/// A scanner's file of [sections] and key=value lines. Names match whole, in any case and with any spacing. Lines
-/// of another form are passed over, as logs hold free text.
+/// A scanner's file of [sections] and key=value lines. Names are compared without regard to case or white space.
+/// Lines of any other form are skipped, because logs also hold free text.
 class Ini {
  public:
   struct Key {
@@ -19,21 +19,22 @@ class Ini {
     std::string name;
   };
 
-  /// `file` is for messages.
+  /// `file` is the name that messages give the file.
   Ini(std::string_view text, std::string file);
 
   const std::string& file() const { return file_; }
-  /// Such as "[Geometry] FOD in scan.pca".
+  /// Returns a key's name for messages, such as "[Geometry] FOD in scan.pca".
   std::string label(const Key& key) const;
-  /// Those of a section, as they are spelt.
+  /// Returns the keys of a section, spelt as in the file.
   std::vector<Key> keys(const std::string& section) const;
 
-  // An empty value counts as none. Each throws InputError for a key that has two different values.
+  // The functions below treat an empty value as a missing key. They throw InputError if a key occurs with two
+  // different values.
 
   std::optional<std::string> text(const Key& key) const;
-  /// With a decimal point or comma.
+  /// Accepts a decimal point or a decimal comma.
   std::optional<double> number(const Key& key) const;
-  /// These also throw InputError if the key is missing.
+  /// required() and whole() also throw InputError if the key is missing.
   double required(const Key& key) const;
   Index whole(const Key& key, Index least, Index most) const;
 
@@ -42,7 +43,7 @@ class Ini {
     std::string name;
     std::string value;
     Index line = 0;
-    Index contradicted_in = 0;  ///< a line, or 0
+    Index contradicted_in = 0;  ///< a later line that gives the key another value, or 0
   };
 
   std::string file_;

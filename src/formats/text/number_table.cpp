@@ -23,8 +23,8 @@ bool is_comment(std::string_view line) {
   return line.starts_with('#') || line.starts_with('%') || line.starts_with("//");
 }
 
-/// With blanks in place of quotes, square brackets, degree signs and each comma or colon that can only be a
-/// separator.
+/// Prepares a line for splitting into fields. Comments are removed. Quotes, square brackets, degree signs, no-break
+/// spaces, and each comma or colon that can only be a separator become blanks.
 std::string cleaned(std::string_view line) {
   constexpr std::string_view kMinusSign = "\xe2\x88\x92";
   if (is_comment(line)) return {};
@@ -60,8 +60,8 @@ bool is_monotonic(const std::vector<double>& values) {
          std::ranges::adjacent_find(values, std::less_equal()) == values.end();
 }
 
-/// What the lines show of a comma between digits.
-class Commas {
+/// Collects evidence from all lines on whether a comma between digits is a decimal comma or a separator.
+class CommaEvidence {
  public:
   void add(std::string_view line) {
     const std::vector<std::string_view> fields = pieces_of(line, kSeparators);
@@ -83,7 +83,8 @@ class Commas {
     }
   }
 
-  /// "3,18" is an index and an angle only among other such lines. Throws InputError if it may be either.
+  /// Returns true if the commas are decimal. "3,18" is read as an index and an angle only if the other lines fit
+  /// that reading. Throws InputError if both readings remain possible.
   bool are_decimal(const std::string& name, bool has_columns) const {
     if (has_separators_) return true;
     if (separate_ || left_.empty()) return false;
@@ -102,7 +103,7 @@ class Commas {
   bool has_separators_ = false;
   bool separate_ = false;
   bool decimal_ = false;
-  std::set<std::size_t> widths_;  ///< of what follows the comma
+  std::set<std::size_t> widths_;  ///< the numbers of digits that were seen after a comma
   std::vector<double> left_;
   std::vector<double> right_;
 };
@@ -142,7 +143,8 @@ struct Row {
   std::string words;
 };
 
-/// Between the strongest separators that the header has. Between blanks, "Angle (deg)" is still one name.
+/// Splits a header into column names at semicolons, tabs, commas or bars, or at blanks if it has none of those.
+/// "Angle (deg)" remains one name even then.
 std::vector<std::string> names_in(std::string_view header) {
   header.remove_prefix(std::min(header.find_first_not_of("#%/ \t"), header.size()));
   const bool by_blanks = header.find_first_of(";\t,|") == std::string_view::npos;
@@ -157,7 +159,7 @@ std::vector<std::string> names_in(std::string_view header) {
   return names;
 }
 
-/// Such as "angle,exposure", which settles what the commas below it are.
+/// Returns true for a header such as "angle,exposure", which shows that the commas below it are separators.
 bool is_header_with_commas(std::string_view line) {
   const std::vector<std::string_view> names = pieces_of(line, ",");
   return names.size() == 2 && line.find(", ") == std::string_view::npos && names_an_angle(line) &&
@@ -165,7 +167,7 @@ bool is_header_with_commas(std::string_view line) {
 }
 
 bool has_decimal_commas(std::span<const std::string_view> lines, const std::string& name, bool has_columns) {
-  Commas commas;
+  CommaEvidence commas;
   for (const std::string_view line : lines) {
     commas.add(cleaned(line));
     has_columns = has_columns || is_header_with_commas(line);
@@ -251,7 +253,8 @@ NumberTable parse_table(std::string_view text, const std::string& name, const Ta
       if (!table.values.empty() && !row.form.empty() && stray < 0) stray = i;
       continue;
     }
-    // A few lines of numbers above the header are no rows.
+    // Up to three lines of numbers above a header that names an angle are a preamble, so the table starts again
+    // here.
     if (stray >= 0 && table.rows() <= 3 && names_an_angle(all[i - 1])) {
       table = {};
       header = all[i - 1];

@@ -1,5 +1,6 @@
-// RTK turns about y, with the source on +z at the gantry angle 0. Its (x, y, z) is (x, -z, y) here: a rotation, so
-// nothing is mirrored, and its gantry angle is ctrecon's angle.
+// Reads the XML geometry of the Reconstruction Toolkit (RTK). RTK rotates about y, with the source on +z at gantry
+// angle 0. Its point (x, y, z) is (x, -z, y) in ctrecon's frame. That mapping is a rotation, so nothing is
+// mirrored, and RTK's gantry angle equals ctrecon's angle.
 
 #include <fmt/core.h>
 
@@ -55,7 +56,7 @@ class RtkReader {
     return values;
   }
 
-  /// A value holds until the next of its name.
+  /// Stores one parameter. Its value applies to all later projections, until the parameter occurs again.
   void read_parameter(const pugi::xml_node& node) {
     if (node.type() != pugi::node_element) return;
     const std::string_view name = node.name();
@@ -99,12 +100,13 @@ class RtkReader {
                     rotation * Vector3d(value("ProjectionOffsetX"), value("ProjectionOffsetY"), sod - sdd),
                     rotation.col(0), rotation.col(1)};
     if (const pugi::xml_node matrix = node.child("Matrix")) check_matrix(numbers(matrix, 12), view, beam);
-    const auto upright = [](const Vector3d& own) { return Vector3d(own.x(), -own.z(), own.y()); };
-    result_.views.push_back(
-        {upright(view.source), upright(view.detector_middle), upright(view.column_step), upright(view.row_step)});
+    const auto to_ctrecon_frame = [](const Vector3d& own) { return Vector3d(own.x(), -own.z(), own.y()); };
+    result_.views.push_back({to_ctrecon_frame(view.source), to_ctrecon_frame(view.detector_middle),
+                             to_ctrecon_frame(view.column_step), to_ctrecon_frame(view.row_step)});
   }
 
-  /// It must take every point on the ray of (u, v) to (u, v).
+  /// Throws InputError unless the projection matrix agrees with the view. The matrix must map each point on the ray
+  /// through the detector position (u, v) to (u, v).
   void check_matrix(const std::vector<double>& numbers, const View& view, Beam beam) const {
     constexpr double kTolerance = 0.01;  // mm on the detector
     const Eigen::Matrix<double, 3, 4, Eigen::RowMajor> matrix(numbers.data());

@@ -25,7 +25,8 @@ target_link_libraries(ctrecon PRIVATE ctrecon_hdf5 hwy::hwy PNG::PNG pugixml::pu
 target_link_libraries(ctrecon PRIVATE ${wxWidgets_LIBRARIES})
 list(TRANSFORM wxWidgets_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE wx_includes)
 set_source_files_properties(files/text_file.cpp TARGET_DIRECTORY ctrecon
-                            PROPERTIES COMPILE_OPTIONS "${wx_includes}" COMPILE_DEFINITIONS "${wxWidgets_DEFINITIONS}")
+                            PROPERTIES COMPILE_OPTIONS "${wx_includes}"
+                                       COMPILE_DEFINITIONS "${wxWidgets_DEFINITIONS}")
 
 set_source_files_properties(base/version.cpp TARGET_DIRECTORY ctrecon
                             PROPERTIES COMPILE_DEFINITIONS CTRECON_VERSION="${PROJECT_VERSION}")
@@ -34,6 +35,12 @@ set_source_files_properties(base/version.cpp TARGET_DIRECTORY ctrecon
 set_source_files_properties(corrections/corrected_source.cpp cpu/filter.cpp cpu/projectors.cpp
                             phantom/line_integrals.cpp TARGET_DIRECTORY ctrecon
                             PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
+
+# Without optimization, the CPU kernels would take most of a short run under a sanitizer.
+if(CTRECON_SANITIZE)
+  file(GLOB kernels cpu/*.cpp)
+  set_property(SOURCE ${kernels} TARGET_DIRECTORY ctrecon APPEND PROPERTY COMPILE_OPTIONS -O1)
+endif()
 
 # The head phantom is compiled into the library.
 set(head_file ${PROJECT_SOURCE_DIR}/data/phantoms/head.json)

@@ -326,7 +326,7 @@ def test_gzip_chunks_give_the_same_volume(chunks, shuffle, dtype):
     ],
 )
 def test_large_gzip_chunks_under_every_kind_of_index(file_options, maxshape):
-    """Large chunks are read by address. At gzip level 0 all have one size, so that cannot expose a wrong address."""
+    """Large chunks are read by address. At gzip level 0 all have one size, which would hide a wrong address."""
     frames = np.random.default_rng(1).random((72, 128, 192), "f4")
     with h5py.File("frames.h5", "w", **file_options) as file:
         file["plain"] = frames

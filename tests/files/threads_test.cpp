@@ -173,7 +173,7 @@ class WritingThreads : public FileThreads {
   WritingThreads() { options.devices = "cpu:threads=2:memory=1MiB,cpu:threads=2:memory=1MiB"; }
 
   Scan simulated_scan() const {
-    simulate_to_file(off_center_ellipsoid(), orbit_of(12, 48), {folder / "scan.h5"}, {.exposure = Exposure{}});
+    simulate_to_file(off_center_ellipsoid(), orbit_of(8, 48), {folder / "scan.h5"}, {.exposure = Exposure{}});
     return open_scan(folder / "scan.h5");
   }
 

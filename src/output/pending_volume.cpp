@@ -44,7 +44,8 @@ void PendingVolume::check_space(Index bytes) const {
 void PendingVolume::begin(const VolumeHeader& header, const StopToken& stop) {
   units_ = header.units;
   recorder_.begin(header);
-  voxels_.emplace(recorder_, header.window, /*is_one_file=*/!output_.format->is_folder);
+  voxels_.emplace(recorder_, header.type, header.window.value_or(VoxelWindow{}),
+                  /*is_one_file=*/!output_.format->is_folder);
   if (!preview_file_) return;
   middle_slices_.emplace(grid_, *voxels_);
   const Box all = whole(header.shape);

@@ -48,7 +48,7 @@ class VolumeOutput {
 
     SlabFile file;
     ProgressRecorder recorder;
-    VoxelSink sink{recorder, std::nullopt, /*is_one_file=*/true};
+    VoxelSink sink{recorder, VoxelType::float32, {}, /*is_one_file=*/true};
   };
 
   bool is_shard() const { return output_.shard.count > 1; }

@@ -10,10 +10,10 @@ namespace ctrecon {
 /// Converts float32 values to the type that a file stores, and writes them.
 class VoxelSink final : public Sink {
  public:
-  /// `recorder` must outlive the sink. The voxels are stored as uint16 if there is a window, and else as float32.
-  /// `is_one_file` is false for a folder, whose files several threads can write at once.
-  VoxelSink(ProgressRecorder& recorder, std::optional<VoxelWindow> window, bool is_one_file)
-      : recorder_(recorder), window_(window), is_one_file_(is_one_file) {}
+  /// `recorder` must outlive the sink. `window` is ignored unless the type needs one. `is_one_file` is false for a
+  /// folder, whose files several threads can write at once.
+  VoxelSink(ProgressRecorder& recorder, VoxelType type, const VoxelWindow& window, bool is_one_file)
+      : recorder_(recorder), type_(type), window_(window), is_one_file_(is_one_file) {}
 
   Storage storage() const override;
   void write(const Box& box, const float* values) override;
@@ -23,8 +23,12 @@ class VoxelSink final : public Sink {
   Index clipped() const { return clipped_; }
 
  private:
+  void write_uint16(const Box& box, const float* values);
+  void read_uint16(const SliceFile& file, const Box& box, std::vector<float>& values) const;
+
   ProgressRecorder& recorder_;
-  const std::optional<VoxelWindow> window_;
+  const VoxelType type_;
+  const VoxelWindow window_;
   const bool is_one_file_;
   std::atomic<Index> clipped_ = 0;
 };

@@ -175,6 +175,7 @@ __global__ void __launch_bounds__(kSlices)
   const int corner[3] = {static_cast<int>(blockIdx.x % patches.x) * kSlices,
                          static_cast<int>(blockIdx.x / patches.x % patches.y) * Patch::kWidth,
                          static_cast<int>(blockIdx.x / patches.x / patches.y) * Patch::kHeight};
+  using Weights = Stencil<kModel, kPartial>;
   // A ray must meet the box from `low` to `high` to add to one of the team's voxels.
   const int team_corner[3] = {corner[0] + lane / kTeam * kTeam, corner[1], corner[2]};
   float low[3];
@@ -182,7 +183,7 @@ __global__ void __launch_bounds__(kSlices)
 #pragma unroll
   for (int axis = 0; axis < 3; ++axis) {
     const int turned = axis == views.axis ? 0 : (axis == across(views.axis, 0) ? 1 : 2);
-    const float reach = kPartial ? kRayReach : Stencil<kModel, kPartial>::reach(turned == 0);
+    const float reach = kPartial ? kRayReach : (turned == 0 ? Weights::kReachAlong : Weights::kReachAcross);
     const int begin = pick(team_corner, turned);
     const int end = min(begin + pick({kTeam, Patch::kWidth, Patch::kHeight}, turned), pick(voxels.size, turned));
     low[axis] = static_cast<float>(pick(voxels.first, turned) + begin) - reach;

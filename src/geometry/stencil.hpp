@@ -28,8 +28,11 @@ class Stencil<Model::interpolated, kPartial> {
  public:
   CTRECON_HOST_DEVICE explicit Stencil(const Ray& ray) : ray_(ray) {}
 
-  /// Returns how far from its center, in voxels, a voxel can get weight from a ray that crosses whole slices.
-  CTRECON_HOST_DEVICE static constexpr float reach(bool along_main_axis) { return along_main_axis ? 0 : 1; }
+  /// A ray that crosses whole slices gives weight to voxels at most this many voxels away, along the main axis and
+  /// across it.
+  static constexpr int kReachAlong = 0;
+  static constexpr int kReachAcross = 1;
+
   CTRECON_HOST_DEVICE static constexpr bool rows_swapped() { return false; }
 
   CTRECON_HOST_DEVICE Square at(int slice, float cover) const {
@@ -67,7 +70,9 @@ class Stencil<Model::siddon, kPartial> {
     }
   }
 
-  CTRECON_HOST_DEVICE static constexpr float reach(bool /*along_main_axis*/) { return 0.5F; }
+  static constexpr float kReachAlong = 0.5F;
+  static constexpr float kReachAcross = 0.5F;
+
   CTRECON_HOST_DEVICE bool rows_swapped() const { return (ray_.slope[0] ^ ray_.slope[1]) < 0; }
 
   CTRECON_HOST_DEVICE Square at(int slice, float cover) const {

@@ -27,7 +27,7 @@ struct VolumeHeader {
   /// The units of the values, such as "1/mm".
   const char* units = "";
   /// The job's record, which says how the volume was made.
-  Json settings{};
+  Json settings = Json::value_t::null;
   VoxelType type = VoxelType::float32;
   /// Is set if the type needs a window.
   std::optional<VoxelWindow> window{};

@@ -40,7 +40,7 @@ class PackingBackprojector : public Backprojector {
     }
     const Index first_view = step.box_index * buffers_.layers;
     return {.values = static_cast<float*>(floats_.get()) + first_view * buffers_.width * buffers_.height,
-            .spreads = static_cast<Spread*>(spreads_.get()) + first_view};
+            .spreads = static_cast<AngleDistribution*>(spreads_.get()) + first_view};
   }
 
  protected:
@@ -60,7 +60,7 @@ class PackingBackprojector : public Backprojector {
 
   FilteredRows filtered_rows(const Step& step, const Batch& batch) const {
     return {.values = static_cast<float*>(floats_.get()),
-            .spreads = static_cast<Spread*>(spreads_.get()),
+            .spreads = static_cast<AngleDistribution*>(spreads_.get()),
             .width = static_cast<int>(buffers_.width),
             .height = static_cast<int>(buffers_.height),
             .first_row = static_cast<int>(step.part.rows.begin - batch.first_row),

@@ -132,7 +132,7 @@ __global__ void __launch_bounds__(kStretchThreads)
 
 /// Adds the block's largest magnitude to the view's Spread. All threads of the block must call it, each with the
 /// largest magnitude that it has seen.
-__device__ __forceinline__ void note_peak(unsigned peak, Spread& spread) {
+__device__ __forceinline__ void note_peak(unsigned peak, AngleDistribution& spread) {
   __shared__ unsigned by_warp[kStretchThreads / 32];
   for (int distance = 16; distance > 0; distance /= 2) peak = max(peak, __shfl_xor_sync(~0U, peak, distance));
   if (threadIdx.x % 32 == 0) by_warp[threadIdx.x / 32] = peak;

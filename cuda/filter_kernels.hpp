@@ -49,7 +49,7 @@ struct RawViews {
 struct FilterOutput {
   cudaSurfaceObject_t surface = 0;
   float* values = nullptr;
-  Spread* spreads = nullptr;
+  AngleDistribution* spreads = nullptr;
 };
 
 struct TextureWindow {

@@ -23,7 +23,7 @@ __global__ void __launch_bounds__(kThreads) update_kernel(const Update update, I
 
 __global__ void __launch_bounds__(kThreads) reduce_kernel(const vectors::Reduction reduction, Index count) {
   __shared__ double results[kThreads];
-  double result = reduction.of_nothing();
+  double result = reduction.initial_value();
 #pragma unroll 4
   for (Index i = Index{blockIdx.x} * kThreads + threadIdx.x; i < count; i += Index{kReductionBlocks} * kThreads) {
     result = reduction.join(result, reduction.term(i));
@@ -55,7 +55,7 @@ double run_reduction(int gpu, const vectors::Reduction& reduction, Index count) 
   launch_kernel("launching a sum", reduce_kernel, kReductionBlocks, kThreads, nullptr, reduction, count);
   std::array<double, kReductionBlocks> results{};
   check(cudaMemcpyFromSymbol(results.data(), block_results, sizeof results), "computing a vector");
-  double result = reduction.of_nothing();
+  double result = reduction.initial_value();
   for (const double of_block : results) result = reduction.join(result, of_block);
   return result;
 }

@@ -29,9 +29,10 @@ ctrecon_add_tests(engine_tests
   fdk/kernels_test.cpp
   fdk/split_test.cpp
   operators/fdk_api_test.cpp
-  operators/projector_accuracy_test.cpp
   operators/projector_api_test.cpp
-  solvers/solvers_test.cpp)
+  projectors/projector_accuracy_test.cpp
+  solvers/solvers_test.cpp
+  vectors/vector_test.cpp)
 target_link_libraries(engine_tests PRIVATE hwy::hwy)
 
 # The sanitizers also watch these tests of the threads that read, write and record. They are short enough for CI.
@@ -49,6 +50,7 @@ ctrecon_add_tests(unit_tests
   corrections/flat_field_test.cpp
   devices/devices_test.cpp
   fdk/large_test.cpp
+  files/pending_file_test.cpp
   files/unit_names_test.cpp
   geometry/geometry_test.cpp
   geometry/regularity_test.cpp
@@ -59,14 +61,14 @@ ctrecon_add_tests(unit_tests
   output/output_test.cpp
   phantom/phantom_test.cpp
   plan/plan_test.cpp
+  preview/middle_slices_test.cpp
   reference/fdk_test.cpp
   scan/scan_file_test.cpp
   volumes/volume_format_test.cpp)
 target_link_libraries(unit_tests PRIVATE ctrecon_hdf5)
 target_compile_definitions(unit_tests PRIVATE CTRECON_DATA="${PROJECT_SOURCE_DIR}/data")
 
-add_subdirectory(cli)
-add_subdirectory(architecture)
+include(pytest_files.cmake)
 add_subdirectory(fuzz)
 add_subdirectory(install)
 add_subdirectory(python)

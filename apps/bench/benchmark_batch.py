@@ -2,7 +2,7 @@
 
 It uses the helpers of the command-line tests to run the program and to inject faults:
 
-CTRECON=build/ctrecon CTRECON_TEST_DEVICES=0 PYTHONPATH=tests/cli python3 apps/bench/benchmark_batch.py
+CTRECON=build/ctrecon CTRECON_TEST_DEVICES=0 PYTHONPATH=tests/support python3 apps/bench/benchmark_batch.py
 """
 
 import json

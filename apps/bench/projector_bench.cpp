@@ -19,10 +19,10 @@ Vector noise_in(const Shape& shape, Place place) {
   return vector;
 }
 
-Measurement time_calls(const reference::Linear& op, bool one_view, Place place, const ProjectorOptions& options,
-                       int repeats) {
+Measurement time_calls(const reference::ReferenceOperator& op, bool one_view, Place place,
+                       const ProjectorOptions& options, int repeats) {
   const Index views = op.geometry.shape()[0];
-  reference::Linear last = op;
+  reference::ReferenceOperator last = op;
   if (one_view) last.geometry = {op.geometry.rows(), op.geometry.columns(), {op.geometry.views().back()}};
   const Vector input = noise_in(last.input_shape(), place);
   Vector output(last.output_shape(), place);

@@ -26,7 +26,7 @@ CTRECON_HOST_DEVICE float greater(float a, float b) {
 }
 
 /// Clamps the value to [0, 1].
-CTRECON_HOST_DEVICE float within_0_and_1(float value) {
+CTRECON_HOST_DEVICE float clamp_to_unit(float value) {
 #ifdef __CUDA_ARCH__
   return __saturatef(value);
 #else

@@ -40,7 +40,7 @@ class ThreadPool {
 };
 
 /// Waits for the task and rethrows its exception. Does nothing if the future holds no task.
-inline void settle(std::future<void>& task) {
+inline void wait_and_rethrow(std::future<void>& task) {
   if (task.valid()) task.get();
 }
 

@@ -32,7 +32,7 @@ void smooth(float* values, Index count, Index stride) {
 ChosenViews::ChosenViews(const CircularOrbit& orbit) {
   std::vector<double> all;
   for (const double angle : orbit.angles) all.push_back(radians(angle));
-  const Spread spread(all);
+  const AngleDistribution spread(all);
   const double last = radians(360) - spread.widest_gap;
   const double fan =
       orbit.beam == Beam::parallel

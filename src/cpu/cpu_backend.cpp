@@ -40,7 +40,7 @@ class CpuExecutor final : public Executor {
     const double updates_per_box = updates / static_cast<double>(input.boxes);
     for (Index i = 0; i < input.boxes; ++i) {
       slot_ = 1 - slot_;
-      settle(computed_[slot_]);
+      wait_and_rethrow(computed_[slot_]);
       void* const samples = raw_input_[slot_].get();
       const Box box = input.box(i);
       source.read(box, samples);
@@ -52,8 +52,8 @@ class CpuExecutor final : public Executor {
   }
 
   void finish() override {
-    settle(cleared_);
-    for (std::future<void>& computed : computed_) settle(computed);
+    wait_and_rethrow(cleared_);
+    for (std::future<void>& computed : computed_) wait_and_rethrow(computed);
   }
 
   void drain(const Part& part, Index tile, Sink& sink) override { sink.write(part.output, tiles_[tile].get()); }

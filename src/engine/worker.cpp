@@ -73,7 +73,7 @@ void Worker::allocate(const Task& task) {
 void Worker::compute(const Part& part) {
   Executor& executor = *device_state_.executor;
   const Index tile = device_state_.buffers.tiles == 1 ? 0 : tally_.parts % 2;
-  settle(drains_[tile]);
+  wait_and_rethrow(drains_[tile]);
   if (stream_) executor.join(*stream_);
   executor.begin(part, tile, writer_);
   if (part.input.empty()) {
@@ -121,7 +121,7 @@ void Worker::drain(const Part& part, Index tile) {
 }
 
 void Worker::wait_for_drains() {
-  for (std::future<void>& drained : drains_) settle(drained);
+  for (std::future<void>& drained : drains_) wait_and_rethrow(drained);
 }
 
 void Worker::collect_findings() {

@@ -20,12 +20,12 @@ double elevation(const Eigen::Vector3d& direction) {
 
 /// Warns of a gap between views that its neighbours must bridge, and throws if it is too wide for that. `gap` is in
 /// radians of `spread`, whose angles are `folds` times those of the scan.
-void check_bridged(const Spread& spread, double gap, double folds, const NoticeCallback& on_notice) {
+void check_bridged(const AngleDistribution& spread, double gap, double folds, const NoticeCallback& on_notice) {
   const double width = degrees(gap) / folds;
-  const bool stands_out = spread.stands_out(gap, 4);
+  const bool is_hole = spread.is_hole(gap, 4);
   const bool far_above_the_mean = gap * static_cast<double>(spread.offsets.size()) > 4 * radians(360);
-  if (width <= kNoticeableGap || !(stands_out || far_above_the_mean)) return;
-  if (stands_out && width > kWidestBridgedGap) {
+  if (width <= kNoticeableGap || !(is_hole || far_above_the_mean)) return;
+  if (is_hole && width > kWidestBridgedGap) {
     throw InputError(
         fmt::format("the angles have a gap of {:.3g} degrees within their arc, which is too much for fdk; "
                     "reconstruct the scan with iterate",
@@ -64,11 +64,11 @@ void notify_of_short_scan(const Coverage& coverage, Beam beam, const NoticeCallb
                                   "detector's narrower side sweeps",
                                   2 * coverage.fan.narrow_radius));
   }
-  if (coverage.strays > 0) {
+  if (coverage.stray_views > 0) {
     notify(on_notice,
            fmt::format(
                "{} of the views lie apart from the longest unbroken arc, and are not used; iterate would use them",
-               coverage.strays));
+               coverage.stray_views));
   }
 }
 
@@ -113,7 +113,7 @@ void check_orbit(const Geometry& geometry, const NoticeCallback& on_notice) {
 
 Weighting::Weighting(const Coverage& coverage, Beam beam, const NoticeCallback& on_notice)
     : angles(coverage.angles.size()) {
-  const Spread& spread = coverage.spread;
+  const AngleDistribution& spread = coverage.spread;
   const Fan& fan = coverage.fan;
   check_arc(coverage);
   if (!coverage.is_short) {
@@ -130,7 +130,7 @@ Weighting::Weighting(const Coverage& coverage, Beam beam, const NoticeCallback& 
     name = fmt::format("half turn, from {:.4g} degrees of views", degrees(coverage.arc()));
     std::vector<double> doubled = coverage.angles;
     for (double& angle : doubled) angle *= 2;
-    const Spread folded(doubled);
+    const AngleDistribution folded(doubled);
     // The gap between the ends of the arc is left to notify_of_short_scan().
     const bool widest_is_at_the_ends =
         folded.widest_gap / 2 < radians(180) - coverage.arc() + 1.5 * spread.typical_gap;

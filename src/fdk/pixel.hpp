@@ -10,7 +10,7 @@ namespace ctrecon {
 
 /// Rises from 0 to 1 as t goes from 0 to 1, with a slope of 0 at both ends.
 CTRECON_HOST_DEVICE float smooth_step(float t) {
-  const float within = within_0_and_1(t);
+  const float within = clamp_to_unit(t);
   return within * within * (3 - 2 * within);
 }
 

@@ -61,8 +61,8 @@ struct Interval {
 
 /// The intervals of column, row and depth that a box's voxels cover in one view. `column` and `row` are valid only
 /// if lie_ahead() is true.
-struct Spans {
-  Spans(const Corners& corners, const ViewMatrix<double>& matrix) {
+struct ProjectedBounds {
+  ProjectedBounds(const Corners& corners, const ViewMatrix<double>& matrix) {
     for (int corner = 0; corner < 8; ++corner) {
       const Projection projection = corners.project(matrix, corner);
       column.include(projection.column);

@@ -21,16 +21,16 @@ std::vector<double> angles_of(const Geometry& geometry) {
   return angles;
 }
 
-bool leaves_a_gap_open(const Spread& spread, const Fan& fan) {
+bool leaves_a_gap_open(const AngleDistribution& spread, const Fan& fan) {
   // Opposite views fill a gap only as far as both sides of the detector reach. With an off-center detector,
   // bridging the gap therefore keeps more of the field of view, and a wider gap is bridged.
   const bool centered = fan.wide - fan.narrow < fan.pixel;
-  return spread.stands_out(spread.widest_gap, centered ? 2.5 : 4) &&
+  return spread.is_hole(spread.widest_gap, centered ? 2.5 : 4) &&
          spread.widest_gap > radians(centered ? kNoticeableGap : kWidestBridgedGap);
 }
 
 /// Returns the views of the longest arc that has no gap too wide to bridge, in the order of their angles.
-std::vector<std::size_t> longest_stretch(const Spread& spread) {
+std::vector<std::size_t> longest_stretch(const AngleDistribution& spread) {
   std::vector<std::size_t> order(spread.offsets.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](std::size_t view) { return spread.offsets[view]; });
@@ -39,7 +39,7 @@ std::vector<std::size_t> longest_stretch(const Spread& spread) {
   };
   Range longest{0, 1};
   for (Index first = 0, i = 1; i < std::ssize(order); ++i) {
-    if (between(i - 1, i) > radians(kWidestBridgedGap) && spread.stands_out(between(i - 1, i), 4)) first = i;
+    if (between(i - 1, i) > radians(kWidestBridgedGap) && spread.is_hole(between(i - 1, i), 4)) first = i;
     if (between(first, i) >= between(longest.begin, longest.end - 1)) longest = {first, i + 1};
   }
   return {order.begin() + longest.begin, order.begin() + longest.end};
@@ -47,7 +47,8 @@ std::vector<std::size_t> longest_stretch(const Spread& spread) {
 
 }  // namespace
 
-Spread::Spread(const std::vector<double>& angles) : offsets(angles.size()), closed_arcs(angles.size()) {
+AngleDistribution::AngleDistribution(const std::vector<double>& angles)
+    : offsets(angles.size()), closed_arcs(angles.size()) {
   const std::size_t count = angles.size();
   std::vector<std::pair<double, std::size_t>> sorted;
   sorted.reserve(count);
@@ -76,7 +77,7 @@ Spread::Spread(const std::vector<double>& angles) : offsets(angles.size()), clos
   for (const std::size_t end : {first, last}) open_arcs[sorted[end].second] -= (widest_gap - typical_gap) / 2;
 }
 
-bool Spread::stands_out(double gap, double factor) const {
+bool AngleDistribution::is_hole(double gap, double factor) const {
   return gap > factor * typical_gap || gap >= radians(135);
 }
 
@@ -89,8 +90,8 @@ Coverage::Coverage(const Geometry& geometry) : fan(geometry), angles(angles_of(g
 
   std::vector<double> kept(stretch.size());
   std::ranges::transform(stretch, kept.begin(), [&](std::size_t view) { return angles[view]; });
-  spread = Spread(kept);
-  strays = std::ssize(angles) - std::ssize(stretch);
+  spread = AngleDistribution(kept);
+  stray_views = std::ssize(angles) - std::ssize(stretch);
   // The new spread lists only the kept views, so its lists are expanded to all views again.
   for (const auto& [values, value_for_strays] :
        {std::pair{&spread.offsets, length / 2}, {&spread.open_arcs, 0}, {&spread.closed_arcs, 0}}) {

@@ -15,12 +15,12 @@ inline constexpr double kWidestBridgedGap = 20;
 inline constexpr double kLeastArc = 170;
 
 /// How a scan's view angles are distributed around the circle. All values are in radians.
-struct Spread {
-  explicit Spread(const std::vector<double>& angles);
+struct AngleDistribution {
+  explicit AngleDistribution(const std::vector<double>& angles);
 
   /// Returns whether a gap is a hole in the scan, and not just the step of a sparse scan. A hole is more than
   /// `factor` times the typical gap, or at least 135 degrees.
-  bool stands_out(double gap, double factor) const;
+  bool is_hole(double gap, double factor) const;
 
   /// For each view, its angle from the first view after the widest gap.
   std::vector<double> offsets;
@@ -50,10 +50,10 @@ struct Coverage {
   Fan fan;
   /// The angle of each view in radians. At angle b, the beam runs along (-sin b, cos b).
   std::vector<double> angles;
-  Spread spread;
+  AngleDistribution spread;
   /// The number of views that lie apart from the scan's main arc, when that arc is long enough without them. Their
   /// arcs in `spread` are 0, so they get no weight.
-  Index strays = 0;
+  Index stray_views = 0;
   /// True for a short scan, whose widest gap is left open instead of being bridged by its neighbours.
   bool is_short = false;
 };

@@ -74,12 +74,14 @@ Perspective::Perspective(const Geometry& geometry, const Grid& grid, double (*de
   }
 }
 
-bool Perspective::lies_ahead(Index view) const { return Spans({volume, volume}, matrices[view]).lie_ahead(); }
+bool Perspective::lies_ahead(Index view) const {
+  return ProjectedBounds({volume, volume}, matrices[view]).lie_ahead();
+}
 
 Shadow Perspective::shadow(Index view, const Box& voxels, Range columns) const {
   const ViewMatrix<double>& matrix = matrices[view];
   const Corners corners(voxels, volume);
-  const Spans spans(corners, matrix);
+  const ProjectedBounds spans(corners, matrix);
   const double magnification = std::max(1 / spans.depth.low, 1.0);
   // The margin, in pixels, covers the texture unit's steps of 1/256 pixel and 8 float32 roundings of the largest
   // term.

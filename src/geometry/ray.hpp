@@ -125,7 +125,7 @@ struct RayStart {
 
   /// Returns the fraction of a slice's thickness that the ray covers.
   CTRECON_HOST_DEVICE float cover(int at_slice, int heading) const {
-    return within_0_and_1(0.5F + static_cast<float>(heading) * (static_cast<float>(at_slice - slice) - offset));
+    return clamp_to_unit(0.5F + static_cast<float>(heading) * (static_cast<float>(at_slice - slice) - offset));
   }
 };
 

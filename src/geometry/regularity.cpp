@@ -55,7 +55,7 @@ DetectorTilt tilt_of(const Perspective& perspective) {
   const Corners corners(perspective.volume, perspective.volume);
   DetectorTilt tilt = DetectorTilt::upright;
   for (const ViewMatrix<double>& matrix : perspective.matrices) {
-    const Spans spans(corners, matrix);
+    const ProjectedBounds spans(corners, matrix);
     const double run = kBlockRuns.front() / spans.depth.low;
     const double farthest = std::max({spans.column.reach(), spans.row.reach(), 2.0 * kMaxFootprintSide});
     if (run * std::abs(matrix.depth[2]) * farthest > kConstancyTolerance) return DetectorTilt::tilted;
@@ -74,7 +74,7 @@ std::optional<Footprint> footprint_of(const Perspective& perspective, int run) {
   double rows = 0;
   double margin = 0;
   for (const ViewMatrix<double>& matrix : perspective.matrices) {
-    const Spans spans(corners, matrix);
+    const ProjectedBounds spans(corners, matrix);
     if (!spans.lie_ahead()) return std::nullopt;
     const auto rounding = [&](const double(&form)[4], const Interval& coordinates) {
       return 1e-6 * (corners.magnitude(form) + coordinates.reach() * corners.magnitude(matrix.depth)) /

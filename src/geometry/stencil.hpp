@@ -90,8 +90,8 @@ class Stencil<Model::siddon, kPartial> {
       j_changes = lesser(greater(j_changes, enters), leaves);
       k_changes = lesser(greater(k_changes, enters), leaves);
     }
-    const float only_j_changed = within_0_and_1(k_changes - j_changes);
-    const float only_k_changed = within_0_and_1(j_changes - k_changes);
+    const float only_j_changed = clamp_to_unit(k_changes - j_changes);
+    const float only_k_changed = clamp_to_unit(j_changes - k_changes);
     return {static_cast<int>(j >> 32),
             static_cast<int>(k >> 32),
             {j_changes - enters - only_k_changed, only_j_changed},
@@ -103,8 +103,8 @@ class Stencil<Model::siddon, kPartial> {
   /// point up to the next face, divided by the slope. In fixed point, the distance is the complement of the
   /// position's fraction, plus 1.
   CTRECON_HOST_DEVICE float change(int which, std::int64_t position) const {
-    return within_0_and_1(static_cast<float>(~static_cast<std::uint32_t>(position)) * scale_[which] +
-                          offset_[which]);
+    return clamp_to_unit(static_cast<float>(~static_cast<std::uint32_t>(position)) * scale_[which] +
+                         offset_[which]);
   }
 
   Ray ray_;

@@ -110,7 +110,7 @@ struct Reduction {
   const float* y;
 
   /// Returns the result for no elements, with which a reduction starts.
-  CTRECON_HOST_DEVICE double of_nothing() const { return y != nullptr ? 0 : -HUGE_VAL; }
+  CTRECON_HOST_DEVICE double initial_value() const { return y != nullptr ? 0 : -HUGE_VAL; }
   CTRECON_HOST_DEVICE double term(Index i) const {
     return y != nullptr ? double{x[i]} * double{y[i]} : double{x[i]};
   }

@@ -64,11 +64,11 @@ double reduce(const vectors::Reduction& reduction, Operands operands) {
   if (const std::optional<int> gpu = common_gpu(operands)) return cuda::reduce(*gpu, reduction, count);
   std::vector<double> partial_results(ceil_div(count, kValuesPerPiece));
   for_each_piece(count, [&](Range piece) {
-    double result = reduction.of_nothing();
+    double result = reduction.initial_value();
     for (Index i = piece.begin; i < piece.end; ++i) result = reduction.join(result, reduction.term(i));
     partial_results[piece.begin / kValuesPerPiece] = result;
   });
-  double result = reduction.of_nothing();
+  double result = reduction.initial_value();
   for (const double partial : partial_results) result = reduction.join(result, partial);
   return result;
 }

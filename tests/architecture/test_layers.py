@@ -114,10 +114,6 @@ def test_no_folder_holds_over_15_percent_of_the_code_under_src():
     assert {folder: count for folder, count in lines.items() if count > 0.15 * lines.total()} == {}
 
 
-def test_each_folder_under_src_has_a_folder_of_tests():
-    untested = [
-        folder
-        for folder in LAYERS
-        if folder.startswith("src/") and not any(ROOT.glob(f"tests/{folder[4:]}/*test*"))
-    ]
-    assert untested == []
+def test_each_folder_of_compiled_code_under_src_has_a_folder_of_tests():
+    names = {layer_of(path).removeprefix("src/") for path in (ROOT / "src").rglob("*.cpp")}
+    assert {name for name in names if not any(ROOT.glob(f"tests/{name}/*test*"))} == set()

@@ -10,7 +10,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-import test_vendors
+import vendors
 from formats import ANGLES, DARKS, FLATS, FRAMES, write_images, write_nxtomo
 from program import DEVICE, load, run, simulate
 
@@ -45,7 +45,7 @@ def inputs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        os.rename(test_vendors.write_scan("nikon"), "part.xtekct")
+        os.rename(vendors.write_scan("nikon"), "part.xtekct")
         shutil.copytree("a", ".", dirs_exist_ok=True)
         simulate("--photons=2000", "--no-noise")
         os.mkdir("scans")

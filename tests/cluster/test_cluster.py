@@ -5,12 +5,9 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "cli"))
 from faults import wait_until
 from program import PROGRAM, error_of, run, simulate
 from volumes import assert_same, read_voxels

@@ -76,8 +76,8 @@ TEST(Regularity, AFootprintHoldsEveryBlock) {
         };
         const Box block{within(volume.x.end - kBlockSide, kBlockSide),
                         within(volume.y.end - kBlockSide, kBlockSide), within(volume.z.end - 1, footprint->run)};
-        const Spans spans({block, volume},
-                          tables.perspective.matrices[draw.whole(0, std::ssize(orbit.angles) - 1)]);
+        const ProjectedBounds spans({block, volume},
+                                    tables.perspective.matrices[draw.whole(0, std::ssize(orbit.angles) - 1)]);
         const auto pixels = [margin = 2 * footprint->margin](const Interval& span) {
           return std::floor(span.high + margin) - std::floor(span.low - margin) + 1;
         };

@@ -41,7 +41,7 @@ TEST_P(ProjectorApi, ASubsetIsTheScanOfThoseViews) {
         for (const std::vector<Index>& views : subsets) {
           std::vector<View> picked = views.empty() ? geometry.views() : std::vector<View>{};
           for (const Index view : views) picked.push_back(geometry.views()[view]);
-          const reference::Linear op = kind.on(grid, {geometry.rows(), geometry.columns(), picked});
+          const reference::ReferenceOperator op = kind.on(grid, {geometry.rows(), geometry.columns(), picked});
           Vector output(poisoned(op.output_shape()), place);
           const Vector input(noise_array(op.input_shape(), 0), place);
           call(A, kind.operation, input, output, {.views = views});
@@ -55,7 +55,7 @@ TEST_P(ProjectorApi, ASubsetIsTheScanOfThoseViews) {
 
 TEST_P(ProjectorApi, AccumulatesWhereverTheArraysAre) {
   for (const Kind& kind : kAllKinds) {
-    const reference::Linear op = kind.on(grid, geometry);
+    const reference::ReferenceOperator op = kind.on(grid, geometry);
     Array expected = applied_to_noise(op, "cpu");
     add(expected, 1, noise_array(op.output_shape()));
     for (const char* list : {"@", "@:texture=12,cpu"}) {
@@ -114,7 +114,7 @@ TEST_P(ProjectorApi, DecodesEachCompressedFrameOnceHoweverItIsCut) {
 
 TEST_P(ProjectorApi, RepairsNothing) {
   for (const Kind& kind : kAllKinds) {
-    const reference::Linear op = kind.on(grid, geometry);
+    const reference::ReferenceOperator op = kind.on(grid, geometry);
     Array input(op.input_shape());
     input(input.shape()[0] / 2, input.shape()[1] / 2, input.shape()[2] / 2) =
         std::numeric_limits<float>::quiet_NaN();
@@ -130,7 +130,7 @@ TEST_P(ProjectorApi, RepairsNothing) {
 
 TEST_P(ProjectorApi, ReportsProgressAndCanBeStoppedAndCalledAgain) {
   for (const Kind& kind : kAllKinds) {
-    const reference::Linear op = kind.on(grid, geometry);
+    const reference::ReferenceOperator op = kind.on(grid, geometry);
     for (const Place place : places()) {
       Projector A(grid, geometry, quietly_on(devices(), kind.model));
       const Vector input(noise_array(op.input_shape(), 0), place);
@@ -149,7 +149,7 @@ TEST_P(ProjectorApi, ReportsProgressAndCanBeStoppedAndCalledAgain) {
 
 TEST_P(ProjectorApi, RunningOutOfMemoryAtAnyStepEndsRightOrThrows) {
   for (const Kind& kind : {kMatchedKinds[0], kMatchedKinds[3]}) {
-    const reference::Linear op = kind.on(grid, Geometry(plain_orbit(14, 21, 3)));
+    const reference::ReferenceOperator op = kind.on(grid, Geometry(plain_orbit(14, 21, 3)));
     Array expected = applied_to_noise(op, "cpu");
     add(expected, 1, noise_array(op.output_shape()));
     for (const Place place : places()) {
@@ -197,7 +197,7 @@ class CallersStream : public OnGpu, protected SmallScan {};
 TEST_F(CallersStream, OrdersEachCall) {
   const std::shared_ptr<void> stream = cuda::stream_like_a_caller(0);
   for (const Kind& kind : kAllKinds) {
-    const reference::Linear op = kind.on(grid, geometry);
+    const reference::ReferenceOperator op = kind.on(grid, geometry);
     for (const char* list : {"0", "0,cpu"}) {
       Projector A(grid, geometry, quietly_on(list, kind.model));
       const Vector noise(noise_array(op.input_shape(), 0), {0});

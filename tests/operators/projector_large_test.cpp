@@ -20,7 +20,7 @@ void expect_acceptable(const Kind& kind, const reference::Deviation& deviation) 
 /// Checks samples from every part, and that each device computed some parts.
 void expect_right(const Kind& kind, const CircularOrbit& orbit, const Grid& grid, const ProjectorOptions& options,
                   Index spots_per_box) {
-  const reference::Linear op = kind.on(grid, Geometry(orbit));
+  const reference::ReferenceOperator op = kind.on(grid, Geometry(orbit));
   reference::SpotSink sink(spots_per_box);
   const RunReport report =
       Operator(kind.operation, grid, op.geometry, options).runner().run(reference::NoiseSource(0), sink, {});
@@ -50,7 +50,7 @@ class LargeProjectionOnGpu : public OnGpu {
     constexpr Index kPeriod = 7;
     const auto repeating = [](Index z, Index y, Index x) { return reference::centered_noise(z % kPeriod, y, x); };
     for (const Kind& kind : kMatchedKinds) {
-      const reference::Linear op = kind.on(grid, Geometry(orbit));
+      const reference::ReferenceOperator op = kind.on(grid, Geometry(orbit));
       const Shape shape = op.input_shape();
       const Vector period(reference::noise_array({kPeriod, shape[1], shape[2]}, 0), {0});
       Vector input(shape, {0});

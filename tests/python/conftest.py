@@ -3,8 +3,7 @@ from scene import DEVICE
 
 
 @pytest.fixture(autouse=True)
-def in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def on_the_test_device(monkeypatch):
     monkeypatch.setenv("CTRECON_DEVICES", DEVICE)
 
 

@@ -14,7 +14,7 @@ using Voxels = Eigen::AlignedBox<Index, 3>;
 
 /// A pixel's ray: origin + t direction for t >= start, in voxel indices. t is in mm.
 struct Line {
-  Line(const Linear& op, const Voxel& pixel) {
+  Line(const ReferenceOperator& op, const Voxel& pixel) {
     const View& view = op.geometry.views()[pixel.z];
     const auto from_middle = [](Index i, Index count) { return static_cast<double>(2 * i + 1 - count) / 2; };
     const Vector3d at = view.detector_middle + from_middle(pixel.x, op.geometry.columns()) * view.column_step +
@@ -72,7 +72,7 @@ void trace_samples(const Line& line, const Voxels& within, const Visit& visit) {
   }
 }
 
-double ray_sum(const Linear& op, const Voxel& pixel, const Voxels& within, const Samples& volume) {
+double ray_sum(const ReferenceOperator& op, const Voxel& pixel, const Voxels& within, const Samples& volume) {
   double sum = 0;
   const Visit add = [&](const GridSize& at, double weight) { sum += weight * volume(at.z(), at.y(), at.x()); };
   switch (op.model) {
@@ -94,7 +94,7 @@ std::pair<Vector2d, double> project_point(const Geometry& geometry, const View& 
 }
 
 /// Returns the adjoint at one voxel, by tracing every ray that passes within two voxels of it.
-double adjoint_at(const Linear& op, const Voxel& voxel, const Samples& projections) {
+double adjoint_at(const ReferenceOperator& op, const Voxel& voxel, const Samples& projections) {
   const GridSize at(voxel.x, voxel.y, voxel.z);
   const Eigen::AlignedBox2d detector(Vector2d::Zero(), Vector2d(op.geometry.columns() - 1, op.geometry.rows() - 1));
   double sum = 0;
@@ -121,7 +121,7 @@ double adjoint_at(const Linear& op, const Voxel& voxel, const Samples& projectio
 
 /// Returns the unmatched backprojection at one voxel. It interpolates the pixels' values, each weighted by the
 /// density of its rays at the voxel.
-double unmatched_at(const Linear& op, const Voxel& voxel, const Samples& projections) {
+double unmatched_at(const ReferenceOperator& op, const Voxel& voxel, const Samples& projections) {
   double sum = 0;
   for (Index index = 0; index < op.geometry.shape()[0]; ++index) {
     const View& view = op.geometry.views()[index];
@@ -140,7 +140,7 @@ double unmatched_at(const Linear& op, const Voxel& voxel, const Samples& project
 
 }  // namespace
 
-std::vector<double> Linear::apply(const Samples& input, std::span<const Voxel> outputs) const {
+std::vector<double> ReferenceOperator::apply(const Samples& input, std::span<const Voxel> outputs) const {
   const Voxels all(GridSize::Zero(), grid.size() - GridSize::Ones());
   std::vector<double> values(outputs.size());
 #pragma omp parallel for schedule(dynamic, 8)
@@ -152,7 +152,7 @@ std::vector<double> Linear::apply(const Samples& input, std::span<const Voxel> o
   return values;
 }
 
-Deviation Linear::deviation(const Spots& spots, const Samples& input, Precision precision) const {
+Deviation ReferenceOperator::deviation(const Spots& spots, const Samples& input, Precision precision) const {
   // A slope has 30 bits, and a float32 sum loses some more.
   double allowed = std::max(2e-5, 1e-8 * static_cast<double>(grid.size().maxCoeff()));
   if (operation == OperatorKind::forward && model == Model::interpolated && precision == Precision::fast)

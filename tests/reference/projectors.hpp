@@ -14,7 +14,7 @@ namespace ctrecon::reference {
 using Samples = LineIntegrals;
 
 /// The reference for one of the linear operators: a projection, its adjoint or the unmatched backprojection.
-struct Linear {
+struct ReferenceOperator {
   /// Returns the operator's result at the given outputs. A pixel is given as (column, row, view).
   std::vector<double> apply(const Samples& input, std::span<const Voxel> outputs) const;
   /// Compares the spots with apply(). The tolerances assume an input like centered_noise().

@@ -22,4 +22,13 @@ inline void write_counting_voxels(Sink& sink, const Shape& shape, const Box& box
   sink.write(box, values.data());
 }
 
+/// Writes counting_voxels() in boxes of at most `steps` voxels along z, y and x.
+inline void write_in_boxes(Sink& sink, const Shape& shape, const Shape& steps) {
+  for (const Range x : cut({0, shape[2]}, steps[2])) {
+    for (const Range y : cut({0, shape[1]}, steps[1])) {
+      for (const Range z : cut({0, shape[0]}, steps[0])) write_counting_voxels(sink, shape, {x, y, z});
+    }
+  }
+}
+
 }  // namespace ctrecon

@@ -11,7 +11,7 @@ struct Kind {
   OperatorKind operation;
   Model model;
 
-  reference::Linear on(const Grid& grid, const Geometry& geometry) const {
+  reference::ReferenceOperator on(const Grid& grid, const Geometry& geometry) const {
     return {operation, model, grid, geometry};
   }
 };
@@ -29,7 +29,7 @@ inline ProjectorOptions quietly_on(const std::string& devices, Model model = Mod
   return {.model = model, .precision = precision, .devices = devices, .on_notice = ignore_notice};
 }
 
-inline Array applied_to_noise(const reference::Linear& op, const std::string& devices,
+inline Array applied_to_noise(const reference::ReferenceOperator& op, const std::string& devices,
                               Precision precision = Precision::exact) {
   Projector projector(op.grid, op.geometry, quietly_on(devices, op.model, precision));
   Array output = poisoned(op.output_shape());

@@ -1,3 +1,5 @@
+# Registers the tests that are written in Python, apart from those of the Python package and of the cluster.
+
 # Use the first Python on the path that has the tests' packages, unless CTRECON_PYTHON names one.
 if(NOT CTRECON_PYTHON)
   string(REPLACE ":" ";" folders "$ENV{PATH}")
@@ -11,20 +13,20 @@ if(NOT CTRECON_PYTHON)
   endforeach()
 endif()
 if(NOT CTRECON_PYTHON)
-  message(WARNING "The tests 'cli.*' will fail: no python3 on the path has pytest, numpy, h5py, pillow, tifffile and pynrrd")
+  message(WARNING "The tests in Python will fail: no python3 on the path has pytest, numpy, h5py, pillow, tifffile and pynrrd")
   set(CTRECON_PYTHON python3)
 endif()
 
 # The tests preload this library into the program, and look for it in the program's folder.
-add_library(ctrecon_faults MODULE faults.cpp)
+add_library(ctrecon_faults MODULE support/faults.cpp)
 set_target_properties(ctrecon_faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} CXX_VISIBILITY_PRESET default)
 target_include_directories(ctrecon_faults PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(ctrecon_faults PRIVATE ${CMAKE_DL_LIBS})
 
 # Each file is one CTest test, so that the files can run in parallel.
-file(GLOB files CONFIGURE_DEPENDS test_*.py)
+file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+list(FILTER files EXCLUDE REGEX "^(cluster|python)/")
 foreach(file IN LISTS files)
-  cmake_path(GET file STEM name)
-  add_test(NAME cli.${name} COMMAND ${CTRECON_PYTHON} -B -m pytest -q -p no:cacheprovider ${file})
-  set_tests_properties(cli.${name} PROPERTIES ENVIRONMENT CTRECON=$<TARGET_FILE:ctrecon_program> COST 100)
+  add_test(NAME ${file} COMMAND ${CTRECON_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  set_tests_properties(${file} PROPERTIES ENVIRONMENT CTRECON=$<TARGET_FILE:ctrecon_program> COST 100)
 endforeach()

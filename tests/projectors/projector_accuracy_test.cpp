@@ -11,7 +11,7 @@ using Eigen::Vector3d;
 
 class Projection : public OnEachBackend {
  protected:
-  static void expect_right(const reference::Linear& op, const std::string& list = "@",
+  static void expect_right(const reference::ReferenceOperator& op, const std::string& list = "@",
                            Precision precision = Precision::exact) {
     const reference::Spots all = reference::every_voxel(applied_to_noise(op, devices(list), precision));
     const reference::Deviation deviation = op.deviation(all, reference::centered_noise, precision);
@@ -213,7 +213,7 @@ TEST_P(Projection, ASplitChangesNothing) {
   orbit.center_row = 31.3;
   const Grid grid({101, 107, 67}, {0.6, 0.6, 1});
   for (const Kind& kind : kAllKinds) {
-    const reference::Linear op = kind.on(grid, Geometry(orbit));
+    const reference::ReferenceOperator op = kind.on(grid, Geometry(orbit));
     const Array expected = applied_to_noise(op, devices());
     std::vector<std::string> lists(kSplits.begin(), kSplits.end());
     lists.emplace_back("@:memory=200KiB,cpu:memory=300KiB");

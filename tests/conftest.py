@@ -1,3 +1,5 @@
+"""Fixtures for all tests that are written in Python."""
+
 import pytest
 from faults import Faults
 from program import simulate

@@ -31,6 +31,8 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;$<$<BOOL
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Werror=switch>")
 if(CTRECON_SANITIZE)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${CTRECON_SANITIZE};-fno-sanitize-recover=all>")
+  # Clang would warn of every SIMD loop that the instrumentation keeps it from vectorizing.
+  add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-pass-failed>")
   add_link_options(-fsanitize=${CTRECON_SANITIZE})
 endif()
 

@@ -2,6 +2,7 @@
 // update takes one fetch in fast precision, and four in exact precision.
 
 #include "backproject.hpp"
+#include "base/precision.hpp"
 #include "plan/shares.hpp"
 #include "voxel_columns.hpp"
 
@@ -12,7 +13,7 @@ namespace {
 template <Precision kPrecision>
 __device__ __forceinline__ float sample(cudaTextureObject_t texture, int layer, float column, float row,
                                         float column_shift, float row_shift) {
-  if constexpr (kPrecision == Precision::fast) {
+  if constexpr (is_fast(kPrecision)) {
     return tex2DLayered<float>(texture, column + (column_shift + 0.5F), row + (row_shift + 0.5F), layer);
   } else {
     const float left = floorf(column);

@@ -9,6 +9,7 @@
 #include <cuda_fp16.h>
 
 #include "backproject.hpp"
+#include "base/precision.hpp"
 #include "voxel_columns.hpp"
 
 namespace ctrecon::cuda {
@@ -147,7 +148,7 @@ __device__ __forceinline__ void add_upright(const Staged& staged, const ViewMatr
   const float step = matrix.row[2] * inverse;
   const unsigned address = advance(staged.address, column, sizeof(Cell));
   const float right = raised_fraction(column) - kOrigin;
-  if constexpr (kPrecision == Precision::fast) {
+  if constexpr (is_fast(kPrecision)) {
     const __half2 right_half = __float2half2_rn(right - kHalfStep);
 #pragma unroll
     for (int k = 0; k < kRun; k += 2) {
@@ -202,7 +203,7 @@ __device__ __forceinline__ void add_slanted(const Staged& staged, const ViewMatr
     const unsigned both_cells = __byte_perm(__float_as_uint(column), __float_as_uint(row), 0x62);
     const unsigned address = __dp2a_lo(staged.row_bytes << 16 | unsigned{sizeof(Cell)}, both_cells, staged.address);
     float value = 0;
-    if constexpr (kPrecision == Precision::fast) {
+    if constexpr (is_fast(kPrecision)) {
       const __half2 both = fractions(column, row);
       value = interpolate_halves(address, __low2half2(both), __high2half2(both));
     } else {
@@ -243,7 +244,7 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
                    as_floats(voxels.first[0] + block_i, voxels.first[1] + block_j, voxels.first[2] + slice),
                    as_floats(min(kBlockSide, voxels.size[0] - block_i) - 1,
                              min(kBlockSide, voxels.size[1] - block_j) - 1, kRun - 1),
-                   kPrecision == Precision::fast ? kHalfStep : 0);
+                   is_fast(kPrecision) ? kHalfStep : 0);
   } else if (thread == views.count) {
     local_views[thread] = {};
   }

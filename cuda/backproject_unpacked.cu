@@ -30,7 +30,8 @@ __global__ void __launch_bounds__(kBlockThreads)
   const auto own_channel = static_cast<int>(threadIdx.x / kMaxLayers);
   const auto own_layer = static_cast<int>(threadIdx.x % kMaxLayers);
   const int own_first = channels.first_views[own_channel];
-  const bool own = own_layer < views.count && own_first >= 0 && !rows.spreads[own_first + own_layer].fits_halves();
+  const bool own =
+      own_layer < views.count && own_first >= 0 && !rows.peak_ranges[own_first + own_layer].fits_halves();
   left_out[own_channel][own_layer] = own;
   if (__syncthreads_or(own) == 0) return;
 

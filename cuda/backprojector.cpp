@@ -1,6 +1,7 @@
 #include "backprojector.hpp"
 
 #include "backproject.hpp"
+#include "base/precision.hpp"
 #include "fdk/memory.hpp"
 #include "layered_texture.hpp"
 
@@ -36,11 +37,11 @@ class PackingBackprojector : public Backprojector {
  public:
   FilterOutput begin(const Step& step) final {
     if (step.box_index == 0) {
-      clear(spreads_, sizes_.spreads);
+      clear(peak_ranges_, sizes_.peak_ranges);
     }
     const Index first_view = step.box_index * buffers_.layers;
     return {.values = static_cast<float*>(floats_.get()) + first_view * buffers_.width * buffers_.height,
-            .spreads = static_cast<AngleDistribution*>(spreads_.get()) + first_view};
+            .peak_ranges = static_cast<PeakRange*>(peak_ranges_.get()) + first_view};
   }
 
  protected:
@@ -50,7 +51,7 @@ class PackingBackprojector : public Backprojector {
         buffers_(workplace.setup.buffers),
         sizes_(fdk_, workplace.setup.device, buffers_),
         scales_(workplace.allocator.device_memory(sizes_.scales)),
-        spreads_(workplace.allocator.device_memory(sizes_.spreads)),
+        peak_ranges_(workplace.allocator.device_memory(sizes_.peak_ranges)),
         floats_(workplace.allocator.device_memory(sizes_.unpacked)) {}
 
   void clear(const DeviceMemory& memory, Index bytes) const {
@@ -60,7 +61,7 @@ class PackingBackprojector : public Backprojector {
 
   FilteredRows filtered_rows(const Step& step, const Batch& batch) const {
     return {.values = static_cast<float*>(floats_.get()),
-            .spreads = static_cast<AngleDistribution*>(spreads_.get()),
+            .peak_ranges = static_cast<PeakRange*>(peak_ranges_.get()),
             .width = static_cast<int>(buffers_.width),
             .height = static_cast<int>(buffers_.height),
             .first_row = static_cast<int>(step.part.rows.begin - batch.first_row),
@@ -74,7 +75,7 @@ class PackingBackprojector : public Backprojector {
   const DeviceMemory scales_;
 
  private:
-  const DeviceMemory spreads_;
+  const DeviceMemory peak_ranges_;
   const DeviceMemory floats_;
 };
 
@@ -101,7 +102,7 @@ class SharedMemoryBackprojector final : public PackingBackprojector {
     const FilteredRows rows = filtered_rows(step, batch);
     workplace_.launch([&](cudaStream_t stream) { pack_cells(rows, views.count, fdk_.precision, cells_, stream); });
     workplace_.launch([&](cudaStream_t stream) { backproject_shared(kernel_, cells_, views, voxels, stream); });
-    if (fdk_.precision == Precision::exact) return;
+    if (!is_fast(fdk_.precision)) return;
     workplace_.launch([&](cudaStream_t stream) { backproject_unpacked(rows, {}, views, voxels, stream); });
   }
 

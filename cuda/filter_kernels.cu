@@ -130,9 +130,9 @@ __global__ void __launch_bounds__(kStretchThreads)
   });
 }
 
-/// Adds the block's largest magnitude to the view's Spread. All threads of the block must call it, each with the
+/// Adds the block's largest magnitude to the view's PeakRange. All threads of the block must call it, each with the
 /// largest magnitude that it has seen.
-__device__ __forceinline__ void note_peak(unsigned peak, AngleDistribution& spread) {
+__device__ __forceinline__ void note_peak(unsigned peak, PeakRange& range) {
   __shared__ unsigned by_warp[kStretchThreads / 32];
   for (int distance = 16; distance > 0; distance /= 2) peak = max(peak, __shfl_xor_sync(~0U, peak, distance));
   if (threadIdx.x % 32 == 0) by_warp[threadIdx.x / 32] = peak;
@@ -140,8 +140,8 @@ __device__ __forceinline__ void note_peak(unsigned peak, AngleDistribution& spre
   if (threadIdx.x != 0) return;
   for (const unsigned other : by_warp) peak = max(peak, other);
   if (peak == 0) return;
-  atomicMax(&spread.peak, peak);
-  atomicMax(&spread.not_lowest_peak, ~peak);
+  atomicMax(&range.peak, peak);
+  atomicMax(&range.not_lowest_peak, ~peak);
 }
 
 template <bool kToSurface>
@@ -167,7 +167,7 @@ __global__ void __launch_bounds__(kStretchThreads)
     store(value.x, x, y);
     if (pair.rows == 2) store(value.y, x, y + 1);
   });
-  if constexpr (!kToSurface) note_peak(peak, output.spreads[pair.view]);
+  if constexpr (!kToSurface) note_peak(peak, output.peak_ranges[pair.view]);
 }
 
 }  // namespace

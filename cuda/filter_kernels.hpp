@@ -44,12 +44,12 @@ struct RawViews {
   ViewWeights weights[kMaxLayers];
 };
 
-/// The place for filtered rows. It is either a layered surface of floats, or `values` and `spreads` as in
+/// The place for filtered rows. It is either a layered surface of floats, or `values` and `peak_ranges` as in
 /// FilteredRows.
 struct FilterOutput {
   cudaSurfaceObject_t surface = 0;
   float* values = nullptr;
-  AngleDistribution* spreads = nullptr;
+  PeakRange* peak_ranges = nullptr;
 };
 
 struct TextureWindow {

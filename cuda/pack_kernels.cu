@@ -1,5 +1,6 @@
 #include <cuda_fp16.h>
 
+#include "base/precision.hpp"
 #include "kernel_launch.hpp"
 #include "packed_views.hpp"
 #include "stretches.hpp"
@@ -13,7 +14,7 @@ namespace {
 /// such values still fit in half precision.
 __device__ __forceinline__ float root_scale(const FilteredRows& rows, int view) {
   constexpr int kBias = 127;
-  const int exponent = static_cast<int>(rows.spreads[view].peak >> 23) - kBias;
+  const int exponent = static_cast<int>(rows.peak_ranges[view].peak >> 23) - kBias;
   return __int_as_float((min((12 - exponent) >> 1, 56) + kBias) << 23);
 }
 
@@ -32,13 +33,13 @@ __global__ void __launch_bounds__(kStretchThreads)
   const int row = rows.first_row + static_cast<int>(blockIdx.x);
   const float root = root_scale(rows, view);
   if (is_first_of_view()) cells.root_scales[view] = root;
-  const bool packed = kPrecision == Precision::exact || rows.spreads[view].fits_halves();
+  const bool packed = !is_fast(kPrecision) || rows.peak_ranges[view].fits_halves();
   const auto pixel = [&](int x, int y) { return packed ? rows.pixel(view, x, y) * (root * root) : 0.0F; };
   for_each_in_stretch(cells.width, [&](int column) {
     const float corner = pixel(column - 1, row - 1);
     const float above = pixel(column - 1, row);
     Cell* const cell = cells.values + cells.index(column, row, view);
-    if constexpr (kPrecision == Precision::fast) {
+    if constexpr (is_fast(kPrecision)) {
       const float right = pixel(column, row - 1);
       *reinterpret_cast<uint2*>(cell) =
           as_words(__floats2half2_rn(corner, above - corner),
@@ -58,7 +59,7 @@ __global__ void __launch_bounds__(kStretchThreads)
 #pragma unroll
   for (int channel = 0; channel < 4; ++channel) {
     const int first = channels.first_views[channel];
-    packed[channel] = first >= 0 && rows.spreads[first + layer].fits_halves();
+    packed[channel] = first >= 0 && rows.peak_ranges[first + layer].fits_halves();
     const float root = packed[channel] ? root_scale(rows, first + layer) : 1;
     scales[channel] = root * root;
   }

@@ -16,7 +16,7 @@ namespace ctrecon::cuda {
 
 /// The range of magnitudes among a view's rows. Each member starts at 0 and holds the bits of a non-negative float,
 /// which compare in the same order as integers.
-struct AngleDistribution {
+struct PeakRange {
   /// Returns whether the rows' peaks lie within a factor of 2^22. Half precision loses digits below 2^-14, the
   /// view's peak is scaled to above 2^11, and a row's typical value may be 8 times below the row's peak.
   CTRECON_HOST_DEVICE bool fits_halves() const { return peak == 0 || peak - ~not_lowest_peak <= 22U << 23; }
@@ -25,7 +25,7 @@ struct AngleDistribution {
   /// The complement of the lowest peak among the stretches of a pair of rows, leaving out stretches that are all 0.
   unsigned not_lowest_peak;
 };
-static_assert(sizeof(AngleDistribution) == kSpreadBytes);
+static_assert(sizeof(PeakRange) == kPeakRangeBytes);
 
 /// Views that are filtered, but not yet packed.
 struct FilteredRows {
@@ -36,7 +36,7 @@ struct FilteredRows {
   }
 
   const float* __restrict__ values;  ///< [view][row][column]
-  const AngleDistribution* spreads;
+  const PeakRange* peak_ranges;
   int width;
   int height;
   /// The rows that are in use.

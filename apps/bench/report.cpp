@@ -3,16 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
+#include "base/json.hpp"
 #include "base/units.hpp"
 #include "ctrecon/version.hpp"
 #include "options/choices.hpp"
 
 namespace ctrecon::bench {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 /// Returns the median time and the highest peaks. With an even count, the median is the slower of the middle two.
 Timing summary_of(std::vector<Timing> timings) {

@@ -108,7 +108,11 @@ std::string run(const CalibrateArguments& arguments) {
   for (const std::string& remark : found.remarks) progress.print(remark);
   if (!arguments.save.empty()) save(found, input.options, arguments.save);
   if (!arguments.sheet.path.empty()) sweep(arguments, found, progress);
-  return arguments.format == Format::json ? as_json(found) : as_flags(found);
+  switch (arguments.format) {
+    case Format::text: return as_flags(found);
+    case Format::json: return as_json(found);
+  }
+  return {};
 }
 
 }  // namespace

@@ -14,14 +14,21 @@ struct ConvertArguments {
   Output output;
 };
 
+const char* in_words(Values values) {
+  switch (values) {
+    case Values::counts: return "counts";
+    case Values::transmission: return "transmission";
+    case Values::line_integrals: return "line integrals";
+  }
+  return "";
+}
+
 std::string run(const ConvertArguments& arguments) {
   Progress progress;
   const Scan scan = arguments.scan.open(progress);
   const Values values = convert_scan(scan, arguments.output, {progress.on_notice(), progress.on_progress()});
-  progress.print(fmt::format(
-      "{} in {}",
-      wrote_scan(arguments.output, scan.geometry(), values == Values::counts ? "counts" : "line integrals"),
-      format_duration(progress.seconds())));
+  progress.print(fmt::format("{} in {}", wrote_scan(arguments.output, scan.geometry(), in_words(values)),
+                             format_duration(progress.seconds())));
   return {};
 }
 

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "ctrecon/solvers.hpp"
@@ -43,12 +44,16 @@ Command iterate_command() {
   // Every iteration of a solver needs the whole volume, so the job cannot be cut into shards.
   std::erase_if(resuming, [](const Option& row) { return row.keyword == "shard"; });
   output.add(flags_of(resuming));
+  OptionList options = options_of(arguments->options);
+  // The help begins with the choice of the solver, although the record does not.
+  std::ranges::stable_partition(
+      options, [](const Option& row) { return row.keyword == "method" || row.keyword == "iterations"; });
   return {"iterate",
           "Reconstruct any scan with an iterative solver",
           {"helix.h5 -o volume.h5 --method cgls --iterations 30 --preview volume.png",
            "scan.h5 -o volume.h5 --method os-sart --start fdk --non-negative",
            "few-views.h5 -o volume.h5 --method fista-tv --tv-weight 0.005"},
-          job_flags(arguments->job, std::move(output), "Solver", options_of(arguments->options)),
+          job_flags(arguments->job, std::move(output), "Solver", options),
           [arguments] { return run(*arguments); },
           /*takes_settings=*/true,
           [arguments](JobOutline& outline) {

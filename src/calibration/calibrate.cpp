@@ -5,6 +5,7 @@
 #include "calibration/remarks.hpp"
 #include "ctrecon/calibration.hpp"
 #include "ctrecon/errors.hpp"
+#include "geometry/beam.hpp"
 #include "options/messages.hpp"
 #include "scan/prepared_scan.hpp"
 #include "scan/scan_contents.hpp"
@@ -170,7 +171,7 @@ class Calibrator {
                             StopToken::at_start(options_.on_progress)));
     };
     fit = found(false);
-    const Fit other = orbit_.beam == Beam::cone ? found(true) : fit;
+    const Fit other = is_parallel(orbit_.beam) ? fit : found(true);
     reversed = other.mismatch < 0.85 * fit.mismatch - 0.002;
     if (reversed) fit = other;
     return fit.mismatch;

@@ -2,6 +2,7 @@
 
 #include "base/host_limits.hpp"
 #include "base/units.hpp"
+#include "geometry/beam.hpp"
 
 namespace ctrecon {
 
@@ -16,7 +17,7 @@ OppositeRays::OppositeRays(const Sinograms& sinograms, const CircularOrbit& orbi
              orbit.pixel_width;
 
   const double tangent_per_step =
-      orbit.beam == Beam::parallel ? 0 : sinograms.column_scale() * orbit.pixel_width / orbit.source_to_detector;
+      is_parallel(orbit.beam) ? 0 : sinograms.column_scale() * orbit.pixel_width / orbit.source_to_detector;
   for (const Index view : spread_views(std::ssize(views.angles), anchors)) {
     const auto scattered = [&](double step) { return std::fmod(step * static_cast<double>(anchors_.size()), 1); };
     Anchor anchor{view, scattered(0.754878), (scattered(0.569840) - 0.5) * (heights_[1] - heights_[0]), {}};

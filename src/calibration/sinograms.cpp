@@ -8,6 +8,7 @@
 #include "base/units.hpp"
 #include "corrections/rings.hpp"
 #include "ctrecon/errors.hpp"
+#include "geometry/beam.hpp"
 
 namespace ctrecon {
 namespace {
@@ -35,7 +36,7 @@ ChosenViews::ChosenViews(const CircularOrbit& orbit) {
   const AngleDistribution spread(all);
   const double last = radians(360) - spread.widest_gap;
   const double fan =
-      orbit.beam == Beam::parallel
+      is_parallel(orbit.beam)
           ? 0
           : 2 * std::atan(static_cast<double>(orbit.columns) * orbit.pixel_width / 2 / orbit.source_to_detector);
   // Only views within this angle of either end of the scan have rays whose opposites were measured.

@@ -6,15 +6,13 @@
 #include <cmath>
 #include <cstring>
 #include <fstream>
-#include <nlohmann/json.hpp>
 
+#include "base/json.hpp"
 #include "base/units.hpp"
 #include "ctrecon/errors.hpp"
 
 namespace ctrecon {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 double number(const Json& value, const char* key, double least, double most) {
   if (!value.is_number() || !(value.get<double>() >= least && value.get<double>() <= most)) {

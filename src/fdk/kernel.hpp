@@ -39,7 +39,7 @@ inline constexpr Index kViewTableBytes = 4160;
 inline constexpr Index kPackedPixelBytes = 8;
 
 /// A view that is to be packed has a record of this size, which tells the range of its values.
-inline constexpr Index kSpreadBytes = 8;
+inline constexpr Index kPeakRangeBytes = 8;
 
 /// Returns the footprint of the longest run that fits the device's shared memory, or nothing if no run fits.
 std::optional<Footprint> footprint_on(const Regularity& regularity, const Device& device);

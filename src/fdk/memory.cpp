@@ -37,7 +37,7 @@ FdkMemory::FdkMemory(const FdkOperation& fdk, const Device& device, const Buffer
     texture = filtered_bytes_on_gpu(fdk.tables, device, buffers);
     const Index packed_views = packed_views_per_step(buffers);
     unpacked = packed_views * buffers.width * buffers.height * kFloatBytes;
-    spreads = packed_views * kSpreadBytes;
+    peak_ranges = packed_views * kPeakRangeBytes;
     scales = packed_views * kFloatBytes;
     fft_workspace = transforms;
     spectrum = fdk.tables.fft_length * kFloatBytes;

@@ -14,18 +14,18 @@ struct FdkMemory {
   FdkMemory(const FdkOperation& fdk, const Device& device, const Buffers& buffers);
 
   Index working() const {
-    return row_counts + unpacked + spreads + scales + texture + transforms + fft_workspace + spectrum;
+    return row_counts + unpacked + peak_ranges + scales + texture + transforms + fft_workspace + spectrum;
   }
 
   /// The number of pixels that are read from one view: whole rows, with the halo.
   Index band_pixels = 0;
-  Index flats = 0;       ///< the band of the dark image and of the gain image
-  Index row_counts = 0;  ///< a count of the repaired samples in each detector row
-  Index unpacked = 0;    ///< filtered views that wait to be packed
-  Index spreads = 0;     ///< the range of values in each unpacked view
-  Index scales = 0;      ///< the factor by which each packed view was multiplied
-  Index texture = 0;     ///< filtered views as the kernel reads them, which need not be a CUDA texture
-  Index transforms = 0;  ///< the rows that are being filtered
+  Index flats = 0;        ///< the band of the dark image and of the gain image
+  Index row_counts = 0;   ///< a count of the repaired samples in each detector row
+  Index unpacked = 0;     ///< filtered views that wait to be packed
+  Index peak_ranges = 0;  ///< the range of values in each unpacked view
+  Index scales = 0;       ///< the factor by which each packed view was multiplied
+  Index texture = 0;      ///< filtered views as the kernel reads them, which need not be a CUDA texture
+  Index transforms = 0;   ///< the rows that are being filtered
   Index fft_workspace = 0;
   Index spectrum = 0;
 };

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/notice.hpp"
+#include "base/precision.hpp"
 #include "ctrecon/fdk.hpp"
 #include "fdk/cpu_layout.hpp"
 #include "fdk/memory.hpp"
@@ -102,7 +103,7 @@ int FdkOperation::fastest_kernel(const Job& job, const Device& device, const Sha
   const auto allowed = [&](Kernel kernel) { return device.gpu && tables.filters && kernel_limit >= kernel; };
   // A quarter turn maps a part onto itself only if the part is whole slices. The kernel also takes the views out of
   // order, which a compressed source would make slow.
-  if (allowed(Kernel::quarter_turns) && precision == Precision::fast && tables.regularity.quarter_turn != 0 &&
+  if (allowed(Kernel::quarter_turns) && is_fast(precision) && tables.regularity.quarter_turn != 0 &&
       part[1] == volume.y.size() && part[2] == volume.x.size() && !job.source.decoded_chunk) {
     return static_cast<int>(Kernel::quarter_turns);
   }

@@ -8,6 +8,7 @@
 #include "base/notice.hpp"
 #include "base/units.hpp"
 #include "ctrecon/errors.hpp"
+#include "geometry/beam.hpp"
 #include "options/messages.hpp"
 
 namespace ctrecon {
@@ -44,7 +45,7 @@ void check_arc(const Coverage& coverage) {
     throw InputError(fmt::format(
         "the angles span only {:.4g} degrees, but fdk needs {:.4g}; {}", arc, needed,
         arc > 3 && arc < 6.5
-            ? with_option_names("if they are radians, give flags in degrees, or read a file with `angle_units=rad`")
+            ? with_option_names("if they are radians, give them in degrees, or read a file with `angle_units=rad`")
             : with_option_names(
                   "reconstruct the scan with iterate, or correct its angles with `arc` or `angle_step`")));
   }
@@ -56,7 +57,7 @@ void notify_of_short_scan(const Coverage& coverage, Beam beam, const NoticeCallb
   if (arc < needed - 0.05) {
     notify(on_notice,
            fmt::format("the angles span {:.4g} degrees, but {:.4g} are needed; expect {}", arc, needed,
-                       beam == Beam::cone && arc >= 180 ? "some shading toward the edge of the field of view"
+                       !is_parallel(beam) && arc >= 180 ? "some shading toward the edge of the field of view"
                                                         : "some streaks"));
   }
   if (coverage.fan.narrow < 0.95 * coverage.fan.wide) {
@@ -124,7 +125,7 @@ Weighting::Weighting(const Coverage& coverage, Beam beam, const NoticeCallback& 
       redundancy = redundancy_of(fan);
       name += fmt::format(" with the axis {:.1f} pixels off center", (fan.wide - fan.narrow) / fan.pixel / 2);
     }
-  } else if (beam == Beam::parallel) {
+  } else if (is_parallel(beam)) {
     // In a parallel beam, opposite views measure the same lines. Doubling the angles therefore gives a full circle,
     // on which each ray counts one half.
     name = fmt::format("half turn, from {:.4g} degrees of views", degrees(coverage.arc()));
@@ -145,7 +146,7 @@ Weighting::Weighting(const Coverage& coverage, Beam beam, const NoticeCallback& 
     redundancy.arc = static_cast<float>(coverage.arc());
   }
   if (coverage.is_short) notify_of_short_scan(coverage, beam, on_notice);
-  if (beam == Beam::parallel) name = "parallel beam, " + name;
+  if (is_parallel(beam)) name = "parallel beam, " + name;
 }
 
 }  // namespace ctrecon

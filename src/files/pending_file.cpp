@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 
 void check_replaceable(const Output& output) {
   const std::string name = output.path.string();
-  if (name.empty()) throw InputError("the output has no name; give one with -o");
+  if (name.empty()) throw InputError("the output has no name; give it the name of a file");
   std::error_code ignored;
   const fs::file_status target = fs::status(output.path, ignored);
   if (fs::is_directory(target) || !output.path.has_filename()) {

@@ -33,11 +33,11 @@ std::string described(const Series& series) {
   return series.size() == 1 ? series.front() : fmt::format("{} ({} files)", pattern_of(series), series.size());
 }
 
-/// Returns the series of images in a folder, except for TIFF volumes that earlier runs left there.
+/// Returns the series of images in a folder, except for volumes that earlier runs left there.
 std::vector<Series> series_in(const Folder& folder) {
   std::vector<Series> all = series_among(folder.images);
   if (is_volume_folder(folder.path)) return all;
-  std::erase_if(all, [&](const Series& series) { return is_own_volume(folder.path / series.front()); });
+  std::erase_if(all, [&](const Series& series) { return is_volume_file(folder.path / series.front()); });
   return all;
 }
 

@@ -3,6 +3,8 @@
 #include "ctrecon/version.hpp"
 #include "files/hdf5/writer.hpp"
 #include "formats/scan_paths.hpp"
+#include "geometry/beam.hpp"
+#include "options/choices.hpp"
 
 namespace ctrecon {
 
@@ -11,7 +13,7 @@ namespace {
 void write_orbit(hdf5::Writer& writer, const CircularOrbit& orbit) {
   writer.numbers(scan_paths::kAngles, orbit.angles, "degrees");
   const std::string group = scan_paths::kScalars;
-  if (orbit.beam == Beam::cone) {
+  if (!is_parallel(orbit.beam)) {
     writer.number(group + "source_to_axis", orbit.source_to_axis, "mm");
     writer.number(group + "source_to_detector", orbit.source_to_detector, "mm");
   }
@@ -47,7 +49,7 @@ ScanArrays lay_out_scan(const PendingFile& file, const Geometry& geometry,
   writer.text("/implements", "exchange:geometry");
   orbit ? write_orbit(writer, *orbit)
         : writer.table(scan_paths::kVectors, numbers_of(geometry), scan_paths::kNumbersPerView, "mm");
-  if (geometry.beam() == Beam::parallel) writer.text(scan_paths::kBeam, "parallel");
+  if (is_parallel(geometry.beam())) writer.text(scan_paths::kBeam, std::string(name_of(geometry.beam())));
 
   const auto reserve = [&](const char* name, const ScanImages::Stack& stack) {
     return writer.reserve(name, {stack.count, geometry.rows(), geometry.columns()}, stack.type);

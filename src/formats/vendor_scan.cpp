@@ -78,7 +78,7 @@ void open_frames(const fs::path& path, const VendorFile& file, StoredScan& scan)
   if (const Shape& own = scan.frames->shape(); own != file.shape) {
     throw InputError(
         fmt::format("{} describes {} views x {} rows x {} columns, but the images are {} x {} x {}; if "
-                    "they were binned or cropped since, name them as '{}', with the geometry in flags",
+                    "they were binned or cropped since, name them as '{}', with the geometry in options",
                     path.string(), file.shape[0], file.shape[1], file.shape[2], own[0], own[1], own[2], label));
   }
 }

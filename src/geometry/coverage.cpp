@@ -6,6 +6,7 @@
 
 #include "base/box.hpp"
 #include "base/units.hpp"
+#include "geometry/beam.hpp"
 
 namespace ctrecon {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 constexpr double kFullTurn = radians(360);
 
 std::vector<double> angles_of(const Geometry& geometry) {
-  const double toward_source = geometry.beam() == Beam::cone ? 1 : -1;
+  const double toward_source = is_parallel(geometry.beam()) ? -1 : 1;
   std::vector<double> angles;
   for (const View& view : geometry.views()) {
     angles.push_back(std::atan2(toward_source * view.source.x(), -toward_source * view.source.y()));
@@ -83,7 +84,7 @@ bool AngleDistribution::is_hole(double gap, double factor) const {
 
 Coverage::Coverage(const Geometry& geometry) : fan(geometry), angles(angles_of(geometry)), spread(angles) {
   is_short = leaves_a_gap_open(spread, fan);
-  if (!is_short || geometry.beam() == Beam::parallel) return;
+  if (!is_short || is_parallel(geometry.beam())) return;
   const std::vector<std::size_t> stretch = longest_stretch(spread);
   const double length = spread.offsets[stretch.back()] - spread.offsets[stretch.front()] + spread.typical_gap;
   if (stretch.size() == angles.size() || length < radians(kLeastArc)) return;

@@ -6,6 +6,7 @@
 
 #include "base/box.hpp"
 #include "ctrecon/errors.hpp"
+#include "geometry/beam.hpp"
 #include "options/messages.hpp"
 
 namespace ctrecon {
@@ -22,7 +23,7 @@ Eigen::Vector2d horizontal_direction(const View& view) {
 }  // namespace
 
 SourceFrame::SourceFrame(const View& view, Beam beam) {
-  const bool parallel = beam == Beam::parallel;
+  const bool parallel = is_parallel(beam);
   radius = parallel ? 1e12 * view.column_step.norm() : view.source.head<2>().norm();
   if (!(radius > 0)) throw InputError("a source lies on the rotation axis, z; check the scan's vectors");
   const Eigen::Vector2d inward =
@@ -45,7 +46,7 @@ double SourceFrame::fan_tangent(double column, double row) const {
 
 ImageOnAxis::ImageOnAxis(const View& view, Beam beam) {
   double scale = 1;
-  if (beam == Beam::parallel) {
+  if (is_parallel(beam)) {
     const Eigen::Vector2d along = horizontal_direction(view);
     middle_z = view.detector_middle.z() -
                view.source.z() * along.dot(view.detector_middle.head<2>()) / view.source.head<2>().norm();
@@ -60,7 +61,7 @@ ImageOnAxis::ImageOnAxis(const View& view, Beam beam) {
 
 double helix_travel(const Geometry& geometry) {
   const auto height = [&](const View& view) {
-    return (geometry.beam() == Beam::cone ? view.source : view.detector_middle).z();
+    return (is_parallel(geometry.beam()) ? view.detector_middle : view.source).z();
   };
   const auto [lowest, highest] = std::ranges::minmax_element(geometry.views(), {}, height);
   const double travel = height(*highest) - height(*lowest);

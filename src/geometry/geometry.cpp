@@ -9,6 +9,7 @@
 #include "base/box.hpp"
 #include "base/units.hpp"
 #include "ctrecon/errors.hpp"
+#include "geometry/beam.hpp"
 #include "options/messages.hpp"
 
 namespace ctrecon {
@@ -27,7 +28,7 @@ void require_finite(double value, const char* name, const char* option) {
 }
 
 std::vector<View> views_of(const CircularOrbit& orbit) {
-  const bool parallel = orbit.beam == Beam::parallel;
+  const bool parallel = is_parallel(orbit.beam);
   if (!parallel) {
     require_length(orbit.source_to_axis, "source-to-axis distance", "`source_to_axis`");
     require_length(orbit.source_to_detector, "source-to-detector distance", "`source_to_detector`");
@@ -60,7 +61,7 @@ std::vector<View> views_of(const CircularOrbit& orbit) {
 }
 
 void check_view(const View& view, Beam beam, std::size_t index) {
-  const Eigen::Vector3d ray = beam == Beam::parallel ? view.source : view.detector_middle - view.source;
+  const Eigen::Vector3d ray = is_parallel(beam) ? view.source : view.detector_middle - view.source;
   const double spanned = std::abs(view.column_step.cross(view.row_step).dot(ray));
   // The comparison also fails if the steps or the ray hold a NaN or an infinity.
   if (!(spanned > 1e-9 * view.column_step.norm() * view.row_step.norm() * ray.norm()) ||
@@ -95,7 +96,7 @@ Geometry Geometry::helical(const CircularOrbit& orbit, double feed) {
   const auto [least, greatest] = std::ranges::minmax(orbit.angles);
   for (std::size_t i = 0; i < views.size(); ++i) {
     const double height = feed * (orbit.angles[i] - (least + greatest) / 2) / 360;
-    if (orbit.beam == Beam::cone) views[i].source.z() += height;
+    if (!is_parallel(orbit.beam)) views[i].source.z() += height;
     views[i].detector_middle.z() += height;
   }
   return {orbit.rows, orbit.columns, std::move(views), orbit.beam};

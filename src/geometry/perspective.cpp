@@ -5,6 +5,7 @@
 
 #include "ctrecon/geometry.hpp"
 #include "ctrecon/grid.hpp"
+#include "geometry/beam.hpp"
 #include "geometry/corners.hpp"
 
 namespace ctrecon {
@@ -45,7 +46,7 @@ Cylinder cylinder_in(const Grid& grid, double radius) {
 
 Perspective::Perspective(const Geometry& geometry, const Grid& grid, double (*depth_unit)(const View&, const Grid&))
     : volume(whole(grid.shape())), detector_columns{0, geometry.columns()}, detector_rows{0, geometry.rows()} {
-  const bool parallel = geometry.beam() == Beam::parallel;
+  const bool parallel = is_parallel(geometry.beam());
   const Eigen::Vector3d middle_voxel =
       grid.position(middle_index(volume.x), middle_index(volume.y), middle_index(volume.z));
 

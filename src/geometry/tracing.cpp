@@ -3,6 +3,7 @@
 #include <Eigen/Geometry>
 
 #include "ctrecon/grid.hpp"
+#include "geometry/beam.hpp"
 
 namespace ctrecon {
 namespace {
@@ -39,7 +40,7 @@ Vector4d widened(const float (&form)[4]) { return Eigen::Vector4f::Map(form).cas
 ViewRays rays_of(const Geometry& geometry, const View& view, const Grid& grid) {
   const Vector3d first_pixel = view.detector_middle - middle_of(geometry.columns()) * view.column_step -
                                middle_of(geometry.rows()) * view.row_step;
-  const bool parallel = geometry.beam() == Beam::parallel;
+  const bool parallel = is_parallel(geometry.beam());
   ViewRays rays{};
   const auto set = [&](double(&to)[3], const Vector3d& mm) {
     Vector3d::Map(to) = mm.cwiseQuotient(grid.voxel_size());
@@ -149,7 +150,7 @@ bool TracedView::starts_near(const Box& voxels) const {
 
 Tracing::Tracing(const Geometry& geometry, const Grid& grid) {
   const Box scan = whole(geometry.shape());
-  frame.parallel = geometry.beam() == Beam::parallel;
+  frame.parallel = is_parallel(geometry.beam());
   for (int axis = 0; axis < 3; ++axis) {
     frame.voxel_size[axis] = static_cast<float>(grid.voxel_size()[axis]);
     frame.middle[axis] = static_cast<int>(grid.size()[axis] / 2);

@@ -78,8 +78,11 @@ Values ConvertJob::run(const ConvertOptions& options) const {
   const ScanContents& contents = ScanContents::of(scan_);
   PendingFile file(output_, record_.inputs());
   const Json record = record_.json();
-  const bool keeps_counts = contents.values.kind != Values::line_integrals && !contents.is_corrected_on_host() &&
-                            !contents.corrections.find_open_beam && !contents.corrections.open_beam_region;
+  // Even a correction that only measures the open beam would be lost in a file of counts.
+  const bool has_corrections =
+      std::ranges::any_of(values_of(ScanOptions{.corrections = contents.corrections}), &OptionValue::is_set);
+  const bool keeps_counts =
+      contents.values.kind != Values::line_integrals && !contents.is_corrected_on_host() && !has_corrections;
   if (keeps_counts) {
     write_counts(contents, file, record, options);
   } else {

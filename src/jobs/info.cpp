@@ -162,7 +162,11 @@ std::optional<VolumeFacts> volume_at(const Location& location) {
 std::string describe_file(const std::filesystem::path& path, const ScanOptions& options, Format format) {
   const std::optional<VolumeFacts> volume = volume_at(Location(path));
   const Description description = volume ? describe_volume(path, *volume) : describe_scan(path, options);
-  return format == Format::json ? json_text(description.json) + "\n" : description.text;
+  switch (format) {
+    case Format::text: return description.text;
+    case Format::json: return json_text(description.json) + "\n";
+  }
+  return {};
 }
 
 }  // namespace ctrecon

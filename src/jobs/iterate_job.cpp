@@ -96,8 +96,8 @@ std::vector<double> IterateJob::run() const {
   clear_outside(mask, x);
   const Json results = {{"iterations", std::ssize(residuals)}, {"residuals", residuals}};
   // If the caller's callback ended the solver early, the volume is not this job's result and gets no job_id.
-  volume.write(x,
-               std::ssize(residuals) == solver.iterations ? record_.json(results) : record_.unsigned_json(results));
+  volume.write(
+      x, std::ssize(residuals) == solver.iterations ? record_.json(results) : record_.json_without_id(results));
   volume.commit(StopToken::at_end(solver.on_progress), projector.host_memory);
   checkpoints.remove();
   return residuals;

@@ -17,9 +17,9 @@ double voxel_updates(const Scan& scan, const Grid& grid) {
 
 bool is_result_of(const std::string& command, const std::filesystem::path& output) {
   const VolumeFormat& format = format_of(output);
-  const bool writes_scan = format.is_scan_output && (command == "convert" || command == "project");
+  const bool expects_scan = format.is_scan_output && writes_scan(command);
   return if_readable([&] {
-           if (!writes_scan) return format.is_volume(output);
+           if (!expects_scan) return format.is_volume(output);
            const Json record =
                Json::parse(format.stored_record(output, std::nullopt), nullptr, /*allow_exceptions=*/false);
            return record.is_object() && record.value("method", Json()) == command;

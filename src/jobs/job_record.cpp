@@ -32,7 +32,7 @@ JobRecord::JobRecord(JobSettings settings)
   if (scan_is_in_files) identity_ = JobIdentity(facts_of(settings_), inputs_);
 }
 
-Json JobRecord::unsigned_json(const Json& results) const {
+Json JobRecord::json_without_id(const Json& results) const {
   Json record = {{"method", settings_.method}, {"scan", ScanContents::of(settings_.scan).record}};
   if (settings_.grid) record["volume"] = json_value(*settings_.grid);
   if (std::error_code ignored; !settings_.volume_file.empty())

@@ -38,9 +38,9 @@ class JobRecord {
 
   /// Returns the record without the job's identity. `results` are values that only the run could tell, and replace
   /// settings of the same name.
-  Json unsigned_json(const Json& results = Json::object()) const;
+  Json json_without_id(const Json& results = Json::object()) const;
   /// Returns the record with its `job_id`, which marks an output as the whole result of this job.
-  Json json(const Json& results = Json::object()) const { return identity_.signed_record(unsigned_json(results)); }
+  Json json(const Json& results = Json::object()) const { return identity_.with_job_id(json_without_id(results)); }
 
  private:
   JobSettings settings_;

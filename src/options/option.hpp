@@ -28,8 +28,9 @@ enum class Recording {
   /// The option is stored if it changes the result and differs from its default. Every new option should take this
   /// rule, because jobs that do not use the option then keep the identity that earlier releases gave them.
   if_set,
+  /// The option is stored even at its default. A new row with this rule would change every earlier identity.
   always,
-  /// The value in force is stored in place of the option. It may come from the scan's file or from a default.
+  /// The code that resolves the option must store the value in force, which may come from a file or a default.
   resolved,
 };
 
@@ -97,12 +98,12 @@ struct Option {
   std::string_view flag;
   OptionField field;
   Effect effect;
+  Recording recording;
   /// What the help calls the flag's value, such as "MM". A switch has none, and a choice lists its words.
   std::string_view value_name{};
   std::string_view help{};
 
   OptionGroup group{};
-  Recording recording = Recording::if_set;
   /// The key in the record. Rows that share a key are stored as one value.
   std::string_view stored_name = keyword;
   /// See by_words().
@@ -110,10 +111,6 @@ struct Option {
   /// See parsed_by().
   std::function<void(const std::string&)> parse{};
 
-  Option&& stored(Recording rule) && {
-    recording = rule;
-    return std::move(*this);
-  }
   Option&& stored_as(std::string_view key) && {
     stored_name = key;
     return std::move(*this);

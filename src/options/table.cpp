@@ -1,5 +1,5 @@
 // A job's identity is a hash of its stored options in the order of their rows, so that order and the stored names
-// are part of the file format. A new row may go anywhere if it keeps Recording::if_set, but no row may move.
+// are part of the file format. A new row may go anywhere if its rule is kIfSet, but no row may move.
 
 #include "options/table.hpp"
 
@@ -14,6 +14,10 @@ constexpr Effect kNoEffect = Effect::none;
 constexpr Effect kResult = Effect::result;
 constexpr Effect kCorrection = Effect::correction;
 
+constexpr Recording kIfSet = Recording::if_set;
+constexpr Recording kAlways = Recording::always;
+constexpr Recording kResolved = Recording::resolved;
+
 void add(OptionList& table, OptionGroup group, OptionList rows) {
   for (Option& row : rows) {
     row.group = group;
@@ -21,103 +25,108 @@ void add(OptionList& table, OptionGroup group, OptionList rows) {
   }
 }
 
-OptionList all_stored(Recording rule, OptionList rows) {
-  for (Option& row : rows) row.recording = rule;
-  return rows;
-}
-
 OptionList geometry_rows(ScanOptions& scan) {
   return {
-      {"beam", "--beam", &scan.beam, kResult, "", "A parallel one has no --sod or --sdd (default: cone)"},
-      {"source_to_axis", "--sod", &scan.source_to_axis, kResult, "MM", "From the source to the rotation axis"},
-      {"source_to_detector", "--sdd", &scan.source_to_detector, kResult, "MM", "From the source to the detector"},
-      {"pixel_width", "--pixel-size", &scan.pixel_width, kResult, "W[,H]", "The detector's pitch in mm"},
-      {"pixel_height", "--pixel-size", &scan.pixel_height, kResult},
-      {"center_column", "--center-column", &scan.center_column, kResult, "PIXELS",
+      {"beam", "--beam", &scan.beam, kResult, kResolved, "",
+       "A parallel one has no --sod or --sdd (default: cone)"},
+      {"source_to_axis", "--sod", &scan.source_to_axis, kResult, kResolved, "MM",
+       "From the source to the rotation axis"},
+      {"source_to_detector", "--sdd", &scan.source_to_detector, kResult, kResolved, "MM",
+       "From the source to the detector"},
+      {"pixel_width", "--pixel-size", &scan.pixel_width, kResult, kResolved, "W[,H]", "The detector's pitch in mm"},
+      {"pixel_height", "--pixel-size", &scan.pixel_height, kResult, kResolved},
+      {"center_column", "--center-column", &scan.center_column, kResult, kResolved, "PIXELS",
        "Where the central ray meets the detector, counted from 0"},
-      Option{"find_axis", "--center-column", &scan.find_axis, kResult}.by_words({"auto", "file"}),
-      {"center_row", "--center-row", &scan.center_row, kResult, "PIXELS",
+      Option{"find_axis", "--center-column", &scan.find_axis, kResult, kResolved}.by_words({"auto", "file"}),
+      {"center_row", "--center-row", &scan.center_row, kResult, kResolved, "PIXELS",
        "Likewise; both default to the detector's middle"},
-      {"roll", "--roll", &scan.roll, kResult, "DEGREES", "Turns the detector's column direction toward +z"},
-      {"start_angle", "--start-angle", &scan.start_angle, kResult, "DEGREES", "The angle of the first view"},
-      {"angle_step", "--angle-step", &scan.angle_step, kResult, "DEGREES", "From one view to the next; signed"},
-      {"arc", "--arc", &scan.arc, kResult, "DEGREES", "Views x step, in place of --angle-step; signed"}};
+      {"roll", "--roll", &scan.roll, kResult, kResolved, "DEGREES",
+       "Turns the detector's column direction toward +z"},
+      {"start_angle", "--start-angle", &scan.start_angle, kResult, kResolved, "DEGREES",
+       "The angle of the first view"},
+      {"angle_step", "--angle-step", &scan.angle_step, kResult, kResolved, "DEGREES",
+       "From one view to the next; signed"},
+      {"arc", "--arc", &scan.arc, kResult, kResolved, "DEGREES", "Views x step, in place of --angle-step; signed"}};
 }
 
 OptionList open_beam_rows(ScanOptions& scan) {
-  return {{"flats", "--flats", &scan.flats, kResult, "FILE",
+  return {{"flats", "--flats", &scan.flats, kResult, kResolved, "FILE",
            "An image, a folder, a quoted pattern, or FILE.h5[:/path]"},
-          {"darks", "--darks", &scan.darks, kResult, "FILE", "Likewise; both replace the scan's own"},
-          {"open_beam", "--open-beam", &scan.open_beam, kResult, "COUNTS",
+          {"darks", "--darks", &scan.darks, kResult, kResolved, "FILE", "Likewise; both replace the scan's own"},
+          {"open_beam", "--open-beam", &scan.open_beam, kResult, kResolved, "COUNTS",
            "A pixel's counts with nothing in the beam, in place of flats"},
-          Option{"find_open_beam", "--open-beam", &scan.corrections.find_open_beam, kResult}.by_words({"auto"}),
-          {"values", "--values", &scan.values, kResult, "",
+          Option{"find_open_beam", "--open-beam", &scan.corrections.find_open_beam, kResult, kResolved}.by_words(
+              {"auto"}),
+          {"values", "--values", &scan.values, kResult, kResolved, "",
            "What the frames are (default: counts if there are flats or --open-beam)"}};
 }
 
 OptionList view_file_rows(ScanOptions& scan) {
-  return {{"angles", "--angles", &scan.angles, kResult, "FILE", "One angle for each view: text, or FILE.h5:/path"},
-          Option{"angle_lines", "--angle-lines", &scan.angle_lines, kResult, "FIRST:LAST",
+  return {{"angles", "--angles", &scan.angles, kResult, kResolved, "FILE",
+           "One angle for each view: text, or FILE.h5:/path"},
+          Option{"angle_lines", "--angle-lines", &scan.angle_lines, kResult, kResolved, "FIRST:LAST",
                  "Only these lines of that text, counted from 1 and both included"}
               .parsed_by([&scan](const std::string& text) { scan.angle_lines = parse_lines(text); }),
-          {"angle_column", "--angle-column", &scan.angle_column, kResult, "N",
+          {"angle_column", "--angle-column", &scan.angle_column, kResult, kResolved, "N",
            "Its column, counted from 1, if that is not plain"},
-          Option{"angle_units", "--angle-units", &scan.angle_units, kResult, "deg|rad",
+          Option{"angle_units", "--angle-units", &scan.angle_units, kResult, kResolved, "deg|rad",
                  "Of the angles in any file, whatever it says"}
               .parsed_by([&scan](const std::string& text) {
                 parse_choice(text, {"deg", "rad"});
                 scan.angle_units = text;
               }),
-          {"geometry", "--geometry", &scan.geometry, kResult, "FILE",
+          {"geometry", "--geometry", &scan.geometry, kResult, kResolved, "FILE",
            "An ASTRA table of vectors in mm, or an RTK geometry in XML"}};
 }
 
 OptionList frame_rows(ScanOptions& scan) {
   Framing& framing = scan.framing;
-  return {
-      {"transpose", "--transpose", &framing.transpose, kResult, "",
-       "Swap rows and columns, so that the axis is upright"},
-      {"flip_rows", "--flip-rows", &framing.flip_rows, kResult, "", "Then make the last row the first"},
-      {"flip_columns", "--flip-columns", &framing.flip_columns, kResult, "", "Then make the last column the first"},
-      {"reverse_angles", "--reverse-angles", &scan.reverse_angles, kResult, "",
-       "Negate the angles, for a stage that turns the other way"},
-      {"crop", "--crop", &framing.crop, kResult, "C0:C1[,R0:R1]",
-       "Keep columns C0 up to but not including C1, and such rows"},
-      Option{"bin_columns", "--bin", &framing.bin_columns, kCorrection, "N|COLUMNS,ROWS",
-             "Then join so many pixels into one"}
-          .stored_as("bin"),
-      Option{"bin_rows", "--bin", &framing.bin_rows, kCorrection}.stored_as("bin"),
-      {"views", "--views", SteppedRange{&framing.views, &framing.view_step}, kResult, "A:B[:STEP]",
-       "Use views A up to but not including B; ::2 is every second"},
-      Option{"dropped_views", "--drop-views", &scan.dropped_views, kResult, "N,N,...",
-             "Leave out these views, counted from 0"}
-          .stored_as("drop_views")};
+  return {{"transpose", "--transpose", &framing.transpose, kResult, kIfSet, "",
+           "Swap rows and columns, so that the axis is upright"},
+          {"flip_rows", "--flip-rows", &framing.flip_rows, kResult, kIfSet, "", "Then make the last row the first"},
+          {"flip_columns", "--flip-columns", &framing.flip_columns, kResult, kIfSet, "",
+           "Then make the last column the first"},
+          {"reverse_angles", "--reverse-angles", &scan.reverse_angles, kResult, kIfSet, "",
+           "Negate the angles, for a stage that turns the other way"},
+          {"crop", "--crop", &framing.crop, kResult, kIfSet, "C0:C1[,R0:R1]",
+           "Keep columns C0 up to but not including C1, and such rows"},
+          Option{"bin_columns", "--bin", &framing.bin_columns, kCorrection, kIfSet, "N|COLUMNS,ROWS",
+                 "Then join so many pixels into one"}
+              .stored_as("bin"),
+          Option{"bin_rows", "--bin", &framing.bin_rows, kCorrection, kIfSet}.stored_as("bin"),
+          {"views", "--views", SteppedRange{&framing.views, &framing.view_step}, kResult, kIfSet, "A:B[:STEP]",
+           "Use views A up to but not including B; ::2 is every second"},
+          Option{"dropped_views", "--drop-views", &scan.dropped_views, kResult, kIfSet, "N,N,...",
+                 "Leave out these views, counted from 0"}
+              .stored_as("drop_views")};
 }
 
 OptionList frame_file_rows(ScanOptions& scan) {
-  return {
-      {"sinograms", "--sinograms", &scan.sinograms, kResult, "", "The images are stored as [row, view, column]"},
-      Option{"sub_scan", "--sub-scan", &scan.sub_scan, kResult, "N",
-             "Which of a file's several scans, counted from 0"}
-          .parsed_by([&scan](const std::string& text) { scan.sub_scan = parse_whole(text, 0); }),
-      {"image_keys", "--image-keys", &scan.image_keys, kResult, "FILE.h5:/path",
-       "For each frame: 0 a view, 1 a flat, 2 a dark, 3 none"}};
+  return {{"sinograms", "--sinograms", &scan.sinograms, kResult, kIfSet, "",
+           "The images are stored as [row, view, column]"},
+          Option{"sub_scan", "--sub-scan", &scan.sub_scan, kResult, kIfSet, "N",
+                 "Which of a file's several scans, counted from 0"}
+              .parsed_by([&scan](const std::string& text) { scan.sub_scan = parse_whole(text, 0); }),
+          {"image_keys", "--image-keys", &scan.image_keys, kResult, kIfSet, "FILE.h5:/path",
+           "For each frame: 0 a view, 1 a flat, 2 a dark, 3 none"}};
 }
 
 OptionList beam_variation_rows(Corrections& corrections) {
-  return {{"interpolate_flats", "--interpolate-flats", &corrections.interpolate_flats, kCorrection, "",
-           "Half of the flats are from before the scan, and half from after"},
-          // The region only sets the level of the open beam, which the devices apply as they normalize.
-          {"open_beam_region", "--open-beam-region", &corrections.open_beam_region, kResult, "C0:C1[,R0:R1]",
-           "Pixels that the object never covers, to measure the open beam in"},
-          {"drift", "--drift", &corrections.drift, kCorrection, "", "Follow the open beam from view to view"}};
+  return {
+      {"interpolate_flats", "--interpolate-flats", &corrections.interpolate_flats, kCorrection, kIfSet, "",
+       "Half of the flats are from before the scan, and half from after"},
+      // The region only sets the level of the open beam, which the devices apply as they normalize.
+      {"open_beam_region", "--open-beam-region", &corrections.open_beam_region, kResult, kIfSet, "C0:C1[,R0:R1]",
+       "Pixels that the object never covers, to measure the open beam in"},
+      {"drift", "--drift", &corrections.drift, kCorrection, kIfSet, "", "Follow the open beam from view to view"}};
 }
 
 OptionList correction_rows(Corrections& corrections) {
-  return {{"outliers", "--outliers", &corrections.outliers, kCorrection, "DEPTH",
+  return {{"outliers", "--outliers", &corrections.outliers, kCorrection, kIfSet, "DEPTH",
            "Replace pixels whose line integral is this far below their neighbours'; try 0.2"},
-          {"rings", "--rings", &corrections.rings, kCorrection, "PIXELS", "Remove rings up to this wide; try 2"},
-          {"beam_hardening", "--beam-hardening", &corrections.beam_hardening, kCorrection, "C1,C2,...",
+          {"rings", "--rings", &corrections.rings, kCorrection, kIfSet, "PIXELS",
+           "Remove rings up to this wide; try 2"},
+          {"beam_hardening", "--beam-hardening", &corrections.beam_hardening, kCorrection, kIfSet, "C1,C2,...",
            "Turn each line integral p into C1 p + C2 p^2 + ...; try 1,0.1"}};
 }
 
@@ -125,14 +134,14 @@ OptionList correction_rows(Corrections& corrections) {
 template <class Options>
 void add_device_rows(OptionList& table, Options& options) {
   add(table, OptionGroup::devices,
-      all_stored(Recording::always, {{"precision", "--precision", &options.precision, kResult, "",
-                                      "As accurate as texture filtering (default), or float32"},
-                                     devices_option(options.devices),
-                                     host_memory_option(options.host_memory)}));
+      {{"precision", "--precision", &options.precision, kResult, kAlways, "",
+        "As accurate as texture filtering (default), or float32"},
+       devices_option(options.devices),
+       host_memory_option(options.host_memory)});
 }
 
 Option model_row(Model& model, std::string_view help) {
-  return Option{"model", "--projector", &model, kResult, "", help}.stored_as("projector").stored(Recording::always);
+  return Option{"model", "--projector", &model, kResult, kAlways, "", help}.stored_as("projector");
 }
 
 constexpr std::string_view kModelHelp = "Bilinear samples along each ray (default), or exact lengths in the voxels";
@@ -141,9 +150,9 @@ constexpr std::string_view kModelHelp = "Bilinear samples along each ray (defaul
 
 OptionList options_of(ScanOptions& options) {
   OptionList table;
-  add(table, OptionGroup::geometry, all_stored(Recording::resolved, geometry_rows(options)));
-  add(table, OptionGroup::normalization, all_stored(Recording::resolved, open_beam_rows(options)));
-  add(table, OptionGroup::files, all_stored(Recording::resolved, view_file_rows(options)));
+  add(table, OptionGroup::geometry, geometry_rows(options));
+  add(table, OptionGroup::normalization, open_beam_rows(options));
+  add(table, OptionGroup::files, view_file_rows(options));
   add(table, OptionGroup::frames, frame_rows(options));
   add(table, OptionGroup::files, frame_file_rows(options));
   add(table, OptionGroup::normalization, beam_variation_rows(options.corrections));
@@ -155,30 +164,30 @@ OptionList options_of(VolumeOptions& options) {
   GridOptions& grid = options.grid;
   OptionList table;
   add(table, OptionGroup::volume,
-      all_stored(
-          Recording::resolved,
-          {{"shape", "--size", &grid.size, kResult, "N|NX,NY,NZ", "Voxels (default: enough for the field of view)"},
-           {"voxel_size", "--voxel-size", &grid.voxel_size, kResult, "D|DX,DY,DZ",
-            "In mm (default: pixel size / magnification)"},
-           Option{"center", "--volume-center", &grid.center, kResult, "X,Y,Z", "In mm (default: on the axis)"}
-               .parsed_by(
-                   [&grid](const std::string& text) { grid.center = parse_vector(text, /*one_for_all=*/false); }),
-           {"slices", "--slices", &options.slices, kResult, "A:B",
-            "Only slices A up to but not including B of that volume"}}));
+      {{"shape", "--size", &grid.size, kResult, kResolved, "N|NX,NY,NZ",
+        "Voxels (default: enough for the field of view)"},
+       {"voxel_size", "--voxel-size", &grid.voxel_size, kResult, kResolved, "D|DX,DY,DZ",
+        "In mm (default: pixel size / magnification)"},
+       Option{"center", "--volume-center", &grid.center, kResult, kResolved, "X,Y,Z",
+              "In mm (default: on the axis)"}
+           .parsed_by(
+               [&grid](const std::string& text) { grid.center = parse_vector(text, /*one_for_all=*/false); }),
+       {"slices", "--slices", &options.slices, kResult, kResolved, "A:B",
+        "Only slices A up to but not including B of that volume"}});
   return table;
 }
 
 OptionList options_of(FdkOptions& options) {
   OptionList table;
   add(table, OptionGroup::method,
-      all_stored(Recording::always, {{"filter", "--filter", &options.filter, kResult, "",
-                                      "From the sharpest (default) to the smoothest"},
-                                     {"cutoff", "--cutoff", &options.cutoff, kResult, "FRACTION",
-                                      "Of the detector's Nyquist frequency (default: 1)"},
-                                     {"mask", "--mask", &options.mask, kResult, "",
-                                      "With fov (default), voxels outside the field of view are 0"},
-                                     {"extend_rows", "--no-extension", &options.extend_rows, kResult, "",
-                                      "Do not continue rows that the object overfills"}}));
+      {{"filter", "--filter", &options.filter, kResult, kAlways, "",
+        "From the sharpest (default) to the smoothest"},
+       {"cutoff", "--cutoff", &options.cutoff, kResult, kAlways, "FRACTION",
+        "Of the detector's Nyquist frequency (default: 1)"},
+       {"mask", "--mask", &options.mask, kResult, kAlways, "",
+        "With fov (default), voxels outside the field of view are 0"},
+       {"extend_rows", "--no-extension", &options.extend_rows, kResult, kAlways, "",
+        "Do not continue rows that the object overfills"}});
   add_device_rows(table, options);
   return table;
 }
@@ -196,7 +205,7 @@ OptionList options_of(BackprojectOptions& options) {
       {model_row(options.projector.model,
                  "Whose adjoint to apply (default: interpolated); unmatched is\n"
                  "voxel-driven and faster, but the adjoint of neither"),
-       Option{"unmatched", "--projector", &options.unmatched, kResult}
+       Option{"unmatched", "--projector", &options.unmatched, kResult, kIfSet}
            .by_words({"unmatched"})
            .stored_as("projector")});
   add_device_rows(table, options.projector);
@@ -206,15 +215,15 @@ OptionList options_of(BackprojectOptions& options) {
 OptionList options_of(SolverOptions& options) {
   OptionList table;
   add(table, OptionGroup::method,
-      all_stored(Recording::always, {{"method", "--method", &options.method, kResult, "", "Default: cgls"},
-                                     {"iterations", "--iterations", &options.iterations, kResult, "N",
-                                      "Default: 100 for sirt and fista-tv, 10 for os-sart, 20 for cgls"},
-                                     {"non_negative", "--non-negative", &options.non_negative, kResult, "",
-                                      "Allow no attenuation below 0; not for cgls"}}));
+      {{"method", "--method", &options.method, kResult, kAlways, "", "Default: cgls"},
+       {"iterations", "--iterations", &options.iterations, kResult, kAlways, "N",
+        "Default: 100 for sirt and fista-tv, 10 for os-sart, 20 for cgls"},
+       {"non_negative", "--non-negative", &options.non_negative, kResult, kAlways, "",
+        "Allow no attenuation below 0; not for cgls"}});
   add(table, OptionGroup::method,
-      {{"subsets", "--subsets", &options.subsets, kResult, "N",
+      {{"subsets", "--subsets", &options.subsets, kResult, kIfSet, "N",
         "For os-sart (default: one for every 4 views, at most 32)"},
-       {"tv_weight", "--tv-weight", &options.tv_weight, kResult, "FRACTION",
+       {"tv_weight", "--tv-weight", &options.tv_weight, kResult, kIfSet, "FRACTION",
         "For fista-tv, of the mean attenuation; more is smoother (default: 0.002)"}});
   return table;
 }
@@ -222,15 +231,14 @@ OptionList options_of(SolverOptions& options) {
 OptionList options_of(IterateOptions& options) {
   OptionList table;
   add(table, OptionGroup::method,
-      all_stored(Recording::always,
-                 {model_row(options.projector.model, kModelHelp),
-                  {"start", "--start", &options.start, kResult, "", "The volume to begin with (default: zero)"},
-                  {"mask", "--mask", &options.mask, kResult, "",
-                   "With fov, the result is 0 outside the field of view (default: none)"}}));
+      {model_row(options.projector.model, kModelHelp),
+       {"start", "--start", &options.start, kResult, kAlways, "", "The volume to begin with (default: zero)"},
+       {"mask", "--mask", &options.mask, kResult, kAlways, "",
+        "With fov, the result is 0 outside the field of view (default: none)"}});
   add(table, OptionGroup::method, options_of(options.solver));
   add_device_rows(table, options.projector);
   add(table, OptionGroup::resuming,
-      {{"checkpoint_seconds", "--checkpoint-seconds", &options.checkpoint_seconds, kNoEffect, "SECONDS",
+      {{"checkpoint_seconds", "--checkpoint-seconds", &options.checkpoint_seconds, kNoEffect, kIfSet, "SECONDS",
         "From one checkpoint to the next (default: 60, or more if they are slow)"}});
   return table;
 }
@@ -239,19 +247,19 @@ OptionList options_of(Output& output) {
   VoxelEncoding& voxels = output.voxels;
   OptionList table;
   add(table, OptionGroup::output,
-      {{"overwrite", "--overwrite", &output.overwrite, kNoEffect, "", "Replace an output that exists"},
+      {{"overwrite", "--overwrite", &output.overwrite, kNoEffect, kIfSet, "", "Replace an output that exists"},
        sync_option(output.sync)});
   add(table, OptionGroup::volume_file,
-      {{"type", "--type", &voxels.type, kResult, "", "Of the voxels (default: float32)"},
-       {"window", "--window", &voxels.window, kResult, "LOW,HIGH|auto",
+      {{"type", "--type", &voxels.type, kResult, kIfSet, "", "Of the voxels (default: float32)"},
+       {"window", "--window", &voxels.window, kResult, kIfSet, "LOW,HIGH|auto",
         "What 0 and 65535 stand for (default: the least and the greatest value)"},
-       {"compress", "--compress", &voxels.compress, kResult, "", "Deflate an HDF5 volume, without loss"},
-       {"preview", "--preview", &output.preview, kNoEffect, "FILE.png",
+       {"compress", "--compress", &voxels.compress, kResult, kIfSet, "", "Deflate an HDF5 volume, without loss"},
+       {"preview", "--preview", &output.preview, kNoEffect, kIfSet, "FILE.png",
         "Also draw the three slices through the middle"}});
   add(table, OptionGroup::resuming,
-      {{"resume", "--resume", &output.resume, kNoEffect, "",
+      {{"resume", "--resume", &output.resume, kNoEffect, kIfSet, "",
         "Continue an interrupted run of this job, start one, or find it done"},
-       Option{"shard", "--shard", &output.shard, kNoEffect, "I/N|auto",
+       Option{"shard", "--shard", &output.shard, kNoEffect, kIfSet, "I/N|auto",
               "Do only this share; the last to finish writes the volume;\n"
               "I counts from 0, and auto asks Slurm or mpirun"}
            .parsed_by([&output](const std::string& text) {
@@ -264,9 +272,9 @@ OptionList options_of(Output& output) {
 OptionList options_of(PlanOptions& options) {
   OptionList table;
   add(table, OptionGroup::plan,
-      {{"machine", "--machine", &options.machine, kNoEffect, "FILE.json",
+      {{"machine", "--machine", &options.machine, kNoEffect, kIfSet, "FILE.json",
         "Plan for a machine that 'ctrecon devices --json' described"},
-       Option{"format", "--json", &options.format, kNoEffect, "", "Print every part, as JSON"}.parsed_by(
+       Option{"format", "--json", &options.format, kNoEffect, kIfSet, "", "Print every part, as JSON"}.parsed_by(
            [&options](const std::string& /*text*/) { options.format = Format::json; })});
   return table;
 }
@@ -274,38 +282,46 @@ OptionList options_of(PlanOptions& options) {
 OptionList options_of(SimulationOptions& options) {
   OptionList table;
   add(table, OptionGroup::geometry,
-      {{"feed", "--feed", &options.feed, kResult, "MM", "Make a helix that rises this far in each turn"},
-       {"tilt", "--axis-tilt", &options.tilt, kResult, "DEGREES",
+      {{"feed", "--feed", &options.feed, kResult, kIfSet, "MM", "Make a helix that rises this far in each turn"},
+       {"tilt", "--axis-tilt", &options.tilt, kResult, kIfSet, "DEGREES",
         "Make a laminography, with the beam this far out of the plane z = 0"}});
   add(table, OptionGroup::normalization,
-      {{"photons", "--photons", &options.photons, kResult, "N",
+      {{"photons", "--photons", &options.photons, kResult, kIfSet, "N",
         "Write uint16 counts, N a pixel in the open beam (up to 60000)"},
-       {"noise", "--no-noise", &options.noise, kResult, "", "Leave out the Poisson noise"},
-       Option{"seed", "--seed", &options.seed, kResult, "N", "Of the noise (default: 0)"}.parsed_by(
+       {"noise", "--no-noise", &options.noise, kResult, kIfSet, "", "Leave out the Poisson noise"},
+       Option{"seed", "--seed", &options.seed, kResult, kIfSet, "N", "Of the noise (default: 0)"}.parsed_by(
            [&options](const std::string& text) { options.seed = parse_whole(text, 0); })});
   return table;
 }
 
 OptionList options_of(SweepOptions& options) {
-  return {Option{"center_columns", "--sweep-range", &options.center_columns, kResult, "FIRST:LAST[:STEP]",
+  return {Option{"center_columns", "--sweep-range", &options.center_columns, kResult, kIfSet, "FIRST:LAST[:STEP]",
                  "Those centers (default: nine about the one found)"}
               .parsed_by([&options](const std::string& text) { options.center_columns = parse_sweep(text); })};
 }
 
 Option devices_option(std::string& devices) {
-  return {
-      "devices", "--devices",
-      &devices,  kNoEffect,
-      "LIST",    "Such as 0:memory=8GiB:sms=32,1,cpu\n(default: CTRECON_DEVICES, else every GPU, else the CPU)"};
+  return {"devices",
+          "--devices",
+          &devices,
+          kNoEffect,
+          kAlways,
+          "LIST",
+          "Such as 0:memory=8GiB:sms=32,1,cpu\n(default: CTRECON_DEVICES, else every GPU, else the CPU)"};
 }
 
 Option host_memory_option(Index& bytes) {
-  return {"host_memory", "--host-memory", ByteCount{&bytes},
-          kNoEffect,     "SIZE",          "Cap on host buffers, such as 8GiB (default: half the memory)"};
+  return {"host_memory",
+          "--host-memory",
+          ByteCount{&bytes},
+          kNoEffect,
+          kAlways,
+          "SIZE",
+          "Cap on host buffers, such as 8GiB (default: half the memory)"};
 }
 
 Option sync_option(bool& sync) {
-  return {"sync", "--no-sync", &sync, kNoEffect, "", "Do not wait until the output is on the disk"};
+  return {"sync", "--no-sync", &sync, kNoEffect, kIfSet, "", "Do not wait until the output is on the disk"};
 }
 
 const Option* find_option(std::string_view keyword) {

@@ -64,7 +64,8 @@ Option devices_option(std::string& devices);
 Option host_memory_option(Index& bytes);
 Option sync_option(bool& sync);
 
-/// Returns the row with a keyword, or null if there is none. Only the row's names and type may be used.
+/// Returns the row with a keyword, or null if there is none. Only the row's names and type may be used. A new
+/// struct of options must be added to the list in this function.
 const Option* find_option(std::string_view keyword);
 
 }  // namespace ctrecon

@@ -95,7 +95,7 @@ std::string JobIdentity::record_of(const VolumeTarget& output) const {
   return if_readable([&] { return record_in(output, facts_); }).value_or("");
 }
 
-Json JobIdentity::signed_record(const Json& record) const {
+Json JobIdentity::with_job_id(const Json& record) const {
   if (!is_known()) return record;
   Json with_id = record;
   with_id["job_id"] = id();

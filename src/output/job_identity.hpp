@@ -24,7 +24,7 @@ class JobIdentity {
   /// Returns the settings and a digest of the input files, as one flat JSON object.
   const Json& facts() const { return facts_; }
   /// Returns `record` with this job's `job_id` added. An unknown job adds nothing.
-  Json signed_record(const Json& record) const;
+  Json with_job_id(const Json& record) const;
   /// Returns true if the output is complete and carries this job's `job_id`.
   bool made(const VolumeTarget& output) const;
   /// Works like made(), but throws InputError if something else has the output's name and `overwrite` is not set.

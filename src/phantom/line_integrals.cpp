@@ -8,6 +8,7 @@
 
 #include "base/units.hpp"
 #include "ctrecon/errors.hpp"
+#include "geometry/beam.hpp"
 
 namespace ctrecon {
 namespace {
@@ -96,7 +97,7 @@ LineIntegrals::LineIntegrals(const Phantom& phantom, const Geometry& geometry) :
 
 void LineIntegrals::compute(const Box& box, float* values) const {
   const auto from_middle = [](Index i, Index count) { return static_cast<double>(i) - middle_of(count); };
-  const bool parallel = geometry_.beam() == Beam::parallel;
+  const bool parallel = is_parallel(geometry_.beam());
   std::vector<double> sums(box.x.size());
   for (Index index = box.z.begin; index < box.z.end; ++index) {
     const View& view = geometry_.views()[index];

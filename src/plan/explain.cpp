@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
+#include "base/json.hpp"
 #include "plan/cost.hpp"
 #include "plan/decoding.hpp"
 
@@ -43,7 +42,6 @@ Index device_bytes(const Job& job, const Share& share) {
 }
 
 std::string as_json(const Job& job, const Plan& plan) {
-  using Json = nlohmann::ordered_json;
   const auto ends = [](Range range) { return Json::array({range.begin, range.end}); };
   Json devices = Json::array();
   Json parts = Json::array();

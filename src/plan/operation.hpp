@@ -17,6 +17,7 @@ struct KernelTraits {
   const char* name = "";
   /// The kernel is about this many times as fast as the operation's kernel 0.
   double speed_up = 1;
+  /// The number of views that share one layer of the input texture.
   Index views_per_layer = 1;
 };
 

@@ -8,6 +8,7 @@
 #include "ctrecon/errors.hpp"
 #include "ctrecon/geometry.hpp"
 #include "ctrecon/grid.hpp"
+#include "geometry/beam.hpp"
 
 namespace ctrecon {
 namespace {
@@ -20,7 +21,7 @@ double distance_to_center(const View& view, const Grid& grid) { return (grid.cen
 /// where t is the voxel's depth divided by the detector's depth. In a parallel beam, t is 1.
 ViewWeights weights_of(const View& view, const Geometry& geometry, const Grid& grid) {
   const Box scan = whole(geometry.shape());
-  const bool parallel = geometry.beam() == Beam::parallel;
+  const bool parallel = is_parallel(geometry.beam());
   const Eigen::Vector3d normal = view.column_step.cross(view.row_step);
   const Eigen::Vector3d ray = parallel ? view.source
                                        : view.detector_middle + middle_offset(scan.x) * view.column_step +

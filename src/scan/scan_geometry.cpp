@@ -6,6 +6,7 @@
 #include "files/unit_names.hpp"
 #include "formats/scan_paths.hpp"
 #include "formats/text/geometry_file.hpp"
+#include "geometry/beam.hpp"
 #include "options/choices.hpp"
 #include "options/messages.hpp"
 #include "scan/scan_angles.hpp"
@@ -65,7 +66,7 @@ class GeometryReader {
   CircularOrbit read_orbit(Beam beam) {
     CircularOrbit orbit{.rows = shape_[1], .columns = shape_[2], .beam = beam};
     const StoredOrbit& stored = scan_.orbit;
-    if (beam == Beam::cone) {
+    if (!is_parallel(beam)) {
       orbit.source_to_axis =
           scalar("source_to_axis", Quantity::length, options_.source_to_axis, stored.source_to_axis);
       orbit.source_to_detector =

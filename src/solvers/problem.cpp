@@ -86,7 +86,7 @@ SolverOptions resolved(SolverOptions options, Index views) {
   only_for(Method::fista_tv, options.tv_weight.has_value(), "tv_weight");
   if (options.non_negative && options.method == Method::cgls) {
     throw InputError(
-        with_option_names("cgls cannot keep to `non_negative`; choose `method=sirt`, os-sart or fista-tv"));
+        with_option_names("cgls cannot keep to `non_negative`; choose `method` sirt, os-sart or fista-tv"));
   }
 
   options.iterations = options.iterations.value_or(solver.default_iterations);

@@ -32,7 +32,7 @@ VolumeFormat big_tiff_format() {
           .endings = {".tif", ".tiff"},
           .is_scan_input = true,
           .make_writer = make_writer<BigTiffWriter>,
-          .is_volume = is_own_volume,
+          .is_volume = is_own_tiff_volume,
           .stored_record = big_tiff_record};
 }
 

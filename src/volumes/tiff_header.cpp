@@ -8,6 +8,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <fstream>
 
 #include "base/units.hpp"
 #include "ctrecon/version.hpp"
@@ -150,6 +151,12 @@ std::string header_before(Index voxels_offset, const VolumeHeader& header, Range
 std::string tiff_header(const VolumeHeader& header, Range slices, bool big) {
   // The header's size does not depend on the offset, so a first pass measures it.
   return header_before(std::ssize(header_before(0, header, slices, big)), header, slices, big);
+}
+
+bool is_own_tiff_volume(const std::filesystem::path& path) {
+  std::string start(kPageBytes, '\0');
+  std::ifstream(path, std::ios::binary).read(start.data(), kPageBytes);
+  return start.find("ImageJ=") != std::string::npos && start.find(kVolumeSoftware) != std::string::npos;
 }
 
 }  // namespace ctrecon

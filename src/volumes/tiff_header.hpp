@@ -11,4 +11,8 @@ namespace ctrecon {
 /// order.
 std::string tiff_header(const VolumeHeader& header, Range slices, bool big);
 
+/// Returns true if the file's first 4 KiB show it to be a TIFF volume that ctrecon wrote. Returns false if the file
+/// cannot be read.
+bool is_own_tiff_volume(const std::filesystem::path& path);
+
 }  // namespace ctrecon

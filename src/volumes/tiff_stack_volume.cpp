@@ -64,7 +64,7 @@ bool is_stack_metadata(const std::string& text) {
 constexpr FolderLayout kStackLayout{.metadata_name = "ctrecon.json",
                                     .is_own_metadata = is_stack_metadata,
                                     .is_own_name = is_slice_name,
-                                    .has_own_contents = is_own_volume};
+                                    .has_own_contents = is_own_tiff_volume};
 
 class TiffStackWriter final : public FolderVolumeWriter {
  public:

@@ -72,6 +72,11 @@ const VolumeFormat* format_by_signature(const std::filesystem::path& path) {
   return nullptr;
 }
 
+bool is_volume_file(const std::filesystem::path& file) {
+  const VolumeFormat* const format = format_named_by(file);
+  return format != nullptr && if_readable([&] { return format->is_volume(file); }) == true;
+}
+
 bool is_volume_folder(const std::filesystem::path& folder) {
   return std::ranges::any_of(volume_formats(), [&](const VolumeFormat& format) {
     return format.is_folder && if_readable([&] { return format.is_volume(folder); }) == true;

@@ -107,6 +107,9 @@ const VolumeFormat& format_of(const std::filesystem::path& path);
 /// Returns the readable format whose signature the contents of `path` have, or null if there is none.
 const VolumeFormat* format_by_signature(const std::filesystem::path& path);
 
+/// Returns true if the file has the name of a volume format, and is a volume of that format.
+bool is_volume_file(const std::filesystem::path& file);
+
 /// Returns true if the folder is a volume that ctrecon wrote, in any format.
 bool is_volume_folder(const std::filesystem::path& folder);
 

@@ -49,7 +49,7 @@ def test_no_message_of_the_library_spells_a_flag():
         text
         for path in LIBRARY
         for text in texts_in(path)
-        if re.search(r"--[a-z]", re.sub(r"['`]ctrecon [^'`]*['`]", "", text))
+        if re.search(r"--[a-z]|\s-o\b", re.sub(r"['`]ctrecon [^'`]*['`]", "", text))
     ]
     assert spelled == []
 

@@ -159,6 +159,13 @@ class CommandLine {
     return fdk(Scan(scan.geometry(), line_integrals), volume_.grid_for(default_geometry()), fdk_);
   }
 
+  /// Returns the FDK, without any option of the scan, of the file that `convert` writes.
+  Array volume_from_converted_scan() const {
+    convert_scan(open_scan("scan.h5", scan_), {.path = "converted.h5", .overwrite = true, .sync = false},
+                 {scan_.on_notice});
+    return fdk(open_scan("converted.h5"), volume_.grid_for(default_geometry()), fdk_);
+  }
+
   static CircularOrbit orbit() { return {100, 200, 24, 24, 2, 2, {}, {}, 0, even_angles(24)}; }
   /// The grid does not follow the options of the scan, so that each of those must change the identity by itself.
   static Geometry default_geometry() { return Geometry(orbit()); }
@@ -289,6 +296,15 @@ TEST_F(OptionTable, FdkSeesTheSameLineIntegralsAsASolverWithEveryOptionOfTheFram
     if (option.group == OptionGroup::geometry || option.group == OptionGroup::files) continue;
     const CommandLine variant = variants_of(TestedCommand::fdk, option)[1];
     EXPECT_LT(relative_difference(variant.volume(), variant.volume_from_line_integrals()), 2e-5) << option.keyword;
+  }
+}
+
+TEST_F(OptionTable, ConvertKeepsTheEffectOfEveryOptionOfTheFrames) {
+  ScanOptions options;
+  for (const Option& option : options_of(options)) {
+    if (option.group == OptionGroup::geometry || option.group == OptionGroup::files) continue;
+    const CommandLine variant = variants_of(TestedCommand::fdk, option)[1];
+    EXPECT_LT(relative_difference(variant.volume_from_converted_scan(), variant.volume()), 2e-5) << option.keyword;
   }
 }
 

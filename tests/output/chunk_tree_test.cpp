@@ -116,7 +116,7 @@ class ChunkTree : public ScratchFolder {
     VolumeOutput volume(
         grid, target(output), {input}, [&](std::string_view notice) { notices += notice; }, job(slices));
     std::vector<Range> missing = volume.missing();
-    Sink& sink = *volume.begin(job(slices).signed_record(Json::object()));
+    Sink& sink = *volume.begin(job(slices).with_job_id(Json::object()));
     for (const Range range : missing) {
       for (const Range z : cut(range, 1)) {
         if (z.begin == stop_after) {

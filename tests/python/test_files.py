@@ -129,11 +129,8 @@ def test_refused_options(scan, options, error, words):
 @pytest.mark.parametrize(
     "options, words",
     [
-        ({"source_to_axis": -1}, "set it with source_to_axis"),
-        (
-            {"beam": "parallel", "source_to_axis": 9},
-            "leave out source_to_axis and source_to_detector, or give beam='cone'",
-        ),
+        ({"source_to_axis": 9, "reverse_angles": True}, "^source_to_axis, reverse_angles=True cannot apply"),
+        ({"values": "transmission", "open_beam": 9}, "leave out either it or values='transmission'"),
         ({"bin_rows": 999}, "bin_rows is 999"),
         ({"dropped_views": [999]}, "dropped_views names 999"),
         ({"rings": 99}, "rings is 99"),
@@ -143,6 +140,11 @@ def test_messages_name_keywords_and_not_flags(scan, options, words):
     with pytest.raises(ctrecon.InputError, match=words) as caught:
         ctrecon.open_scan("scan.h5", **options)
     assert "--" not in str(caught.value)
+
+
+def test_a_geometry_names_its_keywords_too():
+    with pytest.raises(ctrecon.InputError, match="set it with source_to_axis$"):
+        ctrecon.Geometry.circular(rows=4, columns=4, pixel_width=1, angles=[0], source_to_axis=-1)
 
 
 def test_a_file_name_that_looks_like_an_option_stays_as_it_is(scan):

@@ -11,6 +11,7 @@
 #include "ctrecon/errors.hpp"
 #include "ctrecon/run.hpp"
 #include "formats/location.hpp"
+#include "jobs/job_outline.hpp"
 #include "options/parsers.hpp"
 #include "settings_file.hpp"
 
@@ -159,8 +160,7 @@ void drop_earlier_outputs(std::vector<BatchJob>& jobs) {
       if (found == writers.end()) continue;
       BatchJob& writer = *found->second;
       if (input != canonical_path(writer.output)) return true;
-      const bool writes_scans = writer.command == "convert" || writer.command == "project";
-      if (writer.place != job.place && writes_scans != (job.command == "project")) return false;
+      if (writer.place != job.place && writes_scan(writer.command) != (job.command == "project")) return false;
       return writer.output_is_matched = true;
     }
     return false;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <cstring>
-#include <fstream>
 
 #include "ctrecon/errors.hpp"
 #include "files/posix_file.hpp"
@@ -18,12 +17,6 @@ void check_image_size(const std::filesystem::path& path, Index rows, Index colum
                     "most 2^30; it is damaged, so copy it again",
                     path.string(), rows, columns, kMaxSide));
   }
-}
-
-bool is_own_volume(const std::filesystem::path& path) {
-  std::string start(kPageBytes, '\0');
-  std::ifstream(path, std::ios::binary).read(start.data(), kPageBytes);
-  return start.find("ImageJ=") != std::string::npos && start.find(kVolumeSoftware) != std::string::npos;
 }
 
 void copy_grey(const std::filesystem::path& path, const std::byte* from, Index pixels, Index channels,

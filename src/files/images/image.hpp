@@ -49,8 +49,4 @@ void copy_grey(const std::filesystem::path& path, const std::byte* from, Index p
 /// The TIFF volumes that ctrecon writes have a Software tag that starts with this text.
 inline constexpr std::string_view kVolumeSoftware = "ctrecon ";
 
-/// Returns true if the file's first 4 KiB show it to be a TIFF volume that ctrecon wrote. Returns false if the file
-/// cannot be read.
-bool is_own_volume(const std::filesystem::path& path);
-
 }  // namespace ctrecon

@@ -13,6 +13,7 @@
 #include "ctrecon/errors.hpp"
 #include "files/text_file.hpp"
 #include "formats/text/geometry_file.hpp"
+#include "geometry/beam.hpp"
 
 namespace ctrecon {
 namespace {
@@ -95,7 +96,7 @@ class RtkReader {
                                      turn("OutOfPlaneAngle", Vector3d::UnitX()) *
                                      turn("InPlaneAngle", Vector3d::UnitZ());
     const Vector3d source =
-        beam == Beam::cone ? Vector3d(value("SourceOffsetX"), value("SourceOffsetY"), sod) : Vector3d(0, 0, -1);
+        !is_parallel(beam) ? Vector3d(value("SourceOffsetX"), value("SourceOffsetY"), sod) : Vector3d(0, 0, -1);
     const View view{rotation * source,
                     rotation * Vector3d(value("ProjectionOffsetX"), value("ProjectionOffsetY"), sod - sdd),
                     rotation.col(0), rotation.col(1)};
@@ -112,7 +113,7 @@ class RtkReader {
     const Eigen::Matrix<double, 3, 4, Eigen::RowMajor> matrix(numbers.data());
     for (const auto& [u, v] : {std::pair{0.0, 0.0}, {100.0, 0.0}, {0.0, 100.0}}) {
       const Vector3d pixel = view.detector_middle + u * view.column_step + v * view.row_step;
-      const Vector3d before = beam == Beam::cone ? Vector3d((pixel + view.source) / 2) : pixel - 100 * view.source;
+      const Vector3d before = !is_parallel(beam) ? Vector3d((pixel + view.source) / 2) : pixel - 100 * view.source;
       for (const Vector3d& point : {pixel, before}) {
         const Vector3d image = matrix.leftCols<3>() * point + matrix.col(3);
         if (!(std::hypot(image.x() / image.z() - u, image.y() / image.z() - v) < kTolerance)) {

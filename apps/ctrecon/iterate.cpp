@@ -46,8 +46,8 @@ Command iterate_command() {
   output.add(flags_of(resuming));
   OptionList options = options_of(arguments->options);
   // The help begins with the choice of the solver, although the record does not.
-  std::ranges::stable_partition(
-      options, [](const Option& row) { return row.keyword == "method" || row.keyword == "iterations"; });
+  std::stable_partition(options.begin(), options.end(),
+                        [](const Option& row) { return row.keyword == "method" || row.keyword == "iterations"; });
   return {"iterate",
           "Reconstruct any scan with an iterative solver",
           {"helix.h5 -o volume.h5 --method cgls --iterations 30 --preview volume.png",

@@ -2,6 +2,7 @@
 
 #include "devices/host.hpp"
 #include "geometry/coverage.hpp"
+#include "geometry/perspective.hpp"
 #include "options/messages.hpp"
 #include "output/checkpoint_file.hpp"
 #include "output/volume_output.hpp"

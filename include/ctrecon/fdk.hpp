@@ -20,6 +20,7 @@ enum class Filter { ram_lak, shepp_logan, cosine, hamming, hann };
 enum class Mask {
   fov,  ///< voxels outside the field of view are 0 and cost no time
   none,
+  cylinder,  ///< only voxels beyond the field of view's radius are 0, whatever their height
 };
 
 struct FdkOptions {

@@ -16,6 +16,14 @@ inline void notify(const NoticeCallback& callback, const std::string& message) {
   }
 }
 
+/// The start of every notice which says that the volume may be wrong.
+inline constexpr std::string_view kWarningPrefix = "warning: ";
+
+/// Tells the user that the volume may be wrong.
+inline void warn(const NoticeCallback& callback, const std::string& message) {
+  notify(callback, std::string(kWarningPrefix) + message);
+}
+
 /// Reports how many NaN or infinite samples were repaired, unless there were none.
 inline void notify_of_non_finite(const NoticeCallback& callback, Index samples) {
   if (samples > 0)

@@ -7,6 +7,7 @@
 #include "corrections/repair.hpp"
 #include "ctrecon/errors.hpp"
 #include "ctrecon/fdk.hpp"
+#include "fdk/mask.hpp"
 #include "fdk/orbit.hpp"
 #include "fdk/ramp.hpp"
 #include "options/messages.hpp"
@@ -93,10 +94,7 @@ FdkTables::FdkTables(const Geometry& geometry, const Grid& grid, const FdkOption
     weighting = "fan beam, " + weighting;
   }
   regularity = Regularity(perspective);
-  switch (options.mask) {
-    case Mask::fov: mask = cylinder_in(grid, coverage.field_of_view_radius()); break;
-    case Mask::none: break;
-  }
+  mask = voxels_to_keep(options.mask, grid, geometry);
   for (std::size_t i = 0; i < chosen.arcs.size(); ++i) {
     weights.push_back(weights_of({geometry.views()[i], geometry.beam()}, chosen.arcs[i], chosen.angles[i], scan));
   }

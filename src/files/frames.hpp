@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,8 @@ class Frames : public Source {
   virtual std::vector<Index> seen_as_zeros() const { return {}; }
   /// Resets seen_as_zeros(), which then depends only on the rows that are read from now on.
   virtual void forget_what_was_seen() const {}
+  /// Returns the bytes that a frame takes in its file, if it is compressed on its own. The call decodes no pixels.
+  virtual std::optional<Index> compressed_bytes(Index /*frame*/) const { return std::nullopt; }
   /// Returns the files that hold the pixels.
   virtual std::vector<std::filesystem::path> files() const = 0;
   /// Throws InputError if reading `frames` would fail, or would return pixels that were never written. The check

@@ -1,8 +1,7 @@
 #include "jobs/iterate_job.hpp"
 
 #include "devices/host.hpp"
-#include "geometry/coverage.hpp"
-#include "geometry/perspective.hpp"
+#include "fdk/mask.hpp"
 #include "options/messages.hpp"
 #include "output/checkpoint_file.hpp"
 #include "output/volume_output.hpp"
@@ -15,24 +14,6 @@ namespace {
 IterateOptions with_solver_defaults(IterateOptions options, const Scan& scan) {
   options.solver = solvers::resolved(options.solver, scan.geometry().shape()[0]);
   return options;
-}
-
-Cylinder voxels_to_keep(Mask mask, const Grid& grid, const Geometry& geometry) {
-  switch (mask) {
-    case Mask::fov: return cylinder_in(grid, Coverage(geometry).field_of_view_radius());
-    case Mask::none: return {};
-  }
-  return {};
-}
-
-void clear_outside(const Cylinder& mask, Array& volume) {
-  const auto [depth, height, width] = volume.shape();
-  for (Index line = 0; line < depth * height; ++line) {
-    for (Index x = 0; x < width; ++x) {
-      if (!mask.contains(static_cast<double>(x), static_cast<double>(line % height)))
-        volume.data()[line * width + x] = 0;
-    }
-  }
 }
 
 }  // namespace
@@ -75,7 +56,7 @@ std::vector<double> IterateJob::run() const {
   // These two calls refuse a problem that cannot fit before the scan is read.
   A.place_for(solvers::values_needed(solver.method, grid_, geometry));
   check_host_holds(grid_.size().prod() + whole(geometry.shape()).count(), "the scan and the volume");
-  const Cylinder mask = voxels_to_keep(options_.mask, grid_, geometry);
+  const auto mask = voxels_to_keep(options_.mask, grid_, geometry);
 
   // The caller can stop the steps before the solver, but they count as no progress.
   const ProgressCallback report_no_progress = [&](double /*fraction*/) {

@@ -42,6 +42,7 @@ constexpr std::string_view name_of(Mask mask) {
   switch (mask) {
     case Mask::fov: return "fov";
     case Mask::none: return "none";
+    case Mask::cylinder: return "cylinder";
   }
   return {};
 }

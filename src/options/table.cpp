@@ -185,7 +185,7 @@ OptionList options_of(FdkOptions& options) {
        {"cutoff", "--cutoff", &options.cutoff, kResult, kAlways, "FRACTION",
         "Of the detector's Nyquist frequency (default: 1)"},
        {"mask", "--mask", &options.mask, kResult, kAlways, "",
-        "With fov (default), voxels outside the field of view are 0"},
+        "With fov (default), voxels that some views miss are 0; cylinder cuts by radius alone"},
        {"extend_rows", "--no-extension", &options.extend_rows, kResult, kAlways, "",
         "Do not continue rows that the object overfills"}});
   add_device_rows(table, options);
@@ -234,7 +234,7 @@ OptionList options_of(IterateOptions& options) {
       {model_row(options.projector.model, kModelHelp),
        {"start", "--start", &options.start, kResult, kAlways, "", "The volume to begin with (default: zero)"},
        {"mask", "--mask", &options.mask, kResult, kAlways, "",
-        "With fov, the result is 0 outside the field of view (default: none)"}});
+        "With fov, the result is 0 outside the field of view; cylinder cuts by radius alone (default: none)"}});
   add(table, OptionGroup::method, options_of(options.solver));
   add_device_rows(table, options.projector);
   add(table, OptionGroup::resuming,

@@ -30,7 +30,7 @@ def test_bash_completes_every_command_and_flag_of_the_help():
     [
         (["fd"], ["fdk"]),
         (["fdk", "scan.h5", "--filter", "h"], ["hamming", "hann"]),
-        (["fdk", "--mask", "="], ["fov", "none"]),
+        (["fdk", "--mask", "="], ["fov", "none", "cylinder"]),
         (["iterate", "--method", "=", "o"], ["os-sart"]),
         (["fdk", "--center-column", ""], ["auto", "file"]),
         (["fdk", "--overwrite", "--pre"], ["--preview", "--precision"]),

@@ -90,7 +90,7 @@ class DeviceOptions(TypedDict, total=False):
 class FdkOptions(DeviceOptions, total=False):
     filter: Literal["ram-lak", "shepp-logan", "cosine", "hamming", "hann"]
     cutoff: float
-    mask: Literal["fov", "none"]
+    mask: Literal["fov", "none", "cylinder"]
     extend_rows: bool
     on_progress: ProgressCallback
 

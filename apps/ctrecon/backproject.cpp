@@ -19,7 +19,7 @@ struct BackprojectArguments {
 
 std::string run(const BackprojectArguments& arguments) {
   Progress progress;
-  const Scan scan = arguments.job.scan.open(progress);
+  const Scan scan = arguments.job.scan.open(progress, arguments.options.projector.host_memory);
   const Grid grid = arguments.job.grid_for(scan);
   BackprojectOptions options = arguments.options;
   options.projector.on_notice = progress.on_notice();

@@ -17,7 +17,7 @@ struct FdkArguments {
 
 std::string run(const FdkArguments& arguments) {
   Progress progress;
-  const Scan scan = arguments.job.scan.open(progress);
+  const Scan scan = arguments.job.scan.open(progress, arguments.job.options.host_memory);
   const Grid grid = arguments.job.grid_for(scan);
   FdkOptions options = arguments.job.options;
   options.on_progress = progress.on_progress();

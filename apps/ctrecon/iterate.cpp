@@ -20,7 +20,7 @@ struct IterateArguments {
 
 std::string run(const IterateArguments& arguments) {
   Progress progress;
-  const Scan scan = arguments.job.scan.open(progress);
+  const Scan scan = arguments.job.scan.open(progress, arguments.options.projector.host_memory);
   const Grid grid = arguments.job.grid_for(scan);
   IterateOptions options = arguments.options;
   options.projector.on_notice = progress.on_notice();

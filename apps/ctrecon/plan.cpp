@@ -14,7 +14,7 @@ std::string run(const PlanArguments& arguments) {
   Progress progress;
   ScanArguments input = arguments.job.scan;
   input.options.find_axis = input.options.find_axis.value_or(false);
-  const Scan scan = input.open(progress);
+  const Scan scan = input.open(progress, arguments.job.options.host_memory);
   return plan(scan, arguments.job.grid_for(scan), arguments.job.options, arguments.plan);
 }
 

@@ -7,8 +7,10 @@ namespace ctrecon::cli {
 
 /// The path and the options with which a command opens a scan.
 struct ScanArguments {
-  Scan open(Progress& progress) const {
+  /// `host_memory` is the job's cap, which also holds for the passes that sample the scan.
+  Scan open(Progress& progress, Index host_memory = 0) const {
     ScanOptions reporting = options;
+    reporting.host_memory = host_memory;
     if (!reporting.on_notice) reporting.on_notice = progress.on_notice();
     reporting.on_progress = progress.on_progress();
     return open_scan(path, reporting);

@@ -96,6 +96,13 @@ struct ScanOptions {
   /// For open_scan alone. The progress callback can only stop it.
   NoticeCallback on_notice{};
   ProgressCallback on_progress{};
+
+  /// By default open_scan samples the views, and leaves out those that cannot be right, such as views with the beam
+  /// off. If this is set, every view stays.
+  bool keep_bad_views = false;
+  /// Caps the host memory of the passes that sample the scan, such as its calibration, in bytes. If 0: half of what
+  /// the machine or its cgroup allows.
+  Index host_memory = 0;
 };
 
 struct ScanContents;

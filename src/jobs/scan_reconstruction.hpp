@@ -15,7 +15,7 @@ class ScanReconstruction {
         reconstruction_(scan.geometry(), grid, options, {}, {}, /*opens_in_background=*/true),
         prepared_(scan, PreparedScan::For::fdk,
                   {options.on_notice, stop_token(options.on_progress),
-                   reconstruction_.rows(hull(slices_.front(), slices_.back()))}) {
+                   reconstruction_.rows(hull(slices_.front(), slices_.back())), options.host_memory}) {
     reconstruction_.normalize_by(prepared_.take_normalization());
   }
 

@@ -98,7 +98,9 @@ OptionList frame_rows(ScanOptions& scan) {
            "Use views A up to but not including B; ::2 is every second"},
           Option{"dropped_views", "--drop-views", &scan.dropped_views, kResult, kIfSet, "N,N,...",
                  "Leave out these views, counted from 0"}
-              .stored_as("drop_views")};
+              .stored_as("drop_views"),
+          {"keep_bad_views", "--keep-bad-views", &scan.keep_bad_views, kResult, kIfSet, "",
+           "Do not leave out views that look dark, frozen or blank"}};
 }
 
 OptionList frame_file_rows(ScanOptions& scan) {

@@ -14,6 +14,8 @@ struct Preparation {
   StopToken stop{};
   /// The binned detector rows that the job will read. By default it reads all rows.
   std::optional<Range> rows{};
+  /// The job's cap on host buffers in bytes, or 0 to use the cap with which the scan was opened.
+  Index host_memory = 0;
 };
 
 /// Throws InputError if a correction has a value out of range, or cannot apply to this scan. It reads no pixels.

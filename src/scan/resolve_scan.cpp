@@ -65,7 +65,8 @@ ScanContents resolve_scan(const StoredScan& stored, const ScanOptions& options, 
                     .selection = selection,
                     .geometry = std::move(geometry),
                     .orbit = std::move(orbit),
-                    .corrections = options.corrections};
+                    .corrections = options.corrections,
+                    .host_memory = options.host_memory};
   findings.noting_problems([&] {
     scan.values = read_values(stored, options, findings);
     check_corrections(scan);

@@ -50,6 +50,8 @@ struct ScanContents {
   std::optional<CircularOrbit> orbit{};
   ScanValues values{};
   Corrections corrections{};
+  /// See ScanOptions::host_memory.
+  Index host_memory = 0;
 
   // A scan in memory leaves the remaining members empty.
 

@@ -55,6 +55,7 @@ class ScanOptions(Placement, total=False):
     bin_rows: int
     views: slice
     dropped_views: Sequence[int]
+    keep_bad_views: bool
 
     values: Literal["counts", "transmission", "line-integrals"]
     flats: Path

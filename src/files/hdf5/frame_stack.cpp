@@ -104,6 +104,30 @@ FrameStack::FrameStack(const hdf5::Reader& file, const std::string& name)
   if (std::optional<PosixFile> own = file_of(dataset_, placement_.file)) plain_file_.emplace(*std::move(own));
 }
 
+std::optional<Index> FrameStack::compressed_bytes(Index frame) const {
+  const auto compresses = [](const hdf5::Placement::Filter& filter) {
+    return filter.id != H5Z_FILTER_SHUFFLE && filter.id != H5Z_FILTER_FLETCHER32 && filter.id != H5Z_FILTER_NBIT;
+  };
+  if (!chunk_ || (*chunk_)[0] != 1 || std::ranges::none_of(placement_.filters, compresses)) return std::nullopt;
+  const Shape& chunk = *chunk_;
+  // Looking up a chunk takes some microseconds, which is no longer cheap if each row is a chunk.
+  constexpr Index kMostChunks = 256;
+  if (ceil_div(shape()[1], chunk[1]) * ceil_div(shape()[2], chunk[2]) > kMostChunks) return std::nullopt;
+  const hdf5::Lock lock;
+  Index sum = 0;
+  for (Index y = 0; y < shape()[1]; y += chunk[1]) {
+    for (Index x = 0; x < shape()[2]; x += chunk[2]) {
+      const std::array corner{static_cast<hsize_t>(frame), static_cast<hsize_t>(y), static_cast<hsize_t>(x)};
+      hsize_t bytes = 0;
+      if (H5Dget_chunk_storage_size(dataset_.id(), &corner[3 - dataset_.extents().size()], &bytes) < 0 ||
+          bytes == 0)
+        return std::nullopt;
+      sum += static_cast<Index>(bytes);
+    }
+  }
+  return sum;
+}
+
 std::vector<std::filesystem::path> FrameStack::files() const {
   std::vector<std::filesystem::path> paths = sources_;
   paths.push_back(placement_.file);

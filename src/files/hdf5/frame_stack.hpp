@@ -17,6 +17,7 @@ class FrameStack final : public Frames {
   FrameStack(const hdf5::Reader& file, const std::string& name);
 
   const hdf5::Dataset& dataset() const { return dataset_; }
+  std::optional<Index> compressed_bytes(Index frame) const override;
   std::vector<std::filesystem::path> files() const override;
   void check_complete(Range frames) const override;
   Storage storage() const override;

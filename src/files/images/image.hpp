@@ -23,6 +23,8 @@ struct Page {
   /// this needs.
   Index decoded_rows = 1;
   Index decoding_bytes = 0;
+  /// The bytes that the page takes in its file, if it is compressed. For a PNG they include the header.
+  std::optional<Index> compressed_bytes{};
   Index directory = 0;  ///< the file offset of a TIFF page's tags
   int plane = 0;
   /// The file's tags ask viewers to turn or mirror the image, or to show 0 as white.

@@ -64,6 +64,7 @@ class ImageStack final : public Frames {
     const auto first = std::ranges::lower_bound(frames_, file, {}, &Frame::file);
     return fmt::format("page {} of {}", frame - (first - frames_.begin()), files_[file].string());
   }
+  std::optional<Index> compressed_bytes(Index frame) const override { return frames_[frame].page.compressed_bytes; }
   std::vector<fs::path> files() const override { return files_; }
   void check_complete(Range /*frames*/) const override {}
   Storage storage() const override { return storage_; }

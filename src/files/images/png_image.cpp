@@ -40,6 +40,7 @@ class Png {
       passes_ = png_set_interlace_handling(png);
       png_read_update_info(png, state_.info);
     });
+    page_.compressed_bytes = file_.size();
     page_.decoded_rows = page_.rows;
     page_.decoding_bytes = row_bytes() * (held_rows() + 2) + 64 * kKiB;
   }

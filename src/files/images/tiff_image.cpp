@@ -113,9 +113,9 @@ SampleType type_of(const Tiff& tiff) {
   tiff.refuse(fmt::format("has samples of {} bits in format {}", bits, format));
 }
 
-/// Checks that all blocks of the current page lie within the file. Returns the offset of the first pixel if the
-/// pixels are contiguous and uncompressed.
-std::optional<Index> check_blocks(const Tiff& tiff, const Page& page, Index planes) {
+/// Checks that all blocks of the current page lie within the file. Sets the page's plain_offset or its
+/// compressed_bytes, where one applies.
+void locate_blocks(const Tiff& tiff, Index planes, Page& page) {
   const bool is_raw = tiff.tag<std::uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_NONE;
   const auto size = static_cast<std::uint64_t>(tiff.size());
   const std::uint64_t start = TIFFGetStrileOffset(tiff, 0);
@@ -135,7 +135,8 @@ std::optional<Index> check_blocks(const Tiff& tiff, const Page& page, Index plan
   const auto needed = static_cast<std::uint64_t>(page.rows * page.columns * size_of(page.type));
   if (needed / (is_raw ? 1 : kMaxCompressionRatio) > stored || (is_dense && needed > size - start))
     tiff.fail(fmt::format("it claims {} rows x {} columns, but holds {} bytes", page.rows, page.columns, stored));
-  return is_dense ? std::optional(static_cast<Index>(start)) : std::nullopt;
+  if (is_dense) page.plain_offset = static_cast<Index>(start);
+  if (!is_raw && planes == 1) page.compressed_bytes = static_cast<Index>(stored);
 }
 
 /// Returns true if the page has the identity palette that ImageJ writes. The samples can then be used as grey
@@ -166,7 +167,7 @@ Page current_page(const Tiff& tiff, Index planes) {
   }
   if (tiff.block_bytes() < 1 || tiff.block_bytes() > kMostBlockBytes || tiff.block_rows() < 1)
     tiff.fail("it claims a strip or a tile that is empty, or over 2 GiB");
-  page.plain_offset = check_blocks(tiff, page, planes);
+  locate_blocks(tiff, planes, page);
   page.is_byte_swapped = TIFFIsByteSwapped(tiff) != 0;
   page.is_shown_otherwise =
       tiff.tag<std::uint16_t>(TIFFTAG_ORIENTATION) != ORIENTATION_TOPLEFT ||

@@ -10,6 +10,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/printable.hpp"
+
 namespace ctrecon::cli {
 namespace {
 
@@ -71,7 +73,7 @@ NoticeCallback Progress::on_notice() {
 
 void Progress::print(std::string_view message) {
   erase_line();
-  std::fputs(fmt::format("ctrecon: {}\n", message).c_str(), stderr);
+  std::fputs(fmt::format("ctrecon: {}\n", printable(message)).c_str(), stderr);
 }
 
 double Progress::seconds() const {

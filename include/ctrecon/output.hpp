@@ -48,6 +48,9 @@ struct Output {
   /// For fdk_to_file: does only this share of the slices, and the last shard to finish writes the output. A count
   /// above 1 implies `resume`.
   Shard shard{};
+  /// Any notice that starts with "warning: " fails the job with InputError, and no output appears. That includes
+  /// the warnings of open_scan, and those that an earlier run of the job has stored.
+  bool strict = false;
 };
 
 }  // namespace ctrecon

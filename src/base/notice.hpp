@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <string>
 
+#include "base/printable.hpp"
 #include "ctrecon/run.hpp"
 
 namespace ctrecon {
@@ -12,7 +13,7 @@ inline void notify(const NoticeCallback& callback, const std::string& message) {
   if (callback) {
     callback(message);
   } else {
-    std::fprintf(stderr, "ctrecon: %s\n", message.c_str());
+    std::fprintf(stderr, "ctrecon: %s\n", printable(message).c_str());
   }
 }
 

@@ -1,13 +1,16 @@
 // Opens a scan, which is the first step of every command. It stands above src/scan because it may calibrate the
 // axis.
 
+#include "jobs/open_scan.hpp"
+
 #include <fmt/format.h>
 
 #include "base/notice.hpp"
+#include "base/standard_streams.hpp"
 #include "calibration/remarks.hpp"
-#include "ctrecon/scan.hpp"
 #include "formats/formats.hpp"
 #include "options/messages.hpp"
+#include "output/warning_log.hpp"
 #include "scan/resolve_scan.hpp"
 #include "scan/scan_checks.hpp"
 #include "scan/scan_record.hpp"
@@ -63,11 +66,8 @@ std::optional<Calibration> find_axis(const Scan& scan, const ScanOptions& option
   return found;
 }
 
-}  // namespace
-
-Scan open_scan(const std::filesystem::path& path, const ScanOptions& options) {
-  const StoredScan stored = read_stored_scan(path, options);
-  Scan scan = make_scan(path, stored, options, options.on_notice);
+/// Applies what only the frames can show to a scan that was made from `stored` and `options`.
+Scan measure(const std::filesystem::path& path, const StoredScan& stored, Scan scan, const ScanOptions& options) {
   const ScanContents& contents = ScanContents::of(scan);
   if (!options.find_axis.value_or(contents.axis_is_unconfirmed)) {
     if (!options.find_axis && contents.direction_is_unconfirmed) {
@@ -83,6 +83,40 @@ Scan open_scan(const std::filesystem::path& path, const ScanOptions& options) {
   calibrated.roll = found->roll;
   calibrated.reverse_angles = options.reverse_angles || found->reverses_angles;
   return make_scan(path, stored, calibrated, [](std::string_view /*notice*/) {});
+}
+
+}  // namespace
+
+ScanOpening::ScanOpening(std::filesystem::path path, ScanOptions options)
+    : path_(std::move(path)), options_(std::move(options)) {
+  occupy_closed_standard_streams();
+  // The state of the named files is noted before they are read. The other files are known only afterwards.
+  InputStates states;
+  for (const std::filesystem::path& named : {path_, options_.flats, options_.darks, options_.angles})
+    states.add({Location(named).file});
+  stored_ = read_stored_scan(path_, options_);
+  const WarningLog log(options_.on_notice);
+  ScanContents scan = ScanContents::of(make_scan(path_, stored_, options_, log));
+  states.add(scan.files);
+  scan.file_states = std::move(states);
+  scan.warnings = log.warnings();
+  as_given_ = ScanContents::wrap(std::move(scan));
+}
+
+Scan ScanOpening::measured(const std::string& request_id) const {
+  const ScanContents& given = ScanContents::of(as_given());
+  const WarningLog log(options_.on_notice, /*is_strict=*/false, given.warnings);
+  ScanOptions logged = options_;
+  logged.on_notice = log;
+  ScanContents scan = ScanContents::of(measure(path_, stored_, as_given(), logged));
+  scan.file_states = given.file_states;
+  scan.warnings = log.warnings();
+  scan.request_id = request_id;
+  return ScanContents::wrap(std::move(scan));
+}
+
+Scan open_scan(const std::filesystem::path& path, const ScanOptions& options) {
+  return ScanOpening(path, options).measured();
 }
 
 }  // namespace ctrecon

@@ -250,7 +250,8 @@ OptionList options_of(Output& output) {
   OptionList table;
   add(table, OptionGroup::output,
       {{"overwrite", "--overwrite", &output.overwrite, kNoEffect, kIfSet, "", "Replace an output that exists"},
-       sync_option(output.sync)});
+       sync_option(output.sync),
+       strict_option(output.strict)});
   add(table, OptionGroup::volume_file,
       {{"type", "--type", &voxels.type, kResult, kIfSet, "", "Of the voxels (default: float32)"},
        {"window", "--window", &voxels.window, kResult, kIfSet, "LOW,HIGH|auto",
@@ -324,6 +325,10 @@ Option host_memory_option(Index& bytes) {
 
 Option sync_option(bool& sync) {
   return {"sync", "--no-sync", &sync, kNoEffect, kIfSet, "", "Do not wait until the output is on the disk"};
+}
+
+Option strict_option(bool& strict) {
+  return {"strict", "--strict", &strict, kNoEffect, kIfSet, "", "Fail at any warning, and write no output"};
 }
 
 const Option* find_option(std::string_view keyword) {

@@ -58,11 +58,12 @@ struct SweepOptions {
 };
 OptionList options_of(SweepOptions& options);
 
-// A batch takes these three options for all its jobs.
+// A batch takes these options for all its jobs.
 
 Option devices_option(std::string& devices);
 Option host_memory_option(Index& bytes);
 Option sync_option(bool& sync);
+Option strict_option(bool& strict);
 
 /// Returns the row with a keyword, or null if there is none. Only the row's names and type may be used. A new
 /// struct of options must be added to the list in this function.

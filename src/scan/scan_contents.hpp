@@ -12,6 +12,7 @@
 #include "base/json.hpp"
 #include "corrections/framing.hpp"
 #include "files/frames.hpp"
+#include "files/input_states.hpp"
 
 namespace ctrecon {
 
@@ -61,6 +62,12 @@ struct ScanContents {
   SharedFrames watched_frames{};
   /// Every file that holds a part of the scan. No output may replace one of them.
   std::vector<std::filesystem::path> files{};
+  InputStates file_states{};
+  /// The warnings that opening the scan gave. Every output that is made from the scan stores them.
+  std::vector<std::string> warnings{};
+  /// Identifies the command for which the scan was opened, and is empty if there is none. The output stores it, so
+  /// that the same command can find its job done before it reads any pixel.
+  std::string request_id{};
   /// See scan_record() and scan_facts().
   Json record = Json::object();
   Json facts = Json::object();

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/printable.hpp"
 #include "base/units.hpp"
-#include "batch/job_logs.hpp"
 
 namespace ctrecon::cli {
 namespace {

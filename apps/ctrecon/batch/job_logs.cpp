@@ -9,6 +9,7 @@
 #include <map>
 
 #include "base/digest.hpp"
+#include "base/printable.hpp"
 #include "batch/name_patterns.hpp"
 #include "ctrecon/errors.hpp"
 
@@ -18,7 +19,7 @@ std::vector<std::filesystem::path> log_paths(const std::vector<BatchJob>& jobs,
                                              const std::filesystem::path& folder) {
   constexpr std::size_t kLongestName = 200;
   const auto name_of = [](const BatchJob& job) {
-    return canonical_path(job.output).filename().string().substr(0, kLongestName);
+    return printable(canonical_path(job.output).filename().string()).substr(0, kLongestName);
   };
   std::map<std::string, Index> uses;
   for (const BatchJob& job : jobs) ++uses[name_of(job)];
@@ -44,15 +45,6 @@ void append_to_log(const std::filesystem::path& log, const std::string& line) {
   std::array<char, 32> time{};
   std::strftime(time.data(), time.size(), "%F %T", ::localtime_r(&now, &local));
   std::ofstream(log, std::ios::app) << fmt::format("{} {}\n", time.data(), printable(line));
-}
-
-std::string printable(const std::string& text) {
-  std::string shown;
-  for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    shown += code < ' ' || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
-  }
-  return shown;
 }
 
 }  // namespace ctrecon::cli

@@ -15,8 +15,4 @@ void make_log_folder(const std::filesystem::path& folder);
 /// Appends a line with a time stamp. Errors are ignored, so that a log that cannot be written fails no job.
 void append_to_log(const std::filesystem::path& log, const std::string& line);
 
-/// Returns the text with its control characters escaped, so that a file name can neither start a new line nor send
-/// commands to a terminal.
-std::string printable(const std::string& text);
-
 }  // namespace ctrecon::cli

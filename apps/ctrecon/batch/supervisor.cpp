@@ -88,7 +88,7 @@ void Supervisor::check_all() {
 
 void Supervisor::announce(std::size_t job, const std::string& message) {
   append_to_log(logs_[job], message);
-  progress_.print(printable(fmt::format("{}: {}", jobs_[job].input.string(), message)));
+  progress_.print(fmt::format("{}: {}", jobs_[job].input.string(), message));
 }
 
 void Supervisor::start(const batch::Attempt& attempt) {

@@ -73,6 +73,7 @@ class ScanOptions(Placement, total=False):
 class Output(TypedDict, total=False):
     overwrite: bool
     sync: bool
+    strict: bool
 
 
 class VolumeOutput(Output, total=False):

@@ -19,7 +19,10 @@ struct BackprojectArguments {
 
 std::string run(const BackprojectArguments& arguments) {
   Progress progress;
-  const Scan scan = arguments.job.scan.open(progress, arguments.options.projector.host_memory);
+  const std::optional<Scan> opened =
+      arguments.job.open_unless_done("backproject", arguments.output, arguments.options, progress);
+  if (!opened) return {};
+  const Scan& scan = *opened;
   const Grid grid = arguments.job.grid_for(scan);
   BackprojectOptions options = arguments.options;
   options.projector.on_notice = progress.on_notice();
@@ -46,7 +49,7 @@ Command backproject_command() {
           [arguments] { return run(*arguments); },
           /*takes_settings=*/true,
           [arguments](JobOutline& outline) {
-            outline = arguments->job.outline<BackprojectJob>(arguments->output, arguments->options);
+            outline = arguments->job.outline<BackprojectJob>("backproject", arguments->output, arguments->options);
           }};
 }
 

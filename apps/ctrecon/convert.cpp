@@ -23,9 +23,13 @@ const char* in_words(Values values) {
   return "";
 }
 
+JobRequest request_of(const ConvertArguments& arguments, const ScanOptions& options) {
+  return {"convert", arguments.scan.path, options, {}, arguments.output};
+}
+
 std::string run(const ConvertArguments& arguments) {
   Progress progress;
-  const Scan scan = arguments.scan.open(progress);
+  const Scan scan = request_of(arguments, arguments.scan.reporting_to(progress)).scan_unless_done().value();
   const Values values = convert_scan(scan, arguments.output, {progress.on_notice(), progress.on_progress()});
   progress.print(fmt::format("{} in {}", wrote_scan(arguments.output, scan.geometry(), in_words(values)),
                              format_duration(progress.seconds())));
@@ -47,7 +51,9 @@ Command convert_command() {
           [arguments] { return run(*arguments); },
           /*takes_settings=*/true,
           [arguments](JobOutline& outline) {
-            outline = ConvertJob(arguments->scan.open_to_outline(arguments->output), arguments->output).outline();
+            outline = request_of(*arguments, arguments->scan.options).outline([&](const Scan& scan) {
+              return ConvertJob(scan, arguments->output).outline();
+            });
           }};
 }
 

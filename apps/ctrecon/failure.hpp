@@ -14,6 +14,14 @@ class FailedWithResult : public Error {
   std::string result;
 };
 
+/// An error after which the program's help is printed.
+class WrongUsage : public InputError {
+ public:
+  WrongUsage(const std::string& message, std::string help) : InputError(message), help(std::move(help)) {}
+
+  std::string help;
+};
+
 template <class Kind>
 bool is_a(const std::exception& error) {
   return dynamic_cast<const Kind*>(&error) != nullptr;

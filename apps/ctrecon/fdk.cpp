@@ -17,7 +17,10 @@ struct FdkArguments {
 
 std::string run(const FdkArguments& arguments) {
   Progress progress;
-  const Scan scan = arguments.job.scan.open(progress, arguments.job.options.host_memory);
+  const std::optional<Scan> opened =
+      arguments.job.open_unless_done("fdk", arguments.output, arguments.job.options, progress);
+  if (!opened) return {};
+  const Scan& scan = *opened;
   const Grid grid = arguments.job.grid_for(scan);
   FdkOptions options = arguments.job.options;
   options.on_progress = progress.on_progress();
@@ -52,7 +55,7 @@ Command fdk_command() {
           [arguments] { return run(*arguments); },
           /*takes_settings=*/true,
           [arguments](JobOutline& outline) {
-            outline = arguments->job.outline<FdkJob>(arguments->output, arguments->job.options);
+            outline = arguments->job.outline<FdkJob>("fdk", arguments->output, arguments->job.options);
           }};
 }
 

@@ -16,10 +16,9 @@ struct InfoArguments {
 Command info_command() {
   const auto arguments = std::make_shared<InfoArguments>();
   std::vector<FlagGroup> groups = scan_flags(options_without_calibration(arguments->scan));
-  groups.push_back(
-      {"Options",
-       {path_flag("FILE", "FILE", "Any scan, or an HDF5 volume file", arguments->input, /*required=*/true),
-        switch_flag("--json", "Print JSON", arguments->format, Format::json)}});
+  groups.push_back({"Options",
+                    {path_flag("FILE", "FILE", "Any scan or volume", arguments->input, /*required=*/true),
+                     switch_flag("--json", "Print JSON", arguments->format, Format::json)}});
   return {"info",
           "Show what a file holds, and how it is understood",
           {"scan.h5", "part.xtekct", "scan.h5 --sod 300 --open-beam 50000", "volume.h5 --json"},

@@ -20,7 +20,10 @@ struct IterateArguments {
 
 std::string run(const IterateArguments& arguments) {
   Progress progress;
-  const Scan scan = arguments.job.scan.open(progress, arguments.options.projector.host_memory);
+  const std::optional<Scan> opened =
+      arguments.job.open_unless_done("iterate", arguments.output, arguments.options, progress);
+  if (!opened) return {};
+  const Scan& scan = *opened;
   const Grid grid = arguments.job.grid_for(scan);
   IterateOptions options = arguments.options;
   options.projector.on_notice = progress.on_notice();
@@ -57,7 +60,7 @@ Command iterate_command() {
           [arguments] { return run(*arguments); },
           /*takes_settings=*/true,
           [arguments](JobOutline& outline) {
-            outline = arguments->job.outline<IterateJob>(arguments->output, arguments->options);
+            outline = arguments->job.outline<IterateJob>("iterate", arguments->output, arguments->options);
           }};
 }
 

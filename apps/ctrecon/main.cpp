@@ -3,6 +3,8 @@
 #include <cstdio>
 #include <exception>
 
+#include "base/printable.hpp"
+#include "base/standard_streams.hpp"
 #include "command.hpp"
 #include "failure.hpp"
 
@@ -13,7 +15,7 @@ constexpr int kUnusableInput = 2;
 constexpr int kTryAgainLater = 75;  // EX_TEMPFAIL
 
 int fail(int status, const std::string& message) {
-  std::fprintf(stderr, "ctrecon: error: %s\n", message.c_str());
+  std::fprintf(stderr, "ctrecon: error: %s\n", ctrecon::printable_error(message).c_str());
   return status;
 }
 
@@ -39,12 +41,17 @@ void allow_many_open_files() {
 
 int main(int argc, char** argv) {
   using namespace ctrecon::cli;
+  ctrecon::occupy_closed_standard_streams();
   allow_many_open_files();
   try {
     return print_result(parse_and_run(all_commands(), argc, argv));
   } catch (const FailedWithResult& error) {
     print_result(error.result);
     return fail(kFailure, error.what());
+  } catch (const WrongUsage& error) {
+    fail(kUnusableInput, error.what());
+    std::fprintf(stderr, "\n%s\n", error.help.c_str());
+    return kUnusableInput;
   } catch (const ctrecon::InputError& error) {
     return fail(kUnusableInput, error.what());
   } catch (const ctrecon::DevicesBusy& error) {

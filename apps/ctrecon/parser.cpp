@@ -9,6 +9,7 @@
 #include "completion.hpp"
 #include "ctrecon/errors.hpp"
 #include "ctrecon/version.hpp"
+#include "failure.hpp"
 #include "settings_file.hpp"
 
 namespace ctrecon::cli {
@@ -129,7 +130,7 @@ std::string parse_and_run(const std::vector<Command>& commands, int argc, const 
     complete(*program.get_subcommand(command.name), command, commands);
     return command.run();
   }
-  throw InputError(fmt::format("name a command\n\n{}", program.help()));
+  throw WrongUsage("name a command", program.help());
 }
 
 }  // namespace ctrecon::cli

@@ -9,8 +9,11 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <utility>
 
-#include "base/printable.hpp"
+#include "base/notice.hpp"
+#include "ctrecon/errors.hpp"
+#include "output/warning_log.hpp"
 
 namespace ctrecon::cli {
 namespace {
@@ -22,6 +25,7 @@ constexpr double kShortestLogInterval = 5;
 constexpr double kLongestLogInterval = 60;
 
 std::atomic<bool> stop_requested = false;
+Warnings printed_warnings;
 
 void handle_stop_signals(void (*handler)(int)) {
   struct sigaction action {};
@@ -48,6 +52,8 @@ std::string format_duration(double seconds) {
   return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
 }
 
+std::vector<std::string> take_printed_warnings() { return std::exchange(printed_warnings, {}); }
+
 Progress::Progress()
     : on_terminal_(can_redraw_lines()), next_update_(on_terminal_ ? kTerminalDelay : kShortestLogInterval) {
   handle_stop_signals([](int) { stop_requested = true; });
@@ -56,6 +62,7 @@ Progress::Progress()
 }
 
 Progress::~Progress() {
+  std::ranges::move(warnings_, std::back_inserter(printed_warnings));
   erase_line();
   handle_stop_signals(SIG_DFL);
 }
@@ -72,8 +79,13 @@ NoticeCallback Progress::on_notice() {
 }
 
 void Progress::print(std::string_view message) {
+  if (message.starts_with(kWarningPrefix)) warnings_.emplace_back(message.substr(kWarningPrefix.size()));
   erase_line();
   std::fputs(fmt::format("ctrecon: {}\n", printable(message)).c_str(), stderr);
+}
+
+void Progress::check_strict(bool is_strict) const {
+  if (is_strict && !warnings_.empty()) throw InputError(refusal_of(warnings_));
 }
 
 double Progress::seconds() const {

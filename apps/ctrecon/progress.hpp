@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "ctrecon/run.hpp"
 
@@ -11,6 +12,10 @@ namespace ctrecon::cli {
 
 /// Returns a text such as "0.42 s", "3 min 05 s" or "2 h 10 min".
 std::string format_duration(double seconds);
+
+/// Returns the warnings that were printed by each Progress that has ended since the last call, without their
+/// prefix.
+std::vector<std::string> take_printed_warnings();
 
 /// Shows a job's progress on standard error. A terminal gets one line that is redrawn, and a log gets occasional
 /// plain lines. A short job shows nothing. While this object exists, SIGINT and SIGTERM ask the job to stop, and a
@@ -26,6 +31,8 @@ class Progress {
   NoticeCallback on_notice();
   /// Prints a message on a line of its own, after erasing the progress line.
   void print(std::string_view message);
+  /// Throws InputError if `is_strict` and a warning has been printed. A job with an Output checks that itself.
+  void check_strict(bool is_strict) const;
   double seconds() const;
 
  private:
@@ -42,6 +49,7 @@ class Progress {
   double next_update_;
   std::optional<Mark> first_work_;
   bool line_shown_ = false;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace ctrecon::cli

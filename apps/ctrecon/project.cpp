@@ -19,8 +19,9 @@ struct ProjectArguments {
 };
 
 std::string run(const ProjectArguments& arguments) {
-  const Scan like = open_scan(arguments.like, arguments.scan);
   Progress progress;
+  const Scan like =
+      ScanOpening(arguments.like, ScanArguments{{}, arguments.scan}.reporting_to(progress)).as_given();
   ProjectorOptions options = arguments.options;
   options.on_notice = progress.on_notice();
   const RunReport report =
@@ -52,8 +53,8 @@ Command project_command() {
           [arguments] { return run(*arguments); },
           /*takes_settings=*/true,
           [arguments](JobOutline& outline) {
-            outline = ProjectJob(arguments->volume, open_scan(arguments->like, arguments->scan), arguments->output,
-                                 {arguments->options})
+            outline = ProjectJob(arguments->volume, ScanOpening(arguments->like, arguments->scan).as_given(),
+                                 arguments->output, {arguments->options})
                           .outline();
           }};
 }

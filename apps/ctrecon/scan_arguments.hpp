@@ -1,27 +1,24 @@
 #pragma once
 
-#include "ctrecon/scan.hpp"
+#include "jobs/job_request.hpp"
 #include "progress.hpp"
 
 namespace ctrecon::cli {
 
 /// The path and the options with which a command opens a scan.
 struct ScanArguments {
-  /// `host_memory` is the job's cap, which also holds for the passes that sample the scan.
-  Scan open(Progress& progress, Index host_memory = 0) const {
+  /// Returns the options with the callbacks of `progress`. `host_memory` is the job's cap, which also holds for the
+  /// passes that sample the scan.
+  ScanOptions reporting_to(Progress& progress, Index host_memory = 0) const {
     ScanOptions reporting = options;
     reporting.host_memory = host_memory;
     if (!reporting.on_notice) reporting.on_notice = progress.on_notice();
     reporting.on_progress = progress.on_progress();
-    return open_scan(path, reporting);
+    return reporting;
   }
 
-  /// Opens the scan for a job's outline. It calibrates the axis only if the output exists, because only then is the
-  /// job's identity needed.
-  Scan open_to_outline(const Output& output) const {
-    ScanOptions quick = options;
-    if (std::error_code ignored; !std::filesystem::exists(output.path, ignored)) quick.find_axis = false;
-    return open_scan(path, quick);
+  Scan open(Progress& progress, Index host_memory = 0) const {
+    return open_scan(path, reporting_to(progress, host_memory));
   }
 
   std::filesystem::path path;

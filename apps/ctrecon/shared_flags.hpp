@@ -25,11 +25,28 @@ FlagGroup volume_output_flags(const std::string& units, Output& output);
 /// The arguments of every command that makes a volume from a scan.
 struct ScanAndGrid {
   Grid grid_for(const Scan& opened) const { return volume.grid_for(opened.geometry()); }
-  /// `CommandJob` is a class of src/jobs, such as FdkJob.
+  /// Opens the scan for `command`. See JobRequest::scan_unless_done().
+  template <class Options>
+  std::optional<Scan> open_unless_done(const char* command, const Output& output, const Options& options,
+                                       Progress& progress) const {
+    return request(command, scan.reporting_to(progress), output, options).scan_unless_done();
+  }
+  /// `CommandJob` is the class of src/jobs for `command`, such as FdkJob.
   template <class CommandJob, class Options>
-  JobOutline outline(const Output& output, const Options& options) const {
-    const Scan opened = scan.open_to_outline(output);
-    return CommandJob(opened, grid_for(opened), output, options).outline();
+  JobOutline outline(const char* command, const Output& output, const Options& options) const {
+    return request(command, scan.options, output, options).outline([&](const Scan& opened) {
+      return CommandJob(opened, grid_for(opened), output, options).outline();
+    });
+  }
+  template <class Options>
+  JobRequest request(const char* command, ScanOptions scan_options, const Output& output,
+                     const Options& options) const {
+    if constexpr (requires { options.projector; }) {
+      scan_options.host_memory = options.projector.host_memory;
+    } else {
+      scan_options.host_memory = options.host_memory;
+    }
+    return {command, scan.path, scan_options, {values_of(volume), values_of(options), values_of(output)}, output};
   }
 
   ScanArguments scan;

@@ -36,7 +36,25 @@ void InputStates::add(const std::vector<std::filesystem::path>& files) {
   }
 }
 
+void InputStates::watch_folder(const std::filesystem::path& folder, std::function<bool()> has_more_frames) {
+  std::error_code ignored;
+  folder_ = std::filesystem::absolute(folder, ignored);
+  folder_time_ = std::filesystem::last_write_time(folder_, ignored);
+  has_more_frames_ = std::move(has_more_frames);
+}
+
 void InputStates::check_unchanged() const {
+  check_files();
+  std::error_code ignored;
+  if (has_more_frames_ && std::filesystem::last_write_time(folder_, ignored) != folder_time_ &&
+      has_more_frames_()) {
+    throw InputError(
+        fmt::format("frames were added to {} after the scan was opened; wait until it is complete, and start again",
+                    folder_.string()));
+  }
+}
+
+void InputStates::check_files() const {
   for (const auto& [path, before] : states_) {
     if (struct stat now{}; ::stat(path.c_str(), &now) == 0 && has_changed(before, now)) {
       throw InputError(

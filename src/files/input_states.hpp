@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <vector>
 
@@ -14,13 +15,22 @@ class InputStates {
  public:
   /// Notes the present state of each regular file that is not known yet.
   void add(const std::vector<std::filesystem::path>& files);
+  /// Notes the present state of the folder that holds a scan's frames. If files are later added to it or removed,
+  /// `has_more_frames` must tell whether the scan has grown.
+  void watch_folder(const std::filesystem::path& folder, std::function<bool()> has_more_frames);
+
   /// Throws InputError if a file has changed since it was added. A file that is gone does not count, because it
   /// either stays readable as it was, or makes the read fail. Any thread may call it.
+  void check_files() const;
+  /// Also throws if frames were added to the folder. That takes longer, because it may open the scan again.
   void check_unchanged() const;
 
  private:
   /// The paths are absolute, because the process may change its folder.
   std::map<std::filesystem::path, struct stat> states_;
+  std::filesystem::path folder_;
+  std::filesystem::file_time_type folder_time_;
+  std::function<bool()> has_more_frames_;
 };
 
 }  // namespace ctrecon

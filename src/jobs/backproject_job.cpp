@@ -14,19 +14,23 @@ JobOutline BackprojectJob::outline() const {
 }
 
 RunReport BackprojectJob::run(const Stopwatch& stopwatch) const {
-  const ProjectorOptions& projector = options_.projector;
-  VolumeOutput volume(grid_, output_, record_.inputs(), projector.on_notice);
+  const WarningLog log = record_.log(options_.projector.on_notice, output_);
+  ProjectorOptions projector = options_.projector;
+  projector.on_notice = log;
+  VolumeOutput volume(grid_, output_, record_.inputs(), log);
   Operator backward(options_.unmatched ? OperatorKind::unmatched : OperatorKind::adjoint, grid_, scan_.geometry(),
                     projector);
   const PreparedScan pixels(scan_, PreparedScan::For::linear_map,
-                            {projector.on_notice, StopToken::at_start(options_.on_progress)});
+                            {log, StopToken::at_start(log.checking(options_.on_progress))});
   // The result is in mm, because line integrals have no unit and the adjoint's weights are lengths.
   Sink& sink = *volume.begin(record_.json(), "mm");
-  RunReport report = run_and_commit(
+  return run_and_commit(
       stopwatch, [&] { return backward.runner().run(pixels.source(), sink, options_.on_progress); },
-      [&] { return volume.commit(StopToken::at_end(options_.on_progress), projector.host_memory); });
-  pixels.notify_of_findings();
-  return report;
+      [&] {
+        record_.check_inputs();
+        pixels.notify_of_findings();
+        return volume.commit(StopToken::at_end(options_.on_progress), projector.host_memory);
+      });
 }
 
 RunReport backproject_to_file(const Scan& scan, const Grid& grid, const Output& output,

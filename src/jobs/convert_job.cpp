@@ -4,7 +4,7 @@
 
 #include "base/tasks.hpp"
 #include "engine/read_blocks.hpp"
-#include "formats/scan_writer.hpp"
+#include "jobs/scan_output.hpp"
 #include "scan/prepared_scan.hpp"
 #include "scan/scan_checks.hpp"
 #include "volumes/volume_format.hpp"
@@ -37,17 +37,14 @@ ScanImages::Stack described(const SharedFrames& images) {
 
 /// Writes the stored counts with their flats and darks. An open beam that is a single number becomes one uniform
 /// flat.
-void write_counts(const ScanContents& scan, const PendingFile& file, const Json& record,
-                  const ConvertOptions& options) {
+void write_counts(const ScanContents& scan, ScanOutput& file, const ConvertOptions& options) {
   check_before_reading(scan, options.on_notice);
   const ScanValues& values = scan.values;
   const std::shared_ptr<const Source> flats = framed(values.flats, scan.selection);
   const std::shared_ptr<const Source> darks = framed(values.darks, scan.selection);
   const ScanArrays arrays =
-      lay_out_scan(file, *scan.geometry, scan.orbit,
-                   {scan.frames->storage().type, flats ? described(values.flats) : ScanImages::Stack{1},
-                    described(values.darks)},
-                   record);
+      file.lay_out(scan, {scan.frames->storage().type, flats ? described(values.flats) : ScanImages::Stack{1},
+                          described(values.darks)});
   if (flats) {
     copy_images(*flats, file.file(), *arrays.flats);
   } else {
@@ -63,10 +60,9 @@ void write_counts(const ScanContents& scan, const PendingFile& file, const Json&
 
 JobOutline ConvertJob::outline() const {
   check_before_reading(ScanContents::of(scan_), [](std::string_view /*notice*/) {});
-  return {.is_done = record_.identity().has_finished(output_),
-          .read_bytes = stored_bytes(scan_),
-          .written_bytes = stored_bytes(scan_),
-          .overwrites = output_.overwrite};
+  JobOutline outline = record_.outline_of(output_);
+  outline.read_bytes = outline.written_bytes = stored_bytes(scan_);
+  return outline;
 }
 
 Values ConvertJob::run(const ConvertOptions& options) const {
@@ -76,19 +72,19 @@ Values ConvertJob::run(const ConvertOptions& options) const {
                                  output_.path.string(), formats.endings));
   }
   const ScanContents& contents = ScanContents::of(scan_);
-  PendingFile file(output_, record_.inputs());
-  const Json record = record_.json();
+  const WarningLog log = record_.log(options.on_notice, output_);
+  ScanOutput file(output_, record_, log);
   // Even a correction that only measures the open beam would be lost in a file of counts.
   const bool has_corrections =
       std::ranges::any_of(values_of(ScanOptions{.corrections = contents.corrections}), &OptionValue::is_set);
   const bool keeps_counts =
       contents.values.kind != Values::line_integrals && !contents.is_corrected_on_host() && !has_corrections;
   if (keeps_counts) {
-    write_counts(contents, file, record, options);
+    write_counts(contents, file, {log, options.on_progress});
   } else {
     const PreparedScan prepared(scan_, PreparedScan::For::linear_map,
-                                {options.on_notice, StopToken::at_start(options.on_progress)});
-    const ScanArrays arrays = lay_out_scan(file, scan_.geometry(), contents.orbit, {}, record);
+                                {log, StopToken::at_start(log.checking(options.on_progress))});
+    const ScanArrays arrays = file.lay_out(contents);
     copy_images(prepared.source(), file.file(), arrays.frames, options.on_progress);
     prepared.notify_of_findings();
   }

@@ -15,11 +15,15 @@ JobOutline FdkJob::outline() const {
 }
 
 RunReport FdkJob::run(const Stopwatch& stopwatch) const {
-  if (is_done(options_.on_notice)) return {.outcome = Outcome::already_done};
-  VolumeOutput volume(grid_, output_, record_.inputs(), options_.on_notice, record_.identity());
+  const WarningLog log = record_.log(options_.on_notice, output_);
+  if (is_done(log)) return {.outcome = Outcome::already_done};
+  VolumeOutput volume(grid_, output_, record_.inputs(), log, record_.identity());
+  FdkOptions logged = options_;
+  logged.on_notice = log;
+  logged.on_progress = log.checking(options_.on_progress);
   try {
     std::optional<ScanReconstruction> reconstruction;
-    if (!volume.missing().empty()) reconstruction.emplace(scan_, grid_, options_, volume.missing());
+    if (!volume.missing().empty()) reconstruction.emplace(scan_, grid_, logged, volume.missing());
     // Beginning the output discards an earlier run's slices, so the devices must first be known to work.
     if (reconstruction && volume.discarded() > 0) reconstruction->check_devices();
     Sink* const sink = volume.begin(record_.json(), kAttenuationUnits, StopToken::at_start(options_.on_progress));
@@ -27,6 +31,7 @@ RunReport FdkJob::run(const Stopwatch& stopwatch) const {
         stopwatch, [&] { return reconstruction ? reconstruction->run(*sink) : RunReport{}; },
         [&] {
           reconstruction.reset();  // Other jobs can use the devices while this one waits for the disk.
+          record_.check_inputs();
           return volume.commit(StopToken::at_end(options_.on_progress), options_.host_memory);
         });
     report.outcome = volume.is_complete() ? Outcome::done : Outcome::shard_done;
@@ -48,9 +53,12 @@ RunReport fdk_to_file(const Scan& scan, const Grid& grid, const Output& output, 
 }
 
 Array fdk(const Scan& scan, const Grid& grid, const FdkOptions& options) {
+  const InputStates& files = ScanContents::of(scan).file_states;
+  files.check_unchanged();
   ScanReconstruction reconstruction(scan, grid, options, {{0, grid.size().z()}});
   Array volume(grid.shape());
   reconstruction.run(*array_sink(volume, grid.shape()));
+  files.check_unchanged();
   return volume;
 }
 

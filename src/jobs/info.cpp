@@ -1,12 +1,14 @@
 #include <fmt/format.h>
 
 #include "base/json.hpp"
+#include "base/notice.hpp"
 #include "ctrecon/errors.hpp"
 #include "ctrecon/scan.hpp"
 #include "files/hdf5/reader.hpp"
 #include "formats/formats.hpp"
 #include "formats/scan_paths.hpp"
 #include "geometry/grid_json.hpp"
+#include "output/stored_work.hpp"
 #include "scan/resolve_scan.hpp"
 #include "scan/scan_checks.hpp"
 #include "volumes/volume_format.hpp"
@@ -19,7 +21,9 @@ struct Description {
   Json json = Json::object();
   std::string text{};
 
-  void line(std::string_view name, std::string_view value) { text += fmt::format("  {:<20}{}\n", name, value); }
+  void line(std::string_view name, std::string_view value) {
+    text += fmt::format("  {:<20}{}\n", printable(name), printable(value));
+  }
 };
 
 const char* name_of(Origin origin) {
@@ -66,7 +70,8 @@ void add_settings(Description& description, const std::vector<Setting>& settings
 
 void add_list(Description& description, const char* key, const char* title, const std::vector<std::string>& lines) {
   description.json[key] = lines;
-  if (!lines.empty()) description.text += fmt::format("{}\n  {}\n", title, fmt::join(lines, "\n  "));
+  if (!lines.empty()) description.text += fmt::format("{}\n", title);
+  for (const std::string& line : lines) description.text += fmt::format("  {}\n", printable(line));
 }
 
 Description describe_scan(const std::filesystem::path& path, const ScanOptions& options) {
@@ -81,7 +86,7 @@ Description describe_scan(const std::filesystem::path& path, const ScanOptions& 
                            {"shape", frames.shape},
                            {"type", frames.type},
                            {"storage", frames.storage}},
-                          fmt::format("Scan file {}\n", path.string())};
+                          fmt::format("Scan file {}\n", printable(path.string()))};
   description.line("format", stored.format);
   description.line(
       "frames", fmt::format("{} views x {} rows x {} columns", frames.shape[0], frames.shape[1], frames.shape[2]));
@@ -94,13 +99,11 @@ Description describe_scan(const std::filesystem::path& path, const ScanOptions& 
         "the signs of the center column, the roll and the rotation are unconfirmed, so a job calibrates them "
         "first");
   }
+  const WarningLog log([](std::string_view /*notice*/) {}, /*is_strict=*/false, findings.warnings);
+  inherit_warnings(Location(path).file, log);
   findings.noting_problems([&] {
     check_frame_files(scan);
-    if (is_resolved)
-      check_pixels(scan, [&](std::string_view doubt) {
-        constexpr std::string_view kPrefix = "warning: ";
-        findings.warnings.emplace_back(doubt.substr(doubt.starts_with(kPrefix) ? kPrefix.size() : 0));
-      });
+    if (is_resolved) check_pixels(scan, log);
   });
   findings.noting_problems([&] {
     if (!scan.geometry) return;
@@ -108,7 +111,7 @@ Description describe_scan(const std::filesystem::path& path, const ScanOptions& 
     description.text += "Default volume\n";
     add_grid(description, "default_volume", grid);
   });
-  add_list(description, "warnings", "Warnings", findings.warnings);
+  add_list(description, "warnings", "Warnings", log.warnings());
   add_list(description, "problems", "Problems", findings.problems);
   return description;
 }
@@ -124,7 +127,7 @@ void add_record(Description& description, const Json& record) {
   description.json["settings"] = record;
   description.text += "Made with\n";
   for (const auto& setting : record.items()) {
-    if (setting.key() == "volume") continue;
+    if (setting.key() == "volume" || setting.key() == "warnings") continue;
     if (!setting.value().is_object()) {
       description.line(setting.key(), plain(setting.value()));
       continue;
@@ -136,7 +139,7 @@ void add_record(Description& description, const Json& record) {
 Description describe_volume(const std::filesystem::path& path, const VolumeFacts& volume) {
   Description description{
       {{"kind", "volume"}, {"shape", volume.grid.shape()}, {"type", volume.type}, {"units", volume.units}},
-      fmt::format("Volume file {}\n", path.string())};
+      fmt::format("Volume file {}\n", printable(path.string()))};
   add_grid(description, "volume", volume.grid);
   description.line("values", fmt::format("{}, in {}", volume.type, volume.units));
   if (const std::optional<VoxelWindow>& window = volume.window) {
@@ -144,6 +147,25 @@ Description describe_volume(const std::filesystem::path& path, const VolumeFacts
     description.line("window", fmt::format("0 to 65535 stand for {:.6g} to {:.6g}", window->low, window->high));
   }
   if (volume.settings.is_object()) add_record(description, volume.settings);
+  add_list(description, "warnings", "Warnings", warnings_in(volume.settings));
+  return description;
+}
+
+/// Describes a volume in a format whose voxels ctrecon does not read, by its record alone. Returns nothing for any
+/// other file.
+std::optional<Description> describe_by_record(const std::filesystem::path& path) {
+  std::error_code ignored;
+  const VolumeTarget volume(Output{std::filesystem::is_directory(path, ignored) ? path / "" : path});
+  const Json record = volume.format->reading ? Json() : stored_record(volume);
+  const std::optional<Shape> shape = record.contains("volume") ? volume_shape_in(record["volume"]) : std::nullopt;
+  if (!shape) return std::nullopt;
+  Description description{
+      {{"kind", "volume"}, {"format", volume.format->name}, {"shape", *shape}, {"volume", record["volume"]}},
+      fmt::format("Volume file {}\n", printable(path.string()))};
+  description.line("format", volume.format->name);
+  for (const auto& member : record["volume"].items()) description.line(member.key(), member.value().dump());
+  add_record(description, record);
+  add_list(description, "warnings", "Warnings", warnings_in(record));
   return description;
 }
 
@@ -160,8 +182,9 @@ std::optional<VolumeFacts> volume_at(const Location& location) {
 }  // namespace
 
 std::string describe_file(const std::filesystem::path& path, const ScanOptions& options, Format format) {
-  const std::optional<VolumeFacts> volume = volume_at(Location(path));
-  const Description description = volume ? describe_volume(path, *volume) : describe_scan(path, options);
+  const std::optional<VolumeFacts> facts = volume_at(Location(path));
+  const std::optional<Description> volume = facts ? describe_volume(path, *facts) : describe_by_record(path);
+  const Description description = volume ? *volume : describe_scan(path, options);
   switch (format) {
     case Format::text: return description.text;
     case Format::json: return json_text(description.json) + "\n";

@@ -31,7 +31,7 @@ JobOutline IterateJob::outline() const {
   return outline;
 }
 
-Fdk IterateJob::starting_fdk(const ProgressCallback& on_progress) const {
+Fdk IterateJob::starting_fdk(const NoticeCallback& on_notice, const ProgressCallback& on_progress) const {
   const ProjectorOptions& projector = options_.projector;
   try {
     return {scan_.geometry(), grid_,
@@ -39,7 +39,7 @@ Fdk IterateJob::starting_fdk(const ProgressCallback& on_progress) const {
                        .devices = projector.devices,
                        .host_memory = projector.host_memory,
                        .on_progress = on_progress,
-                       .on_notice = projector.on_notice}};
+                       .on_notice = on_notice}};
   } catch (const InputError& error) {
     throw InputError(format_message("leave out `start=fdk`, which refuses this scan with: \"{}\"", error.what()));
   }
@@ -47,11 +47,15 @@ Fdk IterateJob::starting_fdk(const ProgressCallback& on_progress) const {
 
 std::vector<double> IterateJob::run() const {
   const Geometry& geometry = scan_.geometry();
-  const ProjectorOptions& projector = options_.projector;
-  const SolverOptions& solver = options_.solver;
-  if (is_done(projector.on_notice)) return {};
-  VolumeOutput volume(grid_, output_, record_.inputs(), projector.on_notice);
-  CheckpointFile checkpoints(output_, record_.identity(), record_.inputs(), options_);
+  const WarningLog log = record_.log(options_.projector.on_notice, output_);
+  IterateOptions logged = options_;
+  logged.projector.on_notice = log;
+  logged.solver.on_progress = log.checking(options_.solver.on_progress);
+  const ProjectorOptions& projector = logged.projector;
+  const SolverOptions& solver = logged.solver;
+  if (is_done(log)) return {};
+  VolumeOutput volume(grid_, output_, record_.inputs(), log);
+  CheckpointFile checkpoints(output_, record_.identity(), record_.inputs(), logged);
   Projector A(grid_, geometry, projector);
   // These two calls refuse a problem that cannot fit before the scan is read.
   A.place_for(solvers::values_needed(solver.method, grid_, geometry));
@@ -65,17 +69,19 @@ std::vector<double> IterateJob::run() const {
   std::optional<Fdk> start;
   switch (options_.start) {
     case Start::zero: break;
-    case Start::fdk:
-      if (checkpoints.residuals().empty()) start = starting_fdk(report_no_progress);
-      break;
+    case Start::fdk: start = starting_fdk(log, report_no_progress); break;
   }
-  const Array b = read_line_integrals(scan_, projector.on_notice, report_no_progress);
+  // A checkpoint replaces the start, but the warnings that making the FDK gave still hold.
+  if (!checkpoints.residuals().empty()) start.reset();
+  const Array b = read_line_integrals(scan_, log, report_no_progress);
+  log.check_strict();
   Array x(grid_.shape());
   if (start) (*start)(b, x);
   start.reset();
 
   std::vector<double> residuals = solvers::solve(A, b, x, solver, &checkpoints);
   clear_outside(mask, x);
+  record_.check_inputs();
   const Json results = {{"iterations", std::ssize(residuals)}, {"residuals", residuals}};
   // If the caller's callback ended the solver early, the volume is not this job's result and gets no job_id.
   volume.write(

@@ -16,7 +16,7 @@ class IterateJob : public VolumeJob {
 
  private:
   /// Returns the FDK that computes the solver's first volume. Throws InputError if FDK cannot take the scan.
-  Fdk starting_fdk(const ProgressCallback& on_progress) const;
+  Fdk starting_fdk(const NoticeCallback& on_notice, const ProgressCallback& on_progress) const;
 
   /// The solver's defaults are filled in.
   const IterateOptions options_;

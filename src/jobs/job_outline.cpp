@@ -1,6 +1,7 @@
 #include "jobs/job_outline.hpp"
 
 #include "base/if_readable.hpp"
+#include "output/stored_work.hpp"
 #include "scan/scan_contents.hpp"
 #include "volumes/volume_format.hpp"
 
@@ -20,8 +21,7 @@ bool is_result_of(const std::string& command, const std::filesystem::path& outpu
   const bool expects_scan = format.is_scan_output && writes_scan(command);
   return if_readable([&] {
            if (!expects_scan) return format.is_volume(output);
-           const Json record =
-               Json::parse(format.stored_record(output, std::nullopt), nullptr, /*allow_exceptions=*/false);
+           const Json record = stored_record(Output{output});
            return record.is_object() && record.value("method", Json()) == command;
          }) == true;
 }

@@ -23,6 +23,10 @@ struct JobOutline {
   Index written_bytes = 0;
   /// True if the job may replace an output that exists.
   bool overwrites = false;
+  /// The warnings that are known before the job runs. For a job that is done, they include those of its output.
+  std::vector<std::string> warnings{};
+  /// True if a warning fails the job.
+  bool is_strict = false;
 };
 
 /// Returns the bytes of the selected samples, in the type in which they are stored.

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "geometry/grid_json.hpp"
+#include "output/stored_work.hpp"
 
 namespace ctrecon {
 namespace {
@@ -26,10 +27,32 @@ Json facts_of(const JobSettings& settings) {
 }  // namespace
 
 JobRecord::JobRecord(JobSettings settings)
-    : settings_(std::move(settings)), inputs_(ScanContents::of(settings_.scan).files) {
+    : settings_(std::move(settings)),
+      inputs_(ScanContents::of(settings_.scan).files),
+      states_(ScanContents::of(settings_.scan).file_states) {
   const bool scan_is_in_files = !inputs_.empty();
   inputs_.insert(inputs_.end(), settings_.volume_files.begin(), settings_.volume_files.end());
-  if (scan_is_in_files) identity_ = JobIdentity(facts_of(settings_), inputs_);
+  states_.add(settings_.volume_files);
+  if (scan_is_in_files) identity_ = JobIdentity(facts_of(settings_), inputs_, states_);
+  check_inputs();
+}
+
+Json JobRecord::json(const Json& results) const {
+  Json record = identity_.with_job_id(json_without_id(results));
+  if (const std::string& id = ScanContents::of(settings_.scan).request_id; !id.empty()) record["request_id"] = id;
+  return record;
+}
+
+WarningLog JobRecord::log(const NoticeCallback& on_notice, const Output& output) const {
+  return WarningLog(on_notice, output.strict, ScanContents::of(settings_.scan).warnings);
+}
+
+JobOutline JobRecord::outline_of(const Output& output) const {
+  const bool is_done = identity_.has_finished(output);
+  const WarningLog known = log([](std::string_view /*notice*/) {}, output);
+  if (is_done) known.repeat(warnings_in(stored_record(output)));
+  return {
+      .is_done = is_done, .overwrites = output.overwrite, .warnings = known.warnings(), .is_strict = output.strict};
 }
 
 Json JobRecord::json_without_id(const Json& results) const {

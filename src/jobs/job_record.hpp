@@ -4,8 +4,10 @@
 #include <string_view>
 #include <vector>
 
+#include "jobs/job_outline.hpp"
 #include "options/option_values.hpp"
 #include "output/job_identity.hpp"
+#include "output/warning_log.hpp"
 #include "scan/scan_contents.hpp"
 
 namespace ctrecon {
@@ -29,7 +31,8 @@ struct JobSettings {
 /// recognizes its work. The table of options decides which values enter each.
 class JobRecord {
  public:
-  /// It reads samples of the input files for the identity.
+  /// It reads samples of the input files for the identity. Throws InputError if one has changed since the scan was
+  /// opened.
   explicit JobRecord(JobSettings settings);
 
   /// Returns all files that the job reads.
@@ -40,11 +43,19 @@ class JobRecord {
   /// settings of the same name.
   Json json_without_id(const Json& results = Json::object()) const;
   /// Returns the record with its `job_id`, which marks an output as the whole result of this job.
-  Json json(const Json& results = Json::object()) const { return identity_.with_job_id(json_without_id(results)); }
+  Json json(const Json& results = Json::object()) const;
+
+  /// Returns a log for the job's notices, which starts with the warnings that opening the scan gave.
+  WarningLog log(const NoticeCallback& on_notice, const Output& output) const;
+  /// Returns an outline that says whether the output is done, and what is known of warnings, but has no costs.
+  JobOutline outline_of(const Output& output) const;
+  /// Throws InputError if an input file has changed since it was opened.
+  void check_inputs() const { states_.check_unchanged(); }
 
  private:
   JobSettings settings_;
   std::vector<std::filesystem::path> inputs_;
+  InputStates states_;
   JobIdentity identity_;
 };
 

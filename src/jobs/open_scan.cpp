@@ -5,12 +5,14 @@
 
 #include <fmt/format.h>
 
+#include "base/if_readable.hpp"
 #include "base/notice.hpp"
 #include "base/standard_streams.hpp"
 #include "calibration/remarks.hpp"
+#include "files/output_places.hpp"
 #include "formats/formats.hpp"
 #include "options/messages.hpp"
-#include "output/warning_log.hpp"
+#include "output/stored_work.hpp"
 #include "scan/resolve_scan.hpp"
 #include "scan/scan_checks.hpp"
 #include "scan/scan_record.hpp"
@@ -97,7 +99,16 @@ ScanOpening::ScanOpening(std::filesystem::path path, ScanOptions options)
   stored_ = read_stored_scan(path_, options_);
   const WarningLog log(options_.on_notice);
   ScanContents scan = ScanContents::of(make_scan(path_, stored_, options_, log));
+  inherit_warnings(Location(path_).file, log);
   states.add(scan.files);
+  // A scan that is still being taken or copied gains files, although none of those that were found changes.
+  if (const std::vector<std::filesystem::path> images = stored_.frames->files(); images.size() > 1) {
+    std::error_code ignored;
+    states.watch_folder(folder_of(images.back()), [path = std::filesystem::absolute(path_, ignored),
+                                                   options = options_, count = images.size()] {
+      return if_readable([&] { return read_stored_scan(path, options).frames->files().size() > count; }) == true;
+    });
+  }
   scan.file_states = std::move(states);
   scan.warnings = log.warnings();
   as_given_ = ScanContents::wrap(std::move(scan));

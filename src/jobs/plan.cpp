@@ -23,6 +23,9 @@ std::string plan(const Scan& scan, const Grid& grid, const FdkOptions& options, 
       if (!device.gpu) host = device;
     }
   }
+  for (Device& device : devices) {
+    if (plan_options.format == Format::text) device.name = printable(device.name);
+  }
   const Plan split = make_plan(job, devices, host_budget(options.host_memory, host));
   for (const std::string& notice : split.notices) notify(options.on_notice, notice);
   return explain(job, split, plan_options.format);

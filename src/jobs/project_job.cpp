@@ -2,15 +2,17 @@
 
 #include "corrections/corrected_source.hpp"
 #include "files/raw_array_sink.hpp"
-#include "formats/scan_writer.hpp"
 #include "jobs/run_and_commit.hpp"
+#include "jobs/scan_output.hpp"
 #include "operators/operator.hpp"
+#include "output/stored_work.hpp"
 #include "volumes/volume_reader.hpp"
 
 namespace ctrecon {
 
 ProjectJob::ProjectJob(const std::filesystem::path& volume, Scan like, Output output, ProjectOptions options)
-    : volume_(std::make_shared<const VolumeReader>(volume)),
+    : volume_file_(volume),
+      volume_(std::make_shared<const VolumeReader>(volume)),
       like_(std::move(like)),
       output_(std::move(output)),
       options_(std::move(options)),
@@ -22,18 +24,21 @@ ProjectJob::ProjectJob(const std::filesystem::path& volume, Scan like, Output ou
                .volume_files = volume_->files()}) {}
 
 JobOutline ProjectJob::outline() const {
-  return {.is_done = record_.identity().has_finished(output_),
-          .forward_updates = voxel_updates(like_, volume_->grid()),
-          .read_bytes = volume_->grid().size().prod() * kFloatBytes,
-          .written_bytes = whole(like_.geometry().shape()).count() * kFloatBytes,
-          .overwrites = output_.overwrite};
+  JobOutline outline = record_.outline_of(output_);
+  outline.forward_updates = voxel_updates(like_, volume_->grid());
+  outline.read_bytes = volume_->grid().size().prod() * kFloatBytes;
+  outline.written_bytes = whole(like_.geometry().shape()).count() * kFloatBytes;
+  return outline;
 }
 
 RunReport ProjectJob::run(const Stopwatch& stopwatch) const {
-  PendingFile file(output_, record_.inputs());
-  Operator forward(OperatorKind::forward, volume_->grid(), like_.geometry(), options_.projector);
-  RawArraySink sink(file.file(),
-                    lay_out_scan(file, like_.geometry(), ScanContents::of(like_).orbit, {}, record_.json()).frames);
+  const WarningLog log = record_.log(options_.projector.on_notice, output_);
+  inherit_warnings(volume_file_, log);
+  ScanOutput file(output_, record_, log);
+  ProjectorOptions projector = options_.projector;
+  projector.on_notice = log;
+  Operator forward(OperatorKind::forward, volume_->grid(), like_.geometry(), projector);
+  RawArraySink sink(file.file(), file.lay_out(ScanContents::of(like_)).frames);
   // This source only converts the stored voxels to float32.
   const CorrectedSource voxels(*volume_, volume_->grid().shape(), {.repairs = false});
   return run_and_commit(

@@ -20,6 +20,7 @@ class ProjectJob {
   RunReport run(const Stopwatch& stopwatch) const;
 
  private:
+  const std::filesystem::path volume_file_;
   const std::shared_ptr<const VolumeReader> volume_;
   const Scan like_;
   const Output output_;

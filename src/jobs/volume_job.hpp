@@ -5,6 +5,9 @@
 
 namespace ctrecon {
 
+/// Tells the user that a resumed run or a shard has found its output complete.
+void notify_of_done_output(const Output& output, const NoticeCallback& on_notice);
+
 /// What the commands that reconstruct a scan into a volume file have in common.
 class VolumeJob {
  public:
@@ -15,9 +18,10 @@ class VolumeJob {
 
   /// Checks the output and the scan's images, and returns the outline without the cost of the method.
   JobOutline outline_of_files() const;
-  /// Returns whether a resumed run or a shard finds the output complete, and tells the user if it does. Throws
-  /// InputError if the output is that of another job.
-  bool is_done(const NoticeCallback& on_notice) const;
+  /// Returns whether a resumed run or a shard finds the output complete, and then tells the user and repeats the
+  /// output's warnings. Throws InputError if the output is that of another job, or if the job is strict and has a
+  /// warning.
+  bool is_done(const WarningLog& log) const;
 
   const Scan scan_;
   const Grid grid_;

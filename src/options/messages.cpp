@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "base/printable.hpp"
 #include "options/table.hpp"
 
 namespace ctrecon {
@@ -38,6 +39,8 @@ std::string name_for(std::string_view mention) {
 }  // namespace
 
 void use_keywords_in_messages() { messages_use_keywords = true; }
+
+std::string printable_message(std::string_view message) { return printable_error(message); }
 
 std::string with_option_names(std::string_view text) {
   std::string result;

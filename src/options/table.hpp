@@ -33,6 +33,8 @@ OptionList options_of(Output& output);
 /// Makes all later messages of this process name options by their Python keywords in place of their flags. The
 /// Python package calls it once, when it is imported.
 void use_keywords_in_messages();
+/// Returns a notice or an error with its control characters escaped, as the command prints it.
+std::string printable_message(std::string_view message);
 
 }  // namespace ctrecon
 #pragma GCC visibility pop

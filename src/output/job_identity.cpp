@@ -19,10 +19,36 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kInputFact = "input";
+constexpr const char* kRevisionFact = "revision";
 
-/// Hashes the name, size and modification time of each file, and up to 8 samples of 1 KiB from it. Hashing whole
-/// files would take as long as the job. The samples tell apart the scans of an archive, whose files may well share
-/// their names, sizes and times. The digest depends neither on the order of the files nor on their folders.
+/// Raise this number whenever a change alters the values that a job computes from the same facts. Unfinished work
+/// is continued only with the same number, and work without one counts as revision 1. A finished output stays done.
+constexpr int kMethodRevision = 2;
+
+bool has_this_revision(const Json& facts) {
+  return facts.contains(kRevisionFact) && facts[kRevisionFact] == kMethodRevision;
+}
+
+/// Describes, for a message, how the facts of two jobs differ.
+std::string differences(const Json& before, const Json& now) {
+  const auto text = [](const Json& facts, const std::string& name) {
+    return facts.contains(name) ? facts[name].dump() : "not set";
+  };
+  Json all = before;
+  all.update(now);
+  std::vector<std::string> changes;
+  for (const auto& fact : all.items()) {
+    const std::string& name = fact.key();
+    if (text(before, name) == text(now, name)) continue;
+    changes.push_back(name == kInputFact
+                          ? "the input files have changed"
+                          : fmt::format("{} was {} and is {}", name, text(before, name), text(now, name)));
+  }
+  return listed(changes);
+}
+
+}  // namespace
+
 std::string digest_of_files(const std::vector<fs::path>& files) {
   const std::set<fs::path> distinct(files.begin(), files.end());
   const Index samples = std::clamp<Index>(256 / std::ssize(distinct), 1, 8);
@@ -49,51 +75,42 @@ std::string digest_of_files(const std::vector<fs::path>& files) {
   return digest.text();
 }
 
-/// Returns text that holds the record of a finished output. It is empty if voxels are missing.
-std::string record_in(const VolumeTarget& output, const Json& facts) {
+std::optional<Shape> volume_shape_in(const Json& facts) {
+  if (!facts.contains("size")) return std::nullopt;
+  const Json& size = facts["size"];
+  const auto is_side = [](const Json& side) { return side.is_number_integer() && side > 0 && side <= kMaxSide; };
+  if (!size.is_array() || size.size() != 3 || !std::all_of(size.begin(), size.end(), is_side)) return std::nullopt;
+  return Shape{size[2].get<Index>(), size[1].get<Index>(), size[0].get<Index>()};
+}
+
+std::string whole_record_text(const VolumeTarget& output, const Json& facts) {
   std::optional<ExpectedVoxels> expected;
-  if (facts.contains("size")) {
-    const auto [width, height, slices] = facts["size"].get<std::array<Index, 3>>();
-    expected = {slices, width * height * voxel_bytes(output.voxels.type)};
-  }
-  return output.format->stored_record(output.path, expected);
+  if (const std::optional<Shape> shape = volume_shape_in(facts))
+    expected = {(*shape)[0], (*shape)[1] * (*shape)[2] * voxel_bytes(output.voxels.type)};
+  return if_readable([&] { return output.format->stored_record(output.path, expected); }).value_or("");
 }
 
-/// Describes, for a message, how the facts of two jobs differ.
-std::string differences(const Json& before, const Json& now) {
-  const auto text = [](const Json& facts, const std::string& name) {
-    return facts.contains(name) ? facts[name].dump() : "not set";
-  };
-  Json all = before;
-  all.update(now);
-  std::vector<std::string> changes;
-  for (const auto& fact : all.items()) {
-    const std::string& name = fact.key();
-    if (text(before, name) == text(now, name)) continue;
-    changes.push_back(name == kInputFact
-                          ? "the input files have changed"
-                          : fmt::format("{} was {} and is {}", name, text(before, name), text(now, name)));
-  }
-  return listed(changes);
-}
-
-}  // namespace
-
-JobIdentity::JobIdentity(Json settings, const std::vector<fs::path>& inputs) : facts_(std::move(settings)) {
+JobIdentity::JobIdentity(Json settings, const std::vector<fs::path>& inputs, InputStates states)
+    : facts_(std::move(settings)), states_(std::move(states)) {
   facts_[kInputFact] = digest_of_files(inputs);
+  facts_[kRevisionFact] = kMethodRevision;
+}
+
+std::optional<JobIdentity> JobIdentity::of_work(Json facts) {
+  if (!has_this_revision(facts)) return std::nullopt;
+  JobIdentity job;
+  job.facts_ = std::move(facts);
+  return job;
 }
 
 std::string JobIdentity::settings_id() const {
   Json settings = facts_;
   settings.erase(kInputFact);
+  settings.erase(kRevisionFact);
   return Digest().add(settings.dump()).text();
 }
 
 std::string JobIdentity::input_id() const { return facts_[kInputFact]; }
-
-std::string JobIdentity::record_of(const VolumeTarget& output) const {
-  return if_readable([&] { return record_in(output, facts_); }).value_or("");
-}
 
 Json JobIdentity::with_job_id(const Json& record) const {
   if (!is_known()) return record;
@@ -104,12 +121,18 @@ Json JobIdentity::with_job_id(const Json& record) const {
 
 bool JobIdentity::made(const VolumeTarget& output) const {
   if (std::error_code ignored; !is_known() || !fs::exists(output.path, ignored)) return false;
-  return record_of(output).find(id()) != std::string::npos;
+  return whole_record_text(output, facts_).find(id()) != std::string::npos;
 }
 
 bool JobIdentity::owns(const Json& facts, const fs::path& place, const Output& output) const {
   if (facts == facts_) return true;
   if (output.overwrite) return false;
+  if (!has_this_revision(facts)) {
+    throw InputError(format_message(
+        "{} holds unfinished work of another release of ctrecon, which computes other values, so the two cannot be "
+        "joined; finish it with that release, or start anew with `overwrite`",
+        place.string()));
+  }
   throw InputError(
       format_message("{} holds the unfinished work of another job: {}; undo that, or start anew with `overwrite`",
                      place.string(), differences(facts, facts_)));
@@ -125,7 +148,7 @@ bool JobIdentity::has_finished(const VolumeTarget& output) const {
   if (!exists) return false;
   if (made(output)) return true;
   if (output.overwrite) return false;
-  const std::string record = record_of(output);
+  const std::string record = whole_record_text(output, facts_);
   const char* why = "it is not the whole result of this job";
   if (record.find(input_id()) != std::string::npos) why = "it was made with other settings";
   if (record.find(settings_id()) != std::string::npos)

@@ -42,7 +42,7 @@ void PendingVolume::check_space(Index bytes) const {
 }
 
 void PendingVolume::begin(const VolumeHeader& header, const StopToken& stop) {
-  units_ = header.units;
+  header_ = header;
   recorder_.begin(header);
   voxels_.emplace(recorder_, header.type, header.window.value_or(VoxelWindow{}),
                   /*is_one_file=*/!output_.format->is_folder);
@@ -57,19 +57,33 @@ void PendingVolume::begin(const VolumeHeader& header, const StopToken& stop) {
   }
 }
 
-double PendingVolume::commit(const NoticeCallback& on_notice, const StopToken& stop) {
+void PendingVolume::store_in_record(Warnings warnings) {
+  VolumeHeader header = header_;
+  header.settings = with_warnings(header_.settings, warnings);
+  for (std::size_t left_out = 1; !file_->replace_record(header) && !warnings.empty(); ++left_out) {
+    warnings.pop_back();
+    header.settings["warnings"] = warnings;
+    header.settings["warnings"].push_back(
+        fmt::format("this file has no room for {} more warnings; see the job's log", left_out));
+  }
+}
+
+double PendingVolume::commit(const WarningLog& log, const StopToken& stop) {
   const Stopwatch stopwatch;
+  recorder_.finish();
   if (output_.sync) recorder_.wait_until_recorded(stop);
   double seconds = output_.sync ? stopwatch.seconds() : 0;
   recorder_.remove_progress();
+  // A resumed file has the record of the run that laid it out.
+  const Warnings in_file = recorder_.found().empty() ? warnings_in(header_.settings) : Warnings{};
+  if (log.warnings() != in_file) store_in_record(log.warnings());
   // The volume is committed first, so that a failure of the preview cannot lose it.
   seconds += file_->commit();
   if (voxels_->clipped() > 0) {
-    notify(on_notice,
-           fmt::format("{} voxels lie outside the window, and are stored as 0 or 65535", voxels_->clipped()));
+    notify(log, fmt::format("{} voxels lie outside the window, and are stored as 0 or 65535", voxels_->clipped()));
   }
   if (preview_file_) {
-    const std::vector<std::uint8_t> png = draw_preview(*middle_slices_, units_).to_png();
+    const std::vector<std::uint8_t> png = draw_preview(*middle_slices_, header_.units).to_png();
     preview_file_->file().write(0, std::ssize(png), png.data());
     seconds += preview_file_->commit();
   }

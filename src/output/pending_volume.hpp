@@ -27,13 +27,17 @@ class PendingVolume {
   void begin(const VolumeHeader& header, const StopToken& stop);
   /// Returns the sink for the missing slices. Call after begin(). A compressed file takes only whole chunks.
   Sink& sink() { return middle_slices_ ? static_cast<Sink&>(*middle_slices_) : voxels_.value(); }
-  /// Gives the volume and then the preview their final names. Returns the seconds spent waiting for the disk.
-  double commit(const NoticeCallback& on_notice, const StopToken& stop);
+  /// Stores any warnings that came after begin(), and gives the volume and then the preview their final names.
+  /// Returns the seconds spent waiting for the disk.
+  double commit(const WarningLog& log, const StopToken& stop);
 
  private:
+  /// Writes the record again with these warnings, or with as many as the format has room for.
+  void store_in_record(Warnings warnings);
+
   const Grid grid_;
   const VolumeTarget output_;
-  const char* units_ = "";
+  VolumeHeader header_;
   std::unique_ptr<PendingFile> preview_file_;
   std::unique_ptr<VolumeWriter> file_;
   ProgressRecorder recorder_;

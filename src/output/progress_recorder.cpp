@@ -9,7 +9,7 @@ namespace ctrecon {
 ProgressRecorder::ProgressRecorder(SliceFile& file, Range slices, const JobIdentity& job, const Output& output)
     : file_(file),
       slices_(slices),
-      job_(file.is_resumable() ? job.facts() : Json()),
+      job_(file.is_resumable() ? job : JobIdentity()),
       syncs_(output.sync),
       progress_(SliceProgress::read(file.progress_file())),
       found_(slices.size()) {
@@ -17,6 +17,7 @@ ProgressRecorder::ProgressRecorder(SliceFile& file, Range slices, const JobIdent
   if (progress_ && output.resume && job.owns(progress_->job(), file.progress_file().name(), output) &&
       progress_->slices() == slices && file.is_intact(slices) && done > 0) {
     found_ = progress_->done();
+    found_warnings_ = progress_->warnings();
     finished_ = recorded_ = done;
     return;
   }
@@ -31,11 +32,12 @@ ProgressRecorder::~ProgressRecorder() { stop_thread(); }
 void ProgressRecorder::begin(const VolumeHeader& header) {
   if (progress_) {
     file_.resume(header, progress_->voxels_offset());
+    progress_->store(warnings_in(header.settings));
   } else {
     if (discarded_ > 0) file_.clear();
     file_.lay_out(header);
-    if (job_.is_null()) return;
-    progress_.emplace(file_.progress_file(), job_, slices_, file_.voxels_offset(), syncs_);
+    if (!job_.is_known()) return;
+    progress_.emplace(file_.progress_file(), job_.facts(), header.settings, slices_, file_.voxels_offset(), syncs_);
   }
   slice_voxels_ = header.shape[1] * header.shape[2];
   slice_bytes_ = header.slice_bytes();
@@ -52,10 +54,28 @@ void ProgressRecorder::write(const Box& box, const void* voxels) {
   for (Index i = box.z.begin - slices_.begin; i < box.z.end - slices_.begin; ++i) {
     voxels_written_[i] += box.x.size() * box.y.size();
     if (voxels_written_[i] < slice_voxels_) continue;
-    waiting_[i] = 1;
-    ++finished_;
-    changed_.notify_all();
+    if (finished_ + 1 == slices_.size()) {
+      last_ = i;
+    } else {
+      add_finished(i);
+    }
   }
+}
+
+void ProgressRecorder::add_finished(Index position) {
+  waiting_[position] = 1;
+  ++finished_;
+  changed_.notify_all();
+}
+
+void ProgressRecorder::store(const Warnings& warnings) {
+  if (progress_) progress_->store(warnings);
+}
+
+void ProgressRecorder::finish() {
+  const std::lock_guard lock(mutex_);
+  if (last_) add_finished(*last_);
+  last_.reset();
 }
 
 Range ProgressRecorder::next_to_record(Index most) {
@@ -77,6 +97,7 @@ void ProgressRecorder::record_in_background() {
     if (progress_->is_durable()) file_.sync_layout();
     Index most = ceil_div(kFirstBytes, slice_bytes_);
     for (Range run = next_to_record(most); !run.empty(); run = next_to_record(most)) {
+      job_.check_inputs();
       const Stopwatch stopwatch;
       if (progress_->is_durable()) file_.sync(run);
       progress_->mark(run);

@@ -17,6 +17,9 @@ namespace ctrecon {
 /// background thread syncs each finished slice to the disk and only then marks it as done. The marks therefore lag
 /// behind the writers, and no writer waits for the disk. For an unknown job, or a file that cannot be resumed,
 /// nothing is recorded.
+///
+/// A slice is marked only if the input files are still unchanged after it was computed. The last slice waits for
+/// finish(), so that no run and no other shard takes the work for complete before its last warnings are stored.
 class ProgressRecorder {
  public:
   /// Reads the progress that an earlier run left in `file`, which must outlive this object. Throws InputError if
@@ -30,6 +33,8 @@ class ProgressRecorder {
   Index discarded() const { return discarded_; }
   /// Returns the slices that this run takes over from an earlier one.
   std::vector<Range> found() const { return runs_of(found_, slices_.begin, true); }
+  /// Returns the warnings of the earlier runs whose slices this run takes over.
+  const Warnings& found_warnings() const { return found_warnings_; }
   /// Returns the slices that this run must write. The list does not shrink as they are written.
   std::vector<Range> missing() const { return runs_of(found_, slices_.begin, false); }
 
@@ -37,6 +42,10 @@ class ProgressRecorder {
   void begin(const VolumeHeader& header);
   /// Takes disjoint boxes in any order and from any thread. Rethrows a failure to sync or mark earlier slices.
   void write(const Box& box, const void* voxels);
+  /// Stores the job's warnings with its progress.
+  void store(const Warnings& warnings);
+  /// Call after the last box, once the job is known to have succeeded. Lets the last slice be marked.
+  void finish();
   /// Waits until every finished slice is marked as done.
   void wait_until_recorded(const StopToken& stop);
   /// Call after a failure. Waits until the marks have caught up or `stop` is requested, and returns the number of
@@ -46,6 +55,8 @@ class ProgressRecorder {
   void remove_progress();
 
  private:
+  /// Hands a slice to the background thread. The caller holds the mutex.
+  void add_finished(Index position);
   void record_in_background();
   /// Waits for finished slices, and returns a run of at most `most` of them. The run is empty if the thread must
   /// stop.
@@ -54,10 +65,11 @@ class ProgressRecorder {
 
   SliceFile& file_;
   const Range slices_;
-  const Json job_;  ///< the job's facts, or null if nothing is recorded
+  const JobIdentity job_;  ///< is unknown if nothing is recorded
   const bool syncs_;
   std::optional<SliceProgress> progress_;
   std::vector<char> found_;  ///< for each slice, whether an earlier run finished it
+  Warnings found_warnings_;
   Index discarded_ = 0;
   Index slice_voxels_ = 0;
   Index slice_bytes_ = 0;
@@ -67,7 +79,8 @@ class ProgressRecorder {
   std::condition_variable changed_;
   std::vector<Index> voxels_written_;  ///< for each slice
   std::vector<char> waiting_;          ///< for each slice, whether it is finished but not yet being synced
-  Index finished_ = 0;                 ///< the number of slices with all their voxels written
+  std::optional<Index> last_;          ///< the slice that waits for finish(), as an index of `waiting_`
+  Index finished_ = 0;                 ///< the number of slices with all their voxels written, except for `last_`
   Index recorded_ = 0;                 ///< the number of slices marked as done
   bool stopping_ = false;
   std::exception_ptr failure_;

@@ -2,6 +2,7 @@
 
 #include <fstream>
 
+#include "ctrecon/errors.hpp"
 #include "files/output_places.hpp"
 #include "output/trailer.hpp"
 
@@ -27,9 +28,9 @@ std::vector<Range> runs_of(const std::vector<char>& done, Index first, bool want
   return runs;
 }
 
-SliceProgress::SliceProgress(const PosixFile& file, Json job, Range slices, Index voxels_offset, bool is_durable)
+SliceProgress::SliceProgress(const PosixFile& file, Json job, const Json& record, Range slices, Index voxels_offset,
+                             bool is_durable)
     : file_(&file),
-      job_(std::move(job)),
       slices_(slices),
       voxels_offset_(voxels_offset),
       begin_(file.size()),
@@ -37,19 +38,22 @@ SliceProgress::SliceProgress(const PosixFile& file, Json job, Range slices, Inde
       done_(slices.size()) {
   check_file_size_limit(marks_offset() + slices.size(), file.name());
   file.write(marks_offset(), slices.size(), done_.data());
-  append_trailer(file, {{"job", job_},
-                        {"slices", {slices.begin, slices.end}},
-                        {"voxels_offset", voxels_offset},
-                        {"record_offset", begin_},
-                        {"boot_id", boot_}});
+  trailer_ = with_warnings({{"job", std::move(job)},
+                            {"slices", {slices.begin, slices.end}},
+                            {"voxels_offset", voxels_offset},
+                            {"record_offset", begin_},
+                            {"boot_id", boot_}},
+                           warnings_in(record));
+  if (record.contains("request_id")) trailer_["request_id"] = record["request_id"];
+  append_trailer(file, trailer_);
 }
 
 std::optional<SliceProgress> SliceProgress::read(const PosixFile& file) {
   const std::optional<Json> trailer = read_trailer(file);
   if (!trailer) return std::nullopt;
   SliceProgress progress(file);
+  progress.trailer_ = *trailer;
   try {
-    progress.job_ = trailer->at("job");
     progress.slices_ = {trailer->at("slices").at(0), trailer->at("slices").at(1)};
     progress.voxels_offset_ = trailer->at("voxels_offset");
     progress.begin_ = trailer->at("record_offset");
@@ -66,6 +70,20 @@ std::optional<SliceProgress> SliceProgress::read(const PosixFile& file) {
   progress.done_.resize(slices.size());
   file.read(progress.marks_offset(), slices.size(), progress.done_.data());
   return progress;
+}
+
+void SliceProgress::store(const Warnings& warnings) {
+  if (std::ranges::is_permutation(warnings, warnings_in(trailer_))) return;
+  const Json trailer = with_warnings(trailer_, warnings);
+  const Index size = file_->size();
+  try {
+    append_trailer(*file_, trailer);
+  } catch (const Error&) {
+    file_->resize(size);  // Half a trailer would hide the earlier one.
+    throw;
+  }
+  if (is_durable()) file_->sync(size, file_->size() - size);
+  trailer_ = trailer;
 }
 
 void SliceProgress::mark(Range slices) const {

@@ -5,6 +5,7 @@
 
 #include "base/json.hpp"
 #include "files/posix_file.hpp"
+#include "output/warning_log.hpp"
 
 namespace ctrecon {
 
@@ -17,12 +18,15 @@ std::vector<Range> runs_of(const std::vector<char>& done, Index first, bool want
 class SliceProgress {
  public:
   /// Appends a list with no slice marked. Unless it `is_durable`, marks are not synced to the disk, and are trusted
-  /// only on this machine and until it restarts. The file must outlive this object.
-  SliceProgress(const PosixFile& file, Json job, Range slices, Index voxels_offset, bool is_durable);
+  /// only on this machine and until it restarts. The file must outlive this object. The trailer takes the warnings
+  /// and the `request_id` from the job's `record`.
+  SliceProgress(const PosixFile& file, Json job, const Json& record, Range slices, Index voxels_offset,
+                bool is_durable);
   /// Returns nothing unless the file ends with a list that can still be trusted. The file must outlive the result.
   static std::optional<SliceProgress> read(const PosixFile& file);
 
-  const Json& job() const { return job_; }
+  const Json& job() const { return trailer_.at("job"); }
+  Warnings warnings() const { return warnings_in(trailer_); }
   Range slices() const { return slices_; }
   /// See SliceFile::voxels_offset.
   Index voxels_offset() const { return voxels_offset_; }
@@ -33,6 +37,8 @@ class SliceProgress {
   const std::vector<char>& done() const { return done_; }
   bool is_complete() const { return std::ranges::count(done_, 0) == 0; }
 
+  /// Replaces the stored warnings by appending another trailer, if any of these is new.
+  void store(const Warnings& warnings);
   /// Marks slices as done in the file. Any thread may call it.
   void mark(Range slices) const;
 
@@ -41,7 +47,7 @@ class SliceProgress {
   Index marks_offset() const { return round_up(begin_, kPageBytes); }
 
   const PosixFile* file_;
-  Json job_;
+  Json trailer_;
   Range slices_;
   Index voxels_offset_ = 0;
   Index begin_ = 0;

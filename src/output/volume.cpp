@@ -13,7 +13,7 @@ Volume read_volume(const std::filesystem::path& path) {
 }
 
 void write_volume(const Grid& grid, ConstArrayView values, const Output& output, const NoticeCallback& on_notice) {
-  VolumeOutput volume(grid, output, {}, on_notice);
+  VolumeOutput volume(grid, output, {}, WarningLog(on_notice));
   volume.write(values, Json::object());
   volume.commit();
 }

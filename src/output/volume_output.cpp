@@ -5,12 +5,14 @@
 #include <cmath>
 
 #include "base/notice.hpp"
+#include "base/standard_streams.hpp"
 #include "base/stopwatch.hpp"
 #include "ctrecon/errors.hpp"
 #include "ctrecon/vector.hpp"
 #include "devices/array_streams.hpp"
 #include "files/text_file.hpp"
 #include "options/messages.hpp"
+#include "output/stored_work.hpp"
 
 namespace ctrecon {
 namespace {
@@ -38,14 +40,24 @@ void check_volume_output(const VolumeTarget& output) {
         format_message("`shard` is {}/{}, but I/N counts I from 0 to N - 1, and N up to 2^20", index, count));
 }
 
-VolumeOutput::VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, NoticeCallback on_notice, JobIdentity job)
+void notify_of_missing_shards(const Output& output, const std::vector<Index>& shards,
+                              const NoticeCallback& on_notice) {
+  std::vector<std::string> names(shards.size());
+  std::ranges::transform(shards, names.begin(), [](Index index) { return std::to_string(index); });
+  notify(on_notice,
+         fmt::format("{} appears when these shards are done too: {}", output.path.string(), listed(names)));
+}
+
+VolumeOutput::VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, WarningLog log, JobIdentity job)
     : grid_(std::move(grid)),
       output_(std::move(output)),
       inputs_(std::move(inputs)),
-      on_notice_(std::move(on_notice)),
+      log_(std::move(log)),
       job_(std::move(job)),
       uses_slabs_(is_shard() || output_.voxels.compress || lacks_window(output_.voxels)) {
+  occupy_closed_standard_streams();
   check_volume_output(output_);
+  log_.check_strict();
   if (is_shard() && !job_.is_known()) throw InputError("only FDK of a scan in files can be cut into shards");
   output_.resume = job_.is_known() && (output_.resume || is_shard());
   if (output_.resume) check_work_is_own(output_, job_);
@@ -62,6 +74,10 @@ VolumeOutput::VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, NoticeC
     if (uses_slabs_) slab_.emplace(output_, shape, inputs_, job_);
   }
 
+  if (slab_) log_.repeat(slab_->recorder.found_warnings());
+  if (volume_) log_.repeat(volume_->recorder().found_warnings());
+  log_.check_strict();
+
   Index bytes = whole(shape).count() * voxel_bytes(output_.voxels.type);
   // The slab needs room beside the volume. The extra pages cover the headers and the rounding of slices to blocks.
   if (slab_ && slab_->recorder.is_fresh())
@@ -72,11 +88,11 @@ VolumeOutput::VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, NoticeC
     slab_->file.check_space(bytes);
   }
   if (format_named_by(output_.path, {output_.format, 1}) == nullptr) {
-    notify(on_notice_, fmt::format("warning: {} will be {}; the other formats are {}", output_.path.string(),
-                                   output_.format->name, other_format_endings()));
+    notify(log_, fmt::format("{} will be {}; the other formats are {}", output_.path.string(), output_.format->name,
+                             other_format_endings()));
   }
   if (const Index done = own_slices - count_of(missing()); done > 0)
-    notify(on_notice_, fmt::format("continuing: {} of {} slices are done", done, own_slices));
+    notify(log_, fmt::format("continuing: {} of {} slices are done", done, own_slices));
 }
 
 std::vector<Range> VolumeOutput::missing() {
@@ -89,13 +105,14 @@ Index VolumeOutput::discarded() {
 }
 
 Sink* VolumeOutput::begin(const Json& record, const char* units, const StopToken& stop) {
+  log_.check_strict();
   const auto triple = [](const Eigen::Vector3d& vector) { return std::array{vector.x(), vector.y(), vector.z()}; };
-  header_ = {grid_.shape(), triple(grid_.voxel_size()), triple(grid_.position(0, 0, 0)), units, record};
+  header_ = {grid_.shape(), triple(grid_.voxel_size()), triple(grid_.position(0, 0, 0)), units,
+             with_warnings(record, log_.warnings())};
   if (discarded() > 0) {
-    notify(
-        on_notice_,
-        fmt::format("warning: starting anew, without the {} slices that an earlier run finished{}", discarded(),
-                    output_.resume || !job_.is_known() ? "" : with_option_names("; `resume` keeps such slices")));
+    notify(log_, fmt::format(
+                     "starting anew, without the {} slices that an earlier run finished{}", discarded(),
+                     output_.resume || !job_.is_known() ? "" : with_option_names("; `resume` keeps such slices")));
   }
   if (output_.resume && output_.overwrite) remove_slabs_of_other_counts(output_);
   if (slab_) slab_->recorder.begin(header_);
@@ -123,7 +140,7 @@ bool VolumeOutput::try_lock_for_join() {
   try {
     volume_.emplace(grid_, output_, inputs_, job_);
   } catch (const BeingWritten&) {
-    notify(on_notice_, fmt::format("another process is joining the shards into {}", output_.path.string()));
+    notify(log_, fmt::format("another process is joining the shards into {}", output_.path.string()));
     return false;
   } catch (const InputError&) {
     if (!job_.made(output_)) throw;
@@ -133,17 +150,25 @@ bool VolumeOutput::try_lock_for_join() {
 }
 
 void VolumeOutput::join(const Slabs& slabs, const StopToken& stop, Index host_memory) {
-  if (is_shard()) notify(on_notice_, fmt::format("joining the {} shards", output_.shard.count));
+  log_.repeat(warnings_of_slabs(output_));
+  log_.check_strict();
+  header_.settings = with_warnings(header_.settings, log_.warnings());
+  if (is_shard()) notify(log_, fmt::format("joining the {} shards", output_.shard.count));
   if (lacks_window(output_.voxels)) {
     header_.window = slabs.full_window(stop, host_memory);
-    notify(on_notice_, fmt::format("0 to 65535 stand for {:.6g} to {:.6g} in {}", header_.window->low,
-                                   header_.window->high, header_.units));
+    notify(log_, fmt::format("0 to 65535 stand for {:.6g} to {:.6g} in {}", header_.window->low,
+                             header_.window->high, header_.units));
   }
   volume_->begin(header_, stop);
   slabs.copy_to(*volume_, stop, host_memory);
 }
 
 double VolumeOutput::commit(const StopToken& stop, Index host_memory) {
+  // The warnings are stored before a strict job fails, so that the slices never go on without them.
+  if (slab_) slab_->recorder.store(log_.warnings());
+  if (!uses_slabs_) volume_->recorder().store(log_.warnings());
+  log_.check_strict();
+  if (slab_) slab_->recorder.finish();
   double seconds = 0;
   if (is_shard() && slab_) {
     // Each shard marks all its slices before it looks at the other shards, so the last one sees that all are
@@ -161,13 +186,10 @@ double VolumeOutput::commit(const StopToken& stop, Index host_memory) {
       throw Error(
           fmt::format("{} was removed while in use; run the job again", slab_path(output_.path, {}).string()));
     } else if (!job_.made(output_)) {
-      std::vector<std::string> names(slabs.missing().size());
-      std::ranges::transform(slabs.missing(), names.begin(), [](Index index) { return std::to_string(index); });
-      notify(on_notice_,
-             fmt::format("{} appears when these shards are done too: {}", output_.path.string(), listed(names)));
+      notify_of_missing_shards(output_, slabs.missing(), log_);
     }
   }
-  if (volume_) seconds += volume_->commit(on_notice_, stop);
+  if (volume_) seconds += volume_->commit(log_, stop);
   is_complete_ = volume_ || job_.made(output_);
   slab_.reset();
   if (is_complete_ && job_.is_known()) remove_slabs(output_, job_);
@@ -178,8 +200,8 @@ void VolumeOutput::abandon(const StopToken& stop) {
   const Index in_volume = volume_ ? volume_->recorder().abandon(stop) : 0;
   const Index kept = slab_ ? slab_->recorder.abandon(stop) : in_volume;
   if (kept == 0) return;
-  notify(on_notice_, fmt::format("{} finished slices are kept; the same command {}continues from there", kept,
-                                 is_shard() ? "" : with_option_names("with `resume` ")));
+  notify(log_, fmt::format("{} finished slices are kept; the same command {}continues from there", kept,
+                           is_shard() ? "" : with_option_names("with `resume` ")));
 }
 
 }  // namespace ctrecon

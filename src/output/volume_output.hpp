@@ -12,17 +12,24 @@ namespace ctrecon {
 /// Throws InputError for an encoding, a preview or a shard that the output cannot have.
 void check_volume_output(const VolumeTarget& output);
 
+/// Tells the user which shards the output waits for.
+void notify_of_missing_shards(const Output& output, const std::vector<Index>& shards,
+                              const NoticeCallback& on_notice);
+
 /// Takes a job's voxels and turns them into a finished volume. Call begin(), write the missing slices, and
 /// commit().
 ///
 /// Voxels go straight into the volume where they can. In three cases they first go into float32 slab files, which
 /// commit() joins: an automatic window needs all the values, compression needs whole chunks, and a shard computes
 /// only some of the slices.
+///
+/// The volume stores all warnings of the job's log, and those of the earlier runs and the shards that it is made
+/// of. If the log is strict, the constructor, begin() and commit() throw InputError for any of them.
 class VolumeOutput {
  public:
   /// Locks the output's names and checks the disk space, and throws InputError if either fails. Only a known job
   /// keeps its finished slices after a failure, and can be resumed or cut into shards.
-  VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, NoticeCallback on_notice = {}, JobIdentity job = {});
+  VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, WarningLog log = WarningLog(), JobIdentity job = {});
 
   /// Returns the slices that the job must write.
   std::vector<Range> missing();
@@ -59,7 +66,7 @@ class VolumeOutput {
   const Grid grid_;
   VolumeTarget output_;
   const Paths inputs_;
-  const NoticeCallback on_notice_;
+  const WarningLog log_;
   const JobIdentity job_;
   const bool uses_slabs_;
   VolumeHeader header_;

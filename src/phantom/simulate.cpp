@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/standard_streams.hpp"
 #include "base/tasks.hpp"
 #include "ctrecon/errors.hpp"
 #include "formats/scan_writer.hpp"
@@ -71,6 +72,7 @@ void write_scan(const Phantom& phantom, const Geometry& geometry, const std::opt
                 const Output& output, const SimulateOptions& options) {
   const LineIntegrals line_integrals(phantom, geometry);
   const Index flats = flat_count(options.exposure);
+  occupy_closed_standard_streams();
   PendingFile pending(output);
   const ScanArrays arrays =
       lay_out_scan(pending, geometry, orbit, flats > 0 ? ScanImages::counts(flats) : ScanImages{});

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "ctrecon/errors.hpp"
+#include "options/table.hpp"
 
 namespace ctrecon::python {
 namespace {
@@ -37,8 +38,9 @@ void end_other_jobs() {
   }
 }
 
-/// Converts a message to a Python string. Messages quote file names, which need not be valid UTF-8.
-nb::object decoded(std::string_view message) {
+/// Converts a message to a Python string. Messages quote file names, which need not be printable or valid UTF-8.
+nb::object decoded(std::string_view text) {
+  const std::string message = printable_message(text);
   return nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "backslashreplace"));
 }
 

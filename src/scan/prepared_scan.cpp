@@ -42,6 +42,7 @@ Array read_line_integrals(const Scan& scan, const NoticeCallback& on_notice, con
   const PreparedScan prepared(scan, PreparedScan::For::solver, {on_notice, StopToken::at_start(on_progress)});
   check_host_holds(whole(scan.geometry().shape()).count(), "the scan");
   Array line_integrals = prepared.corrected().read_all(StopToken::at_start(on_progress));
+  ScanContents::of(scan).file_states.check_unchanged();
   prepared.notify_of_findings();
   return line_integrals;
 }

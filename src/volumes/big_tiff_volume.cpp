@@ -13,16 +13,23 @@ class BigTiffWriter final : public PlainVolumeWriter {
       : PlainVolumeWriter(output, inputs) {}
 
   void lay_out(const VolumeHeader& header) override {
-    lay_out_after(tiff_header(header, {0, header.shape[0]}, /*big=*/true), header);
+    lay_out_after(bytes_before(std::ssize(bytes_before(0, header)) + kSpareRecordBytes, header), header);
+  }
+  bool replace_record(const VolumeHeader& header) override {
+    return replace_header(bytes_before(voxels_offset(), header));
+  }
+
+ private:
+  static std::string bytes_before(Index voxels_offset, const VolumeHeader& header) {
+    return tiff_header(header, {0, header.shape[0]}, /*big=*/true, voxels_offset);
   }
 };
 
 std::string big_tiff_record(const std::filesystem::path& path, std::optional<ExpectedVoxels> expected) {
-  if (!expected) return {};
-  const PresumedHeader header(path, *expected);
-  // The first page stores the header's true size as the 64-bit offset of its voxels.
-  const std::string_view as_offset(reinterpret_cast<const char*>(&header.size), sizeof header.size);
-  return header.bytes.find(as_offset) != std::string::npos ? header.bytes : "";
+  if (!is_own_tiff_volume(path)) return {};
+  const PosixFile file = open_input(path);
+  const BigTiffStart start = read_big_tiff_start(file);
+  return ends_with_voxels(file, start.voxels_offset, expected) ? start.record : "";
 }
 
 }  // namespace

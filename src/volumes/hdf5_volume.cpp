@@ -11,6 +11,7 @@
 #include "files/hdf5/frame_stack.hpp"
 #include "files/hdf5/writer.hpp"
 #include "files/unit_names.hpp"
+#include "volumes/hdf5_record.hpp"
 #include "volumes/hdf5_volume_paths.hpp"
 #include "volumes/plain_volume_writer.hpp"
 
@@ -69,6 +70,11 @@ class Hdf5VolumeWriter : public PlainVolumeWriter {
       writer.attribute(kData, "add_offset", header.window->low);
     }
     writer.finish();
+  }
+
+  bool replace_record(const VolumeHeader& header) override {
+    replace_hdf5_record(pending_.path(), header.settings);
+    return true;
   }
 
  private:
@@ -242,6 +248,20 @@ std::string hdf5_record(const std::filesystem::path& path, std::optional<Expecte
 }
 
 }  // namespace
+
+void replace_hdf5_record(const std::filesystem::path& path, const Json& record) {
+  const std::string text = json_text(record);
+  const char* const characters = text.c_str();
+  const hdf5::Lock lock;
+  hdf5::Handle file(H5Fopen(path.c_str(), H5F_ACC_RDWR, hdf5::file_access(/*locking=*/false)));
+  hdf5::check_write(file, path);
+  hdf5::Handle dataset(H5Dopen2(file, kSettings, H5P_DEFAULT));
+  hdf5::check_write(dataset, path);
+  hdf5::check_write(
+      H5Dwrite(dataset, hdf5::Handle(H5Dget_type(dataset)), H5S_ALL, H5S_ALL, H5P_DEFAULT, &characters), path);
+  hdf5::check_write(H5Dclose(dataset.release()), path);
+  hdf5::check_write(H5Fclose(file.release()), path);
+}
 
 VolumeFormat hdf5_format() {
   return {.name = "HDF5",

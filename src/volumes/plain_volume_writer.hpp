@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/units.hpp"
 #include "files/bulk_writer.hpp"
 #include "files/pending_file.hpp"
 #include "volumes/volume_format.hpp"
@@ -8,7 +7,7 @@
 namespace ctrecon {
 
 /// The base of the formats that are a single file with the voxels in one dense block, x fastest. A format only has
-/// to provide lay_out().
+/// to provide lay_out() and replace_record().
 class PlainVolumeWriter : public VolumeWriter {
  public:
   PlainVolumeWriter(const Output& output, const Paths& inputs) : pending_(output, inputs, Leftover::keep) {}
@@ -41,6 +40,13 @@ class PlainVolumeWriter : public VolumeWriter {
     pending_.claim_space(size);
   }
 
+  /// Writes a new header over the old one. Returns false if their sizes differ.
+  bool replace_header(const std::string& header_bytes) {
+    if (std::ssize(header_bytes) != voxels_.offset) return false;
+    pending_.file().write(0, voxels_.offset, header_bytes.data());
+    return true;
+  }
+
   PendingFile pending_;
   RawArray voxels_;
 
@@ -48,18 +54,9 @@ class PlainVolumeWriter : public VolumeWriter {
   BulkWriter writer_{pending_.file()};
 };
 
-/// The part of a finished file that precedes the voxels, if the file ends with all the expected voxels. The size is
-/// wrong for a truncated file, so the caller must check it against the header's own contents.
-struct PresumedHeader {
-  PresumedHeader(const std::filesystem::path& path, ExpectedVoxels expected) {
-    const PosixFile file = open_input(path);
-    size = file.size() - expected.slices * expected.slice_bytes;
-    bytes.resize(std::clamp<Index>(size, 0, 16 * kMiB));
-    file.read(0, std::ssize(bytes), bytes.data());
-  }
-
-  Index size = 0;
-  std::string bytes;  ///< at most the first 16 MiB
-};
+/// Returns true if the file ends with exactly the expected voxels, or if none are expected.
+inline bool ends_with_voxels(const PosixFile& file, Index voxels_offset, std::optional<ExpectedVoxels> expected) {
+  return !expected || file.size() == voxels_offset + expected->slices * expected->slice_bytes;
+}
 
 }  // namespace ctrecon

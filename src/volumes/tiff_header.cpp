@@ -142,15 +142,41 @@ std::string header_before(Index voxels_offset, const VolumeHeader& header, Range
     if (i == 0 && !header.settings.is_null()) page.add_text(kSettingsTag, json_ascii_line(header.settings));
     bytes += page.bytes(i + 1 == slices.size());
   }
-  bytes.resize(round_up(std::ssize(bytes), kPageBytes));
+  bytes.resize(round_up(std::max(std::ssize(bytes), voxels_offset), kPageBytes));
   return bytes;
 }
 
 }  // namespace
 
-std::string tiff_header(const VolumeHeader& header, Range slices, bool big) {
-  // The header's size does not depend on the offset, so a first pass measures it.
-  return header_before(std::ssize(header_before(0, header, slices, big)), header, slices, big);
+std::string tiff_header(const VolumeHeader& header, Range slices, bool big, Index least_bytes) {
+  // The size of the tags does not depend on the offset, so a first pass measures it.
+  return header_before(std::ssize(header_before(least_bytes, header, slices, big)), header, slices, big);
+}
+
+BigTiffStart read_big_tiff_start(const PosixFile& file) {
+  const auto number_at = [&]<class Number>(Index offset, Number number) {
+    file.read(offset, sizeof number, &number);
+    return static_cast<Index>(number);
+  };
+  // The first directory follows the 16 bytes that open the file. It has a count of its entries, and each entry has
+  // a tag, a type, a count and a value or its offset.
+  constexpr Index kFirstEntry = 24;
+  constexpr Index kEntryBytes = 20;
+  constexpr Index kMostEntries = 64;
+  BigTiffStart start;
+  if (number_at(2, std::uint16_t{}) != TIFF_VERSION_BIG) return start;
+  const Index entries = std::min(number_at(16, Index{}), kMostEntries);
+  for (Index i = 0; i < entries; ++i) {
+    const Index entry = kFirstEntry + i * kEntryBytes;
+    const Index tag = number_at(entry, std::uint16_t{});
+    const Index count = number_at(entry + 4, Index{});
+    const Index value = number_at(entry + 12, Index{});
+    if (tag == TIFFTAG_STRIPOFFSETS) start.voxels_offset = value;
+    if (tag != kSettingsTag || count <= Index{sizeof value} || count > 16 * kMiB) continue;
+    start.record.resize(count - 1);
+    file.read(value, count - 1, start.record.data());
+  }
+  return start;
 }
 
 bool is_own_tiff_volume(const std::filesystem::path& path) {

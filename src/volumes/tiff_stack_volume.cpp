@@ -104,6 +104,16 @@ class TiffStackWriter final : public FolderVolumeWriter {
     slices_ = header.shape[0];
   }
 
+  /// The text is padded, because writing the metadata does not shorten the file.
+  bool replace_record(const VolumeHeader& header) override {
+    std::string text = stack_metadata(header);
+    std::error_code error;
+    const std::uintmax_t size = std::filesystem::file_size(folder_.path() / kStackLayout.metadata_name, error);
+    if (!error && size > text.size()) text.resize(size, ' ');
+    folder_.write_metadata(text, 0);
+    return true;
+  }
+
   bool is_intact(Range slices) const override { return holds_slices(folder_.path(), slices.size(), kPageBytes); }
   Index voxels_offset() const override { return slice_.offset; }
 
@@ -125,8 +135,10 @@ class TiffStackWriter final : public FolderVolumeWriter {
 };
 
 std::string stack_record(const std::filesystem::path& folder, std::optional<ExpectedVoxels> expected) {
-  if (!expected || !holds_slices(folder, expected->slices, expected->slice_bytes)) return {};
-  return read_text_file(folder / kStackLayout.metadata_name);
+  if (expected && !holds_slices(folder, expected->slices, expected->slice_bytes)) return {};
+  const Json metadata =
+      Json::parse(read_text_file(folder / kStackLayout.metadata_name), nullptr, /*allow_exceptions=*/false);
+  return metadata.contains("settings") ? json_text(metadata["settings"]) : "";
 }
 
 }  // namespace

@@ -81,8 +81,8 @@ struct VolumeFormat {
   /// Tells a volume from a scan, or anything else, that exists under a name of this format. It may throw InputError
   /// if `path` cannot be read.
   bool (*is_volume)(const std::filesystem::path& path) = nullptr;
-  /// Returns text that contains the job's record in a finished output. If voxels are missing, it returns an empty
-  /// string or throws InputError. `expected` is unset if the job writes a scan.
+  /// Returns the job's record in a finished output, as JSON text. If there is none, or if some of the `expected`
+  /// voxels are missing, it returns an empty string or throws InputError.
   std::string (*stored_record)(const std::filesystem::path& path, std::optional<ExpectedVoxels> expected) = nullptr;
   /// Is unset for a format that ctrecon only writes.
   std::optional<VolumeReading> reading{};

@@ -78,9 +78,15 @@ class SliceFile {
 /// Writes a whole volume in one format, under a temporary name until it is committed.
 class VolumeWriter : public SliceFile {
  public:
+  /// Replaces the job's record. Call it after drop_progress(), with a header that differs from the first only in
+  /// its record. Returns false, and changes nothing, if the record has grown by more than the format has room for.
+  virtual bool replace_record(const VolumeHeader& header) = 0;
   /// Gives the volume its final name. Returns the seconds spent waiting for the disk.
   virtual double commit() = 0;
 };
+
+/// The bytes that a format with the record in front of the voxels keeps free, for warnings that come late.
+inline constexpr Index kSpareRecordBytes = 4 * kPageBytes;
 
 /// The number of voxels that a chunk aims for, which is 1 MiB of float32.
 inline constexpr Index kChunkVoxels = Index{1} << 18;

@@ -114,6 +114,8 @@ def test_the_job_writes_the_same_again(place, name):
     run_job(place, JOBS[name], fresh)
 
     record, expected = record_of(fresh), record_of(stored)
+    # Neither of these is part of the job's identity, and the release stored neither.
+    record = {key: value for key, value in record.items() if key not in ("warnings", "request_id")}
     if "residuals" in expected:
         assert record["residuals"] == pytest.approx(expected["residuals"], rel=0.01)
         record["residuals"] = expected["residuals"]

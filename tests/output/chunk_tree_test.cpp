@@ -35,6 +35,8 @@ class ChunkTreeWriter final : public FolderVolumeWriter {
     resume(header, 0);
     folder_.write_metadata(Json{{"tree", header.settings}}.dump(), header.slice_bytes());
   }
+  bool replace_record(const VolumeHeader& /*header*/) override { return false; }
+
   void resume(const VolumeHeader& header, Index /*voxels_offset*/) override {
     slices_ = header.shape[0];
     chunk_ = {0, {1, kBandRows, header.shape[2]}, voxel_bytes(header.type)};
@@ -81,7 +83,7 @@ std::string chunk_tree_record(const fs::path& path, std::optional<ExpectedVoxels
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
     if (entry.is_regular_file() && entry.path().filename() == "0") bytes += static_cast<Index>(entry.file_size());
   }
-  return expected && bytes == expected->slices * expected->slice_bytes ? read_text_file(path / "meta.json") : "";
+  return !expected || bytes == expected->slices * expected->slice_bytes ? read_text_file(path / "meta.json") : "";
 }
 
 VolumeFormat chunk_tree_format() {
@@ -113,8 +115,8 @@ class ChunkTree : public ScratchFolder {
   std::vector<Range> run(const Output& output, Index slices = 4, Index stop_after = -1) {
     const Grid grid({7, 5, slices}, {1, 1, 1});
     const Box all = whole(grid.shape());
-    VolumeOutput volume(
-        grid, target(output), {input}, [&](std::string_view notice) { notices += notice; }, job(slices));
+    VolumeOutput volume(grid, target(output), {input},
+                        WarningLog([&](std::string_view notice) { notices += notice; }), job(slices));
     std::vector<Range> missing = volume.missing();
     Sink& sink = *volume.begin(job(slices).with_job_id(Json::object()));
     for (const Range range : missing) {

@@ -151,3 +151,36 @@ def test_a_file_name_that_looks_like_an_option_stays_as_it_is(scan):
     ctrecon.convert_scan(scan, "--sod `roll`.h5")
     with pytest.raises(ctrecon.InputError, match=r"^--sod `roll`\.h5 exists; .* with overwrite=True$"):
         ctrecon.convert_scan(scan, "--sod `roll`.h5")
+
+
+def test_the_warnings_of_open_scan_reach_a_later_job(scan, caplog):
+    with h5py.File("doubtful.h5", "w") as file:
+        file["settings"] = json.dumps({"warnings": ["a\x1bdoubt"]})
+        for name in ("exchange", "geometry"):
+            file[name] = h5py.ExternalLink("scan.h5", name)
+    doubtful = ctrecon.open_scan("doubtful.h5")
+    assert r"warning: when doubtful.h5 was made: a\x1bdoubt" in caplog.messages
+    with pytest.raises(ctrecon.InputError, match="strict=True allows no warning"):
+        ctrecon.fdk_to_file(doubtful, GRID, "volume.h5", strict=True)
+    ctrecon.fdk_to_file(doubtful, GRID, "volume.h5", sync=False)
+    stored = json.loads(ctrecon.describe_file("volume.h5", format="json"))["warnings"]
+    assert stored == ["when doubtful.h5 was made: a\x1bdoubt"]
+
+
+def test_a_scan_that_has_changed_since_it_was_opened_is_refused(scan):
+    with open("scan.h5", "ab") as file:
+        file.write(b"more")
+    for job in (ctrecon.read_line_integrals, lambda scan: ctrecon.fdk(scan, GRID)):
+        with pytest.raises(ctrecon.InputError, match="has changed since it was opened"):
+            job(scan)
+
+
+def test_a_closed_standard_error_leaves_the_volume_whole(scan):
+    script = """
+import os, ctrecon
+scan = ctrecon.open_scan("scan.h5")
+os.close(2)
+ctrecon.fdk_to_file(scan, ctrecon.field_of_view(scan.geometry), "volume.unknown", sync=False, compress=True)
+"""
+    python("-c", script)
+    assert ctrecon.read_volume("volume.unknown")[1].max() > 0

@@ -83,6 +83,7 @@ Command batch_command() {
        switch_flag("--json", "Print the jobs' states as JSON", arguments->format, Format::json),
        switch_flag("--overwrite", "Replace what was made from other input or settings", options.overwrite, true),
        flag_of(sync_option(options.sync)),
+       flag_of(strict_option(options.strict)),
        path_flag("--logs", "FOLDER", "For each job's log (default: JOBS.logs)", arguments->logs),
        {"--timeout", "SECONDS", "Kill an attempt that takes longer (default: never)", set_timeout},
        {"--shard", "I/N|auto", "Do only this share of the jobs;\nI counts from 0, and auto asks Slurm or mpirun",

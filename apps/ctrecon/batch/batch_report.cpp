@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/printable.hpp"
+#include "base/notice.hpp"
 #include "base/units.hpp"
 
 namespace ctrecon::cli {
@@ -98,18 +98,25 @@ std::string batch_table(const std::vector<BatchJob>& jobs, const Supervisor& sup
       if (widths[i] > 0) text.append(row[i]).append(widths[i] + 2 - row[i].size(), ' ');
     }
     text += row.back() + "\n";
-    if (line > 0 && !reports[line - 1].reason.empty()) text += "  " + printable(reports[line - 1].reason) + "\n";
+    if (line == 0) continue;
+    const JobReport& report = reports[line - 1];
+    if (!report.reason.empty()) text += fmt::format("  {}\n", printable(report.reason));
+    for (const std::string& warning : report.warnings)
+      text += fmt::format("  {}{}\n", kWarningPrefix, printable(warning));
   }
   text += "\n";
   if (logs.empty()) {
     for (const Device& device : supervisor.fleet().devices)
-      text += fmt::format("Device: {}, {:.4g} GUPS\n", device.label(), device.speed);
+      text += fmt::format("Device: {}, {:.4g} GUPS\n", printable(device.label()), device.speed);
     return text + batch_forecast(reports) + "\n";
   }
-  for (const std::string& device : supervisor.retired()) text += fmt::format("Retired: {}\n", device);
-  return text + fmt::format("{} done, {} skipped, {} failed; the logs are in {}\n",
+  for (const std::string& device : supervisor.retired()) text += fmt::format("Retired: {}\n", printable(device));
+  const auto warned =
+      std::ranges::count_if(reports, [](const JobReport& report) { return !report.warnings.empty(); });
+  return text + fmt::format("{} done, {} skipped, {} failed{}; the logs are in {}\n",
                             count_in(reports, JobState::done), count_in(reports, JobState::skipped),
-                            count_in(reports, JobState::failed), printable(logs.string()));
+                            count_in(reports, JobState::failed),
+                            warned > 0 ? fmt::format("; {} with warnings", warned) : "", printable(logs.string()));
 }
 
 std::string batch_json(const std::vector<BatchJob>& jobs, const Supervisor& supervisor,
@@ -121,7 +128,8 @@ std::string batch_json(const std::vector<BatchJob>& jobs, const Supervisor& supe
                                                 {"command", jobs[job].command},
                                                 {"input", jobs[job].input.string()},
                                                 {"output", jobs[job].output.string()},
-                                                {"attempts", report.attempts}});
+                                                {"attempts", report.attempts},
+                                                {"warnings", report.warnings}});
     if (report.attempts > 0) entry.update({{"devices", report.devices}, {"seconds", report.seconds}});
     if (report.state == JobState::planned)
       entry.update({{"devices", name_of(report.needs.width)}, {"expected_seconds", report.needs.seconds}});

@@ -9,6 +9,8 @@
 #include "failure.hpp"
 #include "files/output_places.hpp"
 #include "jobs/job_outline.hpp"
+#include "output/warning_log.hpp"
+#include "progress.hpp"
 
 namespace ctrecon::cli {
 namespace {
@@ -34,7 +36,7 @@ Json message_with(const Answer& answer) {
                   {"devices", Json::array()},        {"notices", answer.notices},
                   {"is_done", answer.is_done},       {"width", answer.needs.width},
                   {"seconds", answer.needs.seconds}, {"seconds_on", answer.needs.seconds_on},
-                  {"disk_bytes", answer.disk_bytes}};
+                  {"disk_bytes", answer.disk_bytes}, {"warnings", answer.warnings}};
   if (answer.culprit) message["culprit"] = *answer.culprit;
   for (const Device& device : answer.devices) {
     Json& entry = message["devices"].emplace_back();
@@ -45,7 +47,7 @@ Json message_with(const Answer& answer) {
 }
 
 Answer answer_to(const std::exception& error) {
-  Answer answer{Ending::other_failure, message_of(error)};
+  Answer answer{Ending::other_failure, message_of(error), {}, take_printed_warnings()};
   if (is_a<InputError>(error)) answer.ending = Ending::bad_input;
   if (is_a<DevicesBusy>(error)) answer.ending = Ending::busy;
   if (is_a<DeviceError>(error) || is_a<UnusableDevices>(error)) answer.ending = Ending::device_failed;
@@ -70,6 +72,7 @@ Json run_request(std::size_t job, const std::string& devices, Index host_memory)
 Answer answer_in(const Json& message) {
   Answer answer{.ending = message["ending"],
                 .reason = message["reason"],
+                .warnings = message["warnings"],
                 .notices = message["notices"],
                 .is_done = message["is_done"],
                 .needs = {message["width"], message["seconds"], message["seconds_on"]},
@@ -88,7 +91,7 @@ Json JobServer::operator()(const Json& request) const {
     if (request.contains("check")) return message_with(check(jobs_[request["check"]]));
     if (!request.contains("run")) return message_with(probe());
     run(request["run"], request["devices"], request["host_memory"]);
-    return message_with({});
+    return message_with({.warnings = take_printed_warnings()});
   } catch (const std::exception& error) {
     return message_with(answer_to(error));
   }
@@ -99,6 +102,7 @@ Command JobServer::command_for(const BatchJob& job) const {
   set_if_offered(command, "--resume");
   if (options_.overwrite) set_if_offered(command, "--overwrite");
   if (!options_.sync) set_if_offered(command, "--no-sync");
+  if (options_.strict) set_if_offered(command, "--strict");
   return command;
 }
 
@@ -113,14 +117,17 @@ Answer JobServer::check(const BatchJob& job) const {
   check_output_is_not_a_scan(job);
   JobOutline outline;
   command_for(job).outline(outline);
+  if (outline.is_strict && !outline.warnings.empty())
+    return {Ending::bad_input, refusal_of(outline.warnings), {}, outline.warnings};
   if (outline.is_done) {
     std::error_code ignored;
     const bool lacks_preview = !job.preview.empty() && !std::filesystem::exists(job.preview, ignored);
     return {.reason = lacks_preview ? "it has no preview, which is drawn only as the volume is written" : "",
+            .warnings = outline.warnings,
             .is_done = true};
   }
   check_places(job, outline);
-  Answer answer{.disk_bytes = outline.read_bytes + outline.written_bytes};
+  Answer answer{.warnings = outline.warnings, .disk_bytes = outline.read_bytes + outline.written_bytes};
   if (job.devices.empty()) {
     answer.needs = needs_of(outline, fleet_, job.host_memory);
   } else {

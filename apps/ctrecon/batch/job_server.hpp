@@ -16,6 +16,7 @@ struct BatchOptions {
   std::optional<double> timeout;
   bool overwrite = false;
   bool sync = true;
+  bool strict = false;
 };
 
 struct Answer {
@@ -23,6 +24,8 @@ struct Answer {
   std::string reason{};
   /// The device that failed, if it is known, as a position in the job's device list.
   std::optional<std::size_t> culprit{};
+  /// The job's warnings, without their prefix.
+  std::vector<std::string> warnings{};
 
   // These members answer probe_request().
   std::vector<Device> devices{};

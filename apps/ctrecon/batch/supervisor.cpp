@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/notice.hpp"
 #include "batch/job_logs.hpp"
 #include "devices/host.hpp"
 
@@ -82,13 +83,18 @@ void Supervisor::check_all() {
     const Answer answer = problem.empty() ? ask(worker, check_request(job)) : Answer{Ending::bad_input, problem};
     const JobState state_if_passed = answer.is_done ? JobState::skipped : JobState::planned;
     reports_[job] = {answer.ending == Ending::done ? state_if_passed : JobState::failed, answer.reason,
-                     answer.needs, answer.disk_bytes};
+                     answer.needs, answer.disk_bytes, answer.warnings};
   }
 }
 
 void Supervisor::announce(std::size_t job, const std::string& message) {
   append_to_log(logs_[job], message);
   progress_.print(fmt::format("{}: {}", jobs_[job].input.string(), message));
+}
+
+void Supervisor::show_warnings(std::size_t job) {
+  for (const std::string& warning : reports_[job].warnings)
+    progress_.print(fmt::format("{}: {}{}", jobs_[job].input.string(), kWarningPrefix, warning));
 }
 
 void Supervisor::start(const batch::Attempt& attempt) {
@@ -129,6 +135,7 @@ void Supervisor::finish(Running running, batch::Dispatcher& dispatcher) {
 
   JobReport& report = reports_[job];
   report.seconds = progress_.seconds() - running.started;
+  if (answer.ending == Ending::done || !answer.warnings.empty()) report.warnings = answer.warnings;
   if (answer.ending != Ending::done && stopping_) return append_to_log(logs_[job], kStopped);
   const bool will_retry = dispatcher.end(running.attempt, answer.ending, answer.culprit, progress_.seconds());
   if (answer.ending == Ending::busy) {
@@ -138,6 +145,7 @@ void Supervisor::finish(Running running, batch::Dispatcher& dispatcher) {
   } else if (answer.ending == Ending::done) {
     report.state = JobState::done;
     announce(job, fmt::format("done in {} on {}", format_duration(report.seconds), report.devices));
+    show_warnings(job);
   } else if (will_retry) {
     announce(job, "will be tried again: " + answer.reason);
   } else {
@@ -199,7 +207,9 @@ void Supervisor::run_all() {
     const JobReport& report = reports_[job];
     if (report.state == JobState::planned) dispatcher.add(job, report.needs);
     if (report.state == JobState::failed) announce(job, "failed: " + report.reason);
-    if (report.state == JobState::skipped) append_to_log(logs_[job], "skipped, as it is done already");
+    if (report.state != JobState::skipped) continue;
+    append_to_log(logs_[job], "skipped, as it is done already");
+    show_warnings(job);
   }
   while (!running_.empty() || (dispatcher.has_waiting_jobs() && !stopping_)) {
     while (const std::optional<batch::Attempt> attempt =

@@ -18,6 +18,8 @@ struct JobReport {
   std::string reason{};
   batch::Needs needs{};
   Index disk_bytes = 0;
+  /// The warnings of the last attempt or, without one, those that the check found.
+  std::vector<std::string> warnings{};
   /// Attempts that found the devices busy are not counted.
   Index attempts = 0;
   /// The device list and the duration of the last attempt.
@@ -71,6 +73,8 @@ class Supervisor {
   void note_retirements(const batch::Dispatcher& dispatcher);
   /// Writes a message about a job to its log and to standard error.
   void announce(std::size_t job, const std::string& message);
+  /// Writes a job's warnings to standard error. Its log has them from the run that gave them.
+  void show_warnings(std::size_t job);
   double fraction_done() const;
 
   const std::vector<BatchJob>& jobs_;

@@ -1,0 +1,39 @@
+#pragma once
+
+// A command that runs again should find its job done at once. The job's identity cannot tell that quickly, because
+// it holds what was measured in the frames, such as the axis. An output therefore also stores a `request_id`, which
+// follows from the options as they were given and from the state of the input files.
+
+#include <optional>
+
+#include "jobs/job_outline.hpp"
+#include "jobs/open_scan.hpp"
+#include "options/option_values.hpp"
+#include "output/stored_work.hpp"
+
+namespace ctrecon {
+
+/// A command that makes an output from a scan, before any pixel is read.
+class JobRequest {
+ public:
+  /// `options` are all those of the command, other than the scan's own, on which the result may depend. Throws
+  /// InputError if the scan cannot be opened.
+  JobRequest(std::string_view command, const std::filesystem::path& scan, const ScanOptions& scan_options,
+             const std::vector<std::vector<OptionValue>>& options, Output output);
+
+  /// Opens the scan for the job. Returns nothing, and tells the user so, if a resumed run or a shard has nothing
+  /// left to do. Throws InputError if the job is strict and has a warning.
+  std::optional<Scan> scan_unless_done() const;
+
+  /// Returns the outline of the job. `outline_of` makes that from the scan, and is called unless the job is plainly
+  /// done. The frames are measured only if an output or unfinished work has to be compared with the job.
+  JobOutline outline(const std::function<JobOutline(const Scan&)>& outline_of) const;
+
+ private:
+  const ScanOpening opening_;
+  const Output output_;
+  const WarningLog warnings_;
+  const std::string id_;
+};
+
+}  // namespace ctrecon

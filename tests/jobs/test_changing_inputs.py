@@ -1,0 +1,88 @@
+"""Tests jobs whose input changes while they run."""
+
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from faults import wait_until
+from formats import FRAMES, GEOMETRY, write_images
+from program import load, run, start
+
+GRID = ("--size=24,24,12", "--voxel-size=1.5")
+FDK = ("fdk", "scan.h5", *GRID, "--flats=flats.h5", "--angles=angles.txt")
+
+
+@pytest.fixture(autouse=True)
+def inputs(counts):
+    shutil.copy("scan.h5", "flats.h5")
+    np.savetxt("angles.txt", np.arange(72) * 5)
+
+
+def overwrite(name):
+    """Writes the file again in place, and sets its modification time back, as `cp -p` may."""
+    before = os.stat(name)
+    contents = Path(name).read_bytes()
+    with open(name, "r+b") as file:
+        file.write(contents)
+    os.utime(name, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def replace(name):
+    shutil.copy2(name, "new")
+    os.replace("new", name)
+
+
+def append(name):
+    with open(name, "ab") as file:
+        file.write(b"\n")
+
+
+def run_and_change(faults, job, change, name):
+    """Holds the job at a write of its output while `change` is applied to a file. Returns its status and errors."""
+    faults.add("hold")
+    with start(*job, "-o", "out.h5", variables=faults.variables) as process:
+        wait_until(lambda: faults.left() == 0)
+        change(name)
+        faults.release()
+        errors = process.communicate()[1]
+    return process.returncode, errors
+
+
+@pytest.mark.parametrize(
+    ("job", "change", "name"),
+    [
+        (FDK, overwrite, "scan.h5"),
+        (FDK, replace, "flats.h5"),
+        (FDK, append, "angles.txt"),
+        (("backproject", "scan.h5", *GRID), append, "scan.h5"),
+        (("convert", "scan.h5"), overwrite, "scan.h5"),
+        (("project", "volume.h5", "--like=scan.h5"), replace, "volume.h5"),
+    ],
+)
+def test_the_job_fails(faults, job, change, name):
+    run("fdk", "scan.h5", "-o", "volume.h5", "--size=8", "--no-sync")
+    status, errors = run_and_change(faults, job, change, name)
+    assert status == 2 and f"{name} has changed" in errors and not os.path.exists("out.h5")
+
+
+def test_no_other_shard_joins_the_slices(faults):
+    assert run_and_change(faults, (*FDK, "--shard=0/2"), overwrite, "scan.h5")[0] == 2
+    assert "done too: 0" in run(*FDK, "-o", "out.h5", "--shard=1/2")[1]
+    assert "continuing" not in run(*FDK, "-o", "out.h5", "--shard=0/2")[1]
+
+
+def test_a_folder_may_gain_other_files_but_no_frames(faults):
+    write_images("images/p{:03}.tif", load(FRAMES))
+    job = ("fdk", "images", *GRID, *GEOMETRY, "--open-beam=2100", "--overwrite")
+    assert run_and_change(faults, job, append, "images/notes.md")[0] == 0
+    (faults.folder / "go").unlink()
+    status, errors = run_and_change(
+        faults, job, lambda name: shutil.copy("images/p071.tif", name), "images/p072.tif"
+    )
+    assert status == 2 and "frames were added" in errors
+
+
+def test_new_permissions_are_no_change(faults):
+    assert run_and_change(faults, FDK, lambda name: os.chmod(name, 0o400), "scan.h5")[0] == 0

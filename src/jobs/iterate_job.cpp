@@ -55,7 +55,13 @@ std::vector<double> IterateJob::run() const {
   const SolverOptions& solver = logged.solver;
   if (is_done(log)) return {};
   VolumeOutput volume(grid_, output_, record_.inputs(), log);
-  CheckpointFile checkpoints(output_, record_.identity(), record_.inputs(), logged);
+  std::optional<CheckpointFile> checkpoints;
+  const auto open_checkpoints = [&] {
+    if (!checkpoints) checkpoints.emplace(output_, record_.identity(), record_.inputs(), logged);
+  };
+  // Starting anew removes an earlier checkpoint, so a strict job does that only once it is known to have no
+  // warning.
+  if (output_.resume || !output_.strict) open_checkpoints();
   Projector A(grid_, geometry, projector);
   // These two calls refuse a problem that cannot fit before the scan is read.
   A.place_for(solvers::values_needed(solver.method, grid_, geometry));
@@ -72,14 +78,15 @@ std::vector<double> IterateJob::run() const {
     case Start::fdk: start = starting_fdk(log, report_no_progress); break;
   }
   // A checkpoint replaces the start, but the warnings that making the FDK gave still hold.
-  if (!checkpoints.residuals().empty()) start.reset();
+  if (checkpoints && !checkpoints->residuals().empty()) start.reset();
   const Array b = read_line_integrals(scan_, log, report_no_progress);
   log.check_strict();
+  open_checkpoints();
   Array x(grid_.shape());
   if (start) (*start)(b, x);
   start.reset();
 
-  std::vector<double> residuals = solvers::solve(A, b, x, solver, &checkpoints);
+  std::vector<double> residuals = solvers::solve(A, b, x, solver, &*checkpoints);
   clear_outside(mask, x);
   record_.check_inputs();
   const Json results = {{"iterations", std::ssize(residuals)}, {"residuals", residuals}};
@@ -87,7 +94,7 @@ std::vector<double> IterateJob::run() const {
   volume.write(
       x, std::ssize(residuals) == solver.iterations ? record_.json(results) : record_.json_without_id(results));
   volume.commit(StopToken::at_end(solver.on_progress), projector.host_memory);
-  checkpoints.remove();
+  checkpoints->remove();
   return residuals;
 }
 

@@ -93,6 +93,12 @@ def test_shards_store_each_once_and_a_strict_one_destroys_nothing():
     assert warnings and stored("v.nrrd") == warnings
 
 
+def test_a_strict_solver_leaves_an_earlier_checkpoint():
+    Path("v.h5.partial.checkpoint").write_text("hours of work")
+    run(*COMMANDS["iterate"], "-o", "v.h5", DOUBTFUL, "--strict", status=2)
+    assert glob.glob("v.*") == ["v.h5.partial.checkpoint"]
+
+
 def test_a_batch_lists_them_when_it_runs_skips_and_refuses():
     job = '[[job]]\ninput = "scan.h5"\nsize = 8\noutput = "{}"\n'.format
     doubtful = "open-beam = 500\n"

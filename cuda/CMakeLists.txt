@@ -12,6 +12,7 @@ add_library(ctrecon_kernels OBJECT
   backproject_unpacked.cu
   filter_kernels.cu
   forward_kernels.cu
+  mask_kernels.cu
   pack_kernels.cu
   vector_kernels.cu)
 target_include_directories(ctrecon_kernels PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)

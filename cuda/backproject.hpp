@@ -30,6 +30,10 @@ struct SharedMemoryKernel {
 void backproject_shared(const SharedMemoryKernel& kernel, const PackedCells& cells, const KernelViews& views,
                         const KernelVoxels& voxels, cudaStream_t stream);
 
+/// Enqueues setting to 0 the voxels of one slice that lie outside their line's span. There is one span for each
+/// line, and the lines lie `line` floats apart. `values` is the first line's voxel at x.begin.
+void clear_outside_spans(float* values, Index line, Range x, const std::vector<Range>& spans, cudaStream_t stream);
+
 /// Returns the architecture that the current card's kernels were compiled for, such as 75. Throws DeviceError if
 /// the build has no kernels that the card can run.
 int kernel_architecture();

@@ -64,8 +64,8 @@ class PackingBackprojector : public Backprojector {
             .peak_ranges = static_cast<PeakRange*>(peak_ranges_.get()),
             .width = static_cast<int>(buffers_.width),
             .height = static_cast<int>(buffers_.height),
-            .first_row = static_cast<int>(step.part.rows.begin - batch.first_row),
-            .end_row = static_cast<int>(step.part.rows.end - batch.first_row)};
+            .first_row = static_cast<int>(step.part.window_rows.begin - batch.first_row),
+            .end_row = static_cast<int>(step.part.window_rows.end - batch.first_row)};
   }
 
   const Workplace workplace_;

@@ -82,6 +82,7 @@ void RowFilter::apply(const Step& step, const Batch& batch, const FilterOutput& 
                        static_cast<int>(setup_.buffers.width),
                        static_cast<int>(setup_.buffers.height),
                        static_cast<int>(rows.begin - batch.first_row),
+                       step.part.window_rows.begin<rows.begin, step.part.window_rows.end> rows.end,
                        {}};
   for (Index i = 0; i < batch.views.size(); ++i) {
     raw.weights[i] = tables.weights[batch.views.begin + i];

@@ -59,8 +59,9 @@ __device__ __forceinline__ void find_tails(const SampleBand<Sample>& band, int f
       sums.add(probe, line_integral(band, first_row + warp, probe_column(probe, band.columns), nullptr));
     }
     for (int distance = 16; distance > 0; distance /= 2) {
-      sums.edges[0] += __shfl_xor_sync(~0U, sums.edges[0], distance);
-      sums.edges[1] += __shfl_xor_sync(~0U, sums.edges[1], distance);
+#pragma unroll
+      for (int group = 0; group < kEdgeGroups; ++group)
+        sums.edges[group] += __shfl_xor_sync(~0U, sums.edges[group], distance);
       sums.squares += __shfl_xor_sync(~0U, sums.squares, distance);
     }
     if (lane < 2) tails[warp][lane] = extension.tail(sums, lane);
@@ -166,6 +167,9 @@ __global__ void __launch_bounds__(kStretchThreads)
     const float2 value = __ldg(pair.values + (column < 0 ? column + pairs.length : column));
     store(value.x, x, y);
     if (pair.rows == 2) store(value.y, x, y + 1);
+    if (window.repeats_first && pair.row == 0) store(value.x, x, y - 1);
+    if (window.repeats_last && pair.row + pair.rows == pairs.rows)
+      store(pair.rows == 2 ? value.y : value.x, x, y + pair.rows);
   });
   if constexpr (!kToSurface) note_peak(peak, output.peak_ranges[pair.view]);
 }

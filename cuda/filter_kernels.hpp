@@ -57,6 +57,9 @@ struct TextureWindow {
   int width;
   int height;
   int first_row;  ///< the texture's row that takes the first filtered row
+  /// These say whether the texture also takes a copy of the first filtered row before it, and of the last after it.
+  bool repeats_first;
+  bool repeats_last;
   int first_column[kMaxLayers];
 };
 

@@ -1,3 +1,4 @@
+#include "backproject.hpp"
 #include "backprojector.hpp"
 #include "engine/arrays.hpp"
 #include "filter.hpp"
@@ -36,11 +37,24 @@ class VoxelBackprojection final : public Computation {
     record(filtered_, workplace_.stream);
     if (step.box_index + 1 < step.boxes) return;
     backprojector_->add(step, batch_.value(), kernel_voxels(fdk_, step.part.output, step.values, step.values_box));
+    if (fdk_.ends_part(step.box)) clear_beyond_planes(step);
   }
 
   RowCounts take_non_finite() override { return filter_.take_non_finite(); }
 
  private:
+  void clear_beyond_planes(const Step& step) const {
+    const Box& voxels = step.part.output;
+    for (Index z = voxels.z.begin; z < voxels.z.end; ++z) {
+      const std::vector<Range> spans = fdk_.tables.mask.spans(voxels, z);
+      if (spans.empty()) continue;
+      float* const slice = step.values + step.values_box.offset(voxels.x.begin, voxels.y.begin, z);
+      workplace_.launch([&](cudaStream_t stream) {
+        clear_outside_spans(slice, step.values_box.x.size(), voxels.x, spans, stream);
+      });
+    }
+  }
+
   const FdkOperation& fdk_;
   const Workplace workplace_;
   const ExecutorSetup& setup_;

@@ -18,7 +18,7 @@ namespace ctrecon {
 enum class Filter { ram_lak, shepp_logan, cosine, hamming, hann };
 
 enum class Mask {
-  fov,  ///< voxels outside the field of view are 0 and cost no time
+  fov,  ///< voxels are 0 unless every view that they need sees them, which cuts a cone from each end
   none,
   cylinder,  ///< only voxels beyond the field of view's radius are 0, whatever their height
 };

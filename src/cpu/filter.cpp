@@ -120,6 +120,8 @@ void RowFilter::apply(const Step& step, const Batch& batch, FilteredViews& filte
 
     const float* const columns = convolver.columns().data();
     float* out = filtered.origin() + layer * filtered.view_stride() + row - batch.first_row;
+    const bool repeats_first = row == rows.begin && step.part.window_rows.begin < rows.begin;
+    const bool repeats_last = row + row_count == rows.end && step.part.window_rows.end > rows.end;
     for (Index x = 0; x < filtered.width(); ++x, out += stride) {
       const Index column = batch.first_column[layer] + x;
       const float* const values = columns + kCpuTransformRows * (column < 0 ? column + tables.fft_length : column);
@@ -129,6 +131,8 @@ void RowFilter::apply(const Step& step, const Batch& batch, FilteredViews& filte
       } else {
         std::copy_n(values, row_count, out);
       }
+      if (repeats_first) out[-1] = values[0];
+      if (repeats_last) out[row_count] = values[row_count - 1];
     }
   }
 }

@@ -26,6 +26,7 @@ class VoxelBackprojection final : public Computation {
                   static_cast<int>(threads));
       if (!pace(static_cast<double>(lines.end - voxels.y.begin) / static_cast<double>(voxels.y.size()))) return;
     }
+    if (fdk_.ends_part(step.box)) fdk_.tables.mask.clear_beyond_planes(voxels, step.values, step.values_box);
   }
 
   RowCounts take_non_finite() override { return filter_.take_non_finite(); }

@@ -1,14 +1,15 @@
 #pragma once
 
 #include "ctrecon/fdk.hpp"
-#include "geometry/perspective.hpp"
+#include "geometry/seen_voxels.hpp"
 
 namespace ctrecon {
 
-/// Returns the voxels of a grid that a mask leaves as they are.
-Cylinder voxels_to_keep(Mask mask, const Grid& grid, const Geometry& geometry);
+/// Returns the voxels of a grid that a mask leaves as they are, and warns if it leaves almost none.
+SeenVoxels voxels_to_keep(Mask mask, const Grid& grid, const Geometry& geometry,
+                          const NoticeCallback& on_notice = {});
 
 /// Sets the voxels outside the mask to 0.
-void clear_outside(const Cylinder& mask, Array& volume);
+void clear_outside(const SeenVoxels& mask, Array& volume);
 
 }  // namespace ctrecon

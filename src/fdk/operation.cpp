@@ -54,16 +54,17 @@ FdkOperation::FdkOperation(FdkTables tables, Precision precision)
 FdkOperation::FdkOperation(const Geometry& geometry, const Grid& grid, const FdkOptions& options)
     : FdkOperation({geometry, grid, options}, options.precision) {
   resumable = true;
-  if (FdkOperation::part_of(volume).input.empty()) {
-    notify(
-        options.on_notice,
-        with_option_names(
-            "the volume lies outside the field of view, so it will be all zeros; check `center`, which is in mm"));
+  // The mask has warned already if its planes leave nothing.
+  if (FdkOperation::part_of(volume).input.empty() &&
+      (tables.mask.may_touch(volume) || !tables.mask.cylinder().touches(volume))) {
+    warn(options.on_notice,
+         with_option_names(
+             "the volume lies outside the field of view, so it will be all zeros; check `center`, which is in mm"));
   }
 }
 
 Part FdkOperation::part_of(const Box& voxels) const {
-  if (!tables.mask.touches(voxels)) return {voxels};
+  if (!tables.mask.may_touch(voxels)) return {voxels};
   Range rows;
   Index columns = 0;
   for (Index view = 0; view < views(); ++view) {
@@ -72,9 +73,12 @@ Part FdkOperation::part_of(const Box& voxels) const {
     rows = hull(rows, shadow.rows);
   }
   if (columns == 0 || rows.empty()) return {voxels};
+  // A row beyond the detector is a copy of the nearest row on it.
+  const Range filtered{std::clamp<Index>(rows.begin, 0, scan.y.end - 1),
+                       std::clamp<Index>(rows.end, 1, scan.y.end)};
   // The ramp filter needs whole rows, so all columns are read.
-  const Range rows_read{rows.begin - tables.halo_rows, rows.end + tables.halo_rows};
-  return {voxels, intersection(scan, {scan.x, rows_read, scan.z}), rows, columns};
+  const Range rows_read{filtered.begin - tables.halo_rows, filtered.end + tables.halo_rows};
+  return {voxels, intersection(scan, {scan.x, rows_read, scan.z}), filtered, columns, hull(rows, filtered)};
 }
 
 std::vector<StepInput> FdkOperation::steps_of(const Buffers& buffers, const Part& part) const {

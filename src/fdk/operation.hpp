@@ -26,6 +26,9 @@ struct FdkOperation final : Operation {
   Index host_bytes() const override;
   Rates rates(const Device& device) const override;
 
+  /// Returns whether a box of a step's input is the last that is added to its part.
+  bool ends_part(const Box& input) const { return input.z.end == views(); }
+
   FdkTables tables;
   Precision precision;
   /// No kernel faster than this one is chosen. Benchmarks and tests lower it to compare the kernels.

@@ -32,7 +32,7 @@ void check_bridged(const AngleDistribution& spread, double gap, double folds, co
                     "reconstruct the scan with iterate",
                     width));
   }
-  notify(on_notice, fmt::format("the angles have a gap of {:.3g} degrees, which can leave streaks", width));
+  warn(on_notice, fmt::format("the angles have a gap of {:.3g} degrees, which can leave streaks", width));
 }
 
 /// Returns the arc that a short scan needs, in degrees: half a turn plus the fan angle.
@@ -55,10 +55,10 @@ void notify_of_short_scan(const Coverage& coverage, Beam beam, const NoticeCallb
   const double arc = degrees(coverage.arc());
   const double needed = needed_arc(coverage);
   if (arc < needed - 0.05) {
-    notify(on_notice,
-           fmt::format("the angles span {:.4g} degrees, but {:.4g} are needed; expect {}", arc, needed,
-                       !is_parallel(beam) && arc >= 180 ? "some shading toward the edge of the field of view"
-                                                        : "some streaks"));
+    warn(on_notice,
+         fmt::format("the angles span {:.4g} degrees, but {:.4g} are needed; expect {}", arc, needed,
+                     !is_parallel(beam) && arc >= 180 ? "some shading toward the edge of the field of view"
+                                                      : "some streaks"));
   }
   if (coverage.fan.narrow < 0.95 * coverage.fan.wide) {
     notify(on_notice, fmt::format("this is no full circle, so the field of view is only the {:.4g} mm that the "
@@ -66,21 +66,36 @@ void notify_of_short_scan(const Coverage& coverage, Beam beam, const NoticeCallb
                                   2 * coverage.fan.narrow_radius));
   }
   if (coverage.stray_views > 0) {
-    notify(on_notice,
-           fmt::format(
-               "{} of the views lie apart from the longest unbroken arc, and are not used; iterate would use them",
-               coverage.stray_views));
+    warn(on_notice,
+         fmt::format(
+             "{} of the views lie apart from the longest unbroken arc, and are not used; iterate would use them",
+             coverage.stray_views));
   }
 }
 
-/// Returns the weights for an offset detector. As in Wang (2002), they fall smoothly to 0 at the short edge. Wang
-/// blends over the whole overlap. Here the blend is only twice as wide as the side that is seen once, so the other
-/// rays keep the weight of one half, which gives the least noise. The blend still takes at least a quarter of the
-/// overlap, because a blend of a few pixels would ring where the object reaches it.
+/// Returns the weights for an offset detector. As in Wang (2002), they rise in one smooth step across the whole
+/// overlap. Any kink near the axis would leave a spot there, because it meets the same voxels in every view.
+///
+/// If the axis is only a little off center, the weights change at the two ends of the overlap alone, so that most
+/// rays keep the weight of one half, which gives the least noise. Each rise is then twice as wide as the side that
+/// is seen once. It takes at least a quarter of its side, because a rise over a few pixels would leave a ring.
 Redundancy redundancy_of(const Fan& fan) {
-  const double width = std::clamp(2 * (fan.wide - fan.narrow), fan.overlap / 4, fan.overlap);
-  return {static_cast<float>(fan.wide_sign), static_cast<float>(fan.overlap - width),
-          static_cast<float>(1 / width)};
+  const double rise = std::max(2 * (fan.wide - fan.narrow), fan.overlap / 4);
+  const double width = rise <= fan.overlap / 2 ? rise : 2 * fan.overlap;
+  return {static_cast<float>(fan.wide_sign), static_cast<float>(fan.overlap), static_cast<float>(1 / width)};
+}
+
+/// Warns if the pixels sample the weights of a half fan too coarsely. An object that fills a field of view of w
+/// pixels in radius gets a ring of about 0.016 w / n^2 of its value, where n is the overlap in pixels.
+void check_overlap(const Fan& fan, const NoticeCallback& on_notice) {
+  const double overlap = fan.overlap / fan.pixel;
+  const double needed = std::ceil(std::max(std::sqrt(0.4 * fan.wide / fan.pixel), 4.0));
+  if (overlap >= needed || fan.wide < 2 * fan.narrow) return;
+  warn(on_notice,
+       format_message("the detector reaches only {:.1f} pixels past the rotation axis, but this half fan "
+                      "needs an overlap of {:.0f}; expect a spot or a ring on the axis; check "
+                      "`center_column`, or reconstruct the scan with iterate",
+                      overlap, needed));
 }
 
 }  // namespace
@@ -99,9 +114,11 @@ void check_orbit(const Geometry& geometry, const NoticeCallback& on_notice) {
         roll, tilt));
   }
   if (roll > 2.001) {
-    notify(on_notice, fmt::format("the detector's roll is {:.3g} degrees; the filter follows its rows, so expect "
-                                  "slight shading near surfaces that face along the axis",
-                                  roll));
+    const bool is_slight = roll < 5.001;
+    (is_slight ? notify : warn)(
+        on_notice, fmt::format("the detector's roll is {:.3g} degrees; the filter follows its rows, so "
+                               "expect {}shading near surfaces that face along the axis",
+                               roll, is_slight ? "slight " : ""));
   }
 
   if (const double travel = helix_travel(geometry); travel > 0) {
@@ -121,7 +138,8 @@ Weighting::Weighting(const Coverage& coverage, Beam beam, const NoticeCallback& 
     check_bridged(spread, spread.widest_gap, 1, on_notice);
     arcs = spread.closed_arcs;
     name = "full circle";
-    if (fan.wide - fan.narrow >= fan.pixel) {
+    if (coverage.is_half_fan()) {
+      check_overlap(fan, on_notice);
       redundancy = redundancy_of(fan);
       name += fmt::format(" with the axis {:.1f} pixels off center", (fan.wide - fan.narrow) / fan.pixel / 2);
     }

@@ -29,16 +29,18 @@ CTRECON_HOST_DEVICE float arctangent(float tangent) {
 /// smoothly along a row, as the ramp filter needs.
 struct Redundancy {
   /// These three members describe a full circle. With an offset detector, the weight falls to 0 at the short edge,
-  /// and is 1 where only the long side sees the line (Wang 2002).
-  float wide_sign = 0;  ///< Fan::wide_sign, or 0 to weight every ray by one half
-  float start = 0;      ///< the |tan g| at which the weight begins to differ from one half
-  float inverse_width = 0;
+  /// and is 1 where only the long side sees the line (Wang 2002). It rises by one half at each end of the overlap.
+  /// If the two rises are as wide as the whole overlap, they are one smooth step through the axis.
+  float wide_sign = 0;      ///< Fan::wide_sign, or 0 to weight every ray by one half
+  float overlap = 0;        ///< Fan::overlap
+  float inverse_width = 0;  ///< 1 / the range of tan g that each rise takes
   /// The arc of a short scan in radians, or 0 for a full circle.
   float arc = 0;
 
   CTRECON_HOST_DEVICE float in_full_circle(float fan_tangent) const {
-    return 0.5F +
-           0.5F * wide_sign * copysignf(smooth_step((fabsf(fan_tangent) - start) * inverse_width), fan_tangent);
+    const float toward_wide = wide_sign * fan_tangent;
+    return 0.5F + 0.5F * (smooth_step((overlap + toward_wide) * inverse_width) -
+                          smooth_step((overlap - toward_wide) * inverse_width));
   }
 
   /// Returns the weight in a short scan, with `angle` in radians from the start of the arc. It serves the purpose

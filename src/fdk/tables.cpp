@@ -53,15 +53,8 @@ Extension extension_of(const Fan& fan, Index columns) {
   const auto narrow = static_cast<float>(fan.narrow / fan.pixel);
   const Index longest = (columns - 1) / 2;
   return {{fan.wide_at_last_column ? narrow : wide, fan.wide_at_last_column ? wide : narrow},
-          static_cast<float>(longest)};
-}
-
-/// A detector with one row measures a fan beam. There is nothing to interpolate along z, so a single slice that
-/// lies within the row takes the row's full values.
-bool is_fan_beam(const Geometry& geometry, const Grid& grid) {
-  if (geometry.rows() > 1 || grid.size().z() > 1) return false;
-  const ImageOnAxis image(geometry.views().front(), geometry.beam());
-  return std::abs(grid.center().z() - image.middle_z) <= image.pixel_height / 2;
+          static_cast<float>(longest),
+          static_cast<float>(probe_inset(static_cast<int>(columns)))};
 }
 
 /// Returns the columns that an offset detector keeps after filtering. The ramp filter spreads each row past its
@@ -92,9 +85,12 @@ FdkTables::FdkTables(const Geometry& geometry, const Grid& grid, const FdkOption
   if (is_fan_beam(geometry, grid)) {
     for (ViewMatrix<double>& matrix : perspective.matrices) std::ranges::fill(matrix.row, 0);
     weighting = "fan beam, " + weighting;
+  } else {
+    // Repeating the first and the last row gives a voxel its full value up to the detector's very edge.
+    perspective.sampled_rows = {-1, geometry.rows() + 1};
   }
   regularity = Regularity(perspective);
-  mask = voxels_to_keep(options.mask, grid, geometry);
+  mask = voxels_to_keep(options.mask, grid, geometry, options.on_notice);
   for (std::size_t i = 0; i < chosen.arcs.size(); ++i) {
     weights.push_back(weights_of({geometry.views()[i], geometry.beam()}, chosen.arcs[i], chosen.angles[i], scan));
   }

@@ -7,6 +7,7 @@
 #include "fdk/extension.hpp"
 #include "fdk/pixel.hpp"
 #include "geometry/regularity.hpp"
+#include "geometry/seen_voxels.hpp"
 
 namespace ctrecon {
 
@@ -27,8 +28,9 @@ struct FdkTables {
 
   Perspective perspective;
   Regularity regularity;
-  /// Only the voxels within this cylinder are computed.
-  Cylinder mask;
+  /// The kernels compute only the voxels within the mask's cylinder. Those beyond its planes are cleared after a
+  /// part's last step.
+  SeenVoxels mask;
 
   Normalization normalization;
   /// This many more rows are read on either side of the filtered rows, so that bad pixels can be repaired.

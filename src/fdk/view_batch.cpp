@@ -16,7 +16,7 @@ constexpr Index window_start(Range wanted, Index size, Range available) {
 }  // namespace
 
 Batch::Batch(const FdkOperation& fdk, const Buffers& buffers, const Part& part, Range views)
-    : views(views), first_row(window_start(part.rows, buffers.height, fdk.scan.y)) {
+    : views(views), first_row(window_start(part.window_rows, buffers.height, fdk.tables.perspective.sampled_rows)) {
   for (Index i = 0; i < views.size(); ++i) {
     const Range columns =
         fdk.tables.perspective.shadow(views.begin + i, part.output, fdk.tables.filtered_columns).columns;
@@ -39,7 +39,7 @@ KernelVoxels kernel_voxels(const FdkOperation& fdk, const Box& voxels, float* ar
   const Box& volume = fdk.volume;
   const auto first = [](Range range, Range axis) { return static_cast<int>(range.begin - middle_index(axis)); };
   const auto size = [](Range range) { return static_cast<int>(range.size()); };
-  Cylinder mask = fdk.tables.mask;
+  Cylinder mask = fdk.tables.mask.cylinder();
   mask.center_x -= static_cast<double>(middle_index(volume.x));
   mask.center_y -= static_cast<double>(middle_index(volume.y));
   return {array + array_box.offset(voxels),

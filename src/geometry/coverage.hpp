@@ -46,6 +46,10 @@ struct Coverage {
   /// Returns the radius in mm. The wider side of the detector sets it in a full circle, and the narrower side in a
   /// short scan.
   double field_of_view_radius() const { return is_short ? fan.narrow_radius : fan.wide_radius; }
+  /// Returns whether the scan is a full circle in which one side of the detector is wider by a pixel or more.
+  bool is_half_fan() const { return !is_short && fan.wide - fan.narrow >= fan.pixel; }
+  /// Returns whether a view is one of `stray_views`.
+  bool is_stray(std::size_t view) const { return stray_views > 0 && spread.closed_arcs[view] == 0; }
 
   Fan fan;
   /// The angle of each view in radians. At angle b, the beam runs along (-sin b, cos b).

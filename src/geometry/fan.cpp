@@ -74,6 +74,12 @@ double helix_travel(const Geometry& geometry) {
   return travel > std::max(vibration, image_height / 10) ? travel : 0;
 }
 
+bool is_fan_beam(const Geometry& geometry, const Grid& grid) {
+  if (geometry.rows() > 1 || grid.size().z() > 1) return false;
+  const ImageOnAxis image(geometry.views().front(), geometry.beam());
+  return std::abs(grid.center().z() - image.middle_z) <= image.pixel_height / 2;
+}
+
 Fan::Fan(const Geometry& geometry) {
   struct Side {
     double middle = std::numeric_limits<double>::infinity();

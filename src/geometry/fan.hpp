@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ctrecon/geometry.hpp"
+#include "ctrecon/grid.hpp"
 
 namespace ctrecon {
 
@@ -31,6 +32,10 @@ struct ImageOnAxis {
   double pixel_height;
   double middle_z;
 };
+
+/// Returns whether the detector has one row, and the grid one slice that lies within that row. There is then
+/// nothing to interpolate along z, and the slice takes the row's full values.
+bool is_fan_beam(const Geometry& geometry, const Grid& grid);
 
 /// How far the detector reaches to either side of the rotation axis. Each reach is the tangent of a fan angle, and
 /// is the smallest over all views. The two sides differ if the detector is offset, as in a half-fan scan.

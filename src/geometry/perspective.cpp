@@ -45,7 +45,10 @@ Cylinder cylinder_in(const Grid& grid, double radius) {
 }
 
 Perspective::Perspective(const Geometry& geometry, const Grid& grid, double (*depth_unit)(const View&, const Grid&))
-    : volume(whole(grid.shape())), detector_columns{0, geometry.columns()}, detector_rows{0, geometry.rows()} {
+    : volume(whole(grid.shape())),
+      detector_columns{0, geometry.columns()},
+      detector_rows{0, geometry.rows()},
+      sampled_rows(detector_rows) {
   const bool parallel = is_parallel(geometry.beam());
   const Eigen::Vector3d middle_voxel =
       grid.position(middle_index(volume.x), middle_index(volume.y), middle_index(volume.z));
@@ -90,7 +93,7 @@ Shadow Perspective::shadow(Index view, const Box& voxels, Range columns) const {
     return 0.02 + 1e-6 * magnification * (corners.magnitude(form) + static_cast<double>(axis.size()));
   };
   return {pixels_around(spans.column, margin(matrix.column, columns), middle_index(detector_columns), columns),
-          pixels_around(spans.row, margin(matrix.row, detector_rows), middle_index(detector_rows), detector_rows)};
+          pixels_around(spans.row, margin(matrix.row, detector_rows), middle_index(detector_rows), sampled_rows)};
 }
 
 }  // namespace ctrecon

@@ -65,13 +65,15 @@ struct Perspective {
 
   /// Returns whether all voxels lie well in front of the source. Both shadow() and the kernels rely on that.
   bool lies_ahead(Index view) const;
-  /// Returns the pixels that `voxels` need, clipped to `columns` and to the detector's rows. The result includes a
+  /// Returns the pixels that `voxels` need, clipped to `columns` and to `sampled_rows`. The result includes a
   /// margin for the kernels' float32 rounding.
   Shadow shadow(Index view, const Box& voxels, Range columns) const;
 
   Box volume;
   Range detector_columns;
   Range detector_rows;
+  /// The rows that hold values. They are the detector's rows, and any copies of the first and the last beyond them.
+  Range sampled_rows;
   std::vector<ViewMatrix<double>> matrices;
 };
 

@@ -38,7 +38,7 @@ struct Buffers {
 
   bool hold(const Part& part) const {
     return (tiles == 0 || part.output.count() <= tile_values) && part.columns <= width &&
-           part.rows.size() <= height;
+           part.window_rows.size() <= height;
   }
   /// Returns buffers that hold every part that these buffers or `other` hold.
   Buffers grown_to_hold(const Buffers& other) const;

@@ -14,6 +14,9 @@ struct Part {
   /// the widest view. Both stay empty for an operation that can take its input in pieces of any size.
   Range rows{};
   Index columns = 0;
+  /// The rows that the window holds. They are `rows`, and any copies of the detector's first and last row beyond
+  /// it.
+  Range window_rows{};
 };
 
 /// The input that a device holds during one step of a part. Most steps are one box. A kernel that exploits a

@@ -87,7 +87,7 @@ Tiling try_size(const Job& job, const Budget& budget, const Box& output, const P
         job.operation->part_of({xs[i % xs.size()], ys[i / xs.size() % ys.size()], zs[i / xs.size() / ys.size()]});
     if (buffers.tiles > 0) buffers.tile_values = std::max(buffers.tile_values, part.output.count());
     buffers.width = std::max(buffers.width, part.columns);
-    buffers.height = std::max(buffers.height, part.rows.size());
+    buffers.height = std::max(buffers.height, part.window_rows.size());
     job.operation->size_steps(job, budget, buffers);
     buffers.slot_bytes = slot_bytes_for(job, budget, buffers);
     tiling.excess = excess_of(job, budget, buffers);

@@ -5,6 +5,7 @@
 #include "base/units.hpp"
 #include "ctrecon/simulate.hpp"
 #include "engine/arrays.hpp"
+#include "geometry/coverage.hpp"
 #include "operators/reconstruction.hpp"
 #include "support/jobs.hpp"
 #include "support/on_device.hpp"
@@ -181,7 +182,7 @@ TEST_P(Accuracy, CountsOfEveryTypeAreNormalizedUnderASplit) {
   }
 }
 
-TEST_P(Accuracy, MaskClearsTheVoxelsOutsideTheFieldOfViewAndNoOthers) {
+TEST_P(Accuracy, CylinderMaskClearsTheVoxelsBeyondItsRadiusAndNoOthers) {
   const Geometry geometry(plain_orbit(8, 40, 20));
   const Grid grid({50, 37, 5}, {0.9, 1.3, 1}, {3, -2, 0});
   FdkOptions options = unmasked_on(devices());
@@ -190,10 +191,74 @@ TEST_P(Accuracy, MaskClearsTheVoxelsOutsideTheFieldOfViewAndNoOthers) {
   for (const auto [x, y, z] : every_voxel(expected).voxels) {
     if (grid.position(x, y, z).head<2>().norm() > radius) expected(z, y, x) = 0;
   }
-  options.mask = Mask::fov;
+  options.mask = Mask::cylinder;
   for (const char* list : {"@", "@:texture=12"}) {
     options.devices = devices(list);
     EXPECT_LT(largest_difference(fdk_of_noise(geometry, grid, options), expected), kSplitTolerance) << list;
+  }
+}
+
+/// Returns how many pixels a point falls beyond the detector's edge in the worst view. The short side of a half fan
+/// does not count.
+double worst_miss(const Geometry& geometry, const Coverage& coverage, const Eigen::Vector3d& point) {
+  double worst = -HUGE_VAL;
+  for (const View& view : geometry.views()) {
+    Eigen::Matrix3d steps;
+    steps << view.column_step, view.row_step,
+        geometry.beam() == Beam::parallel ? view.source : Eigen::Vector3d(point - view.source);
+    const Eigen::Vector3d hit = steps.inverse() * (point - view.detector_middle);
+    const double toward_wide = coverage.fan.wide_at_last_column ? hit.x() : -hit.x();
+    worst = std::max(
+        {worst, std::abs(hit.y()) - static_cast<double>(geometry.rows()) / 2,
+         (coverage.is_half_fan() ? toward_wide : std::abs(hit.x())) - static_cast<double>(geometry.columns()) / 2});
+  }
+  return worst;
+}
+
+TEST_P(Accuracy, FovMaskClearsTheVoxelsThatAViewMissesAndNoOthers) {
+  for (int seed = 0; seed < 24; ++seed) {
+    Draw draw(seed);
+    CircularOrbit orbit = plain_orbit(draw.whole(4, 24), 40, 1);
+    orbit.beam = seed % 3 == 2 ? Beam::parallel : Beam::cone;
+    orbit.angles = even_angles(24, seed % 2 == 0 ? 360 : 230);
+    orbit.center_column = seed % 4 < 2 ? 19.5 : draw.real(8, 32);
+    orbit.roll = seed < 6 ? 0 : draw.real(-4, 4);
+    const bool is_shaken = seed >= 16;
+    const Geometry geometry = is_shaken ? random_geometry(draw, 80) : Geometry(orbit);
+    const Coverage coverage(geometry);
+    // The first grid has more lines than a GPU clears in one launch. The square grids suit the quarter-turn kernel.
+    const Grid grid = seed == 0       ? Grid({5, 1000, 13}, {5, 0.04, 2})
+                      : seed % 4 == 0 ? plain_grid(21, 21, 16, 2)
+                                      : Grid({23, 17, 19}, {2.1, 2.7, 1.3}, {3, -2, 1});
+    FdkOptions options = unmasked_on(devices(seed % 5 == 1 ? "@:texture=12" : "@"),
+                                     seed % 3 == 1 ? Precision::exact : Precision::fast);
+    options.mask = Mask::fov;
+    const Array volume = fdk_of_noise(geometry, grid, options);
+    for (const auto [x, y, z] : every_voxel(volume).voxels) {
+      const Eigen::Vector3d point = grid.position(x, y, z);
+      const bool is_seen = point.head<2>().norm() <= coverage.field_of_view_radius() &&
+                           worst_miss(geometry, coverage, point) <= 1e-3;
+      ASSERT_EQ(volume(z, y, x) != 0, is_seen) << "seed " << seed << ", voxel " << x << " " << y << " " << z;
+    }
+  }
+}
+
+TEST_P(Accuracy, RowsThatEndInAirOrInTheObjectMatchTheReference) {
+  for (const Index columns : {48, 300}) {
+    const Geometry geometry(plain_orbit(12, columns, 10));
+    const Grid grid = plain_grid(9, 9, 14, 1);
+    // From row to row the air rises from below zero, and from view to view the object grows past the edges.
+    const auto line_integral = [&](Index view, Index row, Index column) {
+      const double across =
+          (static_cast<double>(column) / middle_of(columns) - 1) / (0.91 + 0.02 * static_cast<double>(view));
+      return static_cast<float>(0.07 * static_cast<double>(row - 3) + 0.01 + std::max(1 - across * across, 0.0));
+    };
+    Array scan(geometry.shape());
+    for (const auto [column, row, view] : every_voxel(scan).voxels)
+      scan(view, row, column) = line_integral(view, row, column);
+    const FdkOptions options = unmasked_on(devices());
+    EXPECT_TRUE(matches_reference(every_voxel(fdk({geometry, scan}, grid, options)), geometry, grid, options,
+                                  line_integral));
   }
 }
 

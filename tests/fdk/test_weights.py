@@ -1,11 +1,15 @@
 """Tests that fdk chooses its weights from the geometry: full circle, short scan, half fan or parallel beam."""
 
+import json
+from pathlib import Path
+
 import h5py
 import numpy as np
 import pytest
 from program import DEVICE, error_of, load, reconstruct, refusal, run, simulate, store
 
 MID_PLANE = np.s_[11:14]
+DISC = {"center": [0, 0, 0], "semi_axes": [330, 330, 9000], "attenuation": 0.003}
 
 
 def summary(*flags):
@@ -31,7 +35,9 @@ def test_shading_is_even_under_any_split(flags, words):
     simulate("--views=144", *flags.split())
     volume = reconstruct("--precision=exact")
     assert error_of(volume, MID_PLANE) < 0.025
-    assert words in summary() and "expect" not in summary()
+    said = summary()
+    # An overlap of three pixels is too narrow to be sure of.
+    assert words in said and ("warning" in said) == ("9.9 pixels" in words)
     # With so few texture layers, the views go through in several batches.
     split = reconstruct("--precision=exact", f"--devices={DEVICE}:texture=16,{DEVICE}:memory=150KiB")
     assert np.abs(split - volume).max() < 5e-5 * volume.max()
@@ -63,7 +69,7 @@ def keep_angles(*ranges):
 def test_views_apart_from_a_sufficient_arc_are_left_out(ranges):
     simulate("--views=360")
     keep_angles(*ranges)
-    assert "not used" in summary() and error_of(reconstruct(), MID_PLANE) < 0.025
+    assert "warning:" in summary() and "not used" in summary() and error_of(reconstruct(), MID_PLANE) < 0.025
 
 
 @pytest.mark.parametrize("beam", [[], ["--beam=parallel"]])
@@ -75,15 +81,15 @@ def test_a_scan_with_unmeasured_directions_is_refused(ranges, beam):
 
 
 @pytest.mark.parametrize("ranges", [[(0, 354)], [(0, 150), (150, 360, 30)]])
-def test_a_bridged_gap_gets_a_notice_and_keeps_the_field_of_view(ranges):
+def test_a_bridged_gap_gets_a_warning_and_keeps_the_field_of_view(ranges):
     simulate("--views=360", "--center-column=20")
     keep_angles(*ranges)
-    assert "streaks" in summary() and "55 x 55" in summary()
+    assert "warning: the angles have a gap" in summary() and "55 x 55" in summary()
 
 
 def test_an_arc_just_too_short_gets_a_warning():
     simulate("--arc=190.8", "--views=144", "--sod=230")
-    assert "span 190.8 degrees, but 191.9 are needed" in summary()
+    assert "warning: the angles span 190.8 degrees, but 191.9 are needed" in summary()
     assert error_of(reconstruct(), MID_PLANE) < 0.025
 
 
@@ -126,3 +132,39 @@ def test_slices_are_those_of_the_whole():
     with h5py.File("volume.h5") as file:
         assert file["volume/z"][()].tolist() == [5, 6, 7]
     assert "<= 25" in refusal("fdk", "scan.h5", "-o", "other.h5", "--size=25", "--slices=20:26")
+
+
+def scan_wide_disc(*flags):
+    """Scans a disc that nearly fills the field of view of a half fan with 400 columns."""
+    Path("disc.json").write_text(json.dumps({"ellipsoids": [DISC]}))
+    beam = ["--pixel-size=1"] if "--beam=parallel" in flags else ["--sod=1500", "--sdd=3000", "--pixel-size=2"]
+    scan = ("--phantom=disc.json", "--detector=400,1", "--views=120")
+    run("simulate", "-o", "scan.h5", "--no-sync", *scan, *beam, *flags)
+
+
+@pytest.mark.parametrize("beam", [[], ["--beam=parallel"]])
+@pytest.mark.parametrize("center_column", [13.2, 35.2, 378.7])
+def test_a_half_fan_has_no_spot_on_the_axis(center_column, beam):
+    scan_wide_disc(f"--center-column={center_column}", *beam)
+    assert "warning" not in summary("--size=81,81,1", "--voxel-size=1")
+    image = load("volume/data", "volume.h5")[0] / DISC["attenuation"]
+    assert np.abs(image[38:43, 38:43] - 1).max() < 0.005 and np.abs(image - 1).max() < 0.05
+
+
+def test_an_overlap_of_a_few_pixels_gets_a_warning():
+    scan_wide_disc("--center-column=5.2")
+    assert "warning: the detector reaches only 5.7 pixels" in summary("--size=9,9,1")
+
+
+@pytest.mark.parametrize("air", [-0.1, -0.02, 0.02, 0.1])
+def test_air_that_is_not_zero_leaves_no_rim(air):
+    simulate("--views=144")
+    level = reconstruct("--size=47,47,1")[0]
+    store("exchange/data", load("exchange/data") + np.float32(air))
+    y, x = np.ogrid[-23:24, -23:24]
+    rim = (np.hypot(x, y) > 21) & (np.hypot(x, y) < 23.5)
+    shift = (reconstruct("--size=47,47,1")[0] - level) / (air * 0.02)
+    # What remains is a small offset that is the same everywhere.
+    assert shift[rim].mean() == pytest.approx(shift[23, 23], abs=0.03) and abs(shift[23, 23]) < 0.5
+    step = (reconstruct("--size=47,47,1", "--no-extension")[0] - level) / (air * 0.02)
+    assert step[rim].mean() > step[23, 23] + 0.5

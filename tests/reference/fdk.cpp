@@ -5,8 +5,8 @@
 //
 // R is the source's distance from the axis. D and L are the distances from the source to the detector and to x,
 // along the detector's normal. p holds the line integrals, t is the pitch of the columns, h is the ramp filter, and
-// w is the redundancy weight. p is extended past the edges of the detector. h is periodic, with the length of the
-// FFT that the library uses.
+// w is the redundancy weight. p is extended past the sides of the detector, and the first and the last row of q are
+// repeated once. h is periodic, with the length of the FFT that the library uses.
 
 #include "reference/fdk.hpp"
 
@@ -103,8 +103,9 @@ struct Weights {
                             (presence(angle) + presence(std::fmod(angle + pi - 2 * std::atan(tangent), 2 * pi)));
     }
     if (centered()) return 0.5;
-    const double width = std::clamp(2 * (fan.wide - fan.narrow), fan.overlap / 4, fan.overlap);
-    const double step = smooth_step(1 - (fan.overlap - std::abs(tangent)) / width);
+    const double rise = std::max(2 * (fan.wide - fan.narrow), fan.overlap / 4);
+    if (rise > fan.overlap / 2) return smooth_step((1 + tangent * fan.wide_sign / fan.overlap) / 2);
+    const double step = smooth_step(1 - (fan.overlap - std::abs(tangent)) / rise);
     return tangent * fan.wide_sign > 0 ? (1 + step) / 2 : (1 - step) / 2;
   }
 
@@ -161,26 +162,34 @@ class Term {
   bool parallel() const { return problem_.weights.parallel; }
 
   /// Returns the row's extension, as a function of the distance in columns past its first or last edge. The
-  /// extension is the projection of a uniform cylinder about the axis.
+  /// extension is the projection of a uniform cylinder about the axis, which for air is infinitely wide.
   std::function<double(double)> extension(Index row, bool after_last) const {
     const auto columns = static_cast<int>(problem_.geometry.columns());
     double edge = 0;
+    double inside = 0;
     double mean_square = 0;
     for (int probe = 0; probe < kProbes; ++probe) {
       const double value = problem_.line_integrals(index_, row, probe_column(probe, columns));
       if (probe / kEdgeProbes == (after_last ? 1 : 0)) edge += value / kEdgeProbes;
-      if (probe >= 2 * kEdgeProbes) mean_square += value * value / (kProbes - 2 * kEdgeProbes);
+      if (probe / kEdgeProbes == (after_last ? 3 : 2)) inside += value / kEdgeProbes;
+      if (probe >= kProbes - kSpreadProbes) mean_square += value * value / kSpreadProbes;
     }
     const Fan& fan = problem_.weights.fan;
     const double reach = (after_last == fan.wide_at_last_column ? fan.wide : fan.narrow) / fan.pixel;
-    // The cylinder's radius R and the factor k follow from the value at the edge and the row's mean square:
-    //   k (R^2 - reach^2) = edge^2  and  k (R^2 - reach^2 / 3) = mean square
-    const double k = 1.5 * (mean_square - edge * edge) / (reach * reach);
-    const double radius = std::min(k > 0 ? std::sqrt(edge * edge / k + reach * reach) : HUGE_VAL,
-                                   reach + static_cast<double>(problem_.longest_extension));
+    const auto longest = static_cast<double>(problem_.longest_extension);
+    const auto beyond = [reach](double distance) { return std::pow(reach + distance, 2) - reach * reach; };
+    // The square of the extension is edge^2 - k (s^2 - reach^2), at s columns from the axis. For a high edge, k
+    // gives the row its mean square, but must end the cylinder within the longest extension. For a low edge, k is
+    // at most that of the row's own slope.
+    const double of_cylinder =
+        std::max(1.5 * (mean_square - edge * edge) / (reach * reach), edge * edge / beyond(longest));
+    const double of_slope = (std::pow(std::max(inside, edge), 2) - edge * edge) / beyond(probe_inset(columns));
+    const double k = edge < 0 ? 0
+                              : std::lerp(std::min(of_slope, of_cylinder), of_cylinder,
+                                          Weights::smooth_step(4 * edge * edge / mean_square - 1));
     return [=](double distance) {
-      const double left = radius * radius - std::pow(reach + distance, 2);
-      return left > 0 && mean_square > 0 ? edge * std::sqrt(left / (radius * radius - reach * reach)) : 0;
+      const double square = edge * edge - k * beyond(distance);
+      return square > 0 && mean_square > 0 && distance < longest ? std::copysign(std::sqrt(square), edge) : 0;
     };
   }
 
@@ -208,7 +217,8 @@ class Term {
   }
 
   double filtered(Index row, Index column) {
-    if (row < 0 || row >= problem_.geometry.rows() || !problem_.weights.columns.contains(column)) return 0;
+    if (row < -1 || row > problem_.geometry.rows() || !problem_.weights.columns.contains(column)) return 0;
+    row = std::clamp<Index>(row, 0, problem_.geometry.rows() - 1);
     const auto [entry, is_new] = filtered_.try_emplace({row, column}, 0);
     if (is_new) {
       const std::vector<double>& values = weighted(row);

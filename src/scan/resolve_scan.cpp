@@ -81,6 +81,7 @@ ScanContents resolve_scan(const StoredScan& stored, const ScanOptions& options, 
   if (scan.orbit) scan.orbit = scan.selection.of(*scan.orbit);
   if (scan.geometry) scan.geometry = scan.orbit ? Geometry(*scan.orbit) : scan.selection.of(*scan.geometry);
 
+  scan.given_arc = options.arc;
   const bool has_vendor_orbit = stored.is_from_vendor && scan.orbit;
   scan.axis_is_unconfirmed = has_vendor_orbit && !options.center_column;
   scan.direction_is_unconfirmed =

@@ -9,6 +9,7 @@
 #include "ctrecon/errors.hpp"
 #include "engine/read_blocks.hpp"
 #include "options/messages.hpp"
+#include "scan/closing_view.hpp"
 
 namespace ctrecon {
 namespace {
@@ -131,6 +132,7 @@ void check_pixels(const ScanContents& scan, const NoticeCallback& on_notice) {
   double sample = 0;  // No type of sample is wider.
   scan.frames->read({{0, 1}, {0, 1}, {last, last + 1}}, &sample);
   check_plausible(scan, on_notice);
+  check_closing_view(scan, on_notice);
   scan.watched_frames->forget_what_was_seen();
 }
 

@@ -71,6 +71,8 @@ struct ScanContents {
   /// See scan_record() and scan_facts().
   Json record = Json::object();
   Json facts = Json::object();
+  /// See ScanOptions::arc.
+  std::optional<double> given_arc{};
   /// Each is true if the value comes from a scanner's own file, whose sign convention nobody has confirmed.
   bool axis_is_unconfirmed = false;
   bool direction_is_unconfirmed = false;

@@ -9,6 +9,7 @@
 #include "geometry/beam.hpp"
 #include "options/choices.hpp"
 #include "options/messages.hpp"
+#include "scan/distance_checks.hpp"
 #include "scan/scan_angles.hpp"
 
 namespace ctrecon {
@@ -190,6 +191,8 @@ ScanGeometry read_geometry(const StoredScan& scan, const Shape& shape, const Sca
                            ScanFindings& findings) {
   ScanGeometry result;
   findings.noting_problems([&] { result = GeometryReader(scan, shape, options, findings).read(); });
+  if (!result.geometry) return result;
+  if (const auto doubt = doubt_about_distances(*result.geometry)) findings.warnings.push_back(*doubt);
   return result;
 }
 

@@ -76,8 +76,8 @@ void check_voxels_use_the_pixels(const ScanContents& scan, const Grid& grid, con
   (is_large && is_noisy ? warn : notify)(
       on_notice,
       fmt::format("a voxel spans {} x {} pixels or more, but takes only one sample of each view; {} would "
-                  "use all the photons, and cut the noise up to {:.0f} times",
-                  columns, rows, bin, gain));
+                  "use all the photons, and cut the noise",
+                  columns, rows, bin));
 }
 
 }  // namespace ctrecon

@@ -37,9 +37,9 @@ template <class ConcreteOperation>
 void Operator::open(ConcreteOperation of_all_views, RunnerOptions options) {
   of_all_views.views_to_allow_for = of_all_views.views();
   if (of_all_views.part_of(of_all_views.output()).input.empty()) {
-    notify(options.on_notice,
-           "no ray meets the volume, so the result will be all zeros; check the geometry and the volume's center, "
-           "which are in mm");
+    warn(options.on_notice,
+         "no ray meets the volume, so the result will be all zeros; check the geometry and the volume's center, "
+         "which are in mm");
   }
   const auto in_use = std::make_shared<ConcreteOperation>(of_all_views);
   use_views_ = [all = std::move(of_all_views), in_use](std::span<const Index> views) {

@@ -83,7 +83,8 @@ def test_iterate_masks_only_on_request():
     simulate()
     whole, masked = (make("iterate", "--iterations=2", *flags) for flags in ([], ["--mask=fov"]))
     assert whole[16, 2, 2] != 0 and masked[16, 2, 2] == 0
-    np.testing.assert_array_equal(masked[:, 10:-10, 10:-10], whole[:, 10:-10, 10:-10])
+    np.testing.assert_array_equal(masked[3:-3, 10:-10, 10:-10], whole[3:-3, 10:-10, 10:-10])
+    assert whole[0, 10, 10] != 0 and masked[0, 10, 10] == 0
 
 
 @pytest.mark.parametrize("method", ["sirt", "os-sart", "cgls", "fista-tv"])

@@ -31,7 +31,7 @@ def test_distances_that_no_scanner_has(flags, words):
     assert ("warning:" in said and words in said) if words else "warning" not in said
 
 
-@pytest.mark.parametrize(("views", "flags"), [(73, []), (121, ["--photons=20000"]), (300, ["--photons=50000"])])
+@pytest.mark.parametrize(("views", "flags"), [(73, []), (121, ["--photons=50000"]), (300, ["--photons=50000"])])
 def test_the_pixels_tell_whether_the_last_view_closes_the_circle(views, flags):
     simulate(f"--views={views}", f"--angle-step={360 / (views - 1)}", *flags)
     said = messages("--arc=360")

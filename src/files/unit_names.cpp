@@ -80,6 +80,14 @@ std::string units_in(std::string_view text, Quantity quantity) {
   return factors.size() == 1 ? units : "";
 }
 
+bool names_an_angle(std::string_view text) {
+  return std::ranges::any_of(words_of(text), [](const std::string& word) {
+    return word.find("angle") != std::string::npos || word.find("winkel") != std::string::npos ||
+           word.starts_with("rot") || word.starts_with("deg") || word == "theta" || word == "omega" ||
+           word == "phi";
+  });
+}
+
 double units_factor(std::string_view units, Quantity quantity, const std::string& owner) {
   if (plain_word(units).empty()) return 1;
   if (const std::optional<double> factor = find_units(units, quantity)) return *factor;

@@ -26,4 +26,7 @@ std::string units_in(std::string_view text, Quantity quantity);
 /// naming `owner`, if the units are unknown or belong to another quantity.
 double units_factor(std::string_view units, Quantity quantity, const std::string& owner);
 
+/// Returns true if the text has a word for an angle, as "Angle(deg)" and "theta" do.
+bool names_an_angle(std::string_view text);
+
 }  // namespace ctrecon

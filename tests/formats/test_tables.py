@@ -50,6 +50,18 @@ LISTS = {
     "units_attached": lines("{n} {rad:.17f}rad\n"),
     "numbers_above_the_header": "80\t100\t1\nN\tAngle\tTime\n" + lines("{n}\t{}\t{t}\n"),
     "a_cell_with_blanks": "ImgNr\tRotPos\tMeanGV\tTime\n" + lines("{n}\t{}\t{t}\t2020-01-01 12:00:{i:02}\n"),
+    "a_date_among_commas": "angle,date,elapsed\n" + lines("{},2024-05-01 12:00:00,{t}\n"),
+    "an_empty_column": "time,comment,angle,\n" + lines("{t},,{},\n"),
+    "a_name_with_blanks": "file,elapsed,angle\n" + lines("my scan 2 #{i}.tif,{t},{}\n"),
+    "a_quoted_separator": "note,time,angle\n" + lines('"a, ""b"", 3",{t},{}\n'),
+    "a_separator_in_a_cell": "note,time,angle\n" + lines("80; 100,{t},{}\n"),
+    "some_cells_empty": "note;time;angle\nfirst one;;-10\n" + lines(";{t};{}\n", UNEVEN[1:], comma=True),
+    "rows_without_an_angle": "file,angle,time\nflat.tif,,0.5\n" + lines("p{i}.tif,{},{t}\n") + "dark.tif,,99\n",
+    "unnamed_index": ",time,angle\n" + lines("{i},{t},{}\n"),
+    "tabs_that_align": "N\tAngle\n" + lines("{n}\t\t{}\n", UNEVEN[:9]) + lines("1{n:02}\t{}\n", UNEVEN[9:]),
+    "blanks_and_tabs": lines("{n}: {}\t80\n"),
+    "labels": lines("view {n}, angle: {} deg\n"),
+    "units_in_the_cells": "time,angle\n" + lines("{t} s,{rad:.17f} rad\n"),
     "one_line": str(UNEVEN.tolist()),
 }
 
@@ -89,6 +101,9 @@ def test_whole_numbers_around_a_comma(text, expected):
         (lines("{i},{}\n", (WHOLE + 180) % 360), "decimal comma", "--angle-column=2", (WHOLE + 180) % 360),
         (lines("{t} {}\n"), "--angle-column", "--angle-column=2", UNEVEN),
         ("Angle\n0\n0\n" + lines("{}\n") + "0\n", "75 angles", "--angle-lines=4:75", UNEVEN),
+        (lines("{t},,{},{i}\n"), "--angle-column", "--angle-column=3", UNEVEN),
+        (lines("{t}\t\t{}\t{i}\n"), "--angle-column", "--angle-column=3", UNEVEN),
+        (lines("my scan.tif,{},{t}\n"), "--angle-column", "--angle-column=2", UNEVEN),
         (lines("{rad}\n"), "radians", "--angle-units=rad", UNEVEN),
     ],
 )
@@ -113,6 +128,10 @@ def test_ambiguous_list_and_its_remedy(text, words, remedy, expected):
         (lines("{i} {}\n", np.arange(360) * 2.013), "--angle-column"),
         (lines("{i},{}\n", WHOLE + 100), "decimal comma"),
         (lines("{n},{}\n").replace("-10.0", "(10.0)"), "line 1, '1,(10.0)', is passed over"),
+        ("n,angle\n" + lines("{n},{}\n").replace(",20.0\n", ",\n"), "line 8: column 2 has no angle"),
+        ("angle,position\n" + lines(",{}\n"), "--angle-column"),
+        ("angle,time\n" + lines("0,{}\n"), "--angle-column"),
+        (lines("{i} 2024-05-01 12:00:00 {}\n", np.arange(360) * 0.83), "--angle-column"),
         ("PK\0\0", "not text"),
     ],
 )
@@ -134,6 +153,13 @@ def test_table_of_vectors(separator, index, comma):
     assert_same("scan.h5", "--geometry=table.txt", expected=expected)
     assert "--geometry" in refusal("fdk", "scan.h5", "--angles=table.txt", "-o", "out.h5")
     assert "--sod" in refusal("fdk", "scan.h5", "--geometry=table.txt", "--sod=3", "-o", "out.h5")
+
+
+def test_table_of_vectors_with_an_empty_cell():
+    rows = vectors().astype(str)
+    rows[5, 3] = ""
+    np.savetxt("table.txt", rows, "%s", ",")
+    assert "line 6: column 4 has no number" in refusal("fdk", "scan.h5", "--geometry=table.txt", "-o", "out.h5")
 
 
 def test_table_of_vectors_in_the_units_of_its_header():

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/units.hpp"
 #include "files/text_file.hpp"
 #include "files/unit_names.hpp"
 #include "formats/text/number_table.hpp"
@@ -28,55 +29,53 @@ bool has_word(const std::string& name, std::initializer_list<std::string_view> s
   });
 }
 
-/// Returns true if the values span about a half to a full turn, in either degrees or radians.
-bool is_an_orbit(const std::vector<double>& values) {
+using Column = NumberTable::Column;
+
+/// Returns true if the values span about a half to a full turn, in either degrees or radians. With `exactly`, they
+/// must span a half or a full turn to within a step.
+bool is_an_orbit(const std::vector<double>& values, bool exactly) {
   const auto [least, most] = std::ranges::minmax(values);
-  const double span = most - least;
-  return std::max(-least, most) <= 720 && ((span > 170 && span < 365) || (span > 3 && span < 6.4));
+  const double span = most - least < 6.4 ? degrees(most - least) : most - least;
+  const double miss = std::abs(std::remainder(span, 180)) * static_cast<double>(values.size() - 1) / span;
+  return std::max(-least, most) <= 720 && span > 170 && span < 366 && (!exactly || miss < 1.5);
 }
 
 /// Returns the columns that may hold the angles. The choice is clear only if there is exactly one.
-std::vector<Index> likely_columns(const NumberTable& table) {
-  std::vector<Index> named;
-  std::vector<Index> varying;
-  for (Index i = 0; i < std::ssize(table.columns); ++i) {
-    const std::vector<double> values = table.column(i);
-    if (std::ranges::count(values, values.front()) == table.rows()) continue;
-    varying.push_back(i);
-    if (names_an_angle(table.columns[i].name)) named.push_back(i);
+std::vector<const Column*> likely_columns(const NumberTable& table) {
+  const Column& first = table.columns.front();
+  if (table.columns.size() == 1 && !table.has_unread_numbers &&
+      (!table.names_the_angles || names_an_angle(first.name)))
+    return {&first};
+  std::vector<const Column*> named;
+  std::vector<const Column*> varying;
+  for (const Column& column : table.columns) {
+    if (std::ranges::count(column.values, column.values.front()) == std::ssize(column.values)) continue;
+    varying.push_back(&column);
+    if (names_an_angle(column.name)) named.push_back(&column);
   }
-  if (!named.empty()) return named;
-  if (varying.size() < 2) {
-    // A single varying column may be just the index, if the angles are all 0 or could not be read as numbers.
-    const bool is_alone = table.columns.size() == 1 && !table.has_unread_numbers;
-    if (is_alone) return {0};
-    return varying.empty() || counts_up(table.column(varying.front())) ? std::vector<Index>() : varying;
-  }
-  const auto index = std::ranges::find_if(varying, [&](Index i) { return counts_up(table.column(i)); });
-  if (index == varying.end()) return varying;
-  std::vector<Index> others = varying;
-  std::erase(others, *index);
-  if (has_word(table.columns[others.front()].name, {"time", "zeit"})) return varying;
-  // Angles in steps of one degree look like an index too.
-  const bool is_index =
-      table.rows() < 170 || is_an_orbit(table.column(others.front())) ||
-      has_word(table.columns[*index].name, {"ind", "idx", "nr", "num", "proj", "frame", "im", "view"});
-  return is_index ? others : varying;
+  if (!named.empty() || table.names_the_angles) return named;
+  const auto index = std::ranges::find_if(varying, [](const Column* own) { return counts_up(own->values); });
+  std::vector<const Column*> others = varying;
+  if (index != varying.end()) std::erase(others, *index);
+  if (others.size() != 1) return others;
+  if (has_word(others[0]->name, {"time", "zeit", "elapsed"})) return {};
+  // Angles in steps of one degree look like an index too, most of all if they make a half or a full turn.
+  const bool is_clear = index == varying.end() || table.rows < 170 ||
+                        is_an_orbit(others[0]->values, is_an_orbit((*index)->values, /*exactly=*/true)) ||
+                        has_word((*index)->name, {"ind", "idx", "nr", "num", "proj", "frame", "im", "view"});
+  return is_clear ? others : varying;
 }
 
-Index choose_column(const NumberTable& table, const std::string& name, std::optional<Index> given) {
-  const auto found = std::ranges::find_if(table.columns, [&](const auto& own) { return own.position == given; });
-  if (found != table.columns.end()) return found - table.columns.begin();
-  const std::vector<Index> likely = likely_columns(table);
-  if (!given && likely.size() == 1) return likely.front();
-
-  std::vector<std::string> choices;
-  for (Index i = 0; i < std::ssize(table.columns); ++i) {
-    const NumberTable::Column& column = table.columns[i];
-    const std::vector<double> values = table.column(i);
-    choices.push_back(fmt::format("{} ({}{}{:.6g} to {:.6g})", column.position, excerpt(column.name),
-                                  column.name.empty() ? "" : ": ", values.front(), values.back()));
-  }
+const Column& choose_column(const NumberTable& table, const std::string& name, std::optional<Index> given) {
+  const auto found = std::ranges::find(table.columns, given.value_or(0), &Column::position);
+  if (found != table.columns.end()) return *found;
+  if (const std::vector<const Column*> likely = likely_columns(table); !given && likely.size() == 1)
+    return *likely[0];
+  std::vector<std::string> choices(table.columns.size());
+  std::ranges::transform(table.columns, choices.begin(), [](const Column& column) {
+    return fmt::format("{} ({}{}{:.6g} to {:.6g})", column.position, excerpt(column.name),
+                       column.name.empty() ? "" : ": ", column.values.front(), column.values.back());
+  });
   throw InputError(format_message(
       "{} has numbers in the columns {}; name that of the angles with `angle_column`, or make them plain numbers{}",
       name, listed(choices),
@@ -87,16 +86,17 @@ Index choose_column(const NumberTable& table, const std::string& name, std::opti
 
 AngleList parse_angles(std::string_view text, const std::string& name, IndexRange lines,
                        std::optional<Index> column) {
-  NumberTable table = parse_table(text, name, {lines, column.value_or(1) > 1});
-  if (table.rows() == 1 && !column) {
-    return {{std::move(table.values), angle_units_in(table.remarks)},
-            fmt::format("line {} of {}", table.first_line, name)};
+  const NumberTable table = parse_table(text, name, lines, column.value_or(1) > 1);
+  if (table.rows == 1 && !column) {
+    StoredAngles angles{{}, angle_units_in(table.remarks)};
+    for (const Column& own : table.columns) angles.numbers.push_back(own.values.front());
+    return {std::move(angles), fmt::format("line {} of {}", table.first_line, name)};
   }
-  const Index chosen = choose_column(table, name, column);
-  const NumberTable::Column& own = table.columns[chosen];
+  const Column& own = choose_column(table, name, column);
   const bool alone = table.columns.size() == 1;
-  return {{table.column(chosen), angle_units_in(own.name.empty() || alone ? table.remarks : own.name),
-           table.passed_over},
+  if (own.gap > 0)
+    throw InputError(fmt::format("{}, line {}: column {} has no angle; fill it in", name, own.gap, own.position));
+  return {{own.values, angle_units_in(own.name.empty() || alone ? table.remarks : own.name), table.passed_over},
           fmt::format("{}lines {} to {} of {}", alone ? "" : fmt::format("column {} of ", own.position),
                       table.first_line, table.last_line, name)};
 }

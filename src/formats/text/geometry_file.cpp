@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <span>
+
 #include "ctrecon/errors.hpp"
 #include "files/text_file.hpp"
 #include "files/unit_names.hpp"
@@ -15,9 +17,9 @@ using scan_paths::kNumbersPerView;
 
 GeometryFile parse_geometry_file(std::string_view text, const std::string& name) {
   if (trimmed(text).starts_with('<')) return parse_rtk_geometry(text, name);
-  const NumberTable table = parse_table(text, name, {.has_columns = true});
+  const NumberTable table = parse_table(text, name, {}, /*has_columns=*/true);
   const Index width = std::ssize(table.columns);
-  const bool has_index = width == kNumbersPerView + 1 && (table.rows() == 1 || counts_up(table.column(0)));
+  const bool has_index = width == kNumbersPerView + 1 && (table.rows == 1 || counts_up(table.columns[0].values));
   if (width != kNumbersPerView && !has_index) {
     throw InputError(format_message(
         "{} has {} numbers in line {}, but a table of vectors has 12, after an optional index: the source, the "
@@ -25,12 +27,21 @@ GeometryFile parse_geometry_file(std::string_view text, const std::string& name)
         name, width, table.first_line));
   }
   const double factor = units_factor(units_in(table.remarks, Quantity::length), Quantity::length, name);
+  std::vector<double> first_row;
+  for (const NumberTable::Column& column : std::span(table.columns).last(kNumbersPerView)) {
+    if (std::ssize(column.values) < table.rows) {
+      throw InputError(fmt::format(
+          "{}, line {}: column {} has no number; fill it in", name,
+          column.gap > 0 ? column.gap : (column.last_line < table.last_line ? table.last_line : table.first_line),
+          column.position));
+    }
+    first_row.push_back(column.values.front());
+  }
   std::vector<double> numbers;
   // pandas writes a header of 0, 1, 2 and so on, which must not be taken for a view.
-  const bool has_numeric_header =
-      counts_up({table.values.begin(), table.values.begin() + width}) && table.rows() > 1;
-  for (Index i = has_numeric_header ? width : 0; i < std::ssize(table.values); ++i) {
-    if (!has_index || i % width != 0) numbers.push_back(factor * table.values[i]);
+  for (Index row = counts_up(first_row) && table.rows > 1 ? 1 : 0; row < table.rows; ++row) {
+    for (Index i = width - kNumbersPerView; i < width; ++i)
+      numbers.push_back(factor * table.columns[i].values[row]);
   }
   GeometryFile file{.views = views_from_numbers(numbers), .passed_over = table.passed_over};
   if (factor != 1)

@@ -11,42 +11,30 @@ namespace ctrecon {
 /// The numbers of a text table, as a program or a spreadsheet saved it. Columns of text are left out.
 struct NumberTable {
   struct Column {
-    Index position = 0;  ///< counts all fields of a line, text included, from 1
-    std::string name{};  ///< empty unless the header has a name for each field
+    Index position = 0;  ///< counts all cells of a line, empty ones and text included, from 1
+    std::string name{};  ///< empty unless the header has a name for each cell
+    std::vector<double> values{};
+    Index gap = 0;  ///< a line without a number that lies between two with one, or 0
+    Index last_line = 0;
   };
 
-  Index rows() const { return std::ssize(values) / std::ssize(columns); }
-  std::vector<double> column(Index index) const;
-
-  std::vector<Column> columns;
-  std::vector<double> values;  ///< row after row
-  /// The header line, followed by any text among the numbers of the first row. Units are looked for here.
-  std::string remarks;
-  /// The first row has a field that starts with a digit but is not a plain number, such as a time or 1.234,5.
-  bool has_unread_numbers = false;
-  /// Text to append to a message about too few rows. It quotes the skipped lines above and below the table, which
-  /// may be damaged rows.
-  std::string passed_over;
+  Index rows = 0;
   Index first_line = 0;
   Index last_line = 0;
+  std::string remarks{};  ///< the header, and any text in the first row; units are looked for here
+  std::vector<Column> columns{};
+  bool has_unread_numbers = false;  ///< a cell starts with a digit but is no number, such as a time or 1.234,5
+  bool names_the_angles = false;    ///< the header names an angle over a cell that is not plain text
+  /// Text for a message about too few rows. It quotes the lines next to the table, which may be damaged rows.
+  std::string passed_over{};
 };
 
-struct TableOptions {
-  /// The lines to read, counted from 0.
-  IndexRange lines{};
-  /// The caller knows that the table has several columns, so a doubtful comma is a separator.
-  bool has_columns = false;
-};
-
-/// Parses a table. A line's form is its sequence of numbers and other fields, and the rows are the lines of the
-/// form that holds the most numbers in total. Other lines may stand above and below the rows, but not between them.
-/// Throws InputError.
-NumberTable parse_table(std::string_view text, const std::string& name, const TableOptions& options = {});
+/// Parses a table from the given lines, which count from 0. One separator is chosen for the whole file. Titles may
+/// stand above and below the rows, but not between them. With `has_columns` the caller knows that there are several
+/// columns, so a doubtful comma is a separator. Throws InputError.
+NumberTable parse_table(std::string_view text, const std::string& name, IndexRange lines, bool has_columns);
 
 /// Returns true if the values are two or more consecutive integers, as in an index column.
 bool counts_up(const std::vector<double>& values);
-
-/// Returns true if the text has a word for an angle, as "Angle(deg)" and "theta" do.
-bool names_an_angle(std::string_view text);
 
 }  // namespace ctrecon

@@ -4,9 +4,11 @@ find_package(pugixml REQUIRED)
 find_package(TIFF 4.5 REQUIRED)
 find_package(wxWidgets 3.2 REQUIRED COMPONENTS base)
 find_package(ZLIB REQUIRED)
-# Not every distribution ships a CMake package for libdeflate.
+# Not every distribution ships a CMake package for libdeflate or liblzf.
 find_path(LIBDEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
 find_library(LIBDEFLATE_LIBRARY deflate REQUIRED)
+find_path(LIBLZF_INCLUDE_DIR lzf.h PATH_SUFFIXES liblzf REQUIRED)
+find_library(LIBLZF_LIBRARY lzf REQUIRED)
 
 # Code that includes the headers of files/hdf5, or that compresses HDF5 chunks itself, links this target.
 add_library(ctrecon_hdf5 INTERFACE)
@@ -18,7 +20,10 @@ target_link_libraries(ctrecon_hdf5 INTERFACE ${HDF5_C_LIBRARIES} ${LIBDEFLATE_LI
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
 list(FILTER sources EXCLUDE REGEX "^python/")
 target_sources(ctrecon PRIVATE ${sources})
-target_link_libraries(ctrecon PRIVATE ctrecon_hdf5 hwy::hwy PNG::PNG pugixml::pugixml TIFF::TIFF ZLIB::ZLIB)
+target_link_libraries(ctrecon PRIVATE ctrecon_hdf5 hwy::hwy ${LIBLZF_LIBRARY} PNG::PNG pugixml::pugixml TIFF::TIFF
+                                      ZLIB::ZLIB)
+set_source_files_properties(files/hdf5/lzf_filter.cpp TARGET_DIRECTORY ctrecon
+                            PROPERTIES INCLUDE_DIRECTORIES ${LIBLZF_INCLUDE_DIR})
 
 # wxBase, the part of wxWidgets without a GUI, decodes text files. Its licence derives from the LGPL, so link the
 # shared library. Only one file sees its headers, which define many macros.

@@ -103,7 +103,10 @@ BROKEN = {
     "half_written": (lambda: write_part_of_the_frames(36), "never written"),
     "missing_chunks": (lambda: write_part_of_the_frames(70, chunks=(1, 32, 48)), "2 of its 72 chunks"),
     "damaged_chunk": (damage_a_chunk, "damaged"),
-    "unknown_filter": (lambda: store(FRAMES, load(FRAMES), compression="lzf"), "filter 32000"),
+    "unknown_filter": (
+        lambda: store(FRAMES, load(FRAMES), compression=32013, allow_unknown_filter=True),
+        "filter 32013",
+    ),
     "truncated": (lambda: os.truncate("scan.h5", 100000), "truncated"),
     "lost_link": (lambda: (link_frames(), os.remove("raw/frames.h5")), "raw/frames.h5"),
     "short_external_storage": (lambda: (store_frames_outside(), os.truncate("frames.raw", 9999)), "frames.raw"),

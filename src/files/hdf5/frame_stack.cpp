@@ -94,8 +94,8 @@ FrameStack::FrameStack(const hdf5::Reader& file, const std::string& name)
   is_compressed_ = !chunked.filters.empty();
 
   if (placement_.is_virtual || H5Tequal(stored, hdf5::native_type(type_)) <= 0) return;
-  if (chunk_ && hdf5::DeflatedChunks::decodes(placement_)) {
-    deflated_.emplace(dataset_, placement_, *chunk_, stored_bytes_, file_of(dataset_, placement_.file));
+  if (chunk_ && hdf5::CompressedChunks::decodes(placement_)) {
+    decoder_.emplace(dataset_, placement_, *chunk_, stored_bytes_, file_of(dataset_, placement_.file));
   }
   if (chunk_ || !placement_.raw_files.empty() || H5Dget_storage_size(dataset_.id()) == 0) return;
   // The address counts from the start of the file, a user block included.
@@ -149,7 +149,7 @@ Index FrameStack::threads_within_a_read() const {
   const Shape& chunk = chunk_.value();
   if (chunk[0] == 1) return 1;
   const Index chunks = ceil_div(shape()[1], chunk[1]) * ceil_div(shape()[2], chunk[2]);
-  return std::clamp<Index>(std::min(8 * kMiB / deflated_.value().host_bytes(), chunks), 1, kTransferThreads);
+  return std::clamp<Index>(std::min(8 * kMiB / decoder_.value().host_bytes(), chunks), 1, kTransferThreads);
 }
 
 Storage FrameStack::storage() const {
@@ -164,11 +164,11 @@ Storage FrameStack::storage() const {
     // A filter holds its input and its output at once, and may grow the output buffer to twice a chunk's size.
     storage.host_bytes += 3 * whole(chunk).count() * stored_bytes_;
   }
-  if (deflated_) {
+  if (decoder_) {
     storage.parallel = threads_within_a_read() == 1;
-    storage.thread_bytes = threads_within_a_read() * deflated_->host_bytes();
+    storage.thread_bytes = threads_within_a_read() * decoder_->host_bytes();
     // A thread frees its own buffers before it falls back to HDF5, so the two needs overlap.
-    storage.host_bytes -= deflated_->host_bytes();
+    storage.host_bytes -= decoder_->host_bytes();
   }
   return storage;
 }
@@ -179,7 +179,7 @@ void FrameStack::read(const Box& box, void* samples) const {
     RawArray{offset_, shape(), stored_bytes_}.read(*plain_file_, box, samples);
     return;
   }
-  if (deflated_) return read_deflated(box, samples);
+  if (decoder_) return read_compressed(box, samples);
   const Index depth = (chunk_ ? *chunk_ : shape())[0];
   for (Box layer = box; layer.z.begin < box.z.end; layer.z.begin = layer.z.end) {
     layer.z.end = std::min(round_up(layer.z.begin + 1, depth), box.z.end);
@@ -187,14 +187,14 @@ void FrameStack::read(const Box& box, void* samples) const {
   }
 }
 
-void FrameStack::read_deflated(const Box& box, void* samples) const {
+void FrameStack::read_compressed(const Box& box, void* samples) const {
   const std::vector<Range> xs = chunks_of(box.x, chunk_.value()[2]);
   const std::vector<Range> ys = chunks_of(box.y, chunk_.value()[1]);
   const std::vector<Range> zs = chunks_of(box.z, chunk_.value()[0]);
   run_tasks(std::ssize(xs) * std::ssize(ys) * std::ssize(zs), threads_within_a_read(), {}, [&](std::size_t i) {
     const Box piece =
         intersection(box, {xs[i % xs.size()], ys[i / xs.size() % ys.size()], zs[i / xs.size() / ys.size()]});
-    if (!deflated_.value().read(dataset_, piece, samples, box)) read_through_hdf5(piece, samples, box);
+    if (!decoder_.value().read(dataset_, piece, samples, box)) read_through_hdf5(piece, samples, box);
   });
 }
 

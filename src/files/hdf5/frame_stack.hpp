@@ -4,13 +4,13 @@
 #include <string>
 
 #include "files/frames.hpp"
-#include "files/hdf5/deflated_chunks.hpp"
+#include "files/hdf5/compressed_chunks.hpp"
 #include "files/posix_file.hpp"
 
 namespace ctrecon {
 
-/// The frames in one HDF5 dataset. Contiguous samples and gzip chunks are read directly from the file, by any
-/// number of threads at once. Every other layout goes through the HDF5 library, one thread at a time.
+/// The frames in one HDF5 dataset. Contiguous samples and gzip or LZF chunks are read directly from the file, by
+/// any number of threads at once. Every other layout goes through the HDF5 library, one thread at a time.
 class FrameStack final : public Frames {
  public:
   /// Throws InputError for a dataset that does not hold images.
@@ -25,7 +25,7 @@ class FrameStack final : public Frames {
 
  private:
   Index threads_within_a_read() const;
-  void read_deflated(const Box& box, void* samples) const;
+  void read_compressed(const Box& box, void* samples) const;
   /// Reads `box` into `samples`, which is a dense array that covers `held`.
   void read_through_hdf5(const Box& box, void* samples, const Box& held) const;
 
@@ -40,8 +40,8 @@ class FrameStack final : public Frames {
   /// Set if the samples are contiguous in the file and need no conversion. They then start at the byte `offset_`.
   std::optional<PosixFile> plain_file_;
   Index offset_ = 0;
-  /// Set if the samples are in gzip chunks and need no conversion.
-  std::optional<hdf5::DeflatedChunks> deflated_;
+  /// Set if the samples are in gzip or LZF chunks and need no conversion.
+  std::optional<hdf5::CompressedChunks> decoder_;
 };
 
 }  // namespace ctrecon

@@ -8,6 +8,8 @@
 #include <set>
 
 #include "ctrecon/errors.hpp"
+#include "files/hdf5/failures.hpp"
+#include "files/hdf5/lzf_filter.hpp"
 #include "files/hdf5/virtual_mappings.hpp"
 #include "files/text_file.hpp"
 #include "options/messages.hpp"
@@ -21,7 +23,7 @@ namespace fs = std::filesystem;
 const char* name_of_filter(int id) {
   switch (id) {
     case 307: return "bzip2";
-    case 32000: return "LZF";
+    case kLzfFilter: return "LZF";
     case 32001: return "Blosc";
     case 32004: return "LZ4";
     case 32008: return "bitshuffle";
@@ -89,7 +91,7 @@ void check_chunks_exist(const Dataset& dataset, const std::vector<Index>& chunk,
   const hsize_t expected = count_chunks(dataset, chunk);
   hsize_t stored = 0;
   if (H5Dget_num_chunks(dataset.id(), Handle(H5Dget_space(dataset.id())), &stored) < 0) {
-    throw InputError(fmt::format("{} is damaged ({}); copy it again", dataset.label(), last_error()));
+    throw_unreadable(dataset.label());
   }
   if (stored >= expected) return;
   const Index size = dataset.extents()[0];
@@ -131,13 +133,10 @@ class CompletenessCheck {
     if (placement.is_virtual) return visit_sources(dataset, placement, depth);
     for (const Placement::Filter& filter : placement.filters) {
       if (H5Zfilter_avail(filter.id) > 0) continue;
-      // LZF gets different advice, because it is built into h5py and the hdf5plugin package lacks it.
       throw InputError(fmt::format(
           "{} is compressed with HDF5 filter {} ({}), which is not installed; name that plugin's directory in "
-          "HDF5_PLUGIN_PATH{}",
-          dataset.label(), filter.id, filter.name,
-          filter.name == "LZF" ? ", or copy the data in h5py with compression='gzip'"
-                               : "; 'pip install hdf5plugin' has most"));
+          "HDF5_PLUGIN_PATH; 'pip install hdf5plugin' has most",
+          dataset.label(), filter.id, filter.name));
     }
     for (const Placement::RawFile& raw : placement.raw_files) check_file_reaches(raw, dataset.label());
     if (!placement.chunk.empty()) {
@@ -159,7 +158,7 @@ class CompletenessCheck {
       by_source[{mapping.file, mapping.dataset}].push_back(mapping);
     for (const auto& [name, mappings] : by_source) {
       try {
-        visit_source(Reader(name.first).open(name.second), mappings, depth);
+        visit_source(Reader(name.first, dataset).open(name.second), mappings, depth);
       } catch (const InputError& error) {
         throw InputError(depth > 0 ? error.what()
                                    : fmt::format("{} is a virtual dataset, and of its sources, {}", dataset.label(),

@@ -1,21 +1,20 @@
 #include "files/hdf5/reader.hpp"
 
 #include <fmt/format.h>
+#include <sys/file.h>
 
 #include <algorithm>
 
 #include "base/units.hpp"
 #include "ctrecon/errors.hpp"
+#include "files/hdf5/failures.hpp"
 #include "files/hdf5/integrity.hpp"
+#include "files/hdf5/lzf_filter.hpp"
 #include "files/posix_file.hpp"
 #include "files/text_file.hpp"
 
 namespace ctrecon::hdf5 {
 namespace {
-
-[[noreturn]] void throw_unreadable(const std::string& label) {
-  throw InputError(fmt::format("cannot read {} ({}); the file may be damaged", label, last_error()));
-}
 
 /// Returns the text of a dataset or an attribute with the given type and dataspace. `read(type, buffer)` does the
 /// actual HDF5 read.
@@ -76,17 +75,29 @@ void note_linked_files(hid_t file, const std::string& name, SeenFiles::element_t
     seen.emplace(last.data());
 }
 
-std::string explain_open_failure(const std::string& name, const std::string& reason) {
-  const auto mentions = [&](const char* words) { return reason.find(words) != std::string::npos; };
-  if (mentions("signature not found")) {
-    return fmt::format(
-        "{} is not an HDF5 file; a scan may also be TIFF or PNG images, or an .xtekct, .log or .pca file", name);
+/// Throws InputError with the cause if the file that an external link leads to is there but cannot be opened.
+void check_link_target(hid_t file, const std::string& name, const std::filesystem::path& holder) {
+  std::filesystem::path target;
+  const auto note_target = [](const char*, const char*, const char* linked, const char*, unsigned*, hid_t,
+                              void* path) -> herr_t {
+    *static_cast<std::filesystem::path*>(path) = linked;
+    return 0;
+  };
+  const Handle links(H5Pcreate(H5P_LINK_ACCESS));
+  H5Pset_elink_cb(links, note_target, &target);
+  const Handle object(H5Oopen(file, name.c_str(), links));
+  const Handle access(H5Fget_access_plist(file));
+  for (const std::filesystem::path& place :
+       {holder.parent_path() / target, holder.parent_path() / target.filename()}) {
+    if (std::error_code ignored; !std::filesystem::is_regular_file(place, ignored)) continue;
+    if (!Handle(H5Fopen(place.c_str(), H5F_ACC_RDONLY, access)).valid()) throw_cannot_open(place.string());
   }
-  if (mentions("truncated")) return fmt::format("{} is truncated; copy it again, or wait until it is whole", name);
-  if (mentions("lock file") || mentions("already open for write")) {
-    return fmt::format("{} is open for writing in another program, or was left so; close it there first", name);
-  }
-  return fmt::format("cannot open {} ({}); it is damaged, or needs a newer HDF5 library", name, reason);
+}
+
+/// Returns false if the file system cannot lock the file. No writer can hold a lock there either, so nothing is
+/// lost by reading without one.
+bool has_locks(const PosixFile& file) {
+  return ::flock(file.descriptor(), LOCK_SH | LOCK_NB) == 0 || errno == EWOULDBLOCK;
 }
 
 }  // namespace
@@ -182,15 +193,29 @@ std::string absolute_name(std::string_view name) {
 bool is_hdf5_file(const std::filesystem::path& path) {
   if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return false;
   const Lock lock;
+#if H5_VERSION_GE(1, 12, 0)
+  return H5Fis_accessible(path.c_str(), file_access(/*locking=*/false)) > 0;
+#else
   return H5Fis_hdf5(path.c_str()) > 0;
+#endif
 }
 
 Reader::Reader(std::filesystem::path path) : path_(std::move(path)) {
+  const bool locking = has_locks(open_input(path_));
+  open_file(file_access(locking));
+}
+
+Reader::Reader(std::filesystem::path path, const Dataset& virtual_dataset) : path_(std::move(path)) {
   open_input(path_);
   const Lock lock;
-  const Handle access = file_access(/*locking=*/true);
+  open_file(Handle(H5Fget_access_plist(Handle(H5Iget_file_id(virtual_dataset.id())))));
+}
+
+void Reader::open_file(hid_t access) {
+  const Lock lock;
+  register_lzf_filter();
   file_ = std::make_shared<Handle>(H5Fopen(path_.c_str(), H5F_ACC_RDONLY, access));
-  if (!file_->valid()) throw InputError(explain_open_failure(path_.string(), last_error()));
+  if (!file_->valid()) throw_cannot_open(path_.string());
 }
 
 std::vector<std::filesystem::path> Reader::files() const {
@@ -211,6 +236,7 @@ bool Reader::has(const std::string& name) const {
     if (exists < 0) throw_unreadable(fmt::format("{} in {}", step, path_.string()));
     if (exists == 0) return false;
     if (H5Oexists_by_name(*file_, step.c_str(), H5P_DEFAULT) <= 0) {
+      check_link_target(*file_, step, path_);
       throw InputError(fmt::format(
           "{} in {} is a link to {}, which is missing or damaged; restore it, or put that file beside this one",
           step, path_.string(), link_target(*file_, step)));

@@ -59,6 +59,9 @@ class Reader {
  public:
   /// Throws InputError if the file is missing, unreadable, truncated or not HDF5.
   explicit Reader(std::filesystem::path path);
+  /// Opens a source of a virtual dataset with the settings that HDF5 will use for it. HDF5 reads a source that it
+  /// cannot open as zeros, so a check must not succeed where HDF5 fails.
+  Reader(std::filesystem::path path, const Dataset& virtual_dataset);
 
   const std::filesystem::path& path() const { return path_; }
   /// Returns this file, followed by the files that links and virtual datasets have led to so far.
@@ -78,6 +81,8 @@ class Reader {
   Dataset open(const std::string& name, hid_t access = H5P_DEFAULT) const;
 
  private:
+  void open_file(hid_t access);
+
   std::filesystem::path path_;
   std::shared_ptr<const Handle> file_;
   SeenFiles seen_ = std::make_shared<SeenFiles::element_type>();

@@ -1,6 +1,8 @@
-#include "files/hdf5/deflated_chunks.hpp"
+#include "files/hdf5/compressed_chunks.hpp"
 
 #include <libdeflate.h>
+
+#include "files/hdf5/lzf_filter.hpp"
 
 namespace ctrecon::hdf5 {
 namespace {
@@ -42,27 +44,37 @@ bool can_read_by_address(const Dataset& dataset, const Placement& placement, Ind
          user_block == 0;
 }
 
-}  // namespace
-
-bool DeflatedChunks::decodes(const Placement& placement) {
-  const std::vector<Placement::Filter>& filters = placement.filters;
-  return (filters.size() == 1 || (filters.size() == 2 && filters.front().id == H5Z_FILTER_SHUFFLE)) &&
-         filters.back().id == H5Z_FILTER_DEFLATE;
+herr_t read_chunk(const Dataset& dataset, const hsize_t* corner, unsigned& skipped_filters, void* to,
+                  [[maybe_unused]] std::size_t bytes) {
+#if H5_VERSION_GE(2, 0, 0)
+  return H5Dread_chunk2(dataset.id(), H5P_DEFAULT, corner, &skipped_filters, to, &bytes);
+#else
+  return H5Dread_chunk(dataset.id(), H5P_DEFAULT, corner, &skipped_filters, to);
+#endif
 }
 
-DeflatedChunks::DeflatedChunks(const Dataset& dataset, const Placement& placement, const Shape& chunk,
-                               Index sample_bytes, std::optional<PosixFile> file)
+}  // namespace
+
+bool CompressedChunks::decodes(const Placement& placement) {
+  const std::vector<Placement::Filter>& filters = placement.filters;
+  return (filters.size() == 1 || (filters.size() == 2 && filters.front().id == H5Z_FILTER_SHUFFLE)) &&
+         (filters.back().id == H5Z_FILTER_DEFLATE || filters.back().id == kLzfFilter);
+}
+
+CompressedChunks::CompressedChunks(const Dataset& dataset, const Placement& placement, const Shape& chunk,
+                                   Index sample_bytes, std::optional<PosixFile> file)
     : chunk_(chunk),
       sample_bytes_(sample_bytes),
+      is_lzf_(placement.filters.back().id == kLzfFilter),
       shuffled_(placement.filters.size() == 2 && sample_bytes > 1),
       file_(can_read_by_address(dataset, placement, chunk_bytes()) ? std::move(file) : std::nullopt) {}
 
-std::unique_ptr<std::byte[]> DeflatedChunks::read_stored(const Dataset& dataset, const Box& held,
-                                                         hsize_t& bytes) const {
+std::unique_ptr<std::byte[]> CompressedChunks::read_stored(const Dataset& dataset, const Box& held,
+                                                           hsize_t& bytes) const {
   const std::array corner{static_cast<hsize_t>(held.z.begin), static_cast<hsize_t>(held.y.begin),
                           static_cast<hsize_t>(held.x.begin)};
   const hsize_t* const chunk_start = &corner[corner.size() - dataset.extents().size()];
-  // Even incompressible data stay far below this size after deflate, so a larger chunk is damaged.
+  // Even incompressible data stay far below this size after compression, so a larger chunk is damaged.
   const hsize_t most = static_cast<hsize_t>(chunk_bytes()) / 8 * 9 + 1024;
   std::optional<Lock> lock(std::in_place);
   if (H5Dget_chunk_storage_size(dataset.id(), chunk_start, &bytes) < 0 || bytes == 0 || bytes > most) return {};
@@ -75,16 +87,18 @@ std::unique_ptr<std::byte[]> DeflatedChunks::read_stored(const Dataset& dataset,
       bytes_there == bytes && address <= static_cast<haddr_t>(file_->size())) {
     lock.reset();
     file_->read(static_cast<Index>(address), static_cast<Index>(bytes), stored.get());
-  } else if (H5Dread_chunk(dataset.id(), H5P_DEFAULT, chunk_start, &skipped_filters, stored.get()) < 0) {
+  } else if (read_chunk(dataset, chunk_start, skipped_filters, stored.get(), bytes) < 0) {
     return {};
   }
   return skipped_filters == 0 ? std::move(stored) : nullptr;
 }
 
-bool DeflatedChunks::inflate(const Dataset& dataset, const Box& held, std::byte* decoded) const {
+bool CompressedChunks::decode(const Dataset& dataset, const Box& held, std::byte* decoded) const {
   hsize_t bytes = 0;
   const std::unique_ptr<std::byte[]> stored = read_stored(dataset, held, bytes);
   if (!stored) return false;
+  if (is_lzf_)
+    return decode_lzf(stored.get(), bytes, decoded, chunk_bytes()) == static_cast<std::size_t>(chunk_bytes());
   const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> decompressor(
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
   if (!decompressor) throw std::bad_alloc();
@@ -93,7 +107,7 @@ bool DeflatedChunks::inflate(const Dataset& dataset, const Box& held, std::byte*
          LIBDEFLATE_SUCCESS;
 }
 
-bool DeflatedChunks::read(const Dataset& dataset, const Box& piece, void* samples, const Box& box) const {
+bool CompressedChunks::read(const Dataset& dataset, const Box& piece, void* samples, const Box& box) const {
   const auto enclosing_chunk = [](Range range, Index side) {
     return Range{range.begin / side * side, range.begin / side * side + side};
   };
@@ -101,10 +115,10 @@ bool DeflatedChunks::read(const Dataset& dataset, const Box& piece, void* sample
                  enclosing_chunk(piece.z, chunk_[0])};
   auto* const to = static_cast<std::byte*>(samples);
   if (!shuffled_ && piece == held && held.x == box.x && held.y == box.y) {
-    return inflate(dataset, held, to + box.offset(held) * sample_bytes_);
+    return decode(dataset, held, to + box.offset(held) * sample_bytes_);
   }
   const auto decoded = std::make_unique_for_overwrite<std::byte[]>(chunk_bytes());
-  if (!inflate(dataset, held, decoded.get())) return false;
+  if (!decode(dataset, held, decoded.get())) return false;
   if (shuffled_) {
     const auto unshuffle_samples =
         sample_bytes_ == 2 ? unshuffle<2> : (sample_bytes_ == 4 ? unshuffle<4> : unshuffle<8>);

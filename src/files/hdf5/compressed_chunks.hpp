@@ -9,17 +9,17 @@
 
 namespace ctrecon::hdf5 {
 
-/// Decodes gzip chunks, with or without the shuffle filter. The decoding happens outside the HDF5 lock, so any
-/// number of threads can decode at once.
-class DeflatedChunks {
+/// Decodes gzip or LZF chunks, with or without the shuffle filter. The decoding happens outside the HDF5 lock, so
+/// any number of threads can decode at once.
+class CompressedChunks {
  public:
-  /// Returns true if the dataset's filters are deflate alone, or shuffle followed by deflate.
+  /// Returns true if the dataset's filters are deflate or LZF, alone or after shuffle.
   static bool decodes(const Placement& placement);
 
   /// `chunk` is the dataset's chunk shape, padded to three axes. `file` is the file that holds the dataset, if that
   /// can be read directly.
-  DeflatedChunks(const Dataset& dataset, const Placement& placement, const Shape& chunk, Index sample_bytes,
-                 std::optional<PosixFile> file);
+  CompressedChunks(const Dataset& dataset, const Placement& placement, const Shape& chunk, Index sample_bytes,
+                   std::optional<PosixFile> file);
 
   /// Returns the bytes of memory that one call of read() needs.
   Index host_bytes() const { return 2 * chunk_bytes(); }
@@ -34,10 +34,11 @@ class DeflatedChunks {
   /// Returns the compressed bytes of the chunk that covers `held`, and sets `bytes` to their number. Returns null
   /// if the chunk cannot be read, or was stored without one of its filters.
   std::unique_ptr<std::byte[]> read_stored(const Dataset& dataset, const Box& held, hsize_t& bytes) const;
-  bool inflate(const Dataset& dataset, const Box& held, std::byte* decoded) const;
+  bool decode(const Dataset& dataset, const Box& held, std::byte* decoded) const;
 
   Shape chunk_;
   Index sample_bytes_;
+  bool is_lzf_;
   bool shuffled_;
   /// If set, the compressed bytes are also read outside the lock, directly from this file.
   std::optional<PosixFile> file_;

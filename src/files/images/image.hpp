@@ -7,6 +7,7 @@
 
 #include "base/box.hpp"
 #include "base/sample_type.hpp"
+#include "files/images/tiff_axes.hpp"
 
 namespace ctrecon {
 
@@ -31,9 +32,10 @@ struct Page {
   bool is_shown_otherwise = false;
 };
 
-// The functions below throw an InputError that names the file. tiff_pages() and png_page() read no pixels.
+// The functions below throw an InputError that names the file. Only those that decode read pixels.
 
 std::vector<Page> tiff_pages(const std::filesystem::path& path);
+TiffAxes tiff_axes(const std::filesystem::path& path);
 Page png_page(const std::filesystem::path& path);
 
 /// These decode the rows and columns of `box` from a page that has no plain_offset. The z range of `box` is

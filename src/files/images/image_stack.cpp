@@ -29,6 +29,17 @@ std::string text_of(const Page& page) {
   return fmt::format("{} rows x {} columns of {}", page.rows, page.columns, name_of(page.type));
 }
 
+/// Throws InputError if a TIFF's description spreads that many pages over several axes. Flats and darks are
+/// averaged, so they may have any axes other than channels.
+void check_one_axis(const fs::path& path, Index pages, Pages rule) {
+  const TiffAxes axes = tiff_axes(path);
+  if (!axes.are_mixed_in(pages) || (rule == Pages::any && !axes.has_channels())) return;
+  throw InputError(fmt::format(
+      "{} has images along several axes ({}), but a scan has one; save one channel, time or series as a stack of "
+      "its own, as ImageJ's Image > Duplicate does, or save all as a plain stack if they are one scan",
+      path.string(), axes.text()));
+}
+
 class ImageStack final : public Frames {
  public:
   ImageStack(std::vector<fs::path> files, std::string label, Pages rule) : files_(std::move(files)) {
@@ -105,6 +116,10 @@ class ImageStack final : public Frames {
         pages[i] = is_png(first_bytes(files_[i])) ? std::vector{png_page(files_[i])} : tiff_pages(files_[i]);
     });
     for (Index file = 0; file < std::ssize(files_); ++file) {
+      // The description of one file may cover the pages of all, as that of an OME data set does.
+      if (!pages[file].front().is_png && (file == 0 || pages[file].size() > 1))
+        check_one_axis(files_[file],
+                       std::ssize(pages[file]) * (file == 0 && rule == Pages::even ? std::ssize(files_) : 1), rule);
       const bool is_last = file + 1 == std::ssize(files_);
       if (rule == Pages::even &&
           (is_last ? pages[file].size() > pages[0].size() : pages[file].size() != pages[0].size())) {

@@ -4,7 +4,8 @@
 
 namespace ctrecon {
 
-/// With `even`, every file must have as many pages as the first, except that the last may have fewer.
+/// With `even`, the pages are the views of a scan. Every file must then have as many as the first, except that the
+/// last may have fewer.
 enum class Pages { any, even };
 
 /// Opens the pages of TIFF or PNG files as frames, in the order given. It reads each file's header, and keeps no

@@ -1,7 +1,5 @@
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <tiffio.h>
-#include <unistd.h>
 
 #include <cstdio>
 #include <memory>
@@ -9,8 +7,7 @@
 #include "base/units.hpp"
 #include "ctrecon/errors.hpp"
 #include "files/images/image.hpp"
-#include "files/posix_file.hpp"
-#include "files/text_file.hpp"
+#include "files/images/tiff_bytes.hpp"
 
 namespace ctrecon {
 namespace {
@@ -23,23 +20,17 @@ constexpr Index kMostBlockBytes = 2 * kGiB;
 /// An open TIFF file. libtiff's warnings are dropped, and its errors are kept for the message of an InputError.
 class Tiff {
  public:
-  explicit Tiff(const fs::path& path) : path_(path) {
-    const PosixFile file = open_input(path);
-    size_ = file.size();
+  /// Opens the page whose tags are at the offset `directory`, or the first page.
+  explicit Tiff(const fs::path& path, Index directory = 0) : path_(path), bytes_(path, directory) {
     const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(TIFFOpenOptionsAlloc(),
                                                                                    TIFFOpenOptionsFree);
     // Limit libtiff's allocations. No table or block of a valid file is much larger than the file itself.
-    TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), 8 * size_ + 64 * kMiB);
+    TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), 8 * size() + 64 * kMiB);
     TIFFOpenOptionsSetErrorHandlerExtR(options.get(), keep_first_error, &error_);
     TIFFOpenOptionsSetWarningHandlerExtR(
         options.get(), [](TIFF*, void*, const char*, const char*, va_list) { return 1; }, nullptr);
-    const int descriptor = ::fcntl(file.descriptor(), F_DUPFD_CLOEXEC, 0);
-    // Mode "m" turns off memory mapping, which would crash if the file shrank. Mode "c" keeps the strips as they
-    // are stored.
-    tiff_ = TIFFFdOpenExt(descriptor, path.c_str(), "rmc", options.get());
-    if (tiff_ != nullptr) return;
-    ::close(descriptor);
-    fail();
+    tiff_ = bytes_.open(options.get());
+    if (tiff_ == nullptr) fail();
   }
   Tiff(const Tiff&) = delete;
   Tiff& operator=(const Tiff&) = delete;
@@ -47,7 +38,7 @@ class Tiff {
 
   operator TIFF*() const { return tiff_; }
   const fs::path& path() const { return path_; }
-  Index size() const { return size_; }
+  Index size() const { return bytes_.size(); }
 
   template <class Number>
   Index tag(std::uint32_t name, Number otherwise = 0) const {
@@ -60,6 +51,7 @@ class Tiff {
   }
   Index channels() const { return has_planes() ? 1 : tag<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL); }
   bool has_planes() const { return tag<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE; }
+  Index bits() const { return tag<std::uint16_t>(TIFFTAG_BITSPERSAMPLE); }
   bool is_tiled() const { return TIFFIsTiled(tiff_) != 0; }
   Index block_columns() const { return tag<std::uint32_t>(is_tiled() ? TIFFTAG_TILEWIDTH : TIFFTAG_IMAGEWIDTH); }
   Index block_rows() const {
@@ -82,7 +74,7 @@ class Tiff {
   }
   [[noreturn]] void refuse(const std::string& kind) const {
     throw InputError(
-        fmt::format("{} {}; save the frames as grey images of 8, 16 or 32 bits", path_.string(), kind));
+        fmt::format("{} {}; save the frames as grey images of 8 to 16 bits, or of 32", path_.string(), kind));
   }
 
  private:
@@ -95,20 +87,21 @@ class Tiff {
   }
 
   const fs::path& path_;
-  Index size_ = 0;
+  TiffBytes bytes_;
   std::string error_;
   TIFF* tiff_ = nullptr;
 };
 
 SampleType type_of(const Tiff& tiff) {
-  const Index bits = tiff.tag<std::uint16_t>(TIFFTAG_BITSPERSAMPLE);
+  const Index bits = tiff.bits();
   const Index format = tiff.tag<std::uint16_t>(TIFFTAG_SAMPLEFORMAT);
   const bool is_unsigned = format == SAMPLEFORMAT_UINT || format == SAMPLEFORMAT_VOID;
   if (format == SAMPLEFORMAT_IEEEFP && (bits == 32 || bits == 64))
     return bits == 32 ? SampleType::float32 : SampleType::float64;
   if (format == SAMPLEFORMAT_INT && (bits == 16 || bits == 32))
     return bits == 16 ? SampleType::int16 : SampleType::int32;
-  if (is_unsigned && (bits == 16 || bits == 32)) return bits == 16 ? SampleType::uint16 : SampleType::uint32;
+  if (is_unsigned && bits == 32) return SampleType::uint32;
+  if (is_unsigned && bits > 8 && bits <= 16) return SampleType::uint16;
   if (is_unsigned && bits == 8) return SampleType::uint8;
   tiff.refuse(fmt::format("has samples of {} bits in format {}", bits, format));
 }
@@ -119,7 +112,7 @@ void locate_blocks(const Tiff& tiff, Index planes, Page& page) {
   const bool is_raw = tiff.tag<std::uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_NONE;
   const auto size = static_cast<std::uint64_t>(tiff.size());
   const std::uint64_t start = TIFFGetStrileOffset(tiff, 0);
-  bool is_dense = is_raw && !tiff.is_tiled() && tiff.channels() == 1 && planes == 1 &&
+  bool is_dense = is_raw && !tiff.is_tiled() && tiff.channels() == 1 && planes == 1 && tiff.bits() % 8 == 0 &&
                   tiff.tag<std::uint16_t>(TIFFTAG_FILLORDER) == FILLORDER_MSB2LSB;
   std::uint64_t stored = 0;
   for (std::uint32_t i = 0; i < (tiff.is_tiled() ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff)); ++i) {
@@ -132,9 +125,14 @@ void locate_blocks(const Tiff& tiff, Index planes, Page& page) {
   }
   // No codec comes near this ratio on an image that holds any signal.
   constexpr std::uint64_t kMaxCompressionRatio = 100000;
-  const auto needed = static_cast<std::uint64_t>(page.rows * page.columns * size_of(page.type));
+  const auto needed = static_cast<std::uint64_t>(page.rows * page.columns * tiff.bits() / 8);
   if (needed / (is_raw ? 1 : kMaxCompressionRatio) > stored || (is_dense && needed > size - start))
     tiff.fail(fmt::format("it claims {} rows x {} columns, but holds {} bytes", page.rows, page.columns, stored));
+  // Some cameras state the depth of their sensor, but store 16 bits.
+  const auto unpacked = static_cast<std::uint64_t>(2 * tiff.block_rows() * tiff.block_columns() * tiff.channels());
+  if (is_raw && tiff.bits() % 8 != 0 && TIFFGetStrileByteCount(tiff, 0) >= unpacked &&
+      unpacked > static_cast<std::uint64_t>(tiff.block_bytes()))
+    tiff.refuse(fmt::format("claims packed samples of {} bits, but has 16 bits for each", tiff.bits()));
   if (is_dense) page.plain_offset = static_cast<Index>(start);
   if (!is_raw && planes == 1) page.compressed_bytes = static_cast<Index>(stored);
 }
@@ -178,25 +176,24 @@ Page current_page(const Tiff& tiff, Index planes) {
   return page;
 }
 
-/// Returns the integer that follows `key` in an ImageDescription tag, or 0 if there is none.
-Index number_after(std::string_view key, std::string_view description) {
-  const std::size_t at = description.find(key);
-  if (at == std::string_view::npos) return 0;
-  const std::string_view rest = description.substr(at + key.size());
-  const std::optional<double> number = to_number(rest.substr(0, rest.find_first_not_of("0123456789")));
-  return static_cast<Index>(std::min(number.value_or(0), 2.0 * kMaxSide));
+TiffAxes axes_of(const Tiff& tiff) {
+  const Index rows = tiff.tag<std::uint32_t>(TIFFTAG_IMAGELENGTH);
+  const Index columns = tiff.tag<std::uint32_t>(TIFFTAG_IMAGEWIDTH);
+  check_image_size(tiff.path(), rows, columns);
+  return {tiff.text(TIFFTAG_IMAGEDESCRIPTION), rows * columns * std::min<Index>(tiff.channels(), 4)};
 }
 
-/// Returns the number of images that ImageJ or tifffile declared in the ImageDescription tag, or 0.
-Index declared_images(const Tiff& tiff) {
-  const std::string_view description = tiff.text(TIFFTAG_IMAGEDESCRIPTION);
-  if (description.find("\"truncated\": true") != std::string_view::npos)
-    return number_after("\"shape\": [", description);
-  if (!description.starts_with("ImageJ=")) return 0;
-  if (number_after("\nchannels=", description) > 1 &&
-      number_after("\nchannels=", description) < number_after("\nimages=", description))
-    tiff.refuse("has several channels");
-  return number_after("\nimages=", description);
+/// Widens a row of 9 to 15 bits a sample to 16. TIFF packs the samples with their highest bit first, whatever the
+/// file's byte order.
+void unpack(const std::byte* packed, Index bits, std::vector<std::uint16_t>& samples) {
+  std::uint32_t pending = 0;
+  Index pending_bits = 0;
+  for (std::uint16_t& sample : samples) {
+    for (; pending_bits < bits; pending_bits += 8)
+      pending = pending << 8 | std::to_integer<std::uint32_t>(*packed++);
+    pending_bits -= bits;
+    sample = static_cast<std::uint16_t>(pending >> pending_bits & ((1U << bits) - 1));
+  }
 }
 
 /// Extends `pages` to `count`. For a stack larger than 4 GiB, ImageJ writes tags only for the first image, and
@@ -220,7 +217,7 @@ std::vector<Page> tiff_pages(const fs::path& path) {
     throw InputError(fmt::format(
         "{} is a volume that ctrecon wrote, and no scan; of volumes it reads only HDF5 files", path.string()));
   }
-  const Index declared = declared_images(tiff);
+  const Index declared = axes_of(tiff).declared_images;
   // tifffile stores an array of three or four images as the colour planes of one.
   const bool is_array = tiff.text(TIFFTAG_IMAGEDESCRIPTION).starts_with("{\"shape\":");
   std::vector<Page> pages;
@@ -235,11 +232,10 @@ std::vector<Page> tiff_pages(const fs::path& path) {
   return pages;
 }
 
+TiffAxes tiff_axes(const fs::path& path) { return axes_of(Tiff(path)); }
+
 void decode_tiff(const fs::path& path, const Page& page, const Box& box, void* samples) {
-  const Tiff tiff(path);
-  if (static_cast<Index>(TIFFCurrentDirOffset(tiff)) != page.directory &&
-      TIFFSetSubDirectory(tiff, page.directory) == 0)
-    tiff.fail();
+  const Tiff tiff(path, page.directory);
   const Index rows = tiff.block_rows();
   const Index columns = tiff.block_columns();
   const Index channels = tiff.channels();
@@ -248,7 +244,10 @@ void decode_tiff(const fs::path& path, const Page& page, const Box& box, void* s
       tiff.tag<std::uint32_t>(TIFFTAG_IMAGEWIDTH) != page.columns)
     tiff.fail("it changed while it was read");
 
+  const Index bits = tiff.bits();
+  const Index row_bytes = ceil_div(columns * channels * bits, Index{8});
   std::vector<std::byte> block(tiff.block_bytes());
+  std::vector<std::uint16_t> unpacked(bits % 8 != 0 ? columns * channels : 0);
   for (Index y = box.y.begin / rows * rows; y < box.y.end; y += rows) {
     for (Index x = box.x.begin / columns * columns; x < box.x.end; x += columns) {
       const Box held{{x, x + columns}, {y, y + rows}, box.z};
@@ -257,10 +256,14 @@ void decode_tiff(const fs::path& path, const Page& page, const Box& box, void* s
                                                                   block.data(), std::ssize(block))
                                             : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, y, page.plane),
                                                                    block.data(), std::ssize(block));
-      if (decoded < (part.y.end - y) * columns * channels * sample_bytes) tiff.fail();
+      if (decoded < (part.y.end - y) * row_bytes) tiff.fail();
       for (Index row = part.y.begin; row < part.y.end; ++row) {
-        copy_grey(path, &block[held.offset(part.x.begin, row, box.z.begin) * channels * sample_bytes],
-                  part.x.size(), channels, sample_bytes,
+        const std::byte* from = &block[(row - y) * row_bytes];
+        if (!unpacked.empty()) {
+          unpack(from, bits, unpacked);
+          from = reinterpret_cast<const std::byte*>(unpacked.data());
+        }
+        copy_grey(path, from + (part.x.begin - x) * channels * sample_bytes, part.x.size(), channels, sample_bytes,
                   static_cast<std::byte*>(samples) + box.offset(part.x.begin, row, box.z.begin) * sample_bytes);
       }
     }

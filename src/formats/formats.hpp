@@ -22,6 +22,8 @@ SharedFrames open_hdf5_frames(const Location& location, Role role, const Shape& 
 /// Reads the scan whose frames are the dataset `frames`. The flats, darks and angles lie in the same group.
 StoredScan read_data_exchange(const hdf5::Reader& file, const std::string& frames, const ScanOptions& options);
 StoredScan read_nxtomo(const hdf5::Reader& file, const std::string& entry, const ScanOptions& options);
+/// Reads a NeXus file that has no NXtomo entry. `group` holds `data` and `image_key`, and is not the root.
+StoredScan read_nexus_detector(const hdf5::Reader& file, const std::string& group, const ScanOptions& options);
 
 // Images
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <deque>
+#include <set>
 #include <stdexcept>
 
 #include "base/if_readable.hpp"
@@ -18,8 +19,9 @@ namespace {
 
 /// A group that holds a scan.
 struct Entry {
+  enum class Kind { data_exchange, nxtomo, nexus_detector };
   std::string name;
-  bool is_nxtomo;
+  Kind kind;
 };
 
 std::optional<Entry> as_entry(const hdf5::Reader& file, const std::string& group) {
@@ -28,9 +30,29 @@ std::optional<Entry> as_entry(const hdf5::Reader& file, const std::string& group
   };
   if (plain_word(stored_text(file, group + "/definition")) == "nxtomo" ||
       (!has("definition") && is_reachable(file, group + "/instrument/detector/image_key")))
-    return Entry{group, true};
+    return Entry{group, Entry::Kind::nxtomo};
   const bool is_exchange = group.substr(group.rfind('/') + 1).starts_with("exchange") || has("theta");
-  return has("data") && is_exchange ? std::optional(Entry{group, false}) : std::nullopt;
+  return has("data") && is_exchange ? std::optional(Entry{group, Entry::Kind::data_exchange}) : std::nullopt;
+}
+
+/// Returns the cameras among groups that have image keys. Diamond gives those to other detectors too, and may link
+/// a camera's datasets into a second group of the same name. A group whose frames are a broken link counts only if
+/// no other has frames, so that the error names the link.
+std::vector<Entry> cameras_among(const hdf5::Reader& file, const std::vector<std::string>& groups) {
+  std::vector<Entry> cameras;
+  std::vector<Entry> broken;
+  std::set<std::string> seen;
+  for (const std::string& group : groups) {
+    const std::optional<bool> has_frames = if_readable([&] {
+      if (!file.has(group + "/data")) return false;
+      const std::vector<Index> extents = file.open(group + "/data").extents();
+      return extents.size() == 3 && extents[2] > 1;
+    });
+    const std::string entry_and_name = group.substr(0, group.find('/', 1)) + group.substr(group.rfind('/'));
+    if (has_frames != false && seen.insert(entry_and_name).second)
+      (has_frames ? cameras : broken).push_back({group, Entry::Kind::nexus_detector});
+  }
+  return cameras.empty() ? broken : cameras;
 }
 
 /// A breadth-first search from one group. It finds the entries, and the three-dimensional datasets that lie outside
@@ -41,11 +63,13 @@ struct Survey {
     constexpr Index kMostObjects = 5000;
     constexpr Index kMaxDepth = 6;
     std::deque<std::pair<std::string, Index>> groups{{top == "/" ? "" : top, 0}};
+    std::vector<std::string> with_keys;
     for (Index seen = 0; !groups.empty() && seen < kMostObjects; groups.pop_front()) {
       const auto [group, depth] = groups.front();
       const std::optional<Entry> entry = as_entry(file, group);
       if (entry) entries.push_back(*entry);
       if (entry || depth == kMaxDepth) continue;
+      if (!group.empty() && is_reachable(file, group + "/image_key")) with_keys.push_back(group);
       for (const std::string& member : file.members(group)) {
         const std::string name = fmt::format("{}/{}", group, member);
         if (++seen > kMostObjects) break;
@@ -56,6 +80,7 @@ struct Survey {
         }
       }
     }
+    if (entries.empty()) entries = cameras_among(file, with_keys);
   }
 
   std::vector<Entry> entries;
@@ -89,13 +114,17 @@ StoredScan read_scan_in(const hdf5::Reader& file, const std::string& inside, con
     // read instead, so that its image keys are applied.
     std::vector<Entry> entries;
     if (!is_reachable(file, scan_paths::kAngles)) entries = Survey(file, "").entries;
-    std::erase_if(entries, [](const Entry& entry) { return !entry.is_nxtomo; });
+    std::erase_if(entries, [](const Entry& entry) { return entry.kind != Entry::Kind::nxtomo; });
     return entries.size() == 1 ? read_nxtomo(file, entries.front().name, options)
                                : read_data_exchange(file, scan_paths::kFrames, options);
   }
   const Entry entry = choose_entry(file, inside, options.sub_scan);
-  return entry.is_nxtomo ? read_nxtomo(file, entry.name, options)
-                         : read_data_exchange(file, entry.name + "/data", options);
+  switch (entry.kind) {
+    case Entry::Kind::data_exchange: return read_data_exchange(file, entry.name + "/data", options);
+    case Entry::Kind::nxtomo: return read_nxtomo(file, entry.name, options);
+    case Entry::Kind::nexus_detector: return read_nexus_detector(file, entry.name, options);
+  }
+  __builtin_unreachable();
 }
 
 /// Where flats or darks lie: in a Data Exchange file, and in a scan that has been read.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "ctrecon/array.hpp"
 #include "ctrecon/errors.hpp"
@@ -15,30 +16,6 @@ namespace {
 
 /// A longer run of digits may not fit an Index.
 constexpr std::size_t kMostDigits = 18;
-
-std::vector<std::string_view> numbers_in(std::string_view name) {
-  std::vector<std::string_view> numbers;
-  for (std::size_t end = 0; end < name.size(); ++end) {
-    const std::size_t first = end;
-    while (end < name.size() && is_digit(name[end])) ++end;
-    if (end > first) numbers.push_back(name.substr(first, end - first));
-  }
-  return numbers;
-}
-
-/// Replaces each number in a name by replace(number, position), where the position counts the numbers from 0.
-template <class Replace>
-std::string with_numbers_replaced(std::string_view name, Replace replace) {
-  std::string result;
-  std::size_t done = 0;
-  std::size_t position = 0;
-  for (const std::string_view number : numbers_in(name)) {
-    const auto first = static_cast<std::size_t>(number.data() - name.data());
-    result.append(name.substr(done, first - done)).append(replace(number, position++));
-    done = first + number.size();
-  }
-  return result.append(name.substr(done));
-}
 
 template <class Words>
 bool is_among(const std::string& word, const Words& words) {
@@ -120,7 +97,49 @@ std::string name_the_gap(const Series& series, const Counter& counter, const std
                      counter.missing() > 1 ? fmt::format(", and {} more", counter.missing() - 1) : "");
 }
 
+/// Returns true if the count starts after 0 or 1, and nothing explains that. A count may start at a round thousand,
+/// or be a camera's running number, which is far higher. The numbers before it may also belong to other images,
+/// such as the flats.
+bool starts_late(const Series& series, const Counter& counter, const std::vector<std::string>& neighbours) {
+  const Index first = counter.frames.front().number;
+  if (first <= counter.step || first % 1000 <= 1 || first / counter.step > 2 * std::ssize(series) + 1) return false;
+  const std::size_t from_end = numbers_in(series.front()).size() - counter.position;
+  const std::set<std::string_view> own(series.begin(), series.end());
+  std::map<std::string, std::set<Index>> taken;
+  for (const std::string& name : neighbours) {
+    const std::vector<std::string_view> numbers = numbers_in(name);
+    if (numbers.size() >= from_end && !own.contains(name))
+      taken[series_key(name)].insert(to_number<Index>(numbers[numbers.size() - from_end]).value_or(0));
+  }
+  // A series that also has the frames' first number is counted on its own, and so explains nothing.
+  return std::ranges::none_of(taken, [&](const auto& other) {
+    return other.second.contains(first - counter.step) && !other.second.contains(first);
+  });
+}
+
 }  // namespace
+
+std::vector<std::string_view> numbers_in(std::string_view name) {
+  std::vector<std::string_view> numbers;
+  for (std::size_t end = 0; end < name.size(); ++end) {
+    const std::size_t first = end;
+    while (end < name.size() && is_digit(name[end])) ++end;
+    if (end > first) numbers.push_back(name.substr(first, end - first));
+  }
+  return numbers;
+}
+
+std::string with_numbers_replaced(std::string_view name, const NumberReplacer& replace) {
+  std::string result;
+  std::size_t done = 0;
+  std::size_t position = 0;
+  for (const std::string_view number : numbers_in(name)) {
+    const auto first = static_cast<std::size_t>(number.data() - name.data());
+    result.append(name.substr(done, first - done)).append(replace(number, position++));
+    done = first + number.size();
+  }
+  return result.append(name.substr(done));
+}
 
 bool is_image_name(std::string_view name) {
   const std::string lower = lower_case(name);
@@ -163,7 +182,7 @@ std::vector<Series> series_among(std::vector<std::string> names) {
 std::string pattern_of(const Series& series) {
   const std::vector<std::string_view> last = numbers_in(series.back());
   return with_numbers_replaced(series.front(), [&](std::string_view number, std::size_t position) {
-    return position < last.size() && last[position] == number ? number : "*";
+    return std::string(position < last.size() && last[position] == number ? number : "*");
   });
 }
 
@@ -174,6 +193,15 @@ Role role_of(std::string_view name, std::string_view neutral) {
     if (role_of_word(word) != Role::frames) role = role_of_word(word);
   }
   return role;
+}
+
+std::string shared_words(const std::vector<Series>& all) {
+  std::string shared;
+  for (const std::string& word : words_of(all.front().front())) {
+    const auto has_it = [&](const Series& series) { return is_among(word, words_of(series.front())); };
+    if (std::ranges::all_of(all, has_it)) shared += word + " ";
+  }
+  return shared;
 }
 
 std::vector<std::string> distinctive_words(std::string_view name, std::string_view neutral) {
@@ -195,28 +223,44 @@ bool is_from_after_the_scan(std::string_view name) {
   });
 }
 
-std::optional<std::string> sort_by_counter(Series& series, const std::string& folder) {
-  if (series.size() < 2) return std::nullopt;
+std::optional<Numbering> sort_by_counter(Series& series, const std::string& folder,
+                                         const std::vector<std::string>& neighbours) {
+  if (series.size() < 2) return Numbering();
   std::optional<Counter> best;
   for (std::size_t position = 0; position < numbers_in(series.front()).size(); ++position) {
     Counter counter(series, position);
     if (counter.step > 0 && (!best || counter.span() < best->span())) best = std::move(counter);
   }
-  if (!best) {
-    throw InputError(fmt::format(
-        "no number in the names from {} to {} in {} counts the frames, so their order is unknown; number "
-        "them, or pick one series with a quoted pattern such as 'FOLDER/scan1_*.tif'",
-        series.front(), series.back(), folder));
-  }
-  std::optional<std::string> gap;
-  if (best->missing() > 0) gap = name_the_gap(series, *best, folder);
+  if (!best) return std::nullopt;
+  Numbering numbering;
+  if (best->missing() > 0) numbering.gap = name_the_gap(series, *best, folder);
   // A gap this large may come from a counter that wrapped around.
   if (best->missing() > std::ssize(series))
-    throw InputError(*gap + "; their order is in doubt, so number them anew");
+    throw InputError(numbering.gap + "; their order is in doubt, so number them anew");
+  if (starts_late(series, *best, neighbours)) {
+    numbering.late_start = fmt::format("the numbering in {} starts at {}, so the first images may be missing",
+                                       folder, series[best->frames.front().name]);
+  }
   Series sorted;
   for (const Counter::Frame& frame : best->frames) sorted.push_back(std::move(series[frame.name]));
   series = std::move(sorted);
-  return gap;
+  return numbering;
+}
+
+Series first_scan_among(const Series& series) {
+  const std::vector<std::string_view> first = numbers_in(series.front());
+  Series longest;
+  for (std::size_t position = 0; position < first.size(); ++position) {
+    Series alike;
+    std::ranges::copy_if(series, std::back_inserter(alike), [&](const std::string& name) {
+      std::vector<std::string_view> numbers = numbers_in(name);
+      if (position < numbers.size()) numbers[position] = first[position];
+      return numbers == first && series_key(name) == series_key(series.front());
+    });
+    if (alike.size() > std::max<std::size_t>(longest.size(), 1) && Counter(alike, position).step > 0)
+      longest = std::move(alike);
+  }
+  return longest;
 }
 
 }  // namespace ctrecon

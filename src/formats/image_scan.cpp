@@ -1,7 +1,6 @@
 // Finds the frames, the flats and the darks among image files, by their names.
 
 #include <fmt/core.h>
-#include <fnmatch.h>
 
 #include <tuple>
 
@@ -11,6 +10,7 @@
 #include "files/text_file.hpp"
 #include "formats/formats.hpp"
 #include "formats/image_folder.hpp"
+#include "formats/image_patterns.hpp"
 #include "options/messages.hpp"
 #include "volumes/volume_format.hpp"
 
@@ -43,24 +43,10 @@ std::vector<Series> series_in(const Folder& folder) {
 
 FoundFrames matches_of(const fs::path& pattern) {
   FoundFrames found{Folder(pattern.parent_path()), {}};
-  for (const std::string& name : found.folder.images) {
-    if (::fnmatch(pattern.filename().c_str(), name.c_str(), 0) == 0) found.frames.push_back(name);
-  }
+  found.frames = names_matching(pattern.filename().string(), found.folder.images);
   if (found.frames.empty())
     throw InputError(fmt::format("no TIFF or PNG file matches {}; check it", pattern.string()));
   return found;
-}
-
-/// Returns the words that occur in every series. They are taken to be the object's name, and so suggest no role.
-std::string shared_words(const std::vector<Series>& all) {
-  std::string shared;
-  for (const std::string& word : words_of(all.front().front())) {
-    const auto has_it = [&](const Series& series) {
-      return std::ranges::count(words_of(series.front()), word) > 0;
-    };
-    if (std::ranges::all_of(all, has_it)) shared += word + " ";
-  }
-  return shared;
 }
 
 std::vector<Series> with_role(std::vector<Series> all, Role role, std::string_view neutral) {
@@ -76,18 +62,6 @@ std::vector<std::string> folders_of_frames(const Folder& folder) {
            Folder::if_readable(folder.path / name).images.empty();
   });
   return names;
-}
-
-/// Returns the frames that match a pattern. Flats and darks, which a pattern such as *.tif matches too, are left
-/// out.
-FoundFrames frames_matching(const fs::path& pattern) {
-  FoundFrames found = matches_of(pattern);
-  const std::vector<Series> all = series_among(found.frames);
-  std::erase_if(found.frames, [neutral = shared_words(all)](const std::string& name) {
-    return role_of(name, neutral) != Role::frames;
-  });
-  if (found.frames.empty()) found.frames = all.front();
-  return found;
 }
 
 FoundFrames frames_in(const fs::path& path) {
@@ -117,9 +91,9 @@ FoundFrames frames_in(const fs::path& path) {
   std::vector<std::string> names(candidates.size());
   std::ranges::transform(candidates, names.begin(), described);
   if (candidates.size() > 1 && 4 * candidates[1].size() > candidates[0].size()) {
-    throw InputError(
-        fmt::format("the folder {} holds several series of images: {}; name the frames, in quotes, as '{}'",
-                    folder.name(), listed(names), label_of(folder, candidates.front())));
+    throw InputError(fmt::format("the folder {} holds several series of images: {}; name the frames as {}",
+                                 folder.name(), listed(names),
+                                 suggested_pattern(folder.path, candidates.front(), folder.images)));
   }
   return {std::move(folder), std::move(candidates.front()), {names.begin() + 1, names.end()}};
 }
@@ -181,8 +155,8 @@ class ReferenceImages {
       }
     }
     if (std::ranges::any_of(groups_, [&](const Group& group) { return group.words != groups_.front().words; }))
-      throw InputError(fmt::format("the {} may be any of {}; name them, in quotes, with {}", noun(), listed(labels),
-                                   option_name(noun())));
+      throw InputError(fmt::format("the {} may be any of {}; name them, as in {} {}", noun(), listed(labels),
+                                   option_name(noun()), groups_.front().pattern));
     return open_images(std::move(files), listed(labels));
   }
 
@@ -193,6 +167,7 @@ class ReferenceImages {
     std::vector<std::string> words;
     bool is_from_after;
     std::string label;
+    std::string pattern;
     std::vector<fs::path> files;
   };
 
@@ -207,7 +182,8 @@ class ReferenceImages {
 
   void add(const Folder& folder, const Series& series, const std::string& name) {
     groups_.push_back({distinctive_words(name, neutral_), is_from_after_the_scan(name + " " + series.front()),
-                       label_of(folder, series), folder.paths_of(series)});
+                       label_of(folder, series), suggested_pattern(folder.path, series, folder.images, role_),
+                       folder.paths_of(series)});
   }
 
   Role role_;
@@ -247,6 +223,25 @@ ReferenceImages find_references(const FoundFrames& found, Role role, bool are_co
   return beside;
 }
 
+/// Puts the frames in their order, and returns the signs that some are missing.
+Numbering sort_frames(FoundFrames& found) {
+  const Folder& folder = found.folder;
+  std::vector<std::string> neighbours = folder.images;
+  for (const Role role : {Role::flats, Role::darks}) {
+    std::vector<fs::path> files;
+    if (found.frames.size() > 1)
+      find_references(found, role, /*are_counts=*/true, /*named_a_file=*/false).list_files(files);
+    for (const fs::path& file : files) neighbours.push_back(file.filename().string());
+  }
+  if (std::optional<Numbering> numbering = sort_by_counter(found.frames, folder.name(), neighbours))
+    return *std::move(numbering);
+  const Series first = first_scan_among(found.frames);
+  throw InputError(fmt::format(
+      "no number in the names from {} to {} in {} counts the frames, so their order is unknown; number them{}",
+      found.frames.front(), found.frames.back(), folder.name(),
+      first.empty() ? "" : ", or pick one scan, as with " + suggested_pattern(folder.path, first, folder.images)));
+}
+
 }  // namespace
 
 bool is_pattern(const fs::path& path) {
@@ -257,18 +252,24 @@ StoredScan read_image_scan(const fs::path& path, const ScanOptions& options) {
   const bool named_a_file = !is_folder(path) && !is_pattern(path);
   FoundFrames found = named_a_file
                           ? FoundFrames{Folder::if_readable(path.parent_path()), {path.filename().string()}}
-                          : (is_folder(path) ? frames_in(path) : frames_matching(path));
+                          : (is_folder(path) ? frames_in(path) : matches_of(path));
+  if (is_pattern(path)) found.frames = frames_among(std::move(found.frames));
   if (named_a_file) found.folder.path = path.parent_path();
   if (options.sub_scan)
     throw InputError(format_message("{} has no sub-scans; leave out `sub_scan`", path.string()));
   StoredScan scan{.format = "images", .where_flats_belong = "among or beside them", .flats_were_guessed = true};
   const bool angles_are_given = !options.angles.empty() || !options.geometry.empty();
-  if (const std::optional<std::string> gap = sort_by_counter(found.frames, found.folder.name())) {
-    if (!angles_are_given)
-      throw InputError(
-          *gap +
-          with_option_names("; restore what is missing, or give the angles of the other frames with `angles`"));
-    scan.warnings.push_back(*gap);
+  const Numbering numbering = sort_frames(found);
+  if (!numbering.gap.empty() && !angles_are_given) {
+    throw InputError(format_message(
+        "{}; restore what is missing, or give the angles of the other frames with `angles`", numbering.gap));
+  }
+  if (!numbering.gap.empty()) scan.warnings.push_back(numbering.gap);
+  // A list of angles is checked against the number of views, and a step with a start places each view rightly.
+  if (!numbering.late_start.empty() && !angles_are_given && !options.sinograms &&
+      !(options.angle_step && options.start_angle)) {
+    scan.warnings.push_back(format_message(
+        "{}; restore them, or give the angles with `angle_step` and `start_angle`", numbering.late_start));
   }
   if (!found.passed_over.empty()) {
     scan.warnings.push_back(fmt::format("the frames are {}; passed over: {}", label_of(found.folder, found.frames),

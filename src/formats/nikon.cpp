@@ -1,5 +1,5 @@
-// Reads Nikon's .xtekct files. None of the sign conventions here has been confirmed by reconstructing images from a
-// real scanner.
+// Reads Nikon's .xtekct files. The signs are those of the Core Imaging Library (CIL). Others have confirmed the
+// direction and the axis offset on a real scan, but not the roll or the detector's offsets.
 
 #include <algorithm>
 #include <cmath>
@@ -19,7 +19,7 @@ void read_axis(const Ini& ini, VendorReader& read, double mm, VendorFile& file) 
   const auto or_zero = [&](const char* name) { return ini.number(key(name)).value_or(0); };
   // Converts the offset of the rotation axis on the detector, in the file's units, to the center column.
   const auto column = [&](double offset) {
-    return middle_of(file.shape[2]) + (or_zero("DetectorOffsetX") - offset) * mm / orbit.pixel_width.get();
+    return middle_of(file.shape[2]) + (offset - or_zero("DetectorOffsetX")) * mm / orbit.pixel_width.get();
   };
   const bool has_old_keys =
       read.is_active(key("CentreOfRotationTop")) || read.is_active(key("CentreOfRotationBottom"));
@@ -30,7 +30,7 @@ void read_axis(const Ini& ini, VendorReader& read, double mm, VendorFile& file) 
     });
     orbit.roll = read.value(key("CentreOfRotationTop"), [&](double top) {
       const double height = static_cast<double>(file.shape[1]) * orbit.pixel_height.get();
-      return degrees(std::atan2((top - or_zero("CentreOfRotationBottom")) * mm, height));
+      return degrees(std::atan2((or_zero("CentreOfRotationBottom") - top) * mm, height));
     });
   } else {
     for (const char* name : {"CentreOfRotationTop", "CentreOfRotationBottom"})
@@ -38,7 +38,7 @@ void read_axis(const Ini& ini, VendorReader& read, double mm, VendorFile& file) 
     orbit.center_column = read.value(key("ObjectOffsetX"), [&](double offset) {
       return column(offset * orbit.source_to_detector.get() / orbit.source_to_axis.get());
     });
-    orbit.roll = read.value(key("ObjectRoll"), [](double roll) { return 0 - roll; });
+    orbit.roll = read.value(key("ObjectRoll"));
   }
   if (orbit.center_column.is_absent())
     orbit.center_column = read.value(key("DetectorOffsetX"), [&](double /*offset*/) { return column(0); });
@@ -77,7 +77,9 @@ void warn_of_unapplied_keys(const Ini& ini, VendorReader& read) {
 }  // namespace
 
 VendorFile parse_nikon(const Ini& ini, const std::string& stem) {
-  VendorFile file{.format = "Nikon", .sidecars = {".ang", "_ctdata.txt"}};
+  VendorFile file{.format = "Nikon",
+                  .sidecars = {".ang", "_ctdata.txt"},
+                  .sidecar_advice = ", with `reverse_angles` if they count as AngularStep does"};
   VendorReader read(ini, file);
   file.shape = {read.count(key("Projections")), read.count(key("DetectorPixelsY")),
                 read.count(key("DetectorPixelsX"))};
@@ -95,7 +97,8 @@ VendorFile parse_nikon(const Ini& ini, const std::string& stem) {
   orbit.pixel_width = read.value(key("DetectorPixelSizeX"), mm);
   orbit.pixel_height = read.value(key("DetectorPixelSizeY"), mm);
   orbit.angles = read.angles(key("AngularStep"), [&] {
-    return std::pair{ini.number(key("InitialAngle")).value_or(0), ini.required(key("AngularStep"))};
+    // Nikon counts angles the other way round. Subtracting from 0 avoids a negative zero.
+    return std::pair{0 - ini.number(key("InitialAngle")).value_or(0), -ini.required(key("AngularStep"))};
   });
   read_axis(ini, read, mm, file);
   file.open_beam = read.value(key("WhiteLevel"));

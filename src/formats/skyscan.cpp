@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/units.hpp"
@@ -72,6 +73,19 @@ void read_center_row(const VendorReader& read, VendorFile& file) {
   }
 }
 
+/// Returns true if Number Of Files includes NAME_arc.tif, which is no view. Logs differ in this, so it is taken to
+/// be so if that image is there and the last numbered one is not.
+bool counts_the_arc_image(const VendorFile& file, const std::vector<std::string>& images) {
+  const auto has = [&](const std::string& ending) {
+    return std::ranges::any_of(images,
+                               [start = lower_case(file.images.prefix) + ending + "."](const std::string& name) {
+                                 return lower_case(name).starts_with(start);
+                               });
+  };
+  return file.shape[0] > 1 && (has("_arc") || has("arc")) &&
+         !has(fmt::format("{:0{}}", file.shape[0] - 1, file.images.digits));
+}
+
 void warn_of_unapplied_keys(const Ini& ini, VendorReader& read, VendorFile& file) {
   for (const char* name : {"CameraXYRatio", "Camera X/Y Ratio"})
     read.not_applied({"System", name},
@@ -105,7 +119,8 @@ std::string skyscan_sub_scan_name(const std::string& stem, Index sub_scan) {
   return fmt::format("{}~{:02}", stem.substr(0, stem.size() - (sub_scan_in(stem) ? 3 : 0)), sub_scan);
 }
 
-VendorFile parse_skyscan(const Ini& ini, const std::string& stem, std::optional<Index> sub_scan) {
+VendorFile parse_skyscan(const Ini& ini, const std::string& stem, std::optional<Index> sub_scan,
+                         const std::vector<std::string>& images) {
   VendorFile file{.format = "SkyScan", .sidecars = {".csv", "_TS.csv"}};
   VendorReader read(ini, file);
   const std::string prefix = ini.text(acquisition("Filename Prefix")).value_or(stem);
@@ -115,6 +130,7 @@ VendorFile parse_skyscan(const Ini& ini, const std::string& stem, std::optional<
                  ini.text(digits) ? ini.whole(digits, 1, 18) : 4, 0};
   file.shape = {read.count(acquisition("Number Of Files")), read.count(acquisition("Number Of Rows")),
                 read.count(acquisition("Number Of Columns"))};
+  if (counts_the_arc_image(file, images)) --file.shape[0];
 
   StoredOrbit& orbit = file.orbit;
   orbit.source_to_axis = read.value(acquisition("Object to Source (mm)"));

@@ -30,6 +30,8 @@ struct VendorFile {
   /// The scanner may write files with values for each view, named by this file's stem and one of these endings.
   /// They are not applied, so the user is warned of them.
   std::vector<std::string> sidecars{};
+  /// Completes the advice to take the angles from such a file.
+  std::string sidecar_advice{};
   std::vector<std::string> warnings{};
 };
 
@@ -37,7 +39,9 @@ struct VendorFile {
 // file's name without its extension.
 
 VendorFile parse_nikon(const Ini& ini, const std::string& stem);
-VendorFile parse_skyscan(const Ini& ini, const std::string& stem, std::optional<Index> sub_scan);
+/// `images` are the names of the images beside the log.
+VendorFile parse_skyscan(const Ini& ini, const std::string& stem, std::optional<Index> sub_scan,
+                         const std::vector<std::string>& images = {});
 VendorFile parse_phoenix(const Ini& ini, const std::string& stem);
 
 bool is_skyscan_log(const Ini& ini);

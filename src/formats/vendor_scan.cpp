@@ -10,6 +10,7 @@
 #include "files/text_file.hpp"
 #include "formats/formats.hpp"
 #include "formats/image_folder.hpp"
+#include "formats/image_patterns.hpp"
 #include "formats/vendor_file.hpp"
 #include "options/messages.hpp"
 
@@ -35,10 +36,9 @@ fs::path image_folder(const fs::path& file, std::string name) {
 }
 
 /// Returns the image of each view. If there is one more image, which repeats the first angle, it is returned last.
-std::vector<fs::path> find_images(const fs::path& path, const VendorFile& file,
+std::vector<fs::path> find_images(const fs::path& path, const VendorFile& file, const Folder& folder,
                                   std::vector<std::string>& warnings) {
   const VendorFile::Images& images = file.images;
-  const Folder folder(image_folder(path, images.folder));
   // Names are compared without regard to case, as on Windows. A TIFF takes precedence over a PNG with the same
   // stem.
   std::map<std::string, std::string> by_stem;
@@ -70,16 +70,20 @@ std::vector<fs::path> find_images(const fs::path& path, const VendorFile& file,
 }
 
 void open_frames(const fs::path& path, const VendorFile& file, StoredScan& scan) {
-  const std::string label = (image_folder(path, file.images.folder) / (file.images.prefix + "*")).string();
-  std::vector<fs::path> files = find_images(path, file, scan.warnings);
+  const Folder folder(image_folder(path, file.images.folder));
+  const std::string label = (folder.path / (file.images.prefix + "*")).string();
+  std::vector<fs::path> files = find_images(path, file, folder, scan.warnings);
   scan.files.insert(scan.files.end(), files.begin(), files.end());
+  Series names(files.size());
+  std::ranges::transform(files, names.begin(), [](const fs::path& own) { return own.filename().string(); });
   files.resize(file.shape[0]);
   scan.frames = open_images(std::move(files), label);
   if (const Shape& own = scan.frames->shape(); own != file.shape) {
     throw InputError(
         fmt::format("{} describes {} views x {} rows x {} columns, but the images are {} x {} x {}; if "
-                    "they were binned or cropped since, name them as '{}', with the geometry in options",
-                    path.string(), file.shape[0], file.shape[1], file.shape[2], own[0], own[1], own[2], label));
+                    "they were binned or cropped since, give the geometry in options, and name them as {}",
+                    path.string(), file.shape[0], file.shape[1], file.shape[2], own[0], own[1], own[2],
+                    suggested_pattern(folder.path, names, folder.images)));
   }
 }
 
@@ -87,7 +91,8 @@ VendorFile parse(const fs::path& path, const ScanOptions& options) {
   const Ini ini = read_ini(path);
   const std::string stem = path.stem().string();
   if (ending_of(path) == ".log") {
-    if (is_skyscan_log(ini)) return parse_skyscan(ini, stem, options.sub_scan);
+    const Folder folder = Folder::if_readable(path.parent_path());
+    if (is_skyscan_log(ini)) return parse_skyscan(ini, stem, options.sub_scan, folder.images);
     throw InputError(
         fmt::format("{} is no SkyScan log, as it has no [Acquisition]; name the scan's own", path.string()));
   }
@@ -151,9 +156,10 @@ StoredScan read_vendor_scan(const fs::path& path, const ScanOptions& options) {
   for (const std::string& ending : file.sidecars) {
     const fs::path sidecar = own.parent_path() / (own.stem().string() + ending);
     if (!is_there(sidecar) || same_file(sidecar, options.angles)) continue;
-    scan.warnings.push_back(
-        fmt::format("{} is not applied{}", sidecar.string(),
-                    ending.ends_with(".csv") ? "" : with_option_names("; `angles` takes the angles from it")));
+    scan.warnings.push_back(fmt::format(
+        "{} is not applied{}", sidecar.string(),
+        ending.ends_with(".csv") ? ""
+                                 : with_option_names("; `angles` takes the angles from it" + file.sidecar_advice)));
   }
   return scan;
 }

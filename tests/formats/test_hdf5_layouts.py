@@ -3,12 +3,15 @@
 import json
 import os
 import resource
+import shutil
+import struct
+import subprocess
 
 import h5py
 import numpy as np
 import pytest
 from formats import ANGLES, DARKS, DISTANCES, FLATS, FRAMES, GEOMETRY, assert_same, write_nxtomo
-from program import load, reconstruct, refusal, run, simulate, store
+from program import load, reconstruct, refusal, run, simulate, start, store
 
 pytestmark = pytest.mark.usefixtures("counts")
 DETECTOR = "entry0000/instrument/detector/"
@@ -73,6 +76,35 @@ def test_broken_nxtomo(name, value, words):
     write_nxtomo()
     change_nxtomo(DETECTOR + name, value)
     assert words in refused("scan.nxs")
+
+
+@pytest.mark.parametrize("beam", ["cone", "parallel"])
+def test_the_pixel_size_at_the_sample_goes_before_the_cameras(beam):
+    if beam == "parallel":
+        simulate("--beam=parallel", "--photons=2000", "--no-noise")
+    write_nxtomo()
+    if beam == "parallel":
+        change_nxtomo("entry0000/instrument/source", None)
+    for axis in "xy":
+        change_nxtomo(f"{DETECTOR}{axis}_pixel_size", 20, "mm")
+        change_nxtomo(f"entry0000/sample/{axis}_pixel_size", 0.001, "m")
+    assert_same("scan.nxs")
+
+
+def test_nexus_without_an_nxtomo_entry():
+    """The layout is that of Diamond's DIAD, where a second detector has image keys too."""
+    write_nxtomo()
+    with h5py.File("scan.nxs") as old, h5py.File("own.nxs", "w") as file:
+        for name in ("data", "image_key"):
+            file[f"entry/instrument/imaging/{name}"] = old[DETECTOR + name][()]
+        file["entry/instrument/EtherCAT/image_key"] = old[DETECTOR + "image_key"][()]
+        file["entry/instrument/EtherCAT/data"] = h5py.ExternalLink("gone.h5", "x")
+        file["entry/imaging/data"] = file["entry/instrument/imaging/data"]
+        for name in ("gts_theta_value", "gts_theta_value_set"):
+            file[f"entry/imaging/{name}"] = np.nan_to_num(old["entry0000/sample/rotation_angle"])
+    assert_same("own.nxs", *DISTANCES)
+    store("entry/imaging/stage_rot", np.arange(76.0), path="own.nxs")
+    assert "any of /entry/imaging/gts_theta_value, /entry/imaging/stage_rot" in refused("own.nxs", *DISTANCES)
 
 
 def test_a_moving_sample_is_warned_of():
@@ -335,6 +367,66 @@ def test_large_gzip_chunks_under_every_kind_of_index(file_options, maxshape):
     flags = ("--sod=150", "--sdd=300", "--pixel-size=0.5", "--arc=360", "--values=line-integrals")
     exact = [reconstruct(*flags, "--precision=exact", scan=f"frames.h5:/{name}") for name in ("gzip", "plain")]
     assert np.array_equal(*exact)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "storage"),
+    [("u2", {}), ("f4", {"shuffle": True}), (">u2", {"shuffle": True}), ("u2", {"fletcher32": True})],
+)
+def test_lzf(dtype, storage):
+    expected = reconstruct()
+    store(FRAMES, load(FRAMES).astype(dtype), chunks=(3, 20, 48), compression="lzf", **storage)
+    store(ANGLES, load(ANGLES), compression="lzf", shuffle=True)
+    assert_same("scan.h5", expected=expected)
+    with h5py.File("scan.h5", "r+") as file:
+        file[FRAMES].id.write_direct_chunk((39, 0, 0), b"\xff" * 40)
+    assert "damaged within frames 39 to" in refused("scan.h5")
+
+
+def test_a_newer_format_is_named():
+    """The test raises the version in the frames' layout message, whose next fields are class, address and size."""
+    store(FRAMES, load(FRAMES))
+    with h5py.File("scan.h5") as file:
+        layout = struct.pack("<BBQQ", 3, 1, file[FRAMES].id.get_offset(), file[FRAMES].nbytes)
+    with open("scan.h5", "r+b") as file:
+        file.seek(file.read().rindex(layout))
+        file.write(b"\x09")
+    message = refused("scan.h5")
+    assert "newer format" in message and "damaged" not in message
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_a_swmr_writer_that_died(is_linked):
+    with h5py.File("live.h5", "w", libver=("v110", "v110")) as file:
+        file.create_dataset(FRAMES, data=load(FRAMES), maxshape=(None, 32, 48))
+        file.swmr_mode = True
+        shutil.copy("live.h5", "left.h5")
+    store(FRAMES, h5py.ExternalLink("left.h5", FRAMES))
+    assert "h5clear -s --increment=0 'left.h5'" in refused("scan.h5" if is_linked else "left.h5")
+
+
+def test_a_file_system_without_locks():
+    with open("no_locks.c", "w") as file:
+        file.write("#include <errno.h>\nint flock(int file, int how) { errno = ENOLCK; return -1; }\n")
+    subprocess.run(["cc", "-shared", "-fPIC", "no_locks.c", "-o", "no_locks.so"], check=True)
+    variables = {"LD_PRELOAD": os.path.abspath("no_locks.so")}
+    make_virtual()
+    for scan in ("scan.h5", "site/scan.h5"):
+        with start("convert", scan, *GEOMETRY, "-o", "out.h5", "--overwrite", variables=variables) as process:
+            errors = process.communicate()[1]
+        # Some releases of HDF5 lock a virtual dataset's sources even if its own file is not locked.
+        if scan != "scan.h5" and process.returncode != 0:
+            assert "file system without locks" in errors
+            run(
+                "convert",
+                scan,
+                *GEOMETRY,
+                "-o",
+                "out.h5",
+                "--overwrite",
+                variables=variables | {"HDF5_USE_FILE_LOCKING": "FALSE"},
+            )
+        np.testing.assert_array_equal(load(FRAMES, "out.h5"), load(FRAMES))
 
 
 def test_a_chunk_that_skipped_its_filter_is_read_and_a_damaged_one_refused():

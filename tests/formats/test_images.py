@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import struct
 import time
@@ -93,6 +94,8 @@ def test_png_of_eight_bits(mode):
     [
         {},
         {"bigtiff": True, "compression": "zlib"},
+        {"compression": "zlib", "byteorder": ">"},
+        {"bigtiff": True, "compression": "zlib", "byteorder": ">"},
         {"imagej": True},
         {"imagej": True, "truncate": True},
         {"truncate": True},
@@ -131,6 +134,102 @@ def test_flats_and_darks_among_or_beside_the_frames(frames, flats, darks, scan):
         write_images(pattern, load(name))
     assert_same(scan, *GEOMETRY)
     assert f"the flats are {flats.format(0)}" in run("plan", scan, *GEOMETRY)[1]
+
+
+@pytest.mark.parametrize(
+    ("options", "axes", "words"),
+    [
+        ({"ome": True}, "TCYX", "2 time points x 36 channels"),
+        ({"ome": True}, "TZYX", "2 time points x 36 slices"),
+        ({"imagej": True}, "TZYX", "2 time points x 36 slices"),
+        ({}, "QQYX", "(2 x 36)"),
+        ({"truncate": True}, "TCYX", "2 time points x 36 channels"),
+    ],
+)
+def test_pages_must_lie_along_one_axis(options, axes, words):
+    tifffile.imwrite("stack.tif", load(FRAMES).reshape(2, 36, 32, 48), metadata={"axes": axes}, **options)
+    assert words in refused("stack.tif")
+    for frames in (load(FRAMES)[None], load(FRAMES)[:, None]):
+        tifffile.imwrite("stack.tif", frames, metadata={"axes": axes}, **options)
+        assert "72" in run("plan", "stack.tif", *GEOMETRY, *REFERENCES)[0]
+
+
+def write_packed(name, image, bits, byteorder):
+    digits = (image[..., None] >> np.arange(bits - 1, -1, -1) & 1).reshape(len(image), -1)
+    tifffile.imwrite(
+        name, np.packbits(digits.astype("u1"), axis=1), metadata=None, rowsperstrip=5, byteorder=byteorder
+    )
+    with tifffile.TiffFile(name, mode="r+b") as file:
+        file.pages[0].tags["ImageWidth"].overwrite(image.shape[1])
+        file.pages[0].tags["BitsPerSample"].overwrite(bits)
+
+
+@pytest.mark.parametrize(("bits", "byteorder"), [(10, "<"), (12, "<"), (12, ">"), (14, ">")])
+def test_packed_samples(bits, byteorder):
+    """With 47 columns, each row ends within a byte."""
+    frames = np.random.default_rng(bits).integers(1, 2**bits, (3, 12, 47))
+    write_images("a/{}.tif", frames, write=write_packed, bits=bits, byteorder=byteorder)
+    run("convert", "a", *GEOMETRY, "--values=line-integrals", "--crop=3:47,2:11", "-o", "out.h5")
+    np.testing.assert_array_equal(load(FRAMES, "out.h5"), frames[:, 2:11, 3:])
+
+
+def test_samples_that_only_claim_to_be_packed():
+    tifffile.imwrite("one.tif", load(FRAMES)[0])
+    with tifffile.TiffFile("one.tif", mode="r+b") as file:
+        file.pages[0].tags["BitsPerSample"].overwrite(12)
+    assert "has 16 bits for each" in refused("one.tif")
+
+
+def test_compressed_pages_take_linear_time():
+    seconds = []
+    for pages in (150, 1500):
+        frames = np.random.default_rng(0).integers(1000, 1064, (pages, 4, 16), "u2")
+        tifffile.imwrite("stack.tif", frames, compression="zlib")
+        with start(
+            "convert", "stack.tif", "-o", f"{pages}.h5", *GEOMETRY, "--open-beam=2000", "--no-sync"
+        ) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0
+        seconds.append(usage.ru_utime + usage.ru_stime)
+    assert seconds[1] < 20 * seconds[0]
+
+
+@pytest.mark.parametrize(
+    ("frames", "others"),
+    [
+        ("it's a/[1] $p*?_{}.tif", "it's a/[1] $pxx_{}.tif"),
+        ("a/p\\_{}.tif", "a/p\\_b_{}.tif"),
+        ("a/{}.tif", "a/{}_corr.tif"),
+        ("a/p{:03}.tif", "a/p{:03}_2.tif"),
+        ("a/s1_{}.tif", "a/s2_{}.tif"),
+    ],
+)
+def test_a_suggested_pattern_works(frames, others):
+    write_images(frames, load(FRAMES))
+    write_images(others, load(FRAMES)[:40])
+    message = refused(os.path.dirname(frames))
+    (pattern,) = shlex.split(message[message.rindex(" as ") :].removeprefix(" as ").removeprefix("with "))
+    assert_same(pattern, *GEOMETRY, *REFERENCES)
+
+
+@pytest.mark.parametrize(
+    ("first", "flats", "flags", "is_late"),
+    [
+        (1, None, GEOMETRY, False),
+        (2, None, GEOMETRY, True),
+        (30, None, GEOMETRY, True),
+        (30, None, (*DISTANCES, "--angle-step=5", "--start-angle=0"), False),
+        (3, ("a/flat{}.tif", 3), GEOMETRY, False),
+        (3, ("a/flats/{}.tif", 3), GEOMETRY, False),
+        (3, ("a/flat{}.tif", 5), GEOMETRY, True),
+        (48213, None, GEOMETRY, False),
+    ],
+)
+def test_a_numbering_that_starts_late(first, flats, flags, is_late):
+    write_images("a/p{:03}.tif", load(FRAMES), first)
+    if flats:
+        write_images(flats[0], [load(FLATS)[0]] * flats[1])
+    assert (f"starts at p{first:03}.tif" in run("plan", "a", *flags, *REFERENCES)[1]) == is_late
 
 
 def test_flats_of_another_scan_are_not_taken():
@@ -212,7 +311,7 @@ BROKEN = {
     "two_pages": (lambda: tifffile.imwrite(ODD, load(FRAMES)[:2]), f"{ODD} has 2 pages"),
     "channels": (
         lambda: tifffile.imwrite(ODD, load(FRAMES).reshape(36, 2, 32, 48), imagej=True),
-        "several channels",
+        "2 channels",
     ),
     "signed_names": (lambda: os.rename(ODD, "a/p-017.tif"), "order is unknown"),
     "wrapped_counter": (lambda: os.rename(ODD, "a/p999.tif"), "order is in doubt"),

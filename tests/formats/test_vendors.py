@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
-from formats import FRAMES, write_images
+from formats import ANGLES, FRAMES, write_images
 from program import error_of, load, reconstruct, refusal, run
 from vendors import CENTER, ROLL, VENDORS, frames, write_file, write_scan
 
@@ -37,7 +37,7 @@ def test_round_trip_with_the_files_own_values(vendor):
 @pytest.mark.parametrize(
     ("vendor", "changes", "words"),
     [
-        ("nikon", [("X=-1.4", "X=1.4"), ("Roll=-1", "Roll=1"), ("Step=3", "Step=-3")], "with the other sign"),
+        ("nikon", [("X=1.4", "X=-1.4"), ("Roll=1", "Roll=-1"), ("Step=-3", "Step=3")], "with the other sign"),
         ("skyscan", [("=2.80", "=0"), ("=CC", "=CW")], "never have been measured"),
         ("phoenix", [("=2.8", "=9"), ("=360.0", "=-360")], "56.50, but the images show 50."),
     ],
@@ -65,11 +65,20 @@ def test_images_that_show_no_axis_leave_the_files_values():
     assert load("geometry/center_column", "out.h5") == pytest.approx(CENTER)
 
 
-def test_nikons_old_keys_and_other_units():
-    old = "CentreOfRotationTop=-2.241\nCentreOfRotationBottom=-3.359"
-    settings = settings_of(
-        write_file("nikon", ("ObjectOffsetX=-1.4\nObjectRoll=-1", old), ("Units=mm", "Units=cm"))
+def test_nikons_signs():
+    changes = (
+        ("InitialAngle=0", "InitialAngle=10"),
+        ("Step=-3", "Step=3"),
+        ("DetectorOffsetX=0", "DetectorOffsetX=1"),
     )
+    settings = settings_of(write_file("nikon", *changes))
+    names = ("start_angle", "angle_step", "center_column", "roll")
+    assert [settings[name] for name in names] == pytest.approx([-10, -3, 47.5 + 2 * 1.4 - 1, 1])
+
+
+def test_nikons_old_keys_and_other_units():
+    old = "CentreOfRotationTop=2.241\nCentreOfRotationBottom=3.359"
+    settings = settings_of(write_file("nikon", ("ObjectOffsetX=1.4\nObjectRoll=1", old), ("Units=mm", "Units=cm")))
     assert (settings["center_column"], settings["roll"]) == pytest.approx((CENTER, ROLL), abs=1e-3)
     assert settings["source_to_axis"] == 1500
 
@@ -87,6 +96,17 @@ def test_nikons_images_in_a_folder_and_its_angle_file():
 
 def test_a_short_skyscan_scan_keeps_its_last_view():
     assert settings_of(write_file("skyscan", ("  121", "70")))["arc"] == pytest.approx(210)
+
+
+@pytest.mark.parametrize(
+    ("files", "images", "views"), [(122, 121, 120), (121, 121, 120), (71, 70, 70), (70, 70, 70)]
+)
+def test_skyscans_arc_image_is_no_view(files, images, views):
+    path = write_file("skyscan", ("  121", str(files)))
+    for name in ("a/bone2{:08}.tif", "a/bone2_arc.tif"):
+        write_images(name, np.full((images if "{" in name else 1, 64, 96), 9000, "u2"))
+    run("convert", path, "--center-column=file", "-o", "out.h5")
+    assert load(ANGLES, "out.h5") == pytest.approx(3 * np.arange(views))
 
 
 def test_connected_scans():

@@ -10,7 +10,7 @@
 #include "devices/device_list.hpp"
 #include "files/text_file.hpp"
 #include "files/unit_names.hpp"
-#include "formats/image_names.hpp"
+#include "formats/image_patterns.hpp"
 #include "formats/text/angle_list.hpp"
 #include "formats/text/geometry_file.hpp"
 #include "formats/vendor_file.hpp"
@@ -74,10 +74,12 @@ void image_names(const std::string& text) {
   if (!lines.empty()) all.emplace_back(lines.begin(), lines.end());  // a pattern can match any set of names
   for (const Series& series : all) {
     pattern_of(series);
+    first_scan_among(series);
+    suggested_pattern("folder", series, series);
     role_of(series.front(), series.back());
     names_only_a_role(series.front(), series.back());
     Series sorted = series;
-    attempt([&] { sort_by_counter(sorted, "folder"); });
+    attempt([&] { sort_by_counter(sorted, "folder", all.front()); });
     require(std::ranges::is_permutation(sorted, series));
   }
 }

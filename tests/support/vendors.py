@@ -22,14 +22,14 @@ DetectorPixelSizeX=1
 DetectorPixelSizeY=1
 DetectorOffsetX=0
 DetectorOffsetY=2
-ObjectOffsetX=-1.4
-ObjectRoll=-1
+ObjectOffsetX=1.4
+ObjectRoll=1
 WhiteLevel=20000.0
 CoefX1=1
 CoefX2=0
 Projections=120
 InitialAngle=0
-AngularStep=3
+AngularStep=-3
 Units=mm
 DICOMTags=<tag a="b"/>
 """

@@ -35,7 +35,8 @@ Fdk IterateJob::starting_fdk(const NoticeCallback& on_notice, const ProgressCall
   const ProjectorOptions& projector = options_.projector;
   try {
     return {scan_.geometry(), grid_,
-            FdkOptions{.precision = projector.precision,
+            FdkOptions{.mask = Mask::cylinder,
+                       .precision = projector.precision,
                        .devices = projector.devices,
                        .host_memory = projector.host_memory,
                        .on_progress = on_progress,
@@ -66,7 +67,7 @@ std::vector<double> IterateJob::run() const {
   // These two calls refuse a problem that cannot fit before the scan is read.
   A.place_for(solvers::values_needed(solver.method, grid_, geometry));
   check_host_holds(grid_.size().prod() + whole(geometry.shape()).count(), "the scan and the volume");
-  const auto mask = voxels_to_keep(options_.mask, grid_, geometry);
+  const auto mask = voxels_to_keep(options_.mask, grid_, geometry, projector.on_notice);
 
   // The caller can stop the steps before the solver, but they count as no progress.
   const ProgressCallback report_no_progress = [&](double /*fraction*/) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "operators/reconstruction.hpp"
+#include "scan/coarse_voxels.hpp"
 #include "scan/prepared_scan.hpp"
 
 namespace ctrecon {
@@ -17,6 +18,7 @@ class ScanReconstruction {
                   {options.on_notice, stop_token(options.on_progress),
                    reconstruction_.rows(hull(slices_.front(), slices_.back())), options.host_memory}) {
     reconstruction_.normalize_by(prepared_.take_normalization());
+    check_voxels_use_the_pixels(ScanContents::of(scan), grid, options.on_notice);
   }
 
   /// Returns the job that the planner would get for a reconstruction into a file. It reads no pixels.

@@ -26,8 +26,8 @@ RESUMABLE = [name for name, job in JOBS.items() if job[0] in ("fdk", "iterate")]
 FIRST_PLACE = "/tmp/scans"
 # The records also name the devices, so the jobs run on the CPU even where the other tests use a GPU.
 ON_THE_CPU = {"CTRECON_DEVICES": "cpu"}
-# The release kept voxels that some views miss, and left a step at the ends of rows. For each output that shows this,
-# the pair holds the share of its voxels that the mask keeps, and by how much of the largest value those may differ.
+# The release kept voxels that some views miss, and left a step at the ends of rows. For each output that shows
+# this, the pair holds the share of voxels that the mask keeps, and how much of the largest value they may be off.
 CORRECTED = {
     "everything-vectors.nrrd": (0.5, 3e-3),
     "everything-sub-scan.nrrd": (0.5, 3e-3),

@@ -227,14 +227,16 @@ ReferenceImages find_references(const FoundFrames& found, Role role, bool are_co
 Numbering sort_frames(FoundFrames& found) {
   const Folder& folder = found.folder;
   std::vector<std::string> neighbours = folder.images;
-  for (const Role role : {Role::flats, Role::darks}) {
+  std::optional<Numbering> numbering = sort_by_counter(found.frames, folder.name(), neighbours);
+  if (numbering && !numbering->late_start.empty()) {
+    // Flats and darks in other folders may have taken the first numbers too.
     std::vector<fs::path> files;
-    if (found.frames.size() > 1)
+    for (const Role role : {Role::flats, Role::darks})
       find_references(found, role, /*are_counts=*/true, /*named_a_file=*/false).list_files(files);
     for (const fs::path& file : files) neighbours.push_back(file.filename().string());
+    numbering = sort_by_counter(found.frames, folder.name(), neighbours);
   }
-  if (std::optional<Numbering> numbering = sort_by_counter(found.frames, folder.name(), neighbours))
-    return *std::move(numbering);
+  if (numbering) return *std::move(numbering);
   const Series first = first_scan_among(found.frames);
   throw InputError(fmt::format(
       "no number in the names from {} to {} in {} counts the frames, so their order is unknown; number them{}",

@@ -385,13 +385,13 @@ def test_lzf(dtype, storage):
 
 def test_a_newer_format_is_named():
     """The test raises the version in the frames' layout message, whose next fields are class, address and size."""
-    store(FRAMES, load(FRAMES))
-    with h5py.File("scan.h5") as file:
+    with h5py.File("new.h5", "w", libver="earliest") as file:
+        file[FRAMES] = load(FRAMES)
         layout = struct.pack("<BBQQ", 3, 1, file[FRAMES].id.get_offset(), file[FRAMES].nbytes)
-    with open("scan.h5", "r+b") as file:
-        file.seek(file.read().rindex(layout))
+    with open("new.h5", "r+b") as file:
+        file.seek(file.read().index(layout))
         file.write(b"\x09")
-    message = refused("scan.h5")
+    message = refused("new.h5")
     assert "newer format" in message and "damaged" not in message
 
 
@@ -402,7 +402,7 @@ def test_a_swmr_writer_that_died(is_linked):
         file.swmr_mode = True
         shutil.copy("live.h5", "left.h5")
     store(FRAMES, h5py.ExternalLink("left.h5", FRAMES))
-    assert "h5clear -s --increment=0 'left.h5'" in refused("scan.h5" if is_linked else "left.h5")
+    assert "h5clear -s -i 0 'left.h5'" in refused("scan.h5" if is_linked else "left.h5")
 
 
 def test_a_file_system_without_locks():

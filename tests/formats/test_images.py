@@ -154,6 +154,13 @@ def test_pages_must_lie_along_one_axis(options, axes, words):
         assert "72" in run("plan", "stack.tif", *GEOMETRY, *REFERENCES)[0]
 
 
+def test_an_ome_file_of_two_series():
+    with tifffile.TiffWriter("stack.tif", ome=True) as file:
+        for frames in (load(FRAMES)[:5], load(FRAMES)):
+            file.write(frames, metadata={"axes": "TYX"})
+    assert "2 series x 72 time points" in refused("stack.tif")
+
+
 def write_packed(name, image, bits, byteorder):
     digits = (image[..., None] >> np.arange(bits - 1, -1, -1) & 1).reshape(len(image), -1)
     tifffile.imwrite(

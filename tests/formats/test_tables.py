@@ -129,6 +129,7 @@ def test_ambiguous_list_and_its_remedy(text, words, remedy, expected):
         (lines("{i},{}\n", WHOLE + 100), "decimal comma"),
         (lines("{n},{}\n").replace("-10.0", "(10.0)"), "line 1, '1,(10.0)', is passed over"),
         ("n,angle\n" + lines("{n},{}\n").replace(",20.0\n", ",\n"), "line 8: column 2 has no angle"),
+        ("n,angle\n" + lines("{n},{}\n").replace(",-10.0\n", ",\n"), "first or last rows have no angle"),
         ("angle,position\n" + lines(",{}\n"), "--angle-column"),
         ("angle,time\n" + lines("0,{}\n"), "--angle-column"),
         (lines("{i} 2024-05-01 12:00:00 {}\n", np.arange(360) * 0.83), "--angle-column"),

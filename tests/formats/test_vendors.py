@@ -76,6 +76,11 @@ def test_nikons_signs():
     assert [settings[name] for name in names] == pytest.approx([-10, -3, 47.5 + 2 * 1.4 - 1, 1])
 
 
+def test_a_number_with_quotes_or_a_comment():
+    settings = settings_of(write_file("phoenix", ("FDD=300.0", 'FDD="310,5"'), ("FOD=150.0", "FOD=155 ; was 150")))
+    assert (settings["source_to_axis"], settings["source_to_detector"]) == (155, 310.5)
+
+
 def test_nikons_old_keys_and_other_units():
     old = "CentreOfRotationTop=2.241\nCentreOfRotationBottom=3.359"
     settings = settings_of(write_file("nikon", ("ObjectOffsetX=1.4\nObjectRoll=1", old), ("Units=mm", "Units=cm")))

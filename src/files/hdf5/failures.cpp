@@ -31,6 +31,7 @@ std::string cannot_open(const std::string& file, const std::string& reason) {
   if (mentions(reason, "truncated"))
     return fmt::format("{} is truncated; copy it again, or wait until it is whole", file);
   // A SWMR writer holds no lock, so one that has died cannot be told from one that is still adding frames.
+  // Without -i, h5clear cuts the file to the size that it had when the writer opened it.
   if (mentions(reason, "already open for write")) {
     return fmt::format(
         "{} is marked as open for writing; wait for its writer to finish or, if that has died, run: h5clear -s "

@@ -90,9 +90,8 @@ std::optional<Index> first_unwritten(const Dataset& dataset, const std::vector<I
 void check_chunks_exist(const Dataset& dataset, const std::vector<Index>& chunk, std::optional<Range> used) {
   const hsize_t expected = count_chunks(dataset, chunk);
   hsize_t stored = 0;
-  if (H5Dget_num_chunks(dataset.id(), Handle(H5Dget_space(dataset.id())), &stored) < 0) {
-    throw_unreadable(dataset.label());
-  }
+  const Handle space(H5Dget_space(dataset.id()));
+  if (H5Dget_num_chunks(dataset.id(), space, &stored) < 0) throw_unreadable(dataset.label());
   if (stored >= expected) return;
   const Index size = dataset.extents()[0];
   const std::optional<Index> first =

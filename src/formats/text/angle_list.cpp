@@ -86,13 +86,14 @@ const Column& choose_column(const NumberTable& table, const std::string& name, s
 
 AngleList parse_angles(std::string_view text, const std::string& name, IndexRange lines,
                        std::optional<Index> column) {
-  const NumberTable table = parse_table(text, name, lines, column.value_or(1) > 1);
+  NumberTable table = parse_table(text, name, lines, column.value_or(1) > 1);
   if (table.rows == 1 && !column) {
     StoredAngles angles{{}, angle_units_in(table.remarks)};
     for (const Column& own : table.columns) angles.numbers.push_back(own.values.front());
     return {std::move(angles), fmt::format("line {} of {}", table.first_line, name)};
   }
   const Column& own = choose_column(table, name, column);
+  if (std::ssize(own.values) < table.rows) table.passed_over += "; the first or last rows have no angle";
   const bool alone = table.columns.size() == 1;
   if (own.gap > 0)
     throw InputError(fmt::format("{}, line {}: column {} has no angle; fill it in", name, own.gap, own.position));

@@ -55,9 +55,11 @@ std::optional<std::string> Ini::text(const Key& key) const {
 std::optional<double> Ini::number(const Key& key) const {
   const std::optional<std::string> value = text(key);
   if (!value) return std::nullopt;
-  std::string with_point = *value;
-  std::ranges::replace(with_point, ',', '.');
-  if (const std::optional<double> number = to_number(with_point)) return number;
+  // Someone who edits the file may add quotes, or a comment after a blank.
+  std::string digits = value->substr(0, std::min(value->find(" ;"), value->find(" #")));
+  std::erase(digits, '"');
+  std::ranges::replace(digits, ',', '.');
+  if (const std::optional<double> number = to_number(trimmed(digits))) return number;
   throw InputError(fmt::format("{} is '{}'; make it a plain number", label(key), excerpt(*value)));
 }
 

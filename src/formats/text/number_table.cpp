@@ -30,7 +30,7 @@ std::string cleaned(std::string_view line) {
   std::string text;
   for (std::size_t i = line.starts_with('|') ? 1 : 0; i < line.size(); ++i) {
     const std::string_view rest = line.substr(i);
-    if (rest[0] == '#' && line[i - 1] <= ' ' && (rest.size() < 2 || !is_digit(rest[1]))) break;
+    if (rest[0] == '#' && trimmed(line.substr(i - 1, 1)).empty() && (rest.size() < 2 || !is_digit(rest[1]))) break;
     const bool is_minus = rest.starts_with("\u2212");
     const bool is_blank = rest.starts_with("\u00b0") || rest.starts_with("\u00a0");
     text += is_minus ? '-' : (is_blank || rest[0] == '[' || rest[0] == ']' || rest[0] == '\'' ? ' ' : rest[0]);
@@ -231,8 +231,8 @@ NumberTable parse_table(std::string_view text, const std::string& name, IndexRan
     throw InputError(fmt::format("{} has a line of over 4 MiB; write one line for each view", name));
   const Reading reading = choose_reading(std::span(all).first(end), lines.begin, name, has_columns);
   const auto& [rows, others] = std::tie(reading.rows, reading.others);
-  if (!has_any(reading.form, "0w"))
-    throw InputError(fmt::format("{} holds no numbers; write one line for each view", name));
+  const std::string no_numbers = fmt::format("{} holds no numbers; write one line for each view", name);
+  if (rows.empty()) throw InputError(no_numbers);
 
   NumberTable table{std::ssize(rows), rows.front() + 1, rows.back() + 1, std::string(reading.header)};
   const auto below = std::ranges::upper_bound(others, rows.front());
@@ -266,6 +266,8 @@ NumberTable parse_table(std::string_view text, const std::string& name, IndexRan
     }
     previous = row;
   }
+  std::erase_if(table.columns, [](const NumberTable::Column& column) { return column.values.empty(); });
+  if (table.columns.empty()) throw InputError(no_numbers);
   return table;
 }
 

@@ -151,19 +151,32 @@ Description describe_volume(const std::filesystem::path& path, const VolumeFacts
   return description;
 }
 
+/// Returns nothing if the record describes no volume.
+std::optional<Grid> grid_in(const Json& record) {
+  try {
+    const Json& grid = record.at("volume");
+    const auto vector = [&](const char* key) {
+      return Eigen::Vector3d(grid.at(key).get<std::array<double, 3>>().data());
+    };
+    return Grid(GridSize(grid.at("size").get<std::array<Index, 3>>().data()), vector("voxel_size"),
+                vector("center"));
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
 /// Describes a volume in a format whose voxels ctrecon does not read, by its record alone. Returns nothing for any
 /// other file.
 std::optional<Description> describe_by_record(const std::filesystem::path& path) {
   std::error_code ignored;
   const VolumeTarget volume(Output{std::filesystem::is_directory(path, ignored) ? path / "" : path});
   const Json record = volume.format->reading ? Json() : stored_record(volume);
-  const std::optional<Shape> shape = record.contains("volume") ? volume_shape_in(record["volume"]) : std::nullopt;
-  if (!shape) return std::nullopt;
-  Description description{
-      {{"kind", "volume"}, {"format", volume.format->name}, {"shape", *shape}, {"volume", record["volume"]}},
-      fmt::format("Volume file {}\n", printable(path.string()))};
+  const std::optional<Grid> grid = grid_in(record);
+  if (!grid) return std::nullopt;
+  Description description{{{"kind", "volume"}, {"format", volume.format->name}, {"shape", grid->shape()}},
+                          fmt::format("Volume file {}\n", printable(path.string()))};
   description.line("format", volume.format->name);
-  for (const auto& member : record["volume"].items()) description.line(member.key(), member.value().dump());
+  add_grid(description, "volume", *grid);
   add_record(description, record);
   add_list(description, "warnings", "Warnings", warnings_in(record));
   return description;

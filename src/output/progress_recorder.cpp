@@ -136,6 +136,12 @@ Index ProgressRecorder::abandon(const StopToken& stop) {
   return progress_ ? recorded_ : 0;
 }
 
+void ProgressRecorder::give_up() {
+  stop_thread();
+  if (progress_) file_.clear();
+  progress_.reset();
+}
+
 void ProgressRecorder::remove_progress() {
   stop_thread();
   // The kernel reports a failed write only once, so the commit's own sync would not see this failure.

@@ -51,6 +51,8 @@ class ProgressRecorder {
   /// Call after a failure. Waits until the marks have caught up or `stop` is requested, and returns the number of
   /// slices that are marked as done.
   Index abandon(const StopToken& stop);
+  /// Call after a failure, in place of abandon(). Gives up the finished slices, so that the file is deleted.
+  void give_up();
   /// Call after the last box. Removes the progress, so that the file holds only what its format defines.
   void remove_progress();
 

@@ -197,6 +197,13 @@ double VolumeOutput::commit(const StopToken& stop, Index host_memory) {
 }
 
 void VolumeOutput::abandon(const StopToken& stop) {
+  try {
+    job_.check_inputs();
+  } catch (const InputError&) {
+    if (volume_) volume_->recorder().give_up();
+    if (slab_) slab_->recorder.give_up();
+    return;
+  }
   const Index in_volume = volume_ ? volume_->recorder().abandon(stop) : 0;
   const Index kept = slab_ ? slab_->recorder.abandon(stop) : in_volume;
   if (kept == 0) return;

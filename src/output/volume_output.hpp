@@ -44,7 +44,8 @@ class VolumeOutput {
   double commit(const StopToken& stop = {}, Index host_memory = 0);
   /// Call after commit(). Returns false while other shards are unfinished.
   bool is_complete() const { return is_complete_; }
-  /// Call after a failure. Finishes recording the progress, and tells the user how many slices are kept.
+  /// Call after a failure. Finishes recording the progress, and tells the user how many slices are kept. None are
+  /// kept if an input has changed, because the job's identity cannot see every such change.
   void abandon(const StopToken& stop);
 
  private:

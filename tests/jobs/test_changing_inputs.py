@@ -1,5 +1,6 @@
 """Tests jobs whose input changes while they run."""
 
+import glob
 import os
 import shutil
 from pathlib import Path
@@ -9,8 +10,9 @@ import pytest
 from faults import wait_until
 from formats import FRAMES, GEOMETRY, write_images
 from program import load, run, start
+from volumes import in_slabs
 
-GRID = ("--size=24,24,12", "--voxel-size=1.5")
+GRID = ("--size=24,24,48", "--voxel-size=1.5,1.5,0.5")
 FDK = ("fdk", "scan.h5", *GRID, "--flats=flats.h5", "--angles=angles.txt")
 
 
@@ -57,6 +59,7 @@ def run_and_change(faults, job, change, name):
         (FDK, replace, "flats.h5"),
         (FDK, append, "angles.txt"),
         (("backproject", "scan.h5", *GRID), append, "scan.h5"),
+        (("iterate", "scan.h5", *GRID, "--iterations=2", "--checkpoint-seconds=0"), overwrite, "scan.h5"),
         (("convert", "scan.h5"), overwrite, "scan.h5"),
         (("project", "volume.h5", "--like=scan.h5"), replace, "volume.h5"),
     ],
@@ -64,13 +67,20 @@ def run_and_change(faults, job, change, name):
 def test_the_job_fails(faults, job, change, name):
     run("fdk", "scan.h5", "-o", "volume.h5", "--size=8", "--no-sync")
     status, errors = run_and_change(faults, job, change, name)
-    assert status == 2 and f"{name} has changed" in errors and not os.path.exists("out.h5")
+    assert status == 2 and f"{name} has changed" in errors and not glob.glob("out.h5*")
 
 
 def test_no_other_shard_joins_the_slices(faults):
     assert run_and_change(faults, (*FDK, "--shard=0/2"), overwrite, "scan.h5")[0] == 2
     assert "done too: 0" in run(*FDK, "-o", "out.h5", "--shard=1/2")[1]
     assert "continuing" not in run(*FDK, "-o", "out.h5", "--shard=0/2")[1]
+
+
+def test_slices_from_before_the_change_are_not_kept(faults):
+    faults.add("full", after_bytes=24 * 4 * 24**2)
+    assert "slices are kept" in run(*FDK, "-o", "out.h5", in_slabs(FDK), status=1, variables=faults.variables)[1]
+    status, errors = run_and_change(faults, (*FDK, "--resume"), overwrite, "scan.h5")
+    assert status == 2 and "continuing" in errors and not glob.glob("out.h5*")
 
 
 def test_a_folder_may_gain_other_files_but_no_frames(faults):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from program import run, simulate
+from vendors import write_scan
 
 GRID = ("--size=12,12,6", "--voxel-size=2", "--no-sync")
 CALIBRATED = "using --center-column"
@@ -22,6 +23,13 @@ def test_a_finished_job_is_not_calibrated_again(command):
     job = (*command, "scan.h5", "-o", "v.nrrd", *GRID, "--center-column=auto", "--resume")
     assert CALIBRATED in run(*job)[1]
     errors = run(*job, "--host-memory=1GiB")[1]
+    assert "done already" in errors and CALIBRATED not in errors
+
+
+def test_a_scanners_own_file_is_not_calibrated_again():
+    job = ("fdk", write_scan("nikon"), "-o", "v/", *GRID, "--resume")
+    assert CALIBRATED in run(*job)[1]
+    errors = run(*job)[1]
     assert "done already" in errors and CALIBRATED not in errors
 
 

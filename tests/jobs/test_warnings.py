@@ -42,6 +42,7 @@ def test_every_format_stores_them_and_a_rerun_repeats_them(output):
     warnings = printed(run(*job)[1])
     assert any(DOUBT in warning for warning in warnings)
     assert stored(name) == warnings and DOUBT in run("info", name)[0]
+    assert json.loads(run("info", name, "--json")[0])["shape"] == [6, 12, 12]
     errors = run(*job)[1]
     assert "done already" in errors and printed(errors) == warnings
     stamp = os.stat(name).st_mtime_ns

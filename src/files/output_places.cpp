@@ -12,17 +12,29 @@
 
 #include "base/units.hpp"
 #include "ctrecon/errors.hpp"
+#include "files/permissions.hpp"
 
 namespace ctrecon {
 namespace {
 
 namespace fs = std::filesystem;
 
+/// Returns the lock that a writer takes. It covers one byte far past the end of any file, because locks on SMB are
+/// mandatory, and a lock on the contents would forbid reading and writing them through any other descriptor. It
+/// overlaps a lock on the whole file, which earlier releases take.
+struct flock writer_lock() {
+  struct flock lock {};
+  lock.l_type = F_WRLCK;
+  lock.l_whence = SEEK_SET;
+  lock.l_start = off_t{1} << 62;
+  lock.l_len = 1;
+  return lock;
+}
+
 /// Returns false if the file is locked already. A file system without locks counts as success.
 bool try_lock(const PosixFile& file) {
-  struct flock whole_file {};
-  whole_file.l_type = F_WRLCK;
-  return ::fcntl(file.descriptor(), F_OFD_SETLK, &whole_file) == 0 || (errno != EAGAIN && errno != EACCES);
+  struct flock lock = writer_lock();
+  return ::fcntl(file.descriptor(), F_OFD_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES);
 }
 
 [[noreturn]] void throw_no_space(const fs::path& output, Index bytes, const std::string& reason) {
@@ -60,9 +72,8 @@ bool same_file(const fs::path& a, const fs::path& b) {
 
 bool is_locked(const fs::path& path) {
   const PosixFile file(::open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC), path);
-  struct flock whole_file {};
-  whole_file.l_type = F_WRLCK;
-  return ::fcntl(file.descriptor(), F_OFD_GETLK, &whole_file) == 0 && whole_file.l_type != F_UNLCK;
+  struct flock lock = writer_lock();
+  return ::fcntl(file.descriptor(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
 bool has_its_name(const PosixFile& file) {
@@ -72,12 +83,17 @@ bool has_its_name(const PosixFile& file) {
          named.st_ino == held.st_ino;
 }
 
-std::optional<PosixFile> open_locked(const fs::path& path, const fs::path& output, Leftover leftover) {
+void check_has_its_name(const PosixFile& file) {
+  if (!has_its_name(file)) throw_was_replaced(file.name());
+}
+
+std::optional<PosixFile> open_locked(const fs::path& path, const fs::path& output, Leftover leftover,
+                                     const fs::path& model) {
   constexpr int kAttempts = 16;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     // The lock is held by a separate descriptor that is never mapped. A mapping would keep the lock alive, and a
     // GPU driver can keep the mappings of a killed process for a while after the process has ended.
-    PosixFile lock(::open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666), path);
+    PosixFile lock(::open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, creation_mode(model)), path);
     if (lock.descriptor() < 0) throw_cannot_create(output, errno);
     if (!try_lock(lock)) break;
     const int descriptor = ::open(path.c_str(), O_RDWR | O_NOFOLLOW | O_CLOEXEC);
@@ -90,7 +106,10 @@ std::optional<PosixFile> open_locked(const fs::path& path, const fs::path& outpu
     struct stat held {};
     if (::fstat(descriptor, &held) != 0) throw_cannot_create(output, errno);
     if (!S_ISREG(held.st_mode)) throw_cannot_create(output, EEXIST);
-    if ((held.st_size == 0 || leftover == Leftover::keep) && held.st_nlink <= 1) return file;
+    if ((held.st_size == 0 || leftover == Leftover::keep) && held.st_nlink <= 1) {
+      copy_permissions(model, file, OwnerAccess::full);
+      return file;
+    }
     // A leftover file is unlinked instead of truncated, because it may be hard-linked to a file that must survive.
     if (::unlink(path.c_str()) != 0) throw_cannot_create(output, errno);
   }
@@ -150,6 +169,11 @@ void throw_would_destroy(const fs::path& output, const fs::path& input) {
 void throw_is_being_written(const fs::path& output) {
   throw BeingWritten(fmt::format(
       "another process is writing {}; wait for it, or choose another name for the output", output.string()));
+}
+
+void throw_was_replaced(const fs::path& work) {
+  throw Error(fmt::format(
+      "{} was removed or replaced while it was in use; run the job again, and only once at a time", work.string()));
 }
 
 void throw_cannot_rename(const fs::path& output, const std::string& reason) {

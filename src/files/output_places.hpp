@@ -32,15 +32,18 @@ enum class Leftover { discard, keep };
 
 /// Opens or creates a file, and locks it. Returns nothing if another process holds the lock. The kernel releases
 /// the lock when a process ends, so a dead writer blocks nobody. On a file system without locks, the file is
-/// returned unlocked.
+/// returned unlocked. If `model` exists, the file takes its permissions, but stays writable for its owner.
 std::optional<PosixFile> open_locked(const std::filesystem::path& path, const std::filesystem::path& output,
-                                     Leftover leftover = Leftover::discard);
+                                     Leftover leftover = Leftover::discard,
+                                     const std::filesystem::path& model = {});
 
 /// Returns true if any process holds the lock that open_locked() takes on the file.
 bool is_locked(const std::filesystem::path& path);
 
 /// Returns false if the open file has been renamed, removed or replaced.
 bool has_its_name(const PosixFile& file);
+/// Throws Error unless has_its_name(). The name may then belong to the work of another job.
+void check_has_its_name(const PosixFile& file);
 
 /// Thrown when another process holds the output's lock.
 class BeingWritten : public InputError {
@@ -63,6 +66,7 @@ void sync_folder(const std::filesystem::path& path);
 [[noreturn]] void throw_refused_by_disk(const std::filesystem::path& output, Index bytes, int code);
 [[noreturn]] void throw_would_destroy(const std::filesystem::path& output, const std::filesystem::path& input);
 [[noreturn]] void throw_is_being_written(const std::filesystem::path& output);
+[[noreturn]] void throw_was_replaced(const std::filesystem::path& work);
 [[noreturn]] void throw_cannot_rename(const std::filesystem::path& output, const std::string& reason);
 
 }  // namespace ctrecon

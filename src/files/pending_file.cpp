@@ -10,6 +10,7 @@
 
 #include "base/stopwatch.hpp"
 #include "ctrecon/errors.hpp"
+#include "files/permissions.hpp"
 #include "options/messages.hpp"
 
 namespace ctrecon {
@@ -35,13 +36,14 @@ void check_replaceable(const Output& output) {
   }
 }
 
-PosixFile create_locked(const Output& output, const std::vector<fs::path>& inputs, Leftover leftover) {
+PosixFile create_locked(const Output& output, const std::vector<fs::path>& inputs, Leftover leftover,
+                        const fs::path& model) {
   const fs::path partial = partial_path(output.path);
   for (const fs::path& input : inputs) {
     if (same_file(output.path, input) || same_file(partial, input)) throw_would_destroy(output.path, input);
   }
   check_replaceable(output);
-  std::optional<PosixFile> file = open_locked(partial, output.path, leftover);
+  std::optional<PosixFile> file = open_locked(partial, output.path, leftover, model);
   if (!file) throw_is_being_written(output.path);
   return *std::move(file);
 }
@@ -62,10 +64,12 @@ int rename_file(const fs::path& from, const fs::path& to, bool replace) {
 
 }  // namespace
 
-PendingFile::PendingFile(Output output, const std::vector<fs::path>& inputs, Leftover leftover)
+PendingFile::PendingFile(Output output, const std::vector<fs::path>& inputs, Leftover leftover,
+                         const fs::path& model)
     : output_(std::move(output)),
+      model_(model.empty() ? output_.path : model),
       partial_(partial_path(output_.path)),
-      file_(create_locked(output_, inputs, leftover)) {}
+      file_(create_locked(output_, inputs, leftover, model_)) {}
 
 PendingFile::~PendingFile() {
   if (!keep_ && has_its_name(file_)) ::unlink(partial_.c_str());
@@ -76,9 +80,13 @@ void PendingFile::check_space(Index bytes) const {
   check_file_size_limit(bytes, output_.path);
   if (::ftruncate(file_.descriptor(), bytes) != 0 || ::ftruncate(file_.descriptor(), 0) != 0)
     throw_refused_by_disk(output_.path, bytes, errno);
+  check_has_its_name(file_);
 }
 
-void PendingFile::claim_space(Index bytes) const { ctrecon::claim_space(file_, bytes, output_.path); }
+void PendingFile::claim_space(Index bytes) const {
+  ctrecon::claim_space(file_, bytes, output_.path);
+  check_has_its_name(file_);
+}
 
 void PendingFile::clear() {
   if (keep_.exchange(false)) file_.resize(0);
@@ -88,14 +96,14 @@ double PendingFile::commit() {
   const Stopwatch stopwatch;
   if (output_.sync) file_.sync();
   file_.check_written();
-  if (!has_its_name(file_)) {
-    throw Error(
-        fmt::format("{} was removed or replaced while it was written; run the job again, and only once at a time",
-                    partial_.string()));
-  }
+  // The model's permissions may have changed while the job ran.
+  copy_permissions(model_, file_, model_ == output_.path ? OwnerAccess::as_model : OwnerAccess::full);
+  check_has_its_name(file_);
   keep_ = true;
-  if (const int code = rename_file(partial_, output_.path, output_.overwrite); code != 0)
+  if (const int code = rename_file(partial_, output_.path, output_.overwrite); code != 0) {
+    copy_permissions(partial_, file_, OwnerAccess::full);  // A later run must be able to lock the file.
     throw_cannot_rename(output_.path, system_message(code));
+  }
   if (!output_.sync) return 0;
   sync_folder(folder_of(output_.path));
   return stopwatch.seconds();

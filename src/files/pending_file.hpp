@@ -14,11 +14,13 @@ namespace ctrecon {
 class PendingFile {
  public:
   /// Throws InputError if the output cannot be written, would replace one of `inputs`, or exists and may not be
-  /// overwritten.
+  /// overwritten. The file takes the permissions of `model`, which by default is the file that it replaces.
   explicit PendingFile(Output output, const std::vector<std::filesystem::path>& inputs = {},
-                       Leftover leftover = Leftover::discard);
+                       Leftover leftover = Leftover::discard, const std::filesystem::path& model = {});
   ~PendingFile();
 
+  /// A library that opens the file by this name must do so right after check_space() or claim_space(). Both throw
+  /// Error if the name has passed to another job's file.
   const std::filesystem::path& path() const { return partial_; }
   const PosixFile& file() const { return file_; }
 
@@ -35,6 +37,7 @@ class PendingFile {
 
  private:
   Output output_;
+  std::filesystem::path model_;
   std::filesystem::path partial_;
   PosixFile file_;
   std::atomic<bool> keep_ = file_.size() > 0;

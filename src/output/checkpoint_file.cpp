@@ -1,6 +1,7 @@
 #include "output/checkpoint_file.hpp"
 
 #include <fmt/core.h>
+#include <libdeflate.h>
 #include <unistd.h>
 
 #include "base/notice.hpp"
@@ -31,30 +32,61 @@ void for_each_slab(const solvers::State& state, Transfer transfer) {
   }
 }
 
+/// Continues the CRC-32 of the arrays over the rest of the state, which is in the trailer.
+std::uint32_t with_trailer(std::uint32_t checksum, Json trailer) {
+  const std::string text = json_text(Json::array({trailer["job"], trailer["residuals"], trailer["numbers"]}));
+  return libdeflate_crc32(checksum, text.data(), text.size());
+}
+
+bool matches_its_checksum(const PosixFile& file, Json trailer) {
+  if (!trailer["array_bytes"].is_number_unsigned() || trailer["array_bytes"] > file.size()) return false;
+  std::vector<std::byte> buffer(kMiB);
+  std::uint32_t checksum = 0;
+  for (const Range piece : cut({0, trailer["array_bytes"].get<Index>()}, kMiB)) {
+    file.read(piece.begin, piece.size(), buffer.data());
+    checksum = libdeflate_crc32(checksum, buffer.data(), piece.size());
+  }
+  return trailer["crc32"] == with_trailer(checksum, trailer);
+}
+
 }  // namespace
 
 CheckpointFile::CheckpointFile(const Output& output, JobIdentity job, std::vector<std::filesystem::path> inputs,
                                const IterateOptions& options)
-    : path_(work_path(output.path, "checkpoint")),
+    : output_(output.path),
+      path_(work_path(output.path, "checkpoint")),
       job_(std::move(job)),
       inputs_(std::move(inputs)),
       options_(options),
       seconds_to_wait_(options.checkpoint_seconds.value_or(kDefaultCheckpointSeconds)) {
   if (!(seconds_to_wait_ >= 0))
     throw InputError(format_message("`checkpoint_seconds` is {}, but must be 0 or more", seconds_to_wait_));
-  const std::optional<Json> trailer =
-      output.resume && ::access(path_.c_str(), F_OK) == 0 ? read_trailer(open_input(path_)) : std::nullopt;
-  if (!trailer || !job_.owns(trailer->at("job"), path_, output)) {
+  if (!output.resume || ::access(path_.c_str(), F_OK) != 0) {
     remove();
     return;
   }
+  PosixFile file = open_input(path_);
+  const std::optional<Json> trailer = read_trailer(file);
+  const bool is_intact = trailer && matches_its_checksum(file, *trailer);
+  // The identity in a damaged trailer means nothing. A checkpoint of an earlier release has no checksum, and its
+  // identity says why it cannot be continued.
+  if (trailer && (is_intact || !trailer->contains("crc32")) && !job_.owns(trailer->at("job"), path_, output)) {
+    remove();
+    return;
+  }
+  if (!is_intact) {
+    notify(options.projector.on_notice, fmt::format("{} is damaged, so the solver starts anew", path_.string()));
+    remove();
+    return;
+  }
+  found_.emplace(std::move(file));
   residuals_ = trailer->value("residuals", residuals_);
   numbers_ = trailer->value("numbers", numbers_);
   notify(options.projector.on_notice, fmt::format("continuing after iteration {}", residuals_.size()));
 }
 
 void CheckpointFile::load(const solvers::State& state) {
-  const PosixFile file = open_input(path_);
+  const PosixFile file = std::move(found_.value());
   if (numbers_.size() != state.numbers.size())
     throw InputError(fmt::format("{} is damaged; delete it, and start anew", path_.string()));
   for (std::size_t i = 0; i < numbers_.size(); ++i) *state.numbers[i] = numbers_[i];
@@ -74,7 +106,7 @@ void CheckpointFile::offer(const solvers::State& state, const std::vector<double
   } catch (const DeviceError&) {
     throw;
   } catch (const Error& error) {
-    notify(options_.projector.on_notice, fmt::format("warning: going on without a checkpoint: {}", error.what()));
+    notify(options_.projector.on_notice, fmt::format("going on without a checkpoint: {}", error.what()));
   }
   // By default the solver runs at least this many times as long as a save took, so saving costs at most 5%.
   constexpr double kRunTimePerSaveTime = 20;
@@ -84,20 +116,25 @@ void CheckpointFile::offer(const solvers::State& state, const std::vector<double
 }
 
 void CheckpointFile::save(const solvers::State& state, const std::vector<double>& residuals) {
-  PendingFile pending({.path = path_, .overwrite = true}, inputs_);
+  PendingFile pending({.path = path_, .overwrite = true}, inputs_, Leftover::discard, output_);
   Index values = 0;
   for (const ArrayView array : state.arrays) values += array.size();
   pending.check_space(values * kFloatBytes);
+  std::uint32_t checksum = 0;
   const ProgressCallback& on_progress = options_.solver.on_progress;
   for_each_slab(state, [&](Index offset, ArrayView slab, Array& buffer) {
     if (on_progress && !on_progress(state.fraction_done)) throw Cancelled("stopped while writing a checkpoint");
     assign(buffer, slab);
+    checksum = libdeflate_crc32(checksum, buffer.data(), buffer.size() * kFloatBytes);
     pending.file().write(offset, buffer.size() * kFloatBytes, buffer.data());
     pending.file().sync(offset, buffer.size() * kFloatBytes);
   });
   std::vector<double> numbers(state.numbers.size());
   std::ranges::transform(state.numbers, numbers.begin(), [](const double* number) { return *number; });
-  append_trailer(pending.file(), {{"job", job_.facts()}, {"residuals", residuals}, {"numbers", numbers}});
+  Json trailer = {
+      {"job", job_.facts()}, {"residuals", residuals}, {"numbers", numbers}, {"array_bytes", values * kFloatBytes}};
+  trailer["crc32"] = with_trailer(checksum, trailer);
+  append_trailer(pending.file(), trailer);
   pending.commit();
 }
 

@@ -14,7 +14,7 @@ PosixFile lock_slab(const Output& output, const Paths& inputs) {
   for (const std::filesystem::path& input : inputs) {
     if (same_file(path, input)) throw_would_destroy(output.path, input);
   }
-  std::optional<PosixFile> file = open_locked(path, output.path, Leftover::keep);
+  std::optional<PosixFile> file = open_locked(path, output.path, Leftover::keep, output.path);
   if (!file) throw_is_being_written(path);
   return *std::move(file);
 }
@@ -55,6 +55,16 @@ void SlabFile::lay_out(const VolumeHeader& header) {
   const Index bytes = slices_.size() * header.slice_bytes();
   check_file_size_limit(bytes, output_);
   claim_space(file_, bytes, output_);
+}
+
+void SlabFile::write(const Box& box, const void* voxels) {
+  writer_.write(voxels_, box, voxels);
+  check_has_its_name(file_);
+}
+
+void SlabFile::sync(Range slices) const {
+  voxels_.sync(file_, slices);
+  check_has_its_name(file_);
 }
 
 void SlabFile::clear() {

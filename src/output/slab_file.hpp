@@ -19,6 +19,8 @@ RawArray slab_array(const Shape& volume, Range slices);
 
 /// Holds the float32 slices of one shard until they are joined into the volume. Each shard has a file of its own,
 /// because a network file system may lose writes when two machines write to the same page of a file.
+/// write() and sync() throw Error once the file has been removed or replaced, as the join would not find their
+/// slices.
 class SlabFile final : public SliceFile {
  public:
   /// Opens or creates the file, and locks it. Throws InputError if it is one of `inputs`, or cannot be locked.
@@ -27,7 +29,7 @@ class SlabFile final : public SliceFile {
 
   void check_space(Index bytes) const override;
   void lay_out(const VolumeHeader& header) override;
-  void write(const Box& box, const void* voxels) override { writer_.write(voxels_, box, voxels); }
+  void write(const Box& box, const void* voxels) override;
 
   const PosixFile& progress_file() const override { return file_; }
   void clear() override;
@@ -36,7 +38,7 @@ class SlabFile final : public SliceFile {
   void resume(const VolumeHeader& /*header*/, Index /*voxels_offset*/) override {}
   void read(const Box& box, void* voxels) const override { voxels_.read(file_, box, voxels); }
   void sync_layout() const override;
-  void sync(Range slices) const override { voxels_.sync(file_, slices); }
+  void sync(Range slices) const override;
 
  private:
   const std::filesystem::path output_;

@@ -100,7 +100,8 @@ void remove_slabs_of_other_counts(const Output& output) {
   }
 }
 
-Slabs::Slabs(const Output& output, const Shape& volume, const JobIdentity& job) : shape_(volume) {
+Slabs::Slabs(const Output& output, const Shape& volume, const JobIdentity& job)
+    : shape_(volume), job_(job.facts()), is_own_slab_(output.shard.count == 1) {
   const Index count = output.shard.count;
   std::vector<bool> has_file(count, count == 1);
   for (const Shard shard : shards_with_files(output.path)) {
@@ -109,36 +110,45 @@ Slabs::Slabs(const Output& output, const Shape& volume, const JobIdentity& job) 
   for (Index index = 0; index < count; ++index) {
     const Range slices = slices_of({index, count}, volume[0]);
     if (slices.empty()) continue;
-    std::optional<PosixFile> file =
-        has_file[index] ? open_if_present(slab_path(output.path, {index, count})) : std::nullopt;
-    const std::optional<SliceProgress> progress = progress_of(file);
-    const bool is_finished =
-        progress && progress->job() == job.facts() && progress->slices() == slices && progress->is_complete();
-    // With a single shard, this process has just written the slab itself. It has no progress if the job is unknown.
-    if (file && (is_finished || count == 1)) {
-      slabs_.push_back({slices, *std::move(file)});
+    Slab slab{slices, slab_path(output.path, {index, count})};
+    if (has_file[index] && is_finished(slab, open_if_present(slab.path))) {
+      slabs_.push_back(std::move(slab));
     } else {
       missing_.push_back(index);
     }
   }
 }
 
+bool Slabs::is_finished(const Slab& slab, const std::optional<PosixFile>& file) const {
+  // The record of this process's own slab may lag behind, and an unknown job has none.
+  if (is_own_slab_) return file.has_value();
+  const std::optional<SliceProgress> progress = progress_of(file);
+  return progress && progress->job() == job_ && progress->slices() == slab.slices && progress->is_complete();
+}
+
 void Slabs::read(Range slices, const StopToken& stop, Index host_memory,
                  const std::function<void(const Box&, const float*)>& take) const {
   const Box all = whole(shape_);
   const std::vector<Range> bands = cut(all.y, chunk_rows(shape_));
-  const Index tasks = slices.size() * std::ssize(bands);
-  // Each thread holds up to four copies of a chunk. The threads get a quarter of the limit, because the job's own
-  // buffers may still be allocated.
-  const Index threads = host_memory > 0 ? host_memory / 4 / (4 * kChunkVoxels * kFloatBytes) : tasks;
-  run_tasks(tasks, threads, stop.as_progress_callback(), [&](Index task) {
-    const Index z = slices.begin + task / std::ssize(bands);
-    const Slab& slab = *std::ranges::upper_bound(slabs_, z, {}, [](const Slab& one) { return one.slices.end; });
-    const Box box{all.x, bands[task % bands.size()], {z, z + 1}};
-    std::vector<float> values(box.count());
-    slab_array(shape_, slab.slices).read(slab.file, box, values.data());
-    take(box, values.data());
-  });
+  for (const Slab& slab : slabs_) {
+    const Range wanted{std::max(slices.begin, slab.slices.begin), std::min(slices.end, slab.slices.end)};
+    if (wanted.begin >= wanted.end) continue;
+    const std::optional<PosixFile> file = open_if_present(slab.path);
+    if (!is_finished(slab, file)) throw_was_replaced(slab.path);
+    const Index tasks = wanted.size() * std::ssize(bands);
+    // Each thread holds up to four copies of a chunk. The threads get a quarter of the limit, because the job's own
+    // buffers may still be allocated.
+    const Index threads = host_memory > 0 ? host_memory / 4 / (4 * kChunkVoxels * kFloatBytes) : tasks;
+    run_tasks(tasks, threads, stop.as_progress_callback(), [&](Index task) {
+      const Index z = wanted.begin + task / std::ssize(bands);
+      const Box box{all.x, bands[task % bands.size()], {z, z + 1}};
+      std::vector<float> values(box.count());
+      slab_array(shape_, slab.slices).read(file.value(), box, values.data());
+      take(box, values.data());
+    });
+    // A shard of another job that may overwrite empties the file and fills it anew, without changing its name.
+    if (!is_finished(slab, file)) throw_was_replaced(slab.path);
+  }
 }
 
 VoxelWindow Slabs::full_window(const StopToken& stop, Index host_memory) const {

@@ -20,7 +20,8 @@ void remove_slabs(const Output& output, const JobIdentity& job);
 /// Deletes slab files left by a run with a different shard count.
 void remove_slabs_of_other_counts(const Output& output);
 
-/// The finished slab files of a job. They are held open, so they stay readable if another process removes them.
+/// The finished slab files of a job. They are opened one at a time, because there may be more of them than a
+/// process may have open. Reading throws Error if a file has been removed or replaced meanwhile.
 class Slabs {
  public:
   Slabs(const Output& output, const Shape& volume, const JobIdentity& job);
@@ -39,14 +40,19 @@ class Slabs {
  private:
   struct Slab {
     Range slices;
-    PosixFile file;
+    std::filesystem::path path;
   };
 
+  /// Returns true if the file holds all of the slab's slices, and they are this job's.
+  bool is_finished(const Slab& slab, const std::optional<PosixFile>& file) const;
   /// Reads `slices` on several threads, and passes each whole chunk to `take`.
   void read(Range slices, const StopToken& stop, Index host_memory,
             const std::function<void(const Box&, const float*)>& take) const;
 
   Shape shape_;
+  Json job_;
+  /// True if this process wrote the only slab. The lock on the output then keeps other jobs away from it.
+  bool is_own_slab_;
   std::vector<Slab> slabs_;
   std::vector<Index> missing_;
 };

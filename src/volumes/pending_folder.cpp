@@ -13,6 +13,7 @@
 #include "base/stopwatch.hpp"
 #include "base/thread_pool.hpp"
 #include "files/output_places.hpp"
+#include "files/permissions.hpp"
 #include "files/text_file.hpp"
 #include "options/messages.hpp"
 #include "plan/storage.hpp"
@@ -23,12 +24,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kProgressName = "ctrecon.progress";
-
-PosixFile open_or_create(const fs::path& path) {
-  const int descriptor = ::open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
-  if (descriptor < 0) throw_cannot_write(path, errno);
-  return {descriptor, path};
-}
 
 /// Returns true for the files that file managers leave in any folder that they show.
 bool is_litter(const fs::directory_entry& entry) {
@@ -156,8 +151,8 @@ Output resolved(Output output) {
   return output;
 }
 
-/// Creates the partial folder unless an earlier run left it, and returns its metadata file, locked.
-PosixFile create_locked(const FolderLayout& layout, const Output& output, const std::vector<fs::path>& inputs) {
+/// Creates the partial folder unless an earlier run left it, and opens it.
+PosixFile open_partial(const FolderLayout& layout, const Output& output, const std::vector<fs::path>& inputs) {
   const fs::path partial = partial_path(output.path);
   for (const fs::path& input : inputs) {
     std::error_code ignored;
@@ -166,9 +161,8 @@ PosixFile create_locked(const FolderLayout& layout, const Output& output, const 
       throw_would_destroy(output.path, input);
   }
   check_replaceable(layout, output);
-  struct stat old {};
-  const bool replaces = ::stat(output.path.c_str(), &old) == 0;
-  if (::mkdir(partial.c_str(), 0777) != 0 && errno != EEXIST) {
+  const bool replaces = ::access(output.path.c_str(), F_OK) == 0;
+  if (::mkdir(partial.c_str(), replaces ? 0700 : 0777) != 0 && errno != EEXIST) {
     if (!replaces) throw_cannot_create(output.path, errno);
     throw InputError(fmt::format(
         "cannot replace the folder {} whole, as {} cannot be made beside it: {}; name a new folder in it",
@@ -176,6 +170,14 @@ PosixFile create_locked(const FolderLayout& layout, const Output& output, const 
   }
   if (std::error_code ignored; !fs::is_directory(fs::symlink_status(partial, ignored)))
     throw_cannot_create(output.path, EEXIST);
+  const int descriptor = ::open(partial.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+  if (descriptor < 0) throw_cannot_create(output.path, errno);
+  return {descriptor, partial};
+}
+
+/// Returns the metadata file of the partial folder, locked.
+PosixFile lock_metadata(const FolderLayout& layout, const Output& output, const PosixFile& folder) {
+  const fs::path& partial = folder.name();
   try {
     check_holds_only_own(layout, partial, /*is_partial=*/true);
   } catch (const InputError&) {
@@ -183,15 +185,12 @@ PosixFile create_locked(const FolderLayout& layout, const Output& output, const 
     if (is_locked(partial / layout.metadata_name)) throw_is_being_written(output.path);
     throw;
   }
-  std::optional<PosixFile> metadata = open_locked(partial / layout.metadata_name, output.path, Leftover::keep);
+  std::optional<PosixFile> metadata =
+      open_locked(partial / layout.metadata_name, output.path, Leftover::keep, output.path / layout.metadata_name);
   if (!metadata) throw_is_being_written(output.path);
+  check_has_its_name(folder);
   if (metadata->size() == 0) ::unlink((partial / kProgressName).c_str());
-  // The new folder takes the group and the permissions of the folder that it replaces. If the group cannot be set,
-  // the group permissions are dropped.
-  if (replaces) {
-    const bool has_group = ::chown(partial.c_str(), -1, old.st_gid) == 0;
-    ::chmod(partial.c_str(), (old.st_mode | S_IRWXU) & (has_group ? 07777 : 0707));
-  }
+  copy_permissions(output.path, folder, OwnerAccess::full);
   return *std::move(metadata);
 }
 
@@ -231,12 +230,17 @@ PendingFolder::PendingFolder(const FolderLayout& layout, Output output, const st
     : layout_(layout),
       output_(resolved(std::move(output))),
       partial_(partial_path(output_.path)),
-      metadata_(create_locked(layout_, output_, inputs)),
-      progress_(open_or_create(partial_ / kProgressName)) {}
+      folder_(open_partial(layout_, output_, inputs)),
+      metadata_(lock_metadata(layout_, output_, folder_)),
+      progress_(open(kProgressName)) {}
 
 PendingFolder::~PendingFolder() {
   progress_.close();
-  if (!keep_) remove_own_folder(layout_, partial_);
+  if (!keep_ && has_its_name(metadata_)) remove_own_folder(layout_, partial_);
+}
+
+void PendingFolder::check_is_own() const {
+  if (!has_its_name(metadata_)) throw_was_replaced(partial_);
 }
 
 void PendingFolder::check_space(Index bytes) const { check_free_space(metadata_, bytes, output_.path); }
@@ -247,19 +251,33 @@ void PendingFolder::write_metadata(const std::string& text, Index largest_file_b
 }
 
 PosixFile PendingFolder::open(const fs::path& name) const {
-  fs::path subfolder = partial_;
+  // The descriptor never leads into a new folder of the same name. The checks are for a folder that was only
+  // emptied, and in which another job may have started.
+  check_is_own();
+  fs::path subfolder;
   for (const fs::path& part : name.parent_path()) {
     subfolder /= part;
-    if (::mkdir(subfolder.c_str(), 0777) != 0 && errno != EEXIST) throw_cannot_write(subfolder, errno);
+    if (::mkdirat(folder_.descriptor(), subfolder.c_str(), 0777) != 0 && errno != EEXIST)
+      throw_cannot_write(partial_ / subfolder, errno);
   }
-  return open_or_create(partial_ / name);
+  const int descriptor =
+      ::openat(folder_.descriptor(), name.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+  const int code = errno;
+  PosixFile file(descriptor, partial_ / name);
+  check_is_own();
+  if (descriptor < 0) throw_cannot_write(file.name(), code);
+  return file;
 }
 
 void PendingFolder::claim_space(const fs::path& name, Index bytes) const {
-  ctrecon::claim_space(open(name), bytes, output_.path);
+  const PosixFile file = open(name);
+  const bool replaces = ::access((output_.path / name).c_str(), F_OK) == 0;
+  copy_permissions(output_.path / (replaces ? name : fs::path(layout_.metadata_name)), file, OwnerAccess::full);
+  ctrecon::claim_space(file, bytes, output_.path);
 }
 
 void PendingFolder::clear() {
+  check_is_own();
   if (keep_.exchange(false)) progress_.resize(0);
   remove_voxel_files(layout_, partial_);
   metadata_.resize(0);
@@ -296,12 +314,14 @@ double PendingFolder::commit(const std::vector<fs::path>& names) {
     sync_folder(partial_);
   }
   metadata_.check_written();
+  check_is_own();
   // The progress file is closed first, because NFS keeps a removed file under another name while it is open.
   progress_.close();
-  ::unlink(progress_.name().c_str());
+  ::unlinkat(folder_.descriptor(), progress_.name().filename().c_str(), 0);
   keep_ = true;
   try {
     check_replaceable(layout_, output_);
+    check_is_own();  // Reading the old folder may have taken long.
     if (const int code = replace_folder(layout_, partial_, output_.path); code != 0)
       throw InputError(system_message(code));
   } catch (const InputError& error) {

@@ -35,6 +35,9 @@ std::filesystem::path folder_progress_path(const std::filesystem::path& output);
 /// An output folder that is being written. As with PendingFile, it lies at partial_path() until it is committed, a
 /// lock keeps other writers out, and the destructor removes it unless it is committed or kept. It deletes only the
 /// files of its layout, and replaces an existing folder only if that folder holds nothing else.
+///
+/// A user may delete the folder while it is being written, and another job may then make one of the same name. This
+/// object never touches that folder; it throws Error instead.
 class PendingFolder {
  public:
   /// Throws InputError if the output cannot be written, or would replace one of `inputs` or a file that the caller
@@ -69,9 +72,13 @@ class PendingFolder {
   double commit(const std::vector<std::filesystem::path>& names);
 
  private:
+  /// Throws Error unless the folder's name still leads to the metadata file that this object has locked.
+  void check_is_own() const;
+
   const FolderLayout layout_;
   const Output output_;
   const std::filesystem::path partial_;
+  PosixFile folder_;
   PosixFile metadata_;  ///< holds the lock
   PosixFile progress_;
   std::atomic<bool> keep_ = progress_.size() > 0;

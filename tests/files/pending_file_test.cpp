@@ -84,6 +84,36 @@ TEST_F(OutputFile, AMappingThatOutlivesItsWriterHoldsNoLock) {
   ::munmap(mapping, kPageBytes);
 }
 
+TEST_F(OutputFile, TheLockLeavesTheContentsFreeAndMeetsALockOnTheWholeFile) {
+  std::optional<PosixFile> file = open_locked(partial, path);
+  const PosixFile other(::open(partial.c_str(), O_RDWR), partial);
+  const auto lock_first = [&](off_t bytes) {
+    struct flock lock {};
+    lock.l_type = F_WRLCK;
+    lock.l_len = bytes;
+    return ::fcntl(other.descriptor(), F_OFD_SETLK, &lock) == 0;
+  };
+  constexpr off_t kWholeFile = 0;
+  EXPECT_TRUE(lock_first(off_t{1} << 50));
+  EXPECT_FALSE(lock_first(kWholeFile));
+  file.reset();
+  ASSERT_TRUE(lock_first(kWholeFile));
+  EXPECT_TRUE(is_locked(partial));
+  EXPECT_FALSE(open_locked(partial, path));
+}
+
+TEST_F(OutputFile, AFileThatAnotherJobHasReplacedIsLeftAlone) {
+  std::optional<PendingFile> first(Output{path});
+  fs::remove(partial);
+  PendingFile second({path});
+  second.file().write(0, 6, "second");
+  EXPECT_THROW(first->check_space(1), Error);
+  EXPECT_THROW(first->commit(), Error);
+  first.reset();
+  second.commit();
+  EXPECT_EQ(contents(path), "second");
+}
+
 TEST_F(OutputFile, OffsetsPassFourBillionElements) {
   const PendingFile file({path});
   const RawArray array{.offset = 100, .shape = {1025, 2048, 2048}, .element_bytes = 1};

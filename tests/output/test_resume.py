@@ -320,3 +320,75 @@ def test_a_checkpoint_that_cannot_be_written_does_not_fail_the_job(faults):
     faults.add("full", "checkpoint")
     assert "without a checkpoint" in run(*ITERATE, "-o", "v.h5", variables=faults.variables)[1]
     assert os.path.exists("v.h5")
+
+
+@pytest.mark.parametrize("damage", ["voxels", "residual", "end"])
+def test_a_damaged_checkpoint_is_not_continued(faults, damage):
+    run(*ITERATE, "-o", "whole.h5", variables=faults.variables)
+    written = sum(size for call, name, _, size in faults.trace() if call == "write" and "checkpoint" in name)
+    faults.add("kill", "checkpoint", after_bytes=written // 2)
+    run(*ITERATE, "-o", "v.h5", status=-signal.SIGKILL, variables=faults.variables)
+    path = Path("v.h5.partial.checkpoint")
+    data = bytearray(path.read_bytes())
+    if damage == "end":
+        del data[-100:]
+    else:
+        data[16000 if damage == "voxels" else re.search(rb'"residuals": \[\s*\d+\.', data).end() + 2] ^= 1
+    path.write_bytes(data)
+    errors = run(*ITERATE, "-o", "v.h5", "--resume")[1]
+    assert "damaged" in errors and "continuing" not in errors and "warning" not in errors
+    assert np.array_equal(read_voxels("v.h5"), read_voxels("whole.h5"))
+
+
+@pytest.mark.parametrize(
+    ("output", "delete"),
+    [("v/", "v.partial"), ("v/", "v.partial/*"), ("v.h5", "v.h5.partial"), ("v.h5 --shard=0/2", "v.h5.partial.*")],
+)
+def test_work_that_another_job_has_replaced_is_left_alone(faults, output, delete):
+    job = (*JOB, "-o", *output.split(), in_slabs(JOB))
+    faults.add("hold", "slice_0030" if output == "v/" else ".partial", after_bytes=1)
+    with start(*job, "--filter=hann", variables=faults.variables) as first:
+        wait_until(lambda: faults.left() == 0)
+        for path in glob.glob(delete):
+            shutil.rmtree(path) if os.path.isdir(path) else os.remove(path)
+        faults.add("kill", "slice_0020" if output == "v/" else ".partial", after_bytes=1)
+        run(*job, status=-signal.SIGKILL, variables=faults.variables)
+
+        def work():
+            return {
+                path: path.read_bytes() for path in Path().rglob("*") if "partial" in str(path) and path.is_file()
+            }
+
+        before = work()
+        faults.release()
+        assert "removed or replaced" in first.communicate()[1] and first.returncode == 1
+    assert before and work() == before and not os.path.exists(output.split()[0])
+
+
+def mode_of(path):
+    return os.stat(path).st_mode & 0o777
+
+
+@pytest.mark.parametrize(
+    ("job", "name", "word"),
+    [
+        ((*JOB, "--preview=v.png"), "v.h5", ".partial"),
+        ((*JOB, "--compress"), "v.h5", "0-of-1"),
+        (JOB, "v/", "slice_0030"),
+        (ITERATE, "v.nrrd", "checkpoint"),
+        (("convert", "scan.h5"), "v.h5", ".partial"),
+    ],
+)
+def test_overwrite_keeps_the_mode_and_the_work_is_as_private(faults, job, name, word):
+    run(*job, "-o", name, "--no-sync")
+    for path in [*Path().glob("v*"), *Path().glob("v/*")]:
+        path.chmod(0o750 if path.is_dir() else 0o440 if path.suffix == ".h5" else 0o640)
+    before = {path: mode_of(path) for path in [*Path().glob("v*"), *Path().glob("v/*")]}
+    faults.add("hold", word)
+    with start(*job, "-o", name, "--overwrite", "--no-sync", variables=faults.variables, umask=0) as process:
+        wait_until(lambda: faults.left() == 0)
+        work = {mode_of(path) for path in glob.glob("*partial*")}
+        faults.release()
+        assert process.wait() == 0
+    assert work == {0o750 if name == "v/" else 0o640}
+    assert {path: mode_of(path) for path in before} == before

@@ -24,8 +24,12 @@ def scan(tmp_path, monkeypatch):
 
 
 def submit(example, *arguments):
-    """Waits for the job, and returns all that it printed."""
     subprocess.run(["sbatch", DATA / "slurm" / example, *arguments], env=ENVIRONMENT, check=True)
+    return messages_of_all_jobs()
+
+
+def messages_of_all_jobs():
+    """Waits until the queue is empty, and returns all that its jobs printed."""
     wait_until(lambda: not subprocess.check_output(["squeue", "--noheader"]), seconds=120)
     return "".join(Path(name).read_text() for name in glob.glob("slurm-*.out"))
 
@@ -58,3 +62,12 @@ def test_mpirun():
     command += ["fdk", "scan.h5", "-o", "v.h5", *FLAGS, "--shard=auto"]
     done = subprocess.run(command, env=ENVIRONMENT, check=True, capture_output=True, text=True, timeout=120)
     assert_joined_from(3, "v.h5", done.stderr)
+
+
+def test_an_array_that_is_submitted_from_within_a_step():
+    submit_once = '[ "$SLURM_PROCID" != 0 ] || sbatch "$@"'
+    command = ["srun", "-n3", "bash", "-c", submit_once, "-", DATA / "slurm/fdk-array.sbatch"]
+    subprocess.run([*command, "scan.h5", "-o", "v.h5", *FLAGS], env=ENVIRONMENT, check=True, timeout=120)
+    messages = messages_of_all_jobs()
+    assert messages.count("inherited from an outer srun") == 8
+    assert_joined_from(8, "v.h5", messages)

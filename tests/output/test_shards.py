@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import resource
 import signal
 
 import numpy as np
@@ -119,11 +120,38 @@ def test_a_run_with_another_shard_count_does_not_ignore_finished_shards():
     assert "done already" in run(*JOB, "-o", "v.h5", "--shard=0/1")[1] and not glob.glob("*partial*")
 
 
+def test_a_join_opens_one_shard_at_a_time():
+    job = ("fdk", "scan.h5", "--size=8,8,24", "--voxel-size=1", "--views=::4", "--devices=cpu")
+    for index in range(24):
+        run(
+            *job,
+            "-o",
+            "v.h5",
+            f"--shard={index}/24",
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (20, 20)),
+        )
+    run(*job, "-o", "whole.h5")
+    assert_same(read_voxels("v.h5"), read_voxels("whole.h5"))
+
+
 def slurm_array(task, first, last, step=1, count=None):
     """Returns the environment that Slurm gives to one task of a job array."""
     count = count or (last - first) // step + 1
     values = {"ID": task, "MIN": first, "MAX": last, "STEP": step, "COUNT": count}
     return {f"SLURM_ARRAY_TASK_{name}": str(value) for name, value in values.items()}
+
+
+def slurm_step(rank, tasks, on_this_node=None):
+    """Returns the environment of a task that srun started on a single node."""
+    values = {"PROCID": rank, "NTASKS": tasks, "STEP_NUM_TASKS": tasks, "STEP_TASKS_PER_NODE": tasks}
+    values["GTIDS"] = ",".join(map(str, range(on_this_node or tasks)))
+    return {f"SLURM_{name}": str(value) for name, value in values.items()}
+
+
+# A batch script keeps the variables of the step in which it was submitted, except for its own rank.
+INHERITED_STEP = slurm_step(0, 4, on_this_node=1)
+PTY_SHELL = slurm_step(0, 4) | {"SLURM_PTY_PORT": "43685"}
+SRUNS_PMI = {"PMI_RANK": "0", "PMI_SIZE": "4", "PMI_JOBID": "3.0"}
 
 
 @pytest.mark.parametrize(
@@ -135,10 +163,17 @@ def slurm_array(task, first, last, step=1, count=None):
         (slurm_array(1, 0, 2) | {"SLURM_PROCID": "1", "SLURM_STEP_NUM_TASKS": "2"}, "3/6"),
         ({"PMI_RANK": "1", "PMI_SIZE": "3", "SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "1"}, "1/3"),
         ({"OMPI_COMM_WORLD_RANK": "6", "OMPI_COMM_WORLD_SIZE": "7"}, "6/7"),
+        (slurm_array(1, 0, 2) | slurm_step(0, 2), "2/6"),
+        (slurm_array(1, 0, 2) | INHERITED_STEP, "1/3"),
+        (slurm_array(1, 0, 2) | PTY_SHELL | INHERITED_STEP | SRUNS_PMI, "1/3"),
+        (PTY_SHELL | {"OMPI_COMM_WORLD_RANK": "0", "OMPI_COMM_WORLD_SIZE": "5"}, "0/5"),
+        (PTY_SHELL | SRUNS_PMI | {"PMI_SIZE": "5", "MPI_LOCALRANKID": "0"}, "0/5"),
     ],
 )
 def test_auto_takes_the_shard_from_the_launcher(variables, shard):
-    assert f"shard {shard} is done" in run(*JOB, "-o", "v.h5", "--shard=auto", variables=variables)[1]
+    errors = run(*JOB, "-o", "v.h5", "--shard=auto", variables=variables)[1]
+    name, value = re.search(rf"taking shard {shard}, from (\w+)=(\d+)", errors).groups()
+    assert variables[name] == value and f"shard {shard} is done" in errors
 
 
 @pytest.mark.parametrize(
@@ -149,6 +184,9 @@ def test_auto_takes_the_shard_from_the_launcher(variables, shard):
         ("0/0", {}, "1 or more"),
         ("auto", {}, "mpirun"),
         ("auto", {"SLURM_PROCID": "0", "SLURM_NTASKS": "4"}, "srun"),
+        ("auto", INHERITED_STEP, "inherited"),
+        ("auto", PTY_SHELL, "--shard I/N"),
+        ("auto", PTY_SHELL | SRUNS_PMI, "--shard I/N"),
         ("auto", slurm_array(3, 1, 7, count=3), "evenly spaced"),
     ],
 )

@@ -35,7 +35,7 @@ std::string cannot_open(const std::string& file, const std::string& reason) {
   if (mentions(reason, "already open for write")) {
     return fmt::format(
         "{} is marked as open for writing; wait for its writer to finish or, if that has died, run: h5clear -s "
-        "--increment=0 {}",
+        "-i 0 {}",
         file, shell_quoted(file));
   }
   if (!mentions(reason, "lock file")) return cannot_read(file, reason);

@@ -150,7 +150,12 @@ bool JobIdentity::has_finished(const VolumeTarget& output) const {
   if (output.overwrite) return false;
   const std::string record = whole_record_text(output, facts_);
   const char* why = "it is not the whole result of this job";
-  if (record.find(input_id()) != std::string::npos) why = "it was made with other settings";
+  if (record.find(input_id()) != std::string::npos) {
+    // The first release stored no request_id, and read some scanners' files with signs that were wrong.
+    why = record.find("request_id") != std::string::npos
+              ? "it was made with other settings"
+              : "it was made with other settings, or by a release that read the scan's geometry differently";
+  }
   if (record.find(settings_id()) != std::string::npos)
     why = "the input files have changed since, if only in their times";
   throw InputError(format_message("{} exists, but {}; choose another name, or replace it with `overwrite`",

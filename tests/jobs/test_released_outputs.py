@@ -20,7 +20,10 @@ from volumes import read_voxels
 
 FOLDER = Path(__file__).parents[1] / "released_files" / "format_1" / "finished"
 MANIFEST = json.loads((FOLDER / "cases.json").read_text(encoding="utf-8"))
-JOBS = {name: shlex.split(line) for name, line in MANIFEST["outputs"].items()}
+ALL_JOBS = {name: shlex.split(line) for name, line in MANIFEST["outputs"].items()}
+# That release read Nikon's direction, axis offset and roll with the wrong signs, so these outputs are wrong.
+MIRRORED = {name: job for name, job in ALL_JOBS.items() if job[1].startswith("nikon")}
+JOBS = {name: job for name, job in ALL_JOBS.items() if name not in MIRRORED}
 RESUMABLE = [name for name, job in JOBS.items() if job[0] in ("fdk", "iterate")]
 # The records name their inputs by absolute paths, which began with this when they were written.
 FIRST_PLACE = "/tmp/scans"
@@ -103,7 +106,7 @@ def values_of(name, command):
 
 
 def test_the_manifest_lists_every_output():
-    assert sorted(os.listdir(FOLDER / "outputs")) == sorted(name.rstrip("/") for name in JOBS)
+    assert sorted(os.listdir(FOLDER / "outputs")) == sorted(name.rstrip("/") for name in ALL_JOBS)
 
 
 @pytest.mark.parametrize("name", RESUMABLE)
@@ -170,9 +173,18 @@ def test_resume_refuses_it_with_another_option(place, name, flag):
 
 def test_a_batch_refuses_them_with_another_option(place):
     changes = {"backproject.h5": "--projector=siddon", "project.h5": "--crop=1:", "convert.h5": "--rings=1"}
-    jobs = {name: [*JOBS[name], flag] for name, flag in changes.items()}
+    jobs = {name: [*ALL_JOBS[name], flag] for name, flag in changes.items()}
     for report in run_batch(place, jobs, status=1).values():
         assert report["state"] == "failed" and "it was made with other settings" in report["reason"]
+
+
+def test_mirrored_nikon_outputs_are_not_taken_as_done(place):
+    before = state_of(place)
+    reason = "read the scan's geometry differently"
+    assert reason in run_job(place, MIRRORED["nikon.nrrd"], "../outputs/nikon.nrrd", "--resume", status=2)[1]
+    reports = run_batch(place, MIRRORED, status=1).values()
+    assert len(reports) == 3 and all(reason in report["reason"] for report in reports)
+    assert state_of(place) == before
 
 
 def test_resume_refuses_it_once_an_input_is_touched(tmp_path):

@@ -34,7 +34,7 @@ class Computation {
   virtual void add(const Step& step, const Pace& pace) = 0;
   /// Returns the counts of samples that were repaired since the last call, because they were not finite. It may
   /// wait for the GPU.
-  virtual RowCounts take_non_finite() { return {}; }
+  virtual RowCounts take_bad_samples() { return {}; }
 };
 
 /// The operation must outlive the computation.

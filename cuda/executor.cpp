@@ -131,7 +131,7 @@ class GpuExecutor final : public Executor {
   Findings take_findings() override {
     const Context::Scope scope(context_);
     for (Turn& turn : turns_) wait_and_time(turn);
-    return {std::exchange(compute_seconds_, 0), computation_->take_non_finite()};
+    return {std::exchange(compute_seconds_, 0), computation_->take_bad_samples()};
   }
 
  private:

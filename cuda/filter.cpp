@@ -14,9 +14,9 @@ RowFilter::RowFilter(const FdkOperation& fdk, const Allocator& allocator, const 
       sizes_(fdk, setup.device, setup.buffers),
       passes_(fdk.scan.y.size()) {
   flats_ = allocator.device_memory(sizes_.flats);
-  non_finite_ = allocator.device_memory(sizes_.row_counts);
+  bad_samples_ = allocator.device_memory(sizes_.row_counts);
   rows_ = allocator.device_memory(sizes_.transforms);
-  check(cudaMemsetAsync(non_finite_.get(), 0, sizes_.row_counts, stream.get()), "clearing the counts");
+  check(cudaMemsetAsync(bad_samples_.get(), 0, sizes_.row_counts, stream.get()), "clearing the counts");
   if (!fdk.tables.filters) return;
   spectrum_ = allocator.device_memory(sizes_.spectrum);
   make_plan(allocator, sizes_.fft_workspace);
@@ -69,12 +69,10 @@ void RowFilter::apply(const Step& step, const Batch& batch, const FilterOutput& 
       .first_column = static_cast<int>(-middle_index(scan.x)),
       .first_row = static_cast<int>(rows.begin - middle_index(scan.y)),
       .unfiltered = !tables.filters,
-      .take_log = tables.normalization.take_log,
-      .dark = tables.normalization.dark,
-      .gain = tables.normalization.gain,
+      .scale = tables.normalization.scale,
       .dark_image = dark_image(),
       .gain_image = gain_image(),
-      .non_finite = static_cast<unsigned long long*>(non_finite_.get()) + rows.begin,
+      .bad_samples = static_cast<unsigned long long*>(bad_samples_.get()) + rows.begin * kBadSampleKinds,
       .redundancy = tables.redundancy,
       .extension = tables.extension,
       .weights = {}};
@@ -111,12 +109,13 @@ void RowFilter::apply(const Step& step, const Batch& batch, const FilterOutput& 
   }
 }
 
-RowCounts RowFilter::take_non_finite() {
+RowCounts RowFilter::take_bad_samples() {
   constexpr const char* kDoing = "reading the counts";
-  std::vector<unsigned long long> sums(fdk_.scan.y.size());
-  check(cudaMemcpyAsync(sums.data(), non_finite_.get(), sizes_.row_counts, cudaMemcpyDeviceToHost, stream_.get()),
+  static_assert(sizeof(BadSamples) == kBadSampleKinds * sizeof(unsigned long long));
+  std::vector<BadSamples> sums(fdk_.scan.y.size());
+  check(cudaMemcpyAsync(sums.data(), bad_samples_.get(), sizes_.row_counts, cudaMemcpyDeviceToHost, stream_.get()),
         kDoing);
-  check(cudaMemsetAsync(non_finite_.get(), 0, sizes_.row_counts, stream_.get()), kDoing);
+  check(cudaMemsetAsync(bad_samples_.get(), 0, sizes_.row_counts, stream_.get()), kDoing);
   check(cudaStreamSynchronize(stream_.get()), kDoing);
   return {sums, passes_.take()};
 }

@@ -22,8 +22,8 @@ class RowFilter {
 
   /// Enqueues the filtering of a batch of views.
   void apply(const Step& step, const Batch& batch, const FilterOutput& output);
-  /// Returns the counts of repaired samples since the last call. It waits for the GPU.
-  RowCounts take_non_finite();
+  /// Returns the counts of bad samples since the last call. It waits for the GPU.
+  RowCounts take_bad_samples();
 
  private:
   using Plan = Owned<cufftHandle, cufftDestroy>;
@@ -36,7 +36,7 @@ class RowFilter {
   const Stream& stream_;
   DeviceMemory flats_;
   DeviceMemory spectrum_;
-  DeviceMemory non_finite_;
+  DeviceMemory bad_samples_;
   DeviceMemory rows_;
   DeviceMemory workspace_;
   Plan plan_;

@@ -29,21 +29,42 @@ struct Pair {
   int rows;
 };
 
+/// One thread's counts of the bad samples in one row. A whole warp sees at most 128 samples of a row, so each kind
+/// has one byte, and one addition sums all kinds.
+struct PackedCounts {
+  __device__ void add(BadSample kind) { bytes += 1ULL << (8 * static_cast<int>(kind)); }
+
+  /// Adds the warp's counts to those of the row, with one atomic addition for each kind that occurred. All threads
+  /// of the warp must call it.
+  __device__ void add_to(unsigned long long* totals) {
+    static_assert(32 * kStretch / kStretchThreads < 256 && kBadSampleKinds <= 8);
+    if (!__any_sync(~0U, bytes != 0)) return;
+    for (int distance = 16; distance > 0; distance /= 2) bytes += __shfl_xor_sync(~0U, bytes, distance);
+    const auto kind = static_cast<int>(threadIdx.x % 32);
+    if (kind >= kBadSampleKinds) return;
+    if (const unsigned long long count = (bytes >> (8 * kind)) & 255; count > 0) atomicAdd(totals + kind, count);
+  }
+
+  unsigned long long bytes = 0;
+};
+
 /// This is not inlined, because repairs are rare and it would be copied into every unrolled step.
 template <class Sample>
-__device__ __noinline__ float repaired(const SampleBand<Sample> band, int row, int column,
-                                       unsigned long long* count) {
-  int non_finite = 0;
-  const float value = band.line_integral(row, column, non_finite);
-  if (non_finite != 0 && count != nullptr) atomicAdd(count, 1);
-  return value;
+__device__ __noinline__ RepairedSample repaired(const SampleBand<Sample> band, int row, int column) {
+  return band.repaired(row, column);
 }
 
 template <class Sample>
 __device__ __forceinline__ float line_integral(const SampleBand<Sample>& band, int row, int column,
-                                               unsigned long long* count) {
+                                               PackedCounts& counts) {
   const float value = band.measured(row, column);
-  return isnan(value) ? repaired(band, row, column, count) : value;
+  if (!isnan(value)) {
+    if (band.is_saturated(row, column)) counts.add(BadSample::saturated);
+    return value;
+  }
+  const RepairedSample repair = repaired(band, row, column);
+  if (!repair.is_dead_pixel) counts.add(repair.kind);
+  return repair.line_integral;
 }
 
 /// Finds the two tails that extend each row, with one warp for each row. All threads of the block must call it.
@@ -54,9 +75,10 @@ __device__ __forceinline__ void find_tails(const SampleBand<Sample>& band, int f
   const auto lane = static_cast<int>(threadIdx.x % 32);
   if (warp < rows) {
     ProbeSums sums{};
+    PackedCounts counted_elsewhere;
 #pragma unroll
     for (int probe = lane; probe < kProbes; probe += 32) {
-      sums.add(probe, line_integral(band, first_row + warp, probe_column(probe, band.columns), nullptr));
+      sums.add(probe, line_integral(band, first_row + warp, probe_column(probe, band.columns), counted_elsewhere));
     }
     for (int distance = 16; distance > 0; distance /= 2) {
 #pragma unroll
@@ -81,9 +103,7 @@ __global__ void __launch_bounds__(kStretchThreads)
   const SampleBand<Sample> band{static_cast<const Sample*>(views.samples) + view * views.view_stride,
                                 views.rows_read,
                                 views.columns,
-                                views.take_log,
-                                views.dark,
-                                views.gain,
+                                views.scale,
                                 views.dark_image,
                                 views.gain_image};
   const int first_row = views.rows_before + pair.row;
@@ -91,6 +111,7 @@ __global__ void __launch_bounds__(kStretchThreads)
                        static_cast<int>(blockIdx.y + 1) * kStretch > views.columns;
   if (extends) find_tails(band, first_row, pair.rows, views.extension, tails);
 
+  PackedCounts counts[2];
   for_each_in_stretch(pairs.length, [&](int index) {
     // The padding holds the columns after the row, and then those before it.
     const int after = index - views.columns + 1;
@@ -113,7 +134,7 @@ __global__ void __launch_bounds__(kStretchThreads)
           if (!(distance < tail.length)) continue;
           value = tail.at(distance);
         } else {
-          value = line_integral(band, first_row + i, index, views.non_finite + pair.row + i);
+          value = line_integral(band, first_row + i, index, counts[i]);
         }
         weighted[i] = value * weights.weight<kWeights == Weights::short_scan>(from_middle_column, from_middle_row,
                                                                               views.redundancy);
@@ -121,6 +142,8 @@ __global__ void __launch_bounds__(kStretchThreads)
     }
     pair.values[index] = {weighted[0], weighted[1]};
   });
+#pragma unroll
+  for (int i = 0; i < 2; ++i) counts[i].add_to(views.bad_samples + (pair.row + i) * kBadSampleKinds);
 }
 
 __global__ void __launch_bounds__(kStretchThreads)

@@ -3,6 +3,7 @@
 #include <cuda_runtime_api.h>
 
 #include "base/sample_type.hpp"
+#include "corrections/repair.hpp"
 #include "fdk/extension.hpp"
 #include "fdk/kernel.hpp"
 #include "fdk/pixel.hpp"
@@ -33,12 +34,10 @@ struct RawViews {
   int first_row;
   /// The opposite of FdkTables::filters. If it is set, the samples are float32.
   bool unfiltered;
-  bool take_log;
-  float dark;
-  float gain;
+  SampleScale scale;
   const float* dark_image;  ///< the rows that were read, or null
   const float* gain_image;
-  unsigned long long* non_finite;  ///< a count for each filtered row
+  unsigned long long* bad_samples;  ///< the counts, as [filtered row][BadSample]
   Redundancy redundancy;
   Extension extension;
   ViewWeights weights[kMaxLayers];

@@ -40,7 +40,7 @@ class VoxelBackprojection final : public Computation {
     if (fdk_.ends_part(step.box)) clear_beyond_planes(step);
   }
 
-  RowCounts take_non_finite() override { return filter_.take_non_finite(); }
+  RowCounts take_bad_samples() override { return filter_.take_bad_samples(); }
 
  private:
   void clear_beyond_planes(const Step& step) const {

@@ -25,11 +25,4 @@ inline void warn(const NoticeCallback& callback, const std::string& message) {
   notify(callback, std::string(kWarningPrefix) + message);
 }
 
-/// Reports how many NaN or infinite samples were repaired, unless there were none.
-inline void notify_of_non_finite(const NoticeCallback& callback, Index samples) {
-  if (samples > 0)
-    notify(callback, "samples that were NaN or infinite, and were repaired from their neighbours: " +
-                         std::to_string(samples));
-}
-
 }  // namespace ctrecon

@@ -1,12 +1,12 @@
 #include "corrections/corrected_source.hpp"
 
-#include <numeric>
 #include <span>
 
-#include "base/host_limits.hpp"
 #include "base/thread_pool.hpp"
+#include "base/units.hpp"
 #include "corrections/outliers.hpp"
 #include "ctrecon/errors.hpp"
+#include "engine/read_blocks.hpp"
 
 namespace ctrecon {
 namespace {
@@ -18,7 +18,7 @@ Range widened(Range rows, Index halo, Index size) {
 /// Returns the line integral of one bin. Counts are averaged before the logarithm, as a larger pixel would sum
 /// them, so that one starved pixel does not dominate the bin.
 float binned(const float* first, Index columns, const Correction& correction) {
-  const bool of_transmission = correction.normalization.take_log;
+  const bool of_transmission = correction.normalization.scale.take_log;
   float sum = 0;
   for (Index y = 0; y < correction.bin_rows; ++y) {
     for (Index x = 0; x < correction.bin_columns; ++x) {
@@ -48,12 +48,15 @@ struct CorrectedSource::Image {
   std::vector<float> values;
 };
 
-CorrectedSource::CorrectedSource(const Source& source, const Shape& unbinned, Correction correction)
+CorrectedSource::CorrectedSource(const Source& source, const Shape& unbinned, Correction correction,
+                                 Index host_memory)
     : source_(source),
       stored_(source.storage()),
       unbinned_(unbinned),
       correction_(std::move(correction)),
-      shape_{unbinned[0], unbinned[1] / correction_.bin_rows, unbinned[2] / correction_.bin_columns} {}
+      shape_{unbinned[0], unbinned[1] / correction_.bin_rows, unbinned[2] / correction_.bin_columns},
+      host_memory_(host_memory),
+      is_counted_(correction_.repairs ? unbinned[0] * unbinned[1] : 0) {}
 
 /// Returns the number of views and binned rows that a thread corrects at once. For a compressed source the block
 /// consists of whole chunks, because each chunk would otherwise be decoded many times.
@@ -106,13 +109,18 @@ CorrectedSource::Image CorrectedSource::line_integrals(const Sample* samples, Ra
     for (float& gain : gains) gain /= 1 + correction_.times[view] * *change++;
     band.gain_image = gains.data();
   }
+  std::vector<std::pair<Index, BadSamples>> bad_rows;
   for (Index row = rows.begin; row < rows.end; ++row) {
-    const int non_finite =
+    const BadSamples bad =
         band.line_integrals(static_cast<int>(row - rows_read.begin), &image.values[(row - rows.begin) * columns]);
-    if (non_finite == 0) continue;
-    const std::lock_guard lock(mutex_);
-    non_finite_.try_emplace(view, unbinned_[1]).first->second[row] = non_finite;
+    if (bad != BadSamples{}) bad_rows.emplace_back(row, bad);
   }
+  const std::lock_guard lock(mutex_);
+  const auto is_counted = is_counted_.begin() + view * unbinned_[1];
+  for (const auto& [row, bad] : bad_rows) {
+    if (!is_counted[row]) bad_samples_ += bad;
+  }
+  std::fill(is_counted + rows.begin, is_counted + rows.end, true);
   return image;
 }
 
@@ -165,9 +173,12 @@ void CorrectedSource::read(const Box& box, void* samples) const {
 void CorrectedSource::for_each_view(const std::vector<Index>& views, Range columns, Range rows,
                                     const StopToken& stop,
                                     const std::function<void(Index position, const float* values)>& take) const {
-  // Views that rise within one chunk form a group, which is read at once. A group holds at most 2^26 samples.
+  // Views that rise within one chunk form a group, which is read at once. A group holds at most 256 MiB.
   const Index depth = block()[0];
-  const Index longest = std::max<Index>((Index{1} << 26) / (columns.size() * rows.size()), 1);
+  const Storage own = storage();
+  const Index spare_bytes = host_memory_ - own.host_bytes;
+  const Index view_bytes = columns.size() * rows.size() * kFloatBytes;
+  const Index longest = std::max<Index>(std::min(256 * kMiB, spare_bytes - own.thread_bytes) / view_bytes, 1);
   std::vector<Range> groups;
   for (Index i = 0; i < std::ssize(views); ++i) {
     const Index first = groups.empty() ? 0 : views[groups.back().begin];
@@ -176,7 +187,7 @@ void CorrectedSource::for_each_view(const std::vector<Index>& views, Range colum
       groups.push_back({i, i});
     groups.back().end = i + 1;
   }
-  const Index threads = depth > 1 ? 1 : std::min<Index>(host_threads(), kTransferThreads);
+  const Index threads = depth > 1 ? 1 : threads_within(spare_bytes, view_bytes + own.thread_bytes);
   ThreadPool pool(threads - 1);
   for (const Range round : cut({0, std::ssize(groups)}, 4 * threads)) {
     stop.throw_if_requested("stopped while reading");
@@ -202,11 +213,12 @@ Array CorrectedSource::read_all(const StopToken& stop) const {
   return array;
 }
 
-Index CorrectedSource::non_finite_samples() const {
-  const std::lock_guard lock(mutex_);
-  Index count = 0;
-  for (const auto& [view, by_row] : non_finite_) count += std::accumulate(by_row.begin(), by_row.end(), Index{0});
-  return count;
+void CorrectedSource::notify_of_bad_samples(const NoticeCallback& on_notice) const {
+  std::unique_lock lock(mutex_);
+  const BadSamples bad = bad_samples_;
+  const Index rows = std::count(is_counted_.begin(), is_counted_.end(), true);
+  lock.unlock();
+  ctrecon::notify_of_bad_samples(on_notice, bad, rows * unbinned_[2]);
 }
 
 std::vector<Index> spread_views(Index views, Index count) {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <map>
 #include <mutex>
 
+#include "base/host_limits.hpp"
 #include "base/stop_token.hpp"
 #include "corrections/correction.hpp"
 #include "ctrecon/run.hpp"
@@ -14,8 +14,10 @@ namespace ctrecon {
 /// work on whole rows with a halo, so a value does not depend on the box in which it is requested.
 class CorrectedSource final : public Source {
  public:
-  /// `source` has the shape `unbinned`, and must outlive this object.
-  CorrectedSource(const Source& source, const Shape& unbinned, Correction correction);
+  /// `source` has the shape `unbinned`, and must outlive this object. for_each_view() takes fewer threads and
+  /// views at once if it would need more than `host_memory` bytes.
+  CorrectedSource(const Source& source, const Shape& unbinned, Correction correction,
+                  Index host_memory = kUnlimited);
 
   const Shape& shape() const { return shape_; }
   Storage storage() const override;
@@ -28,8 +30,10 @@ class CorrectedSource final : public Source {
   void for_each_view(const std::vector<Index>& views, Range columns, Range rows, const StopToken& stop,
                      const std::function<void(Index position, const float* values)>& take) const;
   Array read_all(const StopToken& stop = {}) const;
-  /// Returns how many of the samples read so far were NaN or infinite.
-  Index non_finite_samples() const;
+  const Correction& correction() const { return correction_; }
+  Index host_memory() const { return host_memory_; }
+  /// Tells the user of the bad samples among those that were read so far.
+  void notify_of_bad_samples(const NoticeCallback& on_notice) const;
 
  private:
   struct Image;
@@ -45,8 +49,11 @@ class CorrectedSource final : public Source {
   const Shape unbinned_;
   const Correction correction_;
   const Shape shape_;
+  const Index host_memory_;
   mutable std::mutex mutex_;
-  mutable std::map<Index, std::vector<int>> non_finite_;  ///< The counts are kept by view and row.
+  /// Several parts may read one row, so this marks each [view, row] whose samples have been counted.
+  mutable std::vector<bool> is_counted_;
+  mutable BadSamples bad_samples_;
 };
 
 /// Returns the indices of up to `count` views, spread evenly over the scan.

@@ -94,7 +94,7 @@ Normalization flat_field(std::vector<float> flat, std::vector<float> dark, Index
                        pixels));
   }
   for (float& value : signal) value = value > 0 ? 1 / value : 0;
-  return {.take_log = true, .dark_image = std::move(dark), .gain_image = std::move(signal)};
+  return {.scale = {.take_log = true}, .dark_image = std::move(dark), .gain_image = std::move(signal)};
 }
 
 }  // namespace ctrecon

@@ -7,12 +7,9 @@
 
 namespace ctrecon {
 
-/// Turns samples into line integrals: -log((sample - dark) * gain), or the sample itself without `take_log`.
+/// Turns samples into line integrals, with a dark and a gain for each pixel if the scan has flats or darks.
 struct Normalization {
-  bool take_log = false;
-  /// These two apply to every pixel, unless the images below are present.
-  float dark = 0;
-  float gain = 1;
+  SampleScale scale{};
   /// The images are both empty, or both [row, column]. A gain of 0 marks a dead pixel.
   std::vector<float> dark_image{};
   std::vector<float> gain_image{};
@@ -23,13 +20,7 @@ struct Normalization {
     const auto of = [&](const std::vector<float>& image) {
       return image.empty() ? nullptr : image.data() + rows.begin * columns;
     };
-    return {samples,
-            static_cast<int>(rows.size()),
-            static_cast<int>(columns),
-            take_log,
-            dark,
-            gain,
-            of(dark_image),
+    return {samples,       static_cast<int>(rows.size()), static_cast<int>(columns), scale, of(dark_image),
             of(gain_image)};
   }
 };

@@ -1,5 +1,7 @@
 #include "corrections/open_beam.hpp"
 
+#include <Eigen/Core>
+#include <cmath>
 #include <numeric>
 
 namespace ctrecon {
@@ -54,6 +56,32 @@ std::vector<float> levels_in(const CorrectedSource& scan, const Box& region, con
     levels[position] = middle_mean({values, values + region.x.size() * region.y.size()});
   });
   return levels;
+}
+
+bool has_slope(const CorrectedSource& scan, const Box& region, const StopToken& stop) {
+  // Uneven illumination changes the line integral by less than this over a 32nd of the detector's width.
+  constexpr double kLeastSlope = 0.015;
+  constexpr double kStandardErrors = 5;
+  const Index width = region.x.size();
+  const Index half = width / 2;
+  if (half * region.y.size() < 4) return false;
+  const std::vector<Index> views = spread_views(scan.shape()[0], 4);
+  std::vector<std::vector<float>> differences(views.size());
+  scan.for_each_view(views, region.x, region.y, stop, [&](Index position, const float* values) {
+    for (Index row = 0; row < region.y.size(); ++row) {
+      for (Index i = row * width; i < row * width + half; ++i)
+        differences[position].push_back(values[i + half] - values[i]);
+    }
+  });
+  // Without flats, the pixels' own gains are noise that all views share, so the views are averaged first.
+  Eigen::ArrayXf mean = Eigen::ArrayXf::Zero(half * region.y.size());
+  for (const std::vector<float>& own : differences)
+    mean += Eigen::ArrayXf::Map(own.data(), mean.size()) / static_cast<float>(views.size());
+  const double difference = std::abs(middle_mean({mean.begin(), mean.end()}));
+  const double standard_error = std::sqrt((mean - mean.mean()).square().mean() / static_cast<double>(mean.size()));
+  const double thirty_seconds =
+      std::max(32.0 * static_cast<double>(half) / static_cast<double>(scan.shape()[2]), 1.0);
+  return difference > kLeastSlope * thirty_seconds && difference > kStandardErrors * standard_error;
 }
 
 }  // namespace ctrecon

@@ -13,6 +13,10 @@ Box find_open_beam(const CorrectedSource& scan, const StopToken& stop);
 std::vector<float> levels_in(const CorrectedSource& scan, const Box& region, const std::vector<Index>& views,
                              const StopToken& stop);
 
+/// Returns whether one half of a region is clearly darker than the other, from left to right. Air is even, and the
+/// shadow of an object that covers the whole detector deepens toward the middle.
+bool has_slope(const CorrectedSource& scan, const Box& region, const StopToken& stop);
+
 /// The number of views from which the level of the open beam is judged for the whole scan.
 inline constexpr Index kOpenBeamViews = 16;
 

@@ -77,20 +77,25 @@ std::vector<float> find_rings(const CorrectedSource& scan, Range rows, Index wid
   std::vector<float> rings(scan.shape()[1] * columns);
   if (rows.empty()) return rings;
   const std::vector<Index> views = spread_views(scan.shape()[0], kMostViews);
-
-  std::vector<std::vector<float>> votes;
   const Index count = std::ssize(views);
   const Index arcs = std::min(kArcs, count);
-  for (Index arc = 0; arc < arcs; ++arc) {
-    const std::vector<Index> own(views.begin() + arc * count / arcs, views.begin() + (arc + 1) * count / arcs);
-    const std::span<float> mean(votes.emplace_back(mean_over(scan, own, rows, stop)));
+
+  // Each row is estimated on its own, so the rows can be taken in bands. A band holds one image for each arc, the
+  // sums in double precision and the view of each thread, in half of the budget.
+  const Index row_bytes = (kArcs + 2 + kTransferThreads) * columns * kFloatBytes;
+  for (const Range band : cut(rows, std::clamp<Index>(scan.host_memory() / 2 / row_bytes, 1, rows.size()))) {
+    std::vector<std::vector<float>> votes;
+    for (Index arc = 0; arc < arcs; ++arc) {
+      const std::vector<Index> own(views.begin() + arc * count / arcs, views.begin() + (arc + 1) * count / arcs);
+      const std::span<float> mean(votes.emplace_back(mean_over(scan, own, band, stop)));
 #pragma omp parallel for num_threads(host_threads())
-    for (Index row = 0; row < rows.size(); ++row) isolate_rings(mean.subspan(row * columns, columns), width);
-  }
-  std::vector<float> of_pixel(arcs);
-  for (Index pixel = 0; pixel < rows.size() * columns; ++pixel) {
-    for (Index arc = 0; arc < arcs; ++arc) of_pixel[arc] = votes[arc][pixel];
-    rings[rows.begin * columns + pixel] = median(of_pixel);
+      for (Index row = 0; row < band.size(); ++row) isolate_rings(mean.subspan(row * columns, columns), width);
+    }
+    std::vector<float> of_pixel(arcs);
+    for (Index pixel = 0; pixel < band.size() * columns; ++pixel) {
+      for (Index arc = 0; arc < arcs; ++arc) of_pixel[arc] = votes[arc][pixel];
+      rings[band.begin * columns + pixel] = median(of_pixel);
+    }
   }
   return rings;
 }

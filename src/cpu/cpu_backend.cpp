@@ -60,7 +60,7 @@ class CpuExecutor final : public Executor {
 
   Findings take_findings() override {
     finish();
-    return {std::exchange(compute_seconds_, 0), computation_->take_non_finite()};
+    return {std::exchange(compute_seconds_, 0), computation_->take_bad_samples()};
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <omp.h>
 
+#include <atomic>
 #include <cstring>
 
 #include "corrections/repair.hpp"
@@ -50,14 +51,13 @@ void extend_and_weight(const FdkTables& tables, Index view, const Row& row) {
 
 /// This wrapper is flattened, because GCC would otherwise call the logarithm and leave the loops scalar.
 template <class Sample>
-[[gnu::flatten]] int line_integrals(const SampleBand<Sample>& band, int index, const Row& row) {
+[[gnu::flatten]] BadSamples line_integrals(const SampleBand<Sample>& band, int index, const Row& row) {
   return band.line_integrals(index, row.values);
 }
 
-/// Fills `row` with one weighted detector row, ready for the filter. Returns how many of its samples were not
-/// finite.
+/// Fills `row` with one weighted detector row, ready for the filter. Returns the counts of its bad samples.
 template <class Sample>
-int prepare_row(const FdkTables& tables, const Step& step, Index view, Index index, const Row& row) {
+BadSamples prepare_row(const FdkTables& tables, const Step& step, Index view, Index index, const Row& row) {
   const SampleBand<Sample> band = tables.normalization.band(
       static_cast<const Sample*>(step.samples) + step.samples_box.offset(0, step.box.y.begin, view), step.box.y,
       step.box.x.size());
@@ -69,23 +69,23 @@ int prepare_row(const FdkTables& tables, const Step& step, Index view, Index ind
           static_cast<float>(band.samples[Index{row_in_band} * band.columns + column]) *
           tables.weights[view].unfiltered_weight(static_cast<float>(column - middle_column), row.from_middle_row);
     }
-    return 0;
+    return {};
   }
-  const int non_finite = line_integrals(band, row_in_band, row);
+  const BadSamples bad = line_integrals(band, row_in_band, row);
   (tables.redundancy.arc > 0 ? extend_and_weight<true> : extend_and_weight<false>)(tables, view, row);
-  return non_finite;
+  return bad;
 }
 
 }  // namespace
 
 RowFilter::RowFilter(const FdkOperation& fdk, SampleType sample_type, Index threads)
-    : fdk_(fdk), sample_type_(sample_type), non_finite_(fdk.scan.y.size()), passes_(fdk.scan.y.size()) {
+    : fdk_(fdk), sample_type_(sample_type), bad_samples_(fdk.scan.y.size()), passes_(fdk.scan.y.size()) {
   for (Index i = 0; i < threads; ++i) convolvers_.emplace_back(fdk.tables.spectrum);
 }
 
-RowCounts RowFilter::take_non_finite() {
-  RowCounts counts(non_finite_, passes_.take());
-  std::ranges::fill(non_finite_, 0);
+RowCounts RowFilter::take_bad_samples() {
+  RowCounts counts(bad_samples_, passes_.take());
+  std::ranges::fill(bad_samples_, BadSamples{});
   return counts;
 }
 
@@ -108,12 +108,12 @@ void RowFilter::apply(const Step& step, const Batch& batch, FilteredViews& filte
     for (Index i = 0; i < row_count; ++i) {
       const Row own{&convolver.rows()[i * tables.fft_length], tables.fft_length,
                     static_cast<float>(row + i - middle_index(fdk_.scan.y))};
-      const int non_finite = with_sample_type(sample_type_, [&]<class Sample>(Sample) {
+      const BadSamples bad = with_sample_type(sample_type_, [&]<class Sample>(Sample) {
         return prepare_row<Sample>(tables, step, view, row + i, own);
       });
-      if (non_finite == 0) continue;
-#pragma omp atomic
-      non_finite_[row + i] += non_finite;
+      for (int kind = 0; kind < kBadSampleKinds; ++kind) {
+        if (bad.by_kind[kind] > 0) std::atomic_ref(bad_samples_[row + i].by_kind[kind]) += bad.by_kind[kind];
+      }
     }
     convolver.transpose();
     if (tables.filters) convolver.filter();

@@ -14,14 +14,14 @@ class RowFilter {
   RowFilter(const FdkOperation& fdk, SampleType sample_type, Index threads);
 
   void apply(const Step& step, const Batch& batch, FilteredViews& filtered);
-  /// Returns the counts of repaired samples since the last call.
-  RowCounts take_non_finite();
+  /// Returns the counts of bad samples since the last call.
+  RowCounts take_bad_samples();
 
  private:
   const FdkOperation& fdk_;
   SampleType sample_type_;
   std::vector<Convolver> convolvers_;
-  std::vector<unsigned long long> non_finite_;
+  std::vector<BadSamples> bad_samples_;
   RowPasses passes_;
 };
 

@@ -29,7 +29,7 @@ class VoxelBackprojection final : public Computation {
     if (fdk_.ends_part(step.box)) fdk_.tables.mask.clear_beyond_planes(voxels, step.values, step.values_box);
   }
 
-  RowCounts take_non_finite() override { return filter_.take_non_finite(); }
+  RowCounts take_bad_samples() override { return filter_.take_bad_samples(); }
 
  private:
   const FdkOperation& fdk_;

@@ -64,9 +64,10 @@ RunReport Engine::run(const Source& source, Sink& sink, const ProgressCallback& 
   scheduler.rethrow_failure();
   if (on_progress && !on_progress(1)) throw Cancelled("stopped as the output was completed");
 
-  RowCounts non_finite;
-  for (const Worker::Tally& tally : tallies) non_finite.merge(tally.findings.non_finite);
-  notify_of_non_finite(on_notice, non_finite.total());
+  RowCounts bad_samples;
+  for (const Worker::Tally& tally : tallies) bad_samples.merge(tally.findings.bad_samples);
+  notify_of_bad_samples(on_notice, bad_samples.total(),
+                        bad_samples.rows_read() * job_.input().x.size() * job_.input().z.size());
 
   RunReport report{.values = job_.wanted().count()};
   for (std::size_t i = 0; i < tallies.size(); ++i) {

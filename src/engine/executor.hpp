@@ -12,7 +12,7 @@ namespace ctrecon {
 /// What an executor measured and found while it worked.
 struct Findings {
   double compute_seconds = 0;
-  RowCounts non_finite{};
+  RowCounts bad_samples{};
 };
 
 /// Counts finished voxel updates, and may be called from any thread. Returns false if the run has failed, so that

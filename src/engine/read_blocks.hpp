@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
+#include "base/host_limits.hpp"
 #include "engine/streams.hpp"
 
 namespace ctrecon {
@@ -18,6 +20,12 @@ inline std::vector<Box> blocks_to_read(const Source& source, const Box& box) {
     for (const Range y : cut(box.y, band)) blocks.push_back({box.x, y, z});
   }
   return blocks;
+}
+
+/// Returns how many threads may read at once, if each takes `thread_bytes` of a budget of `bytes`. It is at
+/// least 1.
+inline Index threads_within(Index bytes, Index thread_bytes) {
+  return std::clamp<Index>(bytes / std::max<Index>(thread_bytes, 1), 1, std::min(host_threads(), kTransferThreads));
 }
 
 }  // namespace ctrecon

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <algorithm>
-#include <numeric>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "engine/bad_samples.hpp"
 #include "engine/step.hpp"
 
 namespace ctrecon {
@@ -25,27 +26,41 @@ class RowPasses {
   std::vector<Index> passes_;
 };
 
-/// Counts samples of some kind, such as repaired ones, in each detector row over all views. Several parts may read
-/// the same row, so their counts cannot simply be added.
+/// Counts the bad samples in each detector row over all views. Several parts may read the same row, so their counts
+/// cannot simply be added.
 class RowCounts {
  public:
   RowCounts() = default;
-  /// `sums` holds each row's count, summed over the number of passes that `passes` gives for the row.
-  RowCounts(std::span<const unsigned long long> sums, std::span<const Index> passes) : counts_(sums.size()) {
-    for (std::size_t row = 0; row < sums.size(); ++row)
-      counts_[row] = static_cast<Index>(sums[row]) / std::max<Index>(passes[row], 1);
+  /// `sums` holds each row's counts, summed over the number of passes that `passes` gives for the row.
+  RowCounts(std::span<const BadSamples> sums, std::span<const Index> passes) : rows_(sums.size()) {
+    for (std::size_t row = 0; row < sums.size(); ++row) {
+      if (passes[row] == 0) continue;
+      for (Index& count : rows_[row].emplace(sums[row]).by_kind) count /= passes[row];
+    }
   }
 
-  /// Keeps the greater count of each row, because a pass that was cut short has counted too few.
+  /// Keeps the greater counts of each row, because a pass that was cut short has counted too few.
   void merge(const RowCounts& other) {
-    counts_.resize(std::max(counts_.size(), other.counts_.size()));
-    for (std::size_t row = 0; row < other.counts_.size(); ++row)
-      counts_[row] = std::max(counts_[row], other.counts_[row]);
+    rows_.resize(std::max(rows_.size(), other.rows_.size()));
+    for (std::size_t row = 0; row < other.rows_.size(); ++row) {
+      const std::optional<BadSamples>& theirs = other.rows_[row];
+      if (!theirs) continue;
+      BadSamples greater = rows_[row].value_or(BadSamples{});
+      for (int kind = 0; kind < kBadSampleKinds; ++kind)
+        greater.by_kind[kind] = std::max(greater.by_kind[kind], theirs->by_kind[kind]);
+      rows_[row] = greater;
+    }
   }
-  Index total() const { return std::reduce(counts_.begin(), counts_.end()); }
+  BadSamples total() const {
+    BadSamples sum;
+    for (const std::optional<BadSamples>& row : rows_) sum += row.value_or(BadSamples{});
+    return sum;
+  }
+  Index rows_read() const { return std::ranges::count_if(rows_, &std::optional<BadSamples>::has_value); }
 
  private:
-  std::vector<Index> counts_;
+  /// A row that was not read has no counts.
+  std::vector<std::optional<BadSamples>> rows_;
 };
 
 }  // namespace ctrecon

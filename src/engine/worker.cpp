@@ -128,7 +128,7 @@ void Worker::collect_findings() {
   if (!device_state_.executor) return;
   const Findings findings = device_state_.executor->take_findings();
   tally_.findings.compute_seconds += findings.compute_seconds;
-  tally_.findings.non_finite.merge(findings.non_finite);
+  tally_.findings.bad_samples.merge(findings.bad_samples);
 }
 
 std::exception_ptr Worker::named(const Part& part, const DeviceError& error) const {

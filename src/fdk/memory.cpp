@@ -30,7 +30,7 @@ Index packed_views_per_step(const Buffers& buffers) {
 
 FdkMemory::FdkMemory(const FdkOperation& fdk, const Device& device, const Buffers& buffers)
     : band_pixels(std::min(buffers.height + 2 * fdk.tables.halo_rows, fdk.scan.y.size()) * fdk.scan.x.size()),
-      row_counts(fdk.scan.y.size() * Index{sizeof(unsigned long long)}),
+      row_counts(fdk.scan.y.size() * Index{sizeof(BadSamples)}),
       transforms(buffers.scratch * fdk.tables.fft_length * 2 * kFloatBytes) {
   if (device.gpu) {
     flats = fdk.has_flat_images ? 2 * band_pixels * kFloatBytes : 0;

@@ -43,6 +43,9 @@ class PickedFrames final : public DerivedFrames {
   }
 
   std::string name_of(Index frame) const override { return stored_->name_of(indices_[frame]); }
+  std::optional<Index> compressed_bytes(Index frame) const override {
+    return stored_->compressed_bytes(indices_[frame]);
+  }
   void check_complete(Range frames) const override {
     stored_->check_complete({indices_[frames.begin], indices_[frames.end - 1] + 1});
   }

@@ -16,6 +16,7 @@
 #include "scan/resolve_scan.hpp"
 #include "scan/scan_checks.hpp"
 #include "scan/scan_record.hpp"
+#include "scan/survey.hpp"
 
 namespace ctrecon {
 namespace {
@@ -69,8 +70,15 @@ std::optional<Calibration> find_axis(const Scan& scan, const ScanOptions& option
 }
 
 /// Applies what only the frames can show to a scan that was made from `stored` and `options`.
-Scan measure(const std::filesystem::path& path, const StoredScan& stored, Scan scan, const ScanOptions& options) {
-  const ScanContents& contents = ScanContents::of(scan);
+Scan measure(const std::filesystem::path& path, const StoredScan& stored, const Scan& given,
+             const ScanOptions& options) {
+  const ScanContents& contents = ScanContents::of(given);
+  const Survey survey(contents, options.keep_bad_views, options.on_notice,
+                      StopToken::at_start(options.on_progress));
+  const auto without_bad_frames = [&](const Scan& all) {
+    return ScanContents::wrap(survey.applied_to(ScanContents::of(all)));
+  };
+  Scan scan = without_bad_frames(given);
   if (!options.find_axis.value_or(contents.axis_is_unconfirmed)) {
     if (!options.find_axis && contents.direction_is_unconfirmed) {
       notify(options.on_notice, with_option_names("with `center_column` given, the file's direction of rotation is "
@@ -84,7 +92,7 @@ Scan measure(const std::filesystem::path& path, const StoredScan& stored, Scan s
   calibrated.center_column = found->center_column;
   calibrated.roll = found->roll;
   calibrated.reverse_angles = options.reverse_angles || found->reverses_angles;
-  return make_scan(path, stored, calibrated, [](std::string_view /*notice*/) {});
+  return without_bad_frames(make_scan(path, stored, calibrated, [](std::string_view /*notice*/) {}));
 }
 
 }  // namespace

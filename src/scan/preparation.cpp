@@ -9,6 +9,7 @@
 #include "corrections/rings.hpp"
 #include "ctrecon/errors.hpp"
 #include "options/messages.hpp"
+#include "scan/beam_checks.hpp"
 
 namespace ctrecon {
 namespace {
@@ -46,7 +47,7 @@ Normalization normalization_of(const ScanContents& scan, const NoticeCallback& o
   const bool level_is_sought = scan.values.kind == Values::counts && !scan.values.open_beam && !scan.values.flats;
   const float level =
       level_is_sought ? brightest_sample(scan) : static_cast<float>(scan.values.open_beam.value_or(1));
-  if (!scan.values.has_flat_images()) return {.take_log = true, .gain = 1 / level};
+  if (!scan.values.has_flat_images()) return {.scale = {.take_log = true, .gain = 1 / level}};
 
   const Shape& shape = scan.selection.oriented;
   const auto image = [&](const SharedFrames& stack, float otherwise) {
@@ -71,11 +72,35 @@ void interpolate_flats(const ScanContents& scan, Correction& correction) {
     change = (change - before[pixel]) / 2 * correction.normalization.gain_image[pixel];
     if (!(std::abs(change) < 1)) change = 0;  // The pixel was dead in one half of the flats.
   }
-  const Selection& selection = scan.selection;
-  for (Index view = 0; view < selection.kept_shape()[0]; ++view) {
-    correction.times.push_back(
-        static_cast<float>(2 * selection.stored_view(view) + 1) / static_cast<float>(selection.oriented[0]) - 1);
-  }
+  const auto views = static_cast<float>(scan.stored_views->shape()[0]);
+  for (const Index view : scan.view_numbers)
+    correction.times.push_back(static_cast<float>(2 * view + 1) / views - 1);
+}
+
+/// Returns the level of the file's own flats in a region, as a line integral under the normalization of the views.
+float level_of_unused_flats(const ScanContents& scan, const CorrectedSource& views, const Box& region,
+                            const StopToken& stop) {
+  const Selection all = scan.selection.uncropped(count_of(scan.values.unused_flats));
+  const std::shared_ptr<const Source> flats = selected(scan.values.unused_flats, all);
+  const CorrectedSource source(*flats, all.kept_shape(), {.normalization = views.correction().normalization},
+                               views.host_memory());
+  return std::ranges::min(levels_in(source, region, spread_views(all.kept_shape()[0], 3), stop));
+}
+
+/// Returns why the region in which the open beam has the given levels may not be air, or null if there is no
+/// reason.
+const char* doubt_of_air(const ScanContents& scan, const CorrectedSource& views, const Box& region,
+                         std::vector<float> levels, const StopToken& stop) {
+  // A beam may weaken by about this much, as a line integral, between the flats and the views.
+  constexpr float kMostFading = 0.4F;
+  const auto [least, most] = std::ranges::minmax(levels);
+  const float usual = median(levels);
+  if (!scan.corrections.drift && most - least > 0.05F)
+    return "it varies from view to view (if the beam itself does, add `drift`)";
+  if ((scan.values.flats && usual > kMostFading) ||
+      (scan.values.unused_flats && usual - level_of_unused_flats(scan, views, region, stop) > kMostFading))
+    return "the scan's flats are far brighter";
+  return has_slope(views, region, stop) ? "it darkens from one side to the other" : nullptr;
 }
 
 /// Measures the open beam in a region of air, and adds its level and its drift to `correction`, whose images must
@@ -84,7 +109,8 @@ void follow_open_beam(const ScanContents& scan, const Preparation& preparation, 
   const Corrections& options = scan.corrections;
   const Selection all = scan.selection.uncropped();
   const std::shared_ptr<const Source> frames = selected(scan.frames, all);
-  const CorrectedSource source(*frames, all.kept_shape(), correction);
+  const CorrectedSource source(*frames, all.kept_shape(), correction,
+                               scan.memory_for_passes(preparation.host_memory));
   const Index views = source.shape()[0];
   const Box region = options.open_beam_region ? region_of(*options.open_beam_region, all.oriented)
                                               : find_open_beam(source, preparation.stop);
@@ -96,26 +122,27 @@ void follow_open_beam(const ScanContents& scan, const Preparation& preparation, 
 
   Normalization& normalization = correction.normalization;
   const bool sets_level = options.find_open_beam || options.open_beam_region;
-  if (options.drift || !normalization.take_log) {
+  if (options.drift || !normalization.scale.take_log) {
     for (Index view = 0; view < views; ++view) {
       correction.offsets.push_back((options.drift ? levels[view] - usual : 0) +
-                                   (sets_level && !normalization.take_log ? usual : 0));
+                                   (sets_level && !normalization.scale.take_log ? usual : 0));
     }
   }
   std::string finding = fmt::format("the open beam, in columns {}:{} and rows {}:{},", region.x.begin, region.x.end,
                                     region.y.begin, region.y.end);
-  if (sets_level && normalization.take_log) {
-    normalization.gain *= std::exp(usual);
+  if (sets_level && normalization.scale.take_log) {
+    normalization.scale.gain *= std::exp(usual);
     for (float& gain : normalization.gain_image) gain *= std::exp(usual);
-    if (!scan.values.has_flat_images()) finding += fmt::format(" is {:.5g} and", 1 / normalization.gain);
+    if (!scan.values.has_flat_images()) finding += fmt::format(" is {:.5g} and", 1 / normalization.scale.gain);
   }
   notify(preparation.on_notice,
          fmt::format("{} varies by {:.1f}% from view to view", finding, 100 * std::expm1(most - least)));
-  if ((!options.drift && most - least > 0.05F) || (scan.values.flats && usual > 0.4F)) {
-    notify(preparation.on_notice,
-           with_option_names(
-               "warning: if the object covers that region, all values will be too low; give air with "
-               "`open_beam_region`, or the counts with `open_beam`; if the beam itself varies, add `drift`"));
+  if (const char* const doubt = doubt_of_air(scan, source, region, levels, preparation.stop)) {
+    warn(preparation.on_notice,
+         format_message(
+             "the open beam may not be air, as {}; if the object covers that region, all values will be too "
+             "low, so give air with `open_beam_region`, or the counts with `open_beam`",
+             with_option_names(doubt)));
   }
 }
 
@@ -156,12 +183,24 @@ Correction prepare(const ScanContents& scan, const Preparation& preparation) {
     if (selection.kept_shape() != selection.uncropped().kept_shape()) *image = selection.cropped(*image);
   }
 
+  if (scan.frame_files) {
+    const BeamChecks checks(scan, correction, preparation);
+    correction.normalization.scale.saturation = checks.saturation();
+    checks.warn_of_saturation();
+    checks.warn_of_dim_open_beam();
+    if (preparation.reconstructs) checks.warn_of_overfill();
+  }
+
+  // A bin is starved only if all its pixels together hold less than half a count.
+  correction.normalization.scale.floor /=
+      static_cast<float>(selection.framing.bin_columns * selection.framing.bin_rows);
   if (options.outliers) correction.outliers = static_cast<float>(*options.outliers);
   correction.bin_columns = selection.framing.bin_columns;
   correction.bin_rows = selection.framing.bin_rows;
   if (options.rings) {
     const std::shared_ptr<const Source> frames = selected(scan.frames, selection);
-    const CorrectedSource so_far(*frames, selection.kept_shape(), correction);
+    const CorrectedSource so_far(*frames, selection.kept_shape(), correction,
+                                 scan.memory_for_passes(preparation.host_memory));
     correction.rings = find_rings(so_far, preparation.rows.value_or(Range{0, so_far.shape()[1]}), *options.rings,
                                   preparation.stop);
   }

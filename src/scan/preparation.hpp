@@ -16,6 +16,8 @@ struct Preparation {
   std::optional<Range> rows{};
   /// The job's cap on host buffers in bytes, or 0 to use the cap with which the scan was opened.
   Index host_memory = 0;
+  /// Whether the job reconstructs the object, and so needs all of it within the detector.
+  bool reconstructs = true;
 };
 
 /// Throws InputError if a correction has a value out of range, or cannot apply to this scan. It reads no pixels.

@@ -4,28 +4,40 @@
 #include "devices/gpus.hpp"
 #include "devices/host.hpp"
 #include "scan/scan_checks.hpp"
+#include "scan/survey.hpp"
 
 namespace ctrecon {
 
-PreparedScan::PreparedScan(const Scan& scan, For use, const Preparation& preparation)
+PreparedScan::PreparedScan(const Scan& scan, For use, Preparation preparation)
     : scan_(scan), on_notice_(preparation.on_notice) {
   const ScanContents& contents = ScanContents::of(scan);
   check_before_reading(contents, on_notice_);
   if (const std::optional<int> gpu = contents.frames->storage().gpu) cuda::wait_for_stream(*gpu, nullptr);
   frames_ = selected(contents.frames, contents.selection);
+  if (contents.values.kind != Values::line_integrals)
+    frames_ = holes_ = std::make_shared<HoleFiller>(frames_, contents.selection.kept_shape());
+  preparation.reconstructs = preparation.reconstructs && use != For::linear_map;
   Correction correction = prepare(contents, preparation);
   if (use == For::fdk && !contents.is_corrected_on_host()) {
     normalization_ = std::move(correction.normalization);
     return;
   }
   correction.repairs =
-      use != For::linear_map || correction.normalization.take_log || contents.is_corrected_on_host();
-  corrected_.emplace(*frames_, contents.selection.kept_shape(), std::move(correction));
+      use != For::linear_map || correction.normalization.scale.take_log || contents.is_corrected_on_host();
+  corrected_.emplace(*frames_, contents.selection.kept_shape(), std::move(correction),
+                     contents.memory_for_passes(preparation.host_memory));
 }
 
 void PreparedScan::notify_of_findings() const {
-  warn_of_zeros(ScanContents::of(scan_), on_notice_);
-  if (corrected_) notify_of_non_finite(on_notice_, corrected_->non_finite_samples());
+  const ScanContents& contents = ScanContents::of(scan_);
+  warn_of_zeros(contents, on_notice_);
+  if (corrected_) corrected_->notify_of_bad_samples(on_notice_);
+  std::vector<Index> views = holes_ ? holes_->filled_views() : std::vector<Index>();
+  if (views.empty()) return;
+  for (Index& view : views) view = contents.view_numbers[view];
+  warn(on_notice_,
+       "blocks of zeros were left out, and filled in from the views before and after, in these views: " +
+           list_of_numbers(views));
 }
 
 Storage PreparedScan::storage_for_fdk(const Scan& scan) {

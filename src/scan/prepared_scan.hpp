@@ -1,6 +1,7 @@
 #pragma once
 
 #include "corrections/corrected_source.hpp"
+#include "corrections/hole_filler.hpp"
 #include "scan/preparation.hpp"
 
 namespace ctrecon {
@@ -20,14 +21,14 @@ class PreparedScan {
   };
 
   /// Throws InputError if the scan's images cannot be used.
-  PreparedScan(const Scan& scan, For use, const Preparation& preparation);
+  PreparedScan(const Scan& scan, For use, Preparation preparation);
 
   const Source& source() const { return corrected_ ? *corrected_ : *frames_; }
   /// Returns the source of line integrals. A scan that is prepared for FDK may have none.
   const CorrectedSource& corrected() const { return corrected_.value(); }
   /// Hands over the normalization that FDK's devices must apply to the source's samples.
   Normalization take_normalization() { return std::move(normalization_); }
-  /// Tells the user of repaired samples and blank frames. Call it after the job has read the scan.
+  /// Tells the user of bad samples, filled holes and blank frames. Call it after the job has read the scan.
   void notify_of_findings() const;
 
   /// Returns the storage that the source of a scan prepared for FDK would have. It reads no pixels.
@@ -36,6 +37,8 @@ class PreparedScan {
  private:
   Scan scan_;
   std::shared_ptr<const Source> frames_;
+  /// This is the object that `frames_` points to, or null for line integrals, in which zeros are air.
+  std::shared_ptr<const HoleFiller> holes_;
   std::optional<CorrectedSource> corrected_;
   Normalization normalization_;
   NoticeCallback on_notice_;

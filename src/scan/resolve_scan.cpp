@@ -22,22 +22,26 @@ SharedFrames views_of(const StoredScan& stored) {
   return picked(stored.frames, *stored.views);
 }
 
-/// Reduces the frames and the geometry to the views that are selected and not dropped. Afterwards the selection
-/// takes every view that is left.
+/// Leaves out the views that the user has dropped.
 void drop_views(const std::vector<Index>& dropped, ScanContents& scan) {
-  const Selection& selection = scan.selection;
-  std::vector<bool> is_dropped(selection.oriented[0]);
+  const Index count = scan.stored_views->shape()[0];
+  std::vector<bool> is_dropped(count);
   for (const Index view : dropped) {
-    if (view < 0 || view >= selection.oriented[0])
-      throw InputError(
-          format_message("`dropped_views` names {}, but the views are 0 to {}", view, selection.oriented[0] - 1));
+    if (view < 0 || view >= count)
+      throw InputError(format_message("`dropped_views` names {}, but the views are 0 to {}", view, count - 1));
     is_dropped[view] = true;
   }
   std::vector<Index> kept;
-  for (Index i = 0; i < selection.kept_shape()[0]; ++i) {
-    if (!is_dropped[selection.stored_view(i)]) kept.push_back(selection.stored_view(i));
+  for (Index view = 0; view < std::ssize(scan.view_numbers); ++view) {
+    if (!is_dropped[scan.view_numbers[view]]) kept.push_back(view);
   }
   if (kept.empty()) throw InputError(with_option_names("`dropped_views` leaves no view; name fewer"));
+  keep_views(kept, scan);
+}
+
+}  // namespace
+
+void keep_views(const std::vector<Index>& kept, ScanContents& scan) {
   const auto of_kept = [&]<class Item>(const std::vector<Item>& all) {
     std::vector<Item> items(kept.size());
     std::ranges::transform(kept, items.begin(), [&](Index view) { return all[view]; });
@@ -46,14 +50,13 @@ void drop_views(const std::vector<Index>& dropped, ScanContents& scan) {
   if (scan.orbit) scan.orbit->angles = of_kept(scan.orbit->angles);
   if (std::optional<Geometry>& geometry = scan.geometry)
     geometry = Geometry(geometry->rows(), geometry->columns(), of_kept(geometry->views()), geometry->beam());
-  scan.frame_files = picked(scan.frame_files, kept);
-  Framing framing = selection.framing;
+  scan.view_numbers = of_kept(scan.view_numbers);
+  scan.frames = scan.frame_files = picked(scan.watched_frames, scan.view_numbers);
+  Framing framing = scan.selection.framing;
   framing.views = {};
   framing.view_step = 1;
   scan.selection = {framing, scan.frame_files->shape()};
 }
-
-}  // namespace
 
 ScanContents resolve_scan(const StoredScan& stored, const ScanOptions& options, ScanFindings& findings) {
   findings = {.warnings = stored.warnings, .files = stored.files};
@@ -73,13 +76,15 @@ ScanContents resolve_scan(const StoredScan& stored, const ScanOptions& options, 
   });
   add_recorded_options(options, selection, findings.settings);
 
-  scan.frame_files = scan.watched_frames = refusing_blanks(
+  scan.stored_views = views;
+  scan.frames = scan.frame_files = scan.watched_frames = refusing_blanks(
       views, scan.values.kind != Values::line_integrals,
       with_option_names("leave it out with `dropped_views={0}|[{0}]`, or if the scan was cut short, with `views`"));
-  if (!options.dropped_views.empty()) drop_views(options.dropped_views, scan);
-  scan.frames = scan.frame_files;
+  for (Index view = 0; view < selection.kept_shape()[0]; ++view)
+    scan.view_numbers.push_back(selection.stored_view(view));
   if (scan.orbit) scan.orbit = scan.selection.of(*scan.orbit);
   if (scan.geometry) scan.geometry = scan.orbit ? Geometry(*scan.orbit) : scan.selection.of(*scan.geometry);
+  if (!options.dropped_views.empty()) drop_views(options.dropped_views, scan);
 
   scan.given_arc = options.arc;
   const bool has_vendor_orbit = stored.is_from_vendor && scan.orbit;

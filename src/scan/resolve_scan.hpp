@@ -11,4 +11,8 @@ namespace ctrecon {
 /// `findings`, and the scan must then not be used for a job.
 ScanContents resolve_scan(const StoredScan& stored, const ScanOptions& options, ScanFindings& findings);
 
+/// Reduces the frames and the geometry of a scan in files to some of its selected views, in ascending order.
+/// Afterwards the selection takes every view that is left.
+void keep_views(const std::vector<Index>& kept, ScanContents& scan);
+
 }  // namespace ctrecon

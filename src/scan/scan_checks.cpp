@@ -7,60 +7,27 @@
 
 #include "base/notice.hpp"
 #include "ctrecon/errors.hpp"
-#include "engine/read_blocks.hpp"
 #include "options/messages.hpp"
 #include "scan/closing_view.hpp"
+#include "scan/sampled_rows.hpp"
 
 namespace ctrecon {
 namespace {
 
-/// A sorted sample of the finite values in some columns of an image.
-class Levels {
- public:
-  Levels(const std::vector<float>& image, Index columns, Range within) {
-    const Index rows = std::ssize(image) / columns;
-    for (Index row = 0; row < rows; ++row) {
-      for (Index column = within.begin; column < within.end; column += ceil_div(within.size(), 128)) {
-        if (const float value = image[row * columns + column]; std::isfinite(value)) values_.push_back(value);
-      }
-    }
-    std::ranges::sort(values_);
-  }
-
-  double percentile(Index percent) const {
-    return values_.empty() ? 0 : values_[(std::ssize(values_) - 1) * percent / 100];
-  }
-
- private:
-  std::vector<float> values_;
-};
-
-/// Reads up to 128 evenly spread rows of one frame.
-std::vector<float> sample_rows(const std::shared_ptr<const Source>& stack, const Selection& all, Index frame) {
-  const std::shared_ptr<const Source> source = selected(stack, all);
-  const Index stride = ceil_div(all.kept.y.size(), 128);
-  std::vector<float> rows;
-  with_sample_type(source->storage().type, [&]<class Sample>(Sample) {
-    for (const Box& block : blocks_to_read(*source, {all.kept.x, all.kept.y, {frame, frame + 1}})) {
-      std::vector<Sample> samples(block.count());
-      source->read(block, samples.data());
-      for (Index row = round_up(block.y.begin, stride); row < block.y.end; row += stride) {
-        const Sample* const first = &samples[block.offset(0, row, frame)];
-        rows.insert(rows.end(), first, first + block.x.size());
-      }
-    }
-  });
-  return rows;
+/// Reads up to 128 evenly spread rows of one frame of a stack, turned as the views are.
+SampledRows sample_rows(const std::shared_ptr<const Source>& stack, const Selection& all, Index frame) {
+  return {*selected(stack, all), all.kept_shape(), frame, 128};
 }
 
-/// Checks a frame that is assumed to hold line integrals. In line integrals, the air at the sides has the lowest
-/// values of the frame, and in transmission or counts it has the highest.
-void check_line_integrals(const std::vector<float>& frame, Index columns, const std::string& label,
-                          const NoticeCallback& on_notice) {
+/// Checks frames that are assumed to hold line integrals. In line integrals, the air at the sides has the lowest
+/// values of the frame, and in transmission or counts it has the highest. The sides of an interior scan's line
+/// integrals can be the highest too, but they are neither as even nor as steady as air.
+void check_line_integrals(const ScanContents& scan, const SampledRows& frame, const NoticeCallback& on_notice) {
+  const Index columns = frame.columns;
   const Index margin = ceil_div(columns, 32);
-  const Levels all(frame, columns, {0, columns});
-  const double left = Levels(frame, columns, {0, margin}).percentile(50);
-  const double right = Levels(frame, columns, {columns - margin, columns}).percentile(50);
+  const Levels all(frame);
+  const double left = Levels(frame, {0, margin}).percentile(50);
+  const double right = Levels(frame, {columns - margin, columns}).percentile(50);
   const double air = std::max(left, right);
   if (!(air > 0 && all.percentile(75) < 1.05 * air && all.percentile(2) < 0.95 * air &&
         std::min(left, right) > 0.02 * air))
@@ -68,14 +35,32 @@ void check_line_integrals(const std::vector<float>& frame, Index columns, const 
   const bool on_both_sides = std::min(left, right) > 0.8 * air;
   const bool like_transmission = air > 0.85 && air < 1.15;
   const bool like_counts = air > 50;
+
+  const auto side = [&](const SampledRows& image, Index margins) {
+    const Index width = std::min(margins * margin, columns);
+    return Levels(image, left > right ? Range{0, width} : Range{columns - width, columns});
+  };
+  const double depth = air - all.percentile(2);
+  const Levels near_side = side(frame, 3);
+  const bool is_even = near_side.percentile(75) - near_side.percentile(35) < depth / 8;
+  const bool middle_is_brighter =
+      Levels(frame, {columns / 3, columns - columns / 3}).percentile(75) > near_side.percentile(75) + depth / 20;
+  const auto is_steady = [&] {
+    const Selection all_pixels = scan.selection.uncropped();
+    const SampledRows later = sample_rows(scan.frames, all_pixels, all_pixels.kept_shape()[0] / 5);
+    return std::abs(side(later, 1).percentile(50) - air) < std::min(0.05 * air, depth / 8);
+  };
+  const bool is_plain = on_both_sides && (like_transmission || like_counts);
+  if (!like_counts && (middle_is_brighter || !(is_even || is_plain) || !is_steady())) return;
+
   const std::string finding = format_message(
       "{} looks like {} and not like line integrals, as its sides, at {:.3g}, are brighter than the object; say "
       "what it is with {} or `values=line-integrals`",
-      label, like_counts ? "counts" : "transmission", air,
+      scan.frame_files->label(), like_counts ? "counts" : "transmission", air,
       like_transmission ? with_option_names("`values=transmission`")
                         : with_option_names("`flats`, `find_open_beam`"));
-  if (on_both_sides && (like_transmission || like_counts)) throw InputError(finding);
-  if (on_both_sides || like_transmission || like_counts) notify(on_notice, "warning: " + finding);
+  if (is_plain) throw InputError(finding);
+  if (on_both_sides || like_transmission || like_counts) warn(on_notice, finding);
 }
 
 /// Compares the first frame with what its values are taken for. Throws InputError if they plainly differ, and warns
@@ -86,13 +71,10 @@ void check_plausible(const ScanContents& scan, const NoticeCallback& on_notice) 
   const bool has_level = values.flats || values.open_beam || values.kind == Values::transmission;
   const bool may_be_other = values.kind_is_assumed && values.kind == Values::line_integrals;
   if (!may_be_other && !has_level) return;
-  const Index columns = scan.selection.oriented[2];
-  const std::vector<float> frame = sample_rows(scan.frames, scan.selection.uncropped(), 0);
-  if (may_be_other) return check_line_integrals(frame, columns, label, on_notice);
+  const SampledRows frame = sample_rows(scan.frames, scan.selection.uncropped(), 0);
+  if (may_be_other) return check_line_integrals(scan, frame, on_notice);
 
-  const auto brightest = [&](const std::vector<float>& image) {
-    return Levels(image, columns, {0, columns}).percentile(99);
-  };
+  const auto brightest = [](const SampledRows& image) { return Levels(image).percentile(99); };
   const double level =
       values.flats ? brightest(sample_rows(values.flats, scan.selection.uncropped(values.flats->shape()[0]), 0))
                    : values.open_beam.value_or(1);
@@ -125,12 +107,16 @@ void check_frame_files(const ScanContents& scan) {
   }
 }
 
-void check_pixels(const ScanContents& scan, const NoticeCallback& on_notice) {
+void check_last_frame(const ScanContents& scan) {
   // A contiguous dataset does not record how far it was written. Reading one sample of its last frame
   // finds a scan that was cut short before any work is done.
   const Index last = scan.selection.stored_view(scan.selection.kept_shape()[0] - 1);
   double sample = 0;  // No type of sample is wider.
   scan.frames->read({{0, 1}, {0, 1}, {last, last + 1}}, &sample);
+}
+
+void check_pixels(const ScanContents& scan, const NoticeCallback& on_notice) {
+  check_last_frame(scan);
   check_plausible(scan, on_notice);
   check_closing_view(scan, on_notice);
   scan.watched_frames->forget_what_was_seen();
@@ -138,6 +124,7 @@ void check_pixels(const ScanContents& scan, const NoticeCallback& on_notice) {
 
 void check_before_reading(const ScanContents& scan, const NoticeCallback& on_notice) {
   if (!scan.frame_files) return;
+  if (!scan.refusal.empty()) throw InputError(scan.refusal);
   check_frame_files(scan);
   check_pixels(scan, on_notice);
 }

@@ -10,11 +10,15 @@ namespace ctrecon {
 /// no pixels. The scan must be in files.
 void check_frame_files(const ScanContents& scan);
 
+/// Throws InputError if the last view was never written, as in a scan that was cut short. The scan must be in
+/// files.
+void check_last_frame(const ScanContents& scan);
+
 /// Reads from the first and the last frame. Throws InputError if they were never written, or if their values are
 /// plainly not what they are taken for, and warns of a doubt. The scan must be in files.
 void check_pixels(const ScanContents& scan, const NoticeCallback& on_notice);
 
-/// Runs both checks on a scan in files, and does nothing for a scan in memory.
+/// Throws the survey's refusal, and runs these checks, on a scan in files. It does nothing for a scan in memory.
 void check_before_reading(const ScanContents& scan, const NoticeCallback& on_notice);
 
 /// Warns, after a job, of the frames that read as zeros. They are not refused, because line integrals can be zero.

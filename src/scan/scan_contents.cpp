@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/host_limits.hpp"
 #include "ctrecon/errors.hpp"
 #include "devices/array_streams.hpp"
 #include "options/option_values.hpp"
@@ -21,6 +22,11 @@ bool ScanContents::is_corrected_on_host() const {
   return std::ranges::any_of(
       values_of(ScanOptions{.framing = selection.framing, .corrections = corrections}),
       [](const OptionValue& option) { return option.is_set && option.effect == Effect::correction; });
+}
+
+Index ScanContents::memory_for_passes(Index cap_of_job) const {
+  const Index cap = cap_of_job > 0 ? cap_of_job : host_memory;
+  return cap > 0 ? cap : host_memory_bytes() / 2;
 }
 
 const CircularOrbit& ScanContents::orbit_to_calibrate() const {

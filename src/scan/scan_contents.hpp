@@ -29,6 +29,8 @@ struct ScanValues {
   /// Each stack is null unless the normalization uses it.
   SharedFrames flats{};
   SharedFrames darks{};
+  /// The file's own flats, if the open beam is found in the views instead. They show whether that is air.
+  SharedFrames unused_flats{};
 };
 
 /// A scan in files or in memory, resolved against its options. Making one reads no pixels.
@@ -41,6 +43,8 @@ struct ScanContents {
   bool is_corrected_on_host() const;
   /// Returns the orbit, or throws InputError if vectors describe the scan.
   const CircularOrbit& orbit_to_calibrate() const;
+  /// Returns the bytes of host memory that a pass before a job may take. `cap_of_job` is 0 if the job sets no cap.
+  Index memory_for_passes(Index cap_of_job = 0) const;
 
   /// The views as they are stored. `selection` turns, crops and bins them.
   std::shared_ptr<const Source> frames;
@@ -60,6 +64,13 @@ struct ScanContents {
   SharedFrames frame_files{};
   /// The views before any was dropped. They keep track of frames that read as zeros.
   SharedFrames watched_frames{};
+  /// The same views without the watch, so that reading a blank one does not throw.
+  SharedFrames stored_views{};
+  /// For each selected view, its index in those two stacks. The user counts views in the same way.
+  std::vector<Index> view_numbers{};
+  /// If the survey found that no job can use the frames, this is its message. The geometry is still of use, so only
+  /// a job that reads the frames throws it.
+  std::string refusal{};
   /// Every file that holds a part of the scan. No output may replace one of them.
   std::vector<std::filesystem::path> files{};
   InputStates file_states{};

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "base/if_readable.hpp"
 #include "formats/formats.hpp"
 #include "options/choices.hpp"
 #include "options/messages.hpp"
@@ -69,10 +70,18 @@ SharedFrames open_references(Role role, const StoredScan& scan, const ScanOption
     findings.settings.push_back({are_flats ? "flats" : "darks", origin, images->label()});
   if (given.empty() && scan.flats_were_guessed)
     findings.notices.push_back(fmt::format("the {} are {}", are_flats ? "flats" : "darks", images->label()));
-  if (!are_flats) return images;
-  return refusing_blanks(
-      images, /*zeros_are_blank=*/true,
-      with_option_names("check that flats and darks are not swapped, or give other flats with `flats`"));
+  return images;
+}
+
+/// Returns the scan's own flats, or null if they cannot be used, which may be why the user has set them aside.
+SharedFrames usable_flats(const StoredScan& scan) {
+  const auto open = [&] {
+    const SharedFrames flats = scan.flats();
+    const Shape& shape = flats->shape();
+    flats->check_complete({0, shape[0]});
+    return shape[1] == scan.frames->shape()[1] && shape[2] == scan.frames->shape()[2] ? flats : nullptr;
+  };
+  return if_readable(open).value_or(nullptr);
 }
 
 }  // namespace
@@ -92,6 +101,7 @@ ScanValues read_values(const StoredScan& scan, const ScanOptions& options, ScanF
     settings.push_back({"open_beam", Origin::flag, *options.open_beam, "counts"});
   } else if (options.corrections.find_open_beam) {
     settings.push_back({"open_beam", Origin::flag, "auto"});
+    if (scan.flats) result.unused_flats = usable_flats(scan);
   } else {
     result.flats = open_references(Role::flats, scan, options, findings);
   }

@@ -1,0 +1,154 @@
+#include "corrections/hole_filler.hpp"
+
+#include <array>
+#include <cmath>
+#include <numbers>
+#include <span>
+
+#include "corrections/corrected_source.hpp"
+#include "engine/read_blocks.hpp"
+
+namespace ctrecon {
+namespace {
+
+/// A hole may last for this many views.
+constexpr Index kLongestLoss = 8;
+
+/// The shadow of an opaque part is zeros too. A run must be longer than a shadow moves from view to view, so that a
+/// shadow always overlaps itself in the next view.
+Index shortest_hole_in(const Shape& shape) {
+  const auto [views, rows, columns] = shape;
+  const auto motion =
+      static_cast<Index>(std::numbers::pi * static_cast<double>(columns) / static_cast<double>(views));
+  return std::max({Index{8}, columns / 32, 2 * motion});
+}
+
+/// Returns whether a sample holds enough photons that a zero beside it cannot be chance.
+template <class Sample>
+bool has_signal(Sample sample) {
+  return std::is_integral_v<Sample> ? sample >= 4 : sample > 0;
+}
+
+}  // namespace
+
+/// A run of zeros in one row of one view.
+struct HoleFiller::Hole {
+  /// The samples of the run in the nearest view that has them.
+  struct Donor {
+    std::vector<double> samples{};
+    /// The distance in views, or 0 if the hole lasts until the end of the scan.
+    Index distance = 0;
+  };
+
+  Index row;
+  Range columns;
+  /// The first donor comes before the view, and the second after it.
+  std::array<Donor, 2> donors{};
+};
+
+HoleFiller::HoleFiller(std::shared_ptr<const Source> counts, const Shape& shape)
+    : counts_(std::move(counts)), shape_(shape), shortest_hole_(shortest_hole_in(shape)) {}
+
+void HoleFiller::read(const Box& box, void* samples) const {
+  with_sample_type(counts_->storage().type, [&]<class Sample>(Sample) {
+    const Box whole_rows{{0, shape_[2]}, box.y, box.z};
+    std::vector<Sample> wider(box.x == whole_rows.x ? 0 : whole_rows.count());
+    Sample* const rows = wider.empty() ? static_cast<Sample*>(samples) : wider.data();
+    counts_->read(whole_rows, rows);
+    for (const Range view : cut(box.z, 1))
+      fill_view({whole_rows.x, box.y, view}, rows + whole_rows.offset(0, box.y.begin, view.begin));
+    if (!wider.empty()) copy_region(box, sizeof(Sample), rows, whole_rows, samples, box);
+  });
+}
+
+template <class Sample>
+void HoleFiller::fill_view(const Box& band, Sample* samples) const {
+  const Index view = band.z.begin;
+  const Index columns = shape_[2];
+  std::vector<Hole> holes;
+  for (Index row = band.y.begin; row < band.y.end; ++row) {
+    const Sample* const line = samples + band.offset(0, row, view);
+    // Every run that is long enough holds one of these columns, so the others need not be read.
+    for (Index column = shortest_hole_ - 1; column < columns; column += shortest_hole_) {
+      if (line[column] != 0) continue;
+      Range run{column, column};
+      while (run.begin > 0 && line[run.begin - 1] == 0) --run.begin;
+      while (run.end < columns && line[run.end] == 0) ++run.end;
+      column = run.end;
+      const bool ends_abruptly =
+          (run.begin == 0 || has_signal(line[run.begin - 1])) && (run.end == columns || has_signal(line[run.end]));
+      if (run.size() >= shortest_hole_ && ends_abruptly && !is_always_zero<Sample>(row, run))
+        holes.push_back({row, run});
+    }
+  }
+  for (const int side : {0, 1}) find_donors<Sample>(holes, view, side);
+
+  for (const Hole& hole : holes) {
+    const auto& [before, after] = hole.donors;
+    if (before.distance + after.distance == 0) continue;
+    const double way = static_cast<double>(before.distance) / static_cast<double>(before.distance + after.distance);
+    const std::vector<double>& first = before.distance > 0 ? before.samples : after.samples;
+    const std::vector<double>& last = after.distance > 0 ? after.samples : before.samples;
+    Sample* const run = samples + band.offset(hole.columns.begin, hole.row, view);
+    for (Index i = 0; i < hole.columns.size(); ++i) {
+      const double value = std::lerp(first[i], last[i], way);
+      run[i] = static_cast<Sample>(std::is_integral_v<Sample> ? std::round(value) : value);
+    }
+    const std::lock_guard lock(filled_views_mutex_);
+    filled_views_.insert(view);
+  }
+}
+
+/// Finds each hole's donor on one side of the view, and removes the holes that turn out to be shadows.
+template <class Sample>
+void HoleFiller::find_donors(std::vector<Hole>& holes, Index view, int side) const {
+  std::vector<Sample> samples;
+  for (Index distance = 1;; ++distance) {
+    const Index other = side == 0 ? view - distance : view + distance;
+    const auto is_open = [side](const Hole& hole) { return hole.donors[side].distance == 0; };
+    if (other < 0 || other >= shape_[0] || std::ranges::none_of(holes, is_open)) return;
+    const Box band{{0, shape_[2]}, {holes.front().row, holes.back().row + 1}, {other, other + 1}};
+    samples.resize(band.count());
+    counts_->read(band, samples.data());
+
+    std::vector<Hole> kept;
+    for (Hole& hole : holes) {
+      const std::span<const Sample> run(&samples[band.offset(hole.columns.begin, hole.row, other)],
+                                        hole.columns.size());
+      if (is_open(hole) && 4 * std::ranges::count_if(run, has_signal<Sample>) >= 3 * std::ssize(run))
+        hole.donors[side] = {{run.begin(), run.end()}, distance};
+      const bool lasts = distance <= kLongestLoss && std::ranges::count(run, Sample{0}) == std::ssize(run);
+      if (!is_open(hole) || lasts) kept.push_back(std::move(hole));
+    }
+    holes = std::move(kept);
+  }
+}
+
+/// Returns whether a good part of a run is zero in every view, as the gaps between a detector's modules are.
+template <class Sample>
+bool HoleFiller::is_always_zero(Index row, Range columns) const {
+  const std::lock_guard lock(always_zero_mutex_);
+  if (always_zero_.empty()) {
+    std::vector<bool> is_zero(shape_[1] * shape_[2], true);
+    std::vector<Sample> samples;
+    for (const Index view : spread_views(shape_[0], 3)) {
+      for (const Box& block : blocks_to_read(*counts_, {{0, shape_[2]}, {0, shape_[1]}, {view, view + 1}})) {
+        samples.resize(block.count());
+        counts_->read(block, samples.data());
+        for (Index i = 0; i < block.count(); ++i) {
+          if (samples[i] != 0) is_zero[block.y.begin * shape_[2] + i] = false;
+        }
+      }
+    }
+    always_zero_ = std::move(is_zero);
+  }
+  const auto first = always_zero_.begin() + row * shape_[2];
+  return 4 * std::count(first + columns.begin, first + columns.end, true) > columns.size();
+}
+
+std::vector<Index> HoleFiller::filled_views() const {
+  const std::lock_guard lock(filled_views_mutex_);
+  return {filled_views_.begin(), filled_views_.end()};
+}
+
+}  // namespace ctrecon

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <set>
+#include <vector>
+
+#include "engine/streams.hpp"
+
+namespace ctrecon {
+
+/// Delivers another source's counts with their holes filled. A hole is a long run of zeros in a row, where the
+/// views before and after it have a signal, as a lost network packet or a detector module that drops out leaves it.
+/// The hole gets the linear interpolation of those views. Each row is judged on its own, so the result does not
+/// depend on the box in which it is requested.
+class HoleFiller final : public Source {
+ public:
+  HoleFiller(std::shared_ptr<const Source> counts, const Shape& shape);
+
+  Storage storage() const override { return counts_->storage(); }
+  void read(const Box& box, void* samples) const override;
+
+  /// Returns the views in which a hole was filled so far, in ascending order.
+  std::vector<Index> filled_views() const;
+
+ private:
+  struct Hole;
+
+  template <class Sample>
+  void fill_view(const Box& band, Sample* samples) const;
+  template <class Sample>
+  void find_donors(std::vector<Hole>& holes, Index view, int side) const;
+  template <class Sample>
+  bool is_always_zero(Index row, Range columns) const;
+
+  const std::shared_ptr<const Source> counts_;
+  const Shape shape_;
+  const Index shortest_hole_;
+
+  /// For each [row, column], whether the pixel is zero throughout the scan. It is found when it is first needed.
+  mutable std::vector<bool> always_zero_;
+  mutable std::mutex always_zero_mutex_;
+  mutable std::set<Index> filled_views_;
+  mutable std::mutex filled_views_mutex_;
+};
+
+}  // namespace ctrecon

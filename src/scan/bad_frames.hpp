@@ -1,0 +1,48 @@
+#pragma once
+
+// Judges frames by their summaries. An object changes the picture gradually as it turns, so a view is only called
+// bad if it differs abruptly from the good views next to it.
+
+#include <functional>
+#include <vector>
+
+#include "ctrecon/scan.hpp"
+#include "scan/frame_summaries.hpp"
+
+namespace ctrecon {
+
+enum class FrameFault {
+  none,
+  beam_off,  ///< A view or a flat is far darker than the others.
+  beam_on,   ///< A dark is far brighter than the others.
+  blank,     ///< Much of the frame is zeros or NaN, and the other frames are not.
+  frozen,    ///< A view repeats the one before it.
+};
+
+/// What judging the views must know beyond their summaries.
+struct ViewSeries {
+  Values kind;
+  /// The mean of the darks, or 0.
+  double dark_level;
+  /// If the job follows the beam from view to view, a view with a weak beam is still of use.
+  bool follows_beam;
+  /// Returns whether a view, whose sampled rows repeat those of the view before it, does so in all rows although
+  /// it was taken at another angle.
+  std::function<bool(Index view)> repeats_previous;
+};
+
+std::vector<FrameFault> faults_of_views(const std::vector<FrameSummary>& views, const ViewSeries& series);
+
+/// Returns the good views in which a beam that is otherwise steady is more than 10% stronger or weaker than in the
+/// good view before.
+std::vector<Index> jumps_of_the_beam(const std::vector<FrameSummary>& views, const std::vector<FrameFault>& faults,
+                                     double dark_level);
+
+/// Returns the mean counts of a typical dark, even if most darks are not. It is 0 if there are none.
+double dark_level_of(const std::vector<FrameSummary>& darks);
+std::vector<FrameFault> faults_of_flats(const std::vector<FrameSummary>& flats, double dark_level);
+/// `bright` are the flats, or the views if there are no flats.
+std::vector<FrameFault> faults_of_darks(const std::vector<FrameSummary>& darks,
+                                        const std::vector<FrameSummary>& bright);
+
+}  // namespace ctrecon

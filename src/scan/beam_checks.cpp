@@ -1,0 +1,170 @@
+#include "scan/beam_checks.hpp"
+
+#include <bit>
+#include <numeric>
+
+#include "base/if_readable.hpp"
+#include "base/notice.hpp"
+#include "base/thread_pool.hpp"
+#include "corrections/corrected_source.hpp"
+#include "corrections/median.hpp"
+#include "geometry/coverage.hpp"
+#include "options/messages.hpp"
+
+namespace ctrecon {
+namespace {
+
+/// Returns the count at which a detector saturates. That is the brightest sample if it is the top of a converter's
+/// range: 10 or more bits that are all set, and perhaps shifted up to fill a 16-bit word. Otherwise it is the top
+/// of the stored type.
+float saturation_of(float brightest, SampleType type) {
+  if (brightest >= 1023 && brightest < 0x1p24F && brightest == std::floor(brightest)) {
+    const auto bits = static_cast<std::uint32_t>(brightest);
+    const int shift = std::countr_zero(bits);
+    if (std::has_single_bit((bits >> shift) + 1) && (shift == 0 || (shift <= 6 && std::bit_width(bits) == 16)))
+      return brightest;
+  }
+  return with_sample_type(type, []<class Sample>(Sample) {
+    return std::is_integral_v<Sample> ? static_cast<float>(std::numeric_limits<Sample>::max()) : INFINITY;
+  });
+}
+
+/// Returns the sides of the detector at which the object should end, as ranges of columns. In a half fan it reaches
+/// past the narrow side by design.
+std::vector<Range> outer_margins(const Geometry& geometry, Index columns) {
+  const Index width = std::min(std::max<Index>(columns / 128, 2), columns);
+  const Range first{0, width};
+  const Range last{columns - width, columns};
+  const std::optional<Coverage> coverage = if_readable([&] { return Coverage(geometry); });
+  if (!coverage || coverage->is_short || coverage->fan.wide - coverage->fan.narrow < coverage->fan.pixel)
+    return {first, last};
+  return {coverage->fan.wide_at_last_column ? last : first};
+}
+
+}  // namespace
+
+BeamChecks::BeamChecks(const ScanContents& scan, const Correction& correction, const Preparation& preparation)
+    : scan_(scan), on_notice_(preparation.on_notice) {
+  constexpr Index kViews = 5;
+  constexpr Index kRows = 32;
+  const std::shared_ptr<const Source> frames = selected(scan.frames, scan.selection);
+  const Storage storage = frames->storage();
+  const Shape shape = scan.selection.kept_shape();
+  // If a compressed chunk spans many views, each sampled view costs that many.
+  const bool is_costly = storage.decoded_chunk && (*storage.decoded_chunk)[0] > 1;
+  const std::vector<Index> views = spread_views(shape[0], is_costly ? 3 : kViews);
+  std::vector<std::optional<SampledRows>> sampled(views.size());
+  const Index thread_bytes = storage.thread_bytes + shape[1] * shape[2] * size_of(storage.type);
+  const Index threads =
+      storage.parallel ? threads_within(scan.memory_for_passes(preparation.host_memory), thread_bytes) : 1;
+  ThreadPool pool(std::min(threads, std::ssize(views)) - 1);
+  for (const Range round : cut({0, std::ssize(views)}, threads)) {
+    preparation.stop.throw_if_requested("stopped while reading");
+    pool.for_each(round.size(), [&](Index i) {
+      sampled[round.begin + i].emplace(*frames, shape, views[round.begin + i], kRows);
+    });
+  }
+
+  const Normalization& normalization = correction.normalization;
+  std::vector<float> good_samples;
+  for (std::size_t i = 0; i < views.size(); ++i) {
+    SampledRows& image = line_integrals_.emplace_back(std::move(sampled[i].value()));
+    const float offset = correction.offsets.empty() ? 0 : correction.offsets[views[i]];
+    for (Index row = 0; row < image.rows(); ++row) {
+      float* const values = &image.values[row * image.columns];
+      const SampleBand band =
+          normalization.band(values, {row * image.stride, row * image.stride + 1}, image.columns);
+      for (int column = 0; column < band.columns; ++column) {
+        const float line_integral = band.measured(0, column);
+        if (!std::isnan(line_integral) && normalization.scale.take_log) good_samples.push_back(values[column]);
+        values[column] = line_integral - offset;
+      }
+    }
+  }
+  if (scan.values.kind != Values::counts || good_samples.empty()) return;
+  saturation_ = saturation_of(std::ranges::max(good_samples), storage.type);
+  saturated_fraction_ =
+      static_cast<double>(std::ranges::count(good_samples, saturation_)) / static_cast<double>(good_samples.size());
+}
+
+void BeamChecks::warn_of_saturation() const {
+  constexpr double kHarmlessFraction = 1e-3;
+  // Images that were scaled so that air is white have lost nothing.
+  if (saturated_fraction_ <= kHarmlessFraction || scan_.values.open_beam == saturation_) return;
+  warn(on_notice_,
+       fmt::format("about {:.2g}% of the samples are saturated at {} counts, so thin parts and edges will "
+                   "be wrong; scan with less exposure",
+                   100 * saturated_fraction_, saturation_));
+}
+
+void BeamChecks::warn_of_dim_open_beam() const {
+  constexpr double kLeastExcess = 0.15;
+  if (scan_.values.kind == Values::line_integrals) return;
+  // The medians of tiles do not follow the noise.
+  std::vector<float> brightest_by_view;
+  for (const SampledRows& image : line_integrals_) {
+    constexpr Index kTileSamples = 128;
+    const Index height = ceil_div(image.rows(), 4);
+    const Index width = std::min(std::max(ceil_div(image.columns, 16), kTileSamples / height), image.columns);
+    double brightest = 0;
+    for (Index row = 0; row + height <= image.rows(); row += height) {
+      for (Index column = 0; column + width <= image.columns; column += width)
+        brightest =
+            std::min(brightest, Levels(image, {column, column + width}, {row, row + height}).percentile(75));
+    }
+    brightest_by_view.push_back(static_cast<float>(brightest));
+  }
+  const double excess = std::expm1(-median(brightest_by_view));
+  if (excess < kLeastExcess) return;
+  warn(on_notice_,
+       format_message(
+           "parts of the frames are {:.0f}% brighter than what was taken for the open beam, so that is not "
+           "air and the values will be too low; check `flats`, `open_beam` or `open_beam_region`",
+           100 * excess));
+}
+
+void BeamChecks::warn_of_overfill() const {
+  constexpr Index kLeastColumns = 8;
+  const Index columns = line_integrals_.front().columns;
+  if (columns < kLeastColumns) return;
+  const std::vector<Range> margins = outer_margins(*scan_.geometry, columns);
+  const Index rows = line_integrals_.front().rows();
+  std::vector<double> overfilled(rows);
+  for (const SampledRows& image : line_integrals_) {
+    // Air is judged against the object, as line integrals may have any unit, and against the noise and the error of
+    // the open beam. The noise is the typical difference of neighbouring pixels.
+    std::vector<float> differences{0};
+    for (Index row = 0; row < image.rows(); ++row) {
+      for (Index i = row * columns + margins.front().begin; i + 1 < row * columns + margins.front().end; ++i) {
+        if (const float step = std::abs(image.values[i + 1] - image.values[i]); std::isfinite(step))
+          differences.push_back(step);
+      }
+    }
+    const double most_air = std::max({0.1, 0.2 * Levels(image).percentile(98), 2.0 * median(differences)});
+    for (Index row = 0; row < rows; ++row) {
+      const auto is_covered = [&](Range margin) {
+        return Levels(image, margin, {row, row + 1}).percentile(50) > most_air;
+      };
+      if (std::ranges::any_of(margins, is_covered))
+        overfilled[row] += 1.0 / static_cast<double>(line_integrals_.size());
+    }
+  }
+  const auto fraction_without = [&](Index end_rows) {
+    return std::reduce(overfilled.begin() + end_rows, overfilled.end() - end_rows) /
+           static_cast<double>(rows - 2 * end_rows);
+  };
+  // A holder or the turntable may leave the detector near the top or the bottom, where it does the object no harm.
+  const double fraction = fraction_without(0);
+  if (fraction < 1.0 / 3 && fraction_without(rows / 4) < 0.15) return;
+  std::string message = fmt::format(
+      "the object overfills the detector in about {:.0f}% of the rows, so the values there "
+      "will be offset, most of all near the rim; for true values, scan with less "
+      "magnification or an offset detector",
+      100 * fraction);
+  if (fraction > 0.9 && scan_.values.kind != Values::line_integrals)
+    message += with_option_names(
+        "; if the sides are air after all, the beam was weaker than assumed, so give air with `open_beam_region`");
+  warn(on_notice_, message);
+}
+
+}  // namespace ctrecon

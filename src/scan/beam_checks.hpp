@@ -1,0 +1,32 @@
+#pragma once
+
+// Checks of a few normalized views, which find a scan whose line integrals will be wrong in every view.
+
+#include "corrections/correction.hpp"
+#include "scan/preparation.hpp"
+#include "scan/sampled_rows.hpp"
+
+namespace ctrecon {
+
+class BeamChecks {
+ public:
+  /// Reads some rows of a few selected views. The images of `correction` must be cropped as the frames are.
+  BeamChecks(const ScanContents& scan, const Correction& correction, const Preparation& preparation);
+
+  /// Returns the count at which the detector saturates, or infinity if the samples do not show one.
+  float saturation() const { return saturation_; }
+
+  void warn_of_saturation() const;
+  /// Warns if parts of the detector are brighter than what was taken for the open beam.
+  void warn_of_dim_open_beam() const;
+  void warn_of_overfill() const;
+
+ private:
+  const ScanContents& scan_;
+  const NoticeCallback& on_notice_;
+  std::vector<SampledRows> line_integrals_;
+  float saturation_ = INFINITY;
+  double saturated_fraction_ = 0;
+};
+
+}  // namespace ctrecon

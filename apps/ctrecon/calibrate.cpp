@@ -55,7 +55,7 @@ void sweep(const CalibrateArguments& arguments, const std::optional<Calibration>
     input.options.reverse_angles = input.options.reverse_angles || found->reverses_angles;
     input.options.on_notice = [](std::string_view /*given once already*/) {};
   }
-  const Scan scan = input.open(progress);
+  const Scan scan = input.open(progress, arguments.job.options.host_memory);
   const Grid native = field_of_view(scan.geometry());
   ScanAndGrid job = arguments.job;
   if (!job.volume.grid.voxel_size && !job.volume.grid.size)
@@ -70,6 +70,7 @@ void sweep(const CalibrateArguments& arguments, const std::optional<Calibration>
   FdkOptions options = arguments.job.options;
   options.on_progress = progress.on_progress();
   options.on_notice = progress.on_notice();
+  progress.check_strict(arguments.sheet.strict);
   sweep_centers(scan, grid, centers, arguments.sheet, options);
   progress.print(
       fmt::format("wrote {}: one slice for each of {} centers", arguments.sheet.path.string(), centers.size()));
@@ -103,9 +104,11 @@ std::string run(const CalibrateArguments& arguments) {
     sweep(arguments, std::nullopt, progress);
     return {};
   }
-  const Calibration found = calibrate(
-      input.open(progress), {input.options.roll.has_value(), progress.on_notice(), progress.on_progress()});
+  const Calibration found =
+      calibrate(input.open(progress, arguments.job.options.host_memory),
+                {input.options.roll.has_value(), progress.on_notice(), progress.on_progress()});
   for (const std::string& remark : found.remarks) progress.print(remark);
+  progress.check_strict(arguments.sheet.strict);
   if (!arguments.save.empty()) save(found, input.options, arguments.save);
   if (!arguments.sheet.path.empty()) sweep(arguments, found, progress);
   switch (arguments.format) {
@@ -124,7 +127,7 @@ Command calibrate_command() {
       {switch_flag("--json", "Print JSON in place of flags", arguments->format, Format::json),
        path_flag("--save", "FILE.toml", "Also write them as a file for --settings", arguments->save),
        path_flag("--sweep", "FILE.png", "Also draw one slice for each of several centers", arguments->sheet.path),
-       flag_of(options_of(arguments->sweep).front()),
+       flag_of(options_of(arguments->sweep).front()), flag_of(strict_option(arguments->sheet.strict)),
        switch_flag("--overwrite", "Replace those files if they exist", arguments->sheet.overwrite, true)}};
   return {"calibrate",
           "Find the center column and the roll; a given --roll is kept",

@@ -16,7 +16,8 @@ struct Calibration {
   double roll = 0;
   /// Standard errors, from how much different parts of the scan disagree.
   double center_column_error = 0;
-  /// None if the roll was kept as given, as the scan does not show it well enough.
+  /// None if the roll was not measured, because the caller kept it or the scan does not show it well enough. A roll
+  /// that the scan confirms is kept too, and has an error.
   std::optional<double> roll_error{};
   /// The part of the detail in opposite rays that still differs: 0 if none does, and about 1 if they are unrelated.
   double mismatch = 0;
@@ -25,7 +26,8 @@ struct Calibration {
   bool reversed_fits_better = false;
   /// That direction is the one to use, as the other came from a scanner's own file, whose sign is unconfirmed.
   bool reverses_angles = false;
-  /// Sentences for the user: how sure it is, where it disagrees with a scanner's file, and any warnings.
+  /// Sentences for the user: how sure it is, where it disagrees with a scanner's file, and what limits the
+  /// confidence. Each that says that the volume may be wrong starts with "warning: ".
   std::vector<std::string> remarks{};
 };
 
@@ -38,7 +40,7 @@ struct CalibrationOptions {
 
 /// Finds the center column and the roll under which rays that run along the same line agree best. It reads the rows
 /// around the center row in some of the views, and uses the CPU. Throws InputError for a scan that is given as
-/// vectors, or has no such rays.
+/// vectors, has no such rays, or needs more than its ScanOptions::host_memory.
 Calibration calibrate(const Scan& scan, const CalibrationOptions& options = {});
 
 /// Draws the grid's middle slice once for each center column, as a labelled PNG sheet.

@@ -1,10 +1,10 @@
-#include <Eigen/Dense>
-
 #include "base/units.hpp"
-#include "calibration/opposite_rays.hpp"
-#include "calibration/remarks.hpp"
+#include "calibration/axis_fit.hpp"
+#include "calibration/evidence.hpp"
+#include "calibration/too_large.hpp"
 #include "ctrecon/calibration.hpp"
 #include "ctrecon/errors.hpp"
+#include "devices/host.hpp"
 #include "geometry/beam.hpp"
 #include "options/messages.hpp"
 #include "scan/prepared_scan.hpp"
@@ -13,206 +13,235 @@
 namespace ctrecon {
 namespace {
 
-using Eigen::Matrix2d;
-using Eigen::Vector2d;
-using Lines = Eigen::Array<double, OppositeRays::kLines, 1>;
-
-constexpr Index kLeastOverlap = 3;
 constexpr Index kSearchColumns = 256;
 constexpr Index kSearchAnchors = 32;
 constexpr Index kFitAnchors = 120;
-/// Unrelated rays can reach a mismatch as low as this by chance.
-constexpr double kUnrelated = 0.75;
+/// The fit of a drift is costly, so it starts from fewer views on a wide level.
+constexpr Index kDriftAnchors = 48;
+constexpr Index kLeastRowsForRoll = 12;
 
-double mismatch_of(const OppositeRays::Comparison& comparison) {
-  return comparison.detail.sum() > 0 ? comparison.difference.sum() / comparison.detail.sum() : 1;
+using Direction = Evidence::Direction;
+
+/// Returns true if `one` fits clearly better than `other`. In a full circle, a small gain counts too if all the
+/// scan's groups show it, because noise or a narrow fan leaves no more than that.
+bool fits_better(const AxisFit& one, const AxisFit& other, bool is_full_circle) {
+  constexpr double kLeastGain = 0.002;
+  if (one.mismatch < 0.85 * other.mismatch - kLeastGain) return true;
+  return is_full_circle && one.mismatch < 0.97 * other.mismatch - kLeastGain &&
+         (one.group_mismatches < other.group_mismatches).all();
 }
 
-struct Fit {
-  Axis axis;
-  double mismatch = 1;
-  /// The standard errors of the center column, in pixels, and of the roll, in radians.
-  Vector2d errors = Vector2d::Constant(HUGE_VAL);
-};
+/// Returns the host memory that is left for reading the scan, beside its finest sinograms. Throws
+/// CalibrationTooLarge unless the whole calibration fits.
+Index memory_for_reading(const Scan& scan, const CircularOrbit& orbit, const ChosenViews& views) {
+  const ScanContents& contents = ScanContents::of(scan);
+  const auto [count, rows, finest_columns] = Sinograms::shape_of(orbit, views);
+  const Index column_bytes = count * rows * kFloatBytes;
+  const Index finest = finest_columns * column_bytes;
+  // Fitting takes the pyramid, and up to 12 bytes for each ray's opposite.
+  Index to_fit = 12 * count * finest_columns;
+  for (Index columns = finest_columns; columns > kSearchColumns; columns /= 2) to_fit += columns / 2 * column_bytes;
+  // Reading takes the flat and the dark, and at least one thread with the band of one view.
+  const Storage storage = PreparedScan::storage_for_fdk(scan);
+  const Shape unbinned = contents.selection.kept_shape();
+  const Index images = contents.values.has_flat_images() ? 2 * unbinned[1] * unbinned[2] : 0;
+  const Index to_read = storage.host_bytes + storage.thread_bytes +
+                        (images + 2 * Sinograms::band_of(orbit, views).size() * orbit.columns) * kFloatBytes;
 
-/// Tries the axis at every half sample across the detector. A narrow overlap of opposite rays can agree by chance,
-/// so a wide overlap scores higher.
-Fit search(const OppositeRays& rays, double roll, const StopToken& stop) {
-  const Sinograms& sinograms = rays.sinograms();
-  Fit best{{(static_cast<double>(sinograms.columns()) * sinograms.column_scale() - 1) / 2, roll}};
-  double best_score = 0;
-  for (Index half = 0; half < 2 * sinograms.columns(); ++half) {
-    stop.throw_if_requested("the calibration was stopped");
-    const Axis axis{static_cast<double>(half) / 2 * sinograms.column_scale(), roll};
-    const Index overlap = rays.overlap(axis);
-    if (overlap < kLeastOverlap) continue;
-    const double mismatch = mismatch_of(rays.compare(axis, overlap));
-    const double score = -std::log(mismatch + 0.02) * std::sqrt(static_cast<double>(overlap));
-    if (score > best_score) {
-      best_score = score;
-      best = {axis, mismatch};
-    }
-  }
-  return best;
-}
-
-/// Returns a weight for each line. A line that holds only noise gets almost none, and the others get more the
-/// better they agree. Where the cone makes the outer lines disagree, the lines near the source's plane therefore
-/// decide.
-Lines weights_of(const OppositeRays::Comparison& comparison) {
-  const Lines difference = comparison.difference.rowwise().sum();
-  const Lines detail = comparison.detail.rowwise().sum();
-  const Lines weights = (1 - difference / detail).max(1e-3) / (difference + 1e-3 * detail.mean());
-  return (detail > 0).select(weights, 0);
-}
-
-/// Estimates the standard errors of a fit from how far the parts of the data would each move it. Each column of
-/// `slopes` is the gradient of the mismatch in one part.
-Vector2d standard_errors(const Matrix2d& curvature, const Eigen::Matrix2Xd& slopes) {
-  const auto parts = static_cast<double>(slopes.cols());
-  const Eigen::Matrix2Xd pulls = curvature.inverse() * (slopes.colwise() - slopes.rowwise().mean());
-  // Each pair of rays is in two parts, which doubles the variance.
-  return std::sqrt(2 * parts / (parts - 1)) * pulls.rowwise().norm();
-}
-
-/// Refines a fit by Newton's method on the weighted squared differences, with derivatives from finite differences.
-Fit refine(const OppositeRays& rays, Fit fit, bool fits_roll) {
-  using Sums = OppositeRays::Sums;
-  const double column_step = rays.sinograms().column_scale() / 3;
-  for (int round = 0; round < 12; ++round) {
-    const Index overlap = rays.overlap(fit.axis);
-    if (overlap < 2) break;
-    // Each of the two steps moves the farthest samples by a third of their spacing.
-    const Vector2d steps(
-        column_step, column_step / std::max(rays.outermost_height(), static_cast<double>(overlap) * column_step));
-    const OppositeRays::Comparison here = rays.compare(fit.axis, overlap);
-    const Lines weights = weights_of(here);
-    const auto at = [&](int i, int j) -> Sums {
-      return rays.compare({fit.axis.column + i * steps.x(), fit.axis.roll + j * steps.y()}, overlap)
-                 .difference.colwise() *
-             weights;
-    };
-    const Sums middle = here.difference.colwise() * weights;
-    const double detail = (here.detail.colwise() * weights).sum();
-    if (!(detail > 0)) break;
-    fit.mismatch = middle.sum() / detail;
-
-    Eigen::Matrix2Xd by_group = Eigen::Matrix2Xd::Zero(2, OppositeRays::kGroups);
-    Eigen::Matrix2Xd by_line = Eigen::Matrix2Xd::Zero(2, OppositeRays::kLines);
-    Matrix2d curvature = Matrix2d::Identity();
-    for (int i = 0; i < (fits_roll ? 2 : 1); ++i) {
-      const Sums ahead = at(1 - i, i);
-      const Sums behind = at(i - 1, -i);
-      by_group.row(i) = (ahead - behind).colwise().sum() / 2;
-      by_line.row(i) = (ahead - behind).rowwise().sum().transpose() / 2;
-      curvature(i, i) = (ahead + behind - 2 * middle).sum();
-    }
-    if (fits_roll)
-      curvature(0, 1) = curvature(1, 0) = ((at(1, 1) + at(-1, -1) - 2 * middle).sum() - curvature.trace()) / 2;
-
-    const Vector2d slope = by_group.rowwise().sum();
-    const bool is_convex = curvature(0, 0) > 0 && curvature.determinant() > 0;
-    Vector2d move = -(is_convex ? Vector2d(curvature.inverse() * slope) : Vector2d(2 * slope.normalized()));
-    move /= std::max(move.cwiseAbs().maxCoeff() / 3, 1.0);
-    fit.axis = {fit.axis.column + move.x() * steps.x(), fit.axis.roll + move.y() * steps.y()};
-    fit.errors = Vector2d::Constant(HUGE_VAL);
-    if (!is_convex) continue;
-    fit.errors =
-        standard_errors(curvature, by_group).cwiseMax(standard_errors(curvature, by_line)).cwiseProduct(steps);
-    if (move.norm() < 0.1) break;
-  }
-  return fit;
+  const Index needed = finest + std::max(to_fit, to_read);
+  const Index allowed = host_budget(contents.host_memory, host_device());
+  if (needed <= allowed) return allowed - finest;
+  throw CalibrationTooLarge(
+      format_message("calibrating this scan needs {} of host memory, but may use {}; raise `host_memory`, or give "
+                     "`center_column` as a number",
+                     format_bytes(round_up(needed, kMiB)), format_bytes(allowed)));
 }
 
 /// Builds a pyramid of one scan's sinograms, and fits the axis on it from coarse to fine.
 class Calibrator {
  public:
   Calibrator(const Scan& scan, const CircularOrbit& orbit, const CalibrationOptions& options)
-      : orbit_(orbit), options_(options), views_(orbit) {
-    const PreparedScan prepared(
-        scan, PreparedScan::For::solver,
-        {options.on_notice, StopToken::at_start(options.on_progress), Sinograms::band_of(orbit, views_)});
-    levels_.emplace_back(prepared.corrected(), orbit, views_, StopToken::at_start(options.on_progress));
+      : orbit_(orbit), stop_(StopToken::at_start(options.on_progress)), views_(orbit) {
+    {
+      const PreparedScan prepared(
+          scan, PreparedScan::For::solver,
+          {options.on_notice, stop_, Sinograms::band_of(orbit, views_), memory_for_reading(scan, orbit, views_)});
+      levels_.emplace_back(prepared.corrected(), orbit, views_, stop_);
+    }
     while (levels_.back().columns() > kSearchColumns) levels_.push_back(levels_.back().coarser());
-    fits_roll_ = !options.keep_roll && levels_.front().rows().size() >= 12;
+    has_rows_ = levels_.front().rows().size() >= kLeastRowsForRoll;
+    if (has_rows_ && !options.keep_roll) free_.push_back(kRoll);
+    found_.roll_is_given = options.keep_roll;
+    found_.is_full_circle = views_.is_full_circle;
+    if (!is_parallel(orbit.beam) && views_.arc < radians(179.9)) found_.insufficient_arc = degrees(views_.arc);
+  }
 
+  Evidence run() {
     // A pattern that is the same in all views may belong to the detector and not to the object. A full circle is
     // therefore judged by what changes from view to view, unless the object looks the same from all sides.
-    const bool by_changes = views_.is_full_circle && fit_coarsely(levels_.back().changes()) < kUnrelated;
-    if (by_changes) {
-      for (Sinograms& level : levels_) level = level.changes();
-    } else {
-      fit_coarsely(levels_.back());
+    if (views_.is_full_circle) {
+      levels_.back().set_mean_aside(true);
+      fit_coarsely();
+      by_changes_ = fit_.mismatch < kUnrelated;
     }
-    rests_on_symmetry = views_.is_full_circle && !by_changes;
-    mismatch = fit.mismatch;  // On the finer levels, noise would dominate the mismatch.
-    fit_finely();
-  }
+    for (Sinograms& level : levels_) level.set_mean_aside(by_changes_);
+    if (!by_changes_) fit_coarsely();
+    if (is_reversed() && views_.is_full_circle) confirm_reversal();
+    found_.rests_on_symmetry = views_.is_full_circle && !by_changes_;
+    found_.mismatch = fit_.mismatch;  // On the finer levels, noise would dominate the mismatch.
 
-  Fit fit;
-  std::optional<double> roll_error;  ///< It is in radians.
-  double mismatch = 1;
-  bool reversed = false;
-  bool rests_on_symmetry = false;
-
- private:
-  Fit refined(const Sinograms& level, bool backward, const Fit& start, double height = HUGE_VAL) const {
-    // A narrow overlap is quick to compare, and needs all the views that it can get.
-    const double overlap = std::min(start.axis.column, static_cast<double>(orbit_.columns) - start.axis.column);
-    const double anchors = kFitAnchors * static_cast<double>(orbit_.columns) / 2 / std::max(overlap, 1.0);
-    return refine({level, orbit_, views_, static_cast<Index>(anchors), backward, height}, start, fits_roll_);
-  }
-
-  /// Tries both directions of rotation, and returns the mismatch.
-  double fit_coarsely(const Sinograms& level) {
-    const auto found = [&](bool backward) {
-      return refined(level, backward,
-                     search({level, orbit_, views_, kSearchAnchors, backward}, radians(orbit_.roll),
-                            StopToken::at_start(options_.on_progress)));
-    };
-    fit = found(false);
-    const Fit other = is_parallel(orbit_.beam) ? fit : found(true);
-    reversed = other.mismatch < 0.85 * fit.mismatch - 0.002;
-    if (reversed) fit = other;
-    return fit.mismatch;
-  }
-
-  void fit_finely() {
-    auto best = levels_.rbegin();
-    for (; best + 1 != levels_.rend(); ++best) {
-      const Fit finer = refined(best[1], reversed, fit);
-      if (!(finer.errors.x() < 1.5 * fit.errors.x())) break;  // That level adds more noise than detail.
-      fit = finer;
-    }
-    // The given roll is kept unless the estimate differs from it by more than 1.5 standard errors, because a roll
-    // that is only noise does harm. Extrapolated views all err in the same way, which their scatter does not show,
-    // so they need 3 standard errors.
-    const double least_errors = views_.extrapolates ? 3 : 1.5;
-    if (fits_roll_ && std::abs(fit.axis.roll - radians(orbit_.roll)) > least_errors * fit.errors.y()) {
-      roll_error = fit.errors.y();
-    } else {
-      fit.axis.roll = radians(orbit_.roll);
-    }
+    Sinograms& level = fit_finely();
+    const Axis joint_errors = allow_for_drift(level);
+    settle_roll(joint_errors[kRoll]);
     // In a short scan, the cone's error grows with the square of a line's height and shifts the center. The last
     // fit of such a scan therefore uses only lines near the center row.
-    fits_roll_ = false;
-    fit = refined(*best, reversed, fit,
-                  views_.is_full_circle ? HUGE_VAL : std::max(static_cast<double>(orbit_.columns) / 24, 12.0));
+    fit_ = refined(level, is_reversed(), {kColumn},
+                   views_.is_full_circle ? HUGE_VAL : std::max(static_cast<double>(orbit_.columns) / 24, 12.0));
+    found_.column = fit_.axis[kColumn];
+    found_.column_error = fit_.errors[kColumn];
+    if (views_.is_full_circle && std::isfinite(joint_errors[kColumn]))
+      found_.column_error = std::max(found_.column_error, joint_errors[kColumn]);
+    return found_;
+  }
+
+ private:
+  bool is_reversed() const { return found_.direction == Direction::reversed; }
+
+  /// `anchors` is the number of views to start from if the axis lies in the middle of the detector.
+  OppositeRays rays_of(const Sinograms& level, bool backward, Index anchors, double height = HUGE_VAL) const {
+    // A narrow overlap is quick to compare, and needs all the views that it can get.
+    const auto columns = static_cast<double>(orbit_.columns);
+    const double overlap = std::max(std::min(fit_.axis[kColumn], columns - fit_.axis[kColumn]), 1.0);
+    return {level,    orbit_, views_, static_cast<Index>(static_cast<double>(anchors) * columns / 2 / overlap),
+            backward, height};
+  }
+
+  /// Returns the current fit, refined on a level.
+  AxisFit refined(const Sinograms& level, bool backward, const std::vector<AxisParameter>& free,
+                  double height = HUGE_VAL) const {
+    return refine_axis(rays_of(level, backward, kFitAnchors, height), fit_.axis, free, stop_);
+  }
+
+  /// Searches the whole detector for the axis, in both directions of rotation.
+  void fit_coarsely() {
+    const Sinograms& level = levels_.back();
+    const auto found = [&](bool backward) {
+      const AxisSearch search =
+          search_axis({level, orbit_, views_, kSearchAnchors, backward}, radians(orbit_.roll), stop_);
+      fit_.axis = search.axis;
+      return std::pair{refined(level, backward, free_), search.is_ambiguous};
+    };
+    const auto given = found(false);
+    const auto other = is_parallel(orbit_.beam) ? given : found(true);
+    found_.direction = Direction::not_shown;
+    if (fits_better(given.first, other.first, views_.is_full_circle)) found_.direction = Direction::as_given;
+    if (fits_better(other.first, given.first, views_.is_full_circle)) found_.direction = Direction::reversed;
+    std::tie(fit_, found_.is_ambiguous) = is_reversed() ? other : given;
+  }
+
+  /// Returns the parameters to fit for an object that may have drifted.
+  std::vector<AxisParameter> free_with_drift() const {
+    std::vector<AxisParameter> free = free_;
+    // A short scan has opposite rays in about one direction, so it cannot tell sideways creep from another center.
+    if (views_.is_full_circle) free.insert(free.end(), {kDriftX, kDriftY});
+    if (has_rows_) free.push_back(kDriftZ);
+    return free;
+  }
+
+  /// Sideways creep can make the wrong direction fit better, so both are compared again with a drift allowed.
+  void confirm_reversal() {
+    Sinograms& level = levels_.back();
+    level.set_mean_aside(false);
+    const AxisFit given = refined(level, false, free_with_drift());
+    const AxisFit other = refined(level, true, free_with_drift());
+    level.set_mean_aside(by_changes_);
+    // What the views share adds to both mismatches and can hide a small gain, so a tie leaves the changes to
+    // decide.
+    const bool is_as_given = fits_better(given, other, views_.is_full_circle);
+    if (!is_as_given && (by_changes_ || fits_better(other, given, views_.is_full_circle))) return;
+    found_.direction = is_as_given ? Direction::as_given : Direction::not_shown;
+    fit_ = refined(level, false, free_);
+  }
+
+  /// Refines the fit on ever finer levels, and returns the last level that helped.
+  Sinograms& fit_finely() {
+    auto best = levels_.rbegin();
+    for (; best + 1 != levels_.rend(); ++best) {
+      const AxisFit finer = refined(best[1], is_reversed(), free_);
+      if (!(finer.errors[kColumn] < 1.5 * fit_.errors[kColumn])) break;  // That level adds more noise than detail.
+      fit_ = finer;
+    }
+    return *best;
+  }
+
+  /// Fits a steady drift of the object too, because creep along the axis passes for a roll, and creep across it
+  /// for another center. A clear drift becomes part of the fit. Otherwise the object counts as still, and the
+  /// returned standard errors include how far a drift would move the result.
+  Axis allow_for_drift(Sinograms& level) {
+    if (free_with_drift() == free_ || found_.is_ambiguous || found_.mismatch > kUnrelated) return fit_.errors;
+    // The mean view does not follow the drift, so the views must be whole.
+    level.set_mean_aside(false);
+    const OppositeRays rays =
+        rays_of(level, is_reversed(), level.columns() > kSearchColumns ? kDriftAnchors : kFitAnchors);
+    const AxisFit still = refine_axis(rays, fit_.axis, {kColumn}, stop_);
+    const AxisFit moving = refine_axis(rays, still.axis, free_with_drift(), stop_);
+    const Eigen::Array3d drift = moving.axis.tail<3>().cwiseAbs();
+    const double clear_drift = (drift > 3 * moving.errors.tail<3>().array()).select(drift, 0).matrix().norm();
+    // Up to 1.5 samples are within the wobble of an ordinary stage. The cone's error passes for a drift of up to
+    // about 0.2% of the detector's width, but such a drift explains little of the mismatch.
+    const double most_left = clear_drift > 0.005 * static_cast<double>(orbit_.columns) ? 1 : 0.75;
+    if (clear_drift > 1.5 * level.column_scale() && moving.mismatch < most_left * still.mismatch) {
+      found_.drift = clear_drift;
+      fit_ = moving;
+      // The less of the mismatch a steady drift explains, the less its correction can be trusted. Frozen views and
+      // wrong angles also pass for sideways creep, so at least half of the center's correction is in doubt.
+      Axis doubt = Axis::Constant(moving.mismatch / still.mismatch);
+      doubt[kColumn] = std::max(doubt[kColumn], 0.5);
+      return errors_with(doubt.cwiseProduct(moving.axis - still.axis));
+    }
+    level.set_mean_aside(by_changes_);
+    if (!std::isfinite(moving.errors[kColumn])) return fit_.errors;
+    roll_with_drift_ = moving.axis[kRoll];
+    return errors_with(moving.axis - still.axis);
+  }
+
+  /// Returns the fit's standard errors, with an independent one added.
+  Axis errors_with(const Axis& more) const { return (fit_.errors.cwiseAbs2() + more.cwiseAbs2()).cwiseSqrt(); }
+
+  /// Keeps the scan's own roll unless the estimates with and without a drift both differ from it by more than 1.5
+  /// standard errors, because a roll that is only noise or creep does harm. Extrapolated views all err in the same
+  /// way, which their scatter does not show, so they need 3 standard errors. A roll that is uncertain by over a
+  /// degree needs 4. `error` is in radians.
+  void settle_roll(double error) {
+    const double own = radians(orbit_.roll);
+    const double difference = std::abs(fit_.axis[kRoll] - own);
+    const double unexplained = std::min(difference, std::abs(roll_with_drift_.value_or(fit_.axis[kRoll]) - own));
+    const double least_errors = views_.extrapolates ? 3 : 1.5;
+    found_.roll_is_estimated = unexplained > (error > radians(1) ? 4 : least_errors) * error;
+    if (found_.roll_is_estimated) {
+      found_.roll = degrees(fit_.axis[kRoll]);
+      found_.roll_error = degrees(error);
+      return;
+    }
+    found_.roll = orbit_.roll;
+    fit_.axis[kRoll] = own;
+    // A scan that cannot rule out a roll of a degree says nothing in favour of the one that is kept.
+    if (const double kept_error = degrees(std::max(error, difference)); kept_error < 0.5)
+      found_.roll_error = kept_error;
   }
 
   const CircularOrbit& orbit_;
-  const CalibrationOptions& options_;
+  const StopToken stop_;
   const ChosenViews views_;
   std::vector<Sinograms> levels_;  ///< Each level is coarser than the one before.
-  bool fits_roll_ = false;
+  bool has_rows_ = false;          ///< True if the band is high enough to show a roll or a drift along the axis.
+  bool by_changes_ = false;
+  std::vector<AxisParameter> free_{kColumn};
+  AxisFit fit_;
+  /// The roll that a fit with a drift gave, if that drift was too unclear to be adopted.
+  std::optional<double> roll_with_drift_;
+  Evidence found_;
 };
-
-Confidence confidence_of(const Calibrator& found) {
-  const double error = found.fit.errors.x();
-  if (!(error < 1) || found.mismatch > kUnrelated) return Confidence::low;
-  const bool sharp = error < 0.25 && found.roll_error.value_or(0) < radians(0.5);
-  return sharp && found.mismatch < 0.35 && !found.rests_on_symmetry ? Confidence::high : Confidence::medium;
-}
 
 }  // namespace
 
@@ -222,19 +251,7 @@ Calibration calibrate(const Scan& scan, const CalibrationOptions& options) {
   if (orbit.columns < 16)
     throw InputError(
         with_option_names("calibration needs a detector of 16 columns or more, after `crop` and `bin_columns`"));
-  const Calibrator found(scan, orbit, options);
-  const Selection& selection = contents.selection;
-  const double error = std::min(std::hypot(found.fit.errors.x(), 0.01), static_cast<double>(orbit.columns));
-  Calibration result{.center_column = selection.detector_column(found.fit.axis.column),
-                     .roll = found.roll_error ? degrees(found.fit.axis.roll) : orbit.roll,
-                     .center_column_error = error * static_cast<double>(selection.framing.bin_columns),
-                     .roll_error = found.roll_error ? std::optional(degrees(*found.roll_error)) : std::nullopt,
-                     .mismatch = found.mismatch,
-                     .confidence = confidence_of(found),
-                     .reversed_fits_better = found.reversed,
-                     .reverses_angles = found.reversed && contents.direction_is_unconfirmed};
-  result.remarks = remarks_on(result, contents);
-  return result;
+  return conclusion_from(Calibrator(scan, orbit, options).run(), contents);
 }
 
 }  // namespace ctrecon

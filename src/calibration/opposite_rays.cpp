@@ -47,18 +47,25 @@ OppositeRays::Opposite OppositeRays::opposite_at(double angle) const {
 }
 
 Index OppositeRays::overlap(const Axis& axis) const {
-  const double to_edge = std::min(axis.column, static_cast<double>(orbit_.columns - 1) - axis.column);
-  const double room = (to_edge - outermost_height() * std::abs(std::sin(axis.roll))) / sinograms_.column_scale();
+  const double to_edge = std::min(axis[kColumn], static_cast<double>(orbit_.columns - 1) - axis[kColumn]);
+  const double room = (to_edge - outermost_height() * std::abs(std::sin(axis[kRoll]))) / sinograms_.column_scale();
   return static_cast<Index>(std::clamp(room - 1, 0.0, static_cast<double>(reach_)));
 }
 
 OppositeRays::Comparison OppositeRays::compare(const Axis& axis, Index overlap) const {
   static const Index threads = host_threads();
   const Index anchors = std::ssize(anchors_);
-  const double cosine = std::cos(axis.roll);
-  const double sine = std::sin(axis.roll);
+  const double cosine = std::cos(axis[kRoll]);
+  const double sine = std::sin(axis[kRoll]);
   const double rows_per_column = orbit_.pixel_width / orbit_.pixel_height;
-  const double center_row = orbit_.center_row.value();
+  // The drift displaces the object's image in each view. These are the column and the row of its origin.
+  std::vector<Eigen::Vector2d> origins;
+  for (std::size_t view = 0; view < views_.angles.size(); ++view) {
+    const double angle = views_.angles[view];
+    const double time = static_cast<double>(views_.indices[view]) / static_cast<double>(orbit_.angles.size()) - 0.5;
+    origins.emplace_back(axis[kColumn] + time * (axis[kDriftX] * std::cos(angle) + axis[kDriftY] * std::sin(angle)),
+                         orbit_.center_row.value() + time * axis[kDriftZ] * rows_per_column);
+  }
   std::vector<Comparison> of_anchors(anchors);
 #pragma omp parallel for num_threads(threads) schedule(dynamic)
   for (Index index = 0; index < anchors; ++index) {
@@ -68,8 +75,8 @@ OppositeRays::Comparison OppositeRays::compare(const Axis& axis, Index overlap) 
     for (int line = 0; line < kLines; ++line) {
       const double up = heights_[line] + anchor.height_offset;
       const auto sample = [&](Index view, double across) {
-        return sinograms_.at(view, axis.column + across * cosine + up * sine,
-                             center_row + (up * cosine - across * sine) * rows_per_column);
+        return sinograms_.at(view, origins[view].x() + across * cosine + up * sine,
+                             origins[view].y() + (up * cosine - across * sine) * rows_per_column);
       };
       for (Index i = 0; i < 2 * overlap; ++i) {
         const Opposite& other = anchor.opposites[reach_ - overlap + i];
@@ -84,6 +91,7 @@ OppositeRays::Comparison OppositeRays::compare(const Axis& axis, Index overlap) 
         const Index group = anchors >= 2 * Index{kGroups} ? index * kGroups / anchors : i * kGroups / (2 * overlap);
         of_anchors[index].difference(line, group) += (own_slope - opposite_slope) * (own_slope - opposite_slope);
         of_anchors[index].detail(line, group) += own_slope * own_slope + opposite_slope * opposite_slope;
+        ++of_anchors[index].pairs;
       }
     }
   }
@@ -91,6 +99,7 @@ OppositeRays::Comparison OppositeRays::compare(const Axis& axis, Index overlap) 
   for (const Comparison& one : of_anchors) {
     total.difference += one.difference;
     total.detail += one.detail;
+    total.pairs += one.pairs;
   }
   return total;
 }

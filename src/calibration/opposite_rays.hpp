@@ -11,11 +11,11 @@
 
 namespace ctrecon {
 
-/// The rotation axis on the detector: its column in the scan's pixels, and its roll in radians.
-struct Axis {
-  double column;
-  double roll;
-};
+/// The column of the rotation axis is in the scan's pixels, and its roll is in radians. The drift is how far the
+/// object creeps at a steady rate from the first view to the last, in pixel widths on the detector. Its x runs
+/// along the detector's rows at the scan's first angle, and its z along the axis.
+enum AxisParameter { kColumn, kRoll, kDriftX, kDriftY, kDriftZ, kAxisParameters };
+using Axis = Eigen::Matrix<double, kAxisParameters, 1>;
 
 class OppositeRays {
  public:
@@ -23,12 +23,14 @@ class OppositeRays {
   static constexpr int kGroups = 8;
   static constexpr int kLines = 12;
   using Sums = Eigen::Array<double, kLines, kGroups>;
+  using Groups = Eigen::Array<double, 1, kGroups>;
 
   /// `difference` sums the squared differences between opposite slopes, and `detail` sums the squared slopes
   /// themselves.
   struct Comparison {
     Sums difference = Sums::Zero();
     Sums detail = Sums::Zero();
+    Index pairs = 0;
   };
 
   /// The comparison starts from about `anchors` of the views, and its lines spread over at most `height` rows. The

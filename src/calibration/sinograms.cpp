@@ -35,6 +35,7 @@ ChosenViews::ChosenViews(const CircularOrbit& orbit) {
   for (const double angle : orbit.angles) all.push_back(radians(angle));
   const AngleDistribution spread(all);
   const double last = radians(360) - spread.widest_gap;
+  arc = last + spread.typical_gap;
   const double fan =
       is_parallel(orbit.beam)
           ? 0
@@ -44,7 +45,7 @@ ChosenViews::ChosenViews(const CircularOrbit& orbit) {
   if (!(spread.typical_gap > 0) || reach < 1.5 * spread.typical_gap) {
     throw InputError(fmt::format(
         "the angles span only {:.4g} degrees, so no two rays run along the same line; calibration needs about 180",
-        degrees(last + spread.typical_gap)));
+        degrees(arc)));
   }
   const double thinnest = std::min(2 * reach, last) / kMostViews;
   step = spread.typical_gap * std::ceil(thinnest / spread.typical_gap);
@@ -71,17 +72,24 @@ Range Sinograms::band_of(const CircularOrbit& orbit, const ChosenViews& views) {
   return {begin, begin + height};
 }
 
+Shape Sinograms::shape_of(const CircularOrbit& orbit, const ChosenViews& views) {
+  const Index rows = band_of(orbit, views).size();
+  return {std::ssize(views.indices), rows / ceil_div(rows, kMostRows),
+          orbit.columns / ceil_div(orbit.columns, kMostColumns)};
+}
+
 Sinograms::Sinograms(const CorrectedSource& scan, const CircularOrbit& orbit, const ChosenViews& views,
                      const StopToken& stop)
     : band_(band_of(orbit, views)) {
   const Index bin_rows = ceil_div(band_.size(), kMostRows);
   const Index bin_columns = ceil_div(orbit.columns, kMostColumns);
-  rows_ = band_.size() / bin_rows;
-  columns_ = orbit.columns / bin_columns;
+  const Shape shape = shape_of(orbit, views);
+  rows_ = shape[1];
+  columns_ = shape[2];
   band_.end = band_.begin + rows_ * bin_rows;
   row_scale_ = static_cast<double>(bin_rows);
   column_scale_ = static_cast<double>(bin_columns);
-  values_.resize(std::ssize(views.indices) * rows_ * columns_);
+  values_.resize(whole(shape).count());
 
   // The views are read in the file's order, so that each chunk of a compressed file is decoded once.
   std::vector<Index> in_order = views.indices;
@@ -120,13 +128,15 @@ std::vector<float> Sinograms::mean_view() const {
   return mean;
 }
 
-Sinograms Sinograms::changes() const {
-  Sinograms result = *this;
-  const std::vector<float> mean = mean_view();
-  for (auto view = result.values_.begin(); view != result.values_.end(); view += std::ssize(mean)) {
-    std::transform(view, view + std::ssize(mean), mean.begin(), view, std::minus());
+void Sinograms::set_mean_aside(bool aside) {
+  if (aside == !mean_aside_.empty()) return;
+  if (aside) mean_aside_ = mean_view();
+  const float sign = aside ? -1 : 1;
+  for (auto view = values_.begin(); view != values_.end(); view += std::ssize(mean_aside_)) {
+    std::transform(mean_aside_.begin(), mean_aside_.end(), view, view,
+                   [sign](float mean, float value) { return value + sign * mean; });
   }
-  return result;
+  if (!aside) mean_aside_.clear();
 }
 
 Sinograms Sinograms::coarser() const {

@@ -17,6 +17,8 @@ struct ChosenViews {
   std::vector<double> angles;
   /// The angle between two neighbouring chosen views, in radians, away from any gap in the scan.
   double step = 0;
+  /// The angle that the views span, in radians. It includes one step of the scan.
+  double arc = 0;
   /// True if opposite rays lie up to one step beyond the ends of the scan, as in a parallel beam over exactly 180
   /// degrees.
   bool extrapolates = false;
@@ -35,10 +37,13 @@ class Sinograms {
   /// short scan gets a lower band.
   static Range band_of(const CircularOrbit& orbit, const ChosenViews& views);
 
+  /// Returns the shape [view, row, column] of the values that the constructor stores.
+  static Shape shape_of(const CircularOrbit& orbit, const ChosenViews& views);
+
   /// Returns a copy with half as many columns.
   Sinograms coarser() const;
-  /// Returns a copy from which the mean over the views has been subtracted.
-  Sinograms changes() const;
+  /// Subtracts the mean over the views, which leaves what changes from view to view, or adds it back.
+  void set_mean_aside(bool aside);
 
   Index columns() const { return columns_; }
   /// Returns the width of one sample, in the scan's pixels.
@@ -75,6 +80,8 @@ class Sinograms {
   double row_scale_ = 1;
   double column_scale_ = 1;
   std::vector<float> values_;  ///< [view, row, column]
+  /// The mean that has been subtracted from each view. It is empty if the views are whole.
+  std::vector<float> mean_aside_;
 };
 
 }  // namespace ctrecon

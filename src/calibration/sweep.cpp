@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
+#include "base/units.hpp"
 #include "ctrecon/calibration.hpp"
+#include "devices/host.hpp"
 #include "engine/arrays.hpp"
 #include "files/pending_file.hpp"
 #include "operators/reconstruction.hpp"
@@ -23,6 +25,16 @@ void sweep_centers(const Scan& scan, const Grid& grid, const std::vector<double>
                        "in all; change `center_columns` or `shape`",
                        count, slice.size().x(), slice.size().y(), kMostCenters));
   }
+  // The slices stay in memory as floats. The sheet is drawn from them once FDK is done, with a byte for each voxel,
+  // up to three more to encode it, and a copy of one slice to choose the greys.
+  const Index allowed = host_budget(options.host_memory, host_device());
+  const Index tile_bytes = count * slice.size().prod() * kFloatBytes;
+  if (const Index needed = 2 * tile_bytes + tile_bytes / count; needed > allowed) {
+    throw InputError(
+        format_message("the sweep needs {} of host memory, but may use {}; raise `host_memory`, or "
+                       "change `center_columns` or `shape`",
+                       format_bytes(round_up(needed, kMiB)), format_bytes(allowed)));
+  }
   PendingFile file(sheet, contents.files);
   const auto geometry_with = [&](double center_column) {
     CircularOrbit orbit = contents.orbit_to_calibrate();
@@ -37,12 +49,13 @@ void sweep_centers(const Scan& scan, const Grid& grid, const std::vector<double>
     rows = hull(rows, fdk.part_of(fdk.volume).input.y);
   }
   PreparedScan prepared(scan, PreparedScan::For::fdk,
-                        {options.on_notice, StopToken::at_start(options.on_progress), rows});
+                        {options.on_notice, StopToken::at_start(options.on_progress), rows, allowed});
   const Normalization normalization = prepared.take_normalization();
 
   std::vector<Tile> tiles;
   for (const double center_column : center_columns) {
     FdkOptions own = tiles.empty() ? options : quiet;
+    own.host_memory = allowed - tile_bytes;
     own.on_progress = [&, done = static_cast<double>(tiles.size())](double fraction) {
       return !options.on_progress || options.on_progress((done + fraction) / static_cast<double>(count));
     };

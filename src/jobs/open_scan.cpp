@@ -9,6 +9,7 @@
 #include "base/notice.hpp"
 #include "base/standard_streams.hpp"
 #include "calibration/remarks.hpp"
+#include "calibration/too_large.hpp"
 #include "files/output_places.hpp"
 #include "formats/formats.hpp"
 #include "options/messages.hpp"
@@ -58,12 +59,18 @@ std::optional<Calibration> find_axis(const Scan& scan, const ScanOptions& option
   Calibration found;
   try {
     found = calibrate(scan, {options.roll.has_value(), quiet, options.on_progress});
+  } catch (const CalibrationTooLarge&) {
+    throw;
   } catch (const InputError& error) {
     if (was_asked_for) throw;
     return keep_stored_axis(fmt::format("the axis was not found ({})", error.what()));
   }
-  if (!was_asked_for && found.confidence == Confidence::low)
+  if (!was_asked_for && found.confidence == Confidence::low) {
+    for (const std::string& remark : found.remarks) {
+      if (remark.starts_with(kWarningPrefix)) notify(options.on_notice, remark);
+    }
     return keep_stored_axis(fmt::format("the images suggest {}, but with low confidence", as_flags(found)));
+  }
   notify(options.on_notice, "using " + as_flags(found));
   for (const std::string& remark : found.remarks) notify(options.on_notice, remark);
   return found;

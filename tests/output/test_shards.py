@@ -113,7 +113,9 @@ def test_shards_of_different_jobs_are_never_joined():
 
 def test_a_run_with_another_shard_count_does_not_ignore_finished_shards():
     run(*JOB, "-o", "v.h5", "--shard=0/4")
-    assert "--shard I/4" in refusal(*JOB, "-o", "v.h5", "--shard=auto", variables=slurm_array(3, 3, 3))
+    before = sorted(os.listdir())
+    errors = run(*JOB, "-o", "v.h5", "--shard=auto", status=2, variables=slurm_array(3, 3, 3))[1]
+    assert "taking shard 0/1" in errors and "--shard I/4" in errors and sorted(os.listdir()) == before
     assert "--shard I/4" in refusal(*JOB, "-o", "v.h5", "--resume")
     run(*JOB, "-o", "v.h5", "--shard=0/2", "--overwrite")
     run(*JOB, "-o", "v.h5", "--shard=1/2")

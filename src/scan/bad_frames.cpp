@@ -14,6 +14,8 @@ using Statistic = double FrameSummary::*;
 /// as the job reads them.
 constexpr double kBlankZeros = 0.05;
 constexpr double kBlankNonFinite = 0.5;
+/// The dark at this rank in brightness is a true one, even if most of the darks had the beam on.
+constexpr double kRankOfTrueDark = 0.24;
 
 /// Returns the index of the frame that ranks at `fraction` in the statistic, from 0 for the least to 1.
 Index frame_at_rank(const std::vector<FrameSummary>& frames, Statistic statistic, double fraction) {
@@ -33,6 +35,15 @@ double abrupt_change(const std::vector<FrameSummary>& views, Statistic statistic
   for (std::size_t i = 0; i < steps.size(); ++i) steps[i] = std::abs(views[i + 1].*statistic - views[i].*statistic);
   std::ranges::sort(steps);
   return 4 * steps[steps.size() * 4 / 5];
+}
+
+/// Returns whether a frame has less than `factor` times the signal of a good one. Both the mean and the brightest
+/// pixels must have fallen, because a dense part leaves the air as it is, and one hot pixel can raise the mean.
+bool is_darker(const FrameSummary& frame, const FrameSummary& good, double factor, double dark_level) {
+  return std::ranges::all_of(std::array{&FrameSummary::mean, &FrameSummary::high}, [&](Statistic statistic) {
+    const double signal = good.*statistic - dark_level;
+    return signal > 0 && frame.*statistic - dark_level < factor * signal;
+  });
 }
 
 /// Compares a view with the good views that lie next to it.
@@ -62,23 +73,17 @@ class ViewJudge {
     // Between the views of a sparse scan, the object itself may halve the signal.
     constexpr Index kDenseScan = 60;
     const Index count = std::ssize(views_);
-    if (count >= kDenseScan && !series_.follows_beam && is_darker(view, nearest, 0.5)) return FrameFault::beam_off;
+    if (count >= kDenseScan && !series_.follows_beam && is_darker(view, nearest, 0.5, series_.dark_level))
+      return FrameFault::beam_off;
     // A tube may take a few views to go out.
     const auto recent = good.end() - std::min(std::clamp<Index>(count / kDenseScan, 1, 8), std::ssize(good));
-    return std::any_of(recent, good.end(), [&](Index other) { return is_darker(view, views_[other], 0.1); })
+    return std::any_of(recent, good.end(),
+                       [&](Index other) { return is_darker(view, views_[other], 0.1, series_.dark_level); })
                ? FrameFault::beam_off
                : FrameFault::none;
   }
 
  private:
-  /// Both the mean and the brightest pixels must have fallen, because a dense part leaves the air as it is.
-  bool is_darker(const FrameSummary& view, const FrameSummary& good, double factor) const {
-    return std::ranges::all_of(std::array{&FrameSummary::mean, &FrameSummary::high}, [&](Statistic statistic) {
-      const double signal = good.*statistic - series_.dark_level;
-      return signal > 0 && view.*statistic - series_.dark_level < factor * signal;
-    });
-  }
-
   const std::vector<FrameSummary>& views_;
   const ViewSeries& series_;
   const double abrupt_zeros_;
@@ -177,28 +182,32 @@ std::vector<Index> jumps_of_the_beam(const std::vector<FrameSummary>& views, con
 }
 
 double dark_level_of(const std::vector<FrameSummary>& darks) {
-  return darks.empty() ? 0 : value_at_rank(darks, &FrameSummary::mean, 0.24);
+  return darks.empty() ? 0 : value_at_rank(darks, &FrameSummary::mean, kRankOfTrueDark);
 }
 
 std::vector<FrameFault> faults_of_flats(const std::vector<FrameSummary>& flats, double dark_level) {
   if (flats.empty()) return {};
-  const double signal = value_at_rank(flats, &FrameSummary::mean, 0.8) - dark_level;
   // Flats that are not above the darks at all are refused when they are averaged.
-  if (!(signal > 0)) return std::vector(flats.size(), FrameFault::none);
+  const FrameSummary& good = flats[frame_at_rank(flats, &FrameSummary::high, 0.8)];
   return faults_of_references(flats, kBlankZeros, [&](const FrameSummary& flat) {
-    return flat.mean - dark_level < signal / 2 ? FrameFault::beam_off : FrameFault::none;
+    if (flat.zeros + flat.non_finite >= 1) return FrameFault::blank;
+    return is_darker(flat, good, 0.5, dark_level) ? FrameFault::beam_off : FrameFault::none;
   });
 }
 
 std::vector<FrameFault> faults_of_darks(const std::vector<FrameSummary>& darks,
                                         const std::vector<FrameSummary>& bright) {
   if (darks.empty()) return {};
-  const double level = dark_level_of(darks);
-  const double signal = bright.empty() ? 0 : value_at_rank(bright, &FrameSummary::mean, 0.8) - level;
+  const auto is_lit = [&](const FrameSummary& dark, Statistic statistic) {
+    const double level = value_at_rank(darks, statistic, kRankOfTrueDark);
+    const double signal = value_at_rank(bright, statistic, 0.8) - level;
+    return signal > 0 && dark.*statistic - level > signal / 10;
+  };
   // A dark near 0 counts has many zeros, and their number varies.
   constexpr double kBlankDarkZeros = 0.5;
   return faults_of_references(darks, kBlankDarkZeros, [&](const FrameSummary& dark) {
-    return signal > 0 && dark.mean - level > signal / 10 ? FrameFault::beam_on : FrameFault::none;
+    const bool has_beam = !bright.empty() && is_lit(dark, &FrameSummary::mean) && is_lit(dark, &FrameSummary::high);
+    return has_beam ? FrameFault::beam_on : FrameFault::none;
   });
 }
 

@@ -189,6 +189,7 @@ Correction prepare(const ScanContents& scan, const Preparation& preparation) {
     checks.warn_of_saturation();
     checks.warn_of_dim_open_beam();
     if (preparation.reconstructs) checks.warn_of_overfill();
+    scan.watched_frames->forget_what_was_seen();
   }
 
   // A bin is starved only if all its pixels together hold less than half a count.

@@ -110,8 +110,9 @@ void Survey::look_at(const ScanContents& scan, bool keeps_views, const NoticeCal
     if (!stack) return;
     const std::vector<std::string> findings = findings_of(faults, *stack, noun);
     if ((needs_pairs ? good_pairs_of_flats(faults) : frames_with(faults, FrameFault::none)).empty()) {
-      throw InputError(fmt::format("too few {}s are good: {}; give others with {}", noun, fmt::join(findings, "; "),
-                                   option_name(fmt::format("{}s", noun))));
+      throw InputError(fmt::format(
+          "too few {}s are good: {}; check that flats and darks are not swapped, or give others with {}", noun,
+          fmt::join(findings, "; "), option_name(fmt::format("{}s", noun))));
     }
     for (const std::string& finding : findings)
       warn(on_notice, fmt::format("{}; the other {}s are used", finding, noun));

@@ -183,8 +183,8 @@ def test_crop_bin_and_views_keep_the_geometry_exact(vectors):
 
 def test_binning_sums_counts_so_that_a_starved_pixel_does_not_dominate(counts):
     expected, frames = reconstruct("--bin=2"), load(FRAMES)
-    frames[:, 16, 21] += frames[:, 16, 20] - DARK
-    frames[:, 16, 20] = DARK
+    frames[:, 16, 21] += frames[:, 16, 20] - (DARK + 1)
+    frames[:, 16, 20] = DARK + 1
     store(FRAMES, frames)
     np.testing.assert_allclose(reconstruct("--bin=2"), expected, atol=1e-5)
 

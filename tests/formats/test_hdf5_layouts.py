@@ -243,7 +243,8 @@ def test_a_frame_that_was_never_written_can_be_dropped():
     with_gap = [view for view in range(2, 72, 2) if view != 40]
     frames[40] = 0
     store(FRAMES, frames)
-    message = refused("scan.h5")
+    assert "warning: view 40 (frame 40 of" in run("fdk", "scan.h5", "-o", "surveyed.h5")[1]
+    message = refused("scan.h5", "--keep-bad-views")
     assert "frame 40 of /exchange/data in scan.h5" in message and "--drop-views 40" in message
     dropped = reconstruct("--drop-views=40", "--views=2::2")
     store(FRAMES, frames[with_gap])

@@ -83,7 +83,7 @@ def test_file_size_limit_is_checked_first(counts):
 @pytest.fixture
 def long_job():
     """Starts a reconstruction that would take minutes, and returns when its output is laid out."""
-    simulate("--detector=16", "--views=20000")
+    simulate("--detector=16", "--pixel-size=6", "--views=20000")
     processes = []
 
     def start_job(**options):

@@ -1,6 +1,7 @@
 #include "scan/beam_checks.hpp"
 
 #include <bit>
+#include <cstring>
 #include <numeric>
 
 #include "base/if_readable.hpp"
@@ -121,6 +122,24 @@ void BeamChecks::warn_of_dim_open_beam() const {
            "parts of the frames are {:.0f}% brighter than what was taken for the open beam, so that is not "
            "air and the values will be too low; check `flats`, `open_beam` or `open_beam_region`",
            100 * excess));
+}
+
+void BeamChecks::warn_of_one_frozen_view() const {
+  const std::vector<float>& values = line_integrals_.front().values;
+  const auto repeats_first = [&](const SampledRows& other) {
+    return std::memcmp(other.values.data(), values.data(), values.size() * sizeof(float)) == 0;
+  };
+  if (line_integrals_.size() < 3 || !std::ranges::all_of(line_integrals_, repeats_first)) return;
+  // Two in three samples of white noise are a peak or a trough, and hardly any of a simulated profile are.
+  constexpr float kMoreThanRounding = 1e-3F;
+  std::size_t turns = 0;
+  for (std::size_t i = 2; i < values.size(); ++i) {
+    const auto [fall, rise] = std::minmax({values[i - 1] - values[i - 2], values[i] - values[i - 1]});
+    if (fall < -kMoreThanRounding && rise > kMoreThanRounding) ++turns;
+  }
+  if (4 * turns > values.size())
+    warn(on_notice_,
+         "views from all over the scan are the same, even in their noise, as if the detector froze; scan again");
 }
 
 void BeamChecks::warn_of_overfill() const {

@@ -20,6 +20,8 @@ class BeamChecks {
   /// Warns if parts of the detector are brighter than what was taken for the open beam.
   void warn_of_dim_open_beam() const;
   void warn_of_overfill() const;
+  /// Warns if the views all have the same noise. The survey cannot tell that from the views of a round object.
+  void warn_of_one_frozen_view() const;
 
  private:
   const ScanContents& scan_;

@@ -188,6 +188,7 @@ Correction prepare(const ScanContents& scan, const Preparation& preparation) {
     correction.normalization.scale.saturation = checks.saturation();
     checks.warn_of_saturation();
     checks.warn_of_dim_open_beam();
+    checks.warn_of_one_frozen_view();
     if (preparation.reconstructs) checks.warn_of_overfill();
     scan.watched_frames->forget_what_was_seen();
   }

@@ -180,6 +180,13 @@ def test_a_jump_of_the_beam_is_warned_of_unless_it_is_followed():
     assert fdk("--drift", "--open-beam-region=0:3")[1] == []
 
 
+def test_a_detector_that_was_frozen_throughout_is_warned_of():
+    frames = write_counts()
+    frames[2:] = frames[1]
+    store(FRAMES, frames)
+    assert "froze" in fdk()[1][0]
+
+
 def test_views_that_rightly_repeat_are_kept():
     frames = write_counts()
     angles = load("exchange/theta")

@@ -32,7 +32,7 @@ class Computation {
   virtual void upload_tables(const Part& /*part*/, Ring& /*uploads*/) {}
   /// Enqueues adding a step's input, which is already on the GPU, to its output.
   virtual void add(const Step& step, const Pace& pace) = 0;
-  /// Returns the counts of samples that were repaired since the last call, because they were not finite. It may
+  /// Returns the counts of bad samples since the last call. It may
   /// wait for the GPU.
   virtual RowCounts take_bad_samples() { return {}; }
 };

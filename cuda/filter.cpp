@@ -76,11 +76,14 @@ void RowFilter::apply(const Step& step, const Batch& batch, const FilterOutput& 
       .redundancy = tables.redundancy,
       .extension = tables.extension,
       .weights = {}};
+  const bool repeats_first = step.part.window_rows.begin < rows.begin;
+  const bool repeats_last = step.part.window_rows.end > rows.end;
   TextureWindow window{output,
                        static_cast<int>(setup_.buffers.width),
                        static_cast<int>(setup_.buffers.height),
                        static_cast<int>(rows.begin - batch.first_row),
-                       step.part.window_rows.begin<rows.begin, step.part.window_rows.end> rows.end,
+                       repeats_first,
+                       repeats_last,
                        {}};
   for (Index i = 0; i < batch.views.size(); ++i) {
     raw.weights[i] = tables.weights[batch.views.begin + i];

@@ -41,7 +41,9 @@ Command project_command() {
        path_flag("--like", "SCAN", "The scan whose geometry to use", arguments->like, /*required=*/true)}};
   const OptionList options = options_of(arguments->options);
   projection.add(flags_of(in_group(options, OptionGroup::method)));
-  std::vector<FlagGroup> groups = placement_flags(options_without_calibration(arguments->scan));
+  OptionList placement = options_without_calibration(arguments->scan);
+  std::erase_if(placement, [](const Option& row) { return row.keyword == "keep_bad_views"; });
+  std::vector<FlagGroup> groups = placement_flags(placement);
   groups.insert(groups.begin(),
                 {output_flags("SCAN", "The HDF5 scan file to write", arguments->output), std::move(projection)});
   groups.push_back(flag_group("Devices", options, OptionGroup::devices));

@@ -3,6 +3,7 @@
 // The groups of flags that several commands have. The fields that they set must outlive them.
 
 #include "ctrecon/fdk.hpp"
+#include "ctrecon/projector.hpp"
 #include "flags.hpp"
 #include "jobs/job_outline.hpp"
 #include "scan_arguments.hpp"
@@ -46,7 +47,9 @@ struct ScanAndGrid {
     } else {
       scan_options.host_memory = options.host_memory;
     }
-    return {command, scan.path, scan_options, {values_of(volume), values_of(options), values_of(output)}, output};
+    return {command,      scan.path,
+            scan_options, {values_of(volume), values_of(options), values_of(output)},
+            output,       /*is_linear_map=*/std::is_same_v<Options, BackprojectOptions>};
   }
 
   ScanArguments scan;

@@ -56,7 +56,8 @@ CorrectedSource::CorrectedSource(const Source& source, const Shape& unbinned, Co
       correction_(std::move(correction)),
       shape_{unbinned[0], unbinned[1] / correction_.bin_rows, unbinned[2] / correction_.bin_columns},
       host_memory_(host_memory),
-      is_counted_(correction_.repairs ? unbinned[0] * unbinned[1] : 0) {}
+      is_counted_(correction_.repairs ? unbinned[0] * unbinned[1] : 0),
+      bad_samples_(unbinned[1]) {}
 
 /// Returns the number of views and binned rows that a thread corrects at once. For a compressed source the block
 /// consists of whole chunks, because each chunk would otherwise be decoded many times.
@@ -118,7 +119,7 @@ CorrectedSource::Image CorrectedSource::line_integrals(const Sample* samples, Ra
   const std::lock_guard lock(mutex_);
   const auto is_counted = is_counted_.begin() + view * unbinned_[1];
   for (const auto& [row, bad] : bad_rows) {
-    if (!is_counted[row]) bad_samples_ += bad;
+    if (!is_counted[row]) bad_samples_[row] += bad;
   }
   std::fill(is_counted + rows.begin, is_counted + rows.end, true);
   return image;
@@ -214,11 +215,8 @@ Array CorrectedSource::read_all(const StopToken& stop) const {
 }
 
 void CorrectedSource::notify_of_bad_samples(const NoticeCallback& on_notice) const {
-  std::unique_lock lock(mutex_);
-  const BadSamples bad = bad_samples_;
-  const Index rows = std::count(is_counted_.begin(), is_counted_.end(), true);
-  lock.unlock();
-  ctrecon::notify_of_bad_samples(on_notice, bad, rows * unbinned_[2]);
+  const std::lock_guard lock(mutex_);
+  ctrecon::notify_of_bad_samples(on_notice, bad_samples_, unbinned_[0] * unbinned_[2]);
 }
 
 std::vector<Index> spread_views(Index views, Index count) {

@@ -53,7 +53,8 @@ class CorrectedSource final : public Source {
   mutable std::mutex mutex_;
   /// Several parts may read one row, so this marks each [view, row] whose samples have been counted.
   mutable std::vector<bool> is_counted_;
-  mutable BadSamples bad_samples_;
+  /// The counts of each row, over all views.
+  mutable std::vector<BadSamples> bad_samples_;
 };
 
 /// Returns the indices of up to `count` views, spread evenly over the scan.

@@ -14,7 +14,7 @@ class Computation {
 
   /// Adds a step's input to its output. A step can take many seconds, so this calls `pace` several times a second.
   virtual void add(const Step& step, const Pace& pace) = 0;
-  /// Returns the counts of samples that were repaired since the last call, because they were not finite.
+  /// Returns the counts of bad samples since the last call.
   virtual RowCounts take_bad_samples() { return {}; }
 };
 

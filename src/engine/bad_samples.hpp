@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 
 #include "ctrecon/run.hpp"
 
@@ -30,7 +31,10 @@ struct BadSamples {
   std::array<Index, kBadSampleKinds> by_kind{};
 };
 
-/// Tells the user of the bad samples among `samples_read` samples, with one message for each kind that occurred.
-void notify_of_bad_samples(const NoticeCallback& on_notice, const BadSamples& bad, Index samples_read);
+/// Tells the user of the bad samples. `rows` holds the counts of each detector row over all views, in which a row
+/// has `samples_per_row` samples. A warning depends on single rows and has no number, so that a job gives the same
+/// warnings however it is cut into shards.
+void notify_of_bad_samples(const NoticeCallback& on_notice, std::span<const BadSamples> rows,
+                           Index samples_per_row);
 
 }  // namespace ctrecon

@@ -66,8 +66,7 @@ RunReport Engine::run(const Source& source, Sink& sink, const ProgressCallback& 
 
   RowCounts bad_samples;
   for (const Worker::Tally& tally : tallies) bad_samples.merge(tally.findings.bad_samples);
-  notify_of_bad_samples(on_notice, bad_samples.total(),
-                        bad_samples.rows_read() * job_.input().x.size() * job_.input().z.size());
+  notify_of_bad_samples(on_notice, bad_samples.rows(), job_.input().x.size() * job_.input().z.size());
 
   RunReport report{.values = job_.wanted().count()};
   for (std::size_t i = 0; i < tallies.size(); ++i) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -32,10 +31,9 @@ class RowCounts {
  public:
   RowCounts() = default;
   /// `sums` holds each row's counts, summed over the number of passes that `passes` gives for the row.
-  RowCounts(std::span<const BadSamples> sums, std::span<const Index> passes) : rows_(sums.size()) {
-    for (std::size_t row = 0; row < sums.size(); ++row) {
-      if (passes[row] == 0) continue;
-      for (Index& count : rows_[row].emplace(sums[row]).by_kind) count /= passes[row];
+  RowCounts(std::vector<BadSamples> sums, std::span<const Index> passes) : rows_(std::move(sums)) {
+    for (std::size_t row = 0; row < rows_.size(); ++row) {
+      for (Index& count : rows_[row].by_kind) count /= std::max<Index>(passes[row], 1);
     }
   }
 
@@ -43,24 +41,14 @@ class RowCounts {
   void merge(const RowCounts& other) {
     rows_.resize(std::max(rows_.size(), other.rows_.size()));
     for (std::size_t row = 0; row < other.rows_.size(); ++row) {
-      const std::optional<BadSamples>& theirs = other.rows_[row];
-      if (!theirs) continue;
-      BadSamples greater = rows_[row].value_or(BadSamples{});
       for (int kind = 0; kind < kBadSampleKinds; ++kind)
-        greater.by_kind[kind] = std::max(greater.by_kind[kind], theirs->by_kind[kind]);
-      rows_[row] = greater;
+        rows_[row].by_kind[kind] = std::max(rows_[row].by_kind[kind], other.rows_[row].by_kind[kind]);
     }
   }
-  BadSamples total() const {
-    BadSamples sum;
-    for (const std::optional<BadSamples>& row : rows_) sum += row.value_or(BadSamples{});
-    return sum;
-  }
-  Index rows_read() const { return std::ranges::count_if(rows_, &std::optional<BadSamples>::has_value); }
+  const std::vector<BadSamples>& rows() const { return rows_; }
 
  private:
-  /// A row that was not read has no counts.
-  std::vector<std::optional<BadSamples>> rows_;
+  std::vector<BadSamples> rows_;
 };
 
 }  // namespace ctrecon

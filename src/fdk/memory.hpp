@@ -20,7 +20,7 @@ struct FdkMemory {
   /// The number of pixels that are read from one view: whole rows, with the halo.
   Index band_pixels = 0;
   Index flats = 0;        ///< the band of the dark image and of the gain image
-  Index row_counts = 0;   ///< a count of the repaired samples in each detector row
+  Index row_counts = 0;   ///< the counts of the bad samples in each detector row
   Index unpacked = 0;     ///< filtered views that wait to be packed
   Index peak_ranges = 0;  ///< the range of values in each unpacked view
   Index scales = 0;       ///< the factor by which each packed view was multiplied

@@ -7,7 +7,13 @@
 #include <map>
 #include <vector>
 
+#include "base/digest.hpp"
+#include "files/posix_file.hpp"
+
 namespace ctrecon {
+
+/// Adds `count` pieces of up to 1 KiB to a digest. They are spread evenly over a file of `size` bytes.
+Digest with_samples_of_file(Digest digest, const PosixFile& file, Index size, Index count);
 
 /// Remembers the state in which a job found its input files, so that it can tell when one is overwritten, extended
 /// or replaced. The job would otherwise mix the old contents with the new.
@@ -26,8 +32,17 @@ class InputStates {
   void check_unchanged() const;
 
  private:
+  struct State {
+    bool has_changed(const std::filesystem::path& path) const;
+
+    struct stat status;
+    /// The number of pieces of the file that `contents` is a digest of.
+    Index samples;
+    std::string contents;
+  };
+
   /// The paths are absolute, because the process may change its folder.
-  std::map<std::filesystem::path, struct stat> states_;
+  std::map<std::filesystem::path, State> states_;
   std::filesystem::path folder_;
   std::filesystem::file_time_type folder_time_;
   std::function<bool()> has_more_frames_;

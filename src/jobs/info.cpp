@@ -11,6 +11,7 @@
 #include "output/stored_work.hpp"
 #include "scan/resolve_scan.hpp"
 #include "scan/scan_checks.hpp"
+#include "scan/survey.hpp"
 #include "volumes/volume_format.hpp"
 
 namespace ctrecon {
@@ -103,7 +104,7 @@ Description describe_scan(const std::filesystem::path& path, const ScanOptions& 
   inherit_warnings(Location(path).file, log);
   findings.noting_problems([&] {
     check_frame_files(scan);
-    if (is_resolved) check_pixels(scan, log);
+    if (is_resolved) check_before_reading(Survey(scan, options.keep_bad_views, log, {}).applied_to(scan), log);
   });
   findings.noting_problems([&] {
     if (!scan.geometry) return;

@@ -89,12 +89,6 @@ std::vector<double> IterateJob::run() const {
 
   std::vector<double> residuals = solvers::solve(A, b, x, solver, &*checkpoints);
   clear_outside(mask, x);
-  try {
-    record_.check_inputs();
-  } catch (const InputError&) {
-    checkpoints->remove();  // The job's identity cannot see every change, so a later run might continue from it.
-    throw;
-  }
   const Json results = {{"iterations", std::ssize(residuals)}, {"residuals", residuals}};
   // If the caller's callback ended the solver early, the volume is not this job's result and gets no job_id.
   volume.write(

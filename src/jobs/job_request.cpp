@@ -29,11 +29,19 @@ std::string id_of_request(std::string_view command, const ScanContents& scan, co
 }  // namespace
 
 JobRequest::JobRequest(std::string_view command, const std::filesystem::path& scan, const ScanOptions& scan_options,
-                       const std::vector<std::vector<OptionValue>>& options, Output output)
+                       const std::vector<std::vector<OptionValue>>& options, Output output, bool is_linear_map)
     : opening_(scan, scan_options),
       output_(std::move(output)),
       warnings_(scan_options.on_notice, output_.strict, ScanContents::of(opening_.as_given()).warnings),
-      id_(id_of_request(command, ScanContents::of(opening_.as_given()), scan_options, options)) {}
+      id_(id_of_request(command, ScanContents::of(opening_.as_given()), scan_options, options)),
+      is_linear_map_(is_linear_map) {}
+
+Scan JobRequest::measured() const {
+  // The first release stored no request_id, so its outputs are known only by the axis that it found.
+  const Json earlier = output_.overwrite ? Json() : stored_record(output_);
+  const bool is_of_first_release = earlier.is_object() && !earlier.contains("request_id");
+  return opening_.measured({id_, is_linear_map_, is_of_first_release ? earlier.value("scan", Json()) : Json()});
+}
 
 std::optional<Scan> JobRequest::scan_unless_done() const {
   warnings_.check_strict();
@@ -53,7 +61,7 @@ std::optional<Scan> JobRequest::scan_unless_done() const {
       return std::nullopt;
     }
   }
-  return opening_.measured(id_);
+  return measured();
 }
 
 JobOutline JobRequest::outline(const std::function<JobOutline(const Scan&)>& outline_of) const {
@@ -63,7 +71,7 @@ JobOutline JobRequest::outline(const std::function<JobOutline(const Scan&)>& out
   }
   std::error_code ignored;
   const bool has_run = std::filesystem::exists(output_.path, ignored) || has_work_files(output_);
-  return outline_of(has_run ? opening_.measured(id_) : opening_.as_given());
+  return outline_of(has_run ? measured() : opening_.as_given());
 }
 
 }  // namespace ctrecon

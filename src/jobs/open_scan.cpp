@@ -5,6 +5,9 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+#include <numbers>
+
 #include "base/if_readable.hpp"
 #include "base/notice.hpp"
 #include "base/standard_streams.hpp"
@@ -76,12 +79,29 @@ std::optional<Calibration> find_axis(const Scan& scan, const ScanOptions& option
   return found;
 }
 
+/// Replaces the center column and the roll by those of a scan's record, if neither moves a pixel by more than a
+/// quarter of its size.
+void adopt_close_axis(const Json& record, const Shape& frames, ScanOptions& options) {
+  constexpr double kQuarterPixel = 0.25;
+  if (!record.is_object()) return;
+  const Json center = record.value("center_column", Json());
+  const Json roll = record.value("roll", Json());
+  if (!center.is_number() || !roll.is_number()) return;
+  const double turn = std::abs(roll.get<double>() - options.roll.value_or(0)) * std::numbers::pi / 180;
+  if (std::abs(center.get<double>() - options.center_column.value_or(0)) > kQuarterPixel ||
+      turn * static_cast<double>(frames[1]) / 2 > kQuarterPixel)
+    return;
+  options.center_column = center.get<double>();
+  options.roll = roll.get<double>();
+}
+
 /// Applies what only the frames can show to a scan that was made from `stored` and `options`.
 Scan measure(const std::filesystem::path& path, const StoredScan& stored, const Scan& given,
-             const ScanOptions& options) {
+             const ScanOptions& options, const Purpose& purpose) {
   const ScanContents& contents = ScanContents::of(given);
-  const Survey survey(contents, options.keep_bad_views, options.on_notice,
-                      StopToken::at_start(options.on_progress));
+  const bool keeps_views =
+      options.keep_bad_views || (purpose.is_linear_map && contents.values.kind == Values::line_integrals);
+  const Survey survey(contents, keeps_views, options.on_notice, StopToken::at_start(options.on_progress));
   const auto without_bad_frames = [&](const Scan& all) {
     return ScanContents::wrap(survey.applied_to(ScanContents::of(all)));
   };
@@ -98,6 +118,8 @@ Scan measure(const std::filesystem::path& path, const StoredScan& stored, const 
   ScanOptions calibrated = options;
   calibrated.center_column = found->center_column;
   calibrated.roll = found->roll;
+  adopt_close_axis(purpose.earlier_record, contents.selection.oriented, calibrated);
+  if (options.roll) calibrated.roll = found->roll;
   calibrated.reverse_angles = options.reverse_angles || found->reverses_angles;
   return without_bad_frames(make_scan(path, stored, calibrated, [](std::string_view /*notice*/) {}));
 }
@@ -129,15 +151,15 @@ ScanOpening::ScanOpening(std::filesystem::path path, ScanOptions options)
   as_given_ = ScanContents::wrap(std::move(scan));
 }
 
-Scan ScanOpening::measured(const std::string& request_id) const {
+Scan ScanOpening::measured(const Purpose& purpose) const {
   const ScanContents& given = ScanContents::of(as_given());
   const WarningLog log(options_.on_notice, /*is_strict=*/false, given.warnings);
   ScanOptions logged = options_;
   logged.on_notice = log;
-  ScanContents scan = ScanContents::of(measure(path_, stored_, as_given(), logged));
+  ScanContents scan = ScanContents::of(measure(path_, stored_, as_given(), logged, purpose));
   scan.file_states = given.file_states;
   scan.warnings = log.warnings();
-  scan.request_id = request_id;
+  scan.request_id = purpose.request_id;
   return ScanContents::wrap(std::move(scan));
 }
 

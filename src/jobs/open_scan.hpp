@@ -1,9 +1,21 @@
 #pragma once
 
+#include "base/json.hpp"
 #include "ctrecon/scan.hpp"
 #include "formats/stored_scan.hpp"
 
 namespace ctrecon {
+
+/// What a command knows that bears on measuring its scan.
+struct Purpose {
+  /// See ScanContents::request_id.
+  std::string request_id{};
+  /// A linear map must take any line integrals as they are, so none of their views is left out.
+  bool is_linear_map = false;
+  /// The record of the scan in an existing output, or null. A calibration that agrees with its axis adopts that
+  /// axis to the last digit, so that the output is still this job's.
+  Json earlier_record{};
+};
 
 /// The two steps of open_scan(). The first reads no pixels, so a command can stop after it if its job is done or
 /// needs no frames.
@@ -14,8 +26,8 @@ class ScanOpening {
 
   /// Returns the scan as its files and the options describe it.
   const Scan& as_given() const { return as_given_.value(); }
-  /// Returns the scan with all that its frames have shown, such as the axis. See ScanContents for `request_id`.
-  Scan measured(const std::string& request_id = {}) const;
+  /// Returns the scan with all that its frames have shown, such as the axis.
+  Scan measured(const Purpose& purpose = {}) const;
 
  private:
   const std::filesystem::path path_;

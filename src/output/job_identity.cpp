@@ -7,7 +7,6 @@
 
 #include "base/digest.hpp"
 #include "base/if_readable.hpp"
-#include "base/units.hpp"
 #include "ctrecon/errors.hpp"
 #include "files/output_places.hpp"
 #include "files/text_file.hpp"
@@ -59,15 +58,9 @@ std::string digest_of_files(const std::vector<fs::path>& files) {
     Digest stamp;
     stamp.add(fmt::format("{}/{}/{}.{}/", path.filename().string(), status.st_size, status.st_mtim.tv_sec,
                           status.st_mtim.tv_nsec));
-    std::string sample(std::min(status.st_size, kKiB), ' ');
     // A file that cannot be read is not an error here, because the job does not use such a file.
-    if (const std::optional<PosixFile> file = if_readable([&] { return open_input(path); })) {
-      for (Index i = 0; i < samples; ++i) {
-        file->read((status.st_size - std::ssize(sample)) * (2 * i + 1) / (2 * samples), std::ssize(sample),
-                   sample.data());
-        stamp.add(sample);
-      }
-    }
+    if (const std::optional<PosixFile> file = if_readable([&] { return open_input(path); }))
+      stamp = with_samples_of_file(stamp, *file, status.st_size, samples);
     stamps.insert(stamp.text());
   }
   Digest digest;

@@ -20,6 +20,7 @@ Output any_output(nb::handle path, Keywords& keywords) {
 ScanOptions scan_options(Keywords& keywords) {
   ScanOptions options{.on_notice = log_notice, .on_progress = progress_callback()};
   keywords.take(options_of(options));
+  keywords.take({host_memory_option(options.host_memory)});
   return options;
 }
 

@@ -65,7 +65,8 @@ class ViewJudge {
       const double loss = nearest.mean - view.mean;
       if (has_more_zeros && view.zeros < 1 && loss > abrupt_mean_ && loss > 0.1 * std::abs(nearest.mean))
         return FrameFault::blank;
-      const bool is_opaque = view.low > nearest.low + 2 && view.low > 1.5 * nearest.high;
+      const bool is_opaque =
+          view.low > nearest.low + 2 && view.low > 1.5 * nearest.high && nearest.high > nearest.low;
       return is_opaque && !series_.follows_beam ? FrameFault::beam_off : FrameFault::none;
     }
     if (has_more_zeros) return FrameFault::blank;

@@ -37,8 +37,7 @@ std::vector<Range> outer_margins(const Geometry& geometry, Index columns) {
   const Range first{0, width};
   const Range last{columns - width, columns};
   const std::optional<Coverage> coverage = if_readable([&] { return Coverage(geometry); });
-  if (!coverage || coverage->is_short || coverage->fan.wide - coverage->fan.narrow < coverage->fan.pixel)
-    return {first, last};
+  if (!coverage || !coverage->is_half_fan()) return {first, last};
   return {coverage->fan.wide_at_last_column ? last : first};
 }
 

@@ -134,13 +134,20 @@ void Survey::look_at(const ScanContents& scan, bool keeps_views, const NoticeCal
 
 ScanContents Survey::applied_to(ScanContents scan) const {
   scan.refusal = refusal_;
-  if (const std::vector<Index> good = frames_with(views_, FrameFault::none); good.size() < views_.size()) {
-    Json& left_out = scan.record["views_left_out"];
-    for (std::size_t view = 0; view < views_.size(); ++view) {
-      if (views_[view] != FrameFault::none) left_out.push_back(scan.view_numbers[view]);
+  // A job's identity holds the frames that were left out, so that an output which includes them is another job's.
+  const auto record = [&](const char* name, const std::vector<FrameFault>& faults,
+                          const std::vector<Index>& numbers) {
+    for (Index frame = 0; frame < std::ssize(faults); ++frame) {
+      if (faults[frame] == FrameFault::none) continue;
+      for (Json* json : {&scan.record, &scan.facts})
+        (*json)[name].push_back(numbers.empty() ? frame : numbers[frame]);
     }
+  };
+  record("views_left_out", views_, scan.view_numbers);
+  record("flats_left_out", flats_, {});
+  record("darks_left_out", darks_, {});
+  if (const std::vector<Index> good = frames_with(views_, FrameFault::none); good.size() < views_.size())
     keep_views(good, scan);
-  }
   ScanValues& values = scan.values;
   if (!flats_.empty()) {
     values.flats = picked(values.flats, scan.corrections.interpolate_flats ? good_pairs_of_flats(flats_)

@@ -83,4 +83,5 @@ def test_nan_without_good_neighbours_is_warned_of():
     frames[5, 10:20, 10:40] = np.nan
     store(FRAMES, frames)
     for flags in PATHS:
-        assert f"warning: {6 * 14} samples were NaN" in messages(*flags)
+        errors = messages(*flags)
+        assert f"no good neighbour: {6 * 14}\n" in errors and "warning: blocks of NaN" in errors

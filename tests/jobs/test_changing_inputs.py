@@ -3,8 +3,8 @@
 import glob
 import os
 import shutil
-from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from faults import wait_until
@@ -23,11 +23,13 @@ def inputs(counts):
 
 
 def overwrite(name):
-    """Writes the file again in place, and sets its modification time back, as `cp -p` may."""
+    """Changes the frames in place, and sets the modification time back, as `cp -p` may."""
     before = os.stat(name)
-    contents = Path(name).read_bytes()
+    with h5py.File(name) as scan:
+        offset, frames = scan[FRAMES].id.get_offset(), scan[FRAMES][()]
     with open(name, "r+b") as file:
-        file.write(contents)
+        file.seek(offset)
+        file.write((frames + 1).tobytes())
     os.utime(name, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
@@ -59,7 +61,6 @@ def run_and_change(faults, job, change, name):
         (FDK, replace, "flats.h5"),
         (FDK, append, "angles.txt"),
         (("backproject", "scan.h5", *GRID), append, "scan.h5"),
-        (("iterate", "scan.h5", *GRID, "--iterations=2", "--checkpoint-seconds=0"), overwrite, "scan.h5"),
         (("convert", "scan.h5"), overwrite, "scan.h5"),
         (("project", "volume.h5", "--like=scan.h5"), replace, "volume.h5"),
     ],
@@ -94,5 +95,14 @@ def test_a_folder_may_gain_other_files_but_no_frames(faults):
     assert status == 2 and "frames were added" in errors
 
 
-def test_new_permissions_are_no_change(faults):
-    assert run_and_change(faults, FDK, lambda name: os.chmod(name, 0o400), "scan.h5")[0] == 0
+def test_a_solver_that_has_read_its_scan_finishes(faults):
+    job = ("iterate", "scan.h5", *GRID, "--iterations=2", "--checkpoint-seconds=0")
+    run(*job, "-o", "right.h5")
+    assert run_and_change(faults, job, overwrite, "scan.h5")[0] == 0
+    np.testing.assert_array_equal(load("volume/data", "out.h5"), load("volume/data", "right.h5"))
+
+
+@pytest.mark.parametrize("mode", [0o400, 0o644])
+def test_setting_permissions_is_no_change(faults, mode):
+    os.chmod("scan.h5", 0o644)
+    assert run_and_change(faults, FDK, lambda name: os.chmod(name, mode), "scan.h5")[0] == 0

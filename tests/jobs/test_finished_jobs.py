@@ -57,6 +57,15 @@ def test_another_request_or_a_damaged_output_is_not_taken_for_done():
     assert "input files have changed" in run(*job, "--center-column=auto", status=2)[1]
 
 
+@pytest.mark.parametrize(("center", "status"), [(25.1, 0), (25.5, 2)])
+def test_an_output_of_the_first_release_is_done_if_its_axis_is_found_again(center, status):
+    job = ("fdk", "scan.h5", "-o", "v.nrrd", *GRID, "--resume")
+    run(*job, f"--center-column={center}")
+    output = Path("v.nrrd")
+    output.write_bytes(output.read_bytes().replace(b"request_id", b"unknown_id"))
+    assert ("done already" in run(*job, "--center-column=auto", status=status)[1]) == (status == 0)
+
+
 def test_a_batch_continues_a_calibrated_job(faults):
     keys = 'input = "scan.h5"\noutput = "v.h5"\nsize = 12\ncenter-column = "auto"\ncompress = true\n'
     Path("jobs.toml").write_text("[[job]]\n" + keys)

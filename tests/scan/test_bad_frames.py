@@ -1,5 +1,6 @@
 """Tests that views, flats and darks which cannot be right are named and left out, and that good ones are not."""
 
+import json
 import os
 
 import h5py
@@ -202,6 +203,25 @@ def test_views_that_rightly_repeat_are_kept():
         size = ("--detector=48,32", "--views=72", "--sod=150", f"--start-angle={start}")
         run("simulate", "-o", "r.h5", "--overwrite", "--phantom=round.json", *size, "--photons=5000", "--no-noise")
         assert fdk(scan="r.h5")[1] == []
+
+
+def test_info_names_bad_views_and_an_adjoint_keeps_them():
+    simulate()
+    frames = load(FRAMES)
+    frames[33] = 13.8
+    store(FRAMES, frames)
+    assert "view 33 " in run("info", "scan.h5")[0]
+    assert "from 72 views" in run("backproject", "scan.h5", "-o", "b.h5", "--size=8")[1]
+
+
+def test_an_output_that_includes_bad_views_is_not_this_job():
+    frames = write_counts()
+    frames[5] = DARK
+    store(FRAMES, frames)
+    fdk()
+    with h5py.File("v.h5") as file:
+        assert json.loads(file["settings"][()])["scan"]["views_left_out"] == [5]
+    run("fdk", "scan.h5", "-o", "v.h5", *GRID, "--resume", "--keep-bad-views", status=2)
 
 
 def test_a_converted_scan_has_only_the_good_frames():

@@ -56,6 +56,7 @@ class ScanOptions(Placement, total=False):
     views: slice
     dropped_views: Sequence[int]
     keep_bad_views: bool
+    host_memory: int | str
 
     values: Literal["counts", "transmission", "line-integrals"]
     flats: Path

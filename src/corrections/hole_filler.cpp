@@ -14,19 +14,19 @@ namespace {
 /// A hole may last for this many views.
 constexpr Index kLongestLoss = 8;
 
-/// The shadow of an opaque part is zeros too. A run must be longer than a shadow moves from view to view, so that a
-/// shadow always overlaps itself in the next view.
+/// The shadow of an opaque part is zeros too, and in line integrals so is the gap between two parts. A run must be
+/// so long that it overlaps itself in the next view, even if both its ends move as fast as the object's rim.
 Index shortest_hole_in(const Shape& shape) {
   const auto [views, rows, columns] = shape;
   const auto motion =
-      static_cast<Index>(std::numbers::pi * static_cast<double>(columns) / static_cast<double>(views));
-  return std::max({Index{8}, columns / 32, 2 * motion});
+      static_cast<Index>(3 * std::numbers::pi * static_cast<double>(columns) / static_cast<double>(views));
+  return std::max({Index{8}, columns / 32, motion});
 }
 
-/// Returns whether a sample holds enough photons that a zero beside it cannot be chance.
-template <class Sample>
-bool has_signal(Sample sample) {
-  return std::is_integral_v<Sample> ? sample >= 4 : sample > 0;
+/// Returns the least sample beside which a zero cannot be chance.
+double least_signal_of(SampleType type, bool are_line_integrals) {
+  if (are_line_integrals) return 0.1;
+  return type == SampleType::float32 || type == SampleType::float64 ? std::numeric_limits<float>::min() : 4;
 }
 
 }  // namespace
@@ -46,15 +46,19 @@ struct HoleFiller::Hole {
   std::array<Donor, 2> donors{};
 };
 
-HoleFiller::HoleFiller(std::shared_ptr<const Source> counts, const Shape& shape)
-    : counts_(std::move(counts)), shape_(shape), shortest_hole_(shortest_hole_in(shape)) {}
+HoleFiller::HoleFiller(std::shared_ptr<const Source> frames, const Shape& shape, bool are_line_integrals)
+    : frames_(std::move(frames)),
+      shape_(shape),
+      shortest_hole_(shortest_hole_in(shape)),
+      least_signal_(least_signal_of(frames_->storage().type, are_line_integrals)),
+      borders_have_signal_(!are_line_integrals) {}
 
 void HoleFiller::read(const Box& box, void* samples) const {
-  with_sample_type(counts_->storage().type, [&]<class Sample>(Sample) {
+  with_sample_type(frames_->storage().type, [&]<class Sample>(Sample) {
     const Box whole_rows{{0, shape_[2]}, box.y, box.z};
     std::vector<Sample> wider(box.x == whole_rows.x ? 0 : whole_rows.count());
     Sample* const rows = wider.empty() ? static_cast<Sample*>(samples) : wider.data();
-    counts_->read(whole_rows, rows);
+    frames_->read(whole_rows, rows);
     for (const Range view : cut(box.z, 1))
       fill_view({whole_rows.x, box.y, view}, rows + whole_rows.offset(0, box.y.begin, view.begin));
     if (!wider.empty()) copy_region(box, sizeof(Sample), rows, whole_rows, samples, box);
@@ -75,8 +79,10 @@ void HoleFiller::fill_view(const Box& band, Sample* samples) const {
       while (run.begin > 0 && line[run.begin - 1] == 0) --run.begin;
       while (run.end < columns && line[run.end] == 0) ++run.end;
       column = run.end;
-      const bool ends_abruptly =
-          (run.begin == 0 || has_signal(line[run.begin - 1])) && (run.end == columns || has_signal(line[run.end]));
+      const auto has_signal = [&](Index at) {
+        return at < 0 || at >= columns ? borders_have_signal_ : line[at] >= least_signal_;
+      };
+      const bool ends_abruptly = has_signal(run.begin - 1) && has_signal(run.end);
       if (run.size() >= shortest_hole_ && ends_abruptly && !is_always_zero<Sample>(row, run))
         holes.push_back({row, run});
     }
@@ -102,6 +108,7 @@ void HoleFiller::fill_view(const Box& band, Sample* samples) const {
 /// Finds each hole's donor on one side of the view, and removes the holes that turn out to be shadows.
 template <class Sample>
 void HoleFiller::find_donors(std::vector<Hole>& holes, Index view, int side) const {
+  const auto has_signal = [this](Sample sample) { return sample >= least_signal_; };
   std::vector<Sample> samples;
   for (Index distance = 1;; ++distance) {
     const Index other = side == 0 ? view - distance : view + distance;
@@ -109,13 +116,13 @@ void HoleFiller::find_donors(std::vector<Hole>& holes, Index view, int side) con
     if (other < 0 || other >= shape_[0] || std::ranges::none_of(holes, is_open)) return;
     const Box band{{0, shape_[2]}, {holes.front().row, holes.back().row + 1}, {other, other + 1}};
     samples.resize(band.count());
-    counts_->read(band, samples.data());
+    frames_->read(band, samples.data());
 
     std::vector<Hole> kept;
     for (Hole& hole : holes) {
       const std::span<const Sample> run(&samples[band.offset(hole.columns.begin, hole.row, other)],
                                         hole.columns.size());
-      if (is_open(hole) && 4 * std::ranges::count_if(run, has_signal<Sample>) >= 3 * std::ssize(run))
+      if (is_open(hole) && 4 * std::ranges::count_if(run, has_signal) >= 3 * std::ssize(run))
         hole.donors[side] = {{run.begin(), run.end()}, distance};
       const bool lasts = distance <= kLongestLoss && std::ranges::count(run, Sample{0}) == std::ssize(run);
       if (!is_open(hole) || lasts) kept.push_back(std::move(hole));
@@ -132,9 +139,9 @@ bool HoleFiller::is_always_zero(Index row, Range columns) const {
     std::vector<bool> is_zero(shape_[1] * shape_[2], true);
     std::vector<Sample> samples;
     for (const Index view : spread_views(shape_[0], 3)) {
-      for (const Box& block : blocks_to_read(*counts_, {{0, shape_[2]}, {0, shape_[1]}, {view, view + 1}})) {
+      for (const Box& block : blocks_to_read(*frames_, {{0, shape_[2]}, {0, shape_[1]}, {view, view + 1}})) {
         samples.resize(block.count());
-        counts_->read(block, samples.data());
+        frames_->read(block, samples.data());
         for (Index i = 0; i < block.count(); ++i) {
           if (samples[i] != 0) is_zero[block.y.begin * shape_[2] + i] = false;
         }

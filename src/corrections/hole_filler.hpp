@@ -9,15 +9,15 @@
 
 namespace ctrecon {
 
-/// Delivers another source's counts with their holes filled. A hole is a long run of zeros in a row, where the
+/// Delivers another source's samples with their holes filled. A hole is a long run of zeros in a row, where the
 /// views before and after it have a signal, as a lost network packet or a detector module that drops out leaves it.
 /// The hole gets the linear interpolation of those views. Each row is judged on its own, so the result does not
 /// depend on the box in which it is requested.
 class HoleFiller final : public Source {
  public:
-  HoleFiller(std::shared_ptr<const Source> counts, const Shape& shape);
+  HoleFiller(std::shared_ptr<const Source> frames, const Shape& shape, bool are_line_integrals);
 
-  Storage storage() const override { return counts_->storage(); }
+  Storage storage() const override { return frames_->storage(); }
   void read(const Box& box, void* samples) const override;
 
   /// Returns the views in which a hole was filled so far, in ascending order.
@@ -33,9 +33,12 @@ class HoleFiller final : public Source {
   template <class Sample>
   bool is_always_zero(Index row, Range columns) const;
 
-  const std::shared_ptr<const Source> counts_;
+  const std::shared_ptr<const Source> frames_;
   const Shape shape_;
   const Index shortest_hole_;
+  const double least_signal_;
+  /// Whether a hole may reach the side of the detector. In line integrals, zeros there are air.
+  const bool borders_have_signal_;
 
   /// For each [row, column], whether the pixel is zero throughout the scan. It is found when it is first needed.
   mutable std::vector<bool> always_zero_;

@@ -84,6 +84,10 @@ struct SampleBand {
     const Neighbourhood around = neighbourhood(row, column);
     if (is_starved(row, column)) {
       if (around.has_good && is_dropout(row, column)) return {around.mean, BadSample::dropout, false};
+      // No lack of photons takes a pixel from a high dark level down to 0.
+      constexpr float kHighDark = 32;
+      if (around.has_good && sample(row, column) <= 0 && dark(row, column) >= kHighDark)
+        return {around.mean, BadSample::hole, false};
       return {floor_at(row, column, around), BadSample::starved, false};
     }
     const bool is_dead = scale.take_log && gain(row, column) == 0;
@@ -193,9 +197,6 @@ struct SampleBand {
 
   /// Returns whether a sample at or below the dark is a fault of the detector, and not the shadow of a dense part.
   CTRECON_HOST_DEVICE bool is_dropout(int row, int column) const {
-    // No lack of photons takes a pixel from a high dark level down to 0.
-    constexpr float kHighDark = 32;
-    if (sample(row, column) <= 0 && dark(row, column) >= kHighDark) return true;
     // Where 10 photons are expected, none arrives with a probability of 5e-5.
     constexpr float kBrightCounts = 10;
     constexpr float kBrightTransmission = 0.02F;

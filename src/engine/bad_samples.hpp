@@ -12,11 +12,12 @@ enum class BadSample {
   non_finite,  ///< It was NaN or infinite, and was repaired from its neighbours.
   lost,        ///< It was NaN or infinite, and had no good neighbour.
   dropout,     ///< It was at or below the dark among bright neighbours, and was repaired from them.
+  hole,        ///< It lay in a wider block of zeros, far below the dark, and was repaired from its neighbours.
   starved,     ///< It was at or below the dark among dark neighbours, and was raised to a floor.
   saturated,   ///< It was at the top of the detector's range, and was used as it is.
 };
 
-inline constexpr int kBadSampleKinds = 5;
+inline constexpr int kBadSampleKinds = 6;
 
 /// The number of bad samples of each kind.
 struct BadSamples {

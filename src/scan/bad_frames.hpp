@@ -14,9 +14,10 @@ namespace ctrecon {
 enum class FrameFault {
   none,
   beam_off,  ///< A view or a flat is far darker than the others.
-  beam_on,   ///< A dark is far brighter than the others.
+  beam_on,   ///< A view or a dark is far brighter than the others.
+  shadow,    ///< A flat shows an object.
   blank,     ///< Much of the frame is zeros or NaN, and the other frames are not.
-  frozen,    ///< A view repeats the one before it.
+  frozen,    ///< A view repeats an earlier one.
 };
 
 /// What judging the views must know beyond their summaries.
@@ -26,17 +27,22 @@ struct ViewSeries {
   double dark_level;
   /// If the job follows the beam from view to view, a view with a weak beam is still of use.
   bool follows_beam;
-  /// Returns whether a view, whose sampled rows repeat those of the view before it, does so in all rows although
-  /// it was taken at another angle.
-  std::function<bool(Index view)> repeats_previous;
+  /// Returns the fraction of all samples that differ between two views. It reads both.
+  std::function<double(Index one, Index other)> changed_samples;
+  /// Returns whether two views were taken from the same position, so that they may be equal.
+  std::function<bool(Index one, Index other)> are_at_one_place;
 };
 
 std::vector<FrameFault> faults_of_views(const std::vector<FrameSummary>& views, const ViewSeries& series);
 
 /// Returns the good views in which a beam that is otherwise steady is more than 10% stronger or weaker than in the
-/// good view before.
+/// view before.
 std::vector<Index> jumps_of_the_beam(const std::vector<FrameSummary>& views, const std::vector<FrameFault>& faults,
-                                     double dark_level);
+                                     const ViewSeries& series);
+/// Returns the good views in which the object absorbs more or less than in the view before, by more than its
+/// turning explains.
+std::vector<Index> jumps_of_the_object(const std::vector<FrameSummary>& views,
+                                       const std::vector<FrameFault>& faults, const ViewSeries& series);
 
 /// Returns the mean counts of a typical dark, even if most darks are not. It is 0 if there are none.
 double dark_level_of(const std::vector<FrameSummary>& darks);

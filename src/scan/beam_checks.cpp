@@ -15,16 +15,53 @@
 namespace ctrecon {
 namespace {
 
-/// Returns the count at which a detector saturates. That is the brightest sample if it is the top of a converter's
-/// range: 10 or more bits that are all set, and perhaps shifted up to fill a 16-bit word. Otherwise it is the top
-/// of the stored type.
-float saturation_of(float brightest, SampleType type) {
-  if (brightest >= 1023 && brightest < 0x1p24F && brightest == std::floor(brightest)) {
-    const auto bits = static_cast<std::uint32_t>(brightest);
-    const int shift = std::countr_zero(bits);
-    if (std::has_single_bit((bits >> shift) + 1) && (shift == 0 || (shift <= 6 && std::bit_width(bits) == 16)))
-      return brightest;
+/// Returns whether line integrals have noise. The curvature of white noise changes its sign at three in four
+/// samples, and that of a simulated profile only at its edges. Flat stretches, such as saturated ones, are passed
+/// over.
+bool is_noisy(const std::vector<float>& values) {
+  constexpr float kMoreThanRounding = 1e-3F;
+  const auto curvature = [&](std::size_t i) { return values[i - 2] - 2 * values[i - 1] + values[i]; };
+  std::size_t judged = 0;
+  std::size_t changes = 0;
+  for (std::size_t i = 3; i < values.size(); ++i) {
+    const auto [least, most] = std::minmax({curvature(i - 1), curvature(i)});
+    judged += least != 0 && most != 0 ? 1 : 0;
+    changes += least < -kMoreThanRounding && most > kMoreThanRounding ? 1 : 0;
   }
+  return changes >= 16 && 5 * changes > 2 * judged;
+}
+
+/// Returns the typical difference of neighbouring samples in some columns, which is about the noise's standard
+/// deviation.
+double noise_in(const SampledRows& image, Range columns) {
+  std::vector<float> differences{0};
+  for (Index row = 0; row < image.rows(); ++row) {
+    for (Index i = row * image.columns + columns.begin; i + 1 < row * image.columns + columns.end; ++i) {
+      if (const float step = std::abs(image.values[i + 1] - image.values[i]); std::isfinite(step))
+        differences.push_back(step);
+    }
+  }
+  return median(differences);
+}
+
+/// Returns whether a count is the top of a converter's range: 10 or more bits that are all set, and perhaps shifted
+/// up to fill a 16-bit word.
+bool has_all_bits_set(float count) {
+  if (!(count >= 1023 && count < 0x1p24F && count == std::floor(count))) return false;
+  const auto bits = static_cast<std::uint32_t>(count);
+  const int shift = std::countr_zero(bits);
+  return std::has_single_bit((bits >> shift) + 1) && (shift == 0 || (shift <= 6 && std::bit_width(bits) == 16));
+}
+
+/// Returns the count at which a detector saturates. That is the brightest sample if it has all bits set, or if
+/// samples pile up there although they are noisy. Otherwise it is the top of the stored type.
+float saturation_of(const std::vector<float>& samples, bool are_noisy, SampleType type) {
+  const float brightest = std::ranges::max(samples);
+  float next = 0;
+  for (const float sample : samples) next = sample < brightest ? std::max(next, sample) : next;
+  const bool piles_up = are_noisy && std::ranges::count(samples, brightest) >
+                                         std::max<Index>(20, 3 * std::ranges::count(samples, next));
+  if (piles_up || has_all_bits_set(brightest)) return brightest;
   return with_sample_type(type, []<class Sample>(Sample) {
     return std::is_integral_v<Sample> ? static_cast<float>(std::numeric_limits<Sample>::max()) : INFINITY;
   });
@@ -82,15 +119,19 @@ BeamChecks::BeamChecks(const ScanContents& scan, const Correction& correction, c
     }
   }
   if (scan.values.kind != Values::counts || good_samples.empty()) return;
-  saturation_ = saturation_of(std::ranges::max(good_samples), storage.type);
-  saturated_fraction_ =
-      static_cast<double>(std::ranges::count(good_samples, saturation_)) / static_cast<double>(good_samples.size());
+  const bool are_noisy = is_noisy(line_integrals_.front().values);
+  saturation_ = saturation_of(good_samples, are_noisy, storage.type);
+  const Index saturated = std::ranges::count(good_samples, saturation_);
+  // Images that were scaled so that air is white have lost nothing. About half of their air lies just below white.
+  const Index nearly_white = std::ranges::count_if(
+      good_samples, [&](float sample) { return sample < saturation_ && sample > 0.9F * saturation_; });
+  if (scan.values.open_beam == saturation_ && (!are_noisy || 2 * nearly_white > saturated)) return;
+  saturated_fraction_ = static_cast<double>(saturated) / static_cast<double>(good_samples.size());
 }
 
 void BeamChecks::warn_of_saturation() const {
   constexpr double kHarmlessFraction = 1e-3;
-  // Images that were scaled so that air is white have lost nothing.
-  if (saturated_fraction_ <= kHarmlessFraction || scan_.values.open_beam == saturation_) return;
+  if (saturated_fraction_ <= kHarmlessFraction) return;
   warn(on_notice_,
        fmt::format("about {:.2g}% of the samples are saturated at {} counts, so thin parts and edges will "
                    "be wrong; scan with less exposure",
@@ -100,19 +141,11 @@ void BeamChecks::warn_of_saturation() const {
 void BeamChecks::warn_of_dim_open_beam() const {
   constexpr double kLeastExcess = 0.15;
   if (scan_.values.kind == Values::line_integrals) return;
-  // The medians of tiles do not follow the noise.
   std::vector<float> brightest_by_view;
   for (const SampledRows& image : line_integrals_) {
-    constexpr Index kTileSamples = 128;
-    const Index height = ceil_div(image.rows(), 4);
-    const Index width = std::min(std::max(ceil_div(image.columns, 16), kTileSamples / height), image.columns);
-    double brightest = 0;
-    for (Index row = 0; row + height <= image.rows(); row += height) {
-      for (Index column = 0; column + width <= image.columns; column += width)
-        brightest =
-            std::min(brightest, Levels(image, {column, column + width}, {row, row + height}).percentile(75));
-    }
-    brightest_by_view.push_back(static_cast<float>(brightest));
+    // Noise alone puts the 5th percentile 1.65 standard deviations below the mean.
+    brightest_by_view.push_back(
+        static_cast<float>(Levels(image).percentile(5) + 2 * noise_in(image, {0, image.columns})));
   }
   const double excess = std::expm1(-median(brightest_by_view));
   if (excess < kLeastExcess) return;
@@ -128,15 +161,7 @@ void BeamChecks::warn_of_one_frozen_view() const {
   const auto repeats_first = [&](const SampledRows& other) {
     return std::memcmp(other.values.data(), values.data(), values.size() * sizeof(float)) == 0;
   };
-  if (line_integrals_.size() < 3 || !std::ranges::all_of(line_integrals_, repeats_first)) return;
-  // Two in three samples of white noise are a peak or a trough, and hardly any of a simulated profile are.
-  constexpr float kMoreThanRounding = 1e-3F;
-  std::size_t turns = 0;
-  for (std::size_t i = 2; i < values.size(); ++i) {
-    const auto [fall, rise] = std::minmax({values[i - 1] - values[i - 2], values[i] - values[i - 1]});
-    if (fall < -kMoreThanRounding && rise > kMoreThanRounding) ++turns;
-  }
-  if (4 * turns > values.size())
+  if (line_integrals_.size() >= 3 && std::ranges::all_of(line_integrals_, repeats_first) && is_noisy(values))
     warn(on_notice_,
          "views from all over the scan are the same, even in their noise, as if the detector froze; scan again");
 }
@@ -150,15 +175,9 @@ void BeamChecks::warn_of_overfill() const {
   std::vector<double> overfilled(rows);
   for (const SampledRows& image : line_integrals_) {
     // Air is judged against the object, as line integrals may have any unit, and against the noise and the error of
-    // the open beam. The noise is the typical difference of neighbouring pixels.
-    std::vector<float> differences{0};
-    for (Index row = 0; row < image.rows(); ++row) {
-      for (Index i = row * columns + margins.front().begin; i + 1 < row * columns + margins.front().end; ++i) {
-        if (const float step = std::abs(image.values[i + 1] - image.values[i]); std::isfinite(step))
-          differences.push_back(step);
-      }
-    }
-    const double most_air = std::max({0.1, 0.2 * Levels(image).percentile(98), 2.0 * median(differences)});
+    // the open beam.
+    const double most_air =
+        std::max({0.1, 0.2 * Levels(image).percentile(98), 2 * noise_in(image, margins.front())});
     for (Index row = 0; row < rows; ++row) {
       const auto is_covered = [&](Range margin) {
         return Levels(image, margin, {row, row + 1}).percentile(50) > most_air;

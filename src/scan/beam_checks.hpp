@@ -28,6 +28,7 @@ class BeamChecks {
   const NoticeCallback& on_notice_;
   std::vector<SampledRows> line_integrals_;
   float saturation_ = INFINITY;
+  /// This stays 0 if the saturated samples are only air.
   double saturated_fraction_ = 0;
 };
 

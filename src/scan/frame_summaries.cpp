@@ -147,16 +147,20 @@ std::vector<FrameSummary> FrameSampler::summarize(const Frames& frames) const {
   return summaries;
 }
 
-bool FrameSampler::are_identical(const Frames& frames, Index one, Index other) const {
+double FrameSampler::changed_samples(const Frames& frames, Index one, Index other) const {
   stop_.throw_if_requested("stopped while reading");
   const Box all = whole(frames.shape());
-  const auto bytes_of = [&](const Box& block, Index frame) {
-    std::vector<std::byte> bytes(block.count() * size_of(frames.storage().type));
-    frames.read({block.x, block.y, {frame, frame + 1}}, bytes.data());
-    return bytes;
-  };
-  return std::ranges::all_of(blocks_to_read(frames, {all.x, all.y, {0, 1}}),
-                             [&](const Box& block) { return bytes_of(block, one) == bytes_of(block, other); });
+  Index changed = 0;
+  with_sample_type(frames.storage().type, [&]<class Sample>(Sample) {
+    for (const Box& block : blocks_to_read(frames, {all.x, all.y, {0, 1}})) {
+      std::vector<Sample> first(block.count());
+      std::vector<Sample> second(block.count());
+      frames.read({block.x, block.y, {one, one + 1}}, first.data());
+      frames.read({block.x, block.y, {other, other + 1}}, second.data());
+      for (Index i = 0; i < block.count(); ++i) changed += std::islessgreater(first[i], second[i]) ? 1 : 0;
+    }
+  });
+  return static_cast<double>(changed) / static_cast<double>(all.x.size() * all.y.size());
 }
 
 }  // namespace ctrecon

@@ -33,8 +33,8 @@ class FrameSampler {
   /// Returns a summary for each frame. Decoding a large stack that is compressed frame by frame would take as long
   /// as the job, so only the frames whose compressed size stands out are read there, and a few others.
   std::vector<FrameSummary> summarize(const Frames& frames) const;
-  /// Returns whether two frames have the same samples in all rows.
-  bool are_identical(const Frames& frames, Index one, Index other) const;
+  /// Returns the fraction of the samples, in all rows, that differ between two frames.
+  double changed_samples(const Frames& frames, Index one, Index other) const;
 
  private:
   std::vector<Range> bands_;

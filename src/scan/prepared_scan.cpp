@@ -14,8 +14,9 @@ PreparedScan::PreparedScan(const Scan& scan, For use, Preparation preparation)
   check_before_reading(contents, on_notice_);
   if (const std::optional<int> gpu = contents.frames->storage().gpu) cuda::wait_for_stream(*gpu, nullptr);
   frames_ = selected(contents.frames, contents.selection);
-  if (contents.values.kind != Values::line_integrals)
-    frames_ = holes_ = std::make_shared<HoleFiller>(frames_, contents.selection.kept_shape());
+  const bool are_line_integrals = contents.values.kind == Values::line_integrals;
+  if (contents.frame_files && (!are_line_integrals || use != For::linear_map))
+    frames_ = holes_ = std::make_shared<HoleFiller>(frames_, contents.selection.kept_shape(), are_line_integrals);
   preparation.reconstructs = preparation.reconstructs && use != For::linear_map;
   Correction correction = prepare(contents, preparation);
   if (use == For::fdk && !contents.is_corrected_on_host()) {

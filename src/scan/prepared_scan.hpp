@@ -37,7 +37,7 @@ class PreparedScan {
  private:
   Scan scan_;
   std::shared_ptr<const Source> frames_;
-  /// This is the object that `frames_` points to, or null for line integrals, in which zeros are air.
+  /// This is the object that `frames_` points to, or null if the samples must pass as they are.
   std::shared_ptr<const HoleFiller> holes_;
   std::optional<CorrectedSource> corrected_;
   Normalization normalization_;

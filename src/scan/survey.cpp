@@ -11,15 +11,17 @@
 namespace ctrecon {
 namespace {
 
-constexpr std::array kFrameFaults{FrameFault::beam_off, FrameFault::beam_on, FrameFault::blank, FrameFault::frozen};
+constexpr std::array kFrameFaults{FrameFault::beam_off, FrameFault::beam_on, FrameFault::shadow, FrameFault::blank,
+                                  FrameFault::frozen};
 
 std::string_view description_of(FrameFault fault) {
   switch (fault) {
     case FrameFault::none: break;
     case FrameFault::beam_off: return "too dark, as if the beam was off";
-    case FrameFault::beam_on: return "too bright, as if the beam was on";
+    case FrameFault::beam_on: return "far brighter than the others";
+    case FrameFault::shadow: return "shaded, as if the object was in the beam";
     case FrameFault::blank: return "largely zeros or NaN, as if never written or with the beam off";
-    case FrameFault::frozen: return "the same as the view before, as if the detector froze";
+    case FrameFault::frozen: return "the same as an earlier view, as if the detector froze";
   }
   return {};
 }
@@ -77,7 +79,6 @@ void Survey::look_at(const ScanContents& scan, bool keeps_views, const NoticeCal
   // Beyond this fraction of the views, the user must decide what is left of the scan.
   constexpr double kMostLost = 0.25;
   check_frame_files(scan);
-  check_last_frame(scan);
   const ScanValues& values = scan.values;
   const SharedFrames frames = picked(scan.stored_views, scan.view_numbers);
   const FrameSampler sampler(*frames, scan.memory_for_passes(), stop);
@@ -92,10 +93,10 @@ void Survey::look_at(const ScanContents& scan, bool keeps_views, const NoticeCal
   flats_ = faults_of_flats(flats, dark_level);
   darks_ = faults_of_darks(darks, flats.empty() ? views : flats);
   const std::vector<View>& places = scan.geometry->views();
-  views_ = faults_of_views(views, {values.kind, dark_level, scan.corrections.drift, [&](Index view) {
-                                     return !are_at_one_place(places[view - 1], places[view]) &&
-                                            sampler.are_identical(*frames, view - 1, view);
-                                   }});
+  const ViewSeries series{values.kind, dark_level, scan.corrections.drift,
+                          [&](Index one, Index other) { return sampler.changed_samples(*frames, one, other); },
+                          [&](Index one, Index other) { return are_at_one_place(places[one], places[other]); }};
+  views_ = faults_of_views(views, series);
 
   const std::vector<std::string> bad_views = findings_of(views_, *frames, "view", scan.view_numbers);
   const std::size_t lost = views_.size() - frames_with(views_, FrameFault::none).size();
@@ -122,14 +123,17 @@ void Survey::look_at(const ScanContents& scan, bool keeps_views, const NoticeCal
   for (const std::string& finding : bad_views)
     warn(on_notice, format_message("{}; such views are left out, unless `keep_bad_views` is set", finding));
 
-  if (values.kind == Values::line_integrals || scan.corrections.drift) return;
-  std::vector<Index> jumps = jumps_of_the_beam(views, views_, dark_level);
-  for (Index& view : jumps) view = scan.view_numbers[view];
-  if (!jumps.empty()) {
-    warn(on_notice, format_message("the strength of the beam jumps by more than 10% at these views: {}; follow it "
-                                   "with `drift`, or leave out the weak views with `dropped_views`",
-                                   list_of_numbers(jumps)));
-  }
+  const auto warn_at = [&](std::vector<Index> jumps, const char* finding, const char* remedy) {
+    for (Index& view : jumps) view = scan.view_numbers[view];
+    if (!jumps.empty())
+      warn(on_notice,
+           fmt::format("{} at these views: {}; {}", finding, list_of_numbers(jumps), with_option_names(remedy)));
+  };
+  warn_at(jumps_of_the_beam(views, views_, series), "the strength of the beam jumps by more than 10%",
+          "follow it with `drift`, or leave out the weak views with `dropped_views`");
+  warn_at(jumps_of_the_object(views, views_, series),
+          "the object's shadow changes abruptly, as if it fell or flats lie among the views,",
+          "look at them, and choose the good views with `views` or `dropped_views`");
 }
 
 ScanContents Survey::applied_to(ScanContents scan) const {

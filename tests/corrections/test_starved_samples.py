@@ -77,6 +77,17 @@ def test_a_dead_pixel_in_a_starved_shadow_is_not_taken_for_air():
     np.testing.assert_allclose(line_integrals()[:, 16, 24], np.log(600), atol=1e-4)
 
 
+def test_a_lasting_block_of_zeros_is_warned_of():
+    simulate()
+    counts = np.round(100 + 20000 * np.exp(-load(FRAMES))).astype("u2")
+    counts[30:, 12:18, 20:26] = 0
+    write_counts(counts, 20000, 100)
+    for flags in PATHS:
+        errors = messages(*flags)
+        assert f"in blocks of zeros, and were repaired from their neighbours: {42 * 36}\n" in errors
+        assert "warning: blocks of zeros" in errors and "starved" not in errors
+
+
 def test_nan_without_good_neighbours_is_warned_of():
     simulate()
     frames = load(FRAMES)

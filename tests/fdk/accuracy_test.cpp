@@ -141,19 +141,20 @@ TEST_P(Accuracy, CountsOfEveryTypeAreNormalizedUnderASplit) {
   constexpr Index kColumns = 22;
   const Geometry geometry(plain_orbit(kRows, kColumns, 9));
   const Grid grid = plain_grid(10, 10, 36);
-  Normalization normalization{.take_log = true};
+  Normalization normalization{.scale = {.take_log = true}};
   for (Index pixel = 0; pixel < kRows * kColumns; ++pixel) {
-    normalization.dark_image.push_back(30 * noise(100, 0, pixel));  // sometimes above the count
+    normalization.dark_image.push_back(pixel % 97 == 50 ? 200
+                                                        : 18 * noise(100, 0, pixel));  // 200 is above every count
     normalization.gain_image.push_back(pixel % 97 == 5 ? 0 : noise(101, 0, pixel) / 300);
   }
   const auto count = [](Index view, Index row, Index column) { return std::floor(80 * noise(view, row, column)); };
   const auto measured = [&](Index view, Index row, Index column) {
     const double gain = normalization.gain_image[row * kColumns + column];
     const double dark = normalization.dark_image[row * kColumns + column];
-    return -std::log(std::max((count(view, row, column) - dark) * gain, 1e-6));
+    return -std::log((count(view, row, column) - dark) * gain);
   };
   const auto line_integral = [&](Index view, Index row, Index column) {
-    if (normalization.gain_image[row * kColumns + column] != 0) return measured(view, row, column);
+    if (const double value = measured(view, row, column); std::isfinite(value)) return value;
     double sum = 0;
     double neighbours = 0;
     for (const auto& [y, x] :

@@ -305,7 +305,7 @@ BROKEN = {
     "other_type": (lambda: tifffile.imwrite(ODD, load(FRAMES)[0].astype("f4")), "48 columns of float32"),
     "cut_short": (lambda: os.truncate(ODD, 1000), f"{ODD} is truncated"),
     "empty": (lambda: os.truncate(ODD, 0), f"{ODD} is truncated"),
-    "blank_end": (lambda: tifffile.imwrite("a/p071.tif", 0 * load(FRAMES)[0]), "a/p071.tif is all zeros"),
+    "blank": (lambda: write_images("a/p{:03}.tif", 0 * load(FRAMES)), "a/p071.tif is all zeros"),
     "colour": (lambda: tifffile.imwrite(ODD, load(FRAMES)[:3].transpose(1, 2, 0)), f"{ODD} is in colour"),
     "half_floats": (lambda: tifffile.imwrite(ODD, load(FRAMES)[0].astype("f2")), "16 bits in format 3"),
     "damaged_png": (damage_pixels, f"{ODD} is truncated or damaged"),

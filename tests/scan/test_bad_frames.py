@@ -43,6 +43,9 @@ BAD_VIEWS = {
     "weak_beam": ([9], lambda f, views: DARK + 0.3 * (f[views] - DARK), "view 9 "),
     "frozen": ([30, 31, 32, 33, 34], lambda f, views: f[29], "views 30 to 34"),
     "frozen_once": ([30], lambda f, views: f[29], "froze"),
+    "stale_buffers": ([30, 31, 32, 33], lambda f, views: f[[28, 29, 28, 29]], "views 30, 31, 32, 33"),
+    "flash": ([35], lambda f, views: 65535, "view 35 "),
+    "cut_short": ([70, 71], lambda f, views: 0, "never written"),
     "all_zeros": ([17], lambda f, views: 0, "zeros"),
     "half_written": ([17, 18], lambda f, views: f[views] * (np.arange(32) < 12)[:, None], "views 17, 18"),
 }
@@ -181,6 +184,48 @@ def test_a_jump_of_the_beam_is_warned_of_unless_it_is_followed():
     assert fdk("--drift", "--open-beam-region=0:3")[1] == []
 
 
+def test_a_dark_view_is_found_without_darks_and_with_drift():
+    frames = write_counts("--views=48")
+    frames += 5000
+    frames[[10, 11]] = 5000 + dark_like(frames[[10, 11]])
+    store(FRAMES, frames)
+    store(DARKS, None)
+    assert "views 10, 11 " in fdk("--drift", "--open-beam=auto")[1][0]
+
+
+def test_one_odd_view_does_not_condemn_the_others():
+    simulate()
+    frames = load(FRAMES)
+    frames[20] += 0.3
+    store(FRAMES, frames)
+    (warning,) = fdk()[1]
+    assert "abruptly" in warning and "views: 20, 21;" in warning
+
+
+def test_an_object_that_falls_is_warned_of():
+    frames = write_counts("--views=180")
+    frames[100:] = DARK + np.random.default_rng(2).poisson(OPEN, frames[100:].shape)
+    store(FRAMES, frames)
+    assert "views: 100;" in fdk()[1][0]
+
+
+def test_a_view_among_the_flats_is_left_out():
+    frames = write_counts()
+    store(FLATS, np.concatenate([load(FLATS), frames[:1]]))
+    (warning,) = fdk()[1]
+    assert "flat 4 " in warning and "object" in warning
+
+
+def test_zeros_in_line_integrals_are_filled_too():
+    simulate()
+    clean, _ = fdk()
+    frames = load(FRAMES)
+    frames[20, 15:17, 19:29] = 0
+    store(FRAMES, frames)
+    volume, (warning,) = fdk()
+    assert warning.endswith("views: 20") and np.abs(volume - clean).max() < 0.01 * clean.max()
+
+
 def test_a_detector_that_was_frozen_throughout_is_warned_of():
     frames = write_counts()
     frames[2:] = frames[1]
@@ -195,13 +240,14 @@ def test_views_that_rightly_repeat_are_kept():
     store("exchange/theta", np.repeat(angles, 2), "degrees")
     assert fdk()[1] == []
 
-    for semi_axes, start in ([12, 12, 9], 0), ([15, 10, 9], 2.5):
+    void = {"center": [1, 0, 0], "semi_axes": [1, 1, 1], "attenuation": -0.002}
+    for semi_axes, start, parts in ([12, 12, 9], 0, []), ([15, 10, 9], 2.5, []), ([12, 12, 9], 0, [void]):
         with open("round.json", "w") as file:
-            file.write(
-                f'{{"ellipsoids": [{{"center": [0, 0, 0], "semi_axes": {semi_axes}, "attenuation": 0.02}}]}}'
+            json.dump(
+                {"ellipsoids": [{"center": [0, 0, 0], "semi_axes": semi_axes, "attenuation": 0.02}, *parts]}, file
             )
         size = ("--detector=48,32", "--views=72", "--sod=150", f"--start-angle={start}")
-        run("simulate", "-o", "r.h5", "--overwrite", "--phantom=round.json", *size, "--photons=5000", "--no-noise")
+        run("simulate", "-o", "r.h5", "--overwrite", "--phantom=round.json", *size, "--photons=1000", "--no-noise")
         assert fdk(scan="r.h5")[1] == []
 
 

@@ -17,13 +17,20 @@ def write_counts(photons, *flags, top=65535, step=1):
     store(FRAMES, np.minimum(counts, top).astype("u2"))
 
 
-@pytest.mark.parametrize(("photons", "top", "step"), [(70000, 65535, 1), (4500, 4095, 1), (70000, 65520, 16)])
+@pytest.mark.parametrize(
+    ("photons", "top", "step"), [(70000, 65535, 1), (4500, 4095, 1), (70000, 65520, 16), (70000, 60000, 1)]
+)
 def test_saturation_is_counted_and_warned_of(photons, top, step):
     write_counts(photons, top=top, step=step)
     count = (load(FRAMES) == top).sum()
     for flags in ([], ["--beam-hardening=1"]):
         errors = run("fdk", "scan.h5", "-o", "v.h5", "--overwrite", f"--open-beam={photons}", *flags)[1]
         assert f"saturated: {count}\n" in errors and f"saturated at {top} counts" in errors
+
+
+def test_overexposure_is_warned_of_even_if_white_is_given_as_the_open_beam():
+    write_counts(6000, top=4095)
+    assert "saturated at 4095" in messages("--open-beam=4095")
 
 
 def test_air_that_was_scaled_to_white_is_only_counted():

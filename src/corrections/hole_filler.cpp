@@ -11,7 +11,7 @@
 namespace ctrecon {
 namespace {
 
-/// A hole may last for this many views.
+/// The search for a donor goes this many views to either side.
 constexpr Index kLongestLoss = 8;
 
 /// The shadow of an opaque part is zeros too, and in line integrals so is the gap between two parts. A run must be
@@ -36,7 +36,7 @@ struct HoleFiller::Hole {
   /// The samples of the run in the nearest view that has them.
   struct Donor {
     std::vector<double> samples{};
-    /// The distance in views, or 0 if the hole lasts until the end of the scan.
+    /// The distance in views, or 0 if the hole lasts until the end of the scan or beyond the search.
     Index distance = 0;
   };
 
@@ -44,6 +44,7 @@ struct HoleFiller::Hole {
   Range columns;
   /// The first donor comes before the view, and the second after it.
   std::array<Donor, 2> donors{};
+  bool outlasts_search = false;
 };
 
 HoleFiller::HoleFiller(std::shared_ptr<const Source> frames, const Shape& shape, bool are_line_integrals)
@@ -102,6 +103,7 @@ void HoleFiller::fill_view(const Box& band, Sample* samples) const {
     }
     const std::lock_guard lock(filled_views_mutex_);
     filled_views_.insert(view);
+    has_lasting_holes_ = has_lasting_holes_ || hole.outlasts_search;
   }
 }
 
@@ -110,7 +112,7 @@ template <class Sample>
 void HoleFiller::find_donors(std::vector<Hole>& holes, Index view, int side) const {
   const auto has_signal = [this](Sample sample) { return sample >= least_signal_; };
   std::vector<Sample> samples;
-  for (Index distance = 1;; ++distance) {
+  for (Index distance = 1; distance <= kLongestLoss; ++distance) {
     const Index other = side == 0 ? view - distance : view + distance;
     const auto is_open = [side](const Hole& hole) { return hole.donors[side].distance == 0; };
     if (other < 0 || other >= shape_[0] || std::ranges::none_of(holes, is_open)) return;
@@ -124,7 +126,14 @@ void HoleFiller::find_donors(std::vector<Hole>& holes, Index view, int side) con
                                         hole.columns.size());
       if (is_open(hole) && 4 * std::ranges::count_if(run, has_signal) >= 3 * std::ssize(run))
         hole.donors[side] = {{run.begin(), run.end()}, distance};
-      const bool lasts = distance <= kLongestLoss && std::ranges::count(run, Sample{0}) == std::ssize(run);
+      // The ends of a shadow move, and those of a hole do not.
+      const auto is_zero = [&](Index at) {
+        return at >= 0 && at < shape_[2] && samples[band.offset(at, hole.row, other)] == 0;
+      };
+      const bool lasts =
+          std::ranges::count(run, Sample{0}) == std::ssize(run) &&
+          (distance < kLongestLoss || !(is_zero(hole.columns.begin - 1) || is_zero(hole.columns.end)));
+      if (is_open(hole) && distance == kLongestLoss) hole.outlasts_search = true;
       if (!is_open(hole) || lasts) kept.push_back(std::move(hole));
     }
     holes = std::move(kept);
@@ -156,6 +165,11 @@ bool HoleFiller::is_always_zero(Index row, Range columns) const {
 std::vector<Index> HoleFiller::filled_views() const {
   const std::lock_guard lock(filled_views_mutex_);
   return {filled_views_.begin(), filled_views_.end()};
+}
+
+bool HoleFiller::has_lasting_holes() const {
+  const std::lock_guard lock(filled_views_mutex_);
+  return has_lasting_holes_;
 }
 
 }  // namespace ctrecon

@@ -22,6 +22,8 @@ class HoleFiller final : public Source {
 
   /// Returns the views in which a hole was filled so far, in ascending order.
   std::vector<Index> filled_views() const;
+  /// Returns whether one of those holes goes on in views that lie too far from a good one to be filled.
+  bool has_lasting_holes() const;
 
  private:
   struct Hole;
@@ -44,6 +46,7 @@ class HoleFiller final : public Source {
   mutable std::vector<bool> always_zero_;
   mutable std::mutex always_zero_mutex_;
   mutable std::set<Index> filled_views_;
+  mutable bool has_lasting_holes_ = false;
   mutable std::mutex filled_views_mutex_;
 };
 

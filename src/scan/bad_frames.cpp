@@ -149,8 +149,8 @@ void mark_frozen(const std::vector<FrameSummary>& views, const ViewSeries& serie
   for (Index first = lag, end = lag; first < count; first = end = std::max(end, first + 1)) {
     while (is_good(end) && look_alike(end - lag, end) && views[end].high > views[end].low) ++end;
     // The views on either side of an object's plane of symmetry are equal in pairs.
-    const bool is_mirror_pair = end == first + 1 && (lag > 1 || look_alike(first - 2, first + 1));
-    if (end == first || is_mirror_pair || (lag > 1 && look_alike(first - 1, first))) continue;
+    const bool is_mirrored = lag == 1 ? look_alike(first - 2, end) : end == first + 1;
+    if (end == first || is_mirrored || (lag > 1 && look_alike(first - 1, first))) continue;
     std::vector<Index> moved;
     for (Index view = first; view < end; ++view) {
       if (!series.are_at_one_place(view - lag, view)) moved.push_back(view);
@@ -247,9 +247,19 @@ std::vector<Index> jumps_of_the_object(const std::vector<FrameSummary>& views,
   // An edge that moves as fast as the rim uncovers at most the angular step's share of the detector.
   const double step = 2 * std::numbers::pi / static_cast<double>(views.size());
   const double abrupt = std::max(abrupt_change(views, share), (are_line_integrals ? 3 : 1) * std::max(step, 0.05));
-  return views_that_jump(views, faults, [&](const FrameSummary& before, const FrameSummary& view) {
-    return std::abs(share(view) - share(before)) > abrupt;
-  });
+  std::vector<Index> jumps =
+      views_that_jump(views, faults, [&](const FrameSummary& before, const FrameSummary& view) {
+        // An object that covers hardly any pixels can leave the detector at once.
+        return std::abs(share(view) - share(before)) > abrupt && (before.high > before.low || view.high > view.low);
+      });
+  // A thin plate that is seen edge-on meets few pixels, so the line integrals of that one view have another sum.
+  const auto is_brief = [&](Index view) {
+    return view > 0 && view + 1 < std::ssize(views) &&
+           std::abs(share(views[view + 1]) - share(views[view - 1])) < abrupt &&
+           std::abs(views[view].low - views[view - 1].low) < 0.1;
+  };
+  if (are_line_integrals) std::erase_if(jumps, [&](Index view) { return is_brief(view) || is_brief(view - 1); });
+  return jumps;
 }
 
 double dark_level_of(const std::vector<FrameSummary>& darks) {

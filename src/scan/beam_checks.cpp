@@ -15,18 +15,17 @@
 namespace ctrecon {
 namespace {
 
-/// Returns whether line integrals have noise. The curvature of white noise changes its sign at three in four
-/// samples, and that of a simulated profile only at its edges. Flat stretches, such as saturated ones, are passed
-/// over.
-bool is_noisy(const std::vector<float>& values) {
-  constexpr float kMoreThanRounding = 1e-3F;
+/// Returns whether samples have more noise than `rounding`. The curvature of white noise changes its sign at three
+/// in four samples, and that of a simulated profile only at its edges. Flat stretches, such as saturated ones, are
+/// passed over.
+bool is_noisy(const std::vector<float>& values, float rounding) {
   const auto curvature = [&](std::size_t i) { return values[i - 2] - 2 * values[i - 1] + values[i]; };
   std::size_t judged = 0;
   std::size_t changes = 0;
   for (std::size_t i = 3; i < values.size(); ++i) {
     const auto [least, most] = std::minmax({curvature(i - 1), curvature(i)});
     judged += least != 0 && most != 0 ? 1 : 0;
-    changes += least < -kMoreThanRounding && most > kMoreThanRounding ? 1 : 0;
+    changes += least < -rounding && most > rounding ? 1 : 0;
   }
   return changes >= 16 && 5 * changes > 2 * judged;
 }
@@ -42,6 +41,12 @@ double noise_in(const SampledRows& image, Range columns) {
     }
   }
   return median(differences);
+}
+
+/// Returns the line integral of the brightest part of an image. Noise alone would put the 5th percentile 1.65
+/// standard deviations below it.
+float brightest_level(const SampledRows& image) {
+  return static_cast<float>(Levels(image).percentile(5) + 2 * noise_in(image, {0, image.columns}));
 }
 
 /// Returns whether a count is the top of a converter's range: 10 or more bits that are all set, and perhaps shifted
@@ -118,15 +123,22 @@ BeamChecks::BeamChecks(const ScanContents& scan, const Correction& correction, c
       }
     }
   }
+  const bool are_whole = scan.values.kind == Values::counts && scan.frame_files->info().is_integer;
+  are_noisy_ = is_noisy(line_integrals_.front().values, 1e-3F) && (!are_whole || is_noisy(good_samples, 2));
   if (scan.values.kind != Values::counts || good_samples.empty()) return;
-  const bool are_noisy = is_noisy(line_integrals_.front().values);
-  saturation_ = saturation_of(good_samples, are_noisy, storage.type);
+  saturation_ = saturation_of(good_samples, are_noisy_, storage.type);
   const Index saturated = std::ranges::count(good_samples, saturation_);
   // Images that were scaled so that air is white have lost nothing. About half of their air lies just below white.
   const Index nearly_white = std::ranges::count_if(
       good_samples, [&](float sample) { return sample < saturation_ && sample > 0.9F * saturation_; });
-  if (scan.values.open_beam == saturation_ && (!are_noisy || 2 * nearly_white > saturated)) return;
+  if (scan.values.open_beam == saturation_ && (!are_noisy_ || 2 * nearly_white > saturated)) return;
   saturated_fraction_ = static_cast<double>(saturated) / static_cast<double>(good_samples.size());
+}
+
+float BeamChecks::usual_air() const {
+  std::vector<float> by_view(line_integrals_.size());
+  std::ranges::transform(line_integrals_, by_view.begin(), brightest_level);
+  return median(by_view);
 }
 
 void BeamChecks::warn_of_saturation() const {
@@ -141,13 +153,7 @@ void BeamChecks::warn_of_saturation() const {
 void BeamChecks::warn_of_dim_open_beam() const {
   constexpr double kLeastExcess = 0.15;
   if (scan_.values.kind == Values::line_integrals) return;
-  std::vector<float> brightest_by_view;
-  for (const SampledRows& image : line_integrals_) {
-    // Noise alone puts the 5th percentile 1.65 standard deviations below the mean.
-    brightest_by_view.push_back(
-        static_cast<float>(Levels(image).percentile(5) + 2 * noise_in(image, {0, image.columns})));
-  }
-  const double excess = std::expm1(-median(brightest_by_view));
+  const double excess = std::expm1(-usual_air());
   if (excess < kLeastExcess) return;
   warn(on_notice_,
        format_message(
@@ -161,7 +167,7 @@ void BeamChecks::warn_of_one_frozen_view() const {
   const auto repeats_first = [&](const SampledRows& other) {
     return std::memcmp(other.values.data(), values.data(), values.size() * sizeof(float)) == 0;
   };
-  if (line_integrals_.size() >= 3 && std::ranges::all_of(line_integrals_, repeats_first) && is_noisy(values))
+  if (line_integrals_.size() >= 3 && std::ranges::all_of(line_integrals_, repeats_first) && are_noisy_)
     warn(on_notice_,
          "views from all over the scan are the same, even in their noise, as if the detector froze; scan again");
 }
@@ -171,13 +177,18 @@ void BeamChecks::warn_of_overfill() const {
   const Index columns = line_integrals_.front().columns;
   if (columns < kLeastColumns) return;
   const std::vector<Range> margins = outer_margins(*scan_.geometry, columns);
+  const Index width = std::max(margins.front().size(), kLeastColumns);
+  const Range near_side = margins.front().begin == 0 ? Range{0, width} : Range{columns - width, columns};
   const Index rows = line_integrals_.front().rows();
+  // A beam that drifts a little leaves all of a view's air above 0. Beyond this level, no air is in view.
+  constexpr float kMostDrift = 0.2F;
+  const bool sees_air = usual_air() < kMostDrift;
   std::vector<double> overfilled(rows);
   for (const SampledRows& image : line_integrals_) {
     // Air is judged against the object, as line integrals may have any unit, and against the noise and the error of
     // the open beam.
-    const double most_air =
-        std::max({0.1, 0.2 * Levels(image).percentile(98), 2 * noise_in(image, margins.front())});
+    const double most_air = (sees_air ? std::max(brightest_level(image), 0.0F) : 0) +
+                            std::max({0.1, 0.2 * Levels(image).percentile(98), 3 * noise_in(image, near_side)});
     for (Index row = 0; row < rows; ++row) {
       const auto is_covered = [&](Range margin) {
         return Levels(image, margin, {row, row + 1}).percentile(50) > most_air;

@@ -24,9 +24,13 @@ class BeamChecks {
   void warn_of_one_frozen_view() const;
 
  private:
+  /// Returns the line integral of the brightest part of a typical view.
+  float usual_air() const;
+
   const ScanContents& scan_;
   const NoticeCallback& on_notice_;
   std::vector<SampledRows> line_integrals_;
+  bool are_noisy_ = false;
   float saturation_ = INFINITY;
   /// This stays 0 if the saturated samples are only air.
   double saturated_fraction_ = 0;

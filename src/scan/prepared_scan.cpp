@@ -39,6 +39,10 @@ void PreparedScan::notify_of_findings() const {
   warn(on_notice_,
        "blocks of zeros were left out, and filled in from the views before and after, in these views: " +
            list_of_numbers(views));
+  if (holes_->has_lasting_holes())
+    warn(on_notice_,
+         "a block of zeros lasts for too many views to be filled in all of them; expect rings, and check the "
+         "detector");
 }
 
 Storage PreparedScan::storage_for_fdk(const Scan& scan) {

@@ -224,6 +224,9 @@ def test_zeros_in_line_integrals_are_filled_too():
     store(FRAMES, frames)
     volume, (warning,) = fdk()
     assert warning.endswith("views: 20") and np.abs(volume - clean).max() < 0.01 * clean.max()
+    frames[20:, 15:17, 19:29] = 0
+    store(FRAMES, frames)
+    assert "lasts for too many views" in fdk()[1][-1]
 
 
 def test_a_detector_that_was_frozen_throughout_is_warned_of():

@@ -29,6 +29,7 @@ OptionList options_of(ProjectorOptions& options);
 OptionList options_of(SolverOptions& options);
 OptionList options_of(PlanOptions& options);
 OptionList options_of(Output& output);
+Option host_memory_option(Index& bytes);
 
 /// Makes all later messages of this process name options by their Python keywords in place of their flags. The
 /// Python package calls it once, when it is imported.
@@ -60,10 +61,9 @@ struct SweepOptions {
 };
 OptionList options_of(SweepOptions& options);
 
-// A batch takes these options for all its jobs.
+// A batch takes these options, and the one for host memory, for all its jobs.
 
 Option devices_option(std::string& devices);
-Option host_memory_option(Index& bytes);
 Option sync_option(bool& sync);
 Option strict_option(bool& strict);
 

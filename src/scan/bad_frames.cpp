@@ -201,8 +201,15 @@ std::vector<FrameFault> faults_of_views(const std::vector<FrameSummary>& views, 
   std::vector<FrameFault> faults(count, FrameFault::none);
   if (count < kLeastViews) return faults;
 
-  // The walk starts from a view with much signal, which is therefore good, and goes to both ends of the scan.
-  const Index start = frame_at_rank(views, &FrameSummary::mean, series.kind == Values::line_integrals ? 0.3 : 0.9);
+  // The walk starts from a view with much signal, which is therefore good, and goes to both ends of the scan. A
+  // view of one value shows nothing, however bright it is.
+  std::vector<Index> with_contrast;
+  for (Index view = 0; view < count; ++view) {
+    if (views[view].high > views[view].low || views[view].mean != views[view].low) with_contrast.push_back(view);
+  }
+  if (with_contrast.empty()) return faults;
+  std::ranges::stable_sort(with_contrast, {}, [&](Index view) { return views[view].mean; });
+  const Index start = with_contrast[with_contrast.size() * (series.kind == Values::line_integrals ? 3 : 9) / 10];
   const ViewJudge judge(views, series, views[start]);
   for (const Index step : {-1, 1}) {
     std::vector<Index> good{start};

@@ -107,12 +107,16 @@ void check_frame_files(const ScanContents& scan) {
   }
 }
 
-void check_pixels(const ScanContents& scan, const NoticeCallback& on_notice) {
+void check_last_frame(const ScanContents& scan) {
   // A contiguous dataset does not record how far it was written. Reading one sample of its last frame
   // finds a scan that was cut short before any work is done.
   const Index last = scan.selection.stored_view(scan.selection.kept_shape()[0] - 1);
   double sample = 0;  // No type of sample is wider.
   scan.frames->read({{0, 1}, {0, 1}, {last, last + 1}}, &sample);
+}
+
+void check_pixels(const ScanContents& scan, const NoticeCallback& on_notice) {
+  check_last_frame(scan);
   check_plausible(scan, on_notice);
   check_closing_view(scan, on_notice);
   scan.watched_frames->forget_what_was_seen();

@@ -10,6 +10,9 @@ namespace ctrecon {
 /// no pixels. The scan must be in files.
 void check_frame_files(const ScanContents& scan);
 
+/// Throws InputError if the last view was never written. The scan must be in files.
+void check_last_frame(const ScanContents& scan);
+
 /// Reads from the first and the last frame. Throws InputError if they were never written, or if their values are
 /// plainly not what they are taken for, and warns of a doubt. The scan must be in files.
 void check_pixels(const ScanContents& scan, const NoticeCallback& on_notice);

@@ -55,6 +55,23 @@ bool are_at_one_place(const View& one, const View& other) {
   return one.source.isApprox(other.source, 1e-9) && one.detector_middle.isApprox(other.detector_middle, 1e-9);
 }
 
+/// Throws InputError if the last views were never written. Such a file may still be growing, or its copy may have
+/// been interrupted, so the user must decide whether the first views are the whole scan.
+void check_not_cut_short(const ScanContents& scan, const std::vector<FrameSummary>& views) {
+  try {
+    check_last_frame(scan);
+  } catch (const InputError&) {
+    const auto written = std::find_if(views.rbegin(), views.rend(),
+                                      [&](const FrameSummary& view) { return view.hash != views.back().hash; });
+    if (written == views.rend() || views.back().high > views.back().low) throw;
+    const Index first = scan.view_numbers[views.rend() - written];
+    throw InputError(
+        format_message("the frames from {0} on are blank, as if they were never written; if the scan was cut "
+                       "short, use the views before them with `views=:{1}|slice({1})`",
+                       scan.stored_views->name_of(first), first));
+  }
+}
+
 /// Returns the good flats, as many from before the scan as from after it.
 std::vector<Index> good_pairs_of_flats(const std::vector<FrameFault>& faults) {
   const std::vector<Index> good = frames_with(faults, FrameFault::none);
@@ -86,6 +103,7 @@ void Survey::look_at(const ScanContents& scan, bool keeps_views, const NoticeCal
     return stack ? sampler.summarize(*stack) : std::vector<FrameSummary>();
   };
   const std::vector<FrameSummary> views = summaries_of(keeps_views ? nullptr : frames);
+  check_not_cut_short(scan, views);
   const std::vector<FrameSummary> flats = summaries_of(values.flats);
   const std::vector<FrameSummary> darks = summaries_of(values.darks);
   const double dark_level = dark_level_of(darks);

@@ -105,10 +105,10 @@ TEST_F(ScanFile, AveragingAStackDecodesEachChunkOnce) {
   ASSERT_GE(H5Zregister(&filter), 0);
   const Handle creation = chunked({3, 2, 2});
   H5Pset_filter(creation, kCountingFilter, H5Z_FLAG_MANDATORY, 0, nullptr);
+  decoded_chunks = 0;  // The survey's reads count too.
   const Scan scan = write_and_open(H5T_NATIVE_UINT16, creation);
   EXPECT_EQ(storage(scan).decoded_chunk, (Shape{3, 2, 2}));
 
-  decoded_chunks = 0;
   const std::vector<float> mean = mean_frame(*ScanContents::of(scan).frames, whole(kShape));
   EXPECT_EQ(decoded_chunks, 3 * 5 * 5);
   for (std::size_t pixel = 0; pixel < mean.size(); ++pixel) EXPECT_FLOAT_EQ(mean[pixel], pixel + 3.5 * 90);

@@ -45,7 +45,7 @@ BAD_VIEWS = {
     "frozen_once": ([30], lambda f, views: f[29], "froze"),
     "stale_buffers": ([30, 31, 32, 33], lambda f, views: f[[28, 29, 28, 29]], "views 30, 31, 32, 33"),
     "flash": ([35], lambda f, views: 65535, "view 35 "),
-    "cut_short": ([70, 71], lambda f, views: 0, "never written"),
+    "long_flash": ([*range(30, 42)], lambda f, views: 65535, "views 30 to 41 "),
     "all_zeros": ([17], lambda f, views: 0, "zeros"),
     "half_written": ([17, 18], lambda f, views: f[views] * (np.arange(32) < 12)[:, None], "views 17, 18"),
 }
@@ -182,6 +182,13 @@ def test_a_jump_of_the_beam_is_warned_of_unless_it_is_followed():
     store(FRAMES, frames)
     assert any("views: 30;" in warning and "--drift" in warning for warning in fdk()[1])
     assert fdk("--drift", "--open-beam-region=0:3")[1] == []
+
+
+def test_a_scan_that_was_cut_short_is_refused_with_the_views_that_serve():
+    frames = write_counts()
+    frames[67:] = 0
+    store(FRAMES, frames)
+    assert "--views :67" in refusal("fdk", "scan.h5", "-o", "o.h5")
 
 
 def test_a_dark_view_is_found_without_darks_and_with_drift():

@@ -56,7 +56,8 @@ struct TextureWindow {
   int width;
   int height;
   int first_row;  ///< the texture's row that takes the first filtered row
-  /// These say whether the texture also takes a copy of the first filtered row before it, and of the last after it.
+  /// With `repeats_first`, the texture's row before the first filtered row gets a copy of it. With `repeats_last`,
+  /// the row after the last filtered row gets a copy of that one.
   bool repeats_first;
   bool repeats_last;
   int first_column[kMaxLayers];

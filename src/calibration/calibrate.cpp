@@ -168,7 +168,8 @@ class Calibrator {
     auto best = levels_.rbegin();
     for (; best + 1 != levels_.rend(); ++best) {
       const AxisFit finer = refined(best[1], is_reversed(), free_);
-      if (!(finer.errors[kColumn] < 1.5 * fit_.errors[kColumn])) break;  // That level adds more noise than detail.
+      // A finer level that makes the center much less certain adds more noise than detail.
+      if (!(finer.errors[kColumn] < 1.5 * fit_.errors[kColumn])) break;
       fit_ = finer;
     }
     return *best;

@@ -25,7 +25,7 @@ inline constexpr int kRepairRows = 2;
 struct SampleScale {
   /// If this is false, the samples are line integrals already.
   bool take_log = false;
-  /// These two apply to every pixel, unless the scan has a dark and a gain image.
+  /// `dark` and `gain` apply to every pixel, unless the scan has a dark and a gain image.
   float dark = 0;
   float gain = 1;
   /// The signal in counts to which a starved sample is raised. The logarithm of 0 counts does not exist, and half a

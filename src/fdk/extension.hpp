@@ -73,8 +73,8 @@ struct Extension {
     // The ratio is (R^2 - reach^2) / (R^2 - reach^2 / 3). The cylinder must end within the longest tail.
     const float of_cylinder =
         greater(1.5F * (1 / ratio - 1) / (own_reach * own_reach), 1 / (longest * (2 * own_reach + longest)));
-    // That cylinder falls steeply toward a low edge. If the row itself falls less steeply there, it ends in air or
-    // in a thin part of the object, and the tail follows the row.
+    // The projection of a cylinder falls steeply toward a low edge. If the row itself falls less steeply there, it
+    // ends in air or in a thin part of the object, and the tail follows the row.
     const float rise = greater(inside / edge, 1);
     const float of_row = lesser((rise * rise - 1) / (inset * (2 * own_reach + inset)), of_cylinder);
     const float curvature = of_row + (of_cylinder - of_row) * smooth_step(4 * ratio - 1);

@@ -6,11 +6,11 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <numbers>
 
 #include "base/if_readable.hpp"
 #include "base/notice.hpp"
 #include "base/standard_streams.hpp"
+#include "base/units.hpp"
 #include "calibration/remarks.hpp"
 #include "calibration/too_large.hpp"
 #include "files/output_places.hpp"
@@ -36,7 +36,7 @@ Scan make_scan(const std::filesystem::path& path, const StoredScan& stored, cons
                                  fmt::join(findings.problems, "\n  ")));
   }
   for (const std::string& notice : findings.notices) notify(on_notice, notice);
-  for (const std::string& warning : findings.warnings) notify(on_notice, "warning: " + warning);
+  for (const std::string& warning : findings.warnings) warn(on_notice, warning);
   scan.files = findings.files;
   for (const SharedFrames& stack : {scan.frame_files, scan.values.flats, scan.values.darks}) {
     if (stack) std::ranges::copy(stack->files(), std::back_inserter(scan.files));
@@ -51,9 +51,9 @@ Scan make_scan(const std::filesystem::path& path, const StoredScan& stored, cons
 std::optional<Calibration> find_axis(const Scan& scan, const ScanOptions& options) {
   const bool was_asked_for = options.find_axis.has_value();
   const auto keep_stored_axis = [&](const std::string& reason) {
-    notify(options.on_notice, fmt::format("warning: {}; the file's own center column, roll and direction are used, "
-                                          "which are unconfirmed, so look at 'ctrecon calibrate --sweep FILE.png'",
-                                          reason));
+    warn(options.on_notice, fmt::format("{}; the file's own center column, roll and direction are used, "
+                                        "which are unconfirmed, so look at 'ctrecon calibrate --sweep FILE.png'",
+                                        reason));
     return std::nullopt;
   };
   // The job itself gives the notices about the scan.
@@ -87,7 +87,7 @@ void adopt_close_axis(const Json& record, const Shape& frames, ScanOptions& opti
   const Json center = record.value("center_column", Json());
   const Json roll = record.value("roll", Json());
   if (!center.is_number() || !roll.is_number()) return;
-  const double turn = std::abs(roll.get<double>() - options.roll.value_or(0)) * std::numbers::pi / 180;
+  const double turn = radians(std::abs(roll.get<double>() - options.roll.value_or(0)));
   if (std::abs(center.get<double>() - options.center_column.value_or(0)) > kQuarterPixel ||
       turn * static_cast<double>(frames[1]) / 2 > kQuarterPixel)
     return;

@@ -293,15 +293,17 @@ std::vector<FrameFault> faults_of_flats(const std::vector<FrameSummary>& flats, 
 std::vector<FrameFault> faults_of_darks(const std::vector<FrameSummary>& darks,
                                         const std::vector<FrameSummary>& bright) {
   if (darks.empty()) return {};
-  const auto is_lit = [&](const FrameSummary& dark, Statistic statistic) {
+  const auto limit_of = [&](Statistic statistic) {
     const double level = value_at_rank(darks, statistic, kRankOfTrueDark);
-    const double signal = value_at_rank(bright, statistic, 0.8) - level;
-    return signal > 0 && dark.*statistic - level > signal / 10;
+    const double signal = bright.empty() ? 0 : value_at_rank(bright, statistic, 0.8) - level;
+    return signal > 0 ? level + signal / 10 : HUGE_VAL;
   };
+  const double greatest_mean = limit_of(&FrameSummary::mean);
+  const double greatest_high = limit_of(&FrameSummary::high);
   // A dark near 0 counts has many zeros, and their number varies.
   constexpr double kBlankDarkZeros = 0.5;
   return faults_of_references(darks, kBlankDarkZeros, [&](const FrameSummary& dark) {
-    const bool has_beam = !bright.empty() && is_lit(dark, &FrameSummary::mean) && is_lit(dark, &FrameSummary::high);
+    const bool has_beam = dark.mean > greatest_mean && dark.high > greatest_high;
     return has_beam ? FrameFault::beam_on : FrameFault::none;
   });
 }

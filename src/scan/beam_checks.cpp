@@ -122,6 +122,7 @@ BeamChecks::BeamChecks(const ScanContents& scan, const Correction& correction, c
         values[column] = line_integral - offset;
       }
     }
+    air_levels_.push_back(brightest_level(image));
   }
   const bool are_whole = scan.values.kind == Values::counts && scan.frame_files->info().is_integer;
   are_noisy_ = is_noisy(line_integrals_.front().values, 1e-3F) && (!are_whole || is_noisy(good_samples, 2));
@@ -136,8 +137,7 @@ BeamChecks::BeamChecks(const ScanContents& scan, const Correction& correction, c
 }
 
 float BeamChecks::usual_air() const {
-  std::vector<float> by_view(line_integrals_.size());
-  std::ranges::transform(line_integrals_, by_view.begin(), brightest_level);
+  std::vector<float> by_view = air_levels_;
   return median(by_view);
 }
 
@@ -184,10 +184,11 @@ void BeamChecks::warn_of_overfill() const {
   constexpr float kMostDrift = 0.2F;
   const bool sees_air = usual_air() < kMostDrift;
   std::vector<double> overfilled(rows);
-  for (const SampledRows& image : line_integrals_) {
+  for (std::size_t view = 0; view < line_integrals_.size(); ++view) {
+    const SampledRows& image = line_integrals_[view];
     // Air is judged against the object, as line integrals may have any unit, and against the noise and the error of
     // the open beam.
-    const double most_air = (sees_air ? std::max(brightest_level(image), 0.0F) : 0) +
+    const double most_air = (sees_air ? std::max(air_levels_[view], 0.0F) : 0) +
                             std::max({0.1, 0.2 * Levels(image).percentile(98), 3 * noise_in(image, near_side)});
     for (Index row = 0; row < rows; ++row) {
       const auto is_covered = [&](Range margin) {

@@ -30,6 +30,8 @@ class BeamChecks {
   const ScanContents& scan_;
   const NoticeCallback& on_notice_;
   std::vector<SampledRows> line_integrals_;
+  /// For each sampled view, the line integral of its brightest part.
+  std::vector<float> air_levels_;
   bool are_noisy_ = false;
   float saturation_ = INFINITY;
   /// This stays 0 if the saturated samples are only air.

@@ -32,16 +32,14 @@ std::optional<std::string> doubt_about_distances(const Geometry& geometry) {
   if (const double fan = 2 * degrees(std::atan2(width / 2, to_detector)); fan > 120) {
     return format_message(
         "a detector {:.4g} mm wide at {:.4g} mm from the source makes a fan of {:.0f} degrees, which no scanner "
-        "has; all "
-        "lengths are mm, not metres or micrometres, so check `source_to_axis`, `source_to_detector` and "
+        "has; all lengths are mm, not metres or micrometres, so check `source_to_axis`, `source_to_detector` and "
         "`pixel_width`",
         width, to_detector, fan);
   }
   if (std::ranges::all_of(geometry.views(), has_detector_before_axis)) {
     return format_message(
         "the detector is {:.4g} mm from the source, which is nearer than the rotation axis at {:.4g} mm; check "
-        "whether "
-        "`source_to_axis` and `source_to_detector` are swapped; both count from the source",
+        "whether `source_to_axis` and `source_to_detector` are swapped; both count from the source",
         to_detector, to_axis);
   }
   // A virtual detector has the size of the object's image, so in nano-CT it may be both tiny and near the source.
@@ -53,8 +51,7 @@ std::optional<std::string> doubt_about_distances(const Geometry& geometry) {
   if (!all_in_metres && !pixel_in_metres) return std::nullopt;
   return format_message(
       "the detector has pixels of {:.4g} mm and is {:.4g} mm from the source, which looks like metres; all lengths "
-      "are "
-      "mm, so check `source_to_axis`, `source_to_detector` and `pixel_width`",
+      "are mm, so check `source_to_axis`, `source_to_detector` and `pixel_width`",
       pixel, to_detector);
 }
 

@@ -17,7 +17,7 @@ PreparedScan::PreparedScan(const Scan& scan, For use, Preparation preparation)
   const bool are_line_integrals = contents.values.kind == Values::line_integrals;
   if (contents.frame_files && (!are_line_integrals || use != For::linear_map))
     frames_ = holes_ = std::make_shared<HoleFiller>(frames_, contents.selection.kept_shape(), are_line_integrals);
-  preparation.reconstructs = preparation.reconstructs && use != For::linear_map;
+  preparation.reconstructs = use != For::linear_map;
   Correction correction = prepare(contents, preparation);
   if (use == For::fdk && !contents.is_corrected_on_host()) {
     normalization_ = std::move(correction.normalization);

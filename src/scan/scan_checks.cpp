@@ -87,7 +87,7 @@ void check_plausible(const ScanContents& scan, const NoticeCallback& on_notice) 
       label, own, level);
   if (is_out_of_reach) throw InputError("in its 8 bits, " + finding);
   if (values.kind_is_assumed && own > 0 && own < level / 1000) throw InputError(finding);
-  notify(on_notice, "warning: " + finding);
+  warn(on_notice, finding);
 }
 
 }  // namespace
@@ -133,10 +133,10 @@ void warn_of_zeros(const ScanContents& scan, const NoticeCallback& on_notice) {
   if (!scan.watched_frames) return;
   const std::vector<Index> frames = scan.watched_frames->seen_as_zeros();
   if (frames.empty() || !scan.values.kind_is_assumed) return;
-  notify(on_notice,
-         format_message("warning: {} of the frames, from {} on, were all zeros, as if they were never written; "
-                        "leave them out with `views` or `dropped_views`, or confirm with `values=line-integrals`",
-                        frames.size(), scan.watched_frames->name_of(frames.front())));
+  warn(on_notice,
+       format_message("{} of the frames, from {} on, were all zeros, as if they were never written; "
+                      "leave them out with `views` or `dropped_views`, or confirm with `values=line-integrals`",
+                      frames.size(), scan.watched_frames->name_of(frames.front())));
 }
 
 }  // namespace ctrecon

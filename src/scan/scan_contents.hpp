@@ -64,9 +64,10 @@ struct ScanContents {
   SharedFrames frame_files{};
   /// The views before any was dropped. They keep track of frames that read as zeros.
   SharedFrames watched_frames{};
-  /// The same views without the watch, so that reading a blank one does not throw.
+  /// All views as the files hold them. Unlike `watched_frames`, this stack does not throw when a blank view is
+  /// read.
   SharedFrames stored_views{};
-  /// For each selected view, its index in those two stacks. The user counts views in the same way.
+  /// For each selected view, its index in `stored_views`. The user counts views in the same way.
   std::vector<Index> view_numbers{};
   /// If the survey found that no job can use the frames, this is its message. The geometry is still of use, so only
   /// a job that reads the frames throws it.

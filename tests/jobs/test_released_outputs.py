@@ -21,7 +21,7 @@ from volumes import read_voxels
 FOLDER = Path(__file__).parents[1] / "released_files" / "format_1" / "finished"
 MANIFEST = json.loads((FOLDER / "cases.json").read_text(encoding="utf-8"))
 ALL_JOBS = {name: shlex.split(line) for name, line in MANIFEST["outputs"].items()}
-# That release read Nikon's direction, axis offset and roll with the wrong signs, so these outputs are wrong.
+# The first release read Nikon's direction, axis offset and roll with the wrong signs, which spoiled its outputs.
 MIRRORED = {name: job for name, job in ALL_JOBS.items() if job[1].startswith("nikon")}
 JOBS = {name: job for name, job in ALL_JOBS.items() if name not in MIRRORED}
 RESUMABLE = [name for name, job in JOBS.items() if job[0] in ("fdk", "iterate")]

@@ -4,7 +4,7 @@
 
 namespace ctrecon::hdf5 {
 
-// These throw an InputError with the cause of the last failed HDF5 call, and its remedy.
+// Each function here throws an InputError that names the cause of the last failed HDF5 call, and its remedy.
 
 [[noreturn]] void throw_cannot_open(const std::string& file);
 /// `label` names an object in an open file.

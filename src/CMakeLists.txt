@@ -4,7 +4,9 @@ find_package(pugixml REQUIRED)
 find_package(TIFF 4.5 REQUIRED)
 find_package(wxWidgets 3.2 REQUIRED COMPONENTS base)
 find_package(ZLIB REQUIRED)
-# Not every distribution ships a CMake package for libdeflate or liblzf.
+# Not every distribution ships a CMake package for libdeflate, liblzf or zstd.
+find_path(LIBZSTD_INCLUDE_DIR zstd.h REQUIRED)
+find_library(LIBZSTD_LIBRARY zstd REQUIRED)
 find_path(LIBDEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
 find_library(LIBDEFLATE_LIBRARY deflate REQUIRED)
 find_path(LIBLZF_INCLUDE_DIR lzf.h PATH_SUFFIXES liblzf REQUIRED)
@@ -21,7 +23,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
 list(FILTER sources EXCLUDE REGEX "^python/")
 target_sources(ctrecon PRIVATE ${sources})
 target_link_libraries(ctrecon PRIVATE ctrecon_hdf5 hwy::hwy ${LIBLZF_LIBRARY} PNG::PNG pugixml::pugixml TIFF::TIFF
-                                      ZLIB::ZLIB)
+                                      ZLIB::ZLIB ${LIBZSTD_LIBRARY})
+target_include_directories(ctrecon SYSTEM PRIVATE ${LIBZSTD_INCLUDE_DIR})
 set_source_files_properties(files/hdf5/lzf_filter.cpp TARGET_DIRECTORY ctrecon
                             PROPERTIES INCLUDE_DIRECTORIES ${LIBLZF_INCLUDE_DIR})
 
@@ -38,7 +41,7 @@ set_source_files_properties(base/version.cpp TARGET_DIRECTORY ctrecon
 
 # A square root that may set errno, or a comparison that may trap, keeps a loop from being vectorized.
 set_source_files_properties(corrections/corrected_source.cpp cpu/filter.cpp cpu/projectors.cpp
-                            phantom/line_integrals.cpp TARGET_DIRECTORY ctrecon
+                            phantom/line_integrals.cpp volumes/voxel_encoding.cpp TARGET_DIRECTORY ctrecon
                             PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 
 # Without optimization, the CPU kernels would take most of a short run under a sanitizer.

@@ -8,9 +8,12 @@
 #pragma GCC visibility push(default)
 namespace ctrecon {
 
-enum class VoxelType { float32, uint16 };
+enum class VoxelType { float32, uint16, uint8 };
 
-/// The values that 0 and 65535 stand for.
+/// The version of the OME-Zarr specification. Version 0.4 is stored as Zarr 2, and 0.5 as Zarr 3.
+enum class ZarrVersion { v0_4, v0_5 };
+
+/// The values that the lowest and the highest level of an integer type stand for.
 struct VoxelWindow {
   double low = 0;
   double high = 1;
@@ -19,10 +22,14 @@ struct VoxelWindow {
 /// How a volume's voxels are stored. Other outputs ignore it.
 struct VoxelEncoding {
   VoxelType type = VoxelType::float32;
-  /// Of uint16. By default from the least value to the greatest.
+  /// The window of an integer type. By default it reaches from the least value to the greatest.
   std::optional<VoxelWindow> window{};
-  /// Without loss, and for HDF5 only.
+  /// Compresses an HDF5 volume without loss. OME-Zarr is always compressed.
   bool compress = false;
+  /// Each of these makes one end of `window` a percentile of the volume's values, from 0 to 100.
+  bool low_is_percentile = false;
+  bool high_is_percentile = false;
+  ZarrVersion zarr_version = ZarrVersion::v0_4;
 };
 
 /// One of several processes that share a job, with nothing but a file system between them.
@@ -32,8 +39,9 @@ struct Shard {
 };
 
 /// A file to write. It appears under its name only when complete; until then it is `path`.partial. The name of a
-/// volume chooses its format: .tif or .tiff is a BigTIFF, .nrrd is NRRD, a last slash is a folder of TIFF slices,
-/// and all else is HDF5.
+/// volume chooses its format: .tif or .tiff is a BigTIFF, .nrrd is NRRD, .mha or .mhd is MetaImage, .vgi is for
+/// VGSTUDIO, .ome.zarr is OME-Zarr, .dcm/ is a DICOM series, any other name with a last slash is a folder of TIFF
+/// slices, and all else is HDF5.
 struct Output {
   std::filesystem::path path{};
   bool overwrite = false;

@@ -103,6 +103,9 @@ struct ScanOptions {
   /// Caps the host memory of the passes that sample the scan, such as its calibration, in bytes. If 0: half of what
   /// the machine or its cgroup allows.
   Index host_memory = 0;
+  /// Says that the scan is bare samples, in one file or a folder of files, and describes them as
+  /// "COLUMNS,ROWS,TYPE[,HEADER_BYTES]". TYPE is such as "uint16", "uint16be" or "float32".
+  std::string raw{};
 };
 
 struct ScanContents;
@@ -122,8 +125,9 @@ class Scan {
   std::shared_ptr<const ScanContents> contents_;
 };
 
-/// Opens an HDF5 file, "file.h5:/path", a TIFF file, a folder or a pattern of TIFF or PNG files, or the .xtekct,
-/// .log or .pca file of a scanner. Throws InputError if it, with the options, does not describe a scan.
+/// Opens an HDF5 file, "file.h5:/path", a TIFF file, a folder or a pattern of TIFF or PNG files, a MetaImage, NRRD
+/// or .npy file, bare samples, or the .xtekct, .log, .pca or .txrm file of a scanner. Throws InputError if it, with
+/// the options, does not describe a scan.
 Scan open_scan(const std::filesystem::path& path, const ScanOptions& options = {});
 
 /// All of a scan as line integrals in host memory, for a projector or a solver. It is repaired and

@@ -145,7 +145,10 @@ Description describe_volume(const std::filesystem::path& path, const VolumeFacts
   description.line("values", fmt::format("{}, in {}", volume.type, volume.units));
   if (const std::optional<VoxelWindow>& window = volume.window) {
     description.json["window"] = {window->low, window->high};
-    description.line("window", fmt::format("0 to 65535 stand for {:.6g} to {:.6g}", window->low, window->high));
+    description.line("window",
+                     fmt::format("0 to {} stand for {:.6g} to {:.6g}",
+                                 highest_level(volume.type == "uint8" ? VoxelType::uint8 : VoxelType::uint16),
+                                 window->low, window->high));
   }
   if (volume.settings.is_object()) add_record(description, volume.settings);
   add_list(description, "warnings", "Warnings", warnings_in(volume.settings));

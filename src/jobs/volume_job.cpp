@@ -32,7 +32,7 @@ JobOutline VolumeJob::outline_of_files() const {
   check_before_reading(ScanContents::of(scan_), [](std::string_view /*notice*/) {});
   JobOutline outline = record_.outline_of(output_);
   outline.read_bytes = stored_bytes(scan_);
-  outline.written_bytes = grid_.size().prod() * voxel_bytes(output_.voxels.type);
+  outline.written_bytes = grid_.size().prod() * voxel_bytes(VolumeTarget(output_).voxels.type);
   return outline;
 }
 

@@ -85,6 +85,15 @@ constexpr std::string_view name_of(VoxelType type) {
   switch (type) {
     case VoxelType::float32: return "float32";
     case VoxelType::uint16: return "uint16";
+    case VoxelType::uint8: return "uint8";
+  }
+  return {};
+}
+
+constexpr std::string_view name_of(ZarrVersion version) {
+  switch (version) {
+    case ZarrVersion::v0_4: return "0.4";
+    case ZarrVersion::v0_5: return "0.5";
   }
   return {};
 }

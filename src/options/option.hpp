@@ -82,13 +82,18 @@ struct SteppedRange {
   Index* step;
 };
 
+/// The window of an encoding together with the fields that make its ends percentiles, as in "0,99.9%".
+struct WindowField {
+  VoxelEncoding* encoding;
+};
+
 /// Points at the C++ field of an option. Its type decides how a flag is parsed, what Python accepts, and how the
 /// value is stored.
 using OptionField =
     std::variant<bool*, std::optional<bool>*, double*, std::optional<double>*, Index*, std::optional<Index>*,
                  std::string*, std::filesystem::path*, std::vector<double>*, std::vector<Index>*, IndexRange*,
-                 PixelRegion*, std::optional<PixelRegion>*, std::optional<VoxelWindow>*, Shard*,
-                 std::optional<GridSize>*, std::optional<Eigen::Vector3d>*, ChoiceField, ByteCount, SteppedRange>;
+                 PixelRegion*, std::optional<PixelRegion>*, WindowField, Shard*, std::optional<GridSize>*,
+                 std::optional<Eigen::Vector3d>*, ChoiceField, ByteCount, SteppedRange>;
 
 /// One option, bound to a field of the caller's. That field must outlive the row.
 struct Option {

@@ -22,7 +22,15 @@ struct StoredForm {
   Json operator()(std::filesystem::path* field) const { return text_or_null(field->string()); }
   Json operator()(IndexRange* field) const { return range_text(*field); }
   Json operator()(PixelRegion* field) const { return range_text(field->columns) + "," + range_text(field->rows); }
-  Json operator()(VoxelWindow* field) const { return {field->low, field->high}; }
+  Json operator()(const WindowField& field) const {
+    const VoxelEncoding& encoding = *field.encoding;
+    if (!encoding.window) return {};
+    const auto end = [](double number, bool is_percentile) {
+      return is_percentile ? Json(fmt::format("{}%", number)) : Json(number);
+    };
+    return Json::array({end(encoding.window->low, encoding.low_is_percentile),
+                        end(encoding.window->high, encoding.high_is_percentile)});
+  }
   Json operator()(Shard* field) const { return {field->index, field->count}; }
   Json operator()(const ChoiceField& field) const { return text_or_null(field.word()); }
   Json operator()(const ByteCount& field) const { return *field.bytes > 0 ? Json(*field.bytes) : Json(); }

@@ -8,6 +8,7 @@
 #include "base/number_text.hpp"
 #include "base/trimmed.hpp"
 #include "ctrecon/errors.hpp"
+#include "options/table.hpp"
 
 namespace ctrecon {
 namespace {
@@ -60,11 +61,7 @@ struct FieldParser {
     if (parts.size() == 3) *field.step = parse_whole(parts[2]);
   }
 
-  void operator()(std::optional<VoxelWindow>* field) const {
-    if (text == "auto") return;
-    const std::vector<std::string> ends = split_fields(text, 2, /*one_for_all=*/false);
-    *field = VoxelWindow{parse_number(ends[0]), parse_number(ends[1])};
-  }
+  void operator()(const WindowField& field) const { parse_window(text, *field.encoding); }
 
   template <class Value>
   void operator()(std::optional<Value>* field) const {
@@ -81,6 +78,19 @@ void set_from_text(const Option& option, const std::string& text) {
   if (option.parse) return option.parse(text);
   const bool switched_value = option.words.empty() ? option.switched_value() : text == option.words.front();
   std::visit(FieldParser{text, switched_value}, option.field);
+}
+
+void parse_window(const std::string& text, VoxelEncoding& encoding) {
+  if (text == "auto") return;
+  const auto parse_end = [](const std::string& end, bool& is_percentile) {
+    std::string number(trimmed(end));
+    is_percentile = number.ends_with('%');
+    if (is_percentile) number.pop_back();
+    return parse_number(number);
+  };
+  const std::vector<std::string> ends = split_fields(text, 2, /*one_for_all=*/false);
+  encoding.window = {parse_end(ends[0], encoding.low_is_percentile),
+                     parse_end(ends[1], encoding.high_is_percentile)};
 }
 
 double parse_number(const std::string& text) {

@@ -110,7 +110,9 @@ OptionList frame_file_rows(ScanOptions& scan) {
                  "Which of a file's several scans, counted from 0"}
               .parsed_by([&scan](const std::string& text) { scan.sub_scan = parse_whole(text, 0); }),
           {"image_keys", "--image-keys", &scan.image_keys, kResult, kIfSet, "FILE.h5:/path",
-           "For each frame: 0 a view, 1 a flat, 2 a dark, 3 none"}};
+           "For each frame: 0 a view, 1 a flat, 2 a dark, 3 none"},
+          {"raw", "--raw", &scan.raw, kResult, kIfSet, "COLUMNS,ROWS,TYPE[,HEADER_BYTES]",
+           "The scan is bare samples, such as uint16, uint16be or float32"}};
 }
 
 OptionList beam_variation_rows(Corrections& corrections) {
@@ -254,9 +256,12 @@ OptionList options_of(Output& output) {
        strict_option(output.strict)});
   add(table, OptionGroup::volume_file,
       {{"type", "--type", &voxels.type, kResult, kIfSet, "", "Of the voxels (default: float32)"},
-       {"window", "--window", &voxels.window, kResult, kIfSet, "LOW,HIGH|auto",
-        "What 0 and 65535 stand for (default: the least and the greatest value)"},
+       {"window", "--window", WindowField{&voxels}, kResult, kIfSet, "LOW,HIGH|auto",
+        "What an integer type's lowest and highest level stand for, as values or\n"
+        "as percentiles such as 0.1%,99.9% (default: the least and the greatest value)"},
        {"compress", "--compress", &voxels.compress, kResult, kIfSet, "", "Deflate an HDF5 volume, without loss"},
+       {"zarr_version", "--zarr-version", &voxels.zarr_version, kResult, kIfSet, "",
+        "Of an OME-Zarr volume (default: 0.4, which more programs read)"},
        {"preview", "--preview", &output.preview, kNoEffect, kIfSet, "FILE.png",
         "Also draw the three slices through the middle"}});
   add(table, OptionGroup::resuming,

@@ -30,6 +30,8 @@ OptionList options_of(SolverOptions& options);
 OptionList options_of(PlanOptions& options);
 OptionList options_of(Output& output);
 Option host_memory_option(Index& bytes);
+/// Sets the window from "LOW,HIGH", in which an end with a percent sign is a percentile. "auto" changes nothing.
+void parse_window(const std::string& text, VoxelEncoding& encoding);
 
 /// Makes all later messages of this process name options by their Python keywords in place of their flags. The
 /// Python package calls it once, when it is imported.

@@ -80,7 +80,8 @@ double PendingVolume::commit(const WarningLog& log, const StopToken& stop) {
   // The volume is committed first, so that a failure of the preview cannot lose it.
   seconds += file_->commit();
   if (voxels_->clipped() > 0) {
-    notify(log, fmt::format("{} voxels lie outside the window, and are stored as 0 or 65535", voxels_->clipped()));
+    notify(log, fmt::format("{} voxels lie outside the window, and are stored as 0 or {}", voxels_->clipped(),
+                            highest_level(header_.type)));
   }
   if (preview_file_) {
     const std::vector<std::uint8_t> png = draw_preview(*middle_slices_, header_.units).to_png();

@@ -3,9 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <cmath>
 #include <cstdio>
-#include <limits>
 
 #include "base/if_readable.hpp"
 #include "base/tasks.hpp"
@@ -151,24 +149,8 @@ void Slabs::read(Range slices, const StopToken& stop, Index host_memory,
   }
 }
 
-VoxelWindow Slabs::full_window(const StopToken& stop, Index host_memory) const {
-  constexpr float kLargest = std::numeric_limits<float>::max();
-  std::mutex mutex;
-  VoxelWindow window{kLargest, -kLargest};
-  read({0, shape_[0]}, stop, host_memory, [&](const Box& box, const float* values) {
-    float least = kLargest;
-    float most = -kLargest;
-    for (Index i = 0; i < box.count(); ++i) {
-      if (!std::isfinite(values[i])) continue;
-      least = std::min(least, values[i]);
-      most = std::max(most, values[i]);
-    }
-    const std::lock_guard lock(mutex);
-    window = {std::min<double>(window.low, least), std::max<double>(window.high, most)};
-  });
-  if (window.low < window.high) return window;
-  const double low = window.low == window.high ? window.low : 0;
-  return {low, low + std::max(std::abs(low), 1.0)};
+void Slabs::sample(Range slices, ValueSample& sample, const StopToken& stop, Index host_memory) const {
+  read(slices, stop, host_memory, [&](const Box& box, const float* values) { sample.add(box, values); });
 }
 
 void Slabs::copy_to(PendingVolume& volume, const StopToken& stop, Index host_memory) const {

@@ -6,6 +6,7 @@
 #include "base/stop_token.hpp"
 #include "output/job_identity.hpp"
 #include "output/pending_volume.hpp"
+#include "volumes/value_sample.hpp"
 
 namespace ctrecon {
 
@@ -31,9 +32,8 @@ class Slabs {
 
   // Below, `host_memory` is the job's limit in bytes, or 0 for no limit.
 
-  /// Returns the window from the least finite value to the greatest. If those are equal, the window is widened
-  /// upward.
-  VoxelWindow full_window(const StopToken& stop, Index host_memory) const;
+  /// Adds the values of `slices` to the sample.
+  void sample(Range slices, ValueSample& sample, const StopToken& stop, Index host_memory) const;
   /// Writes the slices that the volume lacks.
   void copy_to(PendingVolume& volume, const StopToken& stop, Index host_memory) const;
 

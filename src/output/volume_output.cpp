@@ -11,13 +11,31 @@
 #include "ctrecon/vector.hpp"
 #include "devices/array_streams.hpp"
 #include "files/text_file.hpp"
+#include "options/choices.hpp"
 #include "options/messages.hpp"
 #include "output/stored_work.hpp"
 
 namespace ctrecon {
 namespace {
 
-bool lacks_window(const VoxelEncoding& encoding) { return needs_window(encoding.type) && !encoding.window; }
+void check_window(const VoxelEncoding& encoding) {
+  if (!encoding.window) return;
+  if (!needs_window(encoding.type))
+    throw InputError(with_option_names("`window` is for integer voxels; add `type=uint16` or `type=uint8`"));
+  const auto [low, high] = *encoding.window;
+  for (const auto& [end, is_percentile] :
+       {std::pair{low, encoding.low_is_percentile}, {high, encoding.high_is_percentile}}) {
+    if (is_percentile && !(end >= 0 && end <= 100))
+      throw InputError(
+          format_message("`window` has the percentile {}%, but percentiles reach from 0% to 100%", end));
+    if (!std::isfinite(end)) throw InputError(format_message("`window` has the end {}; give a finite number", end));
+  }
+  const double step = step_of(*encoding.window, encoding.type);
+  if (encoding.low_is_percentile == encoding.high_is_percentile && !(step > 0 && std::isnormal(step))) {
+    throw InputError(format_message("`window` is {0}{2},{1}{2}, but must rise from its low end to its high end",
+                                    low, high, encoding.low_is_percentile ? "%" : ""));
+  }
+}
 
 }  // namespace
 
@@ -29,12 +47,11 @@ void check_volume_output(const VolumeTarget& output) {
     throw InputError(format_message("`compress` is for {}; leave it out, or replace {} with a name that ends in {}",
                                     compressing.names, output.path.string(), compressing.endings));
   }
-  if (encoding.window && !needs_window(encoding.type))
-    throw InputError(with_option_names("`window` is for 16-bit voxels; add `type=uint16`"));
-  if (encoding.window && !(step_of(*encoding.window) > 0 && std::isnormal(step_of(*encoding.window)))) {
-    throw InputError(format_message("`window` is {},{}, but must rise from its low end to its high end",
-                                    encoding.window->low, encoding.window->high));
+  if (const std::optional<VoxelType> only = output.format->only_type; only && encoding.type != *only) {
+    throw InputError(format_message("{} holds only {} voxels; leave out `type`, or choose another format",
+                                    output.format->name, name_of(*only)));
   }
+  check_window(encoding);
   if (const auto [index, count] = output.shard; index < 0 || index >= count || count > kMaxSide)
     throw InputError(
         format_message("`shard` is {}/{}, but I/N counts I from 0 to N - 1, and N up to 2^20", index, count));
@@ -54,7 +71,7 @@ VolumeOutput::VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, Warning
       inputs_(std::move(inputs)),
       log_(std::move(log)),
       job_(std::move(job)),
-      uses_slabs_(is_shard() || output_.voxels.compress || lacks_window(output_.voxels)) {
+      uses_slabs_(is_shard() || output_.voxels.compress || has_automatic_window(output_.voxels)) {
   occupy_closed_standard_streams();
   check_volume_output(output_);
   log_.check_strict();
@@ -154,10 +171,12 @@ void VolumeOutput::join(const Slabs& slabs, const StopToken& stop, Index host_me
   log_.check_strict();
   header_.settings = with_warnings(header_.settings, log_.warnings());
   if (is_shard()) notify(log_, fmt::format("joining the {} shards", output_.shard.count));
-  if (lacks_window(output_.voxels)) {
-    header_.window = slabs.full_window(stop, host_memory);
-    notify(log_, fmt::format("0 to 65535 stand for {:.6g} to {:.6g} in {}", header_.window->low,
-                             header_.window->high, header_.units));
+  if (has_automatic_window(output_.voxels)) {
+    ValueSample sample(header_.shape);
+    slabs.sample({0, header_.shape[0]}, sample, stop, host_memory);
+    header_.window = sample.window_for(output_.voxels);
+    notify(log_, fmt::format("0 to {} stand for {:.6g} to {:.6g} in {}", highest_level(header_.type),
+                             header_.window->low, header_.window->high, header_.units));
   }
   volume_->begin(header_, stop);
   slabs.copy_to(*volume_, stop, host_memory);

@@ -9,7 +9,9 @@ struct VolumeTarget : Output {
   /// Looks the format up by the output's name. The conversion is implicit, so that callers can pass a plain Output.
   VolumeTarget(const Output& output) : VolumeTarget(output, format_of(output.path)) {}
   /// `row` must outlive the target.
-  VolumeTarget(Output output, const VolumeFormat& row) : Output(std::move(output)), format(&row) {}
+  VolumeTarget(Output output, const VolumeFormat& row) : Output(std::move(output)), format(&row) {
+    if (row.only_type && voxels.type == VoxelType::float32) voxels.type = *row.only_type;
+  }
 
   const VolumeFormat* format;
 };

@@ -23,9 +23,6 @@ class VoxelSink final : public Sink {
   Index clipped() const { return clipped_; }
 
  private:
-  void write_uint16(const Box& box, const float* values);
-  void read_uint16(const SliceFile& file, const Box& box, std::vector<float>& values) const;
-
   ProgressRecorder& recorder_;
   const VoxelType type_;
   const VoxelWindow window_;

@@ -71,10 +71,18 @@ void read(const char* name, nb::handle value, PixelRegion& field) {
   read(name, nb::object(value[1]), field.columns);
 }
 
-void read(const char* name, nb::handle value, VoxelWindow& field) {
-  std::array<double, 2> ends{};
-  cast_to(name, value, ends, "two numbers, low and high");
-  field = {ends[0], ends[1]};
+void read(const char* name, nb::handle value, const WindowField& field) {
+  constexpr const char* kWanted = "a low and a high end, each a number or a percentile such as '99.9%'";
+  if (nb::isinstance<nb::str>(value)) refuse_type(name, value, kWanted);
+  std::array<nb::object, 2> ends;
+  cast_to(name, value, ends, kWanted);
+  const auto text_of = [&](const nb::object& end) -> std::string {
+    if (nb::isinstance<nb::str>(end)) return nb::str(end).c_str();
+    double number = 0;
+    cast_to(name, end, number, kWanted);
+    return nb::repr(nb::float_(number)).c_str();
+  };
+  parse_window(text_of(ends[0]) + "," + text_of(ends[1]), *field.encoding);
 }
 
 void read(const char* name, nb::handle value, Shard& field) {

@@ -25,7 +25,6 @@ void read(const char* name, nb::handle value, std::vector<Index>& field);
 void read(const char* name, nb::handle value, IndexRange& field);
 /// Takes two slices in array order: rows, then columns.
 void read(const char* name, nb::handle value, PixelRegion& field);
-void read(const char* name, nb::handle value, VoxelWindow& field);
 void read(const char* name, nb::handle value, Shard& field);
 /// Borrows the object, which the caller must keep alive.
 inline void read(const char* /*name*/, nb::handle value, nb::handle& field) { field = value; }
@@ -34,6 +33,8 @@ inline void read(const char* /*name*/, nb::handle value, nb::handle& field) { fi
 void read(const char* name, nb::handle value, const ChoiceField& field);
 /// Takes a number of bytes, or a text such as "8GiB".
 void read(const char* name, nb::handle value, const ByteCount& field);
+/// Takes two ends, each of which is a number or a percentile such as "99.9%".
+void read(const char* name, nb::handle value, const WindowField& field);
 /// Takes a slice, which may have a step.
 void read(const char* name, nb::handle value, const SteppedRange& field);
 

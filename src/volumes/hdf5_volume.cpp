@@ -66,7 +66,7 @@ class Hdf5VolumeWriter : public PlainVolumeWriter {
     writer.attribute(kData, kElementSize, std::vector{microns.z(), microns.y(), microns.x()});
     if (header.window) {
       writer.attribute(kData, kWindow, std::vector{header.window->low, header.window->high});
-      writer.attribute(kData, "scale_factor", step_of(*header.window));
+      writer.attribute(kData, "scale_factor", step_of(*header.window, header.type));
       writer.attribute(kData, "add_offset", header.window->low);
     }
     writer.finish();
@@ -200,11 +200,12 @@ Grid read_grid(const hdf5::Reader& file) {
   return {size, voxel_size, center};
 }
 
-/// Returns nothing unless the voxels are uint16 and have a window attribute.
+/// Returns nothing unless the voxels are uint16 or uint8, and have a window attribute.
 std::optional<VoxelWindow> read_window(const hdf5::Dataset& data) {
   const std::vector<double> ends = data.number_attribute(kWindow, 2);
-  return ends.empty() || !data.type_text().ends_with("uint16") ? std::nullopt
-                                                               : std::optional(VoxelWindow{ends[0], ends[1]});
+  const std::string type = data.type_text();
+  if (ends.empty() || !(type.ends_with("uint16") || type.ends_with("uint8"))) return std::nullopt;
+  return VoxelWindow{ends[0], ends[1]};
 }
 
 VolumeFacts describe_hdf5(const std::filesystem::path& path) {

@@ -22,6 +22,7 @@ const char* nrrd_type_name(VoxelType type) {
   switch (type) {
     case VoxelType::float32: return "float";
     case VoxelType::uint16: return "uint16";
+    case VoxelType::uint8: return "uint8";
   }
   return "";
 }

@@ -30,7 +30,8 @@ std::string bytes_of(Index value) {
 Index sample_format_of(VoxelType type) {
   switch (type) {
     case VoxelType::float32: return SAMPLEFORMAT_IEEEFP;
-    case VoxelType::uint16: return SAMPLEFORMAT_UINT;
+    case VoxelType::uint16:
+    case VoxelType::uint8: return SAMPLEFORMAT_UINT;
   }
   return SAMPLEFORMAT_VOID;
 }
@@ -46,8 +47,8 @@ std::string imagej_description(const VolumeHeader& header, Range slices) {
                       kMicronsPerMillimeter * header.voxel_size[2], origin(0), origin(1),
                       origin(2) - static_cast<double>(slices.begin));
   if (header.window)
-    text +=
-        fmt::format("cf=0\nc0={}\nc1={}\nvunit={}\n", header.window->low, step_of(*header.window), header.units);
+    text += fmt::format("cf=0\nc0={}\nc1={}\nvunit={}\n", header.window->low, step_of(*header.window, header.type),
+                        header.units);
   return text;
 }
 

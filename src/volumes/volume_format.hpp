@@ -40,7 +40,7 @@ struct VolumeFacts {
 struct StoredVoxels {
   Grid grid;
   std::shared_ptr<const Source> source;
-  /// Is set if the voxels are uint16 and the volume says what they stand for.
+  /// Is set if the voxels are uint16 or uint8, and the volume says what they stand for.
   std::optional<VoxelWindow> window;
   /// Is empty if the volume names no units.
   std::string units;
@@ -86,6 +86,8 @@ struct VolumeFormat {
   std::string (*stored_record)(const std::filesystem::path& path, std::optional<ExpectedVoxels> expected) = nullptr;
   /// Is unset for a format that ctrecon only writes.
   std::optional<VolumeReading> reading{};
+  /// Is set for a format that stores only this type of voxel. It takes the place of the default type, float32.
+  std::optional<VoxelType> only_type{};
 };
 
 /// Serves as VolumeFormat::make_writer for a class whose constructor takes the same arguments.

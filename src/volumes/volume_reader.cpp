@@ -39,9 +39,10 @@ Storage VolumeReader::storage() const {
 
 void VolumeReader::read(const Box& box, void* samples) const {
   if (!voxels_.window) return voxels_.source->read(box, samples);
-  std::vector<std::uint16_t> stored(box.count());
-  voxels_.source->read(box, stored.data());
-  decode(stored, *voxels_.window, static_cast<float*>(samples));
+  const VoxelType type = voxel_type_of(voxels_.source->storage().type).value();
+  std::vector<std::byte> levels(box.count() * voxel_bytes(type));
+  voxels_.source->read(box, levels.data());
+  decode(levels.data(), box.count(), *voxels_.window, type, static_cast<float*>(samples));
 }
 
 }  // namespace ctrecon

@@ -4,7 +4,7 @@
 
 namespace ctrecon {
 
-/// A volume, in any format that can be read, as the input of a job. It converts uint16 voxels back to the values
+/// A volume, in any format that can be read, as the input of a job. It converts integer voxels back to the values
 /// that they stand for. Opening it reads no voxels.
 class VolumeReader final : public Source {
  public:

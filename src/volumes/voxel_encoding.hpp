@@ -2,9 +2,7 @@
 
 // How the values of a volume map to the voxels that a file stores.
 
-#include <algorithm>
-#include <cstdint>
-#include <vector>
+#include <optional>
 
 #include "base/sample_type.hpp"
 #include "ctrecon/output.hpp"
@@ -14,12 +12,11 @@ namespace ctrecon {
 /// The units of a reconstructed volume, which holds linear attenuation coefficients.
 inline constexpr const char* kAttenuationUnits = "1/mm";
 
-inline constexpr double kLargestUint16 = 65535;
-
 constexpr SampleType sample_type_of(VoxelType type) {
   switch (type) {
     case VoxelType::float32: return SampleType::float32;
     case VoxelType::uint16: return SampleType::uint16;
+    case VoxelType::uint8: return SampleType::uint8;
   }
   return {};
 }
@@ -28,22 +25,29 @@ constexpr SampleType sample_type_of(VoxelType type) {
 constexpr Index voxel_bytes(VoxelType type) { return size_of(sample_type_of(type)); }
 
 /// Returns true for an integer type, which needs a window to say what its levels stand for.
-constexpr bool needs_window(VoxelType type) {
-  switch (type) {
-    case VoxelType::float32: return false;
-    case VoxelType::uint16: return true;
+constexpr bool needs_window(VoxelType type) { return sample_type_of(type) != SampleType::float32; }
+
+/// Returns the type of voxel that is stored as `type`, if there is one.
+constexpr std::optional<VoxelType> voxel_type_of(SampleType type) {
+  for (const VoxelType candidate : {VoxelType::float32, VoxelType::uint16, VoxelType::uint8}) {
+    if (sample_type_of(candidate) == type) return candidate;
   }
-  return false;
+  return std::nullopt;
 }
 
-/// Returns the difference in value between two adjacent uint16 levels.
-inline double step_of(const VoxelWindow& window) { return (window.high - window.low) / kLargestUint16; }
+/// Returns the level of an integer type that stands for the high end of the window.
+constexpr Index highest_level(VoxelType type) { return (Index{1} << (8 * voxel_bytes(type))) - 1; }
 
-/// Converts uint16 voxels back to the values that they stand for.
-inline void decode(const std::vector<std::uint16_t>& voxels, const VoxelWindow& window, float* values) {
-  std::ranges::transform(voxels, values, [low = window.low, step = step_of(window)](double level) {
-    return static_cast<float>(low + level * step);
-  });
+/// Returns the difference in value between two adjacent levels of an integer type.
+inline double step_of(const VoxelWindow& window, VoxelType type) {
+  return (window.high - window.low) / static_cast<double>(highest_level(type));
 }
+
+/// Rounds `count` values to the nearest levels of an integer type. Returns how many lay outside the window or were
+/// NaN; these get the lowest or the highest level.
+Index encode(const float* values, Index count, const VoxelWindow& window, VoxelType type, void* levels);
+
+/// Converts `count` levels of an integer type back to the values that they stand for.
+void decode(const void* levels, Index count, const VoxelWindow& window, VoxelType type, float* values);
 
 }  // namespace ctrecon

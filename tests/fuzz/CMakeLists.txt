@@ -1,6 +1,8 @@
-# One libFuzzer program for each folder of seeds. Other builds only compile the source, to keep it from breaking.
+# One libFuzzer program for each folder of seeds. Its source is the file of the same name, or else a function in
+# parsers.cpp. Other builds only compile the sources, to keep them from breaking.
 if(NOT CTRECON_SANITIZE MATCHES "fuzzer")
-  add_library(fuzz_source OBJECT parsers.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_library(fuzz_source OBJECT ${sources})
   target_compile_definitions(fuzz_source PRIVATE CTRECON_FUZZ_TARGET=angles)
   target_compile_options(fuzz_source PRIVATE -O0)
   target_link_libraries(fuzz_source PRIVATE ctrecon ctrecon_internals)
@@ -8,8 +10,13 @@ if(NOT CTRECON_SANITIZE MATCHES "fuzzer")
 endif()
 
 add_custom_target(fuzzers)
-foreach(name IN ITEMS angles vectors rtk nikon skyscan phoenix image_names option_values)
-  add_executable(fuzz_${name} parsers.cpp)
+file(GLOB names CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/seeds seeds/*)
+foreach(name IN LISTS names)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cpp)
+    add_executable(fuzz_${name} ${name}.cpp)
+  else()
+    add_executable(fuzz_${name} parsers.cpp)
+  endif()
   target_compile_definitions(fuzz_${name} PRIVATE CTRECON_FUZZ_TARGET=${name})
   target_link_libraries(fuzz_${name} PRIVATE ctrecon ctrecon_internals)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

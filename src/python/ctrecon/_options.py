@@ -46,6 +46,7 @@ class ScanOptions(Placement, total=False):
 
     image_keys: Path
     sinograms: bool
+    raw: str
     sub_scan: int
     transpose: bool
     flip_rows: bool
@@ -78,8 +79,9 @@ class Output(TypedDict, total=False):
 
 
 class VolumeOutput(Output, total=False):
-    type: Literal["float32", "uint16"]
-    window: tuple[float, float]
+    type: Literal["float32", "uint16", "uint8"]
+    window: tuple[float | str, float | str]
+    zarr_version: Literal["0.4", "0.5"]
     compress: bool
     preview: Path
 

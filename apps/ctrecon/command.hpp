@@ -21,6 +21,8 @@ struct Flag {
   bool required = false;
   /// True if the value is a path, which a settings file gives relative to its own folder.
   bool is_path = false;
+  /// The long name of another flag, with which a command line may do without this required one.
+  std::string unless{};
 
   std::string long_name() const { return names.substr(names.rfind(',') + 1); }
 };
@@ -44,6 +46,9 @@ struct Command {
   bool takes_settings = true;
   /// Works out what `run` would do, without doing it. Only commands that a batch can run have this function.
   std::function<void(JobOutline&)> outline{};
+  /// Is told the long names of the flags that were meant for this very run, unlike those of a settings file, which
+  /// several commands may share. Only a command whose flags depend on its input has this function.
+  std::function<void(const std::vector<std::string>&)> note_own_flags{};
 
   /// Returns the flag with a long name, or null if there is none.
   const Flag* find(const std::string& flag_name) const {

@@ -33,7 +33,7 @@ CLI::Option* add_option(CLI::App& app, const Flag& flag) {
   };
   // If a flag is repeated, its last value counts, so that a script can override its own defaults.
   return app.add_option_function<std::string>(flag.names, set, flag.help)
-      ->type_name(flag.value + (flag.required ? " REQUIRED" : ""))
+      ->type_name(flag.value + (flag.required && flag.unless.empty() ? " REQUIRED" : ""))
       ->take_last();
 }
 
@@ -68,6 +68,7 @@ void complete(const CLI::App& app, const Command& command, const std::vector<Com
       if (flag.is_path) paths.push_back(app[flag.long_name()]->results().back());
     }
   }
+  if (command.note_own_flags) command.note_own_flags(given);
   std::vector<std::string> files =
       command.takes_settings ? app["--settings"]->results() : std::vector<std::string>{};
   std::ranges::reverse(files);  // a later file overrides an earlier one, so it is applied first
@@ -76,7 +77,7 @@ void complete(const CLI::App& app, const Command& command, const std::vector<Com
     apply_settings(read_settings(file), command, commands, given);
   }
   for (const Flag* flag : required) {
-    if (std::ranges::count(given, flag->long_name()) == 0) {
+    if (std::ranges::count(given, flag->long_name()) == 0 && std::ranges::count(given, flag->unless) == 0) {
       throw InputError(fmt::format("{} is required; see 'ctrecon {} --help'", flag->long_name(), command.name));
     }
   }

@@ -49,12 +49,12 @@ struct Output {
   VoxelEncoding voxels{};
   /// If not empty, it gets a PNG of three orthogonal slices of a volume.
   std::filesystem::path preview{};
-  /// For fdk_to_file and iterate_to_file of a scan in files: continues an interrupted run of the same job, or
-  /// starts one, or returns at once if the job is done. The work of another job is refused, unless `overwrite` is
-  /// set.
+  /// For convert_volume, and for fdk_to_file and iterate_to_file of a scan in files: continues an interrupted run
+  /// of the same job, or starts one, or returns at once if the job is done. The work of another job is refused,
+  /// unless `overwrite` is set.
   bool resume = false;
-  /// For fdk_to_file: does only this share of the slices, and the last shard to finish writes the output. A count
-  /// above 1 implies `resume`.
+  /// For fdk_to_file and convert_volume: does only this share of the slices, and the last shard to finish completes
+  /// the output. A count above 1 implies `resume`.
   Shard shard{};
   /// Any notice that starts with "warning: " fails the job with InputError, and no output appears. That includes
   /// the warnings of open_scan, and those that an earlier run of the job has stored.

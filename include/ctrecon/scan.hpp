@@ -138,10 +138,13 @@ Array read_line_integrals(const Scan& scan, const NoticeCallback& on_notice = {}
 struct ConvertOptions {
   NoticeCallback on_notice{};
   ProgressCallback on_progress{};
+  /// Caps the buffers, in bytes. By default they may take half of the memory.
+  Index host_memory = 0;
 };
 
 /// Writes an HDF5 scan file that needs no options. It holds the counts as they are, unless the scan is binned or
-/// corrected; then it holds line integrals. Returns which.
+/// corrected; then it holds line integrals. Returns which. A name that ends in .tif, .tiff or a slash gets the line
+/// integrals as float32 TIFF instead, with a page or a file for each view.
 Values convert_scan(const Scan& scan, const Output& output, const ConvertOptions& options = {});
 
 /// What a scan file or a volume file holds, and how it is understood.

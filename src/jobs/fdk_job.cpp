@@ -1,6 +1,7 @@
 #include "jobs/fdk_job.hpp"
 
 #include "devices/array_streams.hpp"
+#include "jobs/keeping_finished_slices.hpp"
 #include "jobs/run_and_commit.hpp"
 #include "jobs/scan_reconstruction.hpp"
 #include "output/volume_output.hpp"
@@ -21,7 +22,7 @@ RunReport FdkJob::run(const Stopwatch& stopwatch) const {
   FdkOptions logged = options_;
   logged.on_notice = log;
   logged.on_progress = log.checking(options_.on_progress);
-  try {
+  return keeping_finished_slices(volume, options_.on_progress, [&] {
     std::optional<ScanReconstruction> reconstruction;
     if (!volume.missing().empty()) reconstruction.emplace(scan_, grid_, logged, volume.missing());
     // Beginning the output discards an earlier run's slices, so the devices must first be known to work.
@@ -36,15 +37,7 @@ RunReport FdkJob::run(const Stopwatch& stopwatch) const {
         });
     report.outcome = volume.is_complete() ? Outcome::done : Outcome::shard_done;
     return report;
-  } catch (const Cancelled&) {
-    // The record of finished slices lags behind the writing, so it gets a moment to catch up.
-    constexpr double kSecondsToCatchUp = 0.5;
-    volume.abandon(StopToken([since = Stopwatch()] { return since.seconds() >= kSecondsToCatchUp; }));
-    throw;
-  } catch (...) {
-    volume.abandon(StopToken::at_start(options_.on_progress));
-    throw;
-  }
+  });
 }
 
 RunReport fdk_to_file(const Scan& scan, const Grid& grid, const Output& output, const FdkOptions& options) {

@@ -6,13 +6,14 @@
 #include "output/stored_work.hpp"
 
 namespace ctrecon {
-namespace {
 
 void add_those_that_change_the_result(const std::vector<OptionValue>& options, Json& facts) {
   for (const OptionValue& option : options) {
     if (option.is_recorded() && option.effect != Effect::none) facts[option.name] = option.value;
   }
 }
+
+namespace {
 
 /// Returns all that decides the result. The order of these facts is part of the file format.
 Json facts_of(const JobSettings& settings) {

@@ -16,6 +16,19 @@ void notify_of_done_output(const Output& output, const NoticeCallback& on_notice
     notify(on_notice, fmt::format("{} is drawn only as the volume is written", output.preview.string()));
 }
 
+bool is_done_already(const Output& output, const JobIdentity& identity, const WarningLog& log) {
+  if (!output.resume && output.shard.count == 1) return false;
+  if (!identity.is_known())
+    throw InputError("a scan in memory can be neither resumed nor cut into shards; open it from a file");
+  check_volume_output(output);
+  if (!identity.has_finished(output)) return false;
+  log.repeat(warnings_in(stored_record(output)));
+  log.check_strict();
+  remove_slabs(output, identity);
+  notify_of_done_output(output, log);
+  return true;
+}
+
 VolumeJob::VolumeJob(std::string_view method, Scan scan, Grid grid, Output output, std::vector<OptionValue> options)
     : scan_(std::move(scan)),
       grid_(std::move(grid)),
@@ -34,20 +47,6 @@ JobOutline VolumeJob::outline_of_files() const {
   outline.read_bytes = stored_bytes(scan_);
   outline.written_bytes = grid_.size().prod() * voxel_bytes(VolumeTarget(output_).voxels.type);
   return outline;
-}
-
-bool VolumeJob::is_done(const WarningLog& log) const {
-  if (!output_.resume && output_.shard.count == 1) return false;
-  const JobIdentity& identity = record_.identity();
-  if (!identity.is_known())
-    throw InputError("a scan in memory can be neither resumed nor cut into shards; open it from a file");
-  check_volume_output(output_);
-  if (!identity.has_finished(output_)) return false;
-  log.repeat(warnings_in(stored_record(output_)));
-  log.check_strict();
-  remove_slabs(output_, identity);
-  notify_of_done_output(output_, log);
-  return true;
 }
 
 }  // namespace ctrecon

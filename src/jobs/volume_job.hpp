@@ -8,6 +8,11 @@ namespace ctrecon {
 /// Tells the user that a resumed run or a shard has found its output complete.
 void notify_of_done_output(const Output& output, const NoticeCallback& on_notice);
 
+/// Returns whether a resumed run or a shard finds the output complete, and then tells the user and repeats the
+/// output's warnings. Throws InputError if the output is that of another job, or if the job is strict and has a
+/// warning.
+bool is_done_already(const Output& output, const JobIdentity& identity, const WarningLog& log);
+
 /// What the commands that reconstruct a scan into a volume file have in common.
 class VolumeJob {
  public:
@@ -18,10 +23,7 @@ class VolumeJob {
 
   /// Checks the output and the scan's images, and returns the outline without the cost of the method.
   JobOutline outline_of_files() const;
-  /// Returns whether a resumed run or a shard finds the output complete, and then tells the user and repeats the
-  /// output's warnings. Throws InputError if the output is that of another job, or if the job is strict and has a
-  /// warning.
-  bool is_done(const WarningLog& log) const;
+  bool is_done(const WarningLog& log) const { return is_done_already(output_, record_.identity(), log); }
 
   const Scan scan_;
   const Grid grid_;

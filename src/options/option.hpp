@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "ctrecon/volume.hpp"
 #include "options/choices.hpp"
 
 namespace ctrecon {
@@ -93,7 +94,7 @@ using OptionField =
     std::variant<bool*, std::optional<bool>*, double*, std::optional<double>*, Index*, std::optional<Index>*,
                  std::string*, std::filesystem::path*, std::vector<double>*, std::vector<Index>*, IndexRange*,
                  PixelRegion*, std::optional<PixelRegion>*, WindowField, Shard*, std::optional<GridSize>*,
-                 std::optional<Eigen::Vector3d>*, ChoiceField, ByteCount, SteppedRange>;
+                 std::optional<Eigen::Vector3d>*, ChoiceField, ByteCount, SteppedRange, VoxelRegion*>;
 
 /// One option, bound to a field of the caller's. That field must outlive the row.
 struct Option {

@@ -22,6 +22,9 @@ struct StoredForm {
   Json operator()(std::filesystem::path* field) const { return text_or_null(field->string()); }
   Json operator()(IndexRange* field) const { return range_text(*field); }
   Json operator()(PixelRegion* field) const { return range_text(field->columns) + "," + range_text(field->rows); }
+  Json operator()(VoxelRegion* field) const {
+    return range_text(field->x) + "," + range_text(field->y) + "," + range_text(field->z);
+  }
   Json operator()(const WindowField& field) const {
     const VoxelEncoding& encoding = *field.encoding;
     if (!encoding.window) return {};

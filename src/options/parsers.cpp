@@ -55,6 +55,15 @@ struct FieldParser {
     *field = {parse_range(ranges[0]), ranges.size() == 2 ? parse_range(ranges[1]) : IndexRange{}};
   }
 
+  void operator()(VoxelRegion* field) const {
+    const std::vector<std::string> ranges = split(text, ',');
+    if (ranges.size() != 3) {
+      throw InputError(fmt::format(
+          "'{}' must be three ranges of voxels, as X0:X1,Y0:Y1,Z0:Z1; a colon alone keeps a whole axis", text));
+    }
+    *field = {parse_range(ranges[0]), parse_range(ranges[1]), parse_range(ranges[2])};
+  }
+
   void operator()(const SteppedRange& field) const {
     const std::vector<std::string> parts = split(text, ':');
     *field.range = parse_range(parts.size() == 3 ? text.substr(0, text.rfind(':')) : text);

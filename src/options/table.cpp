@@ -277,6 +277,16 @@ OptionList options_of(Output& output) {
   return table;
 }
 
+OptionList options_of(ConvertVolumeOptions& options) {
+  OptionList table;
+  add(table, OptionGroup::volume,
+      {{"region", "--region", &options.region, kResult, kIfSet, "X0:X1,Y0:Y1,Z0:Z1",
+        "Keep voxels X0 up to but not including X1, and so along y and z"},
+       {"bin", "--bin", &options.bin, kResult, kIfSet, "N", "Then take the mean of each N x N x N voxels"}});
+  add(table, OptionGroup::devices, {host_memory_option(options.host_memory)});
+  return table;
+}
+
 OptionList options_of(PlanOptions& options) {
   OptionList table;
   add(table, OptionGroup::plan,
@@ -338,7 +348,7 @@ Option strict_option(bool& strict) {
 
 const Option* find_option(std::string_view keyword) {
   using AllOptions = std::tuple<ScanOptions, VolumeOptions, FdkOptions, BackprojectOptions, IterateOptions, Output,
-                                PlanOptions, SimulationOptions, SweepOptions>;
+                                ConvertVolumeOptions, PlanOptions, SimulationOptions, SweepOptions>;
   // The rows are never freed, because a thread may still word a message while the process exits.
   static const OptionList& all = *new OptionList(std::apply(
       [](auto&... options) {

@@ -29,6 +29,7 @@ OptionList options_of(ProjectorOptions& options);
 OptionList options_of(SolverOptions& options);
 OptionList options_of(PlanOptions& options);
 OptionList options_of(Output& output);
+OptionList options_of(ConvertVolumeOptions& options);
 Option host_memory_option(Index& bytes);
 /// Sets the window from "LOW,HIGH", in which an end with a percent sign is a percentile. "auto" changes nothing.
 void parse_window(const std::string& text, VoxelEncoding& encoding);

@@ -71,6 +71,14 @@ void read(const char* name, nb::handle value, PixelRegion& field) {
   read(name, nb::object(value[1]), field.columns);
 }
 
+void read(const char* name, nb::handle value, VoxelRegion& field) {
+  if (!nb::isinstance<nb::tuple>(value) || nb::len(value) != 3)
+    refuse_type(name, value, "three slices, along z, y and x, such as numpy.s_[10:90, :, :]");
+  read(name, nb::object(value[0]), field.z);
+  read(name, nb::object(value[1]), field.y);
+  read(name, nb::object(value[2]), field.x);
+}
+
 void read(const char* name, nb::handle value, const WindowField& field) {
   constexpr const char* kWanted = "a low and a high end, each a number or a percentile such as '99.9%'";
   if (nb::isinstance<nb::str>(value)) refuse_type(name, value, kWanted);

@@ -25,6 +25,7 @@ void read(const char* name, nb::handle value, std::vector<Index>& field);
 void read(const char* name, nb::handle value, IndexRange& field);
 /// Takes two slices in array order: rows, then columns.
 void read(const char* name, nb::handle value, PixelRegion& field);
+void read(const char* name, nb::handle value, VoxelRegion& field);
 void read(const char* name, nb::handle value, Shard& field);
 /// Borrows the object, which the caller must keep alive.
 inline void read(const char* /*name*/, nb::handle value, nb::handle& field) { field = value; }

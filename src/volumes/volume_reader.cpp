@@ -6,19 +6,22 @@
 #include "files/unit_names.hpp"
 
 namespace ctrecon {
-namespace {
 
-/// The name chooses the format. If that format cannot be read, the contents may still be of one that can.
+const VolumeFormat* format_of_volume(const std::filesystem::path& path) {
+  const VolumeFormat* const format = format_by_signature(path);
+  return format != nullptr && format->is_volume(path) ? format : nullptr;
+}
+
 const VolumeReading& reading_for(const std::filesystem::path& path) {
-  const VolumeFormat* format = &format_of(path);
-  if (!format->reading) format = format_by_signature(path);
-  if (format != nullptr && format->reading) return *format->reading;
+  const VolumeFormat* format = format_by_signature(path);
+  // The reader that the name chooses can say best what is wrong with the contents.
+  if (std::error_code ignored; format == nullptr)
+    format = &format_of(std::filesystem::is_directory(path, ignored) ? path / "" : path);
+  if (format->reading) return *format->reading;
   const FormatWords readable = readable_formats();
   throw InputError(fmt::format("of volumes ctrecon reads only {} files; in place of {}, write one that ends in {}",
                                readable.names, path.string(), readable.endings));
 }
-
-}  // namespace
 
 VolumeReader::VolumeReader(const std::filesystem::path& path) : voxels_(reading_for(path).open(path)) {
   // The result of a backprojection is in mm, and may be projected again.

@@ -59,6 +59,8 @@ struct VolumeReading {
   StoredVoxels (*open)(const std::filesystem::path& path) = nullptr;
 };
 
+struct FolderSharing;
+
 /// One row of the table.
 struct VolumeFormat {
   /// Names the format in messages.
@@ -88,6 +90,17 @@ struct VolumeFormat {
   std::optional<VolumeReading> reading{};
   /// Is set for a format that stores only this type of voxel. It takes the place of the default type, float32.
   std::optional<VoxelType> only_type{};
+  /// Is set for a format whose voxels lie in a second file. Returns that file's path for an output's path.
+  std::filesystem::path (*data_file)(const std::filesystem::path& output) = nullptr;
+  /// Throws InputError if make_writer would refuse this grid or name for a reason of the format's own. It takes no
+  /// lock, so a shard, which makes the writer only to join, can call it before it computes. It may be null.
+  void (*check_output)(const Grid& grid, const Output& output, const Paths& inputs) = nullptr;
+  /// The format compresses whether or not VoxelEncoding::compress is set.
+  bool always_compresses = false;
+  /// The writer honors VoxelEncoding::zarr_version.
+  bool has_zarr_version = false;
+  /// Is set for a folder format whose shards write the volume's own files, and so need no join.
+  const FolderSharing* sharing = nullptr;
 };
 
 /// Serves as VolumeFormat::make_writer for a class whose constructor takes the same arguments.

@@ -12,8 +12,10 @@ namespace ctrecon {
 /// Reads the description of a scan from a file, a folder or a pattern, in whichever format it has.
 StoredScan read_stored_scan(const std::filesystem::path& path, const ScanOptions& options);
 
-/// Opens the flats or darks that an option names. `shape` is that of the scan's frames.
-SharedFrames open_other_frames(const std::filesystem::path& path, Role role, const Shape& shape);
+/// Opens the flats or darks that an option names. `shape` is that of the scan's frames. `raw` is
+/// ScanOptions::raw, and describes the files that have no format of their own.
+SharedFrames open_other_frames(const std::filesystem::path& path, Role role, const Shape& shape,
+                               std::string_view raw = {});
 
 // HDF5
 
@@ -25,11 +27,9 @@ StoredScan read_nxtomo(const hdf5::Reader& file, const std::string& entry, const
 /// Reads a NeXus file that has no NXtomo entry. `group` holds `data` and `image_key`, and is not the root.
 StoredScan read_nexus_detector(const hdf5::Reader& file, const std::string& group, const ScanOptions& options);
 
-// Images
+// Images, arrays and bare samples. See also frame_files.hpp.
 
-/// `path` is an image file, a folder, or a pattern with * or ? in its last component.
-StoredScan read_image_scan(const std::filesystem::path& path, const ScanOptions& options);
-SharedFrames open_other_images(const std::filesystem::path& path, Role role);
+/// Returns true if the path has * or ? in its last component, and is not the name of a file.
 bool is_pattern(const std::filesystem::path& path);
 
 // Scanners' own files

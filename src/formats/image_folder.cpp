@@ -4,7 +4,6 @@
 
 #include "base/if_readable.hpp"
 #include "ctrecon/errors.hpp"
-#include "formats/image_names.hpp"
 
 namespace ctrecon {
 
@@ -20,14 +19,14 @@ bool is_folder(const fs::path& path) {
   return fs::is_directory(path, ignored);
 }
 
-Folder::Folder(fs::path where) : path(std::move(where)) {
+Folder::Folder(fs::path where, NameTest is_image) : path(std::move(where)) {
   std::error_code error;
   for (fs::directory_iterator entry(name(), error); !error && entry != fs::directory_iterator();
        entry.increment(error)) {
     std::string file_name = entry->path().filename().string();
     if (file_name.starts_with('.')) continue;
     std::error_code ignored;
-    (entry->is_directory(ignored) ? folders : (is_image_name(file_name) ? images : others))
+    (entry->is_directory(ignored) ? folders : (is_image(file_name) ? images : others))
         .push_back(std::move(file_name));
   }
   if (error) {
@@ -37,9 +36,9 @@ Folder::Folder(fs::path where) : path(std::move(where)) {
   for (auto* names : {&images, &folders, &others}) sort_naturally(*names);
 }
 
-Folder Folder::if_readable(const fs::path& where) {
+Folder Folder::if_readable(const fs::path& where, NameTest is_image) {
   try {
-    return Folder(where);
+    return Folder(where, is_image);
   } catch (const InputError&) {
     return {};
   }

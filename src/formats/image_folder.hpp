@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/if_readable.hpp"
+#include "formats/image_names.hpp"
 
 namespace ctrecon {
 
@@ -14,10 +15,13 @@ bool is_folder(const std::filesystem::path& path);
 
 /// The names in a folder, sorted by kind and then in natural order. Hidden names are left out.
 struct Folder {
-  /// Lists a folder; an empty path is the working directory. Throws InputError if the folder cannot be listed.
-  explicit Folder(std::filesystem::path where);
+  using NameTest = bool (*)(std::string_view name);
+
+  /// Lists a folder; an empty path is the working directory. `is_image` says which files hold frames. Throws
+  /// InputError if the folder cannot be listed.
+  explicit Folder(std::filesystem::path where, NameTest is_image = is_image_name);
   /// Returns an empty listing if the folder cannot be listed.
-  static Folder if_readable(const std::filesystem::path& where);
+  static Folder if_readable(const std::filesystem::path& where, NameTest is_image = is_image_name);
 
   std::string name() const { return path.empty() ? "." : path.string(); }
   std::vector<std::filesystem::path> paths_of(const std::vector<std::string>& names) const;

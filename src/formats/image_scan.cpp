@@ -1,4 +1,4 @@
-// Finds the frames, the flats and the darks among image files, by their names.
+// Finds the frames, the flats and the darks among files of images, arrays or bare samples, by their names.
 
 #include <fmt/core.h>
 
@@ -6,9 +6,9 @@
 
 #include "base/if_readable.hpp"
 #include "files/images/image.hpp"
-#include "files/images/image_stack.hpp"
 #include "files/text_file.hpp"
 #include "formats/formats.hpp"
+#include "formats/frame_files.hpp"
 #include "formats/image_folder.hpp"
 #include "formats/image_patterns.hpp"
 #include "options/messages.hpp"
@@ -20,6 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 
 struct FoundFrames {
+  FrameFiles kind;
   Folder folder;
   Series frames;
   std::vector<std::string> passed_over{};
@@ -41,11 +42,11 @@ std::vector<Series> series_in(const Folder& folder) {
   return all;
 }
 
-FoundFrames matches_of(const fs::path& pattern) {
-  FoundFrames found{Folder(pattern.parent_path()), {}};
+FoundFrames matches_of(const fs::path& pattern, const FrameFiles& kind) {
+  FoundFrames found{kind, Folder(pattern.parent_path(), kind.has_name), {}};
   found.frames = names_matching(pattern.filename().string(), found.folder.images);
   if (found.frames.empty())
-    throw InputError(fmt::format("no TIFF or PNG file matches {}; check it", pattern.string()));
+    throw InputError(fmt::format("no {} file matches {}; check it", kind.noun, pattern.string()));
   return found;
 }
 
@@ -55,17 +56,24 @@ std::vector<Series> with_role(std::vector<Series> all, Role role, std::string_vi
 }
 
 /// Returns the subfolders that hold images and are neither flats, darks nor a volume that ctrecon wrote.
-std::vector<std::string> folders_of_frames(const Folder& folder) {
+std::vector<std::string> folders_of_frames(const Folder& folder, const FrameFiles& kind) {
   std::vector<std::string> names = folder.folders;
   std::erase_if(names, [&](const std::string& name) {
     return role_of(name) != Role::frames || is_volume_folder(folder.path / name) ||
-           Folder::if_readable(folder.path / name).images.empty();
+           Folder::if_readable(folder.path / name, kind.has_name).images.empty();
   });
   return names;
 }
 
-FoundFrames frames_in(const fs::path& path) {
-  Folder folder(path);
+/// Returns true if a folder in which no images were found holds arrays, directly or in its only subfolder of them.
+bool holds_arrays_instead(const fs::path& path, const FrameFiles& kind) {
+  if (kind.has_name != is_image_name) return false;
+  const Folder folder(path, is_array_name);
+  return !series_in(folder).empty() || folders_of_frames(folder, array_files()).size() == 1;
+}
+
+FoundFrames frames_in(const fs::path& path, const FrameFiles& kind) {
+  Folder folder(path, kind.has_name);
   const std::vector<Series> all = series_in(folder);
   std::vector<Series> candidates = with_role(all, Role::frames, {});
   // A single PNG file cannot be a scan, and is probably a preview.
@@ -73,12 +81,17 @@ FoundFrames frames_in(const fs::path& path) {
     return series.size() == 1 && series_key(series.front()).ends_with(".png");
   });
   if (candidates.empty()) {
-    const std::vector<std::string> inner = folders_of_frames(folder);
-    if (inner.size() == 1) return frames_in(path / inner.front());
+    const std::vector<std::string> inner = folders_of_frames(folder, kind);
+    if (inner.size() == 1) return frames_in(path / inner.front(), kind);
+    const bool has_only_previews = with_role(all, Role::frames, {}).size() == all.size();
+    if (inner.empty() && has_only_previews && holds_arrays_instead(path, kind))
+      return frames_in(path, array_files());
     if (all.empty()) {
-      throw InputError(fmt::format("the folder {} holds no TIFF or PNG frames and no scanner's file; name {}",
-                                   folder.name(),
-                                   inner.empty() ? "the scan's own file or folder" : "one of " + listed(inner)));
+      const bool may_be_raw = kind.has_name == is_image_name && inner.empty() && !folder.others.empty();
+      throw InputError(fmt::format("the folder {} holds no {} frames and no scanner's file; name {}{}",
+                                   folder.name(), kind.noun,
+                                   inner.empty() ? "the scan's own file or folder" : "one of " + listed(inner),
+                                   may_be_raw ? with_option_names(", or describe bare samples with `raw`") : ""));
     }
     candidates = with_role(all, Role::frames, shared_words(all));
     if (candidates.empty()) candidates = {all.front()};
@@ -95,14 +108,15 @@ FoundFrames frames_in(const fs::path& path) {
                                  folder.name(), listed(names),
                                  suggested_pattern(folder.path, candidates.front(), folder.images)));
   }
-  return {std::move(folder), std::move(candidates.front()), {names.begin() + 1, names.end()}};
+  return {kind, std::move(folder), std::move(candidates.front()), {names.begin() + 1, names.end()}};
 }
 
 /// Collects either the flats or the darks of a scan, from any number of series and folders.
 class ReferenceImages {
  public:
   /// `neutral` is the scan's own name. Its words suggest no role.
-  ReferenceImages(Role role, std::string neutral) : role_(role), neutral_(std::move(neutral)) {}
+  ReferenceImages(FrameFiles kind, Role role, std::string neutral)
+      : kind_(std::move(kind)), role_(role), neutral_(std::move(neutral)) {}
 
   /// Adds the series and subfolders whose names have the role. If some names say nothing but the role, such as
   /// "flat", then others, such as "flat_corrected", are passed over. With `strict`, those others are always passed
@@ -123,7 +137,7 @@ class ReferenceImages {
       } else if (i < all.size()) {
         add(folder, all[i], names[i]);
       } else {
-        add_all_in(Folder(folder.path / names[i]), names[i]);
+        add_all_in(Folder(folder.path / names[i], kind_.has_name), names[i]);
       }
     }
   }
@@ -157,7 +171,7 @@ class ReferenceImages {
     if (std::ranges::any_of(groups_, [&](const Group& group) { return group.words != groups_.front().words; }))
       throw InputError(fmt::format("the {} may be any of {}; name them, as in {} {}", noun(), listed(labels),
                                    option_name(noun()), groups_.front().pattern));
-    return open_images(std::move(files), listed(labels));
+    return kind_.open(std::move(files), listed(labels), Pages::any);
   }
 
   std::vector<std::string> passed_over;
@@ -186,6 +200,7 @@ class ReferenceImages {
                        folder.paths_of(series)});
   }
 
+  FrameFiles kind_;
   Role role_;
   std::string neutral_;
   std::vector<Group> groups_;
@@ -203,7 +218,7 @@ bool has_sibling_scan(const std::vector<std::string>& names, const std::string& 
 /// the frames are counts, and only if their names say nothing but the role.
 ReferenceImages find_references(const FoundFrames& found, Role role, bool are_counts, bool named_a_file) {
   const std::string& first = found.frames.front();
-  ReferenceImages references(role, first);
+  ReferenceImages references(found.kind, role, first);
   if (named_a_file) {
     if (are_counts && !has_sibling_scan(found.folder.images, first))
       references.add_from(found.folder, /*strict=*/true);
@@ -215,9 +230,9 @@ ReferenceImages find_references(const FoundFrames& found, Role role, bool are_co
   fs::path own = found.folder.path.has_filename() ? found.folder.path : found.folder.path.parent_path();
   if (own.empty() || own.filename() == "." || own.filename() == "..")
     own = fs::canonical(found.folder.name(), ignored);
-  const Folder parent = Folder::if_readable(own.parent_path());
+  const Folder parent = Folder::if_readable(own.parent_path(), found.kind.has_name);
   const std::string name = own.filename().string();
-  ReferenceImages beside(role, name + " " + first);
+  ReferenceImages beside(found.kind, role, name + " " + first);
   beside.passed_over = std::move(references.passed_over);
   if (!has_sibling_scan(parent.folders, name)) beside.add_from(parent, /*strict=*/true);
   return beside;
@@ -250,16 +265,24 @@ bool is_pattern(const fs::path& path) {
   return path.filename().string().find_first_of("*?") != std::string::npos && !is_there(path);
 }
 
-StoredScan read_image_scan(const fs::path& path, const ScanOptions& options) {
+FrameFiles image_files() {
+  const auto describe = [](const FrameFiles::Files& /*files*/, const ScanOptions& /*options*/, StoredScan& scan) {
+    scan.format = "images";
+  };
+  return {"TIFF or PNG", is_image_name, open_images, describe};
+}
+
+StoredScan read_frame_files(const fs::path& path, const FrameFiles& kind, const ScanOptions& options) {
   const bool named_a_file = !is_folder(path) && !is_pattern(path);
-  FoundFrames found = named_a_file
-                          ? FoundFrames{Folder::if_readable(path.parent_path()), {path.filename().string()}}
-                          : (is_folder(path) ? frames_in(path) : matches_of(path));
+  FoundFrames found =
+      named_a_file
+          ? FoundFrames{kind, Folder::if_readable(path.parent_path(), kind.has_name), {path.filename().string()}}
+          : (is_folder(path) ? frames_in(path, kind) : matches_of(path, kind));
   if (is_pattern(path)) found.frames = frames_among(std::move(found.frames));
   if (named_a_file) found.folder.path = path.parent_path();
   if (options.sub_scan)
     throw InputError(format_message("{} has no sub-scans; leave out `sub_scan`", path.string()));
-  StoredScan scan{.format = "images", .where_flats_belong = "among or beside them", .flats_were_guessed = true};
+  StoredScan scan{.where_flats_belong = "among or beside them", .flats_were_guessed = true};
   const bool angles_are_given = !options.angles.empty() || !options.geometry.empty();
   const Numbering numbering = sort_frames(found);
   if (!numbering.gap.empty() && !angles_are_given) {
@@ -277,13 +300,15 @@ StoredScan read_image_scan(const fs::path& path, const ScanOptions& options) {
     scan.warnings.push_back(fmt::format("the frames are {}; passed over: {}", label_of(found.folder, found.frames),
                                         listed(found.passed_over)));
   }
-  scan.frames = open_images(found.folder.paths_of(found.frames), label_of(found.folder, found.frames), Pages::even);
+  const FrameFiles::Files paths = found.folder.paths_of(found.frames);
+  scan.frames = found.kind.open(paths, label_of(found.folder, found.frames), Pages::even);
   if (const Index files = std::ssize(found.frames);
       files > 1 && scan.frames->shape()[0] > files && !angles_are_given) {
     scan.warnings.push_back(
         fmt::format("the pages of the {} files {} are joined into one scan; if each is a scan, name one", files,
                     scan.frames->label()));
   }
+  found.kind.describe(paths, options, scan);
   if (options.sinograms) scan.frames = from_sinograms(scan.frames);
   for (const auto& [role, images, given] :
        {std::tuple{Role::flats, &scan.flats, &options.flats}, {Role::darks, &scan.darks, &options.darks}}) {
@@ -298,19 +323,20 @@ StoredScan read_image_scan(const fs::path& path, const ScanOptions& options) {
   return scan;
 }
 
-SharedFrames open_other_images(const fs::path& path, Role role) {
+SharedFrames open_other_frame_files(const fs::path& path, const FrameFiles& kind, Role role) {
   if (is_pattern(path)) {
-    const FoundFrames found = matches_of(path);
-    return open_images(found.folder.paths_of(found.frames), path.string());
+    const FoundFrames found = matches_of(path, kind);
+    return kind.open(found.folder.paths_of(found.frames), path.string(), Pages::any);
   }
-  if (!is_folder(path)) return open_images({path}, path.string());
-  const Folder folder(path);
-  ReferenceImages references(role, {});
+  if (!is_folder(path)) return kind.open({path}, path.string(), Pages::any);
+  const Folder folder(path, kind.has_name);
+  ReferenceImages references(kind, role, {});
   references.add_from(folder, /*strict=*/false);
   if (references.empty()) references.add_all_in(folder, {});
   if (!references.empty()) return references.open();
-  throw InputError(fmt::format("the folder {} holds no {} as TIFF or PNG; name their files, or a quoted pattern",
-                               folder.name(), references.noun()));
+  if (holds_arrays_instead(path, kind)) return open_other_frame_files(path, array_files(), role);
+  throw InputError(fmt::format("the folder {} holds no {} as {} files; name their files, or a quoted pattern",
+                               folder.name(), references.noun(), kind.noun));
 }
 
 }  // namespace ctrecon

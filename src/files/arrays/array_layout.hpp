@@ -36,10 +36,8 @@ struct ArrayLayout {
 
   Shape shape{};
   ElementType element{};
-  /// The files that hold the samples, in the order of the frames.
+  /// The files that hold the samples, in the order of the frames. Each holds an equal share.
   std::vector<std::filesystem::path> files{};
-  /// The number of frames in each file but the last, which holds the rest. It may be 0 if there is only one file.
-  Index frames_per_file = 0;
 
   // What comes before the samples of each file, in this order.
 

@@ -201,7 +201,6 @@ void HeaderText::spread_over(std::vector<std::filesystem::path> files, ArrayLayo
     refuse(fmt::format("names {} data files for {} frames; correct the names or the sizes", files.size(),
                        layout.shape[0]));
   }
-  layout.frames_per_file = layout.shape[0] / std::ssize(files);
   layout.files = std::move(files);
 }
 

@@ -60,13 +60,13 @@ Index memory_for_reading(const Scan& scan, const CircularOrbit& orbit, const Cho
 /// Builds a pyramid of one scan's sinograms, and fits the axis on it from coarse to fine.
 class Calibrator {
  public:
-  Calibrator(const Scan& scan, const CircularOrbit& orbit, const CalibrationOptions& options)
+  Calibrator(const Scan& scan, const CircularOrbit& orbit, const Shifts& shifts, const CalibrationOptions& options)
       : orbit_(orbit), stop_(StopToken::at_start(options.on_progress)), views_(orbit) {
     {
       const PreparedScan prepared(
           scan, PreparedScan::For::solver,
           {options.on_notice, stop_, Sinograms::band_of(orbit, views_), memory_for_reading(scan, orbit, views_)});
-      levels_.emplace_back(prepared.corrected(), orbit, views_, stop_);
+      levels_.emplace_back(prepared.corrected(), orbit, shifts, views_, stop_);
     }
     while (levels_.back().columns() > kSearchColumns) levels_.push_back(levels_.back().coarser());
     has_rows_ = levels_.front().rows().size() >= kLeastRowsForRoll;
@@ -248,11 +248,17 @@ class Calibrator {
 
 Calibration calibrate(const Scan& scan, const CalibrationOptions& options) {
   const ScanContents& contents = ScanContents::of(scan);
-  const CircularOrbit& orbit = contents.orbit_to_calibrate();
+  CircularOrbit orbit = contents.orbit_to_calibrate();
   if (orbit.columns < 16)
     throw InputError(
         with_option_names("calibration needs a detector of 16 columns or more, after `crop` and `bin_columns`"));
-  return conclusion_from(Calibrator(scan, orbit, options).run(), contents);
+  // The views are aligned at their mean position, which moves the fewest pixels off the detector.
+  Shifts shifts = contents.shifts;
+  const Shift mean = remove_mean(shifts);
+  orbit.center_row = orbit.center_row.value() + mean.row;
+  Evidence evidence = Calibrator(scan, orbit, shifts, options).run();
+  evidence.column -= mean.column;
+  return conclusion_from(evidence, contents);
 }
 
 }  // namespace ctrecon

@@ -78,8 +78,8 @@ Shape Sinograms::shape_of(const CircularOrbit& orbit, const ChosenViews& views) 
           orbit.columns / ceil_div(orbit.columns, kMostColumns)};
 }
 
-Sinograms::Sinograms(const CorrectedSource& scan, const CircularOrbit& orbit, const ChosenViews& views,
-                     const StopToken& stop)
+Sinograms::Sinograms(const CorrectedSource& scan, const CircularOrbit& orbit, const Shifts& shifts,
+                     const ChosenViews& views, const StopToken& stop)
     : band_(band_of(orbit, views)) {
   const Index bin_rows = ceil_div(band_.size(), kMostRows);
   const Index bin_columns = ceil_div(orbit.columns, kMostColumns);
@@ -115,7 +115,21 @@ Sinograms::Sinograms(const CorrectedSource& scan, const CircularOrbit& orbit, co
     std::transform(image, image + rows_ * columns_, stripes.begin(), image, std::minus());
     for (Index pass = 0; pass < 2 * rows_; ++pass) smooth(image + pass / 2 * columns_, columns_, 1);
     for (Index column = 0; column < columns_; ++column) smooth(image + column, rows_, columns_);
+    if (!shifts.empty()) undo_shift(view, shifts[views.indices[view]]);
   }
+}
+
+void Sinograms::undo_shift(Index view, const Shift& shift) {
+  const auto in_pixels = [](Index sample, double scale) {
+    return (static_cast<double>(sample) + 0.5) * scale - 0.5;
+  };
+  std::vector<float> moved(rows_ * columns_);
+  for (Index row = 0; row < rows_; ++row) {
+    const double from_row = static_cast<double>(band_.begin) + in_pixels(row, row_scale_) + shift.row;
+    for (Index column = 0; column < columns_; ++column)
+      moved[row * columns_ + column] = at(view, in_pixels(column, column_scale_) + shift.column, from_row);
+  }
+  std::ranges::copy(moved, &values_[view * rows_ * columns_]);
 }
 
 std::vector<float> Sinograms::mean_view() const {

@@ -5,6 +5,7 @@
 #include "base/stop_token.hpp"
 #include "corrections/corrected_source.hpp"
 #include "geometry/coverage.hpp"
+#include "geometry/shifts.hpp"
 
 namespace ctrecon {
 
@@ -26,10 +27,11 @@ struct ChosenViews {
 };
 
 /// A band of rows about the center row in the chosen views, binned and smoothed. The detector's stripes are
-/// removed, because each stripe is its own mirror image and could be taken for the axis.
+/// removed, because each stripe is its own mirror image and could be taken for the axis. Each view is then moved
+/// back by its shift, so that all views have the axis in the same place.
 class Sinograms {
  public:
-  Sinograms(const CorrectedSource& scan, const CircularOrbit& orbit, const ChosenViews& views,
+  Sinograms(const CorrectedSource& scan, const CircularOrbit& orbit, const Shifts& shifts, const ChosenViews& views,
             const StopToken& stop);
 
   /// Returns the rows to read, which must span enough height to show a roll. Away from the source's plane, opposite
@@ -73,6 +75,7 @@ class Sinograms {
   Sinograms() = default;
 
   std::vector<float> mean_view() const;
+  void undo_shift(Index view, const Shift& shift);
 
   Range band_;
   Index rows_ = 0;

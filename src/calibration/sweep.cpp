@@ -39,7 +39,7 @@ void sweep_centers(const Scan& scan, const Grid& grid, const std::vector<double>
   const auto geometry_with = [&](double center_column) {
     CircularOrbit orbit = contents.orbit_to_calibrate();
     orbit.center_column = contents.selection.binned_column(center_column);
-    return Geometry(orbit);
+    return shifted(Geometry(orbit), contents.shifts);
   };
   FdkOptions quiet = options;
   quiet.on_notice = [](std::string_view /*notice*/) {};

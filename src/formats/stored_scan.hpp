@@ -26,6 +26,8 @@ struct StoredScan {
   /// The flats and darks were chosen by their file names alone, so the user is told which were taken.
   bool flats_were_guessed = false;
   Stored<double> open_beam{};
+  /// The exposure time of the views in seconds, if the file states it. Flats that state another are scaled to it.
+  std::optional<double> exposure{};
   /// What the samples are, if the file states it.
   std::optional<Values> values{};
 
@@ -33,12 +35,13 @@ struct StoredScan {
   StoredOrbit orbit{};
   Stored<std::vector<View>> vectors{};
   /// The scan comes from a scanner's own file. Its orbit then describes the images as they are stored, before any
-  /// flips, and its sign conventions are unconfirmed.
+  /// transposition or flips, and its sign conventions are unconfirmed.
   bool is_from_vendor = false;
 
   /// The scan's files other than those that `frames` reports.
   std::vector<std::filesystem::path> files{};
   std::vector<std::string> warnings{};
+  std::vector<std::string> notices{};
 };
 
 /// Selects the views' values from a list with one value per stored frame. A list of any other length is returned

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ctrecon/errors.hpp"
+#include "geometry/shifts.hpp"
 
 namespace ctrecon {
 
@@ -46,7 +47,7 @@ struct StoredAngles {
   std::string passed_over{};
 };
 
-/// The members of a CircularOrbit, in mm, pixels and degrees.
+/// The members of a CircularOrbit, in mm, pixels and degrees, and the shift of each view's center.
 struct StoredOrbit {
   Stored<double> source_to_axis{};
   Stored<double> source_to_detector{};
@@ -56,6 +57,7 @@ struct StoredOrbit {
   Stored<double> center_row{};
   Stored<double> roll{};
   Stored<StoredAngles> angles{};
+  Stored<Shifts> shifts{};
 };
 
 }  // namespace ctrecon

@@ -12,6 +12,7 @@
 #include "formats/image_folder.hpp"
 #include "formats/image_patterns.hpp"
 #include "formats/vendor_file.hpp"
+#include "formats/zeiss.hpp"
 #include "options/messages.hpp"
 
 namespace ctrecon {
@@ -105,16 +106,16 @@ VendorFile parse(const fs::path& path, const ScanOptions& options) {
 
 bool is_vendor_name(const fs::path& path) {
   const std::string ending = ending_of(path);
-  return ending == ".xtekct" || ending == ".log" || ending == ".pca";
+  return ending == ".xtekct" || ending == ".log" || ending == ".pca" || is_zeiss_name(path);
 }
 
 std::optional<fs::path> vendor_file_in(const fs::path& folder) {
   std::vector<std::string> names = Folder(folder).others;
   std::erase_if(names, [&](const std::string& name) {
-    if (ending_of(name) != ".log") return !is_vendor_name(name);
+    if (ending_of(name) != ".log") return !is_vendor_name(name) || is_zeiss_name(name);
     return if_readable([&] { return is_skyscan_log(read_ini(folder / name)); }) != true;
   });
-  if (names.empty()) return std::nullopt;
+  if (names.empty()) return zeiss_file_in(folder);
   // The shortest name is taken for the scan's. Files of its reconstructions and sub-scans have names that extend
   // it.
   const std::string main = *std::ranges::min_element(names, {}, &std::string::size);
@@ -130,6 +131,7 @@ std::optional<fs::path> vendor_file_in(const fs::path& folder) {
 }
 
 StoredScan read_vendor_scan(const fs::path& path, const ScanOptions& options) {
+  if (is_zeiss_name(path)) return read_zeiss_scan(path, options);
   fs::path own = path;
   if (options.sub_scan)
     own.replace_filename(skyscan_sub_scan_name(path.stem().string(), *options.sub_scan) +

@@ -22,6 +22,17 @@ SharedFrames views_of(const StoredScan& stored) {
   return picked(stored.frames, *stored.views);
 }
 
+/// Takes the shifts of all views in unbinned pixels, and returns those of the selected views in binned pixels.
+Shifts selected_shifts(const Shifts& all, const Selection& selection) {
+  Shifts shifts(all.empty() ? 0 : selection.kept_shape()[0]);
+  for (Index view = 0; view < std::ssize(shifts); ++view) {
+    const Shift& shift = all[selection.stored_view(view)];
+    shifts[view] = {shift.column / static_cast<double>(selection.framing.bin_columns),
+                    shift.row / static_cast<double>(selection.framing.bin_rows)};
+  }
+  return shifts;
+}
+
 /// Leaves out the views that the user has dropped.
 void drop_views(const std::vector<Index>& dropped, ScanContents& scan) {
   const Index count = scan.stored_views->shape()[0];
@@ -48,6 +59,7 @@ void keep_views(const std::vector<Index>& kept, ScanContents& scan) {
     return items;
   };
   if (scan.orbit) scan.orbit->angles = of_kept(scan.orbit->angles);
+  if (!scan.shifts.empty()) scan.shifts = of_kept(scan.shifts);
   if (std::optional<Geometry>& geometry = scan.geometry)
     geometry = Geometry(geometry->rows(), geometry->columns(), of_kept(geometry->views()), geometry->beam());
   scan.view_numbers = of_kept(scan.view_numbers);
@@ -59,15 +71,16 @@ void keep_views(const std::vector<Index>& kept, ScanContents& scan) {
 }
 
 ScanContents resolve_scan(const StoredScan& stored, const ScanOptions& options, ScanFindings& findings) {
-  findings = {.warnings = stored.warnings, .files = stored.files};
+  findings = {.warnings = stored.warnings, .notices = stored.notices, .files = stored.files};
   const SharedFrames views = views_of(stored);
   const Selection selection(options.framing, views->shape());
   if (!views->info().warning.empty()) findings.warnings.push_back(views->info().warning);
-  auto [geometry, orbit] = read_geometry(stored, selection.oriented, options, findings);
+  auto [geometry, orbit, shifts] = read_geometry(stored, selection.oriented, options, findings);
   ScanContents scan{.frames = {},
                     .selection = selection,
                     .geometry = std::move(geometry),
                     .orbit = std::move(orbit),
+                    .shifts = selected_shifts(shifts, selection),
                     .corrections = options.corrections,
                     .host_memory = options.host_memory};
   findings.noting_problems([&] {
@@ -83,7 +96,8 @@ ScanContents resolve_scan(const StoredScan& stored, const ScanOptions& options, 
   for (Index view = 0; view < selection.kept_shape()[0]; ++view)
     scan.view_numbers.push_back(selection.stored_view(view));
   if (scan.orbit) scan.orbit = scan.selection.of(*scan.orbit);
-  if (scan.geometry) scan.geometry = scan.orbit ? Geometry(*scan.orbit) : scan.selection.of(*scan.geometry);
+  if (scan.geometry)
+    scan.geometry = scan.orbit ? shifted(Geometry(*scan.orbit), scan.shifts) : scan.selection.of(*scan.geometry);
   if (!options.dropped_views.empty()) drop_views(options.dropped_views, scan);
 
   scan.given_arc = options.arc;

@@ -13,6 +13,7 @@
 #include "corrections/framing.hpp"
 #include "files/frames.hpp"
 #include "files/input_states.hpp"
+#include "geometry/shifts.hpp"
 
 namespace ctrecon {
 
@@ -53,6 +54,8 @@ struct ScanContents {
   std::optional<Geometry> geometry;
   /// The orbit from which the geometry was made. A scan that is given as vectors has none.
   std::optional<CircularOrbit> orbit{};
+  /// What each selected view adds to the orbit's center, in binned pixels. The geometry includes these shifts.
+  Shifts shifts{};
   ScanValues values{};
   Corrections corrections{};
   /// See ScanOptions::host_memory.

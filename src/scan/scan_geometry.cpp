@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
+#include "base/if_readable.hpp"
 #include "files/text_file.hpp"
 #include "files/unit_names.hpp"
 #include "formats/scan_paths.hpp"
@@ -15,8 +18,13 @@
 namespace ctrecon {
 namespace {
 
-/// A scanner's own file describes the images as they are stored. Returns its orbit for the images after the flips.
-StoredOrbit flipped(StoredOrbit orbit, const Shape& shape, const Framing& framing) {
+/// A scanner's own file describes the images as they are stored. Returns its orbit for the images after the
+/// transposition and the flips.
+StoredOrbit reoriented(StoredOrbit orbit, const Shape& shape, const Framing& framing) {
+  if (framing.transpose) {
+    std::swap(orbit.pixel_width, orbit.pixel_height);
+    std::swap(orbit.center_column, orbit.center_row);
+  }
   const auto mirror = [](Stored<double>& stored, double middle) {
     if (stored.value) stored.value = 2 * middle - *stored.value;
   };
@@ -26,7 +34,41 @@ StoredOrbit flipped(StoredOrbit orbit, const Shape& shape, const Framing& framin
   if (framing.flip_columns && orbit.angles.value) {
     for (double& angle : orbit.angles.value->numbers) angle = 0 - angle;
   }
+  if (!orbit.shifts.value) return orbit;
+  for (Shift& shift : *orbit.shifts.value) {
+    if (framing.transpose) std::swap(shift.column, shift.row);
+    if (framing.flip_columns) shift.column = 0 - shift.column;
+    if (framing.flip_rows) shift.row = 0 - shift.row;
+  }
   return orbit;
+}
+
+/// A scan file with shifts also holds vectors, for programs that know nothing of shifts. Returns whether those
+/// vectors say no more than the orbit, which is then the better choice, as it can be calibrated and overridden.
+bool vectors_repeat_orbit(const StoredScan& scan) {
+  const StoredOrbit& stored = scan.orbit;
+  if (!stored.shifts.value) return false;
+  const auto agree = [](const View& one, const View& other) {
+    return (one.source - other.source).norm() + (one.detector_middle - other.detector_middle).norm() +
+               (one.column_step - other.column_step).norm() + (one.row_step - other.row_step).norm() <
+           1e-6 * one.column_step.norm();
+  };
+  const auto compare = [&] {
+    const Geometry circle({.source_to_axis = stored.source_to_axis.value.value_or(0),
+                           .source_to_detector = stored.source_to_detector.value.value_or(0),
+                           .rows = scan.frames->shape()[1],
+                           .columns = scan.frames->shape()[2],
+                           .pixel_width = stored.pixel_width.get(),
+                           .pixel_height = stored.pixel_height.get(),
+                           .center_column = stored.center_column.value,
+                           .center_row = stored.center_row.value,
+                           .roll = stored.roll.value.value_or(0),
+                           .angles = stored.angles.get().numbers,
+                           .beam = scan.beam.value.value_or(Beam::cone)});
+    return circle.views().size() == stored.shifts.get().size() &&
+           std::ranges::equal(shifted(circle, stored.shifts.get()).views(), scan.vectors.get(), agree);
+  };
+  return if_readable(compare) == true;
 }
 
 /// Takes each value from its option if that is set, so that an option also replaces a broken value in the file.
@@ -34,21 +76,22 @@ class GeometryReader {
  public:
   GeometryReader(StoredScan scan, const Shape& shape, const ScanOptions& options, ScanFindings& findings)
       : scan_(std::move(scan)), shape_(shape), options_(options), findings_(findings) {
-    if (scan_.is_from_vendor) scan_.orbit = flipped(scan_.orbit, shape, options.framing);
+    if (scan_.is_from_vendor) scan_.orbit = reoriented(scan_.orbit, shape, options.framing);
   }
 
   ScanGeometry read() {
     if (!options_.geometry.empty()) return {from_geometry_file()};
     const Beam beam = choose_beam(scan_.beam);
-    if (!scan_.vectors.is_absent()) {
+    if (!scan_.vectors.is_absent() && !vectors_repeat_orbit(scan_)) {
       findings_.settings.push_back({"vectors", Origin::file, scan_paths::kVectors});
       check_no_orbit_options(scan_.vectors.source, /*lacks_pixels=*/false);
       return {Geometry(shape_[1], shape_[2], scan_.vectors.get(), beam)};
     }
     CircularOrbit orbit = read_orbit(beam);
     for (double& angle : orbit.angles) angle *= options_.reverse_angles ? -1 : 1;
+    const Shifts shifts = read_shifts();
     if (has_problems()) return {};
-    return {Geometry(orbit), orbit};
+    return {shifted(Geometry(orbit), shifts), orbit, shifts};
   }
 
  private:
@@ -81,6 +124,22 @@ class GeometryReader {
     orbit.roll = scalar("roll", Quantity::angle, options_.roll, stored.roll, 0.0);
     orbit.angles = read_angles(scan_, shape_[0], options_, findings_);
     return orbit;
+  }
+
+  /// Returns no shifts if all of them are 0.
+  Shifts read_shifts() {
+    const Stored<Shifts>& stored = scan_.orbit.shifts;
+    if (!stored.problem.empty()) {
+      findings_.problems.push_back(
+          format_message("{}; copy the scan again, or place every view with `geometry`", stored.problem));
+    }
+    Shifts shifts = stored.value.value_or(Shifts());
+    double largest = 0;
+    for (const Shift& shift : shifts) largest = std::max(largest, std::hypot(shift.column, shift.row));
+    if (largest == 0) return {};
+    findings_.settings.push_back(
+        {"largest_shift", Origin::file, largest, standard_units(Quantity::pixel_index), stored.source});
+    return shifts;
   }
 
   void read_pixels(const StoredOrbit& stored, CircularOrbit& orbit) {

@@ -10,6 +10,7 @@ namespace ctrecon {
 struct ScanGeometry {
   std::optional<Geometry> geometry{};    ///< It is empty if a problem was found.
   std::optional<CircularOrbit> orbit{};  ///< It is also empty if vectors place the views.
+  Shifts shifts{};                       ///< The geometry is the orbit with these shifts.
 };
 
 /// Returns the geometry of all views on the whole detector, from the options and else from the scan's files.

@@ -42,9 +42,10 @@ std::string last_name_of(const std::filesystem::path& path) {
 
 std::string digest_of_views(const ScanContents& scan) {
   Digest digest;
-  // An orbit counts by its angles, because the sines in its vectors may differ between machines.
+  // An orbit counts by its angles and shifts, because the sines in its vectors may differ between machines.
   if (scan.orbit) {
     for (const double angle : scan.orbit->angles) digest.add(fmt::format("{},", angle));
+    for (const Shift& shift : scan.shifts) digest.add(fmt::format("{} {},", shift.column, shift.row));
   } else {
     for (const double number : numbers_of(*scan.geometry)) digest.add(fmt::format("{:.9f},", number));
   }

@@ -6,6 +6,7 @@
 
 #include "base/if_readable.hpp"
 #include "formats/formats.hpp"
+#include "formats/zeiss.hpp"
 #include "options/choices.hpp"
 #include "options/messages.hpp"
 
@@ -51,6 +52,12 @@ Values choose_values(const StoredScan& scan, const ScanOptions& options) {
       scan.frames->label(), are_counts ? "counts" : "integers", scan.where_flats_belong));
 }
 
+/// Opens the flats or the darks in a file that an option names. Only Zeiss's files state their exposure time.
+SharedFrames open_named_references(const std::filesystem::path& path, Role role, const StoredScan& scan) {
+  if (is_zeiss_name(path)) return open_zeiss_frames(path, role, scan.exposure);
+  return open_other_frames(path, role, scan.frames->shape());
+}
+
 /// Opens the flats or the darks that the options name, or else those of the scan. Returns null if there are none.
 SharedFrames open_references(Role role, const StoredScan& scan, const ScanOptions& options,
                              ScanFindings& findings) {
@@ -59,7 +66,7 @@ SharedFrames open_references(Role role, const StoredScan& scan, const ScanOption
   const StoredScan::LazyFrames& own = are_flats ? scan.flats : scan.darks;
   if (given.empty() && !own) return nullptr;
   if (!given.empty()) findings.files.push_back(Location(given).file);
-  SharedFrames images = given.empty() ? own() : open_other_frames(given, role, scan.frames->shape());
+  SharedFrames images = given.empty() ? own() : open_named_references(given, role, scan);
   const Origin origin = given.empty() ? Origin::file : Origin::flag;
   findings.settings.push_back({are_flats ? "flat_frames" : "dark_frames",
                                origin,

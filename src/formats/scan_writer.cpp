@@ -24,6 +24,12 @@ void write_orbit(hdf5::Writer& writer, const CircularOrbit& orbit) {
   if (orbit.roll != 0) writer.number(group + "roll", orbit.roll, "degrees");
 }
 
+void write_shifts(hdf5::Writer& writer, const Shifts& shifts) {
+  std::vector<double> numbers;
+  for (const Shift& shift : shifts) numbers.insert(numbers.end(), {shift.column, shift.row});
+  writer.table(std::string(scan_paths::kScalars) + "shifts", numbers, 2, "pixels");
+}
+
 }  // namespace
 
 std::vector<double> numbers_of(const Geometry& geometry) {
@@ -37,18 +43,23 @@ std::vector<double> numbers_of(const Geometry& geometry) {
 }
 
 ScanArrays lay_out_scan(const PendingFile& file, const Geometry& geometry,
-                        const std::optional<CircularOrbit>& orbit, const ScanImages& images, const Json& record) {
+                        const std::optional<CircularOrbit>& orbit, const ScanImages& images, const Json& record,
+                        const Shifts& shifts) {
   const Index views = geometry.shape()[0];
   const Index bytes_per_pixel = views * size_of(images.frames) + images.flats.count * size_of(images.flats.type) +
                                 images.darks.count * size_of(images.darks.type);
-  hdf5::Writer writer(file, bytes_per_pixel * geometry.rows() * geometry.columns() +
-                                views * scan_paths::kNumbersPerView * Index{sizeof(double)});
+  hdf5::Writer writer(file,
+                      bytes_per_pixel * geometry.rows() * geometry.columns() +
+                          (views * scan_paths::kNumbersPerView + 3 * std::ssize(shifts)) * Index{sizeof(double)});
   writer.attribute("/", "program", "ctrecon");
   writer.attribute("/", "program_version", std::string(version()));
   if (!record.is_null()) writer.text("/settings", json_text(record));
   writer.text("/implements", "exchange:geometry");
-  orbit ? write_orbit(writer, *orbit)
-        : writer.table(scan_paths::kVectors, numbers_of(geometry), scan_paths::kNumbersPerView, "mm");
+  if (orbit) write_orbit(writer, *orbit);
+  if (orbit && !shifts.empty()) write_shifts(writer, shifts);
+  // A program that knows nothing of shifts finds them in the vectors.
+  if (!orbit || !shifts.empty())
+    writer.table(scan_paths::kVectors, numbers_of(geometry), scan_paths::kNumbersPerView, "mm");
   if (is_parallel(geometry.beam())) writer.text(scan_paths::kBeam, std::string(name_of(geometry.beam())));
 
   const auto reserve = [&](const char* name, const ScanImages::Stack& stack) {

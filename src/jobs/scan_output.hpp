@@ -25,7 +25,8 @@ class ScanOutput {
   ScanArrays lay_out(const ScanContents& scan, const ScanImages& images = {}) {
     log_.check_strict();
     stored_ = log_.warnings();
-    return lay_out_scan(*file_, *scan.geometry, scan.orbit, images, with_warnings(record_.json(), stored_));
+    return lay_out_scan(*file_, *scan.geometry, scan.orbit, images, with_warnings(record_.json(), stored_),
+                        scan.shifts);
   }
 
   /// Gives the file its final name, unless an input has changed. Returns the seconds spent waiting for the disk.

@@ -74,6 +74,7 @@ void describe_array_files(const FrameFiles::Files& files, const ScanOptions& opt
   }
   const HeaderPixels pixels(header, files.front().string(), options);
   scan.orbit = pixels.pitch_alone();
+  scan.header_pixels = pixels;
   if (const std::optional<std::string> doubt = pixels.doubt_without_rtk(); doubt && options.geometry.empty())
     scan.warnings.push_back(*doubt);
 }

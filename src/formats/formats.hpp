@@ -15,7 +15,7 @@ StoredScan read_stored_scan(const std::filesystem::path& path, const ScanOptions
 /// Opens the flats or darks that an option names. `shape` is that of the scan's frames. `raw` is
 /// ScanOptions::raw, and describes the files that have no format of their own.
 SharedFrames open_other_frames(const std::filesystem::path& path, Role role, const Shape& shape,
-                               std::string_view raw = {});
+                               std::string_view raw);
 
 // HDF5
 

@@ -4,6 +4,7 @@
 
 #include "ctrecon/scan.hpp"
 #include "files/frames.hpp"
+#include "formats/header_pixels.hpp"
 #include "formats/stored_values.hpp"
 
 namespace ctrecon {
@@ -34,6 +35,8 @@ struct StoredScan {
   Stored<Beam> beam{};
   StoredOrbit orbit{};
   Stored<std::vector<View>> vectors{};
+  /// Is set if the frames have a header that completes an RTK geometry.
+  std::optional<HeaderPixels> header_pixels{};
   /// The scan comes from a scanner's own file. Its orbit then describes the images as they are stored, before any
   /// transposition or flips, and its sign conventions are unconfirmed.
   bool is_from_vendor = false;

@@ -228,7 +228,12 @@ class GeometryReader {
   /// row say where the origin of the images' coordinates lies.
   void place_pixels(std::vector<View>& views) {
     CircularOrbit pixels;
-    read_pixels({.pixel_width = scan_.orbit.pixel_width, .pixel_height = scan_.orbit.pixel_height}, pixels);
+    if (const std::optional<HeaderPixels>& header = scan_.header_pixels) {
+      header->turn_steps(views, findings_.warnings);
+      read_pixels(header->for_rtk(), pixels);
+    } else {
+      read_pixels({.pixel_width = scan_.orbit.pixel_width, .pixel_height = scan_.orbit.pixel_height}, pixels);
+    }
     for (View& view : views) {
       view.column_step *= pixels.pixel_width;
       view.row_step *= pixels.pixel_height;

@@ -53,9 +53,10 @@ Values choose_values(const StoredScan& scan, const ScanOptions& options) {
 }
 
 /// Opens the flats or the darks in a file that an option names. Only Zeiss's files state their exposure time.
-SharedFrames open_named_references(const std::filesystem::path& path, Role role, const StoredScan& scan) {
+SharedFrames open_named_references(const std::filesystem::path& path, Role role, const StoredScan& scan,
+                                   const ScanOptions& options) {
   if (is_zeiss_name(path)) return open_zeiss_frames(path, role, scan.exposure);
-  return open_other_frames(path, role, scan.frames->shape());
+  return open_other_frames(path, role, scan.frames->shape(), options.raw);
 }
 
 /// Opens the flats or the darks that the options name, or else those of the scan. Returns null if there are none.
@@ -66,7 +67,7 @@ SharedFrames open_references(Role role, const StoredScan& scan, const ScanOption
   const StoredScan::LazyFrames& own = are_flats ? scan.flats : scan.darks;
   if (given.empty() && !own) return nullptr;
   if (!given.empty()) findings.files.push_back(Location(given).file);
-  SharedFrames images = given.empty() ? own() : open_named_references(given, role, scan);
+  SharedFrames images = given.empty() ? own() : open_named_references(given, role, scan, options);
   const Origin origin = given.empty() ? Origin::file : Origin::flag;
   findings.settings.push_back({are_flats ? "flat_frames" : "dark_frames",
                                origin,

@@ -118,7 +118,7 @@ void ProgressRecorder::record_in_background() {
 void ProgressRecorder::wait_until_recorded(const StopToken& stop) {
   std::unique_lock lock(mutex_);
   while (!changed_.wait_for(lock, std::chrono::milliseconds(100),
-                            [this] { return failure_ || recorded_ == finished_; })) {
+                            [this] { return failure_ || stopping_ || recorded_ == finished_; })) {
     lock.unlock();
     stop.throw_if_requested("stopped before the output was on the disk");
     lock.lock();

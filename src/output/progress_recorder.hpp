@@ -46,7 +46,7 @@ class ProgressRecorder {
   void store(const Warnings& warnings);
   /// Call after the last box, once the job is known to have succeeded. Lets the last slice be marked.
   void finish();
-  /// Waits until every finished slice is marked as done.
+  /// Waits until every finished slice is marked as done. It returns at once after remove_progress().
   void wait_until_recorded(const StopToken& stop);
   /// Call after a failure. Waits until the marks have caught up or `stop` is requested, and returns the number of
   /// slices that are marked as done.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "files/output_places.hpp"
 #include "volumes/pending_folder.hpp"
 #include "volumes/volume_writer.hpp"
 
@@ -12,7 +13,10 @@ class FolderVolumeWriter : public VolumeWriter {
       : folder_(layout, output, inputs) {}
 
   void check_space(Index bytes) const override { folder_.check_space(bytes); }
-  double commit() override { return folder_.commit(files_of({0, slices_})); }
+  double commit() override {
+    if (!is_intact({0, slices_})) throw_was_replaced(folder_.path());
+    return folder_.commit(files_of({0, slices_}));
+  }
 
   const PosixFile& progress_file() const override { return folder_.progress_file(); }
   /// Does nothing, because the commit deletes the whole progress file.

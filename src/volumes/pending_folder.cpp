@@ -250,9 +250,22 @@ void PendingFolder::write_metadata(const std::string& text, Index largest_file_b
   metadata_.write(0, std::ssize(text), text.data());
 }
 
+PosixFile PendingFolder::open_with(int flags, const fs::path& name) const {
+  const int descriptor =
+      ::openat(folder_.descriptor(), name.c_str(), flags | O_RDWR | O_NOFOLLOW | O_CLOEXEC, 0666);
+  const int code = errno;
+  PosixFile file(descriptor, partial_ / name);
+  // The folder's descriptor never leads into a new folder of the same name. This check is for a folder that was
+  // only emptied, and in which another job may have started.
+  check_is_own();
+  if (descriptor < 0 && code == ENOENT) throw_was_replaced(file.name());
+  if (descriptor < 0) throw_cannot_write(file.name(), code);
+  return file;
+}
+
+PosixFile PendingFolder::reopen(const fs::path& name) const { return open_with(0, name); }
+
 PosixFile PendingFolder::open(const fs::path& name) const {
-  // The descriptor never leads into a new folder of the same name. The checks are for a folder that was only
-  // emptied, and in which another job may have started.
   check_is_own();
   fs::path subfolder;
   for (const fs::path& part : name.parent_path()) {
@@ -260,13 +273,7 @@ PosixFile PendingFolder::open(const fs::path& name) const {
     if (::mkdirat(folder_.descriptor(), subfolder.c_str(), 0777) != 0 && errno != EEXIST)
       throw_cannot_write(partial_ / subfolder, errno);
   }
-  const int descriptor =
-      ::openat(folder_.descriptor(), name.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
-  const int code = errno;
-  PosixFile file(descriptor, partial_ / name);
-  check_is_own();
-  if (descriptor < 0) throw_cannot_write(file.name(), code);
-  return file;
+  return open_with(O_CREAT, name);
 }
 
 void PendingFolder::claim_space(const fs::path& name, Index bytes) const {
@@ -294,7 +301,7 @@ void PendingFolder::sync(const std::vector<fs::path>& names) const {
   if (names.empty()) return;
   const Index threads = std::min(kTransferThreads, std::ssize(names));
   ThreadPool(threads - 1).for_each(threads, [&](Index first) {
-    for (Index i = first; i < std::ssize(names); i += threads) open(names[i]).sync();
+    for (Index i = first; i < std::ssize(names); i += threads) reopen(names[i]).sync();
   });
   std::set<fs::path> subfolders;
   for (const fs::path& name : names) {

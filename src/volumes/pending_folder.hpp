@@ -57,6 +57,8 @@ class PendingFolder {
   void write_metadata(const std::string& text, Index largest_file_bytes);
   /// Opens a file by its relative name, and first creates it and its subfolders if they are missing.
   PosixFile open(const std::filesystem::path& name) const;
+  /// Opens a file that was made earlier. Throws Error if it is gone, because a new one would lack what it held.
+  PosixFile reopen(const std::filesystem::path& name) const;
   /// Creates a file of `bytes` and reserves its disk blocks. Throws InputError.
   void claim_space(const std::filesystem::path& name, Index bytes) const;
   /// Discards the work of an earlier run.
@@ -74,6 +76,8 @@ class PendingFolder {
  private:
   /// Throws Error unless the folder's name still leads to the metadata file that this object has locked.
   void check_is_own() const;
+  /// Opens a file for reading and writing, with these further flags of open(2).
+  PosixFile open_with(int flags, const std::filesystem::path& name) const;
 
   const FolderLayout layout_;
   const Output output_;

@@ -124,7 +124,7 @@ class TiffStackWriter final : public FolderVolumeWriter {
     return names;
   }
 
-  PosixFile open_slice(Index z) const { return folder_.open(slice_name(z, slices_)); }
+  PosixFile open_slice(Index z) const { return folder_.reopen(slice_name(z, slices_)); }
 
   /// Returns the offset of slice `z` in a buffer that holds the voxels of `box`.
   Index bytes_before(Index z, const Box& box) const {

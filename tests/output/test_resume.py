@@ -365,6 +365,18 @@ def test_work_that_another_job_has_replaced_is_left_alone(faults, output, delete
     assert before and work() == before and not os.path.exists(output.split()[0])
 
 
+@pytest.mark.parametrize("flags", [(), ("--no-sync",)])
+@pytest.mark.parametrize("lost", ["slice_0030.tif", "slice_0095.tif"])
+def test_a_slice_that_is_deleted_in_mid_run_fails_the_job(faults, lost, flags):
+    faults.add("hold", "slice_0030", after_bytes=1)
+    with start(*JOB, "-o", "v/", in_slabs(JOB), *flags, variables=faults.variables) as job:
+        wait_until(lambda: faults.left() == 0)
+        os.remove("v.partial/" + lost)
+        faults.release()
+        assert "removed or replaced" in job.communicate()[1] and job.returncode == 1
+    assert not os.path.exists("v")
+
+
 def mode_of(path):
     return os.stat(path).st_mode & 0o777
 

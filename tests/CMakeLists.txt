@@ -41,7 +41,8 @@ find_package(TIFF REQUIRED)
 ctrecon_add_tests(file_tests
   files/bulk_writer_test.cpp
   files/text_file_test.cpp
-  files/threads_test.cpp)
+  files/threads_test.cpp
+  output/held_voxels_test.cpp)
 target_link_libraries(file_tests PRIVATE ctrecon_hdf5 PNG::PNG TIFF::TIFF)
 
 ctrecon_add_tests(unit_tests

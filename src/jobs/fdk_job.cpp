@@ -19,6 +19,7 @@ RunReport FdkJob::run(const Stopwatch& stopwatch) const {
   const WarningLog log = record_.log(options_.on_notice, output_);
   if (is_done(log)) return {.outcome = Outcome::already_done};
   VolumeOutput volume(grid_, output_, record_.inputs(), log, record_.identity());
+  if (options_.host_memory == 0) volume.allow_holding();
   FdkOptions logged = options_;
   logged.on_notice = log;
   logged.on_progress = log.checking(options_.on_progress);

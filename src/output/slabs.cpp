@@ -98,6 +98,20 @@ void remove_slabs_of_other_counts(const Output& output) {
   }
 }
 
+void for_each_chunk(const Shape& volume, Range slices, const StopToken& stop, Index host_memory,
+                    const std::function<void(const Box&)>& take) {
+  const Box all = whole(volume);
+  const std::vector<Range> bands = cut(all.y, chunk_rows(volume));
+  const Index tasks = slices.size() * std::ssize(bands);
+  // Each thread holds up to four copies of a chunk. The threads get a quarter of the limit, because the job's own
+  // buffers may still be allocated.
+  const Index threads = host_memory > 0 ? host_memory / 4 / (4 * kChunkVoxels * kFloatBytes) : tasks;
+  run_tasks(tasks, threads, stop.as_progress_callback(), [&](Index task) {
+    const Index z = slices.begin + task / std::ssize(bands);
+    take({all.x, bands[task % bands.size()], {z, z + 1}});
+  });
+}
+
 Slabs::Slabs(const Output& output, const Shape& volume, const JobIdentity& job)
     : shape_(volume), job_(job.facts()), is_own_slab_(output.shard.count == 1) {
   const Index count = output.shard.count;
@@ -126,20 +140,12 @@ bool Slabs::is_finished(const Slab& slab, const std::optional<PosixFile>& file) 
 
 void Slabs::read(Range slices, const StopToken& stop, Index host_memory,
                  const std::function<void(const Box&, const float*)>& take) const {
-  const Box all = whole(shape_);
-  const std::vector<Range> bands = cut(all.y, chunk_rows(shape_));
   for (const Slab& slab : slabs_) {
     const Range wanted{std::max(slices.begin, slab.slices.begin), std::min(slices.end, slab.slices.end)};
     if (wanted.begin >= wanted.end) continue;
     const std::optional<PosixFile> file = open_if_present(slab.path);
     if (!is_finished(slab, file)) throw_was_replaced(slab.path);
-    const Index tasks = wanted.size() * std::ssize(bands);
-    // Each thread holds up to four copies of a chunk. The threads get a quarter of the limit, because the job's own
-    // buffers may still be allocated.
-    const Index threads = host_memory > 0 ? host_memory / 4 / (4 * kChunkVoxels * kFloatBytes) : tasks;
-    run_tasks(tasks, threads, stop.as_progress_callback(), [&](Index task) {
-      const Index z = wanted.begin + task / std::ssize(bands);
-      const Box box{all.x, bands[task % bands.size()], {z, z + 1}};
+    for_each_chunk(shape_, wanted, stop, host_memory, [&](const Box& box) {
       std::vector<float> values(box.count());
       slab_array(shape_, slab.slices).read(file.value(), box, values.data());
       take(box, values.data());
@@ -149,8 +155,10 @@ void Slabs::read(Range slices, const StopToken& stop, Index host_memory,
   }
 }
 
-void Slabs::sample(Range slices, ValueSample& sample, const StopToken& stop, Index host_memory) const {
-  read(slices, stop, host_memory, [&](const Box& box, const float* values) { sample.add(box, values); });
+std::unique_ptr<ValueSample> Slabs::sample(const StopToken& stop, Index host_memory) const {
+  auto sample = std::make_unique<ValueSample>(shape_);
+  read({0, shape_[0]}, stop, host_memory, [&](const Box& box, const float* values) { sample->add(box, values); });
+  return sample;
 }
 
 void Slabs::copy_to(PendingVolume& volume, const StopToken& stop, Index host_memory) const {

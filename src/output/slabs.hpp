@@ -21,6 +21,11 @@ void remove_slabs(const Output& output, const JobIdentity& job);
 /// Deletes slab files left by a run with a different shard count.
 void remove_slabs_of_other_counts(const Output& output);
 
+/// Calls `take` on several threads, for each chunk of `slices` in about the order of the file. `host_memory` is the
+/// job's limit in bytes, or 0 for no limit.
+void for_each_chunk(const Shape& volume, Range slices, const StopToken& stop, Index host_memory,
+                    const std::function<void(const Box&)>& take);
+
 /// The finished slab files of a job. They are opened one at a time, because there may be more of them than a
 /// process may have open. Reading throws Error if a file has been removed or replaced meanwhile.
 class Slabs {
@@ -32,8 +37,8 @@ class Slabs {
 
   // Below, `host_memory` is the job's limit in bytes, or 0 for no limit.
 
-  /// Adds the values of `slices` to the sample.
-  void sample(Range slices, ValueSample& sample, const StopToken& stop, Index host_memory) const;
+  /// Reads all the slabs, for an automatic window.
+  std::unique_ptr<ValueSample> sample(const StopToken& stop, Index host_memory) const;
   /// Writes the slices that the volume lacks.
   void copy_to(PendingVolume& volume, const StopToken& stop, Index host_memory) const;
 

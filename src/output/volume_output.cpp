@@ -132,11 +132,16 @@ Sink* VolumeOutput::begin(const Json& record, const char* units, const StopToken
                      output_.resume || !job_.is_known() ? "" : with_option_names("; `resume` keeps such slices")));
   }
   if (output_.resume && output_.overwrite) remove_slabs_of_other_counts(output_);
-  if (slab_) slab_->recorder.begin(header_);
-  // A slab holds float32, so the header gets the output's encoding only now.
+  // A slab holds float32, so it gets the header without the output's encoding.
+  const auto open_slab = [this, header = header_]() -> Sink& {
+    slab_.value().recorder.begin(header);
+    return slab_.value().sink;
+  };
   header_.type = output_.voxels.type;
   header_.window = output_.voxels.window;
-  if (uses_slabs_) return slab_ ? &slab_->sink : nullptr;
+  if (may_hold_ && slab_ && !is_shard() && slab_->recorder.is_fresh() && HeldVoxels::pays_for(header_.shape))
+    return &held_.emplace(header_.shape, open_slab);
+  if (uses_slabs_) return slab_ ? &open_slab() : nullptr;
   volume_->begin(header_, stop);
   return &volume_->sink();
 }
@@ -166,20 +171,33 @@ bool VolumeOutput::try_lock_for_join() {
   return volume_.has_value();
 }
 
+void VolumeOutput::choose_window(const ValueSample& sample) {
+  const VoxelWindow window = sample.window_for(output_.voxels, log_);
+  log_.check_strict();
+  header_.window = window;
+  notify(log_, fmt::format("0 to {} stand for {:.6g} to {:.6g} in {}", highest_level(header_.type), window.low,
+                           window.high, header_.units));
+}
+
 void VolumeOutput::join(const Slabs& slabs, const StopToken& stop, Index host_memory) {
   log_.repeat(warnings_of_slabs(output_));
   log_.check_strict();
   header_.settings = with_warnings(header_.settings, log_.warnings());
   if (is_shard()) notify(log_, fmt::format("joining the {} shards", output_.shard.count));
-  if (has_automatic_window(output_.voxels)) {
-    ValueSample sample(header_.shape);
-    slabs.sample({0, header_.shape[0]}, sample, stop, host_memory);
-    header_.window = sample.window_for(output_.voxels);
-    notify(log_, fmt::format("0 to {} stand for {:.6g} to {:.6g} in {}", highest_level(header_.type),
-                             header_.window->low, header_.window->high, header_.units));
-  }
+  if (has_automatic_window(output_.voxels)) choose_window(*slabs.sample(stop, host_memory));
   volume_->begin(header_, stop);
   slabs.copy_to(*volume_, stop, host_memory);
+}
+
+void VolumeOutput::write_held(const HeldVoxels& held, const StopToken& stop) {
+  header_.settings = with_warnings(header_.settings, log_.warnings());
+  if (has_automatic_window(output_.voxels)) choose_window(held.sample());
+  PendingVolume& volume = volume_.value();
+  volume.begin(header_, stop);
+  for (const Range slices : volume.recorder().missing()) {
+    for_each_chunk(header_.shape, slices, stop, /*host_memory=*/0,
+                   [&](const Box& box) { volume.sink().write(box, held.values_of(box)); });
+  }
 }
 
 double VolumeOutput::commit(const StopToken& stop, Index host_memory) {
@@ -197,7 +215,9 @@ double VolumeOutput::commit(const StopToken& stop, Index host_memory) {
     seconds = stopwatch.seconds();
     slab_.reset();
   }
-  if (uses_slabs_) {
+  if (held_ && held_->holds_all()) {
+    write_held(*held_, stop);
+  } else if (uses_slabs_) {
     const Slabs slabs(output_, grid_.shape(), job_);
     if (slabs.missing().empty()) {
       if (volume_ || try_lock_for_join()) join(slabs, stop, host_memory);
@@ -208,6 +228,7 @@ double VolumeOutput::commit(const StopToken& stop, Index host_memory) {
       notify_of_missing_shards(output_, slabs.missing(), log_);
     }
   }
+  held_.reset();
   if (volume_) seconds += volume_->commit(log_, stop);
   is_complete_ = volume_ || job_.made(output_);
   slab_.reset();

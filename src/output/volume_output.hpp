@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/stop_token.hpp"
+#include "output/held_voxels.hpp"
 #include "output/slab_file.hpp"
 #include "output/slabs.hpp"
 #include "volumes/volume_reader.hpp"
@@ -21,7 +22,7 @@ void notify_of_missing_shards(const Output& output, const std::vector<Index>& sh
 ///
 /// Voxels go straight into the volume where they can. In three cases they first go into float32 slab files, which
 /// commit() joins: an automatic window needs all the values, compression needs whole chunks, and a shard computes
-/// only some of the slices.
+/// only some of the slices. A short job may keep them in memory in place of its slab file.
 ///
 /// The volume stores all warnings of the job's log, and those of the earlier runs and the shards that it is made
 /// of. If the log is strict, the constructor, begin() and commit() throw InputError for any of them.
@@ -35,6 +36,9 @@ class VolumeOutput {
   std::vector<Range> missing();
   /// Returns the number of finished slices of an earlier run that begin() throws away.
   Index discarded();
+  /// Lets the voxels wait in host memory where that saves time. Call it before begin(), and only if the user has
+  /// set no limit on the host's memory.
+  void allow_holding() { may_hold_ = true; }
   /// Stores the job's record, and returns the sink for the missing slices, or null for a shard without slices.
   Sink* begin(const Json& record, const char* units = kAttenuationUnits, const StopToken& stop = {});
   /// Calls begin(), and then writes a whole volume from an array on the host or on a GPU.
@@ -62,7 +66,11 @@ class VolumeOutput {
   bool is_shard() const { return output_.shard.count > 1; }
   /// Locks the volume for the join. Returns false if another process has joined the slabs, or is doing so.
   bool try_lock_for_join();
+  /// Sets the window in the header, if it depends on the values.
+  void choose_window(const ValueSample& sample);
   void join(const Slabs& slabs, const StopToken& stop, Index host_memory);
+  /// Writes the volume from the voxels in memory.
+  void write_held(const HeldVoxels& held, const StopToken& stop);
 
   const Grid grid_;
   VolumeTarget output_;
@@ -73,6 +81,8 @@ class VolumeOutput {
   VolumeHeader header_;
   std::optional<PendingVolume> volume_;
   std::optional<Slab> slab_;
+  std::optional<HeldVoxels> held_;
+  bool may_hold_ = false;
   bool is_complete_ = false;
 };
 

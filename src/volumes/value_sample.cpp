@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ctrecon/errors.hpp"
+#include "base/notice.hpp"
 #include "options/messages.hpp"
 
 namespace ctrecon {
@@ -65,17 +65,18 @@ double ValueSample::percentile(double percent) const {
   return std::lerp(double{*below}, double{above}, rank - std::floor(rank));
 }
 
-VoxelWindow ValueSample::window_for(const VoxelEncoding& encoding) const {
+VoxelWindow ValueSample::window_for(const VoxelEncoding& encoding, const NoticeCallback& on_notice) const {
   VoxelWindow window = encoding.window.value_or(VoxelWindow{0, 100});
   if (!encoding.window || encoding.low_is_percentile) window.low = percentile(window.low);
   if (!encoding.window || encoding.high_is_percentile) window.high = percentile(window.high);
-  if (window.low > window.high) {
-    throw InputError(
-        format_message("`window` comes out as {:.6g},{:.6g}, but must rise; the values reach from {:.6g} to {:.6g}",
-                       window.low, window.high, least_, greatest_));
-  }
-  if (window.low == window.high) window.high += std::max(std::abs(window.low), 1.0);
-  return window;
+  if (window.low < window.high) return window;
+  const VoxelWindow all{percentile(0), percentile(100)};
+  if (all.low == all.high) return {all.low, all.low + std::max(std::abs(all.low), 1.0)};
+  warn(on_notice,
+       format_message("`window` comes out as {:.6g},{:.6g}, which does not rise, so the window is the range "
+                      "of all values; 'ctrecon convert' can apply another",
+                      window.low, window.high));
+  return all;
 }
 
 }  // namespace ctrecon

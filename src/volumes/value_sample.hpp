@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/box.hpp"
+#include "ctrecon/run.hpp"
 #include "volumes/voxel_encoding.hpp"
 
 namespace ctrecon {
@@ -30,9 +31,9 @@ class ValueSample {
   /// Returns the value below which this percentage of the voxels lie, interpolated as NumPy does. 0 and 100 give
   /// the exact extremes. The result is 0 if no value was finite.
   double percentile(double percent) const;
-  /// Returns the encoding's window in values. If both ends come out equal, the high end is raised. Throws
-  /// InputError if a percentile comes out on the wrong side of an end that is given as a value.
-  VoxelWindow window_for(const VoxelEncoding& encoding) const;
+  /// Returns the encoding's window in values. If it would not rise, this function warns and returns the range of
+  /// all values instead. A volume of one value gets a window that starts there.
+  VoxelWindow window_for(const VoxelEncoding& encoding, const NoticeCallback& on_notice = {}) const;
 
  private:
   const Box all_;

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "base/stopwatch.hpp"
+#include "engine/streams.hpp"
+#include "volumes/value_sample.hpp"
+
+namespace ctrecon {
+
+/// Keeps a volume's float32 values in host memory while the job is young, in place of a slab file. A job of a few
+/// seconds would spend a third of its time on that file, which serves only to resume a long job. So once the job
+/// has run for `seconds`, the next box sends all values on to the slab file, and later boxes go straight there.
+class HeldVoxels final : public Sink {
+ public:
+  /// Returns true if the volume is large enough for a slab file to cost time, and small beside the host's memory.
+  static bool pays_for(const Shape& shape);
+
+  /// `open_slab` is called at most once. The sink that it returns must outlive this object. Throws std::bad_alloc.
+  HeldVoxels(const Shape& shape, std::function<Sink&()> open_slab, double seconds = 10);
+
+  Storage storage() const override { return {.parallel = true, .host_bytes = all_.count() * kFloatBytes}; }
+  void write(const Box& box, const float* values) override;
+
+  // Call these after the last write().
+
+  /// Returns true if the values are in memory, and false if they are in the slab file.
+  bool holds_all() const { return slab_ == nullptr; }
+  /// Returns the values of a box that is contiguous in the volume.
+  const float* values_of(const Box& box) const { return values_.get() + all_.offset(box); }
+  const ValueSample& sample() const { return sample_; }
+
+ private:
+  struct Unmap {
+    void operator()(float* values) const;
+    Index bytes;
+  };
+
+  /// Sends the held boxes to the slab, unless that has been done, and returns the slab.
+  Sink& spill();
+
+  const Box all_;
+  const std::function<Sink&()> open_slab_;
+  const double seconds_;
+  const Stopwatch stopwatch_;
+  const std::unique_ptr<float, Unmap> values_;
+  ValueSample sample_;
+  std::mutex mutex_;  ///< guards the members below
+  std::vector<Box> held_;
+  Sink* slab_ = nullptr;
+};
+
+}  // namespace ctrecon

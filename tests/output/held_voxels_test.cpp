@@ -1,0 +1,67 @@
+#include "output/held_voxels.hpp"
+
+#include <gtest/gtest.h>
+
+#include <numeric>
+#include <thread>
+
+#include "base/tasks.hpp"
+#include "engine/arrays.hpp"
+
+namespace ctrecon {
+namespace {
+
+class Holding : public testing::Test {
+ protected:
+  static constexpr Shape kShape{24, 10, 14};
+
+  Holding() { std::iota(expected_.begin(), expected_.end(), 1.0F); }
+
+  /// Writes these slices on several threads, in boxes that are narrower than the volume.
+  void write(HeldVoxels& held, Range slices) const {
+    run_tasks(2 * slices.size(), 4, {}, [&](Index task) {
+      const Index z = slices.begin + task / 2;
+      const Box box{task % 2 == 0 ? Range{0, 5} : Range{5, kShape[2]}, {0, kShape[1]}, {z, z + 1}};
+      std::vector<float> values(box.count());
+      copy_region(box, kFloatBytes, expected_.data(), whole(kShape), values.data(), box);
+      held.write(box, values.data());
+    });
+  }
+
+  Sink& open_slab() {
+    ++openings_;
+    return slab_;
+  }
+
+  std::vector<float> expected_ = std::vector<float>(whole(kShape).count());
+  std::vector<float> in_slab_ = std::vector<float>(whole(kShape).count());
+  /// The slab adds, so that a box that arrives twice shows.
+  HostArraySink slab_{in_slab_.data(), kShape, /*adds=*/true};
+  int openings_ = 0;
+};
+
+TEST_F(Holding, AShortJobNeverOpensItsSlab) {
+  HeldVoxels held(
+      kShape, [this]() -> Sink& { return open_slab(); }, /*seconds=*/1000);
+  write(held, {0, kShape[0]});
+  ASSERT_TRUE(held.holds_all());
+  EXPECT_EQ(openings_, 0);
+  EXPECT_TRUE(std::equal(expected_.begin(), expected_.end(), held.values_of(whole(kShape))));
+  EXPECT_EQ(held.sample().percentile(0), 1);
+  EXPECT_EQ(held.sample().percentile(50), (1 + expected_.back()) / 2);
+  EXPECT_EQ(held.sample().percentile(100), expected_.back());
+}
+
+TEST_F(Holding, ALongJobSendsEachVoxelToItsSlabOnce) {
+  HeldVoxels held(
+      kShape, [this]() -> Sink& { return open_slab(); }, /*seconds=*/0.2);
+  write(held, {0, 9});
+  std::this_thread::sleep_for(std::chrono::milliseconds(210));
+  write(held, {9, kShape[0]});
+  EXPECT_FALSE(held.holds_all());
+  EXPECT_EQ(openings_, 1);
+  EXPECT_EQ(in_slab_, expected_);
+}
+
+}  // namespace
+}  // namespace ctrecon

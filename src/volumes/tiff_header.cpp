@@ -5,8 +5,6 @@
 #include <fmt/core.h>
 #include <tiff.h>
 
-#include <bit>
-#include <cmath>
 #include <cstdint>
 #include <fstream>
 
@@ -14,18 +12,13 @@
 #include "ctrecon/version.hpp"
 #include "files/images/image.hpp"
 #include "files/posix_file.hpp"
+#include "volumes/tiff_directory.hpp"
 
 namespace ctrecon {
 namespace {
 
 /// Holds the job's record. Tags from 65000 on are free for private use without registration.
 constexpr std::uint16_t kSettingsTag = 65000;
-
-template <class Number>
-std::string bytes_of(Index value) {
-  const auto number = static_cast<Number>(value);
-  return {reinterpret_cast<const char*>(&number), sizeof number};
-}
 
 Index sample_format_of(VoxelType type) {
   switch (type) {
@@ -52,79 +45,11 @@ std::string imagej_description(const VolumeHeader& header, Range slices) {
   return text;
 }
 
-/// The image file directory (IFD) of one page, at byte `offset` of the file. Tags must be added in increasing
-/// order.
-class Directory {
- public:
-  Directory(bool big, Index offset) : big_(big), offset_(offset) {}
-
-  /// Encodes a file offset or a count, which has 8 bytes in BigTIFF and 4 otherwise.
-  std::string address(Index value) const {
-    return big_ ? bytes_of<std::uint64_t>(value) : bytes_of<std::uint32_t>(value);
-  }
-
-  void add_short(std::uint16_t tag, Index value) {
-    tags_.push_back({tag, TIFF_SHORT, 1, bytes_of<std::uint16_t>(value)});
-  }
-  void add_long(std::uint16_t tag, Index value) {
-    tags_.push_back({tag, TIFF_LONG, 1, bytes_of<std::uint32_t>(value)});
-  }
-  void add_address(std::uint16_t tag, Index value) {
-    tags_.push_back({tag, big_ ? TIFF_LONG8 : TIFF_LONG, 1, address(value)});
-  }
-  void add_text(std::uint16_t tag, const std::string& text) {
-    tags_.push_back({tag, TIFF_ASCII, std::ssize(text) + 1, text + '\0'});
-  }
-  /// Adds 1 / length as a fraction. Both terms stay below 2^31, because some readers take them for signed.
-  void add_inverse(std::uint16_t tag, double length) {
-    const double scale = std::max(std::pow(10, std::floor(std::log10(2e9 / std::max(length, 1.0)))), 1.0);
-    const auto term = [](double value) {
-      return bytes_of<std::uint32_t>(std::llround(std::clamp(value, 1.0, 2e9)));
-    };
-    tags_.push_back({tag, TIFF_RATIONAL, 1, term(scale) + term(scale * length)});
-  }
-
-  /// Returns the directory, and after it the values that are too long for their entries. Unless it `is_last`, it
-  /// points to a next directory right after these bytes.
-  std::string bytes(bool is_last) const {
-    const std::size_t inline_bytes = address(0).size();
-    std::string table = big_ ? address(std::ssize(tags_)) : bytes_of<std::uint16_t>(std::ssize(tags_));
-    const auto table_end =
-        offset_ + static_cast<Index>(table.size() + tags_.size() * (4 + 2 * inline_bytes) + inline_bytes);
-    std::string values;
-    for (const Tag& tag : tags_) {
-      table += bytes_of<std::uint16_t>(tag.name) + bytes_of<std::uint16_t>(tag.type) + address(tag.count);
-      if (tag.value.size() <= inline_bytes) {
-        table += tag.value + std::string(inline_bytes - tag.value.size(), '\0');
-      } else {
-        table += address(table_end + std::ssize(values));
-        values += tag.value + std::string(tag.value.size() % 2, '\0');
-      }
-    }
-    return table + address(is_last ? 0 : table_end + std::ssize(values)) + values;
-  }
-
- private:
-  struct Tag {
-    std::uint16_t name;
-    TIFFDataType type;
-    Index count;
-    std::string value;
-  };
-
-  bool big_;
-  Index offset_;
-  std::vector<Tag> tags_;
-};
-
 /// Returns the header, padded to whole pages of memory, for voxels that start at byte `voxels_offset`.
 std::string header_before(Index voxels_offset, const VolumeHeader& header, Range slices, bool big) {
-  std::string bytes = std::endian::native == std::endian::little ? "II" : "MM";
-  bytes += bytes_of<std::uint16_t>(big ? TIFF_VERSION_BIG : TIFF_VERSION_CLASSIC);
-  bytes += big ? bytes_of<std::uint16_t>(8) + bytes_of<std::uint16_t>(0) + bytes_of<std::uint64_t>(16)
-               : bytes_of<std::uint32_t>(8);
+  std::string bytes = tiff_file_start(big, big ? 16 : 8);
   for (Index i = 0; i < slices.size(); ++i) {
-    Directory page(big, std::ssize(bytes));
+    TiffDirectory page(big, std::ssize(bytes));
     page.add_long(TIFFTAG_IMAGEWIDTH, header.shape[2]);
     page.add_long(TIFFTAG_IMAGELENGTH, header.shape[1]);
     page.add_short(TIFFTAG_BITSPERSAMPLE, 8 * voxel_bytes(header.type));

@@ -36,6 +36,8 @@ struct Page {
 
 std::vector<Page> tiff_pages(const std::filesystem::path& path);
 TiffAxes tiff_axes(const std::filesystem::path& path);
+/// Returns the ImageDescription of the first page.
+std::string tiff_description(const std::filesystem::path& path);
 Page png_page(const std::filesystem::path& path);
 
 /// These decode the rows and columns of `box` from a page that has no plain_offset. The z range of `box` is

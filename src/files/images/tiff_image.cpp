@@ -234,6 +234,10 @@ std::vector<Page> tiff_pages(const fs::path& path) {
 
 TiffAxes tiff_axes(const fs::path& path) { return axes_of(Tiff(path)); }
 
+std::string tiff_description(const fs::path& path) {
+  return std::string(Tiff(path).text(TIFFTAG_IMAGEDESCRIPTION));
+}
+
 void decode_tiff(const fs::path& path, const Page& page, const Box& box, void* samples) {
   const Tiff tiff(path, page.directory);
   const Index rows = tiff.block_rows();

@@ -40,9 +40,8 @@ std::string imagej_description(const VolumeHeader& header, Range slices) {
                       kMicronsPerMillimeter * header.voxel_size[2], origin(0), origin(1),
                       origin(2) - static_cast<double>(slices.begin));
   if (header.window)
-    text += fmt::format("cf=0\nc0={}\nc1={}\nvunit={}\n", header.window->low, step_of(*header.window, header.type),
-                        header.units);
-  return text;
+    text += fmt::format("cf=0\nc0={}\nc1={}\n", header.window->low, step_of(*header.window, header.type));
+  return text + fmt::format("vunit={}\n", header.units);
 }
 
 /// Returns the header, padded to whole pages of memory, for voxels that start at byte `voxels_offset`.

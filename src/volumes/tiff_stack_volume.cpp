@@ -3,11 +3,15 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include "base/if_readable.hpp"
 #include "base/units.hpp"
+#include "ctrecon/errors.hpp"
 #include "ctrecon/version.hpp"
 #include "files/images/image.hpp"
+#include "files/images/image_stack.hpp"
 #include "files/text_file.hpp"
 #include "volumes/folder_volume_writer.hpp"
+#include "volumes/placed_grid.hpp"
 #include "volumes/tiff_header.hpp"
 #include "volumes/volume_format.hpp"
 
@@ -141,6 +145,46 @@ std::string stack_record(const std::filesystem::path& folder, std::optional<Expe
   return metadata.contains("settings") ? json_text(metadata["settings"]) : "";
 }
 
+bool is_stack(const std::filesystem::path& folder) { return kStackLayout.is_volume(folder); }
+
+VolumeFacts describe_stack(const std::filesystem::path& folder) {
+  const std::filesystem::path file = folder / kStackLayout.metadata_name;
+  if (!is_stack(folder)) {
+    throw InputError(
+        fmt::format("{} is not a volume that ctrecon wrote, as it has no valid {}; name a volume, or save "
+                    "these slices as NRRD or MetaImage",
+                    folder.string(), kStackLayout.metadata_name));
+  }
+  try {
+    const Json metadata = Json::parse(read_text_file(file));
+    std::optional<VoxelWindow> window;
+    if (metadata.contains("window")) window = {metadata["window"].at(0), metadata["window"].at(1)};
+    return {placed_grid(metadata.at("shape"), metadata.at("voxel_size"), metadata.at("origin")),
+            metadata.at("type"), metadata.at("units"), window, metadata.value("settings", Json())};
+  } catch (const Json::exception& error) {
+    throw InputError(
+        fmt::format("{} is damaged ({}); restore it, or write the volume again", file.string(), error.what()));
+  }
+}
+
+StoredVoxels open_stack(const std::filesystem::path& folder) {
+  const VolumeFacts facts = describe_stack(folder);
+  const Shape shape = facts.grid.shape();
+  Paths files;
+  for (Index z = 0; z < shape[0]; ++z) files.push_back(folder / slice_name(z, shape[0]));
+  const SharedFrames slices = open_images(files, folder.string(), Pages::slices);
+  const std::optional<VoxelType> type = voxel_type_of(slices->storage().type);
+  if (slices->shape() != shape || slices->info().type != facts.type || !type ||
+      needs_window(*type) != facts.window.has_value()) {
+    throw InputError(
+        fmt::format("the slices in {} do not have the size and the type that its {} states; restore them, "
+                    "or write the volume again",
+                    folder.string(), kStackLayout.metadata_name));
+  }
+  files.push_back(folder / kStackLayout.metadata_name);
+  return {facts.grid, slices, facts.window, facts.units, folder.string(), std::move(files)};
+}
+
 }  // namespace
 
 VolumeFormat tiff_stack_format() {
@@ -149,8 +193,12 @@ VolumeFormat tiff_stack_format() {
           .is_folder = true,
           .is_scan_input = true,
           .make_writer = make_writer<TiffStackWriter>,
-          .is_volume = [](const std::filesystem::path& folder) { return kStackLayout.is_volume(folder); },
-          .stored_record = stack_record};
+          .is_volume = is_stack,
+          .stored_record = stack_record,
+          .reading = VolumeReading{[](const std::filesystem::path& folder) {
+                                     return if_readable([&] { return is_stack(folder); }) == true;
+                                   },
+                                   describe_stack, open_stack}};
 }
 
 }  // namespace ctrecon

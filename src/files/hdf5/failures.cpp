@@ -7,6 +7,7 @@
 #include "ctrecon/errors.hpp"
 #include "files/hdf5/library.hpp"
 #include "files/text_file.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon::hdf5 {
 namespace {
@@ -25,8 +26,11 @@ std::string cannot_read(const std::string& label, const std::string& reason) {
 
 std::string cannot_open(const std::string& file, const std::string& reason) {
   if (mentions(reason, "signature not found")) {
-    return fmt::format(
-        "{} is not an HDF5 file; a scan may also be TIFF or PNG images, or an .xtekct, .log or .pca file", file);
+    return format_message(
+        "{} is not an HDF5 file; a scan may also be TIFF or PNG images, MetaImage, NRRD, .npy, an .xtekct, .log, "
+        ".pca "
+        "or .txrm file, or bare samples with `raw`",
+        file);
   }
   if (mentions(reason, "truncated"))
     return fmt::format("{} is truncated; copy it again, or wait until it is whole", file);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -34,10 +35,13 @@ struct Page {
 
 // The functions below throw an InputError that names the file. Only those that decode read pixels.
 
-std::vector<Page> tiff_pages(const std::filesystem::path& path);
+/// Refuses a volume that ctrecon wrote, unless `of_volume` is set.
+std::vector<Page> tiff_pages(const std::filesystem::path& path, bool of_volume = false);
 TiffAxes tiff_axes(const std::filesystem::path& path);
 /// Returns the ImageDescription of the first page.
 std::string tiff_description(const std::filesystem::path& path);
+/// Returns the pixels for each unit of length in the first page, along x and y, or 0 for one that is not stated.
+std::array<float, 2> tiff_resolution(const std::filesystem::path& path);
 Page png_page(const std::filesystem::path& path);
 
 /// These decode the rows and columns of `box` from a page that has no plain_offset. The z range of `box` is

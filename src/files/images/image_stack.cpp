@@ -113,7 +113,8 @@ class ImageStack final : public Frames {
     const std::vector<Range> shares = cut({0, std::ssize(files_)}, ceil_div(std::ssize(files_), threads));
     ThreadPool(std::ssize(shares) - 1).for_each(std::ssize(shares), [&](Index share) {
       for (Index i = shares[share].begin; i < shares[share].end; ++i)
-        pages[i] = is_png(first_bytes(files_[i])) ? std::vector{png_page(files_[i])} : tiff_pages(files_[i]);
+        pages[i] = is_png(first_bytes(files_[i])) ? std::vector{png_page(files_[i])}
+                                                  : tiff_pages(files_[i], rule == Pages::slices);
     });
     for (Index file = 0; file < std::ssize(files_); ++file) {
       // The description of one file may cover the pages of all, as that of an OME data set does.

@@ -211,11 +211,11 @@ void add_untagged_pages(const Tiff& tiff, Index count, std::vector<Page>& pages)
 
 }  // namespace
 
-std::vector<Page> tiff_pages(const fs::path& path) {
+std::vector<Page> tiff_pages(const fs::path& path, bool of_volume) {
   Tiff tiff(path);
-  if (tiff.text(TIFFTAG_SOFTWARE).starts_with(kVolumeSoftware)) {
+  if (!of_volume && tiff.text(TIFFTAG_SOFTWARE).starts_with(kVolumeSoftware)) {
     throw InputError(fmt::format(
-        "{} is a volume that ctrecon wrote, and no scan; of volumes it reads only HDF5 files", path.string()));
+        "{} is a volume that ctrecon wrote, and no scan; name the scan that it was made from", path.string()));
   }
   const Index declared = axes_of(tiff).declared_images;
   // tifffile stores an array of three or four images as the colour planes of one.
@@ -236,6 +236,15 @@ TiffAxes tiff_axes(const fs::path& path) { return axes_of(Tiff(path)); }
 
 std::string tiff_description(const fs::path& path) {
   return std::string(Tiff(path).text(TIFFTAG_IMAGEDESCRIPTION));
+}
+
+std::array<float, 2> tiff_resolution(const fs::path& path) {
+  const Tiff tiff(path);
+  float along_x = 0;
+  float along_y = 0;
+  TIFFGetField(tiff, TIFFTAG_XRESOLUTION, &along_x);
+  TIFFGetField(tiff, TIFFTAG_YRESOLUTION, &along_y);
+  return {along_x, along_y};
 }
 
 void decode_tiff(const fs::path& path, const Page& page, const Box& box, void* samples) {

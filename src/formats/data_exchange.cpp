@@ -43,6 +43,25 @@ Stored<std::vector<View>> stored_vectors(const hdf5::Reader& file, Index views) 
   });
 }
 
+Stored<Shifts> stored_shifts(const hdf5::Reader& file, Index views) {
+  const std::string name = std::string(scan_paths::kScalars) + "shifts";
+  if (!file.has(name)) return {};
+  return Stored<Shifts>::from(fmt::format("{} in {}", name, file.path().string()), [&] {
+    const hdf5::Dataset table = file.open(name);
+    if (table.extents() != std::vector<Index>{views, 2}) {
+      throw InputError(
+          fmt::format("{} is {}, but must be {} x 2: for each view the shifts of the column and the row",
+                      table.label(), table.extents_text(), views));
+    }
+    const double factor = units_factor(table.units(), Quantity::pixel_index, table.label());
+    const std::vector<double> numbers = table.all_numbers();
+    check_finite(numbers, table.label());
+    Shifts shifts(views);
+    for (Index i = 0; i < views; ++i) shifts[i] = {factor * numbers[2 * i], factor * numbers[2 * i + 1]};
+    return shifts;
+  });
+}
+
 /// Returns the pixel size from Data Exchange's measurement group, which is the detector's pitch. For a parallel
 /// beam it prefers actual_pixel_size, the size at the sample after the magnification of the optics.
 Stored<double> measured_pixel_size(const hdf5::Reader& file, const char* axis, bool parallel) {
@@ -107,7 +126,8 @@ StoredScan read_data_exchange(const hdf5::Reader& file, const std::string& frame
                 scalar("center_column", pixel_index),
                 scalar("center_row", pixel_index),
                 scalar("roll", angle),
-                stored_angles(file, group + "theta")};
+                stored_angles(file, group + "theta"),
+                stored_shifts(file, scan.views ? std::ssize(*scan.views) : scan.frames->shape()[0])};
   scan.beam = stored_beam(file);
   scan.vectors = stored_vectors(file, scan.frames->shape()[0]);
   if (!options.pixel_width && scan.vectors.is_absent())

@@ -128,6 +128,7 @@ def test_flips_and_transposition_turn_the_shifts_with_the_images():
 def test_a_converted_scan_keeps_its_orbit_and_its_shifts():
     expected = reconstruct(AS_STORED, scan=write_txrm())
     np.testing.assert_allclose(reconstruct(scan=converted("scan.txrm")), expected, atol=1e-5)
+    assert described("out.h5", "--center-column=30")["center_column"] == 30
     # Vectors that say something else than the orbit go first, as in any other scan file.
     store("geometry/center_column", 20.0, path="out.h5")
     np.testing.assert_allclose(reconstruct(scan="out.h5"), expected, atol=1e-5)

@@ -95,7 +95,7 @@ const char* in_words(Values values) {
 }
 
 JobRequest request_of(const ConvertArguments& arguments, const ScanOptions& options) {
-  return {"convert", arguments.scan.path, options, {}, arguments.scan_output()};
+  return {"convert", arguments.scan.path, options, {}, scan_target(arguments.scan_output())};
 }
 
 void run_for_scan(const ConvertArguments& arguments, Progress& progress) {
@@ -105,7 +105,9 @@ void run_for_scan(const ConvertArguments& arguments, Progress& progress) {
   if (!scan) return;
   const Values values =
       convert_scan(*scan, arguments.scan_output(), {progress.on_notice(), progress.on_progress(), host_memory});
-  progress.print(fmt::format("{} in {}", wrote_scan(arguments.output, scan->geometry(), in_words(values)),
+  progress.print(fmt::format("{} in {}",
+                             wrote_scan(arguments.output, scan->geometry(), in_words(values),
+                                        scan_target(arguments.scan_output()).format->name),
                              format_duration(progress.seconds())));
 }
 
@@ -193,8 +195,9 @@ Command convert_command() {
   return {"convert",
           "Write a scan as HDF5 or TIFF, or a volume in another format, type or size",
           {"part.xtekct -o scan.h5", "tiffs/ -o scan.h5 --sod 300 --sdd 450 --pixel-size 0.2 --angles angles.txt",
-           "scan.nxs -o small.h5 --bin 4 --views ::2", "volume.h5 -o volume.tif --type uint8 --window 0.1%,99.9%",
-           "volume.h5 -o detail.nrrd --region 20:100,20:100,: --bin 2", "volume.h5 --preview volume.png"},
+           "scan.nxs -o small.h5 --bin 4 --views ::2", "scan.h5 -o frames/ --rings 2",
+           "volume.h5 -o volume.tif --type uint8 --window 0.1%,99.9%",
+           "volume.h5 -o detail.nrrd --region 8:40,8:40,: --bin 2", "volume.h5 --preview volume.png"},
           convert_flags(*arguments),
           [arguments] { return run(*arguments); },
           /*takes_settings=*/true,

@@ -37,7 +37,8 @@ Command project_command() {
   const auto arguments = std::make_shared<ProjectArguments>();
   FlagGroup projection{
       "Projection",
-      {path_flag("VOLUME", "FILE", "An HDF5 volume file, in 1/mm", arguments->volume, /*required=*/true),
+      {path_flag("VOLUME", "FILE", "A volume in any format that ctrecon writes, in 1/mm", arguments->volume,
+                 /*required=*/true),
        path_flag("--like", "SCAN", "The scan whose geometry to use", arguments->like, /*required=*/true)}};
   const OptionList options = options_of(arguments->options);
   projection.add(flags_of(in_group(options, OptionGroup::method)));

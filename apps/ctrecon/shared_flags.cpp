@@ -26,7 +26,9 @@ std::vector<FlagGroup> scan_flags(const OptionList& scan_options) {
 }
 
 Flag scan_argument(std::filesystem::path& path) {
-  return path_flag("SCAN", "FILE", "HDF5, FILE.h5:/path, TIFF, a folder of TIFF or PNG, .xtekct, .log or .pca",
+  return path_flag("SCAN", "FILE",
+                   "HDF5, FILE.h5:/path, TIFF, a folder of TIFF or PNG, .xtekct, .log, .pca,\n"
+                   ".txrm, .mha, .mhd, .nrrd, .npy, or bare samples with --raw",
                    path,
                    /*required=*/true);
 }

@@ -12,9 +12,10 @@ std::string wrote_volume(const Output& output, const Grid& grid, const Geometry&
                      size.z(), geometry.shape()[0]);
 }
 
-std::string wrote_scan(const Output& output, const Geometry& geometry, const char* values) {
-  return fmt::format("wrote {}: {} views x {} rows x {} columns of {}, as HDF5", output.path.string(),
-                     geometry.shape()[0], geometry.rows(), geometry.columns(), values);
+std::string wrote_scan(const Output& output, const Geometry& geometry, const char* values,
+                       std::string_view format) {
+  return fmt::format("wrote {}: {} views x {} rows x {} columns of {}, as {}", output.path.string(),
+                     geometry.shape()[0], geometry.rows(), geometry.columns(), values, format);
 }
 
 std::string where_the_time_went(const RunReport& report, Index views) {

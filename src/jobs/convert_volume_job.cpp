@@ -26,11 +26,6 @@ InputStates states_of_files(const Paths& files) {
   return states;
 }
 
-Json record_of_volume(const std::filesystem::path& path) {
-  Json record = reading_for(path).describe(path).settings;
-  return record.is_object() ? record : Json::object();
-}
-
 /// The units go into the text headers of several formats, so they must be a short word such as "1/cm" or "HU".
 std::string units_to_keep(const StoredVoxels& voxels) {
   constexpr std::size_t kMostLetters = 32;
@@ -127,9 +122,9 @@ ConvertVolumeJob::ConvertVolumeJob(const std::filesystem::path& volume, const Ou
                                    ConvertVolumeOptions options)
     : path_(without_last_slash(volume)),
       options_(std::move(options)),
-      region_(reading_for(volume).open(volume), options_.region, options_.bin),
+      region_(open_volume(volume), options_.region, options_.bin),
       states_(states_of_files(region_.stored().files)),
-      source_record_(record_of_volume(volume)),
+      source_record_(describe_volume(volume).settings),
       units_(units_to_keep(region_.stored())),
       output_(target_for(output, region_.stored(), options_.keep_type)),
       identity_(conversion_facts(options_, output_, grid()), region_.stored().files, states_) {
@@ -154,8 +149,7 @@ Json ConvertVolumeJob::record() const {
 WarningLog ConvertVolumeJob::log(const NoticeCallback& on_notice) const {
   // The result stores the warnings as they are, so that they do not lengthen with each conversion.
   Warnings warnings = warnings_in(source_record_);
-  for (const std::string& warning : warnings)
-    warn(on_notice, fmt::format("when {} was made: {}", path_.filename().string(), warning));
+  warn_as_made(path_, warnings, on_notice);
   return WarningLog(on_notice, output_.strict, std::move(warnings));
 }
 

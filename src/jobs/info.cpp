@@ -8,11 +8,12 @@
 #include "formats/formats.hpp"
 #include "formats/scan_paths.hpp"
 #include "geometry/grid_json.hpp"
+#include "jobs/convert_volume_job.hpp"
 #include "output/stored_work.hpp"
 #include "scan/resolve_scan.hpp"
 #include "scan/scan_checks.hpp"
 #include "scan/survey.hpp"
-#include "volumes/volume_format.hpp"
+#include "volumes/volume_reader.hpp"
 
 namespace ctrecon {
 namespace {
@@ -117,30 +118,47 @@ Description describe_scan(const std::filesystem::path& path, const ScanOptions& 
   return description;
 }
 
-/// Adds a volume's record, with one line of text for each value. A record nests objects only one level deep.
-void add_record(Description& description, const Json& record) {
-  const auto plain = [](const Json& value) {
-    if (value.is_null()) return std::string("automatic");
-    if (value.is_array() && value.size() > 4)
-      return fmt::format("[{}, ..., {}]", value.front().dump(), value.back().dump());
-    return value.is_string() ? value.get<std::string>() : value.dump();
-  };
-  description.json["settings"] = record;
-  description.text += "Made with\n";
+std::string plain_text_of(const Json& value) {
+  if (value.is_null()) return "automatic";
+  if (value.is_array() && value.size() > 4)
+    return fmt::format("[{}, ..., {}]", value.front().dump(), value.back().dump());
+  return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
+/// Adds one line of text for each value of a job's record, whose objects nest only one level deep.
+void add_job(Description& description, const char* title, const Json& record) {
+  if (!record.is_object() || record.empty()) return;
+  description.text += fmt::format("{}\n", title);
   for (const auto& setting : record.items()) {
-    if (setting.key() == "volume" || setting.key() == "warnings") continue;
+    const std::string& key = setting.key();
+    if (key == "volume" || key == "warnings" || key == kOriginalKey || key == kEarlierConversionsKey) continue;
     if (!setting.value().is_object()) {
-      description.line(setting.key(), plain(setting.value()));
+      description.line(key, plain_text_of(setting.value()));
       continue;
     }
-    for (const auto& inner : setting.value().items()) description.line(inner.key(), plain(inner.value()));
+    for (const auto& inner : setting.value().items()) description.line(inner.key(), plain_text_of(inner.value()));
   }
 }
 
-Description describe_volume(const std::filesystem::path& path, const VolumeFacts& volume) {
-  Description description{
-      {{"kind", "volume"}, {"shape", volume.grid.shape()}, {"type", volume.type}, {"units", volume.units}},
-      fmt::format("Volume file {}\n", printable(path.string()))};
+/// Adds the jobs that made a volume, from the last to the first.
+void add_record(Description& description, const Json& record) {
+  description.json["settings"] = record;
+  add_job(description, "Made with", record);
+  const Json earlier = record.value(kEarlierConversionsKey, Json::array());
+  for (auto job = earlier.rbegin(); job != earlier.rend(); ++job)
+    add_job(description, "Converted before with", *job);
+  add_job(description, "First made with", record.value(kOriginalKey, Json()));
+}
+
+Description description_of_volume(const std::filesystem::path& path, const VolumeFormat& format) {
+  const VolumeFacts volume = describe_volume(path);
+  Description description{{{"kind", "volume"},
+                           {"format", format.name},
+                           {"shape", volume.grid.shape()},
+                           {"type", volume.type},
+                           {"units", volume.units}},
+                          fmt::format("Volume file {}\n", printable(path.string()))};
+  description.line("format", format.name);
   add_grid(description, "volume", volume.grid);
   description.line("values", fmt::format("{}, in {}", volume.type, volume.units));
   if (const std::optional<VoxelWindow>& window = volume.window) {
@@ -150,58 +168,25 @@ Description describe_volume(const std::filesystem::path& path, const VolumeFacts
                                  highest_level(volume.type == "uint8" ? VoxelType::uint8 : VoxelType::uint16),
                                  window->low, window->high));
   }
-  if (volume.settings.is_object()) add_record(description, volume.settings);
+  add_record(description, volume.settings);
   add_list(description, "warnings", "Warnings", warnings_in(volume.settings));
   return description;
 }
 
-/// Returns nothing if the record describes no volume.
-std::optional<Grid> grid_in(const Json& record) {
-  try {
-    const Json& grid = record.at("volume");
-    const auto vector = [&](const char* key) {
-      return Eigen::Vector3d(grid.at(key).get<std::array<double, 3>>().data());
-    };
-    return Grid(GridSize(grid.at("size").get<std::array<Index, 3>>().data()), vector("voxel_size"),
-                vector("center"));
-  } catch (const Json::exception&) {
-    return std::nullopt;
-  }
-}
-
-/// Describes a volume in a format whose voxels ctrecon does not read, by its record alone. Returns nothing for any
-/// other file.
-std::optional<Description> describe_by_record(const std::filesystem::path& path) {
-  std::error_code ignored;
-  const VolumeTarget volume(Output{std::filesystem::is_directory(path, ignored) ? path / "" : path});
-  const Json record = volume.format->reading ? Json() : stored_record(volume);
-  const std::optional<Grid> grid = grid_in(record);
-  if (!grid) return std::nullopt;
-  Description description{{{"kind", "volume"}, {"format", volume.format->name}, {"shape", grid->shape()}},
-                          fmt::format("Volume file {}\n", printable(path.string()))};
-  description.line("format", volume.format->name);
-  add_grid(description, "volume", *grid);
-  add_record(description, record);
-  add_list(description, "warnings", "Warnings", warnings_in(record));
-  return description;
-}
-
-/// Returns nothing unless the location is a whole volume that can be read. A file with frames too counts as a scan.
-std::optional<VolumeFacts> volume_at(const Location& location) {
+/// Returns null unless the location is a whole volume. A file with frames too counts as a scan.
+const VolumeFormat* volume_at(const Location& location) {
   const std::filesystem::path& path = location.file;
   if (!location.inside.empty() || (hdf5::is_hdf5_file(path) && hdf5::Reader(path).has(scan_paths::kFrames)))
-    return std::nullopt;
-  const VolumeFormat* const format = format_by_signature(path);
-  if (format == nullptr || !format->reading || !format->is_volume(path)) return std::nullopt;
-  return format->reading->describe(path);
+    return nullptr;
+  return format_of_volume(path);
 }
 
 }  // namespace
 
 std::string describe_file(const std::filesystem::path& path, const ScanOptions& options, Format format) {
-  const std::optional<VolumeFacts> facts = volume_at(Location(path));
-  const std::optional<Description> volume = facts ? describe_volume(path, *facts) : describe_by_record(path);
-  const Description description = volume ? *volume : describe_scan(path, options);
+  const VolumeFormat* const volume = volume_at(Location(path));
+  const Description description =
+      volume != nullptr ? description_of_volume(path, *volume) : describe_scan(path, options);
   switch (format) {
     case Format::text: return description.text;
     case Format::json: return json_text(description.json) + "\n";

@@ -1,6 +1,7 @@
 #include "jobs/job_outline.hpp"
 
 #include "base/if_readable.hpp"
+#include "formats/tiff_frames.hpp"
 #include "output/stored_work.hpp"
 #include "scan/scan_contents.hpp"
 #include "volumes/volume_format.hpp"
@@ -19,7 +20,9 @@ double voxel_updates(const Scan& scan, const Grid& grid) {
 bool is_result_of(const std::string& command, const std::filesystem::path& output) {
   const VolumeFormat& format = format_of(output);
   const bool expects_scan = format.is_scan_output && writes_scan(command);
+  const VolumeFormat* const frames = command == "convert" ? tiff_frames_named_by(output) : nullptr;
   return if_readable([&] {
+           if (frames != nullptr && frames->is_volume(output)) return true;
            if (!expects_scan) return format.is_volume(output);
            const Json record = stored_record(Output{output});
            return record.is_object() && record.value("method", Json()) == command;

@@ -34,7 +34,7 @@ Index stored_bytes(const Scan& scan);
 /// Returns the number of voxels times the number of views, which is the work of one projection or backprojection.
 double voxel_updates(const Scan& scan, const Grid& grid);
 
-/// Returns whether the output of a command, such as "convert", is a scan and not a volume.
+/// Returns whether a command writes a scan. "convert" does so unless its input is a volume.
 inline bool writes_scan(const std::string& command) { return command == "convert" || command == "project"; }
 
 /// Returns whether a command, such as "fdk", may have written the file or folder at `output`.

@@ -48,7 +48,7 @@ WarningLog JobRecord::log(const NoticeCallback& on_notice, const Output& output)
   return WarningLog(on_notice, output.strict, ScanContents::of(settings_.scan).warnings);
 }
 
-JobOutline JobRecord::outline_of(const Output& output) const {
+JobOutline JobRecord::outline_of(const VolumeTarget& output) const {
   const bool is_done = identity_.has_finished(output);
   const WarningLog known = log([](std::string_view /*notice*/) {}, output);
   if (is_done) known.repeat(warnings_in(stored_record(output)));

@@ -51,7 +51,7 @@ class JobRecord {
   /// Returns a log for the job's notices, which starts with the warnings that opening the scan gave.
   WarningLog log(const NoticeCallback& on_notice, const Output& output) const;
   /// Returns an outline that says whether the output is done, and what is known of warnings, but has no costs.
-  JobOutline outline_of(const Output& output) const;
+  JobOutline outline_of(const VolumeTarget& output) const;
   /// Throws InputError if an input file has changed since it was opened.
   void check_inputs() const { states_.check_unchanged(); }
 

@@ -29,7 +29,8 @@ std::string id_of_request(std::string_view command, const ScanContents& scan, co
 }  // namespace
 
 JobRequest::JobRequest(std::string_view command, const std::filesystem::path& scan, const ScanOptions& scan_options,
-                       const std::vector<std::vector<OptionValue>>& options, Output output, bool is_linear_map)
+                       const std::vector<std::vector<OptionValue>>& options, VolumeTarget output,
+                       bool is_linear_map)
     : opening_(scan, scan_options),
       output_(std::move(output)),
       warnings_(scan_options.on_notice, output_.strict, ScanContents::of(opening_.as_given()).warnings),

@@ -19,7 +19,7 @@ class JobRequest {
   /// `options` are all those of the command, other than the scan's own, on which the result may depend. Throws
   /// InputError if the scan cannot be opened. See Purpose for `is_linear_map`.
   JobRequest(std::string_view command, const std::filesystem::path& scan, const ScanOptions& scan_options,
-             const std::vector<std::vector<OptionValue>>& options, Output output, bool is_linear_map = false);
+             const std::vector<std::vector<OptionValue>>& options, VolumeTarget output, bool is_linear_map = false);
 
   /// Opens the scan for the job. Returns nothing, and tells the user so, if a resumed run or a shard has nothing
   /// left to do. Throws InputError if the job is strict and has a warning.
@@ -33,7 +33,7 @@ class JobRequest {
   Scan measured() const;
 
   const ScanOpening opening_;
-  const Output output_;
+  const VolumeTarget output_;
   const WarningLog warnings_;
   const std::string id_;
   const bool is_linear_map_;

@@ -4,8 +4,8 @@
 #include "files/raw_array_sink.hpp"
 #include "jobs/run_and_commit.hpp"
 #include "jobs/scan_output.hpp"
+#include "jobs/volume_job.hpp"
 #include "operators/operator.hpp"
-#include "output/stored_work.hpp"
 #include "volumes/volume_reader.hpp"
 
 namespace ctrecon {
@@ -33,7 +33,7 @@ JobOutline ProjectJob::outline() const {
 
 RunReport ProjectJob::run(const Stopwatch& stopwatch) const {
   const WarningLog log = record_.log(options_.projector.on_notice, output_);
-  inherit_warnings(volume_file_, log);
+  warn_as_made(volume_file_, warnings_in(describe_volume(volume_file_).settings), log);
   ScanOutput file(output_, record_, log);
   ProjectorOptions projector = options_.projector;
   projector.on_notice = log;

@@ -6,6 +6,7 @@
 #include "output/stored_work.hpp"
 #include "output/volume_output.hpp"
 #include "scan/scan_checks.hpp"
+#include "volumes/pending_folder.hpp"
 
 namespace ctrecon {
 
@@ -14,6 +15,11 @@ void notify_of_done_output(const Output& output, const NoticeCallback& on_notice
   if (std::error_code ignored;
       !output.preview.empty() && output.shard.count == 1 && !std::filesystem::exists(output.preview, ignored))
     notify(on_notice, fmt::format("{} is drawn only as the volume is written", output.preview.string()));
+}
+
+void warn_as_made(const std::filesystem::path& volume, const Warnings& stored, const NoticeCallback& on_notice) {
+  for (const std::string& warning : stored)
+    warn(on_notice, fmt::format("when {} was made: {}", without_last_slash(volume).filename().string(), warning));
 }
 
 bool is_done_already(const Output& output, const JobIdentity& identity, const WarningLog& log) {

@@ -8,6 +8,9 @@ namespace ctrecon {
 /// Tells the user that a resumed run or a shard has found its output complete.
 void notify_of_done_output(const Output& output, const NoticeCallback& on_notice);
 
+/// Gives the warnings that are stored in an input volume. Each starts with the volume's name.
+void warn_as_made(const std::filesystem::path& volume, const Warnings& stored, const NoticeCallback& on_notice);
+
 /// Returns whether a resumed run or a shard finds the output complete, and then tells the user and repeats the
 /// output's warnings. Throws InputError if the output is that of another job, or if the job is strict and has a
 /// warning.

@@ -51,7 +51,7 @@ OptionList geometry_rows(ScanOptions& scan) {
 
 OptionList open_beam_rows(ScanOptions& scan) {
   return {{"flats", "--flats", &scan.flats, kResult, kResolved, "FILE",
-           "An image, a folder, a quoted pattern, or FILE.h5[:/path]"},
+           "An image, an .xrm, a folder, a quoted pattern, or FILE.h5[:/path]"},
           {"darks", "--darks", &scan.darks, kResult, kResolved, "FILE", "Likewise; both replace the scan's own"},
           {"open_beam", "--open-beam", &scan.open_beam, kResult, kResolved, "COUNTS",
            "A pixel's counts with nothing in the beam, in place of flats"},

@@ -26,8 +26,9 @@ struct BoundScan {
   Scan scan;
 };
 
-/// Takes the keywords of a volume's output.
-Output volume_output(nb::handle path, Keywords& keywords);
+/// Takes the keywords of a volume's output, with `resume` and `shard`.
+Output resumable_output(nb::handle path, Keywords& keywords);
+const char* word_for(Outcome outcome);
 
 /// Runs `job` as run_without_gil() does, and returns its result.
 template <class Job>

@@ -17,6 +17,12 @@ Output any_output(nb::handle path, Keywords& keywords) {
   return output;
 }
 
+Output volume_output(nb::handle path, Keywords& keywords) {
+  Output output = any_output(path, keywords);
+  keywords.take(in_group(options_of(output), OptionGroup::volume_file));
+  return output;
+}
+
 ScanOptions scan_options(Keywords& keywords) {
   ScanOptions options{.on_notice = log_notice, .on_progress = progress_callback()};
   keywords.take(options_of(options));
@@ -52,8 +58,8 @@ nb::object line_integrals_of(const BoundScan& bound) {
 void write_scan(const BoundScan& bound, nb::handle path, const nb::dict& given) {
   Keywords keywords(given);
   const Output output = any_output(path, keywords);
-  keywords.refuse_others();
-  const ConvertOptions options{log_notice, progress_callback()};
+  ConvertOptions options{log_notice, progress_callback()};
+  keywords.take({host_memory_option(options.host_memory)}).refuse_others();
   run_without_gil([&] { convert_scan(bound.scan, output, options); });
 }
 
@@ -81,12 +87,33 @@ void write_volume_file(nb::handle given_grid, nb::handle exported, nb::handle pa
   run_without_gil([&] { write_volume(grid, values.view(), output, log_notice); });
 }
 
+std::string convert_volume_file(nb::handle given_volume, nb::handle path, const nb::dict& given) {
+  const std::filesystem::path volume = path_of("volume", given_volume);
+  Keywords keywords(given);
+  const Output output = resumable_output(path, keywords);
+  ConvertVolumeOptions options{.keep_type = !keywords.has("type"), .on_notice = log_notice};
+  nb::handle on_progress = nb::none();
+  keywords.take(options_of(options)).take("on_progress", on_progress).refuse_others();
+  options.on_progress = progress_callback(on_progress);
+  return word_for(without_gil([&] { return convert_volume(volume, output, options); }));
+}
+
 }  // namespace
 
-Output volume_output(nb::handle path, Keywords& keywords) {
-  Output output = any_output(path, keywords);
-  keywords.take(in_group(options_of(output), OptionGroup::volume_file));
+Output resumable_output(nb::handle path, Keywords& keywords) {
+  Output output = volume_output(path, keywords);
+  keywords.take(in_group(options_of(output), OptionGroup::resuming));
+  output.resume = output.resume || keywords.has("shard");  // A single shard resumes as several do.
   return output;
+}
+
+const char* word_for(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::done: return "done";
+    case Outcome::already_done: return "already-done";
+    case Outcome::shard_done: return "shard-done";
+  }
+  return "";
 }
 
 void bind_files(nb::module_& module) {
@@ -100,6 +127,7 @@ void bind_files(nb::module_& module) {
   module.def("describe_file", description_of_file);
   module.def("read_volume", volume_of_file);
   module.def("write_volume", write_volume_file);
+  module.def("convert_volume", convert_volume_file);
 }
 
 }  // namespace ctrecon::python

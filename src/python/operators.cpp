@@ -26,23 +26,13 @@ nb::object fdk_into_memory(const BoundScan& bound, nb::handle given_grid, const 
   return to_numpy(without_gil([&] { return fdk(bound.scan, grid, options); }));
 }
 
-const char* name_of(Outcome outcome) {
-  switch (outcome) {
-    case Outcome::done: return "done";
-    case Outcome::already_done: return "already-done";
-    case Outcome::shard_done: return "shard-done";
-  }
-  return "";
-}
-
 std::string fdk_into_file(const BoundScan& bound, nb::handle given_grid, nb::handle path, const nb::dict& given) {
   const Grid grid = grid_of(given_grid);
   Keywords keywords(given);
   const FdkOptions options = fdk_options(keywords);
-  Output output = volume_output(path, keywords);
-  keywords.take(in_group(options_of(output), OptionGroup::resuming)).refuse_others();
-  output.resume = output.resume || keywords.has("shard");  // A single shard resumes as several do.
-  return name_of(without_gil([&] { return fdk_to_file(bound.scan, grid, output, options).outcome; }));
+  const Output output = resumable_output(path, keywords);
+  keywords.refuse_others();
+  return word_for(without_gil([&] { return fdk_to_file(bound.scan, grid, output, options).outcome; }));
 }
 
 std::string plan_of(const BoundScan& bound, nb::handle given_grid, const nb::dict& given) {

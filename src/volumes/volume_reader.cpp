@@ -6,11 +6,7 @@
 #include "files/unit_names.hpp"
 
 namespace ctrecon {
-
-const VolumeFormat* format_of_volume(const std::filesystem::path& path) {
-  const VolumeFormat* const format = format_by_signature(path);
-  return format != nullptr && format->is_volume(path) ? format : nullptr;
-}
+namespace {
 
 const VolumeReading& reading_for(const std::filesystem::path& path) {
   const VolumeFormat* format = format_by_signature(path);
@@ -23,7 +19,33 @@ const VolumeReading& reading_for(const std::filesystem::path& path) {
                                readable.names, path.string(), readable.endings));
 }
 
-VolumeReader::VolumeReader(const std::filesystem::path& path) : voxels_(reading_for(path).open(path)) {
+bool nests_at_most(const Json& value, int levels) {
+  if (!value.is_structured()) return true;
+  return levels > 0 && std::all_of(value.begin(), value.end(),
+                                   [&](const Json& inner) { return nests_at_most(inner, levels - 1); });
+}
+
+}  // namespace
+
+const VolumeFormat* format_of_volume(const std::filesystem::path& path) {
+  const VolumeFormat* const format = format_by_signature(path);
+  return format != nullptr && format->is_volume(path) ? format : nullptr;
+}
+
+StoredVoxels open_volume(const std::filesystem::path& path) { return reading_for(path).open(path); }
+
+VolumeFacts describe_volume(const std::filesystem::path& path) {
+  VolumeFacts facts = reading_for(path).describe(path);
+  if (!is_sound_record(facts.settings)) facts.settings = Json::object();
+  return facts;
+}
+
+bool is_sound_record(const Json& record) {
+  constexpr int kMostLevels = 32;
+  return record.is_object() && nests_at_most(record, kMostLevels);
+}
+
+VolumeReader::VolumeReader(const std::filesystem::path& path) : voxels_(open_volume(path)) {
   // The result of a backprojection is in mm, and may be projected again.
   const std::string units = plain_word(voxels_.units);
   if (!units.empty() && units != kAttenuationUnits && units != "mm") {

@@ -8,8 +8,15 @@ namespace ctrecon {
 /// null for a scan, and for anything else that is not a volume.
 const VolumeFormat* format_of_volume(const std::filesystem::path& path);
 
-/// Returns the functions that read the volume at `path`. Its contents choose them, or else its name.
-const VolumeReading& reading_for(const std::filesystem::path& path);
+// For the next two functions, the contents of `path` choose the format, or else its name. They throw InputError if
+// the volume is unfit to read.
+
+StoredVoxels open_volume(const std::filesystem::path& path);
+/// The record in the result is an empty object if the volume has no sound record.
+VolumeFacts describe_volume(const std::filesystem::path& path);
+
+/// Returns true for a JSON object that nests few enough levels to be copied and printed, which both recurse.
+bool is_sound_record(const Json& record);
 
 /// A volume, in any format that can be read, as the input of a job. It converts integer voxels back to the values
 /// that they stand for. Opening it reads no voxels.

@@ -80,6 +80,10 @@ def test_each_command_of(inputs, source):
         for pattern, smaller in SMALLER.items():
             line = re.sub(pattern, smaller, line)
         words = shlex.split(line)
+        if "-o" not in words and words[0] == "convert":
+            run(*words, "--preview=alone.png", "--overwrite")
+            assert os.path.exists("alone.png")
+            continue
         if "-o" not in words:
             assert run(*words)[0] or ("--sweep" in words and os.path.exists("centers.png"))
             continue

@@ -90,7 +90,8 @@ def test_the_stub_declares_what_the_module_has():
     [
         ("CircularOrbit", lambda scan: ctrecon.Geometry.circular(wrong=1)),
         ("ScanOptions", lambda scan: ctrecon.open_scan("scan.h5", wrong=1)),
-        ("Output", lambda scan: ctrecon.convert_scan(scan, "scan.h5", wrong=1)),
+        ("ConvertScanOptions", lambda scan: ctrecon.convert_scan(scan, "scan.h5", wrong=1)),
+        ("ConvertVolumeOptions", lambda scan: ctrecon.convert_volume("volume.h5", "volume.tif", wrong=1)),
         ("VolumeOutput", lambda scan: ctrecon.write_volume(GRID, noise(GRID.shape), "volume.h5", wrong=1)),
         ("FdkOptions", lambda scan: ctrecon.fdk(scan, GRID, wrong=1)),
         ("FdkFileOptions", lambda scan: ctrecon.fdk_to_file(scan, GRID, "volume.h5", wrong=1)),

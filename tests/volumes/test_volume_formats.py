@@ -287,5 +287,5 @@ def test_a_converted_scan_needs_no_flags(flags, dtype):
     run("convert", "a", *GEOMETRY, *flags, "-o", "out.h5")
     assert load(FRAMES, "out.h5").dtype == dtype
     assert_same("out.h5", expected=reconstruct(*flags))
-    assert ".h5" in refusal("convert", "scan.h5", "-o", "out.tif")
+    assert ".h5" in refusal("convert", "scan.h5", "-o", "out.nrrd")
     assert "input" in refusal("convert", "scan.h5", "-o", "scan.h5", "--overwrite")

@@ -6,7 +6,16 @@ Volumes are (z, y, x) and projections (view, row, column). `ctrecon.torch` has a
 from . import _core
 from ._errors import Cancelled, DeviceError, DevicesBusy, Error, InputError
 from ._fdk import Fdk, describe_devices, fdk, fdk_to_file, plan
-from ._files import Scan, convert_scan, describe_file, open_scan, read_line_integrals, read_volume, write_volume
+from ._files import (
+    Scan,
+    convert_scan,
+    convert_volume,
+    describe_file,
+    open_scan,
+    read_line_integrals,
+    read_volume,
+    write_volume,
+)
 from ._geometry import Geometry, Grid, even_angles, field_of_view, simulate
 from ._migration import from_astra, from_tigre
 from ._projector import Projector, solve
@@ -25,6 +34,7 @@ __all__ = [
     "Projector",
     "Scan",
     "convert_scan",
+    "convert_volume",
     "describe_devices",
     "describe_file",
     "even_angles",

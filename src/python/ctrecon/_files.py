@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._arrays import borrow_input
 from ._geometry import Geometry, Grid
-from ._options import Format, Output, Path, ScanOptions, VolumeOutput
+from ._options import ConvertScanOptions, ConvertVolumeOptions, Format, Outcome, Path, ScanOptions, VolumeOutput
 
 
 class Scan:
@@ -53,8 +53,10 @@ def read_line_integrals(scan: Scan) -> NDArray[np.float32]:
     return _core.read_line_integrals(core_of(scan))
 
 
-def convert_scan(scan: Scan, output: Path, **options: Unpack[Output]) -> None:
-    """Writes any scan, also one in memory, as an HDF5 scan file that needs no options."""
+def convert_scan(scan: Scan, output: Path, **options: Unpack[ConvertScanOptions]) -> None:
+    """Writes any scan, also one in memory, as an HDF5 scan file that needs no options.
+
+    A name that ends in .tif or in a slash gets the line integrals as TIFF, with a page or a file for each view."""
     _core.convert_scan(core_of(scan), output, options)
 
 
@@ -64,13 +66,23 @@ def describe_file(path: Path, *, format: Format = "text", **options: Unpack[Scan
 
 
 def read_volume(path: Path) -> tuple[Grid, NDArray[np.float32]]:
-    """Returns the grid and the values of an HDF5 volume file."""
+    """Returns the grid and the values of a volume, in any format that ctrecon writes."""
     return _core.read_volume(path)
 
 
 def write_volume(grid: Grid, values: Any, output: Path, **options: Unpack[VolumeOutput]) -> None:
     """Writes a volume in 1/mm to a file.
 
-    The name chooses the format: .tif, .nrrd, a trailing slash for a folder of TIFF slices, and otherwise HDF5. The
-    options are `overwrite`, `sync`, `type`, `window`, `compress` and `preview`, which names a PNG file."""
+    The name chooses the format: .tif, .nrrd, .mha, .mhd, .vgi, .ome.zarr, .dcm/, any other trailing slash for a
+    folder of TIFF slices, and otherwise HDF5. The options are `overwrite`, `sync`, `type`, `window`, `compress`,
+    `zarr_version` and `preview`, which names a PNG file."""
     _core.write_volume(grid, borrow_input(values, "values").export_when_ready(), output, options)
+
+
+def convert_volume(volume: Path, output: Path | None = None, **options: Unpack[ConvertVolumeOptions]) -> Outcome:
+    """Streams a volume of any size into another format, type or window. Without `output`, it draws only `preview`.
+
+    It takes the options of `write_volume`, and `resume`, `shard`, `host_memory` and `on_progress`. `region` is
+    three slices along z, y and x, and `bin` then takes the mean of each cube with that many voxels a side. Without
+    `type`, the volume keeps its own. The result is as for `fdk_to_file`."""
+    return _core.convert_volume(volume, "" if output is None else output, options)

@@ -86,6 +86,22 @@ class VolumeOutput(Output, total=False):
     preview: Path
 
 
+class ConvertScanOptions(Output, total=False):
+    host_memory: int | str
+
+
+class ResumableOutput(VolumeOutput, total=False):
+    resume: bool
+    shard: tuple[int, int]  # index, count
+
+
+class ConvertVolumeOptions(ResumableOutput, total=False):
+    region: tuple[slice, slice, slice]  # z, y, x
+    bin: int
+    host_memory: int | str
+    on_progress: ProgressCallback
+
+
 class DeviceOptions(TypedDict, total=False):
     precision: Literal["fast", "exact"]
     devices: str
@@ -100,9 +116,8 @@ class FdkOptions(DeviceOptions, total=False):
     on_progress: ProgressCallback
 
 
-class FdkFileOptions(FdkOptions, VolumeOutput, total=False):
-    resume: bool
-    shard: tuple[int, int]  # index, count
+class FdkFileOptions(FdkOptions, ResumableOutput, total=False):
+    pass
 
 
 class PlanOptions(FdkOptions, total=False):

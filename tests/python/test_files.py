@@ -184,3 +184,29 @@ ctrecon.fdk_to_file(scan, ctrecon.field_of_view(scan.geometry), "volume.unknown"
 """
     python("-c", script)
     assert ctrecon.read_volume("volume.unknown")[1].max() > 0
+
+
+def test_a_volume_is_converted_with_a_window_of_percentiles():
+    values = noise(GRID.shape)
+    ctrecon.write_volume(GRID, values, "volume.h5", sync=False)
+    assert ctrecon.convert_volume("volume.h5", "slices/", type="uint8", window=(0, "99.9%"), sync=False) == "done"
+    high = np.percentile(values, 99.9)
+    grid, stored = ctrecon.read_volume("slices")
+    assert grid == GRID and abs(stored - values.clip(0, high)).max() < 0.51 * high / 255
+
+    ctrecon.convert_volume(Path("slices"), "part.h5", region=np.s_[1:5, :, 3:], sync=False)
+    assert json.loads(ctrecon.describe_file("part.h5", format="json"))["type"] == "uint8"
+    np.testing.assert_array_equal(ctrecon.read_volume("part.h5")[1], stored[1:5, :, 3:])
+    ctrecon.convert_volume("volume.h5", preview="alone.png", bin=2)
+    assert Path("alone.png").read_bytes().startswith(b"\x89PNG")
+    with pytest.raises(ctrecon.InputError, match="along z, region"):
+        ctrecon.convert_volume("volume.h5", "none.h5", region=np.s_[:999, :, :])
+    with pytest.raises(ctrecon.Cancelled):
+        ctrecon.convert_volume("volume.h5", "none.h5", on_progress=lambda fraction: False)
+
+
+def test_a_scan_comes_back_from_tiff(scan):
+    ctrecon.convert_scan(scan, "frames.tif", sync=False, host_memory="64MiB")
+    back = ctrecon.open_scan("frames.tif")
+    assert back.geometry == GEOMETRY
+    np.testing.assert_array_equal(ctrecon.read_line_integrals(back), line_integrals())

@@ -11,6 +11,7 @@
 #include "formats/frame_files.hpp"
 #include "formats/image_folder.hpp"
 #include "formats/image_patterns.hpp"
+#include "formats/tiff_frames.hpp"
 #include "options/messages.hpp"
 #include "volumes/volume_format.hpp"
 
@@ -320,6 +321,7 @@ StoredScan read_frame_files(const fs::path& path, const FrameFiles& kind, const 
     }
     if (!references.empty()) *images = [references = std::move(references)] { return references.open(); };
   }
+  take_description_of_frames(named_a_file ? path : found.folder.path, scan);
   return scan;
 }
 

@@ -82,9 +82,11 @@ void HeaderPixels::turn_steps(std::vector<View>& views, std::vector<std::string>
 
 StoredOrbit HeaderPixels::pitch_alone() const {
   if (!has_unit_spacing_) return {.pixel_width = orbit_.pixel_width, .pixel_height = orbit_.pixel_height};
-  const auto absent = Stored<double>::absent(
-      fmt::format("{} gives a spacing of 1, which programs also write if they do not know the pixel size", name_));
-  return {.pixel_width = absent, .pixel_height = absent};
+  const auto absent = [&](const char* lines) {
+    return Stored<double>::absent(fmt::format(
+        "{} gives its {} a spacing of 1, which programs also write if they do not know the pitch", name_, lines));
+  };
+  return {.pixel_width = absent("columns"), .pixel_height = absent("rows")};
 }
 
 std::optional<std::string> HeaderPixels::doubt_without_rtk() const {

@@ -205,8 +205,9 @@ std::string shared_words(const std::vector<Series>& all) {
 }
 
 std::vector<std::string> distinctive_words(std::string_view name, std::string_view neutral) {
-  constexpr std::array kGeneric = {"tif",   "tiff", "png",  "field", "fields", "image", "images", "img", "before",
-                                   "after", "pre",  "post", "start", "end",    "avg",   "mean",   "ms",  "current"};
+  constexpr std::array kGeneric = {"tif", "tiff", "png",   "mha",    "mhd",   "nrrd",   "nhdr", "npy",    "raw",
+                                   "bin", "dat",  "field", "fields", "image", "images", "img",  "before", "after",
+                                   "pre", "post", "start", "end",    "avg",   "mean",   "ms",   "current"};
   std::vector<std::string> words = words_not_in(name, neutral);
   std::erase_if(words, [&](const std::string& word) { return is_among(word, kGeneric); });
   return words;

@@ -81,7 +81,10 @@ std::optional<std::string> HeaderText::next_line() {
   for (char letter = 0; bytes_.get(letter);) {
     if (letter == '\0' || ++bytes_read_ > kMostHeaderBytes)
       refuse(fmt::format("does not start with a whole {} header in ASCII or UTF-8; save it again", format_));
-    if (letter == '\n') break;
+    // A lone CR ends a line only if the first line ends so. Otherwise a sample that equals LF could be taken for
+    // one.
+    if (start == 0 && letter == '\r' && bytes_.peek() != '\n') line_end_ = '\r';
+    if (letter == line_end_) break;
     line += letter;
   }
   if (bytes_read_ == start) return std::nullopt;

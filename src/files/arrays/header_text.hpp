@@ -22,7 +22,7 @@ class HeaderText {
   HeaderText(std::istream& bytes, std::filesystem::path path, std::string_view format)
       : bytes_(bytes), path_(std::move(path)), format_(format) {}
 
-  /// Returns the next line without its LF or CRLF, or nothing at the end of the file.
+  /// Returns the next line without its LF, CRLF or CR, or nothing at the end of the file.
   std::optional<std::string> next_line();
   Index bytes_read() const { return bytes_read_; }
 
@@ -58,6 +58,7 @@ class HeaderText {
   std::filesystem::path path_;
   std::string_view format_;
   Index bytes_read_ = 0;
+  char line_end_ = '\n';
   ArrayHeader::Texts fields_;
   /// The keys that occur with different values. They are an error only if they are used.
   std::set<std::string> contradicted_;

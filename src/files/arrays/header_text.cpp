@@ -54,8 +54,11 @@ struct NumberedName {
   bool pads_with_zeros = false;
 };
 
-/// Limits the memory that a header, or the list of its data files, can take.
+// These limit the memory that a header and the paths of its data files can take.
 constexpr Index kMostHeaderBytes = 32 * kMiB;
+constexpr Index kMostValueBytes = 16 * kKiB;
+constexpr Index kMostDataFiles = 100'000;
+constexpr Index kMostBytesOfNames = 4 * kMiB;
 
 }  // namespace
 
@@ -105,6 +108,8 @@ const std::string* HeaderText::find(std::string_view key) const {
   if (field == fields_.end()) return nullptr;
   if (contradicted_.contains(field->first))
     refuse(fmt::format("gives different values for '{}'; remove the wrong one", key));
+  if (std::ssize(field->second) > kMostValueBytes)
+    refuse(fmt::format("has a value for '{}' that is far too long; check that it is the right file", key));
   return &field->second;
 }
 
@@ -153,6 +158,12 @@ std::vector<Index> HeaderText::sizes(std::string_view dimensions_key, std::strin
   return values;
 }
 
+void HeaderText::check_size_of_list(Index files, Index bytes) const {
+  if (files <= kMostDataFiles && bytes <= kMostBytesOfNames) return;
+  refuse(fmt::format("names over {} data files, or over {} of names; join the files", kMostDataFiles,
+                     format_bytes(kMostBytesOfNames)));
+}
+
 /// Expands "PATTERN FIRST LAST STEP". It returns no names if the field holds no pattern.
 std::vector<std::string> HeaderText::numbered_names(std::string_view key, Index frames) const {
   std::string_view pattern = required(key);
@@ -173,8 +184,9 @@ std::vector<std::string> HeaderText::numbered_names(std::string_view key, Index 
   const Index last = bounds.size() < 2 ? first + frames - 1 : bounds[1];
   const Index step = bounds.size() < 3 ? 1 : bounds[2];
   const Index count = step == 0 || (last != first && (last > first) != (step > 0)) ? 0 : (last - first) / step + 1;
-  if (count < 1 || count > frames || count * std::ssize(pattern) > kMostHeaderBytes)
+  if (count < 1 || count > frames)
     refuse_value(key, fmt::format("a pattern and the first number, last number and step of {} frames", frames));
+  check_size_of_list(count, count * std::ssize(pattern));
   std::vector<std::string> names(count);
   for (Index i = 0; i < count; ++i) names[i] = name->with(first + i * step);
   return names;
@@ -186,7 +198,9 @@ std::vector<std::filesystem::path> HeaderText::data_files(std::string_view key, 
   std::vector<std::string> names;
   // The word after LIST is the dimension of each file, such as "2" or "2D".
   if (words[0] == "LIST" && (words.size() == 1 || (words.size() == 2 && words[1].size() <= 2))) {
+    const Index start = bytes_read_;
     while (const std::optional<std::string> line = next_line()) {
+      check_size_of_list(std::ssize(names), bytes_read_ - start);
       if (!trimmed(*line).empty()) names.emplace_back(trimmed(*line));
       if (std::ssize(names) > frames)
         refuse(fmt::format("lists more data files than its {} frames; correct the list or the sizes", frames));

@@ -52,6 +52,7 @@ class HeaderText {
   [[noreturn]] void refuse_value(std::string_view key, std::string_view expected) const;
 
  private:
+  void check_size_of_list(Index files, Index bytes) const;
   std::vector<std::string> numbered_names(std::string_view key, Index frames) const;
 
   std::istream& bytes_;

@@ -70,13 +70,13 @@ double helix_travel(const Geometry& geometry) {
   const View& first = geometry.views().front();
   const double pixel_height = ImageOnAxis(first, geometry.beam()).pixel_height;
   const double image_height = static_cast<double>(geometry.rows()) * pixel_height;
-  // A parallel beam has no source, so a detector that is shifted in each view looks like a helix. Such shifts go up
-  // and down many times, and leave some slices that all views see.
+  // A parallel beam has no source, so a detector that is shifted in each view looks like a helix. Such shifts go
+  // both up and down, and leave some slices that all views see.
   if (is_parallel(geometry.beam()) && travel < image_height) {
     const std::vector<View>& views = geometry.views();
     double path = 0;
     for (std::size_t i = 1; i < views.size(); ++i) path += std::abs(height(views[i]) - height(views[i - 1]));
-    if (path > 3 * travel) return 0;
+    if (path > 1.1 * travel) return 0;
   }
   const double vibration = std::min(8 * first.row_step.norm(), std::max(8 * pixel_height, image_height / 2));
   return travel > std::max(vibration, image_height / 10) ? travel : 0;

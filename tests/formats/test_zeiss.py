@@ -59,6 +59,12 @@ def test_the_shifts_make_the_volume_sharp(cone):
             assert error_of(reconstruct(AS_STORED, scan=write_txrm({stream: wrong}, cone=cone))) > 2 * SHARP
 
 
+def test_slow_shifts_of_a_parallel_beam_are_no_helix():
+    path = write_txrm({"Alignment/Y-Shifts": floats(7 * np.cos(np.radians(ANGLES)))}, cone=False)
+    assert described(path)["default_volume"]["size"][2] == ROWS
+    assert reconstruct(AS_STORED, scan=path).max() > 0.015
+
+
 def test_info_shows_the_files_values():
     found = described(write_txrm(name="SCAN.TXRM"))
     expected = {"source_to_axis": SOD, "source_to_detector": SDD, "pixel_width": PIXEL * SDD / SOD}

@@ -20,6 +20,7 @@ RunReport FdkJob::run(const Stopwatch& stopwatch) const {
   if (is_done(log)) return {.outcome = Outcome::already_done};
   VolumeOutput volume(grid_, output_, record_.inputs(), log, record_.identity());
   if (options_.host_memory == 0) volume.allow_holding();
+  volume.limit_memory(options_.host_memory);
   FdkOptions logged = options_;
   logged.on_notice = log;
   logged.on_progress = log.checking(options_.on_progress);

@@ -4,11 +4,30 @@
 
 #include "base/notice.hpp"
 #include "base/stopwatch.hpp"
+#include "base/tasks.hpp"
 #include "ctrecon/errors.hpp"
 #include "preview/figure.hpp"
 #include "volumes/pending_folder.hpp"
 
 namespace ctrecon {
+namespace {
+
+/// Returns the boxes to read for what the preview shows of one layer of slices.
+std::vector<Box> boxes_for_preview(const MiddleSlices& planes, Range layer) {
+  constexpr Index kMostVoxels = 8 * kChunkVoxels;
+  const auto& [across_z, across_y, across_x] = planes.slices();
+  const Box all = whole(planes.grid().shape());
+  const auto only = [](const Slice& plane) { return Range{plane.index, plane.index + 1}; };
+  // A single slice is read whole, because reading one column of it would take a call for each row.
+  if (layer.size() == 1 && layer.begin % across_y.up.stride == 0)
+    return contiguous_pieces({all.x, all.y, layer}, kMostVoxels);
+  std::vector<Box> boxes;
+  if (layer.contains(across_z.index)) boxes = contiguous_pieces({all.x, all.y, only(across_z)}, kMostVoxels);
+  if (layer.size() > 1) boxes.insert(boxes.end(), {{all.x, only(across_y), layer}, {only(across_x), all.y, layer}});
+  return boxes;
+}
+
+}  // namespace
 
 void check_preview_is_apart(const VolumeTarget& output) {
   const std::filesystem::path& volume = output.path;
@@ -43,24 +62,43 @@ void PendingVolume::check_space(Index bytes) const {
 
 void PendingVolume::begin(const VolumeHeader& header, const StopToken& stop) {
   header_ = header;
-  recorder_.begin(header);
-  voxels_.emplace(recorder_, header.type, header.window.value_or(VoxelWindow{}),
-                  /*is_one_file=*/!output_.format->is_folder);
+  file_->limit_memory(memory_limit_);
+  recorder_.begin(header, stop);
+  open_sink(recorder_.found(), stop);
+}
+
+void PendingVolume::begin_from_shards(std::unique_ptr<VolumeWriter> shared, const std::vector<Range>& shares,
+                                      const VolumeHeader& header, const StopToken& stop) {
+  header_ = header;
+  recorder_.give_up();
+  file_->clear();
+  shared_ = std::move(shared);
+  shared_->limit_memory(memory_limit_);
+  shared_->lay_out(header);
+  shared_->take_over(shares, stop);
+  open_sink(shares, stop);
+}
+
+void PendingVolume::open_sink(const std::vector<Range>& finished, const StopToken& stop) {
+  VoxelSink& voxels = voxels_.emplace(recorder_, header_.type, header_.window.value_or(VoxelWindow{}),
+                                      /*is_one_file=*/!output_.format->is_folder);
   if (!preview_file_) return;
-  middle_slices_.emplace(grid_, *voxels_);
-  const Box all = whole(header.shape);
-  for (const Range found : recorder_.found()) {
-    for (const Box& piece : contiguous_pieces({all.x, all.y, found}, 4 * kChunkVoxels)) {
-      stop.throw_if_requested("stopped before the output was complete");
-      middle_slices_->sample(piece, voxels_->read(*file_, piece).data());
-    }
+  MiddleSlices& planes = middle_slices_.emplace(grid_, voxels);
+  const VolumeWriter& file = volume_file();
+  constexpr Index kThreadBytes = 64 * kMiB;
+  for (const Range slices : finished) {
+    const std::vector<Range> layers = cut(slices, file.layer_slices());
+    run_tasks(std::ssize(layers), memory_limit_ / kThreadBytes, stop.as_progress_callback(), [&](Index layer) {
+      for (const Box& box : boxes_for_preview(planes, layers[layer]))
+        planes.sample(box, voxels.read(file, box).data());
+    });
   }
 }
 
 void PendingVolume::store_in_record(Warnings warnings) {
   VolumeHeader header = header_;
   header.settings = with_warnings(header_.settings, warnings);
-  for (std::size_t left_out = 1; !file_->replace_record(header) && !warnings.empty(); ++left_out) {
+  for (std::size_t left_out = 1; !volume_file().replace_record(header) && !warnings.empty(); ++left_out) {
     warnings.pop_back();
     header.settings["warnings"] = warnings;
     header.settings["warnings"].push_back(
@@ -76,13 +114,10 @@ double PendingVolume::commit(const WarningLog& log, const StopToken& stop) {
   recorder_.remove_progress();
   // A resumed file has the record of the run that laid it out.
   const Warnings in_file = recorder_.found().empty() ? warnings_in(header_.settings) : Warnings{};
-  if (log.warnings() != in_file) store_in_record(log.warnings());
+  if (shared_ || log.warnings() != in_file) store_in_record(log.warnings());
   // The volume is committed first, so that a failure of the preview cannot lose it.
-  seconds += file_->commit();
-  if (voxels_->clipped() > 0) {
-    notify(log, fmt::format("{} voxels lie outside the window, and are stored as 0 or {}", voxels_->clipped(),
-                            highest_level(header_.type)));
-  }
+  seconds += volume_file().commit();
+  voxels_->notify_of_clipping(log);
   if (preview_file_) {
     const std::vector<std::uint8_t> png = draw_preview(*middle_slices_, header_.units).to_png();
     preview_file_->file().write(0, std::ssize(png), png.data());

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/stop_token.hpp"
+#include "base/units.hpp"
 #include "files/pending_file.hpp"
 #include "output/voxel_sink.hpp"
 #include "preview/middle_slices.hpp"
@@ -23,8 +24,14 @@ class PendingVolume {
   /// slices, because that run has reserved the space.
   void check_space(Index bytes) const;
   ProgressRecorder& recorder() { return recorder_; }
+  /// Sets the memory that the file may take for its buffers. Call it before begin().
+  void limit_memory(Index bytes) { memory_limit_ = bytes; }
   /// Lays out or resumes the file. For the preview, it reads back the slices that an earlier run finished.
   void begin(const VolumeHeader& header, const StopToken& stop);
+  /// Replaces begin() if the shards have written all the slices, in these `shares`, into the folder of the `shared`
+  /// writer. That folder then becomes the volume, and this object's own file serves only as the lock.
+  void begin_from_shards(std::unique_ptr<VolumeWriter> shared, const std::vector<Range>& shares,
+                         const VolumeHeader& header, const StopToken& stop);
   /// Returns the sink for the missing slices. Call after begin(). A compressed file takes only whole chunks.
   Sink& sink() { return middle_slices_ ? static_cast<Sink&>(*middle_slices_) : voxels_.value(); }
   /// Stores any warnings that came after begin(), and gives the volume and then the preview their final names.
@@ -32,6 +39,9 @@ class PendingVolume {
   double commit(const WarningLog& log, const StopToken& stop);
 
  private:
+  VolumeWriter& volume_file() { return shared_ ? *shared_ : *file_; }
+  /// Makes the sink, and reads what the preview shows of the `finished` slices.
+  void open_sink(const std::vector<Range>& finished, const StopToken& stop);
   /// Writes the record again with these warnings, or with as many as the format has room for.
   void store_in_record(Warnings warnings);
 
@@ -40,6 +50,8 @@ class PendingVolume {
   VolumeHeader header_;
   std::unique_ptr<PendingFile> preview_file_;
   std::unique_ptr<VolumeWriter> file_;
+  std::unique_ptr<VolumeWriter> shared_;
+  Index memory_limit_ = kGiB;
   ProgressRecorder recorder_;
   std::optional<VoxelSink> voxels_;
   std::optional<MiddleSlices> middle_slices_;

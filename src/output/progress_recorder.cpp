@@ -5,6 +5,18 @@
 #include "ctrecon/errors.hpp"
 
 namespace ctrecon {
+namespace {
+
+/// Returns the marks without those of any layer that is marked only in part.
+std::vector<char> marks_of_whole_layers(std::vector<char> marks, Index layer_slices) {
+  for (const Range layer : cut({0, std::ssize(marks)}, layer_slices)) {
+    const auto first = marks.begin() + layer.begin;
+    if (std::count(first, first + layer.size(), 0) > 0) std::fill_n(first, layer.size(), 0);
+  }
+  return marks;
+}
+
+}  // namespace
 
 ProgressRecorder::ProgressRecorder(SliceFile& file, Range slices, const JobIdentity& job, const Output& output)
     : file_(file),
@@ -13,10 +25,14 @@ ProgressRecorder::ProgressRecorder(SliceFile& file, Range slices, const JobIdent
       syncs_(output.sync),
       progress_(SliceProgress::read(file.progress_file())),
       found_(slices.size()) {
-  const Index done = progress_ ? count_of(runs_of(progress_->done(), 0, true)) : 0;
+  const std::vector<char> marks =
+      progress_ ? marks_of_whole_layers(progress_->done(), file.layer_slices()) : std::vector<char>{};
+  const std::vector<Range> runs = runs_of(marks, slices.begin, true);
+  const Index done = count_of(runs);
   if (progress_ && output.resume && job.owns(progress_->job(), file.progress_file().name(), output) &&
-      progress_->slices() == slices && file.is_intact(slices) && done > 0) {
-    found_ = progress_->done();
+      progress_->slices() == slices && file.is_intact(slices) && done > 0 &&
+      std::ranges::all_of(runs, [&](Range run) { return file.holds(run); })) {
+    found_ = marked_ = marks;
     found_warnings_ = progress_->warnings();
     finished_ = recorded_ = done;
     return;
@@ -29,10 +45,11 @@ ProgressRecorder::ProgressRecorder(SliceFile& file, Range slices, const JobIdent
 
 ProgressRecorder::~ProgressRecorder() { stop_thread(); }
 
-void ProgressRecorder::begin(const VolumeHeader& header) {
+void ProgressRecorder::begin(const VolumeHeader& header, const StopToken& stop) {
   if (progress_) {
     file_.resume(header, progress_->voxels_offset());
     progress_->store(warnings_in(header.settings));
+    if (finished_ < slices_.size()) file_.take_over(found(), stop);
   } else {
     if (discarded_ > 0) file_.clear();
     file_.lay_out(header);
@@ -43,6 +60,7 @@ void ProgressRecorder::begin(const VolumeHeader& header) {
   slice_bytes_ = header.slice_bytes();
   voxels_written_.resize(slices_.size());
   waiting_.resize(slices_.size());
+  marked_.resize(slices_.size());
   thread_ = std::thread([this] { record_in_background(); });
 }
 
@@ -51,13 +69,18 @@ void ProgressRecorder::write(const Box& box, const void* voxels) {
   if (!progress_) return;
   const std::lock_guard lock(mutex_);
   if (failure_) std::rethrow_exception(failure_);
-  for (Index i = box.z.begin - slices_.begin; i < box.z.end - slices_.begin; ++i) {
-    voxels_written_[i] += box.x.size() * box.y.size();
-    if (voxels_written_[i] < slice_voxels_) continue;
-    if (finished_ + 1 == slices_.size()) {
-      last_ = i;
-    } else {
-      add_finished(i);
+  const Range written{box.z.begin - slices_.begin, box.z.end - slices_.begin};
+  for (const Range part : chunks_of(written, file_.layer_slices())) {
+    const Range layer{part.begin, std::min(part.begin + file_.layer_slices(), slices_.size())};
+    Index& voxels_in_layer = voxels_written_[layer.begin];
+    voxels_in_layer += box.x.size() * box.y.size() * (part.end - std::max(part.begin, written.begin));
+    if (voxels_in_layer < layer.size() * slice_voxels_) continue;
+    for (Index i = layer.begin; i < layer.end; ++i) {
+      if (finished_ + 1 == slices_.size()) {
+        last_ = i;
+      } else {
+        add_finished(i);
+      }
     }
   }
 }
@@ -97,6 +120,7 @@ void ProgressRecorder::record_in_background() {
     if (progress_->is_durable()) file_.sync_layout();
     Index most = ceil_div(kFirstBytes, slice_bytes_);
     for (Range run = next_to_record(most); !run.empty(); run = next_to_record(most)) {
+      file_.flush(run);
       job_.check_inputs();
       const Stopwatch stopwatch;
       if (progress_->is_durable()) file_.sync(run);
@@ -106,6 +130,7 @@ void ProgressRecorder::record_in_background() {
       if (stopwatch.seconds() < kSecondsPerWait / 2) most = std::max(most, 2 * run.size());
       const std::lock_guard lock(mutex_);
       recorded_ += run.size();
+      std::fill_n(marked_.begin() + (run.begin - slices_.begin), run.size(), 1);
       changed_.notify_all();
     }
   } catch (...) {
@@ -133,7 +158,9 @@ Index ProgressRecorder::abandon(const StopToken& stop) {
     // The caller reports the earlier failure, which led to this call.
   }
   stop_thread();
-  return progress_ ? recorded_ : 0;
+  if (!progress_) return 0;
+  // The slices of a layer that is marked only in part will be computed again.
+  return std::ranges::count(marks_of_whole_layers(marked_, file_.layer_slices()), 1);
 }
 
 void ProgressRecorder::give_up() {

@@ -16,7 +16,7 @@ namespace ctrecon {
 /// Writes voxels to a SliceFile and records which slices are finished, so that a later run can continue. A
 /// background thread syncs each finished slice to the disk and only then marks it as done. The marks therefore lag
 /// behind the writers, and no writer waits for the disk. For an unknown job, or a file that cannot be resumed,
-/// nothing is recorded.
+/// nothing is recorded. If the file keeps only whole layers of slices, a slice is finished once its layer is.
 ///
 /// A slice is marked only if the input files are still unchanged after it was computed. The last slice waits for
 /// finish(), so that no run and no other shard takes the work for complete before its last warnings are stored.
@@ -27,6 +27,7 @@ class ProgressRecorder {
   ProgressRecorder(SliceFile& file, Range slices, const JobIdentity& job, const Output& output);
   ~ProgressRecorder();
 
+  const SliceFile& file() const { return file_; }
   /// Returns true if the file holds no finished slices of an earlier run.
   bool is_fresh() const { return !progress_ && discarded_ == 0; }
   /// Returns the number of finished slices of an earlier run that begin() throws away.
@@ -39,7 +40,7 @@ class ProgressRecorder {
   std::vector<Range> missing() const { return runs_of(found_, slices_.begin, false); }
 
   /// Lays out a new file or resumes the earlier one, and starts the background thread.
-  void begin(const VolumeHeader& header);
+  void begin(const VolumeHeader& header, const StopToken& stop = {});
   /// Takes disjoint boxes in any order and from any thread. Rethrows a failure to sync or mark earlier slices.
   void write(const Box& box, const void* voxels);
   /// Stores the job's warnings with its progress.
@@ -79,8 +80,9 @@ class ProgressRecorder {
   // The mutex guards the members from here to `failure_`.
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::vector<Index> voxels_written_;  ///< for each slice
+  std::vector<Index> voxels_written_;  ///< for each layer, at its first slice
   std::vector<char> waiting_;          ///< for each slice, whether it is finished but not yet being synced
+  std::vector<char> marked_;           ///< for each slice, whether it is marked as done
   std::optional<Index> last_;          ///< the slice that waits for finish(), as an index of `waiting_`
   Index finished_ = 0;                 ///< the number of slices with all their voxels written, except for `last_`
   Index recorded_ = 0;                 ///< the number of slices marked as done

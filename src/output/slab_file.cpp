@@ -5,6 +5,7 @@
 
 #include "files/output_places.hpp"
 #include "plan/shares.hpp"
+#include "volumes/folder_volume_writer.hpp"
 
 namespace ctrecon {
 namespace {
@@ -21,9 +22,12 @@ PosixFile lock_slab(const Output& output, const Paths& inputs) {
 
 }  // namespace
 
-Range slices_of(Shard shard, Index slices) {
+Range slices_of(const VolumeTarget& output, Index shard_index, Index slices) {
+  const Shard shard{shard_index, output.shard.count};
   // Shards end at multiples of kSlabGrain, which suits the kernels, unless that would make them too unequal.
-  const Index grain = slices >= 8 * kSlabGrain * shard.count ? kSlabGrain : 1;
+  Index grain = slices >= 8 * kSlabGrain * shard.count ? kSlabGrain : 1;
+  if (const FolderSharing* const sharing = output.format->sharing; sharing != nullptr && sharing->grain != nullptr)
+    grain = sharing->grain(slices, shard.count);
   const auto start = [&](Index index) {
     return std::min(ceil_div(slices, grain) * index / shard.count * grain, slices);
   };
@@ -39,9 +43,9 @@ RawArray slab_array(const Shape& volume, Range slices) {
   return {-slices.begin * volume[1] * volume[2] * kFloatBytes, volume, kFloatBytes};
 }
 
-SlabFile::SlabFile(const Output& output, const Shape& volume, const Paths& inputs)
+SlabFile::SlabFile(const VolumeTarget& output, const Shape& volume, const Paths& inputs)
     : output_(output.path),
-      slices_(slices_of(output.shard, volume[0])),
+      slices_(slices_of(output, output.shard.index, volume[0])),
       voxels_(slab_array(volume, slices_)),
       file_(lock_slab(output, inputs)) {}
 

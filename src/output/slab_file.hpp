@@ -3,13 +3,14 @@
 #include <atomic>
 
 #include "files/bulk_writer.hpp"
-#include "volumes/volume_writer.hpp"
+#include "output/volume_target.hpp"
 
 namespace ctrecon {
 
-/// Returns the shard's share of a volume's `slices`. It depends only on these arguments, so all shards agree
-/// without communicating. The share may be empty if there are more shards than slices.
-Range slices_of(Shard shard, Index slices);
+/// Returns the share of a volume's `slices` that the shard with this index has. It depends only on the output's
+/// format and its number of shards, so all shards agree without communicating. The share may be empty if there are
+/// few slices.
+Range slices_of(const VolumeTarget& output, Index shard_index, Index slices);
 
 /// Returns OUTPUT.partial.I-of-N, the slab file of shard I of N.
 std::filesystem::path slab_path(const std::filesystem::path& output, Shard shard);
@@ -24,7 +25,7 @@ RawArray slab_array(const Shape& volume, Range slices);
 class SlabFile final : public SliceFile {
  public:
   /// Opens or creates the file, and locks it. Throws InputError if it is one of `inputs`, or cannot be locked.
-  SlabFile(const Output& output, const Shape& volume, const Paths& inputs);
+  SlabFile(const VolumeTarget& output, const Shape& volume, const Paths& inputs);
   ~SlabFile() override;
 
   void check_space(Index bytes) const override;

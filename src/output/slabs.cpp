@@ -10,29 +10,13 @@
 #include "ctrecon/errors.hpp"
 #include "files/output_places.hpp"
 #include "options/messages.hpp"
+#include "output/shared_folder.hpp"
 #include "output/slab_file.hpp"
 #include "output/trailer.hpp"
 #include "volumes/pending_folder.hpp"
 
 namespace ctrecon {
 namespace {
-
-/// Returns the shards that have a slab file. It lists the folder, which also makes an NFS client drop its cache of
-/// names that it did not find earlier.
-std::vector<Shard> shards_with_files(const std::filesystem::path& output) {
-  const std::filesystem::path prefix = work_path(output, "");
-  const std::string start = prefix.filename().string();
-  std::vector<Shard> shards;
-  for (const std::filesystem::directory_entry& entry : entries_of(folder_of(prefix))) {
-    const std::string name = entry.path().filename().string();
-    int index = 0;
-    int count = 0;
-    if (name.starts_with(start) && std::sscanf(&name[start.size()], "%9d-of-%9d", &index, &count) == 2 &&
-        slab_path(output, {index, count}).filename() == name)
-      shards.push_back({index, count});
-  }
-  return shards;
-}
 
 /// Returns nothing if the file does not exist, which is no error, because another process may just have removed it.
 std::optional<PosixFile> open_if_present(const std::filesystem::path& path) {
@@ -66,6 +50,21 @@ void remove_slab_if(const Output& output, Shard shard, const std::function<bool(
 
 }  // namespace
 
+std::vector<Shard> shards_with_files(const std::filesystem::path& output) {
+  const std::filesystem::path prefix = work_path(output, "");
+  const std::string start = prefix.filename().string();
+  std::vector<Shard> shards;
+  for (const std::filesystem::directory_entry& entry : entries_of(folder_of(prefix))) {
+    const std::string name = entry.path().filename().string();
+    int index = 0;
+    int count = 0;
+    if (name.starts_with(start) && std::sscanf(&name[start.size()], "%9d-of-%9d", &index, &count) == 2 &&
+        slab_path(output, {index, count}).filename() == name)
+      shards.push_back({index, count});
+  }
+  return shards;
+}
+
 void check_work_is_own(const VolumeTarget& output, const JobIdentity& job) {
   if (output.overwrite) return;
   const std::optional<PosixFile> partial =
@@ -84,11 +83,16 @@ void check_work_is_own(const VolumeTarget& output, const JobIdentity& job) {
   }
 }
 
-void remove_slabs(const Output& output, const JobIdentity& job) {
+void remove_slabs(const VolumeTarget& output, const JobIdentity& job) {
   for (const Shard shard : shards_with_files(output.path)) {
     remove_slab_if(output, shard,
                    [&](const Json& facts) { return output.overwrite || shard.count == 1 || facts == job.facts(); });
   }
+  remove_unused_shared_folders(output);
+}
+
+void remove_slab(const Output& output, Index shard_index) {
+  remove_slab_if(output, {shard_index, output.shard.count}, [](const Json& /*facts*/) { return true; });
 }
 
 void remove_slabs_of_other_counts(const Output& output) {
@@ -112,7 +116,7 @@ void for_each_chunk(const Shape& volume, Range slices, const StopToken& stop, In
   });
 }
 
-Slabs::Slabs(const Output& output, const Shape& volume, const JobIdentity& job)
+Slabs::Slabs(const VolumeTarget& output, const Shape& volume, const JobIdentity& job)
     : shape_(volume), job_(job.facts()), is_own_slab_(output.shard.count == 1) {
   const Index count = output.shard.count;
   std::vector<bool> has_file(count, count == 1);
@@ -120,7 +124,7 @@ Slabs::Slabs(const Output& output, const Shape& volume, const JobIdentity& job)
     if (shard.count == count && Range{0, count}.contains(shard.index)) has_file[shard.index] = true;
   }
   for (Index index = 0; index < count; ++index) {
-    const Range slices = slices_of({index, count}, volume[0]);
+    const Range slices = slices_of(output, index, volume[0]);
     if (slices.empty()) continue;
     Slab slab{slices, slab_path(output.path, {index, count})};
     if (has_file[index] && is_finished(slab, open_if_present(slab.path))) {

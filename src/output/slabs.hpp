@@ -10,13 +10,20 @@
 
 namespace ctrecon {
 
+/// Returns the shards that have a slab file. It lists the folder, which also makes an NFS client drop its cache of
+/// names that it did not find earlier.
+std::vector<Shard> shards_with_files(const std::filesystem::path& output);
+
 /// Throws InputError if the partial output or a slab file holds the work of another job, or of this job with a
 /// different shard count. It checks nothing if `overwrite` is set.
 void check_work_is_own(const VolumeTarget& output, const JobIdentity& job);
 
-/// Deletes the slab files. Call it once the output is complete. The shards of another job are left in place, unless
-/// `overwrite` is set.
-void remove_slabs(const Output& output, const JobIdentity& job);
+/// Deletes the slab files and the shared folder. Call it once the output is complete. The shards of another job are
+/// left in place, unless `overwrite` is set.
+void remove_slabs(const VolumeTarget& output, const JobIdentity& job);
+
+/// Deletes the slab file of one shard, unless that shard is running.
+void remove_slab(const Output& output, Index shard_index);
 
 /// Deletes slab files left by a run with a different shard count.
 void remove_slabs_of_other_counts(const Output& output);
@@ -30,7 +37,7 @@ void for_each_chunk(const Shape& volume, Range slices, const StopToken& stop, In
 /// process may have open. Reading throws Error if a file has been removed or replaced meanwhile.
 class Slabs {
  public:
-  Slabs(const Output& output, const Shape& volume, const JobIdentity& job);
+  Slabs(const VolumeTarget& output, const Shape& volume, const JobIdentity& job);
 
   /// Returns the indices of the shards that are not finished.
   const std::vector<Index>& missing() const { return missing_; }

@@ -30,7 +30,7 @@ std::optional<FinishedWork> find_finished_output(const VolumeTarget& output, con
   return FinishedWork{warnings_in(record)};
 }
 
-std::optional<FinishedWork> find_finished_shard(const Output& output, const std::string& request_id) {
+std::optional<FinishedWork> find_finished_shard(const VolumeTarget& output, const std::string& request_id) {
   const Json trailer = slab_trailer(output, output.shard);
   if (!has_request_id(trailer, request_id)) return std::nullopt;
   const std::optional<JobIdentity> job = JobIdentity::of_work(trailer["job"]);

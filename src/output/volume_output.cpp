@@ -10,9 +10,11 @@
 #include "ctrecon/errors.hpp"
 #include "ctrecon/vector.hpp"
 #include "devices/array_streams.hpp"
+#include "devices/host.hpp"
 #include "files/text_file.hpp"
 #include "options/choices.hpp"
 #include "options/messages.hpp"
+#include "output/shared_folder.hpp"
 #include "output/stored_work.hpp"
 
 namespace ctrecon {
@@ -37,6 +39,12 @@ void check_window(const VoxelEncoding& encoding) {
   }
 }
 
+std::string shard_list(const std::vector<Index>& shards) {
+  std::vector<std::string> names(shards.size());
+  std::ranges::transform(shards, names.begin(), [](Index index) { return std::to_string(index); });
+  return listed(names);
+}
+
 }  // namespace
 
 void check_volume_output(const VolumeTarget& output) {
@@ -51,6 +59,11 @@ void check_volume_output(const VolumeTarget& output) {
     throw InputError(format_message("{} holds only {} voxels; leave out `type`, or choose another format",
                                     output.format->name, name_of(*only)));
   }
+  if (encoding.zarr_version != VoxelEncoding{}.zarr_version && !output.format->has_zarr_version) {
+    throw InputError(format_message(
+        "`zarr_version` is for OME-Zarr; leave it out, or replace {} with a name that ends in .ome.zarr",
+        output.path.string()));
+  }
   check_window(encoding);
   if (const auto [index, count] = output.shard; index < 0 || index >= count || count > kMaxSide)
     throw InputError(
@@ -59,11 +72,15 @@ void check_volume_output(const VolumeTarget& output) {
 
 void notify_of_missing_shards(const Output& output, const std::vector<Index>& shards,
                               const NoticeCallback& on_notice) {
-  std::vector<std::string> names(shards.size());
-  std::ranges::transform(shards, names.begin(), [](Index index) { return std::to_string(index); });
   notify(on_notice,
-         fmt::format("{} appears when these shards are done too: {}", output.path.string(), listed(names)));
+         fmt::format("{} appears when these shards are done too: {}", output.path.string(), shard_list(shards)));
 }
+
+VolumeOutput::Slab::Slab(const Grid& grid, const VolumeTarget& output, const Paths& inputs, const JobIdentity& job)
+    : file(shares_a_folder(output)
+               ? std::unique_ptr<SliceFile>(std::make_unique<SharedSlices>(grid, output, inputs, job))
+               : std::make_unique<SlabFile>(output, grid.shape(), inputs)),
+      recorder(*file, slices_of(output, output.shard.index, grid.size().z()), job, output) {}
 
 VolumeOutput::VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, WarningLog log, JobIdentity job)
     : grid_(std::move(grid)),
@@ -74,21 +91,22 @@ VolumeOutput::VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, Warning
       uses_slabs_(is_shard() || output_.voxels.compress || has_automatic_window(output_.voxels)) {
   occupy_closed_standard_streams();
   check_volume_output(output_);
+  if (output_.format->check_output != nullptr) output_.format->check_output(grid_, output_, inputs_);
   log_.check_strict();
   if (is_shard() && !job_.is_known()) throw InputError("only FDK of a scan in files can be cut into shards");
   output_.resume = job_.is_known() && (output_.resume || is_shard());
   if (output_.resume) check_work_is_own(output_, job_);
 
   const Shape shape = grid_.shape();
-  const Index own_slices = slices_of(output_.shard, shape[0]).size();
+  const Index own_slices = slices_of(output_, output_.shard.index, shape[0]).size();
   if (is_shard()) {
     // A shard always syncs, because other machines see its slab only once it is on the disk.
-    Output synced = output_;
+    VolumeTarget synced = output_;
     synced.sync = true;
-    if (own_slices > 0) slab_.emplace(synced, shape, inputs_, job_);
+    if (own_slices > 0) slab_.emplace(grid_, synced, inputs_, job_);
   } else {
     volume_.emplace(grid_, output_, inputs_, job_);
-    if (uses_slabs_) slab_.emplace(output_, shape, inputs_, job_);
+    if (uses_slabs_) slab_.emplace(grid_, output_, inputs_, job_);
   }
 
   if (slab_) log_.repeat(slab_->recorder.found_warnings());
@@ -99,14 +117,20 @@ VolumeOutput::VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, Warning
   // The slab needs room beside the volume. The extra pages cover the headers and the rounding of slices to blocks.
   if (slab_ && slab_->recorder.is_fresh())
     bytes += own_slices * shape[1] * shape[2] * kFloatBytes + (shape[0] + 16) * 2 * kPageBytes;
+  if (shares_a_folder(output_)) bytes = own_slices * shape[1] * shape[2] * voxel_bytes(output_.voxels.type);
   if (volume_) {
     volume_->check_space(bytes);
   } else if (slab_ && slab_->recorder.is_fresh()) {
-    slab_->file.check_space(bytes);
+    slab_->file->check_space(bytes);
   }
   if (format_named_by(output_.path, {output_.format, 1}) == nullptr) {
     notify(log_, fmt::format("{} will be {}; the other formats are {}", output_.path.string(), output_.format->name,
                              other_format_endings()));
+  }
+  if (is_shard() && output_.format->sharing != nullptr && !shares_a_folder(output_)) {
+    notify(log_, with_option_names(
+                     "the window depends on all the values, so the shards store float32 slices that the last one "
+                     "must join; with `window` in values, or as float32, they would write the volume directly"));
   }
   if (const Index done = own_slices - count_of(missing()); done > 0)
     notify(log_, fmt::format("continuing: {} of {} slices are done", done, own_slices));
@@ -132,18 +156,36 @@ Sink* VolumeOutput::begin(const Json& record, const char* units, const StopToken
                      output_.resume || !job_.is_known() ? "" : with_option_names("; `resume` keeps such slices")));
   }
   if (output_.resume && output_.overwrite) remove_slabs_of_other_counts(output_);
-  // A slab holds float32, so it gets the header without the output's encoding.
-  const auto open_slab = [this, header = header_]() -> Sink& {
-    slab_.value().recorder.begin(header);
-    return slab_.value().sink;
-  };
+  if (volume_) volume_->limit_memory(buffer_bytes());
   header_.type = output_.voxels.type;
   header_.window = output_.voxels.window;
   if (may_hold_ && slab_ && !is_shard() && slab_->recorder.is_fresh() && HeldVoxels::pays_for(header_.shape))
-    return &held_.emplace(header_.shape, open_slab);
-  if (uses_slabs_) return slab_ ? &open_slab() : nullptr;
+    return &held_.emplace(header_.shape, [this]() -> Sink& { return open_slab(header_, {}); });
+  if (uses_slabs_) return slab_ ? &open_slab(header_, stop) : nullptr;
   volume_->begin(header_, stop);
   return &volume_->sink();
+}
+
+ProgressRecorder* VolumeOutput::recorder_of_levels() {
+  if (slab_ && shares_a_folder(output_)) return &slab_->recorder;
+  return uses_slabs_ || !output_.preview.empty() ? nullptr : &volume_.value().recorder();
+}
+
+Index VolumeOutput::buffer_bytes() const {
+  // Of 2 GiB, this holds a layer of OME-Zarr's chunks on every level for float32 slices of 2048 x 2048 voxels.
+  return host_budget(host_memory_, host_device()) / 5 * 2;
+}
+
+Sink& VolumeOutput::open_slab(VolumeHeader header, const StopToken& stop) {
+  const bool is_slab_file = !shares_a_folder(output_);
+  if (is_slab_file) {
+    header.type = VoxelType::float32;
+    header.window.reset();
+  }
+  Slab& slab = slab_.value();
+  slab.file->limit_memory(buffer_bytes());
+  slab.recorder.begin(header, stop);
+  return slab.sink.emplace(slab.recorder, header.type, header.window.value_or(VoxelWindow{}), is_slab_file);
 }
 
 void VolumeOutput::write(ConstArrayView values, const Json& record) {
@@ -164,11 +206,13 @@ bool VolumeOutput::try_lock_for_join() {
   } catch (const BeingWritten&) {
     notify(log_, fmt::format("another process is joining the shards into {}", output_.path.string()));
     return false;
-  } catch (const InputError&) {
+  } catch (const Error&) {
     if (!job_.made(output_)) throw;
   }
   if (job_.made(output_)) volume_.reset();
-  return volume_.has_value();
+  if (!volume_) return false;
+  volume_->limit_memory(buffer_bytes());
+  return true;
 }
 
 void VolumeOutput::choose_window(const ValueSample& sample) {
@@ -183,10 +227,30 @@ void VolumeOutput::join(const Slabs& slabs, const StopToken& stop, Index host_me
   log_.repeat(warnings_of_slabs(output_));
   log_.check_strict();
   header_.settings = with_warnings(header_.settings, log_.warnings());
+  if (shares_a_folder(output_)) return complete_shared_folder(stop);
   if (is_shard()) notify(log_, fmt::format("joining the {} shards", output_.shard.count));
   if (has_automatic_window(output_.voxels)) choose_window(*slabs.sample(stop, host_memory));
   volume_->begin(header_, stop);
   slabs.copy_to(*volume_, stop, host_memory);
+}
+
+void VolumeOutput::complete_shared_folder(const StopToken& stop) {
+  std::unique_ptr<VolumeWriter> shared = make_share_writer(grid_, output_, inputs_, job_, {});
+  std::vector<Range> shares;
+  std::vector<Index> lost;
+  for (Index index = 0; index < output_.shard.count; ++index) {
+    const Range share = slices_of(output_, index, grid_.size().z());
+    if (share.empty()) continue;
+    shares.push_back(share);
+    if (!shared->is_intact(share) || !shared->holds(share)) lost.push_back(index);
+  }
+  if (lost.empty()) {
+    notify(log_, fmt::format("completing the volume that the {} shards wrote", output_.shard.count));
+    return volume_.value().begin_from_shards(std::move(shared), shares, header_, stop);
+  }
+  for (const Index index : lost) remove_slab(output_, index);
+  throw Error(fmt::format("files that finished shards wrote for {} have been removed; run these shards again: {}",
+                          output_.path.string(), shard_list(lost)));
 }
 
 void VolumeOutput::write_held(const HeldVoxels& held, const StopToken& stop) {
@@ -213,6 +277,7 @@ double VolumeOutput::commit(const StopToken& stop, Index host_memory) {
     const Stopwatch stopwatch;
     slab_->recorder.wait_until_recorded(stop);
     seconds = stopwatch.seconds();
+    slab_->sink.value().notify_of_clipping(log_);
     slab_.reset();
   }
   if (held_ && held_->holds_all()) {
@@ -231,6 +296,7 @@ double VolumeOutput::commit(const StopToken& stop, Index host_memory) {
   held_.reset();
   if (volume_) seconds += volume_->commit(log_, stop);
   is_complete_ = volume_ || job_.made(output_);
+  volume_.reset();
   slab_.reset();
   if (is_complete_ && job_.is_known()) remove_slabs(output_, job_);
   return seconds;

@@ -22,7 +22,8 @@ void notify_of_missing_shards(const Output& output, const std::vector<Index>& sh
 ///
 /// Voxels go straight into the volume where they can. In three cases they first go into float32 slab files, which
 /// commit() joins: an automatic window needs all the values, compression needs whole chunks, and a shard computes
-/// only some of the slices. A short job may keep them in memory in place of its slab file.
+/// only some of the slices. A short job may keep them in memory in place of its slab file. The shards of
+/// some formats write straight into a folder that they share, which shared_folder.hpp describes.
 ///
 /// The volume stores all warnings of the job's log, and those of the earlier runs and the shards that it is made
 /// of. If the log is strict, the constructor, begin() and commit() throw InputError for any of them.
@@ -39,8 +40,16 @@ class VolumeOutput {
   /// Lets the voxels wait in host memory where that saves time. Call it before begin(), and only if the user has
   /// set no limit on the host's memory.
   void allow_holding() { may_hold_ = true; }
+  /// Gives the job's limit on the host's memory, or 0 for the default. A format that gathers voxels in memory takes
+  /// a part of it. Call it before begin().
+  void limit_memory(Index host_memory) { host_memory_ = host_memory; }
+  /// Replaces a window that was given in values. Call it before begin().
+  void set_window(const VoxelWindow& window) { output_.voxels.window = window; }
   /// Stores the job's record, and returns the sink for the missing slices, or null for a shard without slices.
   Sink* begin(const Json& record, const char* units = kAttenuationUnits, const StopToken& stop = {});
+  /// Returns the recorder that takes voxels which already have the output's type and window. It is null if the sink
+  /// needs their values, for a preview or a slab of float32. Call it after begin().
+  ProgressRecorder* recorder_of_levels();
   /// Calls begin(), and then writes a whole volume from an array on the host or on a GPU.
   void write(ConstArrayView values, const Json& record);
   /// Joins the slab files if all are finished, and gives the volume its final name. Returns the seconds spent
@@ -53,22 +62,28 @@ class VolumeOutput {
   void abandon(const StopToken& stop);
 
  private:
-  /// This process's own slab file.
+  /// This process's own slab file, or its slices in the folder that the shards share.
   struct Slab {
-    Slab(const Output& output, const Shape& shape, const Paths& inputs, const JobIdentity& job)
-        : file(output, shape, inputs), recorder(file, slices_of(output.shard, shape[0]), job, output) {}
+    Slab(const Grid& grid, const VolumeTarget& output, const Paths& inputs, const JobIdentity& job);
 
-    SlabFile file;
+    std::unique_ptr<SliceFile> file;
     ProgressRecorder recorder;
-    VoxelSink sink{recorder, VoxelType::float32, {}, /*is_one_file=*/true};
+    std::optional<VoxelSink> sink;
   };
 
   bool is_shard() const { return output_.shard.count > 1; }
   /// Locks the volume for the join. Returns false if another process has joined the slabs, or is doing so.
   bool try_lock_for_join();
+  /// Returns the memory that the format may take for its buffers.
+  Index buffer_bytes() const;
+  /// Lays out or resumes the slab, and returns its sink.
+  Sink& open_slab(VolumeHeader header, const StopToken& stop);
   /// Sets the window in the header, if it depends on the values.
   void choose_window(const ValueSample& sample);
   void join(const Slabs& slabs, const StopToken& stop, Index host_memory);
+  /// Works like join() for a shared folder. If a shard's files are gone, it deletes that shard's slab file and
+  /// throws Error.
+  void complete_shared_folder(const StopToken& stop);
   /// Writes the volume from the voxels in memory.
   void write_held(const HeldVoxels& held, const StopToken& stop);
 
@@ -82,6 +97,7 @@ class VolumeOutput {
   std::optional<PendingVolume> volume_;
   std::optional<Slab> slab_;
   std::optional<HeldVoxels> held_;
+  Index host_memory_ = 0;
   bool may_hold_ = false;
   bool is_complete_ = false;
 };

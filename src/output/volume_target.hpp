@@ -11,6 +11,7 @@ struct VolumeTarget : Output {
   /// `row` must outlive the target.
   VolumeTarget(Output output, const VolumeFormat& row) : Output(std::move(output)), format(&row) {
     if (row.only_type && voxels.type == VoxelType::float32) voxels.type = *row.only_type;
+    if (row.always_compresses) voxels.compress = false;
   }
 
   const VolumeFormat* format;

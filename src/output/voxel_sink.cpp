@@ -1,6 +1,10 @@
 #include "output/voxel_sink.hpp"
 
+#include <fmt/core.h>
+
 #include <cmath>
+
+#include "base/notice.hpp"
 
 namespace ctrecon {
 
@@ -9,7 +13,8 @@ Storage VoxelSink::storage() const {
   // the conversion to integers.
   const bool converts = needs_window(type_);
   return {.parallel = !is_one_file_ || converts,
-          .host_bytes = converts ? kTransferThreads * kChunkVoxels * voxel_bytes(type_) : 0};
+          .host_bytes = recorder_.file().host_bytes() +
+                        (converts ? kTransferThreads * kChunkVoxels * voxel_bytes(type_) : 0)};
 }
 
 void VoxelSink::write(const Box& box, const float* values) {
@@ -20,6 +25,12 @@ void VoxelSink::write(const Box& box, const float* values) {
     clipped_ += encode(values + box.offset(piece), piece.count(), window_, type_, levels.data());
     recorder_.write(piece, levels.data());
   }
+}
+
+void VoxelSink::notify_of_clipping(const NoticeCallback& on_notice) const {
+  if (clipped_ == 0) return;
+  notify(on_notice, fmt::format("{} voxels lie outside the window, and are stored as 0 or {}", clipped_.load(),
+                                highest_level(type_)));
 }
 
 std::vector<float> VoxelSink::read(const SliceFile& file, const Box& box) const {

@@ -19,8 +19,8 @@ class VoxelSink final : public Sink {
   void write(const Box& box, const float* values) override;
   /// Reads voxels back from `file`, and returns the values that they stand for.
   std::vector<float> read(const SliceFile& file, const Box& box) const;
-  /// Returns the number of voxels so far that lay outside the window or were NaN.
-  Index clipped() const { return clipped_; }
+  /// Tells the user how many voxels lay outside the window or were NaN, if any did.
+  void notify_of_clipping(const NoticeCallback& on_notice) const;
 
  private:
   ProgressRecorder& recorder_;

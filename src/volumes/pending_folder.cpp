@@ -139,28 +139,22 @@ void check_replaceable(const FolderLayout& layout, const Output& output) {
   }
 }
 
-/// Returns the output with the real name of its folder: without the last slash, and with a symbolic link followed,
-/// as a last slash means in POSIX.
-Output resolved(Output output) {
-  fs::path& path = output.path;
-  path = without_last_slash(path);
-  std::error_code error;
-  if (fs::is_symlink(path, error) || path.filename() == "." || path.filename() == "..") {
-    if (fs::path target = fs::canonical(path, error); !error) path = std::move(target);
-  }
+Output with_real_folder_path(Output output) {
+  output.path = real_folder_path(output.path);
   return output;
 }
 
 /// Creates the partial folder unless an earlier run left it, and opens it.
-PosixFile open_partial(const FolderLayout& layout, const Output& output, const std::vector<fs::path>& inputs) {
-  const fs::path partial = partial_path(output.path);
+PosixFile open_partial(const FolderLayout& layout, const Output& output, const std::vector<fs::path>& inputs,
+                       const fs::path& partial) {
   for (const fs::path& input : inputs) {
     std::error_code ignored;
     const fs::path folder = fs::canonical(input, ignored).parent_path();
     if (fs::equivalent(folder, output.path, ignored) || fs::equivalent(folder, partial, ignored))
       throw_would_destroy(output.path, input);
   }
-  check_replaceable(layout, output);
+  // A shard leaves this check to the last one, which may be replacing the output at this moment.
+  if (partial == partial_path(output.path)) check_replaceable(layout, output);
   const bool replaces = ::access(output.path.c_str(), F_OK) == 0;
   if (::mkdir(partial.c_str(), replaces ? 0700 : 0777) != 0 && errno != EEXIST) {
     if (!replaces) throw_cannot_create(output.path, errno);
@@ -194,6 +188,17 @@ PosixFile lock_metadata(const FolderLayout& layout, const Output& output, const 
   return *std::move(metadata);
 }
 
+PosixFile open_shared_metadata(const FolderLayout& layout, const Output& output, const PosixFile& folder) {
+  const fs::path model = output.path / layout.metadata_name;
+  const int descriptor = ::openat(folder.descriptor(), model.filename().c_str(),
+                                  O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, creation_mode(model));
+  if (descriptor < 0) throw_cannot_create(output.path, errno);
+  PosixFile metadata(descriptor, folder.name() / layout.metadata_name);
+  copy_permissions(model, metadata, OwnerAccess::full);
+  copy_permissions(output.path, folder, OwnerAccess::full);
+  return metadata;
+}
+
 /// Renames a folder, and removes the volume that had the new name. Returns 0 or an errno value.
 int replace_folder(const FolderLayout& layout, const fs::path& from, const fs::path& to) {
   if (::rename(from.c_str(), to.c_str()) == 0) return 0;
@@ -214,6 +219,7 @@ int replace_folder(const FolderLayout& layout, const fs::path& from, const fs::p
 }  // namespace
 
 bool FolderLayout::is_volume(const fs::path& folder) const {
+  if (is_finished_volume != nullptr && is_finished_volume(folder)) return true;
   return if_readable([&] { return is_own_metadata(read_text_file(folder / metadata_name)); }) == true;
 }
 
@@ -222,17 +228,37 @@ fs::path without_last_slash(fs::path path) {
   return path;
 }
 
+fs::path real_folder_path(const fs::path& output) {
+  fs::path path = without_last_slash(output);
+  std::error_code error;
+  if (fs::is_symlink(path, error) || path.filename() == "." || path.filename() == "..") {
+    if (fs::path target = fs::canonical(path, error); !error) return target;
+  }
+  return path;
+}
+
+void remove_shared_folder(const FolderLayout& layout, const fs::path& folder) {
+  if (std::error_code ignored; !fs::is_directory(fs::symlink_status(folder, ignored))) return;
+  // The folder first loses its name, so that a shard that starts just now makes a new one.
+  const fs::path old = folder.string() + ".old";
+  const bool is_old = folder.extension() == ".old";
+  if (is_old || ::rename(folder.c_str(), old.c_str()) == 0) remove_own_folder(layout, is_old ? folder : old);
+}
+
 fs::path folder_progress_path(const fs::path& output) {
   return partial_path(without_last_slash(output)) / kProgressName;
 }
 
-PendingFolder::PendingFolder(const FolderLayout& layout, Output output, const std::vector<fs::path>& inputs)
+PendingFolder::PendingFolder(const FolderLayout& layout, Output output, const std::vector<fs::path>& inputs,
+                             const fs::path& shared)
     : layout_(layout),
-      output_(resolved(std::move(output))),
-      partial_(partial_path(output_.path)),
-      folder_(open_partial(layout_, output_, inputs)),
-      metadata_(lock_metadata(layout_, output_, folder_)),
-      progress_(open(kProgressName)) {}
+      output_(with_real_folder_path(std::move(output))),
+      is_shared_(!shared.empty()),
+      partial_(is_shared_ ? shared : partial_path(output_.path)),
+      folder_(open_partial(layout_, output_, inputs, partial_)),
+      metadata_(is_shared_ ? open_shared_metadata(layout_, output_, folder_)
+                           : lock_metadata(layout_, output_, folder_)),
+      progress_(is_shared_ ? PosixFile(-1, partial_ / kProgressName) : open(kProgressName)) {}
 
 PendingFolder::~PendingFolder() {
   progress_.close();
@@ -283,7 +309,10 @@ void PendingFolder::claim_space(const fs::path& name, Index bytes) const {
   ctrecon::claim_space(file, bytes, output_.path);
 }
 
+void PendingFolder::remove(const fs::path& name) const { ::unlinkat(folder_.descriptor(), name.c_str(), 0); }
+
 void PendingFolder::clear() {
+  if (is_shared_) return;
   check_is_own();
   if (keep_.exchange(false)) progress_.resize(0);
   remove_voxel_files(layout_, partial_);
@@ -292,7 +321,7 @@ void PendingFolder::clear() {
 
 void PendingFolder::sync_layout() const {
   metadata_.sync();
-  progress_.sync();
+  if (!is_shared_) progress_.sync();
   sync_folder(partial_);
   sync_folder(folder_of(partial_));
 }
@@ -313,7 +342,7 @@ void PendingFolder::sync(const std::vector<fs::path>& names) const {
   if (!subfolders.empty()) sync_folder(partial_);
 }
 
-double PendingFolder::commit(const std::vector<fs::path>& names) {
+double PendingFolder::commit(const std::vector<fs::path>& names, const std::vector<fs::path>& work_files) {
   const Stopwatch stopwatch;
   if (output_.sync) {
     sync(names);
@@ -324,7 +353,7 @@ double PendingFolder::commit(const std::vector<fs::path>& names) {
   check_is_own();
   // The progress file is closed first, because NFS keeps a removed file under another name while it is open.
   progress_.close();
-  ::unlinkat(folder_.descriptor(), progress_.name().filename().c_str(), 0);
+  remove(kProgressName);
   keep_ = true;
   try {
     check_replaceable(layout_, output_);
@@ -333,6 +362,11 @@ double PendingFolder::commit(const std::vector<fs::path>& names) {
       throw InputError(system_message(code));
   } catch (const InputError& error) {
     throw_cannot_rename(output_.path, error.what());
+  }
+  for (const fs::path& name : work_files) remove(name);
+  if (layout_.is_finished_volume != nullptr) {
+    metadata_.close();
+    remove(layout_.metadata_name);
   }
   if (!output_.sync) return 0;
   sync_folder(folder_of(output_.path));

@@ -22,12 +22,22 @@ struct FolderLayout {
   bool (*is_own_name)(std::string_view name) = nullptr;
   /// Returns true if ctrecon wrote this file of a finished volume. It is null if the name is all there is to go by.
   bool (*has_own_contents)(const std::filesystem::path& file) = nullptr;
+  /// Is set for a format that has the metadata file only until it is committed. Returns true if ctrecon wrote this
+  /// finished folder.
+  bool (*is_finished_volume)(const std::filesystem::path& folder) = nullptr;
 
-  /// Returns true if the folder has a metadata file that ctrecon wrote.
+  /// Returns true if ctrecon wrote the folder, or began to.
   bool is_volume(const std::filesystem::path& folder) const;
 };
 
 std::filesystem::path without_last_slash(std::filesystem::path path);
+
+/// Returns the real name of an output folder: without the last slash, and with a symbolic link followed, as a last
+/// slash means in POSIX.
+std::filesystem::path real_folder_path(const std::filesystem::path& output);
+
+/// Deletes a folder that shards have shared. A writer that still has it open fails.
+void remove_shared_folder(const FolderLayout& layout, const std::filesystem::path& folder);
 
 /// Returns the file that lists the finished slices while the folder `output` is being written.
 std::filesystem::path folder_progress_path(const std::filesystem::path& output);
@@ -38,13 +48,18 @@ std::filesystem::path folder_progress_path(const std::filesystem::path& output);
 ///
 /// A user may delete the folder while it is being written, and another job may then make one of the same name. This
 /// object never touches that folder; it throws Error instead.
+///
+/// A shared folder has another name, and several processes write in it. It has no lock and no progress file, and is
+/// never cleared or removed by this class. Whoever commits it must hold the lock of the output.
 class PendingFolder {
  public:
   /// Throws InputError if the output cannot be written, or would replace one of `inputs` or a file that the caller
-  /// did not agree to replace.
-  PendingFolder(const FolderLayout& layout, Output output, const std::vector<std::filesystem::path>& inputs);
+  /// did not agree to replace. `shared` is empty, or the name of a shared folder.
+  PendingFolder(const FolderLayout& layout, Output output, const std::vector<std::filesystem::path>& inputs,
+                const std::filesystem::path& shared = {});
   ~PendingFolder();
 
+  bool is_shared() const { return is_shared_; }
   /// Returns the folder's temporary name.
   const std::filesystem::path& path() const { return partial_; }
   /// Returns a file for the caller's list of finished slices. The file is not part of the finished folder.
@@ -61,6 +76,8 @@ class PendingFolder {
   PosixFile reopen(const std::filesystem::path& name) const;
   /// Creates a file of `bytes` and reserves its disk blocks. Throws InputError.
   void claim_space(const std::filesystem::path& name, Index bytes) const;
+  /// Deletes a file, if it exists.
+  void remove(const std::filesystem::path& name) const;
   /// Discards the work of an earlier run.
   void clear();
   /// Keeps the destructor from removing the folder. Any thread may call it.
@@ -70,8 +87,10 @@ class PendingFolder {
   /// Waits until these files, and the subfolders that lead to them, are on the disk.
   void sync(const std::vector<std::filesystem::path>& names) const;
   /// Gives the folder its final name. If the output asks to be synced, it first syncs the files in `names`. Returns
-  /// the seconds spent waiting for the disk.
-  double commit(const std::vector<std::filesystem::path>& names);
+  /// the seconds spent waiting for the disk. The `work_files` are deleted only after the renaming, so that an
+  /// interrupted commit can be repeated.
+  double commit(const std::vector<std::filesystem::path>& names,
+                const std::vector<std::filesystem::path>& work_files = {});
 
  private:
   /// Throws Error unless the folder's name still leads to the metadata file that this object has locked.
@@ -81,11 +100,12 @@ class PendingFolder {
 
   const FolderLayout layout_;
   const Output output_;
+  const bool is_shared_;
   const std::filesystem::path partial_;
   PosixFile folder_;
   PosixFile metadata_;  ///< holds the lock
   PosixFile progress_;
-  std::atomic<bool> keep_ = progress_.size() > 0;
+  std::atomic<bool> keep_ = is_shared_ || progress_.size() > 0;
 };
 
 }  // namespace ctrecon

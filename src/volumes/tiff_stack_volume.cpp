@@ -34,9 +34,9 @@ bool is_slice_name(std::string_view name) {
   return name.size() >= kLeastSliceDigits && std::ranges::all_of(name, is_digit);
 }
 
-/// Returns true if the folder has a file of at least `least_bytes` for each of the volume's slices.
-bool holds_slices(const std::filesystem::path& folder, Index slices, Index least_bytes) {
-  for (Index slice = 0; slice < slices; ++slice) {
+/// Returns true if the folder has a file of at least `least_bytes` for each `wanted` one of the volume's slices.
+bool holds_slices(const std::filesystem::path& folder, Range wanted, Index slices, Index least_bytes) {
+  for (Index slice = wanted.begin; slice < wanted.end; ++slice) {
     if (struct stat file{};
         ::stat((folder / slice_name(slice, slices)).c_str(), &file) != 0 || file.st_size < least_bytes)
       return false;
@@ -72,8 +72,10 @@ constexpr FolderLayout kStackLayout{.metadata_name = "ctrecon.json",
 
 class TiffStackWriter final : public FolderVolumeWriter {
  public:
-  TiffStackWriter(const Grid& /*grid*/, const Output& output, const Paths& inputs)
-      : FolderVolumeWriter(kStackLayout, output, inputs) {}
+  TiffStackWriter(const Grid& grid, const Output& output, const Paths& inputs, const FolderShare& share = {})
+      : FolderVolumeWriter(kStackLayout, output, inputs, share) {
+    slices_ = grid.size().z();
+  }
 
   void lay_out(const VolumeHeader& header) override {
     // The settings are stored only in ctrecon.json. Without them, a slice's tags fit in one page.
@@ -81,10 +83,12 @@ class TiffStackWriter final : public FolderVolumeWriter {
     slice_header.settings = nullptr;
     resume(header, kPageBytes);
     const Index bytes = slice_.offset + header.slice_bytes();
-    folder_.check_space(slices_ * round_up(bytes, kPageBytes));
-    folder_.write_metadata(stack_metadata(header), bytes);
-    for (Index z = 0; z < slices_; ++z) folder_.claim_space(slice_name(z, slices_), bytes);
-    for (Index z = 0; z < slices_; ++z) {
+    const Range own = own_slices();
+    folder_.check_space(own.size() * round_up(bytes, kPageBytes));
+    // In a shared folder, only the last shard writes the metadata, with replace_record().
+    folder_.write_metadata(folder_.is_shared() ? "" : stack_metadata(header), bytes);
+    for (Index z = own.begin; z < own.end; ++z) folder_.claim_space(slice_name(z, slices_), bytes);
+    for (Index z = own.begin; z < own.end; ++z) {
       const std::string tags = tiff_header(slice_header, {z, z + 1}, /*big=*/bytes >= 4 * kGiB);
       open_slice(z).write(0, std::ssize(tags), tags.data());
     }
@@ -105,7 +109,6 @@ class TiffStackWriter final : public FolderVolumeWriter {
 
   void resume(const VolumeHeader& header, Index voxels_offset) override {
     slice_ = {voxels_offset, {1, header.shape[1], header.shape[2]}, voxel_bytes(header.type)};
-    slices_ = header.shape[0];
   }
 
   /// The text is padded, because writing the metadata does not shorten the file.
@@ -118,7 +121,7 @@ class TiffStackWriter final : public FolderVolumeWriter {
     return true;
   }
 
-  bool is_intact(Range slices) const override { return holds_slices(folder_.path(), slices.size(), kPageBytes); }
+  bool is_intact(Range slices) const override { return holds_slices(folder_.path(), slices, slices_, kPageBytes); }
   Index voxels_offset() const override { return slice_.offset; }
 
  private:
@@ -138,8 +141,10 @@ class TiffStackWriter final : public FolderVolumeWriter {
   RawArray slice_;  ///< where the voxels lie in each slice's file
 };
 
+constexpr FolderSharing kStackSharing{.layout = &kStackLayout, .make_writer = make_sharing_writer<TiffStackWriter>};
+
 std::string stack_record(const std::filesystem::path& folder, std::optional<ExpectedVoxels> expected) {
-  if (expected && !holds_slices(folder, expected->slices, expected->slice_bytes)) return {};
+  if (expected && !holds_slices(folder, {0, expected->slices}, expected->slices, expected->slice_bytes)) return {};
   const Json metadata =
       Json::parse(read_text_file(folder / kStackLayout.metadata_name), nullptr, /*allow_exceptions=*/false);
   return metadata.contains("settings") ? json_text(metadata["settings"]) : "";
@@ -198,7 +203,8 @@ VolumeFormat tiff_stack_format() {
           .reading = VolumeReading{[](const std::filesystem::path& folder) {
                                      return if_readable([&] { return is_stack(folder); }) == true;
                                    },
-                                   describe_stack, open_stack}};
+                                   describe_stack, open_stack},
+          .sharing = &kStackSharing};
 }
 
 }  // namespace ctrecon

@@ -147,6 +147,7 @@ std::string other_format_endings();
 // The rows. Each is defined in the file of its format.
 
 VolumeFormat hdf5_format();
+VolumeFormat ome_zarr_format();
 VolumeFormat big_tiff_format();
 VolumeFormat nrrd_format();
 VolumeFormat tiff_stack_format();

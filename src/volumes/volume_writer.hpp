@@ -9,6 +9,7 @@
 
 #include "base/box.hpp"
 #include "base/json.hpp"
+#include "base/stop_token.hpp"
 #include "files/posix_file.hpp"
 #include "volumes/voxel_encoding.hpp"
 
@@ -73,6 +74,21 @@ class SliceFile {
   virtual void sync_layout() const = 0;
   /// Waits until the voxels of `slices` are on the disk. Other threads may write meanwhile.
   virtual void sync(Range slices) const = 0;
+
+  // The rest is for a file that gathers voxels in memory, and writes them later on threads of its own.
+
+  /// Tells the file how much memory it should take at most. Call it before lay_out() or resume().
+  virtual void limit_memory(Index /*bytes*/) {}
+  /// Returns the most memory that the file takes. Call it after lay_out() or resume().
+  virtual Index host_bytes() const { return 0; }
+  /// Returns the depth of the layers, counted from the volume's slice 0, that the file can keep only whole.
+  virtual Index layer_slices() const { return 1; }
+  /// Waits until the kernel has the voxels of `slices`, whose layers must have been written in full.
+  virtual void flush(Range /*slices*/) const {}
+  /// Returns false if a run of whole layers that an earlier run or a shard has finished has lost one of its files.
+  virtual bool holds(Range /*finished*/) const { return true; }
+  /// Reads back from such runs what it needs in order to go on. Call it before write().
+  virtual void take_over(const std::vector<Range>& /*finished*/, const StopToken& /*stop*/) {}
 };
 
 /// Writes a whole volume in one format, under a temporary name until it is committed.

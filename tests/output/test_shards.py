@@ -74,7 +74,7 @@ def test_shards_that_finish_at_the_same_moment(faults, output):
         faults.release()
         messages = [shard.communicate()[1] for shard in shards]
         assert [shard.returncode for shard in shards] == [0] * 6, "".join(messages)
-        assert sum("joining the 6 shards" in message for message in messages) == 1
+        assert sum("the 6 shards" in message for message in messages) == 1
         assert_same(read_voxels(f"{attempt}/{name}"), expected)
         assert not glob.glob(f"{attempt}/*partial*")
 

@@ -1,0 +1,63 @@
+#include "volumes/display_window.hpp"
+
+#include <cmath>
+
+#include "volumes/value_sample.hpp"
+
+namespace ctrecon {
+
+DisplaySamples::DisplaySamples(const ZarrArray& volume, const Box& chunk, const void* voxels) {
+  constexpr Index kSamples = Index{1} << 18;
+  // An odd stride cannot follow one column of a chunk.
+  const Index stride = ceil_div(whole(volume.shape).count(), kSamples) | 1;
+  const Index count = chunk.count();
+  with_sample_type(sample_type_of(volume.type), [&]<class Voxel>(Voxel /*zero*/) {
+    for (Index i = stride / 2 % count; i < count; i += stride)
+      values_.push_back(static_cast<float>(static_cast<const Voxel*>(voxels)[i]));
+  });
+  if (needs_window(volume.type)) return;
+  float least = extremes_[0];
+  float greatest = extremes_[1];
+#pragma omp simd reduction(min : least) reduction(max : greatest)
+  for (Index i = 0; i < count; ++i) {
+    // An infinity becomes NaN here, which fails both comparisons.
+    const float value = static_cast<const float*>(voxels)[i] * 0 + static_cast<const float*>(voxels)[i];
+    least = value < least ? value : least;
+    greatest = value > greatest ? value : greatest;
+  }
+  extremes_ = {least, greatest};
+}
+
+DisplaySamples::DisplaySamples(const PosixFile& file) {
+  file.read(0, sizeof extremes_, extremes_.data());
+  values_.resize((file.size() - sizeof extremes_) / kFloatBytes);
+  file.read(sizeof extremes_, std::ssize(values_) * kFloatBytes, values_.data());
+}
+
+void DisplaySamples::add(const DisplaySamples& other) {
+  values_.insert(values_.end(), other.values_.begin(), other.values_.end());
+  extremes_ = {std::min(extremes_[0], other.extremes_[0]), std::max(extremes_[1], other.extremes_[1])};
+}
+
+void DisplaySamples::write(const PosixFile& file) const {
+  const Index bytes = std::ssize(values_) * kFloatBytes;
+  file.write(0, sizeof extremes_, extremes_.data());
+  file.write(sizeof extremes_, bytes, values_.data());
+  file.resize(Index{sizeof extremes_} + bytes);
+  file.check_written();
+}
+
+DisplayWindow DisplaySamples::window(VoxelType type) const {
+  VoxelWindow limits{extremes_[0], extremes_[1]};
+  if (needs_window(type)) limits = {0, static_cast<double>(highest_level(type))};
+  if (limits.low > limits.high) limits = {};
+  if (limits.low == limits.high) limits.high += std::max(std::abs(limits.low), 1.0);
+
+  const Shape shape{1, 1, std::ssize(values_)};
+  ValueSample sample(shape);
+  sample.add(whole(shape), values_.data());
+  const VoxelWindow shown{sample.percentile(0.1), sample.percentile(99.9)};
+  return {shown.low < shown.high ? shown : limits, limits};
+}
+
+}  // namespace ctrecon

@@ -1,19 +1,19 @@
 # Registers the tests that are written in Python, apart from those of the Python package and of the cluster.
 
 # Use the first Python on the path that has the tests' packages, unless CTRECON_PYTHON names one.
+set(modules "h5py, nrrd, numpy, olefile, ome_zarr_models, PIL, pydicom, pytest, SimpleITK, tifffile, zarr")
 if(NOT CTRECON_PYTHON)
   string(REPLACE ":" ";" folders "$ENV{PATH}")
   foreach(folder IN LISTS folders)
-    execute_process(COMMAND ${folder}/python3 -c "import h5py, nrrd, numpy, PIL, pytest, tifffile" RESULT_VARIABLE status
-                    OUTPUT_QUIET ERROR_QUIET)
+    execute_process(COMMAND ${folder}/python3 -c "import ${modules}" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
     if(status EQUAL 0)
-      set(CTRECON_PYTHON ${folder}/python3 CACHE FILEPATH "A Python with pytest, numpy, h5py, pillow, tifffile and pynrrd")
+      set(CTRECON_PYTHON ${folder}/python3 CACHE FILEPATH "A Python that can import ${modules}")
       break()
     endif()
   endforeach()
 endif()
 if(NOT CTRECON_PYTHON)
-  message(WARNING "The tests in Python will fail: no python3 on the path has pytest, numpy, h5py, pillow, tifffile and pynrrd")
+  message(WARNING "The tests in Python will fail: no python3 on the path can import ${modules}")
   set(CTRECON_PYTHON python3)
 endif()
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "files/compound_file.hpp"
 #include "files/frames.hpp"
+#include "formats/compound_file.hpp"
 
 namespace ctrecon {
 

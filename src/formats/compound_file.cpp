@@ -1,4 +1,4 @@
-#include "files/compound_file.hpp"
+#include "formats/compound_file.hpp"
 
 #include <fmt/core.h>
 

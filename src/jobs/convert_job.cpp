@@ -95,9 +95,11 @@ void ConvertJob::write_tiff_frames(const ConvertOptions& options) const {
   log.check_strict();
   occupy_closed_standard_streams();
   const std::unique_ptr<TiffFramesWriter> frames = make_tiff_frames_writer(output_, record_.inputs());
+  // Only the vectors hold the shifts of single views.
+  const std::optional<CircularOrbit> orbit = contents.shifts.empty() ? contents.orbit : std::nullopt;
   const auto description = [&] {
     log.check_strict();
-    return describe_frames(geometry, contents.orbit, with_warnings(record_.json(), log.warnings()));
+    return describe_frames(geometry, orbit, with_warnings(record_.json(), log.warnings()));
   };
   // Other programs expect finite values, so the frames are repaired even if they are stored as line integrals.
   const PreparedScan prepared(scan_, PreparedScan::For::solver, preparation_for(log, options));

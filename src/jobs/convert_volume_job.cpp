@@ -150,7 +150,10 @@ WarningLog ConvertVolumeJob::log(const NoticeCallback& on_notice) const {
   // The result stores the warnings as they are, so that they do not lengthen with each conversion.
   Warnings warnings = warnings_in(source_record_);
   warn_as_made(path_, warnings, on_notice);
-  return WarningLog(on_notice, output_.strict, std::move(warnings));
+  WarningLog log(on_notice, output_.strict, std::move(warnings));
+  if (path_ == partial_path(path_.parent_path() / path_.stem()))
+    warn(log, fmt::format("{} has the name of an unfinished output, so some slices may be empty", path_.string()));
+  return log;
 }
 
 JobOutline ConvertVolumeJob::outline() const {
@@ -162,7 +165,7 @@ JobOutline ConvertVolumeJob::outline() const {
           .read_bytes = passes * region_.stored_box(all).count() * size_of(region_.stored().source->storage().type),
           .written_bytes = all.count() * voxel_bytes(output_.voxels.type),
           .overwrites = output_.overwrite,
-          .warnings = warnings_in(source_record_),
+          .warnings = log([](std::string_view /*notice*/) {}).warnings(),
           .is_strict = output_.strict};
 }
 

@@ -22,11 +22,12 @@ class ConvertVolumeJob {
   const Grid& grid() const { return region_.grid(); }
   /// Returns the output with the type, and perhaps the window, that it takes from the volume.
   const VolumeTarget& output() const { return output_; }
+  /// Returns the record that the output stores, without its warnings.
+  Json record() const;
   JobOutline outline() const;
   Outcome run() const;
 
  private:
-  Json record() const;
   /// Returns a log that has the volume's warnings, and tells the user of them.
   WarningLog log(const NoticeCallback& on_notice) const;
   /// Reads the whole region for the window's percentiles, so that every shard and every resumed run finds the same.

@@ -273,6 +273,11 @@ def test_a_scan_refuses_a_volumes_flags_unless_they_are_shared_settings():
     assert load("geometry/roll", "s.h5") == 0.5 and convert("--settings=shared.toml").dtype == "u1"
 
 
+def test_an_unfinished_output_draws_a_warning():
+    os.rename("in.h5", "in.h5.partial")
+    assert "warning: in.h5.partial has the name of" in run("convert", "in.h5.partial", "--preview=v.png")[1]
+
+
 def test_units_cannot_add_a_line_to_a_header():
     write_source(attributes={"units": "mm\nsizes: 1 1 1"})
     assert "units" in refusal("convert", "in.h5", "-o", "v.nrrd")

@@ -10,6 +10,7 @@
 #include "files/hdf5/writer.hpp"
 #include "jobs/backproject_job.hpp"
 #include "jobs/convert_job.hpp"
+#include "jobs/convert_volume_job.hpp"
 #include "jobs/fdk_job.hpp"
 #include "jobs/iterate_job.hpp"
 #include "jobs/project_job.hpp"
@@ -59,6 +60,15 @@ const std::map<std::string_view, OptionExample> kOptionExamples = {
     {"dropped_views", {{"3", "3,9"}}},
     {"sub_scan", {{"0"}}},
     {"image_keys", {{"keys.h5:/keys"}}},
+    {"raw",
+     {{"24,24,uint16be", "24,24,int16"},
+      {{"raw", "24,24,uint16"},
+       {"source_to_axis", "100"},
+       {"source_to_detector", "200"},
+       {"pixel_width", "2"},
+       {"pixel_height", "2"},
+       {"arc", "360"},
+       {"open_beam", "30000"}}}},
     {"open_beam_region", {{"0:2", "0:2,0:8"}}},
     {"outliers", {{"0.02", "0.04"}}},
     {"rings", {{"1", "2"}}},
@@ -82,8 +92,11 @@ const std::map<std::string_view, OptionExample> kOptionExamples = {
     {"devices", {{"cpu,cpu"}}},
     {"host_memory", {{"1GiB"}}},
     {"checkpoint_seconds", {{"0"}}},
-    {"type", {{"uint16"}}},
-    {"window", {{"0,1", "0,2"}, {{"type", "uint16"}}}},
+    {"type", {{"uint16", "uint8"}}},
+    {"window", {{"0,1", "0,2", "0,2%", "0%,2%"}, {{"type", "uint16"}}}},
+    {"zarr_version", {{"0.5"}}},
+    {"region", {{"2:22,:,:", ":,2:22,:", ":,:,2:22"}}},
+    {"bin", {{"2", "3"}}},
     {"preview", {{"preview.png"}}},
     {"shard", {{"0/1"}}},
 };
@@ -95,7 +108,7 @@ OptionExample example_for(const Option& option) {
   return {{""}};
 }
 
-enum class TestedCommand { fdk, iterate, backproject, project, convert };
+enum class TestedCommand { fdk, iterate, backproject, project, convert, convert_volume };
 
 /// One command with its options set from texts, as the program would set them.
 class CommandLine {
@@ -104,6 +117,8 @@ class CommandLine {
     fdk_.devices = iterate_.projector.devices = backproject_.projector.devices = "cpu";
     fdk_.on_notice = iterate_.projector.on_notice = scan_.on_notice = [](std::string_view /*notice*/) {};
     iterate_.solver.iterations = 1;
+    // A conversion checks its output at once, and this format takes every option.
+    if (command == TestedCommand::convert_volume) output_.path = "result.ome.zarr";
     const OptionList all = rows();
     for (const auto& [keyword, text] : texts)
       set_from_text(*std::ranges::find(all, keyword, &Option::keyword), text);
@@ -120,13 +135,17 @@ class CommandLine {
       case TestedCommand::backproject: add(volume_, output_, backproject_); break;
       case TestedCommand::project: add(project_.projector); break;
       case TestedCommand::convert: break;
+      case TestedCommand::convert_volume:
+        all.clear();
+        add(output_, conversion_);
+        break;
     }
     return all;
   }
 
   /// Returns the record that the output would store.
   Json record() const {
-    const Scan scan = open_scan("scan.h5", scan_);
+    const Scan scan = open_scan(scan_.raw.empty() ? "scan.h5" : "samples.bin", scan_);
     const Grid grid = volume_.grid_for(default_geometry());
     switch (command_) {
       case TestedCommand::fdk: return FdkJob(scan, grid, output_, fdk_).record().json();
@@ -134,6 +153,7 @@ class CommandLine {
       case TestedCommand::backproject: return BackprojectJob(scan, grid, output_, backproject_).record().json();
       case TestedCommand::project: return ProjectJob("volume.h5", scan, output_, project_).record().json();
       case TestedCommand::convert: return ConvertJob(scan, output_).record().json();
+      case TestedCommand::convert_volume: return ConvertVolumeJob("volume.h5", output_, conversion_).record();
     }
     return {};
   }
@@ -179,6 +199,7 @@ class CommandLine {
   IterateOptions iterate_;
   BackprojectOptions backproject_;
   ProjectOptions project_;
+  ConvertVolumeOptions conversion_;
 };
 
 /// Returns a command line for the example's context alone, and then one for each of its values.
@@ -217,6 +238,10 @@ class OptionTable : public ScratchFolder {
     const Grid grid = field_of_view(geometry);
     write_volume(grid, Array(grid.shape()), {.path = "volume.h5", .sync = false});
 
+    // Both bytes of a sample are equal, so that it has the same value in each type of the example.
+    std::ofstream samples("samples.bin");
+    for (int i = 0; i < 24 * 24 * 24; ++i) samples << std::string(2, static_cast<char>(90 + i * i % 17));
+
     std::ofstream angles("angles.txt");
     std::ofstream more_angles("more-angles.txt");
     std::ofstream two_columns("two-columns.txt");
@@ -249,7 +274,7 @@ class OptionTable : public ScratchFolder {
 
 TEST_F(OptionTable, AnOptionChangesTheIdentityOfEveryCommandExactlyIfItChangesTheResult) {
   using enum TestedCommand;
-  for (const TestedCommand command : {fdk, iterate, backproject, project, convert}) {
+  for (const TestedCommand command : {fdk, iterate, backproject, project, convert, convert_volume}) {
     CommandLine plain(command, {});
     for (const Option& option : plain.rows()) {
       SCOPED_TRACE(fmt::format("{} of command {}", option.keyword, static_cast<int>(command)));

@@ -68,6 +68,14 @@ std::vector<Box> cut_in_phase(const Box& box, const Shape& sides, const Shape& u
   return boxes;
 }
 
+/// Gives a buffer at least `size` elements. Unlike resize(), it never holds the old and the new memory at once.
+template <class Element>
+void enlarge_buffer(std::vector<Element>& buffer, Index size) {
+  if (std::ssize(buffer) >= size) return;
+  buffer = std::vector<Element>();
+  buffer.resize(size);
+}
+
 /// Adds a row of values to the sums of their bins. The row starts `first` values into the bin of sums[0].
 void add_to_bins(const float* values, Index count, Index first, Index bin, double* sums) {
   for (Index begin = 0, end = bin - first; begin < count; begin = end, end += bin)
@@ -122,13 +130,16 @@ Index BinnedRegion::bytes_to_read(const Shape& block) const {
          voxels * (Index{sizeof(double)} + kFloatBytes);
 }
 
-void BinnedRegion::read_stored(const Box& box, std::vector<std::byte>& samples, std::vector<float>& values) const {
+void BinnedRegion::read_samples(const Box& stored, std::vector<std::byte>& samples) const {
+  enlarge_buffer(samples, stored.count() * size_of(storage_.type));
+  voxels_.source->read(stored, samples.data());
+}
+
+void BinnedRegion::read_values(const Box& box, std::vector<std::byte>& samples, std::vector<float>& values) const {
   const Index count = box.count();
-  if (std::ssize(values) < count) values = std::vector<float>(count);
+  enlarge_buffer(values, count);
   if (storage_.type == SampleType::float32) return voxels_.source->read(box, values.data());
-  if (const Index bytes = count * size_of(storage_.type); std::ssize(samples) < bytes)
-    samples = std::vector<std::byte>(bytes);
-  voxels_.source->read(box, samples.data());
+  read_samples(box, samples);
   if (voxels_.window)
     return decode(samples.data(), count, *voxels_.window, voxel_type_of(storage_.type).value(), values.data());
   with_sample_type(storage_.type, [&]<class Sample>(Sample /*zero*/) {
@@ -140,13 +151,13 @@ void BinnedRegion::read_stored(const Box& box, std::vector<std::byte>& samples, 
 
 void BinnedRegion::read(const Box& block, Buffers& buffers, const std::function<void()>& between_reads) const {
   const Box stored = stored_box(block);
-  if (bin_ == 1) return read_stored(stored, buffers.samples, buffers.values);
+  if (bin_ == 1) return read_values(stored, buffers.samples, buffers.values);
 
   const Box bins = whole(shape_of(block));
   buffers.sums.assign(bins.count(), 0);
   for (const Box& piece : cut_in_phase(stored, piece_shape(shape_of(block)), chunk_, {})) {
     between_reads();
-    read_stored(piece, buffers.samples, buffers.unbinned);
+    read_values(piece, buffers.samples, buffers.unbinned);
     const Index x = piece.x.begin - stored.x.begin;
     for (Index z = piece.z.begin; z < piece.z.end; ++z) {
       for (Index y = piece.y.begin; y < piece.y.end; ++y) {
@@ -155,7 +166,7 @@ void BinnedRegion::read(const Box& block, Buffers& buffers, const std::function<
       }
     }
   }
-  buffers.values.resize(bins.count());
+  enlarge_buffer(buffers.values, bins.count());
   std::ranges::transform(
       buffers.sums, buffers.values.begin(),
       [voxels = static_cast<double>(bin_ * bin_ * bin_)](double sum) { return static_cast<float>(sum / voxels); });

@@ -39,9 +39,11 @@ class BinnedRegion {
   /// Reads a block into buffers.values. Any thread may call it. A binned block may take long, so `between_reads` is
   /// called now and then, and may throw to end the reading.
   void read(const Box& block, Buffers& buffers, const std::function<void()>& between_reads) const;
+  /// Reads a box of the stored volume in its own type, and first enlarges `samples` if need be.
+  void read_samples(const Box& stored, std::vector<std::byte>& samples) const;
 
  private:
-  void read_stored(const Box& box, std::vector<std::byte>& samples, std::vector<float>& values) const;
+  void read_values(const Box& box, std::vector<std::byte>& samples, std::vector<float>& values) const;
   /// Returns the shape of the pieces in which the stored voxels of a binned block are read.
   Shape piece_shape(const Shape& block) const;
 

@@ -19,6 +19,8 @@ namespace {
 constexpr const char* kConvertMethod = "convert";
 /// A record lists only this many of the latest conversions before its own, so that it cannot grow without bound.
 constexpr std::size_t kMostEarlierConversions = 8;
+/// The share of the progress that the reading for an automatic window stands for.
+constexpr double kShareOfMeasuring = 0.3;
 
 InputStates states_of_files(const Paths& files) {
   InputStates states;
@@ -41,6 +43,11 @@ std::string units_to_keep(const StoredVoxels& voxels) {
                   voxels.label, voxels.units.substr(0, 2 * kMostLetters)));
 }
 
+/// Returns the window that keeps the values of integer voxels in `type`. Levels without one stand for themselves.
+VoxelWindow own_window(const StoredVoxels& voxels, VoxelType type) {
+  return voxels.window.value_or(VoxelWindow{0, static_cast<double>(highest_level(type))});
+}
+
 VolumeTarget target_for(Output output, const StoredVoxels& voxels, bool keep_type) {
   const std::optional<VoxelType> stored = voxel_type_of(voxels.source->storage().type);
   const VolumeFormat& format = format_of(output.path);
@@ -49,8 +56,7 @@ VolumeTarget target_for(Output output, const StoredVoxels& voxels, bool keep_typ
   VoxelEncoding& encoding = target.voxels;
   if (!encoding.window && stored && needs_window(*stored) && needs_window(encoding.type) &&
       highest_level(encoding.type) >= highest_level(*stored)) {
-    // Levels without a window stand for themselves.
-    encoding.window = voxels.window.value_or(VoxelWindow{0, static_cast<double>(highest_level(encoding.type))});
+    encoding.window = own_window(voxels, encoding.type);
     encoding.low_is_percentile = encoding.high_is_percentile = false;
   }
   return target;
@@ -169,14 +175,26 @@ JobOutline ConvertVolumeJob::outline() const {
           .is_strict = output_.strict};
 }
 
-VoxelWindow ConvertVolumeJob::measure_window(const ProgressCallback& on_progress) const {
+VoxelWindow ConvertVolumeJob::measure_window(const WarningLog& log, const ProgressCallback& on_progress) const {
   ValueSample sample(grid().shape());
   const Index samples = std::min(grid().size().prod(), ValueSample::kMostSamples);
   stream_region(region_, {whole(grid().shape())},
                 {[&](const Box& block, const float* values) { sample.add(block, values); },
                  {.parallel = true, .host_bytes = samples * kFloatBytes}},
                 options_.host_memory, on_progress);
-  return sample.window_for(output_.voxels);
+  const VoxelWindow window = sample.window_for(output_.voxels, log);
+  notify(log, fmt::format("0 to {} stand for {:.6g} to {:.6g} in {}", highest_level(output_.voxels.type),
+                          window.low, window.high, units_));
+  return window;
+}
+
+bool ConvertVolumeJob::keeps_levels() const {
+  const VoxelEncoding& encoding = output_.voxels;
+  if (options_.bin > 1 || !encoding.window || has_automatic_window(encoding) ||
+      region_.stored().source->storage().type != sample_type_of(encoding.type))
+    return false;
+  const VoxelWindow own = own_window(region_.stored(), encoding.type);
+  return own.low == encoding.window->low && own.high == encoding.window->high;
 }
 
 void ConvertVolumeJob::draw_preview_alone() const {
@@ -212,22 +230,30 @@ Outcome ConvertVolumeJob::run() const {
                                  left_over.x(), left_over.y(), left_over.z()));
   }
 
+  // The output is locked and checked before the long reading for its window. A stand-in for that window keeps the
+  // output from gathering float32 values to find its own.
+  const bool measures_window = has_automatic_window(output_.voxels);
   VolumeTarget target = output_;
-  const double copying_begins = has_automatic_window(target.voxels) ? 0.3 : 0;
-  if (has_automatic_window(target.voxels)) {
-    const VoxelWindow window = measure_window(progress_between(0, copying_begins, on_progress));
-    target.voxels.window = window;
+  if (measures_window) {
+    target.voxels.window = VoxelWindow{};
     target.voxels.low_is_percentile = target.voxels.high_is_percentile = false;
-    notify(warnings, fmt::format("0 to {} stand for {:.6g} to {:.6g} in {}", highest_level(target.voxels.type),
-                                 window.low, window.high, units_));
   }
   VolumeOutput volume(grid(), target, region_.stored().files, warnings, identity_);
+  volume.limit_memory(options_.host_memory);
   return keeping_finished_slices(volume, on_progress, [&] {
+    const double copying_begins = measures_window ? kShareOfMeasuring : 0;
+    if (measures_window)
+      volume.set_window(measure_window(warnings, progress_between(0, copying_begins, on_progress)));
     const Box all = whole(grid().shape());
     std::vector<Box> missing;
     for (const Range slices : volume.missing()) missing.push_back({all.x, all.y, slices});
     if (Sink* const sink = volume.begin(record(), units_.c_str(), StopToken::at_start(on_progress))) {
-      stream_region(region_, missing, receiver_of(*sink), options_.host_memory,
+      BlockReceiver receiver = receiver_of(*sink);
+      if (ProgressRecorder* const recorder = keeps_levels() ? volume.recorder_of_levels() : nullptr) {
+        receiver.take_stored = [recorder](const Box& block, const void* levels) { recorder->write(block, levels); };
+        receiver.storage.parallel = output_.format->is_folder;
+      }
+      stream_region(region_, missing, receiver, options_.host_memory,
                     progress_between(copying_begins, 1, on_progress));
     }
     states_.check_unchanged();

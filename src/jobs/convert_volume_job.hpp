@@ -31,7 +31,9 @@ class ConvertVolumeJob {
   /// Returns a log that has the volume's warnings, and tells the user of them.
   WarningLog log(const NoticeCallback& on_notice) const;
   /// Reads the whole region for the window's percentiles, so that every shard and every resumed run finds the same.
-  VoxelWindow measure_window(const ProgressCallback& on_progress) const;
+  VoxelWindow measure_window(const WarningLog& log, const ProgressCallback& on_progress) const;
+  /// Returns true if each voxel of the output has the very level of one in the volume.
+  bool keeps_levels() const;
   void draw_preview_alone() const;
 
   const std::filesystem::path path_;

@@ -63,6 +63,10 @@ void stream_region(const BinnedRegion& region, const std::vector<Box>& boxes, co
   const auto end_after_failure = [&] {
     if (has_failed) throw Cancelled(kStoppedEarly);
   };
+  const auto read = [&](const Box& block, BinnedRegion::Buffers& into, const std::function<void()>& between_reads) {
+    receiver.take_stored ? region.read_samples(region.stored_box(block), into.samples)
+                         : region.read(block, into, between_reads);
+  };
   std::mutex receiver_mutex;
   std::vector<BinnedRegion::Buffers> buffers(plan.threads);
   std::vector<std::future<void>> tasks(plan.threads);
@@ -81,11 +85,12 @@ void stream_region(const BinnedRegion& region, const std::vector<Box>& boxes, co
       if (i >= plan.threads) finish_oldest();
       const Box* const block = &plan.blocks[i];
       BinnedRegion::Buffers* const own = &buffers[i % plan.threads];
-      if (!reads_in_parallel) region.read(*block, *own, report);
+      if (!reads_in_parallel) read(*block, *own, report);
       tasks[i % plan.threads] = pool.submit([&, block, own] {
-        if (reads_in_parallel) region.read(*block, *own, end_after_failure);
+        if (reads_in_parallel) read(*block, *own, end_after_failure);
         std::unique_lock lock(receiver_mutex, std::defer_lock);
         if (!receiver.storage.parallel) lock.lock();
+        if (receiver.take_stored) return receiver.take_stored(*block, own->samples.data());
         receiver.take(*block, own->values.data());
       });
     }

@@ -10,6 +10,8 @@ struct BlockReceiver {
   std::function<void(const Box& block, const float* values)> take;
   /// Of these facts, `parallel` and `host_bytes` count.
   Storage storage{.parallel = true};
+  /// If this is set, it takes the samples as they are stored, in place of `take`. The region must not be binned.
+  std::function<void(const Box& block, const void* samples)> take_stored{};
 };
 
 /// Reads disjoint boxes of the region block by block, and passes each block on while others are being read. The

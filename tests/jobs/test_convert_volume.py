@@ -110,7 +110,7 @@ def test_region_and_bin_keep_each_voxels_place(storage, region, side):
 
 @pytest.mark.parametrize("chunks", [None, (32, 64, 64)])
 def test_many_blocks_in_little_memory(chunks):
-    values = np.random.default_rng(2).integers(0, 256, (70, 200, 1100), "u1")
+    values = np.random.default_rng(2).integers(0, 256, (70, 130, 700), "u1")
     write_source(values, chunks=chunks, compression="lzf" if chunks else None)
     assert_array_equal(convert("--host-memory=16MiB"), values)
     binned = convert("--region=3:,1:,5:", "--bin=2", "--type=float32", "--host-memory=32MiB")
@@ -156,6 +156,12 @@ def test_which_type_and_window_an_integer_volume_gets():
     write_source(levels.astype(">i2") - 100, {"units": "HU"})
     assert_array_equal(convert(), levels - 100.0)
     assert info("out.h5")["units"] == "HU"
+
+
+def test_levels_are_kept_even_if_float32_cannot_tell_them_apart():
+    levels = np.random.default_rng(6).integers(0, 2**16, VALUES.shape, "u2")
+    write_source(levels, {"window": [1000, 1001]})
+    assert_array_equal(convert("--region=3:,:,1:"), levels[1:, :, 3:])
 
 
 def test_percentiles_are_those_of_the_binned_region():

@@ -11,6 +11,10 @@ find_path(LIBDEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
 find_library(LIBDEFLATE_LIBRARY deflate REQUIRED)
 find_path(LIBLZF_INCLUDE_DIR lzf.h PATH_SUFFIXES liblzf REQUIRED)
 find_library(LIBLZF_LIBRARY lzf REQUIRED)
+# Debian's CMake package of GDCM fails unless all of GDCM's programs and bindings are installed too.
+find_path(GDCM_INCLUDE_DIR gdcmWriter.h PATH_SUFFIXES gdcm-3.2 gdcm-3.1 gdcm-3.0 REQUIRED)
+find_library(GDCM_DSED_LIBRARY gdcmDSED REQUIRED)
+find_library(GDCM_COMMON_LIBRARY gdcmCommon REQUIRED)
 
 # Code that includes the headers of files/hdf5, or that compresses HDF5 chunks itself, links this target.
 add_library(ctrecon_hdf5 INTERFACE)
@@ -36,12 +40,18 @@ set_source_files_properties(files/text_file.cpp TARGET_DIRECTORY ctrecon
                             PROPERTIES COMPILE_OPTIONS "${wx_includes}"
                                        COMPILE_DEFINITIONS "${wxWidgets_DEFINITIONS}")
 
+# Only the part of GDCM that encodes attributes is linked. Its dictionaries and codecs would add 20 ms to every start.
+target_link_libraries(ctrecon PRIVATE ${GDCM_DSED_LIBRARY} ${GDCM_COMMON_LIBRARY})
+set_source_files_properties(volumes/dicom_slice.cpp TARGET_DIRECTORY ctrecon
+                            PROPERTIES COMPILE_OPTIONS "-isystem${GDCM_INCLUDE_DIR}")
+
 set_source_files_properties(base/version.cpp TARGET_DIRECTORY ctrecon
                             PROPERTIES COMPILE_DEFINITIONS CTRECON_VERSION="${PROJECT_VERSION}")
 
 # A square root that may set errno, or a comparison that may trap, keeps a loop from being vectorized.
 set_source_files_properties(corrections/corrected_source.cpp cpu/filter.cpp cpu/projectors.cpp
-                            phantom/line_integrals.cpp volumes/voxel_encoding.cpp TARGET_DIRECTORY ctrecon
+                            phantom/line_integrals.cpp volumes/vgi_volume.cpp volumes/voxel_encoding.cpp
+                            TARGET_DIRECTORY ctrecon
                             PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 
 # Without optimization, the CPU kernels would take most of a short run under a sanitizer.

@@ -176,9 +176,9 @@ void throw_was_replaced(const fs::path& work) {
       "{} was removed or replaced while it was in use; run the job again, and only once at a time", work.string()));
 }
 
-void throw_cannot_rename(const fs::path& output, const std::string& reason) {
+void throw_cannot_rename(const fs::path& output, const std::string& reason, const fs::path& work) {
   throw Error(fmt::format("cannot name the result {}: {}; it is complete, so rename {} yourself", output.string(),
-                          reason, partial_path(output).string()));
+                          reason, (work.empty() ? partial_path(output) : work).string()));
 }
 
 }  // namespace ctrecon

@@ -67,6 +67,8 @@ void sync_folder(const std::filesystem::path& path);
 [[noreturn]] void throw_would_destroy(const std::filesystem::path& output, const std::filesystem::path& input);
 [[noreturn]] void throw_is_being_written(const std::filesystem::path& output);
 [[noreturn]] void throw_was_replaced(const std::filesystem::path& work);
-[[noreturn]] void throw_cannot_rename(const std::filesystem::path& output, const std::string& reason);
+/// `work` is the name that the result still has, if that is not partial_path().
+[[noreturn]] void throw_cannot_rename(const std::filesystem::path& output, const std::string& reason,
+                                      const std::filesystem::path& work = {});
 
 }  // namespace ctrecon

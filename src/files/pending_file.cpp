@@ -37,8 +37,7 @@ void check_replaceable(const Output& output) {
 }
 
 PosixFile create_locked(const Output& output, const std::vector<fs::path>& inputs, Leftover leftover,
-                        const fs::path& model) {
-  const fs::path partial = partial_path(output.path);
+                        const fs::path& model, const fs::path& partial) {
   for (const fs::path& input : inputs) {
     if (same_file(output.path, input) || same_file(partial, input)) throw_would_destroy(output.path, input);
   }
@@ -65,11 +64,11 @@ int rename_file(const fs::path& from, const fs::path& to, bool replace) {
 }  // namespace
 
 PendingFile::PendingFile(Output output, const std::vector<fs::path>& inputs, Leftover leftover,
-                         const fs::path& model)
+                         const fs::path& model, const fs::path& partial)
     : output_(std::move(output)),
       model_(model.empty() ? output_.path : model),
-      partial_(partial_path(output_.path)),
-      file_(create_locked(output_, inputs, leftover, model_)) {}
+      partial_(partial.empty() ? partial_path(output_.path) : partial),
+      file_(create_locked(output_, inputs, leftover, model_, partial_)) {}
 
 PendingFile::~PendingFile() {
   if (!keep_ && has_its_name(file_)) ::unlink(partial_.c_str());
@@ -92,17 +91,25 @@ void PendingFile::clear() {
   if (keep_.exchange(false)) file_.resize(0);
 }
 
-double PendingFile::commit() {
-  const Stopwatch stopwatch;
+void PendingFile::seal() {
   if (output_.sync) file_.sync();
   file_.check_written();
   // The model's permissions may have changed while the job ran.
   copy_permissions(model_, file_, model_ == output_.path ? OwnerAccess::as_model : OwnerAccess::full);
   check_has_its_name(file_);
   keep_ = true;
-  if (const int code = rename_file(partial_, output_.path, output_.overwrite); code != 0) {
-    copy_permissions(partial_, file_, OwnerAccess::full);  // A later run must be able to lock the file.
-    throw_cannot_rename(output_.path, system_message(code));
+}
+
+int PendingFile::take_name() const { return rename_file(partial_, output_.path, output_.overwrite); }
+
+void PendingFile::unseal() const { copy_permissions(partial_, file_, OwnerAccess::full); }
+
+double PendingFile::commit() {
+  const Stopwatch stopwatch;
+  seal();
+  if (const int code = take_name(); code != 0) {
+    unseal();
+    throw_cannot_rename(output_.path, system_message(code), partial_);
   }
   if (!output_.sync) return 0;
   sync_folder(folder_of(output_.path));

@@ -15,8 +15,10 @@ class PendingFile {
  public:
   /// Throws InputError if the output cannot be written, would replace one of `inputs`, or exists and may not be
   /// overwritten. The file takes the permissions of `model`, which by default is the file that it replaces.
+  /// `partial` is another name for the file to have until it is committed.
   explicit PendingFile(Output output, const std::vector<std::filesystem::path>& inputs = {},
-                       Leftover leftover = Leftover::discard, const std::filesystem::path& model = {});
+                       Leftover leftover = Leftover::discard, const std::filesystem::path& model = {},
+                       const std::filesystem::path& partial = {});
   ~PendingFile();
 
   /// A library that opens the file by this name must do so right after check_space() or claim_space(). Both throw
@@ -34,6 +36,15 @@ class PendingFile {
   void keep() { keep_ = true; }
   /// Renames the file to the output's name. Returns the seconds spent waiting for the disk.
   double commit();
+
+  // The steps of commit(), for a caller that renames several files in quick succession.
+
+  /// Does all that may take long or fail before the renaming, and keeps the file.
+  void seal();
+  /// Renames a sealed file. Returns 0 on success, and an errno value otherwise.
+  int take_name() const;
+  /// Makes a sealed file that stays behind writable again, because a later run must be able to lock it.
+  void unseal() const;
 
  private:
   Output output_;

@@ -4,8 +4,8 @@
 
 #include <bit>
 
-#include "base/units.hpp"
 #include "ctrecon/version.hpp"
+#include "volumes/array_volume.hpp"
 #include "volumes/plain_volume_writer.hpp"
 
 namespace ctrecon {
@@ -62,44 +62,31 @@ class NrrdWriter final : public PlainVolumeWriter {
   NrrdWriter(const Grid& /*grid*/, const Output& output, const Paths& inputs) : PlainVolumeWriter(output, inputs) {}
 
   void lay_out(const VolumeHeader& header) override {
-    // The header takes whole pages. Writes of voxels that cover only part of a page would make the kernel read or
-    // clear the rest of the page.
-    const Index size = round_up(std::ssize(nrrd_header(header)) + kSpareRecordBytes, kPageBytes);
-    lay_out_after(nrrd_header(header, size), header);
+    lay_out_after(nrrd_header(header, padded_header_bytes(std::ssize(nrrd_header(header)))), header);
   }
   bool replace_record(const VolumeHeader& header) override {
     return replace_header(nrrd_header(header, voxels_offset()));
   }
 };
 
-std::string nrrd_record(const std::filesystem::path& path, std::optional<ExpectedVoxels> expected) {
-  constexpr std::string_view kKey = "\nsettings:=";
-  const PosixFile file = open_input(path);
-  // The header ends with an empty line.
-  std::string header;
-  for (Index bytes = kPageBytes; bytes <= 16 * kMiB && header.find("\n\n") == std::string::npos; bytes *= 4) {
-    header.resize(std::min(bytes, file.size()));
-    file.read(0, std::ssize(header), header.data());
+ArrayVolume read_nrrd_volume(const std::filesystem::path& path) {
+  ArrayVolume volume{path, read_nrrd_header(path), {}};
+  const ArrayHeader::Texts& pairs = volume.header.pairs;
+  if (value_of(pairs, "program").starts_with("ctrecon ")) {
+    volume.notes = {.is_own = true,
+                    .units = value_of(pairs, "value_units"),
+                    .window = window_in_field(value_of(pairs, "window"), path.string()),
+                    .record = value_of(pairs, "settings")};
   }
-  const std::size_t end = header.find("\n\n");
-  const std::size_t key = header.find(kKey);
-  if (end == std::string::npos || key >= end || !ends_with_voxels(file, static_cast<Index>(end) + 2, expected))
-    return {};
-  std::string record;
-  for (std::size_t at = key + kKey.size(); at < end && header[at] != '\n'; ++at)
-    record += header[header[at] == '\\' ? ++at : at];
-  return record;
+  return volume;
 }
 
 }  // namespace
 
 VolumeFormat nrrd_format() {
-  return {.name = "NRRD",
-          .endings = {".nrrd"},
-          .make_writer = make_writer<NrrdWriter>,
-          // No scan is read from NRRD, so every file with such a name counts as a volume.
-          .is_volume = [](const std::filesystem::path& /*path*/) { return true; },
-          .stored_record = nrrd_record};
+  return with_array_reading<read_nrrd_volume>(
+      {.name = "NRRD", .endings = {".nrrd"}, .is_scan_input = true, .make_writer = make_writer<NrrdWriter>},
+      is_nrrd_file);
 }
 
 }  // namespace ctrecon

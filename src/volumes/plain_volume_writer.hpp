@@ -11,6 +11,10 @@ namespace ctrecon {
 class PlainVolumeWriter : public VolumeWriter {
  public:
   PlainVolumeWriter(const Output& output, const Paths& inputs) : pending_(output, inputs, Leftover::keep) {}
+  /// `model` and `partial` are as for PendingFile.
+  PlainVolumeWriter(const Output& output, const Paths& inputs, const std::filesystem::path& model,
+                    const std::filesystem::path& partial)
+      : pending_(output, inputs, Leftover::keep, model, partial) {}
 
   void check_space(Index bytes) const override { pending_.check_space(bytes); }
   void write(const Box& box, const void* voxels) override { writer_.write(voxels_, box, voxels); }
@@ -53,6 +57,10 @@ class PlainVolumeWriter : public VolumeWriter {
  private:
   BulkWriter writer_{pending_.file()};
 };
+
+/// Returns the size to which a text header is padded. It leaves room for late warnings, and takes whole pages.
+/// Writes of voxels that cover only part of a page would make the kernel read or clear the rest of the page.
+inline Index padded_header_bytes(Index text_bytes) { return round_up(text_bytes + kSpareRecordBytes, kPageBytes); }
 
 /// Returns true if the file ends with exactly the expected voxels, or if none are expected.
 inline bool ends_with_voxels(const PosixFile& file, Index voxels_offset, std::optional<ExpectedVoxels> expected) {

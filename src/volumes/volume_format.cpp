@@ -38,11 +38,15 @@ FormatWords words_for(Predicate is_wanted) {
 std::span<const VolumeFormat> volume_formats() {
   // The table is never destroyed, because a thread may still be in a job while the process exits.
   static const auto* const kFormats = new std::vector<VolumeFormat>{
-      hdf5_format(),        // the default, which holds the record as a dataset
-      ome_zarr_format(),    // for viewers that load only what they show
-      big_tiff_format(),    // for Fiji
-      nrrd_format(),        // for 3D Slicer and ParaView
-      tiff_stack_format(),  // for any program
+      hdf5_format(),                // the default, which holds the record as a dataset
+      ome_zarr_format(),            // for viewers that load only what they show
+      big_tiff_format(),            // for Fiji
+      nrrd_format(),                // for 3D Slicer and ParaView
+      metaimage_format(),           // for ITK and RTK
+      detached_metaimage_format(),  // the same, with the voxels in a second file
+      vgi_format(),                 // for VGSTUDIO
+      dicom_format(),               // for medical viewers
+      tiff_stack_format(),          // for any program
   };
   return *kFormats;
 }

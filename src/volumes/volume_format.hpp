@@ -150,6 +150,10 @@ VolumeFormat hdf5_format();
 VolumeFormat ome_zarr_format();
 VolumeFormat big_tiff_format();
 VolumeFormat nrrd_format();
+VolumeFormat metaimage_format();
+VolumeFormat detached_metaimage_format();
+VolumeFormat vgi_format();
+VolumeFormat dicom_format();
 VolumeFormat tiff_stack_format();
 
 }  // namespace ctrecon

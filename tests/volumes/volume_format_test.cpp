@@ -54,7 +54,7 @@ class EachVolumeFormat : public ScratchFolder, public testing::WithParamInterfac
   void write(const VoxelEncoding& encoding) {
     const std::unique_ptr<VolumeWriter> writer =
         format.make_writer(grid, {.path = path, .overwrite = true, .sync = false, .voxels = encoding}, {});
-    const VolumeHeader header{grid.shape(), {0.5, 0.25, 2}, {0, 0, 0},      "1/mm",
+    const VolumeHeader header{grid.shape(), {0.5, 0.25, 2}, {-17.25, -6.125, -3}, "1/mm",
                               settings,     encoding.type,  encoding.window};
     expected = {header.shape[0], header.slice_bytes()};
     writer->lay_out(header);
@@ -72,12 +72,14 @@ class EachVolumeFormat : public ScratchFolder, public testing::WithParamInterfac
   /// Returns every way in which the format stores voxels. Each level of uint16 stands for its own number.
   std::vector<VoxelEncoding> encodings() const {
     std::vector<VoxelEncoding> all{{}, {VoxelType::uint16, VoxelWindow{0, 65535}}};
+    if (format.only_type)
+      std::erase_if(all, [&](const VoxelEncoding& one) { return one.type != format.only_type; });
     if (format.compresses) all.push_back({.compress = true});
     return all;
   }
 
   fs::path largest_file() const {
-    if (!format.is_folder) return path;
+    if (!format.is_folder) return format.data_file != nullptr ? format.data_file(path) : path;
     fs::path largest;
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
       if (entry.is_regular_file() && (largest.empty() || entry.file_size() > fs::file_size(largest)))

@@ -14,6 +14,7 @@
 #include "jobs/job_outline.hpp"
 #include "options/parsers.hpp"
 #include "settings_file.hpp"
+#include "volumes/volume_format.hpp"
 
 namespace ctrecon::cli {
 namespace {
@@ -95,6 +96,14 @@ fs::path path_of(const BatchJob& job, const std::string& name) {
   return {};
 }
 
+/// Returns the files that a job writes: its output, that output's data file if it has one, and its preview.
+std::vector<fs::path> places_of(const BatchJob& job) {
+  std::vector<fs::path> places{job.output, job.preview};
+  if (const auto data_file = format_of(job.output).data_file) places.push_back(data_file(job.output));
+  std::erase(places, fs::path());
+  return places;
+}
+
 BatchJob make_job(const std::string& place, const Command& command, const Section& own, const Section& defaults,
                   const fs::path& input, const fs::path& folder) {
   const auto for_this_input = [&](Entries entries) {
@@ -134,6 +143,10 @@ BatchJob make_job(const std::string& place, const Command& command, const Sectio
       .devices = own.devices,
       .host_memory = own.host_memory};
   job.problem = problem;
+  // A scan that is converted has no preview, so one that is shared with a batch's reconstructions is not for it.
+  if (command.name == "convert" && !(defaults.command && defaults.command->text == command.name)) {
+    for (Entries& shared : std::span(job.layers).subspan(1)) take(shared, "--preview");
+  }
   job.output = path_of(job, "--output");
   if (!job.output.empty() && canonical_path(job.output) == canonical_path(Location(job.input).file))
     job.problem = "its output would destroy its input; choose another name";
@@ -148,8 +161,8 @@ BatchJob make_job(const std::string& place, const Command& command, const Sectio
 void drop_earlier_outputs(std::vector<BatchJob>& jobs) {
   std::map<fs::path, BatchJob*> writers;
   for (BatchJob& job : jobs) {
-    for (const fs::path& path : {job.output, job.preview}) {
-      if (!path.empty() && canonical_path(path) != canonical_path(job.input)) writers[canonical_path(path)] = &job;
+    for (const fs::path& path : places_of(job)) {
+      if (canonical_path(path) != canonical_path(job.input)) writers[canonical_path(path)] = &job;
     }
   }
   const auto reads_earlier_output = [&](const BatchJob& job) {
@@ -159,6 +172,10 @@ void drop_earlier_outputs(std::vector<BatchJob>& jobs) {
       const auto found = writers.find(path.parent_path() / name.substr(0, name.rfind(".partial")));
       if (found == writers.end()) continue;
       BatchJob& writer = *found->second;
+      // A file of bare samples is a scan, unless it lies beside the header that this batch gave it.
+      const auto data_file = format_of(writer.output).data_file;
+      if (std::error_code ignored; data_file != nullptr && input == canonical_path(data_file(writer.output)))
+        return fs::exists(writer.output, ignored);
       if (input != canonical_path(writer.output)) return true;
       if (writer.place != job.place && writes_scan(writer.command) != (job.command == "project")) return false;
       return writer.output_is_matched = true;
@@ -179,8 +196,8 @@ void drop_earlier_outputs(std::vector<BatchJob>& jobs) {
 void check_jobs_are_independent(const std::vector<BatchJob>& jobs) {
   std::map<fs::path, const BatchJob*> writers;
   for (const BatchJob& job : jobs) {
-    for (const fs::path& path : {job.output, job.preview}) {
-      if (path.empty() || !job.problem.empty()) continue;
+    if (!job.problem.empty()) continue;
+    for (const fs::path& path : places_of(job)) {
       const BatchJob& first = *writers.emplace(canonical_path(path), &job).first->second;
       if (&first == &job) continue;
       throw InputError(fmt::format(
@@ -233,6 +250,11 @@ Command BatchJob::configured() const {
   const std::vector<Command> all = all_commands();
   Command own = *std::ranges::find(all, command, &Command::name);
   std::vector<std::string> given;
+  if (own.note_own_flags) {
+    std::vector<std::string> keys(layers.front().size());
+    std::ranges::transform(layers.front(), keys.begin(), &Entry::name);
+    own.note_own_flags(keys);
+  }
   for (const Entries& layer : layers) apply_settings(layer, own, all, given);
   for (const FlagGroup& group : own.groups) {
     for (const Flag& flag : group.flags) {

@@ -17,7 +17,7 @@ from faults import wait_until
 from formats import FLATS, FRAMES, GEOMETRY, write_images
 from PIL import Image
 from program import DEVICE, load, refusal, run, simulate, start
-from volumes import ENCODINGS, assert_same, in_slabs, read_voxels
+from volumes import ENCODINGS, assert_same, in_slabs, read_voxels, remove_volume
 
 SIDE = 96
 SLICE_BYTES = 4 * SIDE**2
@@ -39,8 +39,10 @@ def uninterrupted(output="v.h5"):
 def interrupt(faults, output="v.h5", *flags):
     """Runs the job until the disk fills up, a little past the middle. Returns the number of slices kept."""
     voxel_bytes = 2 if "--window" in output else 4
-    if output.startswith("v/"):
+    if "/" in output:
         faults.add("full", "slice_0060", after_bytes=1)
+    elif ".zarr" in output:
+        faults.add("full", "samples.64")
     else:
         faults.add("full", after_bytes=56 * SIDE**2 * voxel_bytes)
     errors = run(*JOB, "-o", *output.split(), in_slabs(JOB), *flags, status=1, variables=faults.variables)[1]
@@ -61,7 +63,7 @@ def test_every_format_resumes_after_a_full_disk_on_other_devices(faults, output)
     pictures = [np.asarray(Image.open(picture)).ravel() for picture in ("v.png", "whole.png")]
     assert np.corrcoef(*pictures)[0, 1] > 0.998
     assert not glob.glob("*partial*")
-    assert name == "v/" or b"ctrecon work" not in Path(name).read_bytes()
+    assert not any(b"ctrecon work" in path.read_bytes() for path in Path().glob("v.*") if path.is_file())
 
     stamp = os.stat(name).st_mtime_ns
     assert "done already" in run(*JOB, "-o", *output.split(), "--resume", "--overwrite")[1]
@@ -153,7 +155,7 @@ def test_a_hundred_kills_at_random_moments(faults):
             assert process.wait() == 0
         name, seconds = output.split()[0], time.monotonic() - began
         expected[output] = read_voxels(name), seconds
-        shutil.rmtree(name) if name == "v/" else os.remove(name)
+        remove_volume(name)
 
     generator = random.Random(8)
     kills = continued = 0
@@ -172,7 +174,7 @@ def test_a_hundred_kills_at_random_moments(faults):
             continued += "continuing" in errors
         assert_same(read_voxels(name), voxels)
         assert not glob.glob("*partial*")
-        shutil.rmtree(name) if name == "v/" else os.remove(name)
+        remove_volume(name)
     print(f"{continued} runs continued earlier work")
     assert continued >= 10
 

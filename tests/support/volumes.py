@@ -1,8 +1,12 @@
 """Helpers for the tests that write a volume in several runs, in every format."""
 
+import configparser
 import functools
 import glob
 import json
+import os
+import shutil
+from pathlib import Path
 
 import h5py
 import nrrd
@@ -19,11 +23,48 @@ ENCODINGS = [
     "v.h5 --compress",
     "v.nrrd --type=uint16",
     "v.tif --type=uint16 --window=-0.02,0.08",
+    "v.mha",
+    "v.vgi",
+    "v.dcm/ --window=-0.02,0.08",
+    "v.ome.zarr",
 ]
+
+
+def read_vgi(name):
+    """Returns the voxels, and the sections of the header."""
+    sections = configparser.ConfigParser(allow_no_value=True, interpolation=None)
+    text = Path(name).read_text()
+    assert text.startswith("{volume1}\n") and text.endswith("\n")
+    sections.read_string(text.partition("\n")[2])
+    file = sections["file1"]
+    dtype = {"float": "<f", "unsigned integer": "<u"}[file["datatype"]] + str(int(file["bitsperelement"]) // 8)
+    shape = [int(side) for side in file["size"].split()][::-1]
+    return np.fromfile(Path(name).parent / file["name"], dtype).reshape(shape), sections
+
+
+def remove_volume(name):
+    shutil.rmtree(name) if os.path.isdir(name) else os.remove(name)
+    if name.endswith((".vgi", ".mhd")):
+        Path(name).with_suffix(".raw").unlink()
 
 
 def read_voxels(name):
     name = str(name)
+    # These readers take long to import, and few tests need them.
+    if name.endswith(".dcm/"):
+        import pydicom
+
+        return np.stack([pydicom.dcmread(path).pixel_array for path in sorted(glob.glob(name + "*.dcm"))])
+    if name.endswith((".mha", ".mhd")):
+        import SimpleITK
+
+        return SimpleITK.GetArrayFromImage(SimpleITK.ReadImage(name))
+    if name.endswith(".zarr"):
+        import zarr
+
+        return zarr.open_group(name, mode="r")["0"][:]
+    if name.endswith(".vgi"):
+        return read_vgi(name)[0]
     if name.endswith("/"):
         return np.stack([tifffile.imread(path) for path in sorted(glob.glob(name + "*.tif"))])
     if name.endswith(".tif"):

@@ -42,9 +42,12 @@ TEST(VolumeFormats, OddNames) {
 }
 
 TEST(VolumeFormats, HelpAndMessagesListThem) {
-  EXPECT_EQ(format_choices(), "NAME.h5, NAME.tif, NAME.nrrd, or NAME/ for TIFF slices");
-  EXPECT_EQ(other_format_endings(), ".tif, .nrrd and a folder/");
-  EXPECT_EQ(readable_formats().names, "HDF5");
+  EXPECT_EQ(format_choices(),
+            "NAME.h5, NAME.ome.zarr, NAME.tif, NAME.nrrd, NAME.mha, NAME.mhd, NAME.vgi, NAME.dcm/, or NAME/ for "
+            "TIFF slices");
+  EXPECT_EQ(other_format_endings(), ".ome.zarr, .tif, .nrrd, .mha, .mhd, .vgi, .dcm/ and a folder/");
+  EXPECT_EQ(readable_formats().names,
+            "HDF5, OME-Zarr, BigTIFF, NRRD, MetaImage, detached MetaImage, VGI, DICOM or TIFF slices");
   EXPECT_EQ(compressing_formats().endings, ".h5");
 }
 

@@ -321,7 +321,8 @@ StoredScan read_frame_files(const fs::path& path, const FrameFiles& kind, const 
     }
     if (!references.empty()) *images = [references = std::move(references)] { return references.open(); };
   }
-  take_description_of_frames(named_a_file ? path : found.folder.path, scan);
+  if (found.kind.has_name == is_image_name)
+    take_description_of_frames(named_a_file ? path : found.folder.path, scan);
   return scan;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/notice.hpp"
 #include "options/messages.hpp"
+#include "volumes/finite_extremes.hpp"
 
 namespace ctrecon {
 namespace {
@@ -24,18 +25,7 @@ ValueSample::ValueSample(const Shape& shape)
       samples_(ceil_div(all_.count(), stratum_), std::numeric_limits<float>::quiet_NaN()) {}
 
 void ValueSample::add(const Box& box, const float* values) {
-  constexpr float kLargest = std::numeric_limits<float>::max();
-  const Index count = box.count();
-  float least = kLargest;
-  float greatest = -kLargest;
-#pragma omp simd reduction(min : least) reduction(max : greatest)
-  for (Index i = 0; i < count; ++i) {
-    const bool is_finite = std::abs(values[i]) <= kLargest;
-    const float low = is_finite ? values[i] : kLargest;
-    const float high = is_finite ? values[i] : -kLargest;
-    least = low < least ? low : least;
-    greatest = high > greatest ? high : greatest;
-  }
+  const auto [least, greatest] = finite_extremes(values, box.count());
   for (Index z = box.z.begin; z < box.z.end; ++z) {
     for (Index y = box.y.begin; y < box.y.end; ++y) {
       const Index first = all_.offset(box.x.begin, y, z);

@@ -10,13 +10,16 @@ Index encode(const float* values, Index count, const VoxelWindow& window, VoxelT
   const auto highest = static_cast<double>(highest_level(type));
   return with_sample_type(sample_type_of(type), [&]<class Level>(Level /*zero*/) {
     auto* const stored = static_cast<Level*>(levels);
-    Index clipped = 0;
+    // The count is a double so that the loop works in one type, which lets it be vectorized on every processor.
+    double clipped = 0;
+#pragma omp simd reduction(+ : clipped)
     for (Index i = 0; i < count; ++i) {
       const double level = (values[i] - low) * steps_per_unit + 0.5;
-      clipped += level >= 0 && level < highest + 1 ? 0 : 1;
-      stored[i] = static_cast<Level>(level > 0 ? std::min(level, highest) : 0);
+      clipped += level >= 0 && level < highest + 1 ? 0.0 : 1.0;
+      const double raised = level > 0 ? level : 0;
+      stored[i] = static_cast<Level>(static_cast<int>(raised < highest ? raised : highest));
     }
-    return clipped;
+    return static_cast<Index>(clipped);
   });
 }
 

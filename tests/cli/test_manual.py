@@ -10,7 +10,10 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+import SimpleITK
 import vendors
+import zeiss
+from compound_files import CompoundFile
 from formats import ANGLES, DARKS, FLATS, FRAMES, write_images, write_nxtomo
 from program import DEVICE, load, run, simulate
 
@@ -26,6 +29,7 @@ SMALLER = {
     r"--size (400,400,100|256|4096)": "--size 24",
     r"--sweep centers.png": "--sweep centers.png --overwrite",
     r"--shard auto": "--shard 0/1",
+    r"--raw 2048,1536": "--open-beam 2100 --raw 48,32",
     r"\bSCAN\b": "scan.h5",
 }
 
@@ -37,6 +41,27 @@ def commands_in(text):
 
 def block_in(page, language):
     return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
+
+
+def write_array_scans():
+    """Stores the frames of scan.h5 in the formats that hold a bare array, and writes a Zeiss scan."""
+    frames = load(FRAMES)
+    np.save("frames.npy", frames)
+    np.save("flats.npy", load(FLATS))
+    os.mkdir("raw")
+    for view, frame in enumerate(frames):
+        Path(f"raw/{view}.raw").write_bytes(bytes(512) + frame.astype(">u2").tobytes())
+    stack = SimpleITK.GetImageFromArray(-np.log(frames / load(FLATS)[0]).astype("f"))
+    stack.SetSpacing((2, 2, 1))
+    stack.SetOrigin((-47, -31, 0))
+    SimpleITK.WriteImage(stack, "projections.mha")
+    views = "".join(f"<Projection><GantryAngle>{angle}</GantryAngle></Projection>" for angle in load(ANGLES))
+    Path("rtk.xml").write_text(
+        '<RTKThreeDCircularGeometry version="3"><SourceToIsocenterDistance>150</SourceToIsocenterDistance>'
+        f"<SourceToDetectorDistance>300</SourceToDetectorDistance>{views}</RTKThreeDCircularGeometry>"
+    )
+    zeiss.write_txrm(name="part.txrm")
+    CompoundFile(zeiss.image_streams(zeiss.FLAT[None].astype("<f4"))).save("air.xrm")
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +85,7 @@ def inputs(tmp_path_factory):
         with h5py.File("own.h5", "w") as own, h5py.File("flats.h5", "w") as flats:
             own["raw/images"], own["motors/phi"], flats["raw/images"] = load(FRAMES), load(ANGLES), load(FLATS)
         write_nxtomo()
+        write_array_scans()
         Path("server.json").write_text((ROOT / "data/machines/mixed-server.json").read_text())
         Path("jobs.toml").write_text(block_in("batches.md", "toml"))
         os.symlink(ROOT / "data", "data")

@@ -18,6 +18,7 @@ RunReport BackprojectJob::run(const Stopwatch& stopwatch) const {
   ProjectorOptions projector = options_.projector;
   projector.on_notice = log;
   VolumeOutput volume(grid_, output_, record_.inputs(), log);
+  volume.limit_memory(projector.host_memory);
   Operator backward(options_.unmatched ? OperatorKind::unmatched : OperatorKind::adjoint, grid_, scan_.geometry(),
                     projector);
   const PreparedScan pixels(scan_, PreparedScan::For::linear_map,

@@ -56,6 +56,7 @@ std::vector<double> IterateJob::run() const {
   const SolverOptions& solver = logged.solver;
   if (is_done(log)) return {};
   VolumeOutput volume(grid_, output_, record_.inputs(), log);
+  volume.limit_memory(projector.host_memory);
   std::optional<CheckpointFile> checkpoints;
   const auto open_checkpoints = [&] {
     if (!checkpoints) checkpoints.emplace(output_, record_.identity(), record_.inputs(), logged);

@@ -30,7 +30,7 @@ StreamPlan plan_stream(const BinnedRegion& region, const std::vector<Box>& boxes
   Index block_bytes = 1;
   for (const Box& box : boxes) {
     // Two blocks should fit, so that one is read while the other is written.
-    for (const Box& block : region.blocks_of(box, (budget - fixed_bytes) / 2)) {
+    for (const Box& block : region.blocks_of(box, (budget - fixed_bytes) / 3)) {
       plan.blocks.push_back(block);
       block_bytes = std::max(block_bytes, region.bytes_to_read(shape_of(block)));
     }
@@ -40,8 +40,10 @@ StreamPlan plan_stream(const BinnedRegion& region, const std::vector<Box>& boxes
         format_message("this job needs at least {} of host memory, but may use {}; raise `host_memory`",
                        format_bytes(fixed_bytes + block_bytes), format_bytes(budget)));
   }
-  plan.threads = std::min({(budget - fixed_bytes) / block_bytes, host.processors + kWaitingThreads,
-                           kTransferThreads, Index{std::ssize(plan.blocks)}});
+  // A quarter of the spare memory is left for the program itself, and for what the allocator keeps.
+  const Index fitting = std::max<Index>((budget - fixed_bytes) / 4 * 3 / block_bytes, 1);
+  plan.threads =
+      std::min({fitting, host.processors + kWaitingThreads, kTransferThreads, Index{std::ssize(plan.blocks)}});
   return plan;
 }
 

@@ -100,10 +100,6 @@ FormatWords readable_formats() {
   return words_for([](const VolumeFormat& format) { return format.reading.has_value(); });
 }
 
-FormatWords scan_output_formats() {
-  return words_for([](const VolumeFormat& format) { return format.is_scan_output; });
-}
-
 std::string format_choices() {
   std::vector<std::string> choices;
   for (const VolumeFormat& format : volume_formats()) {

@@ -7,6 +7,11 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 TABLE = (ROOT / "src/options/table.cpp").read_text()
+# The row of the window binds a whole encoding, and its parser sets the fields.
+WINDOW_PARSER = re.search(r"void parse_window.*?\n\}", (ROOT / "src/options/parsers.cpp").read_text(), re.DOTALL)[0]
+WINDOW_FIELDS = set(re.findall(r"encoding\.(\w+)", WINDOW_PARSER)) if "WindowField{&voxels}" in TABLE else set()
+# The caller gives a path as an argument, and sets keep_type by leaving out the type.
+WITHOUT_A_ROW = {("Output", "path"), ("ConvertVolumeOptions", "keep_type")}
 KEYWORDS = set(re.findall(r'\{\s*"(\w+)",\s*"--', TABLE))
 HEADERS = re.sub(r"//.*", "", "".join(path.read_text() for path in (ROOT / "include/ctrecon").glob("*.hpp")))
 LIBRARY = [
@@ -30,16 +35,25 @@ def fields_of(struct):
     for kind, name in re.findall(r"^\s*(\S+) (\w+)(?:\{\}| = .*)?;", body, re.M):
         if kind in ("Framing", "Corrections", "VoxelEncoding") or kind.endswith("Options"):
             yield from fields_of(kind)
-        elif not kind.endswith("Callback") and (struct, name) != ("Output", "path"):
+        elif not kind.endswith("Callback") and (struct, name) not in WITHOUT_A_ROW:
             yield name
 
 
 @pytest.mark.parametrize(
     "struct",
-    ["ScanOptions", "GridOptions", "FdkOptions", "BackprojectOptions", "IterateOptions", "PlanOptions", "Output"],
+    [
+        "ScanOptions",
+        "GridOptions",
+        "FdkOptions",
+        "BackprojectOptions",
+        "IterateOptions",
+        "PlanOptions",
+        "Output",
+        "ConvertVolumeOptions",
+    ],
 )
 def test_every_public_field_has_a_row(struct):
-    fields = list(fields_of(struct))
+    fields = [name for name in fields_of(struct) if name not in WINDOW_FIELDS]
     assert fields and [name for name in fields if not re.search(rf"[&(][\w.]+\.{name}\b", TABLE)] == []
 
 

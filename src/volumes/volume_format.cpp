@@ -21,18 +21,6 @@ std::string in_prose(const std::vector<std::string>& items, std::string_view las
   return text;
 }
 
-template <class Predicate>
-FormatWords words_for(Predicate is_wanted) {
-  std::vector<std::string> names;
-  std::vector<std::string> endings;
-  for (const VolumeFormat& format : volume_formats()) {
-    if (!is_wanted(format)) continue;
-    names.emplace_back(format.name);
-    endings.emplace_back(format.endings.front());
-  }
-  return {in_prose(names, " or "), in_prose(endings, " or ")};
-}
-
 }  // namespace
 
 std::span<const VolumeFormat> volume_formats() {
@@ -76,7 +64,7 @@ const VolumeFormat& format_of(const std::filesystem::path& path) {
 
 const VolumeFormat* format_by_signature(const std::filesystem::path& path) {
   for (const VolumeFormat& format : volume_formats()) {
-    if (format.reading && format.reading->has_signature(path)) return &format;
+    if (format.reading.has_signature(path)) return &format;
   }
   return nullptr;
 }
@@ -93,11 +81,14 @@ bool is_volume_folder(const std::filesystem::path& folder) {
 }
 
 FormatWords compressing_formats() {
-  return words_for([](const VolumeFormat& format) { return format.compresses; });
-}
-
-FormatWords readable_formats() {
-  return words_for([](const VolumeFormat& format) { return format.reading.has_value(); });
+  std::vector<std::string> names;
+  std::vector<std::string> endings;
+  for (const VolumeFormat& format : volume_formats()) {
+    if (!format.compresses) continue;
+    names.emplace_back(format.name);
+    endings.emplace_back(format.endings.front());
+  }
+  return {in_prose(names, " or "), in_prose(endings, " or ")};
 }
 
 std::string format_choices() {

@@ -86,8 +86,7 @@ struct VolumeFormat {
   /// Returns the job's record in a finished output, as JSON text. If there is none, or if some of the `expected`
   /// voxels are missing, it returns an empty string or throws InputError.
   std::string (*stored_record)(const std::filesystem::path& path, std::optional<ExpectedVoxels> expected) = nullptr;
-  /// Is unset for a format that ctrecon only writes.
-  std::optional<VolumeReading> reading{};
+  VolumeReading reading{};
   /// Is set for a format that stores only this type of voxel. It takes the place of the default type, float32.
   std::optional<VoxelType> only_type{};
   /// Is set for a format whose voxels lie in a second file. Returns that file's path for an output's path.
@@ -119,7 +118,7 @@ const VolumeFormat* format_named_by(const std::filesystem::path& path,
 /// Returns the format that the name chooses, or else the default format.
 const VolumeFormat& format_of(const std::filesystem::path& path);
 
-/// Returns the readable format whose signature the contents of `path` have, or null if there is none.
+/// Returns the format whose signature the contents of `path` have, or null if there is none.
 const VolumeFormat* format_by_signature(const std::filesystem::path& path);
 
 /// Returns true if the file has the name of a volume format, and is a volume of that format.
@@ -135,8 +134,6 @@ struct FormatWords {
 };
 
 FormatWords compressing_formats();
-FormatWords readable_formats();
-FormatWords scan_output_formats();
 
 /// Returns the pattern of each format's name for the help text: "NAME.h5, NAME.tif, ...".
 std::string format_choices();

@@ -13,10 +13,7 @@ const VolumeReading& reading_for(const std::filesystem::path& path) {
   // The reader that the name chooses can say best what is wrong with the contents.
   if (std::error_code ignored; format == nullptr)
     format = &format_of(std::filesystem::is_directory(path, ignored) ? path / "" : path);
-  if (format->reading) return *format->reading;
-  const FormatWords readable = readable_formats();
-  throw InputError(fmt::format("of volumes ctrecon reads only {} files; in place of {}, write one that ends in {}",
-                               readable.names, path.string(), readable.endings));
+  return format->reading;
 }
 
 bool nests_at_most(const Json& value, int levels) {

@@ -18,7 +18,7 @@ VolumeFacts describe_volume(const std::filesystem::path& path);
 /// Returns true for a JSON object that nests few enough levels to be copied and printed, which both recurse.
 bool is_sound_record(const Json& record);
 
-/// A volume, in any format that can be read, as the input of a job. It converts integer voxels back to the values
+/// A volume, in any format, as the input of a job. It converts integer voxels back to the values
 /// that they stand for. Opening it reads no voxels.
 class VolumeReader final : public Source {
  public:

@@ -46,8 +46,6 @@ TEST(VolumeFormats, HelpAndMessagesListThem) {
             "NAME.h5, NAME.ome.zarr, NAME.tif, NAME.nrrd, NAME.mha, NAME.mhd, NAME.vgi, NAME.dcm/, or NAME/ for "
             "TIFF slices");
   EXPECT_EQ(other_format_endings(), ".ome.zarr, .tif, .nrrd, .mha, .mhd, .vgi, .dcm/ and a folder/");
-  EXPECT_EQ(readable_formats().names,
-            "HDF5, OME-Zarr, BigTIFF, NRRD, MetaImage, detached MetaImage, VGI, DICOM or TIFF slices");
   EXPECT_EQ(compressing_formats().endings, ".h5");
 }
 
@@ -129,16 +127,11 @@ TEST_P(EachVolumeFormat, TellsAVolumeFromOtherFilesIfScansShareItsNames) {
   EXPECT_NE(if_readable([&] { return format.is_volume(path); }), true);
 }
 
-TEST_P(EachVolumeFormat, IsReadBackIfItsRowSaysSo) {
+TEST_P(EachVolumeFormat, IsReadBack) {
   for (const VoxelEncoding& encoding : encodings()) {
     write(encoding);
-    if (!format.reading) {
-      EXPECT_EQ(format_by_signature(path), nullptr);
-      EXPECT_THAT([&] { VolumeReader{path}; }, IsRefusedWith("reads only"));
-      continue;
-    }
     EXPECT_EQ(format_by_signature(path), &format);
-    const VolumeFacts facts = format.reading->describe(path);
+    const VolumeFacts facts = format.reading.describe(path);
     EXPECT_EQ(facts.grid, grid);
     EXPECT_EQ(facts.type, name_of(sample_type_of(encoding.type)));
     EXPECT_EQ(facts.units, "1/mm");

@@ -117,11 +117,11 @@ class CommandLine {
     fdk_.devices = iterate_.projector.devices = backproject_.projector.devices = "cpu";
     fdk_.on_notice = iterate_.projector.on_notice = scan_.on_notice = [](std::string_view /*notice*/) {};
     iterate_.solver.iterations = 1;
-    // A conversion checks its output at once, and this format takes every option.
-    if (command == TestedCommand::convert_volume) output_.path = "result.ome.zarr";
     const OptionList all = rows();
     for (const auto& [keyword, text] : texts)
       set_from_text(*std::ranges::find(all, keyword, &Option::keyword), text);
+    // A conversion checks at once that its output's format takes the options.
+    if (output_.voxels.zarr_version != ZarrVersion{}) output_.path = "result.ome.zarr";
   }
 
   OptionList rows() {

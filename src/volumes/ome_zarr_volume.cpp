@@ -59,8 +59,7 @@ class OmeZarrWriter final : public FolderVolumeWriter {
     const auto has_all_files = [&] {
       for (const ZarrArray& array : levels_) {
         for (const Range z : array.layers()) {
-          if (hull(finished, array.volume_slices(z.begin, slices_)) == finished)
-            zarr_stored_bytes(folder_.path(), array, z);
+          if (hull(finished, array.volume_slices(z.begin, slices_)) == finished) layer_bytes(array, z);
         }
       }
       for (const Range z : cut(finished, layer_slices())) read_samples(z.begin);
@@ -126,9 +125,19 @@ class OmeZarrWriter final : public FolderVolumeWriter {
     return names;
   }
 
+  /// Returns the size of a layer's files. The last shard, which changes none of them, asks the file system only
+  /// once.
+  Index layer_bytes(const ZarrArray& array, Range z) const {
+    Index& bytes = known_layer_bytes_[{array.level, z.begin}];
+    if (bytes == 0 || !own_slices().empty()) bytes = zarr_stored_bytes(folder_.path(), array, z);
+    return bytes;
+  }
+
   Index bytes_of_all_levels() const {
     Index bytes = 0;
-    for (const ZarrArray& array : levels_) bytes += zarr_stored_bytes(folder_.path(), array, {0, array.shape[0]});
+    for (const ZarrArray& array : levels_) {
+      for (const Range z : array.layers()) bytes += layer_bytes(array, z);
+    }
     return bytes;
   }
 
@@ -140,6 +149,8 @@ class OmeZarrWriter final : public FolderVolumeWriter {
   Index memory_limit_ = kGiB;
   VolumeHeader header_;
   std::unique_ptr<ZarrPyramid> pyramid_;
+  /// The keys are a level and the first slice of a layer.
+  mutable std::map<std::pair<Index, Index>, Index> known_layer_bytes_;
 };
 
 constexpr FolderSharing kZarrSharing{

@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 #include <zstd.h>
 
+#include <atomic>
 #include <bit>
 #include <span>
 
+#include "base/thread_pool.hpp"
 #include "base/units.hpp"
 #include "ctrecon/errors.hpp"
+#include "plan/storage.hpp"
 
 namespace ctrecon {
 namespace {
@@ -97,6 +100,14 @@ Range find_zarr_chunk(const PosixFile& file, const ZarrArray& array, const Box& 
   return {static_cast<Index>(offset), static_cast<Index>(offset + bytes)};
 }
 
+Index size_of_zarr_file(const std::filesystem::path& path) {
+  std::error_code error;
+  const std::uintmax_t bytes = std::filesystem::file_size(path, error);
+  if (!error && bytes > 0) return static_cast<Index>(bytes);
+  throw InputError(fmt::format("the volume is incomplete, as {} is {}; copy the volume again", path.string(),
+                               error ? "missing" : "empty"));
+}
+
 }  // namespace
 
 Index zarr_thread_bytes(const ZarrArray& array) {
@@ -123,16 +134,14 @@ void read_zarr_box(const std::filesystem::path& folder, const ZarrArray& array, 
 }
 
 Index zarr_stored_bytes(const std::filesystem::path& folder, const ZarrArray& array, Range slices) {
-  Index total = 0;
-  array.for_each_file(array.box_of(slices), [&](const Box& box) {
-    const std::filesystem::path path = folder / array.file_name(box);
-    std::error_code error;
-    const std::uintmax_t bytes = std::filesystem::file_size(path, error);
-    if (error || bytes == 0) {
-      throw InputError(fmt::format("the volume is incomplete, as {} is {}; copy the volume again", path.string(),
-                                   error ? "missing" : "empty"));
-    }
-    total += static_cast<Index>(bytes);
+  // On a network file system each file costs a round trip, so threads share the rows of a wide level.
+  const Index rows = ceil_div(array.shape[1], array.file[1]);
+  const Index threads = rows < 8 ? 1 : std::min(rows, kTransferThreads);
+  const std::vector<Range> bands = cut({0, array.shape[1]}, ceil_div(rows, threads) * array.file[1]);
+  std::atomic<Index> total = 0;
+  ThreadPool(std::ssize(bands) - 1).for_each(std::ssize(bands), [&](Index band) {
+    array.for_each_file({{0, array.shape[2]}, bands[band], slices},
+                        [&](const Box& box) { total += size_of_zarr_file(folder / array.file_name(box)); });
   });
   return total;
 }

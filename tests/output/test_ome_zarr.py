@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import zarr
 from ome_zarr_models import v04, v05
-from program import refusal, run
+from program import load, refusal, run, simulate, store
 from volumes import assert_same
 from volumes import read_voxels as read_other_voxels
 
@@ -73,7 +73,7 @@ def check_volume(values, name="v.ome.zarr"):
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-@pytest.mark.parametrize("shape", [(35, 131, 517), (1, 1, 600), (3, 2, 1)])
+@pytest.mark.parametrize("shape", [(35, 131, 517), (1, 1100, 3), (3, 2, 1)])
 def test_levels_are_block_means_in_their_place(version, shape):
     values = write_source(shape)
     run(*CONVERT, version, "--no-sync")
@@ -190,6 +190,18 @@ def test_shards_mix_no_jobs_and_miss_no_lost_file(name):
     assert np.array_equal(read_voxels(name), np.round(255 * values.clip(0).astype(float))) and not glob.glob(
         "*partial*"
     )
+
+
+@pytest.mark.parametrize("name", ["v.ome.zarr", "v/"])
+def test_the_volume_stores_a_warning_that_only_an_earlier_shard_gave(name):
+    simulate()
+    frames = load("exchange/data")
+    frames[1:-1, 24:, 10:30] = np.nan
+    store("exchange/data", frames)
+    job = ("fdk", "scan.h5", "-o", name, "--size=32,32,75", "--voxel-size=1,1,0.4")
+    messages = [run(*job, f"--shard={index}/3")[1] for index in (2, 0, 1)]
+    stored = json.loads(run("info", name, "--json")[0])["settings"]["warnings"]
+    assert any(warning in messages[0] and warning not in messages[1] for warning in stored)
 
 
 def test_either_version_replaces_the_other_but_never_a_users_file():

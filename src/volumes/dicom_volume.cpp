@@ -63,14 +63,15 @@ DicomSeries read_series(const std::filesystem::path& folder) {
   try {
     const Json metadata = Json::parse(read_text_file(path));
     const std::array<double, 2> window = metadata.at("window");
-    DicomSeries series{{.shape = metadata.at("shape"),
-                        .voxel_size = metadata.at("voxel_size"),
-                        .origin = metadata.at("origin"),
-                        .settings = metadata.at("settings"),
-                        .type = VoxelType::uint16,
-                        .window = VoxelWindow{window[0], window[1]}},
-                       metadata.at("root_uid"),
-                       metadata.at("units")};
+    DicomSeries series;
+    metadata.at("shape").get_to(series.header.shape);
+    metadata.at("voxel_size").get_to(series.header.voxel_size);
+    metadata.at("origin").get_to(series.header.origin);
+    metadata.at("root_uid").get_to(series.root_uid);
+    metadata.at("units").get_to(series.units);
+    series.header.settings = metadata.at("settings");
+    series.header.type = VoxelType::uint16;
+    series.header.window = VoxelWindow{window[0], window[1]};
     check_shape(series.header.shape, path.string());
     return series;
   } catch (const Json::exception&) {

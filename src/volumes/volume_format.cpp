@@ -21,6 +21,12 @@ std::string in_prose(const std::vector<std::string>& items, std::string_view las
   return text;
 }
 
+/// Opening a pipe would wait for a writer, so no format may look into one.
+bool is_pipe_or_device(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_other(path, ignored);
+}
+
 }  // namespace
 
 std::span<const VolumeFormat> volume_formats() {
@@ -63,6 +69,7 @@ const VolumeFormat& format_of(const std::filesystem::path& path) {
 }
 
 const VolumeFormat* format_by_signature(const std::filesystem::path& path) {
+  if (is_pipe_or_device(path)) return nullptr;
   for (const VolumeFormat& format : volume_formats()) {
     if (format.reading.has_signature(path)) return &format;
   }
@@ -71,7 +78,8 @@ const VolumeFormat* format_by_signature(const std::filesystem::path& path) {
 
 bool is_volume_file(const std::filesystem::path& file) {
   const VolumeFormat* const format = format_named_by(file);
-  return format != nullptr && if_readable([&] { return format->is_volume(file); }) == true;
+  return format != nullptr && !is_pipe_or_device(file) &&
+         if_readable([&] { return format->is_volume(file); }) == true;
 }
 
 bool is_volume_folder(const std::filesystem::path& folder) {

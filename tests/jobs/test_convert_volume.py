@@ -284,6 +284,12 @@ def test_an_unfinished_output_draws_a_warning():
     assert "warning: in.h5.partial has the name of" in run("convert", "in.h5.partial", "--preview=v.png")[1]
 
 
+@pytest.mark.parametrize("name", ["pipe.tif", "pipe.h5"])
+def test_a_pipe_is_refused_without_waiting(name):
+    os.mkfifo(name)
+    assert name in refusal("convert", name, "-o", "v.h5")
+
+
 def test_units_cannot_add_a_line_to_a_header():
     write_source(attributes={"units": "mm\nsizes: 1 1 1"})
     assert "units" in refusal("convert", "in.h5", "-o", "v.nrrd")

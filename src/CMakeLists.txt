@@ -50,8 +50,9 @@ set_source_files_properties(base/version.cpp TARGET_DIRECTORY ctrecon
 
 # A square root that may set errno, or a comparison that may trap, keeps a loop from being vectorized.
 set_source_files_properties(corrections/corrected_source.cpp cpu/filter.cpp cpu/projectors.cpp
-                            phantom/line_integrals.cpp volumes/value_sample.cpp volumes/vgi_volume.cpp
-                            volumes/voxel_encoding.cpp TARGET_DIRECTORY ctrecon
+                            output/voxel_sink.cpp phantom/line_integrals.cpp volumes/display_window.cpp
+                            volumes/value_sample.cpp volumes/vgi_volume.cpp volumes/voxel_encoding.cpp
+                            TARGET_DIRECTORY ctrecon
                             PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 
 # Without optimization, the CPU kernels would take most of a short run under a sanitizer.

@@ -5,9 +5,9 @@
 #include "formats/location.hpp"
 #include "jobs/convert_job.hpp"
 #include "jobs/convert_volume_job.hpp"
+#include "jobs/input_kind.hpp"
 #include "shared_flags.hpp"
 #include "summary.hpp"
-#include "volumes/volume_reader.hpp"
 
 namespace ctrecon::cli {
 namespace {
@@ -35,7 +35,7 @@ struct ConvertArguments {
 
 bool ConvertArguments::input_is_volume() const {
   const Location input(scan.path);
-  const bool is_volume = input.inside.empty() && format_of_volume(input.file) != nullptr;
+  const bool is_volume = volume_format_at(input, scan.options) != nullptr;
   ConvertArguments blank;
   for (const std::string& flag : own_flags) {
     const bool is_for_scans = flag != "--bin" && has_row_for(options_of(blank.scan.options), flag);
@@ -67,6 +67,12 @@ Output ConvertArguments::scan_output() const {
 ConvertVolumeJob ConvertArguments::volume_job(const NoticeCallback& on_notice,
                                               const ProgressCallback& on_progress) const {
   const Framing& framing = scan.options.framing;
+  if (!has_own("--bin") && std::max(framing.bin_columns, framing.bin_rows) > 1) {
+    throw InputError(fmt::format(
+        "{} is a volume, and the bin in the shared settings may be meant for a scan's pixels; give this "
+        "conversion its own --bin, which is 1 to keep the voxels",
+        scan.path.string()));
+  }
   if (framing.bin_columns != framing.bin_rows)
     throw InputError("--bin takes one number for a volume, which it bins alike along x, y and z");
   for (const char* const flag : {"--type", "--window", "--compress", "--zarr-version"}) {
@@ -113,6 +119,10 @@ void run_for_scan(const ConvertArguments& arguments, Progress& progress) {
 
 void run_for_volume(const ConvertArguments& arguments, Progress& progress) {
   const ConvertVolumeJob job = arguments.volume_job(progress.on_notice(), progress.on_progress());
+  if (const std::filesystem::path& input = arguments.scan.path; holds_hdf5_frames(input)) {
+    progress.on_notice()(fmt::format(
+        "{0} holds a scan too; its volume is converted, and {0}:/exchange/data names the scan", input.string()));
+  }
   const VolumeTarget& output = job.output();
   const GridSize& size = job.grid().size();
   const Outcome outcome = job.run();

@@ -94,7 +94,7 @@ Machine read_machine(const std::filesystem::path& path) {
   if (std::filesystem::is_directory(path)) throw refusal("it is a folder");
   if (file.peek() >= 0xFE) throw refusal("it is UTF-16, but JSON must be UTF-8");
   try {
-    return machine_from(Json::parse(file, nullptr, true, /*ignore_comments=*/true));
+    return machine_from(parse_stored_json(file, /*allow_exceptions=*/true, /*ignore_comments=*/true));
   } catch (const Json::exception& error) {
     const std::string message = error.what();  // "[json.exception.parse_error.101] parse error at line ..."
     throw refusal(message.substr(message.find(' ') + 1));

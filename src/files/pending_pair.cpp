@@ -21,8 +21,8 @@ bool name_is_taken(const fs::path& path) {
   return fs::exists(fs::symlink_status(path, ignored));
 }
 
-/// Returns true if the file `data` is the one that the waiting header describes. The commit gives that header the
-/// data's time of modification, which tells them from any file that a user has put there.
+/// Returns true if the file `data` is the one that the waiting header describes. The commit gives both files one
+/// time of modification, which tells them from any file that a user has put there.
 bool data_await_header(const fs::path& header, const fs::path& data) {
   std::error_code of_header;
   std::error_code of_data;
@@ -54,9 +54,12 @@ double PendingHeader::commit_pair(const std::string& text, PendingFile& data, co
   header_file_.file().write(0, std::ssize(text), text.data());
   header_file_.file().resize(std::ssize(text));  // This frees the blocks reserved past the end.
   header_file_.file().check_written();
+  // The kernel's own stamps advance only every few milliseconds, so another file may share one. This clock counts
+  // nanoseconds.
+  const fs::file_time_type now = fs::file_time_type::clock::now();
   data.seal();
   std::error_code ignored;
-  fs::last_write_time(header_file_.path(), fs::last_write_time(data.path(), ignored), ignored);
+  for (const fs::path& path : {data.path(), header_file_.path()}) fs::last_write_time(path, now, ignored);
   header_file_.seal();
   try {
     check();

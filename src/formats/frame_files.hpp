@@ -20,6 +20,8 @@ struct FrameFiles {
   std::function<SharedFrames(Files files, std::string label, Pages pages)> open;
   /// Sets the name of the format, and adds whatever else the frames' files say about the scan.
   std::function<void(const Files& files, const ScanOptions& options, StoredScan& scan)> describe;
+  /// Is true for TIFF and PNG, the kind that a folder is first searched for.
+  bool is_images = false;
 };
 
 /// TIFF and PNG files.

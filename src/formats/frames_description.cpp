@@ -107,7 +107,7 @@ Json describe_frames(const Geometry& geometry, const std::optional<CircularOrbit
 }
 
 std::optional<FramesDescription> parse_frames_description(std::string_view text, const std::string& name) {
-  const Json json = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  const Json json = parse_stored_json(text, /*allow_exceptions=*/false);
   if (!is_sound_record(json) || json.value("kind", Json()) != kFramesKind) return std::nullopt;
   const Shape shape = described_shape(json, name);
   const auto beam = [](const Json& word) -> std::optional<Beam> {

@@ -4,6 +4,7 @@
 
 #include "base/if_readable.hpp"
 #include "ctrecon/errors.hpp"
+#include "volumes/volume_format.hpp"
 
 namespace ctrecon {
 
@@ -49,6 +50,20 @@ std::vector<fs::path> Folder::paths_of(const std::vector<std::string>& names) co
   paths.reserve(names.size());
   for (const std::string& file_name : names) paths.push_back(path / file_name);
   return paths;
+}
+
+std::vector<Series> series_in(const Folder& folder) {
+  std::vector<Series> all = series_among(folder.images);
+  if (is_volume_folder(folder.path)) return all;
+  std::erase_if(all, [&](const Series& series) {
+    const fs::path first = folder.path / series.front();
+    return is_volume_file(first) || is_data_file_of_volume(first);
+  });
+  return all;
+}
+
+bool may_be_a_preview(const Series& series) {
+  return series.size() == 1 && series_key(series.front()).ends_with(".png");
 }
 
 }  // namespace ctrecon

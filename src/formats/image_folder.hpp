@@ -35,4 +35,10 @@ struct Folder {
   Folder() = default;
 };
 
+/// Returns the series of images in a folder, except for volumes that earlier runs left there.
+std::vector<Series> series_in(const Folder& folder);
+
+/// Returns true for a single PNG file, which cannot be a scan.
+bool may_be_a_preview(const Series& series);
+
 }  // namespace ctrecon

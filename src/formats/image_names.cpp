@@ -205,9 +205,13 @@ std::string shared_words(const std::vector<Series>& all) {
 }
 
 std::vector<std::string> distinctive_words(std::string_view name, std::string_view neutral) {
-  constexpr std::array kGeneric = {"tif", "tiff", "png",   "mha",    "mhd",   "nrrd",   "nhdr", "npy",    "raw",
-                                   "bin", "dat",  "field", "fields", "image", "images", "img",  "before", "after",
-                                   "pre", "post", "start", "end",    "avg",   "mean",   "ms",   "current"};
+  constexpr std::array kGeneric = {"tif",   "tiff", "png",  "field", "fields", "image", "images", "img", "before",
+                                   "after", "pre",  "post", "start", "end",    "avg",   "mean",   "ms",  "current"};
+  // These say nothing as a file's ending. Elsewhere in a name, as in "flat_raw.tif", they do.
+  constexpr std::array kEndings = {".mha", ".mhd", ".nrrd", ".nhdr", ".npy", ".raw", ".bin", ".dat"};
+  if (const std::size_t dot = name.rfind('.');
+      dot != std::string_view::npos && is_among(lower_case(name.substr(dot)), kEndings))
+    name = name.substr(0, dot);
   std::vector<std::string> words = words_not_in(name, neutral);
   std::erase_if(words, [&](const std::string& word) { return is_among(word, kGeneric); });
   return words;

@@ -35,14 +35,6 @@ std::string described(const Series& series) {
   return series.size() == 1 ? series.front() : fmt::format("{} ({} files)", pattern_of(series), series.size());
 }
 
-/// Returns the series of images in a folder, except for volumes that earlier runs left there.
-std::vector<Series> series_in(const Folder& folder) {
-  std::vector<Series> all = series_among(folder.images);
-  if (is_volume_folder(folder.path)) return all;
-  std::erase_if(all, [&](const Series& series) { return is_volume_file(folder.path / series.front()); });
-  return all;
-}
-
 FoundFrames matches_of(const fs::path& pattern, const FrameFiles& kind) {
   FoundFrames found{kind, Folder(pattern.parent_path(), kind.has_name), {}};
   found.frames = names_matching(pattern.filename().string(), found.folder.images);
@@ -68,27 +60,38 @@ std::vector<std::string> folders_of_frames(const Folder& folder, const FrameFile
 
 /// Returns true if a folder in which no images were found holds arrays, directly or in its only subfolder of them.
 bool holds_arrays_instead(const fs::path& path, const FrameFiles& kind) {
-  if (kind.has_name != is_image_name) return false;
+  if (!kind.is_images) return false;
   const Folder folder(path, is_array_name);
   return !series_in(folder).empty() || folders_of_frames(folder, array_files()).size() == 1;
+}
+
+/// Arrays of frames often have their angles beside them in the same format.
+bool is_list_of_angles(const Series& series) {
+  const std::string stem = lower_case(fs::path(series.front()).stem().string());
+  return stem == "angles" || stem == "theta";
 }
 
 FoundFrames frames_in(const fs::path& path, const FrameFiles& kind) {
   Folder folder(path, kind.has_name);
   const std::vector<Series> all = series_in(folder);
   std::vector<Series> candidates = with_role(all, Role::frames, {});
-  // A single PNG file cannot be a scan, and is probably a preview.
-  std::erase_if(candidates, [](const Series& series) {
-    return series.size() == 1 && series_key(series.front()).ends_with(".png");
-  });
+  std::erase_if(candidates, may_be_a_preview);
+  if (!kind.is_images) std::erase_if(candidates, is_list_of_angles);
   if (candidates.empty()) {
     const std::vector<std::string> inner = folders_of_frames(folder, kind);
     if (inner.size() == 1) return frames_in(path / inner.front(), kind);
     const bool has_only_previews = with_role(all, Role::frames, {}).size() == all.size();
     if (inner.empty() && has_only_previews && holds_arrays_instead(path, kind))
       return frames_in(path, array_files());
+    if (all.empty() && inner.empty() && !folder.images.empty()) {
+      throw InputError(
+          fmt::format("the folder {} holds no frames, but only voxels that ctrecon wrote, as in {}; name the scan "
+                      "or the volume's "
+                      "file, or restore the ctrecon.json of a folder of slices",
+                      folder.name(), folder.images.front()));
+    }
     if (all.empty()) {
-      const bool may_be_raw = kind.has_name == is_image_name && inner.empty() && !folder.others.empty();
+      const bool may_be_raw = kind.is_images && inner.empty() && !folder.others.empty();
       throw InputError(fmt::format("the folder {} holds no {} frames and no scanner's file; name {}{}",
                                    folder.name(), kind.noun,
                                    inner.empty() ? "the scan's own file or folder" : "one of " + listed(inner),
@@ -149,6 +152,12 @@ class ReferenceImages {
       if (const Role own = role_of(series.front(), neutral_); own == role_ || own == Role::frames)
         add(folder, series, name);
     }
+  }
+
+  /// Moves all that was added to the list of those passed over.
+  void pass_over_all() {
+    for (const Group& group : groups_) passed_over.push_back(group.label);
+    groups_.clear();
   }
 
   bool empty() const { return groups_.empty(); }
@@ -221,8 +230,10 @@ ReferenceImages find_references(const FoundFrames& found, Role role, bool are_co
   const std::string& first = found.frames.front();
   ReferenceImages references(found.kind, role, first);
   if (named_a_file) {
-    if (are_counts && !has_sibling_scan(found.folder.images, first))
-      references.add_from(found.folder, /*strict=*/true);
+    if (has_sibling_scan(found.folder.images, first) || (!are_counts && found.kind.is_images)) return references;
+    references.add_from(found.folder, /*strict=*/true);
+    // Arrays often hold counts as real numbers, so the user is told of flats that are not taken.
+    if (!are_counts) references.pass_over_all();
     return references;
   }
   references.add_from(found.folder, /*strict=*/false);
@@ -270,7 +281,7 @@ FrameFiles image_files() {
   const auto describe = [](const FrameFiles::Files& /*files*/, const ScanOptions& /*options*/, StoredScan& scan) {
     scan.format = "images";
   };
-  return {"TIFF or PNG", is_image_name, open_images, describe};
+  return {"TIFF or PNG", is_image_name, open_images, describe, /*is_images=*/true};
 }
 
 StoredScan read_frame_files(const fs::path& path, const FrameFiles& kind, const ScanOptions& options) {
@@ -321,8 +332,7 @@ StoredScan read_frame_files(const fs::path& path, const FrameFiles& kind, const 
     }
     if (!references.empty()) *images = [references = std::move(references)] { return references.open(); };
   }
-  if (found.kind.has_name == is_image_name)
-    take_description_of_frames(named_a_file ? path : found.folder.path, scan);
+  if (found.kind.is_images) take_description_of_frames(named_a_file ? path : found.folder.path, scan);
   return scan;
 }
 

@@ -9,6 +9,7 @@
 #include "files/text_file.hpp"
 #include "formats/frames_description.hpp"
 #include "formats/image_folder.hpp"
+#include "volumes/numbered_names.hpp"
 #include "volumes/pending_folder.hpp"
 #include "volumes/tiff_directory.hpp"
 
@@ -16,8 +17,7 @@ namespace ctrecon {
 namespace {
 
 constexpr std::string_view kFramesMetadataName = "ctrecon-frames.json";
-constexpr std::string_view kViewPrefix = "view_";
-constexpr std::string_view kViewEnding = ".tif";
+constexpr NumberedNames kViewNames{"view_", ".tif"};
 /// The ImageDescription of each file in a folder.
 constexpr const char* kViewDescription = "line integrals of one view, described in ctrecon-frames.json";
 
@@ -93,22 +93,10 @@ class FramePagesWriter final : public TiffFramesWriter {
   std::optional<DenseTiff> tiff_;
 };
 
-/// All the names in a folder have the same number of digits, so that they sort in order.
-std::string view_file_name(Index view, Index views) {
-  return fmt::format("{}{:0{}}{}", kViewPrefix, view, std::max<std::size_t>(std::to_string(views - 1).size(), 4),
-                     kViewEnding);
-}
-
-bool is_view_file_name(std::string_view name) {
-  if (!name.starts_with(kViewPrefix) || !name.ends_with(kViewEnding)) return false;
-  name = name.substr(kViewPrefix.size(), name.size() - kViewPrefix.size() - kViewEnding.size());
-  return !name.empty() && std::ranges::all_of(name, is_digit);
-}
-
 constexpr FolderLayout kFramesLayout{
     .metadata_name = kFramesMetadataName,
     .is_own_metadata = [](const std::string& text) { return parse_frames_description(text, {}).has_value(); },
-    .is_own_name = is_view_file_name,
+    .is_own_name = [](std::string_view name) { return kViewNames.includes(name); },
     .has_own_contents =
         [](const std::filesystem::path& file) {
           return if_readable([&] { return tiff_description(file); }) == kViewDescription;
@@ -125,7 +113,7 @@ class FrameFilesWriter final : public TiffFramesWriter {
     folder_.check_space(shape[0] * round_up(tiff.most_bytes(), kPageBytes));
     folder_.write_metadata(json_text(description) + "\n", tiff.most_bytes());
     for (Index view = 0; view < shape[0]; ++view) {
-      const std::filesystem::path& name = names_.emplace_back(view_file_name(view, shape[0]));
+      const std::filesystem::path& name = names_.emplace_back(kViewNames.name(view, shape[0]));
       folder_.claim_space(name, tiff.most_bytes());
       tiff.write_tags(folder_.open(name), kViewDescription);
     }
@@ -167,7 +155,7 @@ std::string frames_record(const std::filesystem::path& frames, std::optional<Exp
   const auto [views, rows, columns] = description->shape;
   for (Index view = 0; view < views && is_folder(frames); ++view) {
     std::error_code error;
-    const auto bytes = static_cast<Index>(std::filesystem::file_size(frames / view_file_name(view, views), error));
+    const auto bytes = static_cast<Index>(std::filesystem::file_size(frames / kViewNames.name(view, views), error));
     if (error || bytes <= kPageBytes + rows * columns * kFloatBytes) return {};
   }
   return description->record;
@@ -201,8 +189,15 @@ const VolumeFormat* tiff_frames_named_by(const std::filesystem::path& output) {
 
 void take_description_of_frames(const std::filesystem::path& path, StoredScan& scan) {
   std::optional<FramesDescription> description = read_frames_description(path);
-  if (!description) return;
   const std::filesystem::path file = file_with_description(path);
+  if (!description && file != path && is_there(file)) {
+    throw InputError(
+        fmt::format("{} holds the geometry of these frames, but is not valid JSON as ctrecon wrote it; correct it, "
+                    "or remove it "
+                    "and give the whole geometry, with the center and the roll",
+                    file.string()));
+  }
+  if (!description) return;
   scan.files.push_back(file);
   for (const std::string& warning : description->warnings) {
     scan.warnings.push_back(
@@ -210,12 +205,12 @@ void take_description_of_frames(const std::filesystem::path& path, StoredScan& s
   }
   if (!scan.frames->info().is_integer) scan.values = Values::line_integrals;
   if (const Shape found = scan.frames->shape(); found != description->shape) {
-    // This message appears only if no option gives the pixel size.
     const std::string why = fmt::format(
         "{} describes {} views of {} x {} pixels, but there are {} of {} x {}, so its geometry is not used",
         file.string(), description->shape[0], description->shape[1], description->shape[2], found[0], found[1],
         found[2]);
     scan.orbit.pixel_width = Stored<double>::absent(why);
+    scan.warnings.push_back(why);
     return;
   }
   scan.beam = std::move(description->beam);

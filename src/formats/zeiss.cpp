@@ -12,6 +12,7 @@
 #include "files/unit_names.hpp"
 #include "formats/image_folder.hpp"
 #include "options/messages.hpp"
+#include "volumes/volume_format.hpp"
 
 namespace ctrecon {
 namespace {
@@ -159,10 +160,12 @@ std::optional<std::filesystem::path> zeiss_file_in(const std::filesystem::path& 
   std::erase_if(names, [](const std::string& name) {
     return !has_extension(name, ".txrm") || lower_case(name).ends_with("_drift.txrm");
   });
-  const auto has_images = [&](const std::string& name) {
-    return !Folder::if_readable(folder / name).images.empty();
+  const auto has_frames = [](const Folder& images) {
+    return !is_volume_folder(images.path) && !std::ranges::all_of(series_in(images), may_be_a_preview);
   };
-  if (names.empty() || !listing.images.empty() || std::ranges::any_of(listing.folders, has_images))
+  if (names.empty() || has_frames(listing) || std::ranges::any_of(listing.folders, [&](const std::string& name) {
+        return has_frames(Folder::if_readable(folder / name));
+      }))
     return std::nullopt;
   if (names.size() == 1) return folder / names.front();
   throw InputError(fmt::format("the folder {} holds several scans: {}; name one of those files", folder.string(),
@@ -180,9 +183,11 @@ StoredScan read_zeiss_scan(const std::filesystem::path& path, const ScanOptions&
 }
 
 StoredScan read_zeiss_scan(const ZeissFile& file, const ScanOptions& options) {
-  if (options.sub_scan.value_or(0) != 0 || options.sinograms) {
-    throw InputError(
-        format_message("{} holds one scan, view after view; leave out `sub_scan` and `sinograms`", file.name()));
+  if (options.sub_scan.value_or(0) != 0 || options.sinograms || options.framing.transpose) {
+    throw InputError(format_message(
+        "{} holds one scan, and describes its images as they are stored; leave out `sub_scan`, `sinograms` and "
+        "`transpose`",
+        file.name()));
   }
   const char* const mode_stream = "ImageInfo/AcquisitionMode";
   if (const Index mode = file.integer(mode_stream).value_or(0); mode != 0 && !stage_turns(file)) {

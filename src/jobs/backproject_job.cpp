@@ -30,7 +30,7 @@ RunReport BackprojectJob::run(const Stopwatch& stopwatch) const {
       [&] {
         record_.check_inputs();
         pixels.notify_of_findings();
-        return volume.commit(StopToken::at_end(options_.on_progress), projector.host_memory);
+        return volume.commit(StopToken::at_end(options_.on_progress));
       });
 }
 

@@ -22,6 +22,19 @@ constexpr std::size_t kMostEarlierConversions = 8;
 /// The share of the progress that the reading for an automatic window stands for.
 constexpr double kShareOfMeasuring = 0.3;
 
+/// Such a job needs no identity, for which it would have to open each of a volume's files.
+bool is_preview_alone(const Output& output) { return output.path.empty() && !output.preview.empty(); }
+
+/// Returns true if `path` is the file or folder `volume`, or lies in that folder.
+bool lies_in(const std::filesystem::path& path, const std::filesystem::path& volume) {
+  std::error_code ignored;
+  for (auto place = std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+       place.has_relative_path(); place = place.parent_path()) {
+    if (same_file(place, volume)) return true;
+  }
+  return false;
+}
+
 InputStates states_of_files(const Paths& files) {
   InputStates states;
   states.add(files);
@@ -129,17 +142,23 @@ ConvertVolumeJob::ConvertVolumeJob(const std::filesystem::path& volume, const Ou
     : path_(without_last_slash(volume)),
       options_(std::move(options)),
       region_(open_volume(volume), options_.region, options_.bin),
-      states_(states_of_files(region_.stored().files)),
+      states_(states_of_files(is_preview_alone(output) ? Paths{} : region_.stored().files)),
       source_record_(describe_volume(volume).settings),
       units_(units_to_keep(region_.stored())),
       output_(target_for(output, region_.stored(), options_.keep_type)),
-      identity_(conversion_facts(options_, output_, grid()), region_.stored().files, states_) {
-  if (output.path.empty() && !output.preview.empty()) {
+      identity_(is_preview_alone(output)
+                    ? JobIdentity()
+                    : JobIdentity(conversion_facts(options_, output_, grid()), region_.stored().files, states_)) {
+  if (is_preview_alone(output)) {
     if (output.shard.count == 1) return;
     throw InputError(with_option_names("a preview alone is not cut into shards; leave out `shard`"));
   }
   // A shard would otherwise learn of this only when its slices are joined.
   if (same_file(without_last_slash(output.path), path_)) throw_would_destroy(output.path, volume);
+  if (lies_in(output.path, path_)) {
+    throw InputError(fmt::format("{} lies in the volume {}, which holds only its own files; write beside it",
+                                 output.path.string(), path_.string()));
+  }
   check_volume_output(output_);
 }
 
@@ -211,14 +230,13 @@ void ConvertVolumeJob::draw_preview_alone() const {
                   progress_between(planes_read / 3, (planes_read + 1) / 3, options_.on_progress));
     ++planes_read;
   }
-  states_.check_unchanged();
   const std::vector<std::uint8_t> png = draw_preview(planes, units_).to_png();
   file.file().write(0, std::ssize(png), png.data());
   file.commit();
 }
 
 Outcome ConvertVolumeJob::run() const {
-  if (output_.path.empty() && !output_.preview.empty()) {
+  if (is_preview_alone(output_)) {
     draw_preview_alone();
     return Outcome::done;
   }
@@ -244,10 +262,10 @@ Outcome ConvertVolumeJob::run() const {
     const double copying_begins = measures_window ? kShareOfMeasuring : 0;
     if (measures_window)
       volume.set_window(measure_window(warnings, progress_between(0, copying_begins, on_progress)));
-    const Box all = whole(grid().shape());
-    std::vector<Box> missing;
-    for (const Range slices : volume.missing()) missing.push_back({all.x, all.y, slices});
     if (Sink* const sink = volume.begin(record(), units_.c_str(), StopToken::at_start(on_progress))) {
+      const Box all = whole(grid().shape());
+      std::vector<Box> missing;
+      for (const Range slices : volume.missing()) missing.push_back({all.x, all.y, slices});
       BlockReceiver receiver = receiver_of(*sink);
       if (ProgressRecorder* const recorder = keeps_levels() ? volume.recorder_of_levels() : nullptr) {
         receiver.take_stored = [recorder](const Box& block, const void* levels) { recorder->write(block, levels); };
@@ -257,7 +275,7 @@ Outcome ConvertVolumeJob::run() const {
                     progress_between(copying_begins, 1, on_progress));
     }
     states_.check_unchanged();
-    volume.commit(StopToken::at_end(on_progress), options_.host_memory);
+    volume.commit(StopToken::at_end(on_progress));
     return volume.is_complete() ? Outcome::done : Outcome::shard_done;
   });
 }

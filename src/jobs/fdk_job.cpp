@@ -35,7 +35,7 @@ RunReport FdkJob::run(const Stopwatch& stopwatch) const {
         [&] {
           reconstruction.reset();  // Other jobs can use the devices while this one waits for the disk.
           record_.check_inputs();
-          return volume.commit(StopToken::at_end(options_.on_progress), options_.host_memory);
+          return volume.commit(StopToken::at_end(options_.on_progress));
         });
     report.outcome = volume.is_complete() ? Outcome::done : Outcome::shard_done;
     return report;

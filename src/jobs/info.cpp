@@ -4,11 +4,10 @@
 #include "base/notice.hpp"
 #include "ctrecon/errors.hpp"
 #include "ctrecon/scan.hpp"
-#include "files/hdf5/reader.hpp"
 #include "formats/formats.hpp"
-#include "formats/scan_paths.hpp"
 #include "geometry/grid_json.hpp"
 #include "jobs/convert_volume_job.hpp"
+#include "jobs/input_kind.hpp"
 #include "output/stored_work.hpp"
 #include "scan/resolve_scan.hpp"
 #include "scan/scan_checks.hpp"
@@ -173,18 +172,12 @@ Description description_of_volume(const std::filesystem::path& path, const Volum
   return description;
 }
 
-/// Returns null unless the location is a whole volume. A file with frames too counts as a scan.
-const VolumeFormat* volume_at(const Location& location) {
-  const std::filesystem::path& path = location.file;
-  if (!location.inside.empty() || (hdf5::is_hdf5_file(path) && hdf5::Reader(path).has(scan_paths::kFrames)))
-    return nullptr;
-  return format_of_volume(path);
-}
-
 }  // namespace
 
 std::string describe_file(const std::filesystem::path& path, const ScanOptions& options, Format format) {
-  const VolumeFormat* const volume = volume_at(Location(path));
+  const Location location(path);
+  const VolumeFormat* const volume =
+      holds_hdf5_frames(location.file) ? nullptr : volume_format_at(location, options);
   const Description description =
       volume != nullptr ? description_of_volume(path, *volume) : describe_scan(path, options);
   switch (format) {

@@ -94,7 +94,7 @@ std::vector<double> IterateJob::run() const {
   // If the caller's callback ended the solver early, the volume is not this job's result and gets no job_id.
   volume.write(
       x, std::ssize(residuals) == solver.iterations ? record_.json(results) : record_.json_without_id(results));
-  volume.commit(StopToken::at_end(solver.on_progress), projector.host_memory);
+  volume.commit(StopToken::at_end(solver.on_progress));
   checkpoints->remove();
   return residuals;
 }

@@ -34,8 +34,8 @@ Index stored_bytes(const Scan& scan);
 /// Returns the number of voxels times the number of views, which is the work of one projection or backprojection.
 double voxel_updates(const Scan& scan, const Grid& grid);
 
-/// Returns whether a command writes a scan. "convert" does so unless its input is a volume.
-inline bool writes_scan(const std::string& command) { return command == "convert" || command == "project"; }
+/// Returns whether a command writes a scan. "convert" is taken to do so if the output's format can hold one.
+bool writes_scan(const std::string& command, const std::filesystem::path& output);
 
 /// Returns whether a command, such as "fdk", may have written the file or folder at `output`.
 bool is_result_of(const std::string& command, const std::filesystem::path& output);

@@ -35,10 +35,11 @@ bool is_done_already(const Output& output, const JobIdentity& identity, const Wa
   return true;
 }
 
-VolumeJob::VolumeJob(std::string_view method, Scan scan, Grid grid, Output output, std::vector<OptionValue> options)
+VolumeJob::VolumeJob(std::string_view method, Scan scan, Grid grid, const Output& output,
+                     std::vector<OptionValue> options)
     : scan_(std::move(scan)),
       grid_(std::move(grid)),
-      output_(std::move(output)),
+      output_(VolumeTarget(output)),
       record_({.method = method,
                .scan = scan_,
                .grid = grid_,
@@ -51,7 +52,7 @@ JobOutline VolumeJob::outline_of_files() const {
   check_before_reading(ScanContents::of(scan_), [](std::string_view /*notice*/) {});
   JobOutline outline = record_.outline_of(output_);
   outline.read_bytes = stored_bytes(scan_);
-  outline.written_bytes = grid_.size().prod() * voxel_bytes(VolumeTarget(output_).voxels.type);
+  outline.written_bytes = grid_.size().prod() * voxel_bytes(output_.voxels.type);
   return outline;
 }
 

@@ -22,7 +22,7 @@ class VolumeJob {
   const JobRecord& record() const { return record_; }
 
  protected:
-  VolumeJob(std::string_view method, Scan scan, Grid grid, Output output, std::vector<OptionValue> options);
+  VolumeJob(std::string_view method, Scan scan, Grid grid, const Output& output, std::vector<OptionValue> options);
 
   /// Checks the output and the scan's images, and returns the outline without the cost of the method.
   JobOutline outline_of_files() const;

@@ -1,6 +1,7 @@
 #include "output/held_voxels.hpp"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "base/host_limits.hpp"
 #include "base/units.hpp"
@@ -23,6 +24,9 @@ float* map_floats(Index bytes) {
 void HeldVoxels::Unmap::operator()(float* values) const { ::munmap(values, bytes); }
 
 bool HeldVoxels::pays_for(const Shape& shape) {
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    if (rlimit limit{}; ::getrlimit(resource, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY) return false;
+  }
   const Index bytes = whole(shape).count() * kFloatBytes;
   return bytes >= 256 * kMiB && bytes <= host_memory_bytes() / 8;
 }
@@ -39,27 +43,39 @@ void HeldVoxels::write(const Box& box, const float* values) {
     copy_region(box, kFloatBytes, values, box, values_.get(), all_);
     sample_.add(box, values);
     const std::lock_guard lock(mutex_);
-    // Another thread may have spilled the held boxes during the copy.
-    if (slab_ == nullptr) return held_.push_back(box);
-  }
-  spill().write(box, values);
-}
-
-Sink& HeldVoxels::spill() {
-  const std::lock_guard lock(mutex_);
-  if (slab_ != nullptr) return *slab_;
-  slab_ = &open_slab_();
-  std::vector<float> dense;
-  for (const Box& box : held_) {
-    for (const Box& piece : contiguous_pieces(box, 16 * kChunkVoxels)) {
-      dense.resize(piece.count());
-      copy_region(piece, kFloatBytes, values_.get(), all_, dense.data(), piece);
-      slab_->write(piece, dense.data());
+    // Another thread may have opened the slab during the copy.
+    if (slab_ == nullptr) {
+      std::ranges::copy(contiguous_pieces(box, 16 * kChunkVoxels), std::back_inserter(held_));
+      return;
     }
   }
-  // The pages are released but stay mapped, because a thread may still be copying a box into them.
-  ::madvise(values_.get(), values_.get_deleter().bytes, MADV_DONTNEED);
+  slab().write(box, values);
+  constexpr double kSecondsPerWrite = 0.1;
+  for (const Stopwatch spilling; spill_one_box() && spilling.seconds() < kSecondsPerWrite;) {
+  }
+}
+
+void HeldVoxels::finish(const StopToken& stop) {
+  while (!holds_all() && spill_one_box()) stop.throw_if_requested("stopped before the output was on the disk");
+}
+
+Sink& HeldVoxels::slab() {
+  const std::lock_guard lock(mutex_);
+  if (slab_ == nullptr) slab_ = &open_slab_();
   return *slab_;
+}
+
+bool HeldVoxels::spill_one_box() {
+  const std::lock_guard lock(mutex_);
+  if (held_.empty()) return false;
+  const Box box = held_.back();
+  held_.pop_back();
+  std::vector<float> dense(box.count());
+  copy_region(box, kFloatBytes, values_.get(), all_, dense.data(), box);
+  slab_->write(box, dense.data());
+  // The pages are released but stay mapped, because a thread may still be copying a box into them.
+  if (held_.empty()) ::madvise(values_.get(), values_.get_deleter().bytes, MADV_DONTNEED);
+  return true;
 }
 
 }  // namespace ctrecon

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "base/stop_token.hpp"
 #include "base/stopwatch.hpp"
 #include "engine/streams.hpp"
 #include "volumes/value_sample.hpp"
@@ -13,10 +14,12 @@ namespace ctrecon {
 
 /// Keeps a volume's float32 values in host memory while the job is young, in place of a slab file. A job of a few
 /// seconds would spend a third of its time on that file, which serves only to resume a long job. So once the job
-/// has run for `seconds`, the next box sends all values on to the slab file, and later boxes go straight there.
+/// has run for `seconds`, new boxes go straight to the slab file, and the held values follow a few at a time, so
+/// that the job can still be stopped promptly.
 class HeldVoxels final : public Sink {
  public:
   /// Returns true if the volume is large enough for a slab file to cost time, and small beside the host's memory.
+  /// It is false under a limit on the address space, of which the job's other buffers may need all.
   static bool pays_for(const Shape& shape);
 
   /// `open_slab` is called at most once. The sink that it returns must outlive this object. Throws std::bad_alloc.
@@ -25,7 +28,10 @@ class HeldVoxels final : public Sink {
   Storage storage() const override { return {.parallel = true, .host_bytes = all_.count() * kFloatBytes}; }
   void write(const Box& box, const float* values) override;
 
-  // Call these after the last write().
+  /// Call after the last write(). If the slab file is in use, sends it the values that are still held.
+  void finish(const StopToken& stop);
+
+  // Call these after finish().
 
   /// Returns true if the values are in memory, and false if they are in the slab file.
   bool holds_all() const { return slab_ == nullptr; }
@@ -39,8 +45,10 @@ class HeldVoxels final : public Sink {
     Index bytes;
   };
 
-  /// Sends the held boxes to the slab, unless that has been done, and returns the slab.
-  Sink& spill();
+  /// Returns the slab, which the first call opens.
+  Sink& slab();
+  /// Sends one of the held boxes to the open slab. Returns false if there was none.
+  bool spill_one_box();
 
   const Box all_;
   const std::function<Sink&()> open_slab_;

@@ -107,6 +107,9 @@ void PendingVolume::store_in_record(Warnings warnings) {
 }
 
 double PendingVolume::commit(const WarningLog& log, const StopToken& stop) {
+  voxels_->warn_of_unused_levels(whole(header_.shape).count(), log);
+  recorder_.store(log.warnings());
+  log.check_strict();
   const Stopwatch stopwatch;
   recorder_.finish();
   if (output_.sync) recorder_.wait_until_recorded(stop);

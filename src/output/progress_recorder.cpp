@@ -46,6 +46,13 @@ ProgressRecorder::ProgressRecorder(SliceFile& file, Range slices, const JobIdent
 ProgressRecorder::~ProgressRecorder() { stop_thread(); }
 
 void ProgressRecorder::begin(const VolumeHeader& header, const StopToken& stop) {
+  // An automatic window changes by rounding if values that it was taken from had to be computed again.
+  if (progress_ && !progress_->has_window(header.window)) {
+    progress_.reset();
+    discarded_ = finished_;
+    finished_ = recorded_ = 0;
+    found_ = marked_ = std::vector<char>(slices_.size());
+  }
   if (progress_) {
     file_.resume(header, progress_->voxels_offset());
     progress_->store(warnings_in(header.settings));
@@ -54,7 +61,7 @@ void ProgressRecorder::begin(const VolumeHeader& header, const StopToken& stop) 
     if (discarded_ > 0) file_.clear();
     file_.lay_out(header);
     if (!job_.is_known()) return;
-    progress_.emplace(file_.progress_file(), job_.facts(), header.settings, slices_, file_.voxels_offset(), syncs_);
+    progress_.emplace(file_.progress_file(), job_.facts(), header, slices_, file_.voxels_offset(), syncs_);
   }
   slice_voxels_ = header.shape[1] * header.shape[2];
   slice_bytes_ = header.slice_bytes();

@@ -39,7 +39,8 @@ class ProgressRecorder {
   /// Returns the slices that this run must write. The list does not shrink as they are written.
   std::vector<Range> missing() const { return runs_of(found_, slices_.begin, false); }
 
-  /// Lays out a new file or resumes the earlier one, and starts the background thread.
+  /// Lays out a new file or resumes the earlier one, and starts the background thread. If the earlier
+  /// slices have another window than the header, they are discarded and become missing().
   void begin(const VolumeHeader& header, const StopToken& stop = {});
   /// Takes disjoint boxes in any order and from any thread. Rethrows a failure to sync or mark earlier slices.
   void write(const Box& box, const void* voxels);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "files/output_places.hpp"
+#include "output/slice_progress.hpp"
 #include "plan/shares.hpp"
 #include "volumes/folder_volume_writer.hpp"
 
@@ -54,6 +55,11 @@ SlabFile::~SlabFile() {
 }
 
 void SlabFile::check_space(Index bytes) const { check_free_space(file_, bytes, output_); }
+
+bool SlabFile::is_intact(Range /*slices*/) const {
+  const std::optional<SliceProgress> progress = SliceProgress::read(file_);
+  return progress && progress->follows_voxels();
+}
 
 void SlabFile::lay_out(const VolumeHeader& header) {
   const Index bytes = slices_.size() * header.slice_bytes();

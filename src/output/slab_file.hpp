@@ -33,6 +33,8 @@ class SlabFile final : public SliceFile {
   void write(const Box& box, const void* voxels) override;
 
   const PosixFile& progress_file() const override { return file_; }
+  /// Returns false for the list that a shard of a folder has left under this name.
+  bool is_intact(Range slices) const override;
   void clear() override;
   void keep() override { keep_ = true; }
   Index voxels_offset() const override { return 0; }

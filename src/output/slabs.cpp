@@ -74,8 +74,14 @@ void check_work_is_own(const VolumeTarget& output, const JobIdentity& job) {
   for (const Shard shard : shards_with_files(output.path)) {
     const std::optional<PosixFile> file = open_if_present(slab_path(output.path, shard));
     const std::optional<SliceProgress> progress = progress_of(file);
-    if (!progress || !job.owns(progress->job(), file->name(), output) || shard.count == output.shard.count)
-      continue;
+    if (!progress || !job.owns(progress->job(), file->name(), output)) continue;
+    if (shard.count == output.shard.count) {
+      if (progress->follows_voxels() != shares_a_folder(output)) continue;
+      throw InputError(format_message(
+          "{} holds work for an output of another format, as a name with a last slash means a folder; name the "
+          "output as that run did, or start anew with `overwrite`",
+          file->name().string()));
+    }
     throw InputError(
         format_message("{0} holds work of this job in {1} shards, and this run has {2}; go on with "
                        "`shard=I/{1}|(I, {1})` or the whole Slurm array, or start anew with `overwrite`",
@@ -117,7 +123,10 @@ void for_each_chunk(const Shape& volume, Range slices, const StopToken& stop, In
 }
 
 Slabs::Slabs(const VolumeTarget& output, const Shape& volume, const JobIdentity& job)
-    : shape_(volume), job_(job.facts()), is_own_slab_(output.shard.count == 1) {
+    : shape_(volume),
+      job_(job.facts()),
+      is_own_slab_(output.shard.count == 1),
+      hold_voxels_(!shares_a_folder(output)) {
   const Index count = output.shard.count;
   std::vector<bool> has_file(count, count == 1);
   for (const Shard shard : shards_with_files(output.path)) {
@@ -139,7 +148,8 @@ bool Slabs::is_finished(const Slab& slab, const std::optional<PosixFile>& file) 
   // The record of this process's own slab may lag behind, and an unknown job has none.
   if (is_own_slab_) return file.has_value();
   const std::optional<SliceProgress> progress = progress_of(file);
-  return progress && progress->job() == job_ && progress->slices() == slab.slices && progress->is_complete();
+  return progress && progress->job() == job_ && progress->slices() == slab.slices && progress->is_complete() &&
+         progress->follows_voxels() == hold_voxels_;
 }
 
 void Slabs::read(Range slices, const StopToken& stop, Index host_memory,

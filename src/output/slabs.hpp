@@ -65,6 +65,8 @@ class Slabs {
   Json job_;
   /// True if this process wrote the only slab. The lock on the output then keeps other jobs away from it.
   bool is_own_slab_;
+  /// False if the slab files only list slices, whose voxels are in a shared folder.
+  bool hold_voxels_;
   std::vector<Slab> slabs_;
   std::vector<Index> missing_;
 };

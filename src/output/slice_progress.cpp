@@ -16,6 +16,10 @@ std::string boot_id() {
   return id;
 }
 
+Json window_json(const std::optional<VoxelWindow>& window) {
+  return window ? Json::array({window->low, window->high}) : Json();
+}
+
 }  // namespace
 
 std::vector<Range> runs_of(const std::vector<char>& done, Index first, bool wanted) {
@@ -28,8 +32,8 @@ std::vector<Range> runs_of(const std::vector<char>& done, Index first, bool want
   return runs;
 }
 
-SliceProgress::SliceProgress(const PosixFile& file, Json job, const Json& record, Range slices, Index voxels_offset,
-                             bool is_durable)
+SliceProgress::SliceProgress(const PosixFile& file, Json job, const VolumeHeader& header, Range slices,
+                             Index voxels_offset, bool is_durable)
     : file_(&file),
       slices_(slices),
       voxels_offset_(voxels_offset),
@@ -38,7 +42,9 @@ SliceProgress::SliceProgress(const PosixFile& file, Json job, const Json& record
       done_(slices.size()) {
   check_file_size_limit(marks_offset() + slices.size(), file.name());
   file.write(marks_offset(), slices.size(), done_.data());
+  const Json& record = header.settings;
   trailer_ = with_warnings({{"job", std::move(job)},
+                            {"window", window_json(header.window)},
                             {"slices", {slices.begin, slices.end}},
                             {"voxels_offset", voxels_offset},
                             {"record_offset", begin_},
@@ -70,6 +76,10 @@ std::optional<SliceProgress> SliceProgress::read(const PosixFile& file) {
   progress.done_.resize(slices.size());
   file.read(progress.marks_offset(), slices.size(), progress.done_.data());
   return progress;
+}
+
+bool SliceProgress::has_window(const std::optional<VoxelWindow>& window) const {
+  return trailer_.value("window", Json()) == window_json(window);
 }
 
 void SliceProgress::store(const Warnings& warnings) {

@@ -6,6 +6,7 @@
 #include "base/json.hpp"
 #include "files/posix_file.hpp"
 #include "output/warning_log.hpp"
+#include "volumes/volume_writer.hpp"
 
 namespace ctrecon {
 
@@ -18,20 +19,24 @@ std::vector<Range> runs_of(const std::vector<char>& done, Index first, bool want
 class SliceProgress {
  public:
   /// Appends a list with no slice marked. Unless it `is_durable`, marks are not synced to the disk, and are trusted
-  /// only on this machine and until it restarts. The file must outlive this object. The trailer takes the warnings
-  /// and the `request_id` from the job's `record`.
-  SliceProgress(const PosixFile& file, Json job, const Json& record, Range slices, Index voxels_offset,
+  /// only on this machine and until it restarts. The file must outlive this object. The trailer takes the window,
+  /// the warnings and the `request_id` from the volume's `header`.
+  SliceProgress(const PosixFile& file, Json job, const VolumeHeader& header, Range slices, Index voxels_offset,
                 bool is_durable);
   /// Returns nothing unless the file ends with a list that can still be trusted. The file must outlive the result.
   static std::optional<SliceProgress> read(const PosixFile& file);
 
   const Json& job() const { return trailer_.at("job"); }
   Warnings warnings() const { return warnings_in(trailer_); }
+  /// Returns true if the finished slices hold levels in this window, or hold values and the window is empty.
+  bool has_window(const std::optional<VoxelWindow>& window) const;
   Range slices() const { return slices_; }
   /// See SliceFile::voxels_offset.
   Index voxels_offset() const { return voxels_offset_; }
   /// Returns the size that the file had before the list was appended.
   Index offset() const { return begin_; }
+  /// Returns false if the file holds only this list, because the voxels are in a folder.
+  bool follows_voxels() const { return begin_ > 0; }
   bool is_durable() const { return boot_.empty(); }
   /// Returns each slice's mark as it was when the list was read or made. mark() does not update it.
   const std::vector<char>& done() const { return done_; }

@@ -47,7 +47,7 @@ Json stored_record(const VolumeTarget& output) {
   if (std::error_code ignored; !std::filesystem::exists(output.path, ignored)) return {};
   const std::string text =
       if_readable([&] { return output.format->stored_record(output.path, std::nullopt); }).value_or("");
-  const Json record = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  const Json record = parse_stored_json(text, /*allow_exceptions=*/false);
   return record.is_object() ? record : Json();
 }
 

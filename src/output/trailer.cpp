@@ -37,7 +37,7 @@ std::optional<Json> read_trailer(const PosixFile& file) {
 
   std::string text(length, ' ');
   file.read(end - length, length, text.data());
-  Json trailer = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  Json trailer = parse_stored_json(text, /*allow_exceptions=*/false);
   if (!trailer.is_object() || !trailer["job"].is_object() || !trailer["format_version"].is_number())
     return std::nullopt;
   if (trailer["format_version"] != kTrailerVersion) {

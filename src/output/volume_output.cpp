@@ -159,8 +159,13 @@ Sink* VolumeOutput::begin(const Json& record, const char* units, const StopToken
   if (volume_) volume_->limit_memory(buffer_bytes());
   header_.type = output_.voxels.type;
   header_.window = output_.voxels.window;
-  if (may_hold_ && slab_ && !is_shard() && slab_->recorder.is_fresh() && HeldVoxels::pays_for(header_.shape))
-    return &held_.emplace(header_.shape, [this]() -> Sink& { return open_slab(header_, {}); });
+  if (may_hold_ && slab_ && !is_shard() && slab_->recorder.is_fresh() && HeldVoxels::pays_for(header_.shape)) {
+    try {
+      return &held_.emplace(header_.shape, [this]() -> Sink& { return open_slab(header_, {}); });
+    } catch (const std::bad_alloc&) {
+      // The slab file serves as well.
+    }
+  }
   if (uses_slabs_) return slab_ ? &open_slab(header_, stop) : nullptr;
   volume_->begin(header_, stop);
   return &volume_->sink();
@@ -223,15 +228,15 @@ void VolumeOutput::choose_window(const ValueSample& sample) {
                            window.high, header_.units));
 }
 
-void VolumeOutput::join(const Slabs& slabs, const StopToken& stop, Index host_memory) {
+void VolumeOutput::join(const Slabs& slabs, const StopToken& stop) {
   log_.repeat(warnings_of_slabs(output_));
   log_.check_strict();
   header_.settings = with_warnings(header_.settings, log_.warnings());
   if (shares_a_folder(output_)) return complete_shared_folder(stop);
   if (is_shard()) notify(log_, fmt::format("joining the {} shards", output_.shard.count));
-  if (has_automatic_window(output_.voxels)) choose_window(*slabs.sample(stop, host_memory));
+  if (has_automatic_window(output_.voxels)) choose_window(*slabs.sample(stop, host_memory_));
   volume_->begin(header_, stop);
-  slabs.copy_to(*volume_, stop, host_memory);
+  slabs.copy_to(*volume_, stop, host_memory_);
 }
 
 void VolumeOutput::complete_shared_folder(const StopToken& stop) {
@@ -264,7 +269,8 @@ void VolumeOutput::write_held(const HeldVoxels& held, const StopToken& stop) {
   }
 }
 
-double VolumeOutput::commit(const StopToken& stop, Index host_memory) {
+double VolumeOutput::commit(const StopToken& stop) {
+  if (held_) held_->finish(stop);
   // The warnings are stored before a strict job fails, so that the slices never go on without them.
   if (slab_) slab_->recorder.store(log_.warnings());
   if (!uses_slabs_) volume_->recorder().store(log_.warnings());
@@ -285,7 +291,7 @@ double VolumeOutput::commit(const StopToken& stop, Index host_memory) {
   } else if (uses_slabs_) {
     const Slabs slabs(output_, grid_.shape(), job_);
     if (slabs.missing().empty()) {
-      if (volume_ || try_lock_for_join()) join(slabs, stop, host_memory);
+      if (volume_ || try_lock_for_join()) join(slabs, stop);
     } else if (!is_shard()) {
       throw Error(
           fmt::format("{} was removed while in use; run the job again", slab_path(output_.path, {}).string()));

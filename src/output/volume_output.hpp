@@ -53,8 +53,8 @@ class VolumeOutput {
   /// Calls begin(), and then writes a whole volume from an array on the host or on a GPU.
   void write(ConstArrayView values, const Json& record);
   /// Joins the slab files if all are finished, and gives the volume its final name. Returns the seconds spent
-  /// waiting for the disk. `host_memory` is the job's limit in bytes, or 0 for no limit.
-  double commit(const StopToken& stop = {}, Index host_memory = 0);
+  /// waiting for the disk.
+  double commit(const StopToken& stop = {});
   /// Call after commit(). Returns false while other shards are unfinished.
   bool is_complete() const { return is_complete_; }
   /// Call after a failure. Finishes recording the progress, and tells the user how many slices are kept. None are
@@ -80,7 +80,7 @@ class VolumeOutput {
   Sink& open_slab(VolumeHeader header, const StopToken& stop);
   /// Sets the window in the header, if it depends on the values.
   void choose_window(const ValueSample& sample);
-  void join(const Slabs& slabs, const StopToken& stop, Index host_memory);
+  void join(const Slabs& slabs, const StopToken& stop);
   /// Works like join() for a shared folder. If a shard's files are gone, it deletes that shard's slab file and
   /// throws Error.
   void complete_shared_folder(const StopToken& stop);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/notice.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 
@@ -22,15 +23,35 @@ void VoxelSink::write(const Box& box, const float* values) {
   std::vector<std::byte> levels;
   for (const Box& piece : contiguous_pieces(box, std::max(kChunkVoxels, box.x.size()))) {
     levels.resize(piece.count() * voxel_bytes(type_));
+    if (!spans_enough_levels_) note_extremes(values + box.offset(piece), piece.count());
     clipped_ += encode(values + box.offset(piece), piece.count(), window_, type_, levels.data());
     recorder_.write(piece, levels.data());
   }
 }
 
+void VoxelSink::note_extremes(const float* values, Index count) {
+  const auto [least, greatest] = finite_extremes(values, count);
+  const std::lock_guard lock(mutex_);
+  noted_voxels_ += count;
+  extremes_ = {std::min(extremes_.least, least), std::max(extremes_.greatest, greatest)};
+  const auto in_window = [&](double value) { return std::clamp(value, window_.low, window_.high); };
+  const double enough = std::max(step_of(window_, type_), (window_.high - window_.low) / 1000);
+  if (in_window(extremes_.greatest) - in_window(extremes_.least) >= enough) spans_enough_levels_ = true;
+}
+
+void VoxelSink::warn_of_unused_levels(Index voxels, const NoticeCallback& on_notice) const {
+  if (spans_enough_levels_ || noted_voxels_ < voxels || !(extremes_.least < extremes_.greatest)) return;
+  warn(on_notice,
+       format_message(
+           "the values reach from {:.4g} to {:.4g}, so the window from {:.4g} to {:.4g} leaves the volume "
+           "almost blank; give `window` in the volume's units, or in percentiles as in 0.1%,99.9%",
+           extremes_.least, extremes_.greatest, window_.low, window_.high));
+}
+
 void VoxelSink::notify_of_clipping(const NoticeCallback& on_notice) const {
   if (clipped_ == 0) return;
-  notify(on_notice, fmt::format("{} voxels lie outside the window, and are stored as 0 or {}", clipped_.load(),
-                                highest_level(type_)));
+  notify(on_notice, fmt::format("{} voxels of this run lie outside the window, and are stored as 0 or {}",
+                                clipped_.load(), highest_level(type_)));
 }
 
 std::vector<float> VoxelSink::read(const SliceFile& file, const Box& box) const {

@@ -72,6 +72,16 @@ float saturation_of(const std::vector<float>& samples, bool are_noisy, SampleTyp
   });
 }
 
+/// Returns whether real numbers look as if their bytes had been reversed. The last bits of a fraction then become a
+/// random exponent, and those of a whole count become an exponent of 0.
+bool have_reversed_bytes(const std::vector<float>& samples) {
+  const auto count = [&](auto is_counted) { return std::ranges::count_if(samples, is_counted); };
+  const Index nonzero = count([](float sample) { return std::isfinite(sample) && sample != 0; });
+  const Index huge = count([](float sample) { return std::isfinite(sample) && std::abs(sample) > 1e15F; });
+  const Index tiny = count([](float sample) { return sample != 0 && std::abs(sample) < 1e-30F; });
+  return 10 * huge > nonzero || 10 * tiny > 9 * nonzero;
+}
+
 /// Returns the sides of the detector at which the object should end, as ranges of columns. In a half fan it reaches
 /// past the narrow side by design.
 std::vector<Range> outer_margins(const Geometry& geometry, Index columns) {
@@ -107,6 +117,7 @@ BeamChecks::BeamChecks(const ScanContents& scan, const Correction& correction, c
     });
   }
 
+  seem_reversed_ = have_reversed_bytes(sampled.front().value().values);
   const Normalization& normalization = correction.normalization;
   std::vector<float> good_samples;
   for (std::size_t i = 0; i < views.size(); ++i) {
@@ -139,6 +150,13 @@ BeamChecks::BeamChecks(const ScanContents& scan, const Correction& correction, c
 float BeamChecks::usual_air() const {
   std::vector<float> by_view = air_levels_;
   return median(by_view);
+}
+
+void BeamChecks::warn_of_byte_order() const {
+  if (!seem_reversed_) return;
+  warn(on_notice_,
+       format_message("many samples are too large or too small for any detector, as if their type or byte "
+                      "order were wrong; check those in the file's header, or in `raw`"));
 }
 
 void BeamChecks::warn_of_saturation() const {

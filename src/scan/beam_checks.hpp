@@ -16,6 +16,7 @@ class BeamChecks {
   /// Returns the count at which the detector saturates, or infinity if the samples do not show one.
   float saturation() const { return saturation_; }
 
+  void warn_of_byte_order() const;
   void warn_of_saturation() const;
   /// Warns if parts of the detector are brighter than what was taken for the open beam.
   void warn_of_dim_open_beam() const;
@@ -32,6 +33,7 @@ class BeamChecks {
   std::vector<SampledRows> line_integrals_;
   /// For each sampled view, the line integral of its brightest part.
   std::vector<float> air_levels_;
+  bool seem_reversed_ = false;
   bool are_noisy_ = false;
   float saturation_ = INFINITY;
   /// This stays 0 if the saturated samples are only air.

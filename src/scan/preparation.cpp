@@ -186,6 +186,7 @@ Correction prepare(const ScanContents& scan, const Preparation& preparation) {
   if (scan.frame_files) {
     const BeamChecks checks(scan, correction, preparation);
     correction.normalization.scale.saturation = checks.saturation();
+    checks.warn_of_byte_order();
     checks.warn_of_saturation();
     checks.warn_of_dim_open_beam();
     checks.warn_of_one_frozen_view();

@@ -19,12 +19,8 @@ namespace ctrecon {
 namespace {
 
 /// A scanner's own file describes the images as they are stored. Returns its orbit for the images after the
-/// transposition and the flips.
+/// flips.
 StoredOrbit reoriented(StoredOrbit orbit, const Shape& shape, const Framing& framing) {
-  if (framing.transpose) {
-    std::swap(orbit.pixel_width, orbit.pixel_height);
-    std::swap(orbit.center_column, orbit.center_row);
-  }
   const auto mirror = [](Stored<double>& stored, double middle) {
     if (stored.value) stored.value = 2 * middle - *stored.value;
   };
@@ -36,7 +32,6 @@ StoredOrbit reoriented(StoredOrbit orbit, const Shape& shape, const Framing& fra
   }
   if (!orbit.shifts.value) return orbit;
   for (Shift& shift : *orbit.shifts.value) {
-    if (framing.transpose) std::swap(shift.column, shift.row);
     if (framing.flip_columns) shift.column = 0 - shift.column;
     if (framing.flip_rows) shift.row = 0 - shift.row;
   }

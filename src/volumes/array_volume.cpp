@@ -97,7 +97,7 @@ bool ArrayVolume::is_own() const {
 VolumeFacts ArrayVolume::describe() const {
   const StoredVoxels voxels = open();
   return {voxels.grid, header.layout.element.name(), voxels.units, voxels.window,
-          Json::parse(stored_record(std::nullopt), nullptr, /*allow_exceptions=*/false)};
+          parse_stored_json(stored_record(std::nullopt), /*allow_exceptions=*/false)};
 }
 
 StoredVoxels ArrayVolume::open() const {

@@ -105,7 +105,7 @@ VolumeFacts describe_big_tiff(const std::filesystem::path& path) {
   const StoredVoxels voxels = open_big_tiff(path);
   return {voxels.grid, name_of(voxels.source->storage().type),
           voxels.units.empty() ? kAttenuationUnits : voxels.units, voxels.window,
-          Json::parse(big_tiff_record(path, std::nullopt), nullptr, /*allow_exceptions=*/false)};
+          parse_stored_json(big_tiff_record(path, std::nullopt), /*allow_exceptions=*/false)};
 }
 
 bool has_own_tiff_signature(const std::filesystem::path& path) {

@@ -67,6 +67,9 @@ struct SliceIdentity {
   std::string slope;
 };
 
+/// The rows of a slice run along x, and its columns along y.
+constexpr const char* kAxialOrientation = R"(1\0\0\0\1\0)";
+
 /// Pads a value to an even length, as every attribute must have.
 std::string padded_value(std::string value, char padding) {
   if (value.size() % 2 == 1) value += padding;
@@ -124,7 +127,7 @@ void add_ct_attributes(gdcm::DataSet& set, const VolumeHeader& header, const std
   add(0x0018'0050, VR::DS, decimal_string(header.voxel_size[2]));  // Slice Thickness
   add(0x0018'0088, VR::DS, decimal_string(header.voxel_size[2]));  // Spacing Between Slices
   add(0x0020'0032, VR::DS, slice.position);                        // Image Position (Patient)
-  add(0x0020'0037, VR::DS, R"(1\0\0\0\1\0)");                      // Image Orientation (Patient)
+  add(0x0020'0037, VR::DS, kAxialOrientation);                     // Image Orientation (Patient)
   add(0x0020'1041, VR::DS, slice.height);                          // Slice Location
   add(0x0028'0030, VR::DS, slice.spacing);                         // Pixel Spacing
 
@@ -216,11 +219,11 @@ Index dicom_pixels_offset(const PosixFile& file, const VolumeHeader& header, con
   }
   const SliceIdentity slice(header, root_uid, z);
   const auto holds_text = [&](const std::string& value) { return holds(value, ' ', is_explicit); };
-  if (!holds(slice.uid, '\0', is_explicit) ||
+  if (!holds(slice.uid, '\0', is_explicit) || !holds_text(kAxialOrientation) ||
       !std::ranges::all_of(std::array{slice.position, slice.spacing, slice.intercept, slice.slope}, holds_text)) {
     throw InputError(
-        fmt::format("{} is not slice {} of this series as ctrecon wrote it: its UID, its place or its rescaling "
-                    "differs; copy the series again",
+        fmt::format("{} is not slice {} of this series as ctrecon wrote it: its UID, place, orientation or "
+                    "rescaling differs; copy the series again",
                     file.name().string(), z));
   }
   return offset;

@@ -8,6 +8,7 @@
 #include "files/text_file.hpp"
 #include "volumes/dicom_slice.hpp"
 #include "volumes/folder_volume_writer.hpp"
+#include "volumes/numbered_names.hpp"
 #include "volumes/placed_grid.hpp"
 #include "volumes/volume_format.hpp"
 
@@ -15,16 +16,11 @@ namespace ctrecon {
 namespace {
 
 constexpr std::string_view kSeriesMetadataName = "ctrecon-series.json";
-constexpr std::string_view kDicomPrefix = "slice_";
-constexpr std::string_view kDicomEnding = ".dcm";
+constexpr NumberedNames kDicomNames{"slice_", ".dcm"};
 
 /// Everything from which the files of a series are made.
 struct DicomSeries {
-  /// All the names of a series have the same number of digits, so that they sort in order.
-  std::string name_of_slice(Index z) const {
-    const std::size_t digits = std::max<std::size_t>(std::to_string(header.shape[0] - 1).size(), 4);
-    return fmt::format("{}{:0{}}{}", kDicomPrefix, z, digits, kDicomEnding);
-  }
+  std::string name_of_slice(Index z) const { return kDicomNames.name(z, header.shape[0]); }
   RawArray pixels_at(Index offset) const {
     return {offset, {1, header.shape[1], header.shape[2]}, voxel_bytes(VoxelType::uint16)};
   }
@@ -51,17 +47,22 @@ std::string series_metadata(const DicomSeries& series) {
          "\n";
 }
 
+bool has_series_metadata(const std::filesystem::path& folder) {
+  std::error_code ignored;
+  return std::filesystem::exists(folder / kSeriesMetadataName, ignored);
+}
+
 /// Reads the metadata file, and none of the slices.
 DicomSeries read_series(const std::filesystem::path& folder) {
   const std::filesystem::path path = folder / kSeriesMetadataName;
-  if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
+  if (!has_series_metadata(folder)) {
     throw InputError(
         fmt::format("{} is no folder with a {}, and ctrecon reads only the DICOM series that it wrote; copy the "
                     "whole folder, or export the volume as MetaImage or NRRD",
                     folder.string(), kSeriesMetadataName));
   }
   try {
-    const Json metadata = Json::parse(read_text_file(path));
+    const Json metadata = parse_stored_json(read_text_file(path));
     const std::array<double, 2> window = metadata.at("window");
     DicomSeries series;
     metadata.at("shape").get_to(series.header.shape);
@@ -101,20 +102,15 @@ void for_each_dicom_slice(const Box& box, Visit visit) {
 }
 
 bool is_series_metadata(const std::string& text) {
-  const Json metadata = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  const Json metadata = parse_stored_json(text, /*allow_exceptions=*/false);
   return metadata.is_object() && metadata.value("program", Json()) == "ctrecon" && metadata.contains("root_uid");
 }
 
-bool is_dicom_slice_name(std::string_view name) {
-  if (!name.starts_with(kDicomPrefix) || !name.ends_with(kDicomEnding)) return false;
-  name = name.substr(kDicomPrefix.size(), name.size() - kDicomPrefix.size() - kDicomEnding.size());
-  return !name.empty() && std::ranges::all_of(name, is_digit);
-}
-
-constexpr FolderLayout kSeriesLayout{.metadata_name = kSeriesMetadataName,
-                                     .is_own_metadata = is_series_metadata,
-                                     .is_own_name = is_dicom_slice_name,
-                                     .has_own_contents = is_own_dicom_slice};
+constexpr FolderLayout kSeriesLayout{
+    .metadata_name = kSeriesMetadataName,
+    .is_own_metadata = is_series_metadata,
+    .is_own_name = [](std::string_view name) { return kDicomNames.includes(name); },
+    .has_own_contents = is_own_dicom_slice};
 
 void check_dicom_output(const Grid& grid, const Output& /*output*/, const Paths& /*inputs*/) {
   check_dicom_shape(grid.shape());
@@ -169,11 +165,8 @@ class DicomWriter final : public FolderVolumeWriter {
     });
   }
 
-  /// The text is padded, because writing the metadata does not shorten the file.
   bool replace_record(const VolumeHeader& header) override {
-    std::string text = series_metadata({header, series_.root_uid});
-    text.resize(std::max(std::ssize(text), open_input(folder_.path() / kSeriesMetadataName).size()), ' ');
-    folder_.write_metadata(text, 0);
+    folder_.write_metadata(series_metadata({header, series_.root_uid}), 0);
     return true;
   }
 
@@ -240,16 +233,18 @@ std::string series_record(const std::filesystem::path& folder, std::optional<Exp
 }  // namespace
 
 VolumeFormat dicom_format() {
-  return {
-      .name = "DICOM",
-      .endings = {".dcm/", ".dcm"},
-      .is_folder = true,
-      .make_writer = make_writer<DicomWriter>,
-      .is_volume = is_dicom_series,
-      .stored_record = series_record,
-      .reading = VolumeReading{.has_signature = is_dicom_series, .describe = describe_series, .open = open_series},
-      .only_type = VoxelType::uint16,
-      .check_output = check_dicom_output};
+  return {.name = "DICOM",
+          .endings = {".dcm/", ".dcm"},
+          .is_folder = true,
+          .make_writer = make_writer<DicomWriter>,
+          .is_volume = is_dicom_series,
+          .stored_record = series_record,
+          .reading = VolumeReading{.has_signature = is_dicom_series,
+                                   .describe = describe_series,
+                                   .open = open_series,
+                                   .has_metadata = has_series_metadata},
+          .only_type = VoxelType::uint16,
+          .check_output = check_dicom_output};
 }
 
 }  // namespace ctrecon

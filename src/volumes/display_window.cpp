@@ -1,7 +1,6 @@
 #include "volumes/display_window.hpp"
 
-#include <cmath>
-
+#include "volumes/finite_extremes.hpp"
 #include "volumes/value_sample.hpp"
 
 namespace ctrecon {
@@ -16,15 +15,7 @@ DisplaySamples::DisplaySamples(const ZarrArray& volume, const Box& chunk, const 
       values_.push_back(static_cast<float>(static_cast<const Voxel*>(voxels)[i]));
   });
   if (needs_window(volume.type)) return;
-  float least = extremes_[0];
-  float greatest = extremes_[1];
-#pragma omp simd reduction(min : least) reduction(max : greatest)
-  for (Index i = 0; i < count; ++i) {
-    // An infinity becomes NaN here, which fails both comparisons.
-    const float value = static_cast<const float*>(voxels)[i] * 0 + static_cast<const float*>(voxels)[i];
-    least = value < least ? value : least;
-    greatest = value > greatest ? value : greatest;
-  }
+  const auto [least, greatest] = finite_extremes(static_cast<const float*>(voxels), count);
   extremes_ = {least, greatest};
 }
 
@@ -48,10 +39,8 @@ void DisplaySamples::write(const PosixFile& file) const {
 }
 
 DisplayWindow DisplaySamples::window(VoxelType type) const {
-  VoxelWindow limits{extremes_[0], extremes_[1]};
-  if (needs_window(type)) limits = {0, static_cast<double>(highest_level(type))};
-  if (limits.low > limits.high) limits = {};
-  if (limits.low == limits.high) limits.high += std::max(std::abs(limits.low), 1.0);
+  const VoxelWindow limits = needs_window(type) ? VoxelWindow{0, static_cast<double>(highest_level(type))}
+                                                : FiniteExtremes{extremes_[0], extremes_[1]}.rising_window();
 
   const Shape shape{1, 1, std::ssize(values_)};
   ValueSample sample(shape);

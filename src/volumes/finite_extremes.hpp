@@ -1,14 +1,22 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "ctrecon/array.hpp"
+#include "ctrecon/output.hpp"
 
 namespace ctrecon {
 
 /// The least and the greatest of some values. If none was finite, `least` is above `greatest`.
 struct FiniteExtremes {
+  /// Returns the extremes as a window, which rises even if all values are equal or none is finite.
+  VoxelWindow rising_window() const {
+    const double low = least <= greatest ? least : 0;
+    return {low, greatest > low ? greatest : low + std::max(std::abs(low), 1.0)};
+  }
+
   float least = std::numeric_limits<float>::max();
   float greatest = std::numeric_limits<float>::lowest();
 };

@@ -215,7 +215,7 @@ VolumeFacts describe_hdf5(const std::filesystem::path& path) {
   VolumeFacts facts{grid, data.type_text(), data.text_attribute("units").value_or(kAttenuationUnits),
                     read_window(data), Json()};
   if (file.has(kSettings))
-    facts.settings = Json::parse(file.open(kSettings).text(), nullptr, /*allow_exceptions=*/false);
+    facts.settings = parse_stored_json(file.open(kSettings).text(), /*allow_exceptions=*/false);
   return facts;
 }
 

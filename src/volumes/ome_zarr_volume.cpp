@@ -28,6 +28,7 @@ bool is_zarr_name(std::string_view name) {
 constexpr FolderLayout kZarrLayout{.metadata_name = "ctrecon.lock",
                                    .is_own_metadata = [](const std::string& text) { return text == kZarrLockText; },
                                    .is_own_name = is_zarr_name,
+                                   .has_own_contents = is_own_zarr_file,
                                    .is_finished_volume = is_own_zarr_volume};
 
 class OmeZarrWriter final : public FolderVolumeWriter {

@@ -273,7 +273,10 @@ void PendingFolder::check_space(Index bytes) const { check_free_space(metadata_,
 
 void PendingFolder::write_metadata(const std::string& text, Index largest_file_bytes) {
   check_file_size_limit(std::max(largest_file_bytes, std::ssize(text)), output_.path);
-  metadata_.write(0, std::ssize(text), text.data());
+  // Blanks cover the rest of a longer text, so that the file is valid without a second call to shorten it.
+  std::string padded = text;
+  if (!text.empty()) padded.resize(std::max(std::ssize(text), metadata_.size()), ' ');
+  metadata_.write(0, std::ssize(padded), padded.data());
 }
 
 PosixFile PendingFolder::open_with(int flags, const fs::path& name) const {

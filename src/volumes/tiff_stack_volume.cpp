@@ -11,6 +11,7 @@
 #include "files/images/image_stack.hpp"
 #include "files/text_file.hpp"
 #include "volumes/folder_volume_writer.hpp"
+#include "volumes/numbered_names.hpp"
 #include "volumes/placed_grid.hpp"
 #include "volumes/tiff_header.hpp"
 #include "volumes/volume_format.hpp"
@@ -18,27 +19,13 @@
 namespace ctrecon {
 namespace {
 
-constexpr std::string_view kSlicePrefix = "slice_";
-constexpr std::string_view kSliceEnding = ".tif";
-constexpr std::size_t kLeastSliceDigits = 4;
-
-/// All the names of a stack have the same number of digits, so that they sort in order.
-std::string slice_name(Index slice, Index slices) {
-  const std::size_t digits = std::max(std::to_string(slices - 1).size(), kLeastSliceDigits);
-  return fmt::format("{}{:0{}}{}", kSlicePrefix, slice, digits, kSliceEnding);
-}
-
-bool is_slice_name(std::string_view name) {
-  if (!name.starts_with(kSlicePrefix) || !name.ends_with(kSliceEnding)) return false;
-  name = name.substr(kSlicePrefix.size(), name.size() - kSlicePrefix.size() - kSliceEnding.size());
-  return name.size() >= kLeastSliceDigits && std::ranges::all_of(name, is_digit);
-}
+constexpr NumberedNames kSliceNames{"slice_", ".tif"};
 
 /// Returns true if the folder has a file of at least `least_bytes` for each `wanted` one of the volume's slices.
 bool holds_slices(const std::filesystem::path& folder, Range wanted, Index slices, Index least_bytes) {
   for (Index slice = wanted.begin; slice < wanted.end; ++slice) {
     if (struct stat file{};
-        ::stat((folder / slice_name(slice, slices)).c_str(), &file) != 0 || file.st_size < least_bytes)
+        ::stat((folder / kSliceNames.name(slice, slices)).c_str(), &file) != 0 || file.st_size < least_bytes)
       return false;
   }
   return true;
@@ -60,14 +47,14 @@ std::string stack_metadata(const VolumeHeader& header) {
 }
 
 bool is_stack_metadata(const std::string& text) {
-  const Json metadata = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  const Json metadata = parse_stored_json(text, /*allow_exceptions=*/false);
   return metadata.is_object() && metadata.contains("program") && metadata["program"] == "ctrecon" &&
          metadata.contains("shape");
 }
 
 constexpr FolderLayout kStackLayout{.metadata_name = "ctrecon.json",
                                     .is_own_metadata = is_stack_metadata,
-                                    .is_own_name = is_slice_name,
+                                    .is_own_name = [](std::string_view name) { return kSliceNames.includes(name); },
                                     .has_own_contents = is_own_tiff_volume};
 
 class TiffStackWriter final : public FolderVolumeWriter {
@@ -87,7 +74,7 @@ class TiffStackWriter final : public FolderVolumeWriter {
     folder_.check_space(own.size() * round_up(bytes, kPageBytes));
     // In a shared folder, only the last shard writes the metadata, with replace_record().
     folder_.write_metadata(folder_.is_shared() ? "" : stack_metadata(header), bytes);
-    for (Index z = own.begin; z < own.end; ++z) folder_.claim_space(slice_name(z, slices_), bytes);
+    for (Index z = own.begin; z < own.end; ++z) folder_.claim_space(kSliceNames.name(z, slices_), bytes);
     for (Index z = own.begin; z < own.end; ++z) {
       const std::string tags = tiff_header(slice_header, {z, z + 1}, /*big=*/bytes >= 4 * kGiB);
       open_slice(z).write(0, std::ssize(tags), tags.data());
@@ -111,13 +98,8 @@ class TiffStackWriter final : public FolderVolumeWriter {
     slice_ = {voxels_offset, {1, header.shape[1], header.shape[2]}, voxel_bytes(header.type)};
   }
 
-  /// The text is padded, because writing the metadata does not shorten the file.
   bool replace_record(const VolumeHeader& header) override {
-    std::string text = stack_metadata(header);
-    std::error_code error;
-    const std::uintmax_t size = std::filesystem::file_size(folder_.path() / kStackLayout.metadata_name, error);
-    if (!error && size > text.size()) text.resize(size, ' ');
-    folder_.write_metadata(text, 0);
+    folder_.write_metadata(stack_metadata(header), 0);
     return true;
   }
 
@@ -127,11 +109,11 @@ class TiffStackWriter final : public FolderVolumeWriter {
  private:
   Paths files_of(Range slices) const override {
     Paths names;
-    for (Index z = slices.begin; z < slices.end; ++z) names.emplace_back(slice_name(z, slices_));
+    for (Index z = slices.begin; z < slices.end; ++z) names.emplace_back(kSliceNames.name(z, slices_));
     return names;
   }
 
-  PosixFile open_slice(Index z) const { return folder_.reopen(slice_name(z, slices_)); }
+  PosixFile open_slice(Index z) const { return folder_.reopen(kSliceNames.name(z, slices_)); }
 
   /// Returns the offset of slice `z` in a buffer that holds the voxels of `box`.
   Index bytes_before(Index z, const Box& box) const {
@@ -146,26 +128,36 @@ constexpr FolderSharing kStackSharing{.layout = &kStackLayout, .make_writer = ma
 std::string stack_record(const std::filesystem::path& folder, std::optional<ExpectedVoxels> expected) {
   if (expected && !holds_slices(folder, {0, expected->slices}, expected->slices, expected->slice_bytes)) return {};
   const Json metadata =
-      Json::parse(read_text_file(folder / kStackLayout.metadata_name), nullptr, /*allow_exceptions=*/false);
+      parse_stored_json(read_text_file(folder / kStackLayout.metadata_name), /*allow_exceptions=*/false);
   return metadata.contains("settings") ? json_text(metadata["settings"]) : "";
 }
 
 bool is_stack(const std::filesystem::path& folder) { return kStackLayout.is_volume(folder); }
 
+/// A scan's folder may hold another file of that name, so the first slice must be there too.
+bool has_stack_metadata(const std::filesystem::path& folder) {
+  std::error_code ignored;
+  return std::filesystem::exists(folder / kStackLayout.metadata_name, ignored) &&
+         is_own_tiff_volume(folder / kSliceNames.name(0, 1));
+}
+
 VolumeFacts describe_stack(const std::filesystem::path& folder) {
   const std::filesystem::path file = folder / kStackLayout.metadata_name;
-  if (!is_stack(folder)) {
+  if (!is_stack(folder) && !has_stack_metadata(folder)) {
     throw InputError(
         fmt::format("{} is not a volume that ctrecon wrote, as it has no valid {}; name a volume, or save "
                     "these slices as NRRD or MetaImage",
                     folder.string(), kStackLayout.metadata_name));
   }
   try {
-    const Json metadata = Json::parse(read_text_file(file));
+    const Json metadata = parse_stored_json(read_text_file(file));
     std::optional<VoxelWindow> window;
     if (metadata.contains("window")) window = {metadata["window"].at(0), metadata["window"].at(1)};
-    return {placed_grid(metadata.at("shape"), metadata.at("voxel_size"), metadata.at("origin")),
-            metadata.at("type"), metadata.at("units"), window, metadata.value("settings", Json())};
+    VolumeFacts facts{placed_grid(metadata.at("shape"), metadata.at("voxel_size"), metadata.at("origin")),
+                      metadata.at("type"), metadata.at("units"), window, metadata.value("settings", Json())};
+    const Index slices = facts.grid.size().z();
+    for (Index z = 0; z < slices; ++z) open_input(folder / kSliceNames.name(z, slices));
+    return facts;
   } catch (const Json::exception& error) {
     throw InputError(
         fmt::format("{} is damaged ({}); restore it, or write the volume again", file.string(), error.what()));
@@ -176,7 +168,7 @@ StoredVoxels open_stack(const std::filesystem::path& folder) {
   const VolumeFacts facts = describe_stack(folder);
   const Shape shape = facts.grid.shape();
   Paths files;
-  for (Index z = 0; z < shape[0]; ++z) files.push_back(folder / slice_name(z, shape[0]));
+  for (Index z = 0; z < shape[0]; ++z) files.push_back(folder / kSliceNames.name(z, shape[0]));
   const SharedFrames slices = open_images(files, folder.string(), Pages::slices);
   const std::optional<VoxelType> type = voxel_type_of(slices->storage().type);
   if (slices->shape() != shape || slices->info().type != facts.type || !type ||
@@ -203,7 +195,7 @@ VolumeFormat tiff_stack_format() {
           .reading = VolumeReading{[](const std::filesystem::path& folder) {
                                      return if_readable([&] { return is_stack(folder); }) == true;
                                    },
-                                   describe_stack, open_stack},
+                                   describe_stack, open_stack, has_stack_metadata},
           .sharing = &kStackSharing};
 }
 

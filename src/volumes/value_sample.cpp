@@ -60,12 +60,13 @@ VoxelWindow ValueSample::window_for(const VoxelEncoding& encoding, const NoticeC
   if (!encoding.window || encoding.low_is_percentile) window.low = percentile(window.low);
   if (!encoding.window || encoding.high_is_percentile) window.high = percentile(window.high);
   if (window.low < window.high) return window;
-  const VoxelWindow all{percentile(0), percentile(100)};
-  if (all.low == all.high) return {all.low, all.low + std::max(std::abs(all.low), 1.0)};
+  const VoxelWindow all = FiniteExtremes{least_, greatest_}.rising_window();
+  if (least_ >= greatest_) return all;
   warn(on_notice,
-       format_message("`window` comes out as {:.6g},{:.6g}, which does not rise, so the window is the range "
-                      "of all values; 'ctrecon convert' can apply another",
-                      window.low, window.high));
+       format_message(
+           "`window` comes out as {:.6g},{:.6g}, which does not rise, so the window is the range "
+           "of all values; each percentile needs its own %, and 'ctrecon convert' can apply another window",
+           window.low, window.high));
   return all;
 }
 

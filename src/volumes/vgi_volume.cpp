@@ -52,10 +52,7 @@ class VgiWriter final : public PairedVolumeWriter {
 
   std::string header_text(const VolumeHeader& header, const std::string& raw_name) const override {
     if (!holds_floats_) return vgi_text(header, raw_name, {0, static_cast<double>(highest_level(header.type))});
-    // The range must rise even if the volume is uniform, or has no finite value.
-    const double low = extremes_.least <= extremes_.greatest ? extremes_.least : 0;
-    const double high = extremes_.greatest > low ? extremes_.greatest : low + std::max(std::abs(low), 1.0);
-    return vgi_text(header, raw_name, {low, high});
+    return vgi_text(header, raw_name, extremes_.rising_window());
   }
 
   bool holds_floats_ = false;

@@ -76,10 +76,25 @@ const VolumeFormat* format_by_signature(const std::filesystem::path& path) {
   return nullptr;
 }
 
+const VolumeFormat* format_by_metadata(const std::filesystem::path& folder) {
+  for (const VolumeFormat& format : volume_formats()) {
+    if (format.reading.has_metadata != nullptr && format.reading.has_metadata(folder)) return &format;
+  }
+  return nullptr;
+}
+
 bool is_volume_file(const std::filesystem::path& file) {
   const VolumeFormat* const format = format_named_by(file);
   return format != nullptr && !is_pipe_or_device(file) &&
          if_readable([&] { return format->is_volume(file); }) == true;
+}
+
+bool is_data_file_of_volume(const std::filesystem::path& file) {
+  return std::ranges::any_of(volume_formats(), [&](const VolumeFormat& format) {
+    if (format.data_file == nullptr) return false;
+    const std::filesystem::path header = std::filesystem::path(file).replace_extension(format.endings.front());
+    return format.data_file(header) == file && is_volume_file(header);
+  });
 }
 
 bool is_volume_folder(const std::filesystem::path& folder) {

@@ -57,6 +57,8 @@ struct VolumeReading {
   VolumeFacts (*describe)(const std::filesystem::path& path) = nullptr;
   /// Checks that every voxel is there, and reads none.
   StoredVoxels (*open)(const std::filesystem::path& path) = nullptr;
+  /// Is set for a folder format. Returns true if the folder has that format's metadata file, even a damaged one.
+  bool (*has_metadata)(const std::filesystem::path& folder) = nullptr;
 };
 
 struct FolderSharing;
@@ -121,8 +123,15 @@ const VolumeFormat& format_of(const std::filesystem::path& path);
 /// Returns the format whose signature the contents of `path` have, or null if there is none.
 const VolumeFormat* format_by_signature(const std::filesystem::path& path);
 
+/// Returns the format whose metadata file the folder has, valid or not, or null if there is none.
+const VolumeFormat* format_by_metadata(const std::filesystem::path& folder);
+
 /// Returns true if the file has the name of a volume format, and is a volume of that format.
 bool is_volume_file(const std::filesystem::path& file);
+
+/// Returns true if the file holds the voxels of a volume whose header lies beside it, as NAME.raw does for
+/// NAME.vgi.
+bool is_data_file_of_volume(const std::filesystem::path& file);
 
 /// Returns true if the folder is a volume that ctrecon wrote, in any format.
 bool is_volume_folder(const std::filesystem::path& folder);

@@ -10,7 +10,8 @@ namespace {
 
 const VolumeReading& reading_for(const std::filesystem::path& path) {
   const VolumeFormat* format = format_by_signature(path);
-  // The reader that the name chooses can say best what is wrong with the contents.
+  // The reader that the metadata or the name chooses can say best what is wrong with the contents.
+  if (format == nullptr) format = format_by_metadata(path);
   if (std::error_code ignored; format == nullptr)
     format = &format_of(std::filesystem::is_directory(path, ignored) ? path / "" : path);
   return format->reading;

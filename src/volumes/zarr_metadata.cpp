@@ -117,13 +117,8 @@ Json own_zarr_attributes(const VolumeHeader& header, Index stored_bytes) {
 /// Calls `read` with the parsed text, and turns a missing key or a wrong type into InputError.
 template <class Read>
 auto read_zarr_json(const std::string& text, const std::string& name, Read read) {
-  // Copying and comparing JSON recurse, so its depth is bounded.
-  constexpr int kMostDepth = 64;
   try {
-    return read(Json::parse(text, [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-      if (depth > kMostDepth) throw_foreign_zarr(name, "it is nested too deeply");
-      return true;
-    }));
+    return read(parse_stored_json(text));
   } catch (const Json::parse_error& error) {
     throw_foreign_zarr(name, fmt::format("it is no valid JSON at byte {}", error.byte));
   } catch (const Json::exception&) {

@@ -14,8 +14,20 @@ namespace {
 /// than for this many layers would go unused.
 constexpr Index kMostZarrLayersInMemory = 24;
 
-Index zarr_threads(const ZarrArray& volume, Index memory_limit) {
-  return std::clamp<Index>(memory_limit / 4 / zarr_thread_bytes(volume), 1,
+/// Returns the bytes of one layer of chunks on every level.
+Index bytes_of_one_layer(const std::vector<ZarrArray>& levels) {
+  Index bytes = 0;
+  for (const ZarrArray& array : levels) bytes += array.chunks_per_layer() * array.chunk_bytes();
+  return bytes;
+}
+
+/// The threads get a quarter of the memory. They make do with an eighth if a layer then needs no scratch file.
+Index zarr_threads(const std::vector<ZarrArray>& levels, Index memory_limit) {
+  const ZarrArray& volume = levels.front();
+  const Index beside_a_layer = memory_limit - bytes_of_one_layer(levels);
+  const Index bytes =
+      beside_a_layer >= memory_limit / 8 ? std::min(beside_a_layer, memory_limit / 4) : memory_limit / 4;
+  return std::clamp<Index>(bytes / zarr_thread_bytes(volume), 1,
                            std::min(host_threads(), volume.chunks_per_layer() * std::ssize(volume.layers())));
 }
 
@@ -28,11 +40,10 @@ ZarrPyramid::ZarrPyramid(const PendingFolder& folder, const std::vector<ZarrArra
     : folder_(folder),
       arrays_(levels),
       layers_(levels.front().layers().size()),
-      pool_(zarr_threads(levels.front(), memory_limit)) {
+      pool_(zarr_threads(levels, memory_limit)) {
   host_bytes_ = pool_.size() * zarr_thread_bytes(levels.front());
   // Every level gets memory for the same number of layers, which may be a fraction.
-  Index layer_bytes = 0;
-  for (const ZarrArray& array : levels) layer_bytes += array.chunks_per_layer() * array.chunk_bytes();
+  const Index layer_bytes = bytes_of_one_layer(levels);
   const double layers =
       std::clamp<double>(static_cast<double>(memory_limit - host_bytes_) / static_cast<double>(layer_bytes), 0,
                          kMostZarrLayersInMemory);

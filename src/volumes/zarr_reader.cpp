@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/if_readable.hpp"
+#include "base/number_text.hpp"
 #include "files/text_file.hpp"
 #include "volumes/placed_grid.hpp"
 #include "volumes/zarr_chunks.hpp"
@@ -10,6 +11,12 @@
 
 namespace ctrecon {
 namespace {
+
+bool has_zarr_group(const std::filesystem::path& folder) {
+  std::error_code ignored;
+  return std::filesystem::exists(folder / zarr_group_name(ZarrVersion::v0_4), ignored) ||
+         std::filesystem::exists(folder / zarr_group_name(ZarrVersion::v0_5), ignored);
+}
 
 ZarrGroup read_zarr_group(const std::filesystem::path& folder) {
   std::error_code ignored;
@@ -54,7 +61,9 @@ class ZarrSource final : public Source {
 
 VolumeFacts describe_zarr(const std::filesystem::path& folder) {
   const ZarrGroup group = read_zarr_group(folder);
-  return zarr_facts(group, read_zarr_array(folder, group, 0));
+  const ZarrArray array = read_zarr_array(folder, group, 0);
+  zarr_stored_bytes(folder, array, {0, array.shape[0]});  // It refuses a volume that lacks a chunk.
+  return zarr_facts(group, array);
 }
 
 /// Zarr lets a missing chunk stand for zeros. But ctrecon writes every chunk, so here it means a broken copy.
@@ -79,6 +88,12 @@ bool is_own_zarr_volume(const std::filesystem::path& folder) {
   return if_readable([&] { return read_zarr_group(folder); }).has_value();
 }
 
+bool is_own_zarr_file(const std::filesystem::path& file) {
+  const std::optional<Index> level = to_number<Index>(file.parent_path().filename().string());
+  if (!level || (file.filename() != ".zarray" && file.filename() != "zarr.json")) return true;
+  return if_readable([&] { return *level < read_zarr_group(file.parent_path().parent_path()).levels; }) != false;
+}
+
 std::string zarr_record(const std::filesystem::path& folder, std::optional<ExpectedVoxels> expected) {
   const ZarrGroup group = read_zarr_group(folder);
   if (expected) {
@@ -93,7 +108,10 @@ std::string zarr_record(const std::filesystem::path& folder, std::optional<Expec
 }
 
 VolumeReading zarr_reading() {
-  return {.has_signature = is_own_zarr_volume, .describe = describe_zarr, .open = open_zarr_voxels};
+  return {.has_signature = is_own_zarr_volume,
+          .describe = describe_zarr,
+          .open = open_zarr_voxels,
+          .has_metadata = has_zarr_group};
 }
 
 }  // namespace ctrecon

@@ -148,6 +148,40 @@ def test_flats_and_darks_are_found_by_name_or_given(counts):
     assert_same("part.npy", *GEOMETRY, "--flats=a.mha", "--darks=b.nrrd", expected=expected)
 
 
+def test_flats_that_are_not_applied_to_real_numbers_are_named(counts):
+    np.save("part.npy", load(FRAMES).astype("f4"))
+    np.save("flats.npy", load(FLATS))
+    assert "warning: not taken for flats: flats.npy" in run("plan", "part.npy", *GEOMETRY)[1]
+
+
+@pytest.mark.parametrize("scale", [1, 1e-4])
+def test_real_numbers_in_the_wrong_byte_order_draw_a_warning(scale):
+    write("a.bin", (SAMPLES * scale).astype("<f4").tobytes())
+    for name, is_wrong in (("float32be", True), ("float32", False)):
+        errors = run("fdk", "a.bin", f"--raw=7,5,{name}", *FLAGS, "--keep-bad-views", "-o", f"{name}.h5")[1]
+        assert ("byte order" in errors) == is_wrong
+
+
+def test_angles_beside_an_array_are_not_taken_for_frames():
+    os.mkdir("a")
+    np.save("a/angles.npy", np.arange(12.0))
+    np.save("a/frames.npy", SAMPLES)
+    np.testing.assert_array_equal(frames_of("a"), SAMPLES)
+
+
+def test_a_volume_among_bare_samples_is_passed_over():
+    write("a/frames.raw", BYTES)
+    for _ in range(2):
+        run("fdk", "a", "--raw=7,5,uint16", *FLAGS, "--keep-bad-views", "-o", "a/v.vgi", "--overwrite", "--no-sync")
+    np.testing.assert_array_equal(frames_of("a", "--raw=7,5,uint16"), SAMPLES)
+
+
+def test_bare_samples_may_lie_behind_a_header_that_cannot_be_read():
+    header = "ObjectType = Image\nNDims = 3\nElementType = MET_ODD\nElementDataFile = LOCAL\n"
+    write("odd.mha", header, BYTES)
+    np.testing.assert_array_equal(frames_of("odd.mha", f"--raw=7,5,uint16,{len(header)}"), SAMPLES)
+
+
 def test_a_folder_of_bare_samples_follows_the_rules_for_images(counts):
     expected, flags = reconstruct(), (*GEOMETRY, "--raw=48, 32, UInt16BE, 3")
     bare = lambda frames: b"abc" + frames.astype(">u2").tobytes()  # noqa: E731
@@ -197,6 +231,10 @@ BAD = {
         lambda name: damaged(name, lambda data: data.replace(b"7 5 12", b"7 4 12"), True),
         "holds more",
     ),
+    "members.nrrd": (
+        lambda name: write(name, NRRD, "encoding: gzip\n\n", gzip.compress(BYTES), gzip.compress(BYTES[:70])),
+        "holds more",
+    ),
     "bomb.nrrd": (
         lambda name: damaged(name, lambda data: data.replace(b"7 5 12", b"60000 60000 60000"), True),
         "truncated",
@@ -212,11 +250,15 @@ BAD = {
     "twice.mha": (lambda name: local(name, "NDims = 3", "NDims = 3\nDimSize = 5 7 12"), "different values"),
     "comma.mha": (lambda name: local(name, "NDims = 3", "NDims = 3\nElementSpacing = 0,2 0,2 1"), "decimal mark"),
     "colour.mha": (lambda name: local(name, "NDims = 3", "NDims = 3\nElementNumberOfChannels = 3"), "channels"),
-    "missing.mhd": (lambda name: local(name, "LOCAL", "gone.raw"), "cannot open gone.raw"),
+    "missing.mhd": (lambda name: local(name, "LOCAL", "gone.raw"), "missing.mhd names gone.raw"),
     "printf.mhd": (lambda name: local(name, "LOCAL", "%s%n%d 1 12 1"), "a pattern with one number"),
     "endless.mhd": (lambda name: local(name, "LOCAL", "%d 1 2000000000 1"), "step of 12 frames"),
     "list.mhd": (lambda name: write(name, META, "ElementDataFile = LIST\n", "a\n" * 11), "11 data files for 12"),
     "bzip2.nrrd": (lambda name: attached(name, "raw", "bzip2"), "raw or gzip"),
+    "commas.nrrd": (
+        lambda name: attached(name, "endian", "space directions: (6,4,0,0) (0,6,4,0) (0,0,1)\nendian"),
+        "(1.5,0,0)",
+    ),
     "order.nrrd": (lambda name: attached(name, "endian: little\n", ""), "no 'endian'"),
     "line.npy": (lambda name: np.save(name, SAMPLES.ravel()), "1 dimension"),
     "times.npy": (lambda name: np.save(name, SAMPLES.reshape(2, 6, 5, 7)), "4 dimensions"),

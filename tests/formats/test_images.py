@@ -255,6 +255,13 @@ def test_only_one_kind_of_image_becomes_the_flats():
     assert "any of a/flat0.tif, a/gain0.tif" in refusal("fdk", "a", *GEOMETRY, "-o", "out.h5")
 
 
+def test_a_word_that_is_also_a_files_ending_still_sets_a_series_apart():
+    for pattern, name in (("p{}", FRAMES), ("flat{}", FLATS), ("dark{}", DARKS), ("flat_raw{}", DARKS)):
+        write_images(f"a/{pattern}.tif", load(name))
+    assert "not taken for flats: a/flat_raw0.tif" in run("plan", "a", *GEOMETRY)[1]
+    assert_same("a", *GEOMETRY)
+
+
 def test_outputs_in_the_scans_folder_do_not_disturb_the_next_run():
     write_images("a/proj/{}.tif", load(FRAMES))
     flags = (*GEOMETRY, "--open-beam=2100", "--darks=scan.h5", "--overwrite")

@@ -119,16 +119,11 @@ def test_selections_keep_each_views_shift():
     np.testing.assert_allclose(load("geometry/shifts", "out.h5"), -np.c_[X_SHIFTS, Y_SHIFTS][kept] / 2)
 
 
-def test_flips_and_transposition_turn_the_shifts_with_the_images():
+def test_flips_turn_the_shifts_with_the_images():
     volume = reconstruct(AS_STORED, scan=write_txrm())
     for flag, mirrored in (("--flip-rows", volume[::-1]), ("--flip-columns", volume[:, :, ::-1])):
         np.testing.assert_allclose(reconstruct(AS_STORED, flag, scan="scan.txrm"), mirrored, atol=1e-4)
-    sideways = image_streams(counts().transpose(0, 2, 1)) | {"ReferenceData/Image": floats(FLAT.T)}
-    sideways |= {"Alignment/X-Shifts": floats(Y_SHIFTS), "Alignment/Y-Shifts": floats(X_SHIFTS)}
-    path = write_txrm(sideways | {"ReconSettings/CenterShift": None})
-    np.testing.assert_allclose(
-        reconstruct("--transpose", f"--center-column={CENTER}", scan=path), volume, atol=1e-5
-    )
+    assert "--transpose" in refusal("info", "scan.txrm", "--transpose")
 
 
 def test_a_converted_scan_keeps_its_orbit_and_its_shifts():
@@ -194,6 +189,8 @@ def test_a_folder_stands_for_its_only_scan():
     os.mkdir("a")
     for name in ("part.txrm", "part_Drift.txrm", "part_recon.txm", "air.xrm"):
         write_txrm(name=f"a/{name}")
+    for output in ("a/v.tif", "a/slices/"):
+        run("fdk", "a", AS_STORED, "-o", output, "--size=8", "--preview=a/v.png", "--overwrite", "--no-sync")
     assert described("a")["frames"] == "a/part.txrm"
     write_txrm(name="a/second.txrm")
     assert "several scans: part.txrm, second.txrm" in refusal("info", "a")

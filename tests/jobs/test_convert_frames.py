@@ -3,6 +3,7 @@
 import glob
 import json
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -85,3 +86,13 @@ def test_a_batch_finds_them_done(counts):
     os.truncate("frames.tif", 10000)
     os.remove("frames/view_0005.tif")
     assert states() == ["done"] * 2
+
+
+def test_a_description_that_cannot_be_used_is_never_dropped_in_silence(counts):
+    run("convert", "scan.h5", "-o", "frames/", "--no-sync")
+    job = ("plan", "frames", "--sod=150", "--sdd=225", "--pixel-size=1.5", "--arc=360")
+    os.remove("frames/view_0071.tif")
+    assert re.search("warning: .*its geometry is not used", run(*job)[1])
+    with open("frames/ctrecon-frames.json", "a") as file:
+        file.write(",")
+    assert "ctrecon-frames.json holds the geometry" in refusal(*job)

@@ -279,6 +279,42 @@ def test_a_scan_refuses_a_volumes_flags_unless_they_are_shared_settings():
     assert load("geometry/roll", "s.h5") == 0.5 and convert("--settings=shared.toml").dtype == "u1"
 
 
+def test_a_shared_bin_is_not_applied_to_a_volume_unasked():
+    Path("shared.toml").write_text("bin = 2\n")
+    assert "its own --bin" in refusal("convert", "in.h5", "-o", "out.h5", "--settings=shared.toml")
+    assert_array_equal(convert("--settings=shared.toml", "--bin=1"), VALUES)
+
+
+def test_a_batch_refuses_to_convert_the_volumes_that_it_makes():
+    simulate()
+    Path("jobs.toml").write_text(
+        '[[job]]\ninput = "scan.h5"\noutput = "volumes/a.h5"\nsize = 8\n'
+        '[[job]]\ncommand = "convert"\nglob = "volumes/*.h5"\noutput = "{stem}.nrrd"\n'
+    )
+    os.mkdir("volumes")
+    run("fdk", "scan.h5", "-o", "volumes/a.h5", "--size=8", "--no-sync")
+    assert "two batches" in refusal("batch", "jobs.toml")
+
+
+METADATA = {"v/": "ctrecon.json", "v.dcm/": "ctrecon-series.json", "v.ome.zarr": ".zattrs"}
+
+
+@pytest.mark.parametrize("name", METADATA)
+def test_damaged_metadata_are_named_and_never_replaced(name):
+    run("convert", "in.h5", "-o", name, "--no-sync")
+    path = Path(name, METADATA[name])
+    assert "lies in the volume" in refusal("convert", name, "-o", path, "--overwrite")
+    text = path.read_text()
+    for opening, closing in (("[", "]"), ('{"a":', "}")):
+        path.write_text('{"deep":' + opening * 300_000 + "1" + closing * 300_000 + "," + text.lstrip()[1:])
+        assert info(name)["volume"]["size"] == list(VALUES.shape[::-1])
+    path.write_text(text[:50])
+    assert METADATA[name] in refusal("info", name)
+    assert METADATA[name] in refusal("convert", name, "-o", "out.h5")
+    path.unlink()
+    assert METADATA[name] in refusal("info", name)
+
+
 def test_an_unfinished_output_draws_a_warning():
     os.rename("in.h5", "in.h5.partial")
     assert "warning: in.h5.partial has the name of" in run("convert", "in.h5.partial", "--preview=v.png")[1]

@@ -44,6 +44,7 @@ TEST_F(Holding, AShortJobNeverOpensItsSlab) {
   HeldVoxels held(
       kShape, [this]() -> Sink& { return open_slab(); }, /*seconds=*/1000);
   write(held, {0, kShape[0]});
+  held.finish({});
   ASSERT_TRUE(held.holds_all());
   EXPECT_EQ(openings_, 0);
   EXPECT_TRUE(std::equal(expected_.begin(), expected_.end(), held.values_of(whole(kShape))));
@@ -58,6 +59,7 @@ TEST_F(Holding, ALongJobSendsEachVoxelToItsSlabOnce) {
   write(held, {0, 9});
   std::this_thread::sleep_for(std::chrono::milliseconds(210));
   write(held, {9, kShape[0]});
+  held.finish({});
   EXPECT_FALSE(held.holds_all());
   EXPECT_EQ(openings_, 1);
   EXPECT_EQ(in_slab_, expected_);

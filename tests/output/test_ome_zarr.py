@@ -212,6 +212,9 @@ def test_either_version_replaces_the_other_but_never_a_users_file():
     assert sorted(os.listdir("v.ome.zarr")) == ["0", "1", "zarr.json"]
     os.mkdir("v.ome.zarr/labels")
     assert "also holds labels" in refusal(*CONVERT, "--overwrite")
+    os.rmdir("v.ome.zarr/labels")
+    zarr.create_array("v.ome.zarr/7", data=values)
+    assert "also holds 7/" in refusal(*CONVERT, "--overwrite")
     assert np.array_equal(read_voxels("v.ome.zarr"), values)
     zarr.open_group("other.zarr", mode="w").create_array("0", data=values)
     assert "did not write it" in refusal("convert", "source.h5", "-o", "other.zarr", "--overwrite")
@@ -229,6 +232,7 @@ def test_a_broken_copy_is_refused_and_not_read_as_zeros(version):
         assert "damaged" in run(*back, status=2)[1] and not os.path.exists("back.h5")
     chunk.unlink()
     assert f"{chunk} is missing" in run(*back, status=2)[1]
+    assert f"{chunk} is missing" in refusal("info", "v.ome.zarr")
     assert "not the whole result" in refusal(*CONVERT, version, "--resume")
 
     chunk.write_bytes(stored)

@@ -102,6 +102,38 @@ def test_any_shard_finishes_a_join_that_was_killed(faults):
     assert not glob.glob("*partial*")
 
 
+def test_a_join_keeps_no_levels_of_another_window(faults):
+    job = (*JOB, "-o", "v.h5", "--type=uint16")
+    for index in range(4):
+        run(*job, f"--shard={index}/5")
+    faults.add("full", "v.h5.partial", after_bytes=25 * SLICE_BYTES)
+    assert "finished slices are kept" in run(*job, "--shard=4/5", status=1, variables=faults.variables)[1]
+    # A value that was computed again, on other devices, may move the window. This one moves it far.
+    with open("v.h5.partial.0-of-5", "r+b") as slab:
+        slab.write(np.float32(0.5).tobytes())
+    run(*job, "--shard=0/5")
+    run("convert", "v.h5", "-o", "values.h5", "--type=float32")
+    expected = unsharded()
+    expected[0, 0, 0] = 0.5
+    np.testing.assert_allclose(read_voxels("values.h5"), expected, atol=2e-5)
+
+
+@pytest.mark.parametrize(("first", "second"), [("v/", "v"), ("v", "v/")])
+def test_shards_of_a_folder_and_of_a_file_of_that_name_are_never_joined(first, second):
+    run(*JOB, "-o", first, "--shard=0/2")
+    assert "another format" in refusal(*JOB, "-o", second, "--shard=1/2")
+    assert "done too: 0" in run(*JOB, "-o", second, "--shard=1/2", "--overwrite")[1]
+    run(*JOB, "-o", second, "--shard=0/2", "--overwrite")
+    assert_same(read_voxels(second), unsharded(second))
+
+
+def test_a_flag_that_the_format_implies_makes_no_other_job():
+    for output, flag in (("v.zarr", "--compress"), ("v.dcm", "--type=uint16")):
+        run(*JOB, "-o", output, "--shard=0/2")
+        run(*JOB, "-o", output, "--shard=1/2", flag)
+        assert os.path.isdir(output)
+
+
 def test_shards_of_different_jobs_are_never_joined():
     run(*JOB, "-o", "v.h5", "--shard=0/2")
     assert "filter was" in refusal(*JOB, "-o", "v.h5", "--shard=1/2", "--filter=hann")

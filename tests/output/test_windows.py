@@ -1,6 +1,7 @@
 """Tests integer voxels, and windows by values and by percentiles."""
 
 import json
+import resource
 
 import h5py
 import numpy as np
@@ -49,13 +50,17 @@ def test_shards_and_slabs_find_the_same_percentiles():
     assert window_of("v.h5") == pytest.approx(window_of("whole.h5"), abs=1e-6)
 
 
-def test_a_large_volume_that_waits_in_memory_equals_one_that_waits_in_a_slab_file():
+def test_a_large_volume_that_waits_in_memory_equals_one_that_waits_in_a_slab_file(faults):
     job = ("fdk", "scan.h5", "--views=::6", "--size=512,512,256", "--voxel-size=0.08", "--no-sync")
     flags = ("--type=uint8", "--window=1%,99.9%", f"--devices={DEVICE}")
     run(*job, "-o", "float.h5")
     run(*job, "-o", "slab.h5", *flags, "--host-memory=4GiB")
     run(*job, "-o", "held.h5", *flags)
     assert window_of("held.h5") == pytest.approx(window_of("slab.h5"), abs=1e-6)
+    # Under a limit on the address space, however high, the values go through the file.
+    limit = lambda: resource.setrlimit(resource.RLIMIT_AS, (2**46, 2**46))  # noqa: E731
+    run(*job, "-o", "limited.h5", *flags, preexec_fn=limit, variables=faults.variables)
+    assert any(name.endswith("limited.h5.partial.0-of-1") for _, name, _, _ in faults.trace())
     held, slab = (load("volume/data", name) for name in ("held.h5", "slab.h5"))
     assert (np.maximum(held, slab) - np.minimum(held, slab)).max() <= 1
     # The window comes from a sample of the voxels, and cuts off the shares that were asked for.
@@ -84,3 +89,12 @@ def test_a_percentile_on_the_wrong_side_of_a_value_warns_and_keeps_every_value()
     errors = run(*JOB, "-o", "v.h5", "--no-sync", "--type=uint16", "--window=1,99%")[1]
     assert "warning: --window" in errors
     assert window_of("v.h5") == pytest.approx([values.min(), values.max()])
+
+
+@pytest.mark.parametrize("flags", [("--type=uint8", "--window=0.1,99.9"), ("--type=uint16", "--window=0,255")])
+def test_a_window_that_leaves_the_volume_blank_draws_a_warning(flags):
+    assert "warning: the values reach from" in run(*JOB, "-o", "v.h5", *flags)[1]
+    assert "almost blank" in run("info", "v.h5")[0]
+    for more in ((), ("--resume",)):
+        assert "almost blank" in run(*JOB, "-o", "strict.h5", "--strict", *flags, *more, status=2)[1]
+    run(*JOB, "-o", "fair.h5", "--strict", flags[0], "--window=0,1")

@@ -98,6 +98,12 @@ def test_a_vgi_that_an_editor_saved_reads_the_same():
     assert "only the .vgi files that it wrote" in refusal("convert", "v.vgi", "-o", "out.h5")
 
 
+def test_a_metaimage_header_with_carriage_returns_reads_the_same():
+    convert("v.mhd")
+    Path("v.mhd").write_bytes(Path("v.mhd").read_bytes().replace(b"\n", b"\r"))
+    assert_reads_back("v.mhd")
+
+
 def slices_of(folder):
     return [pydicom.dcmread(path) for path in sorted(glob.glob(folder + "/*.dcm"))]
 
@@ -139,6 +145,12 @@ def test_a_series_with_a_patients_name_added_is_still_read():
     assert_reads_back("v.dcm/", atol=half_a_step("uint16"))
 
 
+def mirror(path):
+    one = pydicom.dcmread(path)
+    one.ImageOrientationPatient = [-1, 0, 0, 0, 1, 0]
+    one.save_as(path)
+
+
 def rescale(path):
     one = pydicom.dcmread(path)
     one.RescaleSlope = 1
@@ -153,6 +165,7 @@ def rescale(path):
         (lambda path: os.truncate(path, os.path.getsize(path) - 2), "truncated"),
         (lambda path: shutil.copy("v.dcm/slice_0003.dcm", path), "is not slice 4"),
         (rescale, "rescaling"),
+        (mirror, "orientation"),
     ],
 )
 def test_a_damaged_series_is_refused(damage, words):
@@ -249,6 +262,11 @@ def test_another_programs_volume_is_projected_unless_it_is_rotated(counts):
         first = origin + extent * (np.array(signs) < 0)
         itk.WriteImage(image_of(stored, first, np.diag(signs)), name, useCompression=name == "c.nrrd")
         assert_allclose(projection(name), expected, atol=1e-4 * expected.max())
+    for center, first in (("node", origin), ("cell", origin - np.array(SPACING) / 2)):
+        header = {"spacings": SPACING, "axis mins": first, "centerings": [center] * 3}
+        nrrd.write("d.nrrd", VOXELS, header, index_order="C")
+        assert_allclose(itk.ReadImage("d.nrrd").GetOrigin(), origin)
+        assert_allclose(projection("d.nrrd"), expected, atol=1e-4 * expected.max())
     assert "scan" in refusal("convert", "a.mha", "-o", "out.h5", "--type=uint8")
     for name in ("r.mha", "r.nrrd"):
         itk.WriteImage(image_of(VOXELS, ORIGIN, np.array([[0.8, -0.6, 0], [0.6, 0.8, 0], [0, 0, 1]])), name)

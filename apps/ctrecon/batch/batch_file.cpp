@@ -167,6 +167,8 @@ void drop_earlier_outputs(std::vector<BatchJob>& jobs) {
   }
   const auto reads_earlier_output = [&](const BatchJob& job) {
     const fs::path input = canonical_path(job.input);
+    const bool reads_volume =
+        job.command == "project" || (job.command == "convert" && !writes_scan(job.command, job.output));
     for (fs::path path = input; path.has_relative_path(); path = path.parent_path()) {
       const std::string name = path.filename();
       const auto found = writers.find(path.parent_path() / name.substr(0, name.rfind(".partial")));
@@ -177,7 +179,7 @@ void drop_earlier_outputs(std::vector<BatchJob>& jobs) {
       if (std::error_code ignored; data_file != nullptr && input == canonical_path(data_file(writer.output)))
         return fs::exists(writer.output, ignored);
       if (input != canonical_path(writer.output)) return true;
-      if (writer.place != job.place && writes_scan(writer.command) != (job.command == "project")) return false;
+      if (writer.place != job.place && writes_scan(writer.command, writer.output) != reads_volume) return false;
       return writer.output_is_matched = true;
     }
     return false;

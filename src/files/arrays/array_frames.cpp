@@ -48,6 +48,12 @@ class ArrayFrames final : public Frames {
     const ArrayFile::Segments segments = choose_segments(first, files);
     for (std::size_t i = 0; i < layouts.size(); ++i) {
       for (const fs::path& path : layouts[i].files) {
+        if (std::error_code error; path != names[i] && !fs::exists(path, error) && !error) {
+          throw InputError(
+              fmt::format("{} names {} as its data file, which does not exist; restore that file, or "
+                          "correct its name in the header",
+                          names[i].string(), path.string()));
+        }
         PosixFile file = open_input(path);
         first_frames_.push_back(files_.empty() ? 0 : first_frames_.back() + files_.back().frames());
         files_.emplace_back(file, layouts[i], names[i].string(), segments);

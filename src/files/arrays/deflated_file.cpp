@@ -9,6 +9,15 @@
 #include "ctrecon/errors.hpp"
 
 namespace ctrecon {
+namespace {
+
+bool starts_gzip_stream(const PosixFile& file, Index offset) {
+  std::array<unsigned char, 2> magic{};
+  if (offset + 2 <= file.size()) file.read(offset, 2, magic.data());
+  return magic[0] == 0x1f && magic[1] == 0x8b;
+}
+
+}  // namespace
 
 /// The state of zlib at one place in the stream. It cannot move, because zlib keeps its address.
 struct DeflatedFile::State {
@@ -51,7 +60,7 @@ class DeflatedFile::Decoder {
 
   /// Call after the last byte. Makes zlib verify the checksum, and throws InputError if more bytes follow.
   void finish() {
-    while (!just_ended_) {
+    while (!just_ended_ || starts_gzip_stream(file_, state_.in_file)) {
       if (step(unwanted_.get(), 1) == 0) continue;
       throw InputError(fmt::format(
           "{} is damaged, or holds more than the {} bytes of samples that its header describes; correct the size "
@@ -126,9 +135,8 @@ void DeflatedFile::check_length(const PosixFile& file) const {
   const Index wanted = layout_.skipped_bytes + layout_.bytes;
   bool fits = stored >= 8 && stored >= wanted / kBestRatio;
   if (fits) {
+    if (!starts_gzip_stream(file, layout_.start)) return;
     std::array<unsigned char, 4> bytes{};
-    file.read(layout_.start, 2, bytes.data());
-    if (bytes[0] != 0x1f || bytes[1] != 0x8b) return;
     // A gzip stream ends with its decompressed length modulo 2^32, which a zlib stream lacks.
     file.read(file.size() - 4, 4, bytes.data());
     if ((bytes[0] | bytes[1] << 8 | bytes[2] << 16 | Index{bytes[3]} << 24) == wanted % (4 * kGiB)) return;
@@ -142,7 +150,7 @@ void DeflatedFile::check_length(const PosixFile& file) const {
   if (fits) return;
   throw InputError(fmt::format(
       "{} is truncated, or its compressed data are not the {} bytes that its header describes; copy it again, or "
-      "correct the size and type in the header",
+      "correct the size and type in the header; if it joins several gzip files, compress its data as one",
       file.name().string(), layout_.bytes));
 }
 

@@ -118,7 +118,7 @@ bool is_metaimage_file(const std::filesystem::path& path) {
   // The format has no signature, but every header states its number of dimensions among its first lines.
   const std::string start = start_of_file(path, 1024);
   const std::string text = lower_case(start.substr(0, start.find('\0')));
-  return std::ranges::any_of(pieces_of(text, "\n"), [](std::string_view line) {
+  return std::ranges::any_of(pieces_of(text, "\r\n"), [](std::string_view line) {
     const std::size_t equals = line.find('=');
     const std::string_view key = trimmed(line.substr(0, equals));
     return equals != std::string_view::npos && (key == "ndims" || key == "\xef\xbb\xbfndims");

@@ -82,6 +82,8 @@ std::vector<std::optional<Triple>> nrrd_vectors(const HeaderText& text, std::str
   const std::string expected =
       fmt::format("{} of the form (1.5,0,0)", count == 1 ? "a vector" : "a vector an axis");
   const std::string value = plain_word(text.required(key));
+  const std::string space = text.find("space") == nullptr ? "" : lower_case(text.required("space"));
+  const bool has_time = space.ends_with("time") || space == "rast" || space == "last" || space == "lpst";
   for (std::string_view rest = value; !rest.empty();) {
     if (std::ssize(vectors) == count) text.refuse_value(key, expected);
     std::optional<Triple>& vector = vectors.emplace_back();
@@ -94,6 +96,9 @@ std::vector<std::optional<Triple>> nrrd_vectors(const HeaderText& text, std::str
     const std::vector<std::string_view> parts = pieces_of(rest.substr(1, end - 1), ",");
     rest.remove_prefix(end + 1);
     if (std::ranges::count(parts, "nan") > 0) continue;
+    // Decimal commas make more components than the space has dimensions.
+    if (std::ssize(parts) > (has_time ? 4 : text.integer("space dimension", 1, 16).value_or(3)))
+      text.refuse_value(key, expected);
     Triple numbers{};
     for (std::size_t i = 0; i < std::min(parts.size(), numbers.size()); ++i) {
       const std::optional<double> number = to_number(parts[i]);
@@ -117,6 +122,25 @@ std::string nrrd_units(const HeaderText& text) {
                                                    : fmt::format("{} and {}", units[0], units[1]);
 }
 
+/// An NRRD without a space may place its samples with "axis mins". That is the center of the first sample on an
+/// axis of nodes, and its edge on an axis of cells, which is the default.
+std::optional<Triple> origin_from_axis_mins(const HeaderText& text, const std::vector<Index>& axes,
+                                            const std::vector<double>& spacings) {
+  const std::vector<double> mins = text.numbers("axis mins", std::ssize(spacings));
+  if (mins.empty()) return std::nullopt;
+  const std::string* const field = text.find(text.first_present({"centers", "centerings"}));
+  const std::string words = field != nullptr ? lower_case(*field) : "";
+  const std::vector<std::string_view> centers = pieces_of(words, " \t");
+  Triple origin{};
+  for (Index i = 0; i < std::ssize(axes); ++i) {
+    const Index axis = axes[i];
+    const bool is_node = axis < std::ssize(centers) && centers[axis] == "node";
+    const double center = mins[axis] + (is_node ? 0 : spacings[axis] / 2);
+    if (std::isfinite(center)) origin[i] = center;
+  }
+  return origin;
+}
+
 /// Reads the spacing, the directions and the origin of an array with `count` axes, of which `axes` are kept.
 void read_nrrd_placement(const HeaderText& text, const std::vector<Index>& axes, Index count, ArrayHeader& header) {
   const std::string space = text.find("space") == nullptr ? "" : lower_case(text.required("space"));
@@ -133,6 +157,7 @@ void read_nrrd_placement(const HeaderText& text, const std::vector<Index>& axes,
     const std::optional<Triple> step = steps.empty() ? std::nullopt : steps[axes[i]];
     set_axis_step(header, i, step ? as_lps(*step) : along_axis);
   }
+  if (steps.empty() && !spacings.empty()) header.origin = origin_from_axis_mins(text, axes, spacings);
   for (const std::optional<Triple>& origin : nrrd_vectors(text, "space origin", 1)) {
     if (origin) header.origin = as_lps(*origin);
   }

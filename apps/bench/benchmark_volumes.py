@@ -22,7 +22,9 @@ Command = list[str]
 
 
 def measure(command: Command) -> tuple[float, float]:
-    """Runs the command, and returns its seconds and its peak resident memory in MiB."""
+    """Runs the command, and returns its seconds and its peak resident memory in MiB.
+
+    The peak is at least that of this script, from which the command is forked."""
     began = time.monotonic()
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         messages = process.stderr.read() if process.stderr else ""

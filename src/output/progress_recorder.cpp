@@ -113,6 +113,9 @@ Range ProgressRecorder::next_to_record(Index most) {
   changed_.wait(lock, [this] { return stopping_ || recorded_ < finished_; });
   if (stopping_) return {};
   const auto first = std::ranges::find(waiting_, 1);
+  // A run stays within one layer, so that a layer which could not be written does not cost those before it.
+  if (const Index layer = file_.layer_slices(); layer > 1)
+    most = std::min(most, layer - (first - waiting_.begin()) % layer);
   const auto last = std::find(first, first + std::min<Index>(most, waiting_.end() - first), 0);
   std::fill(first, last, 0);
   return {slices_.begin + (first - waiting_.begin()), slices_.begin + (last - waiting_.begin())};

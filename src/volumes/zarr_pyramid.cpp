@@ -63,7 +63,7 @@ ZarrPyramid::ZarrPyramid(const PendingFolder& folder, const std::vector<ZarrArra
 }
 
 void ZarrPyramid::write(const Box& box, const void* voxels) {
-  if (is_stopping_) flush({0, arrays_.front().shape[0]});
+  if (has_failed_) flush({0, arrays_.front().shape[0]});
   levels_.front().assembler.add(box, voxels, [this](ChunkAssembler::WholeChunk chunk) {
     Layer& layer = layer_at(chunk->box.z.begin);
     submit(layer, [this, &layer, chunk = std::move(chunk)]() mutable { store(0, std::move(chunk), layer); });
@@ -103,18 +103,17 @@ void ZarrPyramid::submit(Layer& layer, std::function<void()> task) {
     ++layer.tasks;
   }
   pool_.submit([this, &layer, task = std::move(task)]() mutable {
-    const bool is_dropped = is_stopping_;
     std::exception_ptr failure;
     try {
-      if (!is_dropped) task();
+      if (!is_stopping_) task();
     } catch (...) {
       failure = std::current_exception();
     }
     task = nullptr;  // A task that was dropped still holds its chunk.
     const std::lock_guard lock(mutex_);
     if (failure && !failure_) failure_ = failure;
-    if (failure) is_stopping_ = true;
-    if (failure || is_dropped) layer.has_failed = true;
+    // The other tasks go on, because the layers that they complete can be kept for a resumed run.
+    if (failure) has_failed_ = layer.has_failed = true;
     if (--layer.tasks == 0) task_ended_.notify_all();
   });
 }

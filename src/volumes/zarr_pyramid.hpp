@@ -60,7 +60,7 @@ class ZarrPyramid {
   /// A layer of level 0.
   struct Layer {
     Index tasks = 0;          ///< those that are queued or running
-    bool has_failed = false;  ///< is set if a task failed or was dropped
+    bool has_failed = false;  ///< is set if a task failed
     Index chunks_sampled = 0;
     DisplaySamples samples;
     Paths written;
@@ -82,8 +82,9 @@ class ZarrPyramid {
   std::condition_variable task_ended_;
   std::vector<Layer> layers_;
   std::exception_ptr failure_;
-  std::atomic<bool> is_stopping_ = false;  ///< is also set by a failure
-  ThreadPool pool_;                        ///< comes last, because its tasks use all the other members
+  std::atomic<bool> has_failed_ = false;
+  std::atomic<bool> is_stopping_ = false;
+  ThreadPool pool_;  ///< comes last, because its tasks use all the other members
 };
 
 }  // namespace ctrecon

@@ -151,6 +151,8 @@ void add_record(Description& description, const Json& record) {
 
 Description description_of_volume(const std::filesystem::path& path, const VolumeFormat& format) {
   const VolumeFacts volume = describe_volume(path);
+  // The description of a folder comes from its metadata alone. Opening it refuses one that lacks a file.
+  if (format.is_folder) open_volume(path);
   Description description{{{"kind", "volume"},
                            {"format", format.name},
                            {"shape", volume.grid.shape()},

@@ -208,7 +208,6 @@ bool is_dicom_series(const std::filesystem::path& folder) { return kSeriesLayout
 
 VolumeFacts describe_series(const std::filesystem::path& folder) {
   const DicomSeries series = read_series(folder);
-  pixel_offsets(folder, series);  // It refuses a series that is not whole.
   return {series.grid(), name_of(SampleType::uint16), series.units, series.header.window, series.header.settings};
 }
 

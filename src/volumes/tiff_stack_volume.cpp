@@ -153,11 +153,8 @@ VolumeFacts describe_stack(const std::filesystem::path& folder) {
     const Json metadata = parse_stored_json(read_text_file(file));
     std::optional<VoxelWindow> window;
     if (metadata.contains("window")) window = {metadata["window"].at(0), metadata["window"].at(1)};
-    VolumeFacts facts{placed_grid(metadata.at("shape"), metadata.at("voxel_size"), metadata.at("origin")),
-                      metadata.at("type"), metadata.at("units"), window, metadata.value("settings", Json())};
-    const Index slices = facts.grid.size().z();
-    for (Index z = 0; z < slices; ++z) open_input(folder / kSliceNames.name(z, slices));
-    return facts;
+    return {placed_grid(metadata.at("shape"), metadata.at("voxel_size"), metadata.at("origin")),
+            metadata.at("type"), metadata.at("units"), window, metadata.value("settings", Json())};
   } catch (const Json::exception& error) {
     throw InputError(
         fmt::format("{} is damaged ({}); restore it, or write the volume again", file.string(), error.what()));

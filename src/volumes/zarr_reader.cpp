@@ -61,9 +61,7 @@ class ZarrSource final : public Source {
 
 VolumeFacts describe_zarr(const std::filesystem::path& folder) {
   const ZarrGroup group = read_zarr_group(folder);
-  const ZarrArray array = read_zarr_array(folder, group, 0);
-  zarr_stored_bytes(folder, array, {0, array.shape[0]});  // It refuses a volume that lacks a chunk.
-  return zarr_facts(group, array);
+  return zarr_facts(group, read_zarr_array(folder, group, 0));
 }
 
 /// Zarr lets a missing chunk stand for zeros. But ctrecon writes every chunk, so here it means a broken copy.

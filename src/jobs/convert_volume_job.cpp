@@ -22,7 +22,6 @@ constexpr std::size_t kMostEarlierConversions = 8;
 /// The share of the progress that the reading for an automatic window stands for.
 constexpr double kShareOfMeasuring = 0.3;
 
-/// Such a job needs no identity, for which it would have to open each of a volume's files.
 bool is_preview_alone(const Output& output) { return output.path.empty() && !output.preview.empty(); }
 
 /// Returns true if `path` is the file or folder `volume`, or lies in that folder.
@@ -35,7 +34,10 @@ bool lies_in(const std::filesystem::path& path, const std::filesystem::path& vol
   return false;
 }
 
-InputStates states_of_files(const Paths& files) {
+/// Watching a file means opening it. A preview alone reads little of a folder, so it watches only the first files.
+InputStates states_of_files(Paths files, const Output& output) {
+  constexpr std::size_t kMostFilesOfPreview = 256;
+  if (is_preview_alone(output)) files.resize(std::min(files.size(), kMostFilesOfPreview));
   InputStates states;
   states.add(files);
   return states;
@@ -142,10 +144,11 @@ ConvertVolumeJob::ConvertVolumeJob(const std::filesystem::path& volume, const Ou
     : path_(without_last_slash(volume)),
       options_(std::move(options)),
       region_(open_volume(volume), options_.region, options_.bin),
-      states_(states_of_files(is_preview_alone(output) ? Paths{} : region_.stored().files)),
+      states_(states_of_files(region_.stored().files, output)),
       source_record_(describe_volume(volume).settings),
       units_(units_to_keep(region_.stored())),
       output_(target_for(output, region_.stored(), options_.keep_type)),
+      // A preview alone is never resumed, and an identity would open each of the volume's files.
       identity_(is_preview_alone(output)
                     ? JobIdentity()
                     : JobIdentity(conversion_facts(options_, output_, grid()), region_.stored().files, states_)) {
@@ -230,6 +233,7 @@ void ConvertVolumeJob::draw_preview_alone() const {
                   progress_between(planes_read / 3, (planes_read + 1) / 3, options_.on_progress));
     ++planes_read;
   }
+  states_.check_unchanged();
   const std::vector<std::uint8_t> png = draw_preview(planes, units_).to_png();
   file.file().write(0, std::ssize(png), png.data());
   file.commit();

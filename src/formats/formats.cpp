@@ -65,16 +65,20 @@ Location::Location(const fs::path& given) : file(given) {
   }
 }
 
+const VolumeFormat* volume_only_format_named_by(const fs::path& path) {
+  const VolumeFormat& format = format_of(path);
+  return !format.is_scan_input && is_there(path) && !hdf5::is_hdf5_file(path) ? &format : nullptr;
+}
+
 StoredScan read_stored_scan(const fs::path& path, const ScanOptions& options) {
   refuse_own_volume(path);
   if (!options.raw.empty()) return read_frame_files(path, raw_files(options.raw), options);
   if (Location(path).inside.empty() && names_arrays(path)) return read_frame_files(path, array_files(), options);
-  if (const VolumeFormat& format = format_of(path);
-      !format.is_scan_input && is_there(path) && !hdf5::is_hdf5_file(path)) {
+  if (const VolumeFormat* const format = volume_only_format_named_by(path)) {
     throw InputError(format_message(
         "{} has the name of a volume in the format {}, from which no scan is read; name the scan, or describe its "
         "bare samples with `raw`",
-        path.string(), format.name));
+        path.string(), format->name));
   }
   if (const Location location(path); names_hdf5(location)) return read_hdf5_scan(location, options);
   if (!names_images(path)) return read_vendor_scan(path, options);

@@ -7,7 +7,13 @@
 
 namespace ctrecon {
 
+struct VolumeFormat;
+
 // These functions read no pixels. Those that open or read a scan throw InputError.
+
+/// Returns the format that the name of an existing path chooses, if no scan is read from that format, and otherwise
+/// null. An HDF5 file may have any name, so it always gives null.
+const VolumeFormat* volume_only_format_named_by(const std::filesystem::path& path);
 
 /// Reads the description of a scan from a file, a folder or a pattern, in whichever format it has.
 StoredScan read_stored_scan(const std::filesystem::path& path, const ScanOptions& options);

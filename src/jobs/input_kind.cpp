@@ -2,7 +2,7 @@
 
 #include "base/if_readable.hpp"
 #include "files/hdf5/reader.hpp"
-#include "formats/image_folder.hpp"
+#include "formats/formats.hpp"
 #include "formats/scan_paths.hpp"
 #include "volumes/volume_reader.hpp"
 
@@ -15,8 +15,7 @@ const VolumeFormat* volume_format_at(const Location& location, const ScanOptions
   if (!options.raw.empty()) return if_readable([&] { return format_of_volume(path); }).value_or(nullptr);
   if (const VolumeFormat* const format = format_of_volume(path)) return format;
   if (const VolumeFormat* const format = format_by_metadata(path)) return format;
-  const VolumeFormat& named = format_of(path);
-  return !named.is_scan_input && is_there(path) && !hdf5::is_hdf5_file(path) ? &named : nullptr;
+  return volume_only_format_named_by(path);
 }
 
 bool holds_hdf5_frames(const std::filesystem::path& path) {

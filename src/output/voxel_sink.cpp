@@ -30,10 +30,10 @@ void VoxelSink::write(const Box& box, const float* values) {
 }
 
 void VoxelSink::note_extremes(const float* values, Index count) {
-  const auto [least, greatest] = finite_extremes(values, count);
+  const FiniteExtremes found = finite_extremes(values, count);
   const std::lock_guard lock(mutex_);
   noted_voxels_ += count;
-  extremes_ = {std::min(extremes_.least, least), std::max(extremes_.greatest, greatest)};
+  extremes_.add(found);
   const auto in_window = [&](double value) { return std::clamp(value, window_.low, window_.high); };
   const double enough = std::max(step_of(window_, type_), (window_.high - window_.low) / 1000);
   if (in_window(extremes_.greatest) - in_window(extremes_.least) >= enough) spans_enough_levels_ = true;

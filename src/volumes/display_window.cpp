@@ -1,6 +1,5 @@
 #include "volumes/display_window.hpp"
 
-#include "volumes/finite_extremes.hpp"
 #include "volumes/value_sample.hpp"
 
 namespace ctrecon {
@@ -15,32 +14,31 @@ DisplaySamples::DisplaySamples(const ZarrArray& volume, const Box& chunk, const 
       values_.push_back(static_cast<float>(static_cast<const Voxel*>(voxels)[i]));
   });
   if (needs_window(volume.type)) return;
-  const auto [least, greatest] = finite_extremes(static_cast<const float*>(voxels), count);
-  extremes_ = {least, greatest};
+  extremes_ = finite_extremes(static_cast<const float*>(voxels), count);
 }
 
 DisplaySamples::DisplaySamples(const PosixFile& file) {
-  file.read(0, sizeof extremes_, extremes_.data());
+  file.read(0, sizeof extremes_, &extremes_);
   values_.resize((file.size() - sizeof extremes_) / kFloatBytes);
   file.read(sizeof extremes_, std::ssize(values_) * kFloatBytes, values_.data());
 }
 
 void DisplaySamples::add(const DisplaySamples& other) {
   values_.insert(values_.end(), other.values_.begin(), other.values_.end());
-  extremes_ = {std::min(extremes_[0], other.extremes_[0]), std::max(extremes_[1], other.extremes_[1])};
+  extremes_.add(other.extremes_);
 }
 
 void DisplaySamples::write(const PosixFile& file) const {
   const Index bytes = std::ssize(values_) * kFloatBytes;
-  file.write(0, sizeof extremes_, extremes_.data());
+  file.write(0, sizeof extremes_, &extremes_);
   file.write(sizeof extremes_, bytes, values_.data());
   file.resize(Index{sizeof extremes_} + bytes);
   file.check_written();
 }
 
 DisplayWindow DisplaySamples::window(VoxelType type) const {
-  const VoxelWindow limits = needs_window(type) ? VoxelWindow{0, static_cast<double>(highest_level(type))}
-                                                : FiniteExtremes{extremes_[0], extremes_[1]}.rising_window();
+  const VoxelWindow limits =
+      needs_window(type) ? VoxelWindow{0, static_cast<double>(highest_level(type))} : extremes_.rising_window();
 
   const Shape shape{1, 1, std::ssize(values_)};
   ValueSample sample(shape);

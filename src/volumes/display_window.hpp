@@ -3,9 +3,8 @@
 // Finds the range of values that a viewer should show, from samples that are taken chunk by chunk. Unlike a
 // ValueSample, the samples of several runs or shards can be stored apart and put together later.
 
-#include <limits>
-
 #include "files/posix_file.hpp"
+#include "volumes/finite_extremes.hpp"
 #include "volumes/zarr_array.hpp"
 
 namespace ctrecon {
@@ -34,7 +33,7 @@ class DisplaySamples {
  private:
   std::vector<float> values_;
   /// The least and the greatest finite value among all the voxels of the chunks. Only float32 needs them.
-  std::array<float, 2> extremes_{std::numeric_limits<float>::max(), std::numeric_limits<float>::lowest()};
+  FiniteExtremes extremes_;
 };
 
 }  // namespace ctrecon

@@ -11,6 +11,12 @@ namespace ctrecon {
 
 /// The least and the greatest of some values. If none was finite, `least` is above `greatest`.
 struct FiniteExtremes {
+  /// Widens the extremes to take in those of other values.
+  void add(const FiniteExtremes& other) {
+    least = std::min(least, other.least);
+    greatest = std::max(greatest, other.greatest);
+  }
+
   /// Returns the extremes as a window, which rises even if all values are equal or none is finite.
   VoxelWindow rising_window() const {
     const double low = least <= greatest ? least : 0;

@@ -5,7 +5,6 @@
 
 #include "base/notice.hpp"
 #include "options/messages.hpp"
-#include "volumes/finite_extremes.hpp"
 
 namespace ctrecon {
 namespace {
@@ -25,7 +24,7 @@ ValueSample::ValueSample(const Shape& shape)
       samples_(ceil_div(all_.count(), stratum_), std::numeric_limits<float>::quiet_NaN()) {}
 
 void ValueSample::add(const Box& box, const float* values) {
-  const auto [least, greatest] = finite_extremes(values, box.count());
+  const FiniteExtremes found = finite_extremes(values, box.count());
   for (Index z = box.z.begin; z < box.z.end; ++z) {
     for (Index y = box.y.begin; y < box.y.end; ++y) {
       const Index first = all_.offset(box.x.begin, y, z);
@@ -37,17 +36,16 @@ void ValueSample::add(const Box& box, const float* values) {
     }
   }
   const std::lock_guard lock(mutex_);
-  least_ = std::min(least_, least);
-  greatest_ = std::max(greatest_, greatest);
+  extremes_.add(found);
 }
 
 double ValueSample::percentile(double percent) const {
-  if (least_ > greatest_) return 0;
-  if (percent <= 0) return least_;
-  if (percent >= 100) return greatest_;
+  if (extremes_.least > extremes_.greatest) return 0;
+  if (percent <= 0) return extremes_.least;
+  if (percent >= 100) return extremes_.greatest;
   std::vector<float> finite = samples_;
   std::erase_if(finite, [](float value) { return !std::isfinite(value); });
-  if (finite.empty()) finite = {least_, greatest_};
+  if (finite.empty()) finite = {extremes_.least, extremes_.greatest};
   const double rank = percent / 100 * static_cast<double>(finite.size() - 1);
   const auto below = finite.begin() + static_cast<Index>(rank);
   std::nth_element(finite.begin(), below, finite.end());
@@ -60,8 +58,8 @@ VoxelWindow ValueSample::window_for(const VoxelEncoding& encoding, const NoticeC
   if (!encoding.window || encoding.low_is_percentile) window.low = percentile(window.low);
   if (!encoding.window || encoding.high_is_percentile) window.high = percentile(window.high);
   if (window.low < window.high) return window;
-  const VoxelWindow all = FiniteExtremes{least_, greatest_}.rising_window();
-  if (least_ >= greatest_) return all;
+  const VoxelWindow all = extremes_.rising_window();
+  if (extremes_.least >= extremes_.greatest) return all;
   warn(on_notice,
        format_message(
            "`window` comes out as {:.6g},{:.6g}, which does not rise, so the window is the range "

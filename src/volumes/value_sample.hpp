@@ -1,11 +1,11 @@
 #pragma once
 
-#include <limits>
 #include <mutex>
 #include <vector>
 
 #include "base/box.hpp"
 #include "ctrecon/run.hpp"
+#include "volumes/finite_extremes.hpp"
 #include "volumes/voxel_encoding.hpp"
 
 namespace ctrecon {
@@ -41,8 +41,7 @@ class ValueSample {
   const Index stratum_;
   std::vector<float> samples_;
   std::mutex mutex_;  ///< guards the extremes
-  float least_ = std::numeric_limits<float>::max();
-  float greatest_ = std::numeric_limits<float>::lowest();
+  FiniteExtremes extremes_;
 };
 
 }  // namespace ctrecon

@@ -38,7 +38,7 @@ class VgiWriter final : public PairedVolumeWriter {
     const FiniteExtremes found = finite_extremes(static_cast<const float*>(voxels), box.count());
     const std::lock_guard lock(mutex_);
     if (found.least >= extremes_.least && found.greatest <= extremes_.greatest) return;
-    extremes_ = {std::min(found.least, extremes_.least), std::max(found.greatest, extremes_.greatest)};
+    extremes_.add(found);
     pending_.file().write(extremes_offset_, kExtremesBytes, &extremes_);
   }
 

@@ -75,6 +75,11 @@ ElementType nrrd_element(const HeaderText& text) {
   text.refuse_value("type", "a type of number, such as uint16 or float");
 }
 
+/// Returns the name of the header's space in lower case, or an empty text if it names none.
+std::string nrrd_space(const HeaderText& text) {
+  return text.find("space") == nullptr ? "" : lower_case(text.required("space"));
+}
+
 /// Parses `count` vectors such as "(1,0,0)", each of which may be "none". Returns none if the field is absent.
 std::vector<std::optional<Triple>> nrrd_vectors(const HeaderText& text, std::string_view key, Index count) {
   std::vector<std::optional<Triple>> vectors;
@@ -82,7 +87,7 @@ std::vector<std::optional<Triple>> nrrd_vectors(const HeaderText& text, std::str
   const std::string expected =
       fmt::format("{} of the form (1.5,0,0)", count == 1 ? "a vector" : "a vector an axis");
   const std::string value = plain_word(text.required(key));
-  const std::string space = text.find("space") == nullptr ? "" : lower_case(text.required("space"));
+  const std::string space = nrrd_space(text);
   const bool has_time = space.ends_with("time") || space == "rast" || space == "last" || space == "lpst";
   for (std::string_view rest = value; !rest.empty();) {
     if (std::ssize(vectors) == count) text.refuse_value(key, expected);
@@ -143,7 +148,7 @@ std::optional<Triple> origin_from_axis_mins(const HeaderText& text, const std::v
 
 /// Reads the spacing, the directions and the origin of an array with `count` axes, of which `axes` are kept.
 void read_nrrd_placement(const HeaderText& text, const std::vector<Index>& axes, Index count, ArrayHeader& header) {
-  const std::string space = text.find("space") == nullptr ? "" : lower_case(text.required("space"));
+  const std::string space = nrrd_space(text);
   const bool x_is_right = space.starts_with("right-anterior-superior") || space.starts_with("ras");
   const bool y_is_anterior = x_is_right || space.starts_with("left-anterior-superior") || space.starts_with("las");
   const auto as_lps = [&](const Triple& own) {

@@ -207,7 +207,8 @@ std::string shared_words(const std::vector<Series>& all) {
 std::vector<std::string> distinctive_words(std::string_view name, std::string_view neutral) {
   constexpr std::array kGeneric = {"tif",   "tiff", "png",  "field", "fields", "image", "images", "img", "before",
                                    "after", "pre",  "post", "start", "end",    "avg",   "mean",   "ms",  "current"};
-  // These say nothing as a file's ending. Elsewhere in a name, as in "flat_raw.tif", they do.
+  // A file's ending does not set its series apart, so it is removed. The same word elsewhere in a name does, as
+  // "raw" tells "flat_raw.tif" from "flat.tif".
   constexpr std::array kEndings = {".mha", ".mhd", ".nrrd", ".nhdr", ".npy", ".raw", ".bin", ".dat"};
   if (const std::size_t dot = name.rfind('.');
       dot != std::string_view::npos && is_among(lower_case(name.substr(dot)), kEndings))

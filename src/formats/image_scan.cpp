@@ -65,7 +65,7 @@ bool holds_arrays_instead(const fs::path& path, const FrameFiles& kind) {
   return !series_in(folder).empty() || folders_of_frames(folder, array_files()).size() == 1;
 }
 
-/// Arrays of frames often have their angles beside them in the same format.
+/// Returns true for a file such as angles.npy, which often lies beside an array of frames in the same format.
 bool is_list_of_angles(const Series& series) {
   const std::string stem = lower_case(fs::path(series.front()).stem().string());
   return stem == "angles" || stem == "theta";
@@ -86,8 +86,7 @@ FoundFrames frames_in(const fs::path& path, const FrameFiles& kind) {
     if (all.empty() && inner.empty() && !folder.images.empty()) {
       throw InputError(
           fmt::format("the folder {} holds no frames, but only voxels that ctrecon wrote, as in {}; name the scan "
-                      "or the volume's "
-                      "file, or restore the ctrecon.json of a folder of slices",
+                      "or the volume's file, or restore the ctrecon.json of a folder of slices",
                       folder.name(), folder.images.front()));
     }
     if (all.empty()) {

@@ -125,7 +125,6 @@ class FrameFilesWriter final : public TiffFramesWriter {
       file.check_written();
     }
   }
-  /// The new text covers the old, because a description only ever gains warnings.
   void commit(const Json& description) override {
     folder_.write_metadata(json_text(description) + "\n", 0);
     folder_.commit(names_);
@@ -193,8 +192,7 @@ void take_description_of_frames(const std::filesystem::path& path, StoredScan& s
   if (!description && file != path && is_there(file)) {
     throw InputError(
         fmt::format("{} holds the geometry of these frames, but is not valid JSON as ctrecon wrote it; correct it, "
-                    "or remove it "
-                    "and give the whole geometry, with the center and the roll",
+                    "or remove it and give the whole geometry, with the center and the roll",
                     file.string()));
   }
   if (!description) return;

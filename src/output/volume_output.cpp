@@ -163,7 +163,7 @@ Sink* VolumeOutput::begin(const Json& record, const char* units, const StopToken
     try {
       return &held_.emplace(header_.shape, [this]() -> Sink& { return open_slab(header_, {}); });
     } catch (const std::bad_alloc&) {
-      // The slab file serves as well.
+      // Without that memory, the values go to the slab file below.
     }
   }
   if (uses_slabs_) return slab_ ? &open_slab(header_, stop) : nullptr;

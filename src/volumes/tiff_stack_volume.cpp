@@ -134,7 +134,8 @@ std::string stack_record(const std::filesystem::path& folder, std::optional<Expe
 
 bool is_stack(const std::filesystem::path& folder) { return kStackLayout.is_volume(folder); }
 
-/// A scan's folder may hold another file of that name, so the first slice must be there too.
+/// Returns true if the folder has a ctrecon.json, valid or not, and a first slice that ctrecon wrote. The slice is
+/// needed because a scan's folder may hold a ctrecon.json of the user's.
 bool has_stack_metadata(const std::filesystem::path& folder) {
   std::error_code ignored;
   return std::filesystem::exists(folder / kStackLayout.metadata_name, ignored) &&

@@ -21,7 +21,8 @@ Index bytes_of_one_layer(const std::vector<ZarrArray>& levels) {
   return bytes;
 }
 
-/// The threads get a quarter of the memory. They make do with an eighth if a layer then needs no scratch file.
+/// Returns the number of threads that compress chunks. Their buffers get a quarter of the memory, or as little as
+/// an eighth if a layer of chunks then fits beside them and needs no scratch file.
 Index zarr_threads(const std::vector<ZarrArray>& levels, Index memory_limit) {
   const ZarrArray& volume = levels.front();
   const Index beside_a_layer = memory_limit - bytes_of_one_layer(levels);

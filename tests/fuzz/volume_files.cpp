@@ -29,9 +29,9 @@ struct Volumes {
     if (::mkdtemp(name.data()) == nullptr) std::abort();
     folder = name;
     for (const char* ending : {"v/", "v.dcm", "v.tif", "v.nrrd", "v.mha", "v.zarr"}) add({folder / ending});
-    Output sharded{folder / "w.zarr"};
-    sharded.voxels.zarr_version = ZarrVersion::v0_5;
-    add(sharded);
+    Output newer_zarr{folder / "w.zarr"};
+    newer_zarr.voxels.zarr_version = ZarrVersion::v0_5;
+    add(newer_zarr);
   }
   ~Volumes() { fs::remove_all(folder); }
 

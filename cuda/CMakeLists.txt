@@ -14,6 +14,7 @@ add_library(ctrecon_kernels OBJECT
   forward_kernels.cu
   mask_kernels.cu
   pack_kernels.cu
+  stage_kernels.cu
   vector_kernels.cu)
 target_include_directories(ctrecon_kernels PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 # As in the C++ files, a switch that misses a value of its enum is an error. The host compiler checks it.
@@ -30,12 +31,14 @@ target_sources(ctrecon PRIVATE
   card_copies.cpp
   check.cpp
   context.cpp
+  copy.cpp
   copy_lanes.cpp
   driver.cpp
   executor.cpp
   filter.cpp
   forward.cpp
   gpu_arrays.cpp
+  gpu_stages.cpp
   gpus.cpp
   green_contexts.cpp
   layered_texture.cpp

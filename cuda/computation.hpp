@@ -45,5 +45,6 @@ class Computation {
 std::unique_ptr<Computation> make_computation(const FdkOperation& fdk, const Workplace& workplace);
 std::unique_ptr<Computation> make_computation(const ForwardOperation& forward, const Workplace& workplace);
 std::unique_ptr<Computation> make_computation(const AdjointOperation& adjoint, const Workplace& workplace);
+std::unique_ptr<Computation> make_computation(const CopyOperation& copy, const Workplace& workplace);
 
 }  // namespace ctrecon::cuda

@@ -2,6 +2,7 @@
 
 #include "computation.hpp"
 #include "engine/resident_rows.hpp"
+#include "gpu_stages.hpp"
 #include "launch.hpp"
 #include "plan/cuts.hpp"
 #include "transfers.hpp"
@@ -53,6 +54,10 @@ class GpuExecutor final : public Executor {
       turn = {allocator_.device_memory(sizes.input.step), allocator_.event(cudaEventDefault),
               allocator_.event(cudaEventDefault)};
     }
+    if (job_.source.stages) {
+      stages_.emplace(Workplace{allocator_, setup_, stream_}, sizes.input.staged, *transfers_.uploads());
+      staged_input_ = allocator_.device_memory(sizes.input.staged_step);
+    }
     for (Index i = 0; i < std::ssize(tiles_); ++i) {
       tiles_[i].values = allocator_.device_memory(i < buffers.tiles ? buffers.tile_values * kFloatBytes : 0);
       while (std::ssize(tiles_[i].finished) < (buffers.held_steps > 0 ? kMostEndingSlabs : 1))
@@ -64,7 +69,7 @@ class GpuExecutor final : public Executor {
     context_.while_current([this] { cudaStreamSynchronize(stream_.get()); });
   }
 
-  void keep_input(const Box& box) override { resident_ = {box, job_.source.decoded_chunk.has_value()}; }
+  void keep_input(const Box& box) override { resident_ = {box, job_.takes_whole_frames()}; }
 
   void join(GpuStream stream) override {
     const Context::Scope scope(context_);
@@ -114,8 +119,9 @@ class GpuExecutor final : public Executor {
 
     Turn& turn = turns_[++steps_ % turns_.size()];
     wait_and_time(turn);
-    const std::vector<Samples> samples = bring(input, source, static_cast<std::byte*>(turn.raw_input.get()));
+    std::vector<Samples> samples = bring(input, source, static_cast<std::byte*>(turn.raw_input.get()));
     record(turn.started, stream_);
+    for (Index i = 0; stages_ && i < input.boxes; ++i) samples[i] = run_stages(samples[i], input.box(i), i);
     double counted = 0;
     compute(input, samples, [&](double fraction) {
       if (fraction * updates - counted < kUpdatesAhead || fraction >= 1) return true;
@@ -157,35 +163,52 @@ class GpuExecutor final : public Executor {
   Findings take_findings() override {
     const Context::Scope scope(context_);
     for (Turn& turn : turns_) wait_and_time(turn);
-    return {std::exchange(compute_seconds_, 0), computation_->take_bad_samples()};
+    return {std::exchange(compute_seconds_, 0),
+            stages_ ? stages_->take_bad_samples() : computation_->take_bad_samples()};
   }
 
  private:
   /// A dense array on this GPU that holds one box of a step.
-  struct Samples {
-    const void* values;
-    Box box;
-  };
+  using Samples = StoredSamples;
 
   /// Returns an array for each box of the step. A box that is not on this GPU yet is brought into the resident
-  /// input, or else into `turn_buffer`.
+  /// input, or else into `turn_buffer`. Samples that the stages have yet to correct always go into that buffer.
   std::vector<Samples> bring(const StepInput& input, const Source& source, std::byte* turn_buffer) {
     std::vector<Samples> arrays;
     for (Index i = 0; i < input.boxes; ++i) {
       const Box box = input.box(i);
       if (const std::optional<GpuBlock> block = transfers_.find_here(source, box)) {
         arrays.push_back({block->values, block->box});
-      } else if (resident_.serves(step_.part)) {
+      } else if (resident_.serves(step_.part) && !stages_) {
         for (const Box& missing : resident_.missing(step_.part, box))
           transfers_.fetch(source, missing, resident_input_.get(), resident_.box(), stream_);
         arrays.push_back({resident_input_.get(), resident_.box()});
       } else {
-        std::byte* const buffer = turn_buffer + i * box.count() * size_of(job_.source.type);
-        transfers_.fetch(source, box, buffer, box, stream_);
-        arrays.push_back({buffer, box});
+        const Box stored = job_.stored(box_to_bring(box));
+        if (!stored.empty()) transfers_.fetch(source, stored, turn_buffer, stored, stream_);
+        arrays.push_back({turn_buffer, stored});
+        turn_buffer += stored.count() * size_of(job_.source.type);
       }
     }
     return arrays;
+  }
+
+  /// Returns the box of the input that must be brought for one box of a step. It is empty if all is resident.
+  Box box_to_bring(const Box& box) const {
+    if (!resident_.serves(step_.part)) return box;
+    Box all;
+    for (const Box& missing : resident_.missing(step_.part, box)) all = hull(all, missing);
+    return all;
+  }
+
+  /// Corrects the stored samples for box number `index` of a step, and returns the array that then holds the box.
+  Samples run_stages(const Samples& stored, const Box& box, Index index) {
+    const bool is_resident = resident_.serves(step_.part);
+    float* const values = is_resident ? static_cast<float*>(resident_input_.get())
+                                      : static_cast<float*>(staged_input_.get()) + index * box.count();
+    const Box& array = is_resident ? resident_.box() : box;
+    if (!stored.box.empty()) stages_->compute(stored, values, array, box_to_bring(box));
+    return {values, array};
   }
 
   void compute(const StepInput& input, const std::vector<Samples>& samples, const Pace& pace) {
@@ -215,6 +238,8 @@ class GpuExecutor final : public Executor {
   std::array<Turn, 2> turns_;
   std::array<Tile, 2> tiles_;
   const DeviceMemory resident_input_;
+  std::optional<GpuStages> stages_;
+  DeviceMemory staged_input_;
   /// This member follows all memory, so that its copies end before any is freed.
   Transfers transfers_;
 

@@ -58,7 +58,7 @@ void RowFilter::apply(const Step& step, const Batch& batch, const FilterOutput& 
   passes_.note(step);
   const FdkTables& tables = fdk_.tables;
   const Box& scan = fdk_.scan;
-  const SampleType type = setup_.job.source.type;
+  const SampleType type = setup_.job.input_type();
   RawViews raw{
       .samples = static_cast<const std::byte*>(step.samples) + step.samples_box.offset(step.box) * size_of(type),
       .type = type,

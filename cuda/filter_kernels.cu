@@ -48,23 +48,10 @@ struct PackedCounts {
   unsigned long long bytes = 0;
 };
 
-/// This is not inlined, because repairs are rare and it would be copied into every unrolled step.
-template <class Sample>
-__device__ __noinline__ RepairedSample repaired(const SampleBand<Sample> band, int row, int column) {
-  return band.repaired(row, column);
-}
-
 template <class Sample>
 __device__ __forceinline__ float line_integral(const SampleBand<Sample>& band, int row, int column,
                                                PackedCounts& counts) {
-  const float value = band.measured(row, column);
-  if (!isnan(value)) {
-    if (band.is_saturated(row, column)) counts.add(BadSample::saturated);
-    return value;
-  }
-  const RepairedSample repair = repaired(band, row, column);
-  if (!repair.is_dead_pixel) counts.add(repair.kind);
-  return repair.line_integral;
+  return band.line_integral(row, column, [&](BadSample kind) { counts.add(kind); });
 }
 
 /// Finds the two tails that extend each row, with one warp for each row. All threads of the block must call it.

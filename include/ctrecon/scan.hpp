@@ -53,6 +53,29 @@ struct Corrections {
   std::optional<Index> rings{};
   /// c1, c2, ...: each line integral p becomes c1 p + c2 p^2 + ...
   std::vector<double> beam_hardening{};
+
+  /// Each of these estimates a correction from the scan, in place of a given value. open_scan makes the estimates,
+  /// and tells of them in notices. If the data do not support an estimate, it changes nothing. A field that is set
+  /// to false keeps its correction out of `automatic`, and find_beam_hardening = false also sets aside the
+  /// polynomial in a scanner's file.
+  std::optional<bool> find_outliers{};
+  std::optional<bool> find_rings{};
+  std::optional<bool> find_beam_hardening{};
+  /// Estimates the axis, the roll, the direction of rotation, outliers, rings and beam hardening, unless another
+  /// option settles them.
+  bool automatic = false;
+
+  /// The amount A and the width sigma of the scatter to remove, which is taken to be A G * (-P ln P). P is the
+  /// primary transmission, and G a Gaussian whose standard deviation on the detector is sigma, in mm.
+  std::vector<double> scatter{};
+  /// The ratio delta / beta for Paganin's phase retrieval. It needs the beam's `energy` in keV. A parallel beam
+  /// also needs `propagation`, the distance from the sample to the detector in mm.
+  std::optional<double> paganin{};
+  std::optional<double> energy{};
+  std::optional<double> propagation{};
+  /// Reduces the streaks around voxels that are denser than this, in 1/mm. find_metal estimates that threshold.
+  std::optional<double> metal{};
+  bool find_metal = false;
 };
 
 /// Each value that is set overrides the file. Lengths are mm and angles degrees.

@@ -5,6 +5,7 @@
 #include <memory>
 #include <variant>
 
+#include "corrections/copy_operation.hpp"
 #include "engine/executor.hpp"
 #include "engine/faults.hpp"
 #include "fdk/operation.hpp"
@@ -15,7 +16,7 @@ namespace ctrecon {
 /// Lists every operation. Each back end has an overload of make_computation() for each of them, so a new operation
 /// does not compile until both back ends can run it.
 using AnyOperation = std::variant<std::shared_ptr<const FdkOperation>, std::shared_ptr<const ForwardOperation>,
-                                  std::shared_ptr<const AdjointOperation>>;
+                                  std::shared_ptr<const AdjointOperation>, std::shared_ptr<const CopyOperation>>;
 
 inline std::shared_ptr<const Operation> base_of(const AnyOperation& operation) {
   return std::visit([](const auto& one) -> std::shared_ptr<const Operation> { return one; }, operation);

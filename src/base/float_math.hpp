@@ -63,4 +63,22 @@ CTRECON_HOST_DEVICE float logarithm(float value) {
 #endif
 }
 
+/// Returns e to the power of the value, to within 2 units in the last place. The value is first clamped to -60 to
+/// 60, which leaves room to sum and scale the result. Like logarithm(), it can be vectorized.
+CTRECON_HOST_DEVICE float exponential(float value) {
+  const float x = lesser(greater(value, -60), 60);
+#ifdef __CUDA_ARCH__
+  return expf(x);
+#else
+  // The value is split into n log 2 + r, with log 2 in two parts so that r is exact. Adding 1.5 * 2^23 rounds a
+  // small float to a whole number.
+  constexpr float kRounder = 12582912;
+  const float n = (x * 1.44269504F + kRounder) - kRounder;
+  const float r = (x - n * 0.693359375F) + n * 2.12194440e-4F;
+  const float rest =
+      1.0F / 2 + r * (1.0F / 6 + r * (1.0F / 24 + r * (1.0F / 120 + r * (1.0F / 720 + r * (1.0F / 5040)))));
+  return (1 + (r + r * r * rest)) * std::bit_cast<float>((static_cast<std::int32_t>(n) + 127) << 23);
+#endif
+}
+
 }  // namespace ctrecon

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "base/stop_token.hpp"
 #include "calibration/opposite_rays.hpp"
 
 namespace ctrecon {

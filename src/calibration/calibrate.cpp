@@ -1,7 +1,10 @@
+#include "calibration/calibrate.hpp"
+
 #include "base/units.hpp"
 #include "calibration/axis_fit.hpp"
 #include "calibration/evidence.hpp"
 #include "calibration/too_large.hpp"
+#include "corrections/sampled_pass.hpp"
 #include "ctrecon/calibration.hpp"
 #include "ctrecon/errors.hpp"
 #include "devices/host.hpp"
@@ -31,26 +34,39 @@ bool fits_better(const AxisFit& one, const AxisFit& other, bool is_full_circle) 
          (one.group_mismatches < other.group_mismatches).all();
 }
 
-/// Returns the host memory that is left for reading the scan, beside its finest sinograms. Throws
-/// CalibrationTooLarge unless the whole calibration fits.
-Index memory_for_reading(const Scan& scan, const CircularOrbit& orbit, const ChosenViews& views) {
+/// The orbit that is calibrated. Its views are aligned at their mean position, which moves the fewest pixels off
+/// the detector.
+struct AlignedOrbit {
+  explicit AlignedOrbit(const ScanContents& scan)
+      : orbit(scan.orbit_to_calibrate()), shifts(scan.shifts), mean(remove_mean(shifts)) {
+    if (orbit.columns < 16)
+      throw InputError(
+          with_option_names("calibration needs a detector of 16 columns or more, after `crop` and `bin_columns`"));
+    orbit.center_row = orbit.center_row.value() + mean.row;
+  }
+
+  CircularOrbit orbit;
+  Shifts shifts;
+  Shift mean;
+};
+
+/// Throws CalibrationTooLarge unless the whole calibration fits the host's memory.
+void check_calibration_fits(const Scan& scan, const Reduction& reduction) {
   const ScanContents& contents = ScanContents::of(scan);
-  const auto [count, rows, finest_columns] = Sinograms::shape_of(orbit, views);
+  const auto [count, rows, finest_columns] = reduction.shape(scan.geometry().columns());
   const Index column_bytes = count * rows * kFloatBytes;
   const Index finest = finest_columns * column_bytes;
   // Fitting takes the pyramid, and up to 12 bytes for each ray's opposite.
   Index to_fit = 12 * count * finest_columns;
   for (Index columns = finest_columns; columns > kSearchColumns; columns /= 2) to_fit += columns / 2 * column_bytes;
-  // Reading takes the flat and the dark, and at least one thread with the band of one view.
-  const Storage storage = PreparedScan::storage_for_fdk(scan);
-  const Shape unbinned = contents.selection.kept_shape();
-  const Index images = contents.values.has_flat_images() ? 2 * unbinned[1] * unbinned[2] : 0;
+  // Reading takes the stages' tables, and at least one thread with the band of one view.
+  const Storage storage = PreparedScan::storage_for(scan, PreparedScan::For::solver);
   const Index to_read = storage.host_bytes + storage.thread_bytes +
-                        (images + 2 * Sinograms::band_of(orbit, views).size() * orbit.columns) * kFloatBytes;
+                        2 * reduction.rows.size() * scan.geometry().columns() * kFloatBytes;
 
   const Index needed = finest + std::max(to_fit, to_read);
   const Index allowed = host_budget(contents.host_memory, host_device());
-  if (needed <= allowed) return allowed - finest;
+  if (needed <= allowed) return;
   throw CalibrationTooLarge(
       format_message("calibrating this scan needs {} of host memory, but may use {}; raise `host_memory`, or give "
                      "`center_column` as a number",
@@ -60,20 +76,15 @@ Index memory_for_reading(const Scan& scan, const CircularOrbit& orbit, const Cho
 /// Builds a pyramid of one scan's sinograms, and fits the axis on it from coarse to fine.
 class Calibrator {
  public:
-  Calibrator(const Scan& scan, const CircularOrbit& orbit, const Shifts& shifts, const CalibrationOptions& options)
-      : orbit_(orbit), stop_(StopToken::at_start(options.on_progress)), views_(orbit) {
-    {
-      const PreparedScan prepared(
-          scan, PreparedScan::For::solver,
-          {options.on_notice, stop_, Sinograms::band_of(orbit, views_), memory_for_reading(scan, orbit, views_)});
-      levels_.emplace_back(prepared.corrected(), orbit, shifts, views_, stop_);
-    }
+  Calibrator(const AlignedOrbit& aligned, std::vector<float> copy, const CalibrationOptions& options)
+      : orbit_(aligned.orbit), stop_(StopToken::at_start(options.on_progress)), views_(orbit_) {
+    levels_.emplace_back(Sinograms::reduction_of(orbit_, views_), orbit_.columns, std::move(copy), aligned.shifts);
     while (levels_.back().columns() > kSearchColumns) levels_.push_back(levels_.back().coarser());
     has_rows_ = levels_.front().rows().size() >= kLeastRowsForRoll;
     if (has_rows_ && !options.keep_roll) free_.push_back(kRoll);
     found_.roll_is_given = options.keep_roll;
     found_.is_full_circle = views_.is_full_circle;
-    if (!is_parallel(orbit.beam) && views_.arc < radians(179.9)) found_.insufficient_arc = degrees(views_.arc);
+    if (!is_parallel(orbit_.beam) && views_.arc < radians(179.9)) found_.insufficient_arc = degrees(views_.arc);
   }
 
   Evidence run() {
@@ -246,19 +257,29 @@ class Calibrator {
 
 }  // namespace
 
+Reduction reduction_for_axis(const Scan& scan) {
+  const AlignedOrbit aligned(ScanContents::of(scan));
+  Reduction reduction = Sinograms::reduction_of(aligned.orbit, ChosenViews(aligned.orbit));
+  check_calibration_fits(scan, reduction);
+  return reduction;
+}
+
+Calibration calibrate_from(const Scan& scan, std::vector<float> copy, const CalibrationOptions& options) {
+  const AlignedOrbit aligned(ScanContents::of(scan));
+  Evidence evidence = Calibrator(aligned, std::move(copy), options).run();
+  evidence.column -= aligned.mean.column;
+  return conclusion_from(evidence, ScanContents::of(scan));
+}
+
 Calibration calibrate(const Scan& scan, const CalibrationOptions& options) {
-  const ScanContents& contents = ScanContents::of(scan);
-  CircularOrbit orbit = contents.orbit_to_calibrate();
-  if (orbit.columns < 16)
-    throw InputError(
-        with_option_names("calibration needs a detector of 16 columns or more, after `crop` and `bin_columns`"));
-  // The views are aligned at their mean position, which moves the fewest pixels off the detector.
-  Shifts shifts = contents.shifts;
-  const Shift mean = remove_mean(shifts);
-  orbit.center_row = orbit.center_row.value() + mean.row;
-  Evidence evidence = Calibrator(scan, orbit, shifts, options).run();
-  evidence.column -= mean.column;
-  return conclusion_from(evidence, contents);
+  const Reduction reduction = reduction_for_axis(scan);
+  const StopToken stop = StopToken::at_start(options.on_progress);
+  std::vector<float> copy = std::move(
+      sampled_pass(
+          PreparedScan(scan, PreparedScan::For::solver, {options.on_notice, stop, reduction.rows}).corrected(),
+          {&reduction, 1}, stop)
+          .front());
+  return calibrate_from(scan, std::move(copy), options);
 }
 
 }  // namespace ctrecon

@@ -65,57 +65,32 @@ ChosenViews::ChosenViews(const CircularOrbit& orbit) {
   }
 }
 
-Range Sinograms::band_of(const CircularOrbit& orbit, const ChosenViews& views) {
+Reduction Sinograms::reduction_of(const CircularOrbit& orbit, const ChosenViews& views) {
   const Index height = std::min(std::max<Index>(orbit.columns / (views.is_full_circle ? 3 : 5), 48), orbit.rows);
   const double first = orbit.center_row.value() - middle_of(height);
   const Index begin = std::llround(std::clamp(first, 0.0, static_cast<double>(orbit.rows - height)));
-  return {begin, begin + height};
+  const Index bin_rows = ceil_div(height, kMostRows);
+  return {
+      views.indices, {begin, begin + height - height % bin_rows}, bin_rows, ceil_div(orbit.columns, kMostColumns)};
 }
 
-Shape Sinograms::shape_of(const CircularOrbit& orbit, const ChosenViews& views) {
-  const Index rows = band_of(orbit, views).size();
-  return {std::ssize(views.indices), rows / ceil_div(rows, kMostRows),
-          orbit.columns / ceil_div(orbit.columns, kMostColumns)};
-}
-
-Sinograms::Sinograms(const CorrectedSource& scan, const CircularOrbit& orbit, const Shifts& shifts,
-                     const ChosenViews& views, const StopToken& stop)
-    : band_(band_of(orbit, views)) {
-  const Index bin_rows = ceil_div(band_.size(), kMostRows);
-  const Index bin_columns = ceil_div(orbit.columns, kMostColumns);
-  const Shape shape = shape_of(orbit, views);
-  rows_ = shape[1];
-  columns_ = shape[2];
-  band_.end = band_.begin + rows_ * bin_rows;
-  row_scale_ = static_cast<double>(bin_rows);
-  column_scale_ = static_cast<double>(bin_columns);
-  values_.resize(whole(shape).count());
-
-  // The views are read in the file's order, so that each chunk of a compressed file is decoded once.
-  std::vector<Index> in_order = views.indices;
-  std::ranges::sort(in_order);
-  scan.for_each_view(in_order, {0, orbit.columns}, band_, stop, [&](Index position, const float* pixels) {
-    float* const image =
-        &values_[(std::ranges::find(views.indices, in_order[position]) - views.indices.begin()) * rows_ * columns_];
-    for (Index row = 0; row < band_.size(); ++row) {
-      float* const line = image + row / bin_rows * columns_;
-      for (Index column = 0; column < columns_; ++column) {
-        const float* const first = pixels + row * orbit.columns + column * bin_columns;
-        line[column] += std::accumulate(first, first + bin_columns, 0.0F);
-      }
-    }
-  });
-
+Sinograms::Sinograms(const Reduction& reduction, Index columns, std::vector<float> copy, const Shifts& shifts)
+    : band_(reduction.rows),
+      rows_(reduction.shape(columns)[1]),
+      columns_(reduction.shape(columns)[2]),
+      row_scale_(static_cast<double>(reduction.bin_rows)),
+      column_scale_(static_cast<double>(reduction.bin_columns)),
+      values_(std::move(copy)) {
   std::vector<float> stripes = mean_view();
   for (Index row = 0; row < rows_; ++row)
     isolate_rings({&stripes[row * columns_], static_cast<std::size_t>(columns_)}, kStripeWidth);
 #pragma omp parallel for num_threads(host_threads())
-  for (Index view = 0; view < std::ssize(views.indices); ++view) {
+  for (Index view = 0; view < std::ssize(reduction.views); ++view) {
     float* const image = &values_[view * rows_ * columns_];
     std::transform(image, image + rows_ * columns_, stripes.begin(), image, std::minus());
     for (Index pass = 0; pass < 2 * rows_; ++pass) smooth(image + pass / 2 * columns_, columns_, 1);
     for (Index column = 0; column < columns_; ++column) smooth(image + column, rows_, columns_);
-    if (!shifts.empty()) undo_shift(view, shifts[views.indices[view]]);
+    if (!shifts.empty()) undo_shift(view, shifts[reduction.views[view]]);
   }
 }
 

@@ -2,8 +2,7 @@
 
 #include <vector>
 
-#include "base/stop_token.hpp"
-#include "corrections/corrected_source.hpp"
+#include "corrections/reduction.hpp"
 #include "geometry/coverage.hpp"
 #include "geometry/shifts.hpp"
 
@@ -31,16 +30,13 @@ struct ChosenViews {
 /// back by its shift, so that all views have the axis in the same place.
 class Sinograms {
  public:
-  Sinograms(const CorrectedSource& scan, const CircularOrbit& orbit, const Shifts& shifts, const ChosenViews& views,
-            const StopToken& stop);
+  /// `copy` holds the values of reduction_of() for the scan.
+  Sinograms(const Reduction& reduction, Index columns, std::vector<float> copy, const Shifts& shifts);
 
-  /// Returns the rows to read, which must span enough height to show a roll. Away from the source's plane, opposite
-  /// rays pass through different matter. That error averages out over a full circle but not over a short scan, so a
-  /// short scan gets a lower band.
-  static Range band_of(const CircularOrbit& orbit, const ChosenViews& views);
-
-  /// Returns the shape [view, row, column] of the values that the constructor stores.
-  static Shape shape_of(const CircularOrbit& orbit, const ChosenViews& views);
+  /// Returns the views and rows to read, which must span enough height to show a roll. Away from the source's
+  /// plane, opposite rays pass through different matter. That error averages out over a full circle but not over a
+  /// short scan, so a short scan gets a lower band.
+  static Reduction reduction_of(const CircularOrbit& orbit, const ChosenViews& views);
 
   /// Returns a copy with half as many columns.
   Sinograms coarser() const;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "corrections/reduction.hpp"
 #include "ctrecon/errors.hpp"
 #include "options/messages.hpp"
 
@@ -40,28 +41,31 @@ class SelectedSource final : public Source {
   }
 
   void read(const Box& box, void* samples) const override {
+    if (const Range rows = selection_.kept.y; is_in_whole_rows(box)) {
+      for (const Range view : cut(box.z, 1)) {
+        const Index frame = selection_.stored_view(view.begin);
+        stored_->read({box.x, {rows.begin + box.y.begin, rows.begin + box.y.end}, {frame, frame + 1}},
+                      static_cast<std::byte*>(samples) + box.offset({box.x, box.y, view}) * size_of(storage_.type));
+      }
+      return;
+    }
     with_sample_type(storage_.type, [&]<class Sample>(Sample) { read_as(box, static_cast<Sample*>(samples)); });
   }
 
  private:
-  /// Converts a range of kept pixels to a range in the transposed frames before they are flipped.
-  static Range unflipped(Range range, Range kept, Index size, bool flip) {
-    const Range moved{kept.begin + range.begin, kept.begin + range.end};
-    return flip ? Range{size - moved.end, size - moved.begin} : moved;
+  /// Returns whether each view of the box can be read straight into its place.
+  bool is_in_whole_rows(const Box& box) const {
+    return !selection_.orientation().changes() && !storage_.decoded_chunk && box.x.size() == selection_.oriented[2];
   }
 
   template <class Sample>
   void read_as(const Box& box, Sample* samples) const {
-    const Range columns = unflipped(box.x, selection_.kept.x, selection_.oriented[2], framing_.flip_columns);
-    const Range rows = unflipped(box.y, selection_.kept.y, selection_.oriented[1], framing_.flip_rows);
-    Box held{framing_.transpose ? rows : columns, framing_.transpose ? columns : rows, {}};
+    const Range columns{selection_.kept.x.begin + box.x.begin, selection_.kept.x.begin + box.x.end};
+    const Range rows{selection_.kept.y.begin + box.y.begin, selection_.kept.y.begin + box.y.end};
+    Box held = selection_.orientation().stored({columns, rows, {}}, selection_.oriented);
     // One read of whole lines is faster than one read for each line, unless most of each line would go unused.
     const Index line = selection_.oriented[framing_.transpose ? 1 : 2];
     if (!storage_.decoded_chunk && line <= 16 * held.x.size()) held.x = {0, line};
-    const Index column_stride = (framing_.transpose ? held.x.size() : 1) * (framing_.flip_columns ? -1 : 1);
-    const Index row_stride = (framing_.transpose ? 1 : held.x.size()) * (framing_.flip_rows ? -1 : 1);
-    const Index first_column = framing_.flip_columns ? columns.end - 1 : columns.begin;
-    const Index first_row = framing_.flip_rows ? rows.end - 1 : rows.begin;
 
     const Index depth = storage_.decoded_chunk ? (*storage_.decoded_chunk)[0] : 1;
     std::vector<Sample> stored;
@@ -72,13 +76,19 @@ class SelectedSource final : public Source {
         stored.resize(held.count());
         stored_->read(held, stored.data());
       }
+      const auto [origin, strides] = selection_.orientation().addresses(held, selection_.oriented);
+      const Index column_stride = strides[0];
+      const Index row_stride = strides[1];
       const Sample* const first =
-          stored.data() + (framing_.transpose ? held.offset(first_row, first_column, frame)
-                                              : held.offset(first_column, first_row, frame));
+          stored.data() + (origin + columns.begin * column_stride + rows.begin * row_stride + frame * strides[2]);
       // The copy goes strip by strip, so that a transposition stays in the cache.
       for (const Range strip : cut({0, box.x.size()}, framing_.transpose ? 32 : box.x.size())) {
         for (Index y = 0; y < box.y.size(); ++y) {
           Sample* const to = samples + box.offset(box.x.begin, box.y.begin + y, view);
+          if (column_stride == 1) {
+            std::copy_n(first + y * row_stride + strip.begin, strip.size(), to + strip.begin);
+            continue;
+          }
           for (Index x = strip.begin; x < strip.end; ++x) to[x] = first[y * row_stride + x * column_stride];
         }
       }
@@ -115,6 +125,17 @@ Selection Selection::uncropped(std::optional<Index> frames) const {
   return result;
 }
 
+Selection Selection::unoriented() const {
+  Selection result = *this;
+  result.framing.transpose = result.framing.flip_rows = result.framing.flip_columns = false;
+  result.kept = orientation().stored(kept, oriented);
+  if (framing.transpose) {
+    std::swap(result.oriented[1], result.oriented[2]);
+    std::swap(result.framing.bin_rows, result.framing.bin_columns);
+  }
+  return result;
+}
+
 Shape Selection::binned_shape() const {
   return {kept_shape()[0], kept.y.size() / framing.bin_rows, kept.x.size() / framing.bin_columns};
 }
@@ -144,18 +165,12 @@ CircularOrbit Selection::of(CircularOrbit orbit) const {
 }
 
 Geometry Selection::of(const Geometry& geometry) const {
-  const auto shift = [](Range range, Index size) {
-    return static_cast<double>(range.begin + range.end - size) / 2;
-  };
   const Shape shape = binned_shape();
   std::vector<View> views;
+  views.reserve(shape[0]);
   for (Index index = 0; index < shape[0]; ++index) {
-    const View& view = geometry.views()[stored_view(index)];
-    views.push_back({view.source,
-                     view.detector_middle + shift(kept.x, oriented[2]) * view.column_step +
-                         shift(kept.y, oriented[1]) * view.row_step,
-                     view.column_step * static_cast<double>(framing.bin_columns),
-                     view.row_step * static_cast<double>(framing.bin_rows)});
+    views.push_back(
+        binned_view(geometry.views()[stored_view(index)], kept, oriented, framing.bin_columns, framing.bin_rows));
   }
   return {shape[1], shape[2], std::move(views), geometry.beam()};
 }
@@ -169,9 +184,7 @@ std::vector<float> Selection::cropped(const std::vector<float>& image) const {
 }
 
 std::shared_ptr<const Source> selected(std::shared_ptr<const Source> stored, const Selection& selection) {
-  const Framing& framing = selection.framing;
-  const bool changes = framing.transpose || framing.flip_rows || framing.flip_columns ||
-                       selection.kept_shape() != selection.oriented;
+  const bool changes = selection.orientation().changes() || selection.kept_shape() != selection.oriented;
   return changes ? std::make_shared<SelectedSource>(std::move(stored), selection) : stored;
 }
 

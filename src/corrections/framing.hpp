@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "corrections/stages/orientation.hpp"
 #include "ctrecon/scan.hpp"
 #include "engine/streams.hpp"
 
@@ -15,6 +16,9 @@ struct Selection {
   /// Returns a selection with the same orientation, but without the crop and the binning. With `frames`, it selects
   /// all images of another stack of that length, such as the flats.
   Selection uncropped(std::optional<Index> frames = std::nullopt) const;
+  Orientation orientation() const { return {framing.transpose, framing.flip_rows, framing.flip_columns}; }
+  /// Returns the selection of the same samples as they are stored, for a device that orients them itself.
+  Selection unoriented() const;
   /// These return the shape of the selected samples before and after binning.
   Shape kept_shape() const { return {ceil_div(kept.z.size(), framing.view_step), kept.y.size(), kept.x.size()}; }
   Shape binned_shape() const;

@@ -5,7 +5,7 @@
 #include <numbers>
 #include <span>
 
-#include "corrections/corrected_source.hpp"
+#include "corrections/reduction.hpp"
 #include "engine/read_blocks.hpp"
 
 namespace ctrecon {

@@ -2,7 +2,10 @@
 
 #include <Eigen/Core>
 #include <cmath>
+#include <mutex>
 #include <numeric>
+
+#include "corrections/reduction.hpp"
 
 namespace ctrecon {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-// Converts samples to line integrals and repairs bad pixels. Both back ends and the chain of corrections compile
-// this code.
+// Converts samples to line integrals and repairs bad pixels. FDK's filter and the stage of line integrals both
+// compile this code, on both back ends.
 
 #include <cfloat>
 #include <cmath>
@@ -96,7 +96,25 @@ struct SampleBand {
     return {0, BadSample::lost, is_dead};
   }
 
-#ifndef __CUDACC__
+#ifdef __CUDACC__
+  /// Returns the line integral of a pixel, and calls `count` with its BadSample if it is one.
+  template <class Count>
+  __device__ __forceinline__ float line_integral(int row, int column, Count count) const {
+    const float value = measured(row, column);
+    if (!isnan(value)) {
+      if (is_saturated(row, column)) count(BadSample::saturated);
+      return value;
+    }
+    const RepairedSample repair = repaired_out_of_line(*this, row, column);
+    if (!repair.is_dead_pixel) count(repair.kind);
+    return repair.line_integral;
+  }
+
+  /// Repairs are rare, and inlining would copy their code into every unrolled step of a kernel.
+  static __device__ __noinline__ RepairedSample repaired_out_of_line(const SampleBand band, int row, int column) {
+    return band.repaired(row, column);
+  }
+#else
   /// Writes the line integrals of a whole row, in a vectorized loop, and then repairs any bad pixels.
   BadSamples line_integrals(int row, float* values) const {
     const Index first = Index{row} * columns;

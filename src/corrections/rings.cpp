@@ -7,35 +7,9 @@
 
 #include <cmath>
 
-#include "base/host_limits.hpp"
 #include "corrections/median.hpp"
 
 namespace ctrecon {
-namespace {
-
-/// The estimate uses at most this many views. With fewer, the noise of the mean would draw new rings near the axis.
-constexpr Index kMostViews = 1024;
-constexpr Index kArcs = 5;
-
-std::vector<float> mean_over(const CorrectedSource& scan, const std::vector<Index>& views, Range rows,
-                             const StopToken& stop) {
-  const Index columns = scan.shape()[2];
-  // The sums are doubles, so that the order in which the threads add does not show in the float32 result.
-  std::vector<double> sums(rows.size() * columns);
-  std::vector<std::mutex> using_row(rows.size());
-  scan.for_each_view(views, {0, columns}, rows, stop, [&](Index /*position*/, const float* values) {
-    for (Index row = 0; row < rows.size(); ++row) {
-      const std::lock_guard lock(using_row[row]);
-      for (Index i = row * columns; i < (row + 1) * columns; ++i) sums[i] += values[i];
-    }
-  });
-  std::vector<float> mean(sums.size());
-  std::ranges::transform(sums, mean.begin(),
-                         [&](double sum) { return static_cast<float>(sum / static_cast<double>(views.size())); });
-  return mean;
-}
-
-}  // namespace
 
 void isolate_rings(std::span<float> row, Index width) {
   const Index columns = std::ssize(row);
@@ -72,32 +46,16 @@ void isolate_rings(std::span<float> row, Index width) {
   }
 }
 
-std::vector<float> find_rings(const CorrectedSource& scan, Range rows, Index width, const StopToken& stop) {
-  const Index columns = scan.shape()[2];
-  std::vector<float> rings(scan.shape()[1] * columns);
-  if (rows.empty()) return rings;
-  const std::vector<Index> views = spread_views(scan.shape()[0], kMostViews);
-  const Index count = std::ssize(views);
-  const Index arcs = std::min(kArcs, count);
-
-  // Each row is estimated on its own, so the rows can be taken in bands. A band holds one image for each arc, the
-  // sums in double precision and the view of each thread, in half of the budget.
-  const Index row_bytes = (kArcs + 2 + kTransferThreads) * columns * kFloatBytes;
-  for (const Range band : cut(rows, std::clamp<Index>(scan.host_memory() / 2 / row_bytes, 1, rows.size()))) {
-    std::vector<std::vector<float>> votes;
-    for (Index arc = 0; arc < arcs; ++arc) {
-      const std::vector<Index> own(views.begin() + arc * count / arcs, views.begin() + (arc + 1) * count / arcs);
-      const std::span<float> mean(votes.emplace_back(mean_over(scan, own, band, stop)));
-#pragma omp parallel for num_threads(host_threads())
-      for (Index row = 0; row < band.size(); ++row) isolate_rings(mean.subspan(row * columns, columns), width);
-    }
-    std::vector<float> of_pixel(arcs);
-    for (Index pixel = 0; pixel < band.size() * columns; ++pixel) {
-      for (Index arc = 0; arc < arcs; ++arc) of_pixel[arc] = votes[arc][pixel];
-      rings[band.begin * columns + pixel] = median(of_pixel);
-    }
+void find_rings(std::span<const float> arcs, Index columns, Index width, std::optional<double> /*axis_column*/,
+                std::span<float> offsets) {
+  std::vector<float> votes(arcs.begin(), arcs.end());
+  std::vector<float> of_pixel(arcs.size() / columns);
+  for (Index arc = 0; arc < std::ssize(of_pixel); ++arc)
+    isolate_rings(std::span(votes).subspan(arc * columns, columns), width);
+  for (Index pixel = 0; pixel < columns; ++pixel) {
+    for (Index arc = 0; arc < std::ssize(of_pixel); ++arc) of_pixel[arc] = votes[arc * columns + pixel];
+    offsets[pixel] = median(of_pixel);
   }
-  return rings;
 }
 
 }  // namespace ctrecon

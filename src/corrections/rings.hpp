@@ -1,9 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
-#include "base/stop_token.hpp"
-#include "corrections/corrected_source.hpp"
+#include "ctrecon/array.hpp"
 
 namespace ctrecon {
 
@@ -11,8 +11,8 @@ namespace ctrecon {
 /// pixels.
 void isolate_rings(std::span<float> row, Index width);
 
-/// Returns the image for Correction::rings, for rings up to `width` pixels wide. It reads only `rows`, and leaves
-/// the other rows 0. A row's values do not depend on which other rows are requested.
-std::vector<float> find_rings(const CorrectedSource& scan, Range rows, Index width, const StopToken& stop);
+/// Finds the rings of up to `width` pixels in one detector row. `arcs` holds that row's means as [arc, column].
+void find_rings(std::span<const float> arcs, Index columns, Index width, std::optional<double> axis_column,
+                std::span<float> offsets);
 
 }  // namespace ctrecon

@@ -7,6 +7,7 @@
 #include "base/thread_pool.hpp"
 #include "cpu/backproject.hpp"
 #include "cpu/computation.hpp"
+#include "cpu/cpu_stages.hpp"
 
 namespace ctrecon::cpu {
 namespace {
@@ -27,6 +28,10 @@ class CpuExecutor final : public Executor {
                                 setup_.operation)) {
     const Allocations sizes(setup.job, setup.device, setup.buffers);
     for (auto& samples : raw_input_) samples = allocate<std::byte>(setup, sizes.input.step);
+    if (setup.job.source.stages) {
+      setup.before(DeviceStep::allocation);
+      stages_.emplace(StageList::of(setup.job.source), sizes.input.staged, threads_);
+    }
     for (Index i = 0; i < setup.buffers.tiles; ++i) tiles_[i] = allocate<float>(setup, setup.buffers.tile_values);
   }
 
@@ -43,9 +48,10 @@ class CpuExecutor final : public Executor {
       wait_and_rethrow(computed_[slot_]);
       void* const samples = raw_input_[slot_].get();
       const Box box = input.box(i);
-      source.read(box, samples);
+      const Box stored = setup_.job.stored(box);
+      source.read(stored, samples);
       setup_.before(DeviceStep::launch);
-      const Step step{part_, box, samples, box, tile_, part_.output, i, input.boxes};
+      const Step step{part_, box, samples, stored, tile_, part_.output, i, input.boxes};
       computed_[slot_] =
           leader_.submit([this, step, updates_per_box, &meter] { compute(step, updates_per_box, meter); });
     }
@@ -62,7 +68,8 @@ class CpuExecutor final : public Executor {
 
   Findings take_findings() override {
     finish();
-    return {std::exchange(compute_seconds_, 0), computation_->take_bad_samples()};
+    return {std::exchange(compute_seconds_, 0),
+            stages_ ? stages_->take_bad_samples() : computation_->take_bad_samples()};
   }
 
  private:
@@ -73,9 +80,13 @@ class CpuExecutor final : public Executor {
     for (Index i = 0; i < lines; ++i) std::fill_n(tile_ + i * line, line, 0.0F);
   }
 
-  void compute(const Step& step, double updates, const Meter& meter) {
+  void compute(Step step, double updates, const Meter& meter) {
     if (!meter(0)) return;
     const Stopwatch stopwatch;
+    if (stages_) {
+      step.samples = stages_->compute({step.samples, step.samples_box}, step.box);
+      step.samples_box = step.box;
+    }
     double counted = 0;
     computation_->add(step, [&](double fraction) {
       const double before = std::exchange(counted, fraction * updates);
@@ -89,6 +100,7 @@ class CpuExecutor final : public Executor {
   const int threads_;
   const std::unique_ptr<Computation> computation_;
   std::array<std::unique_ptr<std::byte[]>, 2> raw_input_;
+  std::optional<CpuStages> stages_;
   std::array<std::unique_ptr<float[]>, 2> tiles_;
   Part part_;
   float* tile_ = nullptr;

@@ -10,7 +10,7 @@ class VoxelBackprojection final : public Computation {
   VoxelBackprojection(const FdkOperation& fdk, const ExecutorSetup& setup)
       : fdk_(fdk),
         setup_(setup),
-        filter_(fdk, setup.job.source.type, setup.buffers.scratch),
+        filter_(fdk, setup.job.input_type(), setup.buffers.scratch),
         filtered_(setup.buffers) {}
 
   void add(const Step& step, const Pace& pace) override {

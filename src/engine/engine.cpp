@@ -42,7 +42,7 @@ RunReport Engine::run(const Source& source, Sink& sink, const ProgressCallback& 
                       const NoticeCallback& on_notice) {
   std::optional<FrameCache> cache;
   if (!plan_.cached_rows.empty()) {
-    cache.emplace(source, Box{job_.input().x, plan_.cached_rows, job_.input().z},
+    cache.emplace(source, job_.stored({job_.input().x, plan_.cached_rows, job_.input().z}),
                   job_.source.decoded_chunk.value()[0]);
   }
   const Source& frames = cache ? *cache : source;
@@ -70,7 +70,8 @@ RunReport Engine::run(const Source& source, Sink& sink, const ProgressCallback& 
 
   RowCounts bad_samples;
   for (const Worker::Tally& tally : tallies) bad_samples.merge(tally.findings.bad_samples);
-  notify_of_bad_samples(on_notice, bad_samples.rows(), job_.input().x.size() * job_.input().z.size());
+  const Index columns = job_.source.stages ? job_.source.stages->counted_columns() : job_.input().x.size();
+  notify_of_bad_samples(on_notice, bad_samples.rows(), columns * job_.input().z.size());
 
   RunReport report{.values = job_.wanted().count()};
   for (std::size_t i = 0; i < tallies.size(); ++i) {

@@ -30,6 +30,7 @@ class RowPasses {
 class RowCounts {
  public:
   RowCounts() = default;
+  explicit RowCounts(std::vector<BadSamples> rows) : rows_(std::move(rows)) {}
   /// `sums` holds each row's counts, summed over the number of passes that `passes` gives for the row.
   RowCounts(std::vector<BadSamples> sums, std::span<const Index> passes) : rows_(std::move(sums)) {
     for (std::size_t row = 0; row < rows_.size(); ++row) {

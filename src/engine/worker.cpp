@@ -108,12 +108,12 @@ void Worker::compute(const Part& part) {
 }
 
 void Worker::add_steps(const Part& part) {
-  std::optional<FrameCache> stage;
+  std::optional<FrameCache> cache;
   const Box window = hull(part.input, resident_.value());
-  if (const Index views = staged_views(job_, plan_, window.y); views > 0) {
-    stage.emplace(reader_, window, views, transfer_pool_);
+  if (const Index views = cached_views(job_, plan_, window.y); views > 0) {
+    cache.emplace(reader_, job_.stored(window), views, transfer_pool_);
   }
-  const Source& source = stage ? static_cast<const Source&>(*stage) : reader_;
+  const Source& source = cache ? static_cast<const Source&>(*cache) : reader_;
   const double updates_per_sample = job_.updates(part) / static_cast<double>(part.input.count());
   for (const StepInput& input : job_.operation->steps_of(device_state_.buffers, part)) {
     if (scheduler_.failed()) return;

@@ -162,10 +162,11 @@ void FdkOperation::size_steps(const Job& job, const Budget& budget, Buffers& buf
 
 InputBytes FdkOperation::input_bytes(const Job& job, const Device& device, const Buffers& buffers) const {
   const FdkMemory memory(*this, device, buffers);
-  const Index samples = job.reads_in_place(device, buffers) ? 0 : views_per_step(buffers) * memory.band_pixels;
-  return {.step = samples * size_of(job.source.type),
-          .part_tables = memory.flats,
-          .working = memory.working(std::max<Index>(buffers.held_steps, 1))};
+  InputBytes bytes = job.bytes_for_steps(
+      device, buffers, {views_per_step(buffers), memory.band_pixels / scan.x.size(), scan.x.size()});
+  bytes.part_tables = memory.flats;
+  bytes.working += memory.working(std::max<Index>(buffers.held_steps, 1));
+  return bytes;
 }
 
 std::optional<Excess> FdkOperation::own_excess(const Device& device, const Buffers& buffers) const {

@@ -104,7 +104,7 @@ void ConvertJob::write_tiff_frames(const ConvertOptions& options) const {
   // Other programs expect finite values, so the frames are repaired even if they are stored as line integrals.
   const PreparedScan prepared(scan_, PreparedScan::For::solver, preparation_for(log, options));
   frames->lay_out(geometry.shape(), description());
-  copy_blocks(prepared.source(), geometry.shape(), options, [&](const Box& block, const void* values) {
+  copy_blocks(prepared.corrected(), geometry.shape(), options, [&](const Box& block, const void* values) {
     frames->write(block, static_cast<const float*>(values));
   });
   prepared.notify_of_findings();
@@ -130,16 +130,15 @@ Values ConvertJob::run(const ConvertOptions& options) const {
   const WarningLog log = record_.log(options.on_notice, output_);
   ScanOutput file(output_, record_, log);
   // Even a correction that only measures the open beam would be lost in a file of counts.
-  const bool has_corrections =
-      std::ranges::any_of(values_of(ScanOptions{.corrections = contents.corrections}), &OptionValue::is_set);
+  const bool measures_beam = contents.corrections.find_open_beam || contents.corrections.open_beam_region;
   const bool keeps_counts =
-      contents.values.kind != Values::line_integrals && !contents.is_corrected_on_host() && !has_corrections;
+      contents.values.kind != Values::line_integrals && !contents.is_corrected() && !measures_beam;
   if (keeps_counts) {
     write_counts(contents, file, {log, options.on_progress, options.host_memory});
   } else {
     const PreparedScan prepared(scan_, PreparedScan::For::linear_map, preparation_for(log, options));
     const ScanArrays arrays = file.lay_out(contents);
-    copy_images(prepared.source(), file.file(), arrays.frames, options);
+    copy_images(prepared.corrected(), file.file(), arrays.frames, options);
     prepared.notify_of_findings();
   }
   file.commit();

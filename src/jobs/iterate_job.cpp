@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include "devices/array_streams.hpp"
+#include "devices/runner.hpp"
 #include "fdk/mask.hpp"
 #include "files/output_places.hpp"
 #include "options/messages.hpp"
@@ -18,6 +19,25 @@ namespace {
 IterateOptions with_solver_defaults(IterateOptions options, const Scan& scan) {
   options.solver = solvers::resolved(options.solver, scan.geometry().shape()[0]);
   return options;
+}
+
+/// Passes the scan through its stages on the devices, each of which keeps its own part of `b`.
+void correct_into(Vector& b, const Scan& scan, const ProjectorOptions& options,
+                  const ProgressCallback& on_progress) {
+  const Shape shape = scan.geometry().shape();
+  // Reading may take half of the host's memory, because b is one of at least three scans that share it.
+  const PreparedScan prepared(scan, PreparedScan::For::solver,
+                              {.on_notice = options.on_notice,
+                               .stop = StopToken::at_start(on_progress),
+                               .host_memory = options.host_memory / 2});
+  Runner(std::make_shared<CopyOperation>(shape), {.devices = options.devices,
+                                                  .host_memory = options.host_memory,
+                                                  .on_notice = options.on_notice,
+                                                  .fault_hook = {},
+                                                  .sharers = 2})
+      .run(prepared.source(), *array_sink(b, shape, kProjectionArray), on_progress);
+  ScanContents::of(scan).file_states.check_unchanged();
+  prepared.notify_of_findings();
 }
 
 }  // namespace
@@ -86,11 +106,7 @@ std::vector<double> IterateJob::run() const {
   // A checkpoint replaces the start, but the warnings that making the FDK gave still hold.
   if (checkpoints && !checkpoints->residuals().empty()) start.reset();
   auto b = std::make_unique<Vector>(geometry.shape(), places.scans);
-  // Reading may take half of the host's memory, because b is one of at least three scans that share it.
-  stream_line_integrals(scan_, *array_sink(*b, geometry.shape(), kProjectionArray),
-                        {.on_notice = log,
-                         .stop = StopToken::at_start(report_no_progress),
-                         .host_memory = projector.host_memory / 2});
+  correct_into(*b, scan_, projector, report_no_progress);
   log.check_strict();
   open_checkpoints();
   Vector x(grid_.shape(), places.volumes);

@@ -1,5 +1,5 @@
 // Opens a scan, which is the first step of every command. It stands above src/scan because it may calibrate the
-// axis.
+// axis and estimate corrections.
 
 #include "jobs/open_scan.hpp"
 
@@ -11,6 +11,8 @@
 #include "base/notice.hpp"
 #include "base/standard_streams.hpp"
 #include "base/units.hpp"
+#include "calibration/calibrate.hpp"
+#include "calibration/estimates.hpp"
 #include "calibration/remarks.hpp"
 #include "calibration/too_large.hpp"
 #include "files/output_places.hpp"
@@ -46,22 +48,24 @@ Scan make_scan(const std::filesystem::path& path, const StoredScan& stored, cons
   return ScanContents::wrap(std::move(scan));
 }
 
-/// Calibrates the axis. If the user did not ask for that, and the calibration fails or has low confidence, it
-/// returns nothing, because the scanner's own values are then the safer choice.
-std::optional<Calibration> find_axis(const Scan& scan, const ScanOptions& options) {
+/// Calibrates the axis with `fit`. If the user did not ask for just that, and the calibration fails or has low
+/// confidence, it returns nothing, because the scan's own values are then the safer choice.
+std::optional<Calibration> find_axis(const ScanContents& scan, const ScanOptions& options,
+                                     const std::function<Calibration()>& fit) {
   const bool was_asked_for = options.find_axis.has_value();
   const auto keep_stored_axis = [&](const std::string& reason) {
-    warn(options.on_notice, fmt::format("{}; the file's own center column, roll and direction are used, "
-                                        "which are unconfirmed, so look at 'ctrecon calibrate --sweep FILE.png'",
-                                        reason));
+    if (scan.axis_is_unconfirmed) {
+      warn(options.on_notice, fmt::format("{}; the file's own center column, roll and direction are used, "
+                                          "which are unconfirmed, so look at 'ctrecon calibrate --sweep FILE.png'",
+                                          reason));
+    } else {
+      notify(options.on_notice, reason + "; the center column, the roll and the direction stay as they are");
+    }
     return std::nullopt;
   };
-  // The job itself gives the notices about the scan.
-  const NoticeCallback quiet = [](std::string_view /*notice*/) {};
-  check_before_reading(ScanContents::of(scan), quiet);
   Calibration found;
   try {
-    found = calibrate(scan, {options.roll.has_value(), quiet, options.on_progress});
+    found = fit();
   } catch (const CalibrationTooLarge&) {
     throw;
   } catch (const InputError& error) {
@@ -70,10 +74,12 @@ std::optional<Calibration> find_axis(const Scan& scan, const ScanOptions& option
   }
   if (!was_asked_for && found.confidence == Confidence::low) {
     for (const std::string& remark : found.remarks) {
-      if (remark.starts_with(kWarningPrefix)) notify(options.on_notice, remark);
+      if (scan.axis_is_unconfirmed && remark.starts_with(kWarningPrefix)) notify(options.on_notice, remark);
     }
     return keep_stored_axis(fmt::format("the images suggest {}, but with low confidence", as_flags(found)));
   }
+  // A given center column overrides `automatic`, which still settles the roll and the direction.
+  if (!was_asked_for && options.center_column) found.center_column = *options.center_column;
   notify(options.on_notice, "using " + as_flags(found));
   for (const std::string& remark : found.remarks) notify(options.on_notice, remark);
   return found;
@@ -95,6 +101,17 @@ void adopt_close_axis(const Json& record, const Shape& frames, ScanOptions& opti
   options.roll = roll.get<double>();
 }
 
+ScanOptions with_axis(const ScanOptions& options, const Calibration& found, const ScanContents& scan,
+                      const Purpose& purpose) {
+  ScanOptions calibrated = options;
+  calibrated.center_column = found.center_column;
+  calibrated.roll = found.roll;
+  adopt_close_axis(purpose.earlier_record, scan.selection.oriented, calibrated);
+  if (options.roll) calibrated.roll = found.roll;
+  calibrated.reverse_angles = options.reverse_angles || found.reverses_angles;
+  return calibrated;
+}
+
 /// Applies what only the frames can show to a scan that was made from `stored` and `options`.
 Scan measure(const std::filesystem::path& path, const StoredScan& stored, const Scan& given,
              const ScanOptions& options, const Purpose& purpose) {
@@ -105,23 +122,43 @@ Scan measure(const std::filesystem::path& path, const StoredScan& stored, const 
   const auto without_bad_frames = [&](const Scan& all) {
     return ScanContents::wrap(survey.applied_to(ScanContents::of(all)));
   };
+  const NoticeCallback quiet = [](std::string_view /*the job itself gives the notices about the scan*/) {};
+  const auto scan_with = [&](const ScanOptions& own) {
+    return without_bad_frames(make_scan(path, stored, own, quiet));
+  };
   Scan scan = without_bad_frames(given);
-  if (!options.find_axis.value_or(contents.axis_is_unconfirmed)) {
-    if (!options.find_axis && contents.direction_is_unconfirmed) {
-      notify(options.on_notice, with_option_names("with `center_column` given, the file's direction of rotation is "
-                                                  "not checked; 'ctrecon calibrate' does that"));
-    }
-    return scan;
+  const bool finds_axis = options.find_axis.value_or(contents.axis_is_unconfirmed || options.corrections.automatic);
+  if (!finds_axis && !options.find_axis && contents.direction_is_unconfirmed) {
+    notify(options.on_notice, with_option_names("with `center_column` given, the file's direction of rotation is "
+                                                "not checked; 'ctrecon calibrate' does that"));
   }
-  const std::optional<Calibration> found = find_axis(scan, options);
-  if (!found) return scan;
-  ScanOptions calibrated = options;
-  calibrated.center_column = found->center_column;
-  calibrated.roll = found->roll;
-  adopt_close_axis(purpose.earlier_record, contents.selection.oriented, calibrated);
-  if (options.roll) calibrated.roll = found->roll;
-  calibrated.reverse_angles = options.reverse_angles || found->reverses_angles;
-  return without_bad_frames(make_scan(path, stored, calibrated, [](std::string_view /*notice*/) {}));
+  std::optional<SampledScan> sampled;
+  if (WantedEstimates(contents.corrections).any()) {
+    // If the axis cannot be calibrated, the fit below says why.
+    sampled.emplace(scan, options.corrections,
+                    finds_axis ? if_readable([&] { return reduction_for_axis(scan); }) : std::nullopt,
+                    StopToken::at_start(options.on_progress));
+  }
+
+  ScanOptions resolved = options;
+  if (finds_axis) {
+    check_before_reading(ScanContents::of(scan), quiet);
+    const CalibrationOptions calibration{options.roll.has_value(), quiet, options.on_progress};
+    const std::optional<Calibration> found = find_axis(contents, options, [&] {
+      std::vector<float> copy = sampled ? sampled->take_axis_copy() : std::vector<float>();
+      return copy.empty() ? calibrate(scan, calibration) : calibrate_from(scan, std::move(copy), calibration);
+    });
+    if (found) scan = scan_with(resolved = with_axis(options, *found, contents, purpose));
+  }
+  if (!sampled) return scan;
+
+  EstimatedCorrections estimated = sampled->estimate(scan.geometry());
+  for (const std::string& finding : estimated.findings) notify(options.on_notice, finding);
+  resolved.corrections = estimated.options;
+  ScanContents corrected = ScanContents::of(scan_with(resolved));
+  corrected.estimates = std::move(estimated.tables);
+  corrected.record["estimates"] = estimated.findings;
+  return ScanContents::wrap(std::move(corrected));
 }
 
 }  // namespace

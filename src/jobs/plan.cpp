@@ -65,14 +65,16 @@ std::string plan_iterate(const Scan& scan, const Grid& grid, const IterateOption
       std::make_shared<AdjointOperation>(scan.geometry(), grid, projector.model, projector.precision);
   const PlannedMachine machine(adjoint, projector.devices, plan_options, projector.on_notice);
 
-  SolverJob job{.forward = {.operation = forward, .sharers = kProjectorSharers},
-                .adjoint = {.operation = adjoint, .sharers = kProjectorSharers},
+  const Job projection{.operation = forward, .sharers = kProjectorSharers};
+  const Job backprojection{.operation = adjoint, .sharers = kProjectorSharers};
+  SolverJob job{.forward = projection,
+                .adjoint = backprojection,
                 .method = std::string(name_of(resolved.method)),
                 .vectors = solvers::vectors_needed(resolved.method),
                 .iterations = resolved.iterations.value(),
                 .passes_to_start = solver.passes_to_start,
                 .passes_per_iteration = solver.passes_per_iteration,
-                .scan_file = PreparedScan::storage_for_fdk(scan)};
+                .scan_file = PreparedScan::storage_for(scan, PreparedScan::For::solver)};
   job.scan_file.bytes_per_second = machine.host.read_bytes_per_second;
   job.volume_file.bytes_per_second = machine.host.write_bytes_per_second;
   const SolverPlan split(job, machine.devices, host_budget(projector.host_memory, machine.host));

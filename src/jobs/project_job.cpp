@@ -40,7 +40,7 @@ RunReport ProjectJob::run(const Stopwatch& stopwatch) const {
   Operator forward(OperatorKind::forward, volume_->grid(), like_.geometry(), projector);
   RawArraySink sink(file.file(), file.lay_out(ScanContents::of(like_)).frames);
   // This source only converts the stored voxels to float32.
-  const CorrectedSource voxels(*volume_, volume_->grid().shape(), {.repairs = false});
+  const CorrectedSource voxels(*volume_, volume_->grid().shape());
   return run_and_commit(
       stopwatch, [&] { return forward.runner().run(voxels, sink, options_.on_progress); },
       [&] { return file.commit(); });

@@ -25,8 +25,9 @@ class ScanReconstruction {
   static Job job_for(const Scan& scan, const Grid& grid, const FdkOptions& options) {
     const ScanContents& contents = ScanContents::of(scan);
     const auto fdk = std::make_shared<FdkOperation>(scan.geometry(), grid, options);
-    fdk->has_flat_images = contents.values.has_flat_images() && !contents.is_corrected_on_host();
-    return {.operation = fdk, .source = PreparedScan::storage_for_fdk(scan)};
+    const Storage source = PreparedScan::storage_for(scan, PreparedScan::For::fdk);
+    fdk->has_flat_images = contents.values.has_flat_images() && !source.stages;
+    return {.operation = fdk, .source = source};
   }
 
   void check_devices() { reconstruction_.check_devices(prepared_.source()); }

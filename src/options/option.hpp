@@ -19,8 +19,8 @@ namespace ctrecon {
 enum class Effect {
   none,    ///< The option decides where or how fast the job runs, so a resumed run may change it.
   result,  ///< The option changes the values that the job writes, so it is part of the job's identity.
-  /// The option changes the result through the chain of corrections. FDK skips that chain, and normalizes on its
-  /// devices, unless such an option is set.
+  /// The option changes the result through a stage. Unless such an option is set, FDK runs no stages, and
+  /// normalizes the samples as it filters them.
   correction,
 };
 

@@ -9,7 +9,7 @@ namespace ctrecon {
 Volume read_volume(const std::filesystem::path& path) {
   const VolumeReader reader(path);
   check_host_holds(reader.grid().size().prod(), "the volume");
-  return {reader.grid(), CorrectedSource(reader, reader.grid().shape(), {.repairs = false}).read_all()};
+  return {reader.grid(), CorrectedSource(reader, reader.grid().shape()).read_all()};
 }
 
 void write_volume(const Grid& grid, ConstArrayView values, const Output& output, const NoticeCallback& on_notice) {

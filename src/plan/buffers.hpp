@@ -66,6 +66,10 @@ struct InputBytes {
   Index part_tables = 0;
   /// Everything else, such as textures and scratch space.
   Index working = 0;
+  /// If the source has stages, these are the shape of the largest box that they compute at once, and the bytes of
+  /// `working` that hold their result for one step.
+  Shape staged{};
+  Index staged_step = 0;
 };
 
 /// Large tiles save more time than long steps do, so the input should take at most a third of the budget.

@@ -16,6 +16,10 @@ constexpr double kFileWriteRate = 5e9;
 /// Starting and ending a part takes a few calls to the device, and a thread's wake-up.
 constexpr double kSecondsPerPart = 2e-4;
 
+/// A stage that only copies a sample takes as long as this many voxel updates.
+constexpr double kUpdatesPerCopyOnAGpu = 4;
+constexpr double kUpdatesPerCopyOnTheCpu = 1;
+
 double rate_of(const Storage& storage, double of_a_file) {
   if (storage.in_memory || storage.gpu) return kMemoryRate;
   return storage.bytes_per_second > 0 ? storage.bytes_per_second : of_a_file;
@@ -50,6 +54,7 @@ Cost::Cost(const Job& job, const Device& device, const Tiling& tiling)
   double updates = 0;
   double steps = 0;
   double samples = 0;
+  double stored_samples = 0;
   Box all;
   for (const Part& part : tiling.parts) {
     const Index slices = part.output.z.size();
@@ -57,7 +62,8 @@ Cost::Cost(const Job& job, const Device& device, const Tiling& tiling)
                static_cast<double>(slices);
     steps += weight * static_cast<double>(operation.count_steps(buffers, part.input));
     samples += weight * static_cast<double>(part.input.count());
-    read_bytes += weight * bytes_away(job.source, part.input, device);
+    stored_samples += weight * static_cast<double>(job.stored(part.input).count());
+    read_bytes += weight * bytes_away(job.source, job.stored(part.input), device);
     write_bytes += weight * bytes_away(job.sink, part.output, device);
     all = hull(all, part.output);
   }
@@ -68,10 +74,14 @@ Cost::Cost(const Job& job, const Device& device, const Tiling& tiling)
 
   first_read_bytes_ = read_bytes / std::max(steps, 1.0);
   if (!buffers.resident.empty()) {
-    samples = static_cast<double>(buffers.resident.count());
-    read_bytes = bytes_away(job.source, buffers.resident, device);
+    stored_samples = static_cast<double>(job.stored(buffers.resident).count());
+    read_bytes = bytes_away(job.source, job.stored(buffers.resident), device);
   }
-  passes = samples / static_cast<double>(job.input().count());
+  passes = stored_samples / static_cast<double>(job.stored(job.input()).count());
+  if (job.source.stages) {
+    const double updates_per_copy = device.gpu ? kUpdatesPerCopyOnAGpu : kUpdatesPerCopyOnTheCpu;
+    compute_seconds += job.source.stages->cost() * updates_per_copy * stored_samples / (device.speed * 1e9);
+  }
 
   // With one tile, no part can be written while the next one is computed.
   last_write_bytes_ = write_bytes / parts;

@@ -110,7 +110,7 @@ std::string as_text(const Job& job, const Plan& plan) {
   const Box& scan = job.operation->scan;
   std::string text =
       fmt::format("Scan    {} views x {} rows x {} columns, {}\nVolume  {} x {} x {} voxels, {}\n\n", scan.z.size(),
-                  scan.y.size(), scan.x.size(), format_bytes(scan.count() * size_of(job.source.type)),
+                  scan.y.size(), scan.x.size(), format_bytes(job.stored(scan).count() * size_of(job.source.type)),
                   volume.x.size(), volume.y.size(), volume.z.size(), format_bytes(volume.count() * kFloatBytes));
   for (const Share& share : plan.shares) text += share_as_text(job, share);
   const Totals totals(job, plan);

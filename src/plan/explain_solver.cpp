@@ -52,7 +52,9 @@ double SolverPlan::seconds_per_iteration() const {
 }
 
 double SolverPlan::all_seconds() const {
-  const auto scan_bytes = static_cast<double>(job_.adjoint.input().count() * size_of(job_.scan_file.type));
+  const auto scan_bytes =
+      static_cast<double>(Job{.operation = {}, .source = job_.scan_file}.stored(job_.adjoint.input()).count() *
+                          size_of(job_.scan_file.type));
   const auto volume_bytes = static_cast<double>(job_.adjoint.output().count() * kFloatBytes);
   return seconds_to_start(plans_.adjoint.plan) + scan_bytes / read_rate(job_.scan_file) +
          seconds_of(job_.passes_to_start) + static_cast<double>(job_.iterations) * seconds_per_iteration() +

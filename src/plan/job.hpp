@@ -31,6 +31,26 @@ struct Job {
   bool reads_in_place(const Device& device, const Buffers& buffers) const {
     return buffers.reads_in_place || in_place(source, device);
   }
+
+  /// Returns the type of the samples that the operation gets.
+  SampleType input_type() const { return source.stages ? SampleType::float32 : source.type; }
+  /// Returns the box of the source that a box of the operation's input needs.
+  Box stored(const Box& box) const { return source.stages ? source.stages->stored(box) : box; }
+  /// Returns whether a few rows of a frame take about as long to read and to prepare as all of it.
+  bool takes_whole_frames() const {
+    return source.decoded_chunk || (source.stages && source.stages->takes_whole_frames());
+  }
+  /// Returns the memory in which a device brings steps of this shape to the operation.
+  InputBytes bytes_for_steps(const Device& device, const Buffers& buffers, const Shape& step) const {
+    if (reads_in_place(device, buffers)) return {};
+    if (!source.stages) return {.step = whole(step).count() * size_of(source.type)};
+    // A step that fills the resident box may bring any of its rows.
+    const Shape staged{step[0], std::max(step[1], buffers.resident.y.size()), step[2]};
+    return {.step = whole(source.stages->stored_shape(staged)).count() * size_of(source.type),
+            .working = whole(step).count() * kFloatBytes + source.stages->device_bytes(staged, device),
+            .staged = staged,
+            .staged_step = whole(step).count() * kFloatBytes};
+  }
 };
 
 /// The bytes that a device allocates for a job's buffers. The planner adds up the same numbers that the back ends
@@ -39,7 +59,7 @@ struct Allocations {
   Allocations(const Job& job, const Device& device, const Buffers& buffers)
       : input(job.operation->input_bytes(job, device, buffers)),
         tiles(buffers.tiles * buffers.tile_values * kFloatBytes),
-        resident(buffers.resident.count() * size_of(job.source.type)) {}
+        resident(buffers.resident.count() * size_of(job.input_type())) {}
 
   Index total() const { return input.total() + tiles + resident; }
 

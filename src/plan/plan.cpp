@@ -96,12 +96,13 @@ Plan plan_for_compressed(const Job& job, std::span<const Device> devices, Index 
   if (rows.empty()) return plan_within(job, devices, host_bytes);
   const Index allowed = std::max<Index>(host_bytes - fixed_host_bytes(job), 0) / 2;
   const Index all_bytes = decoded_bytes(job, rows);
-  const Index stage_bytes = std::min(
+  const Index frame_cache_bytes = std::min(
       all_bytes / job.input().z.size() * std::min(job.source.views_to_decode(read_threads), job.input().z.size()),
       allowed / std::ssize(devices));
-  std::optional<Plan> staged = plan_if_possible(job, devices, host_bytes - stage_bytes * std::ssize(devices));
-  if (staged) staged->stage_bytes = stage_bytes;
-  Plan plan = staged ? *std::move(staged) : plan_within(job, devices, host_bytes);
+  std::optional<Plan> with_caches =
+      plan_if_possible(job, devices, host_bytes - frame_cache_bytes * std::ssize(devices));
+  if (with_caches) with_caches->frame_cache_bytes = frame_cache_bytes;
+  Plan plan = with_caches ? *std::move(with_caches) : plan_within(job, devices, host_bytes);
   plan.read_threads = read_threads;
 
   const double times = decodings(job, plan, rows);
@@ -174,8 +175,9 @@ Index host_bytes_of(const Job& job, const Plan& plan) {
   for (const Share& share : plan.shares) {
     if (share.tiling.parts.empty()) continue;
     const Device& device = share.budget.device;
-    bytes += plan.stage_bytes + (device.gpu ? (kUploadSlots + kDownloadSlots) * share.tiling.buffers.slot_bytes
-                                            : Allocations(job, device, share.tiling.buffers).total());
+    bytes +=
+        plan.frame_cache_bytes + (device.gpu ? (kUploadSlots + kDownloadSlots) * share.tiling.buffers.slot_bytes
+                                             : Allocations(job, device, share.tiling.buffers).total());
   }
   return bytes;
 }

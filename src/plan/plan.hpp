@@ -24,7 +24,7 @@ struct Plan {
   /// These rows of every frame stay in host memory once they are decoded. The range is empty if there is no cache.
   Range cached_rows{};
   /// If there is no cache, each device has this much host memory for the views that it decoded last.
-  Index stage_bytes = 0;
+  Index frame_cache_bytes = 0;
   /// The most threads that read at once for one device, and the host memory for all threads but the first.
   Index read_threads = 1;
   Index reader_bytes = 0;

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "base/box.hpp"
 #include "base/sample_type.hpp"
+#include "plan/input_stages.hpp"
 #include "plan/layout.hpp"
 
 namespace ctrecon {
@@ -31,6 +33,9 @@ struct Storage {
   BufferLimits limits{};
   /// The rate of the file system that holds the data, or 0 if it is unknown.
   double bytes_per_second = 0;
+  /// If this is set, each device passes the source's samples through these stages. The other members describe the
+  /// stored samples, which must not lie on a GPU.
+  std::shared_ptr<const InputStages> stages{};
 
   /// Returns whether no value lies in host memory or in a file.
   bool is_on_gpus() const {

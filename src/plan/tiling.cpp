@@ -141,7 +141,7 @@ std::optional<Excess> excess_of(const Job& job, const Budget& budget, const Buff
 
 Tiling tile(const Job& job, const Budget& budget, const Box& output, const Cutting& cutting) {
   const Box resident = cutting.keeps_input ? job.operation->part_of(output).input : Box{};
-  const Index frame_bytes = resident.x.size() * resident.y.size() * size_of(job.source.type);
+  const Index frame_bytes = resident.x.size() * resident.y.size() * size_of(job.input_type());
   // A copy between strided arrays takes strides of less than 2 GiB.
   if (frame_bytes >= 2 * kGiB || frame_bytes * resident.z.size() > budget.bytes)
     return {.limit = Limit::memory, .excess = Excess{Limit::memory, frame_bytes * resident.z.size(), budget.bytes}};

@@ -10,9 +10,7 @@ namespace {
 
 Index brick_values(const Buffers& buffers) { return buffers.width * buffers.height * buffers.layers; }
 
-Index brick_bytes_to_read(const Job& job, const Device& device, const Buffers& buffers) {
-  return job.reads_in_place(device, buffers) ? 0 : brick_values(buffers) * kFloatBytes;
-}
+Shape brick_shape(const Buffers& buffers) { return {buffers.layers, buffers.height, buffers.width}; }
 
 Rates ray_rates(double relative_speed) {
   return {.relative_speed = relative_speed, .updates_per_sample = 4, .seconds_per_step = 2e-5};
@@ -30,14 +28,14 @@ void choose_brick(const Job& job, const Budget& budget, const BrickBounds& bound
   const Operation& operation = *job.operation;
   const TextureExtent& all = bounds.input;
   const Index most_values = bounds.most_values_on_gpu / (budget.device.gpu ? 1 : 4);
-  // The side with the greatest weighted length is shortened first, as whole lines are the fastest to read. A
-  // compressed source decodes whole frames, so a brick of several frames must not cut them.
-  const TextureExtent weight{1, 2, job.source.decoded_chunk ? Index{1} << 22 : 32};
+  // The side with the greatest weighted length is shortened first, as whole lines are the fastest to read. If the
+  // source yields only whole frames, a brick of several frames must not cut them.
+  const TextureExtent weight{1, 2, job.takes_whole_frames() ? Index{1} << 22 : 32};
 
   const std::array sides{&buffers.width, &buffers.height, &buffers.layers};
   for (int axis = 0; axis < 3; ++axis)
     *sides[axis] = cut_evenly({0, all[axis]}, bounds.longest_sides[axis]).front().size();
-  if (job.source.decoded_chunk && (buffers.width < all[0] || buffers.height < all[1])) buffers.layers = 1;
+  if (job.takes_whole_frames() && (buffers.width < all[0] || buffers.height < all[1])) buffers.layers = 1;
   const auto too_large = [&] { return brick_values(buffers) > most_values; };
   while (too_large() || !leaves_room_for_tiles(operation.input_bytes(job, budget.device, buffers), budget)) {
     const int axis = std::max(
@@ -105,7 +103,7 @@ void ForwardOperation::size_steps(const Job& job, const Budget& budget, Buffers&
 }
 
 InputBytes ForwardOperation::input_bytes(const Job& job, const Device& device, const Buffers& buffers) const {
-  InputBytes bytes{.step = brick_bytes_to_read(job, device, buffers)};
+  InputBytes bytes = job.bytes_for_steps(device, buffers, brick_shape(buffers));
   for (int axis = 0; axis < 3; ++axis) {
     if (device.gpu && tracing.axes[axis]) bytes.working += gpu_texture_bytes(slices_along(axis, buffers));
   }
@@ -138,7 +136,9 @@ void AdjointOperation::size_steps(const Job& job, const Budget& budget, Buffers&
 }
 
 InputBytes AdjointOperation::input_bytes(const Job& job, const Device& device, const Buffers& buffers) const {
-  return {.step = brick_bytes_to_read(job, device, buffers), .working = device.gpu ? ray_bytes(buffers) : 0};
+  InputBytes bytes = job.bytes_for_steps(device, buffers, brick_shape(buffers));
+  if (device.gpu) bytes.working += ray_bytes(buffers);
+  return bytes;
 }
 
 Rates AdjointOperation::rates(const Device& device) const { return ray_rates(relative_speed(device)); }

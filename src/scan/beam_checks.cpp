@@ -9,8 +9,11 @@
 #include "base/thread_pool.hpp"
 #include "corrections/corrected_source.hpp"
 #include "corrections/median.hpp"
+#include "corrections/reduction.hpp"
+#include "engine/arrays.hpp"
 #include "geometry/coverage.hpp"
 #include "options/messages.hpp"
+#include "scan/scan_stages.hpp"
 
 namespace ctrecon {
 namespace {
@@ -95,7 +98,7 @@ std::vector<Range> outer_margins(const Geometry& geometry, Index columns) {
 
 }  // namespace
 
-BeamChecks::BeamChecks(const ScanContents& scan, const Correction& correction, const Preparation& preparation)
+BeamChecks::BeamChecks(const ScanContents& scan, const MeasuredBeam& beam, const Preparation& preparation)
     : scan_(scan), on_notice_(preparation.on_notice) {
   constexpr Index kViews = 5;
   constexpr Index kRows = 32;
@@ -118,11 +121,11 @@ BeamChecks::BeamChecks(const ScanContents& scan, const Correction& correction, c
   }
 
   seem_reversed_ = have_reversed_bytes(sampled.front().value().values);
-  const Normalization& normalization = correction.normalization;
+  const Normalization& normalization = beam.normalization;
   std::vector<float> good_samples;
   for (std::size_t i = 0; i < views.size(); ++i) {
     SampledRows& image = line_integrals_.emplace_back(std::move(sampled[i].value()));
-    const float offset = correction.offsets.empty() ? 0 : correction.offsets[views[i]];
+    const float offset = beam.offsets.empty() ? 0 : beam.offsets[views[i]];
     for (Index row = 0; row < image.rows(); ++row) {
       float* const values = &image.values[row * image.columns];
       const SampleBand band =
@@ -232,6 +235,37 @@ void BeamChecks::warn_of_overfill() const {
     message += with_option_names(
         "; if the sides are air after all, the beam was weaker than assumed, so give air with `open_beam_region`");
   warn(on_notice_, message);
+}
+
+void BeamChecks::warn_of_excess_scatter() const {
+  // Beyond this ratio the correction multiplies the noise, and its rounds do not converge.
+  constexpr float kMostScatterToPrimary = 5;
+  if (scan_.corrections.scatter.empty()) return;
+  const View& view = scan_.geometry.value().views().front();
+  const Framing& framing = scan_.selection.framing;
+  Index pixels = 0;
+  Index swamped = 0;
+  for (const SampledRows& image : line_integrals_) {
+    const Shape shape{1, image.rows(), image.columns};
+    const SharedStage scatter = scatter_stage_for(
+        scan_.corrections, view.column_step.norm() / static_cast<double>(framing.bin_columns),
+        view.row_step.norm() / static_cast<double>(framing.bin_rows) * static_cast<double>(image.stride), shape);
+    const HostArraySource measured(image.values.data(), shape);
+    std::vector<float> primary(image.values.size());
+    CorrectedSource(measured,
+                    std::make_shared<StageList>(SampleType::float32, Orientation{},
+                                                std::vector{line_integral_stage({}, shape[1]), scatter}, shape))
+        .read(whole(shape), primary.data());
+    pixels += std::ssize(primary);
+    for (std::size_t i = 0; i < primary.size(); ++i)
+      swamped += primary[i] - image.values[i] > std::log(1 + kMostScatterToPrimary) ? 1 : 0;
+  }
+  if (100 * swamped > pixels) {
+    warn(on_notice_,
+         format_message("with `scatter`, the scatter is over {} times the primary beam in the darkest "
+                        "pixels, so dense parts will be noisy and may be far too high; check its amount",
+                        kMostScatterToPrimary));
+  }
 }
 
 }  // namespace ctrecon

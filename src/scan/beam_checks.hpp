@@ -2,7 +2,6 @@
 
 // Checks of a few normalized views, which find a scan whose line integrals will be wrong in every view.
 
-#include "corrections/correction.hpp"
 #include "scan/preparation.hpp"
 #include "scan/sampled_rows.hpp"
 
@@ -10,8 +9,8 @@ namespace ctrecon {
 
 class BeamChecks {
  public:
-  /// Reads some rows of a few selected views. The images of `correction` must be cropped as the frames are.
-  BeamChecks(const ScanContents& scan, const Correction& correction, const Preparation& preparation);
+  /// Reads some rows of a few selected views. The images of `beam` must be cropped as the frames are.
+  BeamChecks(const ScanContents& scan, const MeasuredBeam& beam, const Preparation& preparation);
 
   /// Returns the count at which the detector saturates, or infinity if the samples do not show one.
   float saturation() const { return saturation_; }
@@ -23,6 +22,8 @@ class BeamChecks {
   void warn_of_overfill() const;
   /// Warns if the views all have the same noise. The survey cannot tell that from the views of a round object.
   void warn_of_one_frozen_view() const;
+  /// Warns if the scatter that the options describe would be nearly all that some pixels have measured.
+  void warn_of_excess_scatter() const;
 
  private:
   /// Returns the line integral of the brightest part of a typical view.

@@ -6,25 +6,21 @@
 #include "corrections/flat_field.hpp"
 #include "corrections/median.hpp"
 #include "corrections/open_beam.hpp"
-#include "corrections/rings.hpp"
+#include "corrections/reduction.hpp"
 #include "ctrecon/errors.hpp"
 #include "options/messages.hpp"
 #include "scan/beam_checks.hpp"
+#include "scan/correction_options.hpp"
 
 namespace ctrecon {
 namespace {
 
-Box region_of(const PixelRegion& region, const Shape& shape) {
-  return {within(region.columns, shape[2], with_option_names("`open_beam_region`, in columns,")),
-          within(region.rows, shape[1], with_option_names("`open_beam_region`, in rows,")),
-          {0, 1}};
-}
+using SharedSource = std::shared_ptr<const Source>;
 
 Index count_of(const SharedFrames& images) { return images ? images->shape()[0] : 0; }
 
 /// Returns the mean of some images on the whole detector, turned as the frames are. The stack holds `count` images.
-std::vector<float> mean_of(const ScanContents& scan, const std::shared_ptr<const Source>& stack, Index count,
-                           Range images) {
+std::vector<float> mean_of(const ScanContents& scan, const SharedSource& stack, Index count, Range images) {
   const Selection all = scan.selection.uncropped(count);
   return mean_frame(*selected(stack, all), {all.kept.x, all.kept.y, images});
 }
@@ -62,35 +58,51 @@ Normalization normalization_of(const ScanContents& scan, const NoticeCallback& o
 
 /// Makes the flat change linearly with time, from the mean of the first half of the flats to that of the second
 /// half.
-void interpolate_flats(const ScanContents& scan, Correction& correction) {
+void interpolate_flats(const ScanContents& scan, MeasuredBeam& beam) {
   const Index count = count_of(scan.values.flats);
   const Index half = count / 2;
   const std::vector<float> before = mean_of(scan, scan.values.flats, count, {0, half});
-  correction.flat_change = mean_of(scan, scan.values.flats, count, {half, count});
+  beam.flat_change = mean_of(scan, scan.values.flats, count, {half, count});
   for (std::size_t pixel = 0; pixel < before.size(); ++pixel) {
-    float& change = correction.flat_change[pixel];
-    change = (change - before[pixel]) / 2 * correction.normalization.gain_image[pixel];
+    float& change = beam.flat_change[pixel];
+    change = (change - before[pixel]) / 2 * beam.normalization.gain_image[pixel];
     if (!(std::abs(change) < 1)) change = 0;  // The pixel was dead in one half of the flats.
   }
   const auto views = static_cast<float>(scan.stored_views->shape()[0]);
-  for (const Index view : scan.view_numbers)
-    correction.times.push_back(static_cast<float>(2 * view + 1) / views - 1);
+  for (const Index view : scan.view_numbers) beam.times.push_back(static_cast<float>(2 * view + 1) / views - 1);
 }
 
+/// The line integrals of a stack of images, on the whole detector and before any correction.
+class WholeFrames {
+ public:
+  WholeFrames(const SharedSource& stack, const Selection& all, Illumination illumination, Index host_memory)
+      : samples_(selected(stack, all.unoriented())),
+        values_(*samples_,
+                std::make_shared<StageList>(
+                    samples_->storage().type, all.orientation(),
+                    std::vector{line_integral_stage(std::move(illumination), all.oriented[1])}, all.kept_shape()),
+                host_memory) {}
+
+  const CorrectedSource& values() const { return values_; }
+
+ private:
+  SharedSource samples_;
+  CorrectedSource values_;
+};
+
 /// Returns the level of the file's own flats in a region, as a line integral under the normalization of the views.
-float level_of_unused_flats(const ScanContents& scan, const CorrectedSource& views, const Box& region,
-                            const StopToken& stop) {
-  const Selection all = scan.selection.uncropped(count_of(scan.values.unused_flats));
-  const std::shared_ptr<const Source> flats = selected(scan.values.unused_flats, all);
-  const CorrectedSource source(*flats, all.kept_shape(), {.normalization = views.correction().normalization},
-                               views.host_memory());
-  return std::ranges::min(levels_in(source, region, spread_views(all.kept_shape()[0], 3), stop));
+float level_of_unused_flats(const ScanContents& scan, const Illumination& of_views, Index host_memory,
+                            const Box& region, const StopToken& stop) {
+  const Index count = count_of(scan.values.unused_flats);
+  const WholeFrames flats(scan.values.unused_flats, scan.selection.uncropped(count),
+                          {of_views.scale, of_views.darks, of_views.gains}, host_memory);
+  return std::ranges::min(levels_in(flats.values(), region, spread_views(count, 3), stop));
 }
 
 /// Returns why the region in which the open beam has the given levels may not be air, or null if there is no
 /// reason.
-const char* doubt_of_air(const ScanContents& scan, const CorrectedSource& views, const Box& region,
-                         std::vector<float> levels, const StopToken& stop) {
+const char* doubt_of_air(const ScanContents& scan, const CorrectedSource& views, const Illumination& illumination,
+                         const Box& region, std::vector<float> levels, const StopToken& stop) {
   // A beam may weaken by about this much, as a line integral, between the flats and the views.
   constexpr float kMostFading = 0.4F;
   const auto [least, most] = std::ranges::minmax(levels);
@@ -98,34 +110,34 @@ const char* doubt_of_air(const ScanContents& scan, const CorrectedSource& views,
   if (!scan.corrections.drift && most - least > 0.05F)
     return "it varies from view to view (if the beam itself does, add `drift`)";
   if ((scan.values.flats && usual > kMostFading) ||
-      (scan.values.unused_flats && usual - level_of_unused_flats(scan, views, region, stop) > kMostFading))
+      (scan.values.unused_flats &&
+       usual - level_of_unused_flats(scan, illumination, views.host_memory(), region, stop) > kMostFading))
     return "the scan's flats are far brighter";
   return has_slope(views, region, stop) ? "it darkens from one side to the other" : nullptr;
 }
 
-/// Measures the open beam in a region of air, and adds its level and its drift to `correction`, whose images must
+/// Measures the open beam in a region of air, and adds its level and its drift to `beam`, whose images must
 /// still cover the whole detector.
-void follow_open_beam(const ScanContents& scan, const Preparation& preparation, Correction& correction) {
+void follow_open_beam(const ScanContents& scan, const Preparation& preparation, MeasuredBeam& beam) {
   const Corrections& options = scan.corrections;
   const Selection all = scan.selection.uncropped();
-  const std::shared_ptr<const Source> frames = selected(scan.frames, all);
-  const CorrectedSource source(*frames, all.kept_shape(), correction,
-                               scan.memory_for_passes(preparation.host_memory));
+  const Illumination illumination = MeasuredBeam(beam).as_tables(all.oriented);
+  const WholeFrames frames(scan.frames, all, illumination, scan.memory_for_passes(preparation.host_memory));
+  const CorrectedSource& source = frames.values();
   const Index views = source.shape()[0];
-  const Box region = options.open_beam_region ? region_of(*options.open_beam_region, all.oriented)
-                                              : find_open_beam(source, preparation.stop);
+  const Box region = options.open_beam_region ? open_beam_box(scan) : find_open_beam(source, preparation.stop);
   const std::vector<float> levels =
       levels_in(source, region, spread_views(views, options.drift ? views : kOpenBeamViews), preparation.stop);
   std::vector<float> sorted = levels;
   const float usual = median(sorted);
   const auto [least, most] = std::ranges::minmax(levels);
 
-  Normalization& normalization = correction.normalization;
+  Normalization& normalization = beam.normalization;
   const bool sets_level = options.find_open_beam || options.open_beam_region;
   if (options.drift || !normalization.scale.take_log) {
     for (Index view = 0; view < views; ++view) {
-      correction.offsets.push_back((options.drift ? levels[view] - usual : 0) +
-                                   (sets_level && !normalization.scale.take_log ? usual : 0));
+      beam.offsets.push_back((options.drift ? levels[view] - usual : 0) +
+                             (sets_level && !normalization.scale.take_log ? usual : 0));
     }
   }
   std::string finding = fmt::format("the open beam, in columns {}:{} and rows {}:{},", region.x.begin, region.x.end,
@@ -137,7 +149,7 @@ void follow_open_beam(const ScanContents& scan, const Preparation& preparation, 
   }
   notify(preparation.on_notice,
          fmt::format("{} varies by {:.1f}% from view to view", finding, 100 * std::expm1(most - least)));
-  if (const char* const doubt = doubt_of_air(scan, source, region, levels, preparation.stop)) {
+  if (const char* const doubt = doubt_of_air(scan, source, illumination, region, levels, preparation.stop)) {
     warn(preparation.on_notice,
          format_message(
              "the open beam may not be air, as {}; if the object covers that region, all values will be too "
@@ -148,68 +160,40 @@ void follow_open_beam(const ScanContents& scan, const Preparation& preparation, 
 
 }  // namespace
 
-void check_corrections(const ScanContents& scan) {
-  const Corrections& corrections = scan.corrections;
-  const Index flats = count_of(scan.values.flats);
-  if (corrections.interpolate_flats && (flats < 2 || flats % 2 != 0)) {
-    throw InputError(format_message(
-        "`interpolate_flats` needs as many flats from before the scan as from after it, but {} are in use", flats));
-  }
-  if (corrections.open_beam_region) region_of(*corrections.open_beam_region, scan.selection.oriented);
-  if (corrections.outliers && !(*corrections.outliers > 0)) {
-    throw InputError(format_message("`outliers` is {}, but must be above 0; try 0.2", *corrections.outliers));
-  }
-  if (corrections.rings && (*corrections.rings < 1 || *corrections.rings > 64)) {
-    throw InputError(format_message("`rings` is {}, but must be 1 to 64 pixels; try 2", *corrections.rings));
-  }
-  const std::vector<double>& polynomial = corrections.beam_hardening;
-  if (!polynomial.empty() &&
-      !(polynomial[0] > 0 && std::ranges::all_of(polynomial, [](double c) { return std::abs(c) < 1e6; }))) {
-    throw InputError(
-        with_option_names("`beam_hardening` lists the factors of p, p^2 and so on; the first must be positive and "
-                          "all below 1e6, as in 1,0.1"));
-  }
+Illumination MeasuredBeam::as_tables(const Shape& frames) && {
+  const auto image = [&](std::vector<float>& values) {
+    return values.empty() ? Table() : Table({1, frames[1], frames[2]}, std::move(values));
+  };
+  return {normalization.scale, image(normalization.dark_image), image(normalization.gain_image),
+          image(flat_change),  Table::row_of(std::move(times)), Table::row_of(std::move(offsets))};
 }
 
-Correction prepare(const ScanContents& scan, const Preparation& preparation) {
+MeasuredBeam measure_beam(const ScanContents& scan, const Preparation& preparation) {
   const Corrections& options = scan.corrections;
   const Selection& selection = scan.selection;
-  Correction correction{.normalization = normalization_of(scan, preparation.on_notice)};
-  if (options.interpolate_flats) interpolate_flats(scan, correction);
+  MeasuredBeam beam{.normalization = normalization_of(scan, preparation.on_notice)};
+  if (options.interpolate_flats) interpolate_flats(scan, beam);
   if (options.find_open_beam || options.open_beam_region || options.drift)
-    follow_open_beam(scan, preparation, correction);
-  for (auto* image :
-       {&correction.normalization.dark_image, &correction.normalization.gain_image, &correction.flat_change}) {
+    follow_open_beam(scan, preparation, beam);
+  for (auto* image : {&beam.normalization.dark_image, &beam.normalization.gain_image, &beam.flat_change}) {
     if (selection.kept_shape() != selection.uncropped().kept_shape()) *image = selection.cropped(*image);
   }
 
   if (scan.frame_files) {
-    const BeamChecks checks(scan, correction, preparation);
-    correction.normalization.scale.saturation = checks.saturation();
+    const BeamChecks checks(scan, beam, preparation);
+    beam.normalization.scale.saturation = checks.saturation();
     checks.warn_of_byte_order();
     checks.warn_of_saturation();
     checks.warn_of_dim_open_beam();
     checks.warn_of_one_frozen_view();
+    checks.warn_of_excess_scatter();
     if (preparation.reconstructs) checks.warn_of_overfill();
     scan.watched_frames->forget_what_was_seen();
   }
 
   // A bin is starved only if all its pixels together hold less than half a count.
-  correction.normalization.scale.floor /=
-      static_cast<float>(selection.framing.bin_columns * selection.framing.bin_rows);
-  if (options.outliers) correction.outliers = static_cast<float>(*options.outliers);
-  correction.bin_columns = selection.framing.bin_columns;
-  correction.bin_rows = selection.framing.bin_rows;
-  if (options.rings) {
-    const std::shared_ptr<const Source> frames = selected(scan.frames, selection);
-    const CorrectedSource so_far(*frames, selection.kept_shape(), correction,
-                                 scan.memory_for_passes(preparation.host_memory));
-    correction.rings = find_rings(so_far, preparation.rows.value_or(Range{0, so_far.shape()[1]}), *options.rings,
-                                  preparation.stop);
-  }
-  for (const double coefficient : options.beam_hardening)
-    correction.polynomial.push_back(static_cast<float>(coefficient));
-  return correction;
+  beam.normalization.scale.floor /= static_cast<float>(selection.framing.bin_columns * selection.framing.bin_rows);
+  return beam;
 }
 
 }  // namespace ctrecon

@@ -1,10 +1,10 @@
 #pragma once
 
-// The pass before a job's main loop. It reads the flats, the darks and a sample of the frames, and turns the
-// options into the numbers of a Correction.
+// Reads the flats, the darks and a few frames before a job's main loop, to learn what the beam was like without the
+// object.
 
 #include "base/stop_token.hpp"
-#include "corrections/correction.hpp"
+#include "corrections/normalization.hpp"
 #include "scan/scan_contents.hpp"
 
 namespace ctrecon {
@@ -20,10 +20,18 @@ struct Preparation {
   bool reconstructs = true;
 };
 
-/// Throws InputError if a correction has a value out of range, or cannot apply to this scan. It reads no pixels.
-void check_corrections(const ScanContents& scan);
+/// The values of an Illumination while they are being measured.
+struct MeasuredBeam {
+  /// `frames` is the shape of the frames that the images cover.
+  Illumination as_tables(const Shape& frames) &&;
 
-/// Returns the correction for the selected frames.
-Correction prepare(const ScanContents& scan, const Preparation& preparation);
+  Normalization normalization{};
+  std::vector<float> flat_change{};
+  std::vector<float> times{};
+  std::vector<float> offsets{};
+};
+
+/// Returns the beam for the selected frames, and warns of frames that do not fit it.
+MeasuredBeam measure_beam(const ScanContents& scan, const Preparation& preparation);
 
 }  // namespace ctrecon

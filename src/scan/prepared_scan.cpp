@@ -1,15 +1,49 @@
 #include "scan/prepared_scan.hpp"
 
 #include "base/notice.hpp"
+#include "corrections/ring_search.hpp"
 #include "devices/gpus.hpp"
 #include "devices/host.hpp"
 #include "scan/scan_checks.hpp"
+#include "scan/scan_stages.hpp"
 #include "scan/survey.hpp"
 
 namespace ctrecon {
+namespace {
+
+bool needs_stages(const ScanContents& scan, PreparedScan::For use) {
+  return use != PreparedScan::For::fdk || scan.is_corrected() || scan.selection.orientation().changes();
+}
+
+Storage with_stages(Storage storage, std::shared_ptr<const StageList> stages) {
+  // An array on a GPU is read through the host, because a device would otherwise use it as it lies.
+  storage.gpu.reset();
+  storage.pieces.clear();
+  storage.host_bytes += stages->table_bytes();
+  storage.stages = std::move(stages);
+  return storage;
+}
+
+/// Delivers stored samples, and tells the devices which stages to pass them through.
+class StagedSource final : public Source {
+ public:
+  StagedSource(const Source& samples, std::shared_ptr<const StageList> stages)
+      : samples_(samples), storage_(with_stages(samples.storage(), std::move(stages))) {}
+
+  Storage storage() const override { return storage_; }
+  void read(const Box& box, void* samples) const override { samples_.read(box, samples); }
+
+ private:
+  const Source& samples_;
+  Storage storage_;
+};
+
+}  // namespace
 
 PreparedScan::PreparedScan(const Scan& scan, For use, Preparation preparation)
-    : scan_(scan), on_notice_(preparation.on_notice) {
+    : scan_(scan),
+      on_notice_(preparation.on_notice),
+      host_memory_(ScanContents::of(scan).memory_for_passes(preparation.host_memory)) {
   const ScanContents& contents = ScanContents::of(scan);
   check_before_reading(contents, on_notice_);
   const Storage stored = contents.frames->storage();
@@ -17,20 +51,54 @@ PreparedScan::PreparedScan(const Scan& scan, For use, Preparation preparation)
   for (const Piece& piece : stored.pieces) {
     if (const std::optional<int> gpu = piece.home.gpu) cuda::wait_for_stream(*gpu, nullptr);
   }
-  frames_ = selected(contents.frames, contents.selection);
+  const Selection as_stored = contents.selection.unoriented();
+  frames_ = selected(contents.frames, as_stored);
   const bool are_line_integrals = contents.values.kind == Values::line_integrals;
   if (contents.frame_files && (!are_line_integrals || use != For::linear_map))
-    frames_ = holes_ = std::make_shared<HoleFiller>(frames_, contents.selection.kept_shape(), are_line_integrals);
+    frames_ = holes_ = std::make_shared<HoleFiller>(frames_, as_stored.kept_shape(), are_line_integrals);
   preparation.reconstructs = use != For::linear_map;
-  Correction correction = prepare(contents, preparation);
-  if (use == For::fdk && !contents.is_corrected_on_host()) {
-    normalization_ = std::move(correction.normalization);
+  MeasuredBeam beam = measure_beam(contents, preparation);
+  if (!needs_stages(contents, use)) {
+    normalization_ = std::move(beam.normalization);
     return;
   }
-  correction.repairs =
-      use != For::linear_map || correction.normalization.scale.take_log || contents.is_corrected_on_host();
-  corrected_.emplace(*frames_, contents.selection.kept_shape(), std::move(correction),
-                     contents.memory_for_passes(preparation.host_memory));
+  illumination_ = std::move(beam).as_tables(contents.selection.kept_shape());
+  if (use == For::estimates) return;
+
+  const bool keeps_values = use == For::linear_map && are_line_integrals && !contents.is_corrected();
+  const std::shared_ptr<const StageList> stages =
+      list_of(keeps_values ? std::vector<SharedStage>() : all_stages(preparation), scan.geometry().shape());
+  corrected_.emplace(*frames_, stages, host_memory_);
+  if (!keeps_values || stored.type != SampleType::float32 || contents.selection.orientation().changes())
+    staged_ = std::make_unique<StagedSource>(*frames_, stages);
+}
+
+std::shared_ptr<const StageList> PreparedScan::list_of(std::vector<SharedStage> stages, const Shape& shape) const {
+  return std::make_shared<StageList>(frames_->storage().type, ScanContents::of(scan_).selection.orientation(),
+                                     std::move(stages), shape);
+}
+
+CorrectedSource PreparedScan::on_host(std::vector<SharedStage> stages, const Shape& shape) const {
+  return {*frames_, list_of(std::move(stages), shape), host_memory_};
+}
+
+std::vector<SharedStage> PreparedScan::all_stages(const Preparation& preparation) const {
+  const ScanContents& scan = ScanContents::of(scan_);
+  const Geometry& geometry = scan_.geometry();
+  const Corrections& options = scan.corrections;
+  std::vector<SharedStage> stages = stages_before_rings(scan, options, illumination_);
+  std::vector<SharedStage> later = stages_from_rings(options, scan.estimates.value_or(Estimates{}), geometry);
+  if (options.rings && !scan.estimates) {
+    // Nothing else is estimated, so rings of a given width are sought only in the rows that the job reads.
+    const Box all = whole(geometry.shape());
+    const Box read = StageList(SampleType::float32, {}, later, geometry.shape())
+                         .stored({all.x, preparation.rows.value_or(all.y), all.z});
+    const CorrectedSource before_rings = on_host(stages, geometry.shape());
+    stages.push_back(ring_stage(
+        RingSearch(before_rings, read.y, options.rings, host_memory_ / 2).find(geometry, {}, preparation.stop)));
+  }
+  std::ranges::move(later, std::back_inserter(stages));
+  return stages;
 }
 
 void PreparedScan::notify_of_findings() const {
@@ -49,25 +117,12 @@ void PreparedScan::notify_of_findings() const {
          "detector");
 }
 
-Storage PreparedScan::storage_for_fdk(const Scan& scan) {
+Storage PreparedScan::storage_for(const Scan& scan, For use) {
   const ScanContents& contents = ScanContents::of(scan);
-  const std::shared_ptr<const Source> frames = selected(contents.frames, contents.selection);
-  if (!contents.is_corrected_on_host()) return frames->storage();
-  const Framing& framing = contents.selection.framing;
-  return CorrectedSource(*frames, contents.selection.kept_shape(),
-                         {.bin_columns = framing.bin_columns, .bin_rows = framing.bin_rows})
-      .storage();
-}
-
-void stream_line_integrals(const Scan& scan, Sink& sink, const Preparation& preparation) {
-  const PreparedScan prepared(scan, PreparedScan::For::solver, preparation);
-  const Box all = whole(scan.geometry().shape());
-  prepared.corrected().for_each_view(spread_views(all.z.size(), all.z.size()), all.x, all.y, preparation.stop,
-                                     [&](Index view, const float* values) {
-                                       sink.write({all.x, all.y, {view, view + 1}}, values);
-                                     });
-  ScanContents::of(scan).file_states.check_unchanged();
-  prepared.notify_of_findings();
+  const Storage stored = selected(contents.frames, contents.selection.unoriented())->storage();
+  if (!needs_stages(contents, use)) return stored;
+  return with_stages(stored, std::make_shared<StageList>(stored.type, contents.selection.orientation(),
+                                                         outline_of_stages(contents), scan.geometry().shape()));
 }
 
 Array read_line_integrals(const Scan& scan, const NoticeCallback& on_notice, const ProgressCallback& on_progress) {

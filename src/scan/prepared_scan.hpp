@@ -6,45 +6,57 @@
 
 namespace ctrecon {
 
-/// A scan whose flats have been read and whose corrections have been estimated, so that it can be a job's source.
+/// A scan whose flats have been read and whose stages have been made, so that it can be a job's source.
 class PreparedScan {
  public:
-  /// Says which values the source must deliver.
+  /// Says which values the job needs.
   enum class For {
-    /// FDK's devices normalize and repair samples themselves, so they get the stored samples unless a correction is
-    /// set.
+    /// FDK normalizes and repairs samples as it filters them, so it needs stages only if the frames are corrected
+    /// or
+    /// oriented.
     fdk,
     /// A solver gets line integrals, in which NaN and infinity have been repaired.
     solver,
     /// A linear map gets line integrals too, but stored line integrals pass unchanged unless a correction is set.
     linear_map,
+    /// The estimates choose their own stages, and run them with on_host().
+    estimates,
   };
 
   /// Throws InputError if the scan's images cannot be used.
   PreparedScan(const Scan& scan, For use, Preparation preparation);
 
-  const Source& source() const { return corrected_ ? *corrected_ : *frames_; }
-  /// Returns the source of line integrals. A scan that is prepared for FDK may have none.
+  /// Returns the source for a job's devices. It delivers stored samples, and its storage names the stages.
+  const Source& source() const { return staged_ ? *staged_ : *frames_; }
+  /// Returns a source that runs the stages on the threads that read it. A scan that is prepared for FDK may have
+  /// none.
   const CorrectedSource& corrected() const { return corrected_.value(); }
+  /// Returns such a source for other stages, whose result has the given shape.
+  CorrectedSource on_host(std::vector<SharedStage> stages, const Shape& shape) const;
+  const Illumination& illumination() const { return illumination_; }
   /// Hands over the normalization that FDK's devices must apply to the source's samples.
   Normalization take_normalization() { return std::move(normalization_); }
   /// Tells the user of bad samples, filled holes and blank frames. Call it after the job has read the scan.
   void notify_of_findings() const;
 
-  /// Returns the storage that the source of a scan prepared for FDK would have. It reads no pixels.
-  static Storage storage_for_fdk(const Scan& scan);
+  /// Returns the storage that source() would have for FDK or for a solver. It reads no pixels.
+  static Storage storage_for(const Scan& scan, For use);
 
  private:
+  std::shared_ptr<const StageList> list_of(std::vector<SharedStage> stages, const Shape& shape) const;
+  std::vector<SharedStage> all_stages(const Preparation& preparation) const;
+
   Scan scan_;
+  NoticeCallback on_notice_;
+  Index host_memory_;
+  /// The selected samples, neither flipped nor transposed.
   std::shared_ptr<const Source> frames_;
   /// This is the object that `frames_` points to, or null if the samples must pass as they are.
   std::shared_ptr<const HoleFiller> holes_;
-  std::optional<CorrectedSource> corrected_;
   Normalization normalization_;
-  NoticeCallback on_notice_;
+  Illumination illumination_;
+  std::unique_ptr<const Source> staged_;
+  std::optional<CorrectedSource> corrected_;
 };
-
-/// Works like read_line_integrals(), but passes the views to a sink, a few at a time.
-void stream_line_integrals(const Scan& scan, Sink& sink, const Preparation& preparation);
 
 }  // namespace ctrecon

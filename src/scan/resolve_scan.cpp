@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "options/messages.hpp"
-#include "scan/preparation.hpp"
+#include "scan/correction_options.hpp"
 #include "scan/scan_geometry.hpp"
 #include "scan/scan_record.hpp"
 #include "scan/scan_values.hpp"
@@ -104,7 +104,8 @@ ScanContents resolve_scan(const StoredScan& stored, const ScanOptions& options, 
   const bool has_vendor_orbit = stored.is_from_vendor && scan.orbit;
   scan.axis_is_unconfirmed = has_vendor_orbit && !options.center_column;
   scan.direction_is_unconfirmed =
-      has_vendor_orbit && !options.reverse_angles && !options.arc && !options.angle_step;
+      !options.reverse_angles &&
+      (options.corrections.automatic || (has_vendor_orbit && !options.arc && !options.angle_step));
   return scan;
 }
 

@@ -6,6 +6,7 @@
 #include "ctrecon/errors.hpp"
 #include "devices/array_streams.hpp"
 #include "options/option_values.hpp"
+#include "scan/correction_options.hpp"
 
 namespace ctrecon {
 
@@ -16,9 +17,10 @@ Scan::Scan(const Geometry& geometry, ConstArrayView line_integrals)
 
 const Geometry& Scan::geometry() const { return contents_->geometry.value(); }
 
-bool ScanContents::is_corrected_on_host() const {
-  // Line integrals have no gain that could take up the level of the open beam, so the chain subtracts it.
+bool ScanContents::is_corrected() const {
+  // Line integrals have no gain that could take up the level of the open beam, so a stage subtracts it.
   if (corrections.open_beam_region && values.kind == Values::line_integrals) return true;
+  if (estimates ? !estimates->rings.offsets.empty() : WantedEstimates(corrections).any()) return true;
   return std::ranges::any_of(
       values_of(ScanOptions{.framing = selection.framing, .corrections = corrections}),
       [](const OptionValue& option) { return option.is_set && option.effect == Effect::correction; });

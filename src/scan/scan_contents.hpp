@@ -2,7 +2,7 @@
 
 // A scan has three forms. A format reads a StoredScan, which says what the files hold. resolve_scan() applies the
 // options to it and returns the ScanContents behind the public Scan. A job makes a PreparedScan from those, which
-// has read the flats and estimated the corrections.
+// has read the flats and made the stages.
 
 #include <filesystem>
 #include <memory>
@@ -11,6 +11,7 @@
 
 #include "base/json.hpp"
 #include "corrections/framing.hpp"
+#include "corrections/stages/stage.hpp"
 #include "files/frames.hpp"
 #include "files/input_states.hpp"
 #include "geometry/shifts.hpp"
@@ -34,14 +35,21 @@ struct ScanValues {
   SharedFrames unused_flats{};
 };
 
+/// What the sampled pass has found, and no option can express.
+struct Estimates {
+  RingTables rings{};
+  /// The stage that replaces the trace of metal, or null.
+  SharedStage metal{};
+};
+
 /// A scan in files or in memory, resolved against its options. Making one reads no pixels.
 struct ScanContents {
   static const ScanContents& of(const Scan& scan) { return *scan.contents_; }
   /// The contents must have a geometry.
   static Scan wrap(ScanContents contents) { return Scan(std::make_shared<ScanContents>(std::move(contents))); }
 
-  /// Returns whether the frames need the chain of corrections, beyond the normalization that FDK's devices apply.
-  bool is_corrected_on_host() const;
+  /// Returns whether the frames are binned or corrected, beyond the normalization that FDK's filter applies.
+  bool is_corrected() const;
   /// Returns the orbit, or throws InputError if vectors describe the scan.
   const CircularOrbit& orbit_to_calibrate() const;
   /// Returns the bytes of host memory that a pass before a job may take. `cap_of_job` is 0 if the job sets no cap.
@@ -58,6 +66,8 @@ struct ScanContents {
   Shifts shifts{};
   ScanValues values{};
   Corrections corrections{};
+  /// This is set once the corrections that are `auto` have been estimated.
+  std::optional<Estimates> estimates{};
   /// See ScanOptions::host_memory.
   Index host_memory = 0;
 
@@ -88,7 +98,8 @@ struct ScanContents {
   Json facts = Json::object();
   /// See ScanOptions::arc.
   std::optional<double> given_arc{};
-  /// Each is true if the value comes from a scanner's own file, whose sign convention nobody has confirmed.
+  /// Each is true if the value comes from a scanner's own file, whose sign convention nobody has confirmed. With
+  /// Corrections::automatic, the direction of any scan is open to doubt.
   bool axis_is_unconfirmed = false;
   bool direction_is_unconfirmed = false;
 };

@@ -415,7 +415,7 @@ TEST_F(PlanOfALargeJob, TheHostMemoryThatItAdvisesSuffices) {
 
 TEST_F(PlanOfALargeJob, SaysWhenDeepChunksDoNotFitInHostMemory) {
   test.job.source.decoded_chunk = {45, 64, 64};
-  EXPECT_EQ(checked_plan(test, {card(16 * kGiB)}).stage_bytes, 45 * (4 * kMiB));
+  EXPECT_EQ(checked_plan(test, {card(16 * kGiB)}).frame_cache_bytes, 45 * (4 * kMiB));
   EXPECT_THAT(checked_plan(test, {card(16 * kGiB)}, 128 * kMiB).notices, ElementsAre(HasSubstr("about 3 times")));
 }
 

@@ -67,9 +67,19 @@ class ScanOptions(Placement, total=False):
     open_beam_region: Region
     interpolate_flats: bool
     drift: bool
+    auto: bool
     outliers: float
+    find_outliers: bool
+    scatter: tuple[float, float]
     rings: int
+    find_rings: bool
+    paganin: float
+    energy: float
+    propagation: float
     beam_hardening: Sequence[float]
+    find_beam_hardening: bool
+    metal: float
+    find_metal: bool
 
 
 class Output(TypedDict, total=False):

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <variant>
+
+#include "corrections/stages/binning.hpp"
+#include "corrections/stages/conversion.hpp"
+#include "corrections/stages/convolution.hpp"
+#include "corrections/stages/line_integrals.hpp"
+#include "corrections/stages/outliers.hpp"
+#include "corrections/stages/paganin.hpp"
+#include "corrections/stages/polynomial.hpp"
+#include "corrections/stages/ring_removal.hpp"
+#include "corrections/stages/scatter.hpp"
+
+namespace ctrecon {
+
+/// Lists every row function. Each back end compiles a loop or a kernel for each of them from this list.
+using RowFunction =
+    std::variant<Convert<std::uint8_t>, Convert<std::uint16_t>, Convert<std::int16_t>, Convert<std::uint32_t>,
+                 Convert<std::int32_t>, Convert<float>, Convert<double>, InterpolateFlats, TakeLineIntegrals,
+                 RemoveOutliers, JoinPixels, ConvolveColumns, RefinePrimary, SumCells, InterpolateCells,
+                 TakeNegativeLogarithm, RemoveRings, TakeAbsorbedFraction, UndoAbsorbedFraction, ApplyPolynomial>;
+
+}  // namespace ctrecon

@@ -21,6 +21,7 @@ target_link_libraries(ctrecon_reference PUBLIC ctrecon ctrecon_internals)
 
 # The sanitizers watch these tests, which cover everything from the device list to the kernels.
 ctrecon_add_tests(engine_tests
+  corrections/stages_test.cpp
   cpu/simd_test.cpp
   cuda/gpu_test.cpp
   cuda/several_gpus_test.cpp

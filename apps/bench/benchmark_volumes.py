@@ -1,11 +1,13 @@
-"""Times the volume formats, in the working directory. CTRECON names the program, by default build/ctrecon.
+"""Times whole commands, in the working directory. CTRECON names the program, by default build/ctrecon.
 
 `fdk` reconstructs workload R from file to file into several formats, and compares each with float32 HDF5.
+`corrections` reconstructs it with each of several corrections, and compares that with the plain command.
 `convert` converts a float32 HDF5 volume, and compares that with reading and writing its bytes.
 The cases take turns, so that a change in the machine's load meets them all.
 """
 
 import argparse
+import json
 import os
 import shutil
 import statistics
@@ -51,8 +53,8 @@ def compare(cases: dict[str, Command], outputs: Path, repeats: int) -> None:
         print(f"{name}: {median:.2f} s ({each}), {median / first:.2f} times the first, {peak:.0f} MiB")
 
 
-def fdk_cases(size: int, folder: Path, outputs: Path) -> dict[str, Command]:
-    """Simulates workload R, scaled to the size, and returns the commands that reconstruct it."""
+def simulate(size: int, folder: Path, *more_flags: str) -> str:
+    """Simulates workload R, scaled to the size, and returns the path of the scan."""
     scan = str(folder / "scan.h5")
     middle = (size - 1) / 2
     geometry = {
@@ -67,13 +69,44 @@ def fdk_cases(size: int, folder: Path, outputs: Path) -> dict[str, Command]:
         "roll": 0.3,
     }
     flags = [f"--{name}={value}" for name, value in geometry.items()]
-    measure([PROGRAM, "simulate", "-o", scan, "--photons=20000", *flags])
+    measure([PROGRAM, "simulate", "-o", scan, "--photons=20000", *flags, *more_flags])
+    return scan
+
+
+def fdk_cases(size: int, folder: Path, outputs: Path) -> dict[str, Command]:
+    scan = simulate(size, folder)
     fdk = [PROGRAM, "fdk", scan, f"--size={size}", "--voxel-size=1", "--mask=none", "--no-sync", "-o"]
     return {
         "float32 HDF5": [*fdk, f"{outputs}/volume.h5"],
         "uint16 HDF5, automatic window": [*fdk, f"{outputs}/volume.h5", "--type=uint16"],
         "uint16 OME-Zarr, automatic window": [*fdk, f"{outputs}/volume.ome.zarr", "--type=uint16"],
     }
+
+
+def correction_cases(size: int, folder: Path, outputs: Path) -> dict[str, Command]:
+    """The object is a part with voids and three pins. Its lengths below are fractions of the volume's side."""
+    shapes = [((0, 0, 0), (0.4, 0.32, 0.42), 2)]
+    shapes += [((0.2 - 0.05 * i, 0.03 * i - 0.1, 0.07 * i - 0.25), (0.03, 0.02, 0.03), -2) for i in range(8)]
+    shapes += [(center, (0.012, 0.012, 0.15), 60) for center in [(-0.15, -0.1, 0), (0.2, 0.1, 0.1), (0, 0.2, -0.1)]]
+    ellipsoids = [
+        {"center": [size * x for x in center], "semi_axes": [size * x for x in axes], "attenuation": value / size}
+        for center, axes, value in shapes
+    ]
+    (folder / "part.json").write_text(json.dumps({"ellipsoids": ellipsoids}))
+    scan = simulate(size, folder, f"--phantom={folder}/part.json")
+    fdk = [PROGRAM, "fdk", scan, "--mask=none", "--no-sync", "-o", f"{outputs}/volume.h5"]
+    corrections = [
+        "",
+        "--rings 2 --outliers 0.2 --beam-hardening 1,0.1 --drift",
+        "--paganin 800 --energy 20",
+        "--paganin 500000 --energy 5",
+        "--scatter 0.1,24",
+        "--scatter 0.1,200",
+        "--auto",
+        "--metal auto",
+    ]
+    cases = {flags or "plain": [*fdk, f"--size={size}", "--voxel-size=1", *flags.split()] for flags in corrections}
+    return cases | {"--bin 4": [*fdk, f"--size={size // 4}", "--voxel-size=4", "--bin=4"]}
 
 
 def convert_cases(size: int, folder: Path, outputs: Path) -> dict[str, Command]:
@@ -99,7 +132,7 @@ def convert_cases(size: int, folder: Path, outputs: Path) -> dict[str, Command]:
 
 
 def main() -> None:
-    makers = {"fdk": fdk_cases, "convert": convert_cases}
+    makers = {"fdk": fdk_cases, "corrections": correction_cases, "convert": convert_cases}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", choices=makers)
     parser.add_argument("--size", type=int, default=1024, help="the voxels along each side of the volume")

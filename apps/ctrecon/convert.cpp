@@ -107,7 +107,7 @@ JobRequest request_of(const ConvertArguments& arguments, const ScanOptions& opti
 void run_for_scan(const ConvertArguments& arguments, Progress& progress) {
   const Index host_memory = arguments.volume.host_memory;
   const std::optional<Scan> scan =
-      request_of(arguments, arguments.scan.reporting_to(progress, host_memory)).scan_unless_done();
+      request_of(arguments, arguments.scan.reporting_to(progress, host_memory)).scan_unless_done("cpu");
   if (!scan) return;
   const Values values =
       convert_scan(*scan, arguments.scan_output(), {progress.on_notice(), progress.on_progress(), host_memory});

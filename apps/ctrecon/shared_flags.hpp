@@ -23,6 +23,16 @@ FlagGroup output_flags(const std::string& value, const std::string& help, Output
 /// `units` begins the help of the output's name, as in "In 1/mm".
 FlagGroup volume_output_flags(const std::string& units, Output& output);
 
+/// Returns the part of a command's options that holds its devices and its host memory.
+template <class Options>
+const auto& device_options(const Options& options) {
+  if constexpr (requires { options.projector; }) {
+    return options.projector;
+  } else {
+    return options;
+  }
+}
+
 /// The arguments of every command that makes a volume from a scan.
 struct ScanAndGrid {
   Grid grid_for(const Scan& opened) const { return volume.grid_for(opened.geometry()); }
@@ -30,7 +40,8 @@ struct ScanAndGrid {
   template <class Options>
   std::optional<Scan> open_unless_done(const char* command, const Output& output, const Options& options,
                                        Progress& progress) const {
-    return request(command, scan.reporting_to(progress), output, options).scan_unless_done();
+    return request(command, scan.reporting_to(progress), output, options)
+        .scan_unless_done(device_options(options).devices);
   }
   /// `CommandJob` is the class of src/jobs for `command`, such as FdkJob.
   template <class CommandJob, class Options>
@@ -42,11 +53,7 @@ struct ScanAndGrid {
   template <class Options>
   JobRequest request(const char* command, ScanOptions scan_options, const Output& output,
                      const Options& options) const {
-    if constexpr (requires { options.projector; }) {
-      scan_options.host_memory = options.projector.host_memory;
-    } else {
-      scan_options.host_memory = options.host_memory;
-    }
+    scan_options.host_memory = device_options(options).host_memory;
     return {command,      scan.path,
             scan_options, {values_of(volume), values_of(options), values_of(output)},
             output,       /*is_linear_map=*/std::is_same_v<Options, BackprojectOptions>};

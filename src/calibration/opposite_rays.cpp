@@ -52,46 +52,100 @@ Index OppositeRays::overlap(const Axis& axis) const {
   return static_cast<Index>(std::clamp(room - 1, 0.0, static_cast<double>(reach_)));
 }
 
+/// The rays of an anchor that have opposites, at the height of the center row.
+struct OppositeRays::AnchorRays {
+  explicit AnchorRays(std::vector<Index> given)
+      : steps(std::move(given)),
+        own(std::ssize(steps)),
+        before(std::ssize(steps)),
+        after(std::ssize(steps)),
+        parts(std::ssize(steps)) {}
+
+  /// Each ray's number along the line, counted from the start of the overlap.
+  std::vector<Index> steps;
+  Sinograms::Points own;
+  /// Each opposite ray lies between a point of `before` and one of `after`, at the fraction that `parts` gives.
+  Sinograms::Points before;
+  Sinograms::Points after;
+  Eigen::ArrayXf parts;
+};
+
+OppositeRays::AnchorRays OppositeRays::rays_of(const Anchor& anchor, Index overlap,
+                                               const std::vector<Eigen::Vector2f>& origins,
+                                               const Eigen::Vector2f& step) const {
+  const Opposite* const opposites = &anchor.opposites[reach_ - overlap];
+  std::vector<Index> steps;
+  steps.reserve(2 * overlap);
+  for (Index i = 0; i < 2 * overlap; ++i) {
+    if (opposites[i].view >= 0) steps.push_back(i);
+  }
+  AnchorRays rays(std::move(steps));
+  for (Index ray = 0; ray < std::ssize(rays.steps); ++ray) {
+    const auto place = [&](Sinograms::Points& points, Index view, float from_axis) {
+      points.view[ray] = static_cast<int>(view);
+      points.x[ray] = origins[view].x() + from_axis * step.x();
+      points.y[ray] = origins[view].y() + from_axis * step.y();
+    };
+    const Opposite& other = opposites[rays.steps[ray]];
+    const auto from_axis = static_cast<float>(static_cast<double>(rays.steps[ray] - overlap) + anchor.phase);
+    place(rays.own, anchor.view, from_axis);
+    place(rays.before, other.view, -from_axis);
+    place(rays.after, other.next, -from_axis);
+    rays.parts[ray] = other.part;
+  }
+  return rays;
+}
+
 OppositeRays::Comparison OppositeRays::compare(const Axis& axis, Index overlap) const {
   static const Index threads = host_threads();
   const Index anchors = std::ssize(anchors_);
   const double cosine = std::cos(axis[kRoll]);
   const double sine = std::sin(axis[kRoll]);
   const double rows_per_column = orbit_.pixel_width / orbit_.pixel_height;
-  // The drift displaces the object's image in each view. These are the column and the row of its origin.
-  std::vector<Eigen::Vector2d> origins;
-  for (std::size_t view = 0; view < views_.angles.size(); ++view) {
+  // These steps lead one pixel width across the axis and along it, and are in the units of the sinograms' samples.
+  const Eigen::Vector2d corner = sinograms_.position_of(0, 0);
+  const Eigen::Vector2d across = sinograms_.position_of(cosine, -sine * rows_per_column) - corner;
+  const Eigen::Vector2d along = sinograms_.position_of(sine, cosine * rows_per_column) - corner;
+  // The drift displaces the object's image in each view. This is the position of its origin.
+  std::vector<Eigen::Vector2f> origins(views_.angles.size());
+  for (std::size_t view = 0; view < origins.size(); ++view) {
     const double angle = views_.angles[view];
     const double time = static_cast<double>(views_.indices[view]) / static_cast<double>(orbit_.angles.size()) - 0.5;
-    origins.emplace_back(axis[kColumn] + time * (axis[kDriftX] * std::cos(angle) + axis[kDriftY] * std::sin(angle)),
-                         orbit_.center_row.value() + time * axis[kDriftZ] * rows_per_column);
+    origins[view] =
+        sinograms_
+            .position_of(axis[kColumn] + time * (axis[kDriftX] * std::cos(angle) + axis[kDriftY] * std::sin(angle)),
+                         orbit_.center_row.value() + time * axis[kDriftZ] * rows_per_column)
+            .cast<float>();
   }
+  const Eigen::Vector2f step = (across * sinograms_.column_scale()).cast<float>();
   std::vector<Comparison> of_anchors(anchors);
 #pragma omp parallel for num_threads(threads) schedule(dynamic)
   for (Index index = 0; index < anchors; ++index) {
     const Anchor& anchor = anchors_[index];
-    std::vector<float> own(2 * overlap);
-    std::vector<float> opposite(2 * overlap);
-    for (int line = 0; line < kLines; ++line) {
-      const double up = heights_[line] + anchor.height_offset;
-      const auto sample = [&](Index view, double across) {
-        return sinograms_.at(view, origins[view].x() + across * cosine + up * sine,
-                             origins[view].y() + (up * cosine - across * sine) * rows_per_column);
-      };
-      for (Index i = 0; i < 2 * overlap; ++i) {
-        const Opposite& other = anchor.opposites[reach_ - overlap + i];
-        own[i] = NAN;
-        if (other.view < 0) continue;
-        const double across = (static_cast<double>(i - overlap) + anchor.phase) * sinograms_.column_scale();
-        own[i] = sample(anchor.view, across);
-        opposite[i] = (1 - other.part) * sample(other.view, -across) + other.part * sample(other.next, -across);
-        if (i < 2 || std::isnan(own[i - 2])) continue;
-        const double own_slope = own[i] - own[i - 2];
-        const double opposite_slope = opposite[i] - opposite[i - 2];
-        const Index group = anchors >= 2 * Index{kGroups} ? index * kGroups / anchors : i * kGroups / (2 * overlap);
-        of_anchors[index].difference(line, group) += (own_slope - opposite_slope) * (own_slope - opposite_slope);
-        of_anchors[index].detail(line, group) += own_slope * own_slope + opposite_slope * opposite_slope;
-        ++of_anchors[index].pairs;
+    const AnchorRays rays = rays_of(anchor, overlap, origins, step);
+    const Index pairs = std::ssize(rays.steps) - 2;
+    // Each slope spans two steps. A run of slopes has no ray without an opposite, and belongs to one group.
+    std::vector<std::pair<Range, Index>> runs;
+    for (Index pair = 0; pair < pairs; ++pair) {
+      if (rays.steps[pair + 2] != rays.steps[pair] + 2) continue;
+      const Index group = anchors >= 2 * Index{kGroups} ? index * kGroups / anchors
+                                                        : rays.steps[pair + 2] * kGroups / (2 * overlap);
+      if (runs.empty() || runs.back().first.end != pair || runs.back().second != group)
+        runs.emplace_back(Range{pair, pair}, group);
+      ++runs.back().first.end;
+    }
+    for (int line = 0; line < kLines && !runs.empty(); ++line) {
+      const Eigen::Vector2f up = (along * (heights_[line] + anchor.height_offset)).cast<float>();
+      const Eigen::ArrayXf own = sinograms_.at(rays.own, up);
+      const Eigen::ArrayXf opposite =
+          (1 - rays.parts) * sinograms_.at(rays.before, up) + rays.parts * sinograms_.at(rays.after, up);
+      for (const auto& [run, group] : runs) {
+        const auto own_slopes = own.segment(run.begin + 2, run.size()) - own.segment(run.begin, run.size());
+        const auto opposite_slopes =
+            opposite.segment(run.begin + 2, run.size()) - opposite.segment(run.begin, run.size());
+        of_anchors[index].difference(line, group) += (own_slopes - opposite_slopes).square().sum();
+        of_anchors[index].detail(line, group) += (own_slopes.square() + opposite_slopes.square()).sum();
+        of_anchors[index].pairs += run.size();
       }
     }
   }

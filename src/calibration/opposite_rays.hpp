@@ -62,7 +62,12 @@ class OppositeRays {
     std::vector<Opposite> opposites;  ///< The first entry is that of the sample at -reach_ steps.
   };
 
+  struct AnchorRays;
+
   Opposite opposite_at(double angle) const;
+  /// `origins` holds the position of the axis in each view, and `step` leads from one sample of a line to the next.
+  AnchorRays rays_of(const Anchor& anchor, Index overlap, const std::vector<Eigen::Vector2f>& origins,
+                     const Eigen::Vector2f& step) const;
 
   const Sinograms& sinograms_;
   const CircularOrbit& orbit_;

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <numeric>
-
 #include "base/host_limits.hpp"
 #include "base/units.hpp"
 #include "corrections/rings.hpp"
@@ -18,14 +16,12 @@ constexpr Index kMostColumns = 1024;
 constexpr Index kMostRows = 64;
 constexpr Index kStripeWidth = 2;
 
-/// Smooths the values once with the kernel [1 2 1] / 4.
+/// Smooths a sequence of `count` items once with the kernel [1 2 1] / 4. Each item is `stride` consecutive values.
 void smooth(float* values, Index count, Index stride) {
-  float before = values[0];
-  for (Index i = 0; i < count; ++i) {
-    const float own = values[i * stride];
-    values[i * stride] = (before + 2 * own + values[std::min(i + 1, count - 1) * stride]) / 4;
-    before = own;
-  }
+  Eigen::ArrayXf padded((count + 2) * stride);
+  auto all = Eigen::ArrayXf::Map(values, count * stride);
+  padded << all.head(stride), all, all.tail(stride);
+  all = (padded.head(all.size()) + 2 * all + padded.tail(all.size())) / 4;
 }
 
 }  // namespace
@@ -89,30 +85,55 @@ Sinograms::Sinograms(const Reduction& reduction, Index columns, std::vector<floa
     float* const image = &values_[view * rows_ * columns_];
     std::transform(image, image + rows_ * columns_, stripes.begin(), image, std::minus());
     for (Index pass = 0; pass < 2 * rows_; ++pass) smooth(image + pass / 2 * columns_, columns_, 1);
-    for (Index column = 0; column < columns_; ++column) smooth(image + column, rows_, columns_);
+    smooth(image, rows_, columns_);
     if (!shifts.empty()) undo_shift(view, shifts[reduction.views[view]]);
   }
 }
 
 void Sinograms::undo_shift(Index view, const Shift& shift) {
-  const auto in_pixels = [](Index sample, double scale) {
-    return (static_cast<double>(sample) + 0.5) * scale - 0.5;
-  };
-  std::vector<float> moved(rows_ * columns_);
-  for (Index row = 0; row < rows_; ++row) {
-    const double from_row = static_cast<double>(band_.begin) + in_pixels(row, row_scale_) + shift.row;
-    for (Index column = 0; column < columns_; ++column)
-      moved[row * columns_ + column] = at(view, in_pixels(column, column_scale_) + shift.column, from_row);
+  Points pixels(rows_ * columns_);
+  pixels.view = static_cast<int>(view);
+  pixels.x = Eigen::ArrayXf::LinSpaced(columns_, 0, static_cast<float>(columns_ - 1)).replicate(rows_, 1);
+  for (Index row = 0; row < rows_; ++row) pixels.y.segment(row * columns_, columns_) = static_cast<float>(row);
+  Eigen::ArrayXf::Map(&values_[view * rows_ * columns_], rows_ * columns_) =
+      at(pixels, Eigen::Vector2d(shift.column / column_scale_, shift.row / row_scale_).cast<float>());
+}
+
+Eigen::ArrayXf Sinograms::at(const Points& points, const Eigen::Vector2f& offset) const {
+  // The points are taken in short runs, so that all but the loads is vectorized and stays in the cache.
+  constexpr Index kRun = 64;
+  using Values = Eigen::Array<float, Eigen::Dynamic, 1, 0, kRun>;
+  using Indices = Eigen::Array<int, Eigen::Dynamic, 1, 0, kRun>;
+  const Index to_next_row = rows_ > 1 ? columns_ : 0;
+  Eigen::ArrayXf values(points.x.size());
+  for (Index first = 0; first < values.size(); first += kRun) {
+    const Index count = std::min(kRun, values.size() - first);
+    const Values x = (points.x.segment(first, count) + offset.x()).max(0.0F).min(static_cast<float>(columns_ - 1));
+    const Values y = (points.y.segment(first, count) + offset.y()).max(0.0F).min(static_cast<float>(rows_ - 1));
+    const Indices i = x.min(static_cast<float>(columns_ - 2)).cast<int>();
+    const Indices j = y.min(static_cast<float>(std::max<Index>(rows_ - 2, 0))).cast<int>();
+    const Values right = x - i.cast<float>();
+    Values lower(count);
+    Values upper(count);
+    for (Index k = 0; k < count; ++k) {
+      const float* const corner = &values_[(points.view[first + k] * rows_ + j[k]) * columns_ + i[k]];
+      lower[k] = corner[0] + (corner[1] - corner[0]) * right[k];
+      upper[k] = corner[to_next_row] + (corner[to_next_row + 1] - corner[to_next_row]) * right[k];
+    }
+    values.segment(first, count) = lower + (upper - lower) * (y - j.cast<float>());
   }
-  std::ranges::copy(moved, &values_[view * rows_ * columns_]);
+  return values;
 }
 
 std::vector<float> Sinograms::mean_view() const {
   std::vector<float> mean(rows_ * columns_);
-  const float share = static_cast<float>(mean.size()) / static_cast<float>(values_.size());
-  for (auto view = values_.begin(); view != values_.end(); view += std::ssize(mean)) {
-    std::transform(mean.begin(), mean.end(), view, mean.begin(),
-                   [share](float sum, float value) { return sum + share * value; });
+  const Index views = std::ssize(values_) / std::ssize(mean);
+#pragma omp parallel for num_threads(host_threads())
+  for (Index row = 0; row < rows_; ++row) {
+    for (Index view = 0; view < views; ++view) {
+      Eigen::ArrayXf::Map(&mean[row * columns_], columns_) +=
+          1 / static_cast<float>(views) * Eigen::ArrayXf::Map(&values_[(view * rows_ + row) * columns_], columns_);
+    }
   }
   return mean;
 }
@@ -121,10 +142,10 @@ void Sinograms::set_mean_aside(bool aside) {
   if (aside == !mean_aside_.empty()) return;
   if (aside) mean_aside_ = mean_view();
   const float sign = aside ? -1 : 1;
-  for (auto view = values_.begin(); view != values_.end(); view += std::ssize(mean_aside_)) {
-    std::transform(mean_aside_.begin(), mean_aside_.end(), view, view,
-                   [sign](float mean, float value) { return value + sign * mean; });
-  }
+  const Index pixels = rows_ * columns_;
+#pragma omp parallel for num_threads(host_threads())
+  for (Index first = 0; first < std::ssize(values_); first += pixels)
+    Eigen::ArrayXf::Map(&values_[first], pixels) += sign * Eigen::ArrayXf::Map(mean_aside_.data(), pixels);
   if (!aside) mean_aside_.clear();
 }
 
@@ -137,6 +158,7 @@ Sinograms Sinograms::coarser() const {
   result.column_scale_ = 2 * column_scale_;
   const Index lines = std::ssize(values_) / columns_;
   result.values_.resize(lines * result.columns_);
+#pragma omp parallel for num_threads(host_threads())
   for (Index line = 0; line < lines; ++line) {
     float* const to = &result.values_[line * result.columns_];
     for (Index i = 0; i < result.columns_; ++i)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <Eigen/Core>
 #include <vector>
 
 #include "corrections/reduction.hpp"
@@ -49,23 +50,24 @@ class Sinograms {
   /// Returns the scan's rows that the band covers.
   Range rows() const { return band_; }
 
-  /// Interpolates bilinearly at a position in the scan's pixels. Beyond the band's borders it returns the nearest
-  /// value.
-  float at(Index view, double column, double row) const {
-    const double x = std::clamp((column + 0.5) / column_scale_ - 0.5, 0.0, static_cast<double>(columns_ - 1));
-    const double y = std::clamp((row - static_cast<double>(band_.begin) + 0.5) / row_scale_ - 0.5, 0.0,
-                                static_cast<double>(rows_ - 1));
-    const auto i = static_cast<Index>(x);
-    const auto j = static_cast<Index>(y);
-    const float* const lower = &values_[(view * rows_ + j) * columns_ + i];
-    const float* const upper = lower + (j + 1 < rows_ ? columns_ : 0);
-    const Index next = i + 1 < columns_ ? 1 : 0;
-    const auto mix = [](float from, float to, double part) {
-      return from + (to - from) * static_cast<float>(part);
-    };
-    const double right = x - static_cast<double>(i);
-    return mix(mix(lower[0], lower[next], right), mix(upper[0], upper[next], right), y - static_cast<double>(j));
+  /// Converts a column and a row of the scan to a position among the samples.
+  Eigen::Vector2d position_of(double column, double row) const {
+    return {(column + 0.5) / column_scale_ - 0.5,
+            (row - static_cast<double>(band_.begin) + 0.5) / row_scale_ - 0.5};
   }
+
+  /// Positions among the samples, each in a view of its own.
+  struct Points {
+    explicit Points(Index count) : view(count), x(count), y(count) {}
+
+    Eigen::ArrayXi view;
+    Eigen::ArrayXf x;
+    Eigen::ArrayXf y;
+  };
+
+  /// Interpolates bilinearly at the points, each moved by `offset`. Beyond the band's borders it returns the
+  /// nearest value.
+  Eigen::ArrayXf at(const Points& points, const Eigen::Vector2f& offset) const;
 
  private:
   Sinograms() = default;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/digest.hpp"
+#include "devices/early_start.hpp"
 #include "jobs/volume_job.hpp"
 #include "output/volume_output.hpp"
 
@@ -44,7 +45,7 @@ Scan JobRequest::measured() const {
   return opening_.measured({id_, is_linear_map_, is_of_first_release ? earlier.value("scan", Json()) : Json()});
 }
 
-std::optional<Scan> JobRequest::scan_unless_done() const {
+std::optional<Scan> JobRequest::scan_unless_done(const std::string& devices) const {
   warnings_.check_strict();
   if (output_.resume || output_.shard.count > 1) {
     check_volume_output(output_);
@@ -62,6 +63,7 @@ std::optional<Scan> JobRequest::scan_unless_done() const {
       return std::nullopt;
     }
   }
+  const std::future<void> starting = opening_.has_estimates() ? start_devices_early(devices) : std::future<void>();
   return measured();
 }
 

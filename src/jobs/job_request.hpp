@@ -22,8 +22,9 @@ class JobRequest {
              const std::vector<std::vector<OptionValue>>& options, VolumeTarget output, bool is_linear_map = false);
 
   /// Opens the scan for the job. Returns nothing, and tells the user so, if a resumed run or a shard has nothing
-  /// left to do. Throws InputError if the job is strict and has a warning.
-  std::optional<Scan> scan_unless_done() const;
+  /// left to do. The listed devices start during any estimates. Throws InputError if the job is strict and has a
+  /// warning.
+  std::optional<Scan> scan_unless_done(const std::string& devices) const;
 
   /// Returns the outline of the job. `outline_of` makes that from the scan, and is called unless the job is plainly
   /// done. The frames are measured only if an output or unfinished work has to be compared with the job.

@@ -48,6 +48,10 @@ Scan make_scan(const std::filesystem::path& path, const StoredScan& stored, cons
   return ScanContents::wrap(std::move(scan));
 }
 
+bool wants_axis(const ScanContents& scan, const ScanOptions& options) {
+  return options.find_axis.value_or(scan.axis_is_unconfirmed || options.corrections.automatic);
+}
+
 /// Calibrates the axis with `fit`. If the user did not ask for just that, and the calibration fails or has low
 /// confidence, it returns nothing, because the scan's own values are then the safer choice.
 std::optional<Calibration> find_axis(const ScanContents& scan, const ScanOptions& options,
@@ -127,7 +131,7 @@ Scan measure(const std::filesystem::path& path, const StoredScan& stored, const 
     return without_bad_frames(make_scan(path, stored, own, quiet));
   };
   Scan scan = without_bad_frames(given);
-  const bool finds_axis = options.find_axis.value_or(contents.axis_is_unconfirmed || options.corrections.automatic);
+  const bool finds_axis = wants_axis(contents, options);
   if (!finds_axis && !options.find_axis && contents.direction_is_unconfirmed) {
     notify(options.on_notice, with_option_names("with `center_column` given, the file's direction of rotation is "
                                                 "not checked; 'ctrecon calibrate' does that"));
@@ -186,6 +190,11 @@ ScanOpening::ScanOpening(std::filesystem::path path, ScanOptions options)
   scan.file_states = std::move(states);
   scan.warnings = log.warnings();
   as_given_ = ScanContents::wrap(std::move(scan));
+}
+
+bool ScanOpening::has_estimates() const {
+  const ScanContents& given = ScanContents::of(as_given());
+  return wants_axis(given, options_) || WantedEstimates(given.corrections).any();
 }
 
 Scan ScanOpening::measured(const Purpose& purpose) const {

@@ -55,9 +55,13 @@ set_source_files_properties(corrections/stages/host_stages.cpp cpu/filter.cpp cp
                             TARGET_DIRECTORY ctrecon
                             PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 
+# The stages must give the same bits on every CPU, whether or not it can fuse a multiplication and an addition.
+set_property(SOURCE corrections/stages/host_stages.cpp TARGET_DIRECTORY ctrecon
+             APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=off)
+
 # Without optimization, the CPU kernels would take most of a short run under a sanitizer.
 if(CTRECON_SANITIZE)
-  file(GLOB kernels cpu/*.cpp)
+  file(GLOB kernels cpu/*.cpp corrections/stages/host_stages.cpp)
   set_property(SOURCE ${kernels} TARGET_DIRECTORY ctrecon APPEND PROPERTY COMPILE_OPTIONS -O1)
 endif()
 

@@ -6,6 +6,7 @@
 #include "calibration/remarks.hpp"
 #include "ctrecon/errors.hpp"
 #include "files/pending_file.hpp"
+#include "scan/correction_options.hpp"
 #include "shared_flags.hpp"
 
 namespace ctrecon::cli {
@@ -43,17 +44,40 @@ void save(const Calibration& found, const ScanOptions& options, const std::files
   file.commit();
 }
 
+ScanArguments with_axis(ScanArguments input, const Calibration& found) {
+  input.options.center_column = found.center_column;
+  input.options.roll = found.roll;
+  input.options.reverse_angles = input.options.reverse_angles || found.reverses_angles;
+  return input;
+}
+
+/// Leaves out the corrections that are to be estimated, because their estimates need the axis.
+ScanArguments without_estimates(ScanArguments input) {
+  Corrections& corrections = input.options.corrections;
+  corrections.find_outliers = corrections.find_rings = corrections.find_metal = false;
+  if (WantedEstimates(corrections).beam_hardening) corrections.find_beam_hardening = false;
+  corrections.metal.reset();
+  return input;
+}
+
+/// Estimates the corrections about the axis that was found, and prints the findings.
+void print_estimates(ScanArguments input, Index host_memory, Progress& progress) {
+  input.options.on_notice = [](std::string_view /*given once already*/) {};
+  for (const Json& finding :
+       ScanContents::of(input.open(progress, host_memory)).record.value("estimates", Json::array()))
+    progress.print(finding.get<std::string>());
+}
+
 /// Draws the sweep. By default it shows nine centers about the one found, one voxel apart, on slices of at most 512
 /// voxels a side.
 void sweep(const CalibrateArguments& arguments, const std::optional<Calibration>& found, Progress& progress) {
   ScanArguments input = arguments.job.scan;
-  input.options.center_column =
-      found ? found->center_column : arguments.sweep.center_columns[arguments.sweep.center_columns.size() / 2];
   input.options.find_axis = false;
   if (found) {
-    input.options.roll = found->roll;
-    input.options.reverse_angles = input.options.reverse_angles || found->reverses_angles;
+    input = with_axis(input, *found);
     input.options.on_notice = [](std::string_view /*given once already*/) {};
+  } else {
+    input.options.center_column = arguments.sweep.center_columns[arguments.sweep.center_columns.size() / 2];
   }
   const Scan scan = input.open(progress, arguments.job.options.host_memory);
   const Grid native = field_of_view(scan.geometry());
@@ -105,9 +129,11 @@ std::string run(const CalibrateArguments& arguments) {
     return {};
   }
   const Calibration found =
-      calibrate(input.open(progress, arguments.job.options.host_memory),
+      calibrate(without_estimates(input).open(progress, arguments.job.options.host_memory),
                 {input.options.roll.has_value(), progress.on_notice(), progress.on_progress()});
   for (const std::string& remark : found.remarks) progress.print(remark);
+  if (WantedEstimates(input.options.corrections).any())
+    print_estimates(with_axis(input, found), arguments.job.options.host_memory, progress);
   progress.check_strict(arguments.sheet.strict);
   if (!arguments.save.empty()) save(found, input.options, arguments.save);
   if (!arguments.sheet.path.empty()) sweep(arguments, found, progress);

@@ -12,8 +12,14 @@ template <class Function>
 }
 
 #ifdef __x86_64__
-/// This variant has wider vectors, but no fused multiply-add. It therefore gives the same bits as the plain one,
-/// and the estimates of a job agree between unlike machines.
+/// These two variants have wider vectors. This file is compiled without fused multiply-adds, so they give the same
+/// bits as the plain variant, and the estimates of a job agree between unlike machines.
+template <class Function>
+[[gnu::flatten, gnu::target("avx512f,avx512bw,avx512dq,avx512vl")]] void run_over_rows_with_avx512(
+    const Box& box, const Function& function) {
+  run_over_rows(box, function);
+}
+
 template <class Function>
 [[gnu::flatten, gnu::target("avx2")]] void run_over_rows_with_avx2(const Box& box, const Function& function) {
   run_over_rows(box, function);
@@ -44,6 +50,8 @@ void HostStages::run(const Box& box, const RowFunction& function) {
       // The function is copied, so that the compiler knows that no store changes its members.
       [&](const auto own) {
 #ifdef __x86_64__
+        // Every processor with this extension has the other three.
+        if (__builtin_cpu_supports("avx512vl")) return run_over_rows_with_avx512(box, own);
         if (__builtin_cpu_supports("avx2")) return run_over_rows_with_avx2(box, own);
 #endif
         run_over_rows(box, own);

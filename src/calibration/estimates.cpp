@@ -33,21 +33,20 @@ inline MetalFit find_metal(const ReducedScan&, const Geometry&, std::optional<do
 }
 }  // namespace ctrecon
 #endif
-#if __has_include("corrections/outlier_depth.hpp")
 #include "corrections/outlier_depth.hpp"
-#else
-namespace ctrecon {
-inline std::optional<double> find_outlier_depth(std::span<const std::vector<float>>, Index) {
-  throw InputError("this estimate is not built yet");
-}
-}  // namespace ctrecon
-#endif
 #include "engine/arrays.hpp"
 #include "options/messages.hpp"
 #include "scan/scan_stages.hpp"
 
 namespace ctrecon {
 namespace {
+
+/// Returns the slopes of the rings without the marks of replaced pixels, which cannot be binned.
+Table without_replacements(const Table& slopes) {
+  std::vector<float> values(slopes.values().begin(), slopes.values().end());
+  std::ranges::replace(values, kReplacedPixel, 0.0F);
+  return {slopes.shape(), std::move(values)};
+}
 
 /// Bins an image of the detector as a reduction bins the frames. An empty image stays empty.
 Table reduced_image(const Table& image, Reduction reduction) {
@@ -174,7 +173,8 @@ ReducedScan SampledScan::corrected_copy(Use use, const Geometry& geometry) {
   const Reduction& reduction = copy.reduction.value();
   Geometry reduced = reduction.geometry(geometry);
   const RingTables& rings = result_.tables.rings;
-  const Estimates tables{{reduced_image(rings.offsets, reduction), reduced_image(rings.slopes, reduction)}};
+  const Estimates tables{
+      {reduced_image(rings.offsets, reduction), reduced_image(without_replacements(rings.slopes), reduction)}};
   const HostArraySource values(copy.values.data(), reduced.shape());
   const CorrectedSource corrected(
       values, std::make_shared<StageList>(SampleType::float32, Orientation{},

@@ -4,24 +4,13 @@
 
 #include "base/tasks.hpp"
 #include "corrections/rings.hpp"
-#if __has_include("corrections/stripes.hpp")
 #include "corrections/stripes.hpp"
-#else
-namespace ctrecon {
-constexpr Index kStripeArcs = 40;
-inline void find_stripes(std::span<const float>, Index, std::optional<double>, std::span<float>, std::span<float>) {
-  throw InputError("this estimate is not built yet");
-}
-}  // namespace ctrecon
-#endif
 
 namespace ctrecon {
 namespace {
 
 /// With fewer views, the noise of the means would draw new rings near the axis.
 constexpr Index kMostRingViews = 1024;
-/// The search for rings of a given width takes the median of this many arcs.
-constexpr Index kRingArcs = 5;
 
 /// The image of the rotation axis on the detector, as a mean over the views.
 class AxisImage {
@@ -48,10 +37,13 @@ class AxisImage {
   double slope_ = 0;
 };
 
+/// Tells whether the search needs only kRingArcs arcs.
+bool is_thin(std::optional<Index> width) { return width && *width <= kThinRing; }
+
 /// Returns the number of arcs that the scan is reduced to. One task sums each arc of a band, so a source that
 /// yields only whole frames needs many arcs to keep all threads busy.
-Index arcs_to_read(const CorrectedSource& scan, Index views, bool has_width) {
-  const bool needs_many = !has_width || (scan.block()[1] == scan.shape()[1] && views >= kStripeArcs);
+Index arcs_to_read(const CorrectedSource& scan, Index views, bool thin) {
+  const bool needs_many = !thin || (scan.block()[1] == scan.shape()[1] && views >= kStripeArcs);
   return std::min(needs_many ? kStripeArcs : kRingArcs, views);
 }
 
@@ -62,7 +54,7 @@ RingSearch::RingSearch(const CorrectedSource& scan, Range rows, std::optional<In
       rows_(rows),
       width_(width),
       views_(spread_views(scan.shape()[0], kMostRingViews)),
-      arcs_(arcs_to_read(scan, std::ssize(views_), width.has_value())),
+      arcs_(arcs_to_read(scan, std::ssize(views_), is_thin(width))),
       band_rows_(std::max<Index>(bytes / (arcs_ * scan.shape()[2] * kFloatBytes), 1)) {}
 
 Reduction RingSearch::band_from(Index row) const {
@@ -73,7 +65,7 @@ std::vector<float> RingSearch::arcs_of_row(const std::vector<float>& means, cons
                                            Index row) const {
   const Index columns = scan_.shape()[2];
   const Box held{{0, columns}, band.rows, {0, arcs_}};
-  const Index joined = width_ ? std::max<Index>(arcs_ / kRingArcs, 1) : 1;
+  const Index joined = is_thin(width_) ? std::max<Index>(arcs_ / kRingArcs, 1) : 1;
   const auto views_before = [&](Index arc) { return arc * std::ssize(views_) / arcs_; };
   std::vector<float> arcs(arcs_ / joined * columns);
   for (Index arc = 0; arc < arcs_; ++arc) {

@@ -12,6 +12,7 @@
 #include "corrections/erratic_pixels.hpp"
 #include "corrections/fixed_pattern.hpp"
 #include "corrections/soft_stripes.hpp"
+#include "corrections/stages/ring_removal.hpp"
 #include "corrections/stripe_steps.hpp"
 
 namespace ctrecon {
@@ -104,7 +105,7 @@ void find_stripes(std::span<const float> arcs, Index columns, std::optional<doub
   std::ranges::transform(offsets, find_offsets(evened, columns, search, true), offsets.begin(), std::plus());
   for (const Index column : erratic) {
     offsets[column] = 0;
-    slopes[column] = 1;
+    slopes[column] = kReplacedPixel;
   }
 }
 

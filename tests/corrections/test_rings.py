@@ -101,7 +101,7 @@ def test_auto_removes_stripes_on_other_orbits(orbit):
 
 @pytest.mark.parametrize("name", CLEAN)
 def test_auto_leaves_a_clean_scan_exactly_as_it_is(name):
-    for orbit, photons in zip(ORBITS, [0, 5e4, 0, 5e4, 2e3]):
+    for orbit, photons in zip(ORBITS, [0, 5e4, 0, 5e4, 2e3], strict=True):
         scan = scan_of(CLEAN[name], orbit, photons)
         store(FRAMES, scan.astype("f4"))
         flags = ("-o", "volume.h5", "--overwrite", "--no-sync", "--size=8,8,1", "--rings=auto")

@@ -9,6 +9,10 @@ namespace ctrecon {
 
 class Stage;
 
+/// This slope marks a pixel whose values are useless, and which gets the mean of its two corrected neighbours in
+/// the row. Such a pixel is never at an end of the row, nor beside another.
+inline constexpr float kReplacedPixel = 1;
+
 /// The error of each pixel of the binned detector, which is offset + slope * p for a line integral p. The table of
 /// slopes may be empty.
 struct RingTables {
@@ -34,7 +38,11 @@ struct RemoveRings {
       return;
     }
     const float* const slope = row_of(slopes, span.row);
-    for (int x = span.begin; x < span.end; ++x) cleaned[x] = values[x] - (offset[x] + slope[x] * values[x]);
+    const auto corrected = [&](int x) { return values[x] - (offset[x] + slope[x] * values[x]); };
+    for (int x = span.begin; x < span.end; ++x) cleaned[x] = corrected(x);
+    for (int x = span.begin; x < span.end; ++x) {
+      if (slope[x] == kReplacedPixel) cleaned[x] = (corrected(x - 1) + corrected(x + 1)) / 2;
+    }
   }
 };
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "corrections/median.hpp"
 
@@ -31,8 +32,8 @@ struct WindowScatter {
 /// For white noise of unit variance, the difference of two neighbouring curvatures has a variance of 20, their sum
 /// has one of 4, and each has one of 6. For a smooth object, the sum is the larger.
 WindowScatter window_scatter(const StripeProfile& profile, Range window) {
-  std::vector<float> differences(window.size()), sums(window.size()), excesses(window.size());
-  Index significant = 0;
+  std::vector<float> differences(window.size()), sums(window.size()), excesses(window.size()), significant;
+  significant.reserve(window.size());
   for (Index i = 0; i < window.size(); ++i) {
     const Index column = window.begin + i;
     const float left = profile.curvature[column], right = profile.curvature[column + 1];
@@ -41,26 +42,36 @@ WindowScatter window_scatter(const StripeProfile& profile, Range window) {
     differences[i] = std::abs(left - right) / kMedianDeviation;
     sums[i] = std::abs(left + right) / kMedianDeviation;
     excesses[i] = differences[i] * differences[i] - chance;
-    significant += (left - right) * (left - right) > 4 * chance;
+    if ((left - right) * (left - right) > 4 * chance) significant.push_back(std::abs(left - right));
   }
   const float total = std::sqrt(std::max(median(excesses), 0.0F) / 20);
-  const bool fixed =
-      significant >= std::max<Index>(10, window.size() * 3 / 10) && median(differences) > 1.2F * median(sums);
+  const float typical = median(differences);
+  // Many differences must exceed their errors. The far greater ones at a wall do not count.
+  const Index count =
+      std::ranges::count_if(significant, [&](float difference) { return difference < 5 * typical; });
+  const bool fixed = count >= std::max<Index>(10, window.size() * 9 / 32) && typical > 1.2F * median(sums);
   return {total, fixed ? total : 0};
 }
 
-/// Returns the correlation between the fine details of these columns and of the columns `sum - column`. Each is
-/// clipped at the local scatter, so that a single wall cannot decide.
-float mirror_correlation(const StripeProfile& profile, std::span<const float> scatter, Range window, Index sum) {
+/// Returns the curvatures less their mean over five columns. Each is clipped at twice its standard deviation, so
+/// that a single wall cannot decide a correlation.
+std::vector<float> clipped_details(const StripeProfile& profile, std::span<const float> scatter) {
   const std::vector<float>& curvature = profile.curvature;
-  const auto detail = [&](Index i) { return curvature[i] - (curvature[i - 1] + curvature[i + 1]) / 2; };
+  const Index columns = profile.columns();
+  std::vector<float> details(columns);
+  for (Index i = 2; i < columns - 2; ++i) {
+    const float mean = std::accumulate(curvature.begin() + i - 2, curvature.begin() + i + 3, 0.0F) / 5;
+    details[i] = std::clamp(curvature[i] - mean, -5 * scatter[i], 5 * scatter[i]);
+  }
+  return details;
+}
+
+/// Returns the correlation between the values in a window and those at `sum` less their index.
+float mirror_correlation(const std::vector<float>& values, Range window, Index sum) {
   float products = 0, squares = 1e-30F;
   for (Index i = window.begin; i < window.end; ++i) {
-    const float limit = 6 * std::max(scatter[i], scatter[sum - i]);
-    const float own = std::clamp(detail(i), -limit, limit);
-    const float twin = std::clamp(detail(sum - i), -limit, limit);
-    products += own * twin;
-    squares += (own * own + twin * twin) / 2;
+    products += values[i] * values[sum - i];
+    squares += (values[i] * values[i] + values[sum - i] * values[sum - i]) / 2;
   }
   return products / squares;
 }
@@ -111,17 +122,17 @@ void spare_concentric_layers(const StripeProfile& profile, std::optional<double>
   const Index sum = std::lround(2 * *axis_column);
   // These columns lie left of the axis, and have a mirror image.
   const Range left{std::max<Index>(2, sum + 4 - columns), sum / 2};
-  if (left.size() < 12) return;
-  const std::vector<float> before(scatter.begin(), scatter.end());
+  if (left.size() < 12 || std::ranges::max(scatter) <= 0) return;
+  const std::vector<float> details = clipped_details(profile, measure_pixel_scatter(profile).total);
   const Index size = std::min(2 * kScatterWindow, left.size());
   for (Index start = 0; start < left.size() - size / 2; start += kScatterWindow) {
     const Index begin = left.begin + std::min(start, left.size() - size);
     const Range window{begin, begin + size};
     float correlation = 0;
     for (Index shift = -1; shift <= 1; ++shift)
-      correlation = std::max(correlation, mirror_correlation(profile, before, window, sum + shift));
+      correlation = std::max(correlation, mirror_correlation(details, window, sum + shift));
     // By the Fisher transformation, white noise exceeds this in about one of 3,000 windows.
-    if (correlation < std::tanh(6 / std::sqrt(static_cast<float>(size)))) continue;
+    if (correlation < std::tanh(5.3F / std::sqrt(static_cast<float>(size)))) continue;
     // The outermost window also decides for the columns of a half fan that have no mirror image.
     const Index first = start == 0 ? -columns : window.begin;
     for (Index i = 0; i < columns; ++i)

@@ -117,11 +117,13 @@ bool lacks_twin(const BumpMeter& meter, const Bump& bump, double axis) {
   if (std::abs(begin - static_cast<double>(bump.bins.begin)) < static_cast<double>(bump.bins.size() + 1))
     return false;
   if (!(begin > 0 && begin < static_cast<double>(meter.size()))) return false;
-  for (const Index first : {static_cast<Index>(begin), static_cast<Index>(begin) + 1}) {
+  // In a short scan, the twin of a detail that is a little off center is displaced.
+  const auto nearest = static_cast<Index>(begin);
+  for (Index first = nearest - 2; first <= nearest + 3; ++first) {
     const Range mirror{first, first + bump.bins.size()};
-    if (!meter.can_measure(mirror) || meter.measure(mirror).height / bump.height > 0.4) return false;
+    if (meter.can_measure(mirror) && meter.measure(mirror).height / bump.height > 0.4) return false;
   }
-  return true;
+  return meter.can_measure({nearest, nearest + 1 + bump.bins.size()});
 }
 
 /// Returns the clearest bumps that do not overlap each other or each other's flanks.

@@ -24,7 +24,10 @@ constexpr Index kFewestStripeColumns = 16;
 constexpr float kHighestGain = 0.8F;
 
 bool can_find_stripes(std::span<const float> arcs, Index columns) {
-  return columns >= kFewestStripeColumns && std::ssize(arcs) >= kFewestStripeArcs * columns;
+  // The squares of far greater line integrals would overflow in the fits.
+  const auto is_sane = [](float value) { return std::abs(value) < 1e6F; };
+  return columns >= kFewestStripeColumns && std::ssize(arcs) >= kFewestStripeArcs * columns &&
+         std::ranges::all_of(arcs, is_sane);
 }
 
 /// Finds the stripes with sharp edges, takes them out of the profile, and returns their height in each column.

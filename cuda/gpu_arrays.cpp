@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "devices/gpu_memory.hpp"
 #include "devices/gpus.hpp"
 #include "driver.hpp"
 #include "resources.hpp"
@@ -35,76 +36,34 @@ int gpu_holding(ConstArrayView array) {
 
 namespace {
 
-/// The card that holds the array uses it in place. Other devices reach it through host memory, so that no peer
-/// access is needed.
-class GpuArray {
+/// Serves a caller's array as a job's input or output. The card that holds the array uses it in place.
+class GpuArray final : public Source, public Sink {
  public:
-  explicit GpuArray(ConstArrayView array) : array_(array), gpu_(gpu_holding(array)) {}
+  GpuArray(ConstArrayView array, bool adds)
+      : block_{const_cast<float*>(array.data), whole(array.shape), gpu_holding(array)}, adds_(adds) {}
 
-  Storage storage() const { return {.gpu = gpu_}; }
-
-  GpuBlock block() const { return {const_cast<float*>(array_.data), whole(array_.shape), gpu_}; }
-
-  void copy(const Box& box, const float* host, cudaMemcpyKind kind) const {
-    const cudaPitchedPtr on_gpu = pitched(array_.data, whole(array_.shape), box);
-    const cudaPitchedPtr on_host = pitched(host, box, box);
-    cudaMemcpy3DParms copy{};
-    copy.srcPtr = kind == cudaMemcpyDeviceToHost ? on_gpu : on_host;
-    copy.dstPtr = kind == cudaMemcpyDeviceToHost ? on_host : on_gpu;
-    copy.extent = extent_in_bytes(box);
-    copy.kind = kind;
-    const Context context(gpu_);
-    const Context::Scope scope(context);
-    const Stream stream = Allocator(context).stream();
-    check(cudaMemcpy3DAsync(&copy, stream.get()), "copying part of the caller's array");
-    check(cudaStreamSynchronize(stream.get()), "copying part of the caller's array");
-  }
-
- private:
-  ConstArrayView array_;
-  int gpu_;
-};
-
-class GpuArraySource final : public Source {
- public:
-  explicit GpuArraySource(ConstArrayView array) : array_(array) {}
-
-  Storage storage() const override { return array_.storage(); }
-  std::optional<GpuBlock> on_gpu(const Box& /*box*/) const override { return array_.block(); }
-  void read(const Box& box, void* samples) const override {
-    array_.copy(box, static_cast<float*>(samples), cudaMemcpyDeviceToHost);
-  }
-
- private:
-  GpuArray array_;
-};
-
-class GpuArraySink final : public Sink {
- public:
-  GpuArraySink(ArrayView array, bool adds) : array_(array), adds_(adds) {}
-
-  Storage storage() const override { return array_.storage(); }
-  std::optional<GpuBlock> on_gpu(const Box& /*box*/) const override { return array_.block(); }
+  Storage storage() const override { return {.gpu = block_.gpu}; }
+  std::optional<GpuBlock> on_gpu(const Box& /*box*/) const override { return block_; }
   bool adds() const override { return adds_; }
-  void write(const Box& box, const float* values) override { array_.copy(box, values, cudaMemcpyHostToDevice); }
-  void add(const Box& box, const float* values) override {
-    for (const Box& piece : contiguous_pieces(box, kMiB / kFloatBytes)) {
-      std::vector<float> sums(piece.count());
-      array_.copy(piece, sums.data(), cudaMemcpyDeviceToHost);
-      for (float& sum : sums) sum += *values++;
-      array_.copy(piece, sums.data(), cudaMemcpyHostToDevice);
-    }
+  void read(const Box& box, void* samples) const override {
+    copy_from_card(box, block_, static_cast<float*>(samples), box);
   }
+  void write(const Box& box, const float* values) override {
+    copy_to_card(box, values, box, block_, /*adds=*/false);
+  }
+  void add(const Box& box, const float* values) override { copy_to_card(box, values, box, block_, /*adds=*/true); }
 
  private:
-  GpuArray array_;
+  GpuBlock block_;
   bool adds_;
 };
 
 }  // namespace
 
-std::unique_ptr<Source> array_source(ConstArrayView array) { return std::make_unique<GpuArraySource>(array); }
-std::unique_ptr<Sink> array_sink(ArrayView array, bool adds) { return std::make_unique<GpuArraySink>(array, adds); }
+std::unique_ptr<Source> array_source(ConstArrayView array) {
+  return std::make_unique<GpuArray>(array, /*adds=*/false);
+}
+std::unique_ptr<Sink> array_sink(ArrayView array, bool adds) { return std::make_unique<GpuArray>(array, adds); }
 
 void wait_for_stream(int gpu, GpuStream stream) {
   const Context context(gpu);

@@ -7,7 +7,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from program import BEAD, load, reconstruct, refusal, run, simulate, start, store
+from program import BEAD, load, peak_mib, reconstruct, refusal, run, simulate, store
 
 
 def assert_shows_the_phantom(volume):
@@ -121,21 +121,15 @@ def test_plan_explains_the_example_machines(counts, machine, cards):
 
 
 def test_host_memory_bounds_the_process_with_deeply_chunked_frames_and_flats():
-    def peak_mib(rows):
+    def peak_with(rows):
         simulate(f"--detector=1024,{rows}", "--views=8", "--sod=3000", "--photons=2000", "--no-noise")
         for name, count, level in (("data", 8, 1000), ("data_white", 30, 2000), ("data_dark", 30, 10)):
             images = np.full((count, rows, 1024), level, "u2")
             store(f"exchange/{name}", images, chunks=(count, 16, 64), compression="gzip", compression_opts=1)
         flags = ("--overwrite", f"--size=16,16,{rows}", "--host-memory=32MiB", "--devices=cpu:threads=2")
-        peak = 0
-        with start("fdk", "scan.h5", "-o", "volume.h5", *flags) as process:
-            while process.poll() is None:
-                found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
-                peak = int(found[1]) / 1024 if found else peak
-        assert process.returncode == 0
-        return peak
+        return peak_mib("fdk", "scan.h5", "-o", "volume.h5", *flags)
 
-    assert 4 < peak_mib(1024) - peak_mib(16) < 32
+    assert 4 < peak_with(1024) - peak_with(16) < 32
 
 
 def test_short_run_ends_with_its_time_on_standard_error(counts):

@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -44,6 +46,17 @@ def run(*arguments, status=0, **options):
     assert process.returncode == status, errors
     assert "HDF5-DIAG" not in errors
     return output, errors
+
+
+def peak_mib(*arguments):
+    """Returns the most resident memory that a successful command was seen to have."""
+    peak = 0
+    with start(*arguments) as process:
+        while process.poll() is None:
+            found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+            peak = int(found[1]) / 1024 if found else peak
+        assert process.returncode == 0, process.stderr.read()
+    return peak
 
 
 def refusal(*arguments, **options):

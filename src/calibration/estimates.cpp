@@ -17,22 +17,7 @@ inline HardeningFit find_beam_hardening(const ReducedScan&, const StopToken&) {
 }
 }  // namespace ctrecon
 #endif
-#if __has_include("calibration/metal.hpp")
 #include "calibration/metal.hpp"
-#else
-namespace ctrecon {
-struct MetalFit {
-  SharedStage stage;
-  double threshold;
-  std::string finding;
-};
-inline Index metal_host_bytes(const Geometry&) { throw InputError("this estimate is not built yet"); }
-inline Reduction reduction_for_metal(const Geometry&) { throw InputError("this estimate is not built yet"); }
-inline MetalFit find_metal(const ReducedScan&, const Geometry&, std::optional<double>, const StopToken&) {
-  throw InputError("this estimate is not built yet");
-}
-}  // namespace ctrecon
-#endif
 #include "corrections/outlier_depth.hpp"
 #include "engine/arrays.hpp"
 #include "options/messages.hpp"
@@ -160,11 +145,11 @@ void SampledScan::estimate_beam_hardening(const Geometry& geometry) {
 }
 
 void SampledScan::estimate_metal(const Geometry& geometry) {
-  const MetalFit fit = find_metal(corrected_copy(kMetal, geometry), geometry, in_force_.metal, stop_);
-  result_.tables.metal = fit.stage;
+  const MetalFit fit = find_metal(corrected_copy(kMetal, geometry), in_force_.metal, stop_);
+  result_.tables.metal = fit.model;
   result_.options.find_metal = false;
-  if (fit.stage) result_.options.metal = fit.threshold;
-  result_.findings.push_back(fit.stage ? format_message("using `metal={}`: {}", fit.threshold, fit.finding)
+  if (fit.model) result_.options.metal = fit.threshold;
+  result_.findings.push_back(fit.model ? format_message("using `metal={}`: {}", fit.threshold, fit.finding)
                                        : "metal is not corrected: " + fit.finding);
 }
 

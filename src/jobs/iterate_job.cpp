@@ -29,7 +29,8 @@ void correct_into(Vector& b, const Scan& scan, const ProjectorOptions& options,
   const PreparedScan prepared(scan, PreparedScan::For::solver,
                               {.on_notice = options.on_notice,
                                .stop = StopToken::at_start(on_progress),
-                               .host_memory = options.host_memory / 2});
+                               .host_memory = options.host_memory / 2,
+                               .metal_return = MetalReturn::in_voxels});
   Runner(std::make_shared<CopyOperation>(shape), {.devices = options.devices,
                                                   .host_memory = options.host_memory,
                                                   .on_notice = options.on_notice,
@@ -123,7 +124,10 @@ std::vector<double> IterateJob::run() const {
   // If the caller's callback ended the solver early, the volume is not this job's result and gets no job_id.
   volume.write(
       x, std::ssize(residuals) == solver.iterations ? record_.json(results) : record_.json_without_id(results),
-      [&](const Box& box, float* values) { clear_outside(mask, box, values); });
+      [&](const Box& box, float* values) {
+        if (const auto metal = ScanContents::of(scan_).metal()) add_metal(*metal, grid_, box, values);
+        clear_outside(mask, box, values);
+      });
   volume.commit(StopToken::at_end(solver.on_progress));
   checkpoints->remove();
   return residuals;

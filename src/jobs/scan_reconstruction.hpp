@@ -1,5 +1,7 @@
 #pragma once
 
+#include "fdk/mask.hpp"
+#include "jobs/metal_sink.hpp"
 #include "operators/reconstruction.hpp"
 #include "scan/coarse_voxels.hpp"
 #include "scan/prepared_scan.hpp"
@@ -15,8 +17,14 @@ class ScanReconstruction {
       : slices_(std::move(slices)),
         reconstruction_(scan.geometry(), grid, options, {}, {}, /*opens_in_background=*/true),
         prepared_(scan, PreparedScan::For::fdk,
-                  {options.on_notice, stop_token(options.on_progress),
-                   reconstruction_.rows(hull(slices_.front(), slices_.back())), options.host_memory}) {
+                  {.on_notice = options.on_notice,
+                   .stop = stop_token(options.on_progress),
+                   .rows = reconstruction_.rows(hull(slices_.front(), slices_.back())),
+                   .host_memory = options.host_memory,
+                   .metal_return = MetalReturn::in_voxels}),
+        grid_(grid),
+        metal_(ScanContents::of(scan).metal()) {
+    if (metal_) mask_ = voxels_to_keep(options.mask, grid, scan.geometry(), [](std::string_view /*notice*/) {});
     reconstruction_.normalize_by(prepared_.take_normalization());
     check_voxels_use_the_pixels(ScanContents::of(scan), grid, options.on_notice);
   }
@@ -33,7 +41,9 @@ class ScanReconstruction {
   void check_devices() { reconstruction_.check_devices(prepared_.source()); }
 
   RunReport run(Sink& sink) {
-    RunReport report = reconstruction_.run(prepared_.source(), sink, slices_);
+    std::optional<MetalSink> with_metal;
+    if (metal_) with_metal.emplace(sink, *metal_, grid_, mask_);
+    RunReport report = reconstruction_.run(prepared_.source(), with_metal ? *with_metal : sink, slices_);
     prepared_.notify_of_findings();
     return report;
   }
@@ -50,6 +60,9 @@ class ScanReconstruction {
   std::vector<Range> slices_;
   Reconstruction reconstruction_;
   PreparedScan prepared_;
+  Grid grid_;
+  std::shared_ptr<const MetalModel> metal_;
+  SeenVoxels mask_;
 };
 
 }  // namespace ctrecon

@@ -18,6 +18,8 @@ struct Preparation {
   Index host_memory = 0;
   /// Whether the job reconstructs the object, and so needs all of it within the detector.
   bool reconstructs = true;
+  /// A job that chooses `in_voxels` must add the metal to its volume.
+  MetalReturn metal_return = MetalReturn::in_projections;
 };
 
 /// The values of an Illumination while they are being measured.

@@ -87,7 +87,8 @@ std::vector<SharedStage> PreparedScan::all_stages(const Preparation& preparation
   const Geometry& geometry = scan_.geometry();
   const Corrections& options = scan.corrections;
   std::vector<SharedStage> stages = stages_before_rings(scan, options, illumination_);
-  std::vector<SharedStage> later = stages_from_rings(options, scan.estimates.value_or(Estimates{}), geometry);
+  std::vector<SharedStage> later =
+      stages_from_rings(options, scan.estimates.value_or(Estimates{}), geometry, preparation.metal_return);
   if (options.rings && !scan.estimates) {
     // Nothing else is estimated, so rings of a given width are sought only in the rows that the job reads.
     const Box all = whole(geometry.shape());

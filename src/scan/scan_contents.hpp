@@ -11,6 +11,7 @@
 
 #include "base/json.hpp"
 #include "corrections/framing.hpp"
+#include "corrections/stages/metal_model.hpp"
 #include "corrections/stages/stage.hpp"
 #include "files/frames.hpp"
 #include "files/input_states.hpp"
@@ -38,8 +39,8 @@ struct ScanValues {
 /// What the sampled pass has found, and no option can express.
 struct Estimates {
   RingTables rings{};
-  /// The stage that replaces the trace of metal, or null.
-  SharedStage metal{};
+  /// It is null if no metal is corrected.
+  std::shared_ptr<const MetalModel> metal{};
 };
 
 /// A scan in files or in memory, resolved against its options. Making one reads no pixels.
@@ -54,6 +55,8 @@ struct ScanContents {
   const CircularOrbit& orbit_to_calibrate() const;
   /// Returns the bytes of host memory that a pass before a job may take. `cap_of_job` is 0 if the job sets no cap.
   Index memory_for_passes(Index cap_of_job = 0) const;
+  /// Returns null if no metal is corrected.
+  std::shared_ptr<const MetalModel> metal() const { return estimates ? estimates->metal : nullptr; }
 
   /// The views as they are stored. `selection` turns, crops and bins them.
   std::shared_ptr<const Source> frames;

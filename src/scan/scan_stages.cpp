@@ -1,5 +1,6 @@
 #include "scan/scan_stages.hpp"
 
+#include "corrections/metal_copy.hpp"
 #include "scan/correction_options.hpp"
 
 namespace ctrecon {
@@ -28,7 +29,7 @@ std::vector<SharedStage> stages_before_rings(const ScanContents& scan, const Cor
 }
 
 std::vector<SharedStage> stages_from_rings(const Corrections& options, const Estimates& estimates,
-                                           const Geometry& geometry) {
+                                           const Geometry& geometry, MetalReturn metal_return) {
   std::vector<SharedStage> stages;
   if (!estimates.rings.offsets.empty()) stages.push_back(ring_stage(estimates.rings));
   if (options.paganin) {
@@ -36,7 +37,7 @@ std::vector<SharedStage> stages_from_rings(const Corrections& options, const Est
     stages.push_back(paganin_stage(lengths.in_columns, lengths.in_rows, geometry.rows()));
   }
   if (!options.beam_hardening.empty()) stages.push_back(polynomial_stage(options.beam_hardening));
-  if (estimates.metal) stages.push_back(estimates.metal);
+  if (estimates.metal) stages.push_back(metal_stage(*estimates.metal, geometry, metal_return));
   return stages;
 }
 
@@ -51,6 +52,7 @@ std::vector<SharedStage> outline_of_stages(const ScanContents& scan) {
   const WantedEstimates wanted = scan.estimates ? WantedEstimates{} : WantedEstimates(options);
   if (wanted.outliers) options.outliers = 1;
   if (wanted.beam_hardening) options.beam_hardening = {1, 0, 0};
+  if (wanted.metal) estimates.metal = std::make_shared<MetalModel>(outline_of_metal(geometry));
   if (wanted.rings || options.rings)
     estimates.rings = {image_if(true, geometry.shape()), image_if(wanted.rings, geometry.shape())};
 

@@ -15,7 +15,8 @@ std::vector<SharedStage> stages_before_rings(const ScanContents& scan, const Cor
 
 /// Returns the remaining stages, for frames of the given geometry. That may be the geometry of a reduced copy.
 std::vector<SharedStage> stages_from_rings(const Corrections& options, const Estimates& estimates,
-                                           const Geometry& geometry);
+                                           const Geometry& geometry,
+                                           MetalReturn metal_return = MetalReturn::in_projections);
 
 /// Returns all stages that a job may have, with tables that have only their shapes. It reads no pixels.
 std::vector<SharedStage> outline_of_stages(const ScanContents& scan);

@@ -7,6 +7,7 @@
 #include "corrections/stages/conversion.hpp"
 #include "corrections/stages/convolution.hpp"
 #include "corrections/stages/line_integrals.hpp"
+#include "corrections/stages/metal.hpp"
 #include "corrections/stages/outliers.hpp"
 #include "corrections/stages/paganin.hpp"
 #include "corrections/stages/polynomial.hpp"
@@ -20,6 +21,7 @@ using RowFunction =
     std::variant<Convert<std::uint8_t>, Convert<std::uint16_t>, Convert<std::int16_t>, Convert<std::uint32_t>,
                  Convert<std::int32_t>, Convert<float>, Convert<double>, InterpolateFlats, TakeLineIntegrals,
                  RemoveOutliers, JoinPixels, ConvolveColumns, RefinePrimary, SumCells, InterpolateCells,
-                 TakeNegativeLogarithm, RemoveRings, TakeAbsorbedFraction, UndoAbsorbedFraction, ApplyPolynomial>;
+                 TakeNegativeLogarithm, RemoveRings, TakeAbsorbedFraction, UndoAbsorbedFraction, ApplyPolynomial,
+                 MarkMetalTrace, ProjectMetalPrior, ProjectMetal, ReplaceMetalTrace>;
 
 }  // namespace ctrecon

@@ -56,6 +56,7 @@ ctrecon_add_tests(unit_tests
   base/thread_placement_test.cpp
   batch/dispatcher_test.cpp
   batch/fleet_test.cpp
+  calibration/metal_test.cpp
   corrections/flat_field_test.cpp
   devices/devices_test.cpp
   devices/servers_test.cpp

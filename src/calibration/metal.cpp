@@ -9,6 +9,7 @@
 #include "calibration/metal_reconstruction.hpp"
 #include "calibration/metal_segments.hpp"
 #include "corrections/stages/host_stages.hpp"
+#include "geometry/fan.hpp"
 
 namespace ctrecon {
 namespace {
@@ -21,7 +22,11 @@ constexpr double kCertainMetalContrast = 6;
 /// A main material that is lighter than the metal by more than this factor is haze, or a fault of the flats.
 constexpr double kMostMetalContrast = 150;
 /// Streaks count if their RMS value near the metal is at least this share of the main material's attenuation.
-constexpr double kLeastStreaks = 0.01;
+constexpr double kLeastStreaks = 0.015;
+
+/// The weight of each neighbour in the smoothing before a prior is segmented. More would blur the edges of voids,
+/// which then draw streaks.
+constexpr float kPriorSmoothing = 0.1F;
 
 /// Computes the line integrals that a reduced copy would have without the metal.
 void remove_metal(const MetalModel& model, const ReducedScan& copy, const StopToken& stop, Array& corrected) {
@@ -96,7 +101,7 @@ class MetalEstimate {
   /// Reconstructs the interpolated copy, and segments it into a new prior.
   MaterialLevels update_prior() {
     reconstruct_(corrected_, volume_);
-    smooth_volume(volume_, 0.1F);  // More smoothing would blur the edges of voids, which then draw streaks.
+    smooth_volume(volume_, kPriorSmoothing);
     model_.bulk = std::max(bulk_attenuation(volume_, threshold_), threshold_ / 200);
     MaterialLevels levels(volume_, model_.bulk, threshold_);
     segments_.set_prior(volume_, levels, model_);
@@ -104,12 +109,13 @@ class MetalEstimate {
   }
 
   /// Returns the RMS value of the streaks that the last interpolation removed from the material near the metal, as
-  /// a share of the main material's attenuation. Smoothing keeps noise from counting.
+  /// a share of the main material's attenuation. Smoothing keeps noise and aliasing from counting.
   double removed_streaks(const MaterialLevels& levels) const {
     const Box box = widened(segments_.box(), 10, whole(first_.shape()));
     Array before = cropped(first_, box);
     Array after = cropped(volume_, box);
-    for (Array* volume : {&before, &before, &after}) smooth_volume(*volume);
+    smooth_volume(before, kPriorSmoothing);
+    for (Array* volume : {&before, &before, &after, &after}) smooth_volume(*volume);
     const Eigen::Array2d sums =
         sum_over_voxels(box, Eigen::Array2d(0, 0), [&](Eigen::Array2d& sum, Index x, Index y, Index z) {
           const float value = after.data()[box.offset(x, y, z)];
@@ -122,10 +128,10 @@ class MetalEstimate {
   }
 
   /// Replaces the prior of the linear interpolation, in which that interpolation has left streaks and has made
-  /// voids near the metal shallower. Each round mends some of that, and a small scan has time for two.
+  /// voids near the metal shallower. Each round mends some of that, and a small circular scan has time for two.
   MaterialLevels refine_prior(const StopToken& stop) {
     const double updates = static_cast<double>(first_.size()) * static_cast<double>(copy_.geometry.views().size());
-    if (updates < kMostMetalUpdates / 4) {
+    if (updates < kMostMetalUpdates / 4 && helix_travel(copy_.geometry) == 0) {
       interpolate(stop);
       update_prior();
     }
@@ -150,6 +156,9 @@ class MetalEstimate {
   Array corrected_;
 };
 
+constexpr const char* kNothingDense = "nothing is much denser than the main material";
+constexpr const char* kMostlyDense = "the densest material makes up most of the object, or encloses it";
+
 /// The attenuations in the first volume, in 1/mm.
 struct FirstLevels {
   double peak;
@@ -169,15 +178,15 @@ MetalFit fit_metal(MetalEstimate& estimate, const FirstLevels& first, bool is_au
   // This is roughly the volume of the lighter material over that of the dense one. It is low for a nut in its
   // shell, and for a part in a light holder.
   const auto lighter_volume = [&](double bulk) { return trace.attenuation_beside() * first.peak / bulk; };
-  const char* const mostly_dense = "the densest material makes up most of the object, or encloses it";
-  if (!trace.has_material_beside() && (is_automatic || trace.share() > 0.5)) return no_metal(mostly_dense);
-  if (is_automatic && lighter_volume(first.bulk) < 0.4) return no_metal(mostly_dense);
+  if (!trace.has_material_beside() && (is_automatic || trace.share() > 0.5)) return no_metal(kMostlyDense);
+  if (is_automatic && lighter_volume(first.bulk) < 0.4) return no_metal(kMostlyDense);
 
   estimate.update_prior();
   const MaterialLevels levels = estimate.refine_prior(stop);
   const double contrast = first.peak / estimate.bulk();
   if (is_automatic && (contrast > kMostMetalContrast || lighter_volume(estimate.bulk()) < 1))
-    return no_metal(mostly_dense);
+    return no_metal(kMostlyDense);
+  if (is_automatic && contrast < kLeastMetalContrast) return no_metal(kNothingDense);
   if (is_automatic && contrast < kCertainMetalContrast && estimate.removed_streaks(levels) < kLeastStreaks)
     return no_metal(fmt::format("the densest parts, at {:.2g} times the main material, cast no streaks", contrast));
   return {std::make_shared<const MetalModel>(estimate.finish(levels)), estimate.threshold(),
@@ -196,8 +205,7 @@ MetalFit find_metal(const ReducedScan& copy, std::optional<double> threshold, co
   const double bulk = peak > 0 ? bulk_attenuation(volume, peak / 2) : 0;
   const bool is_automatic = !threshold;
   if (is_automatic) {
-    if (!(bulk > 0 && peak > kLeastMetalContrast * bulk))
-      return {nullptr, 0, "nothing is much denser than the main material"};
+    if (!(bulk > 0 && peak > kLeastMetalContrast * bulk)) return {nullptr, 0, kNothingDense};
     // The geometric mean lies well above the main material, and the fifth of the peak above the metal's streaks.
     // The threshold is rounded as it is printed.
     threshold = to_number(fmt::format("{:.3g}", std::max(std::sqrt(peak * bulk), peak / 5)));

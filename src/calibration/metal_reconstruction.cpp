@@ -83,7 +83,7 @@ void CoarseReconstruction::solve_helix(const Array& line_integrals, Array& volum
   std::fill_n(volume.data(), volume.size(), 0.0F);
   solve(projector, line_integrals, volume,
         {.method = Method::os_sart,
-         .iterations = 4,
+         .iterations = 3,
          .non_negative = true,
          .on_progress = stop_.as_progress_callback()});
 }

@@ -16,8 +16,8 @@ Reduction reduction_for_metal(const Geometry& geometry) {
     const double voxels = width * width * size.z() / static_cast<double>(bin_rows);
     const double views =
         std::min(static_cast<double>(geometry.views().size()), turns * std::max(1.4 * width, 360.0));
-    // The solver for a helix takes about as long as 50 FDKs.
-    const double updates = voxels * views / turns * (is_helix ? 50 : 1);
+    // The solver for a helix takes about as long as 40 FDKs.
+    const double updates = voxels * views / turns * (is_helix ? 40 : 1);
     if (bin < geometry.columns() && (voxels > kMostVoxels || updates > kMostMetalUpdates)) continue;
     return {
         spread_views(std::ssize(geometry.views()), static_cast<Index>(views)), {0, geometry.rows()}, bin_rows, bin};

@@ -1,8 +1,8 @@
 """Metal artifact reduction, on analytic scans of titanium-like and steel-like parts in resin."""
 
+import json
 import re
 
-import h5py
 import numpy as np
 import pytest
 from program import DEVICE, load, refusal, run, store
@@ -25,15 +25,8 @@ SIZE = (72, 72, 9)
 GRID = ["--size=72,72,9", "--voxel-size=1"]
 
 
-@pytest.fixture(autouse=True)
-def in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def chords(shapes, orbit):
     """Simulates scan.h5, and returns the length of each ray within the shapes."""
-    import json
-
     ellipsoids = [{"center": c, "semi_axes": a, "rotation": [0, t, 0], "attenuation": 1} for c, a, t in shapes]
     with open("phantom.json", "w") as file:
         json.dump({"ellipsoids": ellipsoids}, file)
@@ -58,11 +51,12 @@ def volume(*flags, command="fdk", grid=GRID, source="scan.h5"):
 
 def within(shape, margin=0.0):
     """Returns the voxels of volume.h5 that lie in an ellipsoid with longer semi-axes."""
-    with h5py.File("volume.h5") as file:
-        z, y, x = np.meshgrid(*(file["volume"][axis][()] - at for axis, at in zip("zyx", shape[0][::-1])), indexing="ij")
-    sine, cosine = np.sin(np.radians(shape[2])), np.cos(np.radians(shape[2]))
-    turned = cosine * x - sine * z, y, sine * x + cosine * z
-    return sum((along / (axis + margin)) ** 2 for along, axis in zip(turned, shape[1])) < 1
+    center, semi_axes, tilt = shape
+    x, y, z = (load(f"volume/{name}", "volume.h5") - center[i] for i, name in enumerate("xyz"))
+    y, z = y[:, None], z[:, None, None]
+    a, b, c = np.add(semi_axes, margin)
+    sine, cosine = np.sin(np.radians(tilt)), np.cos(np.radians(tilt))
+    return ((cosine * x - sine * z) / a) ** 2 + (y / b) ** 2 + ((sine * x + cosine * z) / c) ** 2 < 1
 
 
 def streaks(voxels, metal=METAL, margin=2.5):
@@ -129,19 +123,14 @@ def test_a_converted_scan_keeps_the_metal_and_every_ray_that_misses_it():
 
 
 def test_a_solver_cures_a_helix():
-    scan(["--detector=72,10", "--views=180", "--arc=900", "--feed=8", "--sod=160", "--sdd=320"])
-    solve = {"command": "iterate", "grid": ["--size=72,72,32", "--voxel-size=1"]}
-    before, after = (volume("--method=os-sart", "--iterations=3", *flags, **solve)[0] for flags in ([], ["--metal=auto"]))
-    middle = np.where((np.arange(32) // 8 % 3 > 0)[:, None, None], 1, np.nan)
+    scan(["--detector=44,6", "--pixel-size=3", "--views=100", "--arc=720", "--feed=7", "--sod=160", "--sdd=320"])
+    solve = {"command": "iterate", "grid": ["--size=44,44,16", "--voxel-size=1.5"]}
+    flags = "--method=os-sart", "--iterations=2"
+    before, after = volume(*flags, **solve)[0], volume(*flags, "--metal=auto", **solve)[0]
     resin = within(BLOCK, -3) & ~np.any([within(shape, 3) for shape in [VOID, *METAL]], axis=0)
-    assert np.nanstd((after * middle)[resin]) < np.nanstd((before * middle)[resin]) / 3
+    resin[:5] = resin[-5:] = False
+    assert after[resin].std() < before[resin].std() / 3
     assert after[within(BALL, -1)].mean() > 0.8 * before[within(BALL, -1)].mean()
-
-
-def test_a_binned_estimate_keeps_edges_sharp_and_a_thin_wire():
-    # The field of view is 3,400 pixels wide, so the estimate works on bins of 2 x 1 pixels.
-    pins, wire = [((-12, 3, 0), (3, 3, 500), 0), PIN], ((14, 9, 0), (0.03, 0.03, 500), 0)
-    scan(["--detector=3400,1", "--views=900", "--beam=parallel", "--pixel-size=0.02", "--arc=180"], [*pins, wire])
 
 
 @pytest.mark.parametrize(

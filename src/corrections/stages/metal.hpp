@@ -129,7 +129,6 @@ struct ReplaceMetalTrace {
     float ratio;
     float column;
     float slope;
-    bool exists;
   };
 
   CTRECON_HOST_DEVICE void operator()(const RowSpan& span) const {
@@ -143,7 +142,6 @@ struct ReplaceMetalTrace {
       if (mark == kClearOfMetal) continue;
       if (mark == kMetalTrace) {
         if (x >= bridge.end) bridge = bridge_over(x / cells.bin, marks, span);
-        if (!bridge.exists) continue;
         const float ratio = bridge.ratio + bridge.slope * (static_cast<float>(x) - bridge.column);
         corrected[x] = ratio * raised_prior(x, span) - offset;
       }
@@ -162,7 +160,7 @@ struct ReplaceMetalTrace {
     return 0.3F * row[x] + 0.243F * pair(1) + 0.107F * pair(2);
   }
 
-  /// At the detector's border the ratio is constant. A row that lies wholly in the trace has no bridge.
+  /// At the detector's border the ratio is constant. In a row that lies wholly in the trace, it is 1.
   CTRECON_HOST_DEVICE Bridge bridge_over(int cell, const float* marks, const RowSpan& span) const {
     int before = cell;
     int after = cell;
@@ -172,7 +170,7 @@ struct ReplaceMetalTrace {
     const Anchor right = anchor_from(after * cells.bin, 1, marks, span);
     const float slope = left.exists && right.exists ? (right.ratio - left.ratio) / (right.column - left.column) : 0;
     const Anchor either = left.exists ? left : right;
-    return {after * cells.bin, either.ratio, either.column, slope, either.exists};
+    return {after * cells.bin, either.ratio, either.column, slope};
   }
 
   CTRECON_HOST_DEVICE Anchor anchor_from(int start, int direction, const float* marks, const RowSpan& span) const {
@@ -186,7 +184,7 @@ struct ReplaceMetalTrace {
       measured_sum += measured[x] + offset;
       prior_sum += raised_prior(x, span);
     }
-    if (count == 0) return {};
+    if (count == 0) return {1, 0, false};
     return {measured_sum / prior_sum, static_cast<float>(2 * start + direction * (count - 1)) / 2, true};
   }
 

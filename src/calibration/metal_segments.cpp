@@ -149,7 +149,7 @@ void MetalSegments::set_metal(const Array& smoothed, const MaterialLevels& level
     const Index i = box_.offset(x, y, z);
     const float peak = peaks.data()[i];
     density[i] = nearest_byte(255 * peak / greatest);
-    if (squared_distances_[i] <= MetalShape::kReach * MetalShape::kReach && peak > 0)
+    if (static_cast<float>(squared_distances_[i]) <= MetalShape::kReach * MetalShape::kReach && peak > 0)
       filling[i] = nearest_byte(255 * excess.data()[i] / peak);
   });
   model.filling = {box_, filling};

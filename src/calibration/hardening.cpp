@@ -1,0 +1,188 @@
+#include "calibration/hardening.hpp"
+
+#include <fmt/core.h>
+
+#include <Eigen/Geometry>
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "base/tasks.hpp"
+#include "base/units.hpp"
+#include "calibration/hardening_edges.hpp"
+#include "calibration/hardening_regions.hpp"
+#include "ctrecon/errors.hpp"
+#include "geometry/beam.hpp"
+
+namespace ctrecon {
+namespace hardening {
+namespace {
+
+constexpr Index kMostColumns = 256;
+constexpr Index kLeastColumns = 24;
+constexpr Index kMostRows = 64;
+/// The number is odd, so that in a full circle the opposite views fall between each other.
+constexpr Index kMostViews = 301;
+/// The band of rows holds about this many of the scan's pixels, unless the roll needs more.
+constexpr double kPixelsToRead = 1 << 26;
+/// Farther from the orbit's plane than this many degrees, FDK's own shading could pass for cupping.
+constexpr double kWidestConeAngle = 4;
+/// The band leaves room for a roll that the calibration finds to be larger by this many degrees.
+constexpr double kSpareRoll = 2;
+
+constexpr int kRounds = 4;
+/// A correction must leave at most this share of the unevenness. Scatter and an uneven beam shade the air too, so
+/// the second limit holds if the regions cover too little of the object itself, as they do with thin walls.
+constexpr double kMostShareLeft = 0.8;
+constexpr double kMostShareLeftInAir = 0.45;
+constexpr double kLeastObjectCovered = 0.05;
+/// It must also remove this much unevenness, and change the longest line integral by this share.
+constexpr double kLeastShading = 0.0025;
+constexpr double kLeastChange = 0.025;
+/// A curve whose slope grows by more than this factor has more likely flattened the object's own steps.
+constexpr double kSteepestSlope = 5;
+
+/// Returns the row on which the ray that crosses the axis at a right angle falls. A parallel beam has no such row,
+/// and gets its middle one.
+double row_of_orbit_plane(const Geometry& geometry) {
+  const View& view = geometry.views().front();
+  const double middle = static_cast<double>(geometry.rows() - 1) / 2;
+  if (is_parallel(geometry.beam()) || view.row_step.z() == 0) return middle;
+  return middle + (view.source.z() - view.detector_middle.z()) / view.row_step.z();
+}
+
+/// Returns the number of rows to read.
+Index band_height(const Geometry& geometry, Index views) {
+  const View& view = geometry.views().front();
+  const auto columns = static_cast<double>(geometry.columns());
+  double rows = kPixelsToRead / (static_cast<double>(views) * columns);
+  if (!is_parallel(geometry.beam())) {
+    const double distance = (view.detector_middle - view.source).norm();
+    rows = std::min(rows, 2 * distance * std::tan(radians(kWidestConeAngle)) / view.row_step.norm());
+  }
+  const double rise = std::abs(view.column_step.z()) + view.column_step.norm() * radians(kSpareRoll);
+  rows = std::max(rows, columns * rise / view.row_step.norm() + 4);
+  return std::lround(std::min(rows, static_cast<double>(geometry.rows())));
+}
+
+/// Returns the unevenness of all slices together. `add` adds the sums of one.
+template <class Add>
+Unevenness pooled(const std::vector<Regions>& slices, Add add) {
+  Unevenness sum;
+  double voxels = 0;
+  for (const Regions& regions : slices) {
+    add(regions, sum);
+    voxels += regions.object_voxels();
+  }
+  return {sum.covariance / voxels, sum.means / voxels};
+}
+
+/// A curve, and the regions that it was fitted to.
+struct Trial {
+  Curve curve = identity_curve();
+  std::vector<Regions> regions;
+};
+
+/// Finds the regions and the curve in turns, because strong cupping hides faint edges and passes for others.
+Trial fit_in_rounds(const PowerSlices& powers, const StopToken& stop) {
+  const Index count = std::ssize(powers.slices);
+  Trial trial{.regions = std::vector<Regions>(count)};
+  for (int round = 0; round < kRounds; ++round) {
+    run_tasks(count, count, stop.as_progress_callback(),
+              [&](Index i) { trial.regions[i] = Regions(powers.slices[i], trial.curve); });
+    const Curve last = trial.curve;
+    const auto add = [&](const Regions& regions, Unevenness& sum) {
+      round == 0 ? regions.add_to(sum) : regions.add_robustly_to(sum, last);
+    };
+    trial.curve = flattest_curve(pooled(trial.regions, add), powers.longest);
+  }
+  return trial;
+}
+
+/// Returns whether the slices are flatter without the curve than with it, once the density may vary smoothly. A
+/// gradient has another profile than cupping, and leaves the air flat.
+bool is_rather_a_gradient(const Trial& trial, double longest) {
+  const Unevenness left =
+      pooled(trial.regions, [](const Regions& regions, Unevenness& sum) { regions.add_with_gradients_to(sum); });
+  // Even the right curve raises the noise of the longest rays by its slope over its mean slope, and that of the
+  // whole slice by about half as much.
+  const double noise_gain = (1 + slope_at(trial.curve, longest) * longest / value_at(trial.curve, longest)) / 2;
+  return left.of(trial.curve) > noise_gain * left.of(identity_curve());
+}
+
+HardeningFit declined(std::string reason) { return {{}, std::move(reason)}; }
+
+HardeningFit judge(const Trial& trial, const PowerSlices& powers) {
+  const Curve& curve = trial.curve;
+  const Unevenness unevenness =
+      pooled(trial.regions, [](const Regions& regions, Unevenness& sum) { regions.add_to(sum); });
+  const double before = unevenness.of(identity_curve());
+  const double after = unevenness.of(curve);
+  if (!(before > 0)) return declined("the slices have no uniform region in which to measure cupping");
+  if (!(before * before - after * after > kLeastShading * kLeastShading) ||
+      value_at(curve, powers.longest) < (1 + kLeastChange) * powers.longest)
+    return declined("the slices show no cupping");
+  const bool covers_object = std::ranges::any_of(
+      trial.regions, [](const Regions& regions) { return regions.share_of_object() > kLeastObjectCovered; });
+  if (after > (covers_object ? kMostShareLeft : kMostShareLeftInAir) * before) {
+    return declined(fmt::format("the best polynomial lowers the slices' unevenness only from {:.1f}% to {:.1f}%",
+                                100 * before, 100 * after));
+  }
+  // Noise reaches lower in single pixels than in the bins of the copy.
+  const double lowest = std::min(2 * powers.shortest, -0.1 * powers.longest);
+  if (slope_at(curve, powers.longest) > kSteepestSlope || slope_at(curve, lowest) <= 0)
+    return declined("the slices' shading is too strong to come from beam hardening");
+  if (is_rather_a_gradient(trial, powers.longest))
+    return declined("a gradient in the object's density explains the slices' shading better than cupping does");
+  return {rounded_factors(curve),
+          fmt::format("the slices' unevenness falls from {:.1f}% to {:.1f}%", 100 * before, 100 * after)};
+}
+
+HardeningFit estimate(const ReducedScan& copy, const StopToken& stop) {
+  PowerSlices powers;
+  try {
+    powers = reconstruct_powers(copy, stop);
+  } catch (const InputError&) {
+    return declined("the estimate needs a circular scan that fdk can reconstruct");
+  }
+  if (powers.slices.empty()) {
+    return declined(powers.is_truncated ? "the object overfills the detector, which shades a slice as cupping does"
+                                        : "the slices near the orbit's plane hold no object thick enough to tell");
+  }
+  if (powers.slices.front().seen.rows() < kLeastColumns)
+    return declined("the field of view has too few columns to show cupping");
+  const Index count = std::ssize(powers.slices);
+  run_tasks(count, count, stop.as_progress_callback(), [&](Index i) { prepare_slice(powers.slices[i], powers.noise, copy.geometry.shape()[0]); });
+  Trial trial = fit_in_rounds(powers, stop);
+  // Metal at one height leaves the other slices to tell of the main material.
+  std::erase_if(powers.slices,
+                [&](const PowerSlice& slice) { return has_dense_parts(slice.corrected_by(trial.curve)); });
+  if (2 * std::ssize(powers.slices) <= count)
+    return declined("the object has parts several times denser than the rest, and no one polynomial fits both");
+  if (std::ssize(powers.slices) < count) trial = fit_in_rounds(powers, stop);
+  return judge(trial, powers);
+}
+
+Reduction choose_reduction(const Geometry& geometry) {
+  Reduction reduction{.views = spread_views(geometry.shape()[0], kMostViews),
+                      .rows = {},
+                      .bin_columns = ceil_div(geometry.columns(), kMostColumns)};
+  const Index rows = band_height(geometry, std::ssize(reduction.views));
+  reduction.bin_rows = std::min(std::max(reduction.bin_columns, ceil_div(rows, kMostRows)), rows);
+  const Index whole_bins = rows / reduction.bin_rows * reduction.bin_rows;
+  const double first = row_of_orbit_plane(geometry) - static_cast<double>(whole_bins - 1) / 2;
+  const Index begin = std::lround(std::clamp(first, 0.0, static_cast<double>(geometry.rows() - whole_bins)));
+  reduction.rows = {begin, begin + whole_bins};
+  return reduction;
+}
+
+}  // namespace
+}  // namespace hardening
+
+Reduction reduction_for_hardening(const Geometry& geometry) { return hardening::choose_reduction(geometry); }
+
+HardeningFit find_beam_hardening(const ReducedScan& copy, const StopToken& stop) {
+  return hardening::estimate(copy, stop);
+}
+
+}  // namespace ctrecon

@@ -6,6 +6,7 @@
 #include "launch.hpp"
 #include "plan/cuts.hpp"
 #include "transfers.hpp"
+#include "vector_kernels.hpp"
 
 namespace ctrecon::cuda {
 namespace {
@@ -139,10 +140,10 @@ class GpuExecutor final : public Executor {
     const Context::Scope scope(context_);
     if (resident_.serves(step_.part)) resident_.complete(step_.part);
     // The first slab has taken each held step at once, which kept the GPU busy while the next step was uploaded.
-    record(tile_->finished[0], stream_);
+    finish_slab(0);
     for (std::size_t slab = 1; slab < tile_->slabs.size(); ++slab) {
       for (Index slot = 0; slot < held_; ++slot) computation_->add_held(slot, tile_->slabs[slab]);
-      record(tile_->finished[slab], stream_);
+      finish_slab(slab);
     }
     if (held_ > 0) record(turns_[steps_ % turns_.size()].finished, stream_);
     if (const auto stream = std::exchange(callers_stream_, std::nullopt)) {
@@ -221,6 +222,16 @@ class GpuExecutor final : public Executor {
       holds ? computation_->hold(step_, held_) : computation_->add(step_, pace);
     }
     if (holds) computation_->add_held(held_++, tile_->slabs.front());
+  }
+
+  /// Call it once all steps have been added to a slab of the part.
+  void finish_slab(std::size_t slab) {
+    if (const std::optional<Rescaling> rescaling = job_.operation->rescaling) {
+      launch(context_, setup_, [&] {
+        enqueue_rescaling(tile_->slabs[slab], *rescaling, step_.values, step_.values_box, stream_.get());
+      });
+    }
+    record(tile_->finished[slab], stream_);
   }
 
   void wait_and_time(Turn& turn) {

@@ -57,7 +57,27 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
+/// Each block rescales one line at a time.
+__global__ void __launch_bounds__(kThreads)
+    rescaling_kernel(const Rescaling rescaling, float* values, const Strides strides, Index width, Index height,
+                     Index lines) {
+  for (Index line = blockIdx.x; line < lines; line += gridDim.x) {
+    const Index z = line / height;
+    float* const own = values + z * strides.slice + (line - z * height) * strides.line;
+    for (Index x = threadIdx.x; x < width; x += kThreads) own[x] = rescaling.of(own[x]);
+  }
+}
+
 }  // namespace
+
+void enqueue_rescaling(const Box& region, Rescaling rescaling, float* values, const Box& box, cudaStream_t stream) {
+  if (region.empty()) return;
+  const Index lines = region.y.size() * region.z.size();
+  launch_kernel("launching a change of units", rescaling_kernel,
+                static_cast<unsigned>(std::min<Index>(lines, kMaxUpdateBlocks)), kThreads, stream, rescaling,
+                values + box.offset(region), Strides{box.x.size(), box.x.size() * box.y.size()}, region.x.size(),
+                region.y.size(), lines);
+}
 
 void enqueue_addition(const Box& region, const float* from, const Box& from_box, float* to, const Box& to_box,
                       cudaStream_t stream) {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "ctrecon/array.hpp"
@@ -37,6 +38,9 @@ struct FdkOptions {
   /// Continues rows that the object overfills, so that there is no bright rim. Without it FDK is linear, but for
   /// rounding.
   bool extend_rows = true;
+  /// The attenuation of water in 1/mm. If it is set, the volume is in Hounsfield units, 1000 (mu / water - 1), and
+  /// masked voxels are -1000.
+  std::optional<double> hounsfield{};
 };
 
 /// Feldkamp-Davis-Kress reconstruction of a circle or an arc, in 1/mm, built once and called often. The weights

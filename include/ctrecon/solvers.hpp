@@ -48,6 +48,8 @@ struct IterateOptions {
   /// The least time between two checkpoints, for Output::resume. By default 60, or more if writing them would take
   /// over a twentieth of the time.
   std::optional<double> checkpoint_seconds{};
+  /// See FdkOptions::hounsfield. It applies to the result alone.
+  std::optional<double> hounsfield{};
 };
 
 /// Solves for a scan's line integrals, and writes the volume file. Neither has to fit in memory, as vectors

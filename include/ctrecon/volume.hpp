@@ -15,7 +15,8 @@ struct Volume {
   Array values;
 };
 
-/// Reads a whole volume, from a file or a folder in any format that ctrecon writes. Throws InputError.
+/// Reads a whole volume, from a file or a folder in any format that ctrecon writes. A volume in Hounsfield
+/// units keeps them. Throws InputError.
 Volume read_volume(const std::filesystem::path& path);
 
 /// Writes values in 1/mm, from the host or a GPU, in the format that the output's name asks for.

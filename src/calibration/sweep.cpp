@@ -55,6 +55,7 @@ void sweep_centers(const Scan& scan, const Grid& grid, const std::vector<double>
   std::vector<Tile> tiles;
   for (const double center_column : center_columns) {
     FdkOptions own = tiles.empty() ? options : quiet;
+    own.hounsfield.reset();  // The sheet has no scale of values.
     own.host_memory = allowed - tile_bytes;
     own.on_progress = [&, done = static_cast<double>(tiles.size())](double fraction) {
       return !options.on_progress || options.on_progress((done + fraction) / static_cast<double>(count));

@@ -58,8 +58,9 @@ class CpuExecutor final : public Executor {
   }
 
   void finish() override {
-    wait_and_rethrow(cleared_);
-    for (std::future<void>& computed : computed_) wait_and_rethrow(computed);
+    wait_for_steps();
+    if (const std::optional<Rescaling> rescaling = setup_.job.operation->rescaling)
+      leader_.submit([&] { rescale_tile(*rescaling); }).get();
   }
 
   void drain(const Part& part, Index tile, Sink& sink) override {
@@ -67,12 +68,24 @@ class CpuExecutor final : public Executor {
   }
 
   Findings take_findings() override {
-    finish();
+    wait_for_steps();
     return {std::exchange(compute_seconds_, 0),
             stages_ ? stages_->take_bad_samples() : computation_->take_bad_samples()};
   }
 
  private:
+  void wait_for_steps() {
+    wait_and_rethrow(cleared_);
+    for (std::future<void>& computed : computed_) wait_and_rethrow(computed);
+  }
+
+  void rescale_tile(Rescaling rescaling) {
+    float* const values = tile_;
+    const Index count = part_.output.count();
+#pragma omp parallel for simd num_threads(threads_)
+    for (Index i = 0; i < count; ++i) values[i] = rescaling.of(values[i]);
+  }
+
   void clear_tile() {
     const Index line = part_.output.x.size();
     const Index lines = part_.output.count() / line;

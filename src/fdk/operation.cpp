@@ -8,6 +8,7 @@
 #include "fdk/cpu_layout.hpp"
 #include "fdk/memory.hpp"
 #include "geometry/box_samples.hpp"
+#include "options/hounsfield.hpp"
 #include "options/messages.hpp"
 
 namespace ctrecon {
@@ -65,6 +66,7 @@ FdkOperation::FdkOperation(FdkTables tables, Precision precision)
 FdkOperation::FdkOperation(const Geometry& geometry, const Grid& grid, const FdkOptions& options)
     : FdkOperation({geometry, grid, options}, options.precision) {
   resumable = true;
+  rescaling = hounsfield_rescaling(options.hounsfield);
   // The mask has warned already if its planes leave nothing.
   if (FdkOperation::part_of(volume).input.empty() &&
       (tables.mask.may_touch(volume) || !tables.mask.cylinder().touches(volume))) {

@@ -29,7 +29,8 @@ RunReport FdkJob::run(const Stopwatch& stopwatch) const {
     if (!volume.missing().empty()) reconstruction.emplace(scan_, grid_, logged, volume.missing());
     // Beginning the output discards an earlier run's slices, so the devices must first be known to work.
     if (reconstruction && volume.discarded() > 0) reconstruction->check_devices();
-    Sink* const sink = volume.begin(record_.json(), kAttenuationUnits, StopToken::at_start(options_.on_progress));
+    Sink* const sink = volume.begin(record_.json(), reconstruction_units(options_.hounsfield),
+                                    StopToken::at_start(options_.on_progress));
     RunReport report = run_and_commit(
         stopwatch, [&] { return reconstruction ? reconstruction->run(*sink) : RunReport{}; },
         [&] {

@@ -2,6 +2,7 @@
 
 #include "base/stopwatch.hpp"
 #include "jobs/volume_job.hpp"
+#include "options/hounsfield.hpp"
 
 namespace ctrecon {
 
@@ -9,7 +10,9 @@ namespace ctrecon {
 class FdkJob : public VolumeJob {
  public:
   FdkJob(const Scan& scan, const Grid& grid, const Output& output, const FdkOptions& options)
-      : VolumeJob("fdk", scan, grid, output, values_of(options)), options_(options) {}
+      : VolumeJob("fdk", scan, grid, output, values_of(options)), options_(options) {
+    hounsfield_rescaling(options.hounsfield);  // This refuses a wrong value before the output is touched.
+  }
 
   JobOutline outline() const;
   /// `stopwatch` has run since the job's setup began.

@@ -2,6 +2,8 @@
 
 #include <malloc.h>
 
+#include <algorithm>
+
 #include "devices/array_streams.hpp"
 #include "devices/runner.hpp"
 #include "fdk/mask.hpp"
@@ -45,7 +47,8 @@ void correct_into(Vector& b, const Scan& scan, const ProjectorOptions& options,
 
 IterateJob::IterateJob(const Scan& scan, const Grid& grid, const Output& output, const IterateOptions& options)
     : VolumeJob(name_of(options.solver.method), scan, grid, output, values_of(with_solver_defaults(options, scan))),
-      options_(with_solver_defaults(options, scan)) {}
+      options_(with_solver_defaults(options, scan)),
+      rescaling_(hounsfield_rescaling(options.hounsfield)) {}
 
 JobOutline IterateJob::outline() const {
   JobOutline outline = outline_of_files();
@@ -124,9 +127,11 @@ std::vector<double> IterateJob::run() const {
   // If the caller's callback ended the solver early, the volume is not this job's result and gets no job_id.
   volume.write(
       x, std::ssize(residuals) == solver.iterations ? record_.json(results) : record_.json_without_id(results),
-      [&](const Box& box, float* values) {
+      reconstruction_units(options_.hounsfield), [&](const Box& box, float* values) {
         if (const auto metal = ScanContents::of(scan_).metal()) add_metal(*metal, grid_, box, values);
         clear_outside(mask, box, values);
+        if (const std::optional<Rescaling> rescaling = rescaling_)
+          std::transform(values, values + box.count(), values, [&](float value) { return rescaling->of(value); });
       });
   volume.commit(StopToken::at_end(solver.on_progress));
   checkpoints->remove();

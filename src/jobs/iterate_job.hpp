@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/rescaling.hpp"
 #include "jobs/volume_job.hpp"
 
 namespace ctrecon {
@@ -20,6 +21,7 @@ class IterateJob : public VolumeJob {
 
   /// The solver's defaults are filled in.
   const IterateOptions options_;
+  const std::optional<Rescaling> rescaling_;
 };
 
 }  // namespace ctrecon

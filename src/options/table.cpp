@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "options/hounsfield.hpp"
 #include "options/parsers.hpp"
 
 namespace ctrecon {
@@ -172,6 +173,18 @@ Option model_row(Model& model, std::string_view help) {
   return Option{"model", "--projector", &model, kResult, kAlways, "", help}.stored_as("projector");
 }
 
+/// The flag is checked as it is parsed, so that a wrong value is refused before the scan is opened.
+Option hounsfield_row(std::optional<double>& water) {
+  return Option{"hounsfield",
+                "--hounsfield",
+                &water,
+                kResult,
+                kIfSet,
+                "MU_WATER",
+                "Write Hounsfield units, given the attenuation of water in 1/mm"}
+      .parsed_by([&water](const std::string& text) { hounsfield_rescaling(water = parse_number(text)); });
+}
+
 constexpr std::string_view kModelHelp = "Bilinear samples along each ray (default), or exact lengths in the voxels";
 
 }  // namespace
@@ -215,7 +228,8 @@ OptionList options_of(FdkOptions& options) {
        {"mask", "--mask", &options.mask, kResult, kAlways, "",
         "With fov (default), voxels that some views miss are 0; cylinder cuts by radius alone"},
        {"extend_rows", "--no-extension", &options.extend_rows, kResult, kAlways, "",
-        "Do not continue rows that the object overfills"}});
+        "Do not continue rows that the object overfills"},
+       hounsfield_row(options.hounsfield)});
   add_device_rows(table, options);
   return table;
 }
@@ -262,7 +276,8 @@ OptionList options_of(IterateOptions& options) {
       {model_row(options.projector.model, kModelHelp),
        {"start", "--start", &options.start, kResult, kAlways, "", "The volume to begin with (default: zero)"},
        {"mask", "--mask", &options.mask, kResult, kAlways, "",
-        "With fov, the result is 0 outside the field of view; cylinder cuts by radius alone (default: none)"}});
+        "With fov, the result is 0 outside the field of view; cylinder cuts by radius alone (default: none)"},
+       hounsfield_row(options.hounsfield)});
   add(table, OptionGroup::method, options_of(options.solver));
   add_device_rows(table, options.projector);
   add(table, OptionGroup::resuming,

@@ -90,7 +90,7 @@ void PendingVolume::open_sink(const std::vector<Range>& finished, const StopToke
     const std::vector<Range> layers = cut(slices, file.layer_slices());
     run_tasks(std::ssize(layers), memory_limit_ / kThreadBytes, stop.as_progress_callback(), [&](Index layer) {
       for (const Box& box : boxes_for_preview(planes, layers[layer]))
-        planes.sample(box, voxels.read(file, box).data());
+        planes.sample(box, voxels.read(file, box, value_of_air(header_.units)).data());
     });
   }
 }

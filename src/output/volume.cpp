@@ -7,7 +7,7 @@
 namespace ctrecon {
 
 Volume read_volume(const std::filesystem::path& path) {
-  const VolumeReader reader(path);
+  const VolumeReader reader(path, /*accepts_hounsfield=*/true);
   check_host_holds(reader.grid().size().prod(), "the volume");
   return {reader.grid(), CorrectedSource(reader, reader.grid().shape()).read_all()};
 }

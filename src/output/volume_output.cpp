@@ -193,10 +193,10 @@ Sink& VolumeOutput::open_slab(VolumeHeader header, const StopToken& stop) {
   return slab.sink.emplace(slab.recorder, header.type, header.window.value_or(VoxelWindow{}), is_slab_file);
 }
 
-void VolumeOutput::write(ConstArrayView values, const Json& record,
+void VolumeOutput::write(ConstArrayView values, const Json& record, const char* units,
                          const std::function<void(const Box&, float*)>& edit) {
   check_array(values, grid_.shape(), kVoxelArray);
-  Sink& sink = *begin(record);
+  Sink& sink = *begin(record, units);
   const Box all = whole(values.shape);
   if (values.memory == Memory::host && !edit) return sink.write(all, values.data);
   const ArrayPieces array(values);

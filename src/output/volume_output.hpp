@@ -52,7 +52,8 @@ class VolumeOutput {
   ProgressRecorder* recorder_of_levels();
   /// Calls begin(), and then writes a whole volume from an array on the host, on a GPU or spread. `edit`, if
   /// given, may change a copy of each box of the values before it is written.
-  void write(ConstArrayView values, const Json& record, const std::function<void(const Box&, float*)>& edit = {});
+  void write(ConstArrayView values, const Json& record, const char* units = kAttenuationUnits,
+             const std::function<void(const Box&, float*)>& edit = {});
   /// Joins the slab files if all are finished, and gives the volume its final name. Returns the seconds spent
   /// waiting for the disk.
   double commit(const StopToken& stop = {});

@@ -54,7 +54,7 @@ void VoxelSink::notify_of_clipping(const NoticeCallback& on_notice) const {
                                 clipped_.load(), highest_level(type_)));
 }
 
-std::vector<float> VoxelSink::read(const SliceFile& file, const Box& box) const {
+std::vector<float> VoxelSink::read(const SliceFile& file, const Box& box, float air) const {
   std::vector<float> values(box.count());
   if (!needs_window(type_)) {
     file.read(box, values.data());
@@ -63,10 +63,10 @@ std::vector<float> VoxelSink::read(const SliceFile& file, const Box& box) const 
   std::vector<std::byte> levels(box.count() * voxel_bytes(type_));
   file.read(box, levels.data());
   decode(levels.data(), box.count(), window_, type_, values.data());
-  // Masked voxels were exactly 0 before rounding, and the preview recognizes them by that value.
+  // Masked voxels had exactly the value of air before rounding, and the preview recognizes them by it.
+  const double half_a_step = step_of(window_, type_) / 2;
   std::ranges::replace_if(
-      values, [half_a_step = step_of(window_, type_) / 2](float value) { return std::abs(value) <= half_a_step; },
-      0.0F);
+      values, [&](float value) { return std::abs(value - air) <= half_a_step; }, air);
   return values;
 }
 

@@ -19,8 +19,9 @@ class VoxelSink final : public Sink {
 
   Storage storage() const override;
   void write(const Box& box, const float* values) override;
-  /// Reads voxels back from `file`, and returns the values that they stand for.
-  std::vector<float> read(const SliceFile& file, const Box& box) const;
+  /// Reads voxels back from `file`, and returns the values that they stand for. The level nearest to `air`
+  /// gives exactly that value.
+  std::vector<float> read(const SliceFile& file, const Box& box, float air) const;
   /// Tells the user how many voxels lay outside the window or were NaN, if any did.
   void notify_of_clipping(const NoticeCallback& on_notice) const;
   /// Warns if the sink took all `voxels` of the volume, and the window leaves them almost no levels. A part of a

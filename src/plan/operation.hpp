@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/rescaling.hpp"
 #include "plan/buffers.hpp"
 #include "plan/limit.hpp"
 #include "plan/part.hpp"
@@ -85,6 +86,9 @@ class Operation {
   bool writes_scan = false;
   /// True if an interrupted run into a file can be resumed from its finished slabs.
   bool resumable = false;
+  /// If set, the executor applies it to each part after the part's last step, also to a part without any input. The
+  /// parts must then overwrite the sink, and not add to it.
+  std::optional<Rescaling> rescaling{};
 };
 
 }  // namespace ctrecon

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "options/hounsfield.hpp"
 #include "preview/grey_window.hpp"
 
 namespace ctrecon {
@@ -27,10 +28,10 @@ constexpr Canvas::Grey kInk = 0;
 constexpr Canvas::Grey kFaintInk = 96;
 constexpr std::array<const char*, 3> kAxisNames = {"x", "y", "z"};
 
-GreyWindow window_for(const std::array<Slice, 3>& slices) {
+GreyWindow window_for(const std::array<Slice, 3>& slices, float air) {
   std::vector<float> values;
   for (const Slice& slice : slices) values.insert(values.end(), slice.values.begin(), slice.values.end());
-  return GreyWindow(std::move(values));
+  return GreyWindow(std::move(values), air);
 }
 
 /// Returns the largest number of the form 1, 2 or 5 times a power of ten that is at most `limit`.
@@ -166,7 +167,7 @@ void draw_grey_scale(Canvas& canvas, Index right, Index top, const GreyWindow& w
 Canvas draw_preview(const MiddleSlices& slices, std::string_view units) {
   const Grid& grid = slices.grid();
   const double pixels_per_mm = kLongestSide / grid.size().cast<double>().cwiseProduct(grid.voxel_size()).maxCoeff();
-  const GreyWindow window = window_for(slices.slices());
+  const GreyWindow window = window_for(slices.slices(), value_of_air(units));
 
   std::vector<Panel> panels;
   Index width = kMargin;

@@ -10,19 +10,19 @@ namespace ctrecon {
 
 /// The range of values that a picture shows, from `low` as black to `high` as white.
 struct GreyWindow {
-  /// Spans the 0.5th to the 99.5th percentile of `values`, ignoring the exact zeros of masked voxels and values
-  /// that are not finite. The window always includes 0, so that air is dark and the noise of a uniform material is
-  /// not stretched to full contrast.
-  explicit GreyWindow(std::vector<float> values) {
-    std::erase_if(values, [](float value) { return !std::isnormal(value); });
+  /// Spans the 0.5th to the 99.5th percentile of `values`, ignoring masked voxels, which are exactly `air`, and
+  /// values that are not finite. The window always includes `air`, so that air is dark and the noise of a uniform
+  /// material is not stretched to full contrast.
+  explicit GreyWindow(std::vector<float> values, float air = 0) : low(air), high(air + 1) {
+    std::erase_if(values, [air](float value) { return !std::isnormal(value - air); });
     if (values.empty()) return;
     const auto value_at_rank = [&](Index rank) -> double {
       std::nth_element(values.begin(), values.begin() + rank, values.end());
       return values[rank];
     };
     const Index outliers = std::ssize(values) / 200;
-    low = std::min(value_at_rank(outliers), 0.0);
-    high = std::max(value_at_rank(std::ssize(values) - 1 - outliers), 0.0);
+    low = std::min<double>(value_at_rank(outliers), air);
+    high = std::max<double>(value_at_rank(std::ssize(values) - 1 - outliers), air);
   }
 
   Canvas::Grey grey(double value) const {
@@ -30,8 +30,8 @@ struct GreyWindow {
     return static_cast<Canvas::Grey>(level > 0 ? std::lround(255 * std::min(level, 1.0)) : 0);
   }
 
-  double low = 0;
-  double high = 1;
+  double low;
+  double high;
 };
 
 }  // namespace ctrecon

@@ -112,7 +112,7 @@ void add_ct_attributes(gdcm::DataSet& set, const VolumeHeader& header, const std
   add(0x0020'0060, VR::CS);  // Laterality
   add(0x0020'1040, VR::LO);  // Position Reference Indicator
 
-  // An ORIGINAL image would have to be in Hounsfield units.
+  // An ORIGINAL image would have to be in Hounsfield units, which most volumes are not.
   add(0x0008'0008, VR::CS, "DERIVED\\SECONDARY\\AXIAL");                       // Image Type
   add(0x0008'0016, VR::UI, kCtImageStorage);                                   // SOP Class UID
   add(0x0008'0018, VR::UI, slice.uid);                                         // SOP Instance UID

@@ -4,6 +4,7 @@
 
 #include "ctrecon/errors.hpp"
 #include "files/unit_names.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
@@ -43,7 +44,14 @@ bool is_sound_record(const Json& record) {
   return record.is_object() && nests_at_most(record, kMostLevels);
 }
 
-VolumeReader::VolumeReader(const std::filesystem::path& path) : voxels_(open_volume(path)) {
+VolumeReader::VolumeReader(const std::filesystem::path& path, bool accepts_hounsfield)
+    : voxels_(open_volume(path)) {
+  if (voxels_.units == kHounsfieldUnits) {
+    if (accepts_hounsfield) return;
+    throw InputError(format_message(
+        "{} has the units '{}', but attenuation must be in {}; reconstruct it again without `hounsfield`",
+        voxels_.label, kHounsfieldUnits, kAttenuationUnits));
+  }
   // The result of a backprojection is in mm, and may be projected again.
   const std::string units = plain_word(voxels_.units);
   if (!units.empty() && units != kAttenuationUnits && units != "mm") {

@@ -22,8 +22,9 @@ bool is_sound_record(const Json& record);
 /// that they stand for. Opening it reads no voxels.
 class VolumeReader final : public Source {
  public:
-  /// Throws InputError unless the voxels can be read, and their units are 1/mm, mm or not stated.
-  explicit VolumeReader(const std::filesystem::path& path);
+  /// Throws InputError unless the voxels can be read, and their units are 1/mm, mm or not stated. A caller that
+  /// only hands the values on may also accept Hounsfield units.
+  explicit VolumeReader(const std::filesystem::path& path, bool accepts_hounsfield = false);
 
   const Grid& grid() const { return voxels_.grid; }
   /// Returns every file that holds a part of the volume.

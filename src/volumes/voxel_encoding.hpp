@@ -6,11 +6,17 @@
 
 #include "base/sample_type.hpp"
 #include "ctrecon/output.hpp"
+#include "options/hounsfield.hpp"
 
 namespace ctrecon {
 
 /// The units of a reconstructed volume, which holds linear attenuation coefficients.
 inline constexpr const char* kAttenuationUnits = "1/mm";
+
+/// Returns the units of a reconstruction whose option `hounsfield` has this value.
+constexpr const char* reconstruction_units(std::optional<double> hounsfield) {
+  return hounsfield ? kHounsfieldUnits : kAttenuationUnits;
+}
 
 constexpr SampleType sample_type_of(VoxelType type) {
   switch (type) {

@@ -12,7 +12,11 @@ from program import load, run, simulate
 KEV = np.linspace(22, 86, 9)
 SPECTRUM = (90 - KEV) * np.exp(-((28 / KEV) ** 3))
 SPECTRUM /= SPECTRUM.sum()
-ALUMINIUM, PLASTIC, STEEL = 0.04 + 0.26 * (30 / KEV) ** 3, 0.02 + 0.008 * (30 / KEV) ** 3, 0.12 + 6 * (30 / KEV) ** 3
+ALUMINIUM, PLASTIC, STEEL = (
+    0.04 + 0.26 * (30 / KEV) ** 3,
+    0.02 + 0.008 * (30 / KEV) ** 3,
+    0.12 + 6 * (30 / KEV) ** 3,
+)
 ONE_ENERGY = np.full(KEV.shape, 0.06)
 
 SOD, SDD, PIXEL = 120, 300, 0.75
@@ -72,7 +76,9 @@ def write_scan(*parts, columns=136, rows=1, pixel=PIXEL, center=None, angles=Non
         file["exchange/data"] = (add - np.log(counts / photons)).astype("f4")
         file["exchange/theta"] = angles
         file["geometry/beam"], file["geometry/center_column"] = beam, center
-        for name, value in (lengths | ({"source_to_axis": SOD, "source_to_detector": SDD} if beam == "cone" else {})).items():
+        for name, value in (
+            lengths | ({"source_to_axis": SOD, "source_to_detector": SDD} if beam == "cone" else {})
+        ).items():
             file["geometry"][name] = value
 
 

@@ -88,6 +88,7 @@ const std::map<std::string_view, OptionExample> kOptionExamples = {
     {"center", {{"1,0,0", "0,0,1"}}},
     {"slices", {{"2:6", "3:7"}}},
     {"filter", {{"shepp-logan", "cosine", "hamming", "hann"}}},
+    {"hounsfield", {{"0.02", "0.03"}}},
     {"cutoff", {{"0.5", "0.6"}}},
     {"mask", {{"none"}, {{"mask", "fov"}}}},
     {"model", {{"siddon"}}},

@@ -61,6 +61,19 @@ def test_options_mean_what_the_commands_flags_do(scan):
     python("-m", "ctrecon", "fdk", "absent.h5", "-o", "other.h5", status=2)
 
 
+def test_hounsfield_units_in_arrays_and_files(scan):
+    expected = 1000 * (ctrecon.fdk(scan, GRID) / 0.016 - 1)
+    ctrecon.fdk_to_file(scan, GRID, "volume.h5", hounsfield=0.016, sync=False)
+    for volume in (
+        ctrecon.fdk(scan, GRID, hounsfield=0.016),
+        ctrecon.Fdk(scan.geometry, GRID, hounsfield=0.016)(ctrecon.read_line_integrals(scan)),
+        ctrecon.read_volume("volume.h5")[1],
+    ):
+        assert abs(volume - expected).max() < 5
+    with pytest.raises(ctrecon.InputError, match="hounsfield is 0"):
+        ctrecon.Fdk(scan.geometry, GRID, hounsfield=0)
+
+
 def test_h5py_reads_a_volume_while_it_writes_another_file():
     grid, values = ctrecon.Grid((2, 3, 4), (5, 6, 7), (8, 9, 10)), noise((2, 3, 4))
     with h5py.File("mine.h5", "w") as mine:

@@ -21,7 +21,7 @@ class Fdk(Operator):
         self._core = _core.make_fdk(geometry, grid, options)
 
     def __call__(self, line_integrals: Any, out: Any = None) -> Any:
-        """Reconstructs the volume in 1/mm, and waits until it is complete.
+        """Reconstructs the volume in 1/mm or in Hounsfield units, and waits until it is complete.
 
         Returns `out`, or a new array of the input's library on the input's device."""
         source = borrow_input(line_integrals, "line_integrals", is_scan=True)
@@ -35,7 +35,7 @@ def fdk(scan: Scan, grid: Grid, **options: Unpack[FdkOptions]) -> NDArray[np.flo
     """Reconstructs a circular scan or an arc by FDK, and returns the volume in 1/mm as a NumPy array.
 
     The options are `filter`, `cutoff`, `mask`, `extend_rows`, `precision`, `devices`, `host_memory` and
-    `on_progress`."""
+    `on_progress`. With `hounsfield`, the attenuation of water in 1/mm, the volume is in Hounsfield units."""
     return _core.fdk(core_of(scan), grid, options)
 
 

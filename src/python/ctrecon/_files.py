@@ -66,7 +66,9 @@ def describe_file(path: Path, *, format: Format = "text", **options: Unpack[Scan
 
 
 def read_volume(path: Path) -> tuple[Grid, NDArray[np.float32]]:
-    """Returns the grid and the values of a volume, in any format that ctrecon writes."""
+    """Returns the grid and the values of a volume, in any format that ctrecon writes.
+
+    A volume in Hounsfield units keeps them."""
     return _core.read_volume(path)
 
 

@@ -123,6 +123,7 @@ class FdkOptions(DeviceOptions, total=False):
     cutoff: float
     mask: Literal["fov", "none", "cylinder"]
     extend_rows: bool
+    hounsfield: float
     on_progress: ProgressCallback
 
 

@@ -47,13 +47,42 @@ void read_axis(const Ini& ini, VendorReader& read, double mm, VendorFile& file) 
   });
 }
 
+/// Returns the factors of p, p^2 and so on in Scale * (CoefX0 + CoefX1 p + ... + CoefX4 p^4), which is how the CCPi
+/// reconstruction library applies these keys to the line integrals p. Returns none if a key holds no number, or if
+/// the polynomial is not one that Corrections::beam_hardening can give.
+std::vector<double> polynomial_of(const VendorReader& read) {
+  const auto number = [&](const char* name, double neutral) {
+    const Stored<double> stored = read.value(key(name));
+    return stored.value.value_or(stored.is_absent() ? neutral : NAN);
+  };
+  std::vector<double> factors{number("CoefX1", 1), number("CoefX2", 0), number("CoefX3", 0), number("CoefX4", 0)};
+  // Rounding keeps the last bits of a product, as in 1.32 * 0.75, out of the notice and the record.
+  for (double& factor : factors) factor = std::round(factor * number("Scale", 1) * 1e12) / 1e12;
+  if (number("CoefX0", 0) != 0 || !(factors[0] > 0) ||
+      !std::ranges::all_of(factors, [](double factor) { return std::abs(factor) < 1e6; }))
+    return {};
+  while (factors.back() == 0) factors.pop_back();
+  return factors;
+}
+
+void read_beam_hardening(const Ini& ini, VendorReader& read, VendorFile& file) {
+  const std::string advice = with_option_names("see `beam_hardening`");
+  // How a look-up table combines with the polynomial is not known, so a file with one gets neither.
+  const Ini::Key table = key("BeamHardeningLUTFile");
+  read.not_applied(table, advice);
+  const std::vector<double> factors = read.is_active(table) ? std::vector<double>() : polynomial_of(read);
+  if (factors.empty()) {
+    for (const char* name : {"CoefX0", "CoefX2", "CoefX3", "CoefX4"}) read.not_applied(key(name), advice);
+    for (const char* name : {"CoefX1", "Scale"}) read.not_applied(key(name), advice, 1);
+  } else if (factors != std::vector{1.0}) {
+    file.beam_hardening = {factors, "CoefX1 to CoefX4 and Scale in " + ini.file()};
+  }
+}
+
 void warn_of_unapplied_keys(const Ini& ini, VendorReader& read) {
-  for (const char* name : {"CoefX0", "CoefX2", "CoefX3", "CoefX4"})
-    read.not_applied(key(name), with_option_names("see `beam_hardening`"));
-  read.not_applied(key("CoefX1"), with_option_names("see `beam_hardening`"), 1);
   read.not_applied(key("MedianFilterKernelSize"), with_option_names("see `outliers`"), 1);
   read.not_applied(key("ObjectTilt"), with_option_names("give a tilted axis as vectors, with `geometry`"));
-  for (const char* name : {"Scale", "Normalisation"}) read.not_applied(key(name), {}, 1);
+  read.not_applied(key("Normalisation"), {}, 1);
   for (const char* name : {"Scattering", "RegionStartX", "RegionStartY", "ImportConversion"})
     read.not_applied(key(name));
   for (const char* name : {"OffsetX", "OffsetY", "OffsetZ"})
@@ -111,6 +140,7 @@ VendorFile parse_nikon(const Ini& ini, const std::string& stem) {
     if (read.value(key(region)).value.value_or(kMaxSide) < static_cast<double>(pixels))
       read.not_applied(key(region), with_option_names("see `crop`"));
   }
+  read_beam_hardening(ini, read, file);
   warn_of_unapplied_keys(ini, read);
   return file;
 }

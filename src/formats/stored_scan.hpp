@@ -32,6 +32,9 @@ struct StoredScan {
   /// What the samples are, if the file states it.
   std::optional<Values> values{};
 
+  /// The scanner's own polynomial against beam hardening, in the form of Corrections::beam_hardening.
+  Stored<std::vector<double>> beam_hardening{};
+
   Stored<Beam> beam{};
   StoredOrbit orbit{};
   Stored<std::vector<View>> vectors{};

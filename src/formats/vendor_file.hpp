@@ -27,6 +27,8 @@ struct VendorFile {
   /// The orbit refers to the images as they are stored, before any flips.
   StoredOrbit orbit{};
   Stored<double> open_beam{};
+  /// See StoredScan::beam_hardening.
+  Stored<std::vector<double>> beam_hardening{};
   /// The scanner may write files with values for each view, named by this file's stem and one of these endings.
   /// They are not applied, so the user is warned of them.
   std::vector<std::string> sidecars{};

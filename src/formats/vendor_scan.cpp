@@ -142,6 +142,7 @@ StoredScan read_vendor_scan(const fs::path& path, const ScanOptions& options) {
                   .where_flats_belong = fmt::format("and no level of the open beam ({})", file.open_beam.source),
                   .open_beam = file.open_beam,
                   .values = Values::counts,
+                  .beam_hardening = file.beam_hardening,
                   .orbit = file.orbit,
                   .is_from_vendor = true,
                   .files = {path, own},

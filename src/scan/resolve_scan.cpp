@@ -33,6 +33,19 @@ Shifts selected_shifts(const Shifts& all, const Selection& selection) {
   return shifts;
 }
 
+/// Applies the polynomial in a scanner's file, unless an option gives another, asks for an estimate or turns it
+/// off.
+void adopt_stored_polynomial(const StoredScan& stored, Corrections& corrections, ScanFindings& findings) {
+  const std::optional<std::vector<double>>& factors = stored.beam_hardening.value;
+  if (!factors || !corrections.beam_hardening.empty() || corrections.find_beam_hardening.has_value()) return;
+  corrections.beam_hardening = *factors;
+  findings.settings.push_back(
+      {"beam_hardening", Origin::file, Json(*factors).dump(), {}, stored.beam_hardening.source});
+  findings.notices.push_back(
+      format_message("using `beam_hardening={0}|[{0}]` from {1}; `beam_hardening=off|[1]` leaves it out",
+                     fmt::format("{}", fmt::join(*factors, ",")), stored.beam_hardening.source));
+}
+
 /// Leaves out the views that the user has dropped.
 void drop_views(const std::vector<Index>& dropped, ScanContents& scan) {
   const Index count = scan.stored_views->shape()[0];
@@ -83,6 +96,7 @@ ScanContents resolve_scan(const StoredScan& stored, const ScanOptions& options, 
                     .shifts = selected_shifts(shifts, selection),
                     .corrections = options.corrections,
                     .host_memory = options.host_memory};
+  adopt_stored_polynomial(stored, scan.corrections, findings);
   findings.noting_problems([&] {
     scan.values = read_values(stored, options, findings);
     check_corrections(scan);

@@ -114,6 +114,25 @@ def test_skyscans_arc_image_is_no_view(files, images, views):
     assert load(ANGLES, "out.h5") == pytest.approx(3 * np.arange(views))
 
 
+def test_nikons_polynomial_is_applied_unless_a_flag_overrides_it():
+    def volume(*flags):
+        return reconstruct("--center-column=file", *flags, scan=path)
+
+    path = write_scan("nikon")
+    plain, expected, other = volume(), volume("--beam-hardening=0.99,0.33"), volume("--beam-hardening=1,0.1")
+    write_file("nikon", ("CoefX1=1", "CoefX1=0.75"), ("CoefX2=0", "CoefX2=0.25\nScale=1.32\nBeamHardeningLUTFile="))
+    assert abs(expected - plain).max() > 0.003
+    np.testing.assert_array_equal(volume(), expected)
+    assert json.loads(load("settings", "volume.h5"))["scan"]["beam_hardening"] == "[0.99,0.33]"
+    np.testing.assert_array_equal(volume("--beam-hardening=off"), plain)
+    np.testing.assert_array_equal(volume("--beam-hardening=1,0.1"), other)
+    # The scan is monochromatic, so the estimate changes nothing.
+    np.testing.assert_array_equal(volume("--beam-hardening=auto"), plain)
+    errors = run("fdk", path, "-o", "auto.h5", "--auto", "--size=8", "--no-sync")[1]
+    assert errors.count("--beam-hardening 0.99,0.33 from CoefX1") == 1 and "not applied" not in errors
+    assert json.loads(load("settings", "auto.h5"))["scan"]["beam_hardening"] == "[0.99,0.33]"
+
+
 def test_connected_scans():
     path = write_scan("skyscan", ("scans=1", "scans=2"), ("=bone2\n", "=bone2~00\n"))
     write_images("a/bone2~01{:08}.tif", frames())
@@ -128,7 +147,10 @@ def test_connected_scans():
 @pytest.mark.parametrize(
     ("vendor", "old", "new", "words"),
     [
-        ("nikon", "CoefX2=0", "CoefX2=0.25", "CoefX2 in a/part.xtekct is 0.25, which is not applied"),
+        ("nikon", "CoefX2=0", "CoefX2=0.25\nCoefX0=0.1", "CoefX2 in a/part.xtekct is 0.25, which is not applied"),
+        ("nikon", "CoefX1=1", "CoefX1=0", "CoefX1 in a/part.xtekct is 0, which is not applied"),
+        ("nikon", "CoefX2=0", "CoefX2=much", "CoefX2 in a/part.xtekct is much, which is not applied"),
+        ("nikon", "CoefX2=0", "CoefX2=0.25\nBeamHardeningLUTFile=steel.bht", "is 0.25, which is not applied"),
         ("nikon", "Units", "ObjectTilt=30\nUnits", "ObjectTilt"),
         ("nikon", "Units", "DetectorSkew=0,2\nUnits", "DetectorSkew"),
         ("nikon", "VoxelSizeX=0.5", "VoxelSizeX=0.25", "makes it 0.5 mm"),

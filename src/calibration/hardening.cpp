@@ -152,7 +152,8 @@ HardeningFit estimate(const ReducedScan& copy, const StopToken& stop) {
   if (powers.slices.front().seen.rows() < kLeastColumns)
     return declined("the field of view has too few columns to show cupping");
   const Index count = std::ssize(powers.slices);
-  run_tasks(count, count, stop.as_progress_callback(), [&](Index i) { prepare_slice(powers.slices[i], powers.noise, copy.geometry.shape()[0]); });
+  run_tasks(count, count, stop.as_progress_callback(),
+            [&](Index i) { prepare_slice(powers.slices[i], powers.noise, copy.geometry.shape()[0]); });
   Trial trial = fit_in_rounds(powers, stop);
   // Metal at one height leaves the other slices to tell of the main material.
   std::erase_if(powers.slices,

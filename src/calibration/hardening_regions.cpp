@@ -20,7 +20,8 @@ std::vector<std::vector<Corner>> runs_of_cells(const Flags& flat, Index cell) {
   std::vector<std::vector<Corner>> runs(1);
   const auto end_run = [&] { runs.back().size() > 1 ? void(runs.emplace_back()) : runs.back().clear(); };
   for (const bool along_x : {true, false}) {
-    const auto [length, lines] = along_x ? std::pair{flat.rows(), flat.cols()} : std::pair{flat.cols(), flat.rows()};
+    const auto [length, lines] =
+        along_x ? std::pair{flat.rows(), flat.cols()} : std::pair{flat.cols(), flat.rows()};
     for (Index line = 0; line + cell <= lines; line += cell) {
       // After an edge, the next run starts at the first voxel at which a cell fits.
       for (Index at = 0; at + cell <= length;) {
@@ -85,9 +86,7 @@ void Regions::add_to(Unevenness& sum) const {
 void Regions::add_robustly_to(Unevenness& sum, const Curve& curve) const {
   sum.means += object_sums_;
   if (regions_.empty()) return;
-  const auto powers_in = [&](Range region) {
-    return deviations_.block(region.begin, 0, region.size(), kPowers);
-  };
+  const auto powers_in = [&](Range region) { return deviations_.block(region.begin, 0, region.size(), kPowers); };
   std::vector<float> variances(regions_.size());
   for (std::size_t i = 0; i < regions_.size(); ++i) {
     const auto cells = static_cast<double>(regions_[i].size());

@@ -50,7 +50,8 @@ Range rows_seen_whole(const Geometry& geometry, double radius) {
   for (Index row = 0; row < geometry.rows(); ++row) {
     const double z = heights.at(static_cast<double>(row));
     // A slice falls on more rows the farther it is from the source's height, and the more the detector is rolled.
-    const double reach = spread * std::abs(z - view.source.z()) + radius * std::abs(view.column_step.normalized().z());
+    const double reach =
+        spread * std::abs(z - view.source.z()) + radius * std::abs(view.column_step.normalized().z());
     if (z - reach >= std::min(first, last) && z + reach <= std::max(first, last)) rows = hull(rows, {row, row + 1});
   }
   return rows.empty() ? Range{geometry.rows() / 2, geometry.rows() / 2 + 1} : rows;

@@ -43,7 +43,7 @@ def bar(x, y, half_x, half_y, density=1):
     def chords(start, direction):
         faces = [
             np.array([middle - half - at, middle + half - at]) / (step + 1e-12)
-            for middle, half, at, step in zip((x, y), (half_x, half_y), start, direction)
+            for middle, half, at, step in zip((x, y), (half_x, half_y), start, direction, strict=True)
         ]
         enter, leave = np.maximum(*(f.min(0) for f in faces)), np.minimum(*(f.max(0) for f in faces))
         return density * np.maximum(leave - enter, 0)

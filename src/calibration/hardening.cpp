@@ -110,6 +110,13 @@ bool is_rather_a_gradient(const Trial& trial, double longest) {
   return left.of(trial.curve) > noise_gain * left.of(identity_curve());
 }
 
+/// Returns whether the curve is not too steep, and also rises over the negative values of noise in air.
+bool is_plausible(const Curve& curve, const PowerSlices& powers) {
+  // Noise reaches lower in single pixels than in the bins of the copy.
+  const double lowest = std::min(2 * powers.shortest, -0.1 * powers.longest);
+  return slope_at(curve, powers.longest) <= kSteepestSlope && slope_at(curve, lowest) > 0;
+}
+
 HardeningFit declined(std::string reason) { return {{}, std::move(reason)}; }
 
 HardeningFit judge(const Trial& trial, const PowerSlices& powers) {
@@ -128,9 +135,7 @@ HardeningFit judge(const Trial& trial, const PowerSlices& powers) {
     return declined(fmt::format("the best polynomial lowers the slices' unevenness only from {:.1f}% to {:.1f}%",
                                 100 * before, 100 * after));
   }
-  // Noise reaches lower in single pixels than in the bins of the copy.
-  const double lowest = std::min(2 * powers.shortest, -0.1 * powers.longest);
-  if (slope_at(curve, powers.longest) > kSteepestSlope || slope_at(curve, lowest) <= 0)
+  if (!is_plausible(curve, powers))
     return declined("the slices' shading is too strong to come from beam hardening");
   if (is_rather_a_gradient(trial, powers.longest))
     return declined("a gradient in the object's density explains the slices' shading better than cupping does");
@@ -155,9 +160,10 @@ HardeningFit estimate(const ReducedScan& copy, const StopToken& stop) {
   run_tasks(count, count, stop.as_progress_callback(),
             [&](Index i) { prepare_slice(powers.slices[i], powers.noise, copy.geometry.shape()[0]); });
   Trial trial = fit_in_rounds(powers, stop);
+  // Hardening fills the air between the parts of one material, so the corrected slices tell materials apart best.
+  const Curve curve = is_plausible(trial.curve, powers) ? trial.curve : identity_curve();
   // Metal at one height leaves the other slices to tell of the main material.
-  std::erase_if(powers.slices,
-                [&](const PowerSlice& slice) { return has_dense_parts(slice.corrected_by(trial.curve)); });
+  std::erase_if(powers.slices, [&](const PowerSlice& slice) { return has_dense_parts(slice.corrected_by(curve)); });
   if (2 * std::ssize(powers.slices) <= count)
     return declined("the object has parts several times denser than the rest, and no one polynomial fits both");
   if (std::ssize(powers.slices) < count) trial = fit_in_rounds(powers, stop);

@@ -21,7 +21,7 @@ class Canvas {
 
   void fill(Index left, Index top, Index width, Index height, Grey grey);
   /// Draws one line of text, with its left end, center or right end at `x`.
-  /// The font has only the digits, the letters "emxyz" and the signs "+-./=". Any other character leaves a gap.
+  /// The font has only the digits, the letters "emxyzHU" and the signs "+-./=". Any other character leaves a gap.
   void text(Index x, Index top, std::string_view letters, Grey grey, Align align = Align::left);
   std::vector<std::uint8_t> to_png() const;
 

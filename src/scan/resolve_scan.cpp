@@ -39,11 +39,11 @@ void adopt_stored_polynomial(const StoredScan& stored, Corrections& corrections,
   const std::optional<std::vector<double>>& factors = stored.beam_hardening.value;
   if (!factors || !corrections.beam_hardening.empty() || corrections.find_beam_hardening.has_value()) return;
   corrections.beam_hardening = *factors;
-  findings.settings.push_back(
-      {"beam_hardening", Origin::file, Json(*factors).dump(), {}, stored.beam_hardening.source});
+  const std::string text = fmt::format("{}", fmt::join(*factors, ","));
+  findings.settings.push_back({"beam_hardening", Origin::file, text, {}, stored.beam_hardening.source});
   findings.notices.push_back(
-      format_message("using `beam_hardening={0}|[{0}]` from {1}; `beam_hardening=off|[1]` leaves it out",
-                     fmt::format("{}", fmt::join(*factors, ",")), stored.beam_hardening.source));
+      format_message("using `beam_hardening={0}|[{0}]` from {1}; `beam_hardening=off|[1]` leaves it out", text,
+                     stored.beam_hardening.source));
 }
 
 /// Leaves out the views that the user has dropped.

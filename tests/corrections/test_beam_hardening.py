@@ -102,8 +102,8 @@ def shading(image, inside):
 @pytest.mark.parametrize("orbit", ORBITS)
 def test_an_aluminium_block_becomes_flat(orbit):
     write_scan((BLOCK, ALUMINIUM), **ORBITS[orbit])
-    assert shading(slice_with()[0], IN_BLOCK) > 0.2
-    assert shading(slice_with("--beam-hardening=auto")[0], IN_BLOCK) < 0.04
+    assert shading(slice_with()[0], IN_BLOCK) > 0.11
+    assert shading(slice_with("--beam-hardening=auto")[0], IN_BLOCK) < 0.025
 
 
 def test_the_printed_polynomial_is_stored_repeats_the_volume_and_always_rises():
@@ -111,7 +111,7 @@ def test_the_printed_polynomial_is_stored_repeats_the_volume_and_always_rises():
     image, errors = slice_with("--beam-hardening=auto")
     flag = printed(errors)
     factors = json.loads(f"[{flag}]")
-    assert json.loads(json.loads(load("settings", "v.h5"))["scan"]["beam_hardening"]) == factors
+    assert json.loads(load("settings", "v.h5"))["scan"]["beam_hardening"] == flag
     np.testing.assert_array_equal(slice_with(f"--beam-hardening={flag}")[0], image)
     assert (np.diff(np.polyval([*factors[::-1], 0], np.linspace(-0.3, 30, 1000))) > 0).all()
     other_grid = ("--volume-center=9,9,0", "--mask=none")
@@ -134,7 +134,7 @@ def test_an_object_beside_the_orbits_plane_is_found():
     write_scan((BLOCK, ALUMINIUM), rows=16, beam="parallel")
     with h5py.File("scan.h5", "r+") as file:
         file["exchange/data"][:, :11] = 0
-    assert shading(slice_with("--beam-hardening=auto", "--volume-center=0,0,1.65")[0], IN_BLOCK) < 0.04
+    assert shading(slice_with("--beam-hardening=auto", "--volume-center=0,0,1.65")[0], IN_BLOCK) < 0.025
 
 
 LAYERS = [disc(0, 0, 16 * np.sqrt(share), -0.2 / 30) for share in (np.arange(30) + 0.5) / 30]

@@ -123,14 +123,25 @@ def test_nikons_polynomial_is_applied_unless_a_flag_overrides_it():
     write_file("nikon", ("CoefX1=1", "CoefX1=0.75"), ("CoefX2=0", "CoefX2=0.25\nScale=1.32\nBeamHardeningLUTFile="))
     assert abs(expected - plain).max() > 0.003
     np.testing.assert_array_equal(volume(), expected)
-    assert json.loads(load("settings", "volume.h5"))["scan"]["beam_hardening"] == "[0.99,0.33]"
+    assert json.loads(load("settings", "volume.h5"))["scan"]["beam_hardening"] == "0.99,0.33"
     np.testing.assert_array_equal(volume("--beam-hardening=off"), plain)
     np.testing.assert_array_equal(volume("--beam-hardening=1,0.1"), other)
     # The scan is monochromatic, so the estimate changes nothing.
     np.testing.assert_array_equal(volume("--beam-hardening=auto"), plain)
-    errors = run("fdk", path, "-o", "auto.h5", "--auto", "--size=8", "--no-sync")[1]
+    errors = run(
+        "fdk",
+        path,
+        "-o",
+        "auto.h5",
+        "--auto",
+        "--center-column=file",
+        "--rings=off",
+        "--outliers=off",
+        "--size=8",
+        "--no-sync",
+    )[1]
     assert errors.count("--beam-hardening 0.99,0.33 from CoefX1") == 1 and "not applied" not in errors
-    assert json.loads(load("settings", "auto.h5"))["scan"]["beam_hardening"] == "[0.99,0.33]"
+    assert json.loads(load("settings", "auto.h5"))["scan"]["beam_hardening"] == "0.99,0.33"
 
 
 def test_connected_scans():

@@ -46,7 +46,7 @@ def test_every_split_converts_each_voxel_once():
         np.testing.assert_allclose(volume, in_hounsfield_units(attenuation), atol=0.2)
         assert (volume[attenuation == 0] == -1000).all()
     assert "done already" in run(*JOB, WATER, "-o", "whole.h5", "--resume")[1]
-    assert "hounsfield" in refusal(*JOB, "--hounsfield=0.02", "-o", "whole.h5", "--resume")
+    assert "other settings" in refusal(*JOB, "--hounsfield=0.02", "-o", "whole.h5", "--resume")
 
 
 def test_a_solver_converts_after_its_mask():
@@ -75,12 +75,14 @@ def test_dicom_rescales_to_hounsfield_units():
     assert values[0, 0] == pytest.approx(-1000, abs=0.04) and values[32, 28] == pytest.approx(250, abs=20)
 
 
-def test_the_preview_has_the_same_greys():
+def test_the_preview_has_the_same_greys_and_names_the_units():
+    simulate("--photons=5000")  # without noise, some air would round to exactly -1000 and pass for masked
     write("mu.h5", "--preview=mu.png")
     write("hu.h5", WATER, "--preview=hu.png")
     # The legend, with its numbers and units, is at the bottom.
     plain, converted = (np.asarray(Image.open(name), int)[:-70] for name in ("mu.png", "hu.png"))
     assert abs(converted - plain).max() <= 1
+    assert (np.asarray(Image.open("hu.png"))[-70:, -42:-20] == 0).sum() > 100
 
 
 @pytest.mark.parametrize("value", ["0", "-0.02", "nan", "inf", "1e-60"])

@@ -131,7 +131,9 @@ HardeningFit judge(const Trial& trial, const PowerSlices& powers) {
     return declined("the slices show no cupping");
   const bool covers_object = std::ranges::any_of(
       trial.regions, [](const Regions& regions) { return regions.share_of_object() > kLeastObjectCovered; });
-  if (after > (covers_object ? kMostShareLeft : kMostShareLeftInAir) * before) {
+  if (!covers_object && after > kMostShareLeftInAir * before)
+    return declined("the object has no thick uniform part, and the air around it shows no clear streaks");
+  if (after > kMostShareLeft * before) {
     return declined(fmt::format("the best polynomial lowers the slices' unevenness only from {:.1f}% to {:.1f}%",
                                 100 * before, 100 * after));
   }

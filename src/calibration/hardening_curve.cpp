@@ -33,7 +33,7 @@ Curve flattest_along(const Curve& bend, const Unevenness& unevenness) {
   const Curve shading = bend - share * line;
   const double amount = -line.dot(unevenness.covariance * shading) / shading.dot(unevenness.covariance * shading);
   const double linear = 1 - amount * share;
-  if (!(amount > 0 && linear > 0)) return line;
+  if (!(amount > 0 && linear > 0)) return identity_curve();
   return line + amount / linear * bend;
 }
 

@@ -25,12 +25,13 @@ void MetalSink::write(const Box& box, const float* values) {
       next_.write(piece, without);
       continue;
     }
-    sums.assign(without, without + piece.count());
+    sums.assign(piece.count(), 0.0F);
     add_metal(model_, grid_, piece, sums.data());
-    // The mask is slow to apply, and matters only if metal was added to a voxel that it may have set to 0.
-    const auto stays_zero = [](float before, float after) { return before != 0 || after == 0; };
-    if (!std::equal(without, without + piece.count(), sums.begin(), stays_zero))
+    // The mask is slow to apply, and matters only if there is metal in a voxel that it may have cleared.
+    const auto stays_clear = [air = units_.of(0)](float value, float metal) { return value != air || metal == 0; };
+    if (!std::equal(without, without + piece.count(), sums.begin(), stays_clear))
       clear_outside(mask_, piece, sums.data());
+    for (Index i = 0; i < piece.count(); ++i) sums[i] = without[i] + units_.factor * sums[i];
     next_.write(piece, sums.data());
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/rescaling.hpp"
 #include "corrections/stages/metal_model.hpp"
 #include "engine/streams.hpp"
 #include "geometry/seen_voxels.hpp"
@@ -9,9 +10,15 @@ namespace ctrecon {
 /// Adds the metal to the voxels of a reconstruction without it, on their way to another sink.
 class MetalSink final : public Sink {
  public:
-  /// `next` and `model` must outlive this object. The voxels outside `mask` stay 0.
-  MetalSink(Sink& next, const MetalModel& model, const Grid& grid, SeenVoxels mask)
-      : next_(next), model_(model), grid_(grid), mask_(std::move(mask)), near_(voxels_near_metal(model, grid)) {}
+  /// `next` and `model` must outlive this object. The voxels outside `mask` stay as they are. `units` has
+  /// converted the voxels from 1/mm.
+  MetalSink(Sink& next, const MetalModel& model, const Grid& grid, SeenVoxels mask, Rescaling units)
+      : next_(next),
+        model_(model),
+        grid_(grid),
+        mask_(std::move(mask)),
+        units_(units),
+        near_(voxels_near_metal(model, grid)) {}
 
   Storage storage() const override;
   void write(const Box& box, const float* values) override;
@@ -23,6 +30,7 @@ class MetalSink final : public Sink {
   const MetalModel& model_;
   Grid grid_;
   SeenVoxels mask_;
+  Rescaling units_;
   Box near_;
 };
 

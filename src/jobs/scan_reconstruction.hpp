@@ -3,6 +3,7 @@
 #include "fdk/mask.hpp"
 #include "jobs/metal_sink.hpp"
 #include "operators/reconstruction.hpp"
+#include "options/hounsfield.hpp"
 #include "scan/coarse_voxels.hpp"
 #include "scan/prepared_scan.hpp"
 
@@ -23,6 +24,7 @@ class ScanReconstruction {
                    .host_memory = options.host_memory,
                    .metal_return = MetalReturn::in_voxels}),
         grid_(grid),
+        units_(hounsfield_rescaling(options.hounsfield).value_or(Rescaling{})),
         metal_(ScanContents::of(scan).metal()) {
     if (metal_) mask_ = voxels_to_keep(options.mask, grid, scan.geometry(), [](std::string_view /*notice*/) {});
     reconstruction_.normalize_by(prepared_.take_normalization());
@@ -42,7 +44,7 @@ class ScanReconstruction {
 
   RunReport run(Sink& sink) {
     std::optional<MetalSink> with_metal;
-    if (metal_) with_metal.emplace(sink, *metal_, grid_, mask_);
+    if (metal_) with_metal.emplace(sink, *metal_, grid_, mask_, units_);
     RunReport report = reconstruction_.run(prepared_.source(), with_metal ? *with_metal : sink, slices_);
     prepared_.notify_of_findings();
     return report;
@@ -61,6 +63,7 @@ class ScanReconstruction {
   Reconstruction reconstruction_;
   PreparedScan prepared_;
   Grid grid_;
+  Rescaling units_;
   std::shared_ptr<const MetalModel> metal_;
   SeenVoxels mask_;
 };

@@ -49,6 +49,12 @@ def test_every_split_converts_each_voxel_once():
     assert "other settings" in refusal(*JOB, "--hounsfield=0.02", "-o", "whole.h5", "--resume")
 
 
+def test_metal_is_converted_with_the_rest():
+    attenuation = write("mu.h5", "--metal=0.035")
+    assert attenuation.max() > 0.04 and not np.array_equal(attenuation, write("plain.h5"))
+    np.testing.assert_allclose(write("hu.h5", "--metal=0.035", WATER), in_hounsfield_units(attenuation), atol=0.2)
+
+
 def test_a_solver_converts_after_its_mask():
     job = ("iterate", "scan.h5", "--size=20", "--voxel-size=2", "--iterations=2", "--start=fdk", "--mask=fov")
     attenuation = write("mu.h5", job=job)

@@ -3,20 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/units.hpp"
-#if __has_include("calibration/hardening.hpp")
 #include "calibration/hardening.hpp"
-#else
-namespace ctrecon {
-struct HardeningFit {
-  std::vector<double> coefficients;
-  std::string finding;
-};
-inline Reduction reduction_for_hardening(const Geometry&) { throw InputError("this estimate is not built yet"); }
-inline HardeningFit find_beam_hardening(const ReducedScan&, const StopToken&) {
-  throw InputError("this estimate is not built yet");
-}
-}  // namespace ctrecon
-#endif
 #include "calibration/metal.hpp"
 #include "corrections/outlier_depth.hpp"
 #include "engine/arrays.hpp"
@@ -78,9 +65,9 @@ void SampledScan::read_copies() {
   const Index allowed = contents_.memory_for_passes();
   if (needed > allowed) {
     throw InputError(format_message(
-        "estimating the corrections needs {} of host memory, but may use {}; raise `host_memory`, or give the "
-        "corrections as numbers",
-        format_bytes(round_up(needed, kMiB)), format_bytes(allowed)));
+        "estimating the corrections needs {} of host memory, but may use {}; raise `host_memory`, or do without {}",
+        format_bytes(round_up(needed, kMiB)), format_bytes(allowed),
+        with_option_names(wanted_.metal ? "`metal`" : "the estimates, and give the corrections as numbers")));
   }
   if (wanted_.rings || in_force_.rings) {
     ring_search_.emplace(*before_rings_, Range{0, geometry.rows()}, in_force_.rings, (allowed - needed) / 2);

@@ -22,6 +22,9 @@ enum class Effect {
   /// The option changes the result through a stage. Unless such an option is set, FDK runs no stages, and
   /// normalizes the samples as it filters them.
   correction,
+  /// The option asks for an estimate from the frames, which may or may not change the result. Where a number can
+  /// express the estimate, that number takes the option's place in the record and in the identity.
+  estimate,
 };
 
 /// How an option enters the record in the output file and, if it changes the result, the job's identity.

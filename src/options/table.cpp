@@ -14,6 +14,7 @@ namespace {
 constexpr Effect kNoEffect = Effect::none;
 constexpr Effect kResult = Effect::result;
 constexpr Effect kCorrection = Effect::correction;
+constexpr Effect kEstimate = Effect::estimate;
 
 constexpr Recording kIfSet = Recording::if_set;
 constexpr Recording kAlways = Recording::always;
@@ -129,18 +130,18 @@ OptionList beam_variation_rows(Corrections& corrections) {
 OptionList correction_rows(Corrections& corrections) {
   const std::vector<std::string_view> auto_or_off{"auto", "off"};
   return {
-      {"auto", "--auto", &corrections.automatic, kResult, kIfSet, "",
+      {"auto", "--auto", &corrections.automatic, kEstimate, kIfSet, "",
        "Estimate the axis, the roll, the direction, outliers, rings and beam hardening"},
       {"outliers", "--outliers", &corrections.outliers, kCorrection, kIfSet, "DEPTH",
        "Replace pixels whose line integral is this far below their neighbours'; try 0.2"},
-      Option{"find_outliers", "--outliers", &corrections.find_outliers, kResult, kIfSet}
+      Option{"find_outliers", "--outliers", &corrections.find_outliers, kEstimate, kIfSet}
           .by_words(auto_or_off)
           .stored_as("outliers"),
       {"scatter", "--scatter", &corrections.scatter, kCorrection, kIfSet, "AMOUNT,SIGMA",
        "Remove scatter of this amount, which is spread by SIGMA mm on the detector"},
       {"rings", "--rings", &corrections.rings, kCorrection, kIfSet, "PIXELS",
        "Remove rings up to this wide; auto also finds wide ones, and those that follow the intensity"},
-      Option{"find_rings", "--rings", &corrections.find_rings, kResult, kIfSet}
+      Option{"find_rings", "--rings", &corrections.find_rings, kEstimate, kIfSet}
           .by_words(auto_or_off)
           .stored_as("rings"),
       {"paganin", "--paganin", &corrections.paganin, kCorrection, kIfSet, "DELTA_OVER_BETA",
@@ -150,12 +151,12 @@ OptionList correction_rows(Corrections& corrections) {
        "From the sample to the detector, for --paganin in a parallel beam"},
       {"beam_hardening", "--beam-hardening", &corrections.beam_hardening, kCorrection, kIfSet, "C1,C2,...",
        "Turn each line integral p into C1 p + C2 p^2 + ...; auto finds that polynomial"},
-      Option{"find_beam_hardening", "--beam-hardening", &corrections.find_beam_hardening, kResult, kIfSet}
+      Option{"find_beam_hardening", "--beam-hardening", &corrections.find_beam_hardening, kEstimate, kIfSet}
           .by_words(auto_or_off)
           .stored_as("beam_hardening"),
-      {"metal", "--metal", &corrections.metal, kCorrection, kIfSet, "MU",
+      {"metal", "--metal", &corrections.metal, kEstimate, kIfSet, "MU",
        "Reduce the streaks around voxels that are denser than this, in 1/mm"},
-      Option{"find_metal", "--metal", &corrections.find_metal, kResult, kIfSet}.by_words({"auto"}).stored_as(
+      Option{"find_metal", "--metal", &corrections.find_metal, kEstimate, kIfSet}.by_words({"auto"}).stored_as(
           "metal")};
 }
 

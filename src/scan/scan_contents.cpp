@@ -20,7 +20,8 @@ const Geometry& Scan::geometry() const { return contents_->geometry.value(); }
 bool ScanContents::is_corrected() const {
   // Line integrals have no gain that could take up the level of the open beam, so a stage subtracts it.
   if (corrections.open_beam_region && values.kind == Values::line_integrals) return true;
-  if (estimates ? !estimates->rings.offsets.empty() : WantedEstimates(corrections).any()) return true;
+  if (estimates ? !estimates->rings.offsets.empty() || estimates->metal : WantedEstimates(corrections).any())
+    return true;
   return std::ranges::any_of(
       values_of(ScanOptions{.framing = selection.framing, .corrections = corrections}),
       [](const OptionValue& option) { return option.is_set && option.effect == Effect::correction; });

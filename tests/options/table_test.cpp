@@ -288,6 +288,7 @@ TEST_F(OptionTable, AnOptionChangesTheIdentityOfEveryCommandExactlyIfItChangesTh
   for (const TestedCommand command : {fdk, iterate, backproject, project, convert, convert_volume}) {
     CommandLine plain(command, {});
     for (const Option& option : plain.rows()) {
+      if (option.effect == Effect::estimate) continue;
       SCOPED_TRACE(fmt::format("{} of command {}", option.keyword, static_cast<int>(command)));
       const std::vector<CommandLine> variants = variants_of(command, option);
       std::set<std::string> ids;
@@ -314,9 +315,9 @@ TEST_F(OptionTable, EveryCorrectionChangesTheVolumeOfFdkAndOfASolver) {
   for (const TestedCommand command : {TestedCommand::fdk, TestedCommand::iterate}) {
     CommandLine plain(command, {});
     for (const Option& option : plain.rows()) {
-      if (option.effect != Effect::correction && option.group != OptionGroup::corrections &&
-          option.group != OptionGroup::normalization)
-        continue;
+      const bool corrects = option.effect == Effect::correction || option.group == OptionGroup::corrections ||
+                            option.group == OptionGroup::normalization;
+      if (!corrects || option.effect == Effect::estimate) continue;
       ++corrections;
       const std::vector<CommandLine> variants = variants_of(command, option);
       EXPECT_GT(relative_difference(variants[1].volume(), variants[0].volume()), 1e-4) << option.keyword;
@@ -354,9 +355,19 @@ TEST_F(OptionTable, TheRecordHoldsEachOptionThatIsStoredAsGiven) {
           option.group == OptionGroup::volume_file)
         continue;
       const Json record = variants_of(command, option)[1].record();
-      EXPECT_TRUE(record.contains(option.stored_name) || record["scan"].contains(option.stored_name))
-          << option.keyword;
+      const std::string_view name = option.effect == Effect::estimate ? "estimates" : option.stored_name;
+      EXPECT_TRUE(record.contains(name) || record["scan"].contains(name)) << option.keyword;
     }
+  }
+}
+
+// The scan shows nothing to estimate. The tests in tests/corrections have scans that do.
+TEST_F(OptionTable, AnEstimateThatFindsNothingLeavesTheVolumeAsItIs) {
+  CommandLine plain(TestedCommand::fdk, {});
+  for (const Option& option : plain.rows()) {
+    if (option.effect != Effect::estimate || option.keyword == "auto") continue;
+    EXPECT_LT(relative_difference(variants_of(TestedCommand::fdk, option)[1].volume(), plain.volume()), 1e-6)
+        << option.keyword;
   }
 }
 

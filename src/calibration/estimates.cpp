@@ -58,10 +58,16 @@ void SampledScan::read_copies() {
     if (copy.reduction) reductions.push_back(*copy.reduction);
   }
   // The estimates must not depend on the memory, so the copies cannot be made smaller to fit. Each is corrected
-  // into a second array before it is used.
+  // into a second array before it is used. The copy for metal is used last, when the others are gone.
   const Storage storage = before_rings_->storage();
-  const Index needed = 2 * bytes_of_copies(reductions, geometry.columns()) + storage.host_bytes +
-                       storage.thread_bytes + (wanted_.metal ? metal_host_bytes(geometry) : 0);
+  const Index columns = geometry.columns();
+  const Index tables =
+      storage.host_bytes + (wanted_.rings || in_force_.rings ? 2 * geometry.rows() * columns * kFloatBytes : 0);
+  const Index to_sample = tables + storage.thread_bytes + 2 * bytes_of_copies(reductions, columns) +
+                          (wanted_.beam_hardening ? kHardeningBytes : 0);
+  const Index for_metal =
+      wanted_.metal ? tables + bytes_of_copies({&reductions.back(), 1}, columns) + metal_host_bytes(geometry) : 0;
+  const Index needed = std::max(to_sample, for_metal);
   const Index allowed = contents_.memory_for_passes();
   if (needed > allowed) {
     throw InputError(format_message(
@@ -69,8 +75,9 @@ void SampledScan::read_copies() {
         format_bytes(round_up(needed, kMiB)), format_bytes(allowed),
         with_option_names(wanted_.metal ? "`metal`" : "the estimates, and give the corrections as numbers")));
   }
+  spare_for_metal_ = allowed - for_metal;
   if (wanted_.rings || in_force_.rings) {
-    ring_search_.emplace(*before_rings_, Range{0, geometry.rows()}, in_force_.rings, (allowed - needed) / 2);
+    ring_search_.emplace(*before_rings_, Range{0, geometry.rows()}, in_force_.rings, (allowed - to_sample) / 2);
     reductions.insert(reductions.begin() + (copies_[kAxis].reduction ? 1 : 0), ring_search_->first_band());
     copies_[kRings].reduction = ring_search_->first_band();
   }
@@ -132,7 +139,7 @@ void SampledScan::estimate_beam_hardening(const Geometry& geometry) {
 }
 
 void SampledScan::estimate_metal(const Geometry& geometry) {
-  const MetalFit fit = find_metal(corrected_copy(kMetal, geometry), in_force_.metal, stop_);
+  const MetalFit fit = find_metal(corrected_copy(kMetal, geometry), in_force_.metal, stop_, spare_for_metal_);
   result_.tables.metal = fit.model;
   result_.options.find_metal = false;
   if (fit.model) result_.options.metal = fit.threshold;

@@ -60,6 +60,8 @@ class SampledScan {
   std::optional<CorrectedSource> before_rings_;
   std::optional<RingSearch> ring_search_;
   std::array<Copy, kUses> copies_;
+  /// The host memory that is left for the tables around the metal.
+  Index spare_for_metal_ = 0;
 };
 
 }  // namespace ctrecon

@@ -8,9 +8,13 @@
 #include <vector>
 
 #include "base/stop_token.hpp"
+#include "base/units.hpp"
 #include "corrections/reduction.hpp"
 
 namespace ctrecon {
+
+/// The host memory that the fit takes for its slices and for FDK's buffers, beside two arrays of the copy's size.
+inline constexpr Index kHardeningBytes = 16 * kMiB;
 
 struct HardeningFit {
   /// The factors of p, p^2 and so on, rounded for printing. The first is 1, and the polynomial rises for every

@@ -5,6 +5,7 @@
 
 #include "base/host_limits.hpp"
 #include "base/units.hpp"
+#include "calibration/hardening.hpp"
 #include "ctrecon/fdk.hpp"
 #include "fdk/orbit.hpp"
 #include "geometry/beam.hpp"
@@ -164,7 +165,7 @@ Fdk linear_fdk(const Geometry& geometry, const Grid& grid) {
                      .cutoff = std::min(pixel / grid.voxel_size().x(), 1.0),
                      .precision = Precision::exact,
                      .devices = "cpu",
-                     .host_memory = 256 * kMiB,
+                     .host_memory = kHardeningBytes / 2,
                      .on_notice = kNoNotices,
                      .extend_rows = false}};
 }

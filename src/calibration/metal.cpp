@@ -77,13 +77,13 @@ class MetalEstimate {
  public:
   /// `volume` must hold `first` after smooth_volume(), and then serves as working memory.
   MetalEstimate(const ReducedScan& copy, CoarseReconstruction& reconstruct, const Array& first, Array& volume,
-                double threshold)
+                double threshold, Index spare_bytes)
       : copy_(copy),
         reconstruct_(reconstruct),
         first_(first),
         volume_(volume),
         threshold_(threshold),
-        segments_(first, volume, threshold),
+        segments_(first, volume, threshold, spare_bytes),
         model_{reconstruct.grid()},
         corrected_(copy.line_integrals.shape()) {
     if (voxels() > 0) segments_.set_distance(model_);
@@ -195,7 +195,8 @@ MetalFit fit_metal(MetalEstimate& estimate, const FirstLevels& first, bool is_au
 
 }  // namespace
 
-MetalFit find_metal(const ReducedScan& copy, std::optional<double> threshold, const StopToken& stop) {
+MetalFit find_metal(const ReducedScan& copy, std::optional<double> threshold, const StopToken& stop,
+                    Index spare_bytes) {
   CoarseReconstruction reconstruct(copy.geometry, stop);
   Array first(reconstruct.grid().shape());
   reconstruct(copy.line_integrals, first);
@@ -210,16 +211,16 @@ MetalFit find_metal(const ReducedScan& copy, std::optional<double> threshold, co
     // The threshold is rounded as it is printed.
     threshold = to_number(fmt::format("{:.3g}", std::max(std::sqrt(peak * bulk), peak / 5)));
   }
-  MetalEstimate estimate(copy, reconstruct, first, volume, threshold.value());
+  MetalEstimate estimate(copy, reconstruct, first, volume, threshold.value(), spare_bytes);
   return fit_metal(estimate, {peak, bulk}, is_automatic, stop);
 }
 
 Index metal_host_bytes(const Geometry& geometry) {
   const Geometry reduced = reduction_for_metal(geometry).geometry(geometry);
-  // There are two whole volumes, up to three boxes of floats around the metal, and two floats' worth of bytes.
-  const Index voxel_floats = 7 * whole(grid_for_metal(reduced).shape()).count();
-  return (voxel_floats + whole(reduced.shape()).count()) * Index{sizeof(float)} +
-         CoarseReconstruction::host_bytes(reduced);
+  const Shape grid = grid_for_metal(reduced).shape();
+  // There are two volumes and the interpolated copy. While a prior is made, there are four tables of its size.
+  return (2 * whole(grid).count() + whole(reduced.shape()).count()) * kFloatBytes +
+         4 * largest_prior_box(grid).count() + CoarseReconstruction::host_bytes(reduced);
 }
 
 }  // namespace ctrecon

@@ -6,15 +6,12 @@
 #include "calibration/metal_voxels.hpp"
 #include "corrections/metal_copy.hpp"
 #include "ctrecon/solvers.hpp"
+#include "engine/arrays.hpp"
 #include "geometry/beam.hpp"
 #include "geometry/coverage.hpp"
 
 namespace ctrecon {
 namespace {
-
-/// The host memory for the buffers of FDK or of the projector. It is fixed, so that the user's limit cannot change
-/// the estimate.
-constexpr Index kCoarseBufferBytes = 256 * kMiB;
 
 void drop_notice(std::string_view /*message*/) {}
 
@@ -32,25 +29,39 @@ Geometry with_repeated_rows(const Geometry& geometry) {
   return {geometry.rows() + 2 * rows_to_repeat(geometry), geometry.columns(), geometry.views(), geometry.beam()};
 }
 
-Array with_repeated_rows(const Array& line_integrals, Index repeats) {
-  const Shape& shape = line_integrals.shape();
-  Array taller({shape[0], shape[1] + 2 * repeats, shape[2]});
-  for_each_voxel(whole({shape[0], taller.shape()[1], 1}), [&](Index /*x*/, Index row, Index view) {
-    const Index from = std::clamp<Index>(row - repeats, 0, shape[1] - 1);
-    std::copy_n(line_integrals.data() + (view * shape[1] + from) * shape[2], shape[2], &taller(view, row, 0));
-  });
-  return taller;
+/// Delivers line integrals with their first and last row repeated.
+class RepeatedRows final : public Source {
+ public:
+  RepeatedRows(const Array& line_integrals, Index repeats) : line_integrals_(line_integrals), repeats_(repeats) {}
+
+  Storage storage() const override { return {.parallel = true, .in_memory = true}; }
+  void read(const Box& box, void* samples) const override {
+    const Box all = whole(line_integrals_.shape());
+    for (const Box& row : contiguous_pieces(box, box.x.size())) {
+      const Index from = std::clamp<Index>(row.y.begin - repeats_, 0, all.y.end - 1);
+      std::copy_n(line_integrals_.data() + all.offset(box.x.begin, from, row.z.begin), box.x.size(),
+                  static_cast<float*>(samples) + box.offset(row));
+    }
+  }
+
+ private:
+  const Array& line_integrals_;
+  Index repeats_;
+};
+
+/// Returns the host memory for the buffers of FDK or of the projector. It follows from the geometry alone, so that
+/// the user's limit cannot change the estimate.
+Index coarse_buffer_bytes(const Geometry& geometry) {
+  return (whole(grid_for_metal(geometry).shape()).count() + whole(geometry.shape()).count() / 2) * kFloatBytes +
+         4 * kMiB;
 }
 
 }  // namespace
 
 Index CoarseReconstruction::host_bytes(const Geometry& geometry) {
-  const Index voxels = whole(grid_for_metal(geometry).shape()).count();
-  const bool is_helix = helix_travel(geometry) > 0;
-  const Index pixels = whole((is_helix ? geometry : with_repeated_rows(geometry)).shape()).count();
-  const Index both = (voxels + pixels) * Index{sizeof(float)};
-  // The buffers of a small job hold little more than its filtered views and its volume.
-  return (is_helix ? 3 * both : pixels * Index{sizeof(float)}) + std::min(3 * both + 4 * kMiB, kCoarseBufferBytes);
+  const Index values = whole(grid_for_metal(geometry).shape()).count() + whole(geometry.shape()).count();
+  // The solver for a helix keeps three more of each.
+  return coarse_buffer_bytes(geometry) + (helix_travel(geometry) > 0 ? 3 * values * kFloatBytes : 0);
 }
 
 CoarseReconstruction::CoarseReconstruction(const Geometry& geometry, const StopToken& stop)
@@ -61,7 +72,7 @@ CoarseReconstruction::CoarseReconstruction(const Geometry& geometry, const StopT
                  FdkOptions{.filter = Filter::shepp_logan,
                             .mask = Mask::cylinder,
                             .devices = "cpu",
-                            .host_memory = kCoarseBufferBytes,
+                            .host_memory = coarse_buffer_bytes(geometry),
                             .on_progress = stop.as_progress_callback(),
                             .on_notice = drop_notice});
   } catch (const InputError& error) {
@@ -71,7 +82,8 @@ CoarseReconstruction::CoarseReconstruction(const Geometry& geometry, const StopT
 
 void CoarseReconstruction::operator()(const Array& line_integrals, Array& volume) {
   if (fdk_) {
-    (*fdk_)(with_repeated_rows(line_integrals, rows_to_repeat(geometry_)), volume);
+    HostArraySink sink(volume.data(), volume.shape());
+    fdk_->run(RepeatedRows(line_integrals, rows_to_repeat(geometry_)), sink);
   } else {
     solve_helix(line_integrals, volume);
   }
@@ -79,7 +91,7 @@ void CoarseReconstruction::operator()(const Array& line_integrals, Array& volume
 
 void CoarseReconstruction::solve_helix(const Array& line_integrals, Array& volume) const {
   Projector projector(grid_, geometry_,
-                      {.devices = "cpu", .host_memory = kCoarseBufferBytes, .on_notice = drop_notice});
+                      {.devices = "cpu", .host_memory = coarse_buffer_bytes(geometry_), .on_notice = drop_notice});
   std::fill_n(volume.data(), volume.size(), 0.0F);
   solve(projector, line_integrals, volume,
         {.method = Method::os_sart,

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "base/stop_token.hpp"
-#include "ctrecon/fdk.hpp"
+#include "operators/reconstruction.hpp"
 
 namespace ctrecon {
 
@@ -25,7 +25,7 @@ class CoarseReconstruction {
   Geometry geometry_;
   Grid grid_;
   StopToken stop_;
-  std::optional<Fdk> fdk_;
+  std::optional<Reconstruction> fdk_;
 };
 
 }  // namespace ctrecon

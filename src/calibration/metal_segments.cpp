@@ -3,7 +3,10 @@
 #include <array>
 #include <cmath>
 
+#include "base/sample_type.hpp"
+#include "base/units.hpp"
 #include "corrections/metal_copy.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
@@ -20,6 +23,15 @@ Box box_of_metal(const Array& first, const Array& smoothed, float threshold) {
   const Box box = bounds_of_voxels(
       all, [&](Index x, Index y, Index z) { return is_metal_voxel(first(z, y, x), smoothed(z, y, x), threshold); });
   return box.empty() ? Box{{0, 1}, {0, 1}, {0, 1}} : widened(box, kMargin, all);
+}
+
+Box affordable(const Box& box, Index spare_bytes) {
+  // At most three floats and seven bytes are held for each voxel.
+  const Index missing = (3 * kFloatBytes + 7) * box.count() - spare_bytes;
+  if (missing <= 0) return box;
+  throw InputError(
+      format_message("the dense parts lie so far apart that `metal` needs {} more host memory; raise `host_memory`",
+                     format_bytes(round_up(missing, kMiB))));
 }
 
 /// Returns the attenuation of the metal near each voxel, which is the greatest within two voxels.
@@ -57,9 +69,9 @@ void extend_radially(const Box& box, double field_radius, VoxelBytes& bytes) {
 
 }  // namespace
 
-MetalSegments::MetalSegments(const Array& first, const Array& smoothed, double threshold)
+MetalSegments::MetalSegments(const Array& first, const Array& smoothed, double threshold, Index spare_bytes)
     : threshold_(static_cast<float>(threshold)),
-      box_(box_of_metal(first, smoothed, threshold_)),
+      box_(affordable(box_of_metal(first, smoothed, threshold_), spare_bytes)),
       first_(cropped(first, box_)) {
   VoxelBytes mask(first_.size());
   for_each_voxel(box_, [&](Index x, Index y, Index z) {

@@ -9,8 +9,9 @@ namespace ctrecon {
 /// The metal in a first, uncorrected volume. It fills in the tables of a MetalModel.
 class MetalSegments {
  public:
-  /// `smoothed` is the first volume after smooth_volume().
-  MetalSegments(const Array& first, const Array& smoothed, double threshold);
+  /// `smoothed` is the first volume after smooth_volume(). Throws InputError if the arrays for the box around the
+  /// metal would take more than `spare_bytes`.
+  MetalSegments(const Array& first, const Array& smoothed, double threshold, Index spare_bytes);
 
   /// Returns the number of voxels of metal. If it is 0, no other function may be called.
   Index voxels() const { return voxels_; }

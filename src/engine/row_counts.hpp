@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <span>
+#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -19,10 +19,10 @@ class RowPasses {
     for (Index row = step.part.rows.begin; row < step.part.rows.end && step.box.z.begin == 0; ++row) ++passes_[row];
   }
   /// Returns the counts, and resets them to 0.
-  std::vector<Index> take() { return std::exchange(passes_, std::vector<Index>(passes_.size())); }
+  std::vector<double> take() { return std::exchange(passes_, std::vector<double>(passes_.size())); }
 
  private:
-  std::vector<Index> passes_;
+  std::vector<double> passes_;
 };
 
 /// Counts the bad samples in each detector row over all views. Several parts may read the same row, so their counts
@@ -30,26 +30,39 @@ class RowPasses {
 class RowCounts {
  public:
   RowCounts() = default;
-  explicit RowCounts(std::vector<BadSamples> rows) : rows_(std::move(rows)) {}
-  /// `sums` holds each row's counts, summed over the number of passes that `passes` gives for the row.
-  RowCounts(std::vector<BadSamples> sums, std::span<const Index> passes) : rows_(std::move(sums)) {
-    for (std::size_t row = 0; row < rows_.size(); ++row) {
-      for (Index& count : rows_[row].by_kind) count /= std::max<Index>(passes[row], 1);
-    }
+  /// `sums` holds each row's counts, summed over the number of passes that `passes` gives for the row. A device
+  /// that took only some of the views has made a fraction of a pass.
+  RowCounts(std::vector<BadSamples> sums, std::vector<double> passes)
+      : rows_(std::move(sums)), passes_(std::move(passes)) {
+    for (std::size_t row = 0; row < rows_.size(); ++row) reduce_to_one_pass(row);
   }
 
-  /// Keeps the greater counts of each row, because a pass that was cut short has counted too few.
+  /// Adds fractions of a pass. Otherwise it keeps the greater counts of each row, because a pass that was cut short
+  /// has counted too few.
   void merge(const RowCounts& other) {
     rows_.resize(std::max(rows_.size(), other.rows_.size()));
+    passes_.resize(rows_.size());
     for (std::size_t row = 0; row < other.rows_.size(); ++row) {
-      for (int kind = 0; kind < kBadSampleKinds; ++kind)
-        rows_[row].by_kind[kind] = std::max(rows_[row].by_kind[kind], other.rows_[row].by_kind[kind]);
+      const bool adds = passes_[row] < 1 && other.passes_[row] < 1;
+      for (int kind = 0; kind < kBadSampleKinds; ++kind) {
+        Index& count = rows_[row].by_kind[kind];
+        count = adds ? count + other.rows_[row].by_kind[kind] : std::max(count, other.rows_[row].by_kind[kind]);
+      }
+      passes_[row] = adds ? passes_[row] + other.passes_[row] : 1;
+      reduce_to_one_pass(row);
     }
   }
   const std::vector<BadSamples>& rows() const { return rows_; }
 
  private:
+  void reduce_to_one_pass(std::size_t row) {
+    if (passes_[row] <= 1) return;
+    for (Index& count : rows_[row].by_kind) count = std::llround(static_cast<double>(count) / passes_[row]);
+    passes_[row] = 1;
+  }
+
   std::vector<BadSamples> rows_;
+  std::vector<double> passes_;
 };
 
 }  // namespace ctrecon

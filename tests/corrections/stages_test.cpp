@@ -80,7 +80,7 @@ TEST_P(Stages, GiveTheValuesAndTheCountsOfTheHostUnderAnySplit) {
     Notices expected_counts;
     on_host.notify_of_bad_samples(counts_into(expected_counts));
     ASSERT_GE(expected_counts.size(), 2);
-    for (const char* list : {"@", "@:memory=640KiB", "@:memory=1MiB,@"}) {
+    for (const char* list : {"@", "@:memory=640KiB", "@:memory=1MiB,@", "@,@,@"}) {
       Array values = poisoned(kBinned);
       HostArraySink sink(values.data(), kBinned);
       Notices counts;

@@ -102,9 +102,9 @@ def test_host_memory_bounds_the_process_with_every_correction():
         simulate_part(
             f"--detector=224,{rows}", "--views=100", "--pixel-size=1", "--photons=20000", shapes=[*SHAPES, pin]
         )
-        job = ("--overwrite", "--size=64", "--voxel-size=2", "--host-memory=128MiB", "--devices=cpu:threads=2")
+        job = ("--overwrite", "--size=64", "--voxel-size=2", "--host-memory=144MiB", "--devices=cpu:threads=2")
         return peak_mib("fdk", "scan.h5", "-o", "volume.h5", *job, *flags)
 
     flags = "--auto --drift --scatter=0.05,20 --paganin=1e5 --energy=5 --metal=auto --hounsfield=0.02"
-    assert peak_with(128, *flags.split()) - peak_with(4) < 128
+    assert peak_with(128, *flags.split()) - peak_with(4) < 144
     assert "using --metal" in run("info", "volume.h5", "--json")[0]

@@ -22,8 +22,9 @@ class LineIntegralStage final : public Stage {
   void apply(const StageWork& work) const override {
     enum { kDarks, kGains, kChange, kTimes, kOffsets };
     const Box input = with_halo(work.box, kRepairRows, rows_);
-    TakeLineIntegrals take{work.input, work.output, illumination_.scale,          nullptr,
-                           nullptr,    0,           work.tables[kOffsets].values, work.bad_samples};
+    TakeLineIntegrals take{work.input,       work.output, illumination_.scale,          nullptr,
+                           nullptr,          0,           work.tables[kOffsets].values, work.bad_samples,
+                           work.counted_rows};
     if (!illumination_.gains.empty()) {
       take.darks = row_of(work.tables[kDarks], work.input.first[1]);
       take.gains = row_of(work.tables[kGains], work.input.first[1]);

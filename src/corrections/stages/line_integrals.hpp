@@ -31,7 +31,7 @@ std::shared_ptr<const Stage> line_integral_stage(Illumination illumination, Inde
 inline constexpr int kCountsPerRow = kBadSampleKinds + 1;
 
 /// Adds to a count that other threads may add to at the same time. On a GPU the amount must be 1.
-CTRECON_HOST_DEVICE void add_to_count(Index* count, Index amount = 1) {
+CTRECON_HOST_DEVICE void add_to_count(Index* count, Index amount) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
   // Saturated air can fill most of a frame, so the threads of a warp that share a count add to it only once.
   const unsigned peers = __match_any_sync(__activemask(), reinterpret_cast<unsigned long long>(count));
@@ -72,6 +72,7 @@ struct TakeLineIntegrals {
   /// This is null if no offsets are subtracted.
   const float* offsets;
   Index* counts;
+  Range counted_rows;
 
   CTRECON_HOST_DEVICE void operator()(const RowSpan& span) const {
     [[maybe_unused]] const SampleBand<float> band{
@@ -79,17 +80,18 @@ struct TakeLineIntegrals {
         gains + (span.view - input.first[2]) * gain_stride};
     [[maybe_unused]] const int row = span.row - input.first[1];
     float* const values = row_of(output, span);
-    Index* const own_counts = counts + Index{span.row} * kCountsPerRow;
+    const auto count = [&](int kind, Index amount) {
+      if (amount > 0 && span.row >= counted_rows.begin && span.row < counted_rows.end)
+        add_to_count(counts + Index{span.row} * kCountsPerRow + kind, amount);
+    };
 #if defined(__CUDA_ARCH__)
-    values[span.begin] = band.line_integral(
-        row, span.begin, [&](BadSample kind) { add_to_count(own_counts + static_cast<int>(kind)); });
+    values[span.begin] =
+        band.line_integral(row, span.begin, [&](BadSample kind) { count(static_cast<int>(kind), 1); });
 #elif !defined(__CUDACC__)
     const BadSamples bad = band.line_integrals(row, values);
-    for (int kind = 0; kind < kBadSampleKinds; ++kind) {
-      if (bad.by_kind[kind] > 0) add_to_count(own_counts + kind, bad.by_kind[kind]);
-    }
+    for (int kind = 0; kind < kBadSampleKinds; ++kind) count(kind, bad.by_kind[kind]);
 #endif
-    if (span.begin == 0) add_to_count(own_counts + kBadSampleKinds);
+    if (span.begin == 0) count(kBadSampleKinds, 1);
     if (offsets == nullptr) return;
     const float offset = offsets[span.view];
     for (int x = span.begin; x < span.end; ++x) values[x] -= offset;

@@ -41,6 +41,8 @@ struct StageWork {
   std::vector<Block<const float>> tables;
   /// The counts of bad samples, with kCountsPerRow values for each unbinned row.
   Index* bad_samples;
+  /// Only these rows are counted. They leave out the halos, which other boxes take too.
+  Range counted_rows;
   /// Calls a row function for every element of a box. A call sees all that earlier calls have written.
   std::function<void(const Box&, const RowFunction&)> run;
 };

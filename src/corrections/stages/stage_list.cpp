@@ -120,6 +120,7 @@ void StageList::run(const StoredSamples& samples, float* to, const Box& to_array
                                                     block_before(0)});
   });
 
+  const Index bin = oriented_[1] / shape_[1];
   std::size_t table = 0;
   for (std::size_t i = 0; i < stages_.size(); ++i) {
     StageWork work{needs[i + 1].input,
@@ -128,6 +129,7 @@ void StageList::run(const StoredSamples& samples, float* to, const Box& to_array
                    device.scratch(),
                    {},
                    device.counts(),
+                   {box.y.begin * bin, box.y.end * bin},
                    [&](const Box& own, const RowFunction& function) { device.run(own, function); }};
     for (const TableUse& use : needs[i].tables) {
       work.tables.push_back(use.box.empty() ? Block<const float>(nullptr, {}, {}) : device.table(table, use));
@@ -140,14 +142,13 @@ void StageList::run(const StoredSamples& samples, float* to, const Box& to_array
 
 RowCounts StageList::row_counts(std::span<const Index> counts) const {
   std::vector<BadSamples> rows(oriented_[1]);
+  std::vector<double> passes(oriented_[1]);
   for (Index row = 0; row < oriented_[1]; ++row) {
     const std::span<const Index> own = counts.subspan(row * kCountsPerRow, kCountsPerRow);
-    // Halos and neighbouring parts take a row more than once.
-    const double passes = std::max(static_cast<double>(own.back()) / static_cast<double>(shape_[0]), 1.0);
-    for (int kind = 0; kind < kBadSampleKinds; ++kind)
-      rows[row].by_kind[kind] = std::llround(std::ceil(static_cast<double>(own[kind]) / passes));
+    std::copy_n(own.begin(), kBadSampleKinds, rows[row].by_kind.begin());
+    passes[row] = static_cast<double>(own.back()) / static_cast<double>(shape_[0]);
   }
-  return RowCounts(std::move(rows));
+  return {std::move(rows), std::move(passes)};
 }
 
 }  // namespace ctrecon

@@ -20,16 +20,30 @@ struct CalibrateArguments {
   SweepOptions sweep;
 };
 
-std::string as_json(const Calibration& found) {
+/// The corrections that were estimated, each as its key in the record and the text of its flag.
+using FoundCorrections = std::vector<std::pair<std::string, std::string>>;
+
+std::string flag_name(const std::string& keyword) { return std::string(find_option(keyword)->flag.substr(2)); }
+
+std::string as_text(const Calibration& found, const FoundCorrections& corrections) {
+  std::string text = as_flags(found);
+  for (const auto& [keyword, value] : corrections) text += fmt::format(" --{} {}", flag_name(keyword), value);
+  return text;
+}
+
+std::string as_json(const Calibration& found, const FoundCorrections& corrections) {
+  std::string more;
+  for (const auto& [keyword, value] : corrections) more += fmt::format(R"(, "{}": "{}")", keyword, value);
   return fmt::format(
-      R"({{"center_column": {:.3f}, "roll": {:.4f}, "center_column_error": {:.3g}, "roll_error": {}, "mismatch": {:.3g}, "confidence": "{}", "reversed_fits_better": {}}})",
+      R"({{"center_column": {:.3f}, "roll": {:.4f}, "center_column_error": {:.3g}, "roll_error": {}, "mismatch": {:.3g}, "confidence": "{}", "reversed_fits_better": {}{}}})",
       found.center_column, found.roll, found.center_column_error,
       found.roll_error ? fmt::format("{:.3g}", *found.roll_error) : "null", found.mismatch,
-      name_of(found.confidence), found.reversed_fits_better);
+      name_of(found.confidence), found.reversed_fits_better, more);
 }
 
 /// Writes the result as a settings file, together with the flags of orientation on which it depends.
-void save(const Calibration& found, const ScanOptions& options, const std::filesystem::path& path) {
+void save(const Calibration& found, const FoundCorrections& corrections, const ScanOptions& options,
+          const std::filesystem::path& path) {
   std::string text =
       fmt::format("# From ctrecon calibrate, with {} confidence.\ncenter-column = {:.2f}\nroll = {:.3f}\n",
                   name_of(found.confidence), found.center_column, found.roll);
@@ -39,6 +53,7 @@ void save(const Calibration& found, const ScanOptions& options, const std::files
                                     {"reverse-angles", options.reverse_angles || found.reverses_angles}}) {
     if (is_set) text += fmt::format("{} = true\n", key);
   }
+  for (const auto& [keyword, value] : corrections) text += fmt::format("{} = \"{}\"\n", flag_name(keyword), value);
   PendingFile file({.path = path, .overwrite = true});
   file.file().write(0, std::ssize(text), text.data());
   file.commit();
@@ -61,11 +76,22 @@ ScanArguments without_estimates(ScanArguments input) {
 }
 
 /// Estimates the corrections about the axis that was found, and prints the findings.
-void print_estimates(ScanArguments input, Index host_memory, Progress& progress) {
+FoundCorrections estimate_corrections(ScanArguments input, Index host_memory, Progress& progress) {
+  const WantedEstimates wanted(input.options.corrections);
+  if (!wanted.any()) return {};
   input.options.on_notice = [](std::string_view /*given once already*/) {};
-  for (const Json& finding :
-       ScanContents::of(input.open(progress, host_memory)).record.value("estimates", Json::array()))
-    progress.print(finding.get<std::string>());
+  const Json record = ScanContents::of(input.open(progress, host_memory)).record;
+  for (const Json& finding : record.value("estimates", Json::array())) progress.print(finding.get<std::string>());
+  FoundCorrections corrections;
+  for (const auto& [keyword, is_wanted] : {std::pair{"outliers", wanted.outliers},
+                                           {"rings", wanted.rings},
+                                           {"beam_hardening", wanted.beam_hardening},
+                                           {"metal", wanted.metal}}) {
+    if (!is_wanted || !record.contains(keyword)) continue;
+    const Json& value = record[keyword];
+    corrections.emplace_back(keyword, value.is_string() ? value.get<std::string>() : value.dump());
+  }
+  return corrections;
 }
 
 /// Draws the sweep. By default it shows nine centers about the one found, one voxel apart, on slices of at most 512
@@ -132,14 +158,14 @@ std::string run(const CalibrateArguments& arguments) {
       calibrate(without_estimates(input).open(progress, arguments.job.options.host_memory),
                 {input.options.roll.has_value(), progress.on_notice(), progress.on_progress()});
   for (const std::string& remark : found.remarks) progress.print(remark);
-  if (WantedEstimates(input.options.corrections).any())
-    print_estimates(with_axis(input, found), arguments.job.options.host_memory, progress);
+  const FoundCorrections corrections =
+      estimate_corrections(with_axis(input, found), arguments.job.options.host_memory, progress);
   progress.check_strict(arguments.sheet.strict);
-  if (!arguments.save.empty()) save(found, input.options, arguments.save);
+  if (!arguments.save.empty()) save(found, corrections, input.options, arguments.save);
   if (!arguments.sheet.path.empty()) sweep(arguments, found, progress);
   switch (arguments.format) {
-    case Format::text: return as_flags(found);
-    case Format::json: return as_json(found);
+    case Format::text: return as_text(found, corrections);
+    case Format::json: return as_json(found, corrections);
   }
   return {};
 }

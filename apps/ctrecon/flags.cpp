@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ctrecon/errors.hpp"
 #include "options/parsers.hpp"
 
 namespace ctrecon::cli {
@@ -25,6 +26,7 @@ class FlagRows {
     for (const Option& option : specials_) {
       if (std::ranges::count(option.words, text) > 0) return set_from_text(option, text);
     }
+    if (!specials_.empty() && !is_choice()) return set_value_or_name_words(text);
     if (values_.size() == 1) return set_from_text(first(), text);
     const std::vector<std::string> fields = split_fields(text, values_.size(), /*one_for_all=*/true);
     for (std::size_t i = 0; i < fields.size(); ++i) set_from_text(values_[i], fields[i]);
@@ -33,6 +35,14 @@ class FlagRows {
  private:
   const Option& first() const { return values_.front(); }
   bool is_choice() const { return std::holds_alternative<ChoiceField>(first().field) && !first().parse; }
+
+  void set_value_or_name_words(const std::string& text) const {
+    try {
+      set_from_text(first(), text);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}, or {}", error.what(), fmt::join(words(), " or ")));
+    }
+  }
 
   std::vector<std::string_view> words() const {
     std::vector<std::string_view> all;

@@ -188,4 +188,10 @@ std::shared_ptr<const Source> selected(std::shared_ptr<const Source> stored, con
   return changes ? std::make_shared<SelectedSource>(std::move(stored), selection) : stored;
 }
 
+std::shared_ptr<const Source> selected_as_stored(std::shared_ptr<const Source> stored, const Selection& selection) {
+  if (!selection.framing.transpose) return selected(std::move(stored), selection.unoriented());
+  // A band of transposed rows is a few samples of every stored line, which this source takes from whole lines.
+  return std::make_shared<SelectedSource>(std::move(stored), selection.unoriented());
+}
+
 }  // namespace ctrecon

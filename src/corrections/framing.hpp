@@ -17,7 +17,7 @@ struct Selection {
   /// all images of another stack of that length, such as the flats.
   Selection uncropped(std::optional<Index> frames = std::nullopt) const;
   Orientation orientation() const { return {framing.transpose, framing.flip_rows, framing.flip_columns}; }
-  /// Returns the selection of the same samples as they are stored, for a device that orients them itself.
+  /// Returns the selection of the same samples as they are stored.
   Selection unoriented() const;
   /// These return the shape of the selected samples before and after binning.
   Shape kept_shape() const { return {ceil_div(kept.z.size(), framing.view_step), kept.y.size(), kept.x.size()}; }
@@ -44,5 +44,8 @@ struct Selection {
 /// Returns a source of the kept samples in their stored type, not yet binned. If the selection changes nothing, it
 /// returns `stored` itself.
 std::shared_ptr<const Source> selected(std::shared_ptr<const Source> stored, const Selection& selection);
+
+/// Returns a source of the same samples as they are stored, for a device that orients them itself.
+std::shared_ptr<const Source> selected_as_stored(std::shared_ptr<const Source> stored, const Selection& selection);
 
 }  // namespace ctrecon

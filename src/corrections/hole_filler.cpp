@@ -172,4 +172,28 @@ bool HoleFiller::has_lasting_holes() const {
   return has_lasting_holes_;
 }
 
+void TransposedHoleFiller::read(const Box& box, void* samples) const {
+  frames_->read(box, samples);
+  with_sample_type(frames_->storage().type, [&]<class Sample>(Sample) {
+    const Index spacing = filler_->shortest_hole();
+    for (const Range view : cut(box.z, 1)) {
+      const auto line = [&](Index y) {
+        return static_cast<Sample*>(samples) + box.offset(box.x.begin, y, view.begin);
+      };
+      // Every hole crosses one of these lines.
+      bool has_zero = false;
+      for (Index y = box.y.begin + spacing - 1; y < box.y.end && !has_zero; y += spacing)
+        has_zero = std::count(line(y), line(y) + box.x.size(), Sample{0}) > 0;
+      if (!has_zero) continue;
+      const Box transposed{box.y, box.x, view};
+      std::vector<Sample> filled(transposed.count());
+      filler_->read(transposed, filled.data());
+      for (Index y = box.y.begin; y < box.y.end; ++y) {
+        for (Index x = box.x.begin; x < box.x.end; ++x)
+          line(y)[x - box.x.begin] = filled[transposed.offset(y, x, view.begin)];
+      }
+    }
+  });
+}
+
 }  // namespace ctrecon

@@ -24,6 +24,8 @@ class HoleFiller final : public Source {
   std::vector<Index> filled_views() const;
   /// Returns whether one of those holes goes on in views that lie too far from a good one to be filled.
   bool has_lasting_holes() const;
+  /// Returns the least number of zeros that make a hole.
+  Index shortest_hole() const { return shortest_hole_; }
 
  private:
   struct Hole;
@@ -48,6 +50,23 @@ class HoleFiller final : public Source {
   mutable std::set<Index> filled_views_;
   mutable bool has_lasting_holes_ = false;
   mutable std::mutex filled_views_mutex_;
+};
+
+/// Fills the holes of frames that a device will transpose, and delivers them as they are stored. A hole runs across
+/// the rotation axis, and so along a stored column. Only a view that may have one is transposed on the host.
+class TransposedHoleFiller final : public Source {
+ public:
+  /// `filler` must read the transposed form of `frames`.
+  TransposedHoleFiller(std::shared_ptr<const Source> frames, std::shared_ptr<const HoleFiller> filler)
+      : frames_(std::move(frames)), filler_(std::move(filler)) {}
+
+  Storage storage() const override { return frames_->storage(); }
+  /// The box must have whole stored columns.
+  void read(const Box& box, void* samples) const override;
+
+ private:
+  const std::shared_ptr<const Source> frames_;
+  const std::shared_ptr<const HoleFiller> filler_;
 };
 
 }  // namespace ctrecon

@@ -52,6 +52,21 @@ bool wants_axis(const ScanContents& scan, const ScanOptions& options) {
   return options.find_axis.value_or(scan.axis_is_unconfirmed || options.corrections.automatic);
 }
 
+/// Under `automatic`, the scan's own center column stays if the user gave it, or if the images confirm it.
+void keep_stated_center(const ScanContents& scan, const ScanOptions& options, Calibration& found) {
+  const double stated =
+      options.center_column.value_or(scan.selection.detector_column(scan.orbit->center_column.value()));
+  const bool is_confirmed =
+      std::abs(found.center_column - stated) <= std::clamp(3 * found.center_column_error, 0.05, 0.15);
+  if (!is_confirmed && !options.center_column) return;
+  if (!is_confirmed) {
+    found.remarks.insert(
+        found.remarks.begin(),
+        fmt::format("the given center column is kept, but the images show {:.2f}", found.center_column));
+  }
+  found.center_column = stated;
+}
+
 /// Calibrates the axis with `fit`. If the user did not ask for just that, and the calibration fails or has low
 /// confidence, it returns nothing, because the scan's own values are then the safer choice.
 std::optional<Calibration> find_axis(const ScanContents& scan, const ScanOptions& options,
@@ -82,8 +97,7 @@ std::optional<Calibration> find_axis(const ScanContents& scan, const ScanOptions
     }
     return keep_stored_axis(fmt::format("the images suggest {}, but with low confidence", as_flags(found)));
   }
-  // A given center column overrides `automatic`, which still settles the roll and the direction.
-  if (!was_asked_for && options.center_column) found.center_column = *options.center_column;
+  if (!was_asked_for && !scan.axis_is_unconfirmed) keep_stated_center(scan, options, found);
   notify(options.on_notice, "using " + as_flags(found));
   for (const std::string& remark : found.remarks) notify(options.on_notice, remark);
   return found;

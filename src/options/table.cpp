@@ -137,8 +137,14 @@ OptionList correction_rows(Corrections& corrections) {
       Option{"find_outliers", "--outliers", &corrections.find_outliers, kEstimate, kIfSet}
           .by_words(auto_or_off)
           .stored_as("outliers"),
-      {"scatter", "--scatter", &corrections.scatter, kCorrection, kIfSet, "AMOUNT,SIGMA",
-       "Remove scatter of this amount, which is spread by SIGMA mm on the detector"},
+      Option{"scatter", "--scatter", &corrections.scatter, kCorrection, kIfSet, "AMOUNT,SIGMA|off",
+             "Remove scatter of this amount, which is spread by SIGMA mm on the detector"}
+          .parsed_by([&scatter = corrections.scatter](const std::string& text) {
+            scatter.clear();
+            if (text == "off") return;
+            for (const std::string& field : split_fields(text, 2, /*one_for_all=*/false))
+              scatter.push_back(parse_number(field));
+          }),
       {"rings", "--rings", &corrections.rings, kCorrection, kIfSet, "PIXELS",
        "Remove rings up to this wide; auto also finds wide ones, and those that follow the intensity"},
       Option{"find_rings", "--rings", &corrections.find_rings, kEstimate, kIfSet}
@@ -156,8 +162,9 @@ OptionList correction_rows(Corrections& corrections) {
           .stored_as("beam_hardening"),
       {"metal", "--metal", &corrections.metal, kEstimate, kIfSet, "MU",
        "Reduce the streaks around voxels that are denser than this, in 1/mm"},
-      Option{"find_metal", "--metal", &corrections.find_metal, kEstimate, kIfSet}.by_words({"auto"}).stored_as(
-          "metal")};
+      Option{"find_metal", "--metal", &corrections.find_metal, kEstimate, kIfSet}
+          .by_words(auto_or_off)
+          .stored_as("metal")};
 }
 
 /// FdkOptions and ProjectorOptions both have these fields.

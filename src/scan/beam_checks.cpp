@@ -237,6 +237,21 @@ void BeamChecks::warn_of_overfill() const {
   warn(on_notice_, message);
 }
 
+void BeamChecks::warn_of_falling_polynomial() const {
+  const std::vector<double>& factors = scan_.corrections.beam_hardening;
+  for (const SampledRows& image : line_integrals_) {
+    const double longest = factors.empty() ? 0 : Levels(image).percentile(99);
+    double slope = 0;
+    for (std::size_t power = factors.size(); power > 0; --power)
+      slope = slope * longest + static_cast<double>(power) * factors[power - 1];
+    if (!(longest > 0 && slope < 0)) continue;
+    return warn(on_notice_,
+                format_message("the polynomial of `beam_hardening` falls at line integrals of {:.2g}, which "
+                               "the scan reaches, so thick parts will be too low; check its factors",
+                               longest));
+  }
+}
+
 void BeamChecks::warn_of_excess_scatter() const {
   // Beyond this ratio the correction multiplies the noise, and its rounds do not converge.
   constexpr float kMostScatterToPrimary = 5;

@@ -24,6 +24,8 @@ class BeamChecks {
   void warn_of_one_frozen_view() const;
   /// Warns if the scatter that the options describe would be nearly all that some pixels have measured.
   void warn_of_excess_scatter() const;
+  /// Warns if the polynomial against beam hardening falls within the range of the line integrals.
+  void warn_of_falling_polynomial() const;
 
  private:
   /// Returns the line integral of the brightest part of a typical view.

@@ -76,7 +76,7 @@ void interpolate_flats(const ScanContents& scan, MeasuredBeam& beam) {
 class WholeFrames {
  public:
   WholeFrames(const SharedSource& stack, const Selection& all, Illumination illumination, Index host_memory)
-      : samples_(selected(stack, all.unoriented())),
+      : samples_(selected_as_stored(stack, all)),
         values_(*samples_,
                 std::make_shared<StageList>(
                     samples_->storage().type, all.orientation(),
@@ -187,6 +187,7 @@ MeasuredBeam measure_beam(const ScanContents& scan, const Preparation& preparati
     checks.warn_of_dim_open_beam();
     checks.warn_of_one_frozen_view();
     checks.warn_of_excess_scatter();
+    checks.warn_of_falling_polynomial();
     if (preparation.reconstructs) checks.warn_of_overfill();
     scan.watched_frames->forget_what_was_seen();
   }

@@ -51,11 +51,9 @@ PreparedScan::PreparedScan(const Scan& scan, For use, Preparation preparation)
   for (const Piece& piece : stored.pieces) {
     if (const std::optional<int> gpu = piece.home.gpu) cuda::wait_for_stream(*gpu, nullptr);
   }
-  const Selection as_stored = contents.selection.unoriented();
-  frames_ = selected(contents.frames, as_stored);
+  frames_ = selected_as_stored(contents.frames, contents.selection);
   const bool are_line_integrals = contents.values.kind == Values::line_integrals;
-  if (contents.frame_files && (!are_line_integrals || use != For::linear_map))
-    frames_ = holes_ = std::make_shared<HoleFiller>(frames_, as_stored.kept_shape(), are_line_integrals);
+  if (contents.frame_files && (!are_line_integrals || use != For::linear_map)) fill_holes(are_line_integrals);
   preparation.reconstructs = use != For::linear_map;
   MeasuredBeam beam = measure_beam(contents, preparation);
   if (!needs_stages(contents, use)) {
@@ -71,6 +69,18 @@ PreparedScan::PreparedScan(const Scan& scan, For use, Preparation preparation)
   corrected_.emplace(*frames_, stages, host_memory_);
   if (!keeps_values || stored.type != SampleType::float32 || contents.selection.orientation().changes())
     staged_ = std::make_unique<StagedSource>(*frames_, stages);
+}
+
+void PreparedScan::fill_holes(bool are_line_integrals) {
+  const Selection& selection = ScanContents::of(scan_).selection;
+  // A flip changes no hole, so the filler takes the frames transposed but not flipped.
+  const Selection upright({.transpose = selection.framing.transpose}, selection.unoriented().kept_shape());
+  holes_ = std::make_shared<HoleFiller>(selected(frames_, upright), upright.oriented, are_line_integrals);
+  if (selection.framing.transpose) {
+    frames_ = std::make_shared<TransposedHoleFiller>(frames_, holes_);
+  } else {
+    frames_ = holes_;
+  }
 }
 
 std::shared_ptr<const StageList> PreparedScan::list_of(std::vector<SharedStage> stages, const Shape& shape) const {
@@ -120,7 +130,7 @@ void PreparedScan::notify_of_findings() const {
 
 Storage PreparedScan::storage_for(const Scan& scan, For use) {
   const ScanContents& contents = ScanContents::of(scan);
-  const Storage stored = selected(contents.frames, contents.selection.unoriented())->storage();
+  const Storage stored = selected_as_stored(contents.frames, contents.selection)->storage();
   if (!needs_stages(contents, use)) return stored;
   return with_stages(stored, std::make_shared<StageList>(stored.type, contents.selection.orientation(),
                                                          outline_of_stages(contents), scan.geometry().shape()));

@@ -43,6 +43,7 @@ class PreparedScan {
   static Storage storage_for(const Scan& scan, For use);
 
  private:
+  void fill_holes(bool are_line_integrals);
   std::shared_ptr<const StageList> list_of(std::vector<SharedStage> stages, const Shape& shape) const;
   std::vector<SharedStage> all_stages(const Preparation& preparation) const;
 
@@ -51,7 +52,7 @@ class PreparedScan {
   Index host_memory_;
   /// The selected samples, neither flipped nor transposed.
   std::shared_ptr<const Source> frames_;
-  /// This is the object that `frames_` points to, or null if the samples must pass as they are.
+  /// This fills the holes of `frames_`. It is null if the samples must pass as they are.
   std::shared_ptr<const HoleFiller> holes_;
   Normalization normalization_;
   Illumination illumination_;

@@ -101,6 +101,8 @@ ScanContents resolve_scan(const StoredScan& stored, const ScanOptions& options, 
     scan.values = read_values(stored, options, findings);
     check_corrections(scan);
   });
+  if (!options.corrections.paganin && (options.corrections.energy || options.corrections.propagation))
+    findings.notices.push_back(with_option_names("`energy` and `propagation` have no effect without `paganin`"));
   add_recorded_options(options, selection, findings.settings);
 
   scan.stored_views = views;

@@ -58,8 +58,11 @@ def test_auto_cures_everything_at_once_and_prints_and_stores_flags_that_do_the_s
     record = json.loads(run("info", "volume.h5", "--json")[0])["settings"]["scan"]
     assert record["beam_hardening"] == flags[flags.index("--beam-hardening") + 1] and record["rings"] == "auto"
     assert error(volume(*flags)[0], cured) < 0.002
-    printed = run("calibrate", "scan.h5", "--auto")
-    assert "--reverse-angles" in printed[0] and "using --beam-hardening 1," in printed[1]
+    assert run("calibrate", "scan.h5", "--auto", "--save=found.toml")[0].split() == flags
+    assert error(volume("--settings=found.toml")[0], cured) < 0.002
+    assert (
+        json.loads(run("calibrate", "scan.h5", "--auto", "--json")[0])["beam_hardening"] == record["beam_hardening"]
+    )
 
 
 def test_a_flag_of_its_own_overrides_auto(clean):
@@ -67,6 +70,7 @@ def test_a_flag_of_its_own_overrides_auto(clean):
     flags = ("--center-column=72", "--outliers=0.5", "--rings=off", "--beam-hardening=1,0.1")
     errors = volume("--settings=auto.toml", *flags)[1]
     assert errors.count("using --") == 1 and "--center-column 72.00" in errors and "--reverse-angles" in errors
+    assert "is kept, but the images show 72.3" in errors
     assert error(load("volume/data", "volume.h5"), volume(*flags, "--reverse-angles")[0]) < 1e-5
 
 
@@ -82,6 +86,11 @@ def test_estimates_do_not_depend_on_the_threads_the_memory_the_slices_or_the_sha
     assert "--host-memory" in refusal(
         "fdk", "scan.h5", "-o", "x.h5", "--auto", "--metal=auto", "--host-memory=3MiB"
     )
+
+
+def test_auto_leaves_a_clean_half_fan_exactly_as_it_is():
+    simulate_part("--center-column=20.37", "--pixel-size=0.9", "--photons=20000", "--no-noise")
+    np.testing.assert_array_equal(volume("--auto", "--metal=off", "--scatter=off")[0], volume()[0])
 
 
 def test_auto_says_what_it_cannot_estimate_for_a_helix_and_changes_nothing():
@@ -106,5 +115,6 @@ def test_host_memory_bounds_the_process_with_every_correction():
         return peak_mib("fdk", "scan.h5", "-o", "volume.h5", *job, *flags)
 
     flags = "--auto --drift --scatter=0.05,20 --paganin=1e5 --energy=5 --metal=auto --hounsfield=0.02"
-    assert peak_with(128, *flags.split()) - peak_with(4) < 144
+    least = peak_with(4)
+    assert peak_with(128, *flags.split()) - least < 144
     assert "using --metal" in run("info", "volume.h5", "--json")[0]

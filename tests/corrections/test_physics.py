@@ -25,7 +25,8 @@ def blurred(images, sigma_in_rows, sigma_in_columns):
 
 
 @pytest.mark.parametrize(
-    ("detector", "amount", "sigma"), [("150,101", 0.3, 14), ("150,101", 0.1, 1), ("91,3", 2, 60)]
+    ("detector", "amount", "sigma"),
+    [("150,101", 0.3, 14), ("150,101", 0.1, 1), ("120,101", 0.7, 12), ("91,3", 2, 60)],
 )
 def test_scatter_is_removed_on_oblong_pixels_from_an_object_that_overfills_the_rows(detector, amount, sigma):
     simulate(f"--detector={detector}", "--pixel-size=0.7,0.4", "--views=9", "--sdd=300")
@@ -42,6 +43,12 @@ def test_scatter_that_would_swamp_the_primary_beam_gets_a_warning(counts):
         errors = run("fdk", "scan.h5", "-o", "volume.h5", "--overwrite", f"--scatter={amount},10")[1]
         assert ("warning: with --scatter" in errors) == warns
         assert np.isfinite(load("volume/data", "volume.h5")).all()
+
+
+def test_a_polynomial_that_falls_within_the_scan_gets_a_warning(counts):
+    for factors, warns in [("1,-0.2", False), ("1,-5", True)]:
+        errors = run("fdk", "scan.h5", "-o", "volume.h5", "--overwrite", f"--beam-hardening={factors}")[1]
+        assert ("warning: the polynomial" in errors) == warns
 
 
 @pytest.mark.parametrize("density", [3, 1e-3])
@@ -94,7 +101,8 @@ def test_slices_get_the_rings_of_all_rows_that_the_filter_reaches(counts):
         ("--paganin 500 --energy 20 --propagation 50", "leave it out"),
         ("--paganin 500 --energy 20 --sdd 150", "behind the axis"),
         ("--paganin 1e6 --energy 1e-4", "would blur"),
-        ("--scatter 0.1", "two numbers"),
+        ("--scatter 0.1", "2 numbers"),
+        ("--rings Auto", "or auto or off"),
         ("--scatter -0.1,20", "two numbers"),
         ("--scatter 0.1,0.001", "in mm"),
         ("--metal 0", "--metal auto"),

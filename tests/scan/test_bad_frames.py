@@ -136,6 +136,22 @@ def test_a_small_block_of_zeros_is_filled_from_other_views(flags):
     assert np.abs(volume - clean).max() < 0.03 * clean.max()  # The bead moves by 1.4 pixels from view to view.
 
 
+def test_transposed_frames_have_the_same_holes_and_keep_an_opaque_upright_pin():
+    frames = write_counts()
+    frames[[0, 20, 21], 13:17, 18:30] = 0
+    for view, frame in enumerate(frames):
+        column = round(24 + 9 * np.cos(view * 2 * np.pi / len(frames)))
+        frame[19:31, column : column + 2] = 0
+    store(FRAMES, frames)
+    expected, warnings = fdk("--keep-bad-views")
+    assert any(warning.endswith("views: 0, 20, 21") for warning in warnings)
+    for name in (FRAMES, FLATS, DARKS):
+        store(name, load(name)[:, ::-1].swapaxes(1, 2))
+    volume, others = fdk("--keep-bad-views", "--transpose", "--flip-rows", f"--devices={DEVICE}:texture=16")
+    assert others == warnings
+    assert np.abs(volume - expected).max() < 0.01 * expected.max()
+
+
 def test_gaps_between_modules_and_opaque_shadows_are_no_holes():
     simulate()
     integrals = load(FRAMES)

@@ -3,13 +3,11 @@
 import glob
 import json
 import os
-import re
 import signal
-from pathlib import Path
 
 import numpy as np
 import pytest
-from program import load, refusal, run, simulate, start
+from program import load, peak_mib, refusal, run, simulate
 
 # One volume has 3.9 MiB and the scan 1.1 MiB, so the vectors of every method exceed the limit.
 SMALL = ("iterate", "scan.h5", "--size=101,101,100", "--voxel-size=0.4", "--iterations=3", "--no-sync")
@@ -26,17 +24,6 @@ def assert_same_within_rounding(path, expected_path):
     np.testing.assert_allclose(load("volume/data", path), expected, rtol=0, atol=2e-4 * expected.max())
     residuals = [json.loads(load("settings", one))["residuals"] for one in (path, expected_path)]
     np.testing.assert_allclose(*residuals, rtol=1e-4)
-
-
-def peak_mib(*arguments):
-    """Runs the program, and returns its largest resident memory."""
-    peak = 0
-    with start(*arguments) as process:
-        while process.poll() is None:
-            found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
-            peak = int(found[1]) / 1024 if found else peak
-        assert process.returncode == 0, process.stderr.read()
-    return peak
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@
 namespace ctrecon {
 namespace {
 
-/// Each round leaves about the fraction S / T of the error, so ten serve until the scatter is twice the primary.
-constexpr int kScatterRounds = 10;
+/// Each round leaves about (S / T)^2 of the error, so these serve until the scatter is five times the primary.
+constexpr int kScatterRounds = 9;
 
 /// The cells and the Gaussian along one axis of the detector.
 class ScatterAxis {

@@ -38,8 +38,8 @@ struct ScatterCells {
   }
 };
 
-/// Does one round of P <- P T / (P + S) for a row of cells, and sums each column's -P ln P over that row of cells.
-/// The first round only sets P and T from the line integrals.
+/// Applies P <- P T / (P + S) twice for a row of cells, and sums each column's -P ln P over that row of cells.
+/// More updates with the same S would overshoot. The first round only sets P and T from the line integrals.
 struct RefinePrimary {
   Block<const float> line_integrals;
   Block<float> measured;
@@ -72,7 +72,8 @@ struct RefinePrimary {
       for (int x = span.begin; x < span.end; ++x) {
         // Air that reads brighter than its flat gives a slightly negative scatter, which must not cancel P.
         const float s = greater(below[x] + around.weight * (above[x] - below[x]), -p[x] / 2);
-        p[x] = t[x] * greater(p[x] / (p[x] + s), kLeastPrimaryFraction);
+        const float once = t[x] * greater(p[x] / (p[x] + s), kLeastPrimaryFraction);
+        p[x] = t[x] * greater(once / (once + greater(s, -once / 2)), kLeastPrimaryFraction);
         sum[x] -= p[x] * logarithm(p[x]);
       }
     }

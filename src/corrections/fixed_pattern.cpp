@@ -18,11 +18,11 @@ constexpr Index kScatterWindow = 64;
 /// The median of the absolute value of a Gaussian variable, in standard deviations.
 constexpr float kMedianDeviation = 0.6745F;
 /// The variance of the object's curvature is at least this share of the pattern's variance. That keeps periods of
-/// more than about 25 pixels out of the pattern.
-constexpr double kLeastBend = 0.004;
+/// more than about 20 pixels out of the pattern.
+constexpr double kLeastBend = 0.012;
 /// It also grows by this multiple of the squared curvature that the last round left, so that walls are kept.
-constexpr double kBendWeight = 1.5;
-constexpr int kWeightRounds = 7;
+constexpr double kBendWeight = 0.7;
+constexpr int kWeightRounds = 8;
 
 struct WindowScatter {
   float total = 0;
@@ -97,6 +97,27 @@ std::vector<float> white_part(const std::vector<float>& curvature, const std::ve
   return part;
 }
 
+/// Returns the local mean of the squared curvatures about each column and its mirror image. A wall bends the
+/// profile on both sides of the axis, so the mean keeps it, and weakens the bends that the pattern leaves by
+/// chance.
+std::vector<double> pooled_bends(const std::vector<double>& squares, std::optional<double> axis_column) {
+  const Index columns = std::ssize(squares);
+  std::vector<double> local(columns);
+  for (Index i = 1; i < columns - 1; ++i)
+    local[i] = (squares[std::max<Index>(i - 2, 0)] + 3 * squares[i - 1] + 4 * squares[i] + 3 * squares[i + 1] +
+                squares[std::min(i + 2, columns - 1)]) *
+               (1.0 / 12);
+  std::vector<double> pooled = local;
+  for (Index i = 1; axis_column && i < columns - 1; ++i) {
+    const double mirror = 2 * *axis_column - static_cast<double>(i);
+    if (!(mirror >= 1 && mirror < static_cast<double>(columns - 2))) continue;
+    const auto left = static_cast<Index>(mirror);
+    const double share = mirror - static_cast<double>(left);
+    pooled[i] = (local[i] + (1 - share) * local[left] + share * local[left + 1]) / 2;
+  }
+  return pooled;
+}
+
 }  // namespace
 
 PixelScatter measure_pixel_scatter(const StripeProfile& profile) {
@@ -141,23 +162,24 @@ void spare_concentric_layers(const StripeProfile& profile, std::optional<double>
 }
 
 std::vector<float> find_fixed_pattern(const StripeProfile& profile, std::span<const float> scatter,
-                                      std::span<const float> stripes) {
+                                      std::span<const float> stripes, std::optional<double> axis_column) {
   const Index columns = profile.columns();
   std::vector<float> pattern(columns);
   if (std::ranges::max(scatter) <= 0 && std::ranges::max(stripes) <= 0) return pattern;
-  std::vector<double> white(columns), rest(columns), bend(columns);
+  std::vector<double> white(columns), rest(columns), squares(columns);
   // The pixels of a known stripe are left free, so the filter bridges the object's profile across them.
   for (Index i = 0; i < columns; ++i) white[i] = scatter[i] * scatter[i] + 100 * stripes[i] * stripes[i];
   for (int round = 0; round < kWeightRounds; ++round) {
+    const std::vector<double> bends = pooled_bends(squares, axis_column);
     for (Index i = 1; i < columns - 1; ++i) {
       // The error counts by half, because the part of it that is noise is white too, and may go with the pattern.
       rest[i] = kLeastBend * scatter[i] * scatter[i] + 0.5 * profile.error[i] * profile.error[i] +
-                kBendWeight * (bend[i - 1] + 2 * bend[i] + bend[i + 1]) / 4 + 1e-12;
+                kBendWeight * bends[i] + 1e-12;
     }
     pattern = white_part(profile.curvature, white, rest);
     for (Index i = 1; i < columns - 1; ++i) {
       const double left_over = profile.curvature[i] - (pattern[i - 1] - 2 * pattern[i] + pattern[i + 1]);
-      bend[i] = left_over * left_over;
+      squares[i] = left_over * left_over;
     }
   }
   return pattern;

@@ -26,6 +26,6 @@ void spare_concentric_layers(const StripeProfile& profile, std::optional<double>
 /// Returns each pixel's share of the fixed-pattern noise, whose standard deviation in each column is `scatter`.
 /// Where `stripes` is not 0, a stripe of about that height is known to lie, and the result includes it.
 std::vector<float> find_fixed_pattern(const StripeProfile& profile, std::span<const float> scatter,
-                                      std::span<const float> stripes);
+                                      std::span<const float> stripes, std::optional<double> axis_column);
 
 }  // namespace ctrecon

@@ -242,6 +242,37 @@ Stripe fading_stripe(const StepRun& edge, Index columns, Index reach) {
   return stripe;
 }
 
+/// Returns the nearest single step that cancels a very clear edge. It may have a twin or a kink, because a detail
+/// of the object or another stripe can give it either by chance.
+std::optional<StepRun> cancelling_step(const Steps& steps, const StepRun& edge, const StepSearch& search) {
+  if (edge.is_closed() || edge.borders.size() > 2 || edge.evidence < kLoneEvidence ||
+      edge.greatest_step < 0.8F * edge.peak || std::abs(edge.kink) > 0.25F * edge.peak)
+    return {};
+  for (Index distance = 2; distance < search.widest; ++distance)
+    for (const Index border : {edge.borders.begin - 1 - distance, edge.borders.end + distance}) {
+      if (border < 0 || border >= std::ssize(steps.height) || steps.height[border] / edge.rise > -0.5F) continue;
+      StepRun step = measure_run(steps, {border, border + 1}, search.axis_column);
+      if (step.evidence > kWideEvidence && std::abs(step.rise + edge.rise) < 0.25F * edge.peak &&
+          std::abs(step.kink) < 0.7F * edge.peak)
+        return step;
+    }
+  return {};
+}
+
+/// Adds the steps that cancel very clear edges and have been passed over, and keeps the runs in order.
+void add_cancelling_steps(const Steps& steps, const StepSearch& search, std::vector<StepRun>& runs) {
+  for (std::size_t i = 0, count = runs.size(); i < count; ++i) {
+    std::optional<StepRun> step = cancelling_step(steps, runs[i], search);
+    if (!step) continue;
+    const Index border = step->borders.begin;
+    const auto holds_it = [&](const StepRun& run) {
+      return border >= run.borders.begin && border < run.borders.end;
+    };
+    if (std::ranges::none_of(runs, holds_it)) runs.push_back(std::move(*step));
+  }
+  std::ranges::sort(runs, {}, [](const StepRun& run) { return run.borders.begin; });
+}
+
 }  // namespace
 
 std::vector<Stripe> find_sharp_stripes(const StripeProfile& profile, std::span<const float> scatter,
@@ -249,6 +280,7 @@ std::vector<Stripe> find_sharp_stripes(const StripeProfile& profile, std::span<c
   const Steps steps = measure_steps(profile, scatter);
   std::vector<StepRun> runs, edges;
   collect_runs(steps, {0, profile.columns() - 1}, kLeastShares, search, runs);
+  add_cancelling_steps(steps, search, runs);
   std::vector<Stripe> stripes;
   for (const StepRun& run : runs) {
     if (!run.is_closed())

@@ -1,7 +1,7 @@
 // The gains are found first, and then the offsets that remain. Each search takes a profile of what stays in place
 // while the object turns (stripe_profile.hpp). It removes the stripes that stand out (stripe_steps.hpp), and then
 // the small errors that every pixel has (fixed_pattern.hpp). The offsets also include stripes with soft edges
-// (soft_stripes.hpp).
+// (soft_stripes.hpp), and the gains those of single pixels (erratic_pixels.hpp).
 
 #include "corrections/stripes.hpp"
 
@@ -31,9 +31,10 @@ bool can_find_stripes(std::span<const float> arcs, Index columns) {
 }
 
 /// Finds the stripes with sharp edges, takes them out of the profile, and returns their height in each column.
-std::vector<float> take_sharp_stripes(StripeProfile& profile, const StepSearch& search) {
+std::vector<float> take_sharp_stripes(StripeProfile& profile, std::span<const float> scatter,
+                                      const StepSearch& search) {
   std::vector<float> heights(profile.columns());
-  for (const Stripe& stripe : find_sharp_stripes(profile, measure_pixel_scatter(profile).total, search))
+  for (const Stripe& stripe : find_sharp_stripes(profile, scatter, search))
     for (Index i = 0; i < std::ssize(stripe.heights); ++i) heights[stripe.first_column + i] += stripe.heights[i];
   profile.subtract(heights);
   return heights;
@@ -52,10 +53,14 @@ std::vector<float> find_gains(std::span<const float> arcs, Index columns, StepSe
   search.highest = kHighestGain;
   search.lone_steps = false;
   StripeProfile profile = gain_profile(arcs, columns);
-  std::vector<float> gains = take_sharp_stripes(profile, search);
-  const std::vector<float> pattern =
-      find_fixed_pattern(profile, pattern_scatter(profile, search), std::vector<float>(columns));
-  for (Index i = 0; i < columns; ++i) gains[i] = std::clamp(gains[i] + pattern[i], -kHighestGain, kHighestGain);
+  const std::vector<float> scatter = measure_pixel_scatter(profile).total;
+  const std::vector<float> singles = find_single_gains(arcs, profile, scatter, search.highest);
+  profile.subtract(singles);
+  std::vector<float> gains = take_sharp_stripes(profile, scatter, search);
+  const std::vector<float> pattern = find_fixed_pattern(profile, pattern_scatter(profile, search),
+                                                        std::vector<float>(columns), search.axis_column);
+  for (Index i = 0; i < columns; ++i)
+    gains[i] = std::clamp(singles[i] + gains[i] + pattern[i], -kHighestGain, kHighestGain);
   return gains;
 }
 
@@ -63,12 +68,12 @@ std::vector<float> find_offsets(std::span<const float> arcs, Index columns, cons
                                 bool with_pattern) {
   StripeProfile profile = offset_profile(arcs, columns);
   if (search.axis_column) doubt_near_axis(arcs, *search.axis_column, profile);
-  std::vector<float> offsets = take_sharp_stripes(profile, search);
+  std::vector<float> offsets = take_sharp_stripes(profile, measure_pixel_scatter(profile).total, search);
   const std::vector<float> scatter = with_pattern ? pattern_scatter(profile, search) : std::vector<float>(columns);
   const std::vector<float> soft = search.axis_column
                                       ? mark_soft_stripes(arcs, offsets, search.widest, *search.axis_column)
                                       : std::vector<float>(columns);
-  const std::vector<float> pattern = find_fixed_pattern(profile, scatter, soft);
+  const std::vector<float> pattern = find_fixed_pattern(profile, scatter, soft, search.axis_column);
   std::ranges::transform(offsets, pattern, offsets.begin(), std::plus());
   return offsets;
 }

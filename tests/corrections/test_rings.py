@@ -99,6 +99,24 @@ def test_auto_removes_stripes_on_other_orbits(orbit):
     assert share_left(p, stripes, "--rings=auto") < 0.12
 
 
+@pytest.mark.parametrize("orbit", ["short", "parallel"])
+def test_auto_finds_the_gains_of_pixels_that_edges_of_the_object_pass(orbit):
+    p = scan_of(BONE, orbit)
+    stripes = 0.25 * (p - p.mean(0)) * np.isin(COLUMN, [48, 57, 66, 168, 180, 191])
+    assert share_left(p, stripes, "--rings=auto") < 0.12
+
+
+def test_auto_replaces_a_pixel_that_is_wrong_only_in_deep_shadow():
+    p = scan_of([rod(0, 0, 100, 0.002), rod(55, 0, 16, 0.08)])
+    too_much_dark = (-np.log(np.exp(-p) - 0.015) - p) * band(172, 1)
+    assert share_left(p, too_much_dark, "--rings=auto") < 0.3
+
+
+def test_auto_removes_wide_stripes_of_which_two_edges_mirror_each_other():
+    p = scan_of(BONE, photons=4e3)
+    assert share_left(p, 0.04 * band(80, 7) + 0.05 * band(157, 12), "--rings=auto") < 0.2
+
+
 @pytest.mark.parametrize(
     ("name", "orbit", "photons"),
     [
@@ -116,6 +134,11 @@ def test_auto_finds_nothing_in_a_clean_scan(name, orbit, photons):
     store(FRAMES, scan_of(CLEAN[name], orbit, photons).astype("f4"))
     errors = run("fdk", "scan.h5", "-o", "volume.h5", "--no-sync", "--size=8,8,1", "--rings=auto")[1]
     assert "no stripes stand out" in errors
+
+
+def test_auto_removes_faint_errors_of_all_pixels_from_a_short_scan():
+    p = scan_of(BONE, "short")
+    assert share_left(p, np.random.default_rng(8).normal(0, 0.008, p.shape[1:]), "--rings=auto") < 0.27
 
 
 def test_auto_keeps_walls_while_it_removes_stripes():

@@ -102,13 +102,13 @@ def test_auto_removes_stripes_on_other_orbits(orbit):
 @pytest.mark.parametrize("orbit", ["short", "parallel"])
 def test_auto_finds_the_gains_of_pixels_that_edges_of_the_object_pass(orbit):
     p = scan_of(BONE, orbit)
-    stripes = 0.25 * (p - p.mean(0)) * np.isin(COLUMN, [48, 57, 66, 168, 180, 191])
+    stripes = 0.25 * (p - p.mean(0)) * np.isin(COLUMN, [56, 65, 75, 193, 199])
     assert share_left(p, stripes, "--rings=auto") < 0.12
 
 
 def test_auto_replaces_a_pixel_that_is_wrong_only_in_deep_shadow():
     p = scan_of([rod(0, 0, 100, 0.002), rod(55, 0, 16, 0.08)])
-    too_much_dark = (-np.log(np.exp(-p) - 0.015) - p) * band(172, 1)
+    too_much_dark = (-np.log(np.exp(-p) - 0.012) - p) * band(178, 1)
     assert share_left(p, too_much_dark, "--rings=auto") < 0.3
 
 
@@ -138,7 +138,7 @@ def test_auto_finds_nothing_in_a_clean_scan(name, orbit, photons):
 
 def test_auto_removes_faint_errors_of_all_pixels_from_a_short_scan():
     p = scan_of(BONE, "short")
-    assert share_left(p, np.random.default_rng(8).normal(0, 0.008, p.shape[1:]), "--rings=auto") < 0.27
+    assert share_left(p, np.random.default_rng(8).normal(0, 0.008, p.shape[1:]), "--rings=auto") < 0.2
 
 
 def test_auto_keeps_walls_while_it_removes_stripes():

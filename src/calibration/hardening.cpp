@@ -10,6 +10,7 @@
 #include "base/tasks.hpp"
 #include "base/units.hpp"
 #include "calibration/hardening_edges.hpp"
+#include "calibration/hardening_profile.hpp"
 #include "calibration/hardening_regions.hpp"
 #include "ctrecon/errors.hpp"
 #include "geometry/beam.hpp"
@@ -39,6 +40,13 @@ constexpr double kLeastObjectCovered = 0.05;
 /// It must also remove this much unevenness, and change the longest line integral by this share.
 constexpr double kLeastShading = 0.0025;
 constexpr double kLeastChange = 0.025;
+/// Hidden steps leave more than these shares of the profile over depth that the curve removes, and of its slope.
+/// Noise and rings mostly exceed only the second, and a slight gradient only the first.
+constexpr double kMostProfileLeft = 0.25;
+constexpr double kMostSlopeLeft = 0.4;
+/// C2 is half the relative variance of the attenuation over the spectrum. Few beams exceed this value, so a curve
+/// that does may leave only half of those shares.
+constexpr double kStrongBend = 1;
 /// A curve whose slope grows by more than this factor has more likely flattened the object's own steps.
 constexpr double kSteepestSlope = 5;
 
@@ -110,6 +118,19 @@ bool is_rather_a_gradient(const Trial& trial, double longest) {
   return left.of(trial.curve) > noise_gain * left.of(identity_curve());
 }
 
+/// Returns whether nested layers, whose edges the noise hides, could have caused the shading.
+bool may_be_layers(const Trial& trial, const PowerSlices& powers) {
+  // Layers leave no streaks in the air.
+  const Unevenness air =
+      pooled(trial.regions, [](const Regions& regions, Unevenness& sum) { regions.add_air_to(sum); });
+  if (air.of(trial.curve) < kMostShareLeft * air.of(identity_curve())) return false;
+  ProfileChange change;
+  for (const PowerSlice& slice : powers.slices) change.add(slice, trial.curve);
+  const double leeway = trial.curve[1] > kStrongBend ? 0.5 : 1;
+  return std::sqrt(change.left.values) > leeway * kMostProfileLeft * std::sqrt(change.removed.values) &&
+         std::sqrt(change.left.slopes) > leeway * kMostSlopeLeft * std::sqrt(change.removed.slopes);
+}
+
 /// Returns whether the curve is not too steep, and also rises over the negative values of noise in air.
 bool is_plausible(const Curve& curve, const PowerSlices& powers) {
   // Noise reaches lower in single pixels than in the bins of the copy.
@@ -132,7 +153,8 @@ HardeningFit judge(const Trial& trial, const PowerSlices& powers) {
   const bool covers_object = std::ranges::any_of(
       trial.regions, [](const Regions& regions) { return regions.share_of_object() > kLeastObjectCovered; });
   if (!covers_object && after > kMostShareLeftInAir * before)
-    return declined("the object has no thick uniform part, and the air around it shows no clear streaks");
+    return declined(
+        "the slices sampled near the orbit's plane cut no thick uniform part, and show no clear streaks");
   if (after > kMostShareLeft * before) {
     return declined(fmt::format("the best polynomial lowers the slices' unevenness only from {:.1f}% to {:.1f}%",
                                 100 * before, 100 * after));
@@ -141,6 +163,8 @@ HardeningFit judge(const Trial& trial, const PowerSlices& powers) {
     return declined("the slices' shading is too strong to come from beam hardening");
   if (is_rather_a_gradient(trial, powers.longest))
     return declined("a gradient in the object's density explains the slices' shading better than cupping does");
+  if (covers_object && may_be_layers(trial, powers))
+    return declined("the shading does not follow the profile of cupping, so it may come from layers in the object");
   return {rounded_factors(curve),
           fmt::format("the slices' unevenness falls from {:.1f}% to {:.1f}%", 100 * before, 100 * after)};
 }

@@ -14,8 +14,8 @@ namespace {
 /// A fading bend stays below p^2 up to p = 4 q. This least q therefore keeps it tame over all the line integrals
 /// that a 16-bit detector can measure.
 constexpr double kLeastFadingLength = 3;
-/// Slices often show c2 well and q poorly. This q, which suits a filtered tube, is kept unless another leaves less
-/// than the following share of its unevenness.
+/// Slices often show c2 well and q poorly. This q, which suits a filtered tube, is kept unless the quadratic is as
+/// flat, or another q leaves less than the following share of the unevenness.
 constexpr double kUsualFadingLength = 8;
 constexpr double kShareToLeaveUsual = 0.95;
 /// The search takes this many steps in 1 / q.
@@ -53,8 +53,10 @@ double Unevenness::of(const Curve& curve) const {
 
 Curve flattest_curve(const Unevenness& unevenness, double longest) {
   Curve best = flattest_along(fading_bend(1 / std::max(kUsualFadingLength, longest)), unevenness);
+  const Curve quadratic = flattest_along(fading_bend(0), unevenness);
+  if (unevenness.of(quadratic) <= unevenness.of(best)) best = quadratic;
   double least = kShareToLeaveUsual * unevenness.of(best);
-  for (int step = 0; step <= kBendSteps; ++step) {
+  for (int step = 1; step <= kBendSteps; ++step) {
     const double rate = step / (kBendSteps * std::max(kLeastFadingLength, longest));
     const Curve curve = flattest_along(fading_bend(rate), unevenness);
     if (const double left = unevenness.of(curve); left < least) {

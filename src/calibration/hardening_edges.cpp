@@ -71,8 +71,7 @@ double gradient_of_noise(double noise, int passes) {
   return noise / 6 / std::pow(2.0 / 3 + 0.5 * passes, 1.25);
 }
 
-/// Returns the sum over the square/// Returns the sum over the square/// Returns the sum over the square of voxels
-/// within `radius` of each.
+/// Returns the sum over the square of voxels within `radius` of each.
 Image box_sums(Image image, Index radius) {
   for (int axis = 0; axis < 2; ++axis) {
     Image sums(image.rows(), image.cols());

@@ -73,6 +73,7 @@ Regions::Regions(const PowerSlice& slice, const Curve& curve) {
       covered_voxels_ += row_weight_ * static_cast<double>(region.rows());
     } else {
       region.rightCols<kGradients>().setZero();
+      regions_in_air_.push_back(regions_[i]);
     }
   }
 }
@@ -80,6 +81,14 @@ Regions::Regions(const PowerSlice& slice, const Curve& curve) {
 void Regions::add_to(Unevenness& sum) const {
   const auto powers = deviations_.leftCols<kPowers>();
   sum.covariance += row_weight_ * powers.transpose().lazyProduct(powers);
+  sum.means += object_sums_;
+}
+
+void Regions::add_air_to(Unevenness& sum) const {
+  for (const Range region : regions_in_air_) {
+    const auto powers = deviations_.block(region.begin, 0, region.size(), kPowers);
+    sum.covariance += row_weight_ * powers.transpose().lazyProduct(powers);
+  }
   sum.means += object_sums_;
 }
 

@@ -25,6 +25,8 @@ class Regions {
   // Each of these adds sums over voxels to an Unevenness, which the caller divides by the sum of object_voxels().
 
   void add_to(Unevenness& sum) const;
+  /// Leaves out the regions in the object.
+  void add_air_to(Unevenness& sum) const;
   /// Gives less weight to the regions that `curve` leaves much less flat than the others.
   void add_robustly_to(Unevenness& sum, const Curve& curve) const;
   /// Lets the object's density also vary as any quadratic function of x and y.
@@ -38,6 +40,7 @@ class Regions {
   /// then x, y, x^2, xy and y^2, which are 0 in air.
   Eigen::Matrix<double, Eigen::Dynamic, kPowers + kGradients> deviations_;
   std::vector<Range> regions_;
+  std::vector<Range> regions_in_air_;
   Curve object_sums_ = Curve::Zero();
   double object_voxels_ = 0;
   /// The number of voxels that a row of `deviations_` stands for.

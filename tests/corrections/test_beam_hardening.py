@@ -124,6 +124,24 @@ def test_steps_in_the_density_keep_their_contrast():
     assert image[radius < 7].mean() / image[abs(radius - 12) < 3].mean() == pytest.approx(0.88, abs=0.015)
 
 
+def test_a_noisy_rod_is_corrected():
+    write_scan(([disc(0, 0, 16, 0.5)], ALUMINIUM), photons=1000, rows=4)
+    radius = np.hypot(X, Y)
+    plain, corrected = (
+        image[radius < 8].mean() / image[abs(radius - 14) < 1].mean()
+        for image in (slice_with()[0], slice_with("--beam-hardening=auto")[0])
+    )
+    assert plain < 0.92 and corrected == pytest.approx(1, abs=0.02)
+
+
+def test_a_quadratic_is_found_as_one():
+    write_scan((BLOCK, ONE_ENERGY), rows=4)
+    with h5py.File("scan.h5", "r+") as file:
+        data = file["exchange/data"]
+        data[...] = (np.sqrt(1 + 4 * 0.25 * data[...]) - 1) / (2 * 0.25)
+    assert json.loads(f"[{printed(slice_with('--beam-hardening=auto')[1])}]") == pytest.approx([1, 0.25], abs=0.015)
+
+
 def test_the_streaks_between_thin_walls_are_enough():
     write_scan(([bar(x, 0, 0.5, 11) for x in (-9, -3, 3, 9)], ALUMINIUM))
     gaps = (abs(abs(X) - 6) < 1.5) & (abs(Y) < 15)
@@ -139,12 +157,16 @@ def test_an_object_beside_the_orbits_plane_is_found():
 
 LAYERS = [disc(0, 0, 16 * np.sqrt(share), -0.2 / 30) for share in (np.arange(30) + 0.5) / 30]
 STRIPES = np.random.default_rng(3).normal(0, 0.02, 136)
+COATED_ROD = [disc(0, 0, 14, 0.5), disc(0, 0, 10.92, -0.04)]
+NOISY = {"photons": 3000, "rows": 4}
 UNCHANGED = {
     "materials": ([([*BLOCK, disc(-4, -2, 4, 0.6), bar(4, -6, 3, 2, -0.2)], ONE_ENERGY)], {}, "no cupping"),
     "half fan": ([(BLOCK, ONE_ENERGY)], ORBITS["half fan"], "no cupping"),
     "noise and rings": ([(BLOCK, ONE_ENERGY)], {"photons": 2000, "add": STRIPES}, ""),
     "bright air": ([([disc(0, 0, 18)], ONE_ENERGY)], {"add": 0.1}, "no cupping"),
     "dense rim": ([([disc(0, 0, 16), *LAYERS], ONE_ENERGY)], {}, "gradient"),
+    "step in noise": ([([bar(0, 0, 13, 11, 0.5), bar(0, 0, 8, 7, -0.04)], ONE_ENERGY)], NOISY, "layers"),
+    "coat in noise": ([(COATED_ROD, ONE_ENERGY)], NOISY, "layers"),
     "truncated": ([([disc(2, 0, 24)], ONE_ENERGY)], {}, "overfills"),
     "metal": ([(BLOCK, PLASTIC), (PINS, STEEL)], {}, "denser"),
     "empty": ([(BLOCK, 0 * ONE_ENERGY)], {}, "no object"),

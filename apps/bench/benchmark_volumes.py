@@ -85,7 +85,7 @@ def fdk_cases(size: int, folder: Path, outputs: Path) -> dict[str, Command]:
 
 def correction_cases(size: int, folder: Path, outputs: Path) -> dict[str, Command]:
     """The object is a part with voids and three pins. Its lengths below are fractions of the volume's side."""
-    shapes = [((0, 0, 0), (0.4, 0.32, 0.42), 2)]
+    shapes = [((0.0, 0.0, 0.0), (0.4, 0.32, 0.42), 2)]
     shapes += [((0.2 - 0.05 * i, 0.03 * i - 0.1, 0.07 * i - 0.25), (0.03, 0.02, 0.03), -2) for i in range(8)]
     shapes += [(center, (0.012, 0.012, 0.15), 60) for center in [(-0.15, -0.1, 0), (0.2, 0.1, 0.1), (0, 0.2, -0.1)]]
     ellipsoids = [

@@ -43,7 +43,7 @@ def blotches(transmission: Values) -> Values:
 
 def filtered(images: Values, response: Callable[[Values], NDArray[np.number]]) -> NDArray[np.complex128]:
     """Filters each row. `response` takes the frequency in cycles per pixel."""
-    frequencies = np.fft.fftfreq(2 * SHAPE[2])
+    frequencies = np.fft.fftfreq(2 * SHAPE[2]).astype(np.float64)
     padded = np.pad(images, ((0, 0), (0, 0), (0, SHAPE[2])), "edge")
     return np.fft.ifft(np.fft.fft(padded) * response(frequencies))[..., : SHAPE[2]]
 

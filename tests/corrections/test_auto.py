@@ -46,9 +46,7 @@ def error(actual, expected):
 
 def test_auto_cures_everything_at_once_and_prints_and_stores_flags_that_do_the_same(clean):
     cured, errors = volume("--auto")
-    # Flatness fixes the polynomial's shape far better than its slope at 0, which scales the whole volume.
-    scale = cured.sum() / clean.sum()
-    assert 0.9 < scale < 1.1 and error(cured / scale, clean) < 0.025
+    assert error(cured, clean) < 0.025
     assert error(volume(name="plain.h5")[0], clean) > 0.4
     assert "warning" not in errors
     flags = [

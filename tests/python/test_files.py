@@ -26,6 +26,19 @@ def test_a_scan_comes_back_from_its_file(scan):
     assert isinstance(json.loads(ctrecon.describe_file("scan.h5", format="json")), dict)
 
 
+def test_corrections_are_keywords_and_estimates_are_logged_as_keywords(scan, caplog):
+    def corrected(**options):
+        return ctrecon.read_line_integrals(ctrecon.open_scan("scan.h5", **options))
+
+    assert corrected(scatter=(0.2, 10)).max() > 1.05 * line_integrals().max()
+    assert corrected(paganin=1e6, energy=2).max() < 0.99 * line_integrals().max()
+    with caplog.at_level(logging.INFO, logger="ctrecon"):
+        np.testing.assert_array_equal(corrected(auto=True, find_rings=False, find_metal=True), line_integrals())
+    assert "metal is not corrected" in caplog.text and "--" not in caplog.text
+    with pytest.raises(ctrecon.InputError, match="add energy=KEV"):
+        corrected(paganin=500)
+
+
 def test_slices_pick_what_numpy_would(scan):
     part = ctrecon.open_scan("scan.h5", crop=np.s_[3:20, 5:], views=np.s_[1:40:3], dropped_views=[37])
     np.testing.assert_array_equal(ctrecon.read_line_integrals(part), line_integrals()[1:37:3, 3:20, 5:])

@@ -31,8 +31,8 @@ Table reduced_image(const Table& image, Reduction reduction) {
 
 }  // namespace
 
-SampledScan::SampledScan(const Scan& scan, Corrections given, std::optional<Reduction> for_axis, StopToken stop)
-    : scan_(scan),
+SampledScan::SampledScan(Scan scan, Corrections given, std::optional<Reduction> for_axis, StopToken stop)
+    : scan_(std::move(scan)),
       contents_(ScanContents::of(scan_)),
       wanted_(contents_.corrections),
       stop_(std::move(stop)),

@@ -25,7 +25,7 @@ class SampledScan {
  public:
   /// `given` are the options as the user gave them. If `for_axis` is set, the pass also makes that copy for the
   /// calibration. Throws InputError if the copies do not fit the host's memory.
-  SampledScan(const Scan& scan, Corrections given, std::optional<Reduction> for_axis, StopToken stop);
+  SampledScan(Scan scan, Corrections given, std::optional<Reduction> for_axis, StopToken stop);
 
   /// Hands over the copy for the calibration.
   std::vector<float> take_axis_copy() { return std::move(copies_[kAxis].values); }

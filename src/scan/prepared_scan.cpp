@@ -130,7 +130,7 @@ void PreparedScan::notify_of_findings() const {
 
 Storage PreparedScan::storage_for(const Scan& scan, For use) {
   const ScanContents& contents = ScanContents::of(scan);
-  const Storage stored = selected_as_stored(contents.frames, contents.selection)->storage();
+  Storage stored = selected_as_stored(contents.frames, contents.selection)->storage();
   if (!needs_stages(contents, use)) return stored;
   return with_stages(stored, std::make_shared<StageList>(stored.type, contents.selection.orientation(),
                                                          outline_of_stages(contents), scan.geometry().shape()));

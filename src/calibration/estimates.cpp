@@ -51,6 +51,20 @@ SampledScan::SampledScan(Scan scan, Corrections given, std::optional<Reduction> 
   read_copies();
 }
 
+Index SampledScan::bytes_for_metal(const Geometry& geometry) const {
+  const Geometry reduced = copies_[kMetal].reduction.value().geometry(geometry);
+  return table_bytes_ + whole(reduced.shape()).count() * kFloatBytes + metal_host_bytes(reduced);
+}
+
+void SampledScan::check_memory(Index needed) const {
+  const Index allowed = contents_.memory_for_passes();
+  if (needed <= allowed) return;
+  throw InputError(format_message(
+      "estimating the corrections needs {} of host memory, but may use {}; raise `host_memory`, or do without {}",
+      format_bytes(round_up(needed, kMiB)), format_bytes(allowed),
+      with_option_names(wanted_.metal ? "`metal`" : "the estimates, and give the corrections as numbers")));
+}
+
 void SampledScan::read_copies() {
   const Geometry& geometry = scan_.geometry();
   std::vector<Reduction> reductions;
@@ -61,23 +75,14 @@ void SampledScan::read_copies() {
   // into a second array before it is used. The copy for metal is used last, when the others are gone.
   const Storage storage = before_rings_->storage();
   const Index columns = geometry.columns();
-  const Index tables =
+  table_bytes_ =
       storage.host_bytes + (wanted_.rings || in_force_.rings ? 2 * geometry.rows() * columns * kFloatBytes : 0);
-  const Index to_sample = tables + storage.thread_bytes + 2 * bytes_of_copies(reductions, columns) +
+  const Index to_sample = table_bytes_ + storage.thread_bytes + 2 * bytes_of_copies(reductions, columns) +
                           (wanted_.beam_hardening ? kHardeningBytes : 0);
-  const Index for_metal =
-      wanted_.metal ? tables + bytes_of_copies({&reductions.back(), 1}, columns) + metal_host_bytes(geometry) : 0;
-  const Index needed = std::max(to_sample, for_metal);
-  const Index allowed = contents_.memory_for_passes();
-  if (needed > allowed) {
-    throw InputError(format_message(
-        "estimating the corrections needs {} of host memory, but may use {}; raise `host_memory`, or do without {}",
-        format_bytes(round_up(needed, kMiB)), format_bytes(allowed),
-        with_option_names(wanted_.metal ? "`metal`" : "the estimates, and give the corrections as numbers")));
-  }
-  spare_for_metal_ = allowed - for_metal;
+  check_memory(std::max(to_sample, wanted_.metal ? bytes_for_metal(geometry) : 0));
   if (wanted_.rings || in_force_.rings) {
-    ring_search_.emplace(*before_rings_, Range{0, geometry.rows()}, in_force_.rings, (allowed - to_sample) / 2);
+    ring_search_.emplace(*before_rings_, Range{0, geometry.rows()}, in_force_.rings,
+                         (contents_.memory_for_passes() - to_sample) / 2);
     reductions.insert(reductions.begin() + (copies_[kAxis].reduction ? 1 : 0), ring_search_->first_band());
     copies_[kRings].reduction = ring_search_->first_band();
   }
@@ -139,7 +144,11 @@ void SampledScan::estimate_beam_hardening(const Geometry& geometry) {
 }
 
 void SampledScan::estimate_metal(const Geometry& geometry) {
-  const MetalFit fit = find_metal(corrected_copy(kMetal, geometry), in_force_.metal, stop_, spare_for_metal_);
+  // Calibrating a half fan can widen the field of view, so the memory is checked again.
+  const Index needed = bytes_for_metal(geometry);
+  check_memory(needed);
+  const MetalFit fit =
+      find_metal(corrected_copy(kMetal, geometry), in_force_.metal, stop_, contents_.memory_for_passes() - needed);
   result_.tables.metal = fit.model;
   result_.options.find_metal = false;
   if (fit.model) result_.options.metal = fit.threshold;

@@ -46,6 +46,9 @@ class SampledScan {
   void estimate_beam_hardening(const Geometry& geometry);
   void estimate_metal(const Geometry& geometry);
   void read_copies();
+  Index bytes_for_metal(const Geometry& geometry) const;
+  /// Throws InputError unless the estimates may take so many bytes of host memory.
+  void check_memory(Index needed) const;
   /// Hands over a copy, with the corrections that have been settled so far.
   ReducedScan corrected_copy(Use use, const Geometry& geometry);
 
@@ -60,8 +63,8 @@ class SampledScan {
   std::optional<CorrectedSource> before_rings_;
   std::optional<RingSearch> ring_search_;
   std::array<Copy, kUses> copies_;
-  /// The host memory that is left for the tables around the metal.
-  Index spare_for_metal_ = 0;
+  /// The host memory of the flats and of the tables against rings.
+  Index table_bytes_ = 0;
 };
 
 }  // namespace ctrecon

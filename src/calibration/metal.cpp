@@ -116,11 +116,22 @@ class MetalEstimate {
     Array after = cropped(volume_, box);
     smooth_volume(before, kPriorSmoothing);
     for (Array* volume : {&before, &before, &after, &after}) smooth_volume(*volume);
+    // The prior sharpens the material's edges, which would pass for the removal of streaks.
+    const auto is_uniform_around = [&](Index x, Index y, Index z, float level) {
+      const Box around = widened({{x, x + 1}, {y, y + 1}, {z, z + 1}}, 2, box);
+      for (int corner = 0; corner < 8; ++corner) {
+        const auto end = [&](Range range, int bit) { return (corner & bit) != 0 ? range.end - 1 : range.begin; };
+        if (levels.flattened(after.data()[box.offset(end(around.x, 1), end(around.y, 2), end(around.z, 4))]) !=
+            level)
+          return false;
+      }
+      return true;
+    };
     const Eigen::Array2d sums =
         sum_over_voxels(box, Eigen::Array2d(0, 0), [&](Eigen::Array2d& sum, Index x, Index y, Index z) {
           const float value = after.data()[box.offset(x, y, z)];
           const float level = levels.flattened(value);
-          if (level == 0 || !segments_.is_clear(x, y, z)) return;
+          if (level == 0 || !segments_.is_clear(x, y, z) || !is_uniform_around(x, y, z, level)) return;
           const float old_error = before.data()[box.offset(x, y, z)] - level;
           sum += Eigen::Array2d(old_error * old_error - (value - level) * (value - level), 1);
         });
@@ -215,8 +226,7 @@ MetalFit find_metal(const ReducedScan& copy, std::optional<double> threshold, co
   return fit_metal(estimate, {peak, bulk}, is_automatic, stop);
 }
 
-Index metal_host_bytes(const Geometry& geometry) {
-  const Geometry reduced = reduction_for_metal(geometry).geometry(geometry);
+Index metal_host_bytes(const Geometry& reduced) {
   const Shape grid = grid_for_metal(reduced).shape();
   // There are two volumes and the interpolated copy. While a prior is made, there are four tables of its size.
   return (2 * whole(grid).count() + whole(reduced.shape()).count()) * kFloatBytes +

@@ -25,8 +25,8 @@ struct MetalFit {
 MetalFit find_metal(const ReducedScan& copy, std::optional<double> threshold, const StopToken& stop,
                     Index spare_bytes = kUnlimited);
 
-/// Returns an upper bound on the host memory that find_metal() takes for a scan, beside the reduced copy and the
-/// tables of the box around the metal.
-Index metal_host_bytes(const Geometry& geometry);
+/// Returns an upper bound on the host memory that find_metal() takes for a copy of this geometry, beside that copy
+/// and the tables of the box around the metal.
+Index metal_host_bytes(const Geometry& reduced);
 
 }  // namespace ctrecon

@@ -16,7 +16,7 @@ namespace {
 
 /// The sides are no multiples of a convolution's runs, of a GPU's blocks or of the scatter's cells.
 constexpr Shape kBinned{21, 67, 35};
-constexpr Shape kUnbinned{21, 2 * 67, 3 * 35};
+constexpr Shape kUnbinned{kBinned[0], 2 * kBinned[1], 3 * kBinned[2]};
 
 Table random_table(const Shape& shape, double low, double high, int seed) {
   Draw draw(seed);

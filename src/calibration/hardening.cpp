@@ -54,7 +54,7 @@ constexpr double kSteepestSlope = 5;
 /// and gets its middle one.
 double row_of_orbit_plane(const Geometry& geometry) {
   const View& view = geometry.views().front();
-  const double middle = static_cast<double>(geometry.rows() - 1) / 2;
+  const double middle = middle_of(geometry.rows());
   if (is_parallel(geometry.beam()) || view.row_step.z() == 0) return middle;
   return middle + (view.source.z() - view.detector_middle.z()) / view.row_step.z();
 }
@@ -203,7 +203,7 @@ Reduction choose_reduction(const Geometry& geometry) {
   const Index rows = band_height(geometry, std::ssize(reduction.views));
   reduction.bin_rows = std::min(std::max(reduction.bin_columns, ceil_div(rows, kMostRows)), rows);
   const Index whole_bins = rows / reduction.bin_rows * reduction.bin_rows;
-  const double first = row_of_orbit_plane(geometry) - static_cast<double>(whole_bins - 1) / 2;
+  const double first = row_of_orbit_plane(geometry) - middle_of(whole_bins);
   const Index begin = std::lround(std::clamp(first, 0.0, static_cast<double>(geometry.rows() - whole_bins)));
   reduction.rows = {begin, begin + whole_bins};
   return reduction;

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "corrections/median.hpp"
+
 namespace ctrecon::hardening {
 namespace {
 
@@ -103,8 +105,9 @@ struct Gradient {
 
 /// Returns the voxels whose gradient stands out from those in `sample`, and their neighbours.
 Flags edges_in(const Image& magnitude, const Flags& sample, EdgeLimits limits) {
-  const float median = sample.any() ? quantile_of(values_where(magnitude, sample), 0.5) : 0;
-  Flags edges = magnitude > std::clamp(3 * median, limits.least, limits.most);
+  std::vector<float> gradients = values_where(magnitude, sample);
+  const float usual = gradients.empty() ? 0 : median(gradients);
+  Flags edges = magnitude > std::clamp(3 * usual, limits.least, limits.most);
   grow_flags(edges);
   return edges;
 }

@@ -15,6 +15,12 @@ struct Corner {
   Index y;
 };
 
+float upper_quartile(std::vector<float> values) {
+  const auto quartile = values.begin() + std::lround(0.75 * static_cast<double>(values.size() - 1));
+  std::nth_element(values.begin(), quartile, values.end());
+  return *quartile;
+}
+
 /// Returns the runs of at least two cells that hold only flat voxels.
 std::vector<std::vector<Corner>> runs_of_cells(const Flags& flat, Index cell) {
   std::vector<std::vector<Corner>> runs(1);
@@ -101,9 +107,10 @@ void Regions::add_robustly_to(Unevenness& sum, const Curve& curve) const {
     const auto cells = static_cast<double>(regions_[i].size());
     variances[i] = static_cast<float>(powers_in(regions_[i]).lazyProduct(curve).squaredNorm() / cells);
   }
-  // These are Cauchy's weights. Their scale is never below a deviation of 0.3%, which nobody would see.
+  // Each region gets Cauchy's weight for its variance. The scale of the weights is never below a deviation of 0.3%,
+  // which nobody would see.
   const double visible = 0.003 * object_sums_.dot(curve) / object_voxels_;
-  const double scale = std::max(4.0 * quantile_of(variances, 0.75), visible * visible);
+  const double scale = std::max(4.0 * upper_quartile(variances), visible * visible);
   for (std::size_t i = 0; i < regions_.size(); ++i) {
     const auto powers = powers_in(regions_[i]);
     sum.covariance += row_weight_ / (1 + variances[i] / scale) * powers.transpose().lazyProduct(powers);

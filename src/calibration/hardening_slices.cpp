@@ -6,6 +6,7 @@
 #include "base/host_limits.hpp"
 #include "base/units.hpp"
 #include "calibration/hardening.hpp"
+#include "corrections/median.hpp"
 #include "ctrecon/fdk.hpp"
 #include "fdk/orbit.hpp"
 #include "geometry/beam.hpp"
@@ -29,7 +30,7 @@ class RowHeights {
  public:
   explicit RowHeights(const Geometry& geometry)
       : image_(geometry.views().front(), geometry.beam()),
-        middle_row_(static_cast<double>(geometry.rows() - 1) / 2),
+        middle_row_(middle_of(geometry.rows())),
         step_(std::copysign(image_.pixel_height, geometry.views().front().row_step.z())) {}
 
   double at(double row) const { return image_.middle_z + (row - middle_row_) * step_; }
@@ -93,12 +94,12 @@ RowLevels levels_of_row(const Array& p, Index row, const std::vector<Index>& edg
     values[view] = line.maxCoeff();
     minima[view] = line.minCoeff();
   }
-  levels.peak = quantile_of(values, 0.5);
-  levels.least = quantile_of(minima, 0.5);
+  levels.peak = median(values);
+  levels.least = median(minima);
   for (const Index column : edge_columns) {
     for (Index view = 0; view < views; ++view) values[view] = p(view, row, column);
-    levels.air = std::min(levels.air, quantile_of(values, 0.5));
     levels.edge = std::max(levels.edge, Eigen::ArrayXf::Map(values.data(), views).mean());
+    levels.air = std::min(levels.air, median(values));
   }
   return levels;
 }
@@ -140,8 +141,7 @@ double noise_of_row(const Array& p, Index row, float least) {
         differences.push_back(std::abs(p(view, row, x - 1) - 2 * own + p(view, row, x + 1)));
     }
   }
-  constexpr double kMedianOverDeviation = 0.6745;
-  return differences.empty() ? 0 : quantile_of(differences, 0.5) / (kMedianOverDeviation * std::sqrt(6.0));
+  return differences.empty() ? 0 : median(differences) / (kMedianPerDeviation * std::sqrt(6.0));
 }
 
 /// Writes p^exponent - air^exponent. FDK would turn any level that air keeps into a bowl, which looks like cupping.
@@ -171,12 +171,6 @@ Fdk linear_fdk(const Geometry& geometry, const Grid& grid) {
 }
 
 }  // namespace
-
-float quantile_of(std::vector<float> values, double share) {
-  const auto nth = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
-  std::nth_element(values.begin(), nth, values.end());
-  return *nth;
-}
 
 Image PowerSlice::corrected_by(const Curve& curve) const {
   const Eigen::Vector4f factors = curve.cast<float>();

@@ -44,7 +44,4 @@ struct PowerSlices {
 /// Throws InputError if FDK cannot reconstruct the scan.
 PowerSlices reconstruct_powers(const ReducedScan& copy, const StopToken& stop);
 
-/// Returns the value that a share of the values lies below. There must be at least one.
-float quantile_of(std::vector<float> values, double share);
-
 }  // namespace ctrecon::hardening

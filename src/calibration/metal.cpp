@@ -173,7 +173,7 @@ constexpr const char* kMostlyDense = "the densest material makes up most of the 
 /// The attenuations in the first volume, in 1/mm.
 struct FirstLevels {
   double peak;
-  /// That of the main material. Streaks around the metal make it too high.
+  /// The main material's attenuation. Streaks around the metal make it too high.
   double bulk;
 };
 

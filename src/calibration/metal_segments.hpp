@@ -37,7 +37,7 @@ class MetalSegments {
 
   float threshold_;
   Box box_;
-  /// These hold only `box_`.
+  /// The first volume, the squared distances from the metal and the mask of its holes cover only `box_`.
   Array first_;
   VoxelBytes squared_distances_;
   VoxelBytes holes_;

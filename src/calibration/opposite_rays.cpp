@@ -102,7 +102,8 @@ OppositeRays::Comparison OppositeRays::compare(const Axis& axis, Index overlap) 
   const double cosine = std::cos(axis[kRoll]);
   const double sine = std::sin(axis[kRoll]);
   const double rows_per_column = orbit_.pixel_width / orbit_.pixel_height;
-  // These steps lead one pixel width across the axis and along it, and are in the units of the sinograms' samples.
+  // `across` leads one pixel width away from the axis, and `along` one pixel width up it. Both are in the units of
+  // the sinograms' samples.
   const Eigen::Vector2d corner = sinograms_.position_of(0, 0);
   const Eigen::Vector2d across = sinograms_.position_of(cosine, -sine * rows_per_column) - corner;
   const Eigen::Vector2d along = sinograms_.position_of(sine, cosine * rows_per_column) - corner;

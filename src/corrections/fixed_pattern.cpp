@@ -15,8 +15,6 @@ namespace {
 
 /// The scatter is measured in windows of this many columns, which overlap by half.
 constexpr Index kScatterWindow = 64;
-/// The median of the absolute value of a Gaussian variable, in standard deviations.
-constexpr float kMedianDeviation = 0.6745F;
 /// The variance of the object's curvature is at least this share of the pattern's variance. That keeps periods of
 /// more than about 20 pixels out of the pattern.
 constexpr double kLeastBend = 0.012;
@@ -39,8 +37,8 @@ WindowScatter window_scatter(const StripeProfile& profile, Range window) {
     const float left = profile.curvature[column], right = profile.curvature[column + 1];
     const float error = (profile.error[column] + profile.error[column + 1]) / 2;
     const float chance = error * error * 20 / 6;
-    differences[i] = std::abs(left - right) / kMedianDeviation;
-    sums[i] = std::abs(left + right) / kMedianDeviation;
+    differences[i] = std::abs(left - right) / static_cast<float>(kMedianPerDeviation);
+    sums[i] = std::abs(left + right) / static_cast<float>(kMedianPerDeviation);
     excesses[i] = differences[i] * differences[i] - chance;
     if ((left - right) * (left - right) > 4 * chance) significant.push_back(std::abs(left - right));
   }
@@ -141,7 +139,7 @@ void spare_concentric_layers(const StripeProfile& profile, std::optional<double>
   const Index columns = profile.columns();
   if (!axis_column || !(*axis_column > 0 && *axis_column < static_cast<double>(columns))) return;
   const Index sum = std::lround(2 * *axis_column);
-  // These columns lie left of the axis, and have a mirror image.
+  // The search covers the columns left of the axis whose mirror image lies on the detector.
   const Range left{std::max<Index>(2, sum + 4 - columns), sum / 2};
   if (left.size() < 12 || std::ranges::max(scatter) <= 0) return;
   const std::vector<float> details = clipped_details(profile, measure_pixel_scatter(profile).total);

@@ -5,6 +5,9 @@
 
 namespace ctrecon {
 
+/// The median of the absolute value of a Gaussian variable, in standard deviations.
+inline constexpr double kMedianPerDeviation = 0.6745;
+
 /// Returns the median, which for an even count is the upper of the two middle values. It reorders the values, of
 /// which there must be at least one.
 inline float median(std::vector<float>& values) {

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "corrections/sorting_network.hpp"
+#include "corrections/stages/outliers.hpp"
 
 namespace ctrecon {
 namespace {
@@ -32,7 +33,7 @@ struct FrameImage {
   float at(Index row, Index column) const { return pixels[row * columns + column]; }
   /// Returns a row, or its mirror image if it lies just beyond the border.
   const float* line(Index row) const {
-    return &pixels[(row < 0 ? 1 : (row < rows() ? row : rows() - 2)) * columns];
+    return &pixels[RemoveOutliers::mirrored(static_cast<int>(row), static_cast<int>(rows())) * columns];
   }
 };
 

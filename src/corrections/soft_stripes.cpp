@@ -18,7 +18,7 @@ namespace {
 /// Each copy joins this many columns of the one before.
 constexpr Index kStripeBin = 3;
 constexpr Index kFewestBins = 32;
-/// These are in bins.
+/// The widths of the bumps that are tried, and of the flank on either side of a bump, in bins.
 constexpr std::array<Index, 5> kBumpWidths{2, 3, 4, 5, 7};
 constexpr Index kFlank = 3;
 /// A bump must be this many times as high as its uncertainty.

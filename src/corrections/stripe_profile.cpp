@@ -92,7 +92,7 @@ LaneFit fit_gain(std::span<const ArcSample> samples) {
   Lanes pivot = samples[0].level, offset = samples[0].curvature, gain = Lanes::Zero();
   Lanes scale = Lanes::Constant(1e12F), leverage = scale, weights = scale;
   for (int round = 0; round < 3; ++round) {
-    // These are the weighted sums of the level x, the residual r and their products.
+    // The normal equations need the weighted sums of the level x, of the residual r and of their products.
     Lanes w = Lanes::Zero(), wx = w, wr = w, wxx = w, wxr = w, wrr = w;
     for (const ArcSample& sample : samples) {
       const Lanes x = sample.level - pivot;

@@ -40,8 +40,8 @@ double relative_noise(const ScanContents& scan) {
   const double contrast = levels[levels.size() * 99 / 100] - levels[levels.size() / 100];
   const Shape binned = scan.selection.binned_shape();
   const auto pixels_in_a_bin = static_cast<double>(kept.count()) / static_cast<double>(whole(binned).count());
-  // Half of all normal values lie within 0.6745 deviations, and a wiggle has 12 times the variance of a sample.
-  const double deviation = median(wiggles) / 0.6745 / std::sqrt(12 * pixels_in_a_bin);
+  // A wiggle has 12 times the variance of a sample.
+  const double deviation = median(wiggles) / kMedianPerDeviation / std::sqrt(12 * pixels_in_a_bin);
   // With the plain ramp and linear interpolation, a voxel's noise is about 0.6 deviations for each pixel of length,
   // divided by the root of the number of views. The object is taken to be as wide as the detector.
   const double noise = 0.6 * deviation / std::sqrt(static_cast<double>(binned[0]));

@@ -5,7 +5,8 @@
 namespace ctrecon {
 namespace {
 
-/// These return the arrays that hold the result of the first and of the second pass. Their rows are whole runs.
+/// A convolution writes its first pass into the transposed array, and its second into the result array. The rows of
+/// both are padded to whole runs.
 Box transposed_array(const Box& box) { return {{0, round_up(box.y.size(), kConvolutionRun)}, box.x, box.z}; }
 Box result_array(const Box& box) { return {{0, round_up(box.x.size(), kConvolutionRun)}, box.y, box.z}; }
 

@@ -12,8 +12,8 @@ template <class Function>
 }
 
 #ifdef __x86_64__
-/// These two variants have wider vectors. This file is compiled without fused multiply-adds, so they give the same
-/// bits as the plain variant, and the estimates of a job agree between unlike machines.
+/// The loops for AVX-512 and AVX2 have wider vectors. This file is compiled without fused multiply-adds, so they
+/// give the same bits as the plain variant, and the estimates of a job agree between unlike machines.
 template <class Function>
 [[gnu::flatten, gnu::target("avx512f,avx512bw,avx512dq,avx512vl")]] void run_over_rows_with_avx512(
     const Box& box, const Function& function) {

@@ -14,7 +14,7 @@ class Stage;
 /// All that turns a scan's samples into line integrals. An empty table does nothing.
 struct Illumination {
   SampleScale scale{};
-  /// These are images of the detector; see Normalization.
+  /// The dark and the gain of each pixel of the detector. A gain of 0 marks a dead pixel.
   Table darks{};
   Table gains{};
   /// In each view, the flat's signal is its mean times 1 + times[view] * flat_change[pixel].

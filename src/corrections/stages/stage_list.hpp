@@ -64,8 +64,9 @@ class StageList final : public InputStages {
 
   /// Returns the buffers that serve any box of this shape.
   StageSizes sizes(const Shape& box) const;
-  /// Return the shape of the pieces in which a GPU, or one thread of the CPU, takes a step of this shape.
+  /// Returns the shape of the pieces in which a GPU takes a step of this shape.
   Shape piece_on_gpu(const Shape& step) const;
+  /// Returns the shape of the pieces that the threads of the CPU take of such a step.
   Shape piece_on_cpu(const Shape& step) const;
   /// Returns how many threads share such a step.
   Index threads_for(const Shape& step, Index processors) const;

@@ -11,6 +11,8 @@ add_library(ctrecon_kernels OBJECT
   backproject_shared.cu
   backproject_unpacked.cu
   filter_kernels.cu
+  footprint_adjoint.cu
+  footprint_forward.cu
   forward_kernels.cu
   mask_kernels.cu
   pack_kernels.cu
@@ -36,6 +38,7 @@ target_sources(ctrecon PRIVATE
   driver.cpp
   executor.cpp
   filter.cpp
+  footprint.cpp
   forward.cpp
   gpu_arrays.cpp
   gpu_stages.cpp

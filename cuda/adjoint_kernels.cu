@@ -220,6 +220,7 @@ auto kernel_for(Model model) {
   switch (model) {
     case Model::interpolated: return spread_kernel<Patch, Model::interpolated, kPartial>;
     case Model::siddon: return spread_kernel<Patch, Model::siddon, kPartial>;
+    case Model::footprint: break;  // This model has kernels of its own.
   }
   __builtin_unreachable();
 }

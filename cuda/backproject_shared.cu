@@ -10,6 +10,7 @@
 
 #include "backproject.hpp"
 #include "base/precision.hpp"
+#include "shared_copies.hpp"
 #include "voxel_columns.hpp"
 
 namespace ctrecon::cuda {
@@ -75,22 +76,6 @@ __device__ __forceinline__ LocalView local_view(const KernelViews& views, int vi
   localize(matrix.row, row_shift - bottom + rounding, local.matrix.row);
   localize(matrix.depth, 0, local.matrix.depth);
   return local;
-}
-
-/// Copies two cells to shared memory. From sm_80 on, the copy is asynchronous.
-__device__ __forceinline__ void start_copy(unsigned to, const Cell* from) {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
-#else
-  *static_cast<uint4*>(__cvta_shared_to_generic(to)) = *reinterpret_cast<const uint4*>(from);
-#endif
-}
-
-__device__ __forceinline__ void finish_copies() {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
-  __syncthreads();
 }
 
 /// Returns a shared-memory address that the compiler must keep, where it would otherwise recompute it for every

@@ -45,6 +45,8 @@ class Computation {
 std::unique_ptr<Computation> make_computation(const FdkOperation& fdk, const Workplace& workplace);
 std::unique_ptr<Computation> make_computation(const ForwardOperation& forward, const Workplace& workplace);
 std::unique_ptr<Computation> make_computation(const AdjointOperation& adjoint, const Workplace& workplace);
+std::unique_ptr<Computation> make_computation(const FootprintForward& forward, const Workplace& workplace);
+std::unique_ptr<Computation> make_computation(const FootprintAdjoint& adjoint, const Workplace& workplace);
 std::unique_ptr<Computation> make_computation(const CopyOperation& copy, const Workplace& workplace);
 
 }  // namespace ctrecon::cuda

@@ -140,6 +140,7 @@ auto kernel_for(Model model, Precision precision) {
   switch (model) {
     case Model::interpolated: return interpolating_kernel<kPartial>(precision);
     case Model::siddon: return project_kernel<Model::siddon, false, kPartial>;
+    case Model::footprint: break;  // This model has kernels of its own.
   }
   __builtin_unreachable();
 }

@@ -14,8 +14,8 @@ function(ctrecon_add_tests name)
 endfunction()
 
 # The float64 reference operators and their test data. The benchmark uses them too.
-add_library(ctrecon_reference STATIC reference/fdk.cpp reference/noise.cpp reference/projectors.cpp
-                                     reference/spots.cpp)
+add_library(ctrecon_reference STATIC reference/fdk.cpp reference/footprints.cpp reference/noise.cpp
+                                     reference/projectors.cpp reference/spots.cpp)
 target_include_directories(ctrecon_reference PUBLIC ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/cuda)
 target_link_libraries(ctrecon_reference PUBLIC ctrecon ctrecon_internals)
 
@@ -34,6 +34,7 @@ ctrecon_add_tests(engine_tests
   operators/fdk_api_test.cpp
   operators/projector_api_test.cpp
   operators/spread_operators_test.cpp
+  projectors/footprint_test.cpp
   projectors/projector_accuracy_test.cpp
   solvers/solvers_test.cpp
   vectors/spread_vector_test.cpp

@@ -136,10 +136,11 @@ int main(int argc, char** argv) try {
   CLI::App app(
       "Times FDK without a mask, or a projector, and checks samples of each result against the float64 reference.");
   app.footer("Example: ctrecon_bench L:device L:host L:file L:device:adjoint --json results.json");
-  app.add_option("CASE", request.cases,
-                 "a workload (XS, S, L, XL, R, V), then :device, :host, :file or :gzip, then nothing for FDK, "
-                 "or\n:forward, "
-                 ":adjoint or :unmatched, each with -1 for one view a call, or :cgls for one iteration")
+  app.add_option(
+         "CASE", request.cases,
+         "a workload (XS, S, L, XL, R, V), then :device, :host, :file or :gzip, then nothing for FDK, "
+         "or\n:forward, "
+         ":adjoint or :unmatched, each with -1 or -60 for that many views a call, or :cgls for one iteration")
       ->required();
   ctrecon::bench::add_choice(app, "--projector", request.model, "interpolated by default");
   app.add_option("--devices", request.device_lists, "a device list; repeat the flag to compare several")

@@ -19,17 +19,26 @@ Vector noise_in(const Shape& shape, const Place& place) {
   return vector;
 }
 
-Measurement time_calls(const reference::ReferenceOperator& op, bool one_view, const Place& place,
+/// Times calls that take `views_per_call` views each, which are spread all round the scan.
+Measurement time_calls(const reference::ReferenceOperator& op, Index views_per_call, const Place& place,
                        const ProjectorOptions& options, int repeats) {
   const Index views = op.geometry.shape()[0];
+  const Index calls = views / views_per_call;
+  const auto views_of = [&](Index call) {
+    std::vector<Index> subset;
+    for (Index i = 0; i < views_per_call && calls > 1; ++i) subset.push_back(call + i * calls);
+    return subset;
+  };
   reference::ReferenceOperator last = op;
-  if (one_view) last.geometry = {op.geometry.rows(), op.geometry.columns(), {op.geometry.views().back()}};
+  std::vector<View> last_views;
+  for (const Index view : views_of(calls - 1)) last_views.push_back(op.geometry.views()[view]);
+  if (calls > 1) last.geometry = {op.geometry.rows(), op.geometry.columns(), last_views};
   const Vector input = noise_in(last.input_shape(), place);
   Vector output(last.output_shape(), place);
   Projector A(op.grid, op.geometry, options);
-  const auto time_call = [&](Index view) {
+  const auto time_call = [&](Index call) {
     const Stopwatch stopwatch;
-    reference::call(A, op.operation, input, output, {.views = one_view ? std::vector{view} : std::vector<Index>{}});
+    reference::call(A, op.operation, input, output, {.views = views_of(call)});
     if (place.gpu) cuda::wait_for_stream(*place.gpu, nullptr);
     return Timing{stopwatch.seconds()};
   };
@@ -37,7 +46,7 @@ Measurement time_calls(const reference::ReferenceOperator& op, bool one_view, co
   time_call(0);
   fill(output, NAN);
   std::vector<Timing> timings;
-  for (Index i = 0; i < repeats * (one_view ? views : 1); ++i) timings.push_back(time_call(i % views));
+  for (Index i = 0; i < repeats * calls; ++i) timings.push_back(time_call(i % calls));
   const reference::Spots spots =
       reference::spots_of(output, reference::spots_in(whole(last.output_shape()), kSpots));
   return {timings, static_cast<double>(op.grid.size().prod() * last.geometry.shape()[0]), std::ssize(spots.voxels),
@@ -67,8 +76,9 @@ Measurement time_cgls(const Workload& workload, const Place& place, const Projec
 }  // namespace
 
 const std::vector<std::string>& projector_tasks() {
-  static const std::vector<std::string> tasks{"forward",   "adjoint",     "unmatched", "forward-1",
-                                              "adjoint-1", "unmatched-1", "cgls"};
+  static const std::vector<std::string> tasks{"forward",      "adjoint",     "unmatched",  "forward-1",
+                                              "adjoint-1",    "unmatched-1", "forward-60", "adjoint-60",
+                                              "unmatched-60", "cgls"};
   return tasks;
 }
 
@@ -78,8 +88,9 @@ Measurement time_projector(const std::string& task, const Workload& workload, co
   const OperatorKind operation =
       task.starts_with("forward") ? OperatorKind::forward
                                   : (task.starts_with("adjoint") ? OperatorKind::adjoint : OperatorKind::unmatched);
-  return time_calls({operation, options.model, workload.grid, workload.geometry}, task.ends_with("-1"), place,
-                    options, repeats);
+  const std::size_t dash = task.find('-');
+  const Index views = dash == std::string::npos ? workload.geometry.shape()[0] : std::stol(task.substr(dash + 1));
+  return time_calls({operation, options.model, workload.grid, workload.geometry}, views, place, options, repeats);
 }
 
 }  // namespace ctrecon::bench

@@ -53,7 +53,8 @@ Command iterate_command() {
                         [](const Option& row) { return row.keyword == "method" || row.keyword == "iterations"; });
   return {"iterate",
           "Reconstruct any scan with an iterative solver",
-          {"helix.h5 -o volume.h5 --method cgls --iterations 30 --preview volume.png",
+          {"scan.h5 -o volume.h5 --method pwls --preview volume.png",
+           "helix.h5 -o volume.h5 --method cgls --iterations 30 --preview volume.png",
            "scan.h5 -o volume.h5 --method os-sart --start fdk --non-negative",
            "few-views.h5 -o volume.h5 --method fista-tv --tv-weight 0.005"},
           job_flags(arguments->job, std::move(output), "Solver", options),

@@ -3,10 +3,11 @@
 #pragma GCC visibility push(default)
 namespace ctrecon {
 
-/// How a projector turns voxels into the line integral along the ray to a pixel's center.
+/// How a projector turns voxels into the line integral of a pixel.
 enum class Model {
   interpolated,  ///< Joseph's method: one bilinear sample in each slice along the ray's main axis
   siddon,        ///< each voxel is a uniform box, and counts by the exact length of the ray within it
+  footprint,     ///< each voxel is a uniform box, and counts by the overlap of its shadow with the pixel
 };
 
 }  // namespace ctrecon

@@ -55,6 +55,7 @@ class Projector {
 
   const Grid& grid() const;
   const Geometry& geometry() const;
+  const ProjectorOptions& options() const;
 
   /// projections = A volume
   void forward(ConstArrayView volume, ArrayView projections, const CallOptions& options = {});

@@ -11,45 +11,82 @@
 #pragma GCC visibility push(default)
 namespace ctrecon {
 
-enum class Method { sirt, os_sart, cgls, fista_tv };
+enum class Method { sirt, os_sart, cgls, fista_tv, pwls };
 
 /// Takes the number of a finished iteration, from 1, and its residual. Return false to stop there with that result.
 using IterationCallback = std::function<bool(Index iteration, double residual)>;
 
+/// Takes the number of a finished iteration and the caller's own array x, which holds the current volume. Return
+/// false to stop there with that result.
+using VolumeCallback = std::function<bool(Index iteration, ConstArrayView x)>;
+
+/// Replaces the caller's own array x, which holds the current volume, by argmin |v - x|^2 / 2 + step g(v) for a
+/// penalty g, or by a denoised x. On a GPU, its work must be finished or in the default stream when it returns.
+using ProximalStep = std::function<void(ArrayView x, double step)>;
+
 /// An option that the method cannot honor is an InputError.
 struct SolverOptions {
   Method method = Method::cgls;
-  /// By default 100 for sirt, 10 for os_sart, 20 for cgls and 100 for fista_tv.
+  /// By default 100 for sirt, 10 for os_sart, 20 for cgls and 100 for fista_tv, and pwls stops by itself.
   std::optional<Index> iterations{};
-  /// Not for cgls.
+  /// Not for cgls. pwls keeps to it unless `lower_bound` is set.
   bool non_negative = false;
-  /// For os_sart. By default one for every 4 views, and at most 32.
+  /// For os_sart, by default one for every 4 views and at most 32. For pwls, by default one for every 6 views and
+  /// at most 10, or as many as have up to 64 views each.
   std::optional<Index> subsets{};
   /// For fista_tv: how far the total variation may move a voxel in one iteration, as a fraction of the mean
   /// attenuation along the rays. It has no unit. By default 0.002.
   std::optional<double> tv_weight{};
   IterationCallback on_iteration{};
   ProgressCallback on_progress{};
+  /// For pwls: the strength of the penalty, without a unit. By default it is chosen from the data.
+  std::optional<double> smoothness{};
+  /// The least and the greatest value that a voxel may take, in 1/mm. They are not for cgls.
+  std::optional<double> lower_bound{};
+  std::optional<double> upper_bound{};
+
+  // iterate_to_file() chooses its own grid, and so refuses the remaining options.
+
+  /// The weight of each sample's squared misfit, with the shape of b. By default exp(-b) for pwls, and otherwise 1.
+  std::optional<ConstArrayView> weights{};
+  /// An array with the shape of x. Voxels at which it is 0 are held at 0.
+  std::optional<ConstArrayView> support{};
+  /// The solver calls this after each update of x, in place of its own penalty unless that is set too. It is not
+  /// for cgls.
+  ProximalStep proximal_step{};
+  VolumeCallback on_volume{};
 };
 
-/// Solves A x = b, from the values that x holds. Returns |b - A x| / |b| after each iteration. Either array may be
-/// on the host, spread, or on a GPU and ready in its default stream. The solver works where Projector::spread says,
-/// or in the places of b and x if both were spread with room for all its vectors. x is complete when it returns,
-/// and holds no meaningful values after an exception.
+/// Solves A x = b, from the values that x holds; pwls replaces an x of zeros by a start of its own. Returns
+/// |b - A x| / |b| after each iteration, over the samples that have a weight. Each array may be on the host,
+/// spread, or on a GPU and ready in its default stream. The solver works where Projector::spread says, or in the
+/// places of b and x if both were spread with room for all its vectors. x holds the current volume during
+/// `on_iteration` and `on_volume`, and the solver goes on from any change that they make. x is complete when it
+/// returns, and holds no meaningful values after an exception.
 std::vector<double> solve(Projector& A, ConstArrayView b, ArrayView x, const SolverOptions& options = {});
 
-enum class Start { zero, fdk };
+enum class Start {
+  zero,
+  fdk,
+  automatic,  ///< FDK for pwls if FDK can take the scan, and otherwise zero
+};
 
 struct IterateOptions {
   ProjectorOptions projector{};
   SolverOptions solver{};
-  Start start = Start::zero;
+  Start start = Start::automatic;
   Mask mask = Mask::none;  ///< it applies to the result alone
   /// The least time between two checkpoints, for Output::resume. By default 60, or more if writing them would take
   /// over a twentieth of the time.
   std::optional<double> checkpoint_seconds{};
   /// See FdkOptions::hounsfield. It applies to the result alone.
   std::optional<double> hounsfield{};
+  /// If this is true, `footprint` takes the place of `interpolated` for pwls, and for voxels that are finer than
+  /// the spacing of the rays, wherever it can serve the scan.
+  bool auto_model = true;
+  /// If this is true, the solver also solves for the object outside the grid, as far as the rays pass through it.
+  /// Turn it off only if the grid is known to hold the whole object.
+  bool surroundings = true;
 };
 
 /// Solves for a scan's line integrals, and writes the volume file. Neither has to fit in memory, as vectors

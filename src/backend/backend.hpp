@@ -9,6 +9,7 @@
 #include "engine/executor.hpp"
 #include "engine/faults.hpp"
 #include "fdk/operation.hpp"
+#include "projectors/footprint.hpp"
 #include "projectors/ray_driven.hpp"
 
 namespace ctrecon {
@@ -16,7 +17,8 @@ namespace ctrecon {
 /// Lists every operation. Each back end has an overload of make_computation() for each of them, so a new operation
 /// does not compile until both back ends can run it.
 using AnyOperation = std::variant<std::shared_ptr<const FdkOperation>, std::shared_ptr<const ForwardOperation>,
-                                  std::shared_ptr<const AdjointOperation>, std::shared_ptr<const CopyOperation>>;
+                                  std::shared_ptr<const AdjointOperation>, std::shared_ptr<const FootprintForward>,
+                                  std::shared_ptr<const FootprintAdjoint>, std::shared_ptr<const CopyOperation>>;
 
 inline std::shared_ptr<const Operation> base_of(const AnyOperation& operation) {
   return std::visit([](const auto& one) -> std::shared_ptr<const Operation> { return one; }, operation);

@@ -47,6 +47,12 @@ constexpr Box whole(const Shape& shape) { return {{0, shape[2]}, {0, shape[1]}, 
 
 constexpr Shape shape_of(const Box& box) { return {box.z.size(), box.y.size(), box.x.size()}; }
 
+/// Takes a box whose indices count from the first element of `outer`, and returns it in the indices of `outer`.
+constexpr Box shifted(const Box& box, const Box& outer) {
+  const auto move = [](Range range, Range by) { return Range{range.begin + by.begin, range.end + by.begin}; };
+  return {move(box.x, outer.x), move(box.y, outer.y), move(box.z, outer.z)};
+}
+
 /// Returns Box{} if the boxes do not overlap.
 Box intersection(const Box& a, const Box& b);
 

@@ -17,6 +17,9 @@ inline void notify(const NoticeCallback& callback, const std::string& message) {
   }
 }
 
+/// This callback is for work whose notices the user gets from elsewhere, or does not need.
+inline void drop_notice(std::string_view /*message*/) {}
+
 /// The start of every notice which says that the volume may be wrong.
 inline constexpr std::string_view kWarningPrefix = "warning: ";
 

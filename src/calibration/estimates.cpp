@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/notice.hpp"
 #include "base/units.hpp"
 #include "calibration/hardening.hpp"
 #include "calibration/metal.hpp"
@@ -37,7 +38,7 @@ SampledScan::SampledScan(Scan scan, Corrections given, std::optional<Reduction> 
       wanted_(contents_.corrections),
       stop_(std::move(stop)),
       // The job itself gives the notices about the frames.
-      prepared_(scan_, PreparedScan::For::estimates, {[](std::string_view /*notice*/) {}, stop_}),
+      prepared_(scan_, PreparedScan::For::estimates, {drop_notice, stop_}),
       in_force_(contents_.corrections),
       result_{std::move(given)} {
   result_.options.automatic = false;

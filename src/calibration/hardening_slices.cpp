@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/host_limits.hpp"
+#include "base/notice.hpp"
 #include "base/units.hpp"
 #include "calibration/hardening.hpp"
 #include "corrections/median.hpp"
@@ -15,7 +16,7 @@
 namespace ctrecon::hardening {
 namespace {
 
-constexpr auto kNoNotices = [](std::string_view /*notice*/) {};
+constexpr auto kNoNotices = drop_notice;
 constexpr Index kMostSlices = 3;
 constexpr double kMostVoxelsPerSide = 256;
 /// An object whose line integrals stay below this hardens no beam.

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/notice.hpp"
 #include "base/units.hpp"
 #include "calibration/metal_voxels.hpp"
 #include "corrections/metal_copy.hpp"
@@ -12,8 +13,6 @@
 
 namespace ctrecon {
 namespace {
-
-void drop_notice(std::string_view /*message*/) {}
 
 /// Returns the number of rows that must be added at either end of the detector, so that every view sees all voxels
 /// of the field of view. Without them, the cones at its ends would come out too light.

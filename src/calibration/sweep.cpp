@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/notice.hpp"
 #include "base/units.hpp"
 #include "ctrecon/calibration.hpp"
 #include "devices/host.hpp"
@@ -42,7 +43,7 @@ void sweep_centers(const Scan& scan, const Grid& grid, const std::vector<double>
     return shifted(Geometry(orbit), contents.shifts);
   };
   FdkOptions quiet = options;
-  quiet.on_notice = [](std::string_view /*notice*/) {};
+  quiet.on_notice = drop_notice;
   Range rows;
   for (const double center_column : center_columns) {
     const FdkOperation fdk(geometry_with(center_column), slice, quiet);

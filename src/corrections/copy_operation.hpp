@@ -4,12 +4,17 @@
 
 namespace ctrecon {
 
-/// Writes its input as it is. With a source that has stages, it corrects a scan on the devices, as a solver needs
-/// it. A step has Buffers::layers views and Buffers::scratch rows.
+/// Writes a box of its input as it is. With a source that has stages, it corrects a scan on the devices, as a
+/// solver needs it. It also writes a solver's volume. A step has Buffers::layers views and Buffers::scratch rows.
 struct CopyOperation final : Operation {
-  explicit CopyOperation(const Shape& shape) { volume = scan = whole(shape); }
+  explicit CopyOperation(const Shape& shape) : CopyOperation(shape, whole(shape)) {}
+  /// The output has the shape of `copied`, which is a box of the input.
+  CopyOperation(const Shape& shape, const Box& copied) : copied(copied) {
+    scan = whole(shape);
+    volume = whole(shape_of(copied));
+  }
 
-  Part part_of(const Box& output) const override { return {output, output}; }
+  Part part_of(const Box& output) const override { return {output, shifted(output, copied)}; }
   std::vector<StepInput> steps_of(const Buffers& buffers, const Part& part) const override;
   Index count_steps(const Buffers& buffers, const Box& input) const override;
   void size_steps(const Job& job, const Budget& budget, Buffers& buffers) const override;
@@ -19,6 +24,8 @@ struct CopyOperation final : Operation {
   }
   /// A value is written once, where a backprojection would update it for every view.
   double load(const Box& /*output*/, int /*kernel*/) const override { return 1 / static_cast<double>(views()); }
+
+  Box copied;
 };
 
 }  // namespace ctrecon

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 namespace ctrecon {
@@ -14,6 +15,13 @@ inline float median(std::vector<float>& values) {
   const auto middle = values.begin() + std::ssize(values) / 2;
   std::ranges::nth_element(values, middle);
   return *middle;
+}
+
+/// Returns the value that this fraction of the others does not exceed. It reorders the values as median() does.
+inline float quantile(std::vector<float>& values, double fraction) {
+  const auto at = values.begin() + std::lround(fraction * static_cast<double>(values.size() - 1));
+  std::ranges::nth_element(values, at);
+  return *at;
 }
 
 }  // namespace ctrecon

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <utility>
 
+#include "corrections/median.hpp"
 #include "corrections/sorting_network.hpp"
 #include "corrections/stages/outliers.hpp"
 
@@ -43,12 +44,6 @@ struct BrightPixels {
   std::vector<float> lines;
 };
 
-float quantile_of(std::vector<float>& values, double share) {
-  const auto chosen = values.begin() + static_cast<Index>(share * static_cast<double>(values.size() - 1));
-  std::ranges::nth_element(values, chosen);
-  return *chosen;
-}
-
 /// Returns the depth that noise and pores stay under. The noise is measured apart for each band of line integrals,
 /// with Immerkaer's mask, which takes the second difference along both the rows and the columns.
 float depth_of_noise_and_pores(std::span<const FrameImage> images) {
@@ -71,7 +66,7 @@ float depth_of_noise_and_pores(std::span<const FrameImage> images) {
   float depth = kLeastDepth;
   for (Index band = 0; band < kBands; ++band) {
     if (std::ssize(residuals[band]) < kFewestSamples) continue;
-    const float noise = quantile_of(residuals[band], 0.75) / 1.15F;
+    const float noise = quantile(residuals[band], 0.75) / 1.15F;
     const float pore = kPorePixels * kBandWidth * static_cast<float>(band) / static_cast<float>(images[0].columns);
     depth = std::max({depth, kNoiseMargin * noise, pore});
   }
@@ -144,7 +139,7 @@ std::optional<double> find_outlier_depth(std::span<const std::vector<float>> ima
   if (const std::size_t by_chance = bright.spots.size() / 50; by_chance < bright.lines.size())
     depth = std::max(depth, kGapMargin * bright.lines[by_chance]);
   // If all spots are deep, a greater depth is safer and loses nothing.
-  const double round = round_depth(std::max(depth, quantile_of(bright.spots, 0.05) / 3));
+  const double round = round_depth(std::max(depth, quantile(bright.spots, 0.05) / 3));
   if (std::ranges::count_if(bright.spots, [&](float spot) { return spot > round; }) < kFewestSpots) return {};
   return round;
 }

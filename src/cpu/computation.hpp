@@ -22,6 +22,8 @@ class Computation {
 std::unique_ptr<Computation> make_computation(const FdkOperation& fdk, const ExecutorSetup& setup);
 std::unique_ptr<Computation> make_computation(const ForwardOperation& forward, const ExecutorSetup& setup);
 std::unique_ptr<Computation> make_computation(const AdjointOperation& adjoint, const ExecutorSetup& setup);
+std::unique_ptr<Computation> make_computation(const FootprintForward& forward, const ExecutorSetup& setup);
+std::unique_ptr<Computation> make_computation(const FootprintAdjoint& adjoint, const ExecutorSetup& setup);
 std::unique_ptr<Computation> make_computation(const CopyOperation& copy, const ExecutorSetup& setup);
 
 }  // namespace ctrecon::cpu

@@ -63,6 +63,7 @@ class Sweep {
     switch (operation_.model) {
       case Model::interpolated: return follow_by<Model::interpolated>(ray, visit);
       case Model::siddon: return follow_by<Model::siddon>(ray, visit);
+      case Model::footprint: return;  // This model has operations of its own.
     }
   }
 

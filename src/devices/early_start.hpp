@@ -3,6 +3,7 @@
 #include <future>
 #include <string>
 
+#include "base/notice.hpp"
 #include "base/thread_placement.hpp"
 #include "devices/device_set.hpp"
 
@@ -14,7 +15,7 @@ namespace ctrecon {
   // A failure stays in the future. The job meets it again, and reports it.
   return std::async(std::launch::async | std::launch::deferred, [list] {
     run_on_all_cores();
-    const DeviceSet started(list, [](std::string_view /*notice*/) {});
+    const DeviceSet started(list, drop_notice);
   });
 }
 

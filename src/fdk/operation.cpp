@@ -117,7 +117,7 @@ Index FdkOperation::count_steps(const Buffers& buffers, const Box& input) const 
 }
 
 int FdkOperation::fastest_kernel(const Job& job, const Device& device, const Shape& part) const {
-  const auto allowed = [&](Kernel kernel) { return device.gpu && tables.filters && kernel_limit >= kernel; };
+  const auto allowed = [&](Kernel kernel) { return device.gpu && kernel_limit >= kernel; };
   // A quarter turn maps a part onto itself only if the part is whole slices. The kernel also takes the views out of
   // order, which a compressed source would make slow.
   if (allowed(Kernel::quarter_turns) && is_fast(precision) && tables.regularity.quarter_turn != 0 &&
@@ -132,8 +132,6 @@ int FdkOperation::fastest_kernel(const Job& job, const Device& device, const Sha
 }
 
 KernelTraits FdkOperation::kernel_traits(int kernel) const {
-  // The unmatched backprojector always runs the plain kernel, so it has no choice to report.
-  if (!tables.filters) return {};
   KernelTraits traits = traits_of(static_cast<Kernel>(kernel));
   if (static_cast<Kernel>(kernel) == Kernel::shared_memory) traits.speed_up *= speed_with(tables.regularity.tilt);
   return traits;

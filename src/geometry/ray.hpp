@@ -105,6 +105,7 @@ CTRECON_HOST_DEVICE Ray ray_of(Model model, const RayFrame& frame, const ViewRay
     ray.slope[which] = steps;
     ray.position[which] = llrint(position * Ray::kPositionUnit) - std::int64_t{steps} * 4 * middle;
     switch (model) {
+      case Model::footprint:  // This model follows no rays.
       case Model::interpolated: break;
       case Model::siddon:
         // Siddon's stencil needs the ray's lowest point in the slice, counted from the lower face of voxel 0.

@@ -41,4 +41,16 @@ struct Tracing {
 Window window_of(const Box& pixels);
 Window intersection(const Window& a, const Window& b);
 
+/// Returns the smallest box that holds the windows which `window_in` gives for each of the views.
+template <class WindowIn>
+Box box_of_windows(Range views, WindowIn window_in) {
+  Box box;
+  for (Index view = views.begin; view < views.end; ++view) {
+    const auto window = window_in(view);
+    box =
+        hull(box, {{window.column_begin, window.column_end}, {window.row_begin, window.row_end}, {view, view + 1}});
+  }
+  return box;
+}
+
 }  // namespace ctrecon

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/notice.hpp"
 #include "base/tasks.hpp"
 #include "devices/host.hpp"
 #include "engine/read_blocks.hpp"
@@ -113,7 +114,7 @@ void ConvertJob::write_tiff_frames(const ConvertOptions& options) const {
 }
 
 JobOutline ConvertJob::outline() const {
-  check_before_reading(ScanContents::of(scan_), [](std::string_view /*notice*/) {});
+  check_before_reading(ScanContents::of(scan_), drop_notice);
   JobOutline outline = record_.outline_of(output_);
   outline.read_bytes = outline.written_bytes = stored_bytes(scan_);
   if (tiff_frames_named_by(output_.path) != nullptr)

@@ -193,7 +193,7 @@ JobOutline ConvertVolumeJob::outline() const {
           .read_bytes = passes * region_.stored_box(all).count() * size_of(region_.stored().source->storage().type),
           .written_bytes = all.count() * voxel_bytes(output_.voxels.type),
           .overwrites = output_.overwrite,
-          .warnings = log([](std::string_view /*notice*/) {}).warnings(),
+          .warnings = log(drop_notice).warnings(),
           .is_strict = output_.strict};
 }
 

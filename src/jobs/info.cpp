@@ -100,7 +100,7 @@ Description describe_scan(const std::filesystem::path& path, const ScanOptions& 
         "the signs of the center column, the roll and the rotation are unconfirmed, so a job calibrates them "
         "first");
   }
-  const WarningLog log([](std::string_view /*notice*/) {}, /*is_strict=*/false, findings.warnings);
+  const WarningLog log(drop_notice, /*is_strict=*/false, findings.warnings);
   inherit_warnings(Location(path).file, log);
   findings.noting_problems([&] {
     check_frame_files(scan);

@@ -16,9 +16,6 @@ class IterateJob : public VolumeJob {
   std::vector<double> run() const;
 
  private:
-  /// Returns the FDK that computes the solver's first volume. Throws InputError if FDK cannot take the scan.
-  Fdk starting_fdk(const NoticeCallback& on_notice, const ProgressCallback& on_progress) const;
-
   /// The solver's defaults are filled in.
   const IterateOptions options_;
   const std::optional<Rescaling> rescaling_;

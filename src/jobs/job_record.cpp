@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "base/notice.hpp"
 #include "geometry/grid_json.hpp"
 #include "output/stored_work.hpp"
 
@@ -50,7 +51,7 @@ WarningLog JobRecord::log(const NoticeCallback& on_notice, const Output& output)
 
 JobOutline JobRecord::outline_of(const VolumeTarget& output) const {
   const bool is_done = identity_.has_finished(output);
-  const WarningLog known = log([](std::string_view /*notice*/) {}, output);
+  const WarningLog known = log(drop_notice, output);
   if (is_done) known.repeat(warnings_in(stored_record(output)));
   return {
       .is_done = is_done, .overwrites = output.overwrite, .warnings = known.warnings(), .is_strict = output.strict};

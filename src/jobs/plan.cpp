@@ -9,7 +9,9 @@
 #include "options/choices.hpp"
 #include "plan/explain.hpp"
 #include "plan/explain_solver.hpp"
+#include "solvers/domain.hpp"
 #include "solvers/problem.hpp"
+#include "solvers/solver_options.hpp"
 
 namespace ctrecon {
 namespace {
@@ -56,22 +58,21 @@ std::string plan(const Scan& scan, const Grid& grid, const FdkOptions& options, 
 
 std::string plan_iterate(const Scan& scan, const Grid& grid, const IterateOptions& options,
                          const PlanOptions& plan_options) {
-  const ProjectorOptions& projector = options.projector;
+  ProjectorOptions projector = options.projector;
+  projector.model = solvers::model_for(options, scan.geometry(), grid);
   const SolverOptions resolved = solvers::resolved(options.solver, scan.geometry().shape()[0]);
   const solvers::Solver& solver = solvers::solver_for(resolved.method);
-  const auto forward =
-      std::make_shared<ForwardOperation>(scan.geometry(), grid, projector.model, projector.precision);
-  const auto adjoint =
-      std::make_shared<AdjointOperation>(scan.geometry(), grid, projector.model, projector.precision);
+  const AnyOperation forward = operation_for(OperatorKind::forward, grid, scan.geometry(), projector);
+  const AnyOperation adjoint = operation_for(OperatorKind::adjoint, grid, scan.geometry(), projector);
   const PlannedMachine machine(adjoint, projector.devices, plan_options, projector.on_notice);
 
-  const Job projection{.operation = forward, .sharers = kProjectorSharers};
-  const Job backprojection{.operation = adjoint, .sharers = kProjectorSharers};
+  const Job projection{.operation = base_of(forward), .sharers = kProjectorSharers};
+  const Job backprojection{.operation = base_of(adjoint), .sharers = kProjectorSharers};
   SolverJob job{.forward = projection,
                 .adjoint = backprojection,
                 .method = std::string(name_of(resolved.method)),
-                .vectors = solvers::vectors_needed(resolved.method),
-                .iterations = resolved.iterations.value(),
+                .vectors = solvers::vectors_needed(resolved),
+                .iterations = solvers::most_iterations(resolved),
                 .passes_to_start = solver.passes_to_start,
                 .passes_per_iteration = solver.passes_per_iteration,
                 .scan_file = PreparedScan::storage_for(scan, PreparedScan::For::solver)};

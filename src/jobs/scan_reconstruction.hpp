@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/notice.hpp"
 #include "fdk/mask.hpp"
 #include "jobs/metal_sink.hpp"
 #include "operators/reconstruction.hpp"
@@ -26,7 +27,7 @@ class ScanReconstruction {
         grid_(grid),
         units_(hounsfield_rescaling(options.hounsfield).value_or(Rescaling{})),
         metal_(ScanContents::of(scan).metal()) {
-    if (metal_) mask_ = voxels_to_keep(options.mask, grid, scan.geometry(), [](std::string_view /*notice*/) {});
+    if (metal_) mask_ = voxels_to_keep(options.mask, grid, scan.geometry(), drop_notice);
     reconstruction_.normalize_by(prepared_.take_normalization());
     check_voxels_use_the_pixels(ScanContents::of(scan), grid, options.on_notice);
   }

@@ -49,7 +49,7 @@ VolumeJob::VolumeJob(std::string_view method, Scan scan, Grid grid, const Output
 JobOutline VolumeJob::outline_of_files() const {
   check_volume_output(output_);
   // The notices are left to the run, so that the user gets each once.
-  check_before_reading(ScanContents::of(scan_), [](std::string_view /*notice*/) {});
+  check_before_reading(ScanContents::of(scan_), drop_notice);
   JobOutline outline = record_.outline_of(output_);
   outline.read_bytes = stored_bytes(scan_);
   outline.written_bytes = grid_.size().prod() * voxel_bytes(output_.voxels.type);

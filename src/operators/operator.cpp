@@ -26,12 +26,43 @@ void pick_views(const RayDrivenOperation& all, std::span<const Index> views, Ray
   pick_entries(all.tracing.views, views, picked.tracing.views);
 }
 
+void pick_views(const FootprintOperation& all, std::span<const Index> views, FootprintOperation& picked) {
+  pick_entries(all.shadows, views, picked.shadows);
+}
+
 void pick_views(const FdkOperation& all, std::span<const Index> views, FdkOperation& picked) {
   pick_entries(all.tables.perspective.matrices, views, picked.tables.perspective.matrices);
   pick_entries(all.tables.weights, views, picked.tables.weights);
+  // The other bounds of the regularity hold for any subset.
+  picked.tables.regularity.quarter_turn = views.empty() ? all.tables.regularity.quarter_turn : 0;
+}
+
+/// Makes the operation of a kind, and passes it to `use` with its own type.
+template <class Use>
+void with_operation(OperatorKind kind, const Grid& grid, const Geometry& geometry, const ProjectorOptions& options,
+                    Use use) {
+  const bool follows_rays = options.model != Model::footprint;
+  switch (kind) {
+    case OperatorKind::forward:
+      return follows_rays ? use(ForwardOperation(geometry, grid, options.model, options.precision))
+                          : use(FootprintForward(geometry, grid));
+    case OperatorKind::adjoint:
+      return follows_rays ? use(AdjointOperation(geometry, grid, options.model, options.precision))
+                          : use(FootprintAdjoint(geometry, grid));
+    case OperatorKind::unmatched: return use(FdkOperation(unmatched_tables(geometry, grid), options.precision));
+  }
 }
 
 }  // namespace
+
+AnyOperation operation_for(OperatorKind kind, const Grid& grid, const Geometry& geometry,
+                           const ProjectorOptions& options) {
+  AnyOperation any;
+  with_operation(kind, grid, geometry, options, [&]<class ConcreteOperation>(ConcreteOperation operation) {
+    any = std::make_shared<const ConcreteOperation>(std::move(operation));
+  });
+  return any;
+}
 
 template <class ConcreteOperation>
 void Operator::open(ConcreteOperation of_all_views, RunnerOptions options) {
@@ -61,17 +92,7 @@ Operator::Operator(OperatorKind kind, const Grid& grid, const Geometry& geometry
                           .on_notice = options.on_notice,
                           .fault_hook = std::move(fault_hook),
                           .sharers = sharers};
-  switch (kind) {
-    case OperatorKind::forward:
-      open(ForwardOperation(geometry, grid, options.model, options.precision), run);
-      break;
-    case OperatorKind::adjoint:
-      open(AdjointOperation(geometry, grid, options.model, options.precision), run);
-      break;
-    case OperatorKind::unmatched:
-      open(FdkOperation(unmatched_tables(geometry, grid), options.precision), run);
-      break;
-  }
+  with_operation(kind, grid, geometry, options, [&](auto operation) { open(std::move(operation), run); });
 }
 
 void Operator::select(std::span<const Index> views) {

@@ -14,6 +14,10 @@ namespace ctrecon {
 /// memory.
 inline constexpr Index kProjectorSharers = 2;
 
+/// Returns the operation of all views that an Operator would run, for a plan that opens no device.
+AnyOperation operation_for(OperatorKind kind, const Grid& grid, const Geometry& geometry,
+                           const ProjectorOptions& options);
+
 /// A projection or a backprojection from any source of float32 to any sink. The public Projector, and the commands
 /// that project or backproject files, all run through this class.
 class Operator {

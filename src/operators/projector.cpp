@@ -60,6 +60,7 @@ Projector::~Projector() = default;
 
 const Grid& Projector::grid() const { return state_->grid; }
 const Geometry& Projector::geometry() const { return state_->geometry; }
+const ProjectorOptions& Projector::options() const { return state_->options; }
 
 void Projector::forward(ConstArrayView volume, ArrayView projections, const CallOptions& options) {
   call(*state_->forward, volume, projections, options);

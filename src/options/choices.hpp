@@ -51,6 +51,7 @@ constexpr std::string_view name_of(Model model) {
   switch (model) {
     case Model::interpolated: return "interpolated";
     case Model::siddon: return "siddon";
+    case Model::footprint: return "footprint";
   }
   return {};
 }
@@ -61,6 +62,7 @@ constexpr std::string_view name_of(Method method) {
     case Method::os_sart: return "os-sart";
     case Method::cgls: return "cgls";
     case Method::fista_tv: return "fista-tv";
+    case Method::pwls: return "pwls";
   }
   return {};
 }
@@ -69,6 +71,7 @@ constexpr std::string_view name_of(Start start) {
   switch (start) {
     case Start::zero: return "zero";
     case Start::fdk: return "fdk";
+    case Start::automatic: return "auto";
   }
   return {};
 }

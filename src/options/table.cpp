@@ -193,7 +193,28 @@ Option hounsfield_row(std::optional<double>& water) {
       .parsed_by([&water](const std::string& text) { hounsfield_rescaling(water = parse_number(text)); });
 }
 
-constexpr std::string_view kModelHelp = "Bilinear samples along each ray (default), or exact lengths in the voxels";
+constexpr std::string_view kModelHelp =
+    "Bilinear samples along each ray (default), exact lengths in the voxels,\n"
+    "or the overlap of each voxel's shadow with each pixel";
+
+/// A model that is typed is never replaced by another.
+std::vector<Option> solver_model_rows(IterateOptions& options) {
+  Option model = model_row(options.projector.model,
+                           "With auto (default), footprint for pwls and for voxels finer than the\n"
+                           "rays' spacing, and otherwise interpolated")
+                     .parsed_by([&options](const std::string& text) {
+                       options.projector.model = static_cast<Model>(parse_choice(text, names_of_all<Model>()));
+                       options.auto_model = false;
+                     });
+  model.value_name = "interpolated|siddon|footprint";
+  return {
+      model,
+      Option{"auto_model", "--projector", &options.auto_model, kEstimate, kResolved}.by_words({"auto"}).parsed_by(
+          [&options](const std::string& /*text*/) {
+            options.projector.model = Model::interpolated;
+            options.auto_model = true;
+          })};
+}
 
 }  // namespace
 
@@ -265,27 +286,37 @@ OptionList options_of(BackprojectOptions& options) {
 OptionList options_of(SolverOptions& options) {
   OptionList table;
   add(table, OptionGroup::method,
-      {{"method", "--method", &options.method, kResult, kAlways, "", "Default: cgls"},
+      {{"method", "--method", &options.method, kResult, kAlways, "",
+        "pwls is recommended, and needs no other flag (default: cgls)"},
        {"iterations", "--iterations", &options.iterations, kResult, kAlways, "N",
-        "Default: 100 for sirt and fista-tv, 10 for os-sart, 20 for cgls"},
+        "Default: 100 for sirt and fista-tv, 10 for os-sart, 20 for cgls;\npwls stops by itself"},
        {"non_negative", "--non-negative", &options.non_negative, kResult, kAlways, "",
         "Allow no attenuation below 0; not for cgls"}});
   add(table, OptionGroup::method,
       {{"subsets", "--subsets", &options.subsets, kResult, kIfSet, "N",
-        "For os-sart (default: one for every 4 views, at most 32)"},
+        "For os-sart (default: one for every 4 views, at most 32) and pwls"},
        {"tv_weight", "--tv-weight", &options.tv_weight, kResult, kIfSet, "FRACTION",
-        "For fista-tv, of the mean attenuation; more is smoother (default: 0.002)"}});
+        "For fista-tv, of the mean attenuation; more is smoother (default: 0.002)"},
+       {"smoothness", "--smoothness", &options.smoothness, kResult, kIfSet, "S",
+        "For pwls, without a unit; more is smoother (default: chosen from the data)"},
+       {"lower_bound", "--lower-bound", &options.lower_bound, kResult, kIfSet, "MU",
+        "Allow no attenuation below this, in 1/mm; not for cgls (default: 0 for pwls)"},
+       {"upper_bound", "--upper-bound", &options.upper_bound, kResult, kIfSet, "MU",
+        "Allow no attenuation above this, in 1/mm; not for cgls"}});
   return table;
 }
 
 OptionList options_of(IterateOptions& options) {
   OptionList table;
+  add(table, OptionGroup::method, solver_model_rows(options));
   add(table, OptionGroup::method,
-      {model_row(options.projector.model, kModelHelp),
-       {"start", "--start", &options.start, kResult, kAlways, "", "The volume to begin with (default: zero)"},
+      {{"start", "--start", &options.start, kResult, kAlways, "",
+        "The volume to begin with (default: auto, which is FDK for pwls and otherwise zero)"},
        {"mask", "--mask", &options.mask, kResult, kAlways, "",
         "With fov, the result is 0 outside the field of view; cylinder cuts by radius alone (default: none)"},
-       hounsfield_row(options.hounsfield)});
+       hounsfield_row(options.hounsfield),
+       {"surroundings", "--no-surroundings", &options.surroundings, kResult, kIfSet, "",
+        "Take the volume to hold the whole object, and solve for nothing outside it"}});
   add(table, OptionGroup::method, options_of(options.solver));
   add_device_rows(table, options.projector);
   add(table, OptionGroup::resuming,

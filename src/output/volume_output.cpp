@@ -193,12 +193,11 @@ Sink& VolumeOutput::open_slab(VolumeHeader header, const StopToken& stop) {
   return slab.sink.emplace(slab.recorder, header.type, header.window.value_or(VoxelWindow{}), is_slab_file);
 }
 
-void VolumeOutput::write(ConstArrayView values, const Json& record, const char* units,
-                         const std::function<void(const Box&, float*)>& edit) {
+void VolumeOutput::write(ConstArrayView values, const Json& record, const char* units) {
   check_array(values, grid_.shape(), kVoxelArray);
   Sink& sink = *begin(record, units);
   const Box all = whole(values.shape);
-  if (values.memory == Memory::host && !edit) return sink.write(all, values.data);
+  if (values.memory == Memory::host) return sink.write(all, values.data);
   const ArrayPieces array(values);
   array.wait_for_gpus();
   const Index most_values = std::max(std::min(buffer_bytes() / 8, 32 * kMiB) / kFloatBytes, all.x.size());
@@ -206,7 +205,6 @@ void VolumeOutput::write(ConstArrayView values, const Json& record, const char* 
   for (const Box& box : contiguous_pieces(all, most_values)) {
     copy.resize(box.count());
     array.copy_to(piece_on_host(box, copy.data()));
-    if (edit) edit(box, copy.data());
     sink.write(box, copy.data());
   }
 }

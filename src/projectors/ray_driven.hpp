@@ -5,7 +5,7 @@
 
 #include "ctrecon/run.hpp"
 #include "geometry/tracing.hpp"
-#include "plan/job.hpp"
+#include "projectors/bricks.hpp"
 
 namespace ctrecon {
 
@@ -13,13 +13,9 @@ namespace ctrecon {
 /// parameters.
 inline constexpr Index kMaxAdjointViews = 32;
 
-/// What a projection and its adjoint share. Both are sums over their input, so a step can be a brick of any size.
-/// The brick depends on neither the part nor the views in use, so one set of buffers serves all calls.
-struct RayDrivenOperation : Operation {
+/// What a projection and its adjoint share. The model is `interpolated` or `siddon`.
+struct RayDrivenOperation : BrickOperation {
   RayDrivenOperation(const Geometry& geometry, const Grid& grid, Model model, Precision precision);
-
-  std::vector<StepInput> steps_of(const Buffers& buffers, const Part& part) const final;
-  Index count_steps(const Buffers& buffers, const Box& input) const final;
 
   /// Returns a box that holds all pixels whose rays meet the voxels.
   Box pixels_met(const Box& voxels) const;

@@ -54,6 +54,7 @@ FdkTables unmatched_tables(const Geometry& geometry, const Grid& grid) {
     }
     tables.weights.push_back(weights_of(geometry.views()[view], geometry, grid));
   }
+  tables.regularity = Regularity(tables.perspective);
   // Rows pass through the filter's buffers, but are not transformed.
   tables.filtered_columns = {0, geometry.columns()};
   tables.fft_length = static_cast<Index>(std::bit_ceil<std::uint64_t>(std::max<Index>(geometry.columns(), 2)));

@@ -114,6 +114,19 @@ IterationCallback iteration_callback(nb::handle function) {
   };
 }
 
+VolumeCallback volume_callback(nb::handle function) {
+  if (function.is_none()) return {};
+  return
+      [function](Index iteration, ConstArrayView /*x*/) { return call_back([&] { return function(iteration); }); };
+}
+
+ProximalStep proximal_callback(nb::handle function) {
+  if (function.is_none()) return {};
+  return [function](ArrayView /*x*/, double step) {
+    if (!call_back([&] { return function(step); })) throw Cancelled("stopped in the proximal step");
+  };
+}
+
 void log_notice(std::string_view message) {
   call_back([&] {
     return nb::module_::import_("logging").attr("getLogger")("ctrecon").attr("warning")("%s", decoded(message));

@@ -96,13 +96,27 @@ std::vector<double> solve_with(Projector& projector, nb::handle given_b, nb::han
   const InputArray b(given_b, "b");
   const OutputArray x(given_x, "x");
   SolverOptions options;
+  nb::handle weights = nb::none();
+  nb::handle support = nb::none();
+  nb::handle proximal_step = nb::none();
+  nb::handle on_volume = nb::none();
   nb::handle on_iteration = nb::none();
   nb::handle on_progress = nb::none();
   Keywords(given)
       .take(options_of(options))
+      .take("weights", weights)
+      .take("support", support)
+      .take("proximal_step", proximal_step)
+      .take("on_volume", on_volume)
       .take("on_iteration", on_iteration)
       .take("on_progress", on_progress)
       .refuse_others();
+  std::optional<InputArray> weight_array;
+  std::optional<InputArray> support_array;
+  if (!weights.is_none()) options.weights = weight_array.emplace(weights, "weights").view();
+  if (!support.is_none()) options.support = support_array.emplace(support, "support").view();
+  options.proximal_step = proximal_callback(proximal_step);
+  options.on_volume = volume_callback(on_volume);
   options.on_iteration = iteration_callback(on_iteration);
   options.on_progress = progress_callback(on_progress);
   return without_gil([&] { return solve(projector, b.view(), x.view(), options); });

@@ -51,7 +51,7 @@ PreparedScan::PreparedScan(const Scan& scan, For use, Preparation preparation)
   for (const Piece& piece : stored.pieces) {
     if (const std::optional<int> gpu = piece.home.gpu) cuda::wait_for_stream(*gpu, nullptr);
   }
-  frames_ = selected_as_stored(contents.frames, contents.selection);
+  frames_ = unfilled_ = selected_as_stored(contents.frames, contents.selection);
   const bool are_line_integrals = contents.values.kind == Values::line_integrals;
   if (contents.frame_files && (!are_line_integrals || use != For::linear_map)) fill_holes(are_line_integrals);
   preparation.reconstructs = use != For::linear_map;
@@ -90,6 +90,19 @@ std::shared_ptr<const StageList> PreparedScan::list_of(std::vector<SharedStage> 
 
 CorrectedSource PreparedScan::on_host(std::vector<SharedStage> stages, const Shape& shape) const {
   return {*frames_, list_of(std::move(stages), shape), host_memory_};
+}
+
+CorrectedSource PreparedScan::uncorrected() const {
+  return on_host(stages_before_rings(ScanContents::of(scan_), {}, illumination_), scan_.geometry().shape());
+}
+
+std::unique_ptr<const Source> PreparedScan::open_beam_counts() const {
+  const Framing& framing = ScanContents::of(scan_).selection.framing;
+  std::vector<SharedStage> stages{open_beam_stage(illumination_)};
+  if (framing.bin_columns * framing.bin_rows > 1)
+    stages.push_back(binning_stage(framing.bin_columns, framing.bin_rows, /*of_transmission=*/false));
+  // A hole in the counts is a run of zeros, which get no weight as starved samples do.
+  return std::make_unique<StagedSource>(*unfilled_, list_of(std::move(stages), scan_.geometry().shape()));
 }
 
 std::vector<SharedStage> PreparedScan::all_stages(const Preparation& preparation) const {

@@ -33,6 +33,11 @@ class PreparedScan {
   const CorrectedSource& corrected() const { return corrected_.value(); }
   /// Returns such a source for other stages, whose result has the given shape.
   CorrectedSource on_host(std::vector<SharedStage> stages, const Shape& shape) const;
+  /// Returns such a source of the binned line integrals, with no other correction.
+  CorrectedSource uncorrected() const;
+  /// Returns a source for a job's devices that delivers each sample's signal in the open beam, or 0 for a sample
+  /// that is dead, starved or missing. It must not outlive this object.
+  std::unique_ptr<const Source> open_beam_counts() const;
   const Illumination& illumination() const { return illumination_; }
   /// Hands over the normalization that FDK's devices must apply to the source's samples.
   Normalization take_normalization() { return std::move(normalization_); }
@@ -52,6 +57,8 @@ class PreparedScan {
   Index host_memory_;
   /// The selected samples, neither flipped nor transposed.
   std::shared_ptr<const Source> frames_;
+  /// Those samples with their holes left open.
+  std::shared_ptr<const Source> unfilled_;
   /// This fills the holes of `frames_`. It is null if the samples must pass as they are.
   std::shared_ptr<const HoleFiller> holes_;
   Normalization normalization_;

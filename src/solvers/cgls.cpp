@@ -1,5 +1,6 @@
 // CGLS: the conjugate gradient method for least squares (Hestenes and Stiefel 1952). It solves the normal equations
-// A'A x = A'b without forming A'A. A prime marks the transpose, which is the backprojection.
+// A'WA x = A'Wb without forming A'WA. A prime marks the transpose, which is the backprojection, and W holds the
+// weights.
 
 #include "solvers/problem.hpp"
 
@@ -21,29 +22,35 @@ void cgls(const Problem& problem) {
   double gamma = 0;
   if (!problem.restore_state({&r, &p}, {&gamma})) problem.residual(r);
   do {
-    // s = A' r,  gamma = |s|^2,  p = s + (gamma / previous_gamma) p
-    A.adjoint(r, s);
+    if (problem.x_was_edited()) {
+      vectors::confine(x, problem.constraints);
+      problem.residual(r);
+      gamma = 0;
+    }
+    // s = A' W r,  gamma = |s|^2,  p = s + (gamma / previous_gamma) p
+    if (problem.weights) {
+      assign(q, r);
+      problem.weigh(q);
+    }
+    A.adjoint(problem.weights ? q : r, s);
+    vectors::confine(s, problem.constraints);
     const double previous_gamma = gamma;
     gamma = dot(s, s);
     combine(p, 1, s, quotient(gamma, previous_gamma), p);
 
-    // q = A p,  alpha = (r . q) / |q|^2,  x += alpha p,  r -= alpha q
-    // The published step is gamma / |q|^2, which is equal in exact arithmetic. This form minimizes |r - alpha q|
-    // despite rounding errors, so the residual cannot grow.
+    // q = A p,  alpha = (r . W q) / (q . W q),  x += alpha p,  r -= alpha q
+    // The published step is gamma / (q . W q), which is equal in exact arithmetic. This form minimizes the misfit
+    // along q despite rounding errors, so the residual cannot grow.
     A.forward(p, q);
-    const double alpha = quotient(dot(r, q), dot(q, q));
+    const double alpha =
+        quotient(vectors::weighted_dot(r, q, problem.weights), vectors::weighted_dot(q, q, problem.weights));
     add(x, alpha, p);
     add(r, -alpha, q);
-  } while (problem.end_iteration(norm(r)));
+  } while (problem.end_iteration({problem.norm_of(r)}));
 }
 
 }  // namespace
 
-const Solver kCgls{.run = cgls,
-                   .default_iterations = 20,
-                   .volumes = 2,
-                   .scans = 2,
-                   .passes_to_start = 1,
-                   .passes_per_iteration = 2};
+const Solver kCgls{.run = cgls, .volumes = 2, .scans = 2, .passes_to_start = 1, .passes_per_iteration = 2};
 
 }  // namespace ctrecon::solvers

@@ -24,9 +24,4 @@ class Checkpoints {
   virtual void offer(const State& state, const std::vector<double>& residuals) = 0;
 };
 
-/// Works like the public solve(), but saves checkpoints and resumes from the last one. `checkpoints` may be null.
-/// `given_places`, if set, are those that Projector::spread returned for all of the method's vectors.
-std::vector<double> solve(Projector& A, ConstArrayView b, ArrayView x, const SolverOptions& options,
-                          Checkpoints* checkpoints, const std::optional<Places>& given_places);
-
 }  // namespace ctrecon::solvers

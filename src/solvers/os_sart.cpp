@@ -7,9 +7,8 @@
 // published method has a C for each subset. Here C holds the inverse of each voxel's largest column sum in any
 // subset, so that one volume serves all subsets.
 
-#include <numeric>
-
 #include "solvers/problem.hpp"
+#include "solvers/subsets.hpp"
 
 namespace ctrecon::solvers {
 namespace {
@@ -18,20 +17,16 @@ namespace {
 struct Subset {
   ArrayView of(Vector& vector) const { return vector.slab(first, std::ssize(views)); }
 
-  std::vector<Index> views;
+  ViewList views;
   Index first;
 };
 
-/// Returns n subsets, each of every n-th view. The first views of consecutive subsets are about 0.618 n apart (the
-/// golden ratio), so that each subset sees other directions than the ones just before it.
 std::vector<Subset> subsets_of(const Problem& problem, Index n) {
-  Index stride = n * 618 / 1000;
-  while (std::gcd(stride, n) != 1) ++stride;
   std::vector<Subset> subsets;
-  for (Index s = 0, first = 0; s < n; ++s) {
-    Subset& subset = subsets.emplace_back(Subset{{}, first});
-    for (Index view = s * stride % n; view < problem.b.shape[0]; view += n) subset.views.push_back(view);
-    first += std::ssize(subset.views);
+  Index first = 0;
+  for (const ViewList& views : ordered_subsets(all_views(problem.b.shape[0]), n)) {
+    subsets.push_back({views, first});
+    first += std::ssize(views);
   }
   return subsets;
 }
@@ -46,17 +41,19 @@ void os_sart(const Problem& problem) {
   Vector C = problem.volume();
   Vector update = problem.volume();
 
-  // Rs = 1 / (As 1),  C = 1 / max(As' 1)
+  // Rs = ws / (As 1),  C = 1 / max(As' ws), where the weights ws are 1 unless the caller gives them
   fill(whole_r, 1);
   for (const Subset& s : subsets) {
-    for (Index i = 0; i < std::ssize(s.views); ++i) assign(s.of(b).slab(i), problem.b.slab(s.views[i]));
+    gather(s.of(b), problem.b, s.views);
+    if (problem.weights) gather(s.of(whole_r), *problem.weights, s.views);
     fill(update, 1);
     A.forward(update, s.of(R), s.views);
     problem.invert_row_sums(s.of(R));
+    multiply(s.of(R), s.of(whole_r));
     A.adjoint(s.of(whole_r), update, s.views);
     raise_to(C, update);
   }
-  Problem::invert_column_sums(C);
+  const double step = Problem::invert_column_sums(C);
 
   problem.restore_state({}, {});
   do {
@@ -68,19 +65,14 @@ void os_sart(const Problem& problem) {
       A.adjoint(r, update, s.views);
       multiply(update, C);
       add(x, 1, update);
-      problem.constrain(x);
+      problem.finish_update(step);
     }
     problem.residual(whole_r);
-  } while (problem.end_iteration(norm(whole_r)));
+  } while (problem.end_iteration({problem.norm_of(whole_r)}));
 }
 
 }  // namespace
 
-const Solver kOsSart{.run = os_sart,
-                     .default_iterations = 10,
-                     .volumes = 2,
-                     .scans = 3,
-                     .passes_to_start = 2,
-                     .passes_per_iteration = 3};
+const Solver kOsSart{.run = os_sart, .volumes = 2, .scans = 3, .passes_to_start = 2, .passes_per_iteration = 3};
 
 }  // namespace ctrecon::solvers

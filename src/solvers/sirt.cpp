@@ -2,7 +2,8 @@
 //
 //   x <- x + C A' R (b - A x)
 //
-// R and C are diagonal matrices that hold the inverses of A's row sums and column sums.
+// R and C are diagonal matrices that hold the inverses of A's row sums and column sums. The caller's weights
+// multiply R, and the terms of the column sums.
 
 #include "solvers/problem.hpp"
 
@@ -17,33 +18,31 @@ void sirt(const Problem& problem) {
   Vector C = problem.volume();
   Vector update = problem.volume();
 
-  // R = 1 / (A 1),  C = 1 / (A' 1)
+  // R = w / (A 1),  C = 1 / (A' w)
   fill(update, 1);
   A.forward(update, R);
   problem.invert_row_sums(R);
+  problem.weigh(R);
   fill(r, 1);
+  problem.weigh(r);
   A.adjoint(r, C);
-  Problem::invert_column_sums(C);
+  const double step = Problem::invert_column_sums(C);
 
   problem.restore_state({}, {});
   problem.residual(r);
   do {
+    if (problem.x_was_edited()) problem.residual(r);
     multiply(r, R);
     A.adjoint(r, update);
     multiply(update, C);
     add(x, 1, update);
-    problem.constrain(x);
+    problem.finish_update(step);
     problem.residual(r);
-  } while (problem.end_iteration(norm(r)));
+  } while (problem.end_iteration({problem.norm_of(r)}));
 }
 
 }  // namespace
 
-const Solver kSirt{.run = sirt,
-                   .default_iterations = 100,
-                   .volumes = 2,
-                   .scans = 2,
-                   .passes_to_start = 3,
-                   .passes_per_iteration = 2};
+const Solver kSirt{.run = sirt, .volumes = 2, .scans = 2, .passes_to_start = 3, .passes_per_iteration = 2};
 
 }  // namespace ctrecon::solvers

@@ -23,7 +23,7 @@ struct Operand {
 
 /// A box of whole rows, with all its operands in the memory of one GPU or of the host.
 struct Chunk {
-  static constexpr std::size_t kMostOperands = 5;
+  static constexpr std::size_t kMostOperands = 8;
 
   /// If an operand reads adjacent rows, the box consists of whole slices or lies within one slice.
   Box box;

@@ -3,6 +3,7 @@
 // The vector operations, each as a function of one element's index. Both back ends compile them.
 
 #include <cmath>
+#include <cstring>
 #include <variant>
 
 #include "base/float_math.hpp"
@@ -47,11 +48,9 @@ struct RaiseTo {
   }
 };
 
-/// The common part of the gradient and the divergence: a vector field p over a volume, and a weight for the
-/// differences along each axis. Each member is in the order x, y, z.
-struct Differences {
-  float* p[3];
-  float weights[3];
+/// Finds the six neighbours of a voxel.
+struct Neighbours {
+  /// The size of the volume along x, y and z.
   Index size[3];
   /// The arrays may hold only a part of the volume. This is the index, in the whole volume, of their element 0.
   Index first;
@@ -65,6 +64,13 @@ struct Differences {
     const Index stride[3] = {1, size[0], size[0] * size[1]};
     for (int axis = 0; axis < 3; ++axis) step(axis, stride[axis], at[axis] > 0, at[axis] + 1 < size[axis]);
   }
+};
+
+/// The common part of the gradient and the divergence: a vector field p over a volume, and a weight for the
+/// differences along each axis. Each member is in the order x, y, z.
+struct Differences : Neighbours {
+  float* p[3];
+  float weights[3];
 };
 
 /// p += grad x, with weighted forward differences. The difference past the last voxel of an axis is 0.
@@ -109,20 +115,144 @@ struct LimitLengths {
   }
 };
 
-using Update = std::variant<Fill, Combine, Multiply, Invert, RaiseTo, AddGradient, AddDivergence, LimitLengths>;
+/// Limits a voxel to its bounds, or sets it to 0 outside the support. A NaN is kept.
+struct Limits {
+  /// This is null if every voxel belongs to the support.
+  const float* support;
+  float lower;
+  float upper;
+  CTRECON_HOST_DEVICE float applied_to(float value, Index i) const {
+    if (support != nullptr && support[i] == 0) return 0;
+    return value < lower ? lower : (value > upper ? upper : value);
+  }
+};
 
-/// The dot product of x and y, or the largest element of x if y is null. A NaN in x makes the result NaN.
-struct Reduction {
+struct Confine {
+  float* x;
+  Limits limits;
+  CTRECON_HOST_DEVICE void operator()(Index i) const { x[i] = limits.applied_to(x[i], i); }
+};
+
+/// y *= exp(-p)
+struct Attenuate {
+  float* y;
+  const float* p;
+  CTRECON_HOST_DEVICE void operator()(Index i) const { y[i] *= exponential(-p[i]); }
+};
+
+/// Turns projections into the weighted misfit, and keeps the plain misfit of the samples that have a weight.
+struct WeighMisfit {
+  float* projections;
+  float* misfit;
+  const float* b;
+  const float* weights;
+  CTRECON_HOST_DEVICE void operator()(Index i) const {
+    const float difference = projections[i] - b[i];
+    misfit[i] = weights[i] > 0 ? difference : 0;
+    projections[i] = weights[i] * difference;
+  }
+};
+
+/// The numbers of one step of relaxed OS-LALM; see solvers/relaxed_lalm.hpp.
+struct LalmCoefficients {
+  /// The factor that scales the gradient of a subset to that of all views.
+  float gradient_scale;
+  /// The new gradient's shares in g and in h.
+  float share_in_g;
+  float share_in_h;
+  float rho;
+  /// The strength of the penalty along x, y and z, and the difference at which it changes from square to linear.
+  float strengths[3];
+  float threshold;
+};
+
+/// One step of relaxed OS-LALM with Huber's penalty. It replaces the gradient by the next x.
+struct LalmStep {
+  float* gradient;
+  float* g;
+  float* h;
+  const float* majorizer;
   const float* x;
-  const float* y;
+  /// The values of x one slice earlier and later, which may lie in other pieces of a spread array.
+  const float* previous_slice;
+  const float* next_slice;
+  Limits limits;
+  Neighbours neighbours;
+  LalmCoefficients numbers;
 
+  CTRECON_HOST_DEVICE void operator()(Index i) const {
+    const float own = x[i];
+    const float zeta = numbers.gradient_scale * gradient[i];
+    const float new_g = g[i] + numbers.share_in_g * (zeta - g[i]);
+    const float new_h = h[i] + numbers.share_in_h * (majorizer[i] * own - zeta - h[i]);
+    g[i] = new_g;
+    h[i] = new_h;
+    float slope = numbers.rho * (majorizer[i] * own - new_h) + (1 - numbers.rho) * new_g;
+    float curvature = numbers.rho * majorizer[i];
+    const auto add_penalty = [&](int axis, float neighbour) {
+      // This is the curvature of the narrowest parabola that touches Huber's function here and lies above it.
+      const float difference = own - neighbour;
+      const float weight = numbers.strengths[axis] * reciprocal(greater(fabsf(difference) / numbers.threshold, 1));
+      slope += weight * difference;
+      curvature += 2 * weight;
+    };
+    neighbours.for_each_axis(i, [&](int axis, Index stride, bool has_previous, bool has_next) {
+      if (has_previous) add_penalty(axis, axis == 2 ? previous_slice[i] : x[i - stride]);
+      if (has_next) add_penalty(axis, axis == 2 ? next_slice[i] : x[i + stride]);
+    });
+    gradient[i] = limits.applied_to(curvature > 0 ? own - slope / curvature : own, i);
+  }
+};
+
+using Update = std::variant<Fill, Combine, Multiply, Invert, RaiseTo, AddGradient, AddDivergence, LimitLengths,
+                            Confine, Attenuate, WeighMisfit, LalmStep>;
+
+/// Computes one number from up to three arrays, in double precision.
+struct Reduction {
+  enum class Kind {
+    dot,             ///< the sum of x y
+    weighted_dot,    ///< the sum of x y w
+    masked_squares,  ///< the sum of x^2 where y is positive
+    magnitudes,      ///< the sum of |x|
+    distance,        ///< the sum of |x - y|
+    fingerprint,     ///< a sum that almost any change of x changes
+    largest,         ///< the largest x
+    largest_negated  ///< the largest -x
+  };
+
+  Kind kind;
+  const float* x = nullptr;
+  const float* y = nullptr;
+  const float* w = nullptr;
+
+  CTRECON_HOST_DEVICE bool is_sum() const { return kind != Kind::largest && kind != Kind::largest_negated; }
   /// Returns the result for no elements, with which a reduction starts.
-  CTRECON_HOST_DEVICE double initial_value() const { return y != nullptr ? 0 : -HUGE_VAL; }
+  CTRECON_HOST_DEVICE double initial_value() const { return is_sum() ? 0 : -HUGE_VAL; }
   CTRECON_HOST_DEVICE double term(Index i) const {
-    return y != nullptr ? double{x[i]} * double{y[i]} : double{x[i]};
+    const double value = x[i];
+    switch (kind) {
+      case Kind::dot: return value * y[i];
+      case Kind::weighted_dot: return value * y[i] * w[i];
+      case Kind::masked_squares: return y[i] > 0 ? value * value : 0;
+      case Kind::magnitudes: return fabs(value);
+      case Kind::distance: return fabs(value - y[i]);
+      case Kind::fingerprint: return hash_of(i);
+      case Kind::largest: return value;
+      case Kind::largest_negated: return -value;
+    }
+    return 0;
   }
   CTRECON_HOST_DEVICE double join(double a, double b) const {
-    return y != nullptr ? a + b : (a < b || std::isnan(b) ? b : a);
+    return is_sum() ? a + b : (a < b || std::isnan(b) ? b : a);
+  }
+
+  /// Returns 20 bits that depend on a value and its index. A double adds up 2^33 of them without rounding.
+  CTRECON_HOST_DEVICE double hash_of(Index i) const {
+    constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+    std::uint32_t bits = 0;
+    std::memcpy(&bits, x + i, sizeof bits);
+    const std::uint64_t mixed = (static_cast<std::uint64_t>(i) << 32 ^ bits) * kGoldenRatio;
+    return static_cast<double>((mixed ^ mixed >> 29) * kGoldenRatio >> 44);
   }
 };
 

@@ -6,75 +6,18 @@
 #include "devices/array_streams.hpp"
 #include "devices/gpus.hpp"
 #include "devices/host.hpp"
-#include "vectors/chunks.hpp"
-#include "vectors/gpu_vectors.hpp"
+#include "vectors/elementwise.hpp"
 
 namespace ctrecon {
 namespace {
 
+using vectors::apply;
 using vectors::Chunk;
-using vectors::Operand;
-using Operands = std::initializer_list<Operand>;
-
-Operand overwritten(ArrayView array) { return {array, Operand::Use::overwrite}; }
-Operand updated(ArrayView array) { return {array, Operand::Use::update}; }
-
-/// A CPU thread takes this many values at a time. The fixed size makes a sum independent of the number of threads.
-constexpr Index kValuesPerRun = Index{1} << 15;
-
-template <class Task>
-void for_each_run(Index count, Task task) {
-  static const Index threads = host_device().processors;
-#pragma omp parallel for num_threads(threads) if (count > kValuesPerRun)
-  for (Index first = 0; first < count; first += kValuesPerRun)
-    task(Range{first, std::min(first + kValuesPerRun, count)});
-}
-
-/// `update_for` takes a chunk, and returns the vectors::Update that works on the chunk's values.
-template <class UpdateFor>
-void apply(Operands operands, UpdateFor update_for) {
-  const ConstArrayView first = operands.begin()->array;
-  for (const Operand& operand : operands) {
-    // An operand of another shape is refused below, for that reason.
-    if (operand.array.data != first.data && operand.array.shape == first.shape) check_apart(first, operand.array);
-  }
-  vectors::compute_in_chunks(operands, [&](const Chunk& chunk) {
-    const auto update = update_for(chunk);
-    if (chunk.gpu) {
-      cuda::apply(*chunk.gpu, update, chunk.box.count());
-    } else {
-      for_each_run(chunk.box.count(), [&](Range run) {
-        const auto own = update;
-#pragma omp simd
-        for (Index i = run.begin; i < run.end; ++i) own(i);
-      });
-    }
-    return 0.0;
-  });
-}
-
-double joined(const vectors::Reduction& reduction, const std::vector<double>& partial_results) {
-  double result = reduction.initial_value();
-  for (const double partial : partial_results) result = reduction.join(result, partial);
-  return result;
-}
-
-double reduce_on_host(const vectors::Reduction& reduction, Index count) {
-  std::vector<double> partial_results(ceil_div(count, kValuesPerRun));
-  for_each_run(count, [&](Range run) {
-    double result = reduction.initial_value();
-    for (Index i = run.begin; i < run.end; ++i) result = reduction.join(result, reduction.term(i));
-    partial_results[run.begin / kValuesPerRun] = result;
-  });
-  return joined(reduction, partial_results);
-}
-
-/// Returns the result of a chunk: the dot product of two operands, or the largest value of one.
-double reduce_chunk(const Chunk& chunk) {
-  const vectors::Reduction reduction{chunk.values[0], chunk.values[1]};
-  return chunk.gpu ? cuda::reduce(*chunk.gpu, reduction, chunk.box.count())
-                   : reduce_on_host(reduction, chunk.box.count());
-}
+using vectors::for_each_run;
+using vectors::kValuesPerRun;
+using vectors::overwritten;
+using vectors::Reduction;
+using vectors::updated;
 
 void check_field(const Field& p) {
   for (int axis = 0; axis < 3; ++axis) check_apart(p[axis], p[(axis + 1) % 3]);
@@ -87,13 +30,11 @@ void check_field(const Field& p, ConstArrayView x) {
 
 /// The chunk's operands 1 to 3 are the field's components.
 vectors::Differences differences(const Chunk& chunk, const std::array<double, 3>& weights, const Shape& shape) {
-  vectors::Differences result{};
+  vectors::Differences result{vectors::neighbours_in(shape, chunk), {}, {}};
   for (int axis = 0; axis < 3; ++axis) {
     result.p[axis] = chunk.values[1 + axis];
     result.weights[axis] = static_cast<float>(weights[axis]);
-    result.size[axis] = shape[2 - axis];
   }
-  result.first = whole(shape).offset(chunk.box);
   return result;
 }
 
@@ -209,15 +150,11 @@ void raise_to(ArrayView y, ConstArrayView least) {
   });
 }
 
-double dot(ConstArrayView x, ConstArrayView y) {
-  return joined({x.data, y.data}, vectors::compute_in_chunks({{x}, {y}}, reduce_chunk));
-}
+double dot(ConstArrayView x, ConstArrayView y) { return vectors::reduce(Reduction::Kind::dot, {{x}, {y}}); }
 
 double norm(ConstArrayView x) { return std::sqrt(dot(x, x)); }
 
-double largest(ConstArrayView x) {
-  return joined({x.data, nullptr}, vectors::compute_in_chunks({Operand{x}}, reduce_chunk));
-}
+double largest(ConstArrayView x) { return vectors::reduce(Reduction::Kind::largest, {vectors::Operand{x}}); }
 
 void add_gradient(const Field& p, const std::array<double, 3>& weights, ConstArrayView x) {
   check_field(p, x);

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference/footprints.hpp"
+
 namespace ctrecon::reference {
 namespace {
 
@@ -78,6 +80,7 @@ double ray_sum(const ReferenceOperator& op, const Voxel& pixel, const Voxels& wi
   switch (op.model) {
     case Model::interpolated: trace_samples(Line(op, pixel), within, add); break;
     case Model::siddon: trace_lengths(Line(op, pixel), within, add); break;
+    case Model::footprint: break;  // See FootprintReference.
   }
   return sum;
 }
@@ -143,11 +146,20 @@ double unmatched_at(const ReferenceOperator& op, const Voxel& voxel, const Sampl
 std::vector<double> ReferenceOperator::apply(const Samples& input, std::span<const Voxel> outputs) const {
   const Voxels all(GridSize::Zero(), grid.size() - GridSize::Ones());
   std::vector<double> values(outputs.size());
+  std::optional<FootprintReference> footprints;
+  if (model == Model::footprint && operation != OperatorKind::unmatched) footprints.emplace(geometry, grid);
 #pragma omp parallel for schedule(dynamic, 8)
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    values[i] = operation == OperatorKind::forward
-                    ? ray_sum(*this, outputs[i], all, input)
-                    : (operation == OperatorKind::adjoint ? adjoint_at : unmatched_at)(*this, outputs[i], input);
+    const Voxel& at = outputs[i];
+    switch (operation) {
+      case OperatorKind::forward:
+        values[i] = footprints ? footprints->forward_at(at, input) : ray_sum(*this, at, all, input);
+        break;
+      case OperatorKind::adjoint:
+        values[i] = footprints ? footprints->adjoint_at(at, input) : adjoint_at(*this, at, input);
+        break;
+      case OperatorKind::unmatched: values[i] = unmatched_at(*this, at, input); break;
+    }
   }
   return values;
 }
@@ -157,6 +169,10 @@ Deviation ReferenceOperator::deviation(const Spots& spots, const Samples& input,
   double allowed = std::max(2e-5, 1e-8 * static_cast<double>(grid.size().maxCoeff()));
   if (operation == OperatorKind::forward && model == Model::interpolated && precision == Precision::fast)
     allowed += 6e-3;
+  // The edges of a shadow are float32 coordinates on the detector or in the volume.
+  if (model == Model::footprint)
+    allowed =
+        2e-5 + 2e-7 * static_cast<double>(std::max({geometry.rows(), geometry.columns(), grid.size().maxCoeff()}));
   if (operation == OperatorKind::unmatched) allowed = allowed_by_voxels(geometry, precision);
   return {spots.values, apply(input, spots.voxels), allowed};
 }

@@ -20,6 +20,8 @@ inline constexpr std::array kMatchedKinds{Kind{"interpolated forward", OperatorK
                                           Kind{"interpolated adjoint", OperatorKind::adjoint, Model::interpolated},
                                           Kind{"siddon forward", OperatorKind::forward, Model::siddon},
                                           Kind{"siddon adjoint", OperatorKind::adjoint, Model::siddon}};
+inline constexpr std::array kFootprintKinds{Kind{"footprint forward", OperatorKind::forward, Model::footprint},
+                                            Kind{"footprint adjoint", OperatorKind::adjoint, Model::footprint}};
 inline constexpr Kind kUnmatchedKind{"unmatched", OperatorKind::unmatched, Model::interpolated};
 inline constexpr std::array kAllKinds{kMatchedKinds[0], kMatchedKinds[1], kMatchedKinds[2], kMatchedKinds[3],
                                       kUnmatchedKind};

@@ -18,7 +18,8 @@ from ._files import (
 )
 from ._geometry import Geometry, Grid, even_angles, field_of_view, simulate
 from ._migration import from_astra, from_tigre
-from ._projector import Projector, solve
+from ._projector import Projector
+from ._solve import solve
 
 __version__ = _core.version()
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from os import PathLike
-from typing import Literal, Required, TypeAlias, TypedDict
+from typing import Any, Literal, Required, TypeAlias, TypedDict
 
 from numpy.typing import ArrayLike
 
@@ -137,7 +137,7 @@ class PlanOptions(FdkOptions, total=False):
 
 
 class ProjectorOptions(DeviceOptions, total=False):
-    model: Literal["interpolated", "siddon"]
+    model: Literal["interpolated", "siddon", "footprint"]
 
 
 class CallOptions(TypedDict, total=False):
@@ -147,10 +147,17 @@ class CallOptions(TypedDict, total=False):
 
 
 class SolverOptions(TypedDict, total=False):
-    method: Literal["sirt", "os-sart", "cgls", "fista-tv"]
+    method: Literal["sirt", "os-sart", "cgls", "fista-tv", "pwls"]
     iterations: int
     non_negative: bool
     subsets: int
     tv_weight: float
+    smoothness: float
+    lower_bound: float
+    upper_bound: float
+    weights: Any
+    support: Any
+    proximal_step: Callable[[Any, float], Any]
+    on_volume: Callable[[int, Any], object]
     on_iteration: Callable[[int, float], object]
     on_progress: ProgressCallback

@@ -9,7 +9,7 @@ from ._arrays import Shape, borrow_input, borrow_output
 from ._errors import InputError
 from ._geometry import Geometry, Grid
 from ._operator import Operator
-from ._options import CallOptions, ProgressCallback, ProjectorOptions, SolverOptions
+from ._options import CallOptions, ProgressCallback, ProjectorOptions
 
 
 def list_of_views(views: Any) -> list[int]:
@@ -51,7 +51,7 @@ class Projector(Operator):
     def unmatched_backproject(self, projections: Any, out: Any = None, **options: Unpack[CallOptions]) -> Any:
         """Backprojects voxel by voxel, which is faster than `adjoint` and close to it on smooth projections.
 
-        It is not the exact adjoint of either model."""
+        It is not the exact adjoint of any model."""
         return self._apply(self._core.unmatched_backproject, "projections", projections, out, **options)
 
     def _apply(
@@ -86,20 +86,3 @@ class Projector(Operator):
         with self._exclusive_call():
             operation(source.export(), target.export(), indices, bool(accumulate), stream, on_progress)
         return out
-
-
-def solve(A: Projector, b: Any, x: Any = None, **options: Unpack[SolverOptions]) -> tuple[Any, list[float]]:
-    """Solves A x = b. Returns x, and |b - A x| / |b| after each iteration.
-
-    If `x` is given, the solver starts from its values and updates it in place. Otherwise it starts from zeros, in
-    an array of the library and on the device of `b`. The options are `method`, `iterations`, `non_negative`,
-    `subsets`, `tv_weight`, `on_iteration` and `on_progress`."""
-    if not isinstance(A, Projector):
-        raise TypeError(f"A must be a ctrecon.Projector, not a {type(A).__module__}.{type(A).__name__}")
-    measured = borrow_input(b, "b", is_scan=True)
-    if x is None:
-        x = measured.empty(A.grid.shape)
-        x[...] = 0
-    with A._exclusive_call():
-        residuals = A._core.solve(measured.export_when_ready(), borrow_output(x, "x").export_when_ready(), options)
-    return x, residuals

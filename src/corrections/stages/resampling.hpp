@@ -1,0 +1,107 @@
+#pragma once
+
+// Resamples an upright virtual detector onto a rolled or tilted one, and applies the exact transpose. The weights
+// are in geometry/pixel_map.hpp.
+
+#include "corrections/stages/row_span.hpp"
+#include "geometry/pixel_map.hpp"
+
+namespace ctrecon {
+
+/// The weights cost more than their use, so one call serves up to this many views that have the same map.
+inline constexpr int kViewsResampledAtOnce = 8;
+
+/// What the resampling and its transpose share. A call takes `views` views, from that of its span on.
+struct Resampling {
+  CTRECON_HOST_DEVICE PixelWeights weights_of(int column, int row) const {
+    return {map.to_upright.image_of(center_of(column, 0), center_of(row, 1)), map.turns_pixels};
+  }
+
+  CTRECON_HOST_DEVICE float center_of(int index, int axis) const {
+    return static_cast<float>(index) + 0.5F - map.middle[axis];
+  }
+
+  /// Returns the first pixel of the block whose center lies at `position` or beyond, or else the block's end.
+  CTRECON_HOST_DEVICE int first_from(float position, int axis) const {
+    const auto first = static_cast<float>(input.first[axis]);
+    const float index = ceilf(position + map.middle[axis] - 0.5F);
+    return static_cast<int>(lesser(greater(index, first), first + static_cast<float>(input.size[axis])));
+  }
+
+  CTRECON_HOST_DEVICE void add_to(float (&sums)[kViewsResampledAtOnce], float factor, int column, int row,
+                                  int first_view) const {
+    const float* const value = row_of(input, row, first_view) + (column - input.first[0]);
+    CTRECON_UNROLL
+    for (int i = 0; i < kViewsResampledAtOnce; ++i) {
+      if (i < views) sums[i] += factor * value[i * input.stride[2]];
+    }
+  }
+
+  Block<const float> input;
+  Block<float> output;
+  PixelMap map;
+  int views;
+};
+
+/// Adds the virtual pixels of the input to the real pixels of the output. Those outside the input count as 0.
+struct ResampleToDetector : Resampling {
+  CTRECON_HOST_DEVICE void operator()(const RowSpan& span) const {
+    for (int x = span.begin; x < span.end; ++x) {
+      const PixelWeights weights = weights_of(x, span.row);
+      int begin[2];
+      int end[2];
+      for (int axis = 0; axis < 2; ++axis) {
+        begin[axis] = first_from(weights.center(axis) - weights.reach(axis), axis);
+        end[axis] = first_from(weights.center(axis) + weights.reach(axis), axis);
+      }
+      float sums[kViewsResampledAtOnce] = {};
+      for (int row = begin[1]; row < end[1]; ++row) {
+        for (int column = begin[0]; column < end[0]; ++column)
+          add_to(sums, weights.at(center_of(column, 0), center_of(row, 1)), column, row, span.view);
+      }
+      float* const pixel = row_of(output, span) + (x - output.first[0]);
+      CTRECON_UNROLL
+      for (int i = 0; i < kViewsResampledAtOnce; ++i) {
+        if (i < views) pixel[i * output.stride[2]] += sums[i];
+      }
+    }
+  }
+};
+
+/// Sets the virtual pixels of the output to the transpose of ResampleToDetector, applied to the input's real
+/// pixels. Each virtual pixel collects its own terms, so the sums have a fixed order.
+struct SpreadToUpright : Resampling {
+  CTRECON_HOST_DEVICE void operator()(const RowSpan& span) const {
+    for (int x = span.begin; x < span.end; ++x) {
+      float least[2] = {INFINITY, INFINITY};
+      float most[2] = {-INFINITY, -INFINITY};
+      int images = 0;
+      for (int corner = 0; corner < 4; ++corner) {
+        const Homography::Image image =
+            map.to_detector.image_of(center_of(x, 0) + (corner % 2 == 0 ? -map.reach[0] : map.reach[0]),
+                                     center_of(span.row, 1) + (corner < 2 ? -map.reach[1] : map.reach[1]));
+        images += image.exists ? 1 : 0;
+        for (int axis = 0; axis < 2; ++axis) {
+          least[axis] = lesser(least[axis], image.exists ? image.center[axis] : -INFINITY);
+          most[axis] = greater(most[axis], image.exists ? image.center[axis] : INFINITY);
+        }
+      }
+      // The image of a rectangle across the horizon has no bounds, and one beyond the horizon has no image.
+      if (images == 0) most[1] = least[1];
+      const int begin[2] = {first_from(least[0], 0), first_from(least[1], 1)};
+      const int end[2] = {first_from(most[0], 0), first_from(most[1], 1)};
+      float sums[kViewsResampledAtOnce] = {};
+      for (int row = begin[1]; row < end[1]; ++row) {
+        for (int column = begin[0]; column < end[0]; ++column)
+          add_to(sums, weights_of(column, row).at(center_of(x, 0), center_of(span.row, 1)), column, row, span.view);
+      }
+      float* const pixel = row_of(output, span) + (x - output.first[0]);
+      CTRECON_UNROLL
+      for (int i = 0; i < kViewsResampledAtOnce; ++i) {
+        if (i < views) pixel[i * output.stride[2]] = sums[i];
+      }
+    }
+  }
+};
+
+}  // namespace ctrecon

@@ -57,14 +57,18 @@ struct Window {
   bool __device__ is_empty() const { return columns == 0; }
   bool __device__ fits() const { return columns <= kWindowColumns && rows <= kWindowRows; }
 
-  int left;
-  int bottom;
+  /// The offset of the first pixel in the layout, which has far fewer than 2^31 values, and in a table of the
+  /// window's own stride that starts with the layout's first pixel.
+  int in_layout;
+  int in_table;
   int columns;
   int rows;
 };
 
 /// `x` and `y` are the block's lower corner. A window that cannot be bounded is made too large to fit.
-__device__ Window window_of(const FootprintView& view, const ColumnLayout& layout, float x, float y, int slice) {
+__device__ Window window_of(const FootprintBatch& batch, int index, float x, float y, int slice) {
+  const FootprintView& view = batch.views[index];
+  const ColumnLayout& layout = batch.layout;
   constexpr float kRounding = 0.05F;
   float least[2] = {INFINITY, INFINITY};
   float most[2] = {-INFINITY, -INFINITY};
@@ -91,7 +95,8 @@ __device__ Window window_of(const FootprintView& view, const ColumnLayout& layou
   const int last_left = max(layout.columns - ColumnLayout::kLeastColumns, 0);
   const int left = floor_within(least[0], 0, last_left);
   const int bottom = floor_within(least[1], 0, layout.rows) & ~1;
-  return {left, bottom, floor_within(most[0], 0, last_left) + ColumnLayout::kLeastColumns - left,
+  return {static_cast<int>(layout.offset(left, index)) + bottom, left * kWindowRows + bottom,
+          floor_within(most[0], 0, last_left) + ColumnLayout::kLeastColumns - left,
           floor_within(most[1], 0, layout.rows) + 1 - bottom};
 }
 
@@ -148,7 +153,7 @@ __global__ void __launch_bounds__(kThreads, 3)
   const int slice = voxels.first[2] + first[2];
   const float corner_x = batch.center_of(voxels.first[0] + first[0], 0) - 0.5F;
   const float corner_y = batch.center_of(voxels.first[1] + first[1], 1) - 0.5F;
-  if (thread < layout.views) windows[thread] = window_of(batch.views[thread], layout, corner_x, corner_y, slice);
+  if (thread < layout.views) windows[thread] = window_of(batch, thread, corner_x, corner_y, slice);
   if (__syncthreads_or(thread < layout.views && !windows[thread].is_empty()) == 0) return;
 
   // Each copy takes two rows, and the threads cover several columns of the window at once.
@@ -156,17 +161,19 @@ __global__ void __launch_bounds__(kThreads, 3)
   constexpr int kColumnsAtOnce = kThreads / kThreadsPerColumn;
   const int copied_row = thread < kColumnsAtOnce * kThreadsPerColumn ? thread % kThreadsPerColumn * 2 : kWindowRows;
   const int copied_column = thread / kThreadsPerColumn;
+  const auto column_stride = static_cast<int>(layout.column_stride);
+  const unsigned tables = biased_address(copies[0]);
   const auto start_copying = [&](int view) {
     const Window window = windows[view];
     if (!window.fits() || copied_row >= window.rows) return;
-    const float2* from = lines + layout.offset(window.left + copied_column, view) + window.bottom + copied_row;
-    auto to = static_cast<unsigned>(
-        __cvta_generic_to_shared(&copies[view % 2][copied_column * kWindowRows + copied_row]));
-#pragma unroll 1
-    for (int column = copied_column; column < window.columns; column += kColumnsAtOnce) {
-      start_copy(to, from);
-      to += kColumnsAtOnce * kWindowRows * sizeof(float2);
-      from += kColumnsAtOnce * layout.column_stride;
+    const int from = window.in_layout + copied_column * column_stride + copied_row;
+    const unsigned to =
+        tables + (kIndexBias + view % 2 * kWindowColumns * kWindowRows + copied_column * kWindowRows + copied_row) *
+                     unsigned{sizeof(float2)};
+#pragma unroll
+    for (int column = 0; column < kWindowColumns; column += kColumnsAtOnce) {
+      if (copied_column + column >= window.columns) break;
+      start_copy(to + column * kWindowRows * sizeof(float2), lines + (from + column * column_stride));
     }
   };
 
@@ -200,8 +207,8 @@ __global__ void __launch_bounds__(kThreads, 3)
           weights[k] = factor * (shadow.box_share_left_of(edge + static_cast<float>(k + 1)) -
                                  shadow.box_share_left_of(edge + static_cast<float>(k)));
         }
-        const unsigned table = biased_address(copies[index % 2]) +
-                               ((column - window.left) * kWindowRows - window.bottom) * int{sizeof(float2)};
+        const unsigned table =
+            tables + ((index % 2 * kWindowColumns + column) * kWindowRows - window.in_table) * int{sizeof(float2)};
         __any_sync(kWholeWarp, weights[2] != 0) ? add_from_window<3>(table, weights, faces, sums)
                                                 : add_from_window<2>(table, weights, faces, sums);
       } else {

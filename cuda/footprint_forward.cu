@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <climits>
-#include <cstdlib>
 
 #include "footprint_kernels.hpp"
 #include "kernel_launch.hpp"
@@ -353,11 +352,10 @@ void add_shadows(const FootprintBatch& batch, const Block<const float>& voxels, 
   };
   // Tall bricks waste the fewest lanes, but must leave a third of the memory to the lists of enough warps.
   Index slices = kMostSlices;
-  if (const char* e = getenv("FP_SLICES")) slices = atoi(e);
   while (table_bytes(slices) > shared_bytes * 2 / 3) slices -= kGroupRows;
   slices = ceil_div(voxels.size[2], ceil_div(voxels.size[2], slices));
-  Index most_warps = std::min<Index>((shared_bytes - table_bytes(slices)) / Index{sizeof(Visits)}, kMostWarps);
-  if (const char* e = getenv("FP_WARPS")) most_warps = atoi(e);
+  const Index most_warps =
+      std::min<Index>((shared_bytes - table_bytes(slices)) / Index{sizeof(Visits)}, kMostWarps);
   // All warps get about the same number of views. A few more warps than views still speed up the brick's load.
   const Index views = batch.layout.views;
   const Index warps = std::max(ceil_div(views, ceil_div(views, most_warps)), std::min<Index>(most_warps, 8));

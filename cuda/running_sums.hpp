@@ -27,9 +27,12 @@ __device__ __forceinline__ unsigned biased_index(float t, float count) {
   return __float_as_uint(__fmaf_rd(t, count, 0x1p23F));
 }
 
-/// Returns the address of a table in shared memory, less the bias that biased_index() adds.
+/// Returns the address of a table in shared memory, less the bias that biased_index() adds. The compiler must not
+/// see through the subtraction, as it would repeat it for every load.
 __device__ __forceinline__ unsigned biased_address(const float2* table) {
-  return static_cast<unsigned>(__cvta_generic_to_shared(table)) - kIndexBias * unsigned{sizeof(float2)};
+  unsigned address = static_cast<unsigned>(__cvta_generic_to_shared(table)) - kIndexBias * unsigned{sizeof(float2)};
+  asm volatile("" : "+r"(address));
+  return address;
 }
 
 __device__ __forceinline__ const float2* shared_line(unsigned table, unsigned index) {

@@ -36,6 +36,7 @@ ctrecon_add_tests(engine_tests
   operators/spread_operators_test.cpp
   projectors/footprint_test.cpp
   projectors/projector_accuracy_test.cpp
+  solvers/open_solve_test.cpp
   solvers/solvers_test.cpp
   vectors/spread_vector_test.cpp
   vectors/vector_test.cpp)
@@ -77,6 +78,7 @@ ctrecon_add_tests(unit_tests
   preview/middle_slices_test.cpp
   reference/fdk_test.cpp
   scan/scan_file_test.cpp
+  solvers/domain_test.cpp
   volumes/volume_format_test.cpp)
 target_link_libraries(unit_tests PRIVATE ctrecon_hdf5)
 target_compile_definitions(unit_tests PRIVATE CTRECON_DATA="${PROJECT_SOURCE_DIR}/data")

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "calibration/hardening_edges.hpp"
+#include "corrections/median.hpp"
 
 namespace ctrecon::hardening {
 namespace {
@@ -14,12 +15,6 @@ struct Corner {
   Index x;
   Index y;
 };
-
-float upper_quartile(std::vector<float> values) {
-  const auto quartile = values.begin() + std::lround(0.75 * static_cast<double>(values.size() - 1));
-  std::nth_element(values.begin(), quartile, values.end());
-  return *quartile;
-}
 
 /// Returns the runs of at least two cells that hold only flat voxels.
 std::vector<std::vector<Corner>> runs_of_cells(const Flags& flat, Index cell) {
@@ -110,7 +105,8 @@ void Regions::add_robustly_to(Unevenness& sum, const Curve& curve) const {
   // Each region gets Cauchy's weight for its variance. The scale of the weights is never below a deviation of 0.3%,
   // which nobody would see.
   const double visible = 0.003 * object_sums_.dot(curve) / object_voxels_;
-  const double scale = std::max(4.0 * upper_quartile(variances), visible * visible);
+  std::vector<float> reordered = variances;
+  const double scale = std::max(4.0 * quantile(reordered, 0.75), visible * visible);
   for (std::size_t i = 0; i < regions_.size(); ++i) {
     const auto powers = powers_in(regions_[i]);
     sum.covariance += row_weight_ / (1 + variances[i] / scale) * powers.transpose().lazyProduct(powers);

@@ -5,7 +5,7 @@
 namespace ctrecon {
 
 /// Writes a box of its input as it is. With a source that has stages, it corrects a scan on the devices, as a
-/// solver needs it. It also writes a solver's volume. A step has Buffers::layers views and Buffers::scratch rows.
+/// solver needs it. A step has Buffers::layers views and Buffers::scratch rows.
 struct CopyOperation final : Operation {
   explicit CopyOperation(const Shape& shape) : CopyOperation(shape, whole(shape)) {}
   /// The output has the shape of `copied`, which is a box of the input.

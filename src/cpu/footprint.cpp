@@ -185,6 +185,8 @@ class FootprintBackprojection final : public FootprintComputation<FootprintAdjoi
  private:
   void sum_along_columns(const Block<const float>& pixels, const DetectorPiece& piece) const {
     const SecantBatch batch = operation_.secants_of(piece);
+    if (batch.layout.columns < ColumnLayout::kLeastColumns)
+      std::fill_n(pixel_sums_.get(), batch.layout.count(), 0.0F);
     for_each_pixel_group(batch, [&](int view, int row, int first, int count, const float* secants) {
       const float* const from = &pixels.at(first, row, view);
       for (int i = 0; i < count; ++i) {

@@ -20,6 +20,9 @@
 
 namespace ctrecon {
 
+/// No half width is taken to be less than this many pixels, so that it can be divided by.
+inline constexpr float kThinnestShadow = 1e-6F;
+
 /// The shadow of a column of voxels, seen along z.
 struct VoxelShadow {
   CTRECON_HOST_DEVICE float left() const { return center - half_wide - half_narrow; }
@@ -66,7 +69,6 @@ struct FootprintView {
   /// Returns the shadow of the voxels whose centers lie at (x, y). The projection is taken to be linear across
   /// them.
   CTRECON_HOST_DEVICE VoxelShadow shadow_at(float x, float y) const {
-    constexpr float kThinnest = 1e-6F;
     VoxelShadow shadow{};
     shadow.depth = depth_at(x, y);
     shadow.magnification = is_ahead(shadow.depth) ? reciprocal(shadow.depth) : 0;
@@ -75,8 +77,8 @@ struct FootprintView {
     const float along_y = fabsf(column[1] - shadow.center * depth[1]) * (0.5F * shadow.magnification);
     const bool is_trapezoid = shape == ShadowShape::both_sides;
     const float chosen = shape == ShadowShape::side_along_x ? along_x : along_y;
-    shadow.half_wide = greater(is_trapezoid ? greater(along_x, along_y) : chosen, kThinnest);
-    shadow.half_narrow = is_trapezoid ? greater(lesser(along_x, along_y), kThinnest) : 0;
+    shadow.half_wide = greater(is_trapezoid ? greater(along_x, along_y) : chosen, kThinnestShadow);
+    shadow.half_narrow = is_trapezoid ? greater(lesser(along_x, along_y), kThinnestShadow) : 0;
     return shadow;
   }
 

@@ -5,7 +5,6 @@
 #include "devices/early_start.hpp"
 #include "fdk/mask.hpp"
 #include "files/output_places.hpp"
-#include "jobs/edited_sink.hpp"
 #include "jobs/scan_solution.hpp"
 #include "output/checkpoint_file.hpp"
 #include "output/volume_output.hpp"
@@ -79,17 +78,18 @@ std::vector<double> IterateJob::run() const {
                   {"residuals", solution.residuals},
                   {"projector", name_of(work.model())}};
   if (solution.smoothness) results["smoothness"] = *solution.smoothness;
-  // If the caller's callback ended the solver early, the volume is not this job's result and gets no job_id.
-  Sink& sink = *volume.begin(solution.is_complete ? record_.json(results) : record_.json_without_id(results),
-                             reconstruction_units(options_.hounsfield));
   const std::shared_ptr<const MetalModel> metal = ScanContents::of(scan_).metal();
-  EditedSink edited(sink, grid_.size().x(), [&](const Box& box, float* values) {
+  const std::function<void(const Box&, float*)> edit = [&](const Box& box, float* values) {
     if (metal) add_metal(*metal, grid_, box, values);
     clear_outside(mask, box, values);
     if (const std::optional<Rescaling> rescaling = rescaling_)
       std::transform(values, values + box.count(), values, [&](float value) { return rescaling->of(value); });
-  });
-  work.write(metal || options_.mask != Mask::none || rescaling_ ? edited : sink);
+  };
+  // If the caller's callback ended the solver early, the volume is not this job's result and gets no job_id.
+  volume.write(work.volume(), work.domain().wanted,
+               solution.is_complete ? record_.json(results) : record_.json_without_id(results),
+               reconstruction_units(options_.hounsfield),
+               metal || options_.mask != Mask::none || rescaling_ ? edit : nullptr);
   volume.commit(StopToken::at_end(solver.on_progress));
   checkpoints->remove();
   return solution.residuals;

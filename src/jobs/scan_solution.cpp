@@ -16,7 +16,7 @@ namespace {
 Eigen::AlignedBox3d extent_to_solve(const PreparedScan& prepared, const Scan& scan, const Grid& wanted,
                                     const IterateOptions& options) {
   if (!options.surroundings) return {};
-  return object_extent(prepared.uncorrected(), scan.geometry(), wanted,
+  return object_extent(prepared.sampled(), scan.geometry(), wanted,
                        StopToken::at_start(options.solver.on_progress));
 }
 
@@ -50,11 +50,6 @@ ScanSolution::ScanSolution(const Scan& scan, const Grid& wanted, const IterateOp
       domain_(scan.geometry(), wanted, extent_to_solve(*prepared_, scan, wanted, options)),
       projector_(options.projector) {
   projector_.model = solvers::model_for(options, domain_.geometry, domain_.grid);
-  if (projector_.model != options.projector.model && options.solver.method != Method::pwls)
-    notify(projector_.on_notice, "the voxels are finer than the rays' spacing, so the footprint projector is used");
-  solvers::check_rays_meet_the_voxels(projector_.model, domain_.geometry, domain_.grid, projector_.on_notice);
-  notify_of_domain(domain_, scan, projector_.on_notice);
-
   // The layout of the larger volume leaves room for the smaller one too.
   const VectorCounts counts = solvers::vectors_needed(options.solver);
   const auto& coarse = domain_.surroundings;
@@ -67,6 +62,10 @@ ScanSolution::ScanSolution(const Scan& scan, const Grid& wanted, const IterateOp
   }
   A_.emplace(domain_.grid, domain_.geometry, projector_);
   if (!coarse_is_larger) places_ = A_->spread(counts.volumes, counts.scans, scratch_folder);
+  if (projector_.model != options.projector.model && options.solver.method != Method::pwls)
+    notify(projector_.on_notice, "the voxels are finer than the rays' spacing, so the footprint projector is used");
+  solvers::check_rays_meet_the_voxels(projector_.model, domain_.geometry, domain_.grid, projector_.on_notice);
+  notify_of_domain(domain_, scan, projector_.on_notice);
   // This refuses a scan that FDK cannot take, and gives FDK's warnings, also if a checkpoint replaces the start.
   if (options.start == Start::fdk) starting_fdk(domain_.grid, projector_.on_notice);
 }
@@ -91,21 +90,16 @@ Fdk ScanSolution::starting_fdk(const Grid& grid, const NoticeCallback& on_notice
   }
 }
 
-void ScanSolution::copy(const Source& source, const Shape& shape, const Box& box, Sink& sink,
-                        double fraction_done) const {
-  Runner(std::make_shared<CopyOperation>(shape, box), {.devices = projector_.devices,
-                                                       .host_memory = projector_.host_memory,
-                                                       .on_notice = projector_.on_notice,
-                                                       .fault_hook = {},
-                                                       .sharers = 2})
-      .run(source, sink, standstill(fraction_done));
-}
-
 void ScanSolution::read() {
   const Shape shape = domain_.geometry.shape();
   const auto read_into = [&](std::optional<Vector>& vector, const Source& source) {
-    copy(source, scan_.geometry().shape(), domain_.samples,
-         *array_sink(vector.emplace(shape, places_.scans), shape, kProjectionArray), 0);
+    const RunnerOptions devices{.devices = projector_.devices,
+                                .host_memory = projector_.host_memory,
+                                .on_notice = projector_.on_notice,
+                                .fault_hook = {},
+                                .sharers = 2};
+    Runner(std::make_shared<CopyOperation>(scan_.geometry().shape(), domain_.samples), devices)
+        .run(source, *array_sink(vector.emplace(shape, places_.scans), shape, kProjectionArray), standstill(0));
   };
   read_into(b_, prepared_->source());
   if (options_.solver.method == Method::pwls) {
@@ -173,11 +167,6 @@ solvers::Solution ScanSolution::solve(solvers::Checkpoints& checkpoints) {
   b_.reset();
   weights_.reset();
   return solution;
-}
-
-void ScanSolution::write(Sink& sink) const {
-  const Shape shape = domain_.grid.shape();
-  copy(*array_source(x_.value(), shape, kVoxelArray), shape, domain_.wanted, sink, 1);
 }
 
 }  // namespace ctrecon

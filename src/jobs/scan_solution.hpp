@@ -26,14 +26,12 @@ class ScanSolution {
   void read();
   /// Call it after read(). It frees all vectors but the volume.
   solvers::Solution solve(solvers::Checkpoints& checkpoints);
-  /// Call it after solve(). It writes the wanted voxels.
-  void write(Sink& sink) const;
+  /// Call it after solve(). The volume has the shape of the domain's grid.
+  ConstArrayView volume() const { return x_.value(); }
 
  private:
   /// Returns the FDK that computes a first volume. Throws InputError if FDK cannot take the scan.
   Fdk starting_fdk(const Grid& grid, const NoticeCallback& on_notice) const;
-  /// Copies a box of a source to a sink on the job's devices.
-  void copy(const Source& source, const Shape& shape, const Box& box, Sink& sink, double fraction_done) const;
   /// Solves with a projector. Its progress runs over the given part of the job's.
   solvers::Solution solve_with(Projector& A, ArrayView x, solvers::RunContext context, double first_fraction,
                                double last_fraction) const;

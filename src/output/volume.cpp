@@ -1,6 +1,7 @@
 #include "ctrecon/volume.hpp"
 
 #include "corrections/corrected_source.hpp"
+#include "devices/array_streams.hpp"
 #include "devices/host.hpp"
 #include "output/volume_output.hpp"
 
@@ -14,7 +15,8 @@ Volume read_volume(const std::filesystem::path& path) {
 
 void write_volume(const Grid& grid, ConstArrayView values, const Output& output, const NoticeCallback& on_notice) {
   VolumeOutput volume(grid, output, {}, WarningLog(on_notice));
-  volume.write(values, Json::object());
+  check_array(values, grid.shape(), kVoxelArray);
+  volume.write(values, whole(values.shape), Json::object());
   volume.commit();
 }
 

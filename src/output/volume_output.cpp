@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
 #include <cmath>
 
 #include "base/notice.hpp"
 #include "base/standard_streams.hpp"
 #include "base/stopwatch.hpp"
+#include "base/tasks.hpp"
 #include "ctrecon/errors.hpp"
 #include "devices/array_streams.hpp"
 #include "devices/host.hpp"
@@ -193,20 +195,28 @@ Sink& VolumeOutput::open_slab(VolumeHeader header, const StopToken& stop) {
   return slab.sink.emplace(slab.recorder, header.type, header.window.value_or(VoxelWindow{}), is_slab_file);
 }
 
-void VolumeOutput::write(ConstArrayView values, const Json& record, const char* units) {
-  check_array(values, grid_.shape(), kVoxelArray);
+void VolumeOutput::write(ConstArrayView values, const Box& box, const Json& record, const char* units,
+                         const std::function<void(const Box&, float*)>& edit) {
+  const Box all = whole(grid_.shape());
   Sink& sink = *begin(record, units);
-  const Box all = whole(values.shape);
-  if (values.memory == Memory::host) return sink.write(all, values.data);
+  if (values.memory == Memory::host && box == whole(values.shape) && !edit) return sink.write(all, values.data);
   const ArrayPieces array(values);
   array.wait_for_gpus();
-  const Index most_values = std::max(std::min(buffer_bytes() / 8, 32 * kMiB) / kFloatBytes, all.x.size());
-  std::vector<float> copy;
-  for (const Box& box : contiguous_pieces(all, most_values)) {
-    copy.resize(box.count());
-    array.copy_to(piece_on_host(box, copy.data()));
-    sink.write(box, copy.data());
-  }
+  // Some threads fetch their pieces while others write. A file that takes one writer at a time needs only a few.
+  const Index buffer_values = std::min(buffer_bytes() / 8, 128 * kMiB) / kFloatBytes;
+  const Index threads = std::clamp<Index>(buffer_values / (kMiB / kFloatBytes), 1,
+                                          sink.storage().parallel || edit ? kTransferThreads : 4);
+  const std::vector<Box> pieces = contiguous_pieces(all, std::max(buffer_values / threads, all.x.size()));
+  std::atomic<std::size_t> next = 0;
+  run_tasks(threads, threads, {}, [&](Index /*thread*/) {
+    std::vector<float> copy;
+    for (std::size_t i = next++; i < pieces.size(); i = next++) {
+      copy.resize(pieces[i].count());
+      array.copy_to(piece_on_host(shifted(pieces[i], box), copy.data()));
+      if (edit) edit(pieces[i], copy.data());
+      sink.write(pieces[i], copy.data());
+    }
+  });
 }
 
 bool VolumeOutput::try_lock_for_join() {

@@ -50,8 +50,11 @@ class VolumeOutput {
   /// Returns the recorder that takes voxels which already have the output's type and window. It is null if the sink
   /// needs their values, for a preview or a slab of float32. Call it after begin().
   ProgressRecorder* recorder_of_levels();
-  /// Calls begin(), and then writes a whole volume from an array on the host, on a GPU or spread.
-  void write(ConstArrayView values, const Json& record, const char* units = kAttenuationUnits);
+  /// Calls begin(), and then writes the whole volume from a box of an array on the host, on a GPU or spread.
+  /// `edit`, if given, may change a copy of each piece of the values before it is written, and is called from any
+  /// thread.
+  void write(ConstArrayView values, const Box& box, const Json& record, const char* units = kAttenuationUnits,
+             const std::function<void(const Box&, float*)>& edit = {});
   /// Joins the slab files if all are finished, and gives the volume its final name. Returns the seconds spent
   /// waiting for the disk.
   double commit(const StopToken& stop = {});

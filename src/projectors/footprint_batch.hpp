@@ -16,7 +16,7 @@ inline constexpr Index kPeakSlabVoxels = 32;
 struct ColumnLayout {
   /// The CPU's vectors and the GPU's copies take whole groups of this many rows.
   static constexpr Index kRowGroup = 16;
-  /// The GPU reads three columns at a time, so a narrower box is padded with zeros.
+  /// The kernels take three columns at a time, so a narrower box is padded with zeros.
   static constexpr int kLeastColumns = 3;
 
   /// A column has room for the running sum up to each edge of its rows.

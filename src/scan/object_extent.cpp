@@ -58,9 +58,17 @@ class Silhouettes {
     for (const BlockMeans& means : means_) peak_ = std::max(peak_, means.maxCoeff());
     // A dense part must not make a light one pass for air.
     air_ = std::min(0.02F * peak_, 0.05F);
+    double least_noise = HUGE_VAL;
     for (const int along : {0, 1}) {
-      for (const int side : {0, 1}) shows_only_air_[along][side] = border_shows_only_air(along, side);
+      for (const int side : {0, 1}) {
+        const Border border = border_at(along, side);
+        // Noise alone takes the highest two hundredth of the values to 2.6 standard deviations.
+        shows_only_air_[along][side] =
+            border.high <= air_ + 4 * border.noise && border.usual <= air_ + border.noise;
+        least_noise = std::min(least_noise, border.noise);
+      }
     }
+    air_ += std::min(2 * static_cast<float>(least_noise), 0.05F * peak_);
 
     for (const Index view : views) {
       const Frustum& frustum = frusta_.emplace_back(geometry, geometry.views()[view], axis);
@@ -132,8 +140,17 @@ class Silhouettes {
                       kMost);
   }
 
-  /// Returns whether the first or the last blocks along the rows or the columns show nothing but air and noise.
-  bool border_shows_only_air(int axis, int side) const {
+  /// The line integrals along one border of the detector, in all sampled views.
+  struct Border {
+    float usual;
+    /// Only one value in 200 is higher.
+    float high;
+    /// The standard deviation of a block's noise.
+    double noise;
+  };
+
+  /// Returns the first (0) or the last (1) blocks along the rows (axis 0) or along the columns.
+  Border border_at(int axis, int side) const {
     std::vector<float> values;
     std::vector<float> steps{0};
     for (const BlockMeans& means : means_) {
@@ -142,9 +159,7 @@ class Silhouettes {
       values.insert(values.end(), line.begin(), line.end());
       for (Index i = 1; i < line.size(); ++i) steps.push_back(std::abs(line[i] - line[i - 1]));
     }
-    const double noise = median(steps) / kMedianPerDeviation / std::sqrt(2.0);
-    // Noise alone takes the highest two hundredth of the values to 2.6 standard deviations.
-    return quantile(values, 0.995) <= air_ + 4 * noise && median(values) <= air_ + noise;
+    return {median(values), quantile(values, 0.995), median(steps) / kMedianPerDeviation / std::sqrt(2.0)};
   }
 
   ScanAxis axis_;

@@ -64,11 +64,10 @@ PreparedScan::PreparedScan(const Scan& scan, For use, Preparation preparation)
   if (use == For::estimates) return;
 
   const bool keeps_values = use == For::linear_map && are_line_integrals && !contents.is_corrected();
-  const std::shared_ptr<const StageList> stages =
-      list_of(keeps_values ? std::vector<SharedStage>() : all_stages(preparation), scan.geometry().shape());
-  corrected_.emplace(*frames_, stages, host_memory_);
+  stages_ = list_of(keeps_values ? std::vector<SharedStage>() : all_stages(preparation), scan.geometry().shape());
+  corrected_.emplace(*frames_, stages_, host_memory_);
   if (!keeps_values || stored.type != SampleType::float32 || contents.selection.orientation().changes())
-    staged_ = std::make_unique<StagedSource>(*frames_, stages);
+    staged_ = std::make_unique<StagedSource>(*frames_, stages_);
 }
 
 void PreparedScan::fill_holes(bool are_line_integrals) {
@@ -90,10 +89,6 @@ std::shared_ptr<const StageList> PreparedScan::list_of(std::vector<SharedStage> 
 
 CorrectedSource PreparedScan::on_host(std::vector<SharedStage> stages, const Shape& shape) const {
   return {*frames_, list_of(std::move(stages), shape), host_memory_};
-}
-
-CorrectedSource PreparedScan::uncorrected() const {
-  return on_host(stages_before_rings(ScanContents::of(scan_), {}, illumination_), scan_.geometry().shape());
 }
 
 std::unique_ptr<const Source> PreparedScan::open_beam_counts() const {

@@ -33,8 +33,8 @@ class PreparedScan {
   const CorrectedSource& corrected() const { return corrected_.value(); }
   /// Returns such a source for other stages, whose result has the given shape.
   CorrectedSource on_host(std::vector<SharedStage> stages, const Shape& shape) const;
-  /// Returns such a source of the binned line integrals, with no other correction.
-  CorrectedSource uncorrected() const;
+  /// Works like corrected(), but the bad samples that it meets are not counted among the findings.
+  CorrectedSource sampled() const { return {*frames_, stages_, host_memory_}; }
   /// Returns a source for a job's devices that delivers each sample's signal in the open beam, or 0 for a sample
   /// that is dead, starved or missing. It must not outlive this object.
   std::unique_ptr<const Source> open_beam_counts() const;
@@ -63,6 +63,7 @@ class PreparedScan {
   std::shared_ptr<const HoleFiller> holes_;
   Normalization normalization_;
   Illumination illumination_;
+  std::shared_ptr<const StageList> stages_;
   std::unique_ptr<const Source> staged_;
   std::optional<CorrectedSource> corrected_;
 };

@@ -1,6 +1,7 @@
 #include "solvers/domain.hpp"
 
 #include "base/notice.hpp"
+#include "ctrecon/errors.hpp"
 #include "geometry/footprints.hpp"
 #include "geometry/regions.hpp"
 #include "options/choices.hpp"
@@ -97,16 +98,23 @@ Domain::Domain(const Geometry& scan, const Grid& wanted_grid, const Eigen::Align
     }
   }
 
-  // A volume as large as a scan at most doubles the memory that a solver needs anyway.
-  const double most = std::max(affordable, static_cast<double>(samples.count()));
+  // A volume as large as the whole scan at most doubles the memory that a solver needs anyway.
+  const double most = std::max(affordable, static_cast<double>(whole(scan.shape()).count()));
   Span fine = all;
   if (all.count() > ((as_the_rays == 1).all() ? most : affordable)) {
     // The errors of the coarse voxels gather at the border of the fine grid, so that lies a little further out.
-    constexpr Index kMarginInCoarseVoxels = 4;
     const Coarseness by = coarseness_for(all, as_the_rays, per_ray, most);
     const Span coarse = all.coarsened(by);
     const Span near = asked.coarsened(by);
-    const Span covered = Span{near.begin - kMarginInCoarseVoxels, near.end + kMarginInCoarseVoxels}.within(coarse);
+    const Coarseness margin = (24 / by).max(2).min(4);
+    const Span covered = Span{near.begin - margin, near.end + margin}.within(coarse);
+    if (covered.refined(by).count() > 16 * most) {
+      throw InputError(
+          format_message("the voxels are {:.0f} times finer than the rays' spacing, so even the few pixels around "
+                         "the volume hold too "
+                         "many of them; give a larger `voxel_size`",
+                         per_ray.maxCoeff()));
+    }
     if (covered.refined(by).count() < all.count()) {
       fine = covered.refined(by);
       surroundings = {coarse_grid(wanted_grid, coarse, by), covered.from(coarse).box()};

@@ -49,8 +49,9 @@ void make_first_volume(const WeightedScan& scan, const ViewList& views, ArrayVie
 }
 
 HuberPenalty unit_penalty(const WeightedScan& scan, ConstArrayView first_volume) {
-  constexpr double kStrength = 10;
-  constexpr double kThresholdOverAttenuation = 0.1;
+  // A lower threshold gains little more, and slows the convergence.
+  constexpr double kThresholdOverAttenuation = 0.02;
+  constexpr double kStrength = 1 / kThresholdOverAttenuation;
   const double mass = vectors::sum_of_magnitudes(first_volume);
   if (!(mass > 0)) return {};
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/notice.hpp"
+#include "corrections/median.hpp"
 #include "corrections/repair.hpp"
 #include "options/messages.hpp"
 #include "solvers/first_volume.hpp"
@@ -15,8 +16,44 @@
 namespace ctrecon::solvers {
 namespace {
 
-/// The run has converged once a step changes the voxels by less than this fraction of their mean.
-constexpr double kConvergedChange = 3e-4;
+/// Decides when a run has converged, from a sample of the volume's slices. Each subset pulls x its own way, so the
+/// voxels never come to rest. The test therefore compares volumes that follow the same subset.
+class ConvergenceTest {
+ public:
+  explicit ConvergenceTest(const Problem& problem)
+      : x_(problem.x),
+        slices_(sampled_views(x_.shape[0], std::max<Index>(x_.shape[0] / 32, 8))),
+        earlier({std::ssize(slices_), x_.shape[1], x_.shape[2]}, problem.places.volumes) {}
+
+  /// Call it after each iteration, with the number of steps so far.
+  bool is_passed(double steps) {
+    // The limit holds for this many steps, and is a fraction of the mean attenuation.
+    constexpr double kSteps = 10;
+    constexpr double kMostChange = 1e-3;
+    if (steps < earlier_steps + kSteps) return false;
+    std::vector<double> masses;
+    for (const Index slice : slices_) masses.push_back(vectors::sum_of_magnitudes(x_.slab(slice)));
+    // Nearly empty slices do not count, and the median passes over the end slices, which few rays pin down.
+    std::vector<float> changes;
+    for (Index i = 0; i < std::ssize(slices_); ++i) {
+      if (masses[i] > std::ranges::max(masses) / 4)
+        changes.push_back(static_cast<float>(vectors::distance(earlier.slab(i), x_.slab(slices_[i])) / masses[i]));
+    }
+    gather(earlier, x_, slices_);
+    const double allowed = kMostChange * (steps - earlier_steps) / kSteps;
+    earlier_steps = steps;
+    return changes.empty() || median(changes) <= allowed;
+  }
+
+ private:
+  ConstArrayView x_;
+  std::vector<Index> slices_;
+
+ public:
+  /// A checkpoint holds these two.
+  Vector earlier;
+  double earlier_steps = 0;
+};
 
 /// Makes the first volume in x if the method is free to, and returns the penalty. `smoothness` is chosen unless the
 /// options give it.
@@ -51,7 +88,10 @@ void pwls(const Problem& problem) {
   double smoothness = 0;
   HuberPenalty penalty = problem.resumes ? HuberPenalty{} : start(problem, scan, smoothness);
   RelaxedLalm lalm(scan, all_views(problem.b.shape[0]), problem.options.subsets.value());
-  problem.restore_state({&lalm.g, &lalm.h}, {&lalm.steps, &smoothness, &penalty.strength, &penalty.threshold});
+  ConvergenceTest convergence(problem);
+  problem.restore_state(
+      {&lalm.g, &lalm.h, &convergence.earlier},
+      {&lalm.steps, &convergence.earlier_steps, &smoothness, &penalty.strength, &penalty.threshold});
   problem.note_smoothness(smoothness);
 
   const auto last_step =
@@ -59,16 +99,12 @@ void pwls(const Problem& problem) {
   IterationResult result{};
   do {
     double squared_residual = 0;
-    double change = 0;
-    for (Index subset = 1; subset <= lalm.subsets(); ++subset) {
-      change = lalm.step(problem.x, penalty, /*measures_change=*/subset == lalm.subsets());
+    for (Index subset = 0; subset < lalm.subsets(); ++subset) {
+      lalm.step(problem.x, penalty);
       squared_residual += lalm.last_squared_residual();
       if (problem.proximal_step) problem.finish_update(lalm.last_step_size());
     }
-    // The first steps are short only because they have no momentum yet.
-    constexpr double kLeastSteps = 30;
-    if (getenv("PWLS_DEBUG")) fprintf(stderr, "steps %g change %.3g\n", lalm.steps, change);
-    result.has_converged = !problem.options.iterations && lalm.steps >= kLeastSteps && change < kConvergedChange;
+    result.has_converged = !problem.options.iterations && convergence.is_passed(lalm.steps);
     // The exact residual takes another projection, so only the last iteration gets it.
     const bool is_last = result.has_converged || lalm.steps >= last_step;
     result.residual = is_last ? lalm.residual_of(problem.x) : std::sqrt(squared_residual);

@@ -56,7 +56,7 @@ RelaxedLalm::RelaxedLalm(const WeightedScan& scan, const ViewList& views, Index 
   raise_to(majorizer_, kLeastShareOfLargest * largest_curvature_);
 }
 
-double RelaxedLalm::step(ArrayView x, const HuberPenalty& penalty, bool measures_change) {
+void RelaxedLalm::step(ArrayView x, const HuberPenalty& penalty) {
   const ViewList& views = subset_at(steps);
   const ArrayView weighted = weighted_misfit_.slab(0, std::ssize(views));
   scan_.misfit(x, views, weighted, plain_misfit_.slab(0, std::ssize(views)));
@@ -69,16 +69,15 @@ double RelaxedLalm::step(ArrayView x, const HuberPenalty& penalty, bool measures
       .share_in_h = steps == 0 ? 1 : static_cast<float>(kAlpha),
       .rho = static_cast<float>(rho_at(steps)),
       .strengths = {},
-      .threshold = static_cast<float>(penalty.threshold)};
-  // An edge costs in proportion to the area of the face between two voxels.
-  const Eigen::Array3d sides = scan_.A.grid().voxel_size();
-  Eigen::Array3f::Map(numbers.strengths) = (penalty.strength * std::cbrt(sides.prod()) / sides).cast<float>();
+      .inverse_thresholds = {}};
+  // The gradient is measured over the side of a cube that is as large as a voxel.
+  const Eigen::Array3d per_difference =
+      std::cbrt(scan_.A.grid().voxel_size().prod()) / scan_.A.grid().voxel_size().array();
+  Eigen::Array3f::Map(numbers.strengths) = (penalty.strength * per_difference.square()).cast<float>();
+  Eigen::Array3f::Map(numbers.inverse_thresholds) = (per_difference / penalty.threshold).cast<float>();
   vectors::take_lalm_step({gradient_, g, h, majorizer_, x}, scan_.constraints, numbers);
-  ++steps;
-
-  const double change = measures_change ? vectors::distance(gradient_, x) : 0;
   assign(x, gradient_);
-  return change > 0 ? change / vectors::sum_of_magnitudes(x) : 0;
+  ++steps;
 }
 
 double RelaxedLalm::last_squared_residual() const {

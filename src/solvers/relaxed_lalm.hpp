@@ -5,8 +5,9 @@
 //
 //   sum of w (A x - b)^2 / 2  +  R(x)
 //
-// within the constraints. R sums Huber's function of the differences between voxels that share a face. With zeta as
-// the gradient of the misfit from one subset, scaled to all views, and D = A' W A 1, one step is
+// within the constraints. R sums Huber's function of the length of each voxel's gradient, so it acts as the
+// isotropic total variation does at edges. With zeta as the gradient of the misfit from one subset, scaled to all
+// views, and D = A' W A 1, one step is
 //
 //   g <- g + rho alpha / (rho + 1) (zeta - g)
 //   h <- h + alpha (D x - zeta - h)
@@ -36,7 +37,7 @@ struct WeightedScan {
   void misfit(ConstArrayView x, const ViewList& views, ArrayView weighted, ArrayView plain) const;
 };
 
-/// The penalty is `strength` times d^2 / 2 for a difference d up to `threshold`, and grows linearly beyond.
+/// The penalty is `strength` times d^2 / 2 for a gradient of length d up to `threshold`, and grows linearly beyond.
 struct HuberPenalty {
   double strength = 0;
   double threshold = 1;
@@ -56,9 +57,8 @@ class RelaxedLalm {
   Index subsets() const { return std::ssize(subsets_); }
   /// Forgets the momentum, so that the next step can start from any x.
   void restart() { steps = 0; }
-  /// Updates x from the next subset. With `measures_change`, it returns the mean change of a voxel, as a fraction
-  /// of the mean magnitude. Otherwise it returns 0.
-  double step(ArrayView x, const HuberPenalty& penalty, bool measures_change = false);
+  /// Updates x from the next subset.
+  void step(ArrayView x, const HuberPenalty& penalty);
   /// Returns |A x - b|^2 over the last step's subset, for the x before that step.
   double last_squared_residual() const;
   /// Returns |A x - b| over all subsets.

@@ -47,7 +47,6 @@ double cross_validate(const WeightedScan& scan, const HuberPenalty& unit, ArrayV
     for (Index step = 0; step < kStepsPerTry; ++step)
       lalm.step(x, {share * kFirstTried * std::pow(kFactor, i) * unit.strength, unit.threshold});
     log_misfits.push_back(std::log(misfit_of(scan, set_aside, x)));
-    if (getenv("PWLS_DEBUG")) fprintf(stderr, "try %d %.6f\n", i, log_misfits.back());
     if (i == 0 || log_misfits[i] < log_misfits[i - 1]) continue;
     if (i == 1 || !std::isfinite(log_misfits[i])) return kLeastSmoothness;
     // This is the lowest point of the parabola through the last three tries.

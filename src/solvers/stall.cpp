@@ -11,8 +11,11 @@
 namespace ctrecon::solvers {
 namespace {
 
-/// The size of voxels and beam hardening leave a residual of up to about half of this.
-constexpr double kHighResidual = 0.04;
+/// The size of voxels and beam hardening leave about 0.01, and a scan without flats up to 0.07. An axis that is off
+/// by 4% of the detector's width leaves 0.2.
+constexpr double kHighResidual = 0.08;
+/// A residual beyond this is too high even if it is all noise.
+constexpr double kHopelessResidual = 0.75;
 
 /// Returns whether the last quarter of the iterations has lowered the residual by less than a tenth.
 bool has_stalled(const std::vector<double>& residuals) {
@@ -50,17 +53,17 @@ double shared_squared_residual(const Problem& problem) {
 }  // namespace
 
 void warn_of_a_stall(const Problem& problem, const std::vector<double>& residuals, double norm_of_b) {
-  if (getenv("PWLS_DEBUG"))
-    fprintf(stderr, "stalled %d shared %.4f\n", has_stalled(residuals),
-            std::sqrt(std::max(shared_squared_residual(problem), 0.0)) / norm_of_b);
   if (!has_stalled(residuals) || !(residuals.back() > kHighResidual) || norm_of_b == 0) return;
-  const double unexplained = std::sqrt(std::max(shared_squared_residual(problem), 0.0)) / norm_of_b;
-  if (unexplained <= kHighResidual) return;
+  // A fit takes up some of the noise, which leaves the rest of it slightly correlated.
+  constexpr double kShareOfNoise = 0.15;
+  const double shared = shared_squared_residual(problem) / (norm_of_b * norm_of_b);
+  const double unexplained = std::sqrt(std::max(shared - kShareOfNoise * residuals.back() * residuals.back(), 0.0));
+  if (unexplained <= kHighResidual && residuals.back() <= kHopelessResidual) return;
   warn(problem.A.options().on_notice,
-       format_message(
-           "the residual stalls at {:.2g}, of which {:.2g} is not noise, so the volume does not explain the "
-           "scan; check `center_column`, the angles and the flats, and that the grid holds the object",
-           residuals.back(), unexplained));
+       format_message("the residual stalls at {:.2g}, of which at least {:.2g} is not noise, so the volume does "
+                      "not explain the "
+                      "scan; check `center_column`, the angles and the flats, and that the grid holds the object",
+                      residuals.back(), unexplained));
 }
 
 }  // namespace ctrecon::solvers

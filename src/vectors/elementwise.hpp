@@ -40,8 +40,12 @@ void apply(Operands operands, UpdateFor update_for) {
     } else {
       for_each_run(chunk.box.count(), [&](Range run) {
         const auto own = update;
+        if constexpr (std::is_invocable_v<decltype(own), Range>) {
+          own(run);
+        } else {
 #pragma omp simd
-        for (Index i = run.begin; i < run.end; ++i) own(i);
+          for (Index i = run.begin; i < run.end; ++i) own(i);
+        }
       });
     }
     return 0.0;

@@ -2,14 +2,24 @@
 
 // The vector operations, each as a function of one element's index. Both back ends compile them.
 
+#include <cfloat>
 #include <cmath>
 #include <cstring>
 #include <variant>
 
+#include "base/box.hpp"
 #include "base/float_math.hpp"
-#include "ctrecon/array.hpp"
 
 namespace ctrecon::vectors {
+
+/// Returns 1 / sqrt(value), to within two units in the last place.
+CTRECON_HOST_DEVICE float reciprocal_root(float value) {
+#ifdef __CUDA_ARCH__
+  return rsqrtf(value);
+#else
+  return 1 / sqrtf(value);
+#endif
+}
 
 struct Fill {
   float* y;
@@ -55,12 +65,23 @@ struct Neighbours {
   /// The arrays may hold only a part of the volume. This is the index, in the whole volume, of their element 0.
   Index first;
 
+  struct Place {
+    Index x;
+    Index y;
+    Index z;
+  };
+
+  CTRECON_HOST_DEVICE Place place_of(Index i) const {
+    const Index line = (first + i) / size[0];
+    const Index z = line / size[1];
+    return {first + i - line * size[0], line - z * size[1], z};
+  }
+
   /// Calls step(axis, stride, has_previous, has_next) for each axis. The flags say which neighbours voxel i has.
   template <class Step>
   CTRECON_HOST_DEVICE void for_each_axis(Index i, Step step) const {
-    const Index line = (first + i) / size[0];
-    const Index z = line / size[1];
-    const Index at[3] = {first + i - line * size[0], line - z * size[1], z};
+    const Place place = place_of(i);
+    const Index at[3] = {place.x, place.y, place.z};
     const Index stride[3] = {1, size[0], size[0] * size[1]};
     for (int axis = 0; axis < 3; ++axis) step(axis, stride[axis], at[axis] > 0, at[axis] + 1 < size[axis]);
   }
@@ -117,13 +138,14 @@ struct LimitLengths {
 
 /// Limits a voxel to its bounds, or sets it to 0 outside the support. A NaN is kept.
 struct Limits {
-  /// This is null if every voxel belongs to the support.
+  /// Without a support, this is any other operand, so that the loop needs no branch.
   const float* support;
+  bool has_support;
   float lower;
   float upper;
   CTRECON_HOST_DEVICE float applied_to(float value, Index i) const {
-    if (support != nullptr && support[i] == 0) return 0;
-    return value < lower ? lower : (value > upper ? upper : value);
+    const float bounded = value < lower ? lower : (value > upper ? upper : value);
+    return has_support & (support[i] == 0) ? 0 : bounded;
   }
 };
 
@@ -161,9 +183,10 @@ struct LalmCoefficients {
   float share_in_g;
   float share_in_h;
   float rho;
-  /// The strength of the penalty along x, y and z, and the difference at which it changes from square to linear.
+  /// The strength of the penalty along x, y and z, and the inverse of the difference at which it changes from
+  /// square to linear.
   float strengths[3];
-  float threshold;
+  float inverse_thresholds[3];
 };
 
 /// One step of relaxed OS-LALM with Huber's penalty. It replaces the gradient by the next x.
@@ -180,27 +203,74 @@ struct LalmStep {
   Neighbours neighbours;
   LalmCoefficients numbers;
 
+  /// The distances from a voxel to its neighbours along y and z. Each is 0 at the volume's border, where a voxel
+  /// then takes itself for its neighbour.
+  struct Line {
+    Index to_previous_row;
+    Index to_next_row;
+    const float* previous_slice;
+    const float* next_slice;
+  };
+
+  CTRECON_HOST_DEVICE Line line_at(Index y, Index z) const {
+    const Index* const size = neighbours.size;
+    return {y > 0 ? -size[0] : 0, y + 1 < size[1] ? size[0] : 0, z > 0 ? previous_slice : x,
+            z + 1 < size[2] ? next_slice : x};
+  }
+
   CTRECON_HOST_DEVICE void operator()(Index i) const {
+    const Neighbours::Place at = neighbours.place_of(i);
+    update(i, line_at(at.y, at.z), at.x > 0 ? -1 : 0, at.x + 1 < neighbours.size[0] ? 1 : 0);
+  }
+
+  /// Updates a run of voxels on the host, in vectorized loops over the inner voxels of each line.
+  void operator()(Range run) const {
+    for (Index i = run.begin; i < run.end; ++i) {
+      const Neighbours::Place at = neighbours.place_of(i);
+      const Index end = std::min(i + neighbours.size[0] - 1 - at.x, run.end - 1);
+      const Line line = line_at(at.y, at.z);
+      (*this)(i);
+      CTRECON_VECTORIZE
+      for (Index inner = i + 1; inner < end; ++inner) update(inner, line, -1, 1);
+      if (end > i) (*this)(end);
+      i = end;
+    }
+  }
+
+  /// Returns the curvature of the flattest parabola that touches Huber's function at this gradient, and lies above
+  /// it.
+  CTRECON_HOST_DEVICE float weight_for(float along_x, float along_y, float along_z) const {
+    const float* const scales = numbers.inverse_thresholds;
+    const float scaled[3] = {along_x * scales[0], along_y * scales[1], along_z * scales[2]};
+    return reciprocal_root(greater(scaled[0] * scaled[0] + scaled[1] * scaled[1] + scaled[2] * scaled[2], 1));
+  }
+
+  CTRECON_HOST_DEVICE void update(Index i, const Line& line, Index to_left, Index to_right) const {
     const float own = x[i];
     const float zeta = numbers.gradient_scale * gradient[i];
     const float new_g = g[i] + numbers.share_in_g * (zeta - g[i]);
     const float new_h = h[i] + numbers.share_in_h * (majorizer[i] * own - zeta - h[i]);
-    g[i] = new_g;
-    h[i] = new_h;
     float slope = numbers.rho * (majorizer[i] * own - new_h) + (1 - numbers.rho) * new_g;
     float curvature = numbers.rho * majorizer[i];
-    const auto add_penalty = [&](int axis, float neighbour) {
-      // This is the curvature of the narrowest parabola that touches Huber's function here and lies above it.
-      const float difference = own - neighbour;
-      const float weight = numbers.strengths[axis] * reciprocal(greater(fabsf(difference) / numbers.threshold, 1));
-      slope += weight * difference;
-      curvature += 2 * weight;
-    };
-    neighbours.for_each_axis(i, [&](int axis, Index stride, bool has_previous, bool has_next) {
-      if (has_previous) add_penalty(axis, axis == 2 ? previous_slice[i] : x[i - stride]);
-      if (has_next) add_penalty(axis, axis == 2 ? next_slice[i] : x[i + stride]);
-    });
-    gradient[i] = limits.applied_to(curvature > 0 ? own - slope / curvature : own, i);
+    // The voxel takes part in its own gradient, and in those of the three voxels before it.
+    const Index left = i + to_left;
+    const Index back = i + line.to_previous_row;
+    const float* const below = line.previous_slice;
+    const float to_next[3] = {x[i + to_right] - own, x[i + line.to_next_row] - own, line.next_slice[i] - own};
+    const float from_previous[3] = {own - x[left], own - x[back], own - below[i]};
+    const float own_weight = weight_for(to_next[0], to_next[1], to_next[2]);
+    const float weights[3] = {
+        weight_for(from_previous[0], x[left + line.to_next_row] - x[left], line.next_slice[left] - x[left]),
+        weight_for(x[back + to_right] - x[back], from_previous[1], line.next_slice[back] - x[back]),
+        weight_for(below[i + to_right] - below[i], below[i + line.to_next_row] - below[i], from_previous[2])};
+    CTRECON_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+      slope += numbers.strengths[axis] * (weights[axis] * from_previous[axis] - own_weight * to_next[axis]);
+      curvature += 2 * numbers.strengths[axis] * (weights[axis] + own_weight);
+    }
+    g[i] = new_g;
+    h[i] = new_h;
+    gradient[i] = limits.applied_to(own - slope / greater(curvature, FLT_MIN), i);
   }
 };
 

@@ -7,7 +7,7 @@ namespace {
 
 /// `support` is the chunk's part of the support, and is ignored if the constraints have none.
 Limits limits_of(const Constraints& constraints, const float* support) {
-  return {constraints.support ? support : nullptr, static_cast<float>(constraints.lower),
+  return {support, constraints.support.has_value(), static_cast<float>(constraints.lower),
           static_cast<float>(constraints.upper)};
 }
 
@@ -36,8 +36,8 @@ void take_lalm_step(const LalmVolumes& volumes, const Constraints& constraints, 
          updated(volumes.h),
          {volumes.majorizer},
          {.array = volumes.x, .reads_adjacent_rows = true},
-         {.array = volumes.x, .slice_shift = -1},
-         {.array = volumes.x, .slice_shift = 1},
+         {.array = volumes.x, .slice_shift = -1, .reads_adjacent_rows = true},
+         {.array = volumes.x, .slice_shift = 1, .reads_adjacent_rows = true},
          {constraints.support.value_or(volumes.majorizer)}},
         [&](const Chunk& chunk) {
           const auto& at = chunk.values;

@@ -35,7 +35,10 @@ def fields_of(struct):
     for kind, name in re.findall(r"^\s*(\S+) (\w+)(?:\{\}| = .*)?;", body, re.M):
         if kind in ("Framing", "Corrections", "VoxelEncoding") or kind.endswith("Options"):
             yield from fields_of(kind)
-        elif not kind.endswith("Callback") and (struct, name) not in WITHOUT_A_ROW:
+        elif (
+            not kind.endswith(("Callback", "ProximalStep", "<ConstArrayView>"))
+            and (struct, name) not in WITHOUT_A_ROW
+        ):
             yield name
 
 

@@ -43,6 +43,14 @@ CORRECTED = {
     # This half fan has only six views, so its voxels depend on the shape of the weights.
     "open-ranges.nrrd": (1, 0.15),
 }
+# The release solved only for the voxels that it wrote, although the object reaches beyond these grids.
+CUT_OFF = {
+    "everything-iterate.nrrd",
+    "default-grid.nrrd",
+    "settings-iterate.nrrd",
+    "cgls.h5",
+    "os-sart-defaults/",
+}
 
 
 def unpack(place):
@@ -128,13 +136,16 @@ def test_a_batch_skips_them(place):
 @pytest.mark.parametrize("name", JOBS)
 def test_the_job_writes_the_same_again(place, name):
     stored, fresh = f"{place}/outputs/{name}", f"{Path.cwd()}/{name}"
-    run_job(place, JOBS[name], fresh)
+    notices = run_job(place, JOBS[name], fresh)[1]
 
     record, expected = record_of(fresh), record_of(stored)
     # Neither of these is part of the job's identity, and the release stored neither.
     record = {key: value for key, value in record.items() if key not in ("warnings", "request_id")}
+    if name in CUT_OFF:
+        assert "may reach beyond the volume" in notices
+        run_job(place, JOBS[name], fresh, "--no-surroundings", "--overwrite")
     if "residuals" in expected:
-        assert record["residuals"] == pytest.approx(expected["residuals"], rel=0.01)
+        assert record_of(fresh)["residuals"] == pytest.approx(expected["residuals"], rel=0.01)
         record["residuals"] = expected["residuals"]
     # As text, the records also differ if keys change places, or if 2.0 becomes 2. They include the job_id.
     text = json.dumps(record, indent=2).replace(json.dumps(str(place))[1:-1], FIRST_PLACE)

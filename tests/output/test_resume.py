@@ -299,7 +299,7 @@ def test_a_live_writer_blocks_a_second_run_with_resume(faults):
 ITERATE = ("iterate", "scan.h5", "--size=20", "--voxel-size=2", "--iterations=6", "--checkpoint-seconds=0")
 
 
-@pytest.mark.parametrize("method", ["sirt --start=fdk", "os-sart --non-negative", "cgls", "fista-tv"])
+@pytest.mark.parametrize("method", ["sirt --start=fdk", "os-sart --non-negative", "cgls", "fista-tv", "pwls"])
 def test_iterate_resumes_from_its_checkpoint_to_the_same_result(faults, method):
     job = (*ITERATE, "--method", *method.split())
     run(*job, "-o", "whole.h5", variables=faults.variables)

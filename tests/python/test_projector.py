@@ -97,7 +97,9 @@ def test_refusals(A, call, words):
         call(A)
 
 
-@pytest.mark.parametrize("method, iterations", [("cgls", 8), ("sirt", 30), ("os-sart", 2), ("fista-tv", 15)])
+@pytest.mark.parametrize(
+    "method, iterations", [("cgls", 8), ("sirt", 30), ("os-sart", 2), ("fista-tv", 15), ("pwls", 1)]
+)
 def test_each_solver_finds_the_phantom(A, method, iterations):
     x, residuals = ctrecon.solve(A, line_integrals(), method=method, iterations=iterations)
     assert len(residuals) == iterations and residuals[-1] < 0.1 and error_of(x) < 0.15

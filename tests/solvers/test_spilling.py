@@ -27,7 +27,14 @@ def assert_same_within_rounding(path, expected_path):
 
 
 @pytest.mark.parametrize(
-    "flags", ["sirt --start=fdk --mask=fov", "os-sart --non-negative", "cgls --mask=cylinder", "fista-tv"]
+    "flags",
+    [
+        "sirt --start=fdk --mask=fov",
+        "os-sart --non-negative",
+        "cgls --mask=cylinder",
+        "fista-tv",
+        "pwls --smoothness=0.1",
+    ],
 )
 def test_a_limit_does_not_change_the_result(flags):
     simulate_few_views()

@@ -82,6 +82,13 @@ __device__ __forceinline__ int warp_min(int value) {
 
 __device__ __forceinline__ int warp_max(int value) { return -warp_min(-value); }
 
+/// Adds atomically to global memory. The compiler would branch around atomicAdd(), which takes twice as long.
+__device__ __forceinline__ void add_if(bool is_wanted, int* sum, int value) {
+  asm volatile("{ .reg .pred wanted; setp.ne.s32 wanted, %0, 0; @wanted red.global.add.s32 [%1], %2; }" ::"r"(
+                   int{is_wanted}),
+               "l"(__cvta_generic_to_global(sum)), "r"(value));
+}
+
 /// What one warp works on.
 struct Sweep {
   const ColumnLayout& layout;
@@ -126,7 +133,7 @@ __device__ __forceinline__ void add_visits(const Sweep& sweep, int first_row, in
 #pragma unroll
     for (int group = 0; group < kGroups; ++group) {
       const int value = __float2int_rn(__shfl_down_sync(kWholeWarp, sums[0][group], 1) - sums[0][group]);
-      if (group * kGroupRows < rows_left && value != 0) atomicAdd(pixels + group * kGroupRows, value);
+      add_if(group * kGroupRows < rows_left && value != 0, pixels + group * kGroupRows, value);
       sums[0][group] = sums[1][group];
       sums[1][group] = sums[2][group];
       sums[2][group] = 0;
@@ -272,16 +279,28 @@ __global__ void __launch_bounds__(32 * kMostWarps)
   const int stride = table_stride(slices);
   const float factor = *scale;
   bool holds_something = false;
-#pragma unroll 8
-  for (int element = threadIdx.x; element < kBrickColumns * slices; element += blockDim.x) {
-    const int column = element % kBrickColumns;
+  // Each thread loads every few slices of one column. There are at least as many threads as columns.
+  const int slices_at_once = static_cast<int>(blockDim.x) / kBrickColumns;
+  if (const int lowest = threadIdx.x / kBrickColumns; lowest < slices_at_once) {
+    const int column = threadIdx.x % kBrickColumns;
     const int i = column % kBrickWidth;
     const int j = column / kBrickWidth;
-    const int k = element / kBrickColumns;
     const bool inside = i < brick.size[0] && j < brick.size[1];
-    const float value = inside ? __ldg(&voxels.at(first[0] + i, first[1] + j, first[2] + k)) : 0;
-    tables[column * stride + k].y = factor * value;
-    holds_something |= value != 0;
+    const float* voxel = &voxels.at(first[0] + i, first[1] + j, first[2] + lowest);
+    const Index to_next = slices_at_once * voxels.stride[2];
+    constexpr int kLoadsInFlight = 16;
+    for (int bottom = lowest; bottom < slices; bottom += kLoadsInFlight * slices_at_once) {
+      float values[kLoadsInFlight];
+#pragma unroll
+      for (int n = 0; n < kLoadsInFlight; ++n, voxel += to_next)
+        values[n] = inside && bottom + n * slices_at_once < slices ? __ldg(voxel) : 0;
+#pragma unroll
+      for (int n = 0; n < kLoadsInFlight; ++n) {
+        if (const int k = bottom + n * slices_at_once; k < slices)
+          tables[column * stride + k].y = factor * values[n];
+        holds_something |= values[n] != 0;
+      }
+    }
   }
   // Much of a volume is air, which a solver's bounds keep at exactly 0.
   if (__syncthreads_or(holds_something) == 0) return;

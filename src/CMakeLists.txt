@@ -67,6 +67,17 @@ if(CTRECON_SANITIZE)
   set_property(SOURCE ${kernels} TARGET_DIRECTORY ctrecon APPEND PROPERTY COMPILE_OPTIONS -O1)
 endif()
 
+# Most of the time of such a build goes to these headers. A file with flags of its own cannot use their compiled form.
+if(CTRECON_SANITIZE)
+  target_precompile_headers(ctrecon PRIVATE <Eigen/Geometry> <filesystem> <fmt/format.h> <future> <nlohmann/json.hpp>)
+  foreach(source IN LISTS sources)
+    get_source_file_property(own_flags ${source} TARGET_DIRECTORY ctrecon COMPILE_OPTIONS)
+    if(own_flags)
+      set_source_files_properties(${source} TARGET_DIRECTORY ctrecon PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+    endif()
+  endforeach()
+endif()
+
 # The head phantom is compiled into the library.
 set(head_file ${PROJECT_SOURCE_DIR}/data/phantoms/head.json)
 file(READ ${head_file} CTRECON_HEAD_JSON)

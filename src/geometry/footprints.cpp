@@ -113,9 +113,8 @@ bool source_is_too_near(const View& view, const Grid& grid, double steepest) {
 /// The pixels of the virtual detector follow voxels that are smaller than the real pixels, whose edges would
 /// otherwise be blurred. The time then goes to the voxels, so it hardly grows.
 double fineness_for(const Geometry& geometry, const Grid& grid) {
-  constexpr double kFinest = 3;
   const Eigen::Array2d voxel(grid.voxel_size().head<2>().maxCoeff(), grid.voxel_size().z());
-  return std::clamp(std::floor((ray_spacing(geometry, grid) / voxel).minCoeff() + 0.3), 1.0, kFinest);
+  return std::clamp(std::floor((ray_spacing(geometry, grid) / voxel).minCoeff() + 0.3), 1.0, kFinestResampling);
 }
 
 /// Returns the table of the views, or the obstacle.

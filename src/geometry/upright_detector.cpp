@@ -79,6 +79,7 @@ std::vector<Homography::Image> images_on_a_lattice(const Eigen::Matrix3d& matrix
 /// A virtual detector, and the number of its pixels that the real one covers.
 struct Candidate {
   UprightView upright;
+  /// They are counted as if the fineness were 1.
   double pixels;
 };
 
@@ -103,7 +104,13 @@ std::optional<Candidate> facing(const Eigen::Vector3d& direction, const Geometry
   // The virtual rows slope as the real ones do, or as the real columns if those are more level. A detector that is
   // only rolled then needs no resampling across its rows, where the flat faces of an object leave sharp edges.
   const int more_level = std::abs(matrix(1, 0) * matrix(0, 1)) <= std::abs(matrix(1, 1) * matrix(0, 0)) ? 0 : 1;
-  const double slope = std::clamp(matrix(1, more_level) / matrix(0, more_level), -1.0, 1.0);
+  double slope = matrix(1, more_level) / matrix(0, more_level);
+  // A steep slope would turn those faces into stairs, one step for each voxel. Fine level rows serve better there.
+  constexpr double kSteepestSlope = 0.06;
+  if (!(std::abs(slope) <= kSteepestSlope)) {
+    slope = 0;
+    fineness = kFinestResampling;
+  }
   matrix.row(1) -= slope * matrix.row(0);
   const Eigen::Vector2d half = Eigen::Vector2d(geometry.columns(), geometry.rows()) / 2;
   const std::optional<Eigen::AlignedBox2d> image = image_of(matrix, {-half, half});
@@ -127,7 +134,7 @@ std::optional<Candidate> facing(const Eigen::Vector3d& direction, const Geometry
   return Candidate{{{view.source, view.detector_middle, pitch.x() * (level + slope * Eigen::Vector3d::UnitZ()),
                      pitch.y() * Eigen::Vector3d::UnitZ()},
                     map},
-                   (image->sizes().array() / pitch).prod()};
+                   (image->sizes().array() / (pitch * fineness)).prod()};
 }
 
 }  // namespace
@@ -148,7 +155,7 @@ std::optional<UprightView> upright_view(const Geometry& geometry, const View& vi
   const std::optional<Candidate> other = facing(ray, geometry, view, fineness);
   if (!best || (other && other->pixels < 0.9 * best->pixels)) best = other;
   // A narrow detector that is rolled covers only a small part of the box around it, which the diagonal allows for.
-  const double side = std::hypot(geometry.columns(), geometry.rows()) * fineness;
+  const double side = std::hypot(geometry.columns(), geometry.rows());
   if (!best || !(best->pixels <= kMostPixelsPerPixel * side * side / 2)) return std::nullopt;
   return best->upright;
 }

@@ -14,14 +14,17 @@ namespace ctrecon {
 /// Returns whether the columns of every view's detector run along z, to a thousandth of a pixel.
 bool is_upright(const Geometry& geometry);
 
+/// Virtual pixels are at most this many times smaller than real ones.
+inline constexpr double kFinestResampling = 3;
+
 struct UprightView {
   /// The virtual detector has the same middle as the real one.
   View view;
   PixelMap map;
 };
 
-/// Returns the virtual detector for one view. Its pixels are `fineness` times smaller than the smallest image of a
-/// real pixel. Returns nothing if no upright plane of a reasonable size meets all the view's rays.
+/// Returns the virtual detector for one view. Its pixels are at least `fineness` times smaller than the smallest
+/// image of a real pixel. Returns nothing if no upright plane of a reasonable size meets all the view's rays.
 std::optional<UprightView> upright_view(const Geometry& geometry, const View& view, double fineness);
 
 /// Returns the virtual pixels from which these real pixels are resampled.

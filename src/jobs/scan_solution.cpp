@@ -5,6 +5,7 @@
 #include "base/notice.hpp"
 #include "devices/array_streams.hpp"
 #include "devices/runner.hpp"
+#include "geometry/beam.hpp"
 #include "options/choices.hpp"
 #include "options/messages.hpp"
 #include "scan/object_extent.hpp"
@@ -33,6 +34,21 @@ void notify_of_domain(const solvers::Domain& domain, const Scan& scan, const Not
   if (used != whole(scan.geometry().shape()))
     text += fmt::format(", from {} rows of {} views", used.y.size(), used.z.size());
   notify(on_notice, text);
+
+  // Rays that all cross the axis at a slant do not show how the attenuation is shared out along it.
+  constexpr double kSineOfAGreatTilt = 0.17;
+  const Geometry& geometry = domain.geometry;
+  const bool is_slanted = std::ranges::all_of(geometry.views(), [&](const View& view) {
+    const Eigen::Vector3d ray = is_parallel(geometry.beam()) ? view.source : domain.grid.center() - view.source;
+    return std::abs(ray.normalized().z()) > kSineOfAGreatTilt;
+  });
+  if (is_slanted && used == whole(scan.geometry().shape()) &&
+      4 * domain.grid.size().z() > 5 * domain.wanted.z.size()) {
+    warn(on_notice,
+         with_option_names(
+             "a laminography does not show how thick the object is, so the values will be too low; if the "
+             "volume holds the whole object, give `surroundings`"));
+  }
 }
 
 }  // namespace

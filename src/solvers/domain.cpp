@@ -2,6 +2,7 @@
 
 #include "base/notice.hpp"
 #include "ctrecon/errors.hpp"
+#include "geometry/beam.hpp"
 #include "geometry/footprints.hpp"
 #include "geometry/regions.hpp"
 #include "options/choices.hpp"
@@ -64,11 +65,37 @@ Coarseness coarseness_for(const Span& span, Coarseness least, const Eigen::Array
   return least;
 }
 
+/// Returns the height of a level fan beam of one row, if the grid is one slice within that beam.
+std::optional<double> plane_of_a_fan(const Geometry& scan, const Grid& grid) {
+  const double plane = scan.views().front().detector_middle.z();
+  const auto lies_in_the_plane = [&](const View& view) {
+    const double source =
+        is_parallel(scan.beam()) ? view.source.normalized().z() * view.row_step.norm() : view.source.z() - plane;
+    return std::hypot(source, view.detector_middle.z() - plane,
+                      view.column_step.z() * static_cast<double>(scan.columns())) <= 1e-3 * view.row_step.norm();
+  };
+  const bool is_a_fan =
+      scan.rows() == 1 && grid.size().z() == 1 && std::ranges::all_of(scan.views(), lies_in_the_plane);
+  const double reach = std::max(grid.voxel_size().z(), ray_spacing(scan, grid)[1]) / 2;
+  return is_a_fan && std::abs(grid.center().z() - plane) <= reach ? std::optional(plane) : std::nullopt;
+}
+
 }  // namespace
 
 Domain::Domain(const Geometry& scan, const Grid& wanted_grid, const Eigen::AlignedBox3d& object)
     : samples(whole(scan.shape())), geometry(scan), grid(wanted_grid), wanted(whole(wanted_grid.shape())) {
   if (object.isEmpty()) return;
+  // One row cannot tell slices apart, so its one slice is made as thick as the beam.
+  if (const std::optional<double> plane = plane_of_a_fan(scan, wanted_grid)) {
+    const double thickness = 2 * std::max(object.max().z() - *plane, *plane - object.min().z());
+    grid = {grid.size(),
+            {grid.voxel_size().x(), grid.voxel_size().y(), thickness},
+            {grid.center().x(), grid.center().y(), *plane}};
+  }
+  cover(object, Geometry(geometry), Grid(grid));
+}
+
+void Domain::cover(const Eigen::AlignedBox3d& object, const Geometry& scan, const Grid& wanted_grid) {
   const Span asked = span_of(wanted);
   Span all = asked.joined(span_of(object, wanted_grid));
   const Eigen::Array3d per_ray = voxels_per_ray(scan, wanted_grid);
@@ -142,8 +169,9 @@ void check_rays_meet_the_voxels(Model model, const Geometry& geometry, const Gri
   if (model == Model::footprint || per_ray <= kMostVoxelsPerRay) return;
   warn(on_notice,
        format_message("the rays lie {:.2g} voxels apart, so the {} projector misses voxels and may leave "
-                      "holes; use `model=footprint` or a larger `voxel_size`",
-                      per_ray, name_of(model)));
+                      "holes; use a larger `voxel_size`{}",
+                      per_ray, name_of(model),
+                      obstacle_to_footprints(geometry, grid) ? "" : with_option_names(" or `model=footprint`")));
 }
 
 }  // namespace ctrecon::solvers

@@ -31,6 +31,9 @@ struct Domain {
   Grid grid;
   Box wanted;
   std::optional<Surroundings> surroundings;
+
+ private:
+  void cover(const Eigen::AlignedBox3d& object, const Geometry& scan, const Grid& wanted_grid);
 };
 
 /// Returns the model that the options ask for, or the one that suits the method and the voxels.

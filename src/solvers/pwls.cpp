@@ -1,4 +1,4 @@
-// Penalized weighted least squares (Sauer and Bouman 1993; Fessler 1994). The weight of a sample is its expected
+// Penalized weighted least squares (Sauer and Bouman 1993; Fessler 1994). The weight of a sample is its
 // count, which is the inverse of its line integral's variance. relaxed_lalm.hpp has the objective and its solver.
 
 #include <cmath>
@@ -57,8 +57,7 @@ class ConvergenceTest {
 
 /// Makes the first volume in x if the method is free to, and returns the penalty. `smoothness` is chosen unless the
 /// options give it.
-HuberPenalty start(const Problem& problem, const WeightedScan& scan, double& smoothness) {
-  const ViewList views = all_views(problem.b.shape[0]);
+HuberPenalty start(const Problem& problem, const WeightedScan& scan, const ViewList& views, double& smoothness) {
   std::optional<Vector> beside_x;
   const ArrayView first = problem.is_free_to_start ? problem.x : beside_x.emplace(problem.volume()).view();
   make_first_volume(scan, views, first);
@@ -80,18 +79,24 @@ void pwls(const Problem& problem) {
   std::optional<Vector> own_weights;
   if (!problem.weights) {
     fill(own_weights.emplace(problem.projections()), 1);
-    weigh_by_transmission(*own_weights, problem.b, problem.A.options().on_notice);
+    // Values that may be negative are no attenuation, and say nothing about the counts.
+    if (problem.constraints.lower >= 0)
+      weigh_by_transmission(*own_weights, problem.b, problem.A.options().on_notice);
   }
   const WeightedScan scan{
       problem.A,           problem.b,      own_weights ? own_weights->view() : problem.weights.value(),
       problem.constraints, problem.places, problem.has_plausible_samples};
+  const ViewList views = scan.weighted_views();
   double smoothness = 0;
-  HuberPenalty penalty = problem.resumes ? HuberPenalty{} : start(problem, scan, smoothness);
-  RelaxedLalm lalm(scan, all_views(problem.b.shape[0]), problem.options.subsets.value());
+  HuberPenalty penalty = problem.resumes ? HuberPenalty{} : start(problem, scan, views, smoothness);
+  RelaxedLalm lalm(scan, views, ceil_div(problem.options.subsets.value() * std::ssize(views), problem.b.shape[0]));
   ConvergenceTest convergence(problem);
-  problem.restore_state(
-      {&lalm.g, &lalm.h, &convergence.earlier},
-      {&lalm.steps, &convergence.earlier_steps, &smoothness, &penalty.strength, &penalty.threshold});
+  std::vector<Vector*> state_vectors = lalm.state_vectors();
+  std::vector<double*> state_numbers = lalm.state_numbers();
+  state_vectors.push_back(&convergence.earlier);
+  state_numbers.insert(state_numbers.end(),
+                       {&convergence.earlier_steps, &smoothness, &penalty.strength, &penalty.threshold});
+  problem.restore_state(state_vectors, state_numbers);
   problem.note_smoothness(smoothness);
 
   const auto last_step =
@@ -104,9 +109,9 @@ void pwls(const Problem& problem) {
       squared_residual += lalm.last_squared_residual();
       if (problem.proximal_step) problem.finish_update(lalm.last_step_size());
     }
-    result.has_converged = !problem.options.iterations && convergence.is_passed(lalm.steps);
+    result.has_converged = !problem.options.iterations && convergence.is_passed(lalm.steps());
     // The exact residual takes another projection, so only the last iteration gets it.
-    const bool is_last = result.has_converged || lalm.steps >= last_step;
+    const bool is_last = result.has_converged || lalm.steps() >= last_step;
     result.residual = is_last ? lalm.residual_of(problem.x) : std::sqrt(squared_residual);
   } while (problem.end_iteration(result));
 }
@@ -125,6 +130,6 @@ void weigh_by_transmission(ArrayView weights, ConstArrayView b, const NoticeCall
   }
 }
 
-const Solver kPwls{.run = pwls, .volumes = 4, .scans = 1, .passes_to_start = 3, .passes_per_iteration = 2};
+const Solver kPwls{.run = pwls, .volumes = 4, .scans = 1, .passes_to_start = 4, .passes_per_iteration = 2};
 
 }  // namespace ctrecon::solvers

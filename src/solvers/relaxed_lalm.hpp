@@ -13,7 +13,8 @@
 //   h <- h + alpha (D x - zeta - h)
 //   x <- x - (rho (D x - h) + (1 - rho) g + grad R(x)) / (rho D + the curvature of R)
 //
-// rho falls from 1 as the steps go on, which has the effect of momentum.
+// rho falls from 1 as the steps go on, which has the effect of momentum. Too low a rho makes the errors of the
+// subsets grow, so it has a floor, and the floor is raised if the misfit shows that they grow nonetheless.
 
 #include "solvers/progress_projector.hpp"
 #include "solvers/subsets.hpp"
@@ -33,6 +34,8 @@ struct WeightedScan {
 
   Vector volume() const { return {A.grid().shape(), places.volumes}; }
   Vector projections(Index views) const { return {{views, b.shape[1], b.shape[2]}, places.scans}; }
+  /// Returns the views in which some sample has a weight.
+  ViewList weighted_views() const;
   /// Sets `weighted` to W (A x - b) for the views, and `plain` to A x - b wherever a sample has a weight.
   void misfit(ConstArrayView x, const ViewList& views, ArrayView weighted, ArrayView plain) const;
 };
@@ -51,12 +54,13 @@ class RelaxedLalm {
   /// Returns a number of subsets that is stable for a scan of this many views.
   static Index default_subsets(Index views);
 
-  /// Computes D, which takes one projection and one backprojection of the views. The scan must outlive this object.
+  /// Computes D, which takes one projection and two backprojections of the views. The scan must outlive this
+  /// object.
   RelaxedLalm(const WeightedScan& scan, const ViewList& views, Index subsets);
 
   Index subsets() const { return std::ssize(subsets_); }
-  /// Forgets the momentum, so that the next step can start from any x.
-  void restart() { steps = 0; }
+  /// Forgets the momentum, so that the next step can start from any x or with another penalty.
+  void restart();
   /// Updates x from the next subset.
   void step(ArrayView x, const HuberPenalty& penalty);
   /// Returns |A x - b|^2 over the last step's subset, for the x before that step.
@@ -65,21 +69,35 @@ class RelaxedLalm {
   double residual_of(ConstArrayView x);
   /// Returns the smallest factor between the gradient and the change of a voxel, in the last step and without R.
   double last_step_size() const {
-    return largest_curvature_ > 0 ? 1 / (rho_at(steps - 1) * largest_curvature_) : 0;
+    return largest_curvature_ > 0 ? 1 / (rho_at(steps_ - 1) * largest_curvature_) : 0;
   }
 
-  /// These three and x are all that one step passes to the next.
-  Vector g;
-  Vector h;
-  double steps = 0;
+  /// Returns the number of steps since the last restart().
+  double steps() const { return steps_; }
+
+  /// These and x are all that one pass over the subsets hands to the next.
+  std::vector<Vector*> state_vectors() { return {&g_, &h_}; }
+  std::vector<double*> state_numbers() { return {&steps_, &first_step_, &least_rho_, &least_misfit_}; }
 
  private:
-  static double rho_at(double step);
+  void compute_majorizer();
+  /// Call it after each pass over the subsets.
+  void guard_against_divergence();
+  double rho_at(double step) const;
   const ViewList& subset_at(double step) const { return subsets_[static_cast<Index>(step) % subsets()]; }
 
   const WeightedScan& scan_;
   const std::vector<ViewList> subsets_;
   const Index views_;
+  double steps_ = 0;
+  /// The step at which rho was last 1.
+  double first_step_ = 0;
+  double least_rho_;
+  /// The weighted misfit of the current pass so far, and the least of any pass since that step.
+  double misfit_ = 0;
+  double least_misfit_ = 0;
+  Vector g_;
+  Vector h_;
   Vector majorizer_;
   double largest_curvature_ = 0;
   Vector gradient_;

@@ -31,13 +31,14 @@ double cross_validate(const WeightedScan& scan, const HuberPenalty& unit, ArrayV
   // The best prediction comes with a little less smoothness than the best volume.
   constexpr double kBeyondTheBest = 1.4;
 
-  const Index count = scan.b.shape[0];
+  // With fewer views than this, the others say nothing about one that is set aside.
+  constexpr Index kLeastViews = 6;
+  const ViewList views = scan.weighted_views();
+  if (std::ssize(views) < kLeastViews) return kLeastSmoothness;
   ViewList solved;
   ViewList set_aside;
-  for (Index view = 0; view < count; ++view)
-    (view % 8 == std::min<Index>(count / 2, 4) ? set_aside : solved).push_back(view);
-  if (solved.empty()) return kLeastSmoothness;
-  const double share = static_cast<double>(solved.size()) / static_cast<double>(count);
+  for (std::size_t i = 0; i < views.size(); ++i) (i % 8 == 4 ? set_aside : solved).push_back(views[i]);
+  const double share = static_cast<double>(solved.size()) / static_cast<double>(views.size());
 
   make_first_volume(scan, solved, x);
   RelaxedLalm lalm(scan, solved, RelaxedLalm::default_subsets(std::ssize(solved)));

@@ -113,12 +113,20 @@ class Supervision {
 
   Solution solution;
   bool x_was_edited = false;
+  /// The caller's arrays whose change the solver would not follow.
+  std::vector<ConstArrayView> fixed_inputs;
 
  private:
   State state() const {
     State now{{x_.view()}, numbers_, A_.fraction_done()};
     for (Vector* vector : vectors_) now.arrays.push_back(*vector);
     return now;
+  }
+
+  double fingerprint_of_inputs() const {
+    double sum = 0;
+    for (const ConstArrayView input : fixed_inputs) sum += vectors::fingerprint(input);
+    return sum;
   }
 
   /// Shows the callbacks the current volume in the caller's own array, and takes over any change that they make.
@@ -130,8 +138,13 @@ class Supervision {
     if (!context_.x_is_shared || (!options_.on_iteration && !options_.on_volume)) return is_wanted();
     const ArrayView x = x_.hand_over();
     const double before = vectors::fingerprint(x);
+    const double inputs_before = fingerprint_of_inputs();
     const bool volume_is_wanted = !options_.on_volume || options_.on_volume(iteration, x);
     const bool goes_on = is_wanted() && volume_is_wanted;
+    if (fingerprint_of_inputs() != inputs_before)
+      throw InputError(
+          "a callback has changed b, the weights or the support, which the solver reads once; call solve again "
+          "instead");
     x_was_edited = vectors::fingerprint(x) != before;
     if (x_was_edited) x_.take_back();
     return goes_on;
@@ -172,6 +185,12 @@ Solution solve(Projector& A, ConstArrayView b, ArrayView x, const SolverOptions&
   const double norm_of_b =
       context.norm_of_b ? *context.norm_of_b : vectors::norm_where_weighted(placed_b.view(), weights);
   Supervision supervision(effective, context, placed_x, with_progress, norm_of_b);
+  // These two methods compute their residual from b in every iteration.
+  const bool follows_b =
+      placed_b.view().data == b.data && (effective.method == Method::sirt || effective.method == Method::fista_tv);
+  for (const auto& input : {follows_b ? std::nullopt : std::optional(b), effective.weights, effective.support}) {
+    if (input) supervision.fixed_inputs.push_back(*input);
+  }
   Problem problem{.A = with_progress,
                   .b = placed_b.view(),
                   .x = placed_x.view(),

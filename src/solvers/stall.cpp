@@ -53,17 +53,27 @@ double shared_squared_residual(const Problem& problem) {
 }  // namespace
 
 void warn_of_a_stall(const Problem& problem, const std::vector<double>& residuals, double norm_of_b) {
-  if (!has_stalled(residuals) || !(residuals.back() > kHighResidual) || norm_of_b == 0) return;
+  if (norm_of_b == 0 || !(residuals.back() > kHighResidual)) return;
+  const NoticeCallback& on_notice = problem.A.options().on_notice;
+  const double last = residuals.back();
+  if (const double least = std::ranges::min(residuals); last > 2 * least) {
+    return warn(on_notice,
+                format_message("the residual has risen from {:.2g} to {:.2g}, so the solver may have diverged, or "
+                               "its penalty is too strong; try fewer `subsets` or less smoothing",
+                               least, last));
+  }
+  const bool has_stopped_by_itself = !problem.options.iterations && residuals.size() > 1;
+  if (!has_stalled(residuals) && !has_stopped_by_itself) return;
   // A fit takes up some of the noise, which leaves the rest of it slightly correlated.
   constexpr double kShareOfNoise = 0.15;
-  const double shared = shared_squared_residual(problem) / (norm_of_b * norm_of_b);
-  const double unexplained = std::sqrt(std::max(shared - kShareOfNoise * residuals.back() * residuals.back(), 0.0));
-  if (unexplained <= kHighResidual && residuals.back() <= kHopelessResidual) return;
-  warn(problem.A.options().on_notice,
-       format_message("the residual stalls at {:.2g}, of which at least {:.2g} is not noise, so the volume does "
-                      "not explain the "
-                      "scan; check `center_column`, the angles and the flats, and that the grid holds the object",
-                      residuals.back(), unexplained));
+  const double beyond_noise =
+      shared_squared_residual(problem) / (norm_of_b * norm_of_b) - kShareOfNoise * last * last;
+  if (beyond_noise <= kHighResidual * kHighResidual && last <= kHopelessResidual) return;
+  warn(on_notice,
+       format_message(
+           "the residual stalls at {:.2g}, so the volume does not explain the scan; check `center_column`, "
+           "the angles and the flats, and that the grid holds the object in fine enough voxels",
+           last));
 }
 
 }  // namespace ctrecon::solvers

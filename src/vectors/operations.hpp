@@ -155,11 +155,15 @@ struct Confine {
   CTRECON_HOST_DEVICE void operator()(Index i) const { x[i] = limits.applied_to(x[i], i); }
 };
 
-/// y *= exp(-p)
+/// Multiplies the counts y of the open beam by the transmission exp(-p), but by at most 1. A sample that is
+/// brighter than noise and drift can make it is a stray hit, and gets 0.
 struct Attenuate {
   float* y;
   const float* p;
-  CTRECON_HOST_DEVICE void operator()(Index i) const { y[i] *= exponential(-p[i]); }
+  CTRECON_HOST_DEVICE void operator()(Index i) const {
+    const float least_p = -0.2F - 4 * reciprocal_root(greater(y[i], 32));
+    y[i] *= p[i] < least_p ? 0 : exponential(-greater(p[i], 0));
+  }
 };
 
 /// Turns projections into the weighted misfit, and keeps the plain misfit of the samples that have a weight.

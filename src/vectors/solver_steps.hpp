@@ -23,7 +23,7 @@ struct Constraints {
 
 /// Replaces each voxel by the nearest value that the constraints allow.
 void confine(ArrayView x, const Constraints& constraints);
-/// y *= exp(-p)
+/// See Attenuate.
 void attenuate(ArrayView y, ConstArrayView p);
 /// See WeighMisfit.
 void weigh_misfit(ArrayView projections, ArrayView misfit, ConstArrayView b, ConstArrayView weights);

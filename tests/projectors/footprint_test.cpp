@@ -114,7 +114,8 @@ TEST_P(Footprints, GiveThePixelsMeans) {
         means(at.z, at.y / kRays, at.x / kRays) += rays(at.z, at.y, at.x) / (kRays * kRays);
       Array error = projected(grid, geometry, ones);
       add(error, -1, means);
-      EXPECT_LT(norm(error) / norm(means), voxel < 2 ? 0.025 : 0.06) << voxel;
+      EXPECT_LT(norm(error) / norm(means), voxel < 2 || geometry.views()[0].row_step.z() > 1.85 ? 0.025 : 0.06)
+          << voxel;
     }
   }
 }

@@ -147,6 +147,37 @@ TEST_P(OpenSolving, PwlsTakesLineIntegralsThatNoDetectorCouldMeasure) {
   EXPECT_LT(experiment.error(experiment.solved({.method = Method::pwls})), 0.07);
 }
 
+/// Without a penalty to damp them, the errors of ordered subsets can grow from pass to pass.
+TEST_P(OpenSolving, PwlsConvergesWithoutAPenaltyAndWithSmallOrEmptySubsets) {
+  Experiment experiment(devices(), 48);
+  Array odd_views(experiment.b.shape());
+  for (Index view = 1; view < 48; view += 2) fill(odd_views.slab(view), 1);
+  SolverOptions options{.method = Method::pwls, .iterations = 40, .smoothness = 0};
+  for (const Index subsets : {8, 24}) {
+    options.subsets = subsets;
+    for (const bool has_all_views : {true, false}) {
+      options.weights = has_all_views ? std::nullopt : std::optional<ConstArrayView>(odd_views);
+      EXPECT_LT(experiment.error(experiment.solved(options)), 0.06) << subsets << has_all_views;
+      EXPECT_LT(experiment.residuals.back(), 0.01);
+    }
+  }
+}
+
+TEST_P(OpenSolving, AnEditThatTheSolverWouldNotFollowIsRefused) {
+  Experiment experiment(devices(), 8);
+  Array weights(experiment.b.shape());
+  fill(weights, 1);
+  for (Array* const edited : {&weights, &experiment.b, &experiment.truth}) {
+    const auto halve = [&](Index /*iteration*/, double /*residual*/) {
+      combine(*edited, 0.5, *edited, 0, *edited);
+      return true;
+    };
+    EXPECT_THAT(
+        [&] { experiment.solved({.on_iteration = halve, .weights = weights, .support = experiment.truth}); },
+        IsRefusedWith("call solve again"));
+  }
+}
+
 TEST(OpenSolve, RefusesWhatItCannotHonor) {
   Experiment experiment("cpu", 8);
   const auto refuses = [&](const SolverOptions& options, const char* words) {

@@ -72,6 +72,20 @@ def test_slices_of_a_large_volume_use_only_their_rows():
     assert volume[:, 14, 275:295].mean() == pytest.approx(0.05, rel=0.15)
 
 
+@pytest.mark.parametrize("thickness", [0.1, 1, 5])
+def test_a_slice_from_one_row_has_the_right_level_however_thick_it_is(thickness):
+    simulate("--detector=48,1")
+    volume = iterate("--size=41,37,1", f"--voxel-size=1,1,{thickness}", "--method=pwls", "--smoothness=0.05")[0]
+    assert volume[0, 20:26, 10:20].mean() == pytest.approx(0.02, rel=0.02)
+
+
+def test_a_laminography_warns_unless_the_grid_is_its_support():
+    simulate("--axis-tilt=30")
+    thin = ("--size=41,37,9", "--voxel-size=1", "--iterations=1")
+    assert "warning: a laminography" in iterate(*thin)[1]
+    assert "laminography" not in iterate(*thin, "--no-surroundings")[1]
+
+
 def test_a_wrong_axis_draws_a_warning_but_noise_does_not():
     simulate("--photons=60")
     errors = iterate(*WHOLE)[1]

@@ -44,6 +44,15 @@ def test_dead_starved_and_missing_samples_get_no_weight():
     assert np.abs(reconstruct() - clean).max() > 0.02
 
 
+def test_stray_bright_samples_get_no_weight():
+    simulate("--photons=5000")
+    clean = pwls("--smoothness=0.1")
+    counts = load("exchange/data")
+    counts[np.random.default_rng(0).random(counts.shape) < 0.002] = 60000
+    store("exchange/data", counts)
+    assert np.abs(pwls("--smoothness=0.1") - clean).max() < 0.003
+
+
 def test_the_smoothness_of_a_large_scan_comes_from_a_slab_and_suits_the_whole():
     simulate("--photons=300", "--detector=48,640", "--pixel-size=2,0.1", "--views=64")
     volume = pwls()

@@ -6,10 +6,10 @@
 
 namespace ctrecon::solvers {
 
-ProgressProjector::ProgressProjector(Projector& projector, const Places& places, ProgressCallback on_progress,
+ProgressProjector::ProgressProjector(Projector& projector, Places places, ProgressCallback on_progress,
                                      double passes)
     : projector_(projector),
-      places_(places),
+      places_(std::move(places)),
       on_progress_(std::move(on_progress)),
       all_views_(passes * static_cast<double>(projector.geometry().shape()[0])) {}
 

@@ -8,7 +8,7 @@ namespace ctrecon::solvers {
 class ProgressProjector {
  public:
   /// `passes` is the work of the whole run. A pass is one projection or backprojection of all views.
-  ProgressProjector(Projector& projector, const Places& places, ProgressCallback on_progress, double passes);
+  ProgressProjector(Projector& projector, Places places, ProgressCallback on_progress, double passes);
 
   /// Returns a projector for work that was not foreseen. Its calls can be stopped, but make no progress.
   ProgressProjector uncounted(Projector& projector) const;

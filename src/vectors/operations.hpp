@@ -145,7 +145,7 @@ struct Limits {
   float upper;
   CTRECON_HOST_DEVICE float applied_to(float value, Index i) const {
     const float bounded = value < lower ? lower : (value > upper ? upper : value);
-    return has_support & (support[i] == 0) ? 0 : bounded;
+    return (has_support & (support[i] == 0)) ? 0 : bounded;
   }
 };
 

@@ -67,6 +67,12 @@ if(CTRECON_SANITIZE)
   set_property(SOURCE ${kernels} TARGET_DIRECTORY ctrecon APPEND PROPERTY COMPILE_OPTIONS -O1)
 endif()
 
+# The short run of the sanitizers never calls the footprint kernels, so it compiles them for one instruction set.
+if(CTRECON_SANITIZE AND CMAKE_CXX_FLAGS_RELEASE MATCHES "-O0")
+  set_property(SOURCE ${CMAKE_CURRENT_SOURCE_DIR}/cpu/footprint_kernels.cpp TARGET_DIRECTORY ctrecon
+               APPEND PROPERTY COMPILE_OPTIONS -DHWY_COMPILE_ONLY_STATIC)
+endif()
+
 # Most of the time of such a build goes to these headers. A file with flags of its own cannot use their compiled form.
 if(CTRECON_SANITIZE)
   target_precompile_headers(ctrecon PRIVATE <Eigen/Geometry> <filesystem> <fmt/format.h> <future> <nlohmann/json.hpp>)

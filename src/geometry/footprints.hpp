@@ -17,7 +17,7 @@ struct ShadowedView {
   /// Returns the detector's pixels of `within` in which the voxels may have a weight.
   Window pixels_met(const Box& voxels, const Window& within) const;
 
-  /// These three describe the upright detector, which is the real one unless there is a map.
+  /// `footprint`, `secants` and `bounds` describe the upright detector, which is the real one without a `map`.
   FootprintView footprint;
   RaySecants secants;
   /// Its windows hold every pixel that a shadow touches.

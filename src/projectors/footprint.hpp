@@ -60,7 +60,7 @@ struct FootprintOperation : BrickOperation {
  private:
   Box upright_pixels(const Box& pixels) const;
 
-  /// These hold for any subset of the views. A real pixel needs at most this many upright columns and rows, and
+  /// In any subset of the views, a real pixel needs at most `least_window_` upright columns and rows, and
   /// each further real column or row needs at most `growth_` more of each.
   Eigen::Array2d least_window_{1, 1};
   Eigen::Array22d growth_ = Eigen::Matrix2d::Identity();

@@ -35,7 +35,7 @@ struct ColumnLayout {
     return view * view_stride + column * column_stride;
   }
 
-  /// These count from the detector's middle pixel.
+  /// The first column and the first row count from the detector's middle pixel.
   int first_column;
   int first_row;
   int columns;

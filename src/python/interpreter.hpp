@@ -26,7 +26,7 @@ void run_without_gil(const std::function<void()>& job);
 /// None, and must outlive the job.
 ProgressCallback progress_callback(nb::handle function = nb::none());
 IterationCallback iteration_callback(nb::handle function);
-/// These two pass no array to `function`, because the package gives it the caller's own x.
+/// The volume callback and the proximal step pass no array to `function`; the package gives it the caller's x.
 VolumeCallback volume_callback(nb::handle function);
 ProximalStep proximal_callback(nb::handle function);
 /// A NoticeCallback that writes to the logger "ctrecon".

@@ -57,7 +57,7 @@ class PreparedScan {
   Index host_memory_;
   /// The selected samples, neither flipped nor transposed.
   std::shared_ptr<const Source> frames_;
-  /// Those samples with their holes left open.
+  /// This source gives the samples of `frames_` with their holes left open.
   std::shared_ptr<const Source> unfilled_;
   /// This fills the holes of `frames_`. It is null if the samples must pass as they are.
   std::shared_ptr<const HoleFiller> holes_;

@@ -75,7 +75,7 @@ class RelaxedLalm {
   /// Returns the number of steps since the last restart().
   double steps() const { return steps_; }
 
-  /// These and x are all that one pass over the subsets hands to the next.
+  /// Returns the state that, beside x, one pass over the subsets hands to the next.
   std::vector<Vector*> state_vectors() { return {&g_, &h_}; }
   std::vector<double*> state_numbers() { return {&steps_, &first_step_, &least_rho_, &least_misfit_}; }
 

@@ -185,7 +185,7 @@ Solution solve(Projector& A, ConstArrayView b, ArrayView x, const SolverOptions&
   const double norm_of_b =
       context.norm_of_b ? *context.norm_of_b : vectors::norm_where_weighted(placed_b.view(), weights);
   Supervision supervision(effective, context, placed_x, with_progress, norm_of_b);
-  // These two methods compute their residual from b in every iteration.
+  // SIRT and FISTA compute their residual from b in every iteration.
   const bool follows_b =
       placed_b.view().data == b.data && (effective.method == Method::sirt || effective.method == Method::fista_tv);
   for (const auto& input : {follows_b ? std::nullopt : std::optional(b), effective.weights, effective.support}) {

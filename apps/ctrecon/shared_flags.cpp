@@ -12,6 +12,7 @@ OptionList options_without_calibration(ScanOptions& options) {
 
 std::vector<FlagGroup> placement_flags(const OptionList& scan_options) {
   return {flag_group("Geometry (a flag overrides the file)", scan_options, OptionGroup::geometry),
+          flag_group("Movement", scan_options, OptionGroup::movement),
           flag_group("Files", scan_options, OptionGroup::files),
           flag_group("Frames (the geometry describes them after the flips, and before the crop)", scan_options,
                      OptionGroup::frames)};

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "ctrecon/errors.hpp"
+#include "geometry/orbits.hpp"
 #include "options/parsers.hpp"
 #include "progress.hpp"
 #include "shared_flags.hpp"
@@ -47,13 +48,12 @@ CircularOrbit orbit_of(const SimulateArguments& arguments) {
           .center_row = given.center_row,
           .roll = given.roll.value_or(0),
           .angles = even_angles(arguments.views, arc, given.start_angle.value_or(0)),
-          .beam = given.beam.value_or(Beam::cone)};
-}
-
-Geometry geometry_of(const SimulateArguments& arguments, const CircularOrbit& orbit) {
-  if (arguments.options.feed && arguments.options.tilt) throw InputError("give --feed or --axis-tilt, not both");
-  if (arguments.options.feed) return Geometry::helical(orbit, *arguments.options.feed);
-  return arguments.options.tilt ? Geometry::tilted_axis(orbit, *arguments.options.tilt) : Geometry(orbit);
+          .beam = given.beam.value_or(Beam::cone),
+          .detector_yaw = given.detector_yaw.value_or(0),
+          .detector_tilt = given.detector_tilt.value_or(0),
+          .detector_shape = given.detector_shape.value_or(DetectorShape::flat),
+          .axis_tilt = given.axis_tilt.value_or(0),
+          .feed = given.feed.value_or(0)};
 }
 
 std::optional<Exposure> exposure_of(const SimulateArguments& arguments) {
@@ -68,15 +68,17 @@ std::optional<Exposure> exposure_of(const SimulateArguments& arguments) {
 
 std::string run(const SimulateArguments& arguments) {
   const CircularOrbit orbit = orbit_of(arguments);
-  const Geometry geometry = geometry_of(arguments, orbit);
+  const Geometry geometry(orbit);
   const bool built_in = arguments.phantom.empty();
   if (std::error_code ignored; std::filesystem::equivalent(arguments.phantom, arguments.output.path, ignored)) {
     throw InputError("the output would destroy the phantom; choose another name for it");
   }
-  const Phantom phantom = built_in ? head_phantom(Geometry(orbit)) : read_phantom(arguments.phantom);
+  CircularOrbit upright = orbit;
+  upright.axis_tilt = 0;
+  const Phantom phantom = built_in ? head_phantom(Geometry(upright)) : read_phantom(arguments.phantom);
   Progress progress;
   const SimulateOptions options{exposure_of(arguments), progress.on_progress()};
-  if (arguments.options.feed || arguments.options.tilt) {
+  if (!is_plain_circle(orbit)) {
     simulate_to_file(phantom, geometry, arguments.output, options);
   } else {
     simulate_to_file(phantom, orbit, arguments.output, options);
@@ -99,7 +101,6 @@ FlagGroup scan_size_flags(SimulateArguments& arguments) {
                    {"--detector", "N|COLUMNS,ROWS", "Pixels (default: 256)", set_detector},
                    {"--views", "N", "Evenly spread over the arc (default: 360)",
                     [&arguments](const std::string& text) { arguments.views = parse_whole(text); }}}};
-  group.add(flags_of(in_group(options_of(arguments.options), OptionGroup::geometry)));
   return group;
 }
 

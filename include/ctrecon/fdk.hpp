@@ -41,10 +41,13 @@ struct FdkOptions {
   /// The attenuation of water in 1/mm. If it is set, the volume is in Hounsfield units, 1000 (mu / water - 1), and
   /// masked voxels are -1000.
   std::optional<double> hounsfield{};
+  /// Takes any arc, or a tomosynthesis, with a warning. The views that are missing count as zero.
+  bool limited_angle = false;
 };
 
-/// Feldkamp-Davis-Kress reconstruction of a circle or an arc, in 1/mm, built once and called often. The weights
-/// follow from the geometry. It keeps its device memory between calls. Use one object in one thread at a time.
+/// Reconstructs a circle, an arc, a stack of circles or a helix by filtered backprojection, in 1/mm. It is built
+/// once and called often. The method and its weights follow from the geometry. It keeps its device memory between
+/// calls. Use one object in one thread at a time.
 class Fdk {
  public:
   Fdk(const Geometry& geometry, const Grid& grid, const FdkOptions& options = {});

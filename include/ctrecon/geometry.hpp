@@ -2,6 +2,7 @@
 
 #include <Eigen/Core>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "ctrecon/array.hpp"
@@ -14,7 +15,12 @@ enum class Beam {
   parallel,  ///< each ray is a whole line
 };
 
-/// One exposure, in mm, in the right-handed frame that is fixed to the object. z is the rotation axis.
+enum class DetectorShape {
+  flat,
+  cylinder,  ///< The rows are arcs about the source, and the pixel width is measured along them.
+};
+
+/// One exposure, in mm, in the right-handed frame that is fixed to the object.
 struct View {
   Eigen::Vector3d source;           ///< of a parallel beam: the direction of its rays
   Eigen::Vector3d detector_middle;  ///< at row (rows - 1) / 2 and column (columns - 1) / 2
@@ -24,7 +30,7 @@ struct View {
   bool operator==(const View&) const = default;
 };
 
-/// A source and a flat detector that turn about z. Lengths are mm and angles degrees.
+/// A source and a detector that turn about z. Lengths are mm and angles degrees.
 /// At angle b the source is at source_to_axis * (sin b, -cos b, 0).
 struct CircularOrbit {
   double source_to_axis = 0;
@@ -41,6 +47,19 @@ struct CircularOrbit {
   std::vector<double> angles{};
   /// A parallel beam runs along (-sin b, cos b, 0), and ignores the two distances.
   Beam beam = Beam::cone;
+  /// After the roll, these two turn the detector about the point that the central ray hits. A positive yaw turns
+  /// the column direction away from the source about +z. A positive tilt then turns the row direction away from it.
+  double detector_yaw = 0;
+  double detector_tilt = 0;
+  /// A cylinder has the radius `source_to_detector`. It takes no roll, yaw or tilt, and no parallel beam.
+  DetectorShape detector_shape = DetectorShape::flat;
+  /// In a laminography, the source and the detector are turned about the origin, so that the central ray climbs at
+  /// this angle to the plane z = 0.
+  double axis_tilt = 0;
+  /// In a helix, the source and the detector rise by this much for each 360 degrees that the angles grow.
+  double feed = 0;
+  /// The angle at which a helix passes z = 0. By default it lies midway between the least and the greatest angle.
+  std::optional<double> level_angle{};
 };
 
 /// start + arc * i / views, in degrees.
@@ -50,15 +69,22 @@ std::vector<double> even_angles(Index views, double arc = 360, double start = 0)
 class Geometry {
  public:
   explicit Geometry(const CircularOrbit& orbit);
-  Geometry(Index rows, Index columns, std::vector<View> views, Beam beam = Beam::cone);
+  /// With a `detector_radius` above 0, each view describes the detector unrolled into a plane. The real detector is
+  /// that plane bent toward the source, with this radius, about the column line that lies nearest to the source.
+  Geometry(Index rows, Index columns, std::vector<View> views, Beam beam = Beam::cone, double detector_radius = 0);
 
-  /// The source and the detector also rise by `feed` mm for each 360 degrees that the angles grow. They are at z =
-  /// 0 midway between the least and the greatest angle.
+  /// Returns the orbit's geometry with this CircularOrbit::feed.
   static Geometry helical(const CircularOrbit& orbit, double feed);
-  /// Laminography: the source and the detector are turned about the origin, so that the central ray climbs at
-  /// `tilt` degrees to the plane z = 0.
+  /// Returns the orbit's geometry with this CircularOrbit::axis_tilt.
   static Geometry tilted_axis(const CircularOrbit& orbit, double tilt);
 
+  /// Returns a geometry with the same beam and the same detector radius, but with other pixels and views.
+  Geometry with_views(Index rows, Index columns, std::vector<View> views) const {
+    return {rows, columns, std::move(views), beam_, detector_radius_};
+  }
+
+  /// Returns 0 for a flat detector.
+  double detector_radius() const { return detector_radius_; }
   Beam beam() const { return beam_; }
   Index rows() const { return rows_; }
   Index columns() const { return columns_; }
@@ -72,6 +98,7 @@ class Geometry {
   Index columns_;
   std::vector<View> views_;
   Beam beam_;
+  double detector_radius_;
 };
 
 }  // namespace ctrecon

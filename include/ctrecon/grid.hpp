@@ -15,13 +15,18 @@ using GridSize = Eigen::Matrix<Index, 3, 1>;
 /// The voxels of a volume. Vectors are in the order x, y, z, and lengths are mm.
 class Grid {
  public:
-  /// Throws InputError for values that describe no volume.
+  /// `rotation` turns the grid about its center by so many degrees: first about the fixed x, then about y, and then
+  /// about z. Throws InputError for values that describe no volume.
   Grid(const GridSize& size, const Eigen::Vector3d& voxel_size,
-       const Eigen::Vector3d& center = Eigen::Vector3d::Zero());
+       const Eigen::Vector3d& center = Eigen::Vector3d::Zero(),
+       const Eigen::Vector3d& rotation = Eigen::Vector3d::Zero());
 
   const GridSize& size() const { return size_; }
   const Eigen::Vector3d& voxel_size() const { return voxel_size_; }
   const Eigen::Vector3d& center() const { return center_; }
+  const Eigen::Vector3d& rotation() const { return rotation_; }
+  /// Returns the matrix whose columns are the directions in which the indices x, y and z grow.
+  const Eigen::Matrix3d& axes() const { return axes_; }
   Shape shape() const { return {size_.z(), size_.y(), size_.x()}; }
   /// The center of a voxel.
   Eigen::Vector3d position(Index x, Index y, Index z) const;
@@ -34,6 +39,8 @@ class Grid {
   GridSize size_;
   Eigen::Vector3d voxel_size_;
   Eigen::Vector3d center_;
+  Eigen::Vector3d rotation_;
+  Eigen::Matrix3d axes_;
 };
 
 /// Replaces parts of the default grid.
@@ -42,10 +49,12 @@ struct GridOptions {
   std::optional<Eigen::Vector3d> voxel_size{};  ///< by default, pixel size / magnification
   /// By default on the axis: level with the detector's image there, or at z = 0 if `size` is given.
   std::optional<Eigen::Vector3d> center{};
+  std::optional<Eigen::Vector3d> rotation{};  ///< in degrees, as the constructor of Grid takes it
 };
 
-/// The grid as wide as the cylinder that the detector's wider side sweeps, or in a short scan its narrower
-/// side, and as tall as the detector's image on the axis, plus the travel of a helix.
+/// Returns the grid that holds a cylinder about the scan's own axis. The cylinder is as wide as the detector's
+/// wider side sweeps, or in a short scan its narrower side. It is as tall as the detector's image on the axis, plus
+/// the travel of a helix or a stack. A laminography gets a flatter one, which suits a plate.
 Grid field_of_view(const Geometry& geometry, const GridOptions& options = {});
 
 }  // namespace ctrecon

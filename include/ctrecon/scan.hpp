@@ -129,6 +129,24 @@ struct ScanOptions {
   /// Says that the scan is bare samples, in one file or a folder of files, and describes them as
   /// "COLUMNS,ROWS,TYPE[,HEADER_BYTES]". TYPE is such as "uint16", "uint16be" or "float32".
   std::string raw{};
+
+  /// These complete the orbit, as the members of CircularOrbit with the same names do.
+  std::optional<double> feed{};
+  std::optional<double> axis_tilt{};
+  std::optional<double> detector_yaw{};
+  std::optional<double> detector_tilt{};
+  std::optional<DetectorShape> detector_shape{};
+  /// A table with two numbers for each view, in unbinned pixels, which are added to its center column and center
+  /// row.
+  std::filesystem::path shifts{};
+  /// Whether open_scan finds such shifts from the frames.
+  bool find_motion = false;
+
+  /// Further circular scans, which are opened with these same options and joined to the first as a stack. Each lies
+  /// `stack_step` mm higher on the object than the one before. With `find_stack_step`, open_scan finds that step.
+  std::vector<std::filesystem::path> stacked_scans{};
+  std::optional<double> stack_step{};
+  bool find_stack_step = false;
 };
 
 struct ScanContents;

@@ -25,7 +25,7 @@ Index rows_to_repeat(const Geometry& geometry) {
 }
 
 Geometry with_repeated_rows(const Geometry& geometry) {
-  return {geometry.rows() + 2 * rows_to_repeat(geometry), geometry.columns(), geometry.views(), geometry.beam()};
+  return geometry.with_views(geometry.rows() + 2 * rows_to_repeat(geometry), geometry.columns(), geometry.views());
 }
 
 /// Delivers line integrals with their first and last row repeated.

@@ -172,7 +172,7 @@ Geometry Selection::of(const Geometry& geometry) const {
     views.push_back(
         binned_view(geometry.views()[stored_view(index)], kept, oriented, framing.bin_columns, framing.bin_rows));
   }
-  return {shape[1], shape[2], std::move(views), geometry.beam()};
+  return geometry.with_views(shape[1], shape[2], std::move(views));
 }
 
 std::vector<float> Selection::cropped(const std::vector<float>& image) const {

@@ -11,7 +11,7 @@ Geometry Reduction::geometry(const Geometry& scan) const {
     binned.push_back(binned_view(scan.views()[view], {{0, reduced[2] * bin_columns}, kept_rows, {}}, scan.shape(),
                                  bin_columns, bin_rows));
   }
-  return {reduced[1], reduced[2], std::move(binned), scan.beam()};
+  return scan.with_views(reduced[1], reduced[2], std::move(binned));
 }
 
 View binned_view(const View& view, const Box& kept, const Shape& scan, Index bin_columns, Index bin_rows) {

@@ -67,7 +67,8 @@ Perspective::Perspective(const Geometry& geometry, const Grid& grid, double (*de
     const double scale = parallel ? 1 / normal.dot(ray)
                                   : std::copysign(1 / (normal.norm() * depth_unit(view, grid)), normal.dot(ray));
     const auto fill = [&](double(&form)[4], const Eigen::Vector3d& direction) {
-      for (int axis = 0; axis < 3; ++axis) form[axis] = scale * direction[axis] * grid.voxel_size()[axis];
+      for (int axis = 0; axis < 3; ++axis)
+        form[axis] = scale * direction.dot(grid.axes().col(axis)) * grid.voxel_size()[axis];
       form[3] = scale * direction.dot(middle_voxel - origin);
     };
     ViewMatrix<double>& matrix = matrices.emplace_back();

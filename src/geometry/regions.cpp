@@ -28,7 +28,7 @@ Geometry part_of(const Geometry& geometry, const Box& pixels) {
     view.detector_middle += shift_of_middle(pixels.x, geometry.columns()) * view.column_step +
                             shift_of_middle(pixels.y, geometry.rows()) * view.row_step;
   }
-  return {pixels.y.size(), pixels.x.size(), std::move(views), geometry.beam()};
+  return geometry.with_views(pixels.y.size(), pixels.x.size(), std::move(views));
 }
 
 Grid part_of(const Grid& grid, const Box& voxels) {
@@ -37,7 +37,8 @@ Grid part_of(const Grid& grid, const Box& voxels) {
                               shift_of_middle(voxels.z, grid.size().z()));
   return {{voxels.x.size(), voxels.y.size(), voxels.z.size()},
           grid.voxel_size(),
-          grid.center() + shift.cwiseProduct(grid.voxel_size())};
+          grid.center() + grid.axes() * shift.cwiseProduct(grid.voxel_size()),
+          grid.rotation()};
 }
 
 Box voxels_met(const Geometry& geometry, const Box& pixels, const Grid& grid) {

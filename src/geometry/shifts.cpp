@@ -8,7 +8,7 @@ Geometry shifted(const Geometry& geometry, const Shifts& shifts) {
     View& view = views.at(i);
     view.detector_middle -= shifts[i].column * view.column_step + shifts[i].row * view.row_step;
   }
-  return {geometry.rows(), geometry.columns(), std::move(views), geometry.beam()};
+  return geometry.with_views(geometry.rows(), geometry.columns(), std::move(views));
 }
 
 Shift remove_mean(Shifts& shifts) {

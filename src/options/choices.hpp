@@ -18,6 +18,14 @@ constexpr std::string_view name_of(Beam beam) {
   return {};
 }
 
+constexpr std::string_view name_of(DetectorShape shape) {
+  switch (shape) {
+    case DetectorShape::flat: return "flat";
+    case DetectorShape::cylinder: return "cylinder";
+  }
+  return {};
+}
+
 constexpr std::string_view name_of(Values values) {
   switch (values) {
     case Values::counts: return "counts";

@@ -41,6 +41,7 @@ enum class Recording {
 /// The heading under which a command's help lists an option. A command takes or leaves whole groups.
 enum class OptionGroup {
   geometry,
+  movement,
   files,
   frames,
   normalization,

@@ -48,7 +48,36 @@ OptionList geometry_rows(ScanOptions& scan) {
        "The angle of the first view"},
       {"angle_step", "--angle-step", &scan.angle_step, kResult, kResolved, "DEGREES",
        "From one view to the next; signed"},
-      {"arc", "--arc", &scan.arc, kResult, kResolved, "DEGREES", "Views x step, in place of --angle-step; signed"}};
+      {"arc", "--arc", &scan.arc, kResult, kResolved, "DEGREES", "Views x step, in place of --angle-step; signed"},
+      {"feed", "--feed", &scan.feed, kResult, kResolved, "MM", "The rise of a helix in each turn; signed"},
+      {"axis_tilt", "--axis-tilt", &scan.axis_tilt, kResult, kResolved, "DEGREES",
+       "In a laminography, how steeply the beam climbs through z = 0"},
+      {"detector_yaw", "--detector-yaw", &scan.detector_yaw, kResult, kResolved, "DEGREES",
+       "Turns the detector's column direction away from the source"},
+      {"detector_tilt", "--detector-tilt", &scan.detector_tilt, kResult, kResolved, "DEGREES",
+       "Then turns its row direction away from the source"},
+      {"detector_shape", "--detector-shape", &scan.detector_shape, kResult, kResolved, "",
+       "A cylinder curves about the source (default: flat)"}};
+}
+
+OptionList movement_rows(ScanOptions& scan) {
+  Option motion{"find_motion",
+                "--motion",
+                &scan.find_motion,
+                kEstimate,
+                kIfSet,
+                "auto|off",
+                "Find each view's shift from the scan itself"};
+  return {{"shifts", "--shifts", &scan.shifts, kResult, kIfSet, "FILE",
+           "For each view, the pixels to add to its center column and center row"},
+          std::move(motion).stored_as("motion").parsed_by([&scan](const std::string& text) {
+            scan.find_motion = parse_choice(text, {"auto", "off"}) == 0;
+          }),
+          {"stack_step", "--stack-step", &scan.stack_step, kResult, kIfSet, "MM",
+           "How much higher on the object each of several scans lies; signed"},
+          Option{"find_stack_step", "--stack-step", &scan.find_stack_step, kEstimate, kIfSet}
+              .by_words({"auto"})
+              .stored_as("stack_step")};
 }
 
 OptionList open_beam_rows(ScanOptions& scan) {
@@ -221,6 +250,7 @@ std::vector<Option> solver_model_rows(IterateOptions& options) {
 OptionList options_of(ScanOptions& options) {
   OptionList table;
   add(table, OptionGroup::geometry, geometry_rows(options));
+  add(table, OptionGroup::movement, movement_rows(options));
   add(table, OptionGroup::normalization, open_beam_rows(options));
   add(table, OptionGroup::files, view_file_rows(options));
   add(table, OptionGroup::frames, frame_rows(options));
@@ -236,12 +266,17 @@ OptionList options_of(VolumeOptions& options) {
   add(table, OptionGroup::volume,
       {{"shape", "--size", &grid.size, kResult, kResolved, "N|NX,NY,NZ",
         "Voxels (default: enough for the field of view)"},
+       Option{"find_shape", "--size", &options.find_size, kEstimate, kResolved}.by_words({"auto"}),
        {"voxel_size", "--voxel-size", &grid.voxel_size, kResult, kResolved, "D|DX,DY,DZ",
         "In mm (default: pixel size / magnification)"},
        Option{"center", "--volume-center", &grid.center, kResult, kResolved, "X,Y,Z",
               "In mm (default: on the axis)"}
            .parsed_by(
                [&grid](const std::string& text) { grid.center = parse_vector(text, /*one_for_all=*/false); }),
+       Option{"rotation", "--volume-rotation", &grid.rotation, kResult, kResolved, "RX,RY,RZ",
+              "Turns the volume about its center, by degrees about x, then y, then z"}
+           .parsed_by(
+               [&grid](const std::string& text) { grid.rotation = parse_vector(text, /*one_for_all=*/false); }),
        {"slices", "--slices", &options.slices, kResult, kResolved, "A:B",
         "Only slices A up to but not including B of that volume"}});
   return table;
@@ -258,7 +293,9 @@ OptionList options_of(FdkOptions& options) {
         "With fov (default), voxels that some views miss are 0; cylinder cuts by radius alone"},
        {"extend_rows", "--no-extension", &options.extend_rows, kResult, kAlways, "",
         "Do not continue rows that the object overfills"},
-       hounsfield_row(options.hounsfield)});
+       hounsfield_row(options.hounsfield),
+       {"limited_angle", "--limited-angle", &options.limited_angle, kResult, kIfSet, "",
+        "Take any arc, or a tomosynthesis, with a warning"}});
   add_device_rows(table, options);
   return table;
 }
@@ -377,10 +414,6 @@ OptionList options_of(PlanOptions& options) {
 
 OptionList options_of(SimulationOptions& options) {
   OptionList table;
-  add(table, OptionGroup::geometry,
-      {{"feed", "--feed", &options.feed, kResult, kIfSet, "MM", "Make a helix that rises this far in each turn"},
-       {"tilt", "--axis-tilt", &options.tilt, kResult, kIfSet, "DEGREES",
-        "Make a laminography, with the beam this far out of the plane z = 0"}});
   add(table, OptionGroup::normalization,
       {{"photons", "--photons", &options.photons, kResult, kIfSet, "N",
         "Write uint16 counts, N a pixel in the open beam (up to 60000)"},

@@ -14,6 +14,8 @@ struct VolumeOptions {
 
   GridOptions grid{};
   IndexRange slices{};
+  /// Whether the size and the center are to be those of the box around the object.
+  bool find_size = false;
 };
 
 }  // namespace ctrecon
@@ -48,10 +50,8 @@ namespace ctrecon {
 OptionList options_of(BackprojectOptions& options);
 OptionList options_of(IterateOptions& options);
 
-/// The arguments of Geometry::helical() and Geometry::tilted_axis(), and the fields of Exposure.
+/// The fields of Exposure.
 struct SimulationOptions {
-  std::optional<double> feed{};
-  std::optional<double> tilt{};
   std::optional<double> photons{};
   bool noise = true;
   std::optional<Index> seed{};

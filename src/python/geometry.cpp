@@ -63,7 +63,7 @@ Array simulate_in_steps(const Phantom& phantom, const Geometry& geometry, const 
     const Index count = std::min(step, views - first);
     const auto begin = geometry.views().begin() + first;
     assign(line_integrals.slab(first, count),
-           simulate(phantom, {rows, columns, {begin, begin + count}, geometry.beam()}));
+           simulate(phantom, geometry.with_views(rows, columns, {begin, begin + count})));
   }
   return line_integrals;
 }

@@ -74,7 +74,7 @@ void keep_views(const std::vector<Index>& kept, ScanContents& scan) {
   if (scan.orbit) scan.orbit->angles = of_kept(scan.orbit->angles);
   if (!scan.shifts.empty()) scan.shifts = of_kept(scan.shifts);
   if (std::optional<Geometry>& geometry = scan.geometry)
-    geometry = Geometry(geometry->rows(), geometry->columns(), of_kept(geometry->views()), geometry->beam());
+    geometry = geometry->with_views(geometry->rows(), geometry->columns(), of_kept(geometry->views()));
   scan.view_numbers = of_kept(scan.view_numbers);
   scan.frames = scan.frame_files = picked(scan.watched_frames, scan.view_numbers);
   Framing framing = scan.selection.framing;

@@ -10,6 +10,7 @@
 #include "formats/scan_paths.hpp"
 #include "formats/text/geometry_file.hpp"
 #include "geometry/beam.hpp"
+#include "geometry/orbits.hpp"
 #include "options/choices.hpp"
 #include "options/messages.hpp"
 #include "scan/distance_checks.hpp"
@@ -86,6 +87,8 @@ class GeometryReader {
     for (double& angle : orbit.angles) angle *= options_.reverse_angles ? -1 : 1;
     const Shifts shifts = read_shifts();
     if (has_problems()) return {};
+    // The heights of a helix must not change when views are left out.
+    if (orbit.feed != 0) orbit.level_angle = level_angle_of(orbit);
     return {shifted(Geometry(orbit), shifts), orbit, shifts};
   }
 
@@ -118,6 +121,17 @@ class GeometryReader {
     read_pixels(stored, orbit);
     orbit.roll = scalar("roll", Quantity::angle, options_.roll, stored.roll, 0.0);
     orbit.angles = read_angles(scan_, shape_[0], options_, findings_);
+    // These values enter the record only if they are set, so that a plain circle keeps its identity.
+    const auto if_set = [&](const char* name, Quantity quantity, std::optional<double> given) {
+      return given ? scalar(name, quantity, given, {}) : 0;
+    };
+    orbit.feed = if_set("feed", Quantity::length, options_.feed);
+    orbit.axis_tilt = if_set("axis_tilt", Quantity::angle, options_.axis_tilt);
+    orbit.detector_yaw = if_set("detector_yaw", Quantity::angle, options_.detector_yaw);
+    orbit.detector_tilt = if_set("detector_tilt", Quantity::angle, options_.detector_tilt);
+    orbit.detector_shape = options_.detector_shape.value_or(DetectorShape::flat);
+    if (options_.detector_shape)
+      findings_.settings.push_back({"detector_shape", Origin::flag, std::string(name_of(orbit.detector_shape))});
     return orbit;
   }
 

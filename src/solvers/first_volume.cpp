@@ -16,7 +16,7 @@ std::optional<Fdk> smooth_fdk(const ProgressProjector& A, const ViewList& listed
   for (const Index view : listed) views.push_back(geometry.views()[view]);
   try {
     // FDK's warnings concern faults that the solver goes on to remove.
-    return Fdk({geometry.rows(), geometry.columns(), views, geometry.beam()}, A.grid(),
+    return Fdk(geometry.with_views(geometry.rows(), geometry.columns(), views), A.grid(),
                {.filter = Filter::hann,
                 .mask = Mask::cylinder,
                 .precision = A.options().precision,

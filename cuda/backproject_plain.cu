@@ -58,7 +58,55 @@ __global__ void __launch_bounds__(kBlockThreads)
 
   float* const first = voxels.values + slice * voxels.plane + j * voxels.line + i;
 #pragma unroll
-  for (int k = 0; k < kRun; ++k) first[k * voxels.plane] += sums[k];
+  for (int k = 0; k < kRun; ++k)
+    first[k * voxels.plane] += sums[k] * voxels.weights.share_in(x, y, z + static_cast<float>(k));
+}
+
+/// This kernel takes the place of add_views() in a helix. Its runs may reach past both ends of the voxels.
+template <Precision kPrecision>
+__global__ void __launch_bounds__(kBlockThreads)
+    add_helical_views(cudaTextureObject_t texture, const CTRECON_GRID_CONSTANT KernelViews views,
+                      const KernelVoxels voxels, int first_slice) {
+  constexpr int kRun = kMostNodeSpacing;
+  const auto [i, j] = own_column();
+  const int slice = first_slice + static_cast<int>(blockIdx.z) * kRun;
+  const auto x = static_cast<float>(voxels.first[0] + i);
+  const auto y = static_cast<float>(voxels.first[1] + j);
+  const auto z = static_cast<float>(voxels.first[2] + slice);
+  if (i >= voxels.size[0] || j >= voxels.size[1] || !voxels.mask.contains(x, y)) return;
+
+  const int spacing = voxels.weights.helix.node_spacing;
+  const float per_slice = 1 / static_cast<float>(spacing);
+  float sums[kRun] = {};
+#pragma unroll 1
+  for (int view = 0; view < views.count; ++view) {
+    const ViewMatrix<float> matrix = views.matrices[view];
+    const Hit in_plane = Hit::of(matrix, x, y);
+    const HelixWeights::Turn turn(views.turns[view]);
+    float lower = 0;
+    float upper = helix_weight(voxels.weights, turn, x, y, z);
+#pragma unroll
+    for (int k = 0; k < kRun; ++k) {
+      const int past_node = k & (spacing - 1);
+      if (past_node == 0) {
+        lower = upper;
+        upper = helix_weight(voxels.weights, turn, x, y, z + static_cast<float>(k + spacing));
+      }
+      const float weight = fmaf(upper - lower, static_cast<float>(past_node) * per_slice, lower);
+      if (weight == 0) continue;
+      const Hit hit = in_plane.raised(matrix, z + static_cast<float>(k));
+      const float inverse = reciprocal(hit.depth);
+      const float value = sample<kPrecision>(texture, view, hit.column * inverse, hit.row * inverse,
+                                             views.column_shift[view], views.row_shift);
+      sums[k] = fmaf(value, weight * inverse * inverse, sums[k]);
+    }
+  }
+
+  float* const first = voxels.values + slice * voxels.plane + j * voxels.line + i;
+#pragma unroll
+  for (int k = 0; k < kRun; ++k) {
+    if (slice + k >= 0 && slice + k < voxels.size[2]) first[k * voxels.plane] += sums[k];
+  }
 }
 
 template <int kRun>
@@ -86,6 +134,14 @@ int add_runs(cudaTextureObject_t texture, Precision precision, const KernelViews
 
 void backproject_plain(cudaTextureObject_t texture, Precision precision, const KernelViews& views,
                        const KernelVoxels& voxels, cudaStream_t stream) {
+  if (voxels.weights.is_helix()) {
+    const int first = first_slice_of_runs(voxels);
+    return launch_kernel(
+        "launching the backprojection",
+        is_fast(precision) ? add_helical_views<Precision::fast> : add_helical_views<Precision::exact>,
+        blocks_over(voxels.size[0], voxels.size[1], ceil_div(voxels.size[2] - first, kMostNodeSpacing)),
+        kBlockThreads, stream, texture, views, voxels, first);
+  }
   int slice = add_runs<kRunLength>(texture, precision, views, voxels, 0, stream);
   slice = add_runs<kSlabGrain>(texture, precision, views, voxels, slice, stream);
   add_runs<1>(texture, precision, views, voxels, slice, stream);

@@ -31,7 +31,8 @@ struct alignas(16) LocalView {
   int first_cell;
   int columns;
   int rows;
-  int unused;
+  /// See FdkTables::turns.
+  float turn;
   /// Maps voxels, counted from the block's first, to positions in the footprint. kOrigin is added later, because it
   /// would cost the matrix two bits of precision. The view's scale is folded into 1 / depth^2.
   ViewMatrix<float> matrix;
@@ -64,7 +65,7 @@ __device__ __forceinline__ LocalView local_view(const KernelViews& views, int vi
   }
 
   LocalView local{cells.index(static_cast<int>(left), static_cast<int>(bottom), view),
-                  static_cast<int>(right - left), static_cast<int>(top - bottom)};
+                  static_cast<int>(right - left), static_cast<int>(top - bottom), views.turns[view]};
   // These sums are formed in double precision, because their terms nearly cancel.
   const double factor = cells.root_scales[view];
   const auto localize = [&](const float(&form)[4], double shift, float(&result)[4]) {
@@ -122,12 +123,55 @@ struct Staged {
   unsigned row_bytes;
 };
 
+/// The weights of a run's voxels in one view. A helix has exact weights in every kMostNodeSpacing-th slice, and
+/// other scans have none.
+template <int kRun, bool kHelix>
+struct RunWeights {
+  __device__ __forceinline__ RunWeights times(float factor) const {
+    RunWeights scaled;
+#pragma unroll
+    for (int i = 0; i < kNodes; ++i) scaled.nodes[i] = kHelix ? factor * nodes[i] : factor;
+    return scaled;
+  }
+  __device__ __forceinline__ float at(int k) const {
+    if constexpr (!kHelix) {
+      return nodes[0];
+    } else {
+      const int node = k / kMostNodeSpacing;
+      return fmaf(nodes[node + 1] - nodes[node], static_cast<float>(k % kMostNodeSpacing) / kMostNodeSpacing,
+                  nodes[node]);
+    }
+  }
+
+  static constexpr int kNodes = kHelix ? kRun / kMostNodeSpacing + 1 : 1;
+  float nodes[kNodes];
+};
+
+/// Sets the weights of the run that starts at a voxel, and returns whether any of them is above 0.
+template <DetectorTilt kTilt, int kRun>
+__device__ __forceinline__ bool weigh_run(const VoxelWeights& weights, float turn, float3 voxel,
+                                          RunWeights<kRun, true>& run) {
+  const HelixWeights::Turn view(turn);
+  // On an upright detector, the run follows the axis, so all its voxels lie on one line.
+  const HelixWeights::Line line = weights.helix.line_through(weights.places.at(voxel.x, voxel.y, voxel.z), view);
+  float sum = 0;
+#pragma unroll
+  for (int i = 0; i < run.kNodes; ++i) {
+    const float z = voxel.z + static_cast<float>(i * kMostNodeSpacing);
+    run.nodes[i] = kTilt == DetectorTilt::upright
+                       ? line.weight(weights.helix, weights.places.at(voxel.x, voxel.y, z).z, weights.helix.terms)
+                       : helix_weight(weights, view, voxel.x, voxel.y, z);
+    sum += run.nodes[i];
+  }
+  return sum > 0;
+}
+
 /// Adds one view for an upright detector, where the column and the depth are constant along the run.
-template <Precision kPrecision, int kRun>
+template <Precision kPrecision, int kRun, bool kHelix>
 __device__ __forceinline__ void add_upright(const Staged& staged, const ViewMatrix<float>& matrix, const Hit& hit,
-                                            float (&sums)[kRun]) {
+                                            const RunWeights<kRun, kHelix>& run, float (&sums)[kRun]) {
   const float inverse = reciprocal(hit.depth);
-  const float weight = inverse * inverse;
+  const RunWeights<kRun, kHelix> weights = run.times(inverse * inverse);
   const float column = fmaf(hit.column, inverse, kOrigin);
   const float first_row = fmaf(hit.row, inverse, kOrigin);
   const float step = matrix.row[2] * inverse;
@@ -141,27 +185,26 @@ __device__ __forceinline__ void add_upright(const Staged& staged, const ViewMatr
       const float next = fmaf(static_cast<float>(k + 1), step, first_row);
       const __half2 up = fractions(row, next);
       sums[k] = fmaf(interpolate_halves(advance(address, row, staged.row_bytes), right_half, __low2half2(up)),
-                     weight, sums[k]);
+                     weights.at(k), sums[k]);
       sums[k + 1] = fmaf(interpolate_halves(advance(address, next, staged.row_bytes), right_half, __high2half2(up)),
-                         weight, sums[k + 1]);
+                         weights.at(k + 1), sums[k + 1]);
     }
   } else {
-    const float on_right = weight * right;
-    const float on_left = weight - on_right;
 #pragma unroll
     for (int k = 0; k < kRun; ++k) {
       const float row = fmaf(static_cast<float>(k), step, first_row);
       const FloatCell* const cells = shared_at<FloatCell>(advance(address, row, staged.row_bytes));
       const FloatCell pair[2] = {cells[0], cells[1]};
       const float up = raised_fraction(row);
-      sums[k] = fmaf(pair[0].at(up), on_left, fmaf(pair[1].at(up), on_right, sums[k]));
+      const float on_right = weights.at(k) * right;
+      sums[k] = fmaf(pair[0].at(up), weights.at(k) - on_right, fmaf(pair[1].at(up), on_right, sums[k]));
     }
   }
 }
 
-template <Precision kPrecision, DetectorTilt kTilt, int kRun>
+template <Precision kPrecision, DetectorTilt kTilt, int kRun, bool kHelix>
 __device__ __forceinline__ void add_slanted(const Staged& staged, const ViewMatrix<float>& matrix, const Hit& hit,
-                                            float (&sums)[kRun]) {
+                                            const RunWeights<kRun, kHelix>& run, float (&sums)[kRun]) {
   const float first_inverse = reciprocal(hit.depth);
   const float first_column = fmaf(hit.column, first_inverse, kOrigin);
   const float first_row = fmaf(hit.row, first_inverse, kOrigin);
@@ -173,11 +216,11 @@ __device__ __forceinline__ void add_slanted(const Staged& staged, const ViewMatr
   };
   const float column_step = step_of(matrix.column[2], hit.column * first_inverse);
   const float row_step = step_of(matrix.row[2], hit.row * first_inverse);
-  const float first_weight = first_inverse * first_inverse;
+  const RunWeights<kRun, kHelix> weights = run.times(first_inverse * first_inverse);
 #pragma unroll
   for (int k = 0; k < kRun; ++k) {
     auto steps = static_cast<float>(k);
-    float weight = first_weight;
+    float weight = weights.at(k);
     if constexpr (kTilt == DetectorTilt::tilted) {
       const float nearness = reciprocal(fmaf(steps, depth_slope * first_inverse, 1));
       steps *= nearness;
@@ -202,9 +245,9 @@ __device__ __forceinline__ void add_slanted(const Staged& staged, const ViewMatr
   }
 }
 
-/// Each thread sums kRun voxels along z, and the grid of blocks starts at `first_slice`. Sums for voxels past the
-/// last slice are dropped.
-template <Precision kPrecision, DetectorTilt kTilt, int kRun>
+/// Each thread sums kRun voxels along z, and the grid of blocks starts at `first_slice`. Sums for voxels before the
+/// first slice or past the last are dropped.
+template <Precision kPrecision, DetectorTilt kTilt, int kRun, bool kHelix>
 __global__ void __launch_bounds__(kBlockThreads, 3)
     add_footprints(const PackedCells cells, const Footprint footprint,
                    const CTRECON_GRID_CONSTANT KernelViews views, const KernelVoxels voxels, int first_slice) {
@@ -262,6 +305,7 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
 
   const auto x = static_cast<float>(own.x - block_i);
   const auto y = static_cast<float>(own.y - block_j);
+  const float3 first_voxel = make_float3(voxels.first[0] + own.x, voxels.first[1] + own.y, voxels.first[2] + slice);
   Staged staged{kept_address(footprints), row_bytes};
   const unsigned both_addresses = 2 * staged.address + footprint.rows * row_bytes;
   unsigned view_address = kept_address(local_views);
@@ -272,12 +316,17 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
   for (; view_address != end_address; view_address += sizeof(LocalView)) {
     finish_copies();
     const bool next_seen = start_copies(view_address + sizeof(LocalView), both_addresses - staged.address);
+    RunWeights<kRun, kHelix> run{};
+    if constexpr (kHelix) {
+      if (wanted && seen)
+        seen = weigh_run<kTilt>(voxels.weights, shared_at<LocalView>(view_address)->turn, first_voxel, run);
+    }
     if (wanted && seen) {
       const ViewMatrix<float> matrix = shared_at<LocalView>(view_address)->matrix;
       if constexpr (kTilt == DetectorTilt::upright) {
-        add_upright<kPrecision>(staged, matrix, Hit::of(matrix, x, y), sums);
+        add_upright<kPrecision>(staged, matrix, Hit::of(matrix, x, y), run, sums);
       } else {
-        add_slanted<kPrecision, kTilt>(staged, matrix, Hit::of(matrix, x, y), sums);
+        add_slanted<kPrecision, kTilt>(staged, matrix, Hit::of(matrix, x, y), run, sums);
       }
     }
     seen = next_seen;
@@ -285,16 +334,21 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
   }
 
   if (!wanted) return;
+  if (!kHelix && voxels.weights.is_stack()) {
+#pragma unroll
+    for (int k = 0; k < kRun; ++k)
+      sums[k] *= voxels.weights.share_in(first_voxel.x, first_voxel.y, first_voxel.z + static_cast<float>(k));
+  }
   float* voxel = voxels.values + slice * voxels.plane + own.y * voxels.line + own.x;
 #pragma unroll
   for (int k = 0; k < kRun; ++k, voxel += voxels.plane) {
-    if (slice + k < voxels.size[2]) atomicAdd(voxel, sums[k]);
+    if ((!kHelix || slice + k >= 0) && slice + k < voxels.size[2]) atomicAdd(voxel, sums[k]);
   }
 }
 
 #else
 
-template <Precision kPrecision, DetectorTilt kTilt, int kRun>
+template <Precision kPrecision, DetectorTilt kTilt, int kRun, bool kHelix>
 __global__ void add_footprints(PackedCells, Footprint, KernelViews, KernelVoxels, int) {
   __trap();  // The planner never chooses this kernel in such a build.
 }
@@ -302,20 +356,25 @@ __global__ void add_footprints(PackedCells, Footprint, KernelViews, KernelVoxels
 #endif
 
 template <Precision kPrecision, int kRun>
-auto kernel_with(DetectorTilt tilt) {
+auto kernel_with(DetectorTilt tilt, bool is_helix) {
+  // The virtual detector of a helix is upright, unless the grid is turned against the axis.
+  if (is_helix) {
+    return tilt == DetectorTilt::upright ? add_footprints<kPrecision, DetectorTilt::upright, kRun, true>
+                                         : add_footprints<kPrecision, DetectorTilt::tilted, kRun, true>;
+  }
   switch (tilt) {
-    case DetectorTilt::upright: return add_footprints<kPrecision, DetectorTilt::upright, kRun>;
-    case DetectorTilt::rolled: return add_footprints<kPrecision, DetectorTilt::rolled, kRun>;
-    case DetectorTilt::tilted: return add_footprints<kPrecision, DetectorTilt::tilted, kRun>;
+    case DetectorTilt::upright: return add_footprints<kPrecision, DetectorTilt::upright, kRun, false>;
+    case DetectorTilt::rolled: return add_footprints<kPrecision, DetectorTilt::rolled, kRun, false>;
+    case DetectorTilt::tilted: return add_footprints<kPrecision, DetectorTilt::tilted, kRun, false>;
   }
   __builtin_unreachable();
 }
 
 template <int kRun>
-auto kernel_for(Precision precision, DetectorTilt tilt) {
+auto kernel_for(Precision precision, DetectorTilt tilt, bool is_helix) {
   switch (precision) {
-    case Precision::fast: return kernel_with<Precision::fast, kRun>(tilt);
-    case Precision::exact: return kernel_with<Precision::exact, kRun>(tilt);
+    case Precision::fast: return kernel_with<Precision::fast, kRun>(tilt, is_helix);
+    case Precision::exact: return kernel_with<Precision::exact, kRun>(tilt, is_helix);
   }
   __builtin_unreachable();
 }
@@ -324,7 +383,7 @@ template <int kRun>
 void add_slices(const SharedMemoryKernel& choice, const PackedCells& cells, const KernelViews& views,
                 const KernelVoxels& voxels, Range slices, cudaStream_t stream) {
   if (slices.empty()) return;
-  const auto kernel = kernel_for<kRun>(choice.precision, choice.tilt);
+  const auto kernel = kernel_for<kRun>(choice.precision, choice.tilt, voxels.weights.is_helix());
   // This always sets the card's full limit, because other threads may launch the same kernel for other jobs.
   check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                              static_cast<int>(choice.shared_bytes - kViewTableBytes)),
@@ -342,10 +401,11 @@ void backproject_shared(const SharedMemoryKernel& kernel, const PackedCells& cel
   constexpr int kLong = kBlockRuns[0];
   constexpr int kShort = kBlockRuns[1];
   // The last slices get the short run if one short run covers them.
-  const Index slices = voxels.size[2];
+  const Index first = first_slice_of_runs(voxels);
+  const Index slices = voxels.size[2] - first;
   const Index in_long_runs = kernel.footprint.run == kLong ? (slices + kLong - kShort - 1) / kLong * kLong : 0;
-  add_slices<kLong>(kernel, cells, views, voxels, {0, in_long_runs}, stream);
-  add_slices<kShort>(kernel, cells, views, voxels, {in_long_runs, slices}, stream);
+  add_slices<kLong>(kernel, cells, views, voxels, {first, first + in_long_runs}, stream);
+  add_slices<kShort>(kernel, cells, views, voxels, {first + in_long_runs, first + slices}, stream);
 }
 
 }  // namespace ctrecon::cuda

@@ -23,6 +23,19 @@ __device__ __forceinline__ float interpolate(const FilteredRows& rows, int view,
   return (1 - (row - below)) * along_row(y) + (row - below) * along_row(y + 1);
 }
 
+__device__ __forceinline__ float voxel_weight(const VoxelWeights& weights, float turn, float x, float y,
+                                              int slice) {
+  if (!weights.is_helix()) return weights.share_in(x, y, static_cast<float>(slice));
+  const int spacing = weights.helix.node_spacing;
+  const int past_node = weights.helix.past_node(slice, spacing);
+  const auto at = [&](int node) {
+    return helix_weight(weights, HelixWeights::Turn(turn), x, y, static_cast<float>(node));
+  };
+  const float lower = at(slice - past_node);
+  return fmaf(at(slice - past_node + spacing) - lower, static_cast<float>(past_node) / static_cast<float>(spacing),
+              lower);
+}
+
 __global__ void __launch_bounds__(kBlockThreads)
     add_unpacked(const FilteredRows rows, const CTRECON_GRID_CONSTANT Channels channels,
                  const CTRECON_GRID_CONSTANT KernelViews views, const KernelVoxels voxels) {
@@ -41,6 +54,7 @@ __global__ void __launch_bounds__(kBlockThreads)
     const int2 column{static_cast<int>(voxel % voxels.size[0]), static_cast<int>(line % voxels.size[1])};
     const auto slice = static_cast<int>(line / voxels.size[1]);
     if (!voxels.mask.contains(voxels.first[0] + column.x, voxels.first[1] + column.y)) continue;
+    const auto z = static_cast<float>(voxels.first[2] + slice);
     float sum = 0;
     // The view in channel c sees a voxel as the view in channel 0 sees the voxel that lies c quarter turns back.
     int2 image = column;
@@ -48,11 +62,11 @@ __global__ void __launch_bounds__(kBlockThreads)
       for (int layer = 0; layer < views.count && channels.first_views[channel] >= 0; ++layer) {
         if (!left_out[channel][layer]) continue;
         const ViewMatrix<float>& matrix = views.matrices[layer];
-        const Hit hit = Hit::of(matrix, static_cast<float>(voxels.first[0] + image.x),
-                                static_cast<float>(voxels.first[1] + image.y))
-                            .raised(matrix, static_cast<float>(voxels.first[2] + slice));
+        const auto x = static_cast<float>(voxels.first[0] + image.x);
+        const auto y = static_cast<float>(voxels.first[1] + image.y);
+        const Hit hit = Hit::of(matrix, x, y).raised(matrix, z);
         const float inverse = reciprocal(hit.depth);
-        sum += inverse * inverse *
+        sum += inverse * inverse * voxel_weight(voxels.weights, views.turns[layer], x, y, voxels.first[2] + slice) *
                interpolate(rows, channels.first_views[channel] + layer, hit.column * inverse, hit.row * inverse,
                            views.column_shift[layer], views.row_shift);
       }

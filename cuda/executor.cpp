@@ -178,7 +178,7 @@ class GpuExecutor final : public Executor {
     std::vector<Samples> arrays;
     for (Index i = 0; i < input.boxes; ++i) {
       const Box box = input.box(i);
-      if (const std::optional<GpuBlock> block = transfers_.find_here(source, box)) {
+      if (const std::optional<GpuBlock> block = transfers_.find_here(source, job_.stored(box))) {
         arrays.push_back({block->values, block->box});
       } else if (resident_.serves(step_.part) && !stages_) {
         for (const Box& missing : resident_.missing(step_.part, box))

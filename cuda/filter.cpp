@@ -12,7 +12,7 @@ RowFilter::RowFilter(const FdkOperation& fdk, const Allocator& allocator, const 
       stream_(stream),
       transforms_(setup.buffers.scratch),
       sizes_(fdk, setup.device, setup.buffers),
-      passes_(fdk.scan.y.size()) {
+      passes_(fdk.scan) {
   flats_ = allocator.device_memory(sizes_.flats);
   bad_samples_ = allocator.device_memory(sizes_.row_counts);
   rows_ = allocator.device_memory(sizes_.transforms);
@@ -73,7 +73,7 @@ void RowFilter::apply(const Step& step, const Batch& batch, const FilterOutput& 
       .dark_image = dark_image(),
       .gain_image = gain_image(),
       .bad_samples = static_cast<unsigned long long*>(bad_samples_.get()) + rows.begin * kBadSampleKinds,
-      .redundancy = tables.redundancy,
+      .redundancy = tables.circle_of(batch.views.begin).redundancy,
       .extension = tables.extension,
       .weights = {}};
   const bool repeats_first = step.part.window_rows.begin < rows.begin;

@@ -9,7 +9,7 @@ Transfers::Transfers(const Allocator& allocator, const ExecutorSetup& setup)
   const Job& job = setup.job;
   const Buffers& buffers = setup.buffers;
   const InputBytes input = Allocations(job, setup.device, buffers).input;
-  if (input.part_tables > 0 || (input.step > 0 && !job.source.is_on_gpus()))
+  if (input.part_tables > 0 || job.source.stages || (input.step > 0 && !job.source.is_on_gpus()))
     uploads_.emplace(allocator, kUploadSlots, buffers.slot_bytes);
   if (buffers.tiles > 0 && !job.sink.is_on_gpus()) {
     const Context::Scope scope(context_.whole_card());

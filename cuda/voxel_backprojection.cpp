@@ -48,10 +48,12 @@ class VoxelBackprojection final : public Computation {
   void add_held(Index number, const Box& slab) override {
     const auto& [backprojector, step, batch] = slots_[number];
     const Index slices_at_once = fdk_.kernel_traits(setup_.buffers.kernel).slices_at_once;
-    for (const Box& voxels : slabs_to_launch(slab, step.boxes * step.box.z.size(), slices_at_once,
-                                             setup_.device.most_updates_per_launch()))
-      backprojector->add(step, batch.value(), kernel_voxels(fdk_, voxels, step.values, step.values_box));
-    if (fdk_.ends_part(step.box)) clear_beyond_planes(step, slab);
+    if (const Box seen = fdk_.voxels_seen(step.box.z, slab); !seen.empty()) {
+      for (const Box& voxels : slabs_to_launch(seen, step.boxes * step.box.z.size(), slices_at_once,
+                                               setup_.device.most_updates_per_launch()))
+        backprojector->add(step, batch.value(), kernel_voxels(fdk_, voxels, step));
+    }
+    if (FdkOperation::ends_part(step)) clear_beyond_planes(step, slab);
   }
 
   RowCounts take_bad_samples() override { return filter_.take_bad_samples(); }

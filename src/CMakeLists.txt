@@ -49,8 +49,8 @@ set_source_files_properties(base/version.cpp TARGET_DIRECTORY ctrecon
                             PROPERTIES COMPILE_DEFINITIONS CTRECON_VERSION="${PROJECT_VERSION}")
 
 # A square root that may set errno, or a comparison that may trap, keeps a loop from being vectorized.
-set_source_files_properties(corrections/stages/host_stages.cpp cpu/filter.cpp cpu/footprint.cpp
-                            cpu/footprint_kernels.cpp cpu/projectors.cpp
+set_source_files_properties(corrections/stages/host_stages.cpp cpu/backproject.cpp cpu/filter.cpp
+                            cpu/footprint.cpp cpu/footprint_kernels.cpp cpu/projectors.cpp
                             output/voxel_sink.cpp phantom/line_integrals.cpp vectors/solver_steps.cpp
                             volumes/display_window.cpp
                             volumes/value_sample.cpp volumes/vgi_volume.cpp volumes/voxel_encoding.cpp

@@ -15,7 +15,8 @@ endfunction()
 
 # The float64 reference operators and their test data. The benchmark uses them too.
 add_library(ctrecon_reference STATIC reference/fdk.cpp reference/footprints.cpp reference/noise.cpp
-                                     reference/projectors.cpp reference/spots.cpp)
+                                     reference/projectors.cpp reference/resampling.cpp reference/spots.cpp
+                                     reference/voxel_weights.cpp)
 target_include_directories(ctrecon_reference PUBLIC ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/cuda)
 target_link_libraries(ctrecon_reference PUBLIC ctrecon ctrecon_internals)
 
@@ -30,6 +31,7 @@ ctrecon_add_tests(engine_tests
   engine/scheduler_test.cpp
   fdk/accuracy_test.cpp
   fdk/kernels_test.cpp
+  fdk/orbits_test.cpp
   fdk/split_test.cpp
   operators/fdk_api_test.cpp
   operators/projector_api_test.cpp

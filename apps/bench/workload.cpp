@@ -51,7 +51,39 @@ Workload shaken() {
   return {"V", std::nullopt, Geometry(1024, 1024, views), workload.grid};
 }
 
+/// Returns workload H: five turns of a helix that rises by the detector's height on the axis in each, into a volume
+/// of four such heights.
+Workload helical() {
+  Workload workload = ideal("H", 1024, 1440);
+  CircularOrbit& orbit = workload.orbit.value();
+  orbit.angles = even_angles(Index{5} * 1440, 5 * 360);
+  orbit.feed = 1024;
+  return {"H", orbit, Geometry(orbit), Grid({1024, 1024, 4096}, Eigen::Vector3d::Ones())};
+}
+
+/// Returns workload P, which is R as a laminography with its axis tilted by 30 degrees.
+Workload plate() {
+  const Workload workload = realistic();
+  CircularOrbit orbit = workload.orbit.value();
+  orbit.axis_tilt = 30;
+  return {"P", orbit, Geometry(orbit), workload.grid};
+}
+
+/// Returns workload T, which is R into a grid that is turned about all three axes.
+Workload turned_grid() {
+  const Workload workload = realistic();
+  return {"T", workload.orbit, workload.geometry,
+          Grid(workload.grid.size(), workload.grid.voxel_size(), {0, 0, 0}, {20, -35, 50})};
+}
+
 }  // namespace
+
+double Workload::updates() const {
+  const bool is_helix = orbit && orbit->feed != 0;
+  const double views =
+      is_helix ? 360 / std::abs(orbit->angles[1] - orbit->angles[0]) : static_cast<double>(geometry.shape()[0]);
+  return static_cast<double>(grid.size().prod()) * views;
+}
 
 Workload workload_named(const std::string& name) {
   if (name == "XS") return ideal(name, 128, 180);
@@ -60,7 +92,10 @@ Workload workload_named(const std::string& name) {
   if (name == "XL") return ideal(name, 2048, 2000);
   if (name == "R") return realistic();
   if (name == "V") return shaken();
-  throw InputError("there is no workload '" + name + "'; choose XS, S, L, XL, R or V");
+  if (name == "H") return helical();
+  if (name == "P") return plate();
+  if (name == "T") return turned_grid();
+  throw InputError("there is no workload '" + name + "'; choose XS, S, L, XL, R, V, H, P or T");
 }
 
 }  // namespace ctrecon::bench

@@ -8,18 +8,19 @@
 
 namespace ctrecon::bench {
 
-/// A scan and a grid to time. Each has N^3 voxels of 1 mm and N^2 pixels of 2 mm, over a full circle. The source is
-/// 2N mm from the axis and 4N mm from the detector.
+/// A scan and a grid to time. All but the helix have N^3 voxels of 1 mm and N^2 pixels of 2 mm, over a full circle.
+/// The source is 2N mm from the axis and 4N mm from the detector.
 struct Workload {
   std::string name;
   std::optional<CircularOrbit> orbit;  ///< none if only per-view vectors describe it
   Geometry geometry;
   Grid grid;
 
-  double updates() const { return static_cast<double>(grid.size().prod() * geometry.shape()[0]); }
+  /// Returns the voxels times the views. A helix counts the views of one turn, which is how many see a voxel.
+  double updates() const;
 };
 
-/// Returns the workload XS, S, L, XL, R or V. Throws InputError for any other name.
+/// Returns the workload XS, S, L, XL, R, V, H, P or T. Throws InputError for any other name.
 Workload workload_named(const std::string& name);
 
 }  // namespace ctrecon::bench

@@ -11,6 +11,7 @@
 #include <hwy/highway.h>
 
 #include "cpu/full_runs-inl.hpp"
+#include "cpu/helix_runs-inl.hpp"
 #include "cpu/short_runs-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -25,13 +26,8 @@ HWY_INLINE float sum_at_voxel(const ViewGroup& group, Floats x, Floats y, Floats
   const Floats whole_column = hn::Floor(column);
   const Floats whole_row = hn::Floor(row);
   const Ints offsets = hn::Add(group.column_offset(whole_column), group.texture_row(whole_row));
-  const auto in_column = [&](const float* pixels) HWY_ATTR {
-    return blend(hn::GatherIndex(kFloats, pixels, offsets), hn::GatherIndex(kFloats, pixels + 1, offsets),
-                 hn::Sub(row, whole_row));
-  };
-  const Floats value =
-      blend(in_column(group.filtered.origin()), in_column(group.filtered.origin() + group.filtered.column_stride()),
-            hn::Sub(column, whole_column));
+  const Floats value = gather_bilinear(group.filtered.origin(), group.filtered.column_stride(), offsets,
+                                       hn::Sub(column, whole_column), hn::Sub(row, whole_row));
   return hn::GetLane(
       hn::SumOfLanes(kFloats, hn::Mul(value, hn::Mul(hn::Mul(inverse, inverse), load(group.present)))));
 }
@@ -84,15 +80,30 @@ void add_block(const FilteredViews& filtered, const KernelViews& views, const Ke
     }
   }
   const auto z = static_cast<float>(voxels.first[2] + block.z.begin);
-  for (int view = 0; view < views.count; view += lanes()) {
-    const ViewGroup group(filtered, views, view);
+  const auto for_each_stack = [&](auto add) HWY_ATTR {
     for (Index j = 0; j < block.y.size(); ++j) {
       for (Index i = 0; i < block.x.size(); ++i) {
         const auto x = static_cast<float>(voxels.first[0] + block.x.begin + i);
         const auto y = static_cast<float>(voxels.first[1] + block.y.begin + j);
-        if (voxels.mask.contains(x, y)) add_stack(group, all(x), all(y), z, length, sums[j][i]);
+        if (voxels.mask.contains(x, y)) add(x, y, sums[j][i]);
       }
     }
+  };
+  const VoxelWeights& weights = voxels.weights;
+  for (int view = 0; view < views.count && weights.is_helix(); ++view) {
+    const HelixView<kMostStackVoxels> helical(filtered, views, view, weights, static_cast<int>(z), length);
+    for_each_stack([&](float x, float y, float* stack) HWY_ATTR { helical.add_to(x, y, stack); });
+  }
+  for (int view = 0; view < views.count && !weights.is_helix(); view += lanes()) {
+    const ViewGroup group(filtered, views, view);
+    for_each_stack([&](float x, float y, float* stack)
+                       HWY_ATTR { add_stack(group, all(x), all(y), z, length, stack); });
+  }
+  if (weights.is_stack()) {
+    for_each_stack([&](float x, float y, float* stack) HWY_ATTR {
+      for (int k = 0; k < length; ++k)
+        stack[k] *= weights.blend.share_of(weights.places.at(x, y, z + static_cast<float>(k)));
+    });
   }
   for (Index j = 0; j < block.y.size(); ++j) {
     for (int k = 0; k < length; ++k) {

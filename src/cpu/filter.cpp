@@ -25,7 +25,7 @@ void extend_and_weight(const FdkTables& tables, Index view, const Row& row) {
   const auto columns = static_cast<int>(tables.perspective.detector_columns.size());
   const auto middle_column = static_cast<int>(middle_index(tables.perspective.detector_columns));
   const ViewWeights weights = tables.weights[view];
-  const Redundancy redundancy = tables.redundancy;
+  const Redundancy redundancy = tables.circle_of(view).redundancy;
   ProbeSums sums{};
   for (int probe = 0; probe < kProbes; ++probe) sums.add(probe, row[probe_column(probe, columns)]);
 
@@ -72,14 +72,15 @@ BadSamples prepare_row(const FdkTables& tables, const Step& step, Index view, In
     return {};
   }
   const BadSamples bad = line_integrals(band, row_in_band, row);
-  (tables.redundancy.arc > 0 ? extend_and_weight<true> : extend_and_weight<false>)(tables, view, row);
+  (tables.circle_of(view).redundancy.arc > 0 ? extend_and_weight<true> : extend_and_weight<false>)(tables, view,
+                                                                                                   row);
   return bad;
 }
 
 }  // namespace
 
 RowFilter::RowFilter(const FdkOperation& fdk, SampleType sample_type, Index threads)
-    : fdk_(fdk), sample_type_(sample_type), bad_samples_(fdk.scan.y.size()), passes_(fdk.scan.y.size()) {
+    : fdk_(fdk), sample_type_(sample_type), bad_samples_(fdk.scan.y.size()), passes_(fdk.scan) {
   for (Index i = 0; i < threads; ++i) convolvers_.emplace_back(fdk.tables.spectrum);
 }
 

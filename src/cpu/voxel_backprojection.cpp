@@ -14,19 +14,21 @@ class VoxelBackprojection final : public Computation {
         filtered_(setup.buffers) {}
 
   void add(const Step& step, const Pace& pace) override {
-    const Box& voxels = step.part.output;
+    const Box voxels = fdk_.voxels_seen(step.box.z, step.part.output);
     const Index threads = setup_.device.processors;
     const Batch batch(fdk_, setup_.buffers, step.part, step.box.z);
     filter_.apply(step, batch, filtered_);
     const KernelViews views = kernel_views(fdk_, batch);
     const Index band_voxels = (Index{1} << 22) * threads;
-    const Index band_lines = round_up(ceil_div(band_voxels, voxels.x.size() * voxels.z.size()), kBlockLines);
+    const Index band_lines =
+        round_up(ceil_div(band_voxels, std::max<Index>(voxels.x.size() * voxels.z.size(), 1)), kBlockLines);
     for (const Range lines : cut(voxels.y, band_lines)) {
-      backproject(filtered_, views, kernel_voxels(fdk_, {voxels.x, lines, voxels.z}, step.values, step.values_box),
+      backproject(filtered_, views, kernel_voxels(fdk_, {voxels.x, lines, voxels.z}, step),
                   static_cast<int>(threads));
       if (!pace(static_cast<double>(lines.end - voxels.y.begin) / static_cast<double>(voxels.y.size()))) return;
     }
-    if (fdk_.ends_part(step.box)) fdk_.tables.mask.clear_beyond_planes(voxels, step.values, step.values_box);
+    if (FdkOperation::ends_part(step))
+      fdk_.tables.mask.clear_beyond_planes(step.part.output, step.values, step.values_box);
   }
 
   RowCounts take_bad_samples() override { return filter_.take_bad_samples(); }

@@ -13,15 +13,18 @@ namespace ctrecon {
 /// Counts how many passes over all views a device has begun for each detector row.
 class RowPasses {
  public:
-  explicit RowPasses(Index rows) : passes_(rows) {}
+  explicit RowPasses(const Box& scan) : views_(scan.z.size()), passes_(scan.y.size()) {}
 
   void note(const Step& step) {
-    for (Index row = step.part.rows.begin; row < step.part.rows.end && step.box.z.begin == 0; ++row) ++passes_[row];
+    if (step.box.z.begin != step.part.input.z.begin) return;
+    for (Index row = step.part.rows.begin; row < step.part.rows.end; ++row)
+      passes_[row] += static_cast<double>(step.part.input.z.size()) / static_cast<double>(views_);
   }
   /// Returns the counts, and resets them to 0.
   std::vector<double> take() { return std::exchange(passes_, std::vector<double>(passes_.size())); }
 
  private:
+  Index views_;
   std::vector<double> passes_;
 };
 

@@ -4,10 +4,12 @@
 
 #include "base/notice.hpp"
 #include "base/precision.hpp"
+#include "corrections/stages/stage_list.hpp"
 #include "ctrecon/fdk.hpp"
 #include "fdk/cpu_layout.hpp"
 #include "fdk/memory.hpp"
 #include "geometry/box_samples.hpp"
+#include "geometry/view_lists.hpp"
 #include "options/hounsfield.hpp"
 #include "options/messages.hpp"
 
@@ -76,14 +78,36 @@ FdkOperation::FdkOperation(const Geometry& geometry, const Grid& grid, const Fdk
   }
 }
 
+Storage FdkOperation::resampled(Storage scan, const Shape& shape, Illumination illumination) const {
+  if (tables.resampling.empty()) return scan;
+  const StageList before =
+      scan.stages ? StageList::of(scan)
+                  : StageList(scan.type, {}, {line_integral_stage(std::move(illumination), shape[1])}, shape);
+  const auto all = std::make_shared<StageList>(before.followed_by(tables.resampling, shape_of(input())));
+  scan.host_bytes += all->table_bytes() - (scan.stages ? before.table_bytes() : 0);
+  scan.stages = all;
+  return scan;
+}
+
+Box FdkOperation::voxels_seen(Range views, const Box& voxels) const {
+  if (!tables.travels) return voxels;
+  // Whole runs of slices keep the kernels' blocks in the same places as in a launch of all voxels.
+  const Range seen = tables.perspective.slices_seen(views, voxels);
+  if (seen.empty()) return {};
+  return {voxels.x, voxels.y, {seen.begin - (seen.begin - voxels.z.begin) % kRunLength, seen.end}};
+}
+
 Part FdkOperation::part_of(const Box& voxels) const {
   if (!tables.mask.may_touch(voxels)) return {voxels};
   Range rows;
   Index columns = 0;
+  // A part of a helix or a stack reads only the views that see it.
+  Range seeing = tables.travels ? Range{} : scan.z;
   for (Index view = 0; view < views(); ++view) {
     const Shadow shadow = tables.perspective.shadow(view, voxels, tables.filtered_columns);
     columns = std::max(columns, shadow.columns.size());
     rows = hull(rows, shadow.rows);
+    if (!shadow.rows.empty()) seeing = hull(seeing, {view, view + 1});
   }
   if (columns == 0 || rows.empty()) return {voxels};
   // A row beyond the detector is a copy of the nearest row on it.
@@ -91,7 +115,7 @@ Part FdkOperation::part_of(const Box& voxels) const {
                        std::clamp<Index>(rows.end, 1, scan.y.end)};
   // The ramp filter needs whole rows, so all columns are read.
   const Range rows_read{filtered.begin - tables.halo_rows, filtered.end + tables.halo_rows};
-  return {voxels, intersection(scan, {scan.x, rows_read, scan.z}), filtered, columns, hull(rows, filtered)};
+  return {voxels, intersection(scan, {scan.x, rows_read, seeing}), filtered, columns, hull(rows, filtered)};
 }
 
 std::vector<StepInput> FdkOperation::steps_of(const Buffers& buffers, const Part& part) const {
@@ -102,7 +126,13 @@ std::vector<StepInput> FdkOperation::steps_of(const Buffers& buffers, const Part
   };
   switch (kernel_of(buffers)) {
     case Kernel::plain:
-    case Kernel::shared_memory: add(part.input.z, 1); break;
+    case Kernel::shared_memory:
+      // The views of a step share their weights, so a step ends where the next circle of a stack begins.
+      for (Index first = part.input.z.begin, view = first + 1; first < part.input.z.end; ++view) {
+        if (view == part.input.z.end || &tables.circle_of(view) != &tables.circle_of(first))
+          add({std::exchange(first, view), view}, 1);
+      }
+      break;
     case Kernel::quarter_turns:
       add({0, views_per_quarter(views())}, 4);
       // Up to three views are left over at the end, and share their texels with no other view.
@@ -124,6 +154,8 @@ int FdkOperation::fastest_kernel(const Job& job, const Device& device, const Sha
       part[1] == volume.y.size() && part[2] == volume.x.size() && !job.source.decoded_chunk) {
     return static_cast<int>(Kernel::quarter_turns);
   }
+  const VoxelWeights& weights = tables.circles.front().voxel_weights;
+  if (weights.is_helix() && weights.helix.node_spacing < kMostNodeSpacing) return static_cast<int>(Kernel::plain);
   if (allowed(Kernel::shared_memory) && part[0] >= least_slices_for_shared_memory(precision) &&
       footprint_on(tables.regularity, device)) {
     return static_cast<int>(Kernel::shared_memory);
@@ -134,6 +166,8 @@ int FdkOperation::fastest_kernel(const Job& job, const Device& device, const Sha
 KernelTraits FdkOperation::kernel_traits(int kernel) const {
   KernelTraits traits = traits_of(static_cast<Kernel>(kernel));
   if (static_cast<Kernel>(kernel) == Kernel::shared_memory) traits.speed_up *= speed_with(tables.regularity.tilt);
+  constexpr double kSpeedOfAHelix = 0.6;
+  if (!tables.turns.empty()) traits.speed_up *= kSpeedOfAHelix;
   return traits;
 }
 
@@ -189,6 +223,14 @@ double FdkOperation::load(const Box& voxels, int kernel) const {
     return tables.mask.cylinder().contains(static_cast<double>(x), static_cast<double>(y));
   };
   const double kept = fraction_where(voxels, views(), is_kept);
+  if (tables.travels) {
+    // Every kernel then runs only on the slices that its views see.
+    double slices = 0;
+    const ViewList sampled = sampled_views(views(), 512);
+    for (const Index view : sampled) slices += static_cast<double>(voxels_seen({view, view + 1}, voxels).z.size());
+    return std::max(kept, kLeastLoad) * std::max(slices, 1.0) /
+           static_cast<double>(std::ssize(sampled) * voxels.z.size());
+  }
   // Only the shared-memory kernel passes over a view in which a block of voxels falls beside the detector.
   if (static_cast<Kernel>(kernel) != Kernel::shared_memory) return std::max(kept, kLeastLoad);
   constexpr double kCostOfAMiss = 0.3;

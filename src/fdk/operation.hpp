@@ -1,11 +1,14 @@
 #pragma once
 
 #include "ctrecon/run.hpp"
+#include "engine/step.hpp"
 #include "fdk/kernel.hpp"
 #include "fdk/tables.hpp"
 #include "plan/job.hpp"
 
 namespace ctrecon {
+
+struct Illumination;
 
 /// Weights and filters rows, and backprojects them voxel by voxel. This is FDK or, with other tables, the unmatched
 /// backprojector. A step is a batch of views, each with all the rows and columns that the part needs.
@@ -28,8 +31,13 @@ struct FdkOperation final : Operation {
   Rates rates(const Device& device) const override;
   double load(const Box& voxels, int kernel) const override;
 
-  /// Returns whether a box of a step's input is the last that is added to its part.
-  bool ends_part(const Box& input) const { return input.z.end == views(); }
+  /// Returns the storage from which the devices take a scan, with the stages of FdkTables::resampling added to its
+  /// own. `shape` is that of the scan. A scan that has no stages is first normalized by `illumination`.
+  Storage resampled(Storage scan, const Shape& shape, Illumination illumination) const;
+  /// Returns the part of `voxels` to which a batch of views may add anything.
+  Box voxels_seen(Range views, const Box& voxels) const;
+  /// Returns whether a step is the last that is added to its part.
+  static bool ends_part(const Step& step) { return step.box.z.end == step.part.input.z.end; }
 
   FdkTables tables;
   Precision precision;

@@ -9,31 +9,23 @@
 #include "base/units.hpp"
 #include "ctrecon/errors.hpp"
 #include "geometry/beam.hpp"
+#include "geometry/trajectory.hpp"
 #include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
 
-/// Returns the angle between a direction and the orbit's plane, in degrees.
-double elevation(const Eigen::Vector3d& direction) {
-  return degrees(std::atan2(std::abs(direction.z()), direction.head<2>().norm()));
-}
-
-/// Warns of a gap between views that its neighbours must bridge, and throws if it is too wide for that. `gap` is in
-/// radians of `spread`, whose angles are `folds` times those of the scan.
-void check_bridged(const AngleDistribution& spread, double gap, double folds, const NoticeCallback& on_notice) {
-  const double width = degrees(gap) / folds;
-  const bool is_hole = spread.is_hole(gap, 4);
-  const bool far_above_the_mean = gap * static_cast<double>(spread.offsets.size()) > 4 * radians(360);
-  if (width <= kNoticeableGap || !(is_hole || far_above_the_mean)) return;
-  if (is_hole && width > kWidestBridgedGap) {
-    throw InputError(
-        fmt::format("the angles have a gap of {:.3g} degrees within their arc, which is too much for fdk; "
-                    "reconstruct the scan with iterate",
-                    width));
+/// The gap between views that their neighbours must bridge. It has the width 0 if no gap stands out.
+struct Gap {
+  /// `gap` is in radians of `spread`, whose angles are `folds` times those of the scan.
+  Gap(const AngleDistribution& spread, double gap, double folds) : is_hole(spread.is_hole(gap, 4)) {
+    const bool far_above_the_mean = gap * static_cast<double>(spread.offsets.size()) > 4 * radians(360);
+    if (is_hole || far_above_the_mean) width = degrees(gap) / folds;
   }
-  warn(on_notice, fmt::format("the angles have a gap of {:.3g} degrees, which can leave streaks", width));
-}
+
+  double width = 0;
+  bool is_hole;
+};
 
 /// Returns the arc that a short scan needs, in degrees: half a turn plus the fan angle.
 double needed_arc(const Coverage& coverage) { return 180 + 2 * degrees(std::atan(coverage.fan.narrow)); }
@@ -47,7 +39,8 @@ void check_arc(const Coverage& coverage) {
         arc > 3 && arc < 6.5
             ? with_option_names("if they are radians, give them in degrees, or read a file with `angle_units=rad`")
             : with_option_names(
-                  "reconstruct the scan with iterate, or correct its angles with `arc` or `angle_step`")));
+                  "reconstruct the scan with iterate or with `limited_angle`, or correct its angles with `arc` or "
+                  "`angle_step`")));
   }
 }
 
@@ -100,42 +93,48 @@ void check_overlap(const Fan& fan, const NoticeCallback& on_notice) {
 
 }  // namespace
 
-void check_orbit(const Geometry& geometry, const NoticeCallback& on_notice) {
-  double roll = 0;
-  double tilt = 0;
-  for (const View& view : geometry.views()) {
-    roll = std::max(roll, elevation(view.column_step));
-    tilt = std::max(tilt, elevation(view.column_step.cross(view.row_step)));
-  }
-  if (std::max(roll, tilt) > 10) {
-    throw InputError(format_message(
-        "the detector has a roll of {:.1f} and a tilt of {:.1f} degrees, but fdk allows at most 10 of each; rows "
-        "must run across the rotation axis, z; check `roll` and `transpose`, or reconstruct the scan with iterate",
-        roll, tilt));
-  }
-  if (roll > 2.001) {
-    const bool is_slight = roll < 5.001;
-    (is_slight ? notify : warn)(
-        on_notice, fmt::format("the detector's roll is {:.3g} degrees; the filter follows its rows, so "
-                               "expect {}shading near surfaces that face along the axis",
-                               roll, is_slight ? "slight " : ""));
-  }
-
-  if (const double travel = helix_travel(geometry); travel > 0) {
-    throw InputError(
-        fmt::format("the source moves {:.4g} mm along the axis, as in a helix, but fdk needs a circle; reconstruct "
-                    "it with iterate",
-                    travel));
-  }
+void check_orbit(const Geometry& geometry, const NoticeCallback& /*on_notice*/) {
+  const Trajectory trajectory(geometry);
+  if (trajectory.travels()) throw InputError("the source moves along the axis, as in a helix or a stack");
+  if (!trajectory.to_axis_frame.matrix().isIdentity()) throw InputError("the rotation axis is not z");
+  if (geometry.detector_radius() > 0 || std::max(largest_skew(geometry), largest_detector_tilt(geometry)) > 10)
+    throw InputError("the detector is curved, or is rolled or tilted by more than 10 degrees");
 }
 
-Weighting::Weighting(const Coverage& coverage, Beam beam, const NoticeCallback& on_notice)
+void check_detector(const Geometry& filtered, const Fan& fan, const NoticeCallback& on_notice) {
+  if (const double roll = largest_skew(filtered); roll > 2.001) {
+    notify(on_notice,
+           fmt::format("the detector's roll is {:.3g} degrees; the filter follows its rows, so expect slight "
+                       "shading near surfaces that face along the axis",
+                       roll));
+  }
+  const double shared = (fan.wide + fan.narrow) / fan.pixel;
+  if (shared >= 0.7 * static_cast<double>(filtered.columns())) return;
+  warn(on_notice,
+       fmt::format("the detector moves across the axis from view to view, and fdk can use only the {:.0f} of "
+                   "its {} columns that all views share; an object beyond them needs iterate",
+                   shared, filtered.columns()));
+}
+
+void check_gap(double width, bool is_hole, const NoticeCallback& on_notice) {
+  if (width <= kNoticeableGap) return;
+  if (is_hole && width > kWidestBridgedGap) {
+    throw InputError(
+        fmt::format("the angles have a gap of {:.3g} degrees within their arc, which is too much for fdk; "
+                    "reconstruct the scan with iterate",
+                    width));
+  }
+  warn(on_notice, fmt::format("the angles have a gap of {:.3g} degrees, which can leave streaks", width));
+}
+
+Weighting::Weighting(const Coverage& coverage, Beam beam, bool limited_angle, const NoticeCallback& on_notice)
     : angles(coverage.angles.size()) {
   const AngleDistribution& spread = coverage.spread;
   const Fan& fan = coverage.fan;
-  check_arc(coverage);
+  if (!limited_angle) check_arc(coverage);
+  Gap gap(spread, coverage.is_short ? spread.second_gap : spread.widest_gap, 1);
+  double usual_arc = spread.typical_gap;
   if (!coverage.is_short) {
-    check_bridged(spread, spread.widest_gap, 1, on_notice);
     arcs = spread.closed_arcs;
     name = "full circle";
     if (coverage.is_half_fan()) {
@@ -153,17 +152,30 @@ Weighting::Weighting(const Coverage& coverage, Beam beam, const NoticeCallback& 
     // The gap between the ends of the arc is left to notify_of_short_scan().
     const bool widest_is_at_the_ends =
         folded.widest_gap / 2 < radians(180) - coverage.arc() + 1.5 * spread.typical_gap;
-    check_bridged(folded, widest_is_at_the_ends ? folded.second_gap : folded.widest_gap, 2, on_notice);
+    gap = Gap(folded, widest_is_at_the_ends ? folded.second_gap : folded.widest_gap, 2);
     arcs = folded.closed_arcs;
+    usual_arc = folded.typical_gap;
   } else {
     name = fmt::format("short scan over {:.4g} degrees", degrees(coverage.arc()));
-    check_bridged(spread, spread.second_gap, 1, on_notice);
     arcs = spread.open_arcs;
     for (std::size_t view = 0; view < angles.size(); ++view)
       angles[view] = spread.offsets[view] + spread.typical_gap / 2;
     redundancy.arc = static_cast<float>(coverage.arc());
   }
-  if (coverage.is_short) notify_of_short_scan(coverage, beam, on_notice);
+
+  if (limited_angle && (degrees(coverage.arc()) < kLeastArc || (gap.is_hole && gap.width > kWidestBridgedGap))) {
+    if (!(usual_arc > 0))
+      throw InputError(with_option_names("all views have the same angle; check `arc` or `angle_step`"));
+    // The missing views count as zero, so a view beside a hole stands only for the usual step.
+    for (double& arc : arcs) arc = arc > 2.5 * usual_arc ? usual_arc : arc;
+    name = fmt::format("limited angle of {:.4g} degrees", degrees(coverage.arc()));
+    warn(on_notice,
+         "the views leave many directions unmeasured, so the values are not attenuations, and surfaces that "
+         "no ray grazes are missing; iterate does better");
+  } else {
+    check_gap(gap.width, gap.is_hole, on_notice);
+    if (coverage.is_short) notify_of_short_scan(coverage, beam, on_notice);
+  }
   if (is_parallel(beam)) name = "parallel beam, " + name;
 }
 

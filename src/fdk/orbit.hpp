@@ -9,13 +9,25 @@
 
 namespace ctrecon {
 
-/// Throws InputError unless the source stays near one plane and the detector is nearly upright, as FDK assumes.
+/// FDK filters along the detector's own rows if they leave the source's path by at most this many degrees. It
+/// resamples any other detector.
+inline constexpr double kMostSkewAlongRows = 5.001;
+
+/// Throws InputError unless the scan is one circle about z with a flat and nearly upright detector.
 void check_orbit(const Geometry& geometry, const NoticeCallback& on_notice);
+
+/// Tells the user of a roll that is too small for resampling but may show, and warns of a detector that moves so
+/// far across the axis that FDK cannot use much of it. The geometry must be in the axis's frame.
+void check_detector(const Geometry& filtered, const Fan& fan, const NoticeCallback& on_notice);
+
+/// Warns of a gap between views, in degrees, that its neighbours must bridge. Throws InputError if it is a hole in
+/// the scan that is too wide for that.
+void check_gap(double width, bool is_hole, const NoticeCallback& on_notice);
 
 /// Chooses the weights under which every line through the field of view counts once.
 struct Weighting {
-  /// Throws InputError if the views leave too many lines unmeasured.
-  Weighting(const Coverage& coverage, Beam beam, const NoticeCallback& on_notice);
+  /// Throws InputError if the views leave too many lines unmeasured, unless `limited_angle` is set.
+  Weighting(const Coverage& coverage, Beam beam, bool limited_angle, const NoticeCallback& on_notice);
 
   /// For each view, the arc in radians that it stands for. The arc reaches half way to the neighbouring angle on
   /// either side, whatever the order of the views.

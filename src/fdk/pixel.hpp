@@ -64,6 +64,9 @@ struct ViewWeights {
   float row_step[3];
   float scale;  ///< 1/mm
   float angle;  ///< radians, for Redundancy::in_short_scan
+  /// Each row of a tilted detector lies farther from the source than the one before, by this fraction of the middle
+  /// row's distance. Dividing by that distance makes the result that of an upright detector.
+  float recession;
 
   /// Returns scale * redundancy * FDK's cosine weight, which is the cosine of the angle between the ray and the
   /// direction to the axis. `column` and `row` count from middle_index(). kShort must tell whether the scan is a
@@ -77,7 +80,7 @@ struct ViewWeights {
     const float share =
         kShort ? redundancy.in_short_scan(angle, along / inward) : redundancy.in_full_circle(along / inward);
     // Only an extended row of a very wide fan can point away from the axis.
-    return inward > 0 ? scale * cosine * share : 0;
+    return inward > 0 ? scale / (1 + row * recession) * cosine * share : 0;
   }
 
   /// Returns the unmatched backprojector's weight, which is scale * the length of the ray. For this use, the

@@ -31,23 +31,26 @@ KernelViews kernel_views(const FdkOperation& fdk, const Batch& batch) {
   for (int i = 0; i < views.count; ++i) {
     views.column_shift[i] = static_cast<float>(middle_index(fdk.scan.x) - batch.first_column[i]);
     views.matrices[i] = rounded(fdk.tables.perspective.matrices[batch.views.begin + i]);
+    if (!fdk.tables.turns.empty()) views.turns[i] = fdk.tables.turns[batch.views.begin + i];
   }
   return views;
 }
 
-KernelVoxels kernel_voxels(const FdkOperation& fdk, const Box& voxels, float* array, const Box& array_box) {
+KernelVoxels kernel_voxels(const FdkOperation& fdk, const Box& voxels, const Step& step) {
+  const Box& array_box = step.values_box;
   const Box& volume = fdk.volume;
   const auto first = [](Range range, Range axis) { return static_cast<int>(range.begin - middle_index(axis)); };
   const auto size = [](Range range) { return static_cast<int>(range.size()); };
   Cylinder mask = fdk.tables.mask.cylinder();
   mask.center_x -= static_cast<double>(middle_index(volume.x));
   mask.center_y -= static_cast<double>(middle_index(volume.y));
-  return {array + array_box.offset(voxels),
+  return {step.values + array_box.offset(voxels),
           array_box.x.size(),
           array_box.x.size() * array_box.y.size(),
           {first(voxels.x, volume.x), first(voxels.y, volume.y), first(voxels.z, volume.z)},
           {size(voxels.x), size(voxels.y), size(voxels.z)},
-          mask};
+          mask,
+          fdk.tables.circle_of(step.box.z.begin).voxel_weights};
 }
 
 KernelViews trial_views(Index texture_size, float pitch) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "engine/step.hpp"
 #include "fdk/kernel.hpp"
+#include "fdk/voxel_weights.hpp"
 #include "plan/cuts.hpp"
 
 namespace ctrecon {
@@ -24,6 +26,8 @@ struct KernelViews {
   float row_shift;
   float column_shift[kMaxLayers];
   ViewMatrix<float> matrices[kMaxLayers];
+  /// See FdkTables::turns.
+  float turns[kMaxLayers];
 };
 
 KernelViews kernel_views(const FdkOperation& fdk, const Batch& batch);
@@ -36,10 +40,11 @@ struct KernelVoxels {
   int first[3];   ///< x, y, z, counted from middle_index()
   int size[3];
   Cylinder mask;  ///< counted from middle_index()
+  VoxelWeights weights{};
 };
 
-/// Describes `voxels` within `array`, which is a dense array of `array_box`.
-KernelVoxels kernel_voxels(const FdkOperation& fdk, const Box& voxels, float* array, const Box& array_box);
+/// Describes some voxels of a step's part, with the weights that its views have in them.
+KernelVoxels kernel_voxels(const FdkOperation& fdk, const Box& voxels, const Step& step);
 
 /// Returns a full batch of views that circle the origin, for timing a kernel. A voxel is `pitch` pixels wide.
 KernelViews trial_views(Index texture_size, float pitch);

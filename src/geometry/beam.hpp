@@ -14,4 +14,9 @@ constexpr bool is_parallel(Beam beam) {
   return false;
 }
 
+/// Returns the unit direction of the ray through the middle of a flat detector.
+inline Eigen::Vector3d middle_direction(const View& view, Beam beam) {
+  return (is_parallel(beam) ? view.source : view.detector_middle - view.source).normalized();
+}
+
 }  // namespace ctrecon

@@ -52,6 +52,12 @@ struct Interval {
     low = std::min(low, value);
     high = std::max(high, value);
   }
+  void keep_within(const Interval& other) {
+    low = std::max(low, other.low);
+    high = std::min(high, other.high);
+  }
+  double size() const { return high - low; }
+  double middle() const { return (low + high) / 2; }
   /// Returns the largest absolute value in the interval.
   double reach() const { return std::max(-low, high); }
 

@@ -13,15 +13,6 @@ namespace {
 
 constexpr double kFullTurn = radians(360);
 
-std::vector<double> angles_of(const Geometry& geometry) {
-  const double toward_source = is_parallel(geometry.beam()) ? -1 : 1;
-  std::vector<double> angles;
-  for (const View& view : geometry.views()) {
-    angles.push_back(std::atan2(toward_source * view.source.x(), -toward_source * view.source.y()));
-  }
-  return angles;
-}
-
 bool leaves_a_gap_open(const AngleDistribution& spread, const Fan& fan) {
   // Opposite views fill a gap only as far as both sides of the detector reach. With an off-center detector,
   // bridging the gap therefore keeps more of the field of view, and a wider gap is bridged.
@@ -47,6 +38,15 @@ std::vector<std::size_t> longest_stretch(const AngleDistribution& spread) {
 }
 
 }  // namespace
+
+std::vector<double> angles_of(const Geometry& geometry) {
+  const double toward_source = is_parallel(geometry.beam()) ? -1 : 1;
+  std::vector<double> angles;
+  for (const View& view : geometry.views()) {
+    angles.push_back(std::atan2(toward_source * view.source.x(), -toward_source * view.source.y()));
+  }
+  return angles;
+}
 
 AngleDistribution::AngleDistribution(const std::vector<double>& angles)
     : offsets(angles.size()), closed_arcs(angles.size()) {

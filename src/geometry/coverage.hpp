@@ -14,6 +14,9 @@ inline constexpr double kWidestBridgedGap = 20;
 /// The shortest arc, in degrees, that FDK accepts.
 inline constexpr double kLeastArc = 170;
 
+/// Returns the angle of each view about z, in radians from -pi to pi.
+std::vector<double> angles_of(const Geometry& geometry);
+
 /// How a scan's view angles are distributed around the circle. All values are in radians.
 struct AngleDistribution {
   explicit AngleDistribution(const std::vector<double>& angles);

@@ -15,7 +15,7 @@ namespace {
 /// Returns the unit direction of a parallel beam's rays in the x-y plane.
 Eigen::Vector2d horizontal_direction(const View& view) {
   if (!(view.source.head<2>().norm() > 1e-9 * view.source.norm())) {
-    throw InputError("some rays run along the rotation axis, z; check the scan's vectors");
+    throw InputError("some rays run along the rotation axis; check the scan's vectors");
   }
   return view.source.head<2>().normalized();
 }
@@ -25,14 +25,14 @@ Eigen::Vector2d horizontal_direction(const View& view) {
 SourceFrame::SourceFrame(const View& view, Beam beam) {
   const bool parallel = is_parallel(beam);
   radius = parallel ? 1e12 * view.column_step.norm() : view.source.head<2>().norm();
-  if (!(radius > 0)) throw InputError("a source lies on the rotation axis, z; check the scan's vectors");
+  if (!(radius > 0)) throw InputError("a source lies on the rotation axis; check the scan's vectors");
   const Eigen::Vector2d inward =
       parallel ? horizontal_direction(view) : Eigen::Vector2d(-view.source.head<2>() / radius);
   const auto in_frame = [&](const Eigen::Vector3d& v) {
     return Eigen::Vector3d(v.x() * inward.x() + v.y() * inward.y(), v.x() * inward.y() - v.y() * inward.x(), v.z());
   };
-  middle_ray = parallel ? in_frame(view.detector_middle) +
-                              radius * Eigen::Vector3d(1, 0, view.source.z() / view.source.head<2>().norm())
+  source_height = parallel ? -radius * view.source.z() / view.source.head<2>().norm() : view.source.z();
+  middle_ray = parallel ? in_frame(view.detector_middle) + Eigen::Vector3d(radius, 0, -source_height)
                         : in_frame(view.detector_middle - view.source);
   column_step = in_frame(view.column_step);
   row_step = in_frame(view.row_step);
@@ -40,7 +40,7 @@ SourceFrame::SourceFrame(const View& view, Beam beam) {
 
 double SourceFrame::fan_tangent(double column, double row) const {
   const Eigen::Vector3d ray = middle_ray + column * column_step + row * row_step;
-  if (!(ray.x() > 0)) throw InputError("some rays point away from the rotation axis, z; check the scan's vectors");
+  if (!(ray.x() > 0)) throw InputError("some rays point away from the rotation axis; check the scan's vectors");
   return ray.y() / ray.x();
 }
 
@@ -80,12 +80,6 @@ double helix_travel(const Geometry& geometry) {
   }
   const double vibration = std::min(8 * first.row_step.norm(), std::max(8 * pixel_height, image_height / 2));
   return travel > std::max(vibration, image_height / 10) ? travel : 0;
-}
-
-bool is_fan_beam(const Geometry& geometry, const Grid& grid) {
-  if (geometry.rows() > 1 || grid.size().z() > 1) return false;
-  const ImageOnAxis image(geometry.views().front(), geometry.beam());
-  return std::abs(grid.center().z() - image.middle_z) <= image.pixel_height / 2;
 }
 
 Fan::Fan(const Geometry& geometry) {

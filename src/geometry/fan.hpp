@@ -5,6 +5,8 @@
 
 namespace ctrecon {
 
+// Everything in this file takes the rotation axis to be z. Trajectory gives any scan in such a frame.
+
 /// A view in a frame whose origin is the source. The components point toward the rotation axis, along the orbit and
 /// along z, and are in mm. A parallel beam gets a source so far away that float32 cannot resolve the divergence.
 struct SourceFrame {
@@ -13,7 +15,8 @@ struct SourceFrame {
   /// Returns the tangent of a ray's fan angle. `column` and `row` are in pixels from the detector's middle.
   double fan_tangent(double column, double row) const;
 
-  double radius;               ///< from the source to the axis
+  double radius;  ///< from the source to the axis
+  double source_height;
   Eigen::Vector3d middle_ray;  ///< from the source to the detector's middle
   Eigen::Vector3d column_step;
   Eigen::Vector3d row_step;
@@ -32,10 +35,6 @@ struct ImageOnAxis {
   double pixel_height;
   double middle_z;
 };
-
-/// Returns whether the detector has one row, and the grid one slice that lies within that row. There is then
-/// nothing to interpolate along z, and the slice takes the row's full values.
-bool is_fan_beam(const Geometry& geometry, const Grid& grid);
 
 /// How far the detector reaches to either side of the rotation axis. Each reach is the tangent of a fan angle, and
 /// is the smallest over all views. The two sides differ if the detector is offset, as in a half-fan scan.

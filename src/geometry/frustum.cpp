@@ -5,40 +5,10 @@
 #include "geometry/beam.hpp"
 
 namespace ctrecon {
-namespace {
-
-Eigen::Vector3d middle_ray_of(const View& view, Beam beam) {
-  return (is_parallel(beam) ? view.source : view.detector_middle - view.source).normalized();
-}
-
-}  // namespace
-
-ScanAxis::ScanAxis(const Geometry& geometry, const Eigen::Vector3d& fallback) {
-  const auto count = static_cast<double>(geometry.views().size());
-  Eigen::Matrix3d squares = Eigen::Matrix3d::Zero();
-  Eigen::Vector3d offsets = Eigen::Vector3d::Zero();
-  Eigen::Vector3d mean = Eigen::Vector3d::Zero();
-  for (const View& view : geometry.views()) {
-    const Eigen::Vector3d ray = middle_ray_of(view, geometry.beam());
-    const Eigen::Vector3d to_ray = view.detector_middle - fallback;
-    squares += ray * ray.transpose() / count;
-    offsets += (to_ray - ray.dot(to_ray) * ray) / count;
-    mean += ray / count;
-  }
-  point = fallback + ((1 + 1e-6) * Eigen::Matrix3d::Identity() - squares).inverse() * offsets;
-
-  // The rays' directions lie on a circle about the axis, so they spread least along it. Inverse iteration finds
-  // that direction. It starts near z, and stays there unless the rays spread less along another direction.
-  const Eigen::Matrix3d inverse =
-      (squares - mean * mean.transpose() + 1e-4 * Eigen::Matrix3d::Identity()).inverse();
-  direction = Eigen::Vector3d(1e-6, 2e-6, 1);
-  for (int i = 0; i < 6; ++i) direction = (inverse * direction).normalized();
-}
-
 Frustum::Frustum(const Geometry& geometry, const View& view, const ScanAxis& axis)
     : size_(geometry.columns(), geometry.rows()) {
   const bool parallel = is_parallel(geometry.beam());
-  const Eigen::Vector3d ray = middle_ray_of(view, geometry.beam());
+  const Eigen::Vector3d ray = middle_direction(view, geometry.beam());
   const double to_detector = (view.detector_middle - view.source).norm();
   source_distance_ = parallel ? HUGE_VAL : std::max(ray.dot(axis.point - view.source), 1e-3 * to_detector);
   origin_ = view.detector_middle +

@@ -5,21 +5,9 @@
 #include <Eigen/Geometry>
 #include <optional>
 
-#include "ctrecon/geometry.hpp"
+#include "geometry/scan_axis.hpp"
 
 namespace ctrecon {
-
-/// The line about which the rays through the detector's middle turn.
-struct ScanAxis {
-  /// Where the rays do not fix the point, it lies as near to `fallback` as they allow. If they do not turn, the
-  /// axis runs along z.
-  ScanAxis(const Geometry& geometry, const Eigen::Vector3d& fallback);
-
-  /// The point that is nearest to all those rays.
-  Eigen::Vector3d point;
-  /// A unit vector.
-  Eigen::Vector3d direction;
-};
 
 /// The rays of one view. Pixel i extends from i to i + 1.
 class Frustum {

@@ -39,12 +39,8 @@ bool Cylinder::touches(const Box& voxels) const {
   return contains(nearest(center_x, voxels.x), nearest(center_y, voxels.y));
 }
 
-Cylinder cylinder_in(const Grid& grid, double radius) {
-  const Eigen::Array3d axis = -grid.position(0, 0, 0).array() / grid.voxel_size().array();
-  return {axis.x(), axis.y(), grid.voxel_size().x() / radius, grid.voxel_size().y() / radius};
-}
-
-Perspective::Perspective(const Geometry& geometry, const Grid& grid, double (*depth_unit)(const View&, const Grid&))
+Perspective::Perspective(const Geometry& geometry, const Grid& grid,
+                         const std::function<double(const View&, const Grid&)>& depth_unit)
     : volume(whole(grid.shape())),
       detector_columns{0, geometry.columns()},
       detector_rows{0, geometry.rows()},
@@ -95,6 +91,31 @@ Shadow Perspective::shadow(Index view, const Box& voxels, Range columns) const {
   };
   return {pixels_around(spans.column, margin(matrix.column, columns), middle_index(detector_columns), columns),
           pixels_around(spans.row, margin(matrix.row, detector_rows), middle_index(detector_rows), sampled_rows)};
+}
+
+Range Perspective::slices_seen(Range views, const Box& voxels) const {
+  const Corners corners(voxels, volume);
+  Interval seen;
+  for (Index view = views.begin; view < views.end; ++view) {
+    const ViewMatrix<double>& matrix = matrices[view];
+    Interval own{corners.z[0], corners.z[1]};
+    // Interpolation reads a row from up to one row away. Each edge is a plane, which bounds z at the box's corners.
+    for (const auto& [side, row] : {std::pair{1.0, sampled_rows.begin - 2}, {-1.0, sampled_rows.end + 1}}) {
+      const auto term = [&, side = side, edge = static_cast<double>(row - middle_index(detector_rows))](int i) {
+        return side * (matrix.row[i] - edge * matrix.depth[i]);
+      };
+      const double most = term(3) + std::max(term(0) * corners.x[0], term(0) * corners.x[1]) +
+                          std::max(term(1) * corners.y[0], term(1) * corners.y[1]);
+      if (term(2) > 0) own.low = std::max(own.low, -most / term(2));
+      if (term(2) < 0) own.high = std::min(own.high, -most / term(2));
+    }
+    if (own.size() < 0) continue;
+    seen.include(own.low);
+    seen.include(own.high);
+  }
+  if (seen.size() < 0) return {};
+  return {static_cast<Index>(std::floor(seen.low)) + middle_index(volume.z),
+          static_cast<Index>(std::ceil(seen.high)) + middle_index(volume.z) + 1};
 }
 
 }  // namespace ctrecon

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "base/box.hpp"
@@ -47,9 +48,6 @@ struct Cylinder {
   bool touches(const Box& voxels) const;
 };
 
-/// Returns the cylinder of `radius` mm about the rotation axis.
-Cylinder cylinder_in(const Grid& grid, double radius);
-
 /// The pixels that interpolation reads for a box of voxels in one view.
 struct Shadow {
   Range columns;
@@ -61,13 +59,16 @@ struct Perspective {
   Perspective() = default;
   /// `depth_unit` returns a view's unit of depth in mm. It should be near the distance from the source to the
   /// voxels, so that depths are near 1.
-  Perspective(const Geometry& geometry, const Grid& grid, double (*depth_unit)(const View&, const Grid&));
+  Perspective(const Geometry& geometry, const Grid& grid,
+              const std::function<double(const View&, const Grid&)>& depth_unit);
 
   /// Returns whether all voxels lie well in front of the source. Both shadow() and the kernels rely on that.
   bool lies_ahead(Index view) const;
   /// Returns the pixels that `voxels` need, clipped to `columns` and to `sampled_rows`. The result includes a
   /// margin for the kernels' float32 rounding.
   Shadow shadow(Index view, const Box& voxels, Range columns) const;
+  /// Returns the slices of `voxels` in which some voxel may fall on `sampled_rows` in one of the views.
+  Range slices_seen(Range views, const Box& voxels) const;
 
   Box volume;
   Range detector_columns;

@@ -64,9 +64,10 @@ DetectorTilt tilt_of(const Perspective& perspective) {
   return tilt;
 }
 
-std::optional<Footprint> footprint_of(const Perspective& perspective, int run) {
-  // The last block may reach past the last slice.
+std::optional<Footprint> footprint_of(const Perspective& perspective, int run, bool travels) {
+  // The last block may reach past the last slice, and in a helix the first may begin before the first slice.
   Box voxels = perspective.volume;
+  if (travels) voxels.z.begin -= kBlockRuns.back() - 1;
   voxels.z.end += run - 1;
   const Corners corners(voxels, perspective.volume);
   const std::array block{kBlockSide - 1, kBlockSide - 1, run - 1};
@@ -83,7 +84,10 @@ std::optional<Footprint> footprint_of(const Perspective& perspective, int run) {
     margin =
         std::max({margin, 0.01 + rounding(matrix.column, spans.column), 0.01 + rounding(matrix.row, spans.row)});
     columns = std::max(columns, greatest_change(matrix.column, matrix, spans.column, spans.depth.low, block));
-    rows = std::max(rows, greatest_change(matrix.row, matrix, spans.row, spans.depth.low, block));
+    // The kernel passes over a block that falls beside the detector, as most of a long volume does.
+    const double beyond = !travels ? HUGE_VAL : static_cast<double>(perspective.sampled_rows.size()) / 2 + 4;
+    const Interval met{std::clamp(spans.row.low, -beyond, beyond), std::clamp(spans.row.high, -beyond, beyond)};
+    rows = std::max(rows, greatest_change(matrix.row, matrix, met, spans.depth.low, block));
   }
   // At each end, the kernel's coordinate has a rounding error, is widened by the margin, and is cut to a whole
   // pixel. The columns also start at an even index, and take one more column at the end.
@@ -95,11 +99,12 @@ std::optional<Footprint> footprint_of(const Perspective& perspective, int run) {
 
 }  // namespace
 
-Regularity::Regularity(const Perspective& perspective) : tilt(tilt_of(perspective)) {
+Regularity::Regularity(const Perspective& perspective, bool travels) : tilt(tilt_of(perspective)) {
   for (const int sense : {1, -1}) {
     if (turns_by_quarters(perspective, sense)) quarter_turn = sense;
   }
-  for (std::size_t i = 0; i < kBlockRuns.size(); ++i) footprints[i] = footprint_of(perspective, kBlockRuns[i]);
+  for (std::size_t i = 0; i < kBlockRuns.size(); ++i)
+    footprints[i] = footprint_of(perspective, kBlockRuns[i], travels);
 }
 
 }  // namespace ctrecon

@@ -37,8 +37,9 @@ constexpr Index views_per_quarter(Index views) { return views / 4; }
 
 struct Regularity {
   Regularity() = default;
-  /// All voxels must lie ahead of the source.
-  explicit Regularity(const Perspective& perspective);
+  /// All voxels must lie ahead of the source. With `travels`, the views move along the volume as in a helix, and
+  /// the footprints hold only the blocks that fall on the detector.
+  explicit Regularity(const Perspective& perspective, bool travels = false);
 
   /// This is 1 or -1 if the scan has a quarter-turn symmetry, and 0 otherwise. The symmetry holds if the grid is
   /// unchanged by a quarter turn about z, and each view is the one views_per_quarter() before it, turned by a

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "base/notice.hpp"
-#include "fdk/mask.hpp"
 #include "jobs/metal_sink.hpp"
 #include "operators/reconstruction.hpp"
 #include "options/hounsfield.hpp"
@@ -27,7 +26,6 @@ class ScanReconstruction {
         grid_(grid),
         units_(hounsfield_rescaling(options.hounsfield).value_or(Rescaling{})),
         metal_(ScanContents::of(scan).metal()) {
-    if (metal_) mask_ = voxels_to_keep(options.mask, grid, scan.geometry(), drop_notice);
     reconstruction_.normalize_by(prepared_.take_normalization());
     check_voxels_use_the_pixels(ScanContents::of(scan), grid, options.on_notice);
   }
@@ -37,15 +35,18 @@ class ScanReconstruction {
     const ScanContents& contents = ScanContents::of(scan);
     const auto fdk = std::make_shared<FdkOperation>(scan.geometry(), grid, options);
     const Storage source = PreparedScan::storage_for(scan, PreparedScan::For::fdk);
-    fdk->has_flat_images = contents.values.has_flat_images() && !source.stages;
-    return {.operation = fdk, .source = source};
+    const Shape shape = scan.geometry().shape();
+    const Table flats = contents.values.has_flat_images() ? Table(Shape{1, shape[1], shape[2]}) : Table();
+    Job job{.operation = fdk, .source = fdk->resampled(source, shape, {{}, flats, flats})};
+    fdk->has_flat_images = !flats.empty() && !job.source.stages;
+    return job;
   }
 
   void check_devices() { reconstruction_.check_devices(prepared_.source()); }
 
   RunReport run(Sink& sink) {
     std::optional<MetalSink> with_metal;
-    if (metal_) with_metal.emplace(sink, *metal_, grid_, mask_, units_);
+    if (metal_) with_metal.emplace(sink, *metal_, grid_, reconstruction_.mask(), units_);
     RunReport report = reconstruction_.run(prepared_.source(), with_metal ? *with_metal : sink, slices_);
     prepared_.notify_of_findings();
     return report;
@@ -66,7 +67,6 @@ class ScanReconstruction {
   Grid grid_;
   Rescaling units_;
   std::shared_ptr<const MetalModel> metal_;
-  SeenVoxels mask_;
 };
 
 }  // namespace ctrecon

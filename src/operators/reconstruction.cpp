@@ -18,7 +18,46 @@ void add_run(RunReport& sum, const RunReport& run, double weight) {
   }
 }
 
+/// Delivers another source's samples, but describes them by a storage of its own.
+class RestagedSource final : public Source {
+ public:
+  RestagedSource(const Source& samples, const Storage& storage) : samples_(samples), storage_(storage) {}
+
+  Storage storage() const override { return storage_; }
+  void read(const Box& box, void* samples) const override { samples_.read(box, samples); }
+  std::optional<GpuBlock> on_gpu(const Box& box) const override { return samples_.on_gpu(box); }
+
+ private:
+  const Source& samples_;
+  const Storage& storage_;
+};
+
 }  // namespace
+
+Range Reconstruction::rows(Range slices) const {
+  const Part part = operation_->part_of({operation_->volume.x, operation_->volume.y, slices});
+  return Job{.operation = operation_, .source = operation_->resampled({}, scan_shape_, {})}.stored(part.input).y;
+}
+
+void Reconstruction::normalize_by(Normalization normalization) {
+  if (operation_->tables.resampling.empty()) {
+    operation_->has_flat_images = !normalization.gain_image.empty();
+    operation_->tables.normalization = std::move(normalization);
+    return;
+  }
+  const auto table_of = [&](std::vector<float>& image) {
+    return image.empty() ? Table() : Table({1, scan_shape_[1], scan_shape_[2]}, std::move(image));
+  };
+  illumination_ = {normalization.scale, table_of(normalization.dark_image), table_of(normalization.gain_image)};
+}
+
+const Storage& Reconstruction::storage_of(const Source& source) {
+  if (Storage given = source.storage(); given != given_storage_) {
+    storage_ = operation_->resampled(given, scan_shape_, illumination_);
+    given_storage_ = std::move(given);
+  }
+  return storage_;
+}
 
 RunReport Reconstruction::run(const Source& source, Sink& sink, const std::vector<Range>& slices) {
   const auto all = static_cast<double>(count_of(slices));
@@ -30,7 +69,7 @@ RunReport Reconstruction::run(const Source& source, Sink& sink, const std::vecto
     const auto on_progress = [&](double fraction) {
       return !on_progress_ || on_progress_((done + fraction * own) / all);
     };
-    add_run(report, runner_.run(source, sink, on_progress), own / all);
+    add_run(report, runner_.run(RestagedSource(source, storage_of(source)), sink, on_progress), own / all);
     done += own;
   }
   return report;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "corrections/stages/line_integrals.hpp"
 #include "ctrecon/fdk.hpp"
 #include "devices/runner.hpp"
 
@@ -12,6 +13,7 @@ class Reconstruction {
   Reconstruction(const Geometry& geometry, const Grid& grid, const FdkOptions& options,
                  Normalization normalization = {}, FaultHook fault_hook = {}, bool opens_in_background = false)
       : on_progress_(options.on_progress),
+        scan_shape_(geometry.shape()),
         operation_(std::make_shared<FdkOperation>(geometry, grid, options)),
         runner_(operation_, {options.devices, options.host_memory, options.on_notice, std::move(fault_hook),
                              opens_in_background}) {
@@ -21,18 +23,14 @@ class Reconstruction {
   /// See Runner::check_opening.
   void check_opening() { runner_.check_opening(); }
   /// Throws if the devices cannot be opened, or cannot hold a reconstruction from this source into a file.
-  void check_devices(const Source& source) { runner_.prepare(source.storage(), {}); }
+  void check_devices(const Source& source) { runner_.prepare(storage_of(source), {}); }
   /// Returns the detector rows that are read for these slices.
-  Range rows(Range slices) const {
-    return operation_->part_of({operation_->volume.x, operation_->volume.y, slices}).input.y;
-  }
+  Range rows(Range slices) const;
+  const SeenVoxels& mask() const { return operation_->tables.mask; }
   /// Call it only before the first run; see FdkOperation::kernel_limit.
   void limit_kernel_to(Kernel kernel) { operation_->kernel_limit = kernel; }
   /// Call it only before the first run.
-  void normalize_by(Normalization normalization) {
-    operation_->has_flat_images = !normalization.gain_image.empty();
-    operation_->tables.normalization = std::move(normalization);
-  }
+  void normalize_by(Normalization normalization);
 
   /// Writes every voxel.
   RunReport run(const Source& source, Sink& sink) { return run(source, sink, {operation_->volume.z}); }
@@ -40,7 +38,17 @@ class Reconstruction {
   RunReport run(const Source& source, Sink& sink, const std::vector<Range>& slices);
 
  private:
+  /// Returns the source's storage with the stages that resample it. Equal storages give the same stages, so that
+  /// the devices keep their buffers from run to run.
+  const Storage& storage_of(const Source& source);
+
   ProgressCallback on_progress_;
+  Shape scan_shape_;
+  /// A scan that is resampled is normalized by a stage before that, and not by the filter.
+  Illumination illumination_;
+  /// The storage of the last source, as it was given and as the devices take it.
+  std::optional<Storage> given_storage_;
+  Storage storage_;
   std::shared_ptr<FdkOperation> operation_;
   Runner runner_;
 };

@@ -42,11 +42,11 @@ struct Job {
   }
   /// Returns the memory in which a device brings steps of this shape to the operation.
   InputBytes bytes_for_steps(const Device& device, const Buffers& buffers, const Shape& step) const {
-    if (reads_in_place(device, buffers)) return {};
-    if (!source.stages) return {.step = whole(step).count() * size_of(source.type)};
+    const Index bytes_per_sample = reads_in_place(device, buffers) ? 0 : size_of(source.type);
+    if (!source.stages) return {.step = whole(step).count() * bytes_per_sample};
     // A step that fills the resident box may bring any of its rows.
     const Shape staged{step[0], std::max(step[1], buffers.resident.y.size()), step[2]};
-    return {.step = whole(source.stages->stored_shape(staged)).count() * size_of(source.type),
+    return {.step = whole(source.stages->stored_shape(staged)).count() * bytes_per_sample,
             .working = whole(step).count() * kFloatBytes + source.stages->device_bytes(staged, device),
             .staged = staged,
             .staged_step = whole(step).count() * kFloatBytes};

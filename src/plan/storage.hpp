@@ -34,7 +34,7 @@ struct Storage {
   /// The rate of the file system that holds the data, or 0 if it is unknown.
   double bytes_per_second = 0;
   /// If this is set, each device passes the source's samples through these stages. The other members describe the
-  /// stored samples, which must not lie on a GPU.
+  /// stored samples.
   std::shared_ptr<const InputStages> stages{};
 
   /// Returns whether no value lies in host memory or in a file.

@@ -6,6 +6,8 @@
 #include "corrections/stages/binning.hpp"
 #include "corrections/stages/conversion.hpp"
 #include "corrections/stages/convolution.hpp"
+#include "corrections/stages/helix_derivative.hpp"
+#include "corrections/stages/interpolation.hpp"
 #include "corrections/stages/line_integrals.hpp"
 #include "corrections/stages/metal.hpp"
 #include "corrections/stages/open_beam_counts.hpp"
@@ -25,6 +27,7 @@ using RowFunction =
                  TakeOpenBeamCounts, RemoveOutliers, JoinPixels, ConvolveColumns, RefinePrimary, SumCells,
                  InterpolateCells, TakeNegativeLogarithm, RemoveRings, TakeAbsorbedFraction, UndoAbsorbedFraction,
                  ApplyPolynomial, MarkMetalTrace, ProjectMetalPrior, ProjectMetal, ReplaceMetalTrace,
-                 ResampleToDetector, SpreadToUpright>;
+                 ResampleToDetector, SpreadToUpright, InterpolateDetector, TakeHelixTerms, SumHelixTerms,
+                 AddHelixTerms>;
 
 }  // namespace ctrecon

@@ -22,7 +22,8 @@ struct TableUse {
 /// What a stage needs in order to compute a box of its output. The sizes may depend on the size of that box, but
 /// not on its position, except that the detector's border may make them smaller. The planner relies on that.
 struct StageNeeds {
-  /// The box of the stage's input. It has whole rows, and includes the halo.
+  /// The box of the stage's input. It has whole rows, and includes the halo, which may also hold neighbouring
+  /// views.
   Box input;
   /// The number of floats of scratch memory.
   Index scratch = 0;
@@ -47,8 +48,8 @@ struct StageWork {
   std::function<void(const Box&, const RowFunction&)> run;
 };
 
-/// One step through which frames pass between the upload and the operation. A stage computes each view on its own,
-/// and a value must not depend on the box in which it is requested.
+/// One step through which frames pass between the upload and the operation. A value must not depend on the box in
+/// which it is requested.
 class Stage {
  public:
   virtual ~Stage() = default;

@@ -13,8 +13,20 @@ Index StageSizes::bytes(bool with_tables) const {
 
 StageList::StageList(SampleType type, const Orientation& orientation, std::vector<SharedStage> stages,
                      const Shape& shape)
-    : type_(type), orientation_(orientation), stages_(std::move(stages)), shape_(shape) {
+    : type_(type),
+      orientation_(orientation),
+      stages_(std::move(stages)),
+      shape_(shape),
+      corrections_(stages_.size()) {
   oriented_ = shape_of(needs_for(whole(shape)).front().input);
+  bin_ = oriented_[1] / shape_[1];
+}
+
+StageList StageList::followed_by(const std::vector<SharedStage>& resampling, const Shape& shape) const {
+  StageList longer = *this;
+  longer.stages_.insert(longer.stages_.end(), resampling.begin(), resampling.end());
+  longer.shape_ = shape;
+  return longer;
 }
 
 std::vector<StageNeeds> StageList::needs_for(const Box& box) const {
@@ -32,7 +44,8 @@ Box StageList::stored(const Box& box) const {
 Box StageList::worst_box(const Shape& shape) const {
   const Index rows = std::min(shape[1] + 1, shape_[1]);
   const Index first = (shape_[1] - rows) / 2;
-  return {{0, shape_[2]}, {first, first + rows}, {0, shape[0]}};
+  const Index first_view = shape[0] < shape_[0] ? 1 : 0;
+  return {{0, shape_[2]}, {first, first + rows}, {first_view, first_view + shape[0]}};
 }
 
 Shape StageList::stored_shape(const Shape& box) const { return shape_of(stored(worst_box(box))); }
@@ -82,9 +95,8 @@ Shape StageList::piece_on_cpu(const Shape& step) const {
   // The planes should stay in a core's cache, but the halo must not be most of the work.
   constexpr Index kPixels = Index{1} << 15;
   const auto input_rows = [this](Index rows) { return needs_for(worst_box({1, rows, 1})).front().input.y.size(); };
-  const Index bin = oriented_[1] / shape_[1];
-  Index rows = std::max<Index>(kPixels / (oriented_[2] * bin), 1);
-  while (rows < step[1] && 4 * input_rows(rows) > 5 * rows * bin) rows *= 2;
+  Index rows = std::max<Index>(kPixels / (oriented_[2] * bin_), 1);
+  while (rows < step[1] && 4 * input_rows(rows) > 5 * rows * bin_) rows *= 2;
   return {1, ceil_div(step[1], ceil_div(step[1], input_rows(rows) == oriented_[1] ? step[1] : rows)), step[2]};
 }
 
@@ -120,7 +132,7 @@ void StageList::run(const StoredSamples& samples, float* to, const Box& to_array
                                                     block_before(0)});
   });
 
-  const Index bin = oriented_[1] / shape_[1];
+  const Range corrected_rows = needs[corrections_].input.y;
   std::size_t table = 0;
   for (std::size_t i = 0; i < stages_.size(); ++i) {
     StageWork work{needs[i + 1].input,
@@ -129,7 +141,7 @@ void StageList::run(const StoredSamples& samples, float* to, const Box& to_array
                    device.scratch(),
                    {},
                    device.counts(),
-                   {box.y.begin * bin, box.y.end * bin},
+                   {corrected_rows.begin * bin_, corrected_rows.end * bin_},
                    [&](const Box& own, const RowFunction& function) { device.run(own, function); }};
     for (const TableUse& use : needs[i].tables) {
       work.tables.push_back(use.box.empty() ? Block<const float>(nullptr, {}, {}) : device.table(table, use));

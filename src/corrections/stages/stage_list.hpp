@@ -52,6 +52,9 @@ class StageList final : public InputStages {
   /// Returns the list of a source that has one.
   static const StageList& of(const Storage& source) { return dynamic_cast<const StageList&>(*source.stages); }
 
+  /// Returns this list with further stages, which resample its result onto frames of another shape.
+  StageList followed_by(const std::vector<SharedStage>& resampling, const Shape& shape) const;
+
   const Shape& shape() const { return shape_; }
   Box stored(const Box& box) const override;
   Shape stored_shape(const Shape& box) const override;
@@ -88,6 +91,9 @@ class StageList final : public InputStages {
   Shape shape_;
   /// The shape of the frames that enter the first stage.
   Shape oriented_{};
+  /// The number of stages before any resampling, and the number of rows that they join into one.
+  std::size_t corrections_;
+  Index bin_ = 1;
 };
 
 }  // namespace ctrecon

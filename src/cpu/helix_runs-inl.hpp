@@ -1,0 +1,117 @@
+// Backprojects one view of a helix on the CPU. The lanes run along z, and each voxel has a weight of its own.
+
+#if defined(CTRECON_CPU_HELIX_RUNS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef CTRECON_CPU_HELIX_RUNS_INL
+#undef CTRECON_CPU_HELIX_RUNS_INL
+#else
+#define CTRECON_CPU_HELIX_RUNS_INL
+#endif
+
+#include "cpu/filtered_views.hpp"
+#include "cpu/lanes-inl.hpp"
+#include "fdk/view_batch.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace ctrecon::cpu::HWY_NAMESPACE {
+
+/// Adds one view to stacks of `length` voxels along z from slice `first` on. `length` is at most kMostVoxels.
+template <int kMostVoxels>
+class HelixView {
+ public:
+  HelixView(const FilteredViews& filtered, const KernelViews& views, int view, const VoxelWeights& weights,
+            int first, int length)
+      : filtered_(filtered),
+        pixels_(filtered.origin() + view * filtered.view_stride()),
+        matrix_(views.matrices[view]),
+        column_shift_(views.column_shift[view]),
+        row_shift_(views.row_shift),
+        weights_(weights),
+        turn_(views.turns[view]),
+        first_(first),
+        length_(length),
+        past_node_(weights.helix.past_node(first, weights.helix.node_spacing)) {}
+
+  /// It may also write up to one vector past the end of `sums`.
+  HWY_INLINE void add_to(float x, float y, float* sums) const {
+    const auto in_plane = [&](const float(&form)[4]) { return form[0] * x + form[1] * y + form[3]; };
+    const float column = in_plane(matrix_.column);
+    const float row = in_plane(matrix_.row);
+    const float depth = in_plane(matrix_.depth);
+    const auto row_at = [&](int k) {
+      const auto z = static_cast<float>(first_ + k);
+      return (row + matrix_.row[2] * z) / (depth + matrix_.depth[2] * z) + row_shift_;
+    };
+    const auto [lowest, highest] = std::minmax({row_at(0), row_at(length_ - 1)});
+    if (highest < -1 || lowest > static_cast<float>(filtered_.height())) return;
+
+    alignas(64) float nodes[kMostVoxels + 4 * kRunLength];
+    const int terms = weights_.helix.terms;
+    terms <= 2 ? weigh_nodes<2>(x, y, nodes)
+               : (terms <= 4 ? weigh_nodes<4>(x, y, nodes) : weigh_nodes<0>(x, y, nodes));
+    const float per_slice = 1 / static_cast<float>(weights_.helix.node_spacing);
+    for (int k = 0; k < length_; k += lanes()) {
+      // The voxels of one vector lie between at most as many nodes as it has lanes, and the next one.
+      const int first_node = (past_node_ + k) / weights_.helix.node_spacing;
+      const Floats position = hn::MulSub(hn::Iota(kFloats, static_cast<float>(past_node_ + k)), all(per_slice),
+                                         all(static_cast<float>(first_node)));
+      const auto node = hn::IndicesFromVec(kFloats, truncate(position));
+      const Floats weight =
+          blend(hn::TableLookupLanes(load(nodes + first_node), node),
+                hn::TableLookupLanes(load(nodes + first_node + 1), node), hn::Sub(position, hn::Floor(position)));
+      if (hn::AllTrue(kFloats, hn::Eq(weight, hn::Zero(kFloats)))) continue;
+      const Floats z = hn::Iota(kFloats, static_cast<float>(first_ + k));
+      const Floats inverse =
+          hn::Div(all(1.0F), hn::Max(hn::MulAdd(all(matrix_.depth[2]), z, all(depth)), all(1e-4F)));
+      const Floats value = sample(hn::Mul(hn::MulAdd(all(matrix_.column[2]), z, all(column)), inverse),
+                                  hn::Mul(hn::MulAdd(all(matrix_.row[2]), z, all(row)), inverse));
+      store(hn::MulAdd(hn::Mul(value, weight), hn::Mul(inverse, inverse), load(sums + k)), sums + k);
+    }
+  }
+
+ private:
+  /// Computes the exact weights, from the last node at or before the first voxel. A constant number of terms lets
+  /// the compiler vectorize the loop, and 0 stands for HelixWeights::terms.
+  template <int kTerms>
+  HWY_INLINE void weigh_nodes(float x, float y, float* HWY_RESTRICT nodes) const {
+    const HelixWeights helix = weights_.helix;
+    const VoxelPlaces places = weights_.places;
+    const HelixWeights::Turn turn = turn_;
+    const int first = first_ - past_node_;
+    const int count = static_cast<int>(round_up((past_node_ + length_ - 1) / helix.node_spacing + 2, lanes()));
+    for (int i = 0; i < count; ++i) {
+      const AxisPoint point = places.at(x, y, static_cast<float>(first + i * helix.node_spacing));
+      nodes[i] = helix.line_through(point, turn).weight(helix, point.z, kTerms > 0 ? kTerms : helix.terms);
+    }
+    store(hn::Zero(kFloats), nodes + count);
+  }
+
+  /// Interpolates bilinearly. A position far outside the view is clamped to the zeros at its border.
+  HWY_INLINE Floats sample(Floats column, Floats row) const {
+    const Floats whole_column = hn::Floor(column);
+    const Floats whole_row = hn::Floor(row);
+    const Ints x = truncate(
+        hn::Clamp(hn::Add(whole_column, all(column_shift_)), all(-kCpuPadColumns), all(filtered_.width())));
+    const Ints y =
+        truncate(hn::Clamp(hn::Add(whole_row, all(row_shift_)), all(-kCpuPadRows), all(filtered_.height())));
+    const Ints offsets =
+        hn::Add(hn::Mul(x, hn::Set(kInts, static_cast<std::int32_t>(filtered_.column_stride()))), y);
+    return gather_bilinear(pixels_, filtered_.column_stride(), offsets, hn::Sub(column, whole_column),
+                           hn::Sub(row, whole_row));
+  }
+
+  const FilteredViews& filtered_;
+  const float* pixels_;
+  ViewMatrix<float> matrix_;
+  float column_shift_;
+  float row_shift_;
+  const VoxelWeights& weights_;
+  HelixWeights::Turn turn_;
+  int first_;
+  int length_;
+  int past_node_;
+};
+
+}  // namespace ctrecon::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -55,8 +55,10 @@ struct Case {
 
 /// Picks voxels to check from every planned part. More are spread along all of z, because parts are cut again when
 /// one device takes over work from another.
-reference::Spots spots_of(const Bench& bench, const Grid& grid, const FdkOptions& options) {
-  reference::Spots spots{reference::spots_in(whole(grid.shape()), 200), {}};
+reference::Spots spots_of(const Bench& bench, const Workload& workload, const FdkOptions& options) {
+  const Grid& grid = workload.grid;
+  // The reference resamples ten rows of every view for each voxel of a helix.
+  reference::Spots spots{reference::spots_in(whole(grid.shape()), workload.is_helix() ? 24 : 200), {}};
   const auto plan = nlohmann::json::parse(ctrecon::plan(bench.scan(), grid, options, {.format = Format::json}));
   for (const nlohmann::json& part : plan["parts"]) {
     const auto range = [&](const char* axis) { return Range{part[axis][0], part[axis][1]}; };
@@ -69,7 +71,7 @@ reference::Spots spots_of(const Bench& bench, const Grid& grid, const FdkOptions
 
 Measurement time_fdk(Bench& bench, const Workload& workload, const FdkOptions& options, int repeats) {
   const std::vector<Timing> timings = bench.run(options, repeats);
-  const reference::Spots spots = spots_of(bench, workload.grid, options);
+  const reference::Spots spots = spots_of(bench, workload, options);
   return {timings,
           workload.updates(),
           std::ssize(spots.voxels),
@@ -138,7 +140,7 @@ int main(int argc, char** argv) try {
   app.footer("Example: ctrecon_bench L:device L:host L:file L:device:adjoint --json results.json");
   app.add_option(
          "CASE", request.cases,
-         "a workload (XS, S, L, XL, R, V), then :device, :host, :file or :gzip, then nothing for FDK, "
+         "a workload (XS, S, L, XL, R, V, H, P, T), then :device, :host, :file or :gzip, then nothing for FDK, "
          "or\n:forward, "
          ":adjoint or :unmatched, each with -1 or -60 for that many views a call, or :cgls for one iteration")
       ->required();

@@ -79,9 +79,8 @@ Workload turned_grid() {
 }  // namespace
 
 double Workload::updates() const {
-  const bool is_helix = orbit && orbit->feed != 0;
   const double views =
-      is_helix ? 360 / std::abs(orbit->angles[1] - orbit->angles[0]) : static_cast<double>(geometry.shape()[0]);
+      is_helix() ? 360 / std::abs(orbit->angles[1] - orbit->angles[0]) : static_cast<double>(geometry.shape()[0]);
   return static_cast<double>(grid.size().prod()) * views;
 }
 

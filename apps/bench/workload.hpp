@@ -16,6 +16,7 @@ struct Workload {
   Geometry geometry;
   Grid grid;
 
+  bool is_helix() const { return orbit && orbit->feed != 0; }
   /// Returns the voxels times the views. A helix counts the views of one turn, which is how many see a voxel.
   double updates() const;
 };

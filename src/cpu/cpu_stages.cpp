@@ -15,12 +15,12 @@ CpuStages::CpuStages(const StageList& stages, const Shape& step, Index processor
 
 const float* CpuStages::compute(const StoredSamples& samples, const Box& box) {
   const std::vector<Range> bands = cut(box.y, piece_[1]);
+  const std::vector<Range> views = cut(box.z, piece_[0]);
 #pragma omp parallel for schedule(dynamic) num_threads(threads_.size())
-  for (Index i = 0; i < std::ssize(bands) * box.z.size(); ++i) {
+  for (std::size_t i = 0; i < bands.size() * views.size(); ++i) {
     // The views change fastest, so that the band's tables stay in the cache.
-    const Index view = box.z.begin + i % box.z.size();
     threads_[omp_get_thread_num()].compute(samples, values_.get(), box,
-                                           {box.x, bands[i / box.z.size()], {view, view + 1}});
+                                           {box.x, bands[i / views.size()], views[i % views.size()]});
   }
   return values_.get();
 }

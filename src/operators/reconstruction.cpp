@@ -36,7 +36,7 @@ class RestagedSource final : public Source {
 
 Range Reconstruction::rows(Range slices) const {
   const Part part = operation_->part_of({operation_->volume.x, operation_->volume.y, slices});
-  return Job{.operation = operation_, .source = operation_->resampled({}, scan_shape_, {})}.stored(part.input).y;
+  return Job{.operation = operation_, .source = operation_->resampled({}, scan_shape_, {})}.corrected(part.input).y;
 }
 
 void Reconstruction::normalize_by(Normalization normalization) {

@@ -49,8 +49,8 @@ std::string as_json(const Job& job, const Plan& plan) {
                        {"x", ends(part.output.x)},
                        {"y", ends(part.output.y)},
                        {"z", ends(part.output.z)},
-                       {"views", ends(job.operation->scan.z)},
-                       {"rows", ends(part.input.y)},
+                       {"views", ends(part.input.empty() ? job.operation->scan.z : part.input.z)},
+                       {"rows", ends(job.corrected(part.input).y)},
                        {"texture", {buffers.width, buffers.height, buffers.layers}},
                        {"bytes", device_bytes(job, share)}});
     }
@@ -107,11 +107,12 @@ std::string share_as_text(const Job& job, const Share& share) {
 
 std::string as_text(const Job& job, const Plan& plan) {
   const Box& volume = job.operation->volume;
-  const Box& scan = job.operation->scan;
+  const Box scan = job.corrected(job.operation->scan);
   std::string text =
       fmt::format("Scan    {} views x {} rows x {} columns, {}\nVolume  {} x {} x {} voxels, {}\n\n", scan.z.size(),
-                  scan.y.size(), scan.x.size(), format_bytes(job.stored(scan).count() * size_of(job.source.type)),
-                  volume.x.size(), volume.y.size(), volume.z.size(), format_bytes(volume.count() * kFloatBytes));
+                  scan.y.size(), scan.x.size(),
+                  format_bytes(job.stored(job.operation->scan).count() * size_of(job.source.type)), volume.x.size(),
+                  volume.y.size(), volume.z.size(), format_bytes(volume.count() * kFloatBytes));
   for (const Share& share : plan.shares) text += share_as_text(job, share);
   const Totals totals(job, plan);
   return text + fmt::format(

@@ -14,6 +14,8 @@ class InputStages {
 
   /// Returns the box of the source that a box of the operation's input needs.
   virtual Box stored(const Box& input) const = 0;
+  /// Returns the box of the corrected frames that it needs. The two differ only if the frames are resampled.
+  virtual Box corrected(const Box& input) const = 0;
   /// Returns the largest stored box that any box of this shape needs.
   virtual Shape stored_shape(const Shape& input) const = 0;
   /// Returns whether a few rows of the input need all rows of the stored frames.

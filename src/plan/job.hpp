@@ -36,6 +36,8 @@ struct Job {
   SampleType input_type() const { return source.stages ? SampleType::float32 : source.type; }
   /// Returns the box of the source that a box of the operation's input needs.
   Box stored(const Box& box) const { return source.stages ? source.stages->stored(box) : box; }
+  /// See InputStages::corrected.
+  Box corrected(const Box& box) const { return source.stages ? source.stages->corrected(box) : box; }
   /// Returns whether a few rows of a frame take about as long to read and to prepare as all of it.
   bool takes_whole_frames() const {
     return source.decoded_chunk || (source.stages && source.stages->takes_whole_frames());

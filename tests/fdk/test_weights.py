@@ -94,7 +94,7 @@ def test_an_arc_just_too_short_gets_a_warning():
 
 
 @pytest.mark.parametrize(
-    "flags", ["--arc 150", "--beam=parallel --arc 150", "--axis-tilt 30", "--arc 720 --feed 30"]
+    "flags", ["--arc 150", "--beam=parallel --arc 150", "--arc 150 --feed 30", "--arc 720 --feed 70"]
 )
 def test_what_fdk_cannot_do_points_to_iterate(flags):
     simulate(*flags.split())

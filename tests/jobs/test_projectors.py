@@ -63,13 +63,14 @@ def test_backproject_normalizes_counts(projector):
     assert info["units"] == "mm" and info["settings"]["projector"] == projector
 
 
-def test_cgls_reconstructs_a_helix_that_fdk_refuses():
+def test_cgls_reconstructs_a_helix_and_fdk_cannot_start_a_limited_arc():
     simulate()
     from_a_circle = error_of(make("iterate", *GRID, "--method=cgls", "--iterations=10"))
     os.remove("out.h5")
-    simulate(*HELIX)
+    simulate("--arc=120")
     assert "iterate" in refusal("fdk", "scan.h5", "-o", "out.h5")
     assert "--start fdk" in refusal("iterate", "scan.h5", "-o", "out.h5", "--start=fdk")
+    simulate(*HELIX)
     assert error_of(make("iterate", *GRID, "--method=cgls", "--iterations=10")) < min(1.5 * from_a_circle, 0.05)
 
 

@@ -110,9 +110,6 @@ TEST(ApiOnCpu, RefusesWhatFdkCannotReconstruct) {
   changed = orbit;
   changed.center_column = 20;
   EXPECT_THAT(attempt(Geometry(changed)), IsRefusedWith("--center-column"));
-  changed = orbit;
-  changed.roll = 20;
-  EXPECT_THAT(attempt(Geometry(changed)), IsRefusedWith("roll of 20"));
   std::vector<View> helix = Geometry(orbit).views();
   for (std::size_t i = 0; i < helix.size(); ++i) {
     helix[i].source.z() = helix[i].detector_middle.z() = static_cast<double>(i);

@@ -13,21 +13,25 @@ double keys_kernel(double distance) {
   return s < 1 ? 1.5 * s * s * s - 2.5 * s * s + 1 : -0.5 * s * s * s + 2.5 * s * s - 4 * s + 2;
 }
 
+/// Returns the four pixels around a position that counts from the middle of `count` pixels, with their weights.
+std::array<std::pair<Index, double>, 4> taps_at(double from_middle, Index count) {
+  const double position = from_middle + middle_of(count);
+  std::array<std::pair<Index, double>, 4> taps;
+  for (int i = 0; i < 4; ++i) {
+    const double pixel = std::floor(position) + i - 1;
+    taps[i] = {std::clamp<Index>(static_cast<Index>(pixel), 0, count - 1), keys_kernel(position - pixel)};
+  }
+  return taps;
+}
+
 Eigen::Vector3d pixel_center(const Geometry& geometry, Index view, Index row, Index column) {
   const View& own = geometry.views()[view];
   return own.detector_middle + (static_cast<double>(column) - middle_of(geometry.columns())) * own.column_step +
          (static_cast<double>(row) - middle_of(geometry.rows())) * own.row_step;
 }
 
-/// Returns the column and the row, from the detector's middle, at which the ray through a point meets the detector.
-Eigen::Vector2d hit_by_ray_through(const Eigen::Vector3d& point, const Geometry& geometry, const View& view) {
-  const Eigen::Vector3d ray =
-      geometry.beam() == Beam::parallel ? view.source : Eigen::Vector3d(point - view.source);
-  if (geometry.detector_radius() == 0) {
-    Eigen::Matrix3d steps;
-    steps << view.column_step, view.row_step, ray;
-    return (steps.inverse() * (point - view.detector_middle)).head<2>();
-  }
+/// Returns the column and the row, from the detector's middle, at which a ray from the source meets a cylinder.
+Eigen::Vector2d hit_on_cylinder(const Eigen::Vector3d& ray, const Geometry& geometry, const View& view) {
   const CurvedDetector detector(view, geometry.detector_radius());
   const double fan_angle = std::atan2(ray.dot(detector.across), ray.dot(detector.outward));
   double column = 0;
@@ -53,19 +57,26 @@ Rows rows_of(const Geometry& geometry, const LineIntegrals& line_integrals) {
 
 Rows resampled_rows(const Geometry& real, const Geometry& flat, const LineIntegrals& line_integrals) {
   return [&](Index view, Index row) {
+    const View& own = real.views()[view];
+    const bool parallel = real.beam() == Beam::parallel;
+    Eigen::Matrix3d steps;
+    steps << own.column_step, own.row_step,
+        parallel ? own.source : Eigen::Vector3d(own.detector_middle - own.source);
+    const Eigen::Matrix3d to_pixels = steps.inverse();
+    const auto hit_by = [&](const Eigen::Vector3d& point) -> Eigen::Vector2d {
+      if (real.detector_radius() > 0) return hit_on_cylinder(point - own.source, real, own);
+      if (parallel) return (to_pixels * (point - own.detector_middle)).head<2>();
+      return (to_pixels * (point - own.source)).hnormalized();
+    };
     std::vector<double> values(flat.columns());
     for (Index column = 0; column < flat.columns(); ++column) {
-      const Eigen::Vector2d hit =
-          hit_by_ray_through(pixel_center(flat, view, row, column), real, real.views()[view]) +
-          Eigen::Vector2d(middle_of(real.columns()), middle_of(real.rows()));
-      for (Index tap = 0; tap < 16; ++tap) {
-        const Index x = static_cast<Index>(std::floor(hit.x())) + tap % 4 - 1;
-        const Index y = static_cast<Index>(std::floor(hit.y())) + tap / 4 - 1;
-        const double weight =
-            keys_kernel(hit.x() - static_cast<double>(x)) * keys_kernel(hit.y() - static_cast<double>(y));
-        if (weight == 0) continue;
-        values[column] += weight * line_integrals(view, std::clamp<Index>(y, 0, real.rows() - 1),
-                                                  std::clamp<Index>(x, 0, real.columns() - 1));
+      const Eigen::Vector2d hit = hit_by(pixel_center(flat, view, row, column));
+      const auto columns = taps_at(hit.x(), real.columns());
+      for (const auto& [y, row_weight] : taps_at(hit.y(), real.rows())) {
+        for (const auto& [x, column_weight] : columns) {
+          if (std::abs(row_weight * column_weight) > 1e-9)
+            values[column] += row_weight * column_weight * line_integrals(view, y, x);
+        }
       }
     }
     return values;

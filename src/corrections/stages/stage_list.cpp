@@ -97,11 +97,14 @@ Shape StageList::piece_on_cpu(const Shape& step) const {
   const auto input_rows = [this](Index rows) { return needs_for(worst_box({1, rows, 1})).front().input.y.size(); };
   Index rows = std::max<Index>(kPixels / (oriented_[2] * bin_), 1);
   while (rows < step[1] && 4 * input_rows(rows) > 5 * rows * bin_) rows *= 2;
-  return {1, ceil_div(step[1], ceil_div(step[1], input_rows(rows) == oriented_[1] ? step[1] : rows)), step[2]};
+  // A stage that needs the neighbouring views would triple the work of the stages before it in pieces of one view.
+  const Index views = stored_shape({1, 1, 1})[0] > 1 ? std::min<Index>(4, step[0]) : 1;
+  return {views, ceil_div(step[1], ceil_div(step[1], input_rows(rows) == oriented_[1] ? step[1] : rows)), step[2]};
 }
 
 Index StageList::threads_for(const Shape& step, Index processors) const {
-  return std::min(processors, step[0] * ceil_div(step[1], piece_on_cpu(step)[1]));
+  const Shape piece = piece_on_cpu(step);
+  return std::min(processors, ceil_div(step[0], piece[0]) * ceil_div(step[1], piece[1]));
 }
 
 Index StageList::device_bytes(const Shape& step, const Device& device) const {

@@ -57,6 +57,7 @@ class StageList final : public InputStages {
 
   const Shape& shape() const { return shape_; }
   Box stored(const Box& box) const override;
+  Box corrected(const Box& box) const override { return box.empty() ? box : needs_for(box)[corrections_].input; }
   Shape stored_shape(const Shape& box) const override;
   bool takes_whole_frames() const override;
   Index device_bytes(const Shape& step, const Device& device) const override;

@@ -124,6 +124,7 @@ class FdkOptions(DeviceOptions, total=False):
     mask: Literal["fov", "none", "cylinder"]
     extend_rows: bool
     hounsfield: float
+    limited_angle: bool
     on_progress: ProgressCallback
 
 

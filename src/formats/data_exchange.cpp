@@ -4,8 +4,10 @@
 #include "files/text_file.hpp"
 #include "formats/formats.hpp"
 #include "formats/hdf5_values.hpp"
+#include "formats/optional_scalars.hpp"
 #include "formats/scan_paths.hpp"
 #include "formats/text/geometry_file.hpp"
+#include "options/choices.hpp"
 #include "options/messages.hpp"
 
 namespace ctrecon {
@@ -15,13 +17,16 @@ using scan_paths::kNumbersPerView;
 
 constexpr const char* kDetector = "/measurement/instrument/detector/";
 
-Stored<Beam> stored_beam(const hdf5::Reader& file) {
-  const std::string label = fmt::format("{} in {}", scan_paths::kBeam, file.path().string());
-  if (!file.has(scan_paths::kBeam)) return {};
-  return Stored<Beam>::from(label, [&] {
-    const std::string beam = plain_word(file.open(scan_paths::kBeam).text());
-    if (beam == "cone" || beam == "parallel") return beam == "cone" ? Beam::cone : Beam::parallel;
-    throw InputError(fmt::format("{} is '{}', but must be 'cone' or 'parallel'", label, excerpt(beam)));
+/// Reads a text that must be the name of one of two values of an enumeration.
+template <class Choice>
+Stored<Choice> stored_choice(const hdf5::Reader& file, const char* name, Choice one, Choice other) {
+  const std::string label = fmt::format("{} in {}", name, file.path().string());
+  if (!file.has(name)) return {};
+  return Stored<Choice>::from(label, [&] {
+    const std::string word = plain_word(file.open(name).text());
+    if (word == name_of(one) || word == name_of(other)) return word == name_of(one) ? one : other;
+    throw InputError(
+        fmt::format("{} is '{}', but must be '{}' or '{}'", label, excerpt(word), name_of(one), name_of(other)));
   });
 }
 
@@ -35,7 +40,8 @@ Stored<std::vector<View>> stored_vectors(const hdf5::Reader& file, Index views) 
                       "the column step and the row step",
                       vectors.label(), vectors.extents_text(), views, kNumbersPerView));
     }
-    const double factor = units_factor(vectors.units(), Quantity::length, vectors.label());
+    const bool is_unrolled = vectors.units() == scan_paths::kUnrolledUnits && file.has(scan_paths::kDetectorRadius);
+    const double factor = is_unrolled ? 1 : units_factor(vectors.units(), Quantity::length, vectors.label());
     std::vector<double> numbers = vectors.all_numbers();
     check_finite(numbers, vectors.label());
     for (double& number : numbers) number *= factor;
@@ -128,7 +134,12 @@ StoredScan read_data_exchange(const hdf5::Reader& file, const std::string& frame
                 scalar("roll", angle),
                 stored_angles(file, group + "theta"),
                 stored_shifts(file, scan.views ? std::ssize(*scan.views) : scan.frames->shape()[0])};
-  scan.beam = stored_beam(file);
+  for (const OptionalScalar& own : kOptionalScalars) scan.orbit.*own.stored = scalar(own.name, own.quantity);
+  scan.orbit.level_angle = scalar("level_angle", angle);
+  scan.orbit.detector_shape =
+      stored_choice(file, scan_paths::kDetectorShape, DetectorShape::flat, DetectorShape::cylinder);
+  scan.detector_radius = stored_number(file, scan_paths::kDetectorRadius, length);
+  scan.beam = stored_choice(file, scan_paths::kBeam, Beam::cone, Beam::parallel);
   scan.vectors = stored_vectors(file, scan.frames->shape()[0]);
   if (!options.pixel_width && scan.vectors.is_absent())
     read_pixel_sizes(file, (options.beam ? options.beam : scan.beam.value) == Beam::parallel, scan);

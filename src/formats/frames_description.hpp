@@ -9,7 +9,7 @@
 namespace ctrecon {
 
 /// Describes frames of line integrals. The geometry is stored as `orbit` if that is given, and as vectors
-/// otherwise.
+/// otherwise. An orbit that is no plain circle is stored in both ways.
 Json describe_frames(const Geometry& geometry, const std::optional<CircularOrbit>& orbit, const Json& record);
 
 /// A description as it was read.
@@ -18,6 +18,7 @@ struct FramesDescription {
   Stored<Beam> beam{};
   StoredOrbit orbit{};
   Stored<std::vector<View>> vectors{};
+  Stored<double> detector_radius{};
   /// The job's record as JSON text, and the warnings in it.
   std::string record{};
   std::vector<std::string> warnings{};

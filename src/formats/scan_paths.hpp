@@ -9,6 +9,11 @@ inline constexpr const char* kDarks = "/exchange/data_dark";
 inline constexpr const char* kAngles = "/exchange/theta";
 inline constexpr const char* kBeam = "/geometry/beam";
 inline constexpr const char* kVectors = "/geometry/vectors";
+inline constexpr const char* kDetectorShape = "/geometry/detector_shape";
+inline constexpr const char* kDetectorRadius = "/geometry/detector_radius";
+/// The units of the vectors of a cylindrical detector. A program that would take that detector for a flat one does
+/// not know these units, and so refuses the file.
+inline constexpr const char* kUnrolledUnits = "mm, on a cylindrical detector";
 /// An attribute of the frames, which may say "line-integrals".
 inline constexpr const char* kValues = "values";
 inline constexpr long kNumbersPerView = 12;

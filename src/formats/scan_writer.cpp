@@ -2,8 +2,10 @@
 
 #include "ctrecon/version.hpp"
 #include "files/hdf5/writer.hpp"
+#include "formats/optional_scalars.hpp"
 #include "formats/scan_paths.hpp"
 #include "geometry/beam.hpp"
+#include "geometry/orbits.hpp"
 #include "options/choices.hpp"
 
 namespace ctrecon {
@@ -22,6 +24,20 @@ void write_orbit(hdf5::Writer& writer, const CircularOrbit& orbit) {
   if (orbit.center_column) writer.number(group + "center_column", *orbit.center_column);
   if (orbit.center_row) writer.number(group + "center_row", *orbit.center_row);
   if (orbit.roll != 0) writer.number(group + "roll", orbit.roll, "degrees");
+  for (const OptionalScalar& scalar : kOptionalScalars) {
+    if (orbit.*scalar.value != 0)
+      writer.number(group + scalar.name, orbit.*scalar.value, standard_units(scalar.quantity));
+  }
+  if (orbit.feed != 0) writer.number(group + "level_angle", level_angle_of(orbit), "degrees");
+  if (orbit.detector_shape != DetectorShape::flat)
+    writer.text(scan_paths::kDetectorShape, std::string(name_of(orbit.detector_shape)));
+}
+
+void write_vectors(hdf5::Writer& writer, const Geometry& geometry) {
+  const bool is_curved = geometry.detector_radius() > 0;
+  writer.table(scan_paths::kVectors, numbers_of(geometry), scan_paths::kNumbersPerView,
+               is_curved ? scan_paths::kUnrolledUnits : "mm");
+  if (is_curved) writer.number(scan_paths::kDetectorRadius, geometry.detector_radius(), "mm");
 }
 
 void write_shifts(hdf5::Writer& writer, const Shifts& shifts) {
@@ -48,18 +64,17 @@ ScanArrays lay_out_scan(const PendingFile& file, const Geometry& geometry,
   const Index views = geometry.shape()[0];
   const Index bytes_per_pixel = views * size_of(images.frames) + images.flats.count * size_of(images.flats.type) +
                                 images.darks.count * size_of(images.darks.type);
-  hdf5::Writer writer(file,
-                      bytes_per_pixel * geometry.rows() * geometry.columns() +
-                          (views * scan_paths::kNumbersPerView + 3 * std::ssize(shifts)) * Index{sizeof(double)});
+  hdf5::Writer writer(
+      file, bytes_per_pixel * geometry.rows() * geometry.columns() +
+                (views * (scan_paths::kNumbersPerView + 1) + 2 * std::ssize(shifts)) * Index{sizeof(double)});
   writer.attribute("/", "program", "ctrecon");
   writer.attribute("/", "program_version", std::string(version()));
   if (!record.is_null()) writer.text("/settings", json_text(record));
   writer.text("/implements", "exchange:geometry");
   if (orbit) write_orbit(writer, *orbit);
   if (orbit && !shifts.empty()) write_shifts(writer, shifts);
-  // A program that knows nothing of shifts finds them in the vectors.
-  if (!orbit || !shifts.empty())
-    writer.table(scan_paths::kVectors, numbers_of(geometry), scan_paths::kNumbersPerView, "mm");
+  // A program that knows only plain circles finds the rest in the vectors.
+  if (!orbit || !shifts.empty() || !is_plain_circle(*orbit)) write_vectors(writer, geometry);
   if (is_parallel(geometry.beam())) writer.text(scan_paths::kBeam, std::string(name_of(geometry.beam())));
 
   const auto reserve = [&](const char* name, const ScanImages::Stack& stack) {

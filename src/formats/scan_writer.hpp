@@ -38,8 +38,8 @@ struct ScanImages {
 };
 
 /// Writes everything in a scan file except for the images, and returns where those go. The geometry is stored as
-/// `orbit` if that is given, and as vectors otherwise. An orbit with `shifts` is stored in both ways. Throws
-/// InputError if the disk cannot hold the images.
+/// `orbit` if that is given, and as vectors otherwise. An orbit that has `shifts`, or is no plain circle, is
+/// stored in both ways. Throws InputError if the disk cannot hold the images.
 ScanArrays lay_out_scan(const PendingFile& file, const Geometry& geometry,
                         const std::optional<CircularOrbit>& orbit, const ScanImages& images,
                         const Json& record = {}, const Shifts& shifts = {});

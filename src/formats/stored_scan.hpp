@@ -38,6 +38,8 @@ struct StoredScan {
   Stored<Beam> beam{};
   StoredOrbit orbit{};
   Stored<std::vector<View>> vectors{};
+  /// The radius of a cylindrical detector that `vectors` describe.
+  Stored<double> detector_radius{};
   /// Is set if the frames have a header that completes an RTK geometry.
   std::optional<HeaderPixels> header_pixels{};
   /// The scan comes from a scanner's own file. Its orbit then describes the images as they are stored, before any

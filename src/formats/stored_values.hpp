@@ -58,6 +58,12 @@ struct StoredOrbit {
   Stored<double> roll{};
   Stored<StoredAngles> angles{};
   Stored<Shifts> shifts{};
+  Stored<double> detector_yaw{};
+  Stored<double> detector_tilt{};
+  Stored<DetectorShape> detector_shape{};
+  Stored<double> axis_tilt{};
+  Stored<double> feed{};
+  Stored<double> level_angle{};
 };
 
 }  // namespace ctrecon

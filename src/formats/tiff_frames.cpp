@@ -214,6 +214,7 @@ void take_description_of_frames(const std::filesystem::path& path, StoredScan& s
   scan.beam = std::move(description->beam);
   scan.orbit = std::move(description->orbit);
   scan.vectors = std::move(description->vectors);
+  scan.detector_radius = std::move(description->detector_radius);
 }
 
 }  // namespace ctrecon

@@ -11,6 +11,15 @@ Geometry shifted(const Geometry& geometry, const Shifts& shifts) {
   return geometry.with_views(geometry.rows(), geometry.columns(), std::move(views));
 }
 
+Shifts sum_of(Shifts shifts, const Shifts& more) {
+  if (shifts.empty()) return more;
+  for (std::size_t i = 0; i < more.size(); ++i) {
+    shifts.at(i).column += more[i].column;
+    shifts[i].row += more[i].row;
+  }
+  return shifts;
+}
+
 Shift remove_mean(Shifts& shifts) {
   const auto count = static_cast<double>(shifts.size());
   Shift mean;

@@ -21,6 +21,9 @@ using Shifts = std::vector<Shift>;
 /// Returns the geometry with each view's detector moved in its own plane, so that the center has that view's shift.
 Geometry shifted(const Geometry& geometry, const Shifts& shifts);
 
+/// Adds two lists for the same views. Either may be empty.
+Shifts sum_of(Shifts shifts, const Shifts& more);
+
 /// Subtracts the mean from each shift, and returns that mean.
 Shift remove_mean(Shifts& shifts);
 

@@ -75,9 +75,10 @@ void check_closing_view(const ScanContents& scan, const NoticeCallback& on_notic
   const double arc = *scan.given_arc;
   const Index views = scan.watched_frames->shape()[0];
   const double step = arc / static_cast<double>(views - 1);
-  // Half a turn does not end where it began, so only its number of views can tell.
+  // Half a turn or a helix does not end where it began, so only its number of views can tell.
+  const bool is_helix = scan.orbit && scan.orbit->feed != 0;
   const Selection all = scan.selection.uncropped(views);
-  const double evidence = std::remainder(arc, 360) == 0
+  const double evidence = std::remainder(arc, 360) == 0 && !is_helix
                               ? evidence_of_repeat(*selected(scan.watched_frames, all), whole(all.kept_shape()))
                               : 0;
   const bool is_seen = evidence > 4;

@@ -83,6 +83,16 @@ void keep_views(const std::vector<Index>& kept, ScanContents& scan) {
   scan.selection = {framing, scan.frame_files->shape()};
 }
 
+ScanContents with_added_shifts(ScanContents scan, const Shifts& of_selected_views_in_binned_pixels) {
+  if (scan.orbit) {
+    scan.shifts = sum_of(std::move(scan.shifts), of_selected_views_in_binned_pixels);
+    scan.geometry = shifted(Geometry(*scan.orbit), scan.shifts);
+  } else if (scan.geometry) {
+    scan.geometry = shifted(*scan.geometry, of_selected_views_in_binned_pixels);
+  }
+  return scan;
+}
+
 ScanContents resolve_scan(const StoredScan& stored, const ScanOptions& options, ScanFindings& findings) {
   findings = {.warnings = stored.warnings, .notices = stored.notices, .files = stored.files};
   const SharedFrames views = views_of(stored);

@@ -15,4 +15,8 @@ ScanContents resolve_scan(const StoredScan& stored, const ScanOptions& options, 
 /// Afterwards the selection takes every view that is left.
 void keep_views(const std::vector<Index>& kept, ScanContents& scan);
 
+/// Returns the scan with one further shift for each selected view, in binned pixels. The geometry takes them in,
+/// and so do ScanContents::shifts if the scan has an orbit. The record and the facts stay as they are.
+ScanContents with_added_shifts(ScanContents scan, const Shifts& of_selected_views_in_binned_pixels);
+
 }  // namespace ctrecon

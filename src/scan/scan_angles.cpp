@@ -34,7 +34,7 @@ Stored<StoredAngles> read_angle_file(const ScanOptions& options, ScanFindings& f
 }
 
 /// Throws InputError if the numbers look as if they were in other units than those assumed.
-void check_units(const std::vector<double>& numbers, double factor, const std::string& source,
+void check_units(const std::vector<double>& numbers, double factor, bool is_helix, const std::string& source,
                  ScanFindings& findings) {
   if (numbers.size() < 3) return;
   const auto [least, most] = std::ranges::minmax(numbers);
@@ -49,6 +49,7 @@ void check_units(const std::vector<double>& numbers, double factor, const std::s
     findings.warnings.push_back(format_message(
         "the angles of {} span only {:.3g} degrees; if they are radians, add `angle_units=rad`", source, span));
   }
+  if (is_helix) return;  // A long helix does span hundreds of radians.
   const double step = span / static_cast<double>(numbers.size() - 1);
   const auto spans = [&](double arc) { return std::abs(span + step / 2 - arc) < step / 2 + 0.01 * arc; };
   if (factor == degrees(1) && (spans(180) || spans(360) || (span > 150 && span < 360 && step > 0.1))) {
@@ -78,6 +79,31 @@ void check_written(const std::vector<double>& angles, Index end, const std::stri
   }
 }
 
+/// The height of a view in a helix follows from its angle, but many scanners store that angle modulo 360 degrees.
+/// Restores the whole turns to such angles. Throws InputError if the first `end` views do not show how many there
+/// are.
+void unwrap_turns(std::vector<double>& angles, Index end, const std::string& source) {
+  constexpr double kJitter = 5;  // degrees
+  if (const auto [least, most] = std::ranges::minmax(angles); most - least > 360 + kJitter) return;
+  bool has_wrapped = false;
+  double back = 0;
+  double forth = 0;
+  for (Index i = 1; i < std::ssize(angles); ++i) {
+    const double turns = std::round((angles[i - 1] - angles[i]) / 360);
+    angles[i] += 360 * turns;
+    if (i >= end) continue;
+    has_wrapped = has_wrapped || turns != 0;
+    back = std::max(back, angles[i - 1] - angles[i]);
+    forth = std::max(forth, angles[i] - angles[i - 1]);
+  }
+  if (has_wrapped && std::min(back, forth) > kJitter) {
+    throw InputError(fmt::format(
+        "the angles of {} stay within one turn and go both ways, so they do not tell the height of a view in a "
+        "helix, for which they must count on past 360 degrees",
+        source));
+  }
+}
+
 std::vector<double> in_degrees(const Stored<StoredAngles>& stored, const StoredScan& scan, Index views,
                                const ScanOptions& options, ScanFindings& findings) {
   std::vector<double> angles = of_views(stored.get().numbers, scan);
@@ -102,8 +128,10 @@ std::vector<double> in_degrees(const Stored<StoredAngles>& stored, const StoredS
   std::ranges::replace_if(
       angles, [](double angle) { return !std::isfinite(angle); },
       angles[end - 1]);  // Those views are not selected.
-  if (!units_are_given) check_units(angles, factor, stored.source, findings);
+  const bool is_helix = options.feed.value_or(scan.orbit.feed.value.value_or(0)) != 0;
+  if (!units_are_given) check_units(angles, factor, is_helix, stored.source, findings);
   for (double& angle : angles) angle *= factor;
+  if (is_helix) unwrap_turns(angles, end, stored.source);
   return angles;
 }
 

@@ -7,8 +7,11 @@
 #include "base/if_readable.hpp"
 #include "files/text_file.hpp"
 #include "files/unit_names.hpp"
+#include "formats/optional_scalars.hpp"
 #include "formats/scan_paths.hpp"
 #include "formats/text/geometry_file.hpp"
+#include "formats/text/shift_table.hpp"
+#include "geometry/axis_column.hpp"
 #include "geometry/beam.hpp"
 #include "geometry/orbits.hpp"
 #include "options/choices.hpp"
@@ -39,30 +42,42 @@ StoredOrbit reoriented(StoredOrbit orbit, const Shape& shape, const Framing& fra
   return orbit;
 }
 
-/// A scan file with shifts also holds vectors, for programs that know nothing of shifts. Returns whether those
-/// vectors say no more than the orbit, which is then the better choice, as it can be calibrated and overridden.
-bool vectors_repeat_orbit(const StoredScan& scan) {
+/// Returns the orbit as the file gives it. Throws InputError if the file lacks its pixel size or its angles.
+CircularOrbit orbit_as_stored(const StoredScan& scan) {
   const StoredOrbit& stored = scan.orbit;
-  if (!stored.shifts.value) return false;
+  CircularOrbit orbit{.source_to_axis = stored.source_to_axis.value.value_or(0),
+                      .source_to_detector = stored.source_to_detector.value.value_or(0),
+                      .rows = scan.frames->shape()[1],
+                      .columns = scan.frames->shape()[2],
+                      .pixel_width = stored.pixel_width.get(),
+                      .pixel_height = stored.pixel_height.get(),
+                      .center_column = stored.center_column.value,
+                      .center_row = stored.center_row.value,
+                      .roll = stored.roll.value.value_or(0),
+                      .angles = stored.angles.get().numbers,
+                      .beam = scan.beam.value.value_or(Beam::cone),
+                      .detector_shape = stored.detector_shape.value.value_or(DetectorShape::flat),
+                      .level_angle = stored.level_angle.value};
+  for (const OptionalScalar& own : kOptionalScalars) orbit.*own.value = (stored.*own.stored).value.value_or(0);
+  return orbit;
+}
+
+/// A scan file whose orbit is more than a plain circle also holds vectors, for programs that know only plain
+/// circles. Returns whether those vectors say no more than the orbit, which is then the better choice, as it can be
+/// overridden.
+bool vectors_repeat_orbit(const StoredScan& scan) {
+  const Shifts shifts = scan.orbit.shifts.value.value_or(Shifts());
   const auto agree = [](const View& one, const View& other) {
     return (one.source - other.source).norm() + (one.detector_middle - other.detector_middle).norm() +
                (one.column_step - other.column_step).norm() + (one.row_step - other.row_step).norm() <
            1e-6 * one.column_step.norm();
   };
   const auto compare = [&] {
-    const Geometry circle({.source_to_axis = stored.source_to_axis.value.value_or(0),
-                           .source_to_detector = stored.source_to_detector.value.value_or(0),
-                           .rows = scan.frames->shape()[1],
-                           .columns = scan.frames->shape()[2],
-                           .pixel_width = stored.pixel_width.get(),
-                           .pixel_height = stored.pixel_height.get(),
-                           .center_column = stored.center_column.value,
-                           .center_row = stored.center_row.value,
-                           .roll = stored.roll.value.value_or(0),
-                           .angles = stored.angles.get().numbers,
-                           .beam = scan.beam.value.value_or(Beam::cone)});
-    return circle.views().size() == stored.shifts.get().size() &&
-           std::ranges::equal(shifted(circle, stored.shifts.get()).views(), scan.vectors.get(), agree);
+    const CircularOrbit orbit = orbit_as_stored(scan);
+    if (shifts.empty() ? is_plain_circle(orbit) : shifts.size() != orbit.angles.size()) return false;
+    const Geometry geometry = shifted(Geometry(orbit), shifts);
+    return geometry.detector_radius() == scan.detector_radius.value.value_or(geometry.detector_radius()) &&
+           std::ranges::equal(geometry.views(), scan.vectors.get(), agree);
   };
   return if_readable(compare) == true;
 }
@@ -77,32 +92,33 @@ class GeometryReader {
 
   ScanGeometry read() {
     if (!options_.geometry.empty()) return {from_geometry_file()};
-    const Beam beam = choose_beam(scan_.beam);
+    const Beam beam = choose("beam", options_.beam, scan_.beam, Beam::cone);
     if (!scan_.vectors.is_absent() && !vectors_repeat_orbit(scan_)) {
       findings_.settings.push_back({"vectors", Origin::file, scan_paths::kVectors});
       check_no_orbit_options(scan_.vectors.source, /*lacks_pixels=*/false);
-      return {Geometry(shape_[1], shape_[2], scan_.vectors.get(), beam)};
+      return {moved(centered({shape_[1], shape_[2], scan_.vectors.get(), beam, radius_beside_vectors()}))};
     }
     CircularOrbit orbit = read_orbit(beam);
-    for (double& angle : orbit.angles) angle *= options_.reverse_angles ? -1 : 1;
-    const Shifts shifts = read_shifts();
+    const Shifts shifts = sum_of(read_shifts(), given_shifts());
     if (has_problems()) return {};
-    // The heights of a helix must not change when views are left out.
-    if (orbit.feed != 0) orbit.level_angle = level_angle_of(orbit);
+    // The heights of a helix must not change when views are left out, so its level angle is settled here.
+    if (orbit.feed != 0) orbit.level_angle = read_level_angle(orbit);
     return {shifted(Geometry(orbit), shifts), orbit, shifts};
   }
 
  private:
   bool has_problems() const { return findings_.problems.size() > earlier_problems_; }
 
-  Beam choose_beam(const Stored<Beam>& stored) {
-    if (!options_.beam && !stored.problem.empty())
-      throw InputError(stored.problem + with_option_names("; say which with `beam`"));
-    const Beam beam = options_.beam.value_or(stored.value.value_or(Beam::cone));
-    const Origin origin = options_.beam ? Origin::flag : (stored.value ? Origin::file : Origin::by_default);
+  /// Resolves a value of an enumeration. `name` is the keyword of its option, and its key in the record.
+  template <class Choice>
+  Choice choose(const char* name, std::optional<Choice> given, const Stored<Choice>& stored, Choice by_default) {
+    if (!given && !stored.problem.empty())
+      throw InputError(fmt::format("{}; say which with {}", stored.problem, option_name(name)));
+    const Choice choice = given.value_or(stored.value.value_or(by_default));
+    const Origin origin = given ? Origin::flag : (stored.value ? Origin::file : Origin::by_default);
     findings_.settings.push_back(
-        {"beam", origin, std::string(name_of(beam)), {}, origin == Origin::file ? stored.source : ""});
-    return beam;
+        {name, origin, std::string(name_of(choice)), {}, origin == Origin::file ? stored.source : ""});
+    return choice;
   }
 
   CircularOrbit read_orbit(Beam beam) {
@@ -121,19 +137,83 @@ class GeometryReader {
     read_pixels(stored, orbit);
     orbit.roll = scalar("roll", Quantity::angle, options_.roll, stored.roll, 0.0);
     orbit.angles = read_angles(scan_, shape_[0], options_, findings_);
-    // These values enter the record only if they are set, so that a plain circle keeps its identity.
-    const auto if_set = [&](const char* name, Quantity quantity, std::optional<double> given) {
-      return given ? scalar(name, quantity, given, {}) : 0;
-    };
-    orbit.feed = if_set("feed", Quantity::length, options_.feed);
-    orbit.axis_tilt = if_set("axis_tilt", Quantity::angle, options_.axis_tilt);
-    orbit.detector_yaw = if_set("detector_yaw", Quantity::angle, options_.detector_yaw);
-    orbit.detector_tilt = if_set("detector_tilt", Quantity::angle, options_.detector_tilt);
-    orbit.detector_shape = options_.detector_shape.value_or(DetectorShape::flat);
-    if (options_.detector_shape)
-      findings_.settings.push_back({"detector_shape", Origin::flag, std::string(name_of(orbit.detector_shape))});
+    for (double& angle : orbit.angles) angle *= options_.reverse_angles ? -1 : 1;
+    read_optional_values(orbit);
     return orbit;
   }
+
+  /// Reads the values that a plain circle lacks. They enter the record only if they are set, so that a job on a
+  /// plain circle has the identity that it always had.
+  void read_optional_values(CircularOrbit& orbit) {
+    StoredOrbit& stored = scan_.orbit;
+    // The file's feed goes with the file's angles, so each view keeps its height when those are negated.
+    if (stored.feed.value && options_.reverse_angles) stored.feed.value = 0 - *stored.feed.value;
+    for (const OptionalScalar& own : kOptionalScalars) {
+      if (options_.*own.option || !(stored.*own.stored).is_absent())
+        orbit.*own.value = scalar(own.name, own.quantity, options_.*own.option, stored.*own.stored, 0.0);
+    }
+    if (options_.detector_shape || !stored.detector_shape.is_absent()) {
+      orbit.detector_shape =
+          choose("detector_shape", options_.detector_shape, stored.detector_shape, DetectorShape::flat);
+    } else if (scan_.detector_radius.value.value_or(0) != 0) {
+      findings_.problems.push_back(
+          format_message("{} goes only with vectors; say what the detector is with `detector_shape`",
+                         scan_.detector_radius.source));
+    }
+  }
+
+  /// Returns the angle at which a helix passes z = 0. If options replace the file's angles, the file's level angle
+  /// keeps its place among the views.
+  double read_level_angle(const CircularOrbit& orbit) {
+    const Stored<double>& stored = scan_.orbit.level_angle;
+    if (!stored.problem.empty()) throw InputError(stored.problem + "; correct it, or remove it");
+    std::optional<double> level;
+    if (stored.value) {
+      ScanFindings ignored;
+      const std::vector<double> own = read_angles(
+          scan_, shape_[0], {.framing = options_.framing, .angle_units = options_.angle_units, .feed = orbit.feed},
+          ignored);
+      if (own == orbit.angles) {
+        level = stored.value;
+      } else if (!own.empty() && own.back() != own.front()) {
+        level = std::lerp(orbit.angles.front(), orbit.angles.back(),
+                          (*stored.value - own.front()) / (own.back() - own.front()));
+      }
+    }
+    return scalar("level_angle", Quantity::angle, {}, {level, stored.source}, level_angle_of(orbit));
+  }
+
+  Shifts given_shifts() {
+    if (options_.shifts.empty()) return {};
+    findings_.files.push_back(options_.shifts);
+    return parse_shift_table(read_text_file(options_.shifts), options_.shifts.string(), shape_[0]);
+  }
+
+  /// Returns the radius of the detector that vectors describe, or 0 if it is flat.
+  double radius_beside_vectors() {
+    const bool is_cylinder = scan_.orbit.detector_shape.value == DetectorShape::cylinder;
+    if (!is_cylinder && scan_.detector_radius.is_absent()) return 0;
+    const Stored<double>& radius =
+        scan_.detector_radius.is_absent() ? scan_.orbit.source_to_detector : scan_.detector_radius;
+    findings_.settings.push_back(
+        {"detector_radius", Origin::file, radius.get(), standard_units(Quantity::length), radius.source});
+    return radius.get();
+  }
+
+  /// Moves the detectors of vectors in their planes, all by one amount, to the given center column and center row.
+  Geometry centered(const Geometry& vectors) {
+    if (!options_.center_column && !options_.center_row) return vectors;
+    const auto distance_to = [&](const char* name, std::optional<double> given,
+                                 double (*present)(const Geometry&)) {
+      if (given && !std::isfinite(*given)) throw InputError(fmt::format("{} must be finite", option_name(name)));
+      return given ? scalar(name, Quantity::pixel_index, given, {}) - present(vectors) : 0;
+    };
+    const Shift shift{distance_to("center_column", options_.center_column, axis_column),
+                      distance_to("center_row", options_.center_row, axis_row)};
+    return shifted(vectors, Shifts(shape_[0], shift));
+  }
+
+  Geometry moved(const Geometry& vectors) { return shifted(vectors, given_shifts()); }
 
   /// Returns no shifts if all of them are 0.
   Shifts read_shifts() {
@@ -171,8 +251,8 @@ class GeometryReader {
     };
     if (given) return use(Origin::flag, *given);
     if (by_default && stored.is_absent()) return use(Origin::by_default, *by_default);
-    if (stored.value && (quantity != Quantity::length || *stored.value > 0))
-      return use(Origin::file, *stored.value);
+    // A length that has no default is a distance or a size, and must be positive.
+    if (stored.value && (by_default || *stored.value > 0)) return use(Origin::file, *stored.value);
 
     std::string cause = stored.is_absent() ? stored.source : stored.problem;
     if (stored.value) cause = fmt::format("{} gives {} mm, which is not positive", stored.source, *stored.value);
@@ -190,18 +270,20 @@ class GeometryReader {
         {"source_to_axis", options_.source_to_axis.has_value()},
         {"source_to_detector", options_.source_to_detector.has_value()},
         {"pixel_width", !lacks_pixels && (options_.pixel_width || options_.pixel_height)},
-        {"center_column", !lacks_pixels && options_.center_column},
-        {"center_row", !lacks_pixels && options_.center_row},
         {"roll", options_.roll.has_value()},
         {"start_angle", options_.start_angle.has_value()},
         {"angle_step", options_.angle_step.has_value()},
         {"arc", options_.arc.has_value()},
         {"angles", !options_.angles.empty()},
         {"angle_units", !options_.angle_units.empty()},
-        {"reverse_angles", options_.reverse_angles}};
+        {"reverse_angles", options_.reverse_angles},
+        {"detector_shape", options_.detector_shape.has_value()}};
     std::vector<std::string> given;
     for (const auto& [keyword, is_given] : orbit_options) {
       if (is_given) given.push_back(option_name(keyword));
+    }
+    for (const OptionalScalar& own : kOptionalScalars) {
+      if (options_.*own.option) given.push_back(option_name(own.name));
     }
     if (!given.empty()) {
       throw InputError(
@@ -217,7 +299,8 @@ class GeometryReader {
     findings_.warnings.insert(findings_.warnings.end(), file.warnings.begin(), file.warnings.end());
     if (file.beam && options_.beam && file.beam != options_.beam)
       throw InputError(format_message("{} describes another beam than `beam` does; leave that out", name));
-    const Beam beam = choose_beam(file.beam ? Stored<Beam>{file.beam, name} : scan_.beam);
+    const Beam beam =
+        choose("beam", options_.beam, file.beam ? Stored<Beam>{file.beam, name} : scan_.beam, Beam::cone);
     findings_.settings.push_back({"vectors", Origin::flag, name});
     check_no_orbit_options(name, file.lacks_pixels);
     if (std::ssize(file.views) != shape_[0]) {
@@ -226,11 +309,16 @@ class GeometryReader {
     }
     if (file.lacks_pixels) place_pixels(file.views);
     if (has_problems()) return std::nullopt;
-    try {
-      return Geometry(shape_[1], shape_[2], std::move(file.views), beam);
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("{}: {}", name, error.what()));
-    }
+    if (file.detector_radius.value_or(0) != 0) scan_.detector_radius = {file.detector_radius, name};
+    const double radius = file.detector_radius == 0 ? 0 : radius_beside_vectors();
+    const Geometry vectors = [&] {
+      try {
+        return Geometry(shape_[1], shape_[2], std::move(file.views), beam, radius);
+      } catch (const InputError& error) {
+        throw InputError(fmt::format("{}: {}", name, error.what()));
+      }
+    }();
+    return moved(file.lacks_pixels ? vectors : centered(vectors));
   }
 
   /// Completes views from a file that gives no pixel size, as RTK's geometry does. The center column and the center

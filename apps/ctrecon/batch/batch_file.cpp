@@ -209,7 +209,7 @@ void check_jobs_are_independent(const std::vector<BatchJob>& jobs) {
   }
   for (const BatchJob& job : jobs) {
     std::vector<fs::path> inputs{job.input};
-    for (const char* name : {"--like", "--flats", "--darks", "--angles", "--geometry", "--image-keys"})
+    for (const char* name : {"--like", "--flats", "--darks", "--angles", "--geometry", "--image-keys", "--shifts"})
       inputs.push_back(path_of(job, name));
     for (const fs::path& path : inputs) {
       const auto writer = path.empty() ? writers.end() : writers.find(canonical_path(Location(path).file));

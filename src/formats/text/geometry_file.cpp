@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <span>
-
 #include "ctrecon/errors.hpp"
 #include "files/text_file.hpp"
 #include "files/unit_names.hpp"
@@ -27,16 +25,9 @@ GeometryFile parse_geometry_file(std::string_view text, const std::string& name)
         name, width, table.first_line));
   }
   const double factor = units_factor(units_in(table.remarks, Quantity::length), Quantity::length, name);
-  std::vector<double> first_row;
-  for (const NumberTable::Column& column : std::span(table.columns).last(kNumbersPerView)) {
-    if (std::ssize(column.values) < table.rows) {
-      throw InputError(fmt::format(
-          "{}, line {}: column {} has no number; fill it in", name,
-          column.gap > 0 ? column.gap : (column.last_line < table.last_line ? table.last_line : table.first_line),
-          column.position));
-    }
-    first_row.push_back(column.values.front());
-  }
+  std::vector<double> first_row(kNumbersPerView);
+  for (Index i = 0; i < kNumbersPerView; ++i)
+    first_row[i] = table.filled(width - kNumbersPerView + i, name).front();
   std::vector<double> numbers;
   // pandas writes a header of 0, 1, 2 and so on, which must not be taken for a view.
   for (Index row = counts_up(first_row) && table.rows > 1 ? 1 : 0; row < table.rows; ++row) {

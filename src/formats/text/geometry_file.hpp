@@ -14,6 +14,8 @@ struct GeometryFile {
   std::vector<View> views{};
   /// The kind of beam, if the file states it.
   std::optional<Beam> beam{};
+  /// See Geometry::detector_radius(). It is set if the file says whether the detector is curved.
+  std::optional<double> detector_radius{};
   /// The file gives no pixel size, as in RTK's format. The column and row steps are then 1 mm long, and
   /// `detector_middle` is the origin of the image coordinates.
   bool lacks_pixels = false;

@@ -215,6 +215,14 @@ Reading choose_reading(Lines lines, Index first, const std::string& name, bool h
 
 }  // namespace
 
+const std::vector<double>& NumberTable::filled(Index column, const std::string& name) const {
+  const Column& own = columns[column];
+  if (std::ssize(own.values) >= rows) return own.values;
+  throw InputError(fmt::format("{}, line {}: column {} has no number; fill it in", name,
+                               own.gap > 0 ? own.gap : (own.last_line < last_line ? last_line : first_line),
+                               own.position));
+}
+
 bool counts_up(const std::vector<double>& values) {
   return values.size() > 1 && values.front() == std::floor(values.front()) &&
          std::ranges::adjacent_find(values, [](double a, double b) { return b != a + 1; }) == values.end();

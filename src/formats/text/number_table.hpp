@@ -18,6 +18,9 @@ struct NumberTable {
     Index last_line = 0;
   };
 
+  /// Returns the values of one of `columns`. Throws InputError, which calls the file `name`, if a row has none.
+  const std::vector<double>& filled(Index column, const std::string& name) const;
+
   Index rows = 0;
   Index first_line = 0;
   Index last_line = 0;

@@ -75,11 +75,6 @@ class RtkReader {
 
   void read_projection(const pugi::xml_node& node) {
     for (const pugi::xml_node& parameter : node.children()) read_parameter(parameter);
-    if (value("RadiusCylindricalDetector") != 0) {
-      throw InputError(fmt::format(
-          "{}: <RadiusCylindricalDetector> describes a curved detector; resample the frames onto a flat one",
-          place()));
-    }
     const double sod = value("SourceToIsocenterDistance");
     const double sdd = value("SourceToDetectorDistance");
     const Beam beam = sdd == 0 ? Beam::parallel : Beam::cone;
@@ -97,13 +92,47 @@ class RtkReader {
                                      turn("InPlaneAngle", Vector3d::UnitZ());
     const Vector3d source =
         !is_parallel(beam) ? Vector3d(value("SourceOffsetX"), value("SourceOffsetY"), sod) : Vector3d(0, 0, -1);
-    const View view{rotation * source,
-                    rotation * Vector3d(value("ProjectionOffsetX"), value("ProjectionOffsetY"), sod - sdd),
-                    rotation.col(0), rotation.col(1)};
+    View view{rotation * source,
+              rotation * Vector3d(value("ProjectionOffsetX"), value("ProjectionOffsetY"), sod - sdd),
+              rotation.col(0), rotation.col(1)};
     if (const pugi::xml_node matrix = node.child("Matrix")) check_matrix(numbers(matrix, 12), view, beam);
+    read_radius(beam);
+    if (result_.detector_radius != 0 && value("SourceOffsetX") != 0) unroll_toward_source(rotation, view);
     const auto to_ctrecon_frame = [](const Vector3d& own) { return Vector3d(own.x(), -own.z(), own.y()); };
     result_.views.push_back({to_ctrecon_frame(view.source), to_ctrecon_frame(view.detector_middle),
                              to_ctrecon_frame(view.column_step), to_ctrecon_frame(view.row_step)});
+  }
+
+  void read_radius(Beam beam) {
+    const double radius = value("RadiusCylindricalDetector");
+    if (radius < 0 || (radius > 0 && is_parallel(beam)) || result_.detector_radius.value_or(radius) != radius) {
+      throw InputError(
+          fmt::format("{}: <RadiusCylindricalDetector> is {}; make it 0 for a flat detector, or in a cone beam one "
+                      "positive number for all projections",
+                      place(), radius));
+    }
+    result_.detector_radius = radius;
+  }
+
+  /// RTK's cylinder touches its plane opposite the isocenter, and a Geometry's along the line that is nearest to
+  /// the source. If the source has an offset, this function rolls the plane along the cylinder to that line.
+  void unroll_toward_source(const Eigen::Matrix3d& rotation, View& view) const {
+    constexpr double kGreatestTurn = radians(20);
+    const double radius = value("RadiusCylindricalDetector");
+    const double turn = std::atan(value("SourceOffsetX") / (radius - value("SourceToDetectorDistance")));
+    if (std::abs(turn) > kGreatestTurn) {
+      throw InputError(
+          fmt::format("{}: <SourceOffsetX> puts the source beside the axis of the cylindrical detector, which is "
+                      "not supported; resample the frames onto a flat detector",
+                      place()));
+    }
+    const Vector3d axis(0, value("ProjectionOffsetY"),
+                        value("SourceToIsocenterDistance") - value("SourceToDetectorDistance") + radius);
+    const Vector3d outward(std::sin(turn), 0, -std::cos(turn));
+    const Vector3d across(std::cos(turn), 0, std::sin(turn));
+    view.detector_middle =
+        rotation * (axis + radius * outward + (value("ProjectionOffsetX") - radius * turn) * across);
+    view.column_step = rotation * across;
   }
 
   /// Throws InputError unless the projection matrix agrees with the view. The matrix must map each point on the ray

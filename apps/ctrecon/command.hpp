@@ -24,6 +24,8 @@ struct Flag {
   /// The long name of another flag, with which a command line may do without this required one.
   std::string unless{};
 
+  /// Returns whether this is a positional argument that takes any number of values. `set` is called for each.
+  bool is_list() const { return !names.starts_with('-') && value.ends_with("..."); }
   std::string long_name() const { return names.substr(names.rfind(',') + 1); }
 };
 

@@ -44,14 +44,15 @@ Command fdk_command() {
   FlagGroup output = volume_output_flags("In 1/mm", arguments->output);
   output.add(flags_of(in_group(options_of(arguments->output), OptionGroup::resuming)));
   return {"fdk",
-          "Reconstruct a circle or an arc by filtered backprojection",
+          "Reconstruct a circle, a helix or a stack by filtered backprojection",
           {"scan.h5 -o volume.h5 --preview volume.png", "part.xtekct -o slices/ --type uint16",
            "tiffs/ -o volume.nrrd --sod 300 --sdd 450 --pixel-size 0.2 --angles angles.txt",
            "scan.h5 -o slices.h5 --center-column auto --rings 2 --slices 500:504",
            "scan.h5 -o volume.h5 --sod 300 --sdd 450 --pixel-size 0.2 --arc -360 --open-beam 50000",
            "scan.h5 -o detail.h5 --size 400,400,100 --voxel-size 0.05 --volume-center=-3,5.5,4 --filter hann",
+           "helix.h5 -o volume.h5 --feed 24", "low.h5 middle.h5 high.h5 -o volume.h5 --stack-step auto",
            "large.h5 -o volume.h5 --resume", "large.h5 -o volume.h5 --shard 3/8"},
-          job_flags(arguments->job, std::move(output)),
+          arguments->job.scan.taking_a_stack(job_flags(arguments->job, std::move(output))),
           [arguments] { return run(*arguments); },
           /*takes_settings=*/true,
           [arguments](JobOutline& outline) {

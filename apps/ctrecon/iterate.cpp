@@ -57,7 +57,7 @@ Command iterate_command() {
            "helix.h5 -o volume.h5 --method cgls --iterations 30 --preview volume.png",
            "scan.h5 -o volume.h5 --method os-sart --start fdk --non-negative",
            "few-views.h5 -o volume.h5 --method fista-tv --tv-weight 0.005"},
-          job_flags(arguments->job, std::move(output), "Solver", options),
+          arguments->job.scan.taking_a_stack(job_flags(arguments->job, std::move(output), "Solver", options)),
           [arguments] { return run(*arguments); },
           /*takes_settings=*/true,
           [arguments](JobOutline& outline) {

@@ -31,6 +31,16 @@ CLI::Option* add_option(CLI::App& app, const Flag& flag) {
       throw InputError(fmt::format("{}: {}", flag.long_name(), error.what()));
     }
   };
+  if (flag.is_list()) {
+    const auto set_each = [set](const CLI::results_t& texts) {
+      std::ranges::for_each(texts, set);
+      return true;
+    };
+    return app.add_option(flag.names, set_each, flag.help)
+        ->type_name(flag.value)
+        ->expected(1, -1)
+        ->allow_extra_args();
+  }
   // If a flag is repeated, its last value counts, so that a script can override its own defaults.
   return app.add_option_function<std::string>(flag.names, set, flag.help)
       ->type_name(flag.value + (flag.required && flag.unless.empty() ? " REQUIRED" : ""))
@@ -65,7 +75,8 @@ void complete(const CLI::App& app, const Command& command, const std::vector<Com
       if (flag.required) required.push_back(&flag);
       if (app.count(flag.long_name()) == 0) continue;
       given.push_back(flag.long_name());
-      if (flag.is_path) paths.push_back(app[flag.long_name()]->results().back());
+      const std::vector<std::string>& values = app[flag.long_name()]->results();
+      if (flag.is_path) paths.insert(paths.end(), flag.is_list() ? values.begin() : values.end() - 1, values.end());
     }
   }
   if (command.note_own_flags) command.note_own_flags(given);

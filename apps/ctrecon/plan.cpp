@@ -20,8 +20,9 @@ struct PlanArguments {
 std::string run(const PlanArguments& arguments) {
   Progress progress;
   const ScanArguments& input = arguments.job.scan;
-  const ScanOpening opening(input.path, input.reporting_to(progress, arguments.job.options.host_memory));
-  const Scan scan = input.options.find_axis == true ? opening.measured() : opening.as_given();
+  const StackOpening opening(input.path, input.reporting_to(progress, arguments.job.options.host_memory));
+  const Scan scan =
+      input.options.find_axis == true || opening.finds_step() ? opening.measured() : opening.as_given();
   FdkOptions options = arguments.job.options;
   options.on_notice = progress.on_notice();
   IterateOptions iterate = arguments.iterate;
@@ -49,7 +50,7 @@ Command plan_command() {
   const auto arguments = std::make_shared<PlanArguments>();
   FlagGroup own = flag_group("Plan", options_of(arguments->plan), OptionGroup::plan);
   own.flags.push_back(flag_of(strict_option(arguments->strict)));
-  std::vector<FlagGroup> groups = job_flags(arguments->job, std::move(own));
+  std::vector<FlagGroup> groups = arguments->job.scan.taking_a_stack(job_flags(arguments->job, std::move(own)));
   const FlagGroup solver = solver_flags(*arguments);
   groups.insert(groups.begin() + 2, solver);
   // A settings file that also serves `iterate` does not change what is planned.

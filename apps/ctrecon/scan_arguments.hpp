@@ -1,5 +1,6 @@
 #pragma once
 
+#include "command.hpp"
 #include "jobs/job_request.hpp"
 #include "progress.hpp"
 
@@ -17,8 +18,20 @@ struct ScanArguments {
     return reporting;
   }
 
+  /// Opens one scan, and refuses a stack.
   Scan open(Progress& progress, Index host_memory = 0) const {
-    return open_scan(path, reporting_to(progress, host_memory));
+    return ScanOpening(path, reporting_to(progress, host_memory)).measured();
+  }
+
+  /// Returns a command's flags, with an argument after its SCAN that takes the further scans of a stack.
+  std::vector<FlagGroup> taking_a_stack(std::vector<FlagGroup> groups) {
+    groups.front().flags.push_back(
+        {.names = "MORE",
+         .value = "FILE...",
+         .help = "Further circular scans of the object, to join by --stack-step",
+         .set = [this](const std::string& text) { options.stacked_scans.emplace_back(text); },
+         .is_path = true});
+    return groups;
   }
 
   std::filesystem::path path;

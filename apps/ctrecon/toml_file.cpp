@@ -76,6 +76,9 @@ void add_entry(std::vector<Entry>& entries, std::string_view key, const toml::no
   if (std::ranges::count(entries, entry.name, &Entry::name) > 0)
     throw InputError(fmt::format("{}: {} is given twice; remove one", entry.place, entry.name));
   if (!entry.is_on) entry.text = text_of(value, entry.place);
+  if (const toml::array* const list = value.as_array()) {
+    for (const toml::node& item : *list) entry.items.push_back(text_of(item, entry.place));
+  }
   entries.push_back(entry);
 }
 

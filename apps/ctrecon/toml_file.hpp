@@ -20,6 +20,8 @@ struct Entry {
   /// Where the key stands, for messages, such as "jobs.toml, line 3".
   std::string place;
   std::filesystem::path file;
+  /// The elements of the value if it is a list. `text` has them between commas.
+  std::vector<std::string> items{};
 };
 
 struct Table {

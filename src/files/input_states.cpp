@@ -56,19 +56,24 @@ void InputStates::add(const std::vector<std::filesystem::path>& files) {
 
 void InputStates::watch_folder(const std::filesystem::path& folder, std::function<bool()> has_more_frames) {
   std::error_code ignored;
-  folder_ = std::filesystem::absolute(folder, ignored);
-  folder_time_ = std::filesystem::last_write_time(folder_, ignored);
-  has_more_frames_ = std::move(has_more_frames);
+  const std::filesystem::path path = std::filesystem::absolute(folder, ignored);
+  folders_.push_back({path, std::filesystem::last_write_time(path, ignored), std::move(has_more_frames)});
+}
+
+void InputStates::merge(const InputStates& other) {
+  states_.insert(other.states_.begin(), other.states_.end());
+  folders_.insert(folders_.end(), other.folders_.begin(), other.folders_.end());
 }
 
 void InputStates::check_unchanged() const {
   check_files();
-  std::error_code ignored;
-  if (has_more_frames_ && std::filesystem::last_write_time(folder_, ignored) != folder_time_ &&
-      has_more_frames_()) {
+  for (const WatchedFolder& folder : folders_) {
+    std::error_code ignored;
+    if (std::filesystem::last_write_time(folder.path, ignored) == folder.time || !folder.has_more_frames())
+      continue;
     throw InputError(
         fmt::format("frames were added to {} after the scan was opened; wait until it is complete, and start again",
-                    folder_.string()));
+                    folder.path.string()));
   }
 }
 

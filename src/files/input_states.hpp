@@ -24,6 +24,8 @@ class InputStates {
   /// Notes the present state of the folder that holds a scan's frames. If files are later added to it or removed,
   /// `has_more_frames` must tell whether the scan has grown.
   void watch_folder(const std::filesystem::path& folder, std::function<bool()> has_more_frames);
+  /// Adds the files and the folders of another scan, in the state in which it found them.
+  void merge(const InputStates& other);
 
   /// Throws InputError if a file has changed since it was added. A file that is gone does not count, because it
   /// either stays readable as it was, or makes the read fail. Any thread may call it.
@@ -41,11 +43,15 @@ class InputStates {
     std::string contents;
   };
 
+  struct WatchedFolder {
+    std::filesystem::path path;
+    std::filesystem::file_time_type time;
+    std::function<bool()> has_more_frames;
+  };
+
   /// The paths are absolute, because the process may change its folder.
   std::map<std::filesystem::path, State> states_;
-  std::filesystem::path folder_;
-  std::filesystem::file_time_type folder_time_;
-  std::function<bool()> has_more_frames_;
+  std::vector<WatchedFolder> folders_;
 };
 
 }  // namespace ctrecon

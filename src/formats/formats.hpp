@@ -1,6 +1,7 @@
 #pragma once
 
 #include "files/hdf5/reader.hpp"
+#include "formats/connected_scans.hpp"
 #include "formats/image_names.hpp"
 #include "formats/location.hpp"
 #include "formats/stored_scan.hpp"
@@ -44,5 +45,8 @@ bool is_vendor_name(const std::filesystem::path& path);
 /// Returns the scanner's file that describes the scan in a folder, if there is one.
 std::optional<std::filesystem::path> vendor_file_in(const std::filesystem::path& folder);
 StoredScan read_vendor_scan(const std::filesystem::path& path, const ScanOptions& options);
+/// Returns the scans that `path` connects, if it is a SkyScan log of several, or the folder of one, and the options
+/// pick none of them. Otherwise the result has no names.
+ConnectedScans connected_scans_in(const std::filesystem::path& path, const ScanOptions& options);
 
 }  // namespace ctrecon

@@ -26,11 +26,15 @@ std::optional<Index> sub_scan_in(std::string_view name) {
   return 10 * (name[size - 2] - '0') + name[size - 1] - '0';
 }
 
+Index count_of_scans(const Ini& ini) {
+  const Ini::Key key = acquisition("Number of connected scans");
+  return ini.text(key) ? ini.whole(key, 0, kMostSubScans) : 1;
+}
+
 /// Returns the sub-scan to read, or nothing if the log describes a single scan. Throws InputError if the user must
 /// choose.
 std::optional<Index> choose_sub_scan(const Ini& ini, const std::string& prefix, std::optional<Index> asked) {
-  const Ini::Key key = acquisition("Number of connected scans");
-  const Index count = ini.text(key) ? ini.whole(key, 0, kMostSubScans) : 1;
+  const Index count = count_of_scans(ini);
   if (count <= 1 && asked.value_or(0) == 0) return std::nullopt;
   if (asked && *asked < count) return asked;
   if (count <= 1) throw InputError(format_message("{} describes one scan; leave out `sub_scan`", ini.file()));
@@ -101,8 +105,7 @@ void warn_of_unapplied_keys(const Ini& ini, VendorReader& read, VendorFile& file
   for (const char* name : {"Scanning Trajectory", "Type Of Scan"}) {
     const std::string path = lower_case(ini.text(acquisition(name)).value_or(""));
     if (path.starts_with("spiral") || path.starts_with("heli"))
-      read.not_applied(acquisition(name),
-                       with_option_names("give a helix as vectors, with `geometry`, to 'ctrecon iterate'"));
+      read.not_applied(acquisition(name), with_option_names("give the helix's rise in each turn with `feed`"));
   }
   for (const auto& [name, advice] : {std::pair{"Flat Field Correction", "give flats with `flats`"},
                                      {"Geometrical Correction", "the camera's distortion is not corrected"}}) {
@@ -117,6 +120,32 @@ bool is_skyscan_log(const Ini& ini) { return !ini.keys("Acquisition").empty(); }
 
 std::string skyscan_sub_scan_name(const std::string& stem, Index sub_scan) {
   return fmt::format("{}~{:02}", stem.substr(0, stem.size() - (sub_scan_in(stem) ? 3 : 0)), sub_scan);
+}
+
+ConnectedScans skyscan_connected_scans(const Ini& ini, const std::string& stem) {
+  const Index count = count_of_scans(ini);
+  if (count <= 1) return {};
+  ConnectedScans scans;
+  const std::string prefix = ini.text(acquisition("Filename Prefix")).value_or(stem);
+  for (Index i = 0; i < count; ++i) scans.names.push_back(skyscan_sub_scan_name(prefix, i));
+  for (const char* name : {"Used extra rotation per scan(deg)", "Used extra shift in X per scan(micron)",
+                           "Used extra shift in Y per scan(micron)"}) {
+    const Ini::Key key{"Reconstruction", name};
+    const std::string values = ini.text(key).value_or("");
+    if (values.find_first_of("123456789") == std::string::npos) continue;
+    scans.warnings.push_back(
+        fmt::format("{} is '{}', which is not applied; look at the seams", ini.label(key), excerpt(values)));
+  }
+  return scans;
+}
+
+std::optional<double> skyscan_stage_height(const Ini& ini) {
+  for (const char* name : {"Scanning position", "Vertical Object Position (mm)"}) {
+    const std::string text = ini.text(acquisition(name)).value_or("");
+    const std::vector<std::string_view> words = pieces_of(text, " ");
+    if (words.size() == 1 || (words.size() == 2 && words[1] == "mm")) return to_number(words[0]);
+  }
+  return std::nullopt;
 }
 
 VendorFile parse_skyscan(const Ini& ini, const std::string& stem, std::optional<Index> sub_scan,

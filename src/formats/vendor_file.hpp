@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/box.hpp"
+#include "formats/connected_scans.hpp"
 #include "formats/stored_values.hpp"
 #include "formats/text/ini.hpp"
 
@@ -47,6 +48,10 @@ VendorFile parse_skyscan(const Ini& ini, const std::string& stem, std::optional<
 VendorFile parse_phoenix(const Ini& ini, const std::string& stem);
 
 bool is_skyscan_log(const Ini& ini);
+/// Returns the sub-scans of a log, without their distance. A log of a single scan has none.
+ConnectedScans skyscan_connected_scans(const Ini& ini, const std::string& stem);
+/// Returns the height of the stage in mm, if the log gives it.
+std::optional<double> skyscan_stage_height(const Ini& ini);
 /// Returns the name of a sub-scan. Sub-scan 1 of the log "bone" or "bone~00" is "bone~01".
 std::string skyscan_sub_scan_name(const std::string& stem, Index sub_scan);
 

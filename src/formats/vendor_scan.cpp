@@ -102,6 +102,10 @@ VendorFile parse(const fs::path& path, const ScanOptions& options) {
   return (ending_of(path) == ".pca" ? parse_phoenix : parse_nikon)(ini, stem);
 }
 
+fs::path log_of_sub_scan(const fs::path& log, Index sub_scan) {
+  return log.parent_path() / (skyscan_sub_scan_name(log.stem().string(), sub_scan) + log.extension().string());
+}
+
 }  // namespace
 
 bool is_vendor_name(const fs::path& path) {
@@ -130,12 +134,28 @@ std::optional<fs::path> vendor_file_in(const fs::path& folder) {
                                folder.string(), listed(names)));
 }
 
+ConnectedScans connected_scans_in(const fs::path& path, const ScanOptions& options) {
+  if (options.sub_scan || !options.raw.empty()) return {};
+  const auto read = [&]() -> ConnectedScans {
+    const fs::path log = is_folder(path) ? vendor_file_in(path).value_or(fs::path()) : path;
+    if (ending_of(log) != ".log" || hdf5::is_hdf5_file(log)) return {};
+    ConnectedScans scans = skyscan_connected_scans(read_ini(log), log.stem().string());
+    const auto height_of = [&](Index sub_scan) {
+      return if_readable([&] { return skyscan_stage_height(read_ini(log_of_sub_scan(log, sub_scan))); })
+          .value_or(std::nullopt);
+    };
+    const std::optional<double> first = height_of(0);
+    const std::optional<double> second = height_of(1);
+    if (first && second && first != second) scans.distance = std::abs(*second - *first);
+    return scans;
+  };
+  // Reading the scan itself reports whatever is wrong with its files.
+  return if_readable(read).value_or(ConnectedScans{});
+}
+
 StoredScan read_vendor_scan(const fs::path& path, const ScanOptions& options) {
   if (is_zeiss_name(path)) return read_zeiss_scan(path, options);
-  fs::path own = path;
-  if (options.sub_scan)
-    own.replace_filename(skyscan_sub_scan_name(path.stem().string(), *options.sub_scan) +
-                         path.extension().string());
+  fs::path own = options.sub_scan ? log_of_sub_scan(path, *options.sub_scan) : path;
   if (!is_there(own)) own = path;
   const VendorFile file = parse(own, options);
   StoredScan scan{.format = file.format,

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "jobs/job_outline.hpp"
-#include "jobs/open_scan.hpp"
+#include "jobs/stack_opening.hpp"
 #include "options/option_values.hpp"
 #include "output/stored_work.hpp"
 
@@ -33,7 +33,7 @@ class JobRequest {
  private:
   Scan measured() const;
 
-  const ScanOpening opening_;
+  const StackOpening opening_;
   const VolumeTarget output_;
   const WarningLog warnings_;
   const std::string id_;

@@ -30,10 +30,11 @@ ScanOptions scan_options(Keywords& keywords) {
   return options;
 }
 
-BoundScan scan_of_file(nb::handle given_path, const nb::dict& given) {
+BoundScan scan_of_file(nb::handle given_path, const nb::list& stacked_scans, const nb::dict& given) {
   const std::filesystem::path path = path_of("path", given_path);
   Keywords keywords(given);
-  const ScanOptions options = scan_options(keywords);
+  ScanOptions options = scan_options(keywords);
+  for (const nb::handle other : stacked_scans) options.stacked_scans.push_back(path_of("path", other));
   keywords.refuse_others();
   return {std::nullopt, without_gil([&] { return open_scan(path, options); })};
 }

@@ -94,6 +94,11 @@ ScanContents with_added_shifts(ScanContents scan, const Shifts& of_selected_view
 }
 
 ScanContents resolve_scan(const StoredScan& stored, const ScanOptions& options, ScanFindings& findings) {
+  if (options.stack_step || options.find_stack_step) {
+    throw InputError(with_option_names(
+        "`stack_step` joins several scans into one volume, but only one is given; name them all, or leave it out"));
+  }
+  if (!options.stacked_scans.empty()) throw InputError("only one scan can be described; name each in turn");
   findings = {.warnings = stored.warnings, .notices = stored.notices, .files = stored.files};
   const SharedFrames views = views_of(stored);
   const Selection selection(options.framing, views->shape());

@@ -43,6 +43,13 @@ struct Estimates {
   std::shared_ptr<const MetalModel> metal{};
 };
 
+/// One of the scans that make up a stack.
+struct StackMember {
+  /// What messages call it.
+  std::string name;
+  Scan scan;
+};
+
 /// A scan in files or in memory, resolved against its options. Making one reads no pixels.
 struct ScanContents {
   static const ScanContents& of(const Scan& scan) { return *scan.contents_; }
@@ -74,7 +81,11 @@ struct ScanContents {
   /// See ScanOptions::host_memory.
   Index host_memory = 0;
 
-  // A scan in memory leaves the remaining members empty.
+  /// The scans that a stack was joined from. A stack's `frames` can be read only through a PreparedScan.
+  std::vector<StackMember> members{};
+
+  // A scan in memory leaves the remaining members empty. A stack leaves the frames and their numbers to its
+  // members.
 
   /// The object that `frames` points to, which also knows its files and their state.
   SharedFrames frame_files{};

@@ -105,7 +105,8 @@ std::vector<fs::path> places_of(const BatchJob& job) {
 }
 
 BatchJob make_job(const std::string& place, const Command& command, const Section& own, const Section& defaults,
-                  const fs::path& input, const fs::path& folder) {
+                  const std::vector<std::string>& inputs, const fs::path& folder) {
+  const fs::path input = inputs.front();
   const auto for_this_input = [&](Entries entries) {
     for (Entry& entry : entries) {
       const Flag* const flag = command.find(entry.name);
@@ -143,13 +144,16 @@ BatchJob make_job(const std::string& place, const Command& command, const Sectio
       .devices = own.devices,
       .host_memory = own.host_memory};
   job.problem = problem;
+  for (const std::string& name : std::span(inputs).subspan(1)) job.stacked_inputs.push_back(folder / name);
   // A scan that is converted has no preview, so one that is shared with a batch's reconstructions is not for it.
   if (command.name == "convert" && !(defaults.command && defaults.command->text == command.name)) {
     for (Entries& shared : std::span(job.layers).subspan(1)) take(shared, "--preview");
   }
   job.output = path_of(job, "--output");
-  if (!job.output.empty() && canonical_path(job.output) == canonical_path(Location(job.input).file))
-    job.problem = "its output would destroy its input; choose another name";
+  for (const std::string& name : inputs) {
+    if (!job.output.empty() && canonical_path(job.output) == canonical_path(Location(folder / name).file))
+      job.problem = "its output would destroy its input; choose another name";
+  }
   if (command.find("--preview") != nullptr) job.preview = path_of(job, "--preview");
   job.configured();
   return job;
@@ -208,7 +212,8 @@ void check_jobs_are_independent(const std::vector<BatchJob>& jobs) {
     }
   }
   for (const BatchJob& job : jobs) {
-    std::vector<fs::path> inputs{job.input};
+    std::vector<fs::path> inputs = job.stacked_inputs;
+    inputs.push_back(job.input);
     for (const char* name : {"--like", "--flats", "--darks", "--angles", "--geometry", "--image-keys", "--shifts"})
       inputs.push_back(path_of(job, name));
     for (const fs::path& path : inputs) {
@@ -258,15 +263,21 @@ Command BatchJob::configured() const {
     own.note_own_flags(keys);
   }
   for (const Entries& layer : layers) apply_settings(layer, own, all, given);
+  bool takes_stack = false;
   for (const FlagGroup& group : own.groups) {
     for (const Flag& flag : group.flags) {
-      if (!flag.names.starts_with('-')) {
+      if (flag.is_list()) {
+        takes_stack = true;
+        for (const fs::path& scan : stacked_inputs) flag.set(scan.string());
+      } else if (!flag.names.starts_with('-')) {
         flag.set(input.string());
       } else if (flag.required && std::ranges::count(given, flag.long_name()) == 0) {
         throw InputError(fmt::format("{}: this job needs the key {}", place, flag.long_name().substr(2)));
       }
     }
   }
+  if (!takes_stack && !stacked_inputs.empty())
+    throw InputError(fmt::format("{}: {} takes one input, and no list of them", place, command));
   return own;
 }
 
@@ -299,8 +310,9 @@ BatchFile read_batch_file(const fs::path& path) {
     const std::vector<std::string> matches =
         glob ? matches_of(glob->text, path.parent_path()) : std::vector<std::string>{};
     for (const std::string& name : matches.empty() ? std::vector{(input ? input : glob)->text} : matches) {
+      const std::vector<std::string> inputs = input && !input->items.empty() ? input->items : std::vector{name};
       BatchJob& job =
-          batch.jobs.emplace_back(make_job(table.place, command, own, defaults, name, path.parent_path()));
+          batch.jobs.emplace_back(make_job(table.place, command, own, defaults, inputs, path.parent_path()));
       job.input_is_matched = !matches.empty();
       // Shards may start hours apart, and new scans may arrive meanwhile. A match is therefore assigned to a shard
       // by the hash of its name, and not by its position in the list.

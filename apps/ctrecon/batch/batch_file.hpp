@@ -10,7 +10,7 @@
 
 namespace ctrecon::cli {
 
-/// One job of a batch: a command with one input and one output.
+/// One job of a batch: a command with one input, or a stack of them, and one output.
 struct BatchJob {
   /// Returns a new Command with all of the job's flags set. Throws InputError for a bad value or a missing key.
   Command configured() const;
@@ -19,6 +19,8 @@ struct BatchJob {
   std::string place;
   std::string command;
   std::filesystem::path input{};
+  /// The further scans of a stack.
+  std::vector<std::filesystem::path> stacked_inputs{};
   std::filesystem::path output{};
   std::filesystem::path preview{};
   /// The job's keys, its settings file, the [defaults] and their settings file. An earlier layer overrides a later

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any, Unpack
 
 import numpy as np
@@ -5,6 +6,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._arrays import borrow_input
+from ._errors import InputError
 from ._geometry import Geometry, Grid
 from ._options import ConvertScanOptions, ConvertVolumeOptions, Format, Outcome, Path, ScanOptions, VolumeOutput
 
@@ -38,12 +40,16 @@ def core_of(scan: Scan) -> _core.Scan:
     return _core.scan_of_array(scan.geometry, line_integrals.export_when_ready())
 
 
-def open_scan(path: Path, **options: Unpack[ScanOptions]) -> Scan:
+def open_scan(path: Path | Sequence[Path], **options: Unpack[ScanOptions]) -> Scan:
     """Opens any scan that the command reads: HDF5, TIFF, a folder or pattern of images, or a scanner's own file.
 
-    Frames are read only when a job needs them. Each option overrides the value in the file."""
+    Frames are read only when a job needs them. Each option overrides the value in the file. A list of paths
+    with `stack_step` or `find_stack_step` opens circular scans at several heights as one stack."""
+    paths = [path] if isinstance(path, (str, bytes)) or not isinstance(path, Sequence) else list(path)
+    if not paths:
+        raise InputError("the list of scans is empty; name at least one")
     scan = object.__new__(Scan)
-    scan._file = _core.open_scan(path, options)
+    scan._file = _core.open_scan(paths[0], paths[1:], options)
     scan._geometry = scan._file.geometry()
     return scan
 

@@ -6,22 +6,24 @@
 
 #include "base/units.hpp"
 #include "geometry/beam.hpp"
+#include "geometry/trajectory.hpp"
 #include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
 
 /// Returns whether the detector lies between the source and the axis. A virtual detector lies on the axis itself,
-/// or a little before it if the geometry was fitted.
+/// or a little before it if the geometry was fitted. The view must be in the axis's frame.
 bool has_detector_before_axis(const View& view) {
   return (view.detector_middle - view.source).head<2>().norm() < 0.98 * view.source.head<2>().norm();
 }
 
 }  // namespace
 
-std::optional<std::string> doubt_about_distances(const Geometry& geometry) {
+std::optional<std::string> doubt_about_distances(const Geometry& in_world) {
   // A parallel beam has no distances, and its pixels may have any size.
-  if (is_parallel(geometry.beam())) return std::nullopt;
+  if (is_parallel(in_world.beam())) return std::nullopt;
+  const Geometry geometry = moved(in_world, ScanAxis(in_world).to_axis_frame());
   const View& view = geometry.views().front();
   const double to_axis = view.source.head<2>().norm();
   const double to_detector =

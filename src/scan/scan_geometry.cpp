@@ -96,7 +96,8 @@ class GeometryReader {
     if (!scan_.vectors.is_absent() && !vectors_repeat_orbit(scan_)) {
       findings_.settings.push_back({"vectors", Origin::file, scan_paths::kVectors});
       check_no_orbit_options(scan_.vectors.source, /*lacks_pixels=*/false);
-      return {moved(centered({shape_[1], shape_[2], scan_.vectors.get(), beam, radius_beside_vectors()}))};
+      return {
+          with_given_shifts(centered({shape_[1], shape_[2], scan_.vectors.get(), beam, radius_beside_vectors()}))};
     }
     CircularOrbit orbit = read_orbit(beam);
     const Shifts shifts = sum_of(read_shifts(), given_shifts());
@@ -213,7 +214,7 @@ class GeometryReader {
     return shifted(vectors, Shifts(shape_[0], shift));
   }
 
-  Geometry moved(const Geometry& vectors) { return shifted(vectors, given_shifts()); }
+  Geometry with_given_shifts(const Geometry& vectors) { return shifted(vectors, given_shifts()); }
 
   /// Returns no shifts if all of them are 0.
   Shifts read_shifts() {
@@ -318,7 +319,7 @@ class GeometryReader {
         throw InputError(fmt::format("{}: {}", name, error.what()));
       }
     }();
-    return moved(file.lacks_pixels ? vectors : centered(vectors));
+    return with_given_shifts(file.lacks_pixels ? vectors : centered(vectors));
   }
 
   /// Completes views from a file that gives no pixel size, as RTK's geometry does. The center column and the center

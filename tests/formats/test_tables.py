@@ -229,12 +229,32 @@ def test_rtk_geometry_agrees_with_its_matrices(sdd):
     assert (u / w, v / w) == pytest.approx((6, -10))
 
 
+@pytest.mark.parametrize(("radius", "source"), [(300, (0, 2)), (220, (6, -3)), (500, (-9, 0))])
+def test_rtk_cylinder_touches_its_plane_opposite_the_isocenter(radius, source):
+    save_rtk(source=source, offset=(7, 2), extra=f"<RadiusCylindricalDetector>{radius}</RadiusCylindricalDetector>")
+    run("convert", "scan.h5", "--geometry=rtk.xml", "-o", "out.h5")
+    assert load("geometry/detector_radius", "out.h5") == radius
+    # The first view is at angle 0. Its plane is bent about the column line that is nearest to the source.
+    spot, middle, column, row = load("geometry/vectors", "out.h5")[0].reshape(4, 3)
+    across, outward = column / 2, np.cross(row, column) / 4
+    unrolled = middle + 20 * column - 5 * row
+    bend = (unrolled - spot) @ across / radius
+    pixel = unrolled + radius * ((np.sin(bend) - bend) * across + (np.cos(bend) - 1) * outward)
+    arc = (7 + 40) / radius
+    assert pixel == pytest.approx([radius * np.sin(arc), 150 - radius * (1 - np.cos(arc)), 2 - 10])
+
+
+def test_rtk_cylinder_beside_its_source_is_refused():
+    save_rtk(source=(2, 0), extra="<RadiusCylindricalDetector>300</RadiusCylindricalDetector>")
+    assert "<SourceOffsetX>" in refusal("fdk", "scan.h5", "--geometry=rtk.xml", "-o", "out.h5")
+
+
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
         ("<GantryAngle>50.0", "<GantryAngle>51.0", "projection 10: <Matrix> contradicts"),
         ("<GantryAngle>50.0", "<GantryAngle>50,0", "decimal point"),
-        ("<Projection>", "<RadiusCylindricalDetector>300</RadiusCylindricalDetector><Projection>", "curved"),
+        ("<Projection>", "<RadiusCylindricalDetector>-3</RadiusCylindricalDetector><Projection>", "is -3; make it"),
         ("</RTKThreeDCircularGeometry>", "", "cut short"),
         ('version="3"', 'version="4"', "version 2 or 3"),
     ],

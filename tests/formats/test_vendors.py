@@ -147,7 +147,7 @@ def test_nikons_polynomial_is_applied_unless_a_flag_overrides_it():
 def test_connected_scans():
     path = write_scan("skyscan", ("scans=1", "scans=2"), ("=bone2\n", "=bone2~00\n"))
     write_images("a/bone2~01{:08}.tif", frames())
-    assert "0 (bone2~00), 1 (bone2~01); pick one with --sub-scan" in refusal("fdk", path, "-o", "out.h5")
+    assert "0 (bone2~00), 1 (bone2~01); pick one with --sub-scan" in refusal("calibrate", path)
     assert "bone2~0000000000.tif" in run("fdk", path, "--sub-scan=0", "-o", "out.h5", status=2)[1]
     assert_faithful(reconstruct("--sub-scan=1", scan=path))
     own = (("scans=1", "scans=2"), ("Postalignment=2.80", "Sub-scan post alignment [1]=-4"))
@@ -167,7 +167,7 @@ def test_connected_scans():
         ("nikon", "VoxelSizeX=0.5", "VoxelSizeX=0.25", "makes it 0.5 mm"),
         ("skyscan", "1.0000", "0.9870", "Camera X/Y Ratio"),
         ("skyscan", "Correction=ON", "Correction=OFF", "--flats"),
-        ("skyscan", "Number of con", "Scanning Trajectory=SPIRAL\nNumber of con", "SPIRAL"),
+        ("skyscan", "Number of con", "Scanning Trajectory=SPIRAL\nNumber of con", "with --feed"),
         ("skyscan", "2x2", "1x1", "Camera Pixel Size"),
         ("phoenix", "Tilt=0.0", "Tilt=0.4", "Tilt"),
         ("phoenix", "Active=0", "Active=1", "Multiscan"),

@@ -50,7 +50,7 @@ Command fdk_command() {
            "scan.h5 -o slices.h5 --center-column auto --rings 2 --slices 500:504",
            "scan.h5 -o volume.h5 --sod 300 --sdd 450 --pixel-size 0.2 --arc -360 --open-beam 50000",
            "scan.h5 -o detail.h5 --size 400,400,100 --voxel-size 0.05 --volume-center=-3,5.5,4 --filter hann",
-           "helix.h5 -o volume.h5 --feed 24", "low.h5 middle.h5 high.h5 -o volume.h5 --stack-step auto",
+           "helix.h5 -o volume.h5 --feed 8", "low.h5 middle.h5 high.h5 -o volume.h5 --stack-step auto",
            "large.h5 -o volume.h5 --resume", "large.h5 -o volume.h5 --shard 3/8"},
           arguments->job.scan.taking_a_stack(job_flags(arguments->job, std::move(output))),
           [arguments] { return run(*arguments); },

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "ctrecon/errors.hpp"
+#include "geometry/orbits.hpp"
 #include "options/parsers.hpp"
 #include "progress.hpp"
 #include "shared_flags.hpp"
@@ -77,7 +78,12 @@ std::string run(const SimulateArguments& arguments) {
   const Phantom phantom = built_in ? head_phantom(Geometry(upright)) : read_phantom(arguments.phantom);
   Progress progress;
   const SimulateOptions options{exposure_of(arguments), progress.on_progress()};
-  simulate_to_file(phantom, orbit, arguments.output, options);
+  // A feed or a tilt of 0 is the way to get a plain circle as vectors.
+  if ((arguments.geometry.feed || arguments.geometry.axis_tilt) && is_plain_circle(orbit)) {
+    simulate_to_file(phantom, geometry, arguments.output, options);
+  } else {
+    simulate_to_file(phantom, orbit, arguments.output, options);
+  }
   progress.print(fmt::format(
       "{} in {}", wrote_scan(arguments.output, geometry, arguments.options.photons ? "counts" : "line integrals"),
       format_duration(progress.seconds())));

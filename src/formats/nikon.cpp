@@ -81,7 +81,7 @@ void read_beam_hardening(const Ini& ini, VendorReader& read, VendorFile& file) {
 
 void warn_of_unapplied_keys(const Ini& ini, VendorReader& read) {
   read.not_applied(key("MedianFilterKernelSize"), with_option_names("see `outliers`"), 1);
-  read.not_applied(key("ObjectTilt"), with_option_names("give a tilted axis as vectors, with `geometry`"));
+  read.not_applied(key("ObjectTilt"), with_option_names("give it with `axis_tilt`, and try both signs"));
   read.not_applied(key("Normalisation"), {}, 1);
   for (const char* name : {"Scattering", "RegionStartX", "RegionStartY", "ImportConversion"})
     read.not_applied(key(name));

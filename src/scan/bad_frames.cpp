@@ -102,7 +102,7 @@ class ViewJudge {
                                      bool has_more_zeros) const {
     // Air is zeros too, but the sum of the line integrals hardly changes as an object turns.
     const double loss = std::min(nearest.mean, typical_.mean) - view.mean;
-    if (has_more_zeros && view.zeros < 1 && nearest.mean - view.mean > abrupt_mean_ &&
+    if (has_more_zeros && !series_.is_helix && view.zeros < 1 && nearest.mean - view.mean > abrupt_mean_ &&
         loss > 0.1 * std::abs(typical_.mean))
       return FrameFault::blank;
     const bool is_opaque =
@@ -214,8 +214,11 @@ std::vector<FrameFault> faults_of_views(const std::vector<FrameSummary>& views, 
   for (const Index step : {-1, 1}) {
     std::vector<Index> good{start};
     for (Index view = start + step; view >= 0 && view < count; view += step) {
-      faults[view] = judge.fault_of(views[view], good);
-      if (faults[view] == FrameFault::none && views[view].zeros < 1) good.push_back(view);
+      const bool shows_other_part =
+          series.starts_circle(std::max(view, view - step)) && views[view].high > views[view].low;
+      if (shows_other_part) good.clear();
+      faults[view] = shows_other_part ? FrameFault::none : judge.fault_of(views[view], good);
+      if (faults[view] == FrameFault::none && (views[view].zeros < 1 || good.empty())) good.push_back(view);
     }
   }
   if (!picture_changes(views, faults)) return faults;
@@ -243,7 +246,7 @@ std::vector<Index> jumps_of_the_beam(const std::vector<FrameSummary>& views, con
 
 std::vector<Index> jumps_of_the_object(const std::vector<FrameSummary>& views,
                                        const std::vector<FrameFault>& faults, const ViewSeries& series) {
-  if (std::ssize(views) < kLeastViewsForJumps) return {};
+  if (std::ssize(views) < kLeastViewsForJumps || series.is_helix) return {};
   const bool are_line_integrals = series.kind == Values::line_integrals;
   const double greatest_mean = value_at_rank(views, &FrameSummary::mean, 0.9);
   // For counts this is the mean transmission, which does not depend on the strength of the beam.
@@ -266,6 +269,7 @@ std::vector<Index> jumps_of_the_object(const std::vector<FrameSummary>& views,
            std::abs(views[view].low - views[view - 1].low) < 0.1;
   };
   if (are_line_integrals) std::erase_if(jumps, [&](Index view) { return is_brief(view) || is_brief(view - 1); });
+  std::erase_if(jumps, [&](Index view) { return series.starts_circle(view); });
   return jumps;
 }
 

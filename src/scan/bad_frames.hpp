@@ -3,6 +3,7 @@
 // Judges frames by their summaries. An object changes the picture gradually as it turns, so a view is only called
 // bad if it differs abruptly from the good views next to it.
 
+#include <algorithm>
 #include <functional>
 #include <vector>
 
@@ -31,6 +32,13 @@ struct ViewSeries {
   std::function<double(Index one, Index other)> changed_samples;
   /// Returns whether two views were taken from the same position, so that they may be equal.
   std::function<bool(Index one, Index other)> are_at_one_place;
+  /// In a helix, a flat end of the object may cross the sampled rows from one view to the next.
+  bool is_helix = false;
+  /// If the views are a stack of circles, these are the views that begin a new circle. Each shows another part of
+  /// the object than the view before it.
+  std::vector<Index> circle_starts{};
+
+  bool starts_circle(Index view) const { return std::ranges::count(circle_starts, view) > 0; }
 };
 
 std::vector<FrameFault> faults_of_views(const std::vector<FrameSummary>& views, const ViewSeries& series);

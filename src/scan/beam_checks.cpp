@@ -197,6 +197,9 @@ void BeamChecks::warn_of_overfill() const {
   constexpr Index kLeastColumns = 8;
   const Index columns = line_integrals_.front().columns;
   if (columns < kLeastColumns) return;
+  // A laminography is meant for a plate that is wider than the beam, and gives no true values in any case.
+  constexpr double kLeastTilt = 10;
+  if (scan_.orbit && std::abs(scan_.orbit->axis_tilt) >= kLeastTilt) return;
   const std::vector<Range> margins = outer_margins(*scan_.geometry, columns);
   const Index width = std::max(margins.front().size(), kLeastColumns);
   const Range near_side = margins.front().begin == 0 ? Range{0, width} : Range{columns - width, columns};

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "base/if_readable.hpp"
 #include "base/notice.hpp"
 #include "ctrecon/errors.hpp"
+#include "geometry/trajectory.hpp"
 #include "options/messages.hpp"
 #include "scan/resolve_scan.hpp"
 #include "scan/scan_checks.hpp"
@@ -53,6 +55,14 @@ std::vector<std::string> findings_of(const std::vector<FrameFault>& faults, cons
 
 bool are_at_one_place(const View& one, const View& other) {
   return one.source.isApprox(other.source, 1e-9) && one.detector_middle.isApprox(other.detector_middle, 1e-9);
+}
+
+/// Tells the series how its views move along the axis, if they do.
+void note_travel(const Geometry& geometry, ViewSeries& series) {
+  const std::optional<Trajectory> trajectory = if_readable([&] { return Trajectory(geometry); });
+  if (!trajectory || !trajectory->travels()) return;
+  series.is_helix = trajectory->circles.empty();
+  for (const ViewList& circle : trajectory->circles) series.circle_starts.push_back(std::ranges::min(circle));
 }
 
 /// Throws InputError if the last views were never written. Such a file may still be growing, or its copy may have
@@ -111,9 +121,10 @@ void Survey::look_at(const ScanContents& scan, bool keeps_views, const NoticeCal
   flats_ = faults_of_flats(flats, dark_level);
   darks_ = faults_of_darks(darks, flats.empty() ? views : flats);
   const std::vector<View>& places = scan.geometry->views();
-  const ViewSeries series{values.kind, dark_level, scan.corrections.drift,
-                          [&](Index one, Index other) { return sampler.changed_samples(*frames, one, other); },
-                          [&](Index one, Index other) { return are_at_one_place(places[one], places[other]); }};
+  ViewSeries series{values.kind, dark_level, scan.corrections.drift,
+                    [&](Index one, Index other) { return sampler.changed_samples(*frames, one, other); },
+                    [&](Index one, Index other) { return are_at_one_place(places[one], places[other]); }};
+  note_travel(*scan.geometry, series);
   views_ = faults_of_views(views, series);
 
   const std::vector<std::string> bad_views = findings_of(views_, *frames, "view", scan.view_numbers);

@@ -138,12 +138,13 @@ def test_shifts_add_to_those_of_the_file_and_move_vectors():
     [
         ("0.5 1.5\n" * 71, "shifts of 71 views, but the scan has 72"),
         ("0.5\n" * 72, "has 1 numbers in line 1"),
+        ("".join(f"{view} 0.5\n" for view in range(72)), "only one shift after the index"),
         ("0.5 1.5 2.5\n" * 72, "has 3 numbers"),
         ("0.5;1.5\n" * 40 + "0.5;\n" + "0.5;1.5\n" * 31, "line 41"),
         ("row,column\n" + "0.5,1.5\n" * 72, "put the shift of the column first"),
         ("dx (mm),dy (mm)\n" + "0.5,1.5\n" * 72, "unbinned pixels"),
     ],
-    ids=["short", "narrow", "wide", "gap", "swapped", "mm"],
+    ids=["short", "narrow", "index", "wide", "gap", "swapped", "mm"],
 )
 def test_a_wrong_table_of_shifts_is_refused(text, cause):
     simulate()
@@ -157,4 +158,15 @@ def test_a_wrong_table_of_shifts_is_refused(text, cause):
 def test_the_survey_accepts_an_object_that_enters_and_leaves_the_beam(orbit, counts):
     simulate("--detector=48,12", "--views=200", *orbit, *counts)
     assert "warning" not in run("convert", "scan.h5", "-o", "copy.h5", "--no-sync", *orbit)[1]
+    assert len(load(FRAMES, "copy.h5")) == 200
+
+
+def test_the_survey_accepts_a_flat_end_that_crosses_the_rows_of_a_helix():
+    simulate("--detector=48,3", "--views=200", "--feed=20", "--arc=1440")
+    frames = load(FRAMES)
+    frames[:] = frames[100]
+    frames *= np.linspace(1, 1.1, 200)[:, None, None]
+    frames[120:, 2], frames[150:, 1] = 0, 0
+    store(FRAMES, frames)
+    assert "warning" not in run("convert", "scan.h5", "-o", "copy.h5", "--no-sync")[1]
     assert len(load(FRAMES, "copy.h5")) == 200

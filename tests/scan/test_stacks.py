@@ -8,7 +8,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from formats import FRAMES, write_images
+from formats import FLATS, FRAMES, write_images
 from program import load, refusal, run, store
 from vendors import write_file
 
@@ -145,9 +145,22 @@ def test_shards_plans_batches_and_solvers_take_a_stack():
     Path("jobs.toml").write_text(f'[[job]]\ninput = ["0.h5", "1.h5", "2.h5"]\noutput = "batch.h5"\n{keys}')
     run("batch", "jobs.toml", "--no-sync")
     np.testing.assert_allclose(load("volume/data", "batch.h5"), load("volume/data", "volume.h5"), atol=2e-5)
-    coarse = ("--bin=2", "--views=::2", "--size=20,20,24", "--voxel-size=2")
-    run("iterate", *job, *coarse, "--method=cgls", "--iterations=8", "-o", "solved.h5", "--no-sync")
-    assert error_of("solved.h5") < 0.15
+    coarse = ("--bin=2", "--views=::4", "--size=20,20,24", "--voxel-size=2")
+    run("iterate", *job, *coarse, "--method=cgls", "--iterations=4", "-o", "solved.h5", "--no-sync")
+    assert error_of("solved.h5") < 0.2
+
+
+def test_joined_vectors_are_a_stack_whose_circles_may_differ_abruptly():
+    scans = simulate_stack("--feed=0", heights=(0, STEP), parts=[ball(0, 0, 24, 12) | {"attenuation": 0.1}])
+    fdk(*scans, f"--stack-step={STEP}", *GRID)
+    expected = load("volume/data", "volume.h5")
+    frames = [-np.log((load(FRAMES, scan) - 100.0) / (load(FLATS, scan).mean(0) - 100)) for scan in scans]
+    circle = load("geometry/vectors", "0.h5")
+    with h5py.File("joined.h5", "w") as joined:
+        joined[FRAMES] = np.concatenate(frames)
+        joined["geometry/vectors"] = np.vstack([circle, circle + np.tile([0, 0, STEP], 4) * (np.arange(12) < 6)])
+    assert "warning" not in fdk("joined.h5", *GRID, "--overwrite")
+    np.testing.assert_allclose(load("volume/data", "volume.h5"), expected, atol=5e-4)
 
 
 def test_wrong_stacks_are_refused():

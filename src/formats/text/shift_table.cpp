@@ -42,6 +42,10 @@ Shifts parse_shift_table(std::string_view text, const std::string& name, Index v
                     "pixels to add to the center column and to the center row",
                     name, width, table.first_line));
   }
+  if (width == 2 && table.rows > 3 && counts_up(table.columns[0].values)) {
+    throw InputError(fmt::format(
+        "{} has only one shift after the index of each view; give that of the column and that of the row", name));
+  }
   check_header_of_shifts(table, name);
   const std::vector<double>& columns = table.filled(width - 2, name);
   const std::vector<double>& rows = table.filled(width - 1, name);

@@ -78,7 +78,8 @@ std::string run(const SimulateArguments& arguments) {
   const Phantom phantom = built_in ? head_phantom(Geometry(upright)) : read_phantom(arguments.phantom);
   Progress progress;
   const SimulateOptions options{exposure_of(arguments), progress.on_progress()};
-  if (!is_plain_circle(orbit)) {
+  // A feed or a tilt of 0 is the way to get a plain circle as vectors.
+  if ((arguments.geometry.feed || arguments.geometry.axis_tilt) && is_plain_circle(orbit)) {
     simulate_to_file(phantom, geometry, arguments.output, options);
   } else {
     simulate_to_file(phantom, orbit, arguments.output, options);

@@ -83,7 +83,22 @@ void keep_views(const std::vector<Index>& kept, ScanContents& scan) {
   scan.selection = {framing, scan.frame_files->shape()};
 }
 
+ScanContents with_added_shifts(ScanContents scan, const Shifts& of_selected_views_in_binned_pixels) {
+  if (scan.orbit) {
+    scan.shifts = sum_of(std::move(scan.shifts), of_selected_views_in_binned_pixels);
+    scan.geometry = shifted(Geometry(*scan.orbit), scan.shifts);
+  } else if (scan.geometry) {
+    scan.geometry = shifted(*scan.geometry, of_selected_views_in_binned_pixels);
+  }
+  return scan;
+}
+
 ScanContents resolve_scan(const StoredScan& stored, const ScanOptions& options, ScanFindings& findings) {
+  if (options.stack_step || options.find_stack_step) {
+    throw InputError(with_option_names(
+        "`stack_step` joins several scans into one volume, but only one is given; name them all, or leave it out"));
+  }
+  if (!options.stacked_scans.empty()) throw InputError("only one scan can be described; name each in turn");
   findings = {.warnings = stored.warnings, .notices = stored.notices, .files = stored.files};
   const SharedFrames views = views_of(stored);
   const Selection selection(options.framing, views->shape());

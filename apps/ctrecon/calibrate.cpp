@@ -3,9 +3,14 @@
 #include <cmath>
 #include <memory>
 
+#include "base/notice.hpp"
+#include "calibration/estimates.hpp"
+#include "calibration/motion.hpp"
 #include "calibration/remarks.hpp"
 #include "ctrecon/errors.hpp"
 #include "files/pending_file.hpp"
+#include "files/text_file.hpp"
+#include "formats/text/shift_table.hpp"
 #include "scan/correction_options.hpp"
 #include "shared_flags.hpp"
 
@@ -25,14 +30,17 @@ using FoundCorrections = std::vector<std::pair<std::string, std::string>>;
 
 std::string flag_name(const std::string& keyword) { return std::string(find_option(keyword)->flag.substr(2)); }
 
-std::string as_text(const Calibration& found, const FoundCorrections& corrections) {
-  std::string text = as_flags(found);
+std::string as_text(const Calibration& found, const Shifts& shifts, const FoundCorrections& corrections) {
+  std::string text = as_flags(found) + (shifts.empty() ? "" : " --motion auto");
   for (const auto& [keyword, value] : corrections) text += fmt::format(" --{} {}", flag_name(keyword), value);
   return text;
 }
 
-std::string as_json(const Calibration& found, const FoundCorrections& corrections) {
+std::string as_json(const Calibration& found, const Shifts& shifts, const FoundCorrections& corrections) {
   std::string more;
+  for (const Shift& shift : shifts)
+    more += fmt::format("{}[{:.3f}, {:.3f}]", more.empty() ? R"(, "shifts": [)" : ", ", shift.column, shift.row);
+  if (!shifts.empty()) more += "]";
   for (const auto& [keyword, value] : corrections) more += fmt::format(R"(, "{}": "{}")", keyword, value);
   return fmt::format(
       R"({{"center_column": {:.3f}, "roll": {:.4f}, "center_column_error": {:.3g}, "roll_error": {}, "mismatch": {:.3g}, "confidence": "{}", "reversed_fits_better": {}{}}})",
@@ -41,9 +49,21 @@ std::string as_json(const Calibration& found, const FoundCorrections& correction
       name_of(found.confidence), found.reversed_fits_better, more);
 }
 
-/// Writes the result as a settings file, together with the flags of orientation on which it depends.
-void save(const Calibration& found, const FoundCorrections& corrections, const ScanOptions& options,
-          const std::filesystem::path& path) {
+void write_text(const std::filesystem::path& path, const std::string& text) {
+  PendingFile file({.path = path, .overwrite = true});
+  file.file().write(0, std::ssize(text), text.data());
+  file.commit();
+}
+
+/// Returns the name of the table of shifts that goes with a settings file.
+std::filesystem::path shift_table_of(std::filesystem::path settings) {
+  return settings.replace_extension(".shifts.txt");
+}
+
+/// Writes the result as a settings file, together with the flags of orientation on which it depends. Any shifts go
+/// into a table beside it.
+void save(const Calibration& found, const Shifts& shifts, const FoundCorrections& corrections,
+          const ScanOptions& options, const std::filesystem::path& path) {
   std::string text =
       fmt::format("# From ctrecon calibrate, with {} confidence.\ncenter-column = {:.2f}\nroll = {:.3f}\n",
                   name_of(found.confidence), found.center_column, found.roll);
@@ -54,9 +74,13 @@ void save(const Calibration& found, const FoundCorrections& corrections, const S
     if (is_set) text += fmt::format("{} = true\n", key);
   }
   for (const auto& [keyword, value] : corrections) text += fmt::format("{} = \"{}\"\n", flag_name(keyword), value);
-  PendingFile file({.path = path, .overwrite = true});
-  file.file().write(0, std::ssize(text), text.data());
-  file.commit();
+  if (!shifts.empty()) {
+    std::string table = "# column row\n";
+    for (const Shift& shift : shifts) table += fmt::format("{:.3f} {:.3f}\n", shift.column, shift.row);
+    write_text(shift_table_of(path), table);
+    text += fmt::format("shifts = {}\n", json_string(shift_table_of(path).filename().string()).dump());
+  }
+  write_text(path, text);
 }
 
 ScanArguments with_axis(ScanArguments input, const Calibration& found) {
@@ -66,13 +90,38 @@ ScanArguments with_axis(ScanArguments input, const Calibration& found) {
   return input;
 }
 
-/// Leaves out the corrections that are to be estimated, because their estimates need the axis.
+/// Leaves out the motion and the corrections that are to be estimated, because their estimates need the axis.
 ScanArguments without_estimates(ScanArguments input) {
-  Corrections& corrections = input.options.corrections;
-  corrections.find_outliers = corrections.find_rings = corrections.find_metal = false;
-  if (WantedEstimates(corrections).beam_hardening) corrections.find_beam_hardening = false;
-  corrections.metal.reset();
+  input.options.corrections = ctrecon::without_estimates(input.options.corrections);
+  input.options.find_motion = false;
   return input;
+}
+
+/// Finds the motion about the axis in `found`, and returns the shifts of all stored views, with any that were
+/// given. `found` takes in the mean of the columns' shifts and the change of the roll. It is then judged again,
+/// because the motion has made opposite rays disagree.
+Shifts find_shifts(const ScanArguments& input, Index host_memory, Calibration& found, Progress& progress) {
+  found.center_column = std::round(found.center_column * 100) / 100;  // The flags show no more digits.
+  ScanArguments about_axis = with_axis(without_estimates(input), found);
+  about_axis.options.on_notice = drop_notice;
+  const Scan scan = about_axis.open(progress, host_memory);
+  const CalibrationOptions options{input.options.roll.has_value(), drop_notice, progress.on_progress()};
+  Motion motion = find_motion_about(scan, {.center_column = false, .roll = options.keep_roll}, drop_notice,
+                                    StopToken::at_start(options.on_progress));
+  Calibration steady = calibrate(ScanContents::wrap(with_motion(ScanContents::of(scan), motion)), options);
+
+  const double mean = std::round(motion.shifts.row(0).mean() * 100) / 100;
+  motion.shifts.row(0) -= mean;
+  steady.center_column = found.center_column + mean;
+  steady.roll = found.roll + motion.roll;
+  steady.reversed_fits_better = found.reverses_angles || steady.reversed_fits_better;
+  steady.reverses_angles = found.reverses_angles;
+  steady.remarks.insert(steady.remarks.end(), motion.remarks.begin(), motion.remarks.end());
+  found = steady;
+  Shifts shifts = shifts_of_stored_views(ScanContents::of(scan), motion);
+  const std::filesystem::path& given = input.options.shifts;
+  if (given.empty()) return shifts;
+  return sum_of(parse_shift_table(read_text_file(given), given.string(), std::ssize(shifts)), shifts);
 }
 
 /// Estimates the corrections about the axis that was found, and prints the findings.
@@ -142,6 +191,10 @@ void check_outputs(const CalibrateArguments& arguments) {
       throw InputError(fmt::format("{} exists; add --overwrite to replace it", path.string()));
     }
   }
+  const std::filesystem::path table = shift_table_of(arguments.save);
+  if (!arguments.save.empty() && arguments.job.scan.options.find_motion && !arguments.sheet.overwrite &&
+      std::filesystem::exists(table, ignored))
+    throw InputError(fmt::format("{} exists; add --overwrite to replace it", table.string()));
 }
 
 std::string run(const CalibrateArguments& arguments) {
@@ -154,18 +207,21 @@ std::string run(const CalibrateArguments& arguments) {
     sweep(arguments, std::nullopt, progress);
     return {};
   }
-  const Calibration found =
-      calibrate(without_estimates(input).open(progress, arguments.job.options.host_memory),
-                {input.options.roll.has_value(), progress.on_notice(), progress.on_progress()});
+  Calibration found = calibrate(without_estimates(input).open(progress, arguments.job.options.host_memory),
+                                {input.options.roll.has_value(), progress.on_notice(), progress.on_progress()});
+  const Shifts shifts =
+      input.options.find_motion ? find_shifts(input, arguments.job.options.host_memory, found, progress) : Shifts();
   for (const std::string& remark : found.remarks) progress.print(remark);
+  if (!shifts.empty() && arguments.save.empty() && arguments.format == Format::text)
+    progress.print("--save FILE.toml also writes the shifts, as a table for --shifts");
   const FoundCorrections corrections =
       estimate_corrections(with_axis(input, found), arguments.job.options.host_memory, progress);
   progress.check_strict(arguments.sheet.strict);
-  if (!arguments.save.empty()) save(found, corrections, input.options, arguments.save);
+  if (!arguments.save.empty()) save(found, shifts, corrections, input.options, arguments.save);
   if (!arguments.sheet.path.empty()) sweep(arguments, found, progress);
   switch (arguments.format) {
-    case Format::text: return as_text(found, corrections);
-    case Format::json: return as_json(found, corrections);
+    case Format::text: return as_text(found, shifts, corrections);
+    case Format::json: return as_json(found, shifts, corrections);
   }
   return {};
 }

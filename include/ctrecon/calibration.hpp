@@ -43,6 +43,23 @@ struct CalibrationOptions {
 /// vectors, has no such rays, or needs more than its ScanOptions::host_memory.
 Calibration calibrate(const Scan& scan, const CalibrationOptions& options = {});
 
+/// How far each view of a scan is from where its geometry puts it.
+struct Motion {
+  /// Column i holds what view i adds to its center column and to its center row, in unbinned pixels. What only
+  /// moves the whole object is left out: the columns' sine and cosine of the angle, and the rows' mean.
+  Eigen::Array2Xd shifts{};
+  /// What is added to the roll of the scan's orbit, in degrees. It is 0 for vectors.
+  double roll = 0;
+  /// Sentences for the user, as in Calibration.
+  std::vector<std::string> remarks{};
+};
+
+/// Finds each view's shift, and the roll, by matching the views against the projections of their own
+/// reconstruction. It reads all views, and uses the CPU. What the scan does not show stays 0, and a remark says so.
+/// ScanOptions::find_motion also applies the result. Throws InputError if it needs more than its
+/// ScanOptions::host_memory.
+Motion find_motion(const Scan& scan, const CalibrationOptions& options = {});
+
 /// Draws the grid's middle slice once for each center column, as a labelled PNG sheet.
 void sweep_centers(const Scan& scan, const Grid& grid, const std::vector<double>& center_columns,
                    const Output& sheet, const FdkOptions& options = {});

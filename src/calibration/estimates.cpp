@@ -32,6 +32,13 @@ Table reduced_image(const Table& image, Reduction reduction) {
 
 }  // namespace
 
+Corrections without_estimates(Corrections options) {
+  options.find_outliers = options.find_rings = options.find_metal = false;
+  if (WantedEstimates(options).beam_hardening) options.find_beam_hardening = false;
+  options.metal.reset();
+  return options;
+}
+
 SampledScan::SampledScan(Scan scan, Corrections given, std::optional<Reduction> for_axis, StopToken stop)
     : scan_(std::move(scan)),
       contents_(ScanContents::of(scan_)),

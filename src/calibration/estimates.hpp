@@ -20,6 +20,10 @@ struct EstimatedCorrections {
   std::vector<std::string> findings{};
 };
 
+/// Returns the options without the corrections that are yet to be estimated. The axis and the motion are found with
+/// these, because the estimates need both.
+Corrections without_estimates(Corrections options);
+
 /// The reduced copies of a scan from which everything that is `auto` is estimated. They are read in one pass.
 class SampledScan {
  public:

@@ -1,52 +1,19 @@
 #include "calibration/metal_reconstruction.hpp"
 
-#include <cmath>
-
 #include "base/notice.hpp"
 #include "base/units.hpp"
 #include "calibration/metal_voxels.hpp"
+#include "calibration/repeated_rows.hpp"
 #include "corrections/metal_copy.hpp"
 #include "ctrecon/solvers.hpp"
 #include "engine/arrays.hpp"
-#include "geometry/beam.hpp"
-#include "geometry/coverage.hpp"
 
 namespace ctrecon {
 namespace {
 
-/// Returns the number of rows that must be added at either end of the detector, so that every view sees all voxels
-/// of the field of view. Without them, the cones at its ends would come out too light.
-Index rows_to_repeat(const Geometry& geometry) {
-  if (is_parallel(geometry.beam()) || geometry.rows() == 1) return 1;
-  const double radius =
-      Coverage(geometry).field_of_view_radius() / geometry.views().front().source.head<2>().norm();
-  const double nearness = std::min(radius, 0.5);
-  return 1 + static_cast<Index>(std::ceil(static_cast<double>(geometry.rows()) / 2 * nearness / (1 - nearness)));
-}
-
 Geometry with_repeated_rows(const Geometry& geometry) {
   return geometry.with_views(geometry.rows() + 2 * rows_to_repeat(geometry), geometry.columns(), geometry.views());
 }
-
-/// Delivers line integrals with their first and last row repeated.
-class RepeatedRows final : public Source {
- public:
-  RepeatedRows(const Array& line_integrals, Index repeats) : line_integrals_(line_integrals), repeats_(repeats) {}
-
-  Storage storage() const override { return {.parallel = true, .in_memory = true}; }
-  void read(const Box& box, void* samples) const override {
-    const Box all = whole(line_integrals_.shape());
-    for (const Box& row : contiguous_pieces(box, box.x.size())) {
-      const Index from = std::clamp<Index>(row.y.begin - repeats_, 0, all.y.end - 1);
-      std::copy_n(line_integrals_.data() + all.offset(box.x.begin, from, row.z.begin), box.x.size(),
-                  static_cast<float*>(samples) + box.offset(row));
-    }
-  }
-
- private:
-  const Array& line_integrals_;
-  Index repeats_;
-};
 
 /// Returns the host memory for the buffers of FDK or of the projector. It follows from the geometry alone, so that
 /// the user's limit cannot change the estimate.

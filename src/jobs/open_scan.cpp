@@ -13,10 +13,12 @@
 #include "base/units.hpp"
 #include "calibration/calibrate.hpp"
 #include "calibration/estimates.hpp"
+#include "calibration/motion.hpp"
 #include "calibration/remarks.hpp"
 #include "calibration/too_large.hpp"
 #include "files/output_places.hpp"
 #include "formats/formats.hpp"
+#include "geometry/axis_column.hpp"
 #include "options/messages.hpp"
 #include "output/stored_work.hpp"
 #include "scan/resolve_scan.hpp"
@@ -54,8 +56,8 @@ bool wants_axis(const ScanContents& scan, const ScanOptions& options) {
 
 /// Under `automatic`, the scan's own center column stays if the user gave it, or if the images confirm it.
 void keep_stated_center(const ScanContents& scan, const ScanOptions& options, Calibration& found) {
-  const double stated =
-      options.center_column.value_or(scan.selection.detector_column(scan.orbit->center_column.value()));
+  const double stated = options.center_column.value_or(scan.selection.detector_column(
+      scan.orbit ? scan.orbit->center_column.value() : axis_column(scan.geometry.value())));
   const bool is_confirmed =
       std::abs(found.center_column - stated) <= std::clamp(3 * found.center_column_error, 0.05, 0.15);
   if (!is_confirmed && !options.center_column) return;
@@ -109,7 +111,7 @@ void adopt_close_axis(const Json& record, const Shape& frames, ScanOptions& opti
   constexpr double kQuarterPixel = 0.25;
   if (!record.is_object()) return;
   const Json center = record.value("center_column", Json());
-  const Json roll = record.value("roll", Json());
+  const Json roll = record.value("roll", Json(0));  // Vectors have no roll.
   if (!center.is_number() || !roll.is_number()) return;
   const double turn = radians(std::abs(roll.get<double>() - options.roll.value_or(0)));
   if (std::abs(center.get<double>() - options.center_column.value_or(0)) > kQuarterPixel ||
@@ -126,8 +128,29 @@ ScanOptions with_axis(const ScanOptions& options, const Calibration& found, cons
   calibrated.roll = found.roll;
   adopt_close_axis(purpose.earlier_record, scan.selection.oriented, calibrated);
   if (options.roll) calibrated.roll = found.roll;
+  if (!scan.orbit) calibrated.roll.reset();
   calibrated.reverse_angles = options.reverse_angles || found.reverses_angles;
   return calibrated;
+}
+
+bool is_warning(const std::string& remark) { return remark.starts_with(kWarningPrefix); }
+
+/// Finds the motion of a scan and tells the user of it.
+Motion measure_motion(const Scan& scan, const ScanOptions& options, KnownAxis known) {
+  Motion motion = find_motion_about(scan, known, drop_notice, StopToken::at_start(options.on_progress));
+  for (const std::string& remark : motion.remarks) notify(options.on_notice, remark);
+  if (const double mean = motion.shifts.row(0).mean(); std::abs(mean) >= 0.05)
+    notify(options.on_notice, fmt::format("on average, the shifts add {:.2f} to the center column", mean));
+  if (motion.roll != 0)
+    notify(options.on_notice, fmt::format("the search for motion adds {:.3f} degrees to the roll", motion.roll));
+  return motion;
+}
+
+/// Calibrates a scan whose motion has been undone, only to give the warnings that remain.
+void warn_of_axis(const Scan& steady, const ScanOptions& options) {
+  for (const std::string& remark : calibrate(steady, {true, drop_notice, options.on_progress}).remarks) {
+    if (is_warning(remark)) notify(options.on_notice, remark);
+  }
 }
 
 /// Applies what only the frames can show to a scan that was made from `stored` and `options`.
@@ -151,29 +174,50 @@ Scan measure(const std::filesystem::path& path, const StoredScan& stored, const 
                                                 "not checked; 'ctrecon calibrate' does that"));
   }
   std::optional<SampledScan> sampled;
-  if (WantedEstimates(contents.corrections).any()) {
+  const bool has_estimates = WantedEstimates(contents.corrections).any();
+  const StopToken stop = StopToken::at_start(options.on_progress);
+  // The search for motion may need all the memory, so the copies for the corrections are read after it.
+  if (has_estimates && !options.find_motion) {
     // If the axis cannot be calibrated, the fit below says why.
     sampled.emplace(scan, options.corrections,
-                    finds_axis ? if_readable([&] { return reduction_for_axis(scan); }) : std::nullopt,
-                    StopToken::at_start(options.on_progress));
+                    finds_axis ? if_readable([&] { return reduction_for_axis(scan); }) : std::nullopt, stop);
   }
 
   ScanOptions resolved = options;
+  bool axis_is_in_doubt = false;
   if (finds_axis) {
     check_before_reading(ScanContents::of(scan), quiet);
     const CalibrationOptions calibration{options.roll.has_value(), quiet, options.on_progress};
     const std::optional<Calibration> found = find_axis(contents, options, [&] {
       std::vector<float> copy = sampled ? sampled->take_axis_copy() : std::vector<float>();
-      return copy.empty() ? calibrate(scan, calibration) : calibrate_from(scan, std::move(copy), calibration);
+      Calibration axis =
+          copy.empty() ? calibrate(scan, calibration) : calibrate_from(scan, std::move(copy), calibration);
+      // Motion makes opposite rays disagree, so their warnings wait until it has been undone.
+      if (options.find_motion) axis_is_in_doubt = std::erase_if(axis.remarks, is_warning) > 0;
+      return axis;
     });
     if (found) scan = scan_with(resolved = with_axis(options, *found, contents, purpose));
+    axis_is_in_doubt = axis_is_in_doubt && (found || contents.axis_is_unconfirmed);
+  }
+  std::optional<Motion> motion;
+  const auto steadied = [&](const Scan& moving) {
+    return motion ? with_motion(ScanContents::of(moving), *motion) : ScanContents::of(moving);
+  };
+  if (options.find_motion) {
+    ScanOptions plain = resolved;
+    plain.corrections = without_estimates(plain.corrections);
+    const bool center_was_found = resolved.center_column != options.center_column;
+    motion = measure_motion(scan_with(plain), options, {!center_was_found, options.roll.has_value()});
+    scan = ScanContents::wrap(steadied(scan));
+    if (axis_is_in_doubt) warn_of_axis(scan, options);
+    if (has_estimates) sampled.emplace(scan, options.corrections, std::nullopt, stop);
   }
   if (!sampled) return scan;
 
   EstimatedCorrections estimated = sampled->estimate(scan.geometry());
   for (const std::string& finding : estimated.findings) notify(options.on_notice, finding);
   resolved.corrections = estimated.options;
-  ScanContents corrected = ScanContents::of(scan_with(resolved));
+  ScanContents corrected = steadied(scan_with(resolved));
   corrected.estimates = std::move(estimated.tables);
   corrected.record["estimates"] = estimated.findings;
   return ScanContents::wrap(std::move(corrected));
@@ -208,7 +252,7 @@ ScanOpening::ScanOpening(std::filesystem::path path, ScanOptions options)
 
 bool ScanOpening::has_estimates() const {
   const ScanContents& given = ScanContents::of(as_given());
-  return wants_axis(given, options_) || WantedEstimates(given.corrections).any();
+  return wants_axis(given, options_) || options_.find_motion || WantedEstimates(given.corrections).any();
 }
 
 Scan ScanOpening::measured(const Purpose& purpose) const {

@@ -26,7 +26,8 @@ class ScanOpening {
 
   /// Returns the scan as its files and the options describe it.
   const Scan& as_given() const { return as_given_.value(); }
-  /// Returns whether measured() will calibrate the axis or estimate a correction, which takes a while.
+  /// Returns whether measured() will calibrate the axis, find the motion or estimate a correction, which takes a
+  /// while.
   bool has_estimates() const;
   /// Returns the scan with all that its frames have shown, such as the axis.
   Scan measured(const Purpose& purpose = {}) const;

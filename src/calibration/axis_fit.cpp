@@ -20,19 +20,8 @@ Groups mismatch_by_group(const Sums& difference, const Sums& detail) {
   return (sums > 0).select(difference.colwise().sum() / sums, 1);
 }
 
-struct Candidate {
-  /// A few pairs of rays can agree by chance, so the same mismatch scores higher over more pairs.
-  double score_of(double of_mismatch) const { return -std::log(of_mismatch + 0.02) * std::sqrt(pairs); }
-  double score() const { return score_of(mismatch); }
-
-  double column;
-  double pairs;
-  double mismatch;
-  Groups group_mismatches;
-};
-
 /// Returns true if the score has a second peak, beyond the slopes of the highest, that is nearly as high.
-bool has_rival(const std::vector<Candidate>& candidates, Index best) {
+bool has_rival(const std::vector<ColumnCandidate>& candidates, Index best) {
   const double top = candidates[best].score();
   // In a half fan, a wide overlap that agrees poorly scores about as high as the true, narrow one. Such a peak
   // counts only if the highest agrees poorly too.
@@ -50,11 +39,12 @@ bool has_rival(const std::vector<Candidate>& candidates, Index best) {
 
 /// Counts the groups that fit far better at a column more than `distance` from the best one. With wrong angles, an
 /// object off the axis gives each part of the scan a center of its own.
-int dissenting_groups(const std::vector<Candidate>& candidates, const Candidate& best, double distance) {
+int dissenting_groups(const std::vector<ColumnCandidate>& candidates, const ColumnCandidate& best,
+                      double distance) {
   int count = 0;
   for (int group = 0; group < OppositeRays::kGroups; ++group) {
-    const auto score = [&](const Candidate& one) { return one.score_of(one.group_mismatches[group]); };
-    const Candidate& own = *std::ranges::max_element(candidates, {}, score);
+    const auto score = [&](const ColumnCandidate& one) { return one.score_of(one.group_mismatches[group]); };
+    const ColumnCandidate& own = *std::ranges::max_element(candidates, {}, score);
     if (std::abs(own.column - best.column) > distance && own.pairs > best.pairs / 2 &&
         own.group_mismatches[group] + 0.1 < 0.7 * best.group_mismatches[group])
       ++count;
@@ -122,10 +112,20 @@ Axis standard_errors(const Derivatives& derivatives, const Curvature& inverse) {
 
 }  // namespace
 
+std::optional<ColumnChoice> choose_column(const std::vector<ColumnCandidate>& candidates, double column_scale) {
+  const auto best = std::ranges::max_element(candidates, {}, &ColumnCandidate::score);
+  if (best == candidates.end() || !(best->score() > 0)) return std::nullopt;
+  // Two groups face each other, and can share a chance match. That counts only if the best is no better than
+  // chance.
+  const int most_dissent = best->mismatch > kUnrelated ? 1 : 2;
+  return ColumnChoice{best->column, has_rival(candidates, best - candidates.begin()) ||
+                                        dissenting_groups(candidates, *best, 2 * column_scale) > most_dissent};
+}
+
 AxisSearch search_axis(const OppositeRays& rays, double roll, const StopToken& stop) {
   const Sinograms& sinograms = rays.sinograms();
   const double scale = sinograms.column_scale();
-  std::vector<Candidate> candidates;
+  std::vector<ColumnCandidate> candidates;
   for (Index half = 0; half < 2 * sinograms.columns(); ++half) {
     stop.throw_if_requested(kStopped);
     const Axis axis{static_cast<double>(half) / 2 * scale, roll, 0, 0, 0};
@@ -136,15 +136,9 @@ AxisSearch search_axis(const OppositeRays& rays, double roll, const StopToken& s
                           detail.sum() > 0 ? difference.sum() / detail.sum() : 1,
                           mismatch_by_group(difference, detail)});
   }
-  const auto best = std::ranges::max_element(candidates, {}, &Candidate::score);
-  if (best == candidates.end() || !(best->score() > 0))
-    return {{(static_cast<double>(sinograms.columns()) * scale - 1) / 2, roll, 0, 0, 0}};
-  // Two groups face each other, and can share a chance match. That counts only if the best is no better than
-  // chance.
-  const int most_dissent = best->mismatch > kUnrelated ? 1 : 2;
-  return {{best->column, roll, 0, 0, 0},
-          has_rival(candidates, best - candidates.begin()) ||
-              dissenting_groups(candidates, *best, 2 * scale) > most_dissent};
+  const ColumnChoice best = choose_column(candidates, scale)
+                                .value_or(ColumnChoice{(static_cast<double>(sinograms.columns()) * scale - 1) / 2});
+  return {{best.column, roll, 0, 0, 0}, best.is_ambiguous};
 }
 
 AxisFit refine_axis(const OppositeRays& rays, const Axis& start, const std::vector<AxisParameter>& free,

@@ -2,6 +2,8 @@
 
 // Finds the axis under which opposite rays agree best: first by trying every column, and then by Newton's method.
 
+#include <cmath>
+#include <optional>
 #include <vector>
 
 #include "base/stop_token.hpp"
@@ -22,9 +24,31 @@ struct AxisFit {
   Axis errors = Axis::Constant(HUGE_VAL);
 };
 
+/// How well the rays agree with the axis at one column.
+struct ColumnCandidate {
+  /// A few pairs of rays can agree by chance, so the same mismatch scores higher over more pairs.
+  double score_of(double of_mismatch) const { return -std::log(of_mismatch + 0.02) * std::sqrt(pairs); }
+  double score() const { return score_of(mismatch); }
+
+  double column;
+  double pairs;
+  double mismatch;
+  OppositeRays::Groups group_mismatches;
+};
+
+struct ColumnChoice {
+  double column = 0;
+  /// True if a distant column fits about as well, or if parts of the scan fit much better at distant columns.
+  bool is_ambiguous = false;
+};
+
+/// Returns the best of the candidates, whose columns ascend, or nothing if the rays agree at none. `column_scale`
+/// is the width of a sample in pixels.
+std::optional<ColumnChoice> choose_column(const std::vector<ColumnCandidate>& candidates, double column_scale);
+
 struct AxisSearch {
   Axis axis;
-  /// True if a distant column fits about as well, or if parts of the scan fit much better at distant columns.
+  /// See ColumnChoice.
   bool is_ambiguous = false;
 };
 

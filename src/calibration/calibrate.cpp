@@ -2,6 +2,7 @@
 
 #include "base/units.hpp"
 #include "calibration/axis_fit.hpp"
+#include "calibration/center_fit.hpp"
 #include "calibration/evidence.hpp"
 #include "calibration/too_large.hpp"
 #include "corrections/sampled_pass.hpp"
@@ -9,6 +10,7 @@
 #include "ctrecon/errors.hpp"
 #include "devices/host.hpp"
 #include "geometry/beam.hpp"
+#include "geometry/orbits.hpp"
 #include "options/messages.hpp"
 #include "scan/prepared_scan.hpp"
 #include "scan/scan_contents.hpp"
@@ -39,9 +41,6 @@ bool fits_better(const AxisFit& one, const AxisFit& other, bool is_full_circle) 
 struct AlignedOrbit {
   explicit AlignedOrbit(const ScanContents& scan)
       : orbit(scan.orbit_to_calibrate()), shifts(scan.shifts), mean(remove_mean(shifts)) {
-    if (orbit.columns < 16)
-      throw InputError(
-          with_option_names("calibration needs a detector of 16 columns or more, after `crop` and `bin_columns`"));
     orbit.center_row = orbit.center_row.value() + mean.row;
   }
 
@@ -49,6 +48,9 @@ struct AlignedOrbit {
   Shifts shifts;
   Shift mean;
 };
+
+/// Returns whether the scan is one whose center column and roll are fitted together, from its sinograms.
+bool has_plain_circle(const ScanContents& scan) { return scan.orbit && is_plain_circle(*scan.orbit); }
 
 /// Throws CalibrationTooLarge unless the whole calibration fits the host's memory.
 void check_calibration_fits(const Scan& scan, const Reduction& reduction) {
@@ -258,17 +260,33 @@ class Calibrator {
 }  // namespace
 
 Reduction reduction_for_axis(const Scan& scan) {
-  const AlignedOrbit aligned(ScanContents::of(scan));
-  Reduction reduction = Sinograms::reduction_of(aligned.orbit, ChosenViews(aligned.orbit));
+  if (scan.geometry().columns() < 16) {
+    throw InputError(
+        with_option_names("calibration needs a detector of 16 columns or more, after `crop` and `bin_columns`"));
+  }
+  Reduction reduction;
+  if (has_plain_circle(ScanContents::of(scan))) {
+    const AlignedOrbit aligned(ScanContents::of(scan));
+    reduction = Sinograms::reduction_of(aligned.orbit, ChosenViews(aligned.orbit));
+  } else {
+    reduction = PairedViews(scan.geometry()).reduction;
+  }
   check_calibration_fits(scan, reduction);
   return reduction;
 }
 
 Calibration calibrate_from(const Scan& scan, std::vector<float> copy, const CalibrationOptions& options) {
-  const AlignedOrbit aligned(ScanContents::of(scan));
+  const ScanContents& contents = ScanContents::of(scan);
+  if (!has_plain_circle(contents)) {
+    Evidence evidence = center_from_pairs(contents, PairedViews(scan.geometry()), std::move(copy),
+                                          StopToken::at_start(options.on_progress));
+    evidence.roll_is_given = options.keep_roll;
+    return conclusion_from(evidence, contents);
+  }
+  const AlignedOrbit aligned(contents);
   Evidence evidence = Calibrator(aligned, std::move(copy), options).run();
   evidence.column -= aligned.mean.column;
-  return conclusion_from(evidence, ScanContents::of(scan));
+  return conclusion_from(evidence, contents);
 }
 
 Calibration calibrate(const Scan& scan, const CalibrationOptions& options) {

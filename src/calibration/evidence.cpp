@@ -23,7 +23,15 @@ struct Doubt {
 
 constexpr const char* kLookAtSweep = "look at 'ctrecon calibrate --sweep FILE.png'";
 
-std::optional<Doubt> doubt_of_center(const Evidence& found) {
+/// Returns the parts of the geometry that the user should check if the rays disagree.
+std::string what_to_check(const ScanContents& scan) {
+  if (!scan.orbit) return with_option_names("the vectors and `transpose`");
+  if (scan.orbit->feed != 0) return with_option_names("the angles, `feed` and `transpose`");
+  return with_option_names(scan.orbit->axis_tilt != 0 ? "the angles, `axis_tilt` and `transpose`"
+                                                      : "the angles and `transpose`");
+}
+
+std::optional<Doubt> doubt_of_center(const Evidence& found, const ScanContents& scan) {
   const auto wrong = [](const std::string& why) {
     return Doubt{Confidence::low, true,
                  fmt::format("the center may be wrong, because {}, and {}", why, kLookAtSweep)};
@@ -35,7 +43,7 @@ std::optional<Doubt> doubt_of_center(const Evidence& found) {
                     *found.insufficient_arc));
   }
   if (!(found.column_error < 1) || found.mismatch > kUnrelated)
-    return wrong(with_option_names("opposite rays hardly agree on it; check the angles and `transpose`"));
+    return wrong(fmt::format("{} hardly agree on it; check {}", found.compared, what_to_check(scan)));
   if (found.is_ambiguous) {
     return wrong(with_option_names(
         "the scan or a part of it also fits another; check the angles, `transpose` and whether the scan is whole"));
@@ -47,10 +55,18 @@ std::optional<Doubt> doubt_of_center(const Evidence& found) {
   }
   if (found.column_error < 0.25 && found.mismatch < 0.35) return std::nullopt;
   return Doubt{Confidence::medium, false,
-               format_message("to be sure, check the angles and `transpose`, and {}", kLookAtSweep)};
+               fmt::format("to be sure, check {}, and {}", what_to_check(scan), kLookAtSweep)};
 }
 
-std::optional<Doubt> doubt_of_roll(const Evidence& found, const CircularOrbit& orbit) {
+std::optional<Doubt> doubt_of_roll(const Evidence& found, const ScanContents& scan) {
+  // Neither vectors nor a cylindrical detector take a roll.
+  if (!scan.orbit || scan.orbit->detector_shape != DetectorShape::flat) return std::nullopt;
+  if (found.fits_center_only && !found.roll_is_given) {
+    return Doubt{Confidence::medium, false,
+                 with_option_names("the roll is not measured on this kind of scan; a plain circle or a line of "
+                                   "beads shows it, and `roll` then sets it")};
+  }
+  const CircularOrbit& orbit = *scan.orbit;
   // The roll's standard error may move the detector's corner by half a pixel, and is never above 0.25 degrees.
   const double to_corner = std::hypot(static_cast<double>(orbit.columns), static_cast<double>(orbit.rows)) / 2;
   const double most_error = std::min(degrees(0.5 / to_corner), 0.25);
@@ -63,8 +79,17 @@ std::optional<Doubt> doubt_of_roll(const Evidence& found, const CircularOrbit& o
 }
 
 std::optional<Doubt> doubt_of_direction(const Evidence& found, const ScanContents& scan) {
+  if (found.better_feed) {
+    const bool is_reversed = found.direction == Evidence::Direction::reversed;
+    return Doubt{Confidence::low, true,
+                 format_message("the helix fits better with `feed={}`{}", *found.better_feed,
+                                is_reversed ? with_option_names(" and the opposite direction of rotation; also add "
+                                                                "`reverse_angles`, or leave it out if it is given")
+                                            : "")};
+  }
   switch (found.direction) {
-    case Evidence::Direction::as_given: break;
+    case Evidence::Direction::as_given:
+    case Evidence::Direction::not_checked: break;
     case Evidence::Direction::reversed:
       if (scan.direction_is_unconfirmed) {
         return Doubt{Confidence::high, false,
@@ -75,7 +100,7 @@ std::optional<Doubt> doubt_of_direction(const Evidence& found, const ScanContent
                                      "leave it out if it is given")};
     case Evidence::Direction::not_shown:
       // In a parallel beam, the other direction only mirrors the volume, as a flipped detector does.
-      if (is_parallel(scan.orbit->beam)) break;
+      if (is_parallel(scan.orbit_to_calibrate().beam)) break;
       return Doubt{Confidence::medium, false,
                    "both directions of rotation fit about as well, so the given one is kept"};
   }
@@ -92,16 +117,15 @@ std::optional<Doubt> doubt_of_stillness(const Evidence& found, const ScanContent
                   *found.drift * static_cast<double>(scan.selection.framing.bin_columns))};
 }
 
-std::string summary_of(const Calibration& found, bool roll_is_estimated) {
+std::string summary_of(const Calibration& found, const Evidence& evidence, bool has_roll) {
   std::string roll = fmt::format("is kept at {:.3f}", found.roll);
   if (found.roll_error) {
     const std::string error = fmt::format("+- {:.3f} degrees", *found.roll_error);
-    roll = roll_is_estimated ? error : fmt::format("{} {}", roll, error);
+    roll = evidence.roll_is_estimated ? error : fmt::format("{} {}", roll, error);
   }
-  return fmt::format(
-      "{} confidence: the center is +- {:.2f} pixels and the roll {}; opposite rays agree in {:.0f}% of their "
-      "detail",
-      name_of(found.confidence), found.center_column_error, roll, 100 * std::max(1 - found.mismatch, 0.0));
+  return fmt::format("{} confidence: the center is +- {:.2f} pixels{}; {} agree in {:.0f}% of their detail",
+                     name_of(found.confidence), found.center_column_error, has_roll ? " and the roll " + roll : "",
+                     evidence.compared, 100 * std::max(1 - found.mismatch, 0.0));
 }
 
 void compare_with_file(const Calibration& found, const ScanContents& scan, std::vector<std::string>& remarks) {
@@ -126,8 +150,8 @@ void compare_with_file(const Calibration& found, const ScanContents& scan, std::
 }  // namespace
 
 Calibration conclusion_from(const Evidence& evidence, const ScanContents& scan) {
-  const CircularOrbit& orbit = scan.orbit_to_calibrate();
-  const double error = std::min(std::hypot(evidence.column_error, 0.01), static_cast<double>(orbit.columns));
+  const double error =
+      std::min(std::hypot(evidence.column_error, 0.01), static_cast<double>(scan.selection.binned_shape()[2]));
   const bool reversed = evidence.direction == Evidence::Direction::reversed;
   Calibration found{.center_column = scan.selection.detector_column(evidence.column),
                     .roll = evidence.roll,
@@ -136,15 +160,15 @@ Calibration conclusion_from(const Evidence& evidence, const ScanContents& scan) 
                     .mismatch = evidence.mismatch,
                     .confidence = Confidence::high,
                     .reversed_fits_better = reversed,
-                    .reverses_angles = reversed && scan.direction_is_unconfirmed};
+                    .reverses_angles = reversed && scan.direction_is_unconfirmed && !evidence.better_feed};
   if (scan.axis_is_unconfirmed) compare_with_file(found, scan, found.remarks);
-  for (const std::optional<Doubt>& doubt : {doubt_of_direction(evidence, scan), doubt_of_roll(evidence, orbit),
-                                            doubt_of_stillness(evidence, scan), doubt_of_center(evidence)}) {
+  for (const std::optional<Doubt>& doubt : {doubt_of_direction(evidence, scan), doubt_of_roll(evidence, scan),
+                                            doubt_of_stillness(evidence, scan), doubt_of_center(evidence, scan)}) {
     if (!doubt) continue;
     found.confidence = std::min(found.confidence, doubt->most);
     found.remarks.push_back(std::string(doubt->is_warning ? kWarningPrefix : "") + doubt->text);
   }
-  found.remarks.insert(found.remarks.begin(), summary_of(found, evidence.roll_is_estimated));
+  found.remarks.insert(found.remarks.begin(), summary_of(found, evidence, scan.orbit.has_value()));
   return found;
 }
 

@@ -10,7 +10,7 @@ namespace ctrecon {
 /// What a scan's opposite rays show of its axis, and what they leave open. Lengths are in the pixels of the cropped
 /// and binned scan, and angles are in degrees.
 struct Evidence {
-  enum class Direction { as_given, reversed, not_shown };
+  enum class Direction { as_given, reversed, not_shown, not_checked };
 
   double column = 0;
   double column_error = 0;
@@ -32,6 +32,12 @@ struct Evidence {
   bool is_ambiguous = false;
   /// True if nothing changes over a full circle, so that the axis is merely the image's line of symmetry.
   bool rests_on_symmetry = false;
+  /// What was compared, as the remarks call it.
+  const char* compared = "opposite rays";
+  /// True if the scan is no plain circle, so that its roll is kept without being measured.
+  bool fits_center_only = false;
+  /// The feed of a helix that goes with `direction`, if the scan's own feed and direction fit clearly worse.
+  std::optional<double> better_feed{};
 };
 
 /// Judges the evidence, and returns it in the detector's own pixels, with its confidence and its remarks.

@@ -174,7 +174,8 @@ HardeningFit estimate(const ReducedScan& copy, const StopToken& stop) {
   try {
     powers = reconstruct_powers(copy, stop);
   } catch (const InputError&) {
-    return declined("the estimate needs a circular scan that fdk can reconstruct");
+    return declined(
+        "the estimate needs one circle of 180 degrees or more about z, and a flat detector that faces it");
   }
   if (powers.slices.empty()) {
     return declined(powers.is_truncated ? "the object overfills the detector, which shades a slice as cupping does"

@@ -12,7 +12,6 @@ namespace ctrecon {
 namespace {
 
 constexpr double kMostViews = 400;
-constexpr Index kMostColumns = 1024;
 constexpr Index kMostRows = 64;
 constexpr Index kStripeWidth = 2;
 

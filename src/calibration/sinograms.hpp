@@ -31,7 +31,10 @@ struct ChosenViews {
 /// back by its shift, so that all views have the axis in the same place.
 class Sinograms {
  public:
-  /// `copy` holds the values of reduction_of() for the scan.
+  /// A wider detector is binned to this many samples or fewer.
+  static constexpr Index kMostColumns = 1024;
+
+  /// `copy` holds the values of the reduction, for a scan with so many columns.
   Sinograms(const Reduction& reduction, Index columns, std::vector<float> copy, const Shifts& shifts);
 
   /// Returns the views and rows to read, which must span enough height to show a roll. Away from the source's

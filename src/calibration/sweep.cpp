@@ -6,6 +6,7 @@
 #include "devices/host.hpp"
 #include "engine/arrays.hpp"
 #include "files/pending_file.hpp"
+#include "geometry/axis_column.hpp"
 #include "operators/reconstruction.hpp"
 #include "options/messages.hpp"
 #include "preview/sheet.hpp"
@@ -38,8 +39,11 @@ void sweep_centers(const Scan& scan, const Grid& grid, const std::vector<double>
   }
   PendingFile file(sheet, contents.files);
   const auto geometry_with = [&](double center_column) {
-    CircularOrbit orbit = contents.orbit_to_calibrate();
-    orbit.center_column = contents.selection.binned_column(center_column);
+    const double binned = contents.selection.binned_column(center_column);
+    const Geometry& given = scan.geometry();
+    if (!contents.orbit) return shifted(given, Shifts(given.views().size(), {binned - axis_column(given), 0}));
+    CircularOrbit orbit = *contents.orbit;
+    orbit.center_column = binned;
     return shifted(Geometry(orbit), contents.shifts);
   };
   FdkOptions quiet = options;

@@ -1,0 +1,18 @@
+#pragma once
+
+// Finds the center column of a scan that is no plain circle: a helix, a laminography, a scan with a leaning or
+// curved detector, or one that is given as vectors.
+
+#include <vector>
+
+#include "base/stop_token.hpp"
+#include "calibration/evidence.hpp"
+#include "calibration/view_pairs.hpp"
+
+namespace ctrecon {
+
+/// `copy` holds the values of the reduction of `paired`. The scan's roll is kept.
+Evidence center_from_pairs(const ScanContents& scan, const PairedViews& paired, std::vector<float> copy,
+                           const StopToken& stop);
+
+}  // namespace ctrecon

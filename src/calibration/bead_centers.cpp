@@ -64,10 +64,13 @@ class SphereFitter {
 
  private:
   /// A rod or a tube that holds the beads looks the same all along the line. The window therefore holds each pixel
-  /// less the mean of the gaps on either side of the bead, at the same distance from the line.
+  /// less the mean of the gaps on either side of the bead, at the same distance from the line. Beads that touch
+  /// leave no gaps, but the tube that holds them is symmetric about them, and so does not move their centers.
   BeadWindow window_about(const Eigen::Vector2d& center, double radius) const {
-    const double reach = std::min(1.3 * radius + 1.5, step_.norm() / 2);
-    const double gap = std::min(reach + 1.5, step_.norm() / 2);
+    const double reach = 1.3 * radius + 1.5;
+    const double halfway = step_.norm() / 2;
+    const double gap = std::min(reach + 1.5, halfway);
+    const bool has_gaps = halfway > radius + 1.2;
     const Eigen::Vector2d along = step_.normalized();
     const Eigen::Array2d first = (center.array() - reach / to_widths_.array()).ceil();
     const Eigen::Array2d last = (center.array() + reach / to_widths_.array()).floor();
@@ -76,12 +79,12 @@ class SphereFitter {
     for (auto y = static_cast<Index>(first.y()); y <= static_cast<Index>(last.y()); ++y) {
       for (auto x = static_cast<Index>(first.x()); x <= static_cast<Index>(last.x()); ++x) {
         const Eigen::Vector2d place = (Eigen::Vector2d(x, y) - center).cwiseProduct(to_widths_);
-        if (place.norm() > reach) continue;
+        if (place.norm() > reach || std::abs(place.dot(along)) > halfway - 0.3) continue;
         double holder = 0;
         for (const double distance : {-gap - 0.5, -gap + 0.5, gap - 0.5, gap + 0.5})
           holder += at(center + (place + (distance - place.dot(along)) * along).cwiseQuotient(to_widths_)) / 4;
         window.places.push_back(place);
-        window.values.push_back(frame_(x, y) - holder);
+        window.values.push_back(frame_(x, y) - (has_gaps ? holder : 0));
       }
     }
     return window;

@@ -52,15 +52,21 @@ struct AlignedOrbit {
 /// Returns whether the scan is one whose center column and roll are fitted together, from its sinograms.
 bool has_plain_circle(const ScanContents& scan) { return scan.orbit && is_plain_circle(*scan.orbit); }
 
-/// Throws CalibrationTooLarge unless the whole calibration fits the host's memory.
-void check_calibration_fits(const Scan& scan, const Reduction& reduction) {
+/// Returns the bytes that fitting a plain circle takes beside a copy of this shape. They are the pyramid, and up to
+/// 12 bytes for each ray's opposite.
+Index bytes_to_fit_axis(const Shape& copy) {
+  const auto [count, rows, finest_columns] = copy;
+  Index bytes = 12 * count * finest_columns;
+  for (Index columns = finest_columns; columns > kSearchColumns; columns /= 2)
+    bytes += columns / 2 * count * rows * kFloatBytes;
+  return bytes;
+}
+
+/// Throws CalibrationTooLarge unless the whole calibration fits the host's memory. The fit takes `to_fit` bytes
+/// beside the reduced copy.
+void check_calibration_fits(const Scan& scan, const Reduction& reduction, Index to_fit) {
   const ScanContents& contents = ScanContents::of(scan);
-  const auto [count, rows, finest_columns] = reduction.shape(scan.geometry().columns());
-  const Index column_bytes = count * rows * kFloatBytes;
-  const Index finest = finest_columns * column_bytes;
-  // Fitting takes the pyramid, and up to 12 bytes for each ray's opposite.
-  Index to_fit = 12 * count * finest_columns;
-  for (Index columns = finest_columns; columns > kSearchColumns; columns /= 2) to_fit += columns / 2 * column_bytes;
+  const Index finest = bytes_of_copies({&reduction, 1}, scan.geometry().columns());
   // Reading takes the stages' tables, and at least one thread with the band of one view.
   const Storage storage = PreparedScan::storage_for(scan, PreparedScan::For::solver);
   const Index to_read = storage.host_bytes + storage.thread_bytes +
@@ -260,18 +266,19 @@ class Calibrator {
 }  // namespace
 
 Reduction reduction_for_axis(const Scan& scan) {
-  if (scan.geometry().columns() < 16) {
+  const Index columns = scan.geometry().columns();
+  if (columns < 16) {
     throw InputError(
         with_option_names("calibration needs a detector of 16 columns or more, after `crop` and `bin_columns`"));
   }
-  Reduction reduction;
-  if (has_plain_circle(ScanContents::of(scan))) {
-    const AlignedOrbit aligned(ScanContents::of(scan));
-    reduction = Sinograms::reduction_of(aligned.orbit, ChosenViews(aligned.orbit));
-  } else {
-    reduction = PairedViews(scan.geometry()).reduction;
+  if (!has_plain_circle(ScanContents::of(scan))) {
+    const PairedViews paired(scan.geometry());
+    check_calibration_fits(scan, paired.reduction, bytes_to_find_center(paired, columns));
+    return paired.reduction;
   }
-  check_calibration_fits(scan, reduction);
+  const AlignedOrbit aligned(ScanContents::of(scan));
+  Reduction reduction = Sinograms::reduction_of(aligned.orbit, ChosenViews(aligned.orbit));
+  check_calibration_fits(scan, reduction, bytes_to_fit_axis(reduction.shape(columns)));
   return reduction;
 }
 

@@ -26,6 +26,19 @@ double mismatch_at(const ProfileSums& sums, Index offset) {
   return detail > 0 ? sums.difference.row(offset).sum() / detail : 1;
 }
 
+/// Returns true if the columns some samples to either side of the best one fit hardly worse, as they do if the
+/// object has no detail. `scale` is the width of a sample in pixels.
+bool is_flat_about(const std::vector<ColumnCandidate>& candidates, double best, double scale) {
+  double least = HUGE_VAL;
+  double greatest = 0;
+  for (const ColumnCandidate& candidate : candidates) {
+    if (std::abs(candidate.column - best) > 3.1 * scale) continue;
+    least = std::min(least, candidate.mismatch);
+    greatest = std::max(greatest, candidate.mismatch);
+  }
+  return greatest < 1.2 * least + 0.002;
+}
+
 class CenterFinder {
  public:
   CenterFinder(const ScanContents& scan, const PairedViews& paired, std::vector<float> copy, const StopToken& stop)
@@ -51,7 +64,8 @@ class CenterFinder {
       }
     }
     found.column = given_ + fit.offset;
-    found.column_error = fit.error;
+    // Noise alone also has a least mismatch somewhere, about which the groups scatter little.
+    found.column_error = fit.error / std::max(1 - fit.mismatch, 0.01);
     found.mismatch = fit.mismatch;
     found.is_ambiguous = fit.is_ambiguous;
     return found;
@@ -77,7 +91,7 @@ class CenterFinder {
     const std::optional<ColumnChoice> best = choose_column(candidates, scale);
     if (!best) return {};
     CenterFit fit = refined(consistency, level, best->column - given_);
-    fit.is_ambiguous = best->is_ambiguous;
+    fit.is_ambiguous = best->is_ambiguous || is_flat_about(candidates, best->column, scale);
     return fit;
   }
 
@@ -126,11 +140,7 @@ class CenterFinder {
   CenterFit fit_on_lines(Evidence& found) const {
     const Consistency consistency = along_joining_lines(geometry_, paired_.reduction, paired_.on_lines);
     CenterFit fit = search(consistency);
-    if (is_parallel(geometry_.beam())) {
-      fit = refined_finely(consistency, fit);
-      fit.error = std::hypot(fit.error, error_of_near_opposites());
-      return fit;
-    }
+    if (is_parallel(geometry_.beam())) return at_true_opposites(refined_finely(consistency, fit));
     if (scan_.orbit) {
       if (const std::optional<CenterFit> other = fit_with_other_signs(*scan_.orbit, fit, found)) return *other;
     }
@@ -138,13 +148,22 @@ class CenterFinder {
   }
 
   /// Parallel views that are not quite opposite see a detail displaced by its depth times the missing angle. That
-  /// cancels over a full turn, but not between the two ends of a half turn.
-  double error_of_near_opposites() const {
-    Eigen::Vector3d miss = Eigen::Vector3d::Zero();
-    for (const ViewPair& pair : paired_.on_lines)
-      miss += geometry_.views()[pair.one].source.normalized() + geometry_.views()[pair.other].source.normalized();
-    return miss.norm() / static_cast<double>(paired_.on_lines.size()) * static_cast<double>(geometry_.columns()) /
-           8;
+  /// cancels over a full turn. In a half turn, the fit is extrapolated to views that would be opposite.
+  CenterFit at_true_opposites(CenterFit fit) const {
+    const double miss = mean_miss_of(geometry_, paired_.on_lines);
+    double doubt = miss * static_cast<double>(geometry_.columns()) / 8;
+    if (!paired_.less_opposite.empty()) {
+      const Consistency consistency = along_joining_lines(geometry_, paired_.reduction, paired_.less_opposite);
+      const CenterFit farther = refined_finely(consistency, refined(consistency, levels_.back(), fit.offset));
+      const double steps = miss / (mean_miss_of(geometry_, paired_.less_opposite) - miss);
+      if (const double correction = steps * (fit.offset - farther.offset);
+          farther.error < 1 && std::abs(correction) < 3 * doubt) {
+        fit.offset += correction;
+        doubt = std::hypot(correction / 3, steps * fit.error, steps * farther.error);
+      }
+    }
+    fit.error = std::hypot(fit.error, doubt);
+    return fit;
   }
 
   /// Tries the other direction of rotation and the other sign of the feed. If one of them fits clearly better than
@@ -206,6 +225,15 @@ class CenterFinder {
 };
 
 }  // namespace
+
+Index bytes_to_find_center(const PairedViews& paired, Index columns) {
+  // The coarser levels are together smaller than the copy. In a laminography, each thread also holds a place, a
+  // weight and a value for every sample of two views.
+  constexpr Index kBytesPerSample = 44;
+  const auto [views, rows, samples] = paired.reduction.shape(columns);
+  return rows * samples *
+         (views * kFloatBytes + (paired.on_planes.empty() ? 0 : kComparingThreads * kBytesPerSample));
+}
 
 Evidence center_from_pairs(const ScanContents& scan, const PairedViews& paired, std::vector<float> copy,
                            const StopToken& stop) {

@@ -11,6 +11,9 @@
 
 namespace ctrecon {
 
+/// Returns the bytes that center_from_pairs() takes beside its copy of a scan with so many columns.
+Index bytes_to_find_center(const PairedViews& paired, Index columns);
+
 /// `copy` holds the values of the reduction of `paired`. The scan's roll is kept.
 Evidence center_from_pairs(const ScanContents& scan, const PairedViews& paired, std::vector<float> copy,
                            const StopToken& stop);

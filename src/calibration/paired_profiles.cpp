@@ -1,6 +1,5 @@
 #include "calibration/paired_profiles.hpp"
 
-#include "base/host_limits.hpp"
 #include "base/tasks.hpp"
 #include "base/units.hpp"
 #include "calibration/opposite_rays.hpp"
@@ -181,6 +180,9 @@ std::array<Profile, 2> sums_over_planes(const Geometry& geometry, const PairedVi
   return profiles;
 }
 
+/// Returns the number of steps from the first sample to the last on which a slope of the profile depends.
+Index span_of_slopes(const Profile& profile) { return profile.weights.size() > 0 ? 8 : 2; }
+
 /// For each slope of a pair's profiles, the least and the greatest offset that leave its samples on the detector.
 struct OffsetLimits {
   OffsetLimits(const std::array<Profile, 2>& profiles, Index columns) {
@@ -201,27 +203,37 @@ struct OffsetLimits {
         }
       }
     }
-    least = kMargin - left.topRows(length - 2).min(left.bottomRows(length - 2));
-    greatest =
-        static_cast<float>(columns - 1) - kMargin - right.topRows(length - 2).max(right.bottomRows(length - 2));
+    const Index count = length - span_of_slopes(profiles[0]);
+    least = kMargin - left.topRows(count).min(left.bottomRows(count));
+    greatest = static_cast<float>(columns - 1) - kMargin - right.topRows(count).max(right.bottomRows(count));
   }
 
   Eigen::ArrayXXf least;
   Eigen::ArrayXXf greatest;
 };
 
-/// Returns the slopes of a profile. Each spans two samples.
+/// Returns the slopes of a profile. The sums over a plate have a smooth trend from its slanting rays, which agrees
+/// at any center column, so their slopes are taken less the mean slope nearby.
 Eigen::ArrayXXf slopes_of(const Profile& profile, const Sinograms& level, float offset) {
   const Index length = profile.is_seen.rows();
-  Eigen::ArrayXXf values =
+  const Eigen::ArrayXXf values =
       Eigen::ArrayXXf::Map(level.at(profile.points, {offset, 0}).data(), length, profile.is_seen.cols());
-  if (profile.weights.size() > 0) values = Eigen::ArrayXXf((values * profile.weights).rowwise().sum());
-  return values.bottomRows(length - 2) - values.topRows(length - 2);
+  const Index count = length - span_of_slopes(profile);
+  if (profile.weights.size() == 0) return values.bottomRows(count) - values.topRows(count);
+  const Eigen::ArrayXf sums = (values * profile.weights).rowwise().sum();
+  return sums.segment(5, count) - sums.segment(3, count) - (sums.tail(count) - sums.head(count)) / 4;
 }
 
+constexpr Index kGroups = OppositeRays::kGroups;
+
+/// Adds a pair's slopes to one column of the sums. With a `part`, it takes only one of `kGroups` shares of them.
 void add_pair(const std::array<Profile, 2>& profiles, const Sinograms& level, const Eigen::ArrayXf& offsets,
-              Comparing purpose, Index column, ProfileSums& sums) {
-  const OffsetLimits limits(profiles, level.columns());
+              Comparing purpose, std::optional<Index> part, Index column, ProfileSums& sums) {
+  constexpr Index kSlopesPerRun = 6;
+  OffsetLimits limits(profiles, level.columns());
+  for (Index slope = 0; part && slope < limits.least.rows(); ++slope) {
+    if (slope / kSlopesPerRun % kGroups != part) limits.least.row(slope) = HUGE_VALF;
+  }
   for (Index i = 0; i < offsets.size(); ++i) {
     const bool is_shared = purpose == Comparing::to_refine;
     const Eigen::ArrayXXf is_used = (limits.least <= offsets[is_shared ? 0 : i] &&
@@ -260,7 +272,6 @@ Consistency across_planes(const Geometry& geometry, const PairedViews& paired, d
 ProfileSums compare_profiles(const Consistency& consistency, const Sinograms& level, const Eigen::ArrayXd& offsets,
                              Comparing purpose, const StopToken& stop) {
   // The pairs are cut into a fixed number of tasks, so that the sums do not depend on the number of threads.
-  constexpr Index kGroups = OppositeRays::kGroups;
   constexpr Index kTasksPerGroup = 4;
   constexpr Index kTasks = kGroups * kTasksPerGroup;
   const Index all = std::ssize(consistency.pairs);
@@ -269,14 +280,17 @@ ProfileSums compare_profiles(const Consistency& consistency, const Sinograms& le
   const Eigen::ArrayXXd zeros = Eigen::ArrayXXd::Zero(offsets.size(), kTasks);
   ProfileSums sums{zeros, zeros, zeros};
   const Eigen::ArrayXf moves = offsets.cast<float>();
-  run_tasks(kTasks, kTasks, stop.as_progress_callback(), [&](Index task) {
-    for (Index i = task * count / kTasks; i < (task + 1) * count / kTasks; ++i) {
+  run_tasks(kTasks, kComparingThreads, stop.as_progress_callback(), [&](Index task) {
+    // If there are too few pairs to form the groups, each group takes a part of every pair.
+    const std::optional<Index> part = count < kGroups ? std::optional(task / kTasksPerGroup) : std::nullopt;
+    const Index tasks = part ? kTasksPerGroup : kTasks;
+    for (Index i = task % tasks * count / tasks; i < (task % tasks + 1) * count / tasks; ++i) {
       // An even stride could pick the lines of one fan angle only.
       const Range choice{i * all / count, (i + 1) * all / count};
       const double share = std::fmod(0.618034 * static_cast<double>(i), 1);
       const ViewPair& pair =
           consistency.pairs[choice.begin + static_cast<Index>(share * static_cast<double>(choice.size()))];
-      add_pair(consistency.profiles(pair, level), level, moves, purpose, task, sums);
+      add_pair(consistency.profiles(pair, level), level, moves, purpose, part, task, sums);
     }
   });
   for (Eigen::ArrayXXd* of_tasks : {&sums.difference, &sums.detail, &sums.slopes}) {

@@ -65,6 +65,9 @@ enum class Comparing {
   to_refine,
 };
 
+/// The most threads that compare_profiles() takes.
+inline constexpr Index kComparingThreads = 16;
+
 /// The offsets ascend. They are added to the center column, and are in the level's samples.
 ProfileSums compare_profiles(const Consistency& consistency, const Sinograms& level, const Eigen::ArrayXd& offsets,
                              Comparing purpose, const StopToken& stop);

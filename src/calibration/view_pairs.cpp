@@ -105,16 +105,31 @@ std::vector<ViewPair> best_partners(const Geometry& geometry, const std::vector<
   return {pairs.begin(), pairs.end()};
 }
 
+/// Returns the sum of two parallel views' directions, which is 0 if they are opposite.
+Eigen::Vector3d miss_of(const Geometry& geometry, const ViewPair& pair) {
+  return geometry.views()[pair.one].source.normalized() + geometry.views()[pair.other].source.normalized();
+}
+
 /// Returns pairs of a parallel beam's views that are opposite to within one angular step.
 std::vector<ViewPair> opposite_parallel_views(const Geometry& geometry) {
   std::vector<Index> anchors = spread_views(geometry.shape()[0], kParallelPairs);
   anchors.push_back(0);
   return best_partners(geometry, anchors, [&](Index anchor) {
-    return [&, own = ViewProjection(geometry, anchor),
+    return [&, anchor, own = ViewProjection(geometry, anchor),
             most = std::min(1.1 * source_step_at(geometry, anchor), radians(5))](Index view) {
-      const double miss = (own.view().source.normalized() + geometry.views()[view].source.normalized()).norm();
+      const double miss = miss_of(geometry, {anchor, view}).norm();
       return miss < most && line_from_axis(geometry, own, ViewProjection(geometry, view)) < HUGE_VAL ? miss
                                                                                                      : HUGE_VAL;
+    };
+  });
+}
+
+/// Returns the pairs that miss being opposite by about twice as much as `pair`, and share one of its views.
+std::vector<ViewPair> less_opposite_than(const Geometry& geometry, const ViewPair& pair) {
+  return best_partners(geometry, {pair.one, pair.other}, [&](Index anchor) {
+    return [&, anchor, wanted = Eigen::Vector3d(2 * miss_of(geometry, pair))](Index view) {
+      const bool is_new = view != pair.one && view != pair.other;
+      return is_new ? (miss_of(geometry, {anchor, view}) - wanted).norm() : HUGE_VAL;
     };
   });
 }
@@ -161,6 +176,12 @@ Eigen::Vector3d point_between(const View& one, const View& other, Beam beam) {
   return is_parallel(beam) ? (one.detector_middle + other.detector_middle) / 2 : (one.source + other.source) / 2;
 }
 
+double mean_miss_of(const Geometry& geometry, const std::vector<ViewPair>& pairs) {
+  Eigen::Vector3d sum = Eigen::Vector3d::Zero();
+  for (const ViewPair& pair : pairs) sum += miss_of(geometry, pair);
+  return sum.norm() / static_cast<double>(pairs.size());
+}
+
 double half_fan_angle(const Geometry& geometry) {
   const CurvedDetector detector(geometry.views().front(), geometry.detector_radius());
   return std::atan(static_cast<double>(geometry.columns()) * detector.pitch / 2 / detector.distance);
@@ -184,6 +205,8 @@ PairedViews::PairedViews(const Geometry& geometry)
     : on_lines(is_parallel(geometry.beam()) ? opposite_parallel_views(geometry)
                                             : joined_views(geometry, views_of_facing_arcs(geometry))) {
   constexpr Index kMostBinnedRows = 128;
+  if (is_parallel(geometry.beam()) && on_lines.size() == 1 && mean_miss_of(geometry, on_lines) > 1e-5)
+    less_opposite = less_opposite_than(geometry, on_lines.front());
   Range rows = rows_about_lines(geometry, on_lines);
   if (const std::optional<Eigen::Vector3d> found = normal_of_laminography(geometry)) {
     normal = *found;
@@ -198,7 +221,7 @@ PairedViews::PairedViews(const Geometry& geometry)
         "for the detector's height; check the angles and `feed`, or give `center_column` as a number"));
   }
   std::set<Index> views;
-  for (const std::vector<ViewPair>* pairs : {&on_lines, &on_planes}) {
+  for (const std::vector<ViewPair>* pairs : {&on_lines, &less_opposite, &on_planes}) {
     for (const ViewPair& pair : *pairs) views.insert({pair.one, pair.other});
   }
   const Index bin_rows =

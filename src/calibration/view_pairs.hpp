@@ -28,6 +28,9 @@ struct PairedViews {
   /// The two views of each of these pairs both measure the line that joins their sources. In a parallel beam, they
   /// are opposite.
   std::vector<ViewPair> on_lines;
+  /// The ends of a parallel beam's half turn are not quite opposite. These pairs then miss by one angular step
+  /// more, so that the center can be extrapolated. The list is empty in other scans.
+  std::vector<ViewPair> less_opposite;
   /// In a laminography, these pairs lie across the orbit from each other, and `normal` is that of the orbit's
   /// plane. The list is empty in other scans.
   std::vector<ViewPair> on_planes;
@@ -39,6 +42,10 @@ Eigen::Vector3d point_between(const View& one, const View& other, Beam beam);
 
 /// Returns the pairs among the views of a cone beam whose joining line meets both detectors for some center column.
 std::vector<ViewPair> joined_views(const Geometry& geometry, const std::vector<Index>& views);
+
+/// Returns the mean angle in radians by which pairs of parallel views miss being opposite. Misses in opposite
+/// directions cancel, as they do over a full turn.
+double mean_miss_of(const Geometry& geometry, const std::vector<ViewPair>& pairs);
 
 /// Returns the angle in radians that half of the detector's width spans in a cone beam.
 double half_fan_angle(const Geometry& geometry);

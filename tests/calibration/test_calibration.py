@@ -131,7 +131,7 @@ def test_the_sweep_is_sharpest_at_the_true_center():
     ("scan", "flags", "words"),
     [
         ("--arc=120", "", "about 180"),
-        ("--feed=0", "", "vectors"),
+        ("--feed=200", "", "too steep"),
         ("", "--sweep-range 3:9", "--sweep FILE"),
         ("", "--sweep s.png --sweep-range 9:3", "must rise"),
         ("", "--save a.toml --sweep a.toml", ".png"),

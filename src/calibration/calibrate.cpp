@@ -2,6 +2,7 @@
 
 #include "base/units.hpp"
 #include "calibration/axis_fit.hpp"
+#include "calibration/center_fit.hpp"
 #include "calibration/evidence.hpp"
 #include "calibration/too_large.hpp"
 #include "corrections/sampled_pass.hpp"
@@ -9,6 +10,7 @@
 #include "ctrecon/errors.hpp"
 #include "devices/host.hpp"
 #include "geometry/beam.hpp"
+#include "geometry/orbits.hpp"
 #include "options/messages.hpp"
 #include "scan/prepared_scan.hpp"
 #include "scan/scan_contents.hpp"
@@ -39,9 +41,6 @@ bool fits_better(const AxisFit& one, const AxisFit& other, bool is_full_circle) 
 struct AlignedOrbit {
   explicit AlignedOrbit(const ScanContents& scan)
       : orbit(scan.orbit_to_calibrate()), shifts(scan.shifts), mean(remove_mean(shifts)) {
-    if (orbit.columns < 16)
-      throw InputError(
-          with_option_names("calibration needs a detector of 16 columns or more, after `crop` and `bin_columns`"));
     orbit.center_row = orbit.center_row.value() + mean.row;
   }
 
@@ -50,15 +49,24 @@ struct AlignedOrbit {
   Shift mean;
 };
 
-/// Throws CalibrationTooLarge unless the whole calibration fits the host's memory.
-void check_calibration_fits(const Scan& scan, const Reduction& reduction) {
+/// Returns whether the scan is one whose center column and roll are fitted together, from its sinograms.
+bool has_plain_circle(const ScanContents& scan) { return scan.orbit && is_plain_circle(*scan.orbit); }
+
+/// Returns the bytes that fitting a plain circle takes beside a copy of this shape. They are the pyramid, and up to
+/// 12 bytes for each ray's opposite.
+Index bytes_to_fit_axis(const Shape& copy) {
+  const auto [count, rows, finest_columns] = copy;
+  Index bytes = 12 * count * finest_columns;
+  for (Index columns = finest_columns; columns > kSearchColumns; columns /= 2)
+    bytes += columns / 2 * count * rows * kFloatBytes;
+  return bytes;
+}
+
+/// Throws CalibrationTooLarge unless the whole calibration fits the host's memory. The fit takes `to_fit` bytes
+/// beside the reduced copy.
+void check_calibration_fits(const Scan& scan, const Reduction& reduction, Index to_fit) {
   const ScanContents& contents = ScanContents::of(scan);
-  const auto [count, rows, finest_columns] = reduction.shape(scan.geometry().columns());
-  const Index column_bytes = count * rows * kFloatBytes;
-  const Index finest = finest_columns * column_bytes;
-  // Fitting takes the pyramid, and up to 12 bytes for each ray's opposite.
-  Index to_fit = 12 * count * finest_columns;
-  for (Index columns = finest_columns; columns > kSearchColumns; columns /= 2) to_fit += columns / 2 * column_bytes;
+  const Index finest = bytes_of_copies({&reduction, 1}, scan.geometry().columns());
   // Reading takes the stages' tables, and at least one thread with the band of one view.
   const Storage storage = PreparedScan::storage_for(scan, PreparedScan::For::solver);
   const Index to_read = storage.host_bytes + storage.thread_bytes +
@@ -258,17 +266,34 @@ class Calibrator {
 }  // namespace
 
 Reduction reduction_for_axis(const Scan& scan) {
+  const Index columns = scan.geometry().columns();
+  if (columns < 16) {
+    throw InputError(
+        with_option_names("calibration needs a detector of 16 columns or more, after `crop` and `bin_columns`"));
+  }
+  if (!has_plain_circle(ScanContents::of(scan))) {
+    const PairedViews paired(scan.geometry());
+    check_calibration_fits(scan, paired.reduction, bytes_to_find_center(paired, columns));
+    return paired.reduction;
+  }
   const AlignedOrbit aligned(ScanContents::of(scan));
   Reduction reduction = Sinograms::reduction_of(aligned.orbit, ChosenViews(aligned.orbit));
-  check_calibration_fits(scan, reduction);
+  check_calibration_fits(scan, reduction, bytes_to_fit_axis(reduction.shape(columns)));
   return reduction;
 }
 
 Calibration calibrate_from(const Scan& scan, std::vector<float> copy, const CalibrationOptions& options) {
-  const AlignedOrbit aligned(ScanContents::of(scan));
+  const ScanContents& contents = ScanContents::of(scan);
+  if (!has_plain_circle(contents)) {
+    Evidence evidence = center_from_pairs(contents, PairedViews(scan.geometry()), std::move(copy),
+                                          StopToken::at_start(options.on_progress));
+    evidence.roll_is_given = options.keep_roll;
+    return conclusion_from(evidence, contents);
+  }
+  const AlignedOrbit aligned(contents);
   Evidence evidence = Calibrator(aligned, std::move(copy), options).run();
   evidence.column -= aligned.mean.column;
-  return conclusion_from(evidence, ScanContents::of(scan));
+  return conclusion_from(evidence, contents);
 }
 
 Calibration calibrate(const Scan& scan, const CalibrationOptions& options) {

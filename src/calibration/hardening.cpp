@@ -14,6 +14,7 @@
 #include "calibration/hardening_regions.hpp"
 #include "ctrecon/errors.hpp"
 #include "geometry/beam.hpp"
+#include "geometry/trajectory.hpp"
 
 namespace ctrecon {
 namespace hardening {
@@ -169,13 +170,23 @@ HardeningFit judge(const Trial& trial, const PowerSlices& powers) {
           fmt::format("the slices' unevenness falls from {:.1f}% to {:.1f}%", 100 * before, 100 * after)};
 }
 
+/// Returns true for a laminography whose tilt is so small that check_orbit() takes it for a tilted detector, but
+/// which has no slice near the orbit's plane.
+bool leans_past_orbit_plane(const Geometry& geometry) {
+  const double from_middle = std::abs(row_of_orbit_plane(geometry) - middle_of(geometry.rows()));
+  return largest_detector_tilt(geometry) > kWidestConeAngle &&
+         (is_parallel(geometry.beam()) || from_middle > static_cast<double>(geometry.rows()) / 2);
+}
+
 HardeningFit estimate(const ReducedScan& copy, const StopToken& stop) {
+  constexpr const char* kNeedsCircle =
+      "the estimate needs one circle of 180 degrees or more about z, and a flat detector that faces it";
+  if (leans_past_orbit_plane(copy.geometry)) return declined(kNeedsCircle);
   PowerSlices powers;
   try {
     powers = reconstruct_powers(copy, stop);
   } catch (const InputError&) {
-    return declined(
-        "the estimate needs one circle of 180 degrees or more about z, and a flat detector that faces it");
+    return declined(kNeedsCircle);
   }
   if (powers.slices.empty()) {
     return declined(powers.is_truncated ? "the object overfills the detector, which shades a slice as cupping does"

@@ -5,6 +5,7 @@
 #include "base/units.hpp"
 #include "calibration/sinograms.hpp"
 #include "ctrecon/errors.hpp"
+#include "geometry/scan_axis.hpp"
 #include "options/messages.hpp"
 
 namespace ctrecon {
@@ -155,6 +156,18 @@ std::optional<Eigen::Vector3d> normal_of_laminography(const Geometry& geometry) 
   return std::nullopt;
 }
 
+/// Throws InputError if the axis runs about along the detector's rows. Another center column then only moves the
+/// volume along the axis.
+void check_axis_crosses_rows(const Geometry& geometry) {
+  const View& view = geometry.views().front();
+  const Eigen::Vector3d ray = ViewProjection(geometry, 0).ray_to(view.detector_middle);
+  const Eigen::Vector3d sideways = ScanAxis(geometry).direction.cross(ray).normalized();
+  if (std::abs(sideways.dot(view.column_step.normalized())) > 0.5) return;
+  throw InputError(with_option_names(
+      "the rotation axis runs along the detector's rows, so no center column can be found; turn the frames with "
+      "`transpose`, and describe the geometry of the turned frames"));
+}
+
 /// Returns the rows in which the pairs' joining lines end, and a margin of a fortieth of the detector's width.
 Range rows_about_lines(const Geometry& geometry, const std::vector<ViewPair>& pairs) {
   const Index margin = std::max<Index>(geometry.columns() / 40, 8);
@@ -217,9 +230,11 @@ PairedViews::PairedViews(const Geometry& geometry)
   }
   if (rows.empty()) {
     throw InputError(with_option_names(
-        "no two views measure the same line, as the scan spans less than about 180 degrees or is a helix too steep "
-        "for the detector's height; check the angles and `feed`, or give `center_column` as a number"));
+        "no two views measure the same line, as the scan spans less than about 180 degrees, or is a helix that is "
+        "tilted or too steep for the detector's height; check the angles and `feed`, or give `center_column` as a "
+        "number"));
   }
+  check_axis_crosses_rows(geometry);
   std::set<Index> views;
   for (const std::vector<ViewPair>* pairs : {&on_lines, &less_opposite, &on_planes}) {
     for (const ViewPair& pair : *pairs) views.insert({pair.one, pair.other});

@@ -5,6 +5,7 @@
 #include "base/if_readable.hpp"
 #include "base/notice.hpp"
 #include "calibration/beads.hpp"
+#include "calibration/estimates.hpp"
 #include "jobs/open_scan.hpp"
 
 namespace ctrecon {
@@ -14,10 +15,8 @@ namespace {
 ScanOptions without_geometry_estimates(ScanOptions options) {
   Corrections& corrections = options.corrections;
   options.find_axis = options.find_motion = false;
-  corrections.find_outliers = corrections.find_outliers.value_or(corrections.automatic && !corrections.outliers);
-  corrections.automatic = corrections.find_metal = false;
-  corrections.find_rings = corrections.find_beam_hardening = false;
-  corrections.metal = corrections.paganin = corrections.energy = corrections.propagation = std::nullopt;
+  corrections = without_estimates(corrections);
+  corrections.paganin = corrections.energy = corrections.propagation = std::nullopt;
   return options;
 }
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from program import run
+from program import refusal, run
 from ray_scans import Scanner, turned
 
 PARTS = [((4, -3, 2), (3, 2, 2.5), 0.04), ((-5, 1, -3), 1.5, 0.06)]
@@ -93,6 +93,12 @@ def test_a_parallel_half_turn_is_extrapolated_to_opposite_views():
     assert_center(calibrate(), scanner, tolerance=0.1)
 
 
+def test_vectors_whose_axis_runs_along_the_rows_are_refused():
+    scanner = Scanner(roll=90)
+    scanner.write(scanner.line_integrals(EGG), vectors=scanner.vectors())
+    assert "along the detector's rows" in refusal("calibrate", "scan.h5")
+
+
 def test_a_wrong_sign_is_named():
     HELIX.write(HELIX.line_integrals(EGG))
     assert "warning: the helix fits better with --feed -19" in run("calibrate", "scan.h5", "--feed=19")[1]
@@ -126,7 +132,7 @@ def test_auto_pasted_flags_and_the_sweep_take_a_helix(as_vectors):
     ("scanner", "flag"),
     [
         (HELIX, "--feed=-19"),
-        (Scanner(axis_tilt=6), "--axis-tilt=6"),
+        (Scanner(axis_tilt=9), "--axis-tilt=9"),
         (Scanner(is_cylinder=True), "--detector-shape=cylinder"),
     ],
 )

@@ -73,6 +73,8 @@ void add_limits(const MotionFit& fit, const Geometry& geometry, std::vector<std:
     remarks.emplace_back(
         "the object is wider than the field of view, so a slow drift is found less surely than a wobble");
   }
+  if (fit.travels)
+    remarks.emplace_back("a drift that is slower than a turn only bends or stretches the object, and is not found");
 }
 
 Motion no_motion(const Geometry& geometry, const std::string& reason) {
@@ -89,8 +91,8 @@ Motion judged_motion(MotionFit fit, const Scan& scan) {
     return no_motion(geometry, with_option_names("the views do not agree on one object; check the angles, their "
                                                  "direction and `center_column`"));
   }
-  if (fit.is_truncated) {
-    // What lies outside the model errs alike in neighbouring views, which the residual of one view does not show.
+  if (fit.is_truncated || fit.travels) {  // What lies outside the model errs alike in neighbouring views, which the
+                                          // residual of one view does not show.
     fit.standard_errors *= 2;
     fit.roll_error *= 2;
     fit.model_bias *= 2;

@@ -12,7 +12,7 @@ namespace ctrecon {
 namespace {
 
 /// The finest level takes at most this many voxel updates to project the subset, and has at most this many voxels.
-constexpr double kMostMotionUpdates = 3e9;
+constexpr double kMostMotionUpdates = 2e9;
 constexpr Index kMostMotionVoxels = 30'000'000;
 /// Each level has half the columns of the next, down to this many. A shift is found if it is within about two
 /// pixels of the coarsest level.

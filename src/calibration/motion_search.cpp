@@ -5,33 +5,40 @@
 #include "calibration/motion_search.hpp"
 
 #include <cmath>
-#include <numeric>
+#include <utility>
 
 #include "base/tasks.hpp"
 #include "base/units.hpp"
 #include "calibration/motion_copies.hpp"
+#include "geometry/trajectory.hpp"
 #include "scan/resolve_scan.hpp"
 
 namespace ctrecon {
 namespace {
 
 /// A level takes as many rounds as fit into this many voxel updates, within the two limits.
-constexpr double kUpdatesPerLevel = 8e9;
+constexpr double kUpdatesPerLevel = 6e9;
 constexpr double kLeastRounds = 2;
 constexpr double kMostRounds = 10;
-/// The rounds end when they move the views by less than this part of a pixel.
-constexpr double kSettledChange = 0.002;
+/// The rounds end when they move the views by less than this part of a pixel. The first placing needs only be
+/// rough.
+constexpr double kSettledChange = 0.003;
+constexpr double kRoughChange = 0.1;
 constexpr Index kLeastRowsToShift = 8;
 constexpr Index kLeastRowsToRoll = 12;
 
-/// Returns the one of `candidates` that looks at the object most as `view` does, other than that view itself.
+/// Returns the position in `candidates` of the view that shows the object most as `view` does, other than that view
+/// itself.
 Index most_alike_view(const Geometry& geometry, Index view, const std::vector<Index>& candidates) {
   const View& own = geometry.views()[view];
   const auto distance = [&](Index index) {
     const View& other = geometry.views()[index];
     if (index == view) return HUGE_VAL;
-    return (own.source - other.source).squaredNorm() + (own.detector_middle - other.detector_middle).squaredNorm() +
-           (static_cast<double>(geometry.columns()) * (own.column_step - other.column_step)).squaredNorm();
+    // A turn moves a detail at half the radius by a quarter of the columns for each radian.
+    const double across =
+        static_cast<double>(geometry.columns()) / 4 * (own.column_step - other.column_step).norm();
+    const double along = 2 * (own.detector_middle.z() - other.detector_middle.z());
+    return across * across + along * along;
   };
   return std::ranges::min_element(candidates, {}, distance) - candidates.begin();
 }
@@ -57,7 +64,8 @@ class MotionSearch {
   MotionSearch(const ScanContents& scan, const CorrectedSource& frames, KnownAxis known, const StopToken& stop)
       : scan_(scan),
         stop_(stop),
-        geometry_(scan.geometry.value()),
+        to_axis_frame_(ScanAxis(scan.geometry.value()).to_axis_frame()),
+        geometry_(moved(scan.geometry.value(), to_axis_frame_)),
         copies_(geometry_, frames, stop),
         subset_(copies_.subset()),
         center_is_known_(known.center_column),
@@ -68,14 +76,16 @@ class MotionSearch {
 
   MotionFit run() {
     fit_.is_truncated = copies_.is_truncated();
+    fit_.travels = helix_travel(geometry_) > 0;
     std::vector<Array> pyramid = copies_.read(subset_);
     levels_.reserve(pyramid.size());
+    bool is_placed = false;
     for (std::size_t i = 0; i < pyramid.size(); ++i) {
       MotionLevel& level = levels_.emplace_back(level_of(copies_.levels()[i]));
       level.freedom = fit_.freedom = freedom_on(level, pyramid[i]);
       if (!level.freedom.shifts.any()) continue;
       // The bias of a model can only be measured once its views are about in place.
-      if (fit_.mismatch == 1) settle(level, pyramid[i], /*measures_bias=*/false);
+      if (!std::exchange(is_placed, true)) settle(level, pyramid[i], /*measures_bias=*/false);
       settle(level, pyramid[i], /*measures_bias=*/true);
     }
     pyramid.clear();
@@ -120,6 +130,8 @@ class MotionSearch {
     const Eigen::Array2d signal = shared.rowwise().sum();
     const Eigen::Array2d total = all.rowwise().sum();
     Eigen::Array2d free = (signal > 0.1 * total && signal > 0.003 * total.reverse()).cast<double>();
+    // Between sparse views, details move too far across the axis to be shared. Their gradients along it remain.
+    if (signal[1] > 0.3 * total[1] && total[0] > 0.8 * total[1]) free[0] = 1;
     if (views.shape()[1] < kLeastRowsToShift) free[1] = 0;
     free = free.max(fit_.freedom.shifts);
     return {free, may_roll_ && free[0] > 0 && views.shape()[1] >= kLeastRowsToRoll};
@@ -129,7 +141,8 @@ class MotionSearch {
   Geometry geometry_of(const MotionLevel& level, const std::vector<Index>& views) const {
     Reduction reduction = level.reduction;
     reduction.views = views;
-    return reduction.geometry(with_shifts_and_roll(scan_, fit_.shifts, degrees(fit_.roll)).geometry.value());
+    const Geometry in_world = with_shifts_and_roll(scan_, fit_.shifts, degrees(fit_.roll)).geometry.value();
+    return moved(reduction.geometry(in_world), to_axis_frame_);
   }
 
   MotionStep step_between(const MotionLevel& level, const Array& measured, const Array& modelled,
@@ -188,10 +201,8 @@ class MotionSearch {
       fit_.roll = after[shifts.size()] / per_roll;
       fit_.roll_error = step.roll_error;
       fit_.mismatch = std::min(fit_.mismatch, step.mismatch);
-      fprintf(stderr, "DBG bin %g round %d change %.4f step %.4f mismatch %.3f roll %.3f bias %.4f %.4f\n", bins[0],
-              round, (after - before).norm() / std::sqrt(count), step.shifts.matrix().norm() / std::sqrt(count),
-              step.mismatch, degrees(fit_.roll), fit_.model_bias[0], fit_.model_bias[1]);
-      if (round > 1 && (after - before).norm() < kSettledChange * std::sqrt(static_cast<double>(count))) break;
+      const double change = (after - before).norm() / std::sqrt(static_cast<double>(count));
+      if (measures_bias ? round > 1 && change < kSettledChange : change < kRoughChange) break;
     }
   }
 
@@ -230,6 +241,8 @@ class MotionSearch {
 
   const ScanContents& scan_;
   const StopToken stop_;
+  const Eigen::Isometry3d to_axis_frame_;
+  /// The views as they were given, in the frame in which the axis is z.
   const Geometry geometry_;
   const MotionCopies copies_;
   const std::vector<Index> subset_;

@@ -22,7 +22,10 @@ struct MotionFit {
   Eigen::Array2d model_bias = Eigen::Array2d::Zero();
   /// The least part of the views' detail that a model left unexplained, at any resolution.
   double mismatch = 1;
+  /// The object is wider than the field of view.
   bool is_truncated = false;
+  /// The views move along the axis, as in a helix.
+  bool travels = false;
 };
 
 /// Says what is known of a scan's axis beforehand.

@@ -1,5 +1,8 @@
 #include "shared_flags.hpp"
 
+#include "base/notice.hpp"
+#include "ctrecon/object_grid.hpp"
+#include "scan/scan_contents.hpp"
 #include "volumes/volume_format.hpp"
 
 namespace ctrecon::cli {
@@ -44,6 +47,18 @@ FlagGroup volume_output_flags(const std::string& units, Output& output) {
   FlagGroup group = output_flags("VOLUME", units + ": " + format_choices(), output);
   group.add(flags_of(in_group(options_of(output), OptionGroup::volume_file)));
   return group;
+}
+
+Grid ScanAndGrid::grid_for(const Scan& opened, const NoticeCallback& on_notice,
+                           const ProgressCallback& on_progress) const {
+  if (!volume.find_size) return volume.grid_for(opened.geometry());
+  return grid_around_object(opened, volume.grid, on_notice, on_progress).slices(volume.slices);
+}
+
+Grid ScanAndGrid::grid_to_outline(const Scan& opened) const {
+  const bool is_measured = !ScanContents::of(opened).request_id.empty();
+  return volume.find_size && !is_measured ? field_of_view(opened.geometry(), volume.grid)
+                                          : grid_for(opened, drop_notice);
 }
 
 std::vector<FlagGroup> job_flags(ScanAndGrid& job, FlagGroup first, std::string method_title,

@@ -35,7 +35,15 @@ const auto& device_options(const Options& options) {
 
 /// The arguments of every command that makes a volume from a scan.
 struct ScanAndGrid {
-  Grid grid_for(const Scan& opened) const { return volume.grid_for(opened.geometry()); }
+  /// With --size auto, this reads a sample of the frames.
+  Grid grid_for(const Scan& opened, const NoticeCallback& on_notice = {},
+                const ProgressCallback& on_progress = {}) const;
+  Grid grid_for(const Scan& opened, Progress& progress) const {
+    return grid_for(opened, progress.on_notice(), progress.on_progress());
+  }
+  /// Returns the grid for a job's outline. The field of view stands in for the box around the object, unless the
+  /// scan has been measured so that the job can be compared with earlier work.
+  Grid grid_to_outline(const Scan& opened) const;
   /// Opens the scan for `command`. See JobRequest::scan_unless_done().
   template <class Options>
   std::optional<Scan> open_unless_done(const char* command, const Output& output, const Options& options,
@@ -47,7 +55,7 @@ struct ScanAndGrid {
   template <class CommandJob, class Options>
   JobOutline outline(const char* command, const Output& output, const Options& options) const {
     return request(command, scan.options, output, options).outline([&](const Scan& opened) {
-      return CommandJob(opened, grid_for(opened), output, options).outline();
+      return CommandJob(opened, grid_to_outline(opened), output, options).outline();
     });
   }
   template <class Options>

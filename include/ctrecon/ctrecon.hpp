@@ -9,6 +9,7 @@
 #include "ctrecon/geometry.hpp"
 #include "ctrecon/grid.hpp"
 #include "ctrecon/model.hpp"
+#include "ctrecon/object_grid.hpp"
 #include "ctrecon/output.hpp"
 #include "ctrecon/projector.hpp"
 #include "ctrecon/run.hpp"

@@ -62,7 +62,7 @@ class Projector {
   /// volume = A' projections, with the very weights of `forward`.
   void adjoint(ConstArrayView projections, ArrayView volume, const CallOptions& options = {});
   /// Voxel-driven and faster than `adjoint`, which it approaches on smooth projections. It is not the adjoint of
-  /// any model. Throws InputError unless the volume lies wholly ahead of each source.
+  /// any model. Throws InputError unless the detector is flat, and the volume lies wholly ahead of each source.
   void unmatched_backproject(ConstArrayView projections, ArrayView volume, const CallOptions& options = {});
 
   /// Where to keep this many vectors with the shape of the volume, and with the shape of the scan. They are spread

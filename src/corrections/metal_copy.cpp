@@ -1,9 +1,26 @@
 #include "corrections/metal_copy.hpp"
 
+#include <Eigen/Geometry>
+
+#include "geometry/beam.hpp"
 #include "geometry/fan.hpp"
 #include "options/messages.hpp"
 
 namespace ctrecon {
+namespace {
+
+/// Returns whether the beam and the detector's normal both climb by over 10 degrees in some view. The model of the
+/// metal is made of level slices, and so suits only beams that cross z.
+bool has_slanted_views(const Geometry& geometry) {
+  constexpr double kSineOfSlant = 0.174;
+  return std::ranges::any_of(geometry.views(), [&](const View& view) {
+    const Eigen::Vector3d ray = is_parallel(geometry.beam()) ? view.source : view.detector_middle - view.source;
+    return std::abs(ray.normalized().z()) > kSineOfSlant &&
+           std::abs(view.column_step.cross(view.row_step).normalized().z()) > kSineOfSlant;
+  });
+}
+
+}  // namespace
 
 Reduction reduction_for_metal(const Geometry& geometry) {
   constexpr double kMostVoxels = 2.4e7;
@@ -25,6 +42,8 @@ Reduction reduction_for_metal(const Geometry& geometry) {
 }
 
 Grid grid_for_metal(const Geometry& geometry) {
+  if (has_slanted_views(geometry))
+    refuse_metal(InputError("this scan is a laminography, or turns about an axis that is over 10 degrees from z"));
   try {
     return field_of_view(geometry);
   } catch (const InputError& error) {

@@ -8,6 +8,8 @@
 #include "ctrecon/errors.hpp"
 #include "ctrecon/grid.hpp"
 #include "geometry/beam.hpp"
+#include "geometry/curved_detector.hpp"
+#include "geometry/grid_frame.hpp"
 #include "geometry/regions.hpp"
 #include "options/messages.hpp"
 
@@ -90,12 +92,12 @@ void describe_upright(const Geometry& geometry, const View& view, const Grid& gr
 /// Returns the tangent of the steepest ray's angle to the plane z = 0, judged by the detector's corners and middle.
 double steepest_tangent(const Geometry& geometry, const View& view) {
   if (is_parallel(geometry.beam())) return std::abs(view.source.z()) / view.source.head<2>().norm();
+  const CurvedDetector detector(view, geometry.detector_radius());
   double steepest = 0;
   for (const double column : {-0.5, 0.0, 0.5}) {
     for (const double row : {-0.5, 0.0, 0.5}) {
-      const Eigen::Vector3d ray = view.detector_middle - view.source +
-                                  column * static_cast<double>(geometry.columns()) * view.column_step +
-                                  row * static_cast<double>(geometry.rows()) * view.row_step;
+      const Eigen::Vector3d ray = detector.ray(column * static_cast<double>(geometry.columns()),
+                                               row * static_cast<double>(geometry.rows()));
       steepest = std::max(steepest, std::abs(ray.z()) / ray.head<2>().norm());
     }
   }
@@ -119,7 +121,8 @@ double fineness_for(const Geometry& geometry, const Grid& grid) {
 
 /// Returns the table of the views, or the obstacle.
 std::variant<std::vector<ShadowedView>, std::string> try_views(const Geometry& geometry, const Grid& grid) {
-  const bool resamples = !is_upright(geometry);
+  if (is_rotated(grid)) return try_views(in_frame_of(grid, geometry), unrotated(grid));
+  const bool resamples = !is_upright(geometry) || geometry.detector_radius() > 0;
   const double fineness = fineness_for(geometry, grid);
   std::vector<View> upright_views;
   std::vector<ShadowedView> views;
@@ -127,7 +130,7 @@ std::variant<std::vector<ShadowedView>, std::string> try_views(const Geometry& g
     const double steepest = steepest_tangent(geometry, view);
     const std::optional<UprightView> upright = resamples ? upright_view(geometry, view, fineness) : std::nullopt;
     if (!(steepest <= kSteepestTangent))
-      return fmt::format("some rays of view {} run within 10 degrees of the z axis", views.size());
+      return fmt::format("some rays of view {} run within 10 degrees of the volume's z axis", views.size());
     if (resamples && !upright)
       return fmt::format("the rays of view {} cannot all be resampled onto an upright detector", views.size());
     if (!is_parallel(geometry.beam()) && source_is_too_near(view, grid, steepest))

@@ -4,25 +4,16 @@
 
 #include <cmath>
 
-#include "base/float_math.hpp"
+#include "geometry/detector_bend.hpp"
 
 namespace ctrecon {
 
 /// A projective map from one detector plane to another. Both are measured in their own pixels from their middles.
 struct Homography {
-  /// The image of one pixel, which is taken to be a parallelogram. Each index runs over column and row.
-  struct Image {
-    float center[2];
-    /// steps[i][j] is the change of coordinate i from this pixel to the next along axis j.
-    float steps[2][2];
-    /// This is false if the pixel's ray runs away from the other plane.
-    bool exists;
-  };
-
-  CTRECON_HOST_DEVICE Image image_of(float column, float row) const {
+  CTRECON_HOST_DEVICE PixelImage image_of(float column, float row) const {
     const float depth = matrix[2][0] * column + matrix[2][1] * row + matrix[2][2];
     const float inverse = reciprocal(depth);
-    Image image{{}, {}, depth > 0};
+    PixelImage image{{}, {}, depth > 0};
     for (int i = 0; i < 2; ++i) {
       image.center[i] = (matrix[i][0] * column + matrix[i][1] * row + matrix[i][2]) * inverse;
       for (int j = 0; j < 2; ++j) image.steps[i][j] = (matrix[i][j] - image.center[i] * matrix[2][j]) * inverse;
@@ -45,7 +36,7 @@ class PixelWeights {
   /// If `turned` is true, the parallelogram is the pixel's image. Those of neighbouring pixels then fit together,
   /// so that small voxels show no moire. Otherwise it is the upright rectangle with the same variances, whose
   /// weights add up to exactly 1 even if the virtual pixels are as large as the real ones.
-  CTRECON_HOST_DEVICE PixelWeights(const Homography::Image& image, bool turned) {
+  CTRECON_HOST_DEVICE PixelWeights(const PixelImage& image, bool turned) {
     const auto& steps = image.steps;
     const float inverse = reciprocal(steps[0][0] * steps[1][1] - steps[0][1] * steps[1][0]);
     for (int i = 0; i < 2; ++i) {
@@ -98,8 +89,22 @@ class PixelWeights {
 };
 
 struct PixelMap {
+  /// Returns the image of a real pixel on the virtual detector.
+  CTRECON_HOST_DEVICE PixelImage image_of(float column, float row) const {
+    if (bend.is_flat()) return to_upright.image_of(column, row);
+    const PixelImage first = bend.pixel_on_plane(column, row);
+    const PixelImage second = to_upright.image_of(first.center[0], first.center[1]);
+    PixelImage image = second;
+    for (int i = 0; i < 2; ++i) {
+      for (int j = 0; j < 2; ++j)
+        image.steps[i][j] = second.steps[i][0] * first.steps[0][j] + second.steps[i][1] * first.steps[1][j];
+    }
+    return image;
+  }
+
   bool operator==(const PixelMap&) const = default;
 
+  /// For a cylindrical detector, these two lead from and to the plane of `bend`.
   Homography to_upright;
   Homography to_detector;
   /// The middle of both detectors, in the order column, row. Pixel i extends from i to i + 1, and the indices of
@@ -109,6 +114,7 @@ struct PixelMap {
   float reach[2];
   /// See PixelWeights.
   bool turns_pixels;
+  DetectorBend bend;
 };
 
 }  // namespace ctrecon

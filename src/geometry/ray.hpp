@@ -12,6 +12,7 @@
 
 #include "base/float_math.hpp"
 #include "ctrecon/model.hpp"
+#include "geometry/detector_bend.hpp"
 
 namespace ctrecon {
 
@@ -40,6 +41,7 @@ struct RayFrame {
   float voxel_size[3];  ///< mm
   int middle[3];        ///< for each main axis, the slice at which rays are set up
   bool parallel;
+  float curvature;  ///< of a cylindrical detector in 1/mm, or 0
 };
 
 struct alignas(16) Ray {
@@ -75,6 +77,31 @@ struct alignas(16) Ray {
 /// If two axes agree to nine digits, the first is the main axis, so that the rounding of a sine does not decide.
 inline constexpr double kAxisTie = 1e-9;
 
+/// Turns the direction to a pixel of the unrolled detector into the direction to that pixel on the cylinder, as
+/// CurvedDetector::ray() does. It finds the cylinder from the view's steps, because a kernel's parameters have no
+/// room for more vectors.
+CTRECON_HOST_DEVICE void bend_ray(const RayFrame& frame, const ViewRays& view, double (&direction)[3]) {
+  // The vectors are in voxels, and the products of two vectors in mm^2.
+  const auto dot = [&](const double(&a)[3], const double(&b)[3]) {
+    double sum = 0;
+    for (int i = 0; i < 3; ++i) sum += a[i] * frame.voxel_size[i] * b[i] * frame.voxel_size[i];
+    return sum;
+  };
+  const double per_row = 1 / dot(view.row_step, view.row_step);
+  const double skew = dot(view.column_step, view.row_step) * per_row;
+  double sideways[3];
+  for (int i = 0; i < 3; ++i) sideways[i] = view.column_step[i] - skew * view.row_step[i];
+  const double per_pitch = 1 / sqrt(dot(sideways, sideways));
+  const double arc = dot(direction, sideways) * per_pitch;
+  const double rows = dot(direction, view.row_step) * per_row;
+  double outward[3];
+  for (int i = 0; i < 3; ++i) outward[i] = direction[i] - arc * per_pitch * sideways[i] - rows * view.row_step[i];
+  const ArcDefects<double> defects(arc * frame.curvature);
+  const double inward = defects.cosine / (frame.curvature * sqrt(dot(outward, outward)));
+  const double shortening = defects.sine * per_pitch / frame.curvature;
+  for (int i = 0; i < 3; ++i) direction[i] += shortening * sideways[i] + inward * outward[i];
+}
+
 CTRECON_HOST_DEVICE Ray ray_of(Model model, const RayFrame& frame, const ViewRays& view, double column,
                                double row) {
   double origin[3];
@@ -85,6 +112,7 @@ CTRECON_HOST_DEVICE Ray ray_of(Model model, const RayFrame& frame, const ViewRay
     origin[i] = frame.parallel ? moved : view.origin[i];
     direction[i] = frame.parallel ? view.direction[i] : moved;
   }
+  if (frame.curvature != 0) bend_ray(frame, view, direction);
   int axis = fabs(direction[1]) > fabs(direction[0]) * (1 + kAxisTie) ? 1 : 0;
   if (fabs(direction[2]) > fabs(pick(direction, axis)) * (1 + kAxisTie)) axis = 2;
 

@@ -60,6 +60,7 @@ Box pixels_met(const Geometry& geometry, const Grid& grid, const Box& voxels) {
 }
 
 Eigen::Array2d ray_spacing(const Geometry& geometry, const Grid& grid) {
+  const Eigen::Vector3d up = grid.axes().col(2);
   Eigen::Array2d sum = Eigen::Array2d::Zero();
   for (const View& view : geometry.views()) {
     const Eigen::Vector3d normal = view.column_step.cross(view.row_step);
@@ -67,7 +68,8 @@ Eigen::Array2d ray_spacing(const Geometry& geometry, const Grid& grid) {
                                                        : normal.dot(grid.center() - view.source) /
                                                              normal.dot(view.detector_middle - view.source);
     const Eigen::Array2d pitch(view.column_step.norm(), view.row_step.norm());
-    const bool is_transposed = std::abs(view.column_step.z()) / pitch.x() > std::abs(view.row_step.z()) / pitch.y();
+    const bool is_transposed =
+        std::abs(view.column_step.dot(up)) / pitch.x() > std::abs(view.row_step.dot(up)) / pitch.y();
     sum += std::abs(shrink) * (is_transposed ? pitch.reverse().eval() : pitch);
   }
   return sum / static_cast<double>(geometry.views().size());

@@ -19,8 +19,8 @@ Box voxels_met(const Geometry& geometry, const Box& pixels, const Grid& grid);
 /// Returns a box that holds every pixel in which the voxels have a weight, in any projector model.
 Box pixels_met(const Geometry& geometry, const Grid& grid, const Box& voxels);
 
-/// Returns the distance in mm between neighbouring rays near the middle of the grid, across z and along z. It is
-/// the mean over the views.
+/// Returns the distance in mm between neighbouring rays near the middle of the grid, across its z axis and along
+/// it. It is the mean over the views.
 Eigen::Array2d ray_spacing(const Geometry& geometry, const Grid& grid);
 
 }  // namespace ctrecon

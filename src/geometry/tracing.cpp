@@ -43,7 +43,7 @@ ViewRays rays_of(const Geometry& geometry, const View& view, const Grid& grid) {
   const bool parallel = is_parallel(geometry.beam());
   ViewRays rays{};
   const auto set = [&](double(&to)[3], const Vector3d& mm) {
-    Vector3d::Map(to) = mm.cwiseQuotient(grid.voxel_size());
+    Vector3d::Map(to) = (grid.axes().transpose() * mm).cwiseQuotient(grid.voxel_size());
   };
   set(rays.origin, (parallel ? first_pixel : view.source) - grid.position(0, 0, 0));
   set(rays.direction, parallel ? view.source : first_pixel - view.source);
@@ -77,12 +77,21 @@ ShadowBounds shadow_bounds_of(const ViewRays& rays, bool parallel, const Box& sc
   return shadow;
 }
 
+/// Returns a rectangle of the detector's plane through which the rays of all these pixels pass.
+PixelRectangle crossings_of(const Window& pixels, const DetectorBend& bend) {
+  const PixelRectangle centers{{static_cast<float>(pixels.column_begin), static_cast<float>(pixels.row_begin)},
+                               {static_cast<float>(pixels.column_end - 1), static_cast<float>(pixels.row_end - 1)}};
+  return bend.is_flat() ? centers : bend.on_plane(centers);
+}
+
 /// Returns a window that holds every pixel whose ray has this main axis.
-Window window_of_axis(const ViewRays& rays, bool parallel, const Box& scan, int axis) {
+Window window_of_axis(const TracedView& view, bool parallel, const Box& scan, int axis) {
+  const ViewRays& rays = view.rays;
   const auto component = [&](int i) {
     return Vector4d(parallel ? 0 : rays.column_step[i], parallel ? 0 : rays.row_step[i], 0, rays.direction[i]);
   };
-  const AlignedBox3d detector(Vector3d::Zero(), GridSize(scan.x.end - 1, scan.y.end - 1, 0).cast<double>());
+  const PixelRectangle area = crossings_of(window_of(scan), view.shadow.bend);
+  const AlignedBox3d detector(Vector3d(area.low[0], area.low[1], 0), Vector3d(area.high[0], area.high[1], 0));
   const Vector4d first = component(across(axis, 0));
   const Vector4d second = component(across(axis, 1));
   AlignedBox3d pixels;
@@ -91,6 +100,11 @@ Window window_of_axis(const ViewRays& rays, bool parallel, const Box& scan, int 
     pixels.extend(tightened(detector, {along - first, along + first, along - second, along + second}));
   }
   if (pixels.isEmpty()) return {};
+  if (!view.shadow.bend.is_flat()) {
+    const Eigen::AlignedBox3f met = pixels.cast<float>();
+    return view.shadow.pixels_behind({{met.min().x(), met.min().y()}, {met.max().x(), met.max().y()}},
+                                     window_of(scan));
+  }
   const Eigen::Array3i low = pixels.min().array().floor().cast<int>();
   const Eigen::Array3i high = pixels.max().array().ceil().cast<int>();
   return {low.x(), high.x() + 1, low.y(), high.y() + 1};
@@ -129,10 +143,11 @@ Box TracedView::voxels_met(const Window& pixels, const Box& voxels) const {
   const Vector4d row = widened(shadow.matrix.row);
   const Vector4d column_slack(0, 0, 0, shadow.column_slack);
   const Vector4d row_slack(0, 0, 0, shadow.row_slack);
-  const AlignedBox3d met = tightened(
-      within_reach(voxels),
-      {column - pixels.column_begin * depth + column_slack, (pixels.column_end - 1) * depth - column + column_slack,
-       row - pixels.row_begin * depth + row_slack, (pixels.row_end - 1) * depth - row + row_slack});
+  const PixelRectangle area = crossings_of(pixels, shadow.bend);
+  const AlignedBox3d met =
+      tightened(within_reach(voxels),
+                {column - area.low[0] * depth + column_slack, area.high[0] * depth - column + column_slack,
+                 row - area.low[1] * depth + row_slack, area.high[1] * depth - row + row_slack});
   if (met.isEmpty()) return {};
   const auto range = [&](int axis) {
     return Range{static_cast<Index>(std::ceil(met.min()[axis] - kRayReach)),
@@ -151,6 +166,7 @@ bool TracedView::starts_near(const Box& voxels) const {
 Tracing::Tracing(const Geometry& geometry, const Grid& grid) {
   const Box scan = whole(geometry.shape());
   frame.parallel = is_parallel(geometry.beam());
+  if (geometry.detector_radius() > 0) frame.curvature = static_cast<float>(1 / geometry.detector_radius());
   for (int axis = 0; axis < 3; ++axis) {
     frame.voxel_size[axis] = static_cast<float>(grid.voxel_size()[axis]);
     frame.middle[axis] = static_cast<int>(grid.size()[axis] / 2);
@@ -159,8 +175,9 @@ Tracing::Tracing(const Geometry& geometry, const Grid& grid) {
     TracedView& traced = views.emplace_back();
     traced.rays = rays_of(geometry, view, grid);
     traced.shadow = shadow_bounds_of(traced.rays, frame.parallel, scan, whole(grid.shape()));
+    traced.shadow.bend = {geometry, view, middle_of(geometry.columns()), middle_of(geometry.rows())};
     for (int axis = 0; axis < 3; ++axis) {
-      traced.by_axis[axis] = window_of_axis(traced.rays, frame.parallel, scan, axis);
+      traced.by_axis[axis] = window_of_axis(traced, frame.parallel, scan, axis);
       traced.starts[axis] = start_of(traced.rays, frame.parallel, axis);
       axes[axis] |= !traced.by_axis[axis].empty();
     }

@@ -34,6 +34,20 @@ std::optional<Eigen::AlignedBox2d> image_of(const Eigen::Matrix3d& homography, c
   return image;
 }
 
+PixelRectangle rectangle_of(const Eigen::AlignedBox2d& box) {
+  const Eigen::AlignedBox2f rounded = box.cast<float>();
+  return {{rounded.min().x(), rounded.min().y()}, {rounded.max().x(), rounded.max().y()}};
+}
+
+Eigen::AlignedBox2d aligned_box_of(const PixelRectangle& area) {
+  return {Eigen::Vector2d(area.low[0], area.low[1]), Eigen::Vector2d(area.high[0], area.high[1])};
+}
+
+/// Returns the box that a box of the real detector covers in the view's plane.
+Eigen::AlignedBox2d box_on_plane(const DetectorBend& bend, const Eigen::AlignedBox2d& box) {
+  return bend.is_flat() ? box : aligned_box_of(bend.on_plane(rectangle_of(box)));
+}
+
 /// Returns the box around the centers of a window's pixels, measured from the detector's middle.
 Eigen::AlignedBox2d centers_of(const PixelMap& map, const Window& window) {
   const Eigen::Vector2d middle(map.middle[0], map.middle[1]);
@@ -65,13 +79,13 @@ Eigen::AlignedBox2d within_reach(const PixelMap& map, const Eigen::AlignedBox2d&
 
 /// Returns the images of some pixels all over a detector that reaches `half` from its middle. The images change
 /// smoothly, so these show their extremes.
-std::vector<Homography::Image> images_on_a_lattice(const Eigen::Matrix3d& matrix, const Eigen::Vector2d& half) {
-  const Homography homography = homography_of(matrix);
-  std::vector<Homography::Image> images;
+std::vector<PixelImage> images_on_a_lattice(const Eigen::Matrix3d& matrix, const DetectorBend& bend,
+                                            const Eigen::Vector2d& half) {
+  const PixelMap map{homography_of(matrix), {}, {}, {}, false, bend};
+  std::vector<PixelImage> images;
   for (const double column : {-1.0, -0.5, 0.0, 0.5, 1.0}) {
     for (const double row : {-1.0, -0.5, 0.0, 0.5, 1.0})
-      images.push_back(
-          homography.image_of(static_cast<float>(column * half.x()), static_cast<float>(row * half.y())));
+      images.push_back(map.image_of(static_cast<float>(column * half.x()), static_cast<float>(row * half.y())));
   }
   return images;
 }
@@ -113,11 +127,12 @@ std::optional<Candidate> facing(const Eigen::Vector3d& direction, const Geometry
   }
   matrix.row(1) -= slope * matrix.row(0);
   const Eigen::Vector2d half = Eigen::Vector2d(geometry.columns(), geometry.rows()) / 2;
-  const std::optional<Eigen::AlignedBox2d> image = image_of(matrix, {-half, half});
+  const DetectorBend bend(geometry, view);
+  const std::optional<Eigen::AlignedBox2d> image = image_of(matrix, box_on_plane(bend, {-half, half}));
   if (!image) return std::nullopt;
 
   Eigen::Array2d pitch = Eigen::Array2d::Constant(HUGE_VAL);
-  for (const Homography::Image& pixel : images_on_a_lattice(matrix, half)) {
+  for (const PixelImage& pixel : images_on_a_lattice(matrix, bend, half)) {
     for (const int i : {0, 1})
       pitch[i] = std::min(pitch[i], std::hypot(pixel.steps[i][0], pixel.steps[i][1]) / fineness);
   }
@@ -126,8 +141,9 @@ std::optional<Candidate> facing(const Eigen::Vector3d& direction, const Geometry
                homography_of(matrix.inverse()),
                {static_cast<float>(half.x()), static_cast<float>(half.y())},
                {},
-               fineness > 1};
-  for (const Homography::Image& pixel : images_on_a_lattice(matrix, half)) {
+               fineness > 1,
+               bend};
+  for (const PixelImage& pixel : images_on_a_lattice(matrix, bend, half)) {
     for (const int i : {0, 1})
       map.reach[i] = std::max(map.reach[i], 1.002F * PixelWeights(pixel, map.turns_pixels).reach(i));
   }
@@ -162,13 +178,18 @@ std::optional<UprightView> upright_view(const Geometry& geometry, const View& vi
 
 Window upright_window(const PixelMap& map, const Window& pixels) {
   if (pixels.empty()) return {};
-  return pixels_in(map, within_reach(map, image_of(matrix_of(map.to_upright), centers_of(map, pixels)).value()));
+  return pixels_in(
+      map, within_reach(
+               map, image_of(matrix_of(map.to_upright), box_on_plane(map.bend, centers_of(map, pixels))).value()));
 }
 
 Window detector_window(const PixelMap& map, const Window& upright, const Window& within) {
   if (upright.empty()) return {};
   const auto image = image_of(matrix_of(map.to_detector), within_reach(map, centers_of(map, upright)));
-  return image ? intersection(pixels_in(map, *image), within) : within;
+  if (!image) return within;
+  const Eigen::AlignedBox2d pixels =
+      map.bend.is_flat() ? *image : aligned_box_of(map.bend.on_detector(rectangle_of(*image)));
+  return intersection(pixels_in(map, pixels), within);
 }
 
 bool are_alike(const PixelMap& a, const PixelMap& b) {
@@ -176,7 +197,8 @@ bool are_alike(const PixelMap& a, const PixelMap& b) {
   const Eigen::Matrix3d change = matrix_of(a.to_upright) - matrix_of(b.to_upright);
   const Eigen::Vector3d corner(a.middle[0], a.middle[1], 1);
   const Eigen::Vector3d largest = change.cwiseAbs() * corner;
-  return largest.head<2>().maxCoeff() <= kTolerance * corner.maxCoeff() && largest.z() <= kTolerance;
+  return largest.head<2>().maxCoeff() <= kTolerance * corner.maxCoeff() && largest.z() <= kTolerance &&
+         a.bend.is_like(b.bend, corner.maxCoeff());
 }
 
 }  // namespace ctrecon

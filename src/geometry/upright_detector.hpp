@@ -1,6 +1,6 @@
 #pragma once
 
-// Finds a flat virtual detector whose columns run along z for a detector that is rolled or tilted.
+// Finds a flat virtual detector whose columns run along z for a detector that is rolled, tilted or curved.
 
 #include <optional>
 

@@ -19,19 +19,23 @@ struct Window {
 };
 
 /// Bounds the shadow of a box in one view, with margins for float32 rounding. Unlike other view matrices, `matrix`
-/// gives pixel indices that count from the detector's first column and row.
+/// gives pixel indices that count from the detector's first column and row. They lie in the plane of `bend`.
 struct ShadowBounds {
   ViewMatrix<float> matrix;
   /// The slacks exceed the rounding errors of  column - c * depth  and  row - r * depth  for any pixel (c, r).
   float column_slack;
   float row_slack;
+  DetectorBend bend;
 
   /// Returns the pixels of `within` whose rays may meet the box from `low` to `high`, which are in voxel indices.
   CTRECON_HOST_DEVICE Window window(const float (&low)[3], const float (&high)[3], const Window& within) const {
-    const auto left = static_cast<float>(within.column_begin);
-    const auto right = static_cast<float>(within.column_end);
-    const auto bottom = static_cast<float>(within.row_begin);
-    const auto top = static_cast<float>(within.row_end);
+    PixelRectangle area{{static_cast<float>(within.column_begin), static_cast<float>(within.row_begin)},
+                        {static_cast<float>(within.column_end), static_cast<float>(within.row_end)}};
+    if (!bend.is_flat()) area = bend.on_plane(area);
+    const float left = area.low[0];
+    const float right = area.high[0];
+    const float bottom = area.low[1];
+    const float top = area.high[1];
     float least[2] = {right, top};
     float most[2] = {left - 1, bottom - 1};
     bool reaches_behind = false;
@@ -45,6 +49,11 @@ struct ShadowBounds {
       least[1] = lesser(least[1], (row - row_slack) * inverse);
       most[0] = greater(most[0], (column + column_slack) * inverse);
       most[1] = greater(most[1], (row + row_slack) * inverse);
+    }
+    if (!reaches_behind && !bend.is_flat()) {
+      return pixels_behind(
+          {{greater(least[0], left), greater(least[1], bottom)}, {lesser(most[0], right), lesser(most[1], top)}},
+          within);
     }
     if (!reaches_behind) {
       return {
@@ -62,6 +71,19 @@ struct ShadowBounds {
                 (row + row_slack < bottom * depth ? 4 : 0) | (row - row_slack > top * depth ? 8 : 0);
     }
     return beyond != 0 ? Window{} : within;
+  }
+
+  /// Returns the pixels of `within` whose rays may pass through a rectangle of the plane. The detector is curved.
+  CTRECON_HOST_DEVICE Window pixels_behind(const PixelRectangle& area, const Window& within) const {
+    if (area.high[0] < area.low[0] || area.high[1] < area.low[1]) return {};
+    const PixelRectangle pixels = bend.on_detector(area);
+    const auto clamped_to = [](float index, int begin, int end) {
+      return static_cast<int>(lesser(greater(index, static_cast<float>(begin)), static_cast<float>(end)));
+    };
+    return {clamped_to(ceilf(pixels.low[0]), within.column_begin, within.column_end),
+            clamped_to(floorf(pixels.high[0]) + 1, within.column_begin, within.column_end),
+            clamped_to(ceilf(pixels.low[1]), within.row_begin, within.row_end),
+            clamped_to(floorf(pixels.high[1]) + 1, within.row_begin, within.row_end)};
   }
 
  private:

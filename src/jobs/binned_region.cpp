@@ -30,7 +30,7 @@ Grid binned_grid(const Grid& stored, const Box& region, Index bin) {
   // This is how far the center moves, in stored voxels. It is exactly 0 along an axis that is kept whole.
   const Eigen::Vector3d shift = (2 * first + size * bin - stored.size()).cast<double>() / 2;
   return {size, stored.voxel_size() * static_cast<double>(bin),
-          stored.center() + shift.cwiseProduct(stored.voxel_size())};
+          stored.center() + stored.axes() * shift.cwiseProduct(stored.voxel_size()), stored.rotation()};
 }
 
 /// Returns a shape of about kBlockVoxels that is made of whole `unit`s, and is no larger than `box` needs. It grows

@@ -54,6 +54,10 @@ void add_grid(Description& description, const char* key, const Grid& grid) {
   description.line("size", fmt::format("{} x {} x {} voxels (x, y, z)", size.x(), size.y(), size.z()));
   description.line("voxel_size", fmt::format("{:.6g} x {:.6g} x {:.6g} mm", voxel.x(), voxel.y(), voxel.z()));
   description.line("center", fmt::format("{:.6g}, {:.6g}, {:.6g} mm", center.x(), center.y(), center.z()));
+  if (!is_rotated(grid)) return;
+  const Eigen::Vector3d& rotation = grid.rotation();
+  description.line("rotation", fmt::format("{:.6g}, {:.6g}, {:.6g} degrees about x, then y, then z", rotation.x(),
+                                           rotation.y(), rotation.z()));
 }
 
 void add_settings(Description& description, const std::vector<Setting>& settings, const std::string& file) {

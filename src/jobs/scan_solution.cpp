@@ -6,6 +6,7 @@
 #include "devices/array_streams.hpp"
 #include "devices/runner.hpp"
 #include "geometry/beam.hpp"
+#include "geometry/regions.hpp"
 #include "options/choices.hpp"
 #include "options/messages.hpp"
 #include "scan/object_extent.hpp"
@@ -42,8 +43,11 @@ void notify_of_domain(const solvers::Domain& domain, const Scan& scan, const Not
     const Eigen::Vector3d ray = is_parallel(geometry.beam()) ? view.source : domain.grid.center() - view.source;
     return std::abs(ray.normalized().z()) > kSineOfAGreatTilt;
   });
+  const auto height_of = [](const Grid& grid) {
+    return grid.axes().row(2).cwiseAbs().dot(grid.size().cast<double>().cwiseProduct(grid.voxel_size()));
+  };
   if (is_slanted && used == whole(scan.geometry().shape()) &&
-      4 * domain.grid.size().z() > 5 * domain.wanted.z.size()) {
+      height_of(domain.grid) > 1.25 * height_of(part_of(domain.grid, domain.wanted))) {
     warn(on_notice,
          with_option_names(
              "a laminography does not show how thick the object is, so the values will be too low; if the "

@@ -14,10 +14,12 @@
 #include "devices/host.hpp"
 #include "devices/spread_array.hpp"
 #include "files/text_file.hpp"
+#include "geometry/grid_frame.hpp"
 #include "options/choices.hpp"
 #include "options/messages.hpp"
 #include "output/shared_folder.hpp"
 #include "output/stored_work.hpp"
+#include "volumes/placed_grid.hpp"
 
 namespace ctrecon {
 namespace {
@@ -129,6 +131,11 @@ VolumeOutput::VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, Warning
     notify(log_, fmt::format("{} will be {}; the other formats are {}", output_.path.string(), output_.format->name,
                              other_format_endings()));
   }
+  if (is_rotated(grid_) && !output_.format->has_directions) {
+    notify(log_, fmt::format("the format {} has no standard place for a rotation, so other programs will show the "
+                             "volume along its own axes; NRRD, MetaImage and DICOM have one",
+                             output_.format->name));
+  }
   if (is_shard() && output_.format->sharing != nullptr && !shares_a_folder(output_)) {
     notify(log_, with_option_names(
                      "the window depends on all the values, so the shards store float32 slices that the last one "
@@ -149,9 +156,9 @@ Index VolumeOutput::discarded() {
 
 Sink* VolumeOutput::begin(const Json& record, const char* units, const StopToken& stop) {
   log_.check_strict();
-  const auto triple = [](const Eigen::Vector3d& vector) { return std::array{vector.x(), vector.y(), vector.z()}; };
-  header_ = {grid_.shape(), triple(grid_.voxel_size()), triple(grid_.position(0, 0, 0)), units,
-             with_warnings(record, log_.warnings())};
+  header_ = header_of(grid_);
+  header_.units = units;
+  header_.settings = with_warnings(record, log_.warnings());
   if (discarded() > 0) {
     notify(log_, fmt::format(
                      "starting anew, without the {} slices that an earlier run finished{}", discarded(),

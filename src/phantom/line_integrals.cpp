@@ -9,6 +9,7 @@
 #include "base/units.hpp"
 #include "ctrecon/errors.hpp"
 #include "geometry/beam.hpp"
+#include "geometry/curved_detector.hpp"
 
 namespace ctrecon {
 namespace {
@@ -95,7 +96,31 @@ LineIntegrals::LineIntegrals(const Phantom& phantom, const Geometry& geometry) :
   }
 }
 
+void LineIntegrals::compute_on_cylinder(const Box& box, float* values) const {
+  std::vector<double> sums(box.y.size());
+  for (Index index = box.z.begin; index < box.z.end; ++index) {
+    const View& view = geometry_.views()[index];
+    const CurvedDetector detector(view, geometry_.detector_radius());
+    for (Index column = box.x.begin; column < box.x.end; ++column) {
+      const Vector3d first_ray = detector.ray(static_cast<double>(column) - middle_of(geometry_.columns()),
+                                              static_cast<double>(box.y.begin) - middle_of(geometry_.rows()));
+      std::fill(sums.begin(), sums.end(), 0.0);
+      for (const Body& body : bodies_) {
+        const Eigen::Matrix3d& unit = body.to_unit_sphere;
+        add_chords(unit * (view.source - body.center), unit * first_ray, unit * view.row_step, body.attenuation,
+                   sums);
+      }
+      const Quadratic norm = squared_norm(first_ray, view.row_step);
+      for (Index i = 0; i < box.y.size(); ++i) {
+        values[box.offset(column, box.y.begin + i, index)] =
+            static_cast<float>(sums[i] * std::sqrt(norm(static_cast<double>(i))));
+      }
+    }
+  }
+}
+
 void LineIntegrals::compute(const Box& box, float* values) const {
+  if (geometry_.detector_radius() > 0) return compute_on_cylinder(box, values);
   const auto from_middle = [](Index i, Index count) { return static_cast<double>(i) - middle_of(count); };
   const bool parallel = is_parallel(geometry_.beam());
   std::vector<double> sums(box.x.size());

@@ -22,6 +22,9 @@ class LineIntegrals {
   void compute(const Box& box, float* values) const;
 
  private:
+  /// Works column by column, because only the columns of a cylindrical detector are straight.
+  void compute_on_cylinder(const Box& box, float* values) const;
+
   struct Body {
     Eigen::Matrix3d to_unit_sphere;
     Eigen::Vector3d center;

@@ -12,7 +12,7 @@ namespace {
 
 constexpr Index kDot = 2;  // the side of one dot of the font, in pixels
 constexpr Index kDotsPerLetter = Canvas::kLetterWidth / kDot;
-constexpr std::string_view kLetters = "0123456789emxyz+-./=HU";
+constexpr std::string_view kLetters = "0123456789emxyz+-./=HU'";
 // The glyphs of kLetters in order, ten to a strip, each 5 dots wide with a gap of 1. The eighth row holds the
 // descender of the y.
 // clang-format off
@@ -33,14 +33,14 @@ constexpr std::array<std::array<std::string_view, 8>, 3> kFont = {{
      "#     # # #  # #   # #   #      #          ##    #          ",
      " #### # # # #   #   #   #####              ##   #           ",
      "                  ##                                        "},
-    {"#   # #   # ",
-     "#   # #   # ",
-     "#   # #   # ",
-     "##### #   # ",
-     "#   # #   # ",
-     "#   # #   # ",
-     "#   #  ###  ",
-     "            "},
+    {"#   # #   #  #    ",
+     "#   # #   #  #    ",
+     "#   # #   # #     ",
+     "##### #   #       ",
+     "#   # #   #       ",
+     "#   # #   #       ",
+     "#   #  ###        ",
+     "                  "},
 }};
 // clang-format on
 constexpr std::size_t kLettersPerStrip = 10;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "geometry/grid_frame.hpp"
 #include "options/hounsfield.hpp"
 #include "preview/grey_window.hpp"
 
@@ -26,7 +27,6 @@ constexpr Index kBarHeight = 14;
 constexpr Canvas::Grey kPaper = 255;
 constexpr Canvas::Grey kInk = 0;
 constexpr Canvas::Grey kFaintInk = 96;
-constexpr std::array<const char*, 3> kAxisNames = {"x", "y", "z"};
 
 GreyWindow window_for(const std::array<Slice, 3>& slices, float air) {
   std::vector<float> values;
@@ -67,23 +67,27 @@ class Panel {
         canvas.fill(image_left + column, image_top + height_ - 1 - row, 1, 1, window.grey(mean_under(column, row)));
       }
     }
-    const double position = grid_.position(slice_.index, slice_.index, slice_.index)[slice_.normal];
+    const double position = unrotated(grid_).position(slice_.index, slice_.index, slice_.index)[slice_.normal];
     canvas.text(left + width / 2, top - kLine,
-                fmt::format("{} = {} mm", kAxisNames[slice_.normal], label(position, slice_.normal)), kInk,
+                fmt::format("{} = {} mm", name_of_axis(slice_.normal), label(position, slice_.normal)), kInk,
                 Align::center);
 
     const Index below = top + height + kGap;
     canvas.text(left, below, edge(slice_.across.axis, -1), kFaintInk);
-    canvas.text(left + width / 2, below, kAxisNames[slice_.across.axis], kInk, Align::center);
+    canvas.text(left + width / 2, below, name_of_axis(slice_.across.axis), kInk, Align::center);
     canvas.text(left + width, below, edge(slice_.across.axis, 1), kFaintInk, Align::right);
     const Index beside = image_left - kGap;
     const Index lowest = top + height - Canvas::kTextHeight;
     canvas.text(beside, top, edge(slice_.up.axis, 1), kFaintInk, Align::right);
-    canvas.text(beside, (top + lowest) / 2, kAxisNames[slice_.up.axis], kInk, Align::right);
+    canvas.text(beside, (top + lowest) / 2, name_of_axis(slice_.up.axis), kInk, Align::right);
     canvas.text(beside, lowest, edge(slice_.up.axis, -1), kFaintInk, Align::right);
   }
 
  private:
+  /// The labels of a rotated grid are in its own frame, which a prime marks.
+  std::string name_of_axis(int axis) const {
+    return fmt::format("{}{}", "xyz"[axis], is_rotated(grid_) ? "'" : "");
+  }
   double extent(int axis) const { return static_cast<double>(grid_.size()[axis]) * grid_.voxel_size()[axis]; }
   Index side(int axis, double pixels_per_mm) const {
     return std::max<Index>(std::lround(extent(axis) * pixels_per_mm), 1);
@@ -99,7 +103,8 @@ class Panel {
     return label(grid_.center()[axis] + side * extent(axis) / 2, axis);
   }
   Index label_width() const {
-    const Index letters = std::max(std::ssize(edge(slice_.up.axis, -1)), std::ssize(edge(slice_.up.axis, 1)));
+    const Index letters = std::max({std::ssize(edge(slice_.up.axis, -1)), std::ssize(edge(slice_.up.axis, 1)),
+                                    std::ssize(name_of_axis(slice_.up.axis))});
     return letters * Canvas::kLetterWidth + kGap;
   }
 

@@ -9,6 +9,7 @@
 #include "ctrecon/geometry.hpp"
 #include "ctrecon/grid.hpp"
 #include "geometry/beam.hpp"
+#include "geometry/grid_frame.hpp"
 
 namespace ctrecon {
 namespace {
@@ -42,6 +43,12 @@ ViewWeights weights_of(const View& view, const Geometry& geometry, const Grid& g
 }  // namespace
 
 FdkTables unmatched_tables(const Geometry& geometry, const Grid& grid) {
+  if (geometry.detector_radius() > 0) {
+    throw InputError(
+        "the unmatched backprojector needs a flat detector, but this one is a cylinder; use the adjoint of a "
+        "projector");
+  }
+  if (is_rotated(grid)) return unmatched_tables(in_frame_of(grid, geometry), unrotated(grid));
   FdkTables tables;
   tables.filters = false;
   tables.perspective = Perspective(geometry, grid, distance_to_center);

@@ -41,15 +41,31 @@ CircularOrbit orbit_of(const nb::dict& given) {
       .take("roll", orbit.roll)
       .take("angles", orbit.angles)
       .take("beam", orbit.beam)
+      .take("detector_yaw", orbit.detector_yaw)
+      .take("detector_tilt", orbit.detector_tilt)
+      .take("detector_shape", orbit.detector_shape)
+      .take("axis_tilt", orbit.axis_tilt)
+      .take("feed", orbit.feed)
+      .take("level_angle", orbit.level_angle)
       .refuse_others();
   orbit.pixel_height = pixel_height.value_or(orbit.pixel_width);
   return orbit;
 }
 
-nb::object default_grid(nb::handle geometry, const nb::dict& given) {
+VolumeOptions volume_options(const nb::dict& given) {
   VolumeOptions options;
   Keywords(given).take(options_of(options)).refuse_others();
-  return to_python(options.grid_for(geometry_of(geometry)));
+  return options;
+}
+
+nb::object default_grid(nb::handle geometry, const nb::dict& given) {
+  return to_python(volume_options(given).grid_for(geometry_of(geometry)));
+}
+
+nb::object object_grid(const BoundScan& bound, const nb::dict& given) {
+  const GridOptions options = volume_options(given).grid;
+  const ProgressCallback on_progress = progress_callback();
+  return to_python(without_gil([&] { return grid_around_object(bound.scan, options, log_notice, on_progress); }));
 }
 
 /// Simulates a few views at a time, so that Ctrl-C can stop it between two calls of the library.
@@ -91,16 +107,19 @@ Geometry geometry_of(nb::handle geometry) {
   Index rows = 0;
   Index columns = 0;
   Beam beam{};
+  double radius = 0;
   read("rows", geometry.attr("rows"), rows);
   read("columns", geometry.attr("columns"), columns);
   read("beam", geometry.attr("beam"), beam);
-  return {rows, columns, std::move(views), beam};
+  read("detector_radius", geometry.attr("detector_radius"), radius);
+  return {rows, columns, std::move(views), beam, radius};
 }
 
 Grid grid_of(nb::handle grid) {
   expect_instance(grid, "Grid");
   return {to_xyz(nb::cast<Shape>(grid.attr("shape"))), to_xyz(nb::cast<Triple<double>>(grid.attr("voxel_size"))),
-          to_xyz(nb::cast<Triple<double>>(grid.attr("center")))};
+          to_xyz(nb::cast<Triple<double>>(grid.attr("center"))),
+          to_xyz(nb::cast<Triple<double>>(grid.attr("rotation")))};
 }
 
 nb::object to_python(const Geometry& geometry) {
@@ -110,11 +129,13 @@ nb::object to_python(const Geometry& geometry) {
     for (const Eigen::Vector3d& vector : {view.source, view.detector_middle, view.column_step, view.row_step})
       row.insert(row.end(), vector.data(), vector.data() + 3);
   }
-  return package_class("Geometry")(geometry.rows(), geometry.columns(), vectors, name_of(geometry.beam()));
+  return package_class("Geometry")(geometry.rows(), geometry.columns(), vectors, name_of(geometry.beam()),
+                                   geometry.detector_radius());
 }
 
 nb::object to_python(const Grid& grid) {
-  return package_class("Grid")(grid.shape(), to_zyx(grid.voxel_size()), to_zyx(grid.center()));
+  return package_class("Grid")(grid.shape(), to_zyx(grid.voxel_size()), to_zyx(grid.center()),
+                               to_zyx(grid.rotation()));
 }
 
 void bind_geometry(nb::module_& module) {
@@ -123,11 +144,9 @@ void bind_geometry(nb::module_& module) {
   module.def("check_geometry", [](nb::handle geometry) { geometry_of(geometry); });
   module.def("check_grid", [](nb::handle grid) { grid_of(grid); });
   module.def("circular", [](const nb::dict& orbit) { return to_python(Geometry(orbit_of(orbit))); });
-  module.def("helical", [](const nb::dict& orbit, double feed) {
-    return to_python(Geometry::helical(orbit_of(orbit), feed));
-  });
-  module.def("tilted_axis", [](const nb::dict& orbit, double tilt) {
-    return to_python(Geometry::tilted_axis(orbit_of(orbit), tilt));
+  module.def("axes", [](nb::handle grid) {
+    const Eigen::Matrix3d axes = grid_of(grid).axes();
+    return std::array{to_zyx(axes.col(2)), to_zyx(axes.col(1)), to_zyx(axes.col(0))};
   });
   module.def("slices", [](nb::handle grid, const nb::slice& slices) {
     IndexRange range;
@@ -135,6 +154,7 @@ void bind_geometry(nb::module_& module) {
     return to_python(grid_of(grid).slices(range));
   });
   module.def("field_of_view", default_grid, may_be_none, nb::arg());
+  module.def("grid_around_object", object_grid);
   module.def("simulate", simulate_phantom, may_be_none, may_be_none);
 }
 

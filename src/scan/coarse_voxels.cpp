@@ -57,9 +57,12 @@ void check_voxels_use_the_pixels(const ScanContents& scan, const Grid& grid, con
   const auto whole_pixels = [](double pixels, Index most) {
     return static_cast<Index>(std::max(std::min(1.02 * pixels, static_cast<double>(most)), 1.0));
   };
-  const Index columns =
-      whole_pixels(grid.voxel_size().head<2>().minCoeff() / image.pixel_width, geometry.columns() / 8);
-  const Index rows = whole_pixels(grid.voxel_size().z() / image.pixel_height, geometry.rows());
+  // If the grid is tilted, its finest side may lie along the rows or along the columns.
+  const bool is_tilted = !grid.rotation().head<2>().isZero(0);
+  const Eigen::Vector3d voxel =
+      is_tilted ? Eigen::Vector3d::Constant(grid.voxel_size().minCoeff()) : grid.voxel_size();
+  const Index columns = whole_pixels(voxel.head<2>().minCoeff() / image.pixel_width, geometry.columns() / 8);
+  const Index rows = whole_pixels(voxel.z() / image.pixel_height, geometry.rows());
   // Wider pixels hold more photons, and also lower the highest frequency that the ramp filter amplifies.
   const double gain = static_cast<double>(columns) * std::sqrt(static_cast<double>(columns * rows));
   if (gain < 2) return;

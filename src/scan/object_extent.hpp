@@ -1,8 +1,5 @@
 #pragma once
 
-// Bounds the object by its silhouettes in a sample of the views, which is known as its visual hull (Laurentini
-// 1994).
-
 #include <Eigen/Geometry>
 
 #include "corrections/corrected_source.hpp"
@@ -10,9 +7,9 @@
 
 namespace ctrecon {
 
-/// Returns a box in mm that holds the grid, and all of the object that the rays pass through. An object that
-/// overfills the detector is taken to reach up to 2.5 times as far as the field of view. The result depends only on
-/// the line integrals, and on no device.
+/// Returns a box in mm, in the grid's own frame, that holds the grid, and all of the object that the rays pass
+/// through. An object that overfills the detector is taken to reach up to 2.5 times as far as the field of view.
+/// The result depends only on the line integrals, and on no device.
 Eigen::AlignedBox3d object_extent(const CorrectedSource& line_integrals, const Geometry& geometry, const Grid& grid,
                                   const StopToken& stop);
 

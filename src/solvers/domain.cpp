@@ -4,6 +4,7 @@
 #include "ctrecon/errors.hpp"
 #include "geometry/beam.hpp"
 #include "geometry/footprints.hpp"
+#include "geometry/grid_frame.hpp"
 #include "geometry/regions.hpp"
 #include "options/choices.hpp"
 #include "options/messages.hpp"
@@ -85,6 +86,13 @@ std::optional<double> plane_of_a_fan(const Geometry& scan, const Grid& grid) {
 Domain::Domain(const Geometry& scan, const Grid& wanted_grid, const Eigen::AlignedBox3d& object)
     : samples(whole(scan.shape())), geometry(scan), grid(wanted_grid), wanted(whole(wanted_grid.shape())) {
   if (object.isEmpty()) return;
+  if (is_rotated(wanted_grid)) {
+    *this = Domain(in_frame_of(wanted_grid, scan), unrotated(wanted_grid), object);
+    geometry = samples == whole(scan.shape()) ? scan : part_of(scan, samples);
+    grid = out_of_frame_of(wanted_grid, grid);
+    if (surroundings) surroundings->grid = out_of_frame_of(wanted_grid, surroundings->grid);
+    return;
+  }
   // One row cannot tell slices apart, so its one slice is made as thick as the beam.
   if (const std::optional<double> plane = plane_of_a_fan(scan, wanted_grid)) {
     const double thickness = 2 * std::max(object.max().z() - *plane, *plane - object.min().z());

@@ -21,7 +21,8 @@ struct Domain {
     Box covered;
   };
 
-  /// `object` is a box in mm outside which the scan shows nothing. If it is empty, the domain is the wanted grid.
+  /// `object` is a box in mm, in the wanted grid's own frame, outside which the scan shows nothing. If it is empty,
+  /// the domain is the wanted grid.
   Domain(const Geometry& scan, const Grid& wanted_grid, const Eigen::AlignedBox3d& object);
 
   /// The rows and views that are used, and their geometry.

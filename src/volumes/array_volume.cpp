@@ -2,12 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <Eigen/Geometry>
 #include <cmath>
 
+#include "base/units.hpp"
 #include "ctrecon/errors.hpp"
 #include "files/arrays/array_frames.hpp"
 #include "files/unit_names.hpp"
-#include "volumes/placed_grid.hpp"
 
 namespace ctrecon {
 namespace {
@@ -48,42 +49,72 @@ class UprightVoxels final : public Source {
   ReversedAxes reversed_;
 };
 
-/// Throws InputError unless each axis of the array runs along or against the same axis of space.
-ReversedAxes reversed_axes(const ArrayVolume& volume) {
+/// How an array's axes lie in space. The grid has this rotation once the reversed axes have been turned round.
+struct ArrayOrientation {
+  ReversedAxes reversed{};
+  Eigen::Vector3d rotation = Eigen::Vector3d::Zero();
+};
+
+/// Returns the angles in degrees that give a Grid these axes. If the angle about y is a right angle, the other two
+/// turn about one line, and the one about z makes up for whatever rounding gives the one about x.
+Eigen::Vector3d angles_of_axes(const Eigen::Matrix3d& axes) {
+  const double about_x = std::atan2(axes(2, 1), axes(2, 2));
+  const Eigen::Matrix3d rest = axes * Eigen::AngleAxisd(-about_x, Eigen::Vector3d::UnitX()).toRotationMatrix();
+  return {degrees(about_x), degrees(std::atan2(0 - rest(2, 0), rest(2, 2))),
+          degrees(std::atan2(0 - rest(0, 1), rest(1, 1)))};
+}
+
+/// Throws InputError unless the array's axes are at right angles to each other.
+ArrayOrientation orientation_of_array(const ArrayVolume& volume) {
   // Directions that were stored with six digits still pass, and the far corner moves by a tenth of a voxel at most.
   const double tolerance = std::clamp(0.1 / static_cast<double>(std::ranges::max(volume.header.layout.shape)),  //
-                                      1e-6, 1e-4);
-  ReversedAxes reversed{};
-  for (int axis = 0; axis < 3; ++axis) {
-    const ArrayHeader::Triple& direction = volume.header.directions[axis];
-    if (!(std::hypot(direction[(axis + 1) % 3], direction[(axis + 2) % 3]) <= tolerance)) {
-      throw InputError(
-          fmt::format("{} is rotated: its axis {} runs along ({:.4g}), and not along {}; resample it to a grid "
-                      "that is aligned with x, y and z",
-                      volume.path.string(), axis, fmt::join(direction, ", "), "xyz"[axis]));
-    }
-    reversed[axis] = direction[axis] < 0;
+                                      2e-6, 1e-4);
+  const auto& stored = volume.header.directions;
+  Eigen::Matrix3d directions;
+  for (int axis = 0; axis < 3; ++axis) directions.col(axis) = Eigen::Vector3d(stored[axis].data());
+  const auto fits = [&](const ArrayOrientation& orientation) {
+    Eigen::Matrix3d axes = Grid(GridSize::Ones(), {1, 1, 1}, {0, 0, 0}, orientation.rotation).axes();
+    for (int axis = 0; axis < 3; ++axis) axes.col(axis) *= orientation.reversed[axis] ? -1 : 1;
+    return ((axes - directions).array().abs() <= tolerance).all();
+  };
+
+  if (volume.notes.rotation) {
+    ArrayOrientation noted{.rotation = Eigen::Vector3d(volume.notes.rotation->data())};
+    if (fits(noted)) return noted;
   }
-  return reversed;
+  ArrayOrientation orientation{.reversed = {stored[0][0] < 0, stored[1][1] < 0, stored[2][2] < 0}};
+  if (fits(orientation)) return orientation;
+  // A grid is right-handed, so a left-handed array is read from its last slice to its first.
+  orientation.reversed = {false, false, directions.determinant() < 0};
+  orientation.rotation =
+      angles_of_axes(directions * Eigen::Vector3d(1, 1, orientation.reversed[2] ? -1 : 1).asDiagonal());
+  if (orientation.rotation.allFinite() && fits(orientation)) return orientation;
+  throw InputError(fmt::format(
+      "{} is sheared: its axes run along ({:.4g}), ({:.4g}) and ({:.4g}); resample it to a grid whose axes are at "
+      "right angles",
+      volume.path.string(), fmt::join(stored[0], ", "), fmt::join(stored[1], ", "), fmt::join(stored[2], ", ")));
 }
 
 /// As in ITK, a header without an origin has its first voxel at 0, and lengths without units are mm.
-Grid grid_of_array(const ArrayVolume& volume) {
+Grid grid_of_array(const ArrayVolume& volume, const ArrayOrientation& orientation) {
   const ArrayHeader& header = volume.header;
-  const ReversedAxes reversed = reversed_axes(volume);
   const double millimeters = units_factor(header.units, Quantity::length, volume.path.string());
-  std::array<double, 3> voxel_size{};
-  std::array<double, 3> origin = header.origin.value_or(ArrayHeader::Triple{});
+  const GridSize size(header.layout.shape[2], header.layout.shape[1], header.layout.shape[0]);
+  Eigen::Vector3d voxel_size;
+  GridSize first_stored;
   for (int axis = 0; axis < 3; ++axis) {
     voxel_size[axis] = millimeters * header.spacing[axis].value_or(0);
     if (voxel_size[axis] == 0) {
       throw InputError(fmt::format("{} gives no voxel size along {}; save it as a 3D volume with its spacing",
                                    volume.path.string(), "xyz"[axis]));
     }
-    origin[axis] *= millimeters;
-    if (reversed[axis]) origin[axis] -= voxel_size[axis] * static_cast<double>(header.layout.shape[2 - axis] - 1);
+    first_stored[axis] = orientation.reversed[axis] ? size[axis] - 1 : 0;
   }
-  return placed_grid(header.layout.shape, voxel_size, origin);
+  const Grid centered(size, voxel_size, Eigen::Vector3d::Zero(), orientation.rotation);
+  const Eigen::Vector3d origin =
+      millimeters * Eigen::Vector3d(header.origin.value_or(ArrayHeader::Triple{}).data());
+  return {size, voxel_size, origin - centered.position(first_stored.x(), first_stored.y(), first_stored.z()),
+          orientation.rotation};
 }
 
 }  // namespace
@@ -101,13 +132,14 @@ VolumeFacts ArrayVolume::describe() const {
 }
 
 StoredVoxels ArrayVolume::open() const {
-  const Grid grid = grid_of_array(*this);
+  const ArrayOrientation orientation = orientation_of_array(*this);
+  const Grid grid = grid_of_array(*this, orientation);
   const SharedFrames frames = open_array(header.layout, path.string());
   Paths files = frames->files();
   if (files.front() != path) files.insert(files.begin(), path);
   std::shared_ptr<const Source> source = frames;
-  if (const ReversedAxes reversed = reversed_axes(*this); reversed != ReversedAxes{})
-    source = std::make_shared<UprightVoxels>(frames, reversed);
+  if (orientation.reversed != ReversedAxes{})
+    source = std::make_shared<UprightVoxels>(frames, orientation.reversed);
   return {.grid = grid,
           .source = std::move(source),
           .window = is_own() ? notes.window : std::nullopt,

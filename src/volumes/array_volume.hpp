@@ -12,7 +12,7 @@ struct ArrayVolume {
   /// Returns true if ctrecon wrote the file, and no other program has since made its levels another type.
   bool is_own() const;
 
-  // These three serve the format's row. describe() and open() throw InputError if the volume is rotated or
+  // These three serve the format's row. describe() and open() throw InputError if the volume is sheared or
   // truncated.
 
   VolumeFacts describe() const;

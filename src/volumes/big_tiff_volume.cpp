@@ -88,12 +88,15 @@ StoredVoxels open_big_tiff(const std::filesystem::path& path) {
                         spacing};
   const std::array origin{-description.number("xorigin") * size[0], -description.number("yorigin") * size[1],
                           -description.number("zorigin") * size[2]};
+  std::array<double, 3> rotation{};
+  if (description.text("xrotation"))
+    rotation = {description.number("xrotation"), description.number("yrotation"), description.number("zrotation")};
   std::optional<VoxelWindow> window;
   if (const std::optional<VoxelType> type = voxel_type_of(pages->storage().type); type && needs_window(*type)) {
     const double low = description.number("c0");
     window = {low, low + description.number("c1") * static_cast<double>(highest_level(*type))};
   }
-  return {.grid = placed_grid(pages->shape(), size, origin),
+  return {.grid = placed_grid(pages->shape(), size, origin, rotation),
           .source = pages,
           .window = window,
           .units = description.text("vunit").value_or(""),

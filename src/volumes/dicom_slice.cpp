@@ -4,6 +4,7 @@
 #include <gdcmWriter.h>
 
 #include <bit>
+#include <numeric>
 #include <random>
 #include <sstream>
 
@@ -46,29 +47,50 @@ std::string little_endian_bytes(Number number) {
   return {bytes.begin(), bytes.end()};
 }
 
+/// Joins decimal strings into one value.
+std::string decimal_strings(const std::array<double, 3>& numbers) {
+  return fmt::format("{}\\{}\\{}", decimal_string(numbers[0]), decimal_string(numbers[1]),
+                     decimal_string(numbers[2]));
+}
+
+/// Returns the center of a slice's first voxel.
+std::array<double, 3> slice_origin(const VolumeHeader& header, Index z) {
+  VoxelPlacement placement = header.placement();
+  for (int axis = 0; axis < 3; ++axis) {
+    const double step = header.voxel_size[2] * placement.directions[2][axis];
+    if (step != 0) placement.origin[axis] = std::fma(static_cast<double>(z), step, placement.origin[axis]);
+  }
+  return placement.origin;
+}
+
+/// Returns the distance of a slice's plane from the origin, along its normal.
+double slice_location(const VolumeHeader& header, Index z) {
+  const std::array<double, 3> origin = slice_origin(header, z);
+  const std::array<double, 3> normal = header.placement().directions[2];
+  return std::inner_product(origin.begin(), origin.end(), normal.begin(), 0.0);
+}
+
 /// The values that give a slice's pixels their place and their meaning. A series is read only if its files hold
 /// them as they are spelled here, so the spelling must not change.
 struct SliceIdentity {
   SliceIdentity(const VolumeHeader& header, const std::string& root_uid, Index z)
       : uid(fmt::format("{}.{}", dicom_uid(root_uid, UidKind::instance), z + 1)),
-        height(decimal_string(std::fma(static_cast<double>(z), header.voxel_size[2], header.origin[2]))),
-        position(
-            fmt::format("{}\\{}\\{}", decimal_string(header.origin[0]), decimal_string(header.origin[1]), height)),
+        position(decimal_strings(slice_origin(header, z))),
+        // The direction along a row comes first, and then the direction along a column.
+        orientation(decimal_strings(header.placement().directions[0]) + "\\" +
+                    decimal_strings(header.placement().directions[1])),
         // The distance between rows comes first.
         spacing(decimal_string(header.voxel_size[1]) + "\\" + decimal_string(header.voxel_size[0])),
         intercept(decimal_string(header.window.value().low)),
         slope(decimal_string(step_of(header.window.value(), header.type))) {}
 
   std::string uid;
-  std::string height;
   std::string position;
+  std::string orientation;
   std::string spacing;
   std::string intercept;
   std::string slope;
 };
-
-/// The rows of a slice run along x, and its columns along y.
-constexpr const char* kAxialOrientation = R"(1\0\0\0\1\0)";
 
 /// Pads a value to an even length, as every attribute must have.
 std::string padded_value(std::string value, char padding) {
@@ -124,12 +146,12 @@ void add_ct_attributes(gdcm::DataSet& set, const VolumeHeader& header, const std
   add(0x0020'0013, VR::IS, std::to_string(z + 1));                             // Instance Number
   add(0x0020'0052, VR::UI, dicom_uid(root_uid, UidKind::frame_of_reference));  // Frame of Reference UID
 
-  add(0x0018'0050, VR::DS, decimal_string(header.voxel_size[2]));  // Slice Thickness
-  add(0x0018'0088, VR::DS, decimal_string(header.voxel_size[2]));  // Spacing Between Slices
-  add(0x0020'0032, VR::DS, slice.position);                        // Image Position (Patient)
-  add(0x0020'0037, VR::DS, kAxialOrientation);                     // Image Orientation (Patient)
-  add(0x0020'1041, VR::DS, slice.height);                          // Slice Location
-  add(0x0028'0030, VR::DS, slice.spacing);                         // Pixel Spacing
+  add(0x0018'0050, VR::DS, decimal_string(header.voxel_size[2]));       // Slice Thickness
+  add(0x0018'0088, VR::DS, decimal_string(header.voxel_size[2]));       // Spacing Between Slices
+  add(0x0020'0032, VR::DS, slice.position);                             // Image Position (Patient)
+  add(0x0020'0037, VR::DS, slice.orientation);                          // Image Orientation (Patient)
+  add(0x0020'1041, VR::DS, decimal_string(slice_location(header, z)));  // Slice Location
+  add(0x0028'0030, VR::DS, slice.spacing);                              // Pixel Spacing
 
   add_short(0x0028'0002, 1);                // Samples per Pixel
   add(0x0028'0004, VR::CS, "MONOCHROME2");  // Photometric Interpretation
@@ -219,7 +241,7 @@ Index dicom_pixels_offset(const PosixFile& file, const VolumeHeader& header, con
   }
   const SliceIdentity slice(header, root_uid, z);
   const auto holds_text = [&](const std::string& value) { return holds(value, ' ', is_explicit); };
-  if (!holds(slice.uid, '\0', is_explicit) || !holds_text(kAxialOrientation) ||
+  if (!holds(slice.uid, '\0', is_explicit) || !holds_text(slice.orientation) ||
       !std::ranges::all_of(std::array{slice.position, slice.spacing, slice.intercept, slice.slope}, holds_text)) {
     throw InputError(
         fmt::format("{} is not slice {} of this series as ctrecon wrote it: its UID, place, orientation or "

@@ -24,7 +24,7 @@ struct DicomSeries {
   RawArray pixels_at(Index offset) const {
     return {offset, {1, header.shape[1], header.shape[2]}, voxel_bytes(VoxelType::uint16)};
   }
-  Grid grid() const { return placed_grid(header.shape, header.voxel_size, header.origin); }
+  Grid grid() const { return placed_grid(header.shape, header.voxel_size, header.origin, header.rotation); }
 
   VolumeHeader header;
   std::string root_uid;
@@ -34,17 +34,23 @@ struct DicomSeries {
 
 std::string series_metadata(const DicomSeries& series) {
   const VolumeHeader& header = series.header;
-  return json_text({{"program", "ctrecon"},
-                    {"program_version", version()},
-                    {"format_version", 1},
-                    {"root_uid", series.root_uid},
-                    {"shape", header.shape},
-                    {"voxel_size", header.voxel_size},
-                    {"origin", header.origin},
-                    {"units", header.units},
-                    {"window", {header.window.value().low, header.window.value().high}},
-                    {"settings", header.settings}}) +
-         "\n";
+  Json metadata = {{"program", "ctrecon"},
+                   {"program_version", version()},
+                   {"format_version", 1},
+                   {"root_uid", series.root_uid},
+                   {"shape", header.shape},
+                   {"voxel_size", header.voxel_size},
+                   {"origin", header.origin},
+                   {"units", header.units},
+                   {"window", {header.window.value().low, header.window.value().high}},
+                   {"settings", header.settings}};
+  // The slices are checked against these very numbers, which another machine's sines might not give again.
+  if (header.rotated) {
+    metadata["rotation"] = header.rotation;
+    metadata["directions"] = header.rotated->directions;
+    metadata["rotated_origin"] = header.rotated->origin;
+  }
+  return json_text(metadata) + "\n";
 }
 
 bool has_series_metadata(const std::filesystem::path& folder) {
@@ -68,6 +74,12 @@ DicomSeries read_series(const std::filesystem::path& folder) {
     metadata.at("shape").get_to(series.header.shape);
     metadata.at("voxel_size").get_to(series.header.voxel_size);
     metadata.at("origin").get_to(series.header.origin);
+    series.header.rotation = rotation_in(metadata);
+    if (metadata.contains("rotation")) {
+      VoxelPlacement& placement = series.header.rotated.emplace();
+      metadata.at("directions").get_to(placement.directions);
+      metadata.at("rotated_origin").get_to(placement.origin);
+    }
     metadata.at("root_uid").get_to(series.root_uid);
     metadata.at("units").get_to(series.units);
     series.header.settings = metadata.at("settings");
@@ -243,7 +255,8 @@ VolumeFormat dicom_format() {
                                    .open = open_series,
                                    .has_metadata = has_series_metadata},
           .only_type = VoxelType::uint16,
-          .check_output = check_dicom_output};
+          .check_output = check_dicom_output,
+          .has_directions = true};
 }
 
 }  // namespace ctrecon

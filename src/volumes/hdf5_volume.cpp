@@ -11,6 +11,7 @@
 #include "files/hdf5/frame_stack.hpp"
 #include "files/hdf5/writer.hpp"
 #include "files/unit_names.hpp"
+#include "geometry/grid_frame.hpp"
 #include "volumes/hdf5_record.hpp"
 #include "volumes/hdf5_volume_paths.hpp"
 #include "volumes/plain_volume_writer.hpp"
@@ -20,6 +21,8 @@ namespace {
 
 using volume_paths::kData;
 constexpr const char* kGroup = "/volume";
+constexpr const char* kRotation = "/volume/rotation";
+constexpr const char* kDirections = "/volume/directions";
 constexpr const char* kSettings = "/settings";
 constexpr const char* kElementSize = "element_size_um";
 constexpr const char* kWindow = "window";
@@ -52,8 +55,13 @@ class Hdf5VolumeWriter : public PlainVolumeWriter {
     writer.attribute("/", "program_version", std::string(version()));
     writer.text(kSettings, settings);
     for (int axis = 0; axis < 3; ++axis) {
-      writer.numbers(axis_path(axis), voxel_centers(grid_, axis), "mm");
+      writer.numbers(axis_path(axis), voxel_centers(unrotated(grid_), axis), "mm");
       writer.attribute(kGroup, fmt::format("{}_indices", kAxisNames[axis]).c_str(), 2 - axis);
+    }
+    if (header.rotated) {
+      writer.numbers(kRotation, {header.rotation.begin(), header.rotation.end()}, standard_units(Quantity::angle));
+      // Eigen stores a matrix column by column, so each row of the table is the direction of one axis.
+      writer.table(kDirections, {grid_.axes().data(), grid_.axes().data() + 9}, 3, "1");
     }
     writer.attribute("/", "default", "volume");
     writer.attribute(kGroup, "NX_class", "NXdata");
@@ -165,6 +173,13 @@ double even_step(const std::vector<double>& centers, const std::string& label) {
   return step;
 }
 
+Eigen::Vector3d read_rotation(const hdf5::Reader& file) {
+  if (!file.has(kRotation)) return Eigen::Vector3d::Zero();
+  const hdf5::Dataset dataset = file.open(kRotation);
+  return units_factor(dataset.text_attribute("units").value_or(""), Quantity::angle, dataset.label()) *
+         Eigen::Vector3d(dataset.numbers(3).data());
+}
+
 /// Throws InputError unless the file's axes increase evenly and match the shape of its voxels.
 Grid read_grid(const hdf5::Reader& file) {
   if (!file.has(kData)) {
@@ -197,7 +212,7 @@ Grid read_grid(const hdf5::Reader& file) {
   // An axis with a single voxel and no stated size takes the largest voxel size of the other axes.
   const double widest = voxel_size.maxCoeff();
   for (double& side : voxel_size) side = side == 0 ? widest : side;
-  return {size, voxel_size, center};
+  return {size, voxel_size, center, read_rotation(file)};
 }
 
 /// Returns nothing unless the voxels are uint16 or uint8, and have a window attribute.
@@ -265,16 +280,18 @@ void replace_hdf5_record(const std::filesystem::path& path, const Json& record) 
 }
 
 VolumeFormat hdf5_format() {
-  return {.name = "HDF5",
-          .endings = {".h5", ".hdf5", ".hdf", ".he5", ".nxs", ".nx"},
-          .compresses = true,
-          .is_scan_input = true,
-          .is_scan_output = true,
-          .make_writer = make_hdf5_writer,
-          .is_volume = [](const std::filesystem::path& path) { return hdf5::Reader(path).has(kData); },
-          .stored_record = hdf5_record,
-          .reading = VolumeReading{
-              .has_signature = hdf5::is_hdf5_file, .describe = describe_hdf5, .open = open_hdf5_voxels}};
+  return {
+      .name = "HDF5",
+      .endings = {".h5", ".hdf5", ".hdf", ".he5", ".nxs", ".nx"},
+      .compresses = true,
+      .is_scan_input = true,
+      .is_scan_output = true,
+      .make_writer = make_hdf5_writer,
+      .is_volume = [](const std::filesystem::path& path) { return hdf5::Reader(path).has(kData); },
+      .stored_record = hdf5_record,
+      .reading =
+          VolumeReading{.has_signature = hdf5::is_hdf5_file, .describe = describe_hdf5, .open = open_hdf5_voxels},
+      .has_directions = true};
 }
 
 }  // namespace ctrecon

@@ -14,6 +14,7 @@ namespace {
 constexpr std::string_view kProgramNote = "ctrecon_version";
 constexpr std::string_view kUnitsNote = "ctrecon_values";
 constexpr std::string_view kWindowNote = "ctrecon_window";
+constexpr std::string_view kRotationNote = "ctrecon_rotation";
 
 std::string record_note(Index line) { return fmt::format("ctrecon_settings_{:03}", line); }
 
@@ -49,6 +50,7 @@ std::string note_lines(const VolumeHeader& header, RecordSpelling spelling) {
   // MetaIO takes the next line for the value of an empty field.
   if (*header.units != '\0') text += fmt::format("{} = {}\n", kUnitsNote, header.units);
   if (header.window) text += fmt::format("{} = {} {}\n", kWindowNote, header.window->low, header.window->high);
+  if (header.rotated) text += fmt::format("{} = {}\n", kRotationNote, fmt::join(header.rotation, " "));
   const std::string record = spelled_record(header.settings, spelling);
   // The bars keep readers from trimming a blank or a colon at either end of a piece.
   for (const Range piece : cut({0, std::ssize(record)}, kMostNoteBytes)) {
@@ -69,7 +71,8 @@ HeaderNotes notes_in(const ArrayHeader::Texts& fields, RecordSpelling spelling, 
   return {.is_own = true,
           .units = value_of(fields, kUnitsNote),
           .window = window_in_field(value_of(fields, kWindowNote), name),
-          .record = spelling == RecordSpelling::hexadecimal ? bytes_of_hexadecimal(record) : record};
+          .record = spelling == RecordSpelling::hexadecimal ? bytes_of_hexadecimal(record) : record,
+          .rotation = rotation_in_field(value_of(fields, kRotationNote), name)};
 }
 
 std::string value_of(const ArrayHeader::Texts& fields, std::string_view key) {
@@ -88,6 +91,12 @@ std::vector<double> numbers_in_field(std::string_view text, Index count, const s
                                  excerpt(text), count));
   }
   return numbers;
+}
+
+std::optional<std::array<double, 3>> rotation_in_field(std::string_view text, const std::string& name) {
+  if (text.empty()) return std::nullopt;
+  const std::vector<double> angles = numbers_in_field(text, 3, "the rotation of " + name);
+  return std::array{angles[0], angles[1], angles[2]};
 }
 
 std::optional<VoxelWindow> window_in_field(std::string_view text, const std::string& name) {

@@ -17,6 +17,8 @@ struct HeaderNotes {
   std::optional<VoxelWindow> window{};
   /// The job's record, as JSON text.
   std::string record{};
+  /// The very angles of a rotated grid. The header's directions give them only up to rounding and half turns.
+  std::optional<std::array<double, 3>> rotation{};
 };
 
 /// How the job's record is spelled. Hexadecimal suits a format whose readers search whole lines for their keys,
@@ -26,11 +28,12 @@ enum class RecordSpelling { json, hexadecimal };
 /// MetaIO reads at most 499 bytes of a value, and fails on the rest of a longer line.
 inline constexpr Index kMostNoteBytes = 400;
 
-/// Returns the lines that note the program, the units, the window and the job's record. Each key starts with
-/// "ctrecon_", and the record is cut into numbered lines of at most kMostNoteBytes.
+/// Returns the lines that note the program, the units, the window, any rotation and the job's record. Each key
+/// starts with "ctrecon_", and the record is cut into numbered lines of at most kMostNoteBytes.
 std::string note_lines(const VolumeHeader& header, RecordSpelling spelling);
 
-/// Reads what note_lines() wrote. `name` is the header's. Throws InputError if the window is damaged.
+/// Reads what note_lines() wrote. `name` is the header's. Throws InputError if the window or the rotation is
+/// damaged.
 HeaderNotes notes_in(const ArrayHeader::Texts& fields, RecordSpelling spelling, const std::string& name);
 
 /// Returns the value of a key, or an empty string if the key is missing.
@@ -38,6 +41,9 @@ std::string value_of(const ArrayHeader::Texts& fields, std::string_view key);
 
 /// Parses `count` numbers with blanks between them. Throws InputError, which names the field as `what`.
 std::vector<double> numbers_in_field(std::string_view text, Index count, const std::string& what);
+
+/// Parses three angles, and returns nothing for an empty text. `name` is the header's.
+std::optional<std::array<double, 3>> rotation_in_field(std::string_view text, const std::string& name);
 
 /// Parses the two ends of a window, and returns nothing for an empty text. Throws InputError unless they rise.
 std::optional<VoxelWindow> window_in_field(std::string_view text, const std::string& name);

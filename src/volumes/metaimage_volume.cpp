@@ -23,22 +23,24 @@ const char* metaimage_type_name(VoxelType type) {
 /// Returns the header, padded to `size` bytes if it fits in them. MetaImage names an axis by the side at which it
 /// starts, so RAI is the space that NRRD and DICOM call left-posterior-superior.
 std::string metaimage_text(const VolumeHeader& header, const std::string& data_file, Index size = 0) {
+  const auto [directions, origin] = header.placement();
   std::string text = fmt::format(
       "ObjectType = Image\n"
       "NDims = 3\n"
       "BinaryData = True\n"
       "BinaryDataByteOrderMSB = {}\n"
       "CompressedData = False\n"
-      "TransformMatrix = 1 0 0 0 1 0 0 0 1\n"
+      "TransformMatrix = {} {} {}\n"
       "Offset = {}\n"
       "CenterOfRotation = 0 0 0\n"
-      "AnatomicalOrientation = RAI\n"
+      "{}"
       "ElementSpacing = {}\n"
       "DimSize = {} {} {}\n"
       "ElementType = {}\n",
-      std::endian::native == std::endian::little ? "False" : "True", fmt::join(header.origin, " "),
-      fmt::join(header.voxel_size, " "), header.shape[2], header.shape[1], header.shape[0],
-      metaimage_type_name(header.type));
+      std::endian::native == std::endian::little ? "False" : "True", fmt::join(directions[0], " "),
+      fmt::join(directions[1], " "), fmt::join(directions[2], " "), fmt::join(origin, " "),
+      header.rotated ? "" : "AnatomicalOrientation = RAI\n", fmt::join(header.voxel_size, " "), header.shape[2],
+      header.shape[1], header.shape[0], metaimage_type_name(header.type));
   if (header.window) {
     text += fmt::format("ElementToIntensityFunctionSlope = {}\nElementToIntensityFunctionOffset = {}\n",
                         step_of(*header.window, header.type), header.window->low);
@@ -118,7 +120,8 @@ VolumeFormat metaimage_format() {
   return with_array_reading<read_metaimage_volume>({.name = "MetaImage",
                                                     .endings = {".mha"},
                                                     .is_scan_input = true,
-                                                    .make_writer = make_writer<MetaImageWriter>},
+                                                    .make_writer = make_writer<MetaImageWriter>,
+                                                    .has_directions = true},
                                                    is_whole_metaimage);
 }
 
@@ -128,7 +131,8 @@ VolumeFormat detached_metaimage_format() {
                                                     .is_scan_input = true,
                                                     .make_writer = make_detached_metaimage_writer,
                                                     .data_file = raw_file_of,
-                                                    .check_output = check_detached_metaimage},
+                                                    .check_output = check_detached_metaimage,
+                                                    .has_directions = true},
                                                    is_detached_metaimage);
 }
 

@@ -30,24 +30,30 @@ const char* nrrd_type_name(VoxelType type) {
 /// Returns the header, padded to `size` bytes if it fits in them. Viewers need an anatomical space.
 /// Left-posterior-superior is right-handed, and ITK reads it without flipping an axis.
 std::string nrrd_header(const VolumeHeader& header, Index size = 0) {
-  const auto [dx, dy, dz] = header.voxel_size;
+  VoxelPlacement placement = header.placement();
+  auto& steps = placement.directions;
+  for (int axis = 0; axis < 3; ++axis) {
+    for (double& part : steps[axis]) part *= header.voxel_size[axis];
+  }
   std::string text = fmt::format(
       "NRRD0004\n"
       "type: {}\n"
       "dimension: 3\n"
       "space: left-posterior-superior\n"
       "sizes: {} {} {}\n"
-      "space directions: ({},0,0) (0,{},0) (0,0,{})\n"
+      "space directions: ({}) ({}) ({})\n"
       "space origin: ({})\n"
       "space units: \"mm\" \"mm\" \"mm\"\n"
       "kinds: domain domain domain\n"
       "endian: {}\n"
       "encoding: raw\n",
-      nrrd_type_name(header.type), header.shape[2], header.shape[1], header.shape[0], dx, dy, dz,
-      fmt::join(header.origin, ","), std::endian::native == std::endian::little ? "little" : "big");
+      nrrd_type_name(header.type), header.shape[2], header.shape[1], header.shape[0], fmt::join(steps[0], ","),
+      fmt::join(steps[1], ","), fmt::join(steps[2], ","), fmt::join(placement.origin, ","),
+      std::endian::native == std::endian::little ? "little" : "big");
   if (header.window) {
     text += fmt::format("old min: {0}\nold max: {1}\nwindow:={0} {1}\n", header.window->low, header.window->high);
   }
+  if (header.rotated) text += fmt::format("rotation:={}\n", fmt::join(header.rotation, " "));
   text += fmt::format("value_units:={}\nprogram:=ctrecon {}\nsettings:={}\n", header.units, version(),
                       escaped(json_ascii_line(header.settings)));
   // Comments pad the header. Some readers limit the length of a line, so there are many.
@@ -76,7 +82,8 @@ ArrayVolume read_nrrd_volume(const std::filesystem::path& path) {
     volume.notes = {.is_own = true,
                     .units = value_of(pairs, "value_units"),
                     .window = window_in_field(value_of(pairs, "window"), path.string()),
-                    .record = value_of(pairs, "settings")};
+                    .record = value_of(pairs, "settings"),
+                    .rotation = rotation_in_field(value_of(pairs, "rotation"), path.string())};
   }
   return volume;
 }
@@ -84,9 +91,12 @@ ArrayVolume read_nrrd_volume(const std::filesystem::path& path) {
 }  // namespace
 
 VolumeFormat nrrd_format() {
-  return with_array_reading<read_nrrd_volume>(
-      {.name = "NRRD", .endings = {".nrrd"}, .is_scan_input = true, .make_writer = make_writer<NrrdWriter>},
-      is_nrrd_file);
+  return with_array_reading<read_nrrd_volume>({.name = "NRRD",
+                                               .endings = {".nrrd"},
+                                               .is_scan_input = true,
+                                               .make_writer = make_writer<NrrdWriter>,
+                                               .has_directions = true},
+                                              is_nrrd_file);
 }
 
 }  // namespace ctrecon

@@ -39,6 +39,9 @@ std::string imagej_description(const VolumeHeader& header, Range slices) {
   text += fmt::format("unit=micron\nspacing={}\nxorigin={}\nyorigin={}\nzorigin={}\nloop=false\n",
                       kMicronsPerMillimeter * header.voxel_size[2], origin(0), origin(1),
                       origin(2) - static_cast<double>(slices.begin));
+  if (header.rotated)
+    text += fmt::format("xrotation={}\nyrotation={}\nzrotation={}\n", header.rotation[0], header.rotation[1],
+                        header.rotation[2]);
   if (header.window)
     text += fmt::format("cf=0\nc0={}\nc1={}\n", header.window->low, step_of(*header.window, header.type));
   return text + fmt::format("vunit={}\n", header.units);

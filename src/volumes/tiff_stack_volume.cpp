@@ -41,6 +41,7 @@ std::string stack_metadata(const VolumeHeader& header) {
                    {"origin", header.origin},
                    {"type", name_of(sample_type_of(header.type))},
                    {"units", header.units}};
+  if (header.rotated) metadata["rotation"] = header.rotation;
   if (header.window) metadata["window"] = {header.window->low, header.window->high};
   metadata["settings"] = header.settings;
   return json_text(metadata) + "\n";
@@ -154,8 +155,9 @@ VolumeFacts describe_stack(const std::filesystem::path& folder) {
     const Json metadata = parse_stored_json(read_text_file(file));
     std::optional<VoxelWindow> window;
     if (metadata.contains("window")) window = {metadata["window"].at(0), metadata["window"].at(1)};
-    return {placed_grid(metadata.at("shape"), metadata.at("voxel_size"), metadata.at("origin")),
-            metadata.at("type"), metadata.at("units"), window, metadata.value("settings", Json())};
+    return {
+        placed_grid(metadata.at("shape"), metadata.at("voxel_size"), metadata.at("origin"), rotation_in(metadata)),
+        metadata.at("type"), metadata.at("units"), window, metadata.value("settings", Json())};
   } catch (const Json::exception& error) {
     throw InputError(
         fmt::format("{} is damaged ({}); restore it, or write the volume again", file.string(), error.what()));

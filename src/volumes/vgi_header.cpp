@@ -5,6 +5,7 @@
 #include "ctrecon/errors.hpp"
 #include "files/text_file.hpp"
 #include "files/unit_names.hpp"
+#include "volumes/placed_grid.hpp"
 
 namespace ctrecon {
 namespace {
@@ -102,7 +103,7 @@ std::string vgi_text(const VolumeHeader& header, const std::string& raw_name, co
       arg("type", needs_window(header.type) ? "unsigned integer" : "float"),
       arg("range", fmt::format("{} {}", range.low, range.high)), arg("bits", 8 * voxel_bytes(header.type)),
       arg("raw", raw_name), arg("voxel_size", fmt::format("{}", fmt::join(header.voxel_size, " "))),
-      arg("origin_key", kVgiOriginKey), arg("origin", fmt::format("{}", fmt::join(header.origin, " "))),
+      arg("origin_key", kVgiOriginKey), arg("origin", fmt::format("{}", fmt::join(header.placement().origin, " "))),
       arg("notes", note_lines(header, RecordSpelling::hexadecimal)));
 }
 
@@ -123,6 +124,8 @@ ArrayVolume parse_vgi(std::string_view text, const std::filesystem::path& path) 
   const std::vector<double> origin =
       numbers_in_field(value_of(sections.notes, kVgiOriginKey), 3, fmt::format("{} in {}", kVgiOriginKey, name));
   header.origin = {origin[0], origin[1], origin[2]};
+  if (notes.rotation)
+    header.directions = placement_of(placed_grid({1, 1, 1}, {1, 1, 1}, {}, *notes.rotation)).directions;
   ArrayVolume volume{path, std::move(header), std::move(notes)};
   if (!volume.is_own()) {
     throw InputError(fmt::format(

@@ -100,6 +100,8 @@ struct VolumeFormat {
   bool always_compresses = false;
   /// The writer honors VoxelEncoding::zarr_version.
   bool has_zarr_version = false;
+  /// The format states the directions of its axes, so that other programs know of a grid's rotation.
+  bool has_directions = false;
   /// Is set for a folder format whose shards write the volume's own files, and so need no join.
   const FolderSharing* sharing = nullptr;
 };

@@ -17,12 +17,21 @@ namespace ctrecon {
 
 using Paths = std::vector<std::filesystem::path>;
 
+/// The directions in which the indices x, y and z grow, and the center of the first voxel in mm.
+struct VoxelPlacement {
+  std::array<std::array<double, 3>, 3> directions{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
+  std::array<double, 3> origin{};
+};
+
 /// Everything that a format stores besides the voxels.
 struct VolumeHeader {
   Index slice_bytes() const { return shape[1] * shape[2] * voxel_bytes(type); }
+  /// Returns where the voxels lie in the object's frame.
+  VoxelPlacement placement() const { return rotated.value_or(VoxelPlacement{.origin = origin}); }
 
   Shape shape{};
-  /// The voxel size and the origin are x, y, z in mm. The origin is the center of the first voxel.
+  /// The voxel size and the origin are x, y, z in mm. The origin is the center of the first voxel before any
+  /// rotation.
   std::array<double, 3> voxel_size{};
   std::array<double, 3> origin{};
   /// The units of the values, such as "1/mm".
@@ -32,6 +41,10 @@ struct VolumeHeader {
   VoxelType type = VoxelType::float32;
   /// Is set if the type needs a window.
   std::optional<VoxelWindow> window{};
+  /// See Grid::rotation().
+  std::array<double, 3> rotation{};
+  /// Is set if the grid is rotated.
+  std::optional<VoxelPlacement> rotated{};
 };
 
 /// Stores slices in such a way that a later run can continue an interrupted one.

@@ -4,6 +4,7 @@
 
 #include "ctrecon/errors.hpp"
 #include "ctrecon/version.hpp"
+#include "volumes/placed_grid.hpp"
 #include "volumes/zarr_chunks.hpp"
 
 namespace ctrecon {
@@ -103,6 +104,7 @@ Json own_zarr_attributes(const VolumeHeader& header, Index stored_bytes) {
     own["scale_factor"] = step_of(*header.window, header.type);
     own["add_offset"] = header.window->low;
   }
+  if (header.rotated) own["rotation"] = header.rotation;
   own["stored_bytes"] = stored_bytes;
   own["settings"] = header.settings;
   return own;
@@ -201,6 +203,7 @@ ZarrGroup parse_zarr_group(const std::string& text, const std::string& name) {
                     .units = own.at("units").get<std::string>(),
                     .stored_bytes = zarr_whole_number(own.at("stored_bytes"), Index{1} << 60, name)};
     group.settings = own.at("settings");
+    group.rotation = rotation_in(own);
     const Json& transformations = datasets.at(0).at("coordinateTransformations");
     for (int axis = 0; axis < 3; ++axis) {
       group.voxel_size[axis] = transformations.at(0).at("scale").at(2 - axis);

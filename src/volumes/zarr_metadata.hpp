@@ -1,7 +1,7 @@
 #pragma once
 
 // The JSON documents of an OME-Zarr volume. Beside what the specification asks for, the group's attributes have an
-// object "ctrecon", with the units, the window and the job's record.
+// object "ctrecon", with the units, the window, any rotation and the job's record.
 
 #include <string>
 #include <utility>
@@ -26,9 +26,10 @@ std::vector<std::pair<std::filesystem::path, std::string>> zarr_documents(const 
 struct ZarrGroup {
   ZarrVersion version = ZarrVersion::v0_4;
   Index levels = 0;
-  /// These two are x, y, z in mm, as in VolumeHeader.
+  /// These three are as in VolumeHeader.
   std::array<double, 3> voxel_size{};
   std::array<double, 3> origin{};
+  std::array<double, 3> rotation{};
   std::string units{};
   std::optional<VoxelWindow> window{};
   Index stored_bytes = 0;

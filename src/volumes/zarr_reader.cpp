@@ -38,8 +38,9 @@ ZarrArray read_zarr_array(const std::filesystem::path& folder, const ZarrGroup& 
 }
 
 VolumeFacts zarr_facts(const ZarrGroup& group, const ZarrArray& array) {
-  return {placed_grid(array.shape, group.voxel_size, group.origin), name_of(sample_type_of(array.type)),
-          group.units, needs_window(array.type) ? group.window : std::nullopt, group.settings};
+  return {placed_grid(array.shape, group.voxel_size, group.origin, group.rotation),
+          name_of(sample_type_of(array.type)), group.units, needs_window(array.type) ? group.window : std::nullopt,
+          group.settings};
 }
 
 class ZarrSource final : public Source {

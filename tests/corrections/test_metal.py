@@ -78,6 +78,7 @@ ORBITS = {
     "parallel": ["--detector=72,14", "--views=80", "--beam=parallel", "--pixel-size=1", "--arc=180"],
     "short": [*CONE, "--arc=-210"],
     "half fan": ["--detector=46,20", "--views=140", "--sod=160", "--sdd=320", "--center-column=10.3"],
+    "cylinder": ["--detector=72,24", "--views=100", "--sod=70", "--sdd=140", "--detector-shape=cylinder"],
 }
 
 
@@ -85,6 +86,20 @@ ORBITS = {
 def test_streaks_fall_and_the_void_and_the_metal_stay(orbit):
     scan(ORBITS[orbit])
     assert_cured(volume()[0], volume("--metal=auto")[0])
+
+
+def test_the_metal_returns_to_its_place_in_a_rotated_grid():
+    scan()
+    upright = volume("--metal=auto", "--precision=exact")[0]
+    # This grid's x runs along y, its y along z, and its z along x.
+    turned = ["--size=72,9,72", "--voxel-size=1", "--volume-rotation=90,0,90"]
+    voxels = volume("--metal=auto", "--precision=exact", grid=turned)[0].transpose(1, 2, 0)
+    assert upright.max() > 10 * RESIN[0] and voxels[:, 8:-8, 8:-8] == pytest.approx(upright[:, 8:-8, 8:-8], abs=2e-3)
+
+
+def test_a_laminography_is_refused_with_the_reason():
+    chords([BALL], [*CONE, "--axis-tilt=30"])
+    assert "is a laminography" in refusal("fdk", "scan.h5", "-o", "volume.h5", "--metal=auto", *GRID)
 
 
 def test_starved_rays_leave_no_streaks():

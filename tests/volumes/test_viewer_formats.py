@@ -245,7 +245,7 @@ def image_of(voxels, origin, direction):
     return image
 
 
-def test_another_programs_volume_is_projected_unless_it_is_rotated(counts):
+def test_another_programs_volume_is_projected_unless_it_is_sheared(counts):
     def projection(name):
         run("project", name, "--like=scan.h5", "-o", "p.h5", "--overwrite", "--no-sync")
         return load("exchange/data", "p.h5")
@@ -269,8 +269,8 @@ def test_another_programs_volume_is_projected_unless_it_is_rotated(counts):
         assert_allclose(projection("d.nrrd"), expected, atol=1e-4 * expected.max())
     assert "scan" in refusal("convert", "a.mha", "-o", "out.h5", "--type=uint8")
     for name in ("r.mha", "r.nrrd"):
-        itk.WriteImage(image_of(VOXELS, ORIGIN, np.array([[0.8, -0.6, 0], [0.6, 0.8, 0], [0, 0, 1]])), name)
-        assert "is rotated" in refusal("project", name, "--like=scan.h5", "-o", "out.h5")
+        itk.WriteImage(image_of(VOXELS, ORIGIN, np.array([[0.8, 0, 0], [0.6, 1, 0], [0, 0, 1]])), name)
+        assert "is sheared" in refusal("project", name, "--like=scan.h5", "-o", "out.h5")
 
 
 @pytest.mark.parametrize("name", ["float32.nrrd", "given-window.nrrd"])

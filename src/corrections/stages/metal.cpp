@@ -1,6 +1,7 @@
 #include "corrections/stages/metal.hpp"
 
 #include <Eigen/Geometry>
+#include <bit>
 
 #include "corrections/stages/metal_model.hpp"
 #include "corrections/stages/stage.hpp"
@@ -31,7 +32,12 @@ void append_view_terms(const View& view, Beam beam, const Grid& grid, std::vecto
 Table view_terms(const Geometry& geometry, const Grid& grid) {
   std::vector<float> terms;
   terms.reserve(geometry.views().size() * kFloatsPerView);
-  for (const View& view : geometry.views()) append_view_terms(view, geometry.beam(), grid, terms);
+  for (const View& view : geometry.views()) {
+    append_view_terms(view, geometry.beam(), grid, terms);
+    const auto bend = std::bit_cast<std::array<float, kFloatsPerView - kFloatsPerPlane>>(
+        DetectorBend(geometry, view, middle_of(geometry.columns()), middle_of(geometry.rows())));
+    terms.insert(terms.end(), bend.begin(), bend.end());
+  }
   return {{std::ssize(geometry.views()), 1, kFloatsPerView}, std::move(terms)};
 }
 
@@ -40,6 +46,7 @@ class MetalStage final : public Stage {
   MetalStage(MetalModel model, const Geometry& geometry, MetalReturn metal_return)
       : model_(std::move(model)),
         adds_metal_(metal_return == MetalReturn::in_projections),
+        is_curved_(geometry.detector_radius() > 0),
         detector_(whole(geometry.shape())),
         views_(view_terms(geometry, model_.grid)) {
     const ByteTable nothing({{0, 1}, {0, 1}, {0, 1}}, {0});
@@ -118,7 +125,8 @@ class MetalStage final : public Stage {
     return {terms,
             static_cast<float>(middle_of(detector_.x.size())),
             static_cast<float>(middle_of(detector_.y.size())),
-            {voxel.x(), voxel.y(), voxel.z()}};
+            {voxel.x(), voxel.y(), voxel.z()},
+            is_curved_};
   }
 
   /// Returns the line integral through a tenth of the field of view, in the main material. Without a prior, any
@@ -130,6 +138,7 @@ class MetalStage final : public Stage {
 
   MetalModel model_;
   bool adds_metal_;
+  bool is_curved_;
   Box detector_;
   Table views_;
 };

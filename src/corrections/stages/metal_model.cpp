@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "geometry/grid_frame.hpp"
+
 namespace ctrecon {
 namespace {
 
@@ -11,7 +13,7 @@ Shape packed_shape(const Box& box) { return {box.z.size(), box.y.size(), ceil_di
 
 /// Returns the indices that a place in mm has among the voxels of a grid.
 Eigen::Array3d indices_in(const Grid& grid, const Eigen::Vector3d& place) {
-  return (place - grid.position(0, 0, 0)).array() / grid.voxel_size().array();
+  return (grid.axes().transpose() * (place - grid.position(0, 0, 0))).array() / grid.voxel_size().array();
 }
 
 }  // namespace
@@ -44,10 +46,14 @@ MetalShape MetalModel::shape(const float* distances, const float* fillings, cons
 
 Box voxels_near_metal(const MetalModel& model, const Grid& grid) {
   const Box& box = model.distance.box;
-  const Eigen::Array3d half = model.grid.voxel_size().array() / grid.voxel_size().array() / 2;
+  const Eigen::Vector3d half = model.grid.voxel_size() / 2;
+  const Eigen::AlignedBox3d metal =
+      in_frame_of(grid, Eigen::AlignedBox3d(model.grid.position(box.x.begin, box.y.begin, box.z.begin) - half,
+                                            model.grid.position(box.x.end, box.y.end, box.z.end) - half));
+  const Grid upright = unrotated(grid);
   const Eigen::Array3d size = grid.size().cast<double>();
-  const Eigen::Array3d low = indices_in(grid, model.grid.position(box.x.begin, box.y.begin, box.z.begin)) - half;
-  const Eigen::Array3d high = indices_in(grid, model.grid.position(box.x.end, box.y.end, box.z.end)) - half;
+  const Eigen::Array3d low = indices_in(upright, metal.min());
+  const Eigen::Array3d high = indices_in(upright, metal.max());
   const GridSize begin = low.ceil().max(0).min(size).cast<Index>();
   const GridSize end = high.ceil().max(0).min(size).cast<Index>();
   return {{begin.x(), end.x()}, {begin.y(), end.y()}, {begin.z(), end.z()}};
@@ -57,13 +63,16 @@ void add_metal(const MetalModel& model, const Grid& grid, const Box& box, float*
   const Box near = intersection(voxels_near_metal(model, grid), box);
   const MetalShape metal = model.shape(model.distance.table.values().data(), model.filling.table.values().data(),
                                        model.density.table.values().data());
-  const auto step = static_cast<float>(grid.voxel_size().x() / model.grid.voxel_size().x());
+  // A row of the grid is a ray through the model.
+  const Eigen::Vector3d along = grid.voxel_size().x() * grid.axes().col(0).cwiseQuotient(model.grid.voxel_size());
+  const Eigen::Vector3f direction = along.normalized().cast<float>();
+  const auto step = static_cast<float>(along.norm());
   const auto unit = static_cast<float>(model.density_unit);
   for (Index z = near.z.begin; z < near.z.end; ++z) {
     for (Index y = near.y.begin; y < near.y.end; ++y) {
       const Eigen::Array3f start = indices_in(model.grid, grid.position(0, y, z)).cast<float>();
-      metal.sample({{start.x(), start.y(), start.z()}, {1, 0, 0}, 0}, step, static_cast<int>(near.x.begin),
-                   static_cast<int>(near.x.end - 1),
+      metal.sample({{start.x(), start.y(), start.z()}, {direction.x(), direction.y(), direction.z()}, 0}, step,
+                   static_cast<int>(near.x.begin), static_cast<int>(near.x.end - 1),
                    [&](int x, float density) { values[box.offset(x, y, z)] += unit * density; });
     }
   }

@@ -29,6 +29,7 @@ struct ByteTable {
 
 /// A coarse model of an object with metal. MetalShape describes `distance`, `filling` and `density`.
 struct MetalModel {
+  /// This grid is not rotated.
   Grid grid;
   /// A voxel of the grid is about as large as so many pixels of the scan, in its rows and in its columns.
   Index bin = 1;

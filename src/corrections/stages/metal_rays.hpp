@@ -3,8 +3,10 @@
 // Rays through the small volumes that describe a scan's metal and its prior. All lengths are in their voxels.
 
 #include <cmath>
+#include <cstring>
 
 #include "corrections/stages/row_span.hpp"
+#include "geometry/detector_bend.hpp"
 
 namespace ctrecon {
 
@@ -27,8 +29,10 @@ struct VoxelRay {
 };
 
 /// A view is described by the origin and the direction of the ray through the detector's middle, and by the change
-/// of both from column to column and from row to row. Each of these three parts has six floats.
-inline constexpr int kFloatsPerView = 18;
+/// of both from column to column and from row to row. Each of these three parts has six floats. The bytes of a
+/// DetectorBend follow them.
+inline constexpr int kFloatsPerPlane = 18;
+inline constexpr int kFloatsPerView = kFloatsPerPlane + sizeof(DetectorBend) / sizeof(float);
 
 /// Gives the ray of any place on the detector.
 struct ViewTable {
@@ -36,9 +40,17 @@ struct ViewTable {
   float middle_column;
   float middle_row;
   float voxel_size[3];  ///< mm
+  bool is_curved;
 
   CTRECON_HOST_DEVICE VoxelRay ray(int view, float column, float row) const {
     const float* const terms = row_of(views, 0, view);
+    if (is_curved) {
+      DetectorBend bend;
+      memcpy(static_cast<void*>(&bend), terms + kFloatsPerPlane, sizeof bend);
+      const PixelImage image = bend.pixel_on_plane(column, row);
+      column = image.center[0];
+      row = image.center[1];
+    }
     float line[6];
     CTRECON_UNROLL
     for (int i = 0; i < 6; ++i)

@@ -1,7 +1,7 @@
 #pragma once
 
-// Resamples an upright virtual detector onto a rolled or tilted one, and applies the exact transpose. The weights
-// are in geometry/pixel_map.hpp.
+// Resamples an upright virtual detector onto a rolled, tilted or curved one, and applies the exact transpose. The
+// weights are in geometry/pixel_map.hpp.
 
 #include "corrections/stages/row_span.hpp"
 #include "geometry/pixel_map.hpp"
@@ -14,7 +14,7 @@ inline constexpr int kViewsResampledAtOnce = 8;
 /// What the resampling and its transpose share. A call takes `views` views, from that of its span on.
 struct Resampling {
   CTRECON_HOST_DEVICE PixelWeights weights_of(int column, int row) const {
-    return {map.to_upright.image_of(center_of(column, 0), center_of(row, 1)), map.turns_pixels};
+    return {map.image_of(center_of(column, 0), center_of(row, 1)), map.turns_pixels};
   }
 
   CTRECON_HOST_DEVICE float center_of(int index, int axis) const {
@@ -73,23 +73,23 @@ struct ResampleToDetector : Resampling {
 struct SpreadToUpright : Resampling {
   CTRECON_HOST_DEVICE void operator()(const RowSpan& span) const {
     for (int x = span.begin; x < span.end; ++x) {
-      float least[2] = {INFINITY, INFINITY};
-      float most[2] = {-INFINITY, -INFINITY};
+      PixelRectangle area{{INFINITY, INFINITY}, {-INFINITY, -INFINITY}};
       int images = 0;
       for (int corner = 0; corner < 4; ++corner) {
-        const Homography::Image image =
+        const PixelImage image =
             map.to_detector.image_of(center_of(x, 0) + (corner % 2 == 0 ? -map.reach[0] : map.reach[0]),
                                      center_of(span.row, 1) + (corner < 2 ? -map.reach[1] : map.reach[1]));
         images += image.exists ? 1 : 0;
         for (int axis = 0; axis < 2; ++axis) {
-          least[axis] = lesser(least[axis], image.exists ? image.center[axis] : -INFINITY);
-          most[axis] = greater(most[axis], image.exists ? image.center[axis] : INFINITY);
+          area.low[axis] = lesser(area.low[axis], image.exists ? image.center[axis] : -INFINITY);
+          area.high[axis] = greater(area.high[axis], image.exists ? image.center[axis] : INFINITY);
         }
       }
+      if (!map.bend.is_flat()) area = map.bend.on_detector(area);
       // The image of a rectangle across the horizon has no bounds, and one beyond the horizon has no image.
-      if (images == 0) most[1] = least[1];
-      const int begin[2] = {first_from(least[0], 0), first_from(least[1], 1)};
-      const int end[2] = {first_from(most[0], 0), first_from(most[1], 1)};
+      if (images == 0) area.high[1] = area.low[1];
+      const int begin[2] = {first_from(area.low[0], 0), first_from(area.low[1], 1)};
+      const int end[2] = {first_from(area.high[0], 0), first_from(area.high[1], 1)};
       float sums[kViewsResampledAtOnce] = {};
       for (int row = begin[1]; row < end[1]; ++row) {
         for (int column = begin[0]; column < end[0]; ++column)

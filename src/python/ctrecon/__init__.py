@@ -5,7 +5,7 @@ Volumes are (z, y, x) and projections (view, row, column). `ctrecon.torch` has a
 
 from . import _core
 from ._errors import Cancelled, DeviceError, DevicesBusy, Error, InputError
-from ._fdk import Fdk, describe_devices, fdk, fdk_to_file, plan
+from ._fdk import Fdk, describe_devices, fdk, fdk_to_file, grid_around_object, plan
 from ._files import (
     Scan,
     convert_scan,
@@ -44,6 +44,7 @@ __all__ = [
     "field_of_view",
     "from_astra",
     "from_tigre",
+    "grid_around_object",
     "open_scan",
     "plan",
     "read_line_integrals",

@@ -1,12 +1,12 @@
 from typing import Any, Unpack
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._arrays import borrow_input, borrow_output
 from ._files import Scan, core_of
-from ._geometry import Geometry, Grid
+from ._geometry import Geometry, Grid, grid_options
 from ._operator import Operator
 from ._options import FdkFileOptions, FdkOptions, Format, Outcome, Path, PlanOptions
 
@@ -31,11 +31,26 @@ class Fdk(Operator):
         return out
 
 
-def fdk(scan: Scan, grid: Grid, **options: Unpack[FdkOptions]) -> NDArray[np.float32]:
-    """Reconstructs a circular scan or an arc by FDK, and returns the volume in 1/mm as a NumPy array.
+def grid_around_object(
+    scan: Scan,
+    *,
+    voxel_size: ArrayLike | None = None,
+    center: ArrayLike | None = None,
+    rotation: ArrayLike | None = None,
+) -> Grid:
+    """Returns the smallest grid that holds the scanned object with a small margin, as `--size auto` does.
 
-    The options are `filter`, `cutoff`, `mask`, `extend_rows`, `precision`, `devices`, `host_memory` and
-    `on_progress`. With `hounsfield`, the attenuation of water in 1/mm, the volume is in Hounsfield units."""
+    It reads a sample of the frames, and runs on the CPU. The keywords are those of `field_of_view`. If the scan
+    shows no object, the grid holds the field of view."""
+    return _core.grid_around_object(core_of(scan), grid_options(None, voxel_size, center, rotation))
+
+
+def fdk(scan: Scan, grid: Grid, **options: Unpack[FdkOptions]) -> NDArray[np.float32]:
+    """Reconstructs a scan by filtered backprojection, and returns the volume in 1/mm as a NumPy array.
+
+    The options are `filter`, `cutoff`, `mask`, `extend_rows`, `limited_angle`, `precision`, `devices`,
+    `host_memory` and `on_progress`. With `hounsfield`, the attenuation of water in 1/mm, the volume is in
+    Hounsfield units."""
     return _core.fdk(core_of(scan), grid, options)
 
 

@@ -40,6 +40,7 @@ constexpr int kLeastWarps = 6;
 
 constexpr int kLoadThreads = 128;
 
+template <bool kCurved>
 __global__ void __launch_bounds__(kLoadThreads)
     load_kernel(Model model, const CTRECON_GRID_CONSTANT BatchRays views, const Block<const float> pixels,
                 Ray* rays) {
@@ -49,7 +50,7 @@ __global__ void __launch_bounds__(kLoadThreads)
   const auto view = static_cast<int>(blockIdx.y);
   const int i = number % pixels.size[0];
   const int j = number / pixels.size[0];
-  Ray ray = ray_of(model, views.frame, views.at[view], pixels.first[0] + i, pixels.first[1] + j);
+  Ray ray = ray_of<kCurved>(model, views.frame, views.at[view], pixels.first[0] + i, pixels.first[1] + j);
   ray.length *= pixels.at(i, j, view);
   rays[view * count + number] = ray;
 }
@@ -239,8 +240,9 @@ void spread_in(Model model, const Block<const Ray>& rays, const AdjointViews& vi
 void load_rays(Model model, const BatchRays& views, const Block<const float>& pixels, Ray* rays,
                cudaStream_t stream) {
   const dim3 blocks(ceil_div(Index{pixels.size[0]} * pixels.size[1], kLoadThreads), pixels.size[2]);
-  launch_kernel("launching the setup of the rays", load_kernel, blocks, kLoadThreads, stream, model, views, pixels,
-                rays);
+  launch_kernel("launching the setup of the rays",
+                views.frame.curvature != 0 ? load_kernel<true> : load_kernel<false>, blocks, kLoadThreads, stream,
+                model, views, pixels, rays);
 }
 
 void spread_rays(Model model, const Block<const Ray>& rays, const AdjointViews& views, const Block<float>& voxels,

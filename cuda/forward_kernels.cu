@@ -103,7 +103,7 @@ __device__ __forceinline__ float sum_weighted(cudaTextureObject_t texture, int f
 
 /// Each thread follows one ray. The first axis of `voxels` is the main axis. The view is the fastest block index,
 /// so that blocks which run at the same time read the same voxels.
-template <Model kModel, bool kFiltered, bool kPartial>
+template <Model kModel, bool kFiltered, bool kPartial, bool kCurved>
 __global__ void __launch_bounds__(kThreads)
     project_kernel(cudaTextureObject_t texture, const Block<const float> voxels,
                    const CTRECON_GRID_CONSTANT ForwardViews views, const Block<float> pixels) {
@@ -113,7 +113,7 @@ __global__ void __launch_bounds__(kThreads)
   const int column = view.pixels.column_begin + static_cast<int>(blockIdx.y) * kBlockSide + warp % 2 * 8 + lane % 8;
   const int row = view.pixels.row_begin + static_cast<int>(blockIdx.z) * kBlockSide + warp / 2 * 4 + lane / 8;
 
-  Ray ray = ray_of(kModel, views.frame, view.rays, column, row);
+  Ray ray = ray_of<kCurved>(kModel, views.frame, view.rays, column, row);
   ray.count_from(voxels.first[1], voxels.first[2]);
   const Slices all{voxels.first[0], voxels.first[0] + voxels.size[0]};
   const bool wanted = column < view.pixels.column_end && row < view.pixels.row_end && ray.axis == views.axis;
@@ -126,20 +126,20 @@ __global__ void __launch_bounds__(kThreads)
   pixels.at(column - pixels.first[0], row - pixels.first[1], view.index - pixels.first[2]) += sum * ray.length;
 }
 
-template <bool kPartial>
+template <bool kPartial, bool kCurved>
 auto interpolating_kernel(Precision precision) {
   switch (precision) {
-    case Precision::fast: return project_kernel<Model::interpolated, true, kPartial>;
-    case Precision::exact: return project_kernel<Model::interpolated, false, kPartial>;
+    case Precision::fast: return project_kernel<Model::interpolated, true, kPartial, kCurved>;
+    case Precision::exact: return project_kernel<Model::interpolated, false, kPartial, kCurved>;
   }
   __builtin_unreachable();
 }
 
-template <bool kPartial>
+template <bool kPartial, bool kCurved>
 auto kernel_for(Model model, Precision precision) {
   switch (model) {
-    case Model::interpolated: return interpolating_kernel<kPartial>(precision);
-    case Model::siddon: return project_kernel<Model::siddon, false, kPartial>;
+    case Model::interpolated: return interpolating_kernel<kPartial, kCurved>(precision);
+    case Model::siddon: return project_kernel<Model::siddon, false, kPartial, kCurved>;
     case Model::footprint: break;  // This model has kernels of its own.
   }
   __builtin_unreachable();
@@ -168,9 +168,12 @@ void project(Model model, Precision precision, cudaTextureObject_t texture, cons
     rows = std::max(rows, window.row_end - window.row_begin);
   }
   const dim3 blocks(views.count, ceil_div(columns, kBlockSide), ceil_div(rows, kBlockSide));
+  // The kernels that let a ray start within the voxels serve every view, so a curved detector needs no others.
+  const auto flat =
+      views.start_near ? kernel_for<true, false>(model, precision) : kernel_for<false, false>(model, precision);
   launch_kernel("launching the projection",
-                views.start_near ? kernel_for<true>(model, precision) : kernel_for<false>(model, precision), blocks,
-                kThreads, stream, texture, voxels.along(views.axis), views, pixels);
+                views.frame.curvature != 0 ? kernel_for<true, true>(model, precision) : flat, blocks, kThreads,
+                stream, texture, voxels.along(views.axis), views, pixels);
 }
 
 }  // namespace ctrecon::cuda

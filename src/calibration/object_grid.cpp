@@ -77,36 +77,38 @@ class CoarseObject {
         slants_to_axis(geometry, axis_) ? std::nullopt : reconstruct(line_integrals, stop);
     const std::optional<ObjectLevels> levels = volume ? std::optional(ObjectLevels(*volume)) : std::nullopt;
     if (volume && levels && levels->is_clear()) {
-      marks_ = mark_object(*volume, *levels);
+      // A constant b in the line integrals adds b / (pi r) to the middle of a field of view with the radius r.
+      const double radius = outline_of(grid_).sizes().head<2>().maxCoeff() / 2;
+      marks_ = mark_object(*volume, *levels,
+                           static_cast<float>(silhouettes_.background() / (std::numbers::pi * radius)));
     } else {
-      marks_.assign(grid_.size().prod(), levels && levels->is_empty() ? kAirMark : kFaintMark);
+      marks_.assign(grid_.size().prod(), levels && levels->is_empty() ? kAirMark : kUnknownMark);
     }
   }
 
   /// Returns the box around the object, with a margin of two coarse voxels, in the frame of another grid. The box
   /// is empty if there is no object.
   Eigen::AlignedBox3d box_in(const Grid& frame) const {
-    // A thin part that is solid in the volume may still cast a faint silhouette.
-    constexpr float kAirFactorOfSolids = 0.1F;
     const Box all = whole(grid_.shape());
     struct Bounds {
       Eigen::AlignedBox3d box{};
       void operator+=(const Bounds& other) { box.extend(other.box); }
     };
+    const Eigen::Vector3d voxel = (frame.axes().transpose() * grid_.voxel_size().asDiagonal()).rowwise().norm();
     const auto add = [&](Bounds& bounds, Index x, Index y, Index z) {
       const std::uint8_t mark = marks_[all.offset(x, y, z)];
       if (mark == kAirMark) return;
       const Eigen::Vector3d center = grid_.position(x, y, z);
       const Eigen::Vector3d turned = in_frame_of(frame, center);
-      if (!bounds.box.contains(turned) &&
-          silhouettes_.may_hold_object(center, grid_.voxel_size(), mark == kSolidMark ? kAirFactorOfSolids : 1))
-        bounds.box.extend(turned);
+      // The marks of a faint part end a voxel or two below its surface.
+      const Eigen::Vector3d margin = (mark == kFaintMark ? 3.5 : 2) * voxel;
+      const Eigen::AlignedBox3d reach(turned - margin, turned + margin);
+      // A thin part that is solid in the volume may still cast a faint silhouette.
+      const float air = silhouettes_.background() + (mark == kSolidMark ? 0.1F : 1) * silhouettes_.faintest();
+      if (!bounds.box.contains(reach) && silhouettes_.may_hold_object(center, grid_.voxel_size(), air))
+        bounds.box.extend(reach);
     };
-    Eigen::AlignedBox3d box = sum_over_voxels(all, Bounds{}, add).box;
-    if (box.isEmpty()) return box;
-    const Eigen::Vector3d margin =
-        2 * (frame.axes().transpose() * grid_.voxel_size().asDiagonal()).rowwise().norm();
-    return {box.min() - margin, box.max() + margin};
+    return sum_over_voxels(all, Bounds{}, add).box;
   }
 
  private:

@@ -95,9 +95,9 @@ ObjectLevels::ObjectLevels(const Array& volume) {
   usual = peak * static_cast<float>(std::ranges::lower_bound(sums, sums.back() / 2) - sums.begin()) / kBins;
 }
 
-VoxelBytes mark_object(const Array& volume, const ObjectLevels& levels) {
+VoxelBytes mark_object(const Array& volume, const ObjectLevels& levels, float haze) {
   const float solid = std::max(levels.usual / 4, 5 * levels.noise);
-  const float faint = std::max(levels.usual / 400, 2 * levels.noise);
+  const float faint = 2 * haze + std::max(levels.usual / 400, 2 * levels.noise);
   const Box all = whole(volume.shape());
   VoxelBytes marks(all.count(), kAirMark);
   for_each_voxel(all, [&](Index x, Index y, Index z) {

@@ -28,9 +28,12 @@ enum ObjectMark : std::uint8_t {
   /// The voxel is too faint to be told from haze by its value alone, but lies inside an even region.
   kFaintMark,
   kSolidMark,
+  /// The volume cannot tell. mark_object() does not give this mark.
+  kUnknownMark,
 };
 
-/// Returns a mark for each voxel. Specks of a few voxels that lie apart count as air.
-VoxelBytes mark_object(const Array& volume, const ObjectLevels& levels);
+/// Returns a mark for each voxel. Specks of a few voxels that lie apart count as air. `haze` is the attenuation
+/// that the air has in the volume.
+VoxelBytes mark_object(const Array& volume, const ObjectLevels& levels, float haze);
 
 }  // namespace ctrecon

@@ -102,6 +102,8 @@ CTRECON_HOST_DEVICE void bend_ray(const RayFrame& frame, const ViewRays& view, d
   for (int i = 0; i < 3; ++i) direction[i] += shortening * sideways[i] + inward * outward[i];
 }
 
+/// A kernel for flat detectors turns `kMayBend` off, because the bending would cost it registers even if unused.
+template <bool kMayBend = true>
 CTRECON_HOST_DEVICE Ray ray_of(Model model, const RayFrame& frame, const ViewRays& view, double column,
                                double row) {
   double origin[3];
@@ -112,7 +114,7 @@ CTRECON_HOST_DEVICE Ray ray_of(Model model, const RayFrame& frame, const ViewRay
     origin[i] = frame.parallel ? moved : view.origin[i];
     direction[i] = frame.parallel ? view.direction[i] : moved;
   }
-  if (frame.curvature != 0) bend_ray(frame, view, direction);
+  if (kMayBend && frame.curvature != 0) bend_ray(frame, view, direction);
   int axis = fabs(direction[1]) > fabs(direction[0]) * (1 + kAxisTie) ? 1 : 0;
   if (fabs(direction[2]) > fabs(pick(direction, axis)) * (1 + kAxisTie)) axis = 2;
 

@@ -28,7 +28,7 @@ Eigen::AlignedBox3d object_extent(const CorrectedSource& line_integrals, const G
         const Eigen::AlignedBox3d box(corner, corner + sides.matrix());
         const Eigen::AlignedBox3d turned = in_frame_of(grid, box);
         const bool adds_nothing = by_layer[k].contains(box) && found_by_layer[k].contains(turned);
-        if (adds_nothing || !silhouettes.may_hold_object(box.center(), sides)) continue;
+        if (adds_nothing || !silhouettes.may_hold_object(box.center(), sides, silhouettes.faintest())) continue;
         by_layer[k].extend(box);
         found_by_layer[k].extend(turned);
       }

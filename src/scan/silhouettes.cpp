@@ -90,6 +90,14 @@ BlockMeans block_means(const float* frame, const Geometry& geometry, const View&
   return means;
 }
 
+/// The lowest blocks show air. If they are too high for that, the object fills the detector.
+float background_of(const std::vector<BlockMeans>& views, float peak) {
+  std::vector<float> values;
+  for (const BlockMeans& means : views) values.insert(values.end(), means.data(), means.data() + means.size());
+  const float lowest = quantile(values, 0.1);
+  return lowest > 0 && lowest < std::min(0.15F * peak, 0.2F) ? lowest : 0;
+}
+
 }  // namespace
 
 Silhouettes::Silhouettes(const CorrectedSource& line_integrals, const Geometry& geometry, const ScanAxis& axis,
@@ -104,6 +112,7 @@ Silhouettes::Silhouettes(const CorrectedSource& line_integrals, const Geometry& 
   for (const BlockMeans& means : means_) peak_ = std::max(peak_, means.maxCoeff());
   // A dense part must not make a light one pass for air.
   air_ = std::min(0.02F * peak_, 0.05F);
+  background_ = background_of(means_, peak_);
   double least_noise = HUGE_VAL;
   for (const int along : {0, 1}) {
     for (const int side : {0, 1}) {
@@ -131,8 +140,7 @@ Eigen::AlignedBox3d Silhouettes::region() const {
   return box.intersection({axis_.point - half, axis_.point + half});
 }
 
-bool Silhouettes::may_hold_object(const Eigen::Vector3d& center, const Eigen::Array3d& sides,
-                                  float air_factor) const {
+bool Silhouettes::may_hold_object(const Eigen::Vector3d& center, const Eigen::Array3d& sides, float air) const {
   if (axis_.direction.cross(center - axis_.point).norm() > radius_) return false;
   bool is_seen = false;
   for (std::size_t view = 0; view < frusta_.size(); ++view) {
@@ -152,8 +160,7 @@ bool Silhouettes::may_hold_object(const Eigen::Vector3d& center, const Eigen::Ar
     const Eigen::Array2d blocks(means.rows(), means.cols());
     const Eigen::Array2i first = (low.max(0) / size_ * blocks).floor().cast<int>();
     const Eigen::Array2i count = ((high / size_ * blocks).floor() + 1).min(blocks).cast<int>() - first;
-    if (means.block(first.x(), first.y(), count.x(), count.y()).maxCoeff() <= air_factor * air_ + air_noise_)
-      return false;
+    if (means.block(first.x(), first.y(), count.x(), count.y()).maxCoeff() <= air + air_noise_) return false;
   }
   return is_seen;
 }

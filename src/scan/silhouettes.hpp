@@ -20,9 +20,14 @@ class Silhouettes {
   /// Returns the box in which the object is sought. Its corners stay inside the orbit of the source.
   Eigen::AlignedBox3d region() const;
 
-  /// Returns whether some ray passes through the cell, and no view shows that it is empty. Beside the noise, air
-  /// may have up to 2% of the highest line integral, and at most 0.05. `air_factor` scales both of these limits.
-  bool may_hold_object(const Eigen::Vector3d& center, const Eigen::Array3d& sides, float air_factor = 1) const;
+  /// Returns the line integral that is too faint to tell from air: 2% of the highest, but at most 0.05.
+  float faintest() const { return air_; }
+  /// Returns the line integral that air has in this scan, because of scatter or of a fault in the flats.
+  float background() const { return background_; }
+
+  /// Returns whether some ray passes through the cell, and no view shows that it is empty. A line integral counts
+  /// as empty if it exceeds `air` by no more than its noise.
+  bool may_hold_object(const Eigen::Vector3d& center, const Eigen::Array3d& sides, float air) const;
 
  private:
   /// The line integrals along one border of the detector, in all sampled views.
@@ -46,9 +51,9 @@ class Silhouettes {
   std::vector<Eigen::ArrayXXf> means_;
   std::vector<Frustum> frusta_;
   float peak_ = 0;
-  /// A line integral up to the sum of these two counts as air.
   float air_ = 0;
   float air_noise_ = 0;
+  float background_ = 0;
   /// For the columns and the rows, whether the first and the last show only air in all views.
   bool shows_only_air_[2][2] = {};
   /// The object is sought up to this many mm from the axis.

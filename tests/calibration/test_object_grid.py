@@ -75,6 +75,12 @@ def test_a_light_part_counts_and_a_speck_does_not():
     assert_tight(find()[0], parts)
 
 
+def test_air_that_is_not_0_is_no_object():
+    simulate([EGG])
+    store("exchange/data", load("exchange/data") + 0.04)
+    assert_tight(find()[0], [EGG])
+
+
 def test_an_object_that_leaves_the_field_of_view_is_cut_to_it():
     simulate([((4, 0, 0), (9, 9, 900), 0.02)])
     ends = find()[0]

@@ -94,7 +94,9 @@ def test_the_metal_returns_to_its_place_in_a_rotated_grid():
     # This grid's x runs along y, its y along z, and its z along x.
     turned = ["--size=72,9,72", "--voxel-size=1", "--volume-rotation=90,0,90"]
     voxels = volume("--metal=auto", "--precision=exact", grid=turned)[0].transpose(1, 2, 0)
-    assert upright.max() > 10 * RESIN[0] and voxels[:, 8:-8, 8:-8] == pytest.approx(upright[:, 8:-8, 8:-8], abs=2e-3)
+    assert upright.max() > 10 * RESIN[0] and voxels[:, 8:-8, 8:-8] == pytest.approx(
+        upright[:, 8:-8, 8:-8], abs=2e-3
+    )
 
 
 def test_a_laminography_is_refused_with_the_reason():

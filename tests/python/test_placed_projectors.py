@@ -131,7 +131,9 @@ def test_rotations_and_radii_belong_to_the_values():
 def test_the_keywords_of_an_orbit():
     helix = Geometry.circular(**ORBIT, angles=[0, 360], feed=8, level_angle=90)
     np.testing.assert_allclose(helix.vectors[:, 2], [-2, 6])
-    assert Geometry.circular(**ORBIT, angles=[5], axis_tilt=30) == Geometry.tilted_axis(**ORBIT, angles=[5], tilt=30)
+    assert Geometry.circular(**ORBIT, angles=[5], axis_tilt=30) == Geometry.tilted_axis(
+        **ORBIT, angles=[5], tilt=30
+    )
     turned = Geometry.circular(**ORBIT, angles=[0], detector_yaw=30).vectors[0]
     np.testing.assert_allclose(turned[6:9], [np.sqrt(3), 1, 0])
     leaning = Geometry.circular(**ORBIT, angles=[0], detector_tilt=30).vectors[0]

@@ -9,7 +9,7 @@
 #include "calibration/metal_reconstruction.hpp"
 #include "calibration/metal_segments.hpp"
 #include "corrections/stages/host_stages.hpp"
-#include "geometry/fan.hpp"
+#include "geometry/trajectory.hpp"
 
 namespace ctrecon {
 namespace {
@@ -142,7 +142,7 @@ class MetalEstimate {
   /// voids near the metal shallower. Each round mends some of that, and a small circular scan has time for two.
   MaterialLevels refine_prior(const StopToken& stop) {
     const double updates = static_cast<double>(first_.size()) * static_cast<double>(copy_.geometry.views().size());
-    if (updates < kMostMetalUpdates / 4 && helix_travel(copy_.geometry) == 0) {
+    if (updates < kMostMetalUpdates / 4 && !Trajectory(copy_.geometry).travels()) {
       interpolate(stop);
       update_prior();
     }

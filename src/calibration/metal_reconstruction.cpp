@@ -10,6 +10,7 @@
 #include "engine/arrays.hpp"
 #include "geometry/beam.hpp"
 #include "geometry/coverage.hpp"
+#include "geometry/trajectory.hpp"
 
 namespace ctrecon {
 namespace {
@@ -18,8 +19,8 @@ namespace {
 /// of the field of view. Without them, the cones at its ends would come out too light.
 Index rows_to_repeat(const Geometry& geometry) {
   if (is_parallel(geometry.beam()) || geometry.rows() == 1) return 1;
-  const double radius =
-      Coverage(geometry).field_of_view_radius() / geometry.views().front().source.head<2>().norm();
+  const Geometry about_z = Trajectory(geometry).geometry;
+  const double radius = Coverage(about_z).field_of_view_radius() / about_z.views().front().source.head<2>().norm();
   const double nearness = std::min(radius, 0.5);
   return 1 + static_cast<Index>(std::ceil(static_cast<double>(geometry.rows()) / 2 * nearness / (1 - nearness)));
 }
@@ -60,12 +61,12 @@ Index coarse_buffer_bytes(const Geometry& geometry) {
 Index CoarseReconstruction::host_bytes(const Geometry& geometry) {
   const Index values = whole(grid_for_metal(geometry).shape()).count() + whole(geometry.shape()).count();
   // The solver for a helix keeps three more of each.
-  return coarse_buffer_bytes(geometry) + (helix_travel(geometry) > 0 ? 3 * values * kFloatBytes : 0);
+  return coarse_buffer_bytes(geometry) + (Trajectory(geometry).travels() ? 3 * values * kFloatBytes : 0);
 }
 
 CoarseReconstruction::CoarseReconstruction(const Geometry& geometry, const StopToken& stop)
     : geometry_(geometry), grid_(grid_for_metal(geometry)), stop_(stop) {
-  if (helix_travel(geometry) > 0) return;
+  if (Trajectory(geometry).travels()) return;
   try {
     fdk_.emplace(with_repeated_rows(geometry), grid_,
                  FdkOptions{.filter = Filter::shepp_logan,

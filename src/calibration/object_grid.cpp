@@ -22,16 +22,12 @@
 namespace ctrecon {
 namespace {
 
-Eigen::Vector3d beam_direction(const Geometry& geometry, const View& view) {
-  return (is_parallel(geometry.beam()) ? view.source : view.detector_middle - view.source).normalized();
-}
-
 /// Returns how many times the beam goes round from the first view to the last, but at least 1.
 double turns_of_beam(const Geometry& geometry) {
   const std::vector<View>& views = geometry.views();
   double arc = 0;
   for (std::size_t i = 1; i < views.size(); ++i)
-    arc += (beam_direction(geometry, views[i]) - beam_direction(geometry, views[i - 1])).norm();
+    arc += (middle_direction(views[i], geometry.beam()) - middle_direction(views[i - 1], geometry.beam())).norm();
   return std::max(arc / (2 * std::numbers::pi), 1.0);
 }
 
@@ -59,7 +55,7 @@ Reduction reduction_for_object(const Geometry& geometry) {
 /// the parts of a plate that have no detail.
 bool slants_to_axis(const Geometry& geometry, const ScanAxis& axis) {
   return std::ranges::all_of(geometry.views(), [&](const View& view) {
-    return std::abs(beam_direction(geometry, view).dot(axis.direction)) > 0.174;
+    return std::abs(middle_direction(view, geometry.beam()).dot(axis.direction)) > 0.174;
   });
 }
 
@@ -78,7 +74,7 @@ class CoarseObject {
     const std::optional<ObjectLevels> levels = volume ? std::optional(ObjectLevels(*volume)) : std::nullopt;
     if (volume && levels && levels->is_clear()) {
       // A constant b in the line integrals adds b / (pi r) to the middle of a field of view with the radius r.
-      const double radius = outline_of(grid_).sizes().head<2>().maxCoeff() / 2;
+      const double radius = outline_of(grid_).sizes().dot((1 - axis_.direction.array().square()).matrix()) / 4;
       marks_ = mark_object(*volume, *levels,
                            static_cast<float>(silhouettes_.background() / (std::numbers::pi * radius)));
     } else {
@@ -188,9 +184,9 @@ Grid grid_around_object(const Scan& scan, const GridOptions& options, const Noti
                         const ProgressCallback& on_progress) {
   if (options.size) throw InputError(with_option_names("the object sets the grid's size; leave out `shape`"));
   const Geometry& geometry = scan.geometry();
-  const Grid field = field_of_view(geometry);
+  const Grid field = field_of_view(geometry, {.rotation = options.rotation});
   const Grid frame(GridSize::Ones(), options.voxel_size.value_or(field.voxel_size()),
-                   options.center.value_or(field.center()), options.rotation.value_or(Eigen::Vector3d::Zero()));
+                   options.center.value_or(field.center()), field.rotation());
 
   // The job itself gives the notices about the frames. The corrections from the rings on move no surface.
   const StopToken stop = StopToken::at_start(on_progress);
@@ -201,7 +197,8 @@ Grid grid_around_object(const Scan& scan, const GridOptions& options, const Noti
   Eigen::AlignedBox3d box = CoarseObject(line_integrals, geometry, stop).box_in(frame);
 
   const bool is_found = !box.isEmpty();
-  const Eigen::AlignedBox3d limit = in_frame_of(frame, outline_of(field));
+  const Eigen::AlignedBox3d limit =
+      outline_of(field).translated(in_frame_of(frame, field.center()) - field.center());
   const Eigen::Vector3d half_voxel = frame.voxel_size() / 2;
   box = is_found ? limit.intersection({box.min() - half_voxel, box.max() + half_voxel}) : limit;
   Grid grid = grid_covering(box, frame, options.center.has_value());

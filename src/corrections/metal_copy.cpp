@@ -3,7 +3,7 @@
 #include <Eigen/Geometry>
 
 #include "geometry/beam.hpp"
-#include "geometry/fan.hpp"
+#include "geometry/trajectory.hpp"
 #include "options/messages.hpp"
 
 namespace ctrecon {
@@ -14,8 +14,7 @@ namespace {
 bool has_slanted_views(const Geometry& geometry) {
   constexpr double kSineOfSlant = 0.174;
   return std::ranges::any_of(geometry.views(), [&](const View& view) {
-    const Eigen::Vector3d ray = is_parallel(geometry.beam()) ? view.source : view.detector_middle - view.source;
-    return std::abs(ray.normalized().z()) > kSineOfSlant &&
+    return std::abs(middle_direction(view, geometry.beam()).z()) > kSineOfSlant &&
            std::abs(view.column_step.cross(view.row_step).normalized().z()) > kSineOfSlant;
   });
 }
@@ -25,7 +24,7 @@ bool has_slanted_views(const Geometry& geometry) {
 Reduction reduction_for_metal(const Geometry& geometry) {
   constexpr double kMostVoxels = 2.4e7;
   const Eigen::Array3d size = grid_for_metal(geometry).size().cast<double>();
-  const bool is_helix = helix_travel(geometry) > 0;
+  const bool is_helix = Trajectory(geometry).travels();
   const double turns = is_helix ? size.z() / static_cast<double>(geometry.rows()) : 1;
   for (Index bin = 1;; ++bin) {
     const Index bin_rows = std::min(bin, geometry.rows());
@@ -42,9 +41,14 @@ Reduction reduction_for_metal(const Geometry& geometry) {
 }
 
 Grid grid_for_metal(const Geometry& geometry) {
-  if (has_slanted_views(geometry))
-    refuse_metal(InputError("this scan is a laminography, or turns about an axis that is over 10 degrees from z"));
+  // The trace is interpolated along the rows, which must therefore cross the axis.
+  constexpr double kMostSkew = 45;
   try {
+    if (has_slanted_views(geometry))
+      throw InputError("this scan is a laminography, or turns about an axis that is over 10 degrees from z");
+    if (largest_skew(Trajectory(geometry).geometry) > kMostSkew)
+      throw InputError(
+          with_option_names("the detector's rows run along the axis; turn the frames with `transpose`"));
     return field_of_view(geometry);
   } catch (const InputError& error) {
     refuse_metal(error);

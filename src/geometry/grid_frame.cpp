@@ -1,6 +1,6 @@
 #include "geometry/grid_frame.hpp"
 
-#include "geometry/beam.hpp"
+#include "geometry/trajectory.hpp"
 
 namespace ctrecon {
 
@@ -13,13 +13,10 @@ Eigen::Vector3d in_frame_of(const Grid& grid, const Eigen::Vector3d& point) {
 
 Geometry in_frame_of(const Grid& grid, const Geometry& geometry) {
   if (!is_rotated(grid)) return geometry;
-  const Eigen::Matrix3d turn = grid.axes().transpose();
-  std::vector<View> views = geometry.views();
-  for (View& view : views) {
-    view = {is_parallel(geometry.beam()) ? Eigen::Vector3d(turn * view.source) : in_frame_of(grid, view.source),
-            in_frame_of(grid, view.detector_middle), turn * view.column_step, turn * view.row_step};
-  }
-  return geometry.with_views(geometry.rows(), geometry.columns(), std::move(views));
+  Eigen::Isometry3d motion = Eigen::Isometry3d::Identity();
+  motion.linear() = grid.axes().transpose();
+  motion.translation() = grid.center() - grid.axes().transpose() * grid.center();
+  return moved(geometry, motion);
 }
 
 Eigen::AlignedBox3d in_frame_of(const Grid& grid, const Eigen::AlignedBox3d& box) {

@@ -7,6 +7,7 @@
 #include "devices/runner.hpp"
 #include "geometry/beam.hpp"
 #include "geometry/regions.hpp"
+#include "geometry/scan_axis.hpp"
 #include "options/choices.hpp"
 #include "options/messages.hpp"
 #include "scan/object_extent.hpp"
@@ -39,12 +40,15 @@ void notify_of_domain(const solvers::Domain& domain, const Scan& scan, const Not
   // Rays that all cross the axis at a slant do not show how the attenuation is shared out along it.
   constexpr double kSineOfAGreatTilt = 0.17;
   const Geometry& geometry = domain.geometry;
+  const Eigen::Vector3d axis = ScanAxis(geometry, domain.grid.center()).direction;
   const bool is_slanted = std::ranges::all_of(geometry.views(), [&](const View& view) {
     const Eigen::Vector3d ray = is_parallel(geometry.beam()) ? view.source : domain.grid.center() - view.source;
-    return std::abs(ray.normalized().z()) > kSineOfAGreatTilt;
+    return std::abs(ray.normalized().dot(axis)) > kSineOfAGreatTilt;
   });
-  const auto height_of = [](const Grid& grid) {
-    return grid.axes().row(2).cwiseAbs().dot(grid.size().cast<double>().cwiseProduct(grid.voxel_size()));
+  const auto height_of = [&axis](const Grid& grid) {
+    return (grid.axes().transpose() * axis)
+        .cwiseAbs()
+        .dot(grid.size().cast<double>().cwiseProduct(grid.voxel_size()));
   };
   if (is_slanted && used == whole(scan.geometry().shape()) &&
       height_of(domain.grid) > 1.25 * height_of(part_of(domain.grid, domain.wanted))) {

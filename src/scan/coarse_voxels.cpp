@@ -5,6 +5,7 @@
 #include "base/notice.hpp"
 #include "corrections/median.hpp"
 #include "geometry/fan.hpp"
+#include "geometry/trajectory.hpp"
 #include "options/messages.hpp"
 #include "scan/middle_rows.hpp"
 
@@ -53,12 +54,13 @@ double relative_noise(const ScanContents& scan) {
 void check_voxels_use_the_pixels(const ScanContents& scan, const Grid& grid, const NoticeCallback& on_notice) {
   if (!scan.frame_files || !scan.geometry) return;
   const Geometry& geometry = *scan.geometry;
-  const ImageOnAxis image(geometry.views().front(), geometry.beam());
+  const Trajectory trajectory(geometry);
+  const ImageOnAxis image(trajectory.geometry.views().front(), geometry.beam());
   const auto whole_pixels = [](double pixels, Index most) {
     return static_cast<Index>(std::max(std::min(1.02 * pixels, static_cast<double>(most)), 1.0));
   };
-  // If the grid is tilted, its finest side may lie along the rows or along the columns.
-  const bool is_tilted = !grid.rotation().head<2>().isZero(0);
+  // If the grid is tilted against the axis, its finest side may lie along the rows or along the columns.
+  const bool is_tilted = std::abs(grid.axes().col(2).dot(trajectory.axis.direction)) < 0.99;
   const Eigen::Vector3d voxel =
       is_tilted ? Eigen::Vector3d::Constant(grid.voxel_size().minCoeff()) : grid.voxel_size();
   const Index columns = whole_pixels(voxel.head<2>().minCoeff() / image.pixel_width, geometry.columns() / 8);

@@ -23,10 +23,9 @@ def simulate(ellipsoids, *flags, rotation=(0, 0, 0)):
     run("simulate", "-o", "scan.h5", "--overwrite", "--no-sync", "--phantom=phantom.json", *given)
 
 
-def find(*flags, command="backproject"):
+def find(*flags, command="fdk"):
     """Returns the coordinates of the first and the last voxel, and the notices."""
-    quick = ["--voxel-size=1"] if command == "backproject" else []
-    job = (command, "scan.h5", "-o", "volume.h5", "--overwrite", "--no-sync", "--size=auto", *quick, *flags)
+    job = (command, "scan.h5", "-o", "volume.h5", "--overwrite", "--no-sync", "--size=auto", *flags)
     notices = run(*job)[1]
     return np.array([load("volume/" + axis, "volume.h5")[[0, -1]] for axis in "xyz"]).T, notices
 
@@ -65,8 +64,20 @@ def test_a_cylindrical_detector():
 
 @pytest.mark.parametrize("orbit", ["--axis-tilt=30", "--arc=100", "--views=9"])
 def test_a_scan_that_shows_no_clear_surface_gets_a_box_that_holds_the_object(orbit):
-    simulate([EGG], orbit)
-    assert_tight(find()[0], [EGG], most=9)
+    chip = ((5, -6, 1), (12, 7, 3), 0.03)
+    simulate([chip], orbit)
+    assert_tight(find(command="backproject")[0], [chip], most=9)
+
+
+def test_a_stack_of_circles_about_another_axis():
+    def circle(height):
+        simulate([((5, -6, 3 - height), (12, 7, 19), 0.03)], "--detector=64,32", "--feed=1e-9")
+        vectors = load("geometry/vectors").reshape(-1, 4, 3) + np.outer([1, 1, 0, 0], [30, 0, height])
+        return load("exchange/data"), np.roll(vectors, 1, axis=2).reshape(-1, 12)
+
+    for name, *parts in zip(("exchange/data", "geometry/vectors"), circle(-8), circle(12), strict=True):
+        store(name, np.concatenate(parts))
+    assert_tight(find()[0], [((3, 35, -6), (19, 12, 7))])
 
 
 def test_a_light_part_counts_and_a_speck_does_not():
@@ -110,7 +121,7 @@ def test_the_box_follows_a_rotation_and_keeps_a_given_center():
 
 def test_the_printed_flags_give_the_same_job():
     simulate([EGG], "--photons=3000")
-    flags = re.search(r"around the object: (.*)", find(command="fdk")[1])[1].split()
+    flags = re.search(r"around the object: (.*)", find()[1])[1].split()
     job = ("fdk", "scan.h5", "-o", "volume.h5", "--resume")
     before = Path("volume.h5").stat().st_mtime_ns
     run(*job, *flags)
@@ -121,7 +132,7 @@ def test_the_printed_flags_give_the_same_job():
 
 def test_shards_batches_and_solvers_find_the_same_box():
     simulate([EGG], "--photons=3000")
-    find(command="fdk")
+    find()
     expected = load("volume/data", "volume.h5")
     for shard, memory in (("0/2", "64MiB"), ("1/2", "1GiB")):
         run("fdk", "scan.h5", "-o", "shards.h5", "--size=auto", "--shard", shard, "--host-memory", memory)

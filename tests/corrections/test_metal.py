@@ -99,6 +99,13 @@ def test_the_metal_returns_to_its_place_in_a_rotated_grid():
     )
 
 
+def test_the_axis_may_lie_beside_z():
+    scan([*CONE, "--feed=1e-9"])
+    expected = volume("--metal=auto")[0]
+    store("geometry/vectors", load("geometry/vectors") + np.outer([1, 1, 0, 0], [90, -40, 0]).ravel())
+    assert volume("--metal=auto", "--volume-center=90,-40,0")[0] == pytest.approx(expected, abs=2e-3)
+
+
 def test_a_laminography_is_refused_with_the_reason():
     chords([BALL], [*CONE, "--axis-tilt=30"])
     assert "is a laminography" in refusal("fdk", "scan.h5", "-o", "volume.h5", "--metal=auto", *GRID)

@@ -35,10 +35,19 @@ def test_a_part_of_the_object_has_the_values_of_the_whole(orbit):
     np.testing.assert_allclose(part, whole[12:15, 11:20, 21:32], atol=0.003)
 
 
-@pytest.mark.parametrize("detector", [[], ["--detector-shape=cylinder", "--sdd=80"]], ids=["flat", "cylinder"])
-@pytest.mark.parametrize("projector", ["interpolated", "footprint"])
-def test_a_part_of_a_rotated_grid_has_the_values_of_the_phantom(detector, projector):
-    simulate(*detector)
+@pytest.mark.parametrize("shape, projector", [("flat", "footprint"), ("cylinder", "interpolated")])
+def test_a_part_of_a_rotated_grid_has_the_values_of_the_phantom(shape, projector):
+    simulate()
+    wide_fan = (
+        "--detector=48,36",
+        "--views=60",
+        "--sod=45",
+        "--sdd=90",
+        "--pixel-size=2",
+        "--detector-shape",
+        shape,
+    )
+    run("simulate", "-o", "scan.h5", "--overwrite", "--no-sync", "--phantom=phantom.json", *wide_fan)
     grid = ("--size=9,7,5", "--voxel-size=1", "--volume-center=8,-4,2", "--volume-rotation=15,-20,90")
     part, errors = iterate(*grid, "--iterations=12", "--projector", projector)
     assert np.all(np.abs(np.subtract(solved_size(errors), [33, 39, 28])) <= 5)

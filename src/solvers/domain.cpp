@@ -164,8 +164,11 @@ Model model_for(const IterateOptions& options, const Geometry& geometry, const G
   constexpr double kSameSize = 1.05;
   const Model asked = options.projector.model;
   if (!options.auto_model || asked != Model::interpolated) return asked;
-  const bool prefers_footprints =
-      options.solver.method == Method::pwls || voxels_per_ray(geometry, grid).maxCoeff() > kSameSize;
+  // A tilted grid sees a rolled detector, whose fine resampling makes the footprints the slower model.
+  constexpr double kCosineOfASmallTilt = 0.998;
+  const bool is_tilted = std::abs(grid.axes()(2, 2)) < kCosineOfASmallTilt;
+  const bool prefers_footprints = (options.solver.method == Method::pwls && !is_tilted) ||
+                                  voxels_per_ray(geometry, grid).maxCoeff() > kSameSize;
   return prefers_footprints && !obstacle_to_footprints(geometry, grid) ? Model::footprint : asked;
 }
 

@@ -35,8 +35,8 @@ def test_a_part_of_the_object_has_the_values_of_the_whole(orbit):
     np.testing.assert_allclose(part, whole[12:15, 11:20, 21:32], atol=0.003)
 
 
-@pytest.mark.parametrize("shape, projector", [("flat", "footprint"), ("cylinder", "interpolated")])
-def test_a_part_of_a_rotated_grid_has_the_values_of_the_phantom(shape, projector):
+@pytest.mark.parametrize("shape", ["flat", "cylinder"])
+def test_a_part_of_a_rotated_grid_has_the_values_of_the_phantom(shape):
     simulate()
     wide_fan = (
         "--detector=48,36",
@@ -49,7 +49,7 @@ def test_a_part_of_a_rotated_grid_has_the_values_of_the_phantom(shape, projector
     )
     run("simulate", "-o", "scan.h5", "--overwrite", "--no-sync", "--phantom=phantom.json", *wide_fan)
     grid = ("--size=9,7,5", "--voxel-size=1", "--volume-center=8,-4,2", "--volume-rotation=15,-20,90")
-    part, errors = iterate(*grid, "--iterations=12", "--projector", projector)
+    part, errors = iterate(*grid, "--iterations=12")
     assert np.all(np.abs(np.subtract(solved_size(errors), [33, 39, 28])) <= 5)
     assert part[1:4, 2:5, 3:6].mean() == pytest.approx(0.05, rel=0.07)
     assert part[2, 3, 8] == pytest.approx(0.02, rel=0.25)

@@ -182,8 +182,8 @@ double Silhouettes::overfill() const {
       }
     }
   }
-  // In a disc of radius R, the chord at the beam's edge r over that at r / 2 is sqrt((R^2 - r^2) / (R^2 - r^2 /
-  // 4)).
+  // In a disc of radius R, the chord at the beam's edge r over that at r / 2 is
+  // sqrt((R^2 - r^2) / (R^2 - r^2 / 4)).
   const double squared = std::pow(std::max(quantile(ratios, 0.95), 0.0F), 2);
   return std::clamp(kMargin * std::sqrt(std::max(1 - squared / 4, 0.75) / std::max(1 - squared, 1e-6)), kLeast,
                     kMost);

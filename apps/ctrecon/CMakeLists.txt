@@ -15,6 +15,7 @@ add_executable(ctrecon_program
   batch/supervisor.cpp
   batch/worker_process.cpp
   calibrate.cpp
+  calibrate_beads.cpp
   completion.cpp
   convert.cpp
   devices.cpp

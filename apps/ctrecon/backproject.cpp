@@ -23,7 +23,7 @@ std::string run(const BackprojectArguments& arguments) {
       arguments.job.open_unless_done("backproject", arguments.output, arguments.options, progress);
   if (!opened) return {};
   const Scan& scan = *opened;
-  const Grid grid = arguments.job.grid_for(scan);
+  const Grid grid = arguments.job.grid_for(scan, progress);
   BackprojectOptions options = arguments.options;
   options.projector.on_notice = progress.on_notice();
   options.on_progress = progress.on_progress();

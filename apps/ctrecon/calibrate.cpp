@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "base/notice.hpp"
+#include "calibrate_beads.hpp"
 #include "calibration/estimates.hpp"
 #include "calibration/motion.hpp"
 #include "calibration/remarks.hpp"
@@ -23,6 +24,7 @@ struct CalibrateArguments {
   std::filesystem::path save;
   Output sheet;
   SweepOptions sweep;
+  std::optional<double> bead_spacing;
 };
 
 /// The corrections that were estimated, each as its key in the record and the text of its flag.
@@ -159,7 +161,7 @@ void sweep(const CalibrateArguments& arguments, const std::optional<Calibration>
   ScanAndGrid job = arguments.job;
   if (!job.volume.grid.voxel_size && !job.volume.grid.size)
     job.volume.grid.voxel_size = native.voxel_size() * std::ceil(static_cast<double>(native.size().x()) / 512);
-  const Grid grid = job.grid_for(scan);
+  const Grid grid = job.grid_for(scan, progress);
 
   std::vector<double> centers = arguments.sweep.center_columns;
   const double step = std::max(std::round(grid.voxel_size().x() / native.voxel_size().x()), 1.0) *
@@ -199,6 +201,10 @@ void check_outputs(const CalibrateArguments& arguments) {
 
 std::string run(const CalibrateArguments& arguments) {
   check_outputs(arguments);
+  if (arguments.bead_spacing) {
+    return run_bead_calibration(arguments.job.scan, arguments.job.options.host_memory, *arguments.bead_spacing,
+                                arguments.format, arguments.save, arguments.sheet);
+  }
   ScanArguments input = arguments.job.scan;
   input.options.find_axis = false;
   Progress progress;
@@ -232,7 +238,8 @@ Command calibrate_command() {
   const auto arguments = std::make_shared<CalibrateArguments>();
   FlagGroup own{
       "Results",
-      {switch_flag("--json", "Print JSON in place of flags", arguments->format, Format::json),
+      {beads_flag(arguments->bead_spacing),
+       switch_flag("--json", "Print JSON in place of flags", arguments->format, Format::json),
        path_flag("--save", "FILE.toml", "Also write them as a file for --settings", arguments->save),
        path_flag("--sweep", "FILE.png", "Also draw one slice for each of several centers", arguments->sheet.path),
        flag_of(options_of(arguments->sweep).front()), flag_of(strict_option(arguments->sheet.strict)),

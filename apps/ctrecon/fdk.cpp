@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "geometry/trajectory.hpp"
 #include "jobs/fdk_job.hpp"
 #include "progress.hpp"
 #include "shared_flags.hpp"
@@ -21,7 +22,7 @@ std::string run(const FdkArguments& arguments) {
       arguments.job.open_unless_done("fdk", arguments.output, arguments.job.options, progress);
   if (!opened) return {};
   const Scan& scan = *opened;
-  const Grid grid = arguments.job.grid_for(scan);
+  const Grid grid = arguments.job.grid_for(scan, progress);
   FdkOptions options = arguments.job.options;
   options.on_progress = progress.on_progress();
   options.on_notice = progress.on_notice();
@@ -33,7 +34,10 @@ std::string run(const FdkArguments& arguments) {
                                 ? wrote_volume(arguments.output, grid, scan.geometry())
                                 : fmt::format("shard {}/{} is done", shard.index, shard.count);
   progress.print(report.devices.empty() ? wrote : wrote + "; weights: " + report.weights);
-  if (!report.devices.empty()) progress.print(where_the_time_went(report, scan.geometry().shape()[0]));
+  if (report.devices.empty()) return {};
+  // A view of a helix or a stack updates only some of the voxels, so those scans report no GUPS.
+  progress.print(
+      where_the_time_went(report, Trajectory(scan.geometry()).travels() ? 0 : scan.geometry().shape()[0]));
   return {};
 }
 

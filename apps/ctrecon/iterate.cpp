@@ -24,7 +24,7 @@ std::string run(const IterateArguments& arguments) {
       arguments.job.open_unless_done("iterate", arguments.output, arguments.options, progress);
   if (!opened) return {};
   const Scan& scan = *opened;
-  const Grid grid = arguments.job.grid_for(scan);
+  const Grid grid = arguments.job.grid_for(scan, progress);
   IterateOptions options = arguments.options;
   options.projector.on_notice = progress.on_notice();
   options.solver.on_progress = progress.on_progress();

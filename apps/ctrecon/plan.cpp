@@ -21,14 +21,15 @@ std::string run(const PlanArguments& arguments) {
   Progress progress;
   const ScanArguments& input = arguments.job.scan;
   const StackOpening opening(input.path, input.reporting_to(progress, arguments.job.options.host_memory));
-  const Scan scan =
-      input.options.find_axis == true || opening.finds_step() ? opening.measured() : opening.as_given();
+  const Scan scan = input.options.find_axis == true || opening.finds_step() || arguments.job.volume.find_size
+                        ? opening.measured()
+                        : opening.as_given();
   FdkOptions options = arguments.job.options;
   options.on_notice = progress.on_notice();
   IterateOptions iterate = arguments.iterate;
   iterate.projector = {iterate.projector.model, options.precision, options.devices, options.host_memory,
                        options.on_notice};
-  const Grid grid = arguments.job.grid_for(scan);
+  const Grid grid = arguments.job.grid_for(scan, progress);
   std::string text = arguments.is_for_iterate ? plan_iterate(scan, grid, iterate, arguments.plan)
                                               : plan(scan, grid, options, arguments.plan);
   progress.check_strict(arguments.strict);
@@ -59,7 +60,7 @@ Command plan_command() {
         solver.flags, [&](const Flag& flag) { return std::ranges::count(names, flag.long_name()) > 0; });
   };
   return {"plan",
-          "Show how fdk or iterate would split a job, without reading its frames",
+          "Show how fdk or iterate would split a job",
           {"scan.h5 --devices 0:memory=4GiB,1", "scan.h5 --size 4096 --machine server.json --json",
            "scan.h5 --method cgls --iterations 30"},
           std::move(groups),

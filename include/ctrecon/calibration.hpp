@@ -38,9 +38,9 @@ struct CalibrationOptions {
   ProgressCallback on_progress{};
 };
 
-/// Finds the center column and the roll under which rays that run along the same line agree best. It reads the rows
-/// around the center row in some of the views, and uses the CPU. Throws InputError for a scan that is given as
-/// vectors, has no such rays, or needs more than its ScanOptions::host_memory.
+/// Finds the center column and the roll under which rays that run along the same line agree best. If the scan is no
+/// plain circle, or is given as vectors, it finds only the center column. It reads some of the views, and uses the
+/// CPU. Throws InputError for a scan that has no rays to compare, or needs more than its ScanOptions::host_memory.
 Calibration calibrate(const Scan& scan, const CalibrationOptions& options = {});
 
 /// How far each view of a scan is from where its geometry puts it.

@@ -111,10 +111,10 @@ std::optional<Doubt> doubt_of_stillness(const Evidence& found, const ScanContent
   if (!found.drift) return std::nullopt;
   return Doubt{
       Confidence::medium, true,
-      fmt::format("the object seems to have moved by about {:.1f} pixels during the scan, which blurs the "
-                  "volume and may bias the center and the roll; check the angles, or let the sample settle "
-                  "and scan it again",
-                  *found.drift * static_cast<double>(scan.selection.framing.bin_columns))};
+      format_message(
+          "the object seems to have moved by about {:.1f} pixels during the scan, which blurs the "
+          "volume and may bias the center and the roll; check the angles, or undo it with `find_motion=auto|True`",
+          *found.drift * static_cast<double>(scan.selection.framing.bin_columns))};
 }
 
 std::string summary_of(const Calibration& found, const Evidence& evidence, bool has_roll) {

@@ -170,20 +170,25 @@ HardeningFit judge(const Trial& trial, const PowerSlices& powers) {
           fmt::format("the slices' unevenness falls from {:.1f}% to {:.1f}%", 100 * before, 100 * after)};
 }
 
-/// Returns true for a laminography whose tilt is so small that check_orbit() takes it for a tilted detector, but
-/// which has no slice near the orbit's plane.
-bool leans_past_orbit_plane(const Geometry& geometry) {
+/// Returns whether the scan is one circle about z, and some rows of a flat and nearly upright detector lie near the
+/// orbit's plane. The slices of the estimate need that.
+bool is_upright_circle(const Geometry& geometry) {
+  constexpr double kMostRoll = 10;
+  const Trajectory trajectory(geometry);
+  if (trajectory.travels() || !trajectory.to_axis_frame.matrix().isIdentity() || geometry.detector_radius() > 0 ||
+      is_laminography(geometry) || largest_skew(geometry) > kMostRoll)
+    return false;
   const double from_middle = std::abs(row_of_orbit_plane(geometry) - middle_of(geometry.rows()));
-  return largest_detector_tilt(geometry) > kWidestConeAngle &&
-         (is_parallel(geometry.beam()) || from_middle > static_cast<double>(geometry.rows()) / 2);
+  return largest_detector_tilt(geometry) <= kWidestConeAngle ||
+         (!is_parallel(geometry.beam()) && from_middle <= static_cast<double>(geometry.rows()) / 2);
 }
 
 HardeningFit estimate(const ReducedScan& copy, const StopToken& stop) {
   constexpr const char* kNeedsCircle =
       "the estimate needs one circle of 180 degrees or more about z, and a flat detector that faces it";
-  if (leans_past_orbit_plane(copy.geometry)) return declined(kNeedsCircle);
   PowerSlices powers;
   try {
+    if (!is_upright_circle(copy.geometry)) return declined(kNeedsCircle);
     powers = reconstruct_powers(copy, stop);
   } catch (const InputError&) {
     return declined(kNeedsCircle);

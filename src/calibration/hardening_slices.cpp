@@ -9,14 +9,12 @@
 #include "calibration/hardening.hpp"
 #include "corrections/median.hpp"
 #include "ctrecon/fdk.hpp"
-#include "fdk/orbit.hpp"
 #include "geometry/beam.hpp"
 #include "geometry/coverage.hpp"
 
 namespace ctrecon::hardening {
 namespace {
 
-constexpr auto kNoNotices = drop_notice;
 constexpr Index kMostSlices = 3;
 constexpr double kMostVoxelsPerSide = 256;
 /// An object whose line integrals stay below this hardens no beam.
@@ -167,7 +165,7 @@ Fdk linear_fdk(const Geometry& geometry, const Grid& grid) {
                      .precision = Precision::exact,
                      .devices = "cpu",
                      .host_memory = kHardeningBytes / 2,
-                     .on_notice = kNoNotices,
+                     .on_notice = drop_notice,
                      .extend_rows = false}};
 }
 
@@ -179,7 +177,6 @@ Image PowerSlice::corrected_by(const Curve& curve) const {
 }
 
 PowerSlices reconstruct_powers(const ReducedScan& copy, const StopToken& stop) {
-  check_orbit(copy.geometry, kNoNotices);
   const Coverage coverage(copy.geometry);
   const double radius = coverage.field_of_view_radius();
   PowerSlices result;

@@ -7,6 +7,7 @@
 #include "corrections/metal_copy.hpp"
 #include "ctrecon/solvers.hpp"
 #include "engine/arrays.hpp"
+#include "geometry/trajectory.hpp"
 
 namespace ctrecon {
 namespace {
@@ -27,12 +28,12 @@ Index coarse_buffer_bytes(const Geometry& geometry) {
 Index CoarseReconstruction::host_bytes(const Geometry& geometry) {
   const Index values = whole(grid_for_metal(geometry).shape()).count() + whole(geometry.shape()).count();
   // The solver for a helix keeps three more of each.
-  return coarse_buffer_bytes(geometry) + (helix_travel(geometry) > 0 ? 3 * values * kFloatBytes : 0);
+  return coarse_buffer_bytes(geometry) + (Trajectory(geometry).travels() ? 3 * values * kFloatBytes : 0);
 }
 
 CoarseReconstruction::CoarseReconstruction(const Geometry& geometry, const StopToken& stop)
     : geometry_(geometry), grid_(grid_for_metal(geometry)), stop_(stop) {
-  if (helix_travel(geometry) > 0) return;
+  if (Trajectory(geometry).travels()) return;
   try {
     fdk_.emplace(with_repeated_rows(geometry), grid_,
                  FdkOptions{.filter = Filter::shepp_logan,

@@ -8,6 +8,7 @@
 #include "engine/streams.hpp"
 #include "geometry/beam.hpp"
 #include "geometry/coverage.hpp"
+#include "geometry/trajectory.hpp"
 
 namespace ctrecon {
 
@@ -15,8 +16,8 @@ namespace ctrecon {
 /// of the field of view. Without them, the cones at its ends would come out too light.
 inline Index rows_to_repeat(const Geometry& geometry) {
   if (is_parallel(geometry.beam()) || geometry.rows() == 1) return 1;
-  const double radius =
-      Coverage(geometry).field_of_view_radius() / geometry.views().front().source.head<2>().norm();
+  const Geometry about_z = Trajectory(geometry).geometry;
+  const double radius = Coverage(about_z).field_of_view_radius() / about_z.views().front().source.head<2>().norm();
   const double nearness = std::min(radius, 0.5);
   return 1 + static_cast<Index>(std::ceil(static_cast<double>(geometry.rows()) / 2 * nearness / (1 - nearness)));
 }

@@ -93,14 +93,6 @@ void check_overlap(const Fan& fan, const NoticeCallback& on_notice) {
 
 }  // namespace
 
-void check_orbit(const Geometry& geometry, const NoticeCallback& /*on_notice*/) {
-  const Trajectory trajectory(geometry);
-  if (trajectory.travels()) throw InputError("the source moves along the axis, as in a helix or a stack");
-  if (!trajectory.to_axis_frame.matrix().isIdentity()) throw InputError("the rotation axis is not z");
-  if (geometry.detector_radius() > 0 || std::max(largest_skew(geometry), largest_detector_tilt(geometry)) > 10)
-    throw InputError("the detector is curved, or is rolled or tilted by more than 10 degrees");
-}
-
 void check_detector(const Geometry& filtered, const Fan& fan, const NoticeCallback& on_notice) {
   if (const double roll = largest_skew(filtered); roll > 2.001) {
     notify(on_notice,

@@ -13,9 +13,6 @@ namespace ctrecon {
 /// resamples any other detector.
 inline constexpr double kMostSkewAlongRows = 5.001;
 
-/// Throws InputError unless the scan is one circle about z with a flat and nearly upright detector.
-void check_orbit(const Geometry& geometry, const NoticeCallback& on_notice);
-
 /// Tells the user of a roll that is too small for resampling but may show, and warns of a detector that moves so
 /// far across the axis that FDK cannot use much of it. The geometry must be in the axis's frame.
 void check_detector(const Geometry& filtered, const Fan& fan, const NoticeCallback& on_notice);

@@ -30,7 +30,6 @@ double height_for_a_plate(const Geometry& geometry, const SeenCylinder& seen) {
 SeenCylinder seen_cylinder(const Trajectory& trajectory) {
   // The rows of a detector that is curved, or rolled this far, say little about its reach across the axis.
   constexpr double kMostSkew = 20;
-  constexpr double kLeastTiltOfALaminography = 10.001;
   const Geometry& real = trajectory.geometry;
   const Geometry geometry = real.detector_radius() > 0 || largest_skew(real) > kMostSkew
                                 ? VirtualDetector(real, trajectory.heights).geometry
@@ -48,7 +47,7 @@ SeenCylinder seen_cylinder(const Trajectory& trajectory) {
     middles.include(image.middle_z);
   }
   seen.height = static_cast<double>(geometry.rows()) * seen.pixel_height;
-  if (largest_detector_tilt(real) > kLeastTiltOfALaminography) seen.height = height_for_a_plate(geometry, seen);
+  if (is_laminography(real)) seen.height = height_for_a_plate(geometry, seen);
   if (trajectory.travels()) seen.middle_z = middles.middle();
   seen.height += trajectory.travel;
   return seen;

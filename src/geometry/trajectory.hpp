@@ -50,4 +50,7 @@ double largest_skew(const Geometry& in_axis_frame);
 /// Returns the largest angle in degrees between a detector's normal and the plane z = 0.
 double largest_detector_tilt(const Geometry& in_axis_frame);
 
+/// Returns whether the detector leans against the axis so far that the object is likely to be a plate.
+inline bool is_laminography(const Geometry& in_axis_frame) { return largest_detector_tilt(in_axis_frame) > 10.001; }
+
 }  // namespace ctrecon

@@ -1,5 +1,7 @@
 #include "jobs/job_record.hpp"
 
+#include <fmt/core.h>
+
 #include <cstdlib>
 
 #include "base/notice.hpp"
@@ -16,11 +18,21 @@ void add_those_that_change_the_result(const std::vector<OptionValue>& options, J
 
 namespace {
 
+/// The default grid follows the shifts that `find_motion` gives, whose last digits differ between processors. So
+/// such a job's identity holds six digits of the voxel size, and the center to a hundredth of a voxel.
+Grid rounded_for_identity(const Grid& grid) {
+  const Eigen::Array3d voxel_size = grid.voxel_size().unaryExpr(
+      [](double size) { return Json::parse(fmt::format("{:.5e}", size)).get<double>(); });
+  const Eigen::Array3d step = voxel_size / 100;
+  return {grid.size(), voxel_size, (grid.center().array() / step).round() * step + 0.0, grid.rotation()};
+}
+
 /// Returns all that decides the result. The order of these facts is part of the file format.
 Json facts_of(const JobSettings& settings) {
   Json facts = {{"method", settings.method}};
   add_those_that_change_the_result(settings.options, facts);
-  if (settings.grid) facts.update(json_value(*settings.grid));
+  const bool has_motion = ScanContents::of(settings.scan).facts.contains("motion");
+  if (settings.grid) facts.update(json_value(has_motion ? rounded_for_identity(*settings.grid) : *settings.grid));
   facts.update(ScanContents::of(settings.scan).facts);
   add_those_that_change_the_result(settings.output_options, facts);
   return facts;

@@ -19,6 +19,7 @@
 #include "files/output_places.hpp"
 #include "formats/formats.hpp"
 #include "geometry/axis_column.hpp"
+#include "jobs/stack_opening.hpp"
 #include "options/messages.hpp"
 #include "output/stored_work.hpp"
 #include "scan/resolve_scan.hpp"
@@ -268,7 +269,7 @@ Scan ScanOpening::measured(const Purpose& purpose) const {
 }
 
 Scan open_scan(const std::filesystem::path& path, const ScanOptions& options) {
-  return ScanOpening(path, options).measured();
+  return StackOpening(path, options).measured();
 }
 
 }  // namespace ctrecon

@@ -265,7 +265,7 @@ OptionList options_of(VolumeOptions& options) {
   OptionList table;
   add(table, OptionGroup::volume,
       {{"shape", "--size", &grid.size, kResult, kResolved, "N|NX,NY,NZ",
-        "Voxels (default: enough for the field of view)"},
+        "Voxels, or auto for the box around the object (default: the field of view)"},
        Option{"find_shape", "--size", &options.find_size, kEstimate, kResolved}.by_words({"auto"}),
        {"voxel_size", "--voxel-size", &grid.voxel_size, kResult, kResolved, "D|DX,DY,DZ",
         "In mm (default: pixel size / magnification)"},

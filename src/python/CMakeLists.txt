@@ -8,6 +8,7 @@ find_package(nanobind 3.1 CONFIG REQUIRED HINTS ${nanobind_folder})
 
 nanobind_add_module(ctrecon_python NB_DOMAIN ctrecon NB_SUPPRESS_WARNINGS NOMINSIZE
   arrays.cpp
+  calibration.cpp
   files.cpp
   geometry.cpp
   interpreter.cpp

@@ -12,6 +12,7 @@ namespace ctrecon::python {
 
 void bind_geometry(nb::module_& module);
 void bind_files(nb::module_& module);
+void bind_calibration(nb::module_& module);
 void bind_operators(nb::module_& module);
 
 // The package's Geometry and Grid are plain values, which are converted at each use.
@@ -26,6 +27,8 @@ struct BoundScan {
   Scan scan;
 };
 
+/// Takes the keywords with which a scan is opened.
+ScanOptions scan_options(Keywords& keywords);
 /// Takes the keywords of a volume's output, with `resume` and `shard`.
 Output resumable_output(nb::handle path, Keywords& keywords);
 const char* word_for(Outcome outcome);

@@ -23,13 +23,6 @@ Output volume_output(nb::handle path, Keywords& keywords) {
   return output;
 }
 
-ScanOptions scan_options(Keywords& keywords) {
-  ScanOptions options{.on_notice = log_notice, .on_progress = progress_callback()};
-  keywords.take(options_of(options));
-  keywords.take({host_memory_option(options.host_memory)});
-  return options;
-}
-
 BoundScan scan_of_file(nb::handle given_path, const nb::list& stacked_scans, const nb::dict& given) {
   const std::filesystem::path path = path_of("path", given_path);
   Keywords keywords(given);
@@ -100,6 +93,13 @@ std::string convert_volume_file(nb::handle given_volume, nb::handle path, const 
 }
 
 }  // namespace
+
+ScanOptions scan_options(Keywords& keywords) {
+  ScanOptions options{.on_notice = log_notice, .on_progress = progress_callback()};
+  keywords.take(options_of(options));
+  keywords.take({host_memory_option(options.host_memory)});
+  return options;
+}
 
 Output resumable_output(nb::handle path, Keywords& keywords) {
   Output output = volume_output(path, keywords);

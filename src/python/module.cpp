@@ -14,5 +14,6 @@ NB_MODULE(_core, module) {
   module.def("version", ctrecon::version);
   bind_geometry(module);
   bind_files(module);
+  bind_calibration(module);
   bind_operators(module);
 }

@@ -12,6 +12,7 @@
 #include "corrections/reduction.hpp"
 #include "engine/arrays.hpp"
 #include "geometry/coverage.hpp"
+#include "geometry/trajectory.hpp"
 #include "options/messages.hpp"
 #include "scan/scan_stages.hpp"
 
@@ -91,7 +92,7 @@ std::vector<Range> outer_margins(const Geometry& geometry, Index columns) {
   const Index width = std::min(std::max<Index>(columns / 128, 2), columns);
   const Range first{0, width};
   const Range last{columns - width, columns};
-  const std::optional<Coverage> coverage = if_readable([&] { return Coverage(geometry); });
+  const std::optional<Coverage> coverage = if_readable([&] { return Coverage(Trajectory(geometry).geometry); });
   if (!coverage || !coverage->is_half_fan()) return {first, last};
   return {coverage->fan.wide_at_last_column ? last : first};
 }
@@ -229,6 +230,8 @@ void BeamChecks::warn_of_overfill() const {
   // A holder or the turntable may leave the detector near the top or the bottom, where it does the object no harm.
   const double fraction = fraction_without(0);
   if (fraction < 1.0 / 3 && fraction_without(rows / 4) < 0.15) return;
+  // A plate is meant to overfill the detector, and a laminography does not give its level in any case.
+  if (if_readable([&] { return is_laminography(Trajectory(scan_.geometry.value()).geometry); }) == true) return;
   std::string message = fmt::format(
       "the object overfills the detector in about {:.0f}% of the rows, so the values there "
       "will be offset, most of all near the rim; for true values, scan with less "

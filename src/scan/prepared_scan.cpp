@@ -6,6 +6,7 @@
 #include "devices/host.hpp"
 #include "scan/scan_checks.hpp"
 #include "scan/scan_stages.hpp"
+#include "scan/stacked_scan.hpp"
 #include "scan/survey.hpp"
 
 namespace ctrecon {
@@ -51,7 +52,8 @@ PreparedScan::PreparedScan(const Scan& scan, For use, Preparation preparation)
   for (const Piece& piece : stored.pieces) {
     if (const std::optional<int> gpu = piece.home.gpu) cuda::wait_for_stream(*gpu, nullptr);
   }
-  frames_ = unfilled_ = selected_as_stored(contents.frames, contents.selection);
+  if (!contents.members.empty()) stack_ = std::make_shared<PreparedStack>(contents, use, preparation);
+  frames_ = unfilled_ = selected_as_stored(stack_ ? stack_ : contents.frames, contents.selection);
   const bool are_line_integrals = contents.values.kind == Values::line_integrals;
   if (contents.frame_files && (!are_line_integrals || use != For::linear_map)) fill_holes(are_line_integrals);
   preparation.reconstructs = use != For::linear_map;
@@ -122,6 +124,7 @@ std::vector<SharedStage> PreparedScan::all_stages(const Preparation& preparation
 
 void PreparedScan::notify_of_findings() const {
   const ScanContents& contents = ScanContents::of(scan_);
+  if (stack_) stack_->notify_of_findings();
   warn_of_zeros(contents, on_notice_);
   if (corrected_) corrected_->notify_of_bad_samples(on_notice_);
   std::vector<Index> views = holes_ ? holes_->filled_views() : std::vector<Index>();

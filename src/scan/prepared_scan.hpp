@@ -6,6 +6,8 @@
 
 namespace ctrecon {
 
+class PreparedStack;
+
 /// A scan whose flats have been read and whose stages have been made, so that it can be a job's source.
 class PreparedScan {
  public:
@@ -55,6 +57,8 @@ class PreparedScan {
   Scan scan_;
   NoticeCallback on_notice_;
   Index host_memory_;
+  /// The members of a stack. It is null for any other scan.
+  std::shared_ptr<const PreparedStack> stack_;
   /// The selected samples, neither flipped nor transposed.
   std::shared_ptr<const Source> frames_;
   /// This source gives the samples of `frames_` with their holes left open.

@@ -271,7 +271,7 @@ class GeometryReader {
         {"source_to_axis", options_.source_to_axis.has_value()},
         {"source_to_detector", options_.source_to_detector.has_value()},
         {"pixel_width", !lacks_pixels && (options_.pixel_width || options_.pixel_height)},
-        {"roll", options_.roll.has_value()},
+        {"roll", options_.roll.value_or(0) != 0},  // The result of a calibration names a roll of 0.
         {"start_angle", options_.start_angle.has_value()},
         {"angle_step", options_.angle_step.has_value()},
         {"arc", options_.arc.has_value()},

@@ -10,8 +10,8 @@ TABLE = (ROOT / "src/options/table.cpp").read_text()
 # The row of the window binds a whole encoding, and its parser sets the fields.
 WINDOW_PARSER = re.search(r"void parse_window.*?\n\}", (ROOT / "src/options/parsers.cpp").read_text(), re.DOTALL)[0]
 WINDOW_FIELDS = set(re.findall(r"encoding\.(\w+)", WINDOW_PARSER)) if "WindowField{&voxels}" in TABLE else set()
-# The caller gives a path as an argument, and sets keep_type by leaving out the type.
-WITHOUT_A_ROW = {("Output", "path"), ("ConvertVolumeOptions", "keep_type")}
+# The caller gives paths as arguments, and sets keep_type by leaving out the type.
+WITHOUT_A_ROW = {("Output", "path"), ("ScanOptions", "stacked_scans"), ("ConvertVolumeOptions", "keep_type")}
 KEYWORDS = set(re.findall(r'\{\s*"(\w+)",\s*"--', TABLE))
 HEADERS = re.sub(r"//.*", "", "".join(path.read_text() for path in (ROOT / "include/ctrecon").glob("*.hpp")))
 LIBRARY = [

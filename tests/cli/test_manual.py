@@ -15,7 +15,7 @@ import vendors
 import zeiss
 from compound_files import CompoundFile
 from formats import ANGLES, DARKS, FLATS, FRAMES, write_images, write_nxtomo
-from program import DEVICE, load, run, simulate
+from program import DEVICE, PHANTOM, load, run, simulate
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -28,6 +28,7 @@ SMALLER = {
     r"--sweep-range 500:520:2 --size 400": "--sweep-range 20:26:2",
     r"--size (400,400,100|256|4096)": "--size 24",
     r"--sweep centers.png": "--sweep centers.png --overwrite",
+    r"--stack-step 50": "--stack-step 6",
     r"--shard auto": "--shard 0/1",
     r"--raw 2048,1536": "--open-beam 2100 --raw 48,32",
     r"\bSCAN\b": "scan.h5",
@@ -77,6 +78,13 @@ def inputs(tmp_path_factory):
         for name in ("large.h5", "few-views.h5", "scans/a.h5"):
             shutil.copy("scan.h5", name)
         run("simulate", "-o", "helix.h5", "--detector=24,8", "--views=40", "--arc=720", "--feed=8")
+        for name, z in (("low.h5", 6), ("middle.h5", 0), ("high.h5", -6)):
+            parts = [
+                part | {"center": np.add(part["center"], (0, 0, z)).tolist()} for part in PHANTOM["ellipsoids"]
+            ]
+            Path("raised.json").write_text(json.dumps({"ellipsoids": parts}))
+            run("simulate", "-o", name, "--phantom=raised.json", "--detector=48,32", "--views=40", "--sod=150")
+        np.savetxt("shifts.csv", np.full((72, 2), 0.25), delimiter=",")
         run("fdk", "scan.h5", "-o", "volume.h5")
         for name in ("tiffs", "frames"):
             for role, images in (("image", FRAMES), ("flat", FLATS), ("dark", DARKS)):

@@ -43,6 +43,15 @@ const std::map<std::string_view, OptionExample> kOptionExamples = {
     {"start_angle", {{"10", "20"}}},
     {"angle_step", {{"14", "-15"}}},
     {"arc", {{"350", "-360"}}},
+    {"feed", {{"1", "-1"}}},
+    {"axis_tilt", {{"5", "-5"}}},
+    {"detector_yaw", {{"1", "2"}}},
+    {"detector_tilt", {{"1", "2"}}},
+    {"detector_shape", {{"cylinder"}}},
+    {"shifts", {{"shifts.txt"}}},
+    {"find_motion", {{"auto"}}},
+    {"stack_step", {{"3", "-3"}, {{"stack_step", "5"}}}},
+    {"find_stack_step", {{"auto"}}},
     {"flats", {{"other.h5:/exchange/data_white", "scan.h5:/exchange/data"}}},
     {"darks", {{"dim.h5:/exchange/data_white"}}},
     {"open_beam", {{"2100", "2200"}}},
@@ -86,6 +95,8 @@ const std::map<std::string_view, OptionExample> kOptionExamples = {
     {"shape", {{"10", "10,10,12"}}},
     {"voxel_size", {{"1.5", "1.5,1.5,2"}}},
     {"center", {{"1,0,0", "0,0,1"}}},
+    {"find_shape", {{"auto"}}},
+    {"rotation", {{"10,0,0", "0,0,10"}}},
     {"slices", {{"2:6", "3:7"}}},
     {"filter", {{"shepp-logan", "cosine", "hamming", "hann"}}},
     {"hounsfield", {{"0.02", "0.03"}}},
@@ -116,6 +127,9 @@ const std::map<std::string_view, OptionExample> kOptionExamples = {
     {"shard", {{"0/1"}}},
 };
 
+/// The step of a stack is not a correction that a scan may lack. tests/scan/test_stacks.py has scans that show one.
+bool needs_a_real_stack(const Option& option) { return option.keyword == "find_stack_step"; }
+
 OptionExample example_for(const Option& option) {
   const auto found = kOptionExamples.find(option.keyword);
   if (found != kOptionExamples.end()) return found->second;
@@ -135,6 +149,7 @@ class CommandLine {
     const OptionList all = rows();
     for (const auto& [keyword, text] : texts)
       set_from_text(*std::ranges::find(all, keyword, &Option::keyword), text);
+    if (scan_.stack_step) scan_.stacked_scans = {"other.h5"};
     // A conversion checks at once that its output's format takes the options.
     if (output_.voxels.zarr_version != ZarrVersion{}) output_.path = "result.ome.zarr";
   }
@@ -261,9 +276,11 @@ class OptionTable : public ScratchFolder {
     std::ofstream more_angles("more-angles.txt");
     std::ofstream two_columns("two-columns.txt");
     std::ofstream vectors("vectors.txt");
+    std::ofstream shifts("shifts.txt");
     for (int view = 0; view < 26; ++view) more_angles << 15 * view << "\n";
     for (int view = 0; view < 24; ++view) {
       angles << 15 * view + view % 2 << "\n";
+      shifts << view % 3 << " " << view % 2 << "\n";
       two_columns << 15 * view << " " << -15 * view << "\n";
       const View& placed = geometry.views()[view];
       for (const Eigen::Vector3d& vector :
@@ -334,7 +351,8 @@ TEST_F(OptionTable, EveryCorrectionChangesTheVolumeOfFdkAndOfASolver) {
 TEST_F(OptionTable, FdkSeesTheSameLineIntegralsAsASolverWithEveryOptionOfTheFrames) {
   ScanOptions options;
   for (const Option& option : options_of(options)) {
-    if (option.group == OptionGroup::geometry || option.group == OptionGroup::files) continue;
+    if (option.group == OptionGroup::geometry || option.group == OptionGroup::files || needs_a_real_stack(option))
+      continue;
     const CommandLine variant = variants_of(TestedCommand::fdk, option)[1];
     EXPECT_LT(relative_difference(variant.volume(), variant.volume_from_line_integrals()), 2e-5) << option.keyword;
   }
@@ -343,7 +361,8 @@ TEST_F(OptionTable, FdkSeesTheSameLineIntegralsAsASolverWithEveryOptionOfTheFram
 TEST_F(OptionTable, ConvertKeepsTheEffectOfEveryOptionOfTheFrames) {
   ScanOptions options;
   for (const Option& option : options_of(options)) {
-    if (option.group == OptionGroup::geometry || option.group == OptionGroup::files) continue;
+    if (option.group == OptionGroup::geometry || option.group == OptionGroup::files || needs_a_real_stack(option))
+      continue;
     const CommandLine variant = variants_of(TestedCommand::fdk, option)[1];
     EXPECT_LT(relative_difference(variant.volume_from_converted_scan(), variant.volume()), 2e-5) << option.keyword;
   }
@@ -356,7 +375,7 @@ TEST_F(OptionTable, TheRecordHoldsEachOptionThatIsStoredAsGiven) {
     for (const Option& option : plain.rows()) {
       // The volume file itself shows its type, its window and its compression.
       if (option.effect == Effect::none || option.recording == Recording::resolved ||
-          option.group == OptionGroup::volume_file)
+          option.group == OptionGroup::volume_file || needs_a_real_stack(option))
         continue;
       const Json record = variants_of(command, option)[1].record();
       const std::string_view name = option.effect == Effect::estimate ? "estimates" : option.stored_name;
@@ -369,7 +388,7 @@ TEST_F(OptionTable, TheRecordHoldsEachOptionThatIsStoredAsGiven) {
 TEST_F(OptionTable, AnEstimateThatFindsNothingLeavesTheVolumeAsItIs) {
   CommandLine plain(TestedCommand::fdk, {});
   for (const Option& option : plain.rows()) {
-    if (option.effect != Effect::estimate || option.keyword == "auto") continue;
+    if (option.effect != Effect::estimate || option.keyword == "auto" || needs_a_real_stack(option)) continue;
     EXPECT_LT(relative_difference(variants_of(TestedCommand::fdk, option)[1].volume(), plain.volume()), 1e-6)
         << option.keyword;
   }

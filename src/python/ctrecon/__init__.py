@@ -4,8 +4,9 @@ Volumes are (z, y, x) and projections (view, row, column). `ctrecon.torch` has a
 """
 
 from . import _core
+from ._calibration import BeadCalibration, calibrate_beads
 from ._errors import Cancelled, DeviceError, DevicesBusy, Error, InputError
-from ._fdk import Fdk, describe_devices, fdk, fdk_to_file, plan
+from ._fdk import Fdk, describe_devices, fdk, fdk_to_file, grid_around_object, plan
 from ._files import (
     Scan,
     convert_scan,
@@ -24,6 +25,7 @@ from ._solve import solve
 __version__ = _core.version()
 
 __all__ = [
+    "BeadCalibration",
     "Cancelled",
     "DeviceError",
     "DevicesBusy",
@@ -34,6 +36,7 @@ __all__ = [
     "InputError",
     "Projector",
     "Scan",
+    "calibrate_beads",
     "convert_scan",
     "convert_volume",
     "describe_devices",
@@ -44,6 +47,7 @@ __all__ = [
     "field_of_view",
     "from_astra",
     "from_tigre",
+    "grid_around_object",
     "open_scan",
     "plan",
     "read_line_integrals",

@@ -22,9 +22,15 @@ class Placement(TypedDict, total=False):
     center_row: float
     roll: float
     beam: Beam
+    feed: float
+    axis_tilt: float
+    detector_yaw: float
+    detector_tilt: float
+    detector_shape: Literal["flat", "cylinder"]
 
 
 class CircularOrbit(Placement, total=False):
+    level_angle: float
     rows: Required[int]
     columns: Required[int]
     pixel_width: Required[float]
@@ -43,6 +49,10 @@ class ScanOptions(Placement, total=False):
     angle_units: Literal["deg", "rad"]
     geometry: Path
     find_axis: bool
+    shifts: Path
+    find_motion: bool
+    stack_step: float
+    find_stack_step: bool
 
     image_keys: Path
     sinograms: bool

@@ -37,7 +37,7 @@ CLI::Option* add_option(CLI::App& app, const Flag& flag) {
       return true;
     };
     return app.add_option(flag.names, set_each, flag.help)
-        ->type_name(flag.value)
+        ->type_name(flag.value.substr(0, flag.value.find('.')))
         ->expected(1, -1)
         ->allow_extra_args();
   }

@@ -16,17 +16,17 @@
 namespace ctrecon {
 namespace {
 
-void check_stack_options(const std::filesystem::path& first, const ScanOptions& options) {
+void check_stack_options(const ScanOptions& options) {
   if (options.stack_step && !std::isfinite(*options.stack_step))
     throw InputError(with_option_names("`stack_step` must be a finite number of mm"));
   if (options.stack_step && options.find_stack_step)
     throw InputError(with_option_names("give `stack_step` or `find_stack_step`, not both"));
   if (options.stacked_scans.empty() || options.stack_step || options.find_stack_step) return;
   throw InputError(format_message(
-      "{} and {} more scans are named; to join them as a stack, give the step in mm with `stack_step`, or find it "
+      "{} scans are named; to join them as a stack, give the step in mm with `stack_step`, or find it "
       "with `find_stack_step`; if they are the images of one scan, name their folder, or put a pattern such as "
       "'*.tif' in quotes",
-      first.string(), options.stacked_scans.size()));
+      options.stacked_scans.size() + 1));
 }
 
 /// Returns a step at which neighbouring scans overlap by a quarter of their height.
@@ -59,7 +59,7 @@ StackOpening::StackOpening(const std::filesystem::path& path, ScanOptions option
     as_given_ = openings_.emplace_back(path, options_).as_given();
     return;
   }
-  check_stack_options(path, options_);
+  check_stack_options(options_);
   for (Index i = 0; i < std::ssize(connected_.names); ++i) open_member(path, i);
   if (connected_.names.empty()) open_member(path, std::nullopt);
   for (const std::filesystem::path& other : options_.stacked_scans) open_member(other, std::nullopt);

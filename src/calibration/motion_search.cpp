@@ -17,7 +17,7 @@ namespace ctrecon {
 namespace {
 
 /// A level takes as many rounds as fit into this many voxel updates, within the two limits.
-constexpr double kUpdatesPerLevel = 3e9;
+constexpr double kUpdatesPerLevel = 4e9;
 constexpr double kLeastRounds = 2;
 constexpr double kMostRounds = 10;
 /// The rounds end when they move the views by less than this part of a pixel. The first placing needs only be

@@ -226,13 +226,13 @@ Eigen::ArrayXXf slopes_of(const Profile& profile, const Sinograms& level, float 
 
 constexpr Index kGroups = OppositeRays::kGroups;
 
-/// Adds a pair's slopes to one column of the sums. With a `part`, it takes only one of `kGroups` shares of them.
+/// Adds a pair's slopes to one column of the sums. It takes only share `part` of `parts` shares of them.
 void add_pair(const std::array<Profile, 2>& profiles, const Sinograms& level, const Eigen::ArrayXf& offsets,
-              Comparing purpose, std::optional<Index> part, Index column, ProfileSums& sums) {
+              Comparing purpose, Index part, Index parts, Index column, ProfileSums& sums) {
   constexpr Index kSlopesPerRun = 6;
   OffsetLimits limits(profiles, level.columns());
-  for (Index slope = 0; part && slope < limits.least.rows(); ++slope) {
-    if (slope / kSlopesPerRun % kGroups != part) limits.least.row(slope) = HUGE_VALF;
+  for (Index slope = 0; slope < limits.least.rows(); ++slope) {
+    if (slope / kSlopesPerRun % parts != part) limits.least.row(slope) = HUGE_VALF;
   }
   for (Index i = 0; i < offsets.size(); ++i) {
     const bool is_shared = purpose == Comparing::to_refine;
@@ -282,15 +282,15 @@ ProfileSums compare_profiles(const Consistency& consistency, const Sinograms& le
   const Eigen::ArrayXf moves = offsets.cast<float>();
   run_tasks(kTasks, kComparingThreads, stop.as_progress_callback(), [&](Index task) {
     // If there are too few pairs to form the groups, each group takes a part of every pair.
-    const std::optional<Index> part = count < kGroups ? std::optional(task / kTasksPerGroup) : std::nullopt;
-    const Index tasks = part ? kTasksPerGroup : kTasks;
+    const Index parts = count < kGroups ? kGroups : 1;
+    const Index tasks = kTasks / parts;
     for (Index i = task % tasks * count / tasks; i < (task % tasks + 1) * count / tasks; ++i) {
       // An even stride could pick the lines of one fan angle only.
       const Range choice{i * all / count, (i + 1) * all / count};
       const double share = std::fmod(0.618034 * static_cast<double>(i), 1);
       const ViewPair& pair =
           consistency.pairs[choice.begin + static_cast<Index>(share * static_cast<double>(choice.size()))];
-      add_pair(consistency.profiles(pair, level), level, moves, purpose, part, task, sums);
+      add_pair(consistency.profiles(pair, level), level, moves, purpose, task / tasks, parts, task, sums);
     }
   });
   for (Eigen::ArrayXXd* of_tasks : {&sums.difference, &sums.detail, &sums.slopes}) {

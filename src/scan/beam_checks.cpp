@@ -199,8 +199,7 @@ void BeamChecks::warn_of_overfill() const {
   const Index columns = line_integrals_.front().columns;
   if (columns < kLeastColumns) return;
   // A laminography is meant for a plate that is wider than the beam, and gives no true values in any case.
-  constexpr double kLeastTilt = 10;
-  if (scan_.orbit && std::abs(scan_.orbit->axis_tilt) >= kLeastTilt) return;
+  if (if_readable([&] { return is_laminography(Trajectory(scan_.geometry.value()).geometry); }) == true) return;
   const std::vector<Range> margins = outer_margins(*scan_.geometry, columns);
   const Index width = std::max(margins.front().size(), kLeastColumns);
   const Range near_side = margins.front().begin == 0 ? Range{0, width} : Range{columns - width, columns};
@@ -230,8 +229,6 @@ void BeamChecks::warn_of_overfill() const {
   // A holder or the turntable may leave the detector near the top or the bottom, where it does the object no harm.
   const double fraction = fraction_without(0);
   if (fraction < 1.0 / 3 && fraction_without(rows / 4) < 0.15) return;
-  // A plate is meant to overfill the detector, and a laminography does not give its level in any case.
-  if (if_readable([&] { return is_laminography(Trajectory(scan_.geometry.value()).geometry); }) == true) return;
   std::string message = fmt::format(
       "the object overfills the detector in about {:.0f}% of the rows, so the values there "
       "will be offset, most of all near the rim; for true values, scan with less "

@@ -9,7 +9,7 @@ namespace ctrecon::cli {
 
 OptionList options_without_calibration(ScanOptions& options) {
   OptionList rows = options_of(options);
-  std::erase_if(rows, [](const Option& row) { return row.keyword == "find_axis"; });
+  std::erase_if(rows, [](const Option& row) { return row.keyword == "find_axis" || row.keyword == "find_motion"; });
   return rows;
 }
 

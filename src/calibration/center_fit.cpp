@@ -63,7 +63,7 @@ class CenterFinder {
         found = {.direction = Evidence::Direction::not_checked, .compared = "opposite views"};
       }
     }
-    found.column = given_ + fit.offset;
+    found.column = scan_.stated_center_column() + fit.offset;
     // Noise alone also has a least mismatch somewhere, about which the groups scatter little.
     found.column_error = fit.error / std::max(1 - fit.mismatch, 0.01);
     found.mismatch = fit.mismatch;
@@ -219,7 +219,7 @@ class CenterFinder {
   const Geometry& geometry_;
   const PairedViews& paired_;
   const StopToken& stop_;
-  /// The scan's own center column.
+  /// The column that shows the axis in the scan's own geometry.
   double given_;
   std::vector<Sinograms> levels_;  ///< Each level is coarser than the one before.
 };

@@ -12,7 +12,7 @@ namespace ctrecon {
 namespace {
 
 /// The finest level takes at most this many voxel updates to project the subset, and has at most this many voxels.
-constexpr double kMostMotionUpdates = 2e9;
+constexpr double kMostMotionUpdates = 1e9;
 constexpr Index kMostMotionVoxels = 30'000'000;
 /// Each level has half the columns of the next, down to this many. A shift is found if it is within about two
 /// pixels of the coarsest level.
@@ -57,8 +57,8 @@ bool MotionCopies::object_reaches_the_sides(const Geometry& geometry) const {
                                         std::max<Index>(geometry.columns() / 128, 1)},
                                        stop_);
   // In a full circle, the narrow side of a half fan may well end within the object.
-
-  const bool is_one_sided = !is_short() && coverage_.fan.narrow < 0.8 * coverage_.fan.wide;
+  const bool is_one_sided =
+      !is_short() && helix_travel(geometry) == 0 && coverage_.fan.narrow < 0.8 * coverage_.fan.wide;
   Index covered = 0;
   for (Index view = 0; view < profiles.shape()[0]; ++view) {
     const auto profile = Eigen::ArrayXf::Map(profiles.slab(view).data, profiles.shape()[2]);

@@ -10,6 +10,7 @@
 #include "base/tasks.hpp"
 #include "base/units.hpp"
 #include "calibration/motion_copies.hpp"
+#include "geometry/orbits.hpp"
 #include "geometry/trajectory.hpp"
 #include "scan/resolve_scan.hpp"
 
@@ -17,7 +18,7 @@ namespace ctrecon {
 namespace {
 
 /// A level takes as many rounds as fit into this many voxel updates, within the two limits.
-constexpr double kUpdatesPerLevel = 4e9;
+constexpr double kUpdatesPerLevel = 2e9;
 constexpr double kLeastRounds = 2;
 constexpr double kMostRounds = 10;
 /// The rounds end when they move the views by less than this part of a pixel. The first placing needs only be
@@ -69,8 +70,8 @@ class MotionSearch {
         copies_(geometry_, frames, stop),
         subset_(copies_.subset()),
         center_is_known_(known.center_column),
-        // In an arc, the model takes up nearly all of a roll.
-        may_roll_(!known.roll && scan.orbit && scan.orbit->detector_shape == DetectorShape::flat &&
+        // In an arc, the model takes up nearly all of a roll. On other orbits, its own errors pass for one.
+        may_roll_(!known.roll && scan.orbit && is_plain_circle(*scan.orbit) && std::abs(scan.orbit->roll) < 10 &&
                   !copies_.is_short()),
         fit_{Eigen::Array2Xd::Zero(2, geometry_.shape()[0]), Eigen::Array2Xd::Zero(2, geometry_.shape()[0])} {}
 

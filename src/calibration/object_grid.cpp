@@ -96,11 +96,13 @@ class CoarseObject {
       if (mark == kAirMark) return;
       const Eigen::Vector3d center = grid_.position(x, y, z);
       const Eigen::Vector3d turned = in_frame_of(frame, center);
-      // The marks of a faint part end a voxel or two below its surface.
-      const Eigen::Vector3d margin = (mark == kFaintMark ? 3.5 : 2) * voxel;
+      // The marks of a faint part end a voxel or two below its surface. Those of a thin part include the
+      // blurred rim of every solid one.
+      const Eigen::Vector3d margin = (mark == kFaintMark ? 3.5 : (mark == kThinMark ? 1 : 2)) * voxel;
       const Eigen::AlignedBox3d reach(turned - margin, turned + margin);
       // A thin part that is solid in the volume may still cast a faint silhouette.
-      const float air = silhouettes_.background() + (mark == kSolidMark ? 0.1F : 1) * silhouettes_.faintest();
+      const float air = silhouettes_.background() +
+                        (mark == kSolidMark || mark == kThinMark ? 0.1F : 1) * silhouettes_.faintest();
       if (!bounds.box.contains(reach) && silhouettes_.may_hold_object(center, grid_.voxel_size(), air))
         bounds.box.extend(reach);
     };

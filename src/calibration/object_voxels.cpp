@@ -98,6 +98,7 @@ ObjectLevels::ObjectLevels(const Array& volume) {
 VoxelBytes mark_object(const Array& volume, const ObjectLevels& levels, float haze) {
   const float solid = std::max(levels.usual / 4, 5 * levels.noise);
   const float faint = 2 * haze + std::max(levels.usual / 400, 2 * levels.noise);
+  const float thin = 2 * haze + std::max(levels.usual / 32, 5 * levels.noise);
   const Box all = whole(volume.shape());
   VoxelBytes marks(all.count(), kAirMark);
   for_each_voxel(all, [&](Index x, Index y, Index z) {
@@ -106,6 +107,8 @@ VoxelBytes mark_object(const Array& volume, const ObjectLevels& levels, float ha
       marks[all.offset(x, y, z)] = kSolidMark;
     } else if (value > 2 * faint && is_plateau(volume, neighbourhood_of(x, y, z, all), faint)) {
       marks[all.offset(x, y, z)] = kFaintMark;
+    } else if (value > thin) {
+      marks[all.offset(x, y, z)] = kThinMark;
     }
   });
   drop_specks(marks, volume);

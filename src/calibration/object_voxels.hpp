@@ -27,6 +27,8 @@ enum ObjectMark : std::uint8_t {
   kAirMark,
   /// The voxel is too faint to be told from haze by its value alone, but lies inside an even region.
   kFaintMark,
+  /// The voxel stands out clearly, but is too faint for solid, as in a wire that is thinner than a voxel.
+  kThinMark,
   kSolidMark,
   /// The volume cannot tell. mark_object() does not give this mark.
   kUnknownMark,

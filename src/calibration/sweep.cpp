@@ -6,7 +6,6 @@
 #include "devices/host.hpp"
 #include "engine/arrays.hpp"
 #include "files/pending_file.hpp"
-#include "geometry/axis_column.hpp"
 #include "operators/reconstruction.hpp"
 #include "options/messages.hpp"
 #include "preview/sheet.hpp"
@@ -41,7 +40,8 @@ void sweep_centers(const Scan& scan, const Grid& grid, const std::vector<double>
   const auto geometry_with = [&](double center_column) {
     const double binned = contents.selection.binned_column(center_column);
     const Geometry& given = scan.geometry();
-    if (!contents.orbit) return shifted(given, Shifts(given.views().size(), {binned - axis_column(given), 0}));
+    if (!contents.orbit)
+      return shifted(given, Shifts(given.views().size(), {binned - contents.stated_center_column(), 0}));
     CircularOrbit orbit = *contents.orbit;
     orbit.center_column = binned;
     return shifted(Geometry(orbit), contents.shifts);

@@ -40,7 +40,11 @@ SourceFrame::SourceFrame(const View& view, Beam beam) {
 
 double SourceFrame::fan_tangent(double column, double row) const {
   const Eigen::Vector3d ray = middle_ray + column * column_step + row * row_step;
-  if (!(ray.x() > 0)) throw InputError("some rays point away from the rotation axis; check the scan's vectors");
+  if (!(ray.x() > 0)) {
+    throw InputError(
+        "some rays point away from the rotation axis, as they do if the beam runs nearly along it; check the "
+        "scan's geometry, or reconstruct with 'ctrecon iterate' and give the volume's size and voxel size");
+  }
   return ray.y() / ray.x();
 }
 
@@ -70,15 +74,16 @@ double helix_travel(const Geometry& geometry) {
   const View& first = geometry.views().front();
   const double pixel_height = ImageOnAxis(first, geometry.beam()).pixel_height;
   const double image_height = static_cast<double>(geometry.rows()) * pixel_height;
+  const std::vector<View>& views = geometry.views();
+  double path = 0;
+  for (std::size_t i = 1; i < views.size(); ++i) path += std::abs(height(views[i]) - height(views[i - 1]));
+  const bool goes_up_and_down = path > 1.1 * travel;
   // A parallel beam has no source, so a detector that is shifted in each view looks like a helix. Such shifts go
   // both up and down, and leave some slices that all views see.
-  if (is_parallel(geometry.beam()) && travel < image_height) {
-    const std::vector<View>& views = geometry.views();
-    double path = 0;
-    for (std::size_t i = 1; i < views.size(); ++i) path += std::abs(height(views[i]) - height(views[i - 1]));
-    if (path > 1.1 * travel) return 0;
-  }
-  const double vibration = std::min(8 * first.row_step.norm(), std::max(8 * pixel_height, image_height / 2));
+  if (is_parallel(geometry.beam()) && travel < image_height && goes_up_and_down) return 0;
+  double vibration = std::min(8 * first.row_step.norm(), std::max(8 * pixel_height, image_height / 2));
+  // With few rows, a steady rise of a few pixels is a whole helix or stack.
+  if (!goes_up_and_down) vibration = std::min(vibration, std::max(image_height / 4, 1.5 * pixel_height));
   return travel > std::max(vibration, image_height / 10) ? travel : 0;
 }
 
@@ -101,7 +106,12 @@ Fan::Fan(const Geometry& geometry) {
         return direction * column_sign * frame.fan_tangent(direction * half_width, row);
       };
       side.middle = std::min(side.middle, reach(0));
-      side.corner = std::min({side.corner, reach(-half_height), reach(half_height)});
+      for (const double row : {-half_height, half_height}) {
+        // In a steep laminography, the far rows look away from the axis. Their rays meet no voxel.
+        const Eigen::Vector3d ray =
+            frame.middle_ray + direction * half_width * frame.column_step + row * frame.row_step;
+        if (ray.x() > 0) side.corner = std::min(side.corner, reach(row));
+      }
       side.radius = std::min(side.radius, frame.radius * std::sin(std::atan(reach(0))));
     }
     return side;

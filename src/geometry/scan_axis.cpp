@@ -66,8 +66,10 @@ Vector3d direction_of_axis(const Geometry& geometry) {
 
   if (source_moves && is_exact_circle) return of_source.directions.col(0);
   if (of_detector.variances[1] > 1e-4 && of_detector.is_planar(kWobble)) return of_detector.directions.col(0);
-  if (source_moves && of_source.is_planar(kWobble)) return of_source.directions.col(0);
-  if (!source_moves || of_source.variances[1] > 1e-2 * of_source.variances[2]) return Vector3d::UnitZ();
+  if (!source_moves) return Vector3d::UnitZ();
+  // The plane of a nearly straight path is that of its errors, or of a curve that is too slight to trust.
+  if (of_source.variances[1] > 1e-2 * of_source.variances[2])
+    return of_source.is_planar(kWobble) ? Vector3d(of_source.directions.col(0)) : Vector3d::UnitZ();
   // The source moves along a line, as in a linear tomosynthesis. The axis runs across that line and the beam.
   const Vector3d across = of_source.directions.col(2).cross(
       mean_over_views(geometry, [&](const View& view) { return middle_direction(view, geometry.beam()); }));
@@ -133,6 +135,33 @@ bool is_in_the_beam(const Geometry& geometry, const Vector3d& point) {
          std::abs(at.y()) < depth * static_cast<double>(geometry.rows()) / 2;
 }
 
+/// Returns the root mean square of how far, in columns, the image of a line strays from its mean position.
+double wander_of_image(const Geometry& geometry, const Vector3d& point, const Vector3d& direction) {
+  const auto column = [&](const View& view) {
+    const Vector3d normal = direction.cross(point - view.source);
+    return Vector3d(normal.dot(view.source - view.detector_middle) / normal.dot(view.column_step), 0, 0);
+  };
+  return std::sqrt(covariance_over_views(geometry, column)(0, 0));
+}
+
+/// Returns whether the center of the sources' circle is where the object is. It is not if the source's distance
+/// varies along the orbit, or if the source swings about some other point over a fixed detector.
+bool object_turns_about(const Geometry& geometry, const Vector3d& center, const Vector3d& direction,
+                        const Vector3d& fallback, const Vector3d& crossing) {
+  const Matrix3d of_normals = covariance_over_views(
+      geometry, [](const View& view) { return view.column_step.cross(view.row_step).normalized(); });
+  const View& middle = geometry.views()[geometry.views().size() / 2];
+  const Vector3d normal = middle.column_step.cross(middle.row_step).normalized();
+  if (of_normals.trace() > 1e-4) {
+    const double wander = wander_of_image(geometry, center, direction);
+    const Vector3d& other = is_in_the_beam(geometry, fallback) ? fallback : crossing;
+    return !(wander > 1 && wander > 10 * wander_of_image(geometry, other, direction));
+  }
+  if (std::abs(normal.dot(direction)) > 0.5) return true;
+  const double depth = normal.dot(center - middle.source) / normal.dot(middle.detector_middle - middle.source);
+  return depth > 0 && depth < 1 && is_in_the_beam(geometry, center + crossing.dot(direction) * direction);
+}
+
 }  // namespace
 
 ScanAxis::ScanAxis(const Geometry& geometry, const Vector3d& fallback) : direction(direction_of_axis(geometry)) {
@@ -144,8 +173,9 @@ ScanAxis::ScanAxis(const Geometry& geometry, const Vector3d& fallback) : directi
 
   const bool parallel = is_parallel(geometry.beam());
   const Vector3d crossing = crossing_of_rays(geometry, fallback);
-  const std::optional<Vector3d> fitted =
+  std::optional<Vector3d> fitted =
       parallel ? center_of_parallel_beam(geometry, direction) : center_of_sources(geometry, direction);
+  if (fitted && !parallel && !object_turns_about(geometry, *fitted, direction, fallback, crossing)) fitted.reset();
   is_fitted = fitted.has_value();
   point = fitted.value_or(is_in_the_beam(geometry, fallback) ? fallback : crossing);
   point -= point.dot(direction) * direction;

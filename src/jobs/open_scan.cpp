@@ -18,7 +18,6 @@
 #include "calibration/too_large.hpp"
 #include "files/output_places.hpp"
 #include "formats/formats.hpp"
-#include "geometry/axis_column.hpp"
 #include "jobs/stack_opening.hpp"
 #include "options/messages.hpp"
 #include "output/stored_work.hpp"
@@ -57,8 +56,7 @@ bool wants_axis(const ScanContents& scan, const ScanOptions& options) {
 
 /// Under `automatic`, the scan's own center column stays if the user gave it, or if the images confirm it.
 void keep_stated_center(const ScanContents& scan, const ScanOptions& options, Calibration& found) {
-  const double stated = options.center_column.value_or(scan.selection.detector_column(
-      scan.orbit ? scan.orbit->center_column.value() : axis_column(scan.geometry.value())));
+  const double stated = options.center_column.value_or(scan.selection.detector_column(scan.stated_center_column()));
   const bool is_confirmed =
       std::abs(found.center_column - stated) <= std::clamp(3 * found.center_column_error, 0.05, 0.15);
   if (!is_confirmed && !options.center_column) return;

@@ -103,12 +103,13 @@ ScanContents resolve_scan(const StoredScan& stored, const ScanOptions& options, 
   const SharedFrames views = views_of(stored);
   const Selection selection(options.framing, views->shape());
   if (!views->info().warning.empty()) findings.warnings.push_back(views->info().warning);
-  auto [geometry, orbit, shifts] = read_geometry(stored, selection.oriented, options, findings);
+  auto [geometry, orbit, shifts, center_of_vectors] = read_geometry(stored, selection.oriented, options, findings);
   ScanContents scan{.frames = {},
                     .selection = selection,
                     .geometry = std::move(geometry),
                     .orbit = std::move(orbit),
                     .shifts = selected_shifts(shifts, selection),
+                    .center_of_vectors = center_of_vectors,
                     .corrections = options.corrections,
                     .host_memory = options.host_memory};
   adopt_stored_polynomial(stored, scan.corrections, findings);

@@ -5,6 +5,7 @@
 #include "base/host_limits.hpp"
 #include "ctrecon/errors.hpp"
 #include "devices/array_streams.hpp"
+#include "geometry/axis_column.hpp"
 #include "options/option_values.hpp"
 #include "scan/correction_options.hpp"
 
@@ -30,6 +31,11 @@ bool ScanContents::is_corrected() const {
 Index ScanContents::memory_for_passes(Index cap_of_job) const {
   const Index cap = cap_of_job > 0 ? cap_of_job : host_memory;
   return cap > 0 ? cap : host_memory_bytes() / 2;
+}
+
+double ScanContents::stated_center_column() const {
+  if (orbit) return orbit->center_column.value();
+  return center_of_vectors ? selection.binned_column(*center_of_vectors) : axis_column(geometry.value());
 }
 
 const CircularOrbit& ScanContents::orbit_to_calibrate() const {

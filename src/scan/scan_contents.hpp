@@ -60,6 +60,8 @@ struct ScanContents {
   bool is_corrected() const;
   /// Returns the orbit, or throws InputError if vectors describe the scan.
   const CircularOrbit& orbit_to_calibrate() const;
+  /// Returns the center column that the scan states, in selected and binned pixels. It leaves out the shifts.
+  double stated_center_column() const;
   /// Returns the bytes of host memory that a pass before a job may take. `cap_of_job` is 0 if the job sets no cap.
   Index memory_for_passes(Index cap_of_job = 0) const;
   /// Returns null if no metal is corrected.
@@ -74,6 +76,9 @@ struct ScanContents {
   std::optional<CircularOrbit> orbit{};
   /// What each selected view adds to the orbit's center, in binned pixels. The geometry includes these shifts.
   Shifts shifts{};
+  /// For a scan that is given as vectors, this is the value of ScanOptions::center_column that would leave them as
+  /// they are, on the whole detector. Shifts and the offsets of an RTK geometry put the axis beside that column.
+  std::optional<double> center_of_vectors{};
   ScanValues values{};
   Corrections corrections{};
   /// This is set once the corrections that are `auto` have been estimated.

@@ -91,13 +91,14 @@ class GeometryReader {
   }
 
   ScanGeometry read() {
-    if (!options_.geometry.empty()) return {from_geometry_file()};
+    if (!options_.geometry.empty())
+      return {.geometry = from_geometry_file(), .center_of_vectors = center_of_vectors_};
     const Beam beam = choose("beam", options_.beam, scan_.beam, Beam::cone);
     if (!scan_.vectors.is_absent() && !vectors_repeat_orbit(scan_)) {
       findings_.settings.push_back({"vectors", Origin::file, scan_paths::kVectors});
       check_no_orbit_options(scan_.vectors.source, /*lacks_pixels=*/false);
-      return {
-          with_given_shifts(centered({shape_[1], shape_[2], scan_.vectors.get(), beam, radius_beside_vectors()}))};
+      const Geometry vectors = centered({shape_[1], shape_[2], scan_.vectors.get(), beam, radius_beside_vectors()});
+      return {.geometry = with_given_shifts(vectors), .center_of_vectors = center_of_vectors_};
     }
     CircularOrbit orbit = read_orbit(beam);
     const Shifts shifts = sum_of(read_shifts(), given_shifts());
@@ -203,6 +204,8 @@ class GeometryReader {
 
   /// Moves the detectors of vectors in their planes, all by one amount, to the given center column and center row.
   Geometry centered(const Geometry& vectors) {
+    center_of_vectors_ =
+        options_.center_column ? options_.center_column : if_readable([&] { return axis_column(vectors); });
     if (!options_.center_column && !options_.center_row) return vectors;
     const auto distance_to = [&](const char* name, std::optional<double> given,
                                  double (*present)(const Geometry&)) {
@@ -332,6 +335,7 @@ class GeometryReader {
     } else {
       read_pixels({.pixel_width = scan_.orbit.pixel_width, .pixel_height = scan_.orbit.pixel_height}, pixels);
     }
+    center_of_vectors_ = pixels.center_column;
     for (View& view : views) {
       view.column_step *= pixels.pixel_width;
       view.row_step *= pixels.pixel_height;
@@ -344,6 +348,7 @@ class GeometryReader {
   const Shape& shape_;
   const ScanOptions& options_;
   ScanFindings& findings_;
+  std::optional<double> center_of_vectors_;
   const std::size_t earlier_problems_ = findings_.problems.size();
 };
 

@@ -11,6 +11,8 @@ struct ScanGeometry {
   std::optional<Geometry> geometry{};    ///< It is empty if a problem was found.
   std::optional<CircularOrbit> orbit{};  ///< It is also empty if vectors place the views.
   Shifts shifts{};                       ///< The geometry is the orbit with these shifts.
+  /// See ScanContents::center_of_vectors.
+  std::optional<double> center_of_vectors{};
 };
 
 /// Returns the geometry of all views on the whole detector, from the options and else from the scan's files.

@@ -174,3 +174,8 @@ def test_too_little_memory_is_refused():
     SCANNER.write(shaken_frames())
     message = refusal("fdk", "scan.h5", "-o", "volume.h5", "--motion=auto", "--host-memory=8MiB")
     assert "finding the motion needs" in message and "--host-memory" in message
+
+
+def test_a_command_that_reads_no_frames_refuses_the_search():
+    SCANNER.write(shaken_frames())
+    assert "--motion" in refusal("project", "volume.h5", "--like=scan.h5", "-o", "x.h5", "--motion=auto")

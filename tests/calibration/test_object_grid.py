@@ -56,6 +56,12 @@ def test_the_box_is_tight(orbit):
     assert_tight(find()[0], [EGG])
 
 
+def test_the_box_holds_a_wire_that_is_one_voxel_thick():
+    wire = ((5, -6, 2), (0.65, 0.65, 24), 0.03)
+    simulate([EGG, wire])
+    assert find()[0][0, 2] < -15  # The wire tapers to nothing at -22 mm, and the egg ends at -6 mm.
+
+
 def test_a_cylindrical_detector():
     egg = ((17, -6, 3), (12, 7, 9), 0.03)
     simulate([egg], "--sod=60", "--sdd=120", "--detector=72,64", "--detector-shape=cylinder")

@@ -85,6 +85,29 @@ def test_the_center_of_stacked_circles_in_unbinned_uncropped_pixels():
     assert_center(calibrate("--bin=2", "--crop=5:,2:"), scanner, tolerance=0.15)
 
 
+def test_the_center_of_vectors_leaves_out_the_given_shifts():
+    scanner = Scanner()
+    scanner.write(scanner.line_integrals(EGG), vectors=Scanner(center_column=31.5).vectors())
+    np.savetxt("shifts.txt", np.tile([2.0, 0], (72, 1)))
+    assert calibrate("--shifts=shifts.txt")["center_column"] == pytest.approx(33.2, abs=0.1)
+    truth = volume_of("--center-column=35.2")
+    found = volume_of("--shifts=shifts.txt", "--center-column=auto")
+    assert np.linalg.norm(found - truth) < 0.02 * np.linalg.norm(truth)
+
+
+def test_the_center_of_an_rtk_geometry_leaves_out_its_offset():
+    scanner = Scanner()
+    np.save("frames.npy", scanner.line_integrals(EGG))
+    views = "".join(f"<Projection><GantryAngle>{angle}</GantryAngle></Projection>" for angle in scanner.angles)
+    Path("rtk.xml").write_text(
+        '<RTKThreeDCircularGeometry version="3"><SourceToIsocenterDistance>110</SourceToIsocenterDistance>'
+        "<SourceToDetectorDistance>270</SourceToDetectorDistance><ProjectionOffsetX>-3</ProjectionOffsetX>"
+        f"{views}</RTKThreeDCircularGeometry>"
+    )
+    found = run("calibrate", "frames.npy", "--geometry=rtk.xml", "--pixel-size=1.5", "--values=line-integrals")[0]
+    assert float(found.split()[1]) == pytest.approx(33.2, abs=0.1)
+
+
 def test_a_parallel_half_turn_is_extrapolated_to_opposite_views():
     scanner = replace(PARALLEL, angles=np.arange(0, 180, 2.0))
     # Between the first and the last view, this ball alone would move the center by 0.3 pixels.

@@ -99,7 +99,7 @@ def test_auto_says_what_it_cannot_estimate_for_a_helix_and_changes_nothing():
             "iterate", "scan.h5", "-o", "x.h5", "--iterations=1", "--size=24", "--voxel-size=5", *GRID[2:], *flags
         )[1]
         volumes.append(load("volume/data", "x.h5"))
-    assert "the axis was not found" in errors and "beam hardening is not corrected" in errors
+    assert "beam hardening is not corrected" in errors
     np.testing.assert_array_equal(*volumes)
 
 

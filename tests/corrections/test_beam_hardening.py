@@ -186,4 +186,4 @@ def test_a_scan_that_supports_no_polynomial_stays_as_it_is(name):
 def test_a_helix_gets_no_estimate():
     simulate("--feed=20", "--arc=720")
     job = ("iterate", "scan.h5", "-o", "v.h5", "--size=8", "--voxel-size=4", "--iterations=1", "--no-sync")
-    assert "needs a circular scan" in run(*job, "--beam-hardening=auto")[1]
+    assert "needs one circle" in run(*job, "--beam-hardening=auto")[1]

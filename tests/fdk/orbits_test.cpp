@@ -5,6 +5,7 @@
 
 #include "ctrecon/simulate.hpp"
 #include "ctrecon/vector.hpp"
+#include "geometry/fan.hpp"
 #include "geometry/trajectory.hpp"
 #include "support/jobs.hpp"
 #include "support/on_device.hpp"
@@ -203,6 +204,30 @@ TEST(ScanAxis, IsFittedFromTheVectors) {
     EXPECT_LT((axis.direction - direction).norm(), 1e-6) << name;
     EXPECT_LT((axis.point - beside - Eigen::Vector3d(1, -2, 1)).cross(direction).norm(), 1e-4) << name;
   }
+}
+
+TEST(ScanAxis, StaysAtTheObjectIfTheSourcesDistanceVaries) {
+  const Geometry circle(orbit_with([](CircularOrbit& /*unchanged*/) {}));
+  std::vector<View> views = circle.views();
+  for (View& view : views) view.source *= 1 + 0.05 * view.source.normalized().x();
+  EXPECT_TRUE(ScanAxis(circle.with_views(32, 56, views)).to_axis_frame().matrix().isIdentity(1e-9));
+}
+
+TEST(ScanAxis, IsNotThePivotOfASourceThatSwingsAboutAFixedDetector) {
+  std::vector<View> views;
+  for (int step = -7; step <= 7; ++step) {
+    const double angle = 0.05 * step;
+    views.push_back({{440 * std::sin(angle), 60 - 440 * std::cos(angle), 0}, {0, 40, 0}, {2, 0, 0}, {0, 0, 2}});
+  }
+  EXPECT_LT(ScanAxis(Geometry(32, 56, views)).point.norm(), 1e-9);
+}
+
+TEST(HelixTravel, CountsASteadyRiseOfAFewRows) {
+  CircularOrbit orbit = helix_of(0.1, 2);
+  orbit.rows = 8;
+  EXPECT_NEAR(helix_travel(Geometry(orbit)), 6.4, 0.1);
+  orbit.feed = 0;
+  EXPECT_DOUBLE_EQ(helix_travel(stack_of(orbit, {0, 6})), 6);
 }
 
 }  // namespace

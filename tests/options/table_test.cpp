@@ -378,7 +378,8 @@ TEST_F(OptionTable, TheRecordHoldsEachOptionThatIsStoredAsGiven) {
           option.group == OptionGroup::volume_file || needs_a_real_stack(option))
         continue;
       const Json record = variants_of(command, option)[1].record();
-      const std::string_view name = option.effect == Effect::estimate ? "estimates" : option.stored_name;
+      const bool is_correction = option.effect == Effect::estimate && option.keyword != "find_motion";
+      const std::string_view name = is_correction ? "estimates" : option.stored_name;
       EXPECT_TRUE(record.contains(name) || record["scan"].contains(name)) << option.keyword;
     }
   }

@@ -167,8 +167,9 @@ TEST_P(Footprints, OfASubsetAreThoseOfTheWholeScan) {
 TEST(FootprintModel, RefusesWhatItCannotServe) {
   CircularOrbit near = plain_orbit(9, 11, 8);
   near.source_to_axis = 3;
-  for (const auto& [geometry, cause] : {std::pair{Geometry(near), "inside the volume"},
-                                        {Geometry::tilted_axis(plain_orbit(9, 11, 8), 88), "the z axis"}}) {
+  for (const auto& [geometry, cause] :
+       {std::pair{Geometry(near), "inside the volume"},
+        {Geometry::tilted_axis(plain_orbit(9, 11, 8), 88), "the volume's z axis"}}) {
     const auto make = [&scan = geometry] {
       Projector(plain_grid(12, 11, 7), scan, quietly_on("cpu", Model::footprint));
     };

@@ -158,8 +158,10 @@ __device__ __forceinline__ bool weigh_run(const VoxelWeights& weights, float tur
   const auto weigh_nodes = [&](int terms) {
 #pragma unroll
     for (int i = 0; i < run.kNodes; ++i) {
-      const AxisPoint point = weights.places.at(voxel.x, voxel.y, voxel.z + static_cast<float>(i * kMostNodeSpacing));
-      const HelixWeights::Line own = kTilt == DetectorTilt::upright ? line : weights.helix.line_through(point, view);
+      const AxisPoint point =
+          weights.places.at(voxel.x, voxel.y, voxel.z + static_cast<float>(i * kMostNodeSpacing));
+      const HelixWeights::Line own =
+          kTilt == DetectorTilt::upright ? line : weights.helix.line_through(point, view);
       run.nodes[i] = own.weight(weights.helix, point.z, terms);
       sum += run.nodes[i];
     }

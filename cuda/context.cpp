@@ -45,6 +45,7 @@ Context::Context(int gpu, std::optional<Range> multiprocessors) : card_mutex_(mu
   check(driver().retain_primary(&context_, device_), "starting the GPU");
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): driver() throws only before the first context exists.
 Context::~Context() {
   if (!whole_card_) driver().release_primary(device_);
 }
@@ -57,8 +58,10 @@ Context::Scope::Scope(const Context& context) : turn_(context.take_turn()) {
   check(driver().push(context.context_), "selecting the GPU");
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): driver() throws only before the first context exists.
 Context::Scope::~Scope() { driver().pop(nullptr); }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): driver() throws only before the first context exists.
 void Context::while_current(const std::function<void()>& release) const noexcept {
   const auto turn = take_turn();
   if (driver().push(context_) != CUDA_SUCCESS) return;

@@ -46,6 +46,7 @@ Measurement time_calls(const reference::ReferenceOperator& op, Index views_per_c
   time_call(0);
   fill(output, NAN);
   std::vector<Timing> timings;
+  timings.reserve(repeats * calls);
   for (Index i = 0; i < repeats * calls; ++i) timings.push_back(time_call(i % calls));
   const reference::Spots spots =
       reference::spots_of(output, reference::spots_in(whole(last.output_shape()), kSpots));

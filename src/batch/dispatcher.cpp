@@ -68,7 +68,7 @@ std::optional<Attempt> Dispatcher::next(double now) {
     if (jobs_[*job].retry_time > now) continue;
     if (const std::optional<Grant> grant = place(jobs_[*job], waiting_seconds)) {
       for (const std::size_t device : grant->devices) devices_[device].slots_in_use += grant->slots;
-      const Attempt attempt{*job, *grant};
+      Attempt attempt{*job, *grant};
       waiting_.erase(job);
       return attempt;
     }

@@ -27,6 +27,7 @@ void smooth(float* values, Index count, Index stride) {
 
 ChosenViews::ChosenViews(const CircularOrbit& orbit) {
   std::vector<double> all;
+  all.reserve(orbit.angles.size());
   for (const double angle : orbit.angles) all.push_back(radians(angle));
   const AngleDistribution spread(all);
   const double last = radians(360) - spread.widest_gap;

@@ -147,7 +147,7 @@ std::optional<Eigen::Vector3d> normal_of_laminography(const Geometry& geometry) 
   const Eigen::Vector3d chord = farthest([](const Eigen::Vector3d& to) { return to.norm(); });
   const Eigen::Vector3d spanned =
       chord.cross(farthest([&](const Eigen::Vector3d& to) { return chord.cross(to).norm(); }));
-  const Eigen::Vector3d normal = spanned.normalized();
+  Eigen::Vector3d normal = spanned.normalized();
   const Eigen::Vector3d highest = farthest([&](const Eigen::Vector3d& to) { return std::abs(normal.dot(to)); });
   const Eigen::Vector3d beam = ViewProjection(geometry, 0).ray_to(views.front().detector_middle).normalized();
   if (spanned.norm() > 0.05 * chord.squaredNorm() && std::abs(normal.dot(highest)) < 0.005 * chord.norm() &&

@@ -25,6 +25,7 @@ Box find_open_beam(const CorrectedSource& scan, const StopToken& stop) {
   const auto sixteenths = [](Range all) {
     const Index count = std::clamp<Index>(all.size() / 4, 1, 16);
     std::vector<Range> ranges;
+    ranges.reserve(count);
     for (Index i = 0; i < count; ++i) ranges.push_back({i * all.size() / count, (i + 1) * all.size() / count});
     return ranges;
   };

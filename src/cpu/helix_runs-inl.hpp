@@ -7,6 +7,8 @@
 #define CTRECON_CPU_HELIX_RUNS_INL
 #endif
 
+#include <numbers>
+
 #include "cpu/filtered_views.hpp"
 #include "cpu/lanes-inl.hpp"
 #include "fdk/view_batch.hpp"
@@ -45,9 +47,7 @@ class HelixView {
     if (highest < -1 || lowest > static_cast<float>(filtered_.height())) return;
 
     alignas(64) float nodes[kMostVoxels + 4 * kRunLength];
-    const int terms = weights_.helix.terms;
-    terms <= 2 ? weigh_nodes<2>(x, y, nodes)
-               : (terms <= 4 ? weigh_nodes<4>(x, y, nodes) : weigh_nodes<0>(x, y, nodes));
+    weigh_nodes(x, y, nodes);
     const float per_slice = 1 / static_cast<float>(weights_.helix.node_spacing);
     for (int k = 0; k < length_; k += lanes()) {
       // The voxels of one vector lie between at most as many nodes as it has lanes, and the next one.
@@ -69,18 +69,63 @@ class HelixView {
   }
 
  private:
-  /// Computes the exact weights, from the last node at or before the first voxel. A constant number of terms lets
-  /// the compiler vectorize the loop, and 0 stands for HelixWeights::terms.
-  template <int kTerms>
+  /// This is HelixWeights::Side for a vector of voxels, as compilers do not vectorize that by themselves.
+  struct Sides {
+    HWY_INLINE Floats taper(const HelixWeights& helix, Floats later) const {
+      const auto to_unit = [](Floats value) HWY_ATTR { return hn::Clamp(value, all(0.0F), all(1.0F)); };
+      const Floats within =
+          to_unit(hn::NegMulAdd(hn::Abs(hn::Sub(above_middle, later)), steepness, all(1 / HelixWeights::kTaper)));
+      const Floats to_end = hn::Sub(all(helix.half_length), hn::Abs(hn::Add(turn, later)));
+      return hn::Mul(hn::Mul(hn::Mul(within, within), hn::NegMulAdd(all(2.0F), within, all(3.0F))),
+                     to_unit(hn::Mul(to_end, all(1 / HelixWeights::kFadeTurns))));
+    }
+    HWY_INLINE Floats sum(const HelixWeights& helix) const {
+      const Floats first = hn::Ceil(hn::Sub(above_middle, reach));
+      Floats sum = all(0.0F);
+      for (int i = 0; i < helix.terms; ++i)
+        sum = hn::Add(sum, taper(helix, hn::Add(first, all(static_cast<float>(i)))));
+      return sum;
+    }
+
+    Floats turn;
+    Floats above_middle;
+    Floats reach;
+    Floats steepness;
+  };
+
+  HWY_INLINE Sides sides_at(Floats turn, Floats depth, Floats height) const {
+    const Floats reach = hn::Mul(all(weights_.helix.window_reach), depth);
+    return {turn, hn::Sub(height, hn::MulAdd(all(weights_.helix.window_middle), depth, turn)), reach,
+            hn::Div(all(1 / HelixWeights::kTaper), reach)};
+  }
+
+  /// Computes the exact weights, from the last node at or before the first voxel. It follows
+  /// HelixWeights::line_through() and Line::weight().
   HWY_INLINE void weigh_nodes(float x, float y, float* HWY_RESTRICT nodes) const {
-    const HelixWeights helix = weights_.helix;
-    const VoxelPlaces places = weights_.places;
-    const HelixWeights::Turn turn = turn_;
-    const int first = first_ - past_node_;
+    const HelixWeights& helix = weights_.helix;
     const int count = static_cast<int>(round_up((past_node_ + length_ - 1) / helix.node_spacing + 2, lanes()));
-    for (int i = 0; i < count; ++i) {
-      const AxisPoint point = places.at(x, y, static_cast<float>(first + i * helix.node_spacing));
-      nodes[i] = helix.line_through(point, turn).weight(helix, point.z, kTerms > 0 ? kTerms : helix.terms);
+    for (int i = 0; i < count; i += lanes()) {
+      const Floats z =
+          hn::MulAdd(hn::Iota(kFloats, static_cast<float>(i)), all(static_cast<float>(helix.node_spacing)),
+                     all(static_cast<float>(first_ - past_node_)));
+      const auto place = [&](const float(&form)[4]) HWY_ATTR {
+        return hn::MulAdd(all(form[2]), z, all(form[0] * x + form[1] * y + form[3]));
+      };
+      const Floats at_x = place(weights_.places.forms[0]);
+      const Floats at_y = place(weights_.places.forms[1]);
+      const Floats height = place(weights_.places.forms[2]);
+      const Floats depth =
+          hn::Max(hn::MulAdd(at_y, all(turn_.cosine), hn::NegMulAdd(at_x, all(turn_.sine), all(1.0F))), all(1e-3F));
+      const Floats tangent = hn::Div(hn::MulAdd(at_x, all(turn_.cosine), hn::Mul(at_y, all(turn_.sine))), depth);
+      const Floats square = hn::Mul(tangent, tangent);
+      const Floats fan_angle = hn::Div(hn::Mul(tangent, hn::MulAdd(all(55.0F), square, all(105.0F))),
+                                       hn::MulAdd(square, hn::MulAdd(all(9.0F), square, all(90.0F)), all(105.0F)));
+      const Sides own = sides_at(all(turn_.turn), depth, height);
+      const Sides opposite =
+          sides_at(hn::NegMulAdd(fan_angle, all(std::numbers::inv_pi_v<float>), all(turn_.turn + 0.5F)),
+                   hn::Max(hn::Sub(hn::Div(all(2.0F), hn::Add(all(1.0F), square)), depth), all(1e-3F)), height);
+      const Floats total = hn::Max(hn::Add(own.sum(helix), opposite.sum(helix)), all(1e-20F));
+      store(hn::Div(hn::Mul(hn::Add(depth, depth), own.taper(helix, all(0.0F))), total), nodes + i);
     }
     store(hn::Zero(kFloats), nodes + count);
   }

@@ -55,6 +55,7 @@ std::string as_text(const Machine& machine) {
 std::string describe_devices(Format format) {
   Machine machine = this_machine();
   std::vector<Choice> all;
+  all.reserve(machine.devices.size());
   for (const Device& device : machine.devices) all.push_back({device});
   DeviceSet devices(all);
   devices.measure_speeds();

@@ -93,6 +93,7 @@ std::vector<Device> Runner::rated_devices() {
 void Runner::start_engine() {
   planned_devices_ = rated_devices();
   std::vector<ExecutorFactory> factories;
+  factories.reserve(opened().size());
   for (std::size_t i = 0; i < opened().size(); ++i) {
     factories.emplace_back([this, i](const Buffers& buffers) {
       return opened().backend(i)->make_executor(

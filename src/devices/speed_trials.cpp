@@ -30,7 +30,7 @@ class DiscardingSink final : public Sink {
 AnyOperation on_line_integrals(const AnyOperation& operation) {
   const auto* const fdk = std::get_if<std::shared_ptr<const FdkOperation>>(&operation);
   if (fdk == nullptr) return operation;
-  const auto plain = std::make_shared<FdkOperation>(**fdk);
+  auto plain = std::make_shared<FdkOperation>(**fdk);
   plain->tables.normalization = {};
   plain->has_flat_images = false;
   return plain;

@@ -100,6 +100,7 @@ Entry choose_entry(const hdf5::Reader& file, const std::string& top, std::option
   }
   if (sub_scan ? *sub_scan < count : count == 1) return survey.entries[sub_scan.value_or(0)];
   std::vector<std::string> names;
+  names.reserve(count);
   for (Index i = 0; i < count; ++i) names.push_back(fmt::format("{} ({})", i, survey.entries[i].name));
   throw InputError(format_message("{} holds the scans {}; pick one with `sub_scan=N`", name, listed(names)));
 }

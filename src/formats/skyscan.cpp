@@ -39,6 +39,7 @@ std::optional<Index> choose_sub_scan(const Ini& ini, const std::string& prefix, 
   if (asked && *asked < count) return asked;
   if (count <= 1) throw InputError(format_message("{} describes one scan; leave out `sub_scan`", ini.file()));
   std::vector<std::string> names;
+  names.reserve(count);
   for (Index i = 0; i < count; ++i)
     names.push_back(fmt::format("{} ({})", i, excerpt(skyscan_sub_scan_name(prefix, i))));
   throw InputError(format_message("{} describes {} connected scans: {}; pick one with `sub_scan=N`", ini.file(),

@@ -103,7 +103,7 @@ std::optional<Vector3d> center_of_sources(const Geometry& geometry, const Vector
   const Vector3d skew = mean_over_views(geometry, [&](const View& view) -> Vector3d {
     return (in_plane(view) - mean).squaredNorm() * (in_plane(view) - mean);
   });
-  const Vector3d center =
+  Vector3d center =
       mean + (covariance + spread.variances[2] * direction * direction.transpose()).inverse() * skew / 2;
   const auto radius = [&](const View& view) { return Vector3d((in_plane(view) - center).norm(), 0, 0); };
   if (!(covariance_over_views(geometry, radius)(0, 0) < 0.05 * spread.variances[1])) return std::nullopt;

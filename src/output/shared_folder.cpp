@@ -57,6 +57,7 @@ SharedSlices::SharedSlices(const Grid& grid, const VolumeTarget& output, const P
       writer_(
           make_share_writer(grid, output, inputs, job, slices_of(output, output.shard.index, grid.size().z()))) {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the JSON parser is called with its exceptions turned off.
 SharedSlices::~SharedSlices() {
   writer_.reset();
   list_.reset();

@@ -169,6 +169,7 @@ class VectorPlanner {
     division.bands = bands_for(adjoint_, division.slabs);
     division.spilled_bytes = spilled_bytes(division);
     std::vector<Index> rooms;
+    rooms.reserve(division.holders.size());
     for (std::size_t i = 0; i < division.holders.size(); ++i)
       rooms.push_back(std::max<Index>(division.holders[i].room - division.slabs[i].size() * slice_bytes_, 0));
     if (division.spilled_bytes == 0 || std::ranges::max(rooms) == 0) return;

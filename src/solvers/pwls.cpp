@@ -32,6 +32,7 @@ class ConvergenceTest {
     constexpr double kMostChange = 1e-3;
     if (steps < earlier_steps + kSteps) return false;
     std::vector<double> masses;
+    masses.reserve(slices_.size());
     for (const Index slice : slices_) masses.push_back(vectors::sum_of_magnitudes(x_.slab(slice)));
     // Nearly empty slices do not count, and the median passes over the end slices, which few rays pin down.
     std::vector<float> changes;

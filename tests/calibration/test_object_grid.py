@@ -59,7 +59,7 @@ def test_the_box_is_tight(orbit):
 def test_the_box_holds_a_wire_that_is_one_voxel_thick():
     wire = ((5, -6, 2), (0.65, 0.65, 24), 0.03)
     simulate([EGG, wire])
-    assert find()[0][0, 2] < -15  # The wire tapers to nothing at -22 mm, and the egg ends at -6 mm.
+    assert find()[0][0, 2] < -13  # The egg ends at -6 mm, and the wire tapers to one pixel at -13 mm.
 
 
 def test_a_cylindrical_detector():

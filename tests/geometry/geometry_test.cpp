@@ -24,7 +24,7 @@ TEST(Geometry, APositiveRollTurnsTheColumnsUp) {
 TEST(Geometry, RefusesValuesThatDescribeNoScan) {
   const auto with = [](auto member, auto value) {
     CircularOrbit orbit = plain_orbit(8, 8, 4);
-    orbit.*member = value;
+    orbit.*member = std::move(value);
     return Geometry(orbit);
   };
   EXPECT_THROW(with(&CircularOrbit::source_to_axis, 0), InputError);

@@ -27,6 +27,7 @@ Job cube_job(Index side, Index views, double roll = 0.3) {
 
 std::vector<Cost> costs_of(const Job& job, const Plan& plan) {
   std::vector<Cost> costs;
+  costs.reserve(plan.shares.size());
   for (const Share& share : plan.shares) costs.emplace_back(job, share.budget.device, share.tiling);
   return costs;
 }

@@ -43,7 +43,7 @@ auto at_place(const Entry& entry, Read read) {
 std::optional<Entry> take(Entries& entries, const std::string& name) {
   const auto found = std::ranges::find(entries, name, &Entry::name);
   if (found == entries.end()) return std::nullopt;
-  const Entry entry = *found;
+  Entry entry = *found;
   entries.erase(found);
   if (entry.text.empty())
     throw InputError(fmt::format("{}: {} must be a text in quotes", entry.place, name.substr(2)));

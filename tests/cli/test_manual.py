@@ -28,7 +28,7 @@ SMALLER = {
     r"--sweep-range 500:520:2 --size 400": "--sweep-range 20:26:2",
     r"--size (400,400,100|256|4096)": "--size 24",
     r"--sweep centers.png": "--sweep centers.png --overwrite",
-    r"--settings scanner.toml": "--settings scanner.toml --size 24",
+    r"fdk part.h5": "fdk beads.h5 --size 24",
     r"--stack-step 50": "--stack-step 6",
     r"--shard auto": "--shard 0/1",
     r"--raw 2048,1536": "--open-beam 2100 --raw 48,32",
@@ -76,7 +76,7 @@ def inputs(tmp_path_factory):
         shutil.copytree("a", ".", dirs_exist_ok=True)
         simulate("--photons=2000", "--no-noise")
         os.mkdir("scans")
-        for name in ("large.h5", "few-views.h5", "part.h5", "scans/a.h5"):
+        for name in ("large.h5", "few-views.h5", "scans/a.h5"):
             shutil.copy("scan.h5", name)
         run("simulate", "-o", "helix.h5", "--detector=24,8", "--views=40", "--arc=720", "--feed=8")
         for name, z in (("low.h5", 6), ("middle.h5", 0), ("high.h5", -6)):

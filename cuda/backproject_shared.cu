@@ -155,19 +155,14 @@ __device__ __forceinline__ bool weigh_run(const VoxelWeights& weights, float tur
   // On an upright detector, the run follows the axis, so all its voxels lie on one line.
   const HelixWeights::Line line = weights.helix.line_through(weights.places.at(voxel.x, voxel.y, voxel.z), view);
   float sum = 0;
-  const auto weigh_nodes = [&](int terms) {
 #pragma unroll
-    for (int i = 0; i < run.kNodes; ++i) {
-      const AxisPoint point =
-          weights.places.at(voxel.x, voxel.y, voxel.z + static_cast<float>(i * kMostNodeSpacing));
-      const HelixWeights::Line own =
-          kTilt == DetectorTilt::upright ? line : weights.helix.line_through(point, view);
-      run.nodes[i] = own.weight(weights.helix, point.z, terms);
-      sum += run.nodes[i];
-    }
-  };
-  // The usual pitches need two terms, and a constant number of them saves the loops.
-  weights.helix.terms <= 2 ? weigh_nodes(2) : weigh_nodes(weights.helix.terms);
+  for (int i = 0; i < run.kNodes; ++i) {
+    const float z = voxel.z + static_cast<float>(i * kMostNodeSpacing);
+    run.nodes[i] = kTilt == DetectorTilt::upright
+                       ? line.weight(weights.helix, weights.places.at(voxel.x, voxel.y, z).z, weights.helix.terms)
+                       : helix_weight(weights, view, voxel.x, voxel.y, z);
+    sum += run.nodes[i];
+  }
   return sum > 0;
 }
 
@@ -281,7 +276,7 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
   } else if (thread == views.count) {
     local_views[thread] = {};
   }
-  if (__syncthreads_or(thread < views.count && local_views[thread].rows > 0) == 0) return;
+  __syncthreads();
 
   const unsigned row_bytes = footprint.columns * sizeof(Cell);
   const int threads_per_row = footprint.columns / 2;

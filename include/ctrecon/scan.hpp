@@ -130,7 +130,7 @@ struct ScanOptions {
   /// "COLUMNS,ROWS,TYPE[,HEADER_BYTES]". TYPE is such as "uint16", "uint16be" or "float32".
   std::string raw{};
 
-  /// These complete the orbit, as the members of CircularOrbit with the same names do.
+  /// Each option of this group means what the member of CircularOrbit with the same name does.
   std::optional<double> feed{};
   std::optional<double> axis_tilt{};
   std::optional<double> detector_yaw{};

@@ -71,8 +71,8 @@ struct FdkTables {
   std::vector<float> spectrum;
 
  private:
-  /// These two set the weights, the mask and the resampling. They return the views that are filtered, in the axis's
-  /// frame.
+  /// weigh_helix() and weigh_circles() set the weights, the mask and the resampling. They return the views that
+  /// are filtered, in the axis's frame.
   Geometry weigh_helix(const Trajectory& trajectory, const Grid& grid, const FdkOptions& options);
   Geometry weigh_circles(const Trajectory& trajectory, const Grid& grid, const FdkOptions& options);
 };

@@ -17,7 +17,7 @@ Eigen::Vector3d foot_on(const ScanAxis& axis, const Eigen::Vector3d& point) {
 }
 
 /// Returns whether the detectors face `pivot` more squarely than they face the axis at the height of their source.
-/// That tells a laminography from a circle or a helix, however the detector is shifted or cropped.
+/// The answer is true for a laminography and false for a helix, however the detector is shifted or cropped.
 bool beam_aims_at(const Geometry& geometry, const ScanAxis& axis, const Eigen::Vector3d& pivot) {
   double preference = 0;
   for (const View& view : geometry.views()) {

@@ -50,7 +50,7 @@ struct CurvedDetector {
   double distance;
   double pitch;
   double middle_arc;
-  /// These three describe the unrolled detector.
+  /// The middle ray and the two steps are those of the detector once it is unrolled into a plane.
   Eigen::Vector3d middle_ray;
   Eigen::Vector3d row_step;
   Eigen::Vector3d column_step;

@@ -61,7 +61,7 @@ class DetectorBend {
     const float offset = column - foot_[0];
     const float height = row - foot_[1] + skew_ * offset;
     const Column image = column_on_plane(offset);
-    // These are the derivatives of the image's offset and scale with respect to the column.
+    // `width` and `growth` are the derivatives of the image's offset and scale with respect to the column.
     const float width =
         (1 + (1 - radius_ratio_) * ArcDefects<float>(angle_at(offset)).cosine) * image.scale * image.scale;
     const float growth = radius_ratio_ * radians_per_column_ * radians_per_column_ * image.offset * image.scale;

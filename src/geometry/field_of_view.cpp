@@ -83,7 +83,7 @@ Grid field_of_view(const Geometry& geometry, const GridOptions& options) {
   }
   const Grid one_voxel(GridSize::Ones(), options.voxel_size.value_or(Eigen::Vector3d::Ones()),
                        to_world * Eigen::Vector3d(0, 0, seen.middle_z), rotation);
-  // These are the cosines between the scan's axis and the axes of the grid.
+  // `along` holds the cosines between the scan's axis and the axes of the grid.
   const Eigen::Array3d along = (one_voxel.axes().transpose() * to_world.linear().col(2)).array().abs().min(1);
   const Eigen::Vector3d voxel_size =
       options.voxel_size.value_or(along.square() * seen.pixel_height + (1 - along.square()) * seen.pixel_width);

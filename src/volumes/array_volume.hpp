@@ -12,8 +12,8 @@ struct ArrayVolume {
   /// Returns true if ctrecon wrote the file, and no other program has since made its levels another type.
   bool is_own() const;
 
-  // These three serve the format's row. describe() and open() throw InputError if the volume is sheared or
-  // truncated.
+  // The table of volume formats calls the next three functions. describe() and open() throw InputError if the
+  // volume is sheared or truncated.
 
   VolumeFacts describe() const;
   StoredVoxels open() const;

@@ -26,7 +26,7 @@ std::vector<std::pair<std::filesystem::path, std::string>> zarr_documents(const 
 struct ZarrGroup {
   ZarrVersion version = ZarrVersion::v0_4;
   Index levels = 0;
-  /// These three are as in VolumeHeader.
+  /// The voxel size, the origin and the rotation are as in VolumeHeader.
   std::array<double, 3> voxel_size{};
   std::array<double, 3> origin{};
   std::array<double, 3> rotation{};

@@ -113,7 +113,7 @@ def test_a_cylinder_keeps_its_radius_beside_vectors():
     for output in ("copy.h5", "copy.tif"):
         run("convert", "scan.h5", "-o", output, "--no-sync")
         assert settings_of(scan=output)["detector_radius"] == 300
-    # These units make a program that knows only flat detectors refuse the file.
+    # The units of the vectors make a program that knows only flat detectors refuse the file.
     with h5py.File("copy.h5") as file:
         assert file[VECTORS].attrs["units"] not in ("mm", b"mm")
     store("geometry/detector_radius", None, path="copy.h5")

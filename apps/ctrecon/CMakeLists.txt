@@ -16,6 +16,8 @@ add_executable(ctrecon_program
   batch/worker_process.cpp
   calibrate.cpp
   calibrate_beads.cpp
+  calibrate_settings.cpp
+  calibrate_sweep.cpp
   completion.cpp
   convert.cpp
   devices.cpp
@@ -26,6 +28,7 @@ add_executable(ctrecon_program
   main.cpp
   parser.cpp
   plan.cpp
+  preview_flags.cpp
   progress.cpp
   project.cpp
   settings_file.cpp

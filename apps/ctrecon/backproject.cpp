@@ -4,6 +4,7 @@
 #include "ctrecon/projector.hpp"
 #include "jobs/backproject_job.hpp"
 #include "options/parsers.hpp"
+#include "preview_flags.hpp"
 #include "progress.hpp"
 #include "shared_flags.hpp"
 #include "summary.hpp"
@@ -15,20 +16,22 @@ struct BackprojectArguments {
   ScanAndGrid job;
   Output output;
   BackprojectOptions options;
+  std::vector<std::string> own_flags;
 };
 
 std::string run(const BackprojectArguments& arguments) {
+  const Output output = with_preview_flags(arguments.output, arguments.own_flags);
   Progress progress;
   const std::optional<Scan> opened =
-      arguments.job.open_unless_done("backproject", arguments.output, arguments.options, progress);
+      arguments.job.open_unless_done("backproject", output, arguments.options, progress);
   if (!opened) return {};
   const Scan& scan = *opened;
   const Grid grid = arguments.job.grid_for(scan, progress);
   BackprojectOptions options = arguments.options;
   options.projector.on_notice = progress.on_notice();
   options.on_progress = progress.on_progress();
-  const RunReport report = backproject_to_file(scan, grid, arguments.output, options);
-  progress.print(wrote_volume(arguments.output, grid, scan.geometry()));
+  const RunReport report = backproject_to_file(scan, grid, output, options);
+  progress.print(wrote_volume(output, grid, scan.geometry()));
   progress.print(where_the_time_went(report, scan.geometry().shape()[0]));
   return {};
 }
@@ -50,7 +53,8 @@ Command backproject_command() {
           /*takes_settings=*/true,
           [arguments](JobOutline& outline) {
             outline = arguments->job.outline<BackprojectJob>("backproject", arguments->output, arguments->options);
-          }};
+          },
+          [arguments](const std::vector<std::string>& flags) { arguments->own_flags = flags; }};
 }
 
 }  // namespace ctrecon::cli

@@ -1,15 +1,17 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <memory>
 
 #include "base/notice.hpp"
 #include "calibrate_beads.hpp"
+#include "calibrate_settings.hpp"
+#include "calibrate_sweep.hpp"
 #include "calibration/estimates.hpp"
 #include "calibration/motion.hpp"
 #include "calibration/remarks.hpp"
 #include "ctrecon/errors.hpp"
-#include "files/pending_file.hpp"
 #include "files/text_file.hpp"
 #include "formats/text/shift_table.hpp"
 #include "scan/correction_options.hpp"
@@ -25,6 +27,8 @@ struct CalibrateArguments {
   Output sheet;
   SweepOptions sweep;
   std::optional<double> bead_spacing;
+  GivenScanFlags given;
+  std::vector<std::string> own_flags;
 };
 
 /// The corrections that were estimated, each as its key in the record and the text of its flag.
@@ -51,36 +55,29 @@ std::string as_json(const Calibration& found, const Shifts& shifts, const FoundC
       name_of(found.confidence), found.reversed_fits_better, more);
 }
 
-void write_text(const std::filesystem::path& path, const std::string& text) {
-  PendingFile file({.path = path, .overwrite = true});
-  file.file().write(0, std::ssize(text), text.data());
-  file.commit();
-}
-
 /// Returns the name of the table of shifts that goes with a settings file.
 std::filesystem::path shift_table_of(std::filesystem::path settings) {
   return settings.replace_extension(".shifts.txt");
 }
 
-/// Writes the result as a settings file, together with the flags of orientation on which it depends. Any shifts go
-/// into a table beside it.
+/// Writes the result as a settings file, together with the given flags of the scan. Any shifts go into a table
+/// beside it.
 void save(const Calibration& found, const Shifts& shifts, const FoundCorrections& corrections,
-          const ScanOptions& options, const std::filesystem::path& path) {
-  std::string text =
-      fmt::format("# From ctrecon calibrate, with {} confidence.\ncenter-column = {:.2f}\nroll = {:.3f}\n",
-                  name_of(found.confidence), found.center_column, found.roll);
-  for (const auto& [key, is_set] : {std::pair{"transpose", options.framing.transpose},
-                                    {"flip-rows", options.framing.flip_rows},
-                                    {"flip-columns", options.framing.flip_columns},
-                                    {"reverse-angles", options.reverse_angles || found.reverses_angles}}) {
-    if (is_set) text += fmt::format("{} = true\n", key);
-  }
-  for (const auto& [keyword, value] : corrections) text += fmt::format("{} = \"{}\"\n", flag_name(keyword), value);
+          const CalibrateArguments& arguments) {
+  const std::filesystem::path& path = arguments.save;
+  std::vector<FlagValue> flags{{"--center-column", fmt::format("{:.2f}", found.center_column)}};
+  // A given roll is kept, and so is written with all its digits.
+  if (!arguments.job.scan.options.roll) flags.push_back({"--roll", fmt::format("{:.3f}", found.roll)});
+  std::ranges::move(arguments.given.for_file(path, {"--center-column"}), std::back_inserter(flags));
+  if (found.reverses_angles) flags.push_back({"--reverse-angles", std::nullopt});
+  for (const auto& [keyword, value] : corrections) flags.push_back({"--" + flag_name(keyword), value});
+  if (!shifts.empty()) flags.push_back({"--shifts", shift_table_of(path).filename().string()});
+  const std::string text = fmt::format("# From ctrecon calibrate, with {} confidence.\n{}",
+                                       name_of(found.confidence), settings_text(flags));
   if (!shifts.empty()) {
     std::string table = "# column row\n";
     for (const Shift& shift : shifts) table += fmt::format("{:.3f} {:.3f}\n", shift.column, shift.row);
     write_text(shift_table_of(path), table);
-    text += fmt::format("shifts = {}\n", json_string(shift_table_of(path).filename().string()).dump());
   }
   write_text(path, text);
 }
@@ -145,41 +142,21 @@ FoundCorrections estimate_corrections(ScanArguments input, Index host_memory, Pr
   return corrections;
 }
 
-/// Draws the sweep. By default it shows nine centers about the one found, one voxel apart, on slices of at most 512
-/// voxels a side.
-void sweep(const CalibrateArguments& arguments, const std::optional<Calibration>& found, Progress& progress) {
-  ScanArguments input = arguments.job.scan;
-  input.options.find_axis = false;
-  if (found) {
-    input = with_axis(input, *found);
-    input.options.on_notice = [](std::string_view /*given once already*/) {};
-  } else {
-    input.options.center_column = arguments.sweep.center_columns[arguments.sweep.center_columns.size() / 2];
-  }
-  const Scan scan = input.open(progress, arguments.job.options.host_memory);
-  const Grid native = field_of_view(scan.geometry());
-  ScanAndGrid job = arguments.job;
-  if (!job.volume.grid.voxel_size && !job.volume.grid.size)
-    job.volume.grid.voxel_size = native.voxel_size() * std::ceil(static_cast<double>(native.size().x()) / 512);
-  const Grid grid = job.grid_for(scan, progress);
-
-  std::vector<double> centers = arguments.sweep.center_columns;
-  const double step = std::max(std::round(grid.voxel_size().x() / native.voxel_size().x()), 1.0) *
-                      static_cast<double>(input.options.framing.bin_columns);
-  for (int i = -4; i <= 4 && arguments.sweep.center_columns.empty(); ++i)
-    centers.push_back(std::round(100 * *input.options.center_column) / 100 + i * step);
-  FdkOptions options = arguments.job.options;
-  options.on_progress = progress.on_progress();
-  options.on_notice = progress.on_notice();
-  progress.check_strict(arguments.sheet.strict);
-  sweep_centers(scan, grid, centers, arguments.sheet, options);
-  progress.print(
-      fmt::format("wrote {}: one slice for each of {} centers", arguments.sheet.path.string(), centers.size()));
+/// Draws the sweep about the axis that was found.
+void sweep_about(const Calibration& found, const CalibrateArguments& arguments, Progress& progress) {
+  FdkJobArguments job = arguments.job;
+  job.scan = with_axis(job.scan, found);
+  job.scan.options.find_axis = false;
+  job.scan.options.on_notice = drop_notice;  // The calibration has given the notices about the scan.
+  run_sweep(job, arguments.sweep, arguments.sheet, progress);
 }
 
 void check_outputs(const CalibrateArguments& arguments) {
-  if (!arguments.sweep.center_columns.empty() && arguments.sheet.path.empty())
-    throw InputError("--sweep-range needs --sweep FILE.png");
+  if (arguments.sheet.path.empty()) {
+    if (has_range(arguments.sweep)) throw InputError("--sweep-range needs --sweep FILE.png");
+    if (std::ranges::count(arguments.own_flags, "--preview-window") > 0)
+      throw InputError("--preview-window needs --sweep FILE.png");
+  }
   std::error_code ignored;
   for (const auto& [path, ending] : {std::pair{arguments.save, ".toml"}, {arguments.sheet.path, ".png"}}) {
     if (path.empty()) continue;
@@ -197,20 +174,25 @@ void check_outputs(const CalibrateArguments& arguments) {
   if (!arguments.save.empty() && arguments.job.scan.options.find_motion && !arguments.sheet.overwrite &&
       std::filesystem::exists(table, ignored))
     throw InputError(fmt::format("{} exists; add --overwrite to replace it", table.string()));
+  // A name that a settings file cannot hold is refused now, and not after the calibration.
+  if (!arguments.save.empty()) settings_text(arguments.given.for_file(arguments.save));
 }
 
 std::string run(const CalibrateArguments& arguments) {
   check_outputs(arguments);
   if (arguments.bead_spacing) {
     return run_bead_calibration(arguments.job.scan, arguments.job.options.host_memory, *arguments.bead_spacing,
-                                arguments.format, arguments.save, arguments.sheet);
+                                arguments.format, arguments.save, arguments.given, arguments.sheet);
   }
   ScanArguments input = arguments.job.scan;
   input.options.find_axis = false;
   Progress progress;
-  // A sweep over given centers is the remedy where calibration fails, so it must not depend on calibration.
-  if (!arguments.sweep.center_columns.empty() && arguments.save.empty() && arguments.format == Format::text) {
-    sweep(arguments, std::nullopt, progress);
+  // A sweep over given values is the remedy where calibration fails, so it must not depend on calibration.
+  if (has_range(arguments.sweep) && arguments.save.empty() && arguments.format == Format::text) {
+    FdkJobArguments job = arguments.job;
+    // The middle of a range of centers stands in for the scan's own center.
+    if (!arguments.sweep.flag) job.scan.options.center_column.reset();
+    run_sweep(job, arguments.sweep, arguments.sheet, progress);
     return {};
   }
   Calibration found = calibrate(without_estimates(input).open(progress, arguments.job.options.host_memory),
@@ -223,8 +205,8 @@ std::string run(const CalibrateArguments& arguments) {
   const FoundCorrections corrections =
       estimate_corrections(with_axis(input, found), arguments.job.options.host_memory, progress);
   progress.check_strict(arguments.sheet.strict);
-  if (!arguments.save.empty()) save(found, shifts, corrections, input.options, arguments.save);
-  if (!arguments.sheet.path.empty()) sweep(arguments, found, progress);
+  if (!arguments.save.empty()) save(found, shifts, corrections, arguments);
+  if (!arguments.sheet.path.empty()) sweep_about(found, arguments, progress);
   switch (arguments.format) {
     case Format::text: return as_text(found, shifts, corrections);
     case Format::json: return as_json(found, shifts, corrections);
@@ -236,20 +218,31 @@ std::string run(const CalibrateArguments& arguments) {
 
 Command calibrate_command() {
   const auto arguments = std::make_shared<CalibrateArguments>();
+  const OptionList sheet_rows = options_of(arguments->sheet);
   FlagGroup own{
       "Results",
       {beads_flag(arguments->bead_spacing),
        switch_flag("--json", "Print JSON in place of flags", arguments->format, Format::json),
-       path_flag("--save", "FILE.toml", "Also write them as a file for --settings", arguments->save),
-       path_flag("--sweep", "FILE.png", "Also draw one slice for each of several centers", arguments->sheet.path),
-       flag_of(options_of(arguments->sweep).front()), flag_of(strict_option(arguments->sheet.strict)),
+       path_flag("--save", "FILE.toml",
+                 "Also write them, and the given flags of the scan, as a file for --settings", arguments->save),
+       path_flag("--sweep", "FILE.png", "Also draw one slice for each of several centers, or values of a flag",
+                 arguments->sheet.path),
+       flag_of(options_of(arguments->sweep).front()),
+       flag_of(*std::ranges::find(sheet_rows, "preview_window", &Option::keyword)),
+       flag_of(strict_option(arguments->sheet.strict)),
        switch_flag("--overwrite", "Replace those files if they exist", arguments->sheet.overwrite, true)}};
+  std::vector<FlagGroup> groups = job_flags(arguments->job, std::move(own));
+  arguments->given.listen_to(groups);
   return {"calibrate",
           "Find the center column and the roll; a given --roll is kept",
           {"scan.h5", "scan.h5 --save axis.toml --sweep centers.png",
-           "scan.h5 --sweep centers.png --sweep-range 500:520:2 --size 400"},
-          job_flags(arguments->job, std::move(own)),
-          [arguments] { return run(*arguments); }};
+           "scan.h5 --sweep centers.png --sweep-range 500:520:2 --size 400",
+           "scan.h5 --sweep rolls.png --sweep-range roll=-1:1:0.25 --slices 5:6"},
+          std::move(groups),
+          [arguments] { return run(*arguments); },
+          /*takes_settings=*/true,
+          /*outline=*/{},
+          [arguments](const std::vector<std::string>& flags) { arguments->own_flags = flags; }};
 }
 
 }  // namespace ctrecon::cli

@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "calibration/remarks.hpp"
 #include "ctrecon/beads.hpp"
 #include "ctrecon/errors.hpp"
-#include "files/pending_file.hpp"
 #include "options/parsers.hpp"
 
 namespace ctrecon::cli {
@@ -47,19 +47,25 @@ std::string bead_json(const BeadCalibration& found, const ScanOptions& options) 
       found.reverse_angles != options.reverse_angles);
 }
 
-/// Returns the result as a settings file, together with the given flags on which it depends.
-std::string bead_settings(const BeadCalibration& found, const ScanOptions& options) {
+/// Writes the result as a settings file, together with the given flags of the scan.
+void save_beads(const BeadCalibration& found, const GivenScanFlags& given, const std::filesystem::path& path,
+                Progress& progress) {
   std::string text =
       fmt::format("# From ctrecon calibrate --beads, with {} confidence.\n", name_of(found.confidence));
-  for (const BeadResult& result : results_of(found))
+  std::vector<std::string> replaced{"--reverse-angles"};
+  for (const BeadResult& result : results_of(found)) {
     text += fmt::format("{} = {:.4f}  # +- {:.2g}\n", result.flag, result.fitted.value, result.fitted.error);
-  if (options.pixel_width && options.pixel_height)
-    text += fmt::format("pixel-size = [{}, {}]\n", *options.pixel_width, *options.pixel_height);
-  if (options.detector_tilt) text += fmt::format("detector-tilt = {}\n", *options.detector_tilt);
-  if (options.framing.transpose) text += "transpose = true\n";
-  if (options.framing.flip_rows) text += "flip-rows = true\n";
-  if (options.framing.flip_columns) text += "flip-columns = true\n";
-  return found.reverse_angles ? text + "reverse-angles = true\n" : text;
+    replaced.push_back(fmt::format("--{}", result.flag));
+  }
+  if (found.reverse_angles) text += settings_text({{"--reverse-angles", std::nullopt}});
+  const std::vector<FlagValue> flags = given.for_file(path, replaced);
+  write_text(path, text + settings_text(flags));
+  if (flags.empty()) return;
+  // The file is meant for other scans of this scanner, which may have angles and flats of their own.
+  std::vector<std::string> names(flags.size());
+  std::ranges::transform(flags, names.begin(), &FlagValue::flag);
+  progress.print(fmt::format("{} also holds the given {}; remove from it what is true only of the scan of beads",
+                             path.string(), fmt::join(names, ", ")));
 }
 
 }  // namespace
@@ -71,7 +77,8 @@ Flag beads_flag(std::optional<double>& spacing) {
 }
 
 std::string run_bead_calibration(const ScanArguments& input, Index host_memory, double spacing, Format format,
-                                 const std::filesystem::path& save, const Output& sheet) {
+                                 const std::filesystem::path& save, const GivenScanFlags& given,
+                                 const Output& sheet) {
   if (!sheet.path.empty() || input.options.find_motion) {
     throw InputError(
         "--beads goes with neither --sweep nor --motion; use --save, and give that file to a second command with "
@@ -81,12 +88,7 @@ std::string run_bead_calibration(const ScanArguments& input, Index host_memory, 
   const BeadCalibration found = calibrate_beads(input.path, spacing, input.reporting_to(progress, host_memory));
   for (const std::string& remark : found.remarks) progress.print(remark);
   progress.check_strict(sheet.strict);
-  if (!save.empty()) {
-    const std::string text = bead_settings(found, input.options);
-    PendingFile file({.path = save, .overwrite = true});
-    file.file().write(0, std::ssize(text), text.data());
-    file.commit();
-  }
+  if (!save.empty()) save_beads(found, given, save, progress);
   switch (format) {
     case Format::text: return bead_flags(found);
     case Format::json: return bead_json(found, input.options);

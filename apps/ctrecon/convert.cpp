@@ -6,6 +6,7 @@
 #include "jobs/convert_job.hpp"
 #include "jobs/convert_volume_job.hpp"
 #include "jobs/input_kind.hpp"
+#include "preview_flags.hpp"
 #include "shared_flags.hpp"
 #include "summary.hpp"
 
@@ -75,16 +76,13 @@ ConvertVolumeJob ConvertArguments::volume_job(const NoticeCallback& on_notice,
   }
   if (framing.bin_columns != framing.bin_rows)
     throw InputError("--bin takes one number for a volume, which it bins alike along x, y and z");
-  for (const char* const flag : {"--type", "--window", "--compress", "--zarr-version"}) {
-    if (output.path.empty() && has_own(flag))
-      throw InputError(
-          fmt::format("{} is for a volume that is written; name one with -o, or leave the flag out", flag));
-  }
   ConvertVolumeOptions options = volume;
   options.bin = framing.bin_columns;
   options.on_notice = on_notice;
   options.on_progress = on_progress;
-  Output target = output;
+  std::vector<std::string> checked_flags = own_flags;
+  std::erase(checked_flags, "--resume");  // A conversion takes that flag with a preview alone too, and ignores it.
+  Output target = with_preview_flags(output, checked_flags);
   // Without a window of its own, the output would keep that of an integer volume.
   if (window_is_automatic && (volume.keep_type || needs_window(output.voxels.type)))
     parse_window("0%,100%", target.voxels);
@@ -186,7 +184,6 @@ std::vector<FlagGroup> convert_flags(ConvertArguments& arguments) {
     group.flags.erase(found);
   }
   for (Flag& flag : volume.flags) {
-    if (flag.names == "--preview") flag.help += "; without -o, draw only those";
     if (flag.names == "--type") {
       flag.help = "Of the voxels (default: the volume's own, with its window)";
       listen_to(flag, [&](const std::string& /*text*/) { arguments.volume.keep_type = false; });

@@ -4,6 +4,7 @@
 
 #include "geometry/trajectory.hpp"
 #include "jobs/fdk_job.hpp"
+#include "preview_flags.hpp"
 #include "progress.hpp"
 #include "shared_flags.hpp"
 #include "summary.hpp"
@@ -14,24 +15,30 @@ namespace {
 struct FdkArguments {
   FdkJobArguments job;
   Output output;
+  std::vector<std::string> own_flags;
 };
 
 std::string run(const FdkArguments& arguments) {
+  const Output output = with_preview_flags(arguments.output, arguments.own_flags);
   Progress progress;
-  const std::optional<Scan> opened =
-      arguments.job.open_unless_done("fdk", arguments.output, arguments.job.options, progress);
+  const std::optional<Scan> opened = arguments.job.open_unless_done("fdk", output, arguments.job.options, progress);
   if (!opened) return {};
   const Scan& scan = *opened;
   const Grid grid = arguments.job.grid_for(scan, progress);
   FdkOptions options = arguments.job.options;
   options.on_progress = progress.on_progress();
   options.on_notice = progress.on_notice();
-  const RunReport report = fdk_to_file(scan, grid, arguments.output, options);
+  const RunReport report = fdk_to_file(scan, grid, output, options);
 
   if (report.outcome == Outcome::already_done) return {};
-  const Shard& shard = arguments.output.shard;
+  if (output.path.empty()) {
+    progress.print(
+        fmt::format("{} in {}", wrote_volume(output, grid, scan.geometry()), format_duration(progress.seconds())));
+    return {};
+  }
+  const Shard& shard = output.shard;
   const std::string wrote = report.outcome == Outcome::done
-                                ? wrote_volume(arguments.output, grid, scan.geometry())
+                                ? wrote_volume(output, grid, scan.geometry())
                                 : fmt::format("shard {}/{} is done", shard.index, shard.count);
   progress.print(report.devices.empty() ? wrote : wrote + "; weights: " + report.weights);
   if (report.devices.empty()) return {};
@@ -49,7 +56,8 @@ Command fdk_command() {
   output.add(flags_of(in_group(options_of(arguments->output), OptionGroup::resuming)));
   return {"fdk",
           "Reconstruct a circle, a helix or a stack by filtered backprojection",
-          {"scan.h5 -o volume.h5 --preview volume.png", "part.xtekct -o slices/ --type uint16",
+          {"scan.h5 -o volume.h5 --preview volume.png", "scan.h5 --preview look.png --window 0,0.04",
+           "part.xtekct -o slices/ --type uint16",
            "tiffs/ -o volume.nrrd --sod 300 --sdd 450 --pixel-size 0.2 --angles angles.txt",
            "scan.h5 -o slices.h5 --center-column auto --rings 2 --slices 500:504",
            "scan.h5 -o volume.h5 --sod 300 --sdd 450 --pixel-size 0.2 --arc -360 --open-beam 50000",
@@ -61,7 +69,8 @@ Command fdk_command() {
           /*takes_settings=*/true,
           [arguments](JobOutline& outline) {
             outline = arguments->job.outline<FdkJob>("fdk", arguments->output, arguments->job.options);
-          }};
+          },
+          [arguments](const std::vector<std::string>& flags) { arguments->own_flags = flags; }};
 }
 
 }  // namespace ctrecon::cli

@@ -5,6 +5,7 @@
 
 #include "ctrecon/solvers.hpp"
 #include "jobs/iterate_job.hpp"
+#include "preview_flags.hpp"
 #include "progress.hpp"
 #include "shared_flags.hpp"
 #include "summary.hpp"
@@ -16,12 +17,13 @@ struct IterateArguments {
   ScanAndGrid job;
   Output output;
   IterateOptions options;
+  std::vector<std::string> own_flags;
 };
 
 std::string run(const IterateArguments& arguments) {
+  const Output output = with_preview_flags(arguments.output, arguments.own_flags);
   Progress progress;
-  const std::optional<Scan> opened =
-      arguments.job.open_unless_done("iterate", arguments.output, arguments.options, progress);
+  const std::optional<Scan> opened = arguments.job.open_unless_done("iterate", output, arguments.options, progress);
   if (!opened) return {};
   const Scan& scan = *opened;
   const Grid grid = arguments.job.grid_for(scan, progress);
@@ -32,9 +34,9 @@ std::string run(const IterateArguments& arguments) {
     progress.print(fmt::format("iteration {}: residual {:.4g}", iteration, residual));
     return true;
   };
-  if (iterate_to_file(scan, grid, arguments.output, options).empty()) return {};
-  progress.print(fmt::format("{} in {}", wrote_volume(arguments.output, grid, scan.geometry()),
-                             format_duration(progress.seconds())));
+  if (iterate_to_file(scan, grid, output, options).empty()) return {};
+  progress.print(
+      fmt::format("{} in {}", wrote_volume(output, grid, scan.geometry()), format_duration(progress.seconds())));
   return {};
 }
 
@@ -62,7 +64,8 @@ Command iterate_command() {
           /*takes_settings=*/true,
           [arguments](JobOutline& outline) {
             outline = arguments->job.outline<IterateJob>("iterate", arguments->output, arguments->options);
-          }};
+          },
+          [arguments](const std::vector<std::string>& flags) { arguments->own_flags = flags; }};
 }
 
 }  // namespace ctrecon::cli

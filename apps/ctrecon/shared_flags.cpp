@@ -45,6 +45,7 @@ FlagGroup output_flags(const std::string& value, const std::string& help, Output
 
 FlagGroup volume_output_flags(const std::string& units, Output& output) {
   FlagGroup group = output_flags("VOLUME", units + ": " + format_choices(), output);
+  group.flags.front().unless = "--preview";
   group.add(flags_of(in_group(options_of(output), OptionGroup::volume_file)));
   return group;
 }

@@ -20,7 +20,7 @@ Flag scan_argument(std::filesystem::path& path);
 
 /// `value` and `help` describe the output's name.
 FlagGroup output_flags(const std::string& value, const std::string& help, Output& output);
-/// `units` begins the help of the output's name, as in "In 1/mm".
+/// `units` begins the help of the output's name, as in "In 1/mm". With --preview, the name may be left out.
 FlagGroup volume_output_flags(const std::string& units, Output& output);
 
 /// Returns the part of a command's options that holds its devices and its host memory.

@@ -8,8 +8,10 @@ namespace ctrecon::cli {
 
 std::string wrote_volume(const Output& output, const Grid& grid, const Geometry& geometry) {
   const GridSize& size = grid.size();
-  return fmt::format("wrote {}: {} x {} x {} voxels from {} views", output.path.string(), size.x(), size.y(),
-                     size.z(), geometry.shape()[0]);
+  const bool has_volume = !output.path.empty();
+  return fmt::format("wrote {}: {}{} x {} x {} voxels from {} views",
+                     (has_volume ? output.path : output.preview).string(),
+                     has_volume ? "" : "the middle planes of ", size.x(), size.y(), size.z(), geometry.shape()[0]);
 }
 
 std::string wrote_scan(const Output& output, const Geometry& geometry, const char* values,

@@ -47,7 +47,7 @@ struct Output {
   bool overwrite = false;
   bool sync = true;  ///< wait until the file is on the disk
   VoxelEncoding voxels{};
-  /// If not empty, it gets a PNG of three orthogonal slices of a volume.
+  /// If not empty, it gets a PNG of three orthogonal slices of a volume. If `path` is empty, only that is written.
   std::filesystem::path preview{};
   /// For convert_volume, and for fdk_to_file and iterate_to_file of a scan in files: continues an interrupted run
   /// of the same job, or starts one, or returns at once if the job is done. The work of another job is refused,
@@ -59,6 +59,9 @@ struct Output {
   /// Any notice that starts with "warning: " fails the job with InputError, and no output appears. That includes
   /// the warnings of open_scan, and those that an earlier run of the job has stored.
   bool strict = false;
+  /// The values that are black and white in the preview, or in the sheet of a sweep. Only the window and its two
+  /// marks of percentiles apply. A percentile is one of the values that the picture shows, without masked voxels.
+  VoxelEncoding preview_greys{};
 };
 
 }  // namespace ctrecon

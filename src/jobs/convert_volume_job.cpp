@@ -9,8 +9,8 @@
 #include "jobs/stream_region.hpp"
 #include "jobs/volume_job.hpp"
 #include "options/messages.hpp"
+#include "output/pending_preview.hpp"
 #include "output/stored_work.hpp"
-#include "preview/figure.hpp"
 #include "volumes/pending_folder.hpp"
 
 namespace ctrecon {
@@ -21,8 +21,6 @@ constexpr const char* kConvertMethod = "convert";
 constexpr std::size_t kMostEarlierConversions = 8;
 /// The share of the progress that the reading for an automatic window stands for.
 constexpr double kShareOfMeasuring = 0.3;
-
-bool is_preview_alone(const Output& output) { return output.path.empty() && !output.preview.empty(); }
 
 /// Returns true if `path` is the file or folder `volume`, or lies in that folder.
 bool lies_in(const std::filesystem::path& path, const std::filesystem::path& volume) {
@@ -114,13 +112,6 @@ void add_provenance(Json source, Json& record) {
 ProgressCallback progress_between(double begin, double end, const ProgressCallback& on_progress) {
   return [=](double fraction) { return !on_progress || on_progress(begin + fraction * (end - begin)); };
 }
-
-/// Ends the chain of sinks if only the preview is wanted.
-class DiscardingSink final : public Sink {
- public:
-  Storage storage() const override { return {.parallel = true}; }
-  void write(const Box& /*box*/, const float* /*values*/) override {}
-};
 
 BlockReceiver receiver_of(Sink& sink) {
   return {[&sink](const Box& block, const float* values) { sink.write(block, values); }, sink.storage()};
@@ -222,9 +213,8 @@ bool ConvertVolumeJob::keeps_levels() const {
 void ConvertVolumeJob::draw_preview_alone() const {
   log(options_.on_notice).check_strict();
   occupy_closed_standard_streams();
-  PendingFile file({output_.preview, output_.overwrite, output_.sync}, region_.stored().files);
-  DiscardingSink nothing;
-  MiddleSlices planes(grid(), nothing);
+  PendingPreview file(output_, region_.stored().files);
+  MiddleSlices planes(grid());
   const bool has_flat_chunks = region_.stored().source->storage().decoded_chunk.value_or(Shape{1, 1, 1})[0] == 1;
   double planes_read = 0;
   for (const Slice& plane : planes.slices()) {
@@ -234,9 +224,7 @@ void ConvertVolumeJob::draw_preview_alone() const {
     ++planes_read;
   }
   states_.check_unchanged();
-  const std::vector<std::uint8_t> png = draw_preview(planes, units_).to_png();
-  file.file().write(0, std::ssize(png), png.data());
-  file.commit();
+  file.commit(planes, units_, options_.on_notice);
 }
 
 Outcome ConvertVolumeJob::run() const {

@@ -2,6 +2,7 @@
 
 #include "devices/array_streams.hpp"
 #include "jobs/keeping_finished_slices.hpp"
+#include "jobs/middle_planes.hpp"
 #include "jobs/run_and_commit.hpp"
 #include "jobs/scan_reconstruction.hpp"
 #include "output/volume_output.hpp"
@@ -25,6 +26,7 @@ RunReport FdkJob::run(const Stopwatch& stopwatch) const {
   logged.on_notice = log;
   logged.on_progress = log.checking(options_.on_progress);
   return keeping_finished_slices(volume, options_.on_progress, [&] {
+    if (is_preview_alone(output_)) return preview_alone(volume, logged, stopwatch);
     std::optional<ScanReconstruction> reconstruction;
     if (!volume.missing().empty()) reconstruction.emplace(scan_, grid_, logged, volume.missing());
     // Beginning the output discards an earlier run's slices, so the devices must first be known to work.
@@ -41,6 +43,16 @@ RunReport FdkJob::run(const Stopwatch& stopwatch) const {
     report.outcome = volume.is_complete() ? Outcome::done : Outcome::shard_done;
     return report;
   });
+}
+
+RunReport FdkJob::preview_alone(VolumeOutput& volume, const FdkOptions& options, const Stopwatch& stopwatch) const {
+  Sink& planes = *volume.begin(record_.json(), reconstruction_units(options.hounsfield));
+  return run_and_commit(
+      stopwatch, [&] { return reconstruct_middle_planes(scan_, grid_, options, planes); },
+      [&] {
+        record_.check_inputs();
+        return volume.commit();
+      });
 }
 
 RunReport fdk_to_file(const Scan& scan, const Grid& grid, const Output& output, const FdkOptions& options) {

@@ -6,6 +6,8 @@
 
 namespace ctrecon {
 
+class VolumeOutput;
+
 /// The command `fdk`, which reconstructs a scan into a volume file and can be resumed or cut into shards.
 class FdkJob : public VolumeJob {
  public:
@@ -19,6 +21,9 @@ class FdkJob : public VolumeJob {
   RunReport run(const Stopwatch& stopwatch) const;
 
  private:
+  /// Reconstructs only the planes of the preview, for an output that names no volume.
+  RunReport preview_alone(VolumeOutput& volume, const FdkOptions& options, const Stopwatch& stopwatch) const;
+
   const FdkOptions options_;
 };
 

@@ -102,6 +102,23 @@ void parse_window(const std::string& text, VoxelEncoding& encoding) {
                      parse_end(ends[1], encoding.high_is_percentile)};
 }
 
+void check_picture_window(const VoxelEncoding& greys) {
+  if (!greys.window) return;
+  const auto [low, high] = *greys.window;
+  const std::string window =
+      fmt::format("{}{},{}{}", low, greys.low_is_percentile ? "%" : "", high, greys.high_is_percentile ? "%" : "");
+  for (const auto& [end, is_percentile] :
+       {std::pair{low, greys.low_is_percentile}, {high, greys.high_is_percentile}}) {
+    if (is_percentile ? end >= 0 && end <= 100 : std::isfinite(static_cast<float>(end))) continue;
+    throw InputError(fmt::format(
+        "the picture's window is {}, but {}", window,
+        is_percentile ? "percentiles reach from 0% to 100%" : "its ends must be values that a volume can hold"));
+  }
+  if (greys.low_is_percentile == greys.high_is_percentile && !(static_cast<float>(low) < static_cast<float>(high)))
+    throw InputError(
+        fmt::format("the picture's window is {}, but must rise from its low end to its high end", window));
+}
+
 double parse_number(const std::string& text) {
   const std::optional<double> number = to_number(trimmed(text));
   if (!number) throw InputError(fmt::format("'{}' is not a number; write one such as 12.5, without units", text));
@@ -136,10 +153,13 @@ std::vector<double> parse_sweep(const std::string& text) {
   const double step = fields.size() == 3 ? parse_number(fields[2]) : (last - first) / 8;
   const double steps = std::floor((last - first) / step + 1e-9);
   if (!(step > 0 && steps >= 0 && steps < 100))
-    throw InputError(fmt::format("'{}' must rise, in at most 100 centers", text));
-  std::vector<double> centers;
-  for (int i = 0; i <= static_cast<int>(steps); ++i) centers.push_back(first + i * step);
-  return centers;
+    throw InputError(fmt::format("'{}' must rise, in at most 100 values", text));
+  std::vector<double> values;
+  for (int i = 0; i <= static_cast<int>(steps); ++i) {
+    const double value = first + i * step;
+    values.push_back(std::abs(value) < 1e-9 * step ? 0 : value);  // Rounding leaves -0.3 + 3 * 0.1 above zero.
+  }
+  return values;
 }
 
 std::size_t parse_choice(const std::string& text, const std::vector<std::string_view>& words) {

@@ -12,6 +12,9 @@ namespace ctrecon {
 /// Sets an option's field from the text of its flag. A switch ignores the text.
 void set_from_text(const Option& option, const std::string& text);
 
+/// Throws InputError unless the window of a preview or a sheet rises, and has its percentiles from 0% to 100%.
+void check_picture_window(const VoxelEncoding& greys);
+
 /// Parses a finite number.
 double parse_number(const std::string& text);
 /// Parses a whole number of `least` or more.

@@ -378,7 +378,13 @@ OptionList options_of(Output& output) {
        {"zarr_version", "--zarr-version", &voxels.zarr_version, kResult, kIfSet, "",
         "Of an OME-Zarr volume (default: 0.4, which more programs read)"},
        {"preview", "--preview", &output.preview, kNoEffect, kIfSet, "FILE.png",
-        "Also draw the three slices through the middle"}});
+        "Also draw the three slices through the middle; without -o, draw only those"},
+       Option{"preview_window", "--preview-window", WindowField{&output.preview_greys}, kNoEffect, kIfSet,
+              "LOW,HIGH|auto", "The picture's black and white, as values or as percentiles such as 5%,95%"}
+           .parsed_by([&output](const std::string& text) {
+             parse_window(text, output.preview_greys);
+             check_picture_window(output.preview_greys);
+           })});
   add(table, OptionGroup::resuming,
       {{"resume", "--resume", &output.resume, kNoEffect, kIfSet, "",
         "Continue an interrupted run of this job, start one, or find it done"},
@@ -424,9 +430,17 @@ OptionList options_of(SimulationOptions& options) {
 }
 
 OptionList options_of(SweepOptions& options) {
-  return {Option{"center_columns", "--sweep-range", &options.center_columns, kResult, kIfSet, "FIRST:LAST[:STEP]",
-                 "Those centers (default: nine about the one found)"}
-              .parsed_by([&options](const std::string& text) { options.center_columns = parse_sweep(text); })};
+  return {Option{"center_columns", "--sweep-range", &options.center_columns, kResult, kIfSet,
+                 "[FLAG=]FIRST:LAST[:STEP]",
+                 "Those centers (default: nine about the one found), or the values of any numeric\n"
+                 "flag, such as roll=-1:1:0.25 or beam-hardening=1,0:0.3:0.05"}
+              .parsed_by([&options](const std::string& text) {
+                if (text.find('=') != std::string::npos) {
+                  options.flag = parse_swept_flag(text);
+                } else {
+                  options.center_columns = parse_sweep(text);
+                }
+              })};
 }
 
 Option devices_option(std::string& devices) {

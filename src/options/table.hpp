@@ -5,6 +5,7 @@
 // argument.
 
 #include "options/option.hpp"
+#include "options/swept_flag.hpp"
 
 namespace ctrecon {
 
@@ -58,9 +59,10 @@ struct SimulationOptions {
 };
 OptionList options_of(SimulationOptions& options);
 
-/// The center columns that sweep_centers() draws.
+/// What a sweep draws. A range that names no flag gives the center columns for sweep_centers().
 struct SweepOptions {
   std::vector<double> center_columns{};
+  std::optional<SweptFlag> flag{};
 };
 OptionList options_of(SweepOptions& options);
 

@@ -99,7 +99,7 @@ void CheckpointFile::load(const solvers::State& state) {
 }
 
 void CheckpointFile::offer(const solvers::State& state, const std::vector<double>& residuals) {
-  if (!job_.is_known() || since_last_.seconds() < seconds_to_wait_) return;
+  if (output_.empty() || !job_.is_known() || since_last_.seconds() < seconds_to_wait_) return;
   const Stopwatch stopwatch;
   try {
     save(state, residuals);
@@ -148,6 +148,7 @@ void CheckpointFile::save(const solvers::State& state, const std::vector<double>
 }
 
 void CheckpointFile::remove() {
+  if (output_.empty()) return;
   for (const std::filesystem::path& path : {path_, partial_path(path_)}) {
     if (::access(path.c_str(), F_OK) == 0 &&
         std::ranges::none_of(inputs_, [&](const std::filesystem::path& input) { return same_file(path, input); }))

@@ -9,7 +9,7 @@ namespace ctrecon {
 
 /// Stores a solver's state in OUTPUT.partial.checkpoint: the arrays as raw float32, and then a trailer with their
 /// CRC-32. Each save replaces the whole file atomically. The caller must hold the output's lock for as long as this
-/// object lives.
+/// object lives. An output that is only a preview gets no checkpoints.
 class CheckpointFile final : public solvers::Checkpoints {
  public:
   /// Continues from an existing checkpoint if the output has `resume` set, and otherwise removes it. A damaged one

@@ -6,7 +6,6 @@
 #include "base/stopwatch.hpp"
 #include "base/tasks.hpp"
 #include "ctrecon/errors.hpp"
-#include "preview/figure.hpp"
 #include "volumes/pending_folder.hpp"
 
 namespace ctrecon {
@@ -50,9 +49,7 @@ void check_preview_is_apart(const VolumeTarget& output) {
 PendingVolume::PendingVolume(Grid grid, const VolumeTarget& output, const Paths& inputs, const JobIdentity& job)
     : grid_(std::move(grid)),
       output_(output),
-      preview_file_(output.preview.empty() ? nullptr
-                                           : std::make_unique<PendingFile>(
-                                                 Output{output.preview, output.overwrite, output.sync}, inputs)),
+      preview_file_(output.preview.empty() ? nullptr : std::make_unique<PendingPreview>(output, inputs)),
       file_(output.format->make_writer(grid_, output, inputs)),
       recorder_(*file_, {0, grid_.size().z()}, job, output) {}
 
@@ -121,11 +118,7 @@ double PendingVolume::commit(const WarningLog& log, const StopToken& stop) {
   // The volume is committed first, so that a failure of the preview cannot lose it.
   seconds += volume_file().commit();
   voxels_->notify_of_clipping(log);
-  if (preview_file_) {
-    const std::vector<std::uint8_t> png = draw_preview(*middle_slices_, header_.units).to_png();
-    preview_file_->file().write(0, std::ssize(png), png.data());
-    seconds += preview_file_->commit();
-  }
+  if (preview_file_) seconds += preview_file_->commit(*middle_slices_, header_.units, log);
   return seconds;
 }
 

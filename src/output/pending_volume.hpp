@@ -4,7 +4,7 @@
 
 #include "base/stop_token.hpp"
 #include "base/units.hpp"
-#include "files/pending_file.hpp"
+#include "output/pending_preview.hpp"
 #include "output/voxel_sink.hpp"
 #include "preview/middle_slices.hpp"
 
@@ -51,7 +51,7 @@ class PendingVolume {
   const Grid grid_;
   const VolumeTarget output_;
   VolumeHeader header_;
-  std::unique_ptr<PendingFile> preview_file_;
+  std::unique_ptr<PendingPreview> preview_file_;
   std::unique_ptr<VolumeWriter> file_;
   std::unique_ptr<VolumeWriter> shared_;
   Index memory_limit_ = kGiB;

@@ -52,6 +52,12 @@ std::string shard_list(const std::vector<Index>& shards) {
 }  // namespace
 
 void check_volume_output(const VolumeTarget& output) {
+  if (is_preview_alone(output)) {
+    if (!output.resume && output.shard.count == 1) return;
+    throw InputError(
+        with_option_names("a preview alone is neither resumed nor cut into shards; name a volume, or leave out "
+                          "`resume` and `shard`"));
+  }
   if (!output.preview.empty()) check_preview_is_apart(output);
   const VoxelEncoding& encoding = output.voxels;
   if (encoding.compress && !output.format->compresses) {
@@ -95,6 +101,11 @@ VolumeOutput::VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, Warning
       uses_slabs_(is_shard() || output_.voxels.compress || has_automatic_window(output_.voxels)) {
   occupy_closed_standard_streams();
   check_volume_output(output_);
+  if (is_preview_alone(output_)) {
+    log_.check_strict();
+    lone_preview_.emplace(grid_, output_, inputs_);
+    return;
+  }
   if (output_.format->check_output != nullptr) output_.format->check_output(grid_, output_, inputs_);
   log_.check_strict();
   if (is_shard() && !job_.is_known()) throw InputError("only FDK of a scan in files can be cut into shards");
@@ -146,6 +157,7 @@ VolumeOutput::VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, Warning
 }
 
 std::vector<Range> VolumeOutput::missing() {
+  if (lone_preview_) return {{0, grid_.size().z()}};
   if (!uses_slabs_) return volume_->recorder().missing();
   return slab_ ? slab_->recorder.missing() : std::vector<Range>{};
 }
@@ -158,6 +170,7 @@ Sink* VolumeOutput::begin(const Json& record, const char* units, const StopToken
   log_.check_strict();
   header_ = header_of(grid_);
   header_.units = units;
+  if (lone_preview_) return &lone_preview_->planes;
   header_.settings = with_warnings(record, log_.warnings());
   if (discarded() > 0) {
     notify(log_, fmt::format(
@@ -290,6 +303,11 @@ void VolumeOutput::write_held(const HeldVoxels& held, const StopToken& stop) {
 }
 
 double VolumeOutput::commit(const StopToken& stop) {
+  if (lone_preview_) {
+    log_.check_strict();
+    is_complete_ = true;
+    return lone_preview_->file.commit(lone_preview_->planes, header_.units, log_);
+  }
   if (held_) held_->finish(stop);
   // The warnings are stored before a strict job fails, so that the slices never go on without them.
   if (slab_) slab_->recorder.store(log_.warnings());

@@ -25,6 +25,8 @@ void notify_of_missing_shards(const Output& output, const std::vector<Index>& sh
 /// only some of the slices. A short job may keep them in memory in place of its slab file. The shards of
 /// some formats write straight into a folder that they share, which shared_folder.hpp describes.
 ///
+/// If the output names only a preview, the voxels pass through its three planes, and no volume is stored.
+///
 /// The volume stores all warnings of the job's log, and those of the earlier runs and the shards that it is made
 /// of. If the log is strict, the constructor, begin() and commit() throw InputError for any of them.
 class VolumeOutput {
@@ -74,6 +76,14 @@ class VolumeOutput {
     std::optional<VoxelSink> sink;
   };
 
+  /// The picture of an output that has no volume.
+  struct LonePreview {
+    LonePreview(const Grid& grid, const Output& output, const Paths& inputs) : file(output, inputs), planes(grid) {}
+
+    PendingPreview file;
+    MiddleSlices planes;
+  };
+
   bool is_shard() const { return output_.shard.count > 1; }
   /// Locks the volume for the join. Returns false if another process has joined the slabs, or is doing so.
   bool try_lock_for_join();
@@ -100,6 +110,7 @@ class VolumeOutput {
   std::optional<PendingVolume> volume_;
   std::optional<Slab> slab_;
   std::optional<HeldVoxels> held_;
+  std::optional<LonePreview> lone_preview_;
   Index host_memory_ = 0;
   bool may_hold_ = false;
   bool is_complete_ = false;

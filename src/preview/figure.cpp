@@ -28,10 +28,10 @@ constexpr Canvas::Grey kPaper = 255;
 constexpr Canvas::Grey kInk = 0;
 constexpr Canvas::Grey kFaintInk = 96;
 
-GreyWindow window_for(const std::array<Slice, 3>& slices, float air) {
+std::vector<float> values_in(const std::array<Slice, 3>& slices) {
   std::vector<float> values;
   for (const Slice& slice : slices) values.insert(values.end(), slice.values.begin(), slice.values.end());
-  return GreyWindow(std::move(values), air);
+  return values;
 }
 
 /// Returns the largest number of the form 1, 2 or 5 times a power of ten that is at most `limit`.
@@ -169,10 +169,11 @@ void draw_grey_scale(Canvas& canvas, Index right, Index top, const GreyWindow& w
 
 }  // namespace
 
-Canvas draw_preview(const MiddleSlices& slices, std::string_view units) {
+Canvas draw_preview(const MiddleSlices& slices, std::string_view units, const VoxelEncoding& greys,
+                    const NoticeCallback& on_notice) {
   const Grid& grid = slices.grid();
   const double pixels_per_mm = kLongestSide / grid.size().cast<double>().cwiseProduct(grid.voxel_size()).maxCoeff();
-  const GreyWindow window = window_for(slices.slices(), value_of_air(units));
+  const GreyWindow window(values_in(slices.slices()), value_of_air(units), greys, on_notice);
 
   std::vector<Panel> panels;
   Index width = kMargin;

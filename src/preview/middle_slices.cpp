@@ -37,14 +37,13 @@ void copy_samples(Slice& slice, const Box& box, const float* values) {
 
 }  // namespace
 
-MiddleSlices::MiddleSlices(const Grid& grid, Sink& next)
+MiddleSlices::MiddleSlices(const Grid& grid)
     : grid_(grid),
-      next_(next),
       slices_{middle_slice(grid.size(), 0, 1, 2), middle_slice(grid.size(), 0, 2, 1),
               middle_slice(grid.size(), 1, 2, 0)} {}
 
 Storage MiddleSlices::storage() const {
-  Storage storage = next_.storage();
+  Storage storage = next_ != nullptr ? next_->storage() : Storage{.parallel = true};
   // A GPU must not write in place, because every box has to pass through write().
   storage.gpu.reset();
   for (const Slice& slice : slices_) storage.host_bytes += std::ssize(slice.values) * kFloatBytes;
@@ -52,7 +51,7 @@ Storage MiddleSlices::storage() const {
 }
 
 void MiddleSlices::write(const Box& box, const float* values) {
-  next_.write(box, values);
+  if (next_ != nullptr) next_->write(box, values);
   sample(box, values);
 }
 

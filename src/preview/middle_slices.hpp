@@ -24,11 +24,12 @@ struct Slice {
   std::vector<float> values{};  ///< indexed as [up, across]
 };
 
-/// Passes every box on to another sink, and copies out the three planes through the volume's middle for the
+/// Passes every box on to any further sink, and copies out the three planes through the volume's middle for the
 /// preview. The boxes are disjoint, so the writing threads need no lock.
 class MiddleSlices final : public Sink {
  public:
-  MiddleSlices(const Grid& grid, Sink& next);
+  explicit MiddleSlices(const Grid& grid);
+  MiddleSlices(const Grid& grid, Sink& next) : MiddleSlices(grid) { next_ = &next; }
 
   const Grid& grid() const { return grid_; }
   /// Returns the planes normal to z, y and x, in that order.
@@ -41,7 +42,7 @@ class MiddleSlices final : public Sink {
 
  private:
   Grid grid_;
-  Sink& next_;
+  Sink* next_ = nullptr;
   std::array<Slice, 3> slices_;
 };
 

@@ -3,11 +3,10 @@
 #include <cmath>
 
 #include "base/box.hpp"
-#include "preview/grey_window.hpp"
 
 namespace ctrecon {
 
-Canvas draw_sheet(const std::vector<Tile>& tiles) {
+Canvas draw_sheet(const std::vector<Tile>& tiles, const GreyWindow& window) {
   constexpr Index kGap = 10;
   constexpr Index kLeastSide = 256;
   constexpr Index kLeastWidth = 10 * Canvas::kLetterWidth;
@@ -16,8 +15,6 @@ Canvas draw_sheet(const std::vector<Tile>& tiles) {
   const Index cell_width = std::max(width * zoom, kLeastWidth) + kGap;
   const Index cell_height = height * zoom + Canvas::kTextHeight + 2 * kGap;
   const auto across = static_cast<Index>(std::ceil(std::sqrt(static_cast<double>(tiles.size()))));
-  const Array& middle = tiles[tiles.size() / 2].values;
-  const GreyWindow window({middle.data(), middle.data() + middle.size()});
 
   Canvas canvas(across * cell_width + kGap, ceil_div(std::ssize(tiles), across) * cell_height + kGap, 255);
   for (Index i = 0; i < std::ssize(tiles); ++i) {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "preview/canvas.hpp"
+#include "preview/grey_window.hpp"
 
 namespace ctrecon {
 
@@ -14,7 +14,7 @@ struct Tile {
 };
 
 /// Draws a contact sheet: slices of equal shape in rows, each under its label and with y upward. All the slices
-/// share the grey window of the middle one.
-Canvas draw_sheet(const std::vector<Tile>& tiles);
+/// share one grey window.
+Canvas draw_sheet(const std::vector<Tile>& tiles, const GreyWindow& window);
 
 }  // namespace ctrecon

@@ -124,6 +124,7 @@ const std::map<std::string_view, OptionExample> kOptionExamples = {
     {"region", {{"2:22,:,:", ":,2:22,:", ":,:,2:22"}}},
     {"bin", {{"2", "3"}}},
     {"preview", {{"preview.png"}}},
+    {"preview_window", {{"0,0.05", "5%,95%"}, {{"preview", "preview.png"}}}},
     {"shard", {{"0/1"}}},
 };
 

@@ -156,6 +156,8 @@ BatchJob make_job(const std::string& place, const Command& command, const Sectio
   }
   if (command.find("--preview") != nullptr) job.preview = path_of(job, "--preview");
   job.configured();
+  // A batch knows a job to be done by its output, so a preview alone is no job.
+  if (job.output.empty()) job.problem = "its output has no name; give it one";
   return job;
 }
 

@@ -104,6 +104,7 @@ class VolumeOutput(Output, total=False):
     zarr_version: Literal["0.4", "0.5"]
     compress: bool
     preview: Path
+    preview_window: tuple[float | str, float | str]
 
 
 class ConvertScanOptions(Output, total=False):

@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -74,8 +75,9 @@ def test_counts_give_the_result_in_unbinned_uncropped_pixels():
 def test_saved_settings_and_pasted_flags_serve_another_scan():
     replace(SCANNER, angles=-SCANNER.angles).write(plain_frames())
     store("geometry/source_to_axis", 120.0)
-    flags, remarks = run("calibrate", "scan.h5", "--beads=5", "--save=scanner.toml")
-    assert "with --reverse-angles" in remarks
+    flags, remarks = run("calibrate", "scan.h5", "--beads=5", "--save=scanner.toml", "--sdd=999", "--beam=cone")
+    assert "with --reverse-angles" in remarks and "also holds the given --beam;" in remarks
+    assert 'beam = "cone"' in Path("scanner.toml").read_text()
     for given in (["--settings=scanner.toml"], flags.split()):
         run("fdk", "scan.h5", "-o", "volume.h5", "--overwrite", "--no-sync", "--size=8", *given)
         scan = json.loads(run("info", "volume.h5", "--json")[0])["settings"]["scan"]

@@ -115,12 +115,12 @@ def test_each_command_of(inputs, source):
         for pattern, smaller in SMALLER.items():
             line = re.sub(pattern, smaller, line)
         words = shlex.split(line)
-        if "-o" not in words and words[0] == "convert":
+        if "-o" not in words and "--preview" in words:
             run(*words, "--preview=alone.png", "--overwrite")
             assert os.path.exists("alone.png")
             continue
         if "-o" not in words:
-            assert run(*words)[0] or ("--sweep" in words and os.path.exists("centers.png"))
+            assert run(*words)[0] or ("--sweep" in words and os.path.exists(words[words.index("--sweep") + 1]))
             continue
         # Examples share their outputs' names, and some name an input of the next.
         output = "out-" + words[words.index("-o") + 1]

@@ -47,14 +47,19 @@ class FootprintComputation : public Computation {
 
   template <class Function>
   void resample(const Block<const float>& input, const Block<float>& output) const {
+    // Views with shifts of their own are resampled one by one. A team of threads for each would cost more than
+    // small views take, so all share one.
+    std::vector<std::pair<Box, Function>> groups;
     operation_.for_each_resampling(input, output, [&](const Box& box, const Resampling& resampling) {
-      const Function function{resampling};
-#pragma omp parallel for num_threads(threads_)
-      for (Index row = box.y.begin; row < box.y.end; ++row) {
-        function(RowSpan{static_cast<int>(box.x.begin), static_cast<int>(box.x.end), static_cast<int>(row),
-                         static_cast<int>(box.z.begin)});
-      }
+      groups.push_back({box, {resampling}});
     });
+    const Index rows = output.size[1];
+#pragma omp parallel for schedule(dynamic, 8) num_threads(threads_)
+    for (Index i = 0; i < std::ssize(groups) * rows; ++i) {
+      const auto [box, function] = groups[i / rows];
+      function(RowSpan{static_cast<int>(box.x.begin), static_cast<int>(box.x.end),
+                       static_cast<int>(box.y.begin + i % rows), static_cast<int>(box.z.begin)});
+    }
   }
 
   /// Calls use(view, row, first column, columns, secants) for each group of columns of the layout, with the rows of

@@ -85,6 +85,7 @@ message(STATUS "ctrecon: ${CTRECON_ARCHITECTURES}")
 add_subdirectory(src)
 add_subdirectory(cuda)
 include(cmake/shared_library.cmake)
+add_subdirectory(src/viewer)
 add_subdirectory(apps/ctrecon)
 if(CTRECON_PYTHON_PACKAGE)
   add_subdirectory(src/python)
@@ -121,8 +122,8 @@ function(ctrecon_compile_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 endfunction()
 
-foreach(target IN ITEMS ctrecon ctrecon_program ctrecon_python ctrecon_bench ctrecon_reference engine_tests file_tests
-                        unit_tests virtual_cards virtual_tests)
+foreach(target IN ITEMS ctrecon ctrecon_program ctrecon_python ctrecon_viewer ctrecon_bench ctrecon_reference
+                        engine_tests file_tests unit_tests virtual_cards virtual_tests)
   if(CTRECON_UNITY AND TARGET ${target})
     ctrecon_compile_by_folder(${target})
   endif()

@@ -17,6 +17,7 @@ add_library(ctrecon_kernels OBJECT
   mask_kernels.cu
   pack_kernels.cu
   stage_kernels.cu
+  sum_views.cu
   vector_kernels.cu)
 target_include_directories(ctrecon_kernels PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 # As in the C++ files, a switch that misses a value of its enum is an error. The host compiler checks it.
@@ -38,6 +39,7 @@ target_sources(ctrecon PRIVATE
   driver.cpp
   executor.cpp
   filter.cpp
+  filtering.cpp
   footprint.cpp
   forward.cpp
   gpu_arrays.cpp

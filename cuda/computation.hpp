@@ -48,5 +48,6 @@ std::unique_ptr<Computation> make_computation(const AdjointOperation& adjoint, c
 std::unique_ptr<Computation> make_computation(const FootprintForward& forward, const Workplace& workplace);
 std::unique_ptr<Computation> make_computation(const FootprintAdjoint& adjoint, const Workplace& workplace);
 std::unique_ptr<Computation> make_computation(const CopyOperation& copy, const Workplace& workplace);
+std::unique_ptr<Computation> make_computation(const FilterOperation& filter, const Workplace& workplace);
 
 }  // namespace ctrecon::cuda

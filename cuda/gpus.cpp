@@ -11,6 +11,7 @@
 #include "driver.hpp"
 #include "executor.hpp"
 #include "layered_texture.hpp"
+#include "sum_views.hpp"
 
 namespace ctrecon::cuda {
 namespace {
@@ -172,6 +173,25 @@ class GpuBackend final : public Backend {
   std::unique_ptr<Executor> make_executor(const ExecutorSetup& setup) const override {
     const Context::Scope scope(context_);
     return cuda::make_executor(context_, setup);
+  }
+
+  void sum_views(const ViewSums& sums, std::span<const SummedView> views, float* values) const override {
+    const Context::Scope scope(context_);
+    const Allocator allocator(context_);
+    const Index bytes = sums.count() * kFloatBytes;
+    const DeviceMemory table = allocator.device_memory(static_cast<Index>(views.size_bytes()));
+    const DeviceMemory result = allocator.device_memory(bytes);
+    const Stream stream = allocator.stream();
+    check(cudaMemcpyAsync(table.get(), views.data(), views.size_bytes(), cudaMemcpyHostToDevice, stream.get()),
+          "copying the views' matrices to the GPU");
+    {
+      const auto lock = context_.lock_for_launch();
+      cuda::sum_views(sums, static_cast<const SummedView*>(table.get()), static_cast<int>(views.size()),
+                      static_cast<float*>(result.get()), stream.get());
+    }
+    check(cudaMemcpyAsync(values, result.get(), bytes, cudaMemcpyDeviceToHost, stream.get()),
+          "copying results from the GPU");
+    check(cudaStreamSynchronize(stream.get()), "backprojecting");
   }
 
  private:

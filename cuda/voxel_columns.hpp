@@ -39,13 +39,6 @@ struct Hit {
   float depth;
 };
 
-/// Returns the weight that one view of a helix has in a voxel that lies in a slice with exact weights.
-__device__ __forceinline__ float helix_weight(const VoxelWeights& weights, const HelixWeights::Turn& turn, float x,
-                                              float y, float z) {
-  const AxisPoint point = weights.places.at(x, y, z);
-  return weights.helix.line_through(point, turn).weight(weights.helix, point.z, weights.helix.terms);
-}
-
 /// Returns the slice at which a helix's first run begins. Each run begins at a slice with exact weights, so the
 /// first may begin before the voxels.
 inline int first_slice_of_runs(const KernelVoxels& voxels) {

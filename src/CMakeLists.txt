@@ -22,9 +22,9 @@ target_include_directories(ctrecon_hdf5 SYSTEM INTERFACE ${HDF5_INCLUDE_DIRS} ${
 target_compile_definitions(ctrecon_hdf5 INTERFACE ${HDF5_DEFINITIONS})
 target_link_libraries(ctrecon_hdf5 INTERFACE ${HDF5_C_LIBRARIES} ${LIBDEFLATE_LIBRARY})
 
-# Every C++ file under src/ is part of the library, except for the Python bindings, which are a client of it.
+# Every C++ file under src/ is part of the library, except for its clients: the Python bindings and the viewer.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-list(FILTER sources EXCLUDE REGEX "^python/")
+list(FILTER sources EXCLUDE REGEX "^(python|viewer)/")
 target_sources(ctrecon PRIVATE ${sources})
 target_link_libraries(ctrecon PRIVATE ctrecon_hdf5 hwy::hwy ${LIBLZF_LIBRARY} PNG::PNG pugixml::pugixml TIFF::TIFF
                                       ZLIB::ZLIB ${LIBZSTD_LIBRARY} ${CMAKE_DL_LIBS})
@@ -50,7 +50,7 @@ set_source_files_properties(base/version.cpp TARGET_DIRECTORY ctrecon
 
 # A square root that may set errno, or a comparison that may trap, keeps a loop from being vectorized.
 set_source_files_properties(corrections/stages/host_stages.cpp cpu/backproject.cpp cpu/filter.cpp
-                            cpu/footprint.cpp cpu/footprint_kernels.cpp cpu/projectors.cpp
+                            cpu/footprint.cpp cpu/footprint_kernels.cpp cpu/projectors.cpp cpu/sum_views.cpp
                             output/voxel_sink.cpp phantom/line_integrals.cpp vectors/solver_steps.cpp
                             volumes/display_window.cpp
                             volumes/value_sample.cpp volumes/vgi_volume.cpp volumes/voxel_encoding.cpp

@@ -35,10 +35,11 @@ add_executable(ctrecon_program
   shared_flags.cpp
   simulate.cpp
   summary.cpp
-  toml_file.cpp)
+  toml_file.cpp
+  view.cpp)
 set_target_properties(ctrecon_program PROPERTIES OUTPUT_NAME ctrecon)
 target_include_directories(ctrecon_program SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})
 target_include_directories(ctrecon_program PRIVATE .)
-target_link_libraries(ctrecon_program PRIVATE ctrecon ctrecon_internals CLI11::CLI11)
+target_link_libraries(ctrecon_program PRIVATE ctrecon ctrecon_internals ctrecon_viewer CLI11::CLI11)
 # Parsing takes no time, and optimizing CLI11 and toml++ takes much.
 set_source_files_properties(parser.cpp toml_file.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -27,6 +27,13 @@ struct Flag {
   /// Returns whether this is a positional argument that takes any number of values. `set` is called for each.
   bool is_list() const { return !names.starts_with('-') && value.ends_with("..."); }
   std::string long_name() const { return names.substr(names.rfind(',') + 1); }
+  /// Makes the flag also tell `listener` its text, after it has set its field.
+  void listen(std::function<void(const std::string&)> listener) {
+    set = [first = std::move(set), listener = std::move(listener)](const std::string& text) {
+      first(text);
+      listener(text);
+    };
+  }
 };
 
 struct FlagGroup {
@@ -74,12 +81,13 @@ Command convert_command();
 Command info_command();
 Command devices_command();
 Command batch_command();
+Command view_command();
 
 /// Returns a fresh object for each command, with no flag set.
 inline std::vector<Command> all_commands() {
-  return {fdk_command(),     iterate_command(),   project_command(), backproject_command(),
-          batch_command(),   calibrate_command(), plan_command(),    simulate_command(),
-          convert_command(), info_command(),      devices_command()};
+  return {fdk_command(),         view_command(),    iterate_command(),   project_command(),
+          backproject_command(), batch_command(),   calibrate_command(), plan_command(),
+          simulate_command(),    convert_command(), info_command(),      devices_command()};
 }
 
 /// Sets the chosen command's flags and runs it, or gives the help or the version. Returns the text for standard

@@ -67,6 +67,8 @@ Progress::~Progress() {
   handle_stop_signals(SIG_DFL);
 }
 
+bool Progress::stop_is_requested() { return stop_requested; }
+
 ProgressCallback Progress::on_progress() {
   return [this](double fraction) {
     update(fraction);

@@ -27,6 +27,9 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
+  /// Returns whether a signal has asked the process to stop. Any thread may call it.
+  static bool stop_is_requested();
+
   ProgressCallback on_progress();
   NoticeCallback on_notice();
   /// Prints a message on a line of its own, after erasing the progress line.

@@ -13,6 +13,7 @@
 #include "ctrecon/object_grid.hpp"
 #include "ctrecon/output.hpp"
 #include "ctrecon/projector.hpp"
+#include "ctrecon/resident_scan.hpp"
 #include "ctrecon/run.hpp"
 #include "ctrecon/scan.hpp"
 #include "ctrecon/simulate.hpp"
@@ -20,3 +21,4 @@
 #include "ctrecon/vector.hpp"
 #include "ctrecon/version.hpp"
 #include "ctrecon/volume.hpp"
+#include "ctrecon/volume_file.hpp"

@@ -3,12 +3,15 @@
 // The interface that the CPU and the CUDA back ends implement.
 
 #include <memory>
+#include <span>
 #include <variant>
 
 #include "corrections/copy_operation.hpp"
 #include "engine/executor.hpp"
 #include "engine/faults.hpp"
+#include "fdk/filter_operation.hpp"
 #include "fdk/operation.hpp"
+#include "fdk/view_sums.hpp"
 #include "projectors/footprint.hpp"
 #include "projectors/ray_driven.hpp"
 
@@ -18,7 +21,8 @@ namespace ctrecon {
 /// does not compile until both back ends can run it.
 using AnyOperation = std::variant<std::shared_ptr<const FdkOperation>, std::shared_ptr<const ForwardOperation>,
                                   std::shared_ptr<const AdjointOperation>, std::shared_ptr<const FootprintForward>,
-                                  std::shared_ptr<const FootprintAdjoint>, std::shared_ptr<const CopyOperation>>;
+                                  std::shared_ptr<const FootprintAdjoint>, std::shared_ptr<const CopyOperation>,
+                                  std::shared_ptr<const FilterOperation>>;
 
 inline std::shared_ptr<const Operation> base_of(const AnyOperation& operation) {
   return std::visit([](const auto& one) -> std::shared_ptr<const Operation> { return one; }, operation);
@@ -51,6 +55,8 @@ class Backend {
   /// Times a copy from pinned host memory to a GPU, and returns its bytes per second.
   virtual double measure_link() const { return kUsualLinkBytesPerSecond; }
   virtual std::unique_ptr<Executor> make_executor(const ExecutorSetup& setup) const = 0;
+  /// Computes the sums of filtered views that lie in this device's memory, and writes them to `values` on the host.
+  virtual void sum_views(const ViewSums& sums, std::span<const SummedView> views, float* values) const = 0;
 };
 
 }  // namespace ctrecon

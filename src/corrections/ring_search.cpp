@@ -61,6 +61,12 @@ Reduction RingSearch::band_from(Index row) const {
   return {.views = views_, .rows = {row, row + std::min(band_rows_, rows_.end - row)}, .arcs = arcs_};
 }
 
+void RingSearch::read_first_band(std::vector<float>& means, const StopToken& stop) const {
+  const Reduction band = first_band();
+  if (std::ssize(means) != whole(band.shape(scan_.shape()[2])).count())
+    means = std::move(sampled_pass(scan_, {&band, 1}, stop).front());
+}
+
 std::vector<float> RingSearch::arcs_of_row(const std::vector<float>& means, const Reduction& band,
                                            Index row) const {
   const Index columns = scan_.shape()[2];

@@ -18,6 +18,8 @@ class RingSearch {
 
   /// Returns the reduction for the first band, so that it can share a pass with other estimates.
   Reduction first_band() const { return band_from(rows_.begin); }
+  /// Reads the copy for first_band() into `means`, unless they have its size and so hold it already.
+  void read_first_band(std::vector<float>& means, const StopToken& stop) const;
   /// Returns the tables, which are 0 beyond the given rows. `first_means` is the copy for first_band(), or is empty
   /// if that has not been read yet.
   RingTables find(const Geometry& geometry, std::vector<float> first_means, const StopToken& stop) const;

@@ -25,5 +25,6 @@ std::unique_ptr<Computation> make_computation(const AdjointOperation& adjoint, c
 std::unique_ptr<Computation> make_computation(const FootprintForward& forward, const ExecutorSetup& setup);
 std::unique_ptr<Computation> make_computation(const FootprintAdjoint& adjoint, const ExecutorSetup& setup);
 std::unique_ptr<Computation> make_computation(const CopyOperation& copy, const ExecutorSetup& setup);
+std::unique_ptr<Computation> make_computation(const FilterOperation& filter, const ExecutorSetup& setup);
 
 }  // namespace ctrecon::cpu

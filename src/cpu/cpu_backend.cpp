@@ -8,6 +8,7 @@
 #include "cpu/backproject.hpp"
 #include "cpu/computation.hpp"
 #include "cpu/cpu_stages.hpp"
+#include "cpu/sum_views.hpp"
 
 namespace ctrecon::cpu {
 namespace {
@@ -157,6 +158,10 @@ class CpuBackend final : public Backend {
     } catch (const std::bad_alloc&) {
       throw OutOfMemory("the host has no memory left");
     }
+  }
+
+  void sum_views(const ViewSums& sums, std::span<const SummedView> views, float* values) const override {
+    cpu::sum_views(sums, views, values, threads_);
   }
 
  private:

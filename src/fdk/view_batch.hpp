@@ -12,6 +12,10 @@ struct FdkOperation;
 /// The views of one step, and where their filtered pixels lie in a device's texture.
 struct Batch {
   Batch(const FdkOperation& fdk, const Buffers& buffers, const Part& part, Range views);
+  /// Makes a batch in which all views have the same window.
+  Batch(Range views, Index first_row, Index column) : views(views), first_row(first_row) {
+    first_column.fill(column);
+  }
 
   Range views;
   /// The detector row that is the texture's row 0, and for each view the detector column that is its column 0.

@@ -166,4 +166,11 @@ struct VoxelWeights {
   StackBlend blend{};
 };
 
+/// Returns the weight that one view of a helix has in a voxel that lies in a slice with exact weights.
+CTRECON_HOST_DEVICE float helix_weight(const VoxelWeights& weights, const HelixWeights::Turn& turn, float x,
+                                       float y, float z) {
+  const AxisPoint point = weights.places.at(x, y, z);
+  return weights.helix.line_through(point, turn).weight(weights.helix, point.z, weights.helix.terms);
+}
+
 }  // namespace ctrecon

@@ -20,6 +20,7 @@
 #include "formats/formats.hpp"
 #include "jobs/stack_opening.hpp"
 #include "options/messages.hpp"
+#include "options/option_values.hpp"
 #include "output/stored_work.hpp"
 #include "scan/resolve_scan.hpp"
 #include "scan/scan_checks.hpp"
@@ -153,12 +154,9 @@ void warn_of_axis(const Scan& steady, const ScanOptions& options) {
 }
 
 /// Applies what only the frames can show to a scan that was made from `stored` and `options`.
-Scan measure(const std::filesystem::path& path, const StoredScan& stored, const Scan& given,
+Scan measure(const std::filesystem::path& path, const StoredScan& stored, const Scan& given, const Survey& survey,
              const ScanOptions& options, const Purpose& purpose) {
   const ScanContents& contents = ScanContents::of(given);
-  const bool keeps_views =
-      options.keep_bad_views || (purpose.is_linear_map && contents.values.kind == Values::line_integrals);
-  const Survey survey(contents, keeps_views, options.on_notice, StopToken::at_start(options.on_progress));
   const auto without_bad_frames = [&](const Scan& all) {
     return ScanContents::wrap(survey.applied_to(ScanContents::of(all)));
   };
@@ -211,7 +209,14 @@ Scan measure(const std::filesystem::path& path, const StoredScan& stored, const 
     if (axis_is_in_doubt) warn_of_axis(scan, options);
     if (has_estimates) sampled.emplace(scan, options.corrections, std::nullopt, stop);
   }
-  if (!sampled) return scan;
+  const auto with_options = [&](ScanContents measured) {
+    ScanOptions& own = measured.resolved_options.emplace(resolved);
+    if (own.center_column && own.find_axis == true) own.find_axis.reset();
+    own.on_notice = {};
+    own.on_progress = {};
+    return ScanContents::wrap(std::move(measured));
+  };
+  if (!sampled) return with_options(ScanContents::of(scan));
 
   EstimatedCorrections estimated = sampled->estimate(scan.geometry());
   for (const std::string& finding : estimated.findings) notify(options.on_notice, finding);
@@ -219,32 +224,59 @@ Scan measure(const std::filesystem::path& path, const StoredScan& stored, const 
   ScanContents corrected = steadied(scan_with(resolved));
   corrected.estimates = std::move(estimated.tables);
   corrected.record["estimates"] = estimated.findings;
-  return ScanContents::wrap(std::move(corrected));
+  return with_options(std::move(corrected));
+}
+
+/// Returns a text that differs between two sets of options if the formats or the survey may treat them differently.
+std::string key_of_reading(ScanOptions options) {
+  // A format asks only whether the center column is given.
+  options.find_axis = options.center_column || options.find_axis == true;
+  options.center_column = options.center_row = options.roll = options.detector_yaw = options.detector_tilt = {};
+  options.corrections.open_beam_region.reset();
+  return options_as_key(options,
+                        [](const OptionValue& option) { return option.group != OptionGroup::corrections; });
 }
 
 }  // namespace
 
-ScanOpening::ScanOpening(std::filesystem::path path, ScanOptions options)
+/// What has been read from a scan's files.
+struct ScanOpening::Files {
+  std::string key;
+  StoredScan stored{};
+  InputStates states{};
+  /// The last survey, with its notices, and whether it kept all views.
+  std::optional<Survey> survey{};
+  std::vector<std::string> survey_notices{};
+  bool survey_keeps_views = false;
+};
+
+ScanOpening::ScanOpening(std::filesystem::path path, ScanOptions options, const ScanOpening* earlier)
     : path_(std::move(path)), options_(std::move(options)) {
   occupy_closed_standard_streams();
-  // The state of the named files is noted before they are read. The other files are known only afterwards.
-  InputStates states;
-  for (const std::filesystem::path& named : {path_, options_.flats, options_.darks, options_.angles})
-    states.add({Location(named).file});
-  stored_ = read_stored_scan(path_, options_);
+  const std::string key = key_of_reading(options_);
+  const bool is_known = earlier != nullptr && earlier->files_->key == key;
+  files_ = is_known ? earlier->files_ : std::make_shared<Files>(Files{key});
+  InputStates& states = files_->states;
+  if (!is_known) {
+    // The state of the named files is noted before they are read. The other files are known only afterwards.
+    for (const std::filesystem::path& named : {path_, options_.flats, options_.darks, options_.angles})
+      states.add({Location(named).file});
+    files_->stored = read_stored_scan(path_, options_);
+  }
   const WarningLog log(options_.on_notice);
-  ScanContents scan = ScanContents::of(make_scan(path_, stored_, options_, log));
+  ScanContents scan = ScanContents::of(make_scan(path_, files_->stored, options_, log));
   inherit_warnings(Location(path_).file, log);
   states.add(scan.files);
   // A scan that is still being taken or copied gains files, although none of those that were found changes.
-  if (const std::vector<std::filesystem::path> images = stored_.frames->files(); images.size() > 1) {
+  if (const std::vector<std::filesystem::path> images = files_->stored.frames->files();
+      !is_known && images.size() > 1) {
     std::error_code ignored;
     states.watch_folder(folder_of(images.back()), [path = std::filesystem::absolute(path_, ignored),
                                                    options = options_, count = images.size()] {
       return if_readable([&] { return read_stored_scan(path, options).frames->files().size() > count; }) == true;
     });
   }
-  scan.file_states = std::move(states);
+  scan.file_states = states;
   scan.warnings = log.warnings();
   as_given_ = ScanContents::wrap(std::move(scan));
 }
@@ -259,7 +291,18 @@ Scan ScanOpening::measured(const Purpose& purpose) const {
   const WarningLog log(options_.on_notice, /*is_strict=*/false, given.warnings);
   ScanOptions logged = options_;
   logged.on_notice = log;
-  ScanContents scan = ScanContents::of(measure(path_, stored_, as_given(), logged, purpose));
+  const bool keeps_views =
+      options_.keep_bad_views || (purpose.is_linear_map && given.values.kind == Values::line_integrals);
+  Files& files = *files_;
+  if (!files.survey || files.survey_keeps_views != keeps_views) {
+    files.survey_notices.clear();
+    files.survey.emplace(
+        given, keeps_views, [&](std::string_view notice) { files.survey_notices.emplace_back(notice); },
+        StopToken::at_start(options_.on_progress));
+    files.survey_keeps_views = keeps_views;
+  }
+  for (const std::string& notice : files.survey_notices) log(notice);
+  ScanContents scan = ScanContents::of(measure(path_, files.stored, as_given(), *files.survey, logged, purpose));
   scan.file_states = given.file_states;
   scan.warnings = log.warnings();
   scan.request_id = purpose.request_id;

@@ -21,8 +21,10 @@ struct Purpose {
 /// needs no frames.
 class ScanOpening {
  public:
-  /// Throws InputError if the files and the options do not describe a scan.
-  ScanOpening(std::filesystem::path path, ScanOptions options);
+  /// Throws InputError if the files and the options do not describe a scan. `earlier` may be an opening of the same
+  /// unchanged files. If its options differ only in ways that reading and surveying the frames does not depend on,
+  /// neither is repeated.
+  ScanOpening(std::filesystem::path path, ScanOptions options, const ScanOpening* earlier = nullptr);
 
   /// Returns the scan as its files and the options describe it.
   const Scan& as_given() const { return as_given_.value(); }
@@ -33,9 +35,12 @@ class ScanOpening {
   Scan measured(const Purpose& purpose = {}) const;
 
  private:
+  struct Files;
+
   const std::filesystem::path path_;
   const ScanOptions options_;
-  StoredScan stored_;
+  /// Openings that read the files alike share this object.
+  std::shared_ptr<Files> files_;
   std::optional<Scan> as_given_;
 };
 

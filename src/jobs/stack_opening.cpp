@@ -52,11 +52,14 @@ bool turns_forward(const Scan& scan) {
 
 }  // namespace
 
-StackOpening::StackOpening(const std::filesystem::path& path, ScanOptions options)
+StackOpening::StackOpening(const std::filesystem::path& path, ScanOptions options, const StackOpening* earlier)
     : options_(std::move(options)),
       connected_(options_.stacked_scans.empty() ? connected_scans_in(path, options_) : ConnectedScans{}) {
   if (options_.stacked_scans.empty() && connected_.names.empty()) {
-    as_given_ = openings_.emplace_back(path, options_).as_given();
+    const bool follows_a_single_scan = earlier != nullptr && earlier->openings_.size() == 1;
+    as_given_ =
+        openings_.emplace_back(path, options_, follows_a_single_scan ? &earlier->openings_.front() : nullptr)
+            .as_given();
     return;
   }
   check_stack_options(options_);

@@ -10,8 +10,8 @@ namespace ctrecon {
 /// from a SkyScan log of connected scans. Each of its members is opened and measured on its own.
 class StackOpening {
  public:
-  /// Throws InputError if the files and the options do not describe a scan.
-  StackOpening(const std::filesystem::path& path, ScanOptions options);
+  /// Throws InputError if the files and the options do not describe a scan. For `earlier`, see ScanOpening.
+  StackOpening(const std::filesystem::path& path, ScanOptions options, const StackOpening* earlier = nullptr);
 
   /// Returns the scan as its files and the options describe it. If the step is yet to be found, a typical one
   /// stands in for it, which serves only to estimate the size of a job.

@@ -1,5 +1,7 @@
 #include "operators/reconstruction.hpp"
 
+#include "engine/restaged_source.hpp"
+
 namespace ctrecon {
 namespace {
 
@@ -17,20 +19,6 @@ void add_run(RunReport& sum, const RunReport& run, double weight) {
            all.kernel.empty() ? own.kernel : all.kernel};
   }
 }
-
-/// Delivers another source's samples, but describes them by a storage of its own.
-class RestagedSource final : public Source {
- public:
-  RestagedSource(const Source& samples, const Storage& storage) : samples_(samples), storage_(storage) {}
-
-  Storage storage() const override { return storage_; }
-  void read(const Box& box, void* samples) const override { samples_.read(box, samples); }
-  std::optional<GpuBlock> on_gpu(const Box& box) const override { return samples_.on_gpu(box); }
-
- private:
-  const Source& samples_;
-  const Storage& storage_;
-};
 
 }  // namespace
 

@@ -42,4 +42,14 @@ std::vector<OptionValue> values_of(Options options) {
   return values_of(options_of(options), options_of(defaults));
 }
 
+/// Returns a text that differs between two structs whenever one of the options that `counts` accepts does.
+template <class Options, class Predicate>
+std::string options_as_key(const Options& options, Predicate counts) {
+  std::string key;
+  for (const OptionValue& option : values_of(options)) {
+    if (counts(option)) key += json_ascii_line(option.value) + ";";
+  }
+  return key;
+}
+
 }  // namespace ctrecon

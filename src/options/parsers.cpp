@@ -13,15 +13,6 @@
 namespace ctrecon {
 namespace {
 
-/// Parses "A:B", where either end may be left out.
-IndexRange parse_range(const std::string& text) {
-  const std::vector<std::string> ends = split(text, ':');
-  if (ends.size() != 2)
-    throw InputError(fmt::format("'{}' is not a range; write A:B, for A up to but not including B", text));
-  return {ends[0].empty() ? 0 : parse_whole(ends[0], 0),
-          ends[1].empty() ? std::nullopt : std::optional(parse_whole(ends[1], 0))};
-}
-
 /// Sets a field of any type from a flag's text.
 struct FieldParser {
   void operator()(bool* field) const { *field = switched_value; }
@@ -130,6 +121,14 @@ Index parse_whole(const std::string& text, Index least) {
   if (!number || *number < least)
     throw InputError(fmt::format("'{}' is not a whole number of {} or more", text, least));
   return *number;
+}
+
+IndexRange parse_range(const std::string& text) {
+  const std::vector<std::string> ends = split(text, ':');
+  if (ends.size() != 2)
+    throw InputError(fmt::format("'{}' is not a range; write A:B, for A up to but not including B", text));
+  return {ends[0].empty() ? 0 : parse_whole(ends[0], 0),
+          ends[1].empty() ? std::nullopt : std::optional(parse_whole(ends[1], 0))};
 }
 
 Eigen::Vector3d parse_vector(const std::string& text, bool one_for_all) {

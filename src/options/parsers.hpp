@@ -19,6 +19,8 @@ void check_picture_window(const VoxelEncoding& greys);
 double parse_number(const std::string& text);
 /// Parses a whole number of `least` or more.
 Index parse_whole(const std::string& text, Index least = 1);
+/// Parses "A:B", where either end may be left out.
+IndexRange parse_range(const std::string& text);
 /// Parses "X,Y,Z". With `one_for_all`, a single number stands for all three.
 Eigen::Vector3d parse_vector(const std::string& text, bool one_for_all);
 /// Parses "FIRST:LAST", which counts lines from 1 and includes both ends, into a range that counts from 0.

@@ -20,6 +20,9 @@ struct Preparation {
   bool reconstructs = true;
   /// A job that chooses `in_voxels` must add the metal to its volume.
   MetalReturn metal_return = MetalReturn::in_projections;
+  /// If this is set, the search for rings keeps the means of the frames here, or takes them from here if an earlier
+  /// search has left them. That search must have had the same frames, corrected alike up to the rings.
+  std::vector<float>* ring_means = nullptr;
 };
 
 /// The values of an Illumination while they are being measured.

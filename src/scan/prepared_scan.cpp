@@ -4,6 +4,7 @@
 #include "corrections/ring_search.hpp"
 #include "devices/gpus.hpp"
 #include "devices/host.hpp"
+#include "scan/correction_options.hpp"
 #include "scan/scan_checks.hpp"
 #include "scan/scan_stages.hpp"
 #include "scan/stacked_scan.hpp"
@@ -109,14 +110,17 @@ std::vector<SharedStage> PreparedScan::all_stages(const Preparation& preparation
   std::vector<SharedStage> stages = stages_before_rings(scan, options, illumination_);
   std::vector<SharedStage> later =
       stages_from_rings(options, scan.estimates.value_or(Estimates{}), geometry, preparation.metal_return);
-  if (options.rings && !scan.estimates) {
-    // Nothing else is estimated, so rings of a given width are sought only in the rows that the job reads.
+  if ((options.rings || WantedEstimates(options).rings) && !scan.estimates) {
+    // Nothing else is estimated, so rings are sought only in the rows that the job reads.
     const Box all = whole(geometry.shape());
     const Box read = StageList(SampleType::float32, {}, later, geometry.shape())
                          .stored({all.x, preparation.rows.value_or(all.y), all.z});
     const CorrectedSource before_rings = on_host(stages, geometry.shape());
-    stages.push_back(ring_stage(
-        RingSearch(before_rings, read.y, options.rings, host_memory_ / 2).find(geometry, {}, preparation.stop)));
+    const RingSearch search(before_rings, read.y, options.rings, host_memory_ / 2);
+    std::vector<float>* const kept = preparation.ring_means;
+    if (kept != nullptr) search.read_first_band(*kept, preparation.stop);
+    stages.push_back(
+        ring_stage(search.find(geometry, kept != nullptr ? *kept : std::vector<float>(), preparation.stop)));
   }
   std::ranges::move(later, std::back_inserter(stages));
   return stages;

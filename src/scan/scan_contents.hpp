@@ -115,6 +115,9 @@ struct ScanContents {
   /// See scan_record() and scan_facts().
   Json record = Json::object();
   Json facts = Json::object();
+  /// The options that give this scan again, with the result in place of each estimate that a number can express.
+  /// Only a single scan that has been measured has them. They have no callbacks.
+  std::optional<ScanOptions> resolved_options{};
   /// See ScanOptions::arc.
   std::optional<double> given_arc{};
   /// Each is true if the value comes from a scanner's own file, whose sign convention nobody has confirmed. With

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "ctrecon/resident_scan.hpp"
+#include "jobs/stack_opening.hpp"
+#include "resident/kept_views.hpp"
+#include "scan/prepared_scan.hpp"
+
+namespace ctrecon {
+
+/// The part of a resident scan that lies on the host: the scan under one set of options, binned until it fits the
+/// devices, with its estimates made and its stages prepared.
+class FittedScan {
+ public:
+  /// `earlier` is the same scan under other options, or null. What it has read from the files is used again where
+  /// the options allow. Throws InputError, or Cancelled if ScanOptions::on_progress asks to stop.
+  FittedScan(const std::filesystem::path& path, const ScanOptions& options, const KeptViews& devices,
+             const FittedScan* earlier);
+
+  /// Returns whether these options would give this scan again.
+  bool is_result_of(const ScanOptions& options) const;
+  /// See the functions of ResidentScan with the same names.
+  const ScanOptions& scan_options() const { return resolved_; }
+  const Scan& scan() const { return scan_.value(); }
+  const Geometry& geometry() const { return geometry_.value(); }
+  Index binning() const { return binning_; }
+  const FrameLayout& layout() const { return layout_; }
+
+  const PreparedScan& prepared() const { return prepared_.value(); }
+  /// Two scans with the same first key have the same stored samples, and with the same second key they have the
+  /// same line integrals.
+  const std::string& key_of_samples() const { return key_of_samples_; }
+  const std::string& key_of_line_integrals() const { return key_of_line_integrals_; }
+  /// Returns the notices of opening and preparing the scan.
+  const std::vector<std::string>& notices() const { return *notices_; }
+  /// Returns the notices about holes and blank frames. Call it after a step has read prepared().source().
+  std::vector<std::string> findings() const;
+
+ private:
+  void open(const std::filesystem::path& path, ScanOptions options, const KeptViews& devices,
+            const FittedScan* earlier);
+  void prepare(const ProgressCallback& on_progress, const FittedScan* earlier);
+  NoticeCallback collector() const;
+
+  std::shared_ptr<std::vector<std::string>> notices_ = std::make_shared<std::vector<std::string>>();
+  std::string key_of_given_options_;
+  /// The opening with the caller's own binning, and that with the further binning if there is any.
+  std::optional<StackOpening> opening_;
+  std::optional<StackOpening> binned_opening_;
+  Index binning_ = 1;
+  ScanOptions resolved_;
+  /// These are the resolved options with the further binning.
+  ScanOptions in_force_;
+  std::optional<Scan> scan_;
+  std::optional<Geometry> geometry_;
+  std::string key_of_samples_;
+  std::string key_of_line_integrals_;
+  /// The means from which rings are estimated, and the key of the frames that they were taken from.
+  std::shared_ptr<std::vector<float>> ring_means_;
+  std::string key_of_ring_means_;
+  std::optional<PreparedScan> prepared_;
+  FrameLayout layout_;
+};
+
+}  // namespace ctrecon

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "viewer/fdk_arguments.hpp"
+#include "viewer/viewer.hpp"
+
+namespace ctrecon::viewer {
+
+/// The `fdk` command that the page is tuning. It is kept as the texts of its flags, so the pictures, the job, the
+/// command line and the settings file all come from the same words.
+class Settings {
+ public:
+  explicit Settings(const Setup& setup);
+
+  const std::filesystem::path& scan() const { return inputs_.front(); }
+  const std::filesystem::path& output() const { return output_; }
+  /// Parses the flags. Throws InputError, which names the flag.
+  FdkArguments arguments() const;
+
+  /// Applies the page's changes, which map flags to texts, or to null to remove them. Throws InputError for a flag
+  /// that the page may not change.
+  void change(const Json& changes);
+  /// Rewrites the flags whose values in `resolved` differ from arguments(), as estimates make them.
+  void adopt(const FdkArguments& resolved);
+
+  /// Returns the text of each flag that is set.
+  FlagTexts texts() const;
+  /// Returns the command, quoted for a shell.
+  std::string command_line() const;
+  /// Returns a file for --settings with the flags that decide the volume. Its paths are absolute.
+  std::string settings_file() const;
+
+ private:
+  void set(const FlagRows& flag, const std::optional<std::string>& text);
+
+  std::vector<std::filesystem::path> inputs_;
+  std::filesystem::path output_;
+  std::vector<FlagValue> flags_;
+};
+
+}  // namespace ctrecon::viewer

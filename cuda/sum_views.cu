@@ -14,14 +14,18 @@ __global__ void __launch_bounds__(kThreads)
   if (sample >= sums.count()) return;
   const ViewSums::Voxel voxel = sums.voxel_of(sample);
   float sum = 0;
+  const auto value_in = [&](int view) {
+    const PixelSquare square = sums.square_of(views[view].matrix, voxel);
+    const float* const lower = sums.pixels_of(view) + square.offset;
+    return square.weight > 0 ? square.value(lower, lower + sums.row_stride) : 0;
+  };
   if (sums.is_weighted()) {
     for (int view = 0; view < count; ++view) {
-      const float value = sums.value_in(sums.pixels_of(view), views[view].matrix, voxel);
-      if (value != 0) sum += value * sums.weight_of(views[view], voxel);
+      if (const float value = value_in(view); value != 0) sum += value * sums.weight_of(views[view], voxel);
     }
   } else {
 #pragma unroll 4
-    for (int view = 0; view < count; ++view) sum += sums.value_in(sums.pixels_of(view), views[view].matrix, voxel);
+    for (int view = 0; view < count; ++view) sum += value_in(view);
   }
   values[sample] = sum;
 }

@@ -1,5 +1,7 @@
 #include "cpu/sum_views.hpp"
 
+#include <cstring>
+
 namespace ctrecon::cpu {
 namespace {
 
@@ -14,22 +16,50 @@ struct SampleRun {
   alignas(64) float sums[kMostSamples] = {};
 };
 
-/// The arguments are copies, so that the compiler knows that no store changes them.
+/// The arguments are copies, so that the compiler knows that no store changes them. Only the loop that fetches the
+/// pixels is scalar: two loads of a pair each are faster than four gathers on most processors.
 [[gnu::always_inline]] inline void add_view(const ViewSums sums, const float* pixels, const SummedView view,
                                             SampleRun& run) {
+  constexpr int kMost = SampleRun::kMostSamples;
   const int count = run.count;
-  alignas(64) float values[SampleRun::kMostSamples];
-#pragma omp simd
-  for (int i = 0; i < count; ++i) values[i] = sums.value_in(pixels, view.matrix, {run.x[i], run.y[i], run.z[i]});
-  // Most views of a helix or a stack miss a given voxel, and then need no weight.
-  for (int i = 0; sums.is_weighted() && i < count; ++i) {
-    if (values[i] != 0) values[i] *= sums.weight_of(view, {run.x[i], run.y[i], run.z[i]});
+  alignas(64) int offsets[kMost];
+  alignas(64) float right[kMost];
+  alignas(64) float up[kMost];
+  alignas(64) float weights[kMost];
+  alignas(64) float lower[2 * kMost];
+  alignas(64) float upper[2 * kMost];
+  for (int i = 0; i < count; ++i) {
+    const PixelSquare square = sums.square_of(view.matrix, {run.x[i], run.y[i], run.z[i]});
+    offsets[i] = square.offset;
+    right[i] = square.right;
+    up[i] = square.up;
+    weights[i] = square.weight;
   }
-#pragma omp simd
-  for (int i = 0; i < count; ++i) run.sums[i] += values[i];
+  if (sums.is_weighted()) {
+    // Most views of a helix or a stack miss a given patch, and then need neither weights nor pixels.
+    if (std::all_of(weights, weights + count, [](float weight) { return weight == 0; })) return;
+    for (int i = 0; i < count; ++i) {
+      if (weights[i] != 0) weights[i] *= sums.weight_of(view, {run.x[i], run.y[i], run.z[i]});
+    }
+  }
+#pragma GCC unroll 4
+  for (Index i = 0; i < count; ++i) {
+    const float* const first = pixels + offsets[i];
+    std::memcpy(&lower[2 * i], first, 2 * sizeof(float));
+    std::memcpy(&upper[2 * i], first + sums.row_stride, 2 * sizeof(float));
+  }
+  for (Index i = 0; i < count; ++i)
+    run.sums[i] += PixelSquare{0, right[i], up[i], weights[i]}.value(&lower[2 * i], &upper[2 * i]);
 }
 
 #ifdef __x86_64__
+[[gnu::flatten, gnu::target("avx512f,avx512dq,avx512vl,fma")]] void add_view_with_avx512(const ViewSums& sums,
+                                                                                         const float* pixels,
+                                                                                         const SummedView& view,
+                                                                                         SampleRun& run) {
+  add_view(sums, pixels, view, run);
+}
+
 [[gnu::flatten, gnu::target("avx2,fma")]] void add_view_with_avx2(const ViewSums& sums, const float* pixels,
                                                                   const SummedView& view, SampleRun& run) {
   add_view(sums, pixels, view, run);
@@ -39,6 +69,7 @@ struct SampleRun {
 [[gnu::flatten]] void add_view_on_this_cpu(const ViewSums& sums, const float* pixels, const SummedView& view,
                                            SampleRun& run) {
 #ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512vl")) return add_view_with_avx512(sums, pixels, view, run);
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
     return add_view_with_avx2(sums, pixels, view, run);
 #endif

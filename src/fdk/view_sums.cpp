@@ -18,14 +18,20 @@ std::vector<SummedView> summed_views(const FdkTables& tables, Range views) {
   return entries;
 }
 
+FilteredAxis::FilteredAxis(Range pixels, Range detector, Index repeated)
+    : lowest(static_cast<float>(pixels.begin - middle_index(detector))),
+      highest(static_cast<float>(pixels.end - 1 - middle_index(detector))),
+      highest_first(std::max(highest - 1, lowest)),
+      reach(static_cast<float>(repeated + 1)) {}
+
 ViewSums::ViewSums(const FdkTables& tables, const float* filtered, const SteppedBox& voxels)
     : filtered(filtered),
-      columns(static_cast<int>(tables.filtered_columns.size())),
-      rows(static_cast<int>(tables.perspective.detector_rows.size())),
-      middle_column(
-          static_cast<int>(middle_index(tables.perspective.detector_columns) - tables.filtered_columns.begin)),
-      middle_row(static_cast<int>(middle_index(tables.perspective.detector_rows))),
-      repeated_rows(static_cast<int>(-tables.perspective.sampled_rows.begin)),
+      columns(tables.filtered_columns, tables.perspective.detector_columns, 0),
+      rows(tables.perspective.detector_rows, tables.perspective.detector_rows,
+           -tables.perspective.sampled_rows.begin),
+      row_stride(tables.perspective.detector_rows.size() > 1 ? static_cast<int>(tables.filtered_columns.size())
+                                                             : 0),
+      view_stride(tables.filtered_columns.size() * tables.perspective.detector_rows.size()),
       first{static_cast<int>(voxels.box.x.begin - middle_index(tables.perspective.volume.x)),
             static_cast<int>(voxels.box.y.begin - middle_index(tables.perspective.volume.y)),
             static_cast<int>(voxels.box.z.begin - middle_index(tables.perspective.volume.z))},
@@ -33,9 +39,10 @@ ViewSums::ViewSums(const FdkTables& tables, const float* filtered, const Stepped
            static_cast<int>(voxels.shape()[0])},
       step(static_cast<int>(voxels.step)),
       weights(tables.circles.front().voxel_weights) {
-  if (Index{rows} * columns > std::numeric_limits<int>::max()) {
+  if (tables.filtered_columns.size() < 2 || view_stride > std::numeric_limits<int>::max()) {
     throw InputError(
-        with_option_names("a view of 2^31 pixels or more cannot be kept on a device; set `bin_columns` or `crop`"));
+        with_option_names("a view that is kept on a device needs 2 columns or more, and fewer than 2^31 pixels; "
+                          "check `bin_columns` and `crop`"));
   }
 }
 

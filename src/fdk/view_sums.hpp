@@ -25,6 +25,49 @@ struct SummedView {
 /// Returns the entries for a range of the scan's views.
 std::vector<SummedView> summed_views(const FdkTables& tables, Range views);
 
+/// One axis of a filtered view. Positions count from its middle_index(), as the matrices give them.
+struct FilteredAxis {
+  /// A position between two neighbouring pixels, which both lie within the view.
+  struct Between {
+    int first;
+    float fraction;
+    /// This falls from 1 to 0 over the pixel beyond the last value.
+    float weight;
+  };
+
+  /// The axis has the pixels `pixels`, in the indices of `detector`. `repeated` further pixels on either side
+  /// repeat the outermost, and all beyond them are 0.
+  FilteredAxis(Range pixels, Range detector, Index repeated);
+
+  CTRECON_HOST_DEVICE Between at(float position) const {
+    const float inside = lesser(greater(position, lowest), highest);
+    const float first = lesser(floorf(inside), highest_first);
+    return {static_cast<int>(first - lowest), inside - first, clamp_to_unit(reach - fabsf(position - inside))};
+  }
+
+  float lowest;
+  float highest;
+  float highest_first;
+  float reach;
+};
+
+/// The four pixels that a voxel takes from one view.
+struct PixelSquare {
+  /// `lower` and `upper` each hold two neighbouring pixels of a row.
+  CTRECON_HOST_DEVICE float value(const float* lower, const float* upper) const {
+    const float below = lower[0] + (lower[1] - lower[0]) * right;
+    const float above = upper[0] + (upper[1] - upper[0]) * right;
+    return (below + (above - below) * up) * weight;
+  }
+
+  /// The offset of the first pixel in its view.
+  int offset;
+  float right;
+  float up;
+  /// It includes the division by the square of the voxel's depth.
+  float weight;
+};
+
 /// The sums of some filtered views in the samples of a stepped box of voxels.
 struct ViewSums {
   /// The voxel counts from middle_index().
@@ -42,22 +85,17 @@ struct ViewSums {
     const auto at = [&](int axis, Index i) { return static_cast<float>(first[axis] + i * step); };
     return {at(0, sample % size[0]), at(1, sample / size[0] % size[1]), at(2, sample / size[0] / size[1])};
   }
-  CTRECON_HOST_DEVICE const float* pixels_of(Index view) const { return filtered + view * rows * columns; }
+  CTRECON_HOST_DEVICE const float* pixels_of(Index view) const { return filtered + view * view_stride; }
 
-  /// Interpolates bilinearly where the voxel falls on the view, and divides by the square of its depth.
-  CTRECON_HOST_DEVICE float value_in(const float* pixels, const ViewMatrix<float>& matrix,
-                                     const Voxel& voxel) const {
+  CTRECON_HOST_DEVICE PixelSquare square_of(const ViewMatrix<float>& matrix, const Voxel& voxel) const {
     const auto form = [&](const float(&of)[4]) {
       return of[0] * voxel.x + (of[1] * voxel.y + (of[2] * voxel.z + of[3]));
     };
     const float inverse = reciprocal(form(matrix.depth));
-    const Neighbours across(form(matrix.column) * inverse, middle_column, columns, 0);
-    const Neighbours up(form(matrix.row) * inverse, middle_row, rows, repeated_rows);
-    const auto along_row = [&](int row) {
-      return across.lower_weight * pixels[row * columns + across.lower] +
-             across.upper_weight * pixels[row * columns + across.upper];
-    };
-    return (up.lower_weight * along_row(up.lower) + up.upper_weight * along_row(up.upper)) * inverse * inverse;
+    const FilteredAxis::Between column = columns.at(form(matrix.column) * inverse);
+    const FilteredAxis::Between row = rows.at(form(matrix.row) * inverse);
+    return {row.first * row_stride + column.first, column.fraction, row.fraction,
+            column.weight * row.weight * inverse * inverse};
   }
 
   /// Returns whether weight_of() can be other than 1.
@@ -76,43 +114,16 @@ struct ViewSums {
   }
 
   const float* filtered;
-  int columns;
-  int rows;
-  /// The indices in a filtered view of the pixel from which the matrices count.
-  int middle_column;
-  int middle_row;
-  /// So many rows beyond the first and the last repeat them. All other pixels beyond the view are 0.
-  int repeated_rows;
+  FilteredAxis columns;
+  FilteredAxis rows;
+  /// The row stride is 0 for a single row, which then stands in for its neighbour.
+  int row_stride;
+  Index view_stride;
   /// The first voxel and the number of samples, in the order x, y, z.
   int first[3];
   int size[3];
   int step;
   VoxelWeights weights;
-
- private:
-  /// The two pixels on either side of a position along one axis. Their indices always lie within the view, and a
-  /// pixel beyond it has the weight 0.
-  struct Neighbours {
-    CTRECON_HOST_DEVICE Neighbours(float position, int middle, int count, int repeated) {
-      constexpr float kFarOutside = 4e6F;
-      const float near = lesser(greater(position, -kFarOutside), kFarOutside);
-      const float whole = floorf(near);
-      const int index = static_cast<int>(whole) + middle;
-      const auto clamped = [&](int i) { return i < 0 ? 0 : (i < count ? i : count - 1); };
-      const auto holds = [&](int i) {
-        return static_cast<unsigned>(i + repeated) < unsigned(count + 2 * repeated);
-      };
-      lower = clamped(index);
-      upper = clamped(index + 1);
-      lower_weight = holds(index) ? 1 - (near - whole) : 0;
-      upper_weight = holds(index + 1) ? near - whole : 0;
-    }
-
-    int lower;
-    int upper;
-    float lower_weight;
-    float upper_weight;
-  };
 };
 
 }  // namespace ctrecon

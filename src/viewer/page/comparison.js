@@ -5,7 +5,7 @@ import { color, drawKnob, drawLabel, drawLine } from "./drawing.js";
 import { sortedValues, usualRange } from "./greys.js";
 import { covers } from "./lattice.js";
 import { fetchPicture } from "./loader.js";
-import { significant } from "./numbers.js";
+import { coordinate, significant } from "./numbers.js";
 import { state, stateChanged } from "./session.js";
 
 /** @typedef {import("./pane.js").Pane} Pane */
@@ -56,6 +56,17 @@ async function pin(pane) {
 const dividerX = (pane) => Math.round(divider.valueAsNumber * pane.viewport.size[0]);
 
 /**
+ * The name gives the pinned plane's position if the pane has moved on to another plane.
+ * @param {Pane} pane @param {Picture} pinned
+ */
+function pinnedName({ stack, normal, index }, { source: { lattice }, region }) {
+  const { first, spacing } = stack.source.lattice;
+  const place = lattice.first[normal] + region.index * lattice.spacing[normal];
+  if (Math.abs((place - first[normal]) / spacing[normal] - index) < 0.75) return "pinned";
+  return `pinned at ${stack.axisNames[normal]} = ${coordinate(place, spacing[normal])} mm`;
+}
+
+/**
  * Draws the pinned plane from the left edge up to x.
  * @param {CanvasRenderingContext2D} context @param {Pane} pane @param {Picture[]} pictures @param {number} x
  */
@@ -67,9 +78,7 @@ function drawPinned(context, pane, pictures, x) {
   context.fillStyle = color("well");
   context.fill();
   for (const picture of pictures) picture.draw(context, pane.viewport);
-  const { index } = pictures[0].region;
-  const where = index === pane.index ? "" : ` at ${pane.stack.axisNames[pane.normal]} ${index}`;
-  drawLabel(context, `pinned${where}`, [6, LABEL_Y], "pinned");
+  drawLabel(context, pinnedName(pane, pictures[0]), [6, LABEL_Y], "pinned");
   context.restore();
 }
 
@@ -90,7 +99,7 @@ function drawDifference(context, pane, current, pictures) {
   context.clearRect(0, 0, pane.viewport.size[0], pane.viewport.size[1]);
   picture.draw(context, pane.viewport, { low: -(reach || 1), high: reach || 1 });
   const scale = reach > 0 ? `±${significant(reach, 2)} ${current.source.valueUnit}` : "no difference";
-  drawLabel(context, `current − pinned: ${scale}`, [6, LABEL_Y], "pinned");
+  drawLabel(context, `current − ${pinnedName(pane, pinned)}: ${scale}`, [6, LABEL_Y], "pinned");
 }
 
 /** @type {Layer} */

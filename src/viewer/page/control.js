@@ -1,4 +1,5 @@
 import { find, fromTemplate, make, setPressed, setText } from "./dom.js";
+import { significant } from "./numbers.js";
 import { scan } from "./session.js";
 import { change, dismissRefusal, pendingFlags, refusals } from "./settings.js";
 import { sliderFor } from "./slider.js";
@@ -64,7 +65,7 @@ export class Control {
     } else if (kind === "switch") {
       field.checked = text !== undefined;
     } else {
-      field.placeholder = inForce ?? valueName;
+      field.placeholder = inForce?.replace(/\d+\.\d{7,}/g, (digits) => significant(Number(digits), 6)) ?? valueName;
       field.value = text ?? "";
     }
     this.slider?.show(Number(inForce ?? setting ?? 0));

@@ -5,7 +5,7 @@ import { scan } from "./session.js";
 
 /** @typedef {import("./pane.js").Pane} Pane */
 
-const TICK_PIXELS = 12;
+const TICK_PIXELS = 20;
 
 /** @param {CanvasRenderingContext2D} context @param {Pane} pane @param {boolean} isRaw */
 function markFrame(context, { viewport, index }, isRaw) {
@@ -20,7 +20,7 @@ function markFrame(context, { viewport, index }, isRaw) {
   }
   context.stroke();
   if (isRaw && droppedViews.includes(index)) {
-    drawLabel(context, `View ${index} is dropped`, [viewport.size[0] / 2, viewport.size[1] - 30], "defect", 0.5);
+    drawLabel(context, `View ${index} is dropped`, [viewport.size[0] / 2, 12], "defect", 0.5);
   }
 }
 

@@ -30,12 +30,12 @@ export const scaleBar = {
   draw(context, { viewport, stack, axes }) {
     const [[width, height], [scale]] = [viewport.size, viewport.scale];
     const length = roundLength(Math.min(width / 5, 120) / scale);
-    const [left, right, y] = [10, 10 + length * scale, height - 10];
-    const bar = [[left, y - 4], [left, y], [right, y], [right, y - 4]];
+    const [left, right, y] = [10, 10 + length * scale, height - 12];
+    const bar = [[left, y - 3], [left, y + 2], [right, y + 2], [right, y - 3]];
     drawLine(context, bar, "shade", 4);
     drawLine(context, bar, "text", 1.5);
-    drawLabel(context, `${significant(length)} ${stack.source.lengthUnit}`, [left - 4, y - 16]);
+    drawLabel(context, `${significant(length)} ${stack.source.lengthUnit}`, [right + 4, y]);
     const [across, up] = axes.map((axis) => stack.axisNames[axis]);
-    drawLabel(context, `${across} →  ${up} ↑`, [width - 4, height - 13], "dim", 1);
+    drawLabel(context, `${across} →  ${up} ↑`, [width - 4, y], "dim", 1);
   },
 };

@@ -1,7 +1,7 @@
 // This module offers the job: its command line, its settings as a file, and a run on the server.
 
 import { connection, get, messageOf, post } from "./api.js";
-import { byId, find, setText } from "./dom.js";
+import { byId, find, make, setText } from "./dom.js";
 import { estimateChanged, expectedTime } from "./estimate.js";
 import { setJobMessages } from "./messages.js";
 import { bytesText, durationText } from "./numbers.js";
@@ -31,9 +31,18 @@ function statusText() {
   }[job.state];
 }
 
+/**
+ * Each flag with its value is an element of its own, so that lines do not break at its hyphens.
+ * @param {string} command
+ */
+function showCommand(command) {
+  if (byId("command").textContent === command) return;
+  byId("command").replaceChildren(...command.split(/(?<= )(?=-)/).map((part) => make("span", {}, part)));
+}
+
 function show() {
   const { command, grid, volume_bytes: bytes, output } = scan();
-  setText(byId("command"), command);
+  showCommand(command);
   setText(byId("job-size"), `${grid.size.join("×")} · ${bytesText(bytes)} · ${expectedTime()}`);
   setText(byId("job-status"), statusText());
   byId("job-status").title = statusText();

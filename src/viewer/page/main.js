@@ -27,8 +27,9 @@ function showHeading() {
   const pitch = new Set(pitches).size > 1 ? pitches.join(" × ") : pitches[0];
   const voxels = `${grid.size.join(" × ")} voxels of ${pitch} mm`;
   const binned = kind === "scan" && scan().binning > 1 ? `, binned by ${scan().binning}` : "";
-  document.title = `${name} – ctrecon`;
-  setText(byId("name"), name);
+  const withoutFolders = name.replace(/^.*\/(?=.)/s, "");
+  document.title = `${withoutFolders} – ctrecon`;
+  setText(byId("name"), withoutFolders);
   byId("name").title = name;
   setText(byId("facts"), kind === "scan" ? `on ${scan().devices}${binned}` : voxels);
 }

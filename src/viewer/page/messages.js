@@ -16,9 +16,8 @@ function show() {
   if (listed === JSON.stringify(messages)) return;
   listed = JSON.stringify(messages);
   const warnings = messages.filter((message) => message.is_warning).length;
-  byId("messages").hidden = messages.length === 0;
   byId("messages").classList.toggle("warning", warnings > 0);
-  setText(byId("message-count"), warnings > 0 ? counted(warnings, "warning") : counted(messages.length, "notice"));
+  setText(byId("message-count"), warnings > 0 ? counted(warnings, "warning") : "No warnings");
   const items = messages.map(({ text, is_warning }) => make("li", { class: is_warning ? "warning" : "" }, text));
   byId("message-list").replaceChildren(...items);
   byId("message-list").scrollTop = 0;

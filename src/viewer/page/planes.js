@@ -3,7 +3,7 @@
 import { byId } from "./dom.js";
 import { greysFor } from "./greys.js";
 import { latticeOf, worldOf } from "./grid.js";
-import { centerOf, boundsOf, placeOf } from "./lattice.js";
+import { boundsOf, centerOf, placeOf } from "./lattice.js";
 import { coordinate } from "./numbers.js";
 import { state, stateChanged } from "./session.js";
 import { Stack } from "./stack.js";

@@ -75,7 +75,7 @@ function plot(context, curves) {
   const finite = curves.flatMap((curve) => curve.values).filter(Number.isFinite);
   if (finite.length === 0) return;
   const [least, most] = [Math.min(...finite), Math.max(...finite)];
-  const [left, right, bottom] = [70, canvas.clientWidth - PADDING, canvas.clientHeight - PADDING];
+  const [left, right, bottom] = [76, canvas.clientWidth - PADDING, canvas.clientHeight - PADDING];
   const gain = (bottom - PADDING) / (most - least || 1);
   const yOf = (/** @type {number} */ value) => bottom - (value - least) * gain;
   context.textAlign = "right";

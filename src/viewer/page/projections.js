@@ -12,6 +12,8 @@ import { scan, stateChanged } from "./session.js";
 import { Stack } from "./stack.js";
 
 const [ROW, VIEW] = [1, 2];
+/** The margin leaves room for the marks of defects and for the scale bar. */
+const MARGIN_PIXELS = 26;
 const FILM_INTERVAL_MS = 40;
 /** The film skips views so that one pass has about so many frames at most. */
 const FILM_FRAMES = 360;
@@ -75,8 +77,8 @@ export function projections() {
   let kind = "raw";
   let source = sourceOf(kind);
   const stack = new Stack(byId("projections"), source, ["column", "row", "view"], [
-    { name: "frame", title: "Projection", normal: VIEW, margin: 14 },
-    { name: "sinogram", title: "Sinogram", normal: ROW, margin: 14, isStretched: true },
+    { name: "frame", title: "Projection", normal: VIEW, margin: MARGIN_PIXELS },
+    { name: "sinogram", title: "Sinogram", normal: ROW, margin: MARGIN_PIXELS, isStretched: true },
   ]);
   const [frame] = stack.panes;
   frame.goTo(0);

@@ -25,6 +25,7 @@ const UNLIMITED = { low: [-Infinity, -Infinity], high: [Infinity, Infinity] };
 export function drawRectangle(context, viewport, bounds, colorName) {
   const { left, top, right, bottom } = viewport.toRectangle(bounds);
   const corners = [[left, top], [right, top], [right, bottom], [left, bottom]];
+  drawLine(context, [...corners, corners[0]], "shade", 3.5);
   drawLine(context, [...corners, corners[0]], colorName, 1.5);
   for (const corner of corners) drawKnob(context, corner, colorName);
 }

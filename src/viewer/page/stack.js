@@ -28,6 +28,8 @@ export class Stack {
     this.axisNames = axisNames;
     /** The crosshair is given as indices of the source. */
     this.crosshair = middleOf(source.lattice);
+    /** The crosshair returns to this place in every new source, so that it does not drift as the grid changes. */
+    this.chosenPlace = placeOf(source.lattice, this.crosshair);
     /** @type {Pane[]} */
     this.panes = layouts.map((layout) => new Pane(this, layout));
     /** The active pane had the focus last. It receives the shortcuts, and the profile is taken from it. */
@@ -52,8 +54,9 @@ export class Stack {
    * Shows another source. The crosshair goes to the place, or to the middle if the source does not reach there.
    * @param {Source} source
    */
-  show(source, place = placeOf(this.source.lattice, this.crosshair)) {
+  show(source, place = this.chosenPlace) {
     const indices = indicesAt(source.lattice, place);
+    this.chosenPlace = place;
     this.source = source;
     this.crosshair = holds(source.lattice, indices) ? indices : middleOf(source.lattice);
     this.#update();
@@ -63,6 +66,7 @@ export class Stack {
   moveCrosshair(indices) {
     const before = this.crosshair;
     this.crosshair = nearestWithin(this.source.lattice, indices);
+    this.chosenPlace = placeOf(this.source.lattice, this.crosshair);
     for (const pane of this.panes) {
       const hasMoved = pane.axes.some((axis) => before[axis] !== this.crosshair[axis]);
       if (hasMoved) pane.viewport.reveal(pane.crosshairPlace);

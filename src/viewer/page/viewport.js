@@ -3,13 +3,20 @@ import { clamp } from "./numbers.js";
 
 const LEAST_ZOOM = 0.5;
 const MOST_PIXELS_PER_SAMPLE = 96;
+/** A plane is fitted again when an edge has moved by more than this share of its extent. */
+const REFIT_SHARE = 0.04;
 
 /** A viewport maps places in a plane to points on the screen. Places grow upward, and points downward. */
 export class Viewport {
   /** The size is in CSS pixels. */
   size = [0, 0];
   /** @type {Bounds} */
-  bounds = { low: [0, 0], high: [1, 1] };
+  #bounds = { low: [0, 0], high: [1, 1] };
+  /**
+   * These bounds fill the screen at a zoom of 1. They are null if the next bounds are to be fitted.
+   * @type {Bounds | null}
+   */
+  #fitted = null;
   /** The finest spacing of the plane's samples limits the zoom. */
   pitch = 1;
   #zoom = 1;
@@ -25,14 +32,33 @@ export class Viewport {
     this.isStretched = isStretched;
   }
 
+  get bounds() {
+    return this.#bounds;
+  }
+
+  /**
+   * The default grid changes a little with the geometry. The picture holds still through such a change, and through
+   * any change once the user has zoomed or panned.
+   */
+  set bounds(bounds) {
+    const fitted = this.#fitted ?? bounds;
+    const hasMoved = extentOf(fitted).some((length, a) => {
+      const shifts = [bounds.low[a] - fitted.low[a], bounds.high[a] - fitted.high[a]];
+      return shifts.some((shift) => Math.abs(shift) > REFIT_SHARE * length);
+    });
+    this.#fitted = hasMoved && !this.#focus ? bounds : fitted;
+    this.#bounds = bounds;
+  }
+
   /** The scale is in CSS pixels per unit of length, along each axis. */
   get scale() {
-    const fits = extentOf(this.bounds).map((length, a) => Math.max(this.size[a] - 2 * this.margin, 1) / length);
+    const extent = extentOf(this.#fitted ?? this.#bounds);
+    const fits = extent.map((length, a) => Math.max(this.size[a] - 2 * this.margin, 1) / length);
     return fits.map((fit) => this.#zoom * (this.isStretched ? fit : Math.min(...fits)));
   }
 
   get #middle() {
-    return this.#focus ?? centerOf(this.bounds);
+    return this.#focus ?? centerOf(this.#fitted ?? this.#bounds);
   }
 
   /** @param {number[]} place */
@@ -61,6 +87,7 @@ export class Viewport {
   fit() {
     this.#zoom = 1;
     this.#focus = null;
+    this.#fitted = null;
   }
 
   /**

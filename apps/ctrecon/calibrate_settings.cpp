@@ -45,11 +45,9 @@ void GivenScanFlags::listen_to(std::vector<FlagGroup>& groups) {
     for (Flag& flag : group.flags) {
       const std::string name = flag.long_name();
       if (std::ranges::count(rows, name, &Option::flag) == 0 || selects_samples(name)) continue;
-      flag.set = [this, set = std::move(flag.set), name, is_switch = flag.value.empty(),
-                  is_path = flag.is_path](const std::string& text) {
-        set(text);
+      flag.listen([this, name, is_switch = flag.value.empty(), is_path = flag.is_path](const std::string& text) {
         given_.push_back({{name, is_switch ? std::nullopt : std::optional(text)}, is_path});
-      };
+      });
     }
   }
 }

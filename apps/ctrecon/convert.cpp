@@ -148,14 +148,6 @@ JobOutline outline_of(const ConvertArguments& arguments) {
   });
 }
 
-/// Makes a flag also tell `listener` its text.
-void listen_to(Flag& flag, std::function<void(const std::string&)> listener) {
-  flag.set = [set = std::move(flag.set), listener = std::move(listener)](const std::string& text) {
-    set(text);
-    listener(text);
-  };
-}
-
 std::vector<FlagGroup> convert_flags(ConvertArguments& arguments) {
   const OptionList output_rows = options_of(arguments.output);
   const OptionList volume_rows = options_of(arguments.volume);
@@ -186,10 +178,10 @@ std::vector<FlagGroup> convert_flags(ConvertArguments& arguments) {
   for (Flag& flag : volume.flags) {
     if (flag.names == "--type") {
       flag.help = "Of the voxels (default: the volume's own, with its window)";
-      listen_to(flag, [&](const std::string& /*text*/) { arguments.volume.keep_type = false; });
+      flag.listen([&](const std::string& /*text*/) { arguments.volume.keep_type = false; });
     }
     if (flag.names == "--window")
-      listen_to(flag, [&](const std::string& text) { arguments.window_is_automatic = text == "auto"; });
+      flag.listen([&](const std::string& text) { arguments.window_is_automatic = text == "auto"; });
   }
   groups.insert(groups.begin(), {std::move(output), std::move(volume)});
   return groups;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "ctrecon/errors.hpp"
+#include "options/flag_rows.hpp"
 #include "options/parsers.hpp"
 #include "options/table.hpp"
 
@@ -73,11 +74,7 @@ void SweptFlag::set(double value, ScanOptions& scan, FdkOptions& method) const {
   OptionList rows = rows_of_scan_and_method(scan, method);
   std::erase_if(rows, [&](const Option& row) { return row.flag != name; });
   std::ranges::for_each(rows, forget_earlier_value);
-  std::erase_if(rows, [](const Option& row) { return !row.words.empty(); });
-  const std::string text = text_for(value);
-  const std::vector<std::string> fields =
-      rows.size() == 1 ? std::vector{text} : split_fields(text, rows.size(), /*one_for_all=*/true);
-  for (std::size_t i = 0; i < rows.size(); ++i) set_from_text(rows[i], fields[i]);
+  rows_by_flag(rows).front().set(text_for(value));
 }
 
 SweptFlag parse_swept_flag(const std::string& text) {

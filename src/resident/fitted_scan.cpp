@@ -88,6 +88,9 @@ void FittedScan::open(const std::filesystem::path& path, ScanOptions options, co
   };
   const std::optional<StackOpening> none;
   resolved_ = options;
+  // The caller passes these options to a later update, when the callbacks of this one may be gone.
+  resolved_.on_notice = {};
+  resolved_.on_progress = {};
   options.on_notice = collector();
   opening_.emplace(opening_after(earlier != nullptr ? earlier->opening_ : none, options));
   const ScanContents& given = ScanContents::of(opening_->as_given());
@@ -121,8 +124,6 @@ void FittedScan::open(const std::filesystem::path& path, ScanOptions options, co
     resolved_.framing = as_given.framing;
     resolved_.corrections.rings = as_given.corrections.rings;
     if (seeks_rings_later) resolved_.corrections.find_rings = true;
-    resolved_.on_notice = as_given.on_notice;
-    resolved_.on_progress = as_given.on_progress;
   }
   in_force_ = with_binning(resolved_, binning_, shape[1]);
   scan_ = ScanContents::wrap(std::move(scan));

@@ -79,6 +79,7 @@ ctrecon_add_tests(unit_tests
   plan/transfers_test.cpp
   preview/middle_slices_test.cpp
   reference/fdk_test.cpp
+  resident/resident_scan_test.cpp
   scan/scan_file_test.cpp
   solvers/domain_test.cpp
   volumes/volume_format_test.cpp)

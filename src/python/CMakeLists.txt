@@ -14,7 +14,8 @@ nanobind_add_module(ctrecon_python NB_DOMAIN ctrecon NB_SUPPRESS_WARNINGS NOMINS
   interpreter.cpp
   keywords.cpp
   module.cpp
-  operators.cpp)
+  operators.cpp
+  regions.cpp)
 target_link_libraries(ctrecon_python PRIVATE ctrecon::ctrecon)
 # The bindings take their keywords from src/options, and use nothing else beyond the public API.
 target_include_directories(ctrecon_python PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -14,6 +14,7 @@ void bind_geometry(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_calibration(nb::module_& module);
 void bind_operators(nb::module_& module);
+void bind_regions(nb::module_& module);
 
 // The package's Geometry and Grid are plain values, which are converted at each use.
 
@@ -27,8 +28,12 @@ struct BoundScan {
   Scan scan;
 };
 
+/// Converts the argument `name` to the name of a file.
+std::filesystem::path path_of(const char* name, nb::handle value);
 /// Takes the keywords with which a scan is opened.
 ScanOptions scan_options(Keywords& keywords);
+/// Takes the keywords of FDK. The Python function given as `on_progress` must outlive the returned options.
+FdkOptions fdk_options(Keywords& keywords);
 /// Takes the keywords of a volume's output, with `resume` and `shard`.
 Output resumable_output(nb::handle path, Keywords& keywords);
 const char* word_for(Outcome outcome);

@@ -5,12 +5,6 @@
 namespace ctrecon::python {
 namespace {
 
-std::filesystem::path path_of(const char* name, nb::handle value) {
-  std::filesystem::path path;
-  read(name, value, path);
-  return path;
-}
-
 Output any_output(nb::handle path, Keywords& keywords) {
   Output output{path_of("output", path)};
   keywords.take(in_group(options_of(output), OptionGroup::output));
@@ -93,6 +87,12 @@ std::string convert_volume_file(nb::handle given_volume, nb::handle path, const 
 }
 
 }  // namespace
+
+std::filesystem::path path_of(const char* name, nb::handle value) {
+  std::filesystem::path path;
+  read(name, value, path);
+  return path;
+}
 
 ScanOptions scan_options(Keywords& keywords) {
   ScanOptions options{.on_notice = log_notice, .on_progress = progress_callback()};

@@ -38,12 +38,6 @@ void end_other_jobs() {
   }
 }
 
-/// Converts a message to a Python string. Messages quote file names, which need not be printable or valid UTF-8.
-nb::object decoded(std::string_view text) {
-  const std::string message = printable_message(text);
-  return nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "backslashreplace"));
-}
-
 /// Runs a Python callback under the GIL, and returns whether the job may continue.
 template <class Call>
 bool call_back(Call call) {
@@ -69,6 +63,11 @@ const char* class_name_of(const Error& error) {
 }  // namespace
 
 nb::object package_class(const char* name) { return nb::module_::import_("ctrecon").attr(name); }
+
+nb::object decoded(std::string_view text) {
+  const std::string message = printable_message(text);
+  return nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "backslashreplace"));
+}
 
 void run_without_gil(const std::function<void()>& job) {
   if (process.forked_after_job) {

@@ -18,6 +18,9 @@ namespace nb = nanobind;
 /// Returns a class that the package defines in Python, such as "Grid".
 nb::object package_class(const char* name);
 
+/// Converts a message to a Python string. Messages quote file names, which need not be printable or valid UTF-8.
+nb::object decoded(std::string_view text);
+
 /// Runs `job` with the GIL released, so that other Python threads can run. `job` must touch Python objects only
 /// through the callbacks below.
 void run_without_gil(const std::function<void()>& job);

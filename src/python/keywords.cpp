@@ -6,6 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <stdexcept>
 
 namespace ctrecon::python {
 namespace {
@@ -43,6 +44,43 @@ Index read_slice(const char* name, nb::handle value, IndexRange& range) {
 nb::object plain(nb::handle value) {
   return nb::hasattr(value, "tolist") ? value.attr("tolist")() : nb::borrow(value);
 }
+
+/// Converts a field to the Python value from which read() would set it.
+struct KeywordValue {
+  nb::object operator()(bool* field) const { return nb::bool_(*field); }
+  nb::object operator()(double* field) const { return nb::float_(*field); }
+  nb::object operator()(Index* field) const { return nb::int_(*field); }
+  nb::object operator()(std::string* field) const { return nb::cast(*field); }
+  /// A path becomes a str, because pathlib would drop a trailing slash.
+  nb::object operator()(std::filesystem::path* field) const {
+    return nb::module_::import_("os").attr("fsdecode")(nb::bytes(field->c_str()));
+  }
+  nb::object operator()(IndexRange* field) const { return slice_of(*field, nb::none()); }
+  nb::object operator()(PixelRegion* field) const {
+    return nb::make_tuple((*this)(&field->rows), (*this)(&field->columns));
+  }
+  nb::object operator()(const SteppedRange& field) const { return slice_of(*field.range, (*this)(field.step)); }
+  nb::object operator()(const ChoiceField& field) const { return nb::cast(std::string(field.word())); }
+  nb::object operator()(const ByteCount& field) const { return (*this)(field.bytes); }
+
+  template <class Number>
+  nb::object operator()(std::vector<Number>* field) const {
+    return nb::tuple(nb::cast(*field));
+  }
+  template <class Value>
+  nb::object operator()(std::optional<Value>* field) const {
+    return *field ? (*this)(&**field) : nb::none();
+  }
+  /// The remaining types occur only in the options of grids and outputs.
+  template <class Field>
+  nb::object operator()(const Field& /*field*/) const {
+    throw std::logic_error("an option of this type cannot be returned to Python");
+  }
+
+  nb::object slice_of(IndexRange range, const nb::object& step) const {
+    return nb::handle(&PySlice_Type)(range.begin, (*this)(&range.end), step);
+  }
+};
 
 }  // namespace
 
@@ -130,6 +168,16 @@ void read(const char* name, nb::handle value, Eigen::Vector3d& field) {
   field = {zyx[2], zyx[1], zyx[0]};
 }
 
+nb::dict keywords_of(const OptionList& options, const OptionList& defaults) {
+  nb::dict keywords;
+  for (std::size_t row = 0; row < options.size(); ++row) {
+    const nb::object value = std::visit(KeywordValue(), options[row].field);
+    if (!value.equal(std::visit(KeywordValue(), defaults[row].field)))
+      keywords[std::string(options[row].keyword).c_str()] = value;
+  }
+  return keywords;
+}
+
 Keywords& Keywords::take(const OptionList& options) {
   for (const Option& option : options) {
     const std::string name(option.keyword);
@@ -159,7 +207,7 @@ void Keywords::refuse_others() const {
 }
 
 nb::handle Keywords::find(const char* name) {
-  known_.emplace_back(name);
+  if (std::ranges::count(known_, name) == 0) known_.emplace_back(name);
   PyObject* const value = PyDict_GetItemString(given_.ptr(), name);
   return value != nullptr ? value : Py_None;
 }

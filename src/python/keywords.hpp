@@ -52,6 +52,10 @@ void read(const char* name, nb::handle value, std::optional<Field>& field) {
   read(name, value, field.emplace());
 }
 
+/// Returns the keywords from which Keywords::take() would set these options again. It leaves out each option that
+/// equals its row in `defaults`. Both lists must be the rows of ScanOptions, or both those of FdkOptions.
+nb::dict keywords_of(const OptionList& options, const OptionList& defaults);
+
 /// The keyword arguments of a call. One that is absent or None leaves its field at the library's default.
 class Keywords {
  public:

@@ -16,4 +16,5 @@ NB_MODULE(_core, module) {
   bind_files(module);
   bind_calibration(module);
   bind_operators(module);
+  bind_regions(module);
 }

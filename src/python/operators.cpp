@@ -9,15 +9,6 @@
 namespace ctrecon::python {
 namespace {
 
-/// Takes the keywords of FDK. The Python function given as `on_progress` must outlive the returned options.
-FdkOptions fdk_options(Keywords& keywords) {
-  FdkOptions options{.on_notice = log_notice};
-  nb::handle on_progress = nb::none();
-  keywords.take(options_of(options)).take("on_progress", on_progress);
-  options.on_progress = progress_callback(on_progress);
-  return options;
-}
-
 nb::object fdk_into_memory(const BoundScan& bound, nb::handle given_grid, const nb::dict& given) {
   const Grid grid = grid_of(given_grid);
   Keywords keywords(given);
@@ -123,6 +114,14 @@ std::vector<double> solve_with(Projector& projector, nb::handle given_b, nb::han
 }
 
 }  // namespace
+
+FdkOptions fdk_options(Keywords& keywords) {
+  FdkOptions options{.on_notice = log_notice};
+  nb::handle on_progress = nb::none();
+  keywords.take(options_of(options)).take("on_progress", on_progress);
+  options.on_progress = progress_callback(on_progress);
+  return options;
+}
 
 void bind_operators(nb::module_& module) {
   module.def("fdk", fdk_into_memory);

@@ -20,6 +20,7 @@ from ._files import (
 from ._geometry import Geometry, Grid, even_angles, field_of_view, simulate
 from ._migration import from_astra, from_tigre
 from ._projector import Projector
+from ._regions import ResidentScan, VolumeFile
 from ._solve import solve
 
 __version__ = _core.version()
@@ -35,7 +36,9 @@ __all__ = [
     "Grid",
     "InputError",
     "Projector",
+    "ResidentScan",
     "Scan",
+    "VolumeFile",
     "calibrate_beads",
     "convert_scan",
     "convert_volume",

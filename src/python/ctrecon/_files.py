@@ -40,14 +40,20 @@ def core_of(scan: Scan) -> _core.Scan:
     return _core.scan_of_array(scan.geometry, line_integrals.export_when_ready())
 
 
+def scan_paths(path: Path | Sequence[Path]) -> list[Path]:
+    """Returns the paths of a stack's scans, or a list with the path of a single scan."""
+    paths = [path] if isinstance(path, (str, bytes)) or not isinstance(path, Sequence) else list(path)
+    if not paths:
+        raise InputError("the list of scans is empty; name at least one")
+    return paths
+
+
 def open_scan(path: Path | Sequence[Path], **options: Unpack[ScanOptions]) -> Scan:
     """Opens any scan that the command reads: HDF5, TIFF, a folder or pattern of images, or a scanner's own file.
 
     Frames are read only when a job needs them. Each option overrides the value in the file. A list of paths
     with `stack_step` or `find_stack_step` opens circular scans at several heights as one stack."""
-    paths = [path] if isinstance(path, (str, bytes)) or not isinstance(path, Sequence) else list(path)
-    if not paths:
-        raise InputError("the list of scans is empty; name at least one")
+    paths = scan_paths(path)
     scan = object.__new__(Scan)
     scan._file = _core.open_scan(paths[0], paths[1:], options)
     scan._geometry = scan._file.geometry()

@@ -11,26 +11,13 @@ from ._errors import InputError
 from ._geometry import Geometry, Grid
 
 
-class Operator:
-    """The base of Fdk and Projector, whose C++ objects serve one call at a time and cannot be pickled."""
+class Exclusive:
+    """The base of the classes whose C++ objects serve one call at a time."""
 
-    def __init__(self, grid: Grid, geometry: Geometry, options: Mapping[str, object]) -> None:
-        self._grid, self._geometry, self._options = grid, geometry, options
+    def __init__(self) -> None:
         self._lock = threading.RLock()
         self._is_busy = False
-        _operators.add(self)
-
-    @property
-    def grid(self) -> Grid:
-        return self._grid
-
-    @property
-    def geometry(self) -> Geometry:
-        return self._geometry
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        build: Any = type(self)
-        return partial(build, grid=self._grid, geometry=self._geometry, **self._options), ()
+        _owners.add(self)
 
     @contextmanager
     def _exclusive_call(self) -> Iterator[None]:
@@ -46,7 +33,27 @@ class Operator:
                 self._is_busy = False
 
 
-_operators: weakref.WeakSet[Operator] = weakref.WeakSet()
-# A forked child has none of the operators' threads, and their destructors would crash as they joined them. The
-# child therefore leaks the operators.
-os.register_at_fork(after_in_child=lambda: _core.leak([vars(operator).copy() for operator in _operators]))
+class Operator(Exclusive):
+    """The base of Fdk and Projector. Their C++ objects cannot be pickled, so unpickling builds new ones."""
+
+    def __init__(self, grid: Grid, geometry: Geometry, options: Mapping[str, object]) -> None:
+        super().__init__()
+        self._grid, self._geometry, self._options = grid, geometry, options
+
+    @property
+    def grid(self) -> Grid:
+        return self._grid
+
+    @property
+    def geometry(self) -> Geometry:
+        return self._geometry
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        build: Any = type(self)
+        return partial(build, grid=self._grid, geometry=self._geometry, **self._options), ()
+
+
+_owners: weakref.WeakSet[Exclusive] = weakref.WeakSet()
+# A forked child has none of the C++ objects' threads, and their destructors would crash as they joined them. The
+# child therefore leaks the objects.
+os.register_at_fork(after_in_child=lambda: _core.leak([vars(owner).copy() for owner in _owners]))

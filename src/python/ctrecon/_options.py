@@ -11,6 +11,7 @@ Beam: TypeAlias = Literal["cone", "parallel"]
 Format: TypeAlias = Literal["text", "json"]
 Outcome: TypeAlias = Literal["done", "already-done", "shard-done"]
 Region: TypeAlias = tuple[slice, slice]  # rows, columns
+ArrayRegion: TypeAlias = tuple[int | slice, int | slice, int | slice]
 ProgressCallback: TypeAlias = Callable[[float], object]
 
 
@@ -140,6 +141,10 @@ class FdkOptions(DeviceOptions, total=False):
 
 
 class FdkFileOptions(FdkOptions, ResumableOutput, total=False):
+    pass
+
+
+class ResidentOptions(ScanOptions, FdkOptions, total=False):
     pass
 
 

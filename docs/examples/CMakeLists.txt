@@ -1,4 +1,4 @@
-foreach(name own_solver reconstruct)
+foreach(name own_solver reconstruct tune)
   add_executable(example_${name} ${name}.cpp)
   target_link_libraries(example_${name} PRIVATE ctrecon::ctrecon)
   add_test(NAME example_${name} COMMAND example_${name})

@@ -22,6 +22,7 @@ def test_the_python_page():
     exec("".join(code for code in examples("python.md") if "import torch" not in code), names)
     assert difference(names["projections"], names["line_integrals"]) < 0.1
     assert difference(names["stored"][20:28], names["volume"][20:28]) < 0.5 and Path("middle.tif").exists()
+    assert difference(names["coarse_plane"], names["planes"][0.2][::2, ::2]) < 0.01
     assert names["residuals"][-1] < names["residuals"][0] < 0.1
 
 

@@ -1,7 +1,7 @@
 # Registers the tests that are written in Python, apart from those of the Python package and of the cluster.
 
 # Use the first Python on the path that has the tests' packages, unless CTRECON_PYTHON names one.
-set(modules "h5py, nrrd, numpy, olefile, ome_zarr_models, PIL, pydicom, pytest, SimpleITK, tifffile, zarr")
+set(modules "h5py, nrrd, numpy, olefile, ome_zarr_models, PIL, pydicom, pytest, selenium, SimpleITK, tifffile, zarr")
 if(NOT CTRECON_PYTHON)
   string(REPLACE ":" ";" folders "$ENV{PATH}")
   foreach(folder IN LISTS folders)

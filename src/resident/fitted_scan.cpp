@@ -48,11 +48,14 @@ ScanOptions with_binning(ScanOptions options, Index factor, Index rows) {
   return options;
 }
 
-/// Returns whether the corrections use the geometry: rings and metal lie about the axis, and the widths of the
-/// filters for phase and for scatter follow from the distances and the pixel size.
-bool corrections_use_geometry(const Corrections& options) {
-  const WantedEstimates wanted(options);
-  return wanted.any() || options.rings || options.paganin || !options.scatter.empty();
+/// Returns a text that differs whenever the widths of the filters for scatter and for phase do. Those follow from
+/// the pixel size and the distances.
+std::string key_of_filter_widths(const Corrections& options, const Geometry& geometry) {
+  const View& view = geometry.views().front();
+  const PhaseLengths phase = options.paganin ? phase_lengths(options, geometry) : PhaseLengths{};
+  const double counts = options.scatter.empty() ? 0 : 1;
+  return fmt::format("{:.7g} {:.7g} {:.7g} {:.7g}", counts * view.column_step.norm(), counts * view.row_step.norm(),
+                     phase.in_columns, phase.in_rows);
 }
 
 }  // namespace
@@ -147,13 +150,16 @@ void FittedScan::prepare(const ProgressCallback& on_progress, const FittedScan* 
   // The members of a stack are corrected on the host, so its samples are its line integrals.
   if (!contents.members.empty()) key_of_samples_ += key_of_all(in_force_);
   const std::string normalized = key_of_samples_ + key_of_groups(in_force_, {OptionGroup::normalization});
+  const std::string widths = key_of_filter_widths(corrections, scan().geometry());
+  // Rings lie about the axis, and the estimates use all of the geometry.
+  const bool uses_geometry = corrections.rings || WantedEstimates(corrections).any();
   key_of_line_integrals_ =
-      normalized + (corrections_use_geometry(corrections) ? key_of_all(in_force_)
-                                                          : key_of_groups(in_force_, {OptionGroup::corrections}));
+      normalized +
+      (uses_geometry ? key_of_all(in_force_) : widths + key_of_groups(in_force_, {OptionGroup::corrections}));
 
   // Only outliers and scatter are removed before rings.
-  key_of_ring_means_ = fmt::format("{} {} {}", normalized, corrections.outliers.value_or(-1),
-                                   corrections.scatter.empty() ? "" : key_of_all(in_force_));
+  key_of_ring_means_ = fmt::format("{} {} {} {}", normalized, corrections.outliers.value_or(-1),
+                                   fmt::join(corrections.scatter, ","), corrections.scatter.empty() ? "" : widths);
   const bool has_means = earlier != nullptr && earlier->key_of_ring_means_ == key_of_ring_means_;
   ring_means_ = has_means ? earlier->ring_means_ : std::make_shared<std::vector<float>>();
   prepared_.emplace(scan(), PreparedScan::For::solver,

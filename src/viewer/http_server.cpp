@@ -83,7 +83,7 @@ struct HttpServer::State {
 HttpServer::HttpServer(int port) : state_(std::make_unique<State>()) {
   httplib::Server& server = state_->server;
   // By default the library would let another process listen on the same port, and take some of the requests.
-  server.set_socket_options([](socket_t socket) {
+  server.set_socket_options([](int socket) {
     const int yes = 1;
     ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
   });

@@ -105,6 +105,11 @@ Json TunedScan::describe(const std::vector<std::string>& notices) const {
   FdkArguments resolved = arguments_;
   const Grid whole_grid = field_of_view(resident_.geometry(), arguments_.volume.grid);
   resolved.volume.grid = {whole_grid.size(), whole_grid.voxel_size(), whole_grid.center(), whole_grid.rotation()};
+  const FrameLayout& layout = resident_.layout();
+  resolved.volume.slices.end = resolved.volume.slices.end.value_or(whole_grid.size().z());
+  resolved.scan.framing.crop = layout.crop;
+  IndexRange& views = resolved.scan.framing.views;
+  views.end = views.end.value_or(layout.raw_shape[0]);
   FlagTexts in_force = texts_in_record(Json::parse(resident_.record()));
   in_force.merge(resolved.texts(/*with_defaults=*/true));
   const char* const units = arguments_.method.hounsfield ? kHounsfieldUnits : "1/mm";

@@ -88,13 +88,14 @@ def test_the_check_itself_finds_an_include_that_points_up(tmp_path, folder, line
     assert (includes_that_point_up(tmp_path.resolve(), layers) == []) == is_allowed
 
 
-def test_python_uses_only_the_public_api_and_the_table_of_options():
-    used, unread = set(), sources("src/python")
+@pytest.mark.parametrize("client, helpers", [("src/python", set()), ("src/viewer", {"src/base"})])
+def test_a_client_uses_only_the_public_api_and_the_table_of_options(client, helpers):
+    used, unread = set(), sources(client)
     while unread:
         headers = set(project_includes_of(unread.pop())) - used
         used |= headers
         unread += headers
-    assert {layer_of(header) for header in used} == {"src/python", "src/options", PUBLIC}
+    assert {layer_of(header) for header in used} == {client, "src/options", PUBLIC} | helpers
 
 
 def test_only_the_cuda_folder_includes_cuda_and_the_public_api_includes_no_hdf5():

@@ -14,11 +14,12 @@ WINDOW_FIELDS = set(re.findall(r"encoding\.(\w+)", WINDOW_PARSER)) if "WindowFie
 WITHOUT_A_ROW = {("Output", "path"), ("ScanOptions", "stacked_scans"), ("ConvertVolumeOptions", "keep_type")}
 KEYWORDS = set(re.findall(r'\{\s*"(\w+)",\s*"--', TABLE))
 HEADERS = re.sub(r"//.*", "", "".join(path.read_text() for path in (ROOT / "include/ctrecon").glob("*.hpp")))
+# The viewer is part of the command, and so speaks of flags.
 LIBRARY = [
     path
     for top in ("src", "cuda")
     for path in sorted((ROOT / top).rglob("*.[ch]pp"))
-    if path.parent.name not in ("options", "python")
+    if path.parent.name not in ("options", "python", "viewer")
 ]
 
 

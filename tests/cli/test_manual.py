@@ -16,6 +16,7 @@ import zeiss
 from compound_files import CompoundFile
 from formats import ANGLES, DARKS, FLATS, FRAMES, write_images, write_nxtomo
 from program import DEVICE, PHANTOM, load, run, simulate
+from viewer import viewing
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -115,6 +116,10 @@ def test_each_command_of(inputs, source):
         for pattern, smaller in SMALLER.items():
             line = re.sub(pattern, smaller, line)
         words = shlex.split(line)
+        if words[0] == "view":
+            with viewing(*words[1:], "--port=0") as viewer:
+                assert viewer.plane(index=5).any()
+            continue
         if "-o" not in words and "--preview" in words:
             run(*words, "--preview=alone.png", "--overwrite")
             assert os.path.exists("alone.png")

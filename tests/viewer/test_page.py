@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -23,6 +24,8 @@ KNOB_PIXELS = 3
 
 @pytest.fixture(scope="module")
 def driver():
+    if not shutil.which("chromedriver"):
+        pytest.skip("Chromium and its driver are not installed")
     with chromium() as started:
         yield started
 

@@ -143,14 +143,15 @@ def test_a_bad_start_is_refused_at_once(counts):
 
 def test_memory_is_flat_over_many_requests():
     simulate("--photons=5000")
-    with viewing("scan.h5") as viewer:
+    with viewing("scan.h5", "--size=128", "--voxel-size=0.25") as viewer:
 
         def resident_kib_after(requests):
             for i in range(requests):
-                if i % 20 == 0:
+                if i % 5 == 0:
                     viewer.change({"--center-column": str(23 + i % 7 / 7), "--beam-hardening": f"1,{i % 3}"})
                 viewer.plane(axis="zyx"[i % 3], index=i % 32)
             return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{viewer.process.pid}/status").read_text())[1])
 
-        warm = resident_kib_after(300)
-        assert resident_kib_after(600) < warm + 4096
+        # The allocator's own share varies by some MiB. Keeping each plane would add 25 MiB, and each scan 34 MiB.
+        warm = resident_kib_after(200)
+        assert resident_kib_after(400) < warm + 12 * 1024

@@ -38,11 +38,10 @@ std::string run(const ViewArguments& arguments) {
   setup.inputs.insert(setup.inputs.begin(), input.path);
   setup.input_is_volume = volume_format_at(Location(input.path), input.options) != nullptr;
   setup.output = arguments.output.path;
-  if (setup.input_is_volume) {
-    check_flags_for_volume(arguments);
-  } else if (!setup.output.empty()) {
-    check_volume_output(with_preview_flags(arguments.output, arguments.own_flags));
-  }
+  if (setup.input_is_volume) check_flags_for_volume(arguments);
+  setup.check_output = [&](const Output& output) {
+    check_volume_output(with_preview_flags(output, arguments.own_flags));
+  };
   Progress progress;
   setup.should_stop = Progress::stop_is_requested;
   setup.on_ready = [&](const std::string& address) {

@@ -41,7 +41,7 @@ struct FrameLayout {
 ///
 /// It keeps the corrected views, the filtered views and, if there is room, the stored samples. After a change of
 /// options it redoes only the steps that depend on them. A scan that would take more than half of the devices'
-/// memory is binned further, with a notice. Use one object in one thread at a time.
+/// memory is binned further, with a warning. Use one object in one thread at a time.
 class ResidentScan {
  public:
   /// Opens the scan as open_scan() does. FdkOptions::devices and FdkOptions::host_memory hold for the life of the
@@ -52,7 +52,8 @@ class ResidentScan {
   ResidentScan& operator=(ResidentScan&& other) noexcept;
   ~ResidentScan();
 
-  /// Replaces all options, and makes the estimates that they ask for. If it throws, the earlier options stay.
+  /// Replaces all options, and makes the estimates that they ask for. If a file has changed, the scan is read
+  /// again. If it throws, the earlier options stay.
   void update(const ScanOptions& scan_options, const FdkOptions& options);
 
   /// Returns the voxels that fdk() gives on this grid with Precision::exact, as [z, y, x]. It computes only the

@@ -6,6 +6,8 @@
 #include <unsupported/Eigen/FFT>
 
 #include "base/box.hpp"
+#include "ctrecon/errors.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 namespace {
@@ -62,6 +64,11 @@ std::vector<float> ramp_spectrum(Filter filter, double cutoff, Index length) {
   for (Index i = 0; i < length; ++i)
     spectrum[i] = static_cast<float>(transformed[i].real() / static_cast<double>(length));
   return spectrum;
+}
+
+void check_cutoff(double cutoff) {
+  if (!(cutoff > 0 && cutoff <= 1))
+    throw InputError(format_message("`cutoff` is {}, but must be above 0 and at most 1", cutoff));
 }
 
 }  // namespace ctrecon

@@ -6,6 +6,9 @@
 
 namespace ctrecon {
 
+/// Throws InputError unless the cutoff is above 0 and at most 1.
+void check_cutoff(double cutoff);
+
 /// Returns the shortest fast FFT length at which filtering a row of `columns` values does not wrap around.
 Index fft_length_for(Index columns);
 

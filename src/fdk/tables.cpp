@@ -85,9 +85,7 @@ Range columns_with_mirror_image(const Fan& fan, Index columns) {
 }  // namespace
 
 FdkTables::FdkTables(const Geometry& geometry, const Grid& grid, const FdkOptions& options) {
-  if (!(options.cutoff > 0 && options.cutoff <= 1)) {
-    throw InputError(format_message("`cutoff` is {}, but must be above 0 and at most 1", options.cutoff));
-  }
+  check_cutoff(options.cutoff);
   const Trajectory trajectory(geometry);
   travels = trajectory.travels();
   const Geometry filtered = travels && trajectory.circles.empty() ? weigh_helix(trajectory, grid, options)

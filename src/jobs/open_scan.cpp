@@ -210,8 +210,11 @@ Scan measure(const std::filesystem::path& path, const StoredScan& stored, const 
     if (has_estimates) sampled.emplace(scan, options.corrections, std::nullopt, stop);
   }
   const auto with_options = [&](ScanContents measured) {
+    // The search for motion treats a center column that was found differently from one that was given.
+    if (options.find_motion) return ScanContents::wrap(std::move(measured));
     ScanOptions& own = measured.resolved_options.emplace(resolved);
     if (own.center_column && own.find_axis == true) own.find_axis.reset();
+    own.corrections.automatic = false;
     own.on_notice = {};
     own.on_progress = {};
     return ScanContents::wrap(std::move(measured));

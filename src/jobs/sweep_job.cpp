@@ -10,25 +10,6 @@
 namespace ctrecon {
 namespace {
 
-/// Returns the options with what was estimated from a scan in place of each "auto", as far as numbers can express
-/// that. `given` is that scan before the estimates.
-ScanOptions with_estimates_of(const ScanContents& measured, const ScanContents& given, ScanOptions options) {
-  // Each scan of a stack has estimates of its own, and the search for motion moves the axis again.
-  if (!measured.members.empty() || options.find_motion) return options;
-  if (measured.estimates) options.corrections = measured.corrections;
-  options.corrections.automatic = false;
-  options.find_axis = false;
-  const auto has_changed = [&](const char* key) {
-    return measured.record.value(key, Json()) != given.record.value(key, Json());
-  };
-  if (has_changed("center_column") || has_changed("roll")) {
-    options.center_column = measured.record.at("center_column").get<double>();
-    if (measured.orbit) options.roll = measured.record.at("roll").get<double>();
-  }
-  if (has_changed("reverse_angles")) options.reverse_angles = true;
-  return options;
-}
-
 /// Calls `work`, and puts the flag and its value before the message of any InputError.
 template <class Work>
 void for_swept_value(const SweptFlag& flag, double value, Work work) {
@@ -62,14 +43,18 @@ void sweep_flag(const std::filesystem::path& path, const ScanOptions& scan_optio
   const WarningLog log(options.on_notice, sheet.strict, contents.warnings);
   of_method.on_notice = log;
   SweepSheet slices(grid_for(middle_scan), flag.values, sheet, contents.files, of_method);
-  of_scan = with_estimates_of(contents, ScanContents::of(opening.as_given()), of_scan);
+  if (contents.resolved_options) {
+    of_scan = *contents.resolved_options;
+    of_scan.on_notice = drop_notice;
+  }
   for (const double value : flag.values) {
     log.check_strict();
     for_swept_value(flag, value, [&] {
       FdkOptions own = slices.options_for_next();
       flag.set(value, of_scan, own);
       of_scan.on_progress = [&own](double /*fraction*/) { return own.on_progress(0); };
-      const Scan scan = flag.is_of_method || value == middle ? middle_scan : StackOpening(path, of_scan).measured();
+      const Scan scan =
+          flag.is_of_method || value == middle ? middle_scan : StackOpening(path, of_scan, &opening).measured();
       ScanReconstruction(scan, slices.slice(), own, {{0, 1}}).run(slices.add_slice());
     });
   }

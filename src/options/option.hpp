@@ -137,9 +137,12 @@ struct Option {
     return std::move(*this);
   }
 
-  bool is_boolean() const {
-    return std::holds_alternative<bool*>(field) || std::holds_alternative<std::optional<bool>*>(field);
+  /// Returns whether the field has this type, optional or not.
+  template <class Value>
+  bool holds() const {
+    return std::holds_alternative<Value*>(field) || std::holds_alternative<std::optional<Value>*>(field);
   }
+  bool is_boolean() const { return holds<bool>(); }
   bool is_path() const { return std::holds_alternative<std::filesystem::path*>(field); }
   /// Returns the value that a switch gives its field. A flag such as --no-sync turns its field off.
   bool switched_value() const { return !flag.starts_with("--no-"); }

@@ -14,10 +14,8 @@ namespace {
 
 bool takes_a_real_number(const std::string& flag) {
   const auto has_such_a_row = [&](auto options) {
-    return std::ranges::any_of(options_of(options), [&](const Option& row) {
-      return row.flag == flag && (std::holds_alternative<double*>(row.field) ||
-                                  std::holds_alternative<std::optional<double>*>(row.field));
-    });
+    return std::ranges::any_of(options_of(options),
+                               [&](const Option& row) { return row.flag == flag && row.holds<double>(); });
   };
   return has_such_a_row(ScanOptions()) || has_such_a_row(FdkOptions()) || has_such_a_row(IterateOptions());
 }

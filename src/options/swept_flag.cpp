@@ -13,16 +13,9 @@
 namespace ctrecon {
 namespace {
 
-template <class... Values>
-bool has_field_of(const Option& row) {
-  return (std::holds_alternative<Values*>(row.field) || ...);
-}
-
-bool holds_a_whole_number(const Option& row) { return has_field_of<Index, std::optional<Index>>(row); }
-
 bool can_be_swept(const Option& row) {
   return row.effect != Effect::none &&
-         (holds_a_whole_number(row) || has_field_of<double, std::optional<double>, std::vector<double>>(row));
+         (row.holds<Index>() || row.holds<double>() || std::holds_alternative<std::vector<double>*>(row.field));
 }
 
 OptionList rows_of_scan_and_method(ScanOptions& scan, FdkOptions& method) {
@@ -99,7 +92,7 @@ SweptFlag parse_swept_flag(const std::string& text) {
   const auto range = std::ranges::find_if(items, is_range);
   for (auto item = items.begin(); item != range; ++item) flag.before += *item + ",";
   for (auto item = range + 1; item != items.end(); ++item) flag.after += "," + *item;
-  flag.values = holds_a_whole_number(*row) ? parse_whole_sweep(flag.name, *range) : parse_sweep(*range);
+  flag.values = row->holds<Index>() ? parse_whole_sweep(flag.name, *range) : parse_sweep(*range);
 
   for (const double value : flag.values) {
     try {

@@ -41,7 +41,7 @@ OptionList geometry_rows(ScanOptions& scan) {
        "Where the central ray meets the detector, counted from 0"},
       Option{"find_axis", "--center-column", &scan.find_axis, kResult, kResolved}.by_words({"auto", "file"}),
       {"center_row", "--center-row", &scan.center_row, kResult, kResolved, "PIXELS",
-       "Likewise; both default to the detector's middle"},
+       "The row of that point; both centers default to the detector's middle"},
       {"roll", "--roll", &scan.roll, kResult, kResolved, "DEGREES",
        "Turns the detector's column direction toward +z"},
       {"start_angle", "--start-angle", &scan.start_angle, kResult, kResolved, "DEGREES",
@@ -55,7 +55,7 @@ OptionList geometry_rows(ScanOptions& scan) {
       {"detector_yaw", "--detector-yaw", &scan.detector_yaw, kResult, kResolved, "DEGREES",
        "Turns the detector's column direction away from the source"},
       {"detector_tilt", "--detector-tilt", &scan.detector_tilt, kResult, kResolved, "DEGREES",
-       "Then turns its row direction away from the source"},
+       "Turns its row direction away from the source, after the yaw"},
       {"detector_shape", "--detector-shape", &scan.detector_shape, kResult, kResolved, "",
        "A cylinder curves about the source (default: flat)"}};
 }
@@ -114,15 +114,16 @@ OptionList frame_rows(ScanOptions& scan) {
   Framing& framing = scan.framing;
   return {{"transpose", "--transpose", &framing.transpose, kResult, kIfSet, "",
            "Swap rows and columns, so that the axis is upright"},
-          {"flip_rows", "--flip-rows", &framing.flip_rows, kResult, kIfSet, "", "Then make the last row the first"},
+          {"flip_rows", "--flip-rows", &framing.flip_rows, kResult, kIfSet, "",
+           "Make the last row the first, after any transposition"},
           {"flip_columns", "--flip-columns", &framing.flip_columns, kResult, kIfSet, "",
-           "Then make the last column the first"},
+           "Make the last column the first, after any transposition"},
           {"reverse_angles", "--reverse-angles", &scan.reverse_angles, kResult, kIfSet, "",
            "Negate the angles, for a stage that turns the other way"},
           {"crop", "--crop", &framing.crop, kResult, kIfSet, "C0:C1[,R0:R1]",
            "Keep columns C0 up to but not including C1, and such rows"},
           Option{"bin_columns", "--bin", &framing.bin_columns, kCorrection, kIfSet, "N|COLUMNS,ROWS",
-                 "Then join so many pixels into one"}
+                 "Join so many pixels into one, after the crop"}
               .stored_as("bin"),
           Option{"bin_rows", "--bin", &framing.bin_rows, kCorrection, kIfSet}.stored_as("bin"),
           {"views", "--views", SteppedRange{&framing.views, &framing.view_step}, kResult, kIfSet, "A:B[:STEP]",

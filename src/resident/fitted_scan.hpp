@@ -26,9 +26,11 @@ class FittedScan {
   const FrameLayout& layout() const { return layout_; }
 
   const PreparedScan& prepared() const { return prepared_.value(); }
-  /// Two scans with the same first key have the same stored samples, and with the same second key they have the
-  /// same line integrals.
+  /// Returns the scan without binning(), as its files and the options describe it before any estimate.
+  const Scan& unbinned_scan() const { return given_opening_.value().as_given(); }
+  /// If two scans have the same such key, their stored samples are the same.
   const std::string& key_of_samples() const { return key_of_samples_; }
+  /// If two scans have the same such key, their corrected line integrals are the same.
   const std::string& key_of_line_integrals() const { return key_of_line_integrals_; }
   /// Returns the notices of opening and preparing the scan.
   const std::vector<std::string>& notices() const { return *notices_; }
@@ -38,14 +40,19 @@ class FittedScan {
  private:
   void open(const std::filesystem::path& path, ScanOptions options, const KeptViews& devices,
             const FittedScan* earlier);
+  /// A calibration does not run again once its result stands among the options, but its warnings hold for as long
+  /// as the geometry and the frames stay the same.
+  void inherit_warnings_of(const FittedScan& earlier);
   void prepare(const ProgressCallback& on_progress, const FittedScan* earlier);
   NoticeCallback collector() const;
 
   std::shared_ptr<std::vector<std::string>> notices_ = std::make_shared<std::vector<std::string>>();
   std::string key_of_given_options_;
-  /// The opening with the caller's own binning, and that with the further binning if there is any.
-  std::optional<StackOpening> opening_;
-  std::optional<StackOpening> binned_opening_;
+  /// The first opening has the caller's options. The second has the further binning too, and is the one measured.
+  std::optional<StackOpening> given_opening_;
+  std::optional<StackOpening> measured_opening_;
+  /// These are the notices of the survey and of the estimates.
+  std::vector<std::string> measuring_notices_;
   Index binning_ = 1;
   ScanOptions resolved_;
   /// These are the resolved options with the further binning.
@@ -54,7 +61,9 @@ class FittedScan {
   std::optional<Geometry> geometry_;
   std::string key_of_samples_;
   std::string key_of_line_integrals_;
-  /// The means from which rings are estimated, and the key of the frames that they were taken from.
+  /// A later scan with the same key takes over the flat field, or the means from which rings are estimated.
+  std::shared_ptr<KeptNormalization> normalization_;
+  std::string key_of_normalization_;
   std::shared_ptr<std::vector<float>> ring_means_;
   std::string key_of_ring_means_;
   std::optional<PreparedScan> prepared_;

@@ -5,6 +5,7 @@
 #include "base/if_readable.hpp"
 #include "base/notice.hpp"
 #include "devices/host.hpp"
+#include "fdk/ramp.hpp"
 #include "options/hounsfield.hpp"
 #include "options/option_values.hpp"
 #include "resident/fitted_scan.hpp"
@@ -47,16 +48,20 @@ class ResidentScan::State {
   StopToken stop() const { return StopToken::at_start(options_.on_progress); }
 
   void update(ScanOptions scan_options, const FdkOptions& options) {
-    hounsfield_rescaling(options.hounsfield);  // This refuses a wrong value before anything has changed.
-    if (!fitted_ || !fitted_->is_result_of(scan_options)) {
+    // These two refuse wrong values before anything has changed.
+    hounsfield_rescaling(options.hounsfield);
+    check_cutoff(options.cutoff);
+    const bool files_are_known = fitted_ && if_readable([&] { return check_files(), true; });
+    if (!files_are_known || !fitted_->is_result_of(scan_options)) {
       if (options.on_progress) scan_options.on_progress = options.on_progress;
       if (scan_options.host_memory == 0) scan_options.host_memory = host_memory_;
-      const bool files_are_known = fitted_ && if_readable([&] { return check_files(), true; });
-      fitted_ =
+      auto fitted =
           std::make_unique<FittedScan>(path_, scan_options, views_, files_are_known ? fitted_.get() : nullptr);
-      if (!files_are_known) loaded_.clear();
-      if (loaded_ != fitted_->key_of_samples()) forget_samples();
-      if (corrected_ != fitted_->key_of_line_integrals()) forget_line_integrals();
+      file_notices_.clear();
+      if (fitted_ && !files_are_known) file_notices_ = {"the scan's files have changed, so they were read again"};
+      fitted_ = std::move(fitted);
+      if (!files_are_known || key_of_loaded_ != fitted_->key_of_samples()) forget_samples();
+      if (key_of_corrected_ != fitted_->key_of_line_integrals()) forget_line_integrals();
       forget_grid();
     }
     if (key_of_method(options) != key_of_method(options_)) forget_grid();
@@ -68,10 +73,10 @@ class ResidentScan::State {
     const FdkOperation& fdk = operation_for(grid);
     correct();
     const Geometry& geometry = fitted_->scan().geometry();
-    if (filtered_ != key_of_filter(options_) || filtered_geometry_ != geometry) {
-      filtered_.clear();
+    if (key_of_filtered_ != key_of_filter(options_) || filtered_geometry_ != geometry) {
+      key_of_filtered_.clear();
       views_.filter(fdk, stop());
-      filtered_ = key_of_filter(options_);
+      key_of_filtered_ = key_of_filter(options_);
       filtered_geometry_ = geometry;
     }
     announce();
@@ -88,8 +93,8 @@ class ResidentScan::State {
 
   Notices notices() const {
     Notices all;
-    for (const Notices* step :
-         {&device_notices_, &fitted_->notices(), &reading_notices_, &correction_notices_, &grid_notices_}) {
+    for (const Notices* step : {&device_notices_, &file_notices_, &fitted_->notices(), &reading_notices_,
+                                &correction_notices_, &grid_notices_}) {
       for (const std::string& notice : *step) {
         if (std::ranges::count(all, notice) == 0) all.push_back(notice);
       }
@@ -101,15 +106,15 @@ class ResidentScan::State {
   void check_files() const { ScanContents::of(fitted_->scan()).file_states.check_unchanged(); }
 
   void forget_samples() {
-    loaded_.clear();
+    key_of_loaded_.clear();
     reading_notices_.clear();
     forget_line_integrals();
   }
 
   void forget_line_integrals() {
-    corrected_.clear();
+    key_of_corrected_.clear();
     correction_notices_.clear();
-    filtered_.clear();
+    key_of_filtered_.clear();
   }
 
   void forget_grid() {
@@ -124,15 +129,15 @@ class ResidentScan::State {
       check_files();
       reading_notices_ = fitted_->findings();
     };
-    if (loaded_.empty()) {
+    if (key_of_loaded_.empty()) {
       has_samples_ = views_.load(source, shape, stop());
       if (has_samples_) after_reading();
-      loaded_ = fitted_->key_of_samples();
+      key_of_loaded_ = fitted_->key_of_samples();
     }
-    if (!corrected_.empty()) return;
+    if (!key_of_corrected_.empty()) return;
     views_.correct(source, shape, has_samples_, collecting_in(correction_notices_), stop());
     if (!has_samples_) after_reading();
-    corrected_ = fitted_->key_of_line_integrals();
+    key_of_corrected_ = fitted_->key_of_line_integrals();
   }
 
   const FdkOperation& operation_for(const Grid& grid) {
@@ -141,13 +146,14 @@ class ResidentScan::State {
     FdkOptions options = options_;
     options.on_notice = collecting_in(grid_notices_);
     operation_.emplace(fitted_->scan().geometry(), grid, options);
-    if (fitted_->binning() == 1)
-      check_voxels_use_the_pixels(ScanContents::of(fitted_->scan()), grid, options.on_notice);
+    check_voxels_use_the_pixels(
+        ScanContents::of(fitted_->binning() > 1 ? fitted_->unbinned_scan() : fitted_->scan()), grid,
+        options.on_notice);
     grid_ = grid;
     return *operation_;
   }
 
-  /// Passes on the notices that the caller has not had lately.
+  /// Gives the callback each notice that is not among the last few hundred that it got.
   void announce() {
     constexpr std::size_t kMostRemembered = 256;
     for (const std::string& notice : notices()) {
@@ -161,6 +167,7 @@ class ResidentScan::State {
   const std::filesystem::path path_;
   const Index host_memory_;
   Notices device_notices_;
+  Notices file_notices_;
   Notices reading_notices_;
   Notices correction_notices_;
   Notices grid_notices_;
@@ -170,9 +177,9 @@ class ResidentScan::State {
   std::unique_ptr<FittedScan> fitted_;
 
   /// These are the keys of what the arrays were made from. A key is empty while its array is undefined.
-  std::string loaded_;
-  std::string corrected_;
-  std::string filtered_;
+  std::string key_of_loaded_;
+  std::string key_of_corrected_;
+  std::string key_of_filtered_;
   std::optional<Geometry> filtered_geometry_;
   /// This is false if the stored samples did not fit, so that each correction reads the files.
   bool has_samples_ = false;

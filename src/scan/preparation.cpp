@@ -56,6 +56,18 @@ Normalization normalization_of(const ScanContents& scan, const NoticeCallback& o
   return flat_field(std::move(flat), std::move(dark), shape[2], on_notice);
 }
 
+Normalization kept_or_new_normalization(const ScanContents& scan, const Preparation& preparation) {
+  KeptNormalization* const kept = preparation.normalization;
+  if (kept == nullptr) return normalization_of(scan, preparation.on_notice);
+  if (!kept->normalization) {
+    kept->notices.clear();
+    kept->normalization =
+        normalization_of(scan, [&](std::string_view notice) { kept->notices.emplace_back(notice); });
+  }
+  for (const std::string& notice : kept->notices) notify(preparation.on_notice, notice);
+  return kept->normalization.value();
+}
+
 /// Makes the flat change linearly with time, from the mean of the first half of the flats to that of the second
 /// half.
 void interpolate_flats(const ScanContents& scan, MeasuredBeam& beam) {
@@ -171,7 +183,7 @@ Illumination MeasuredBeam::as_tables(const Shape& frames) && {
 MeasuredBeam measure_beam(const ScanContents& scan, const Preparation& preparation) {
   const Corrections& options = scan.corrections;
   const Selection& selection = scan.selection;
-  MeasuredBeam beam{.normalization = normalization_of(scan, preparation.on_notice)};
+  MeasuredBeam beam{.normalization = kept_or_new_normalization(scan, preparation)};
   if (options.interpolate_flats) interpolate_flats(scan, beam);
   if (options.find_open_beam || options.open_beam_region || options.drift)
     follow_open_beam(scan, preparation, beam);

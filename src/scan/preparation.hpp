@@ -9,6 +9,12 @@
 
 namespace ctrecon {
 
+/// The normalization that a scan's flats and darks give, with the notices about them.
+struct KeptNormalization {
+  std::optional<Normalization> normalization{};
+  std::vector<std::string> notices{};
+};
+
 struct Preparation {
   NoticeCallback on_notice{};
   StopToken stop{};
@@ -20,8 +26,10 @@ struct Preparation {
   bool reconstructs = true;
   /// A job that chooses `in_voxels` must add the metal to its volume.
   MetalReturn metal_return = MetalReturn::in_projections;
-  /// If this is set, the search for rings keeps the means of the frames here, or takes them from here if an earlier
-  /// search has left them. That search must have had the same frames, corrected alike up to the rings.
+  /// Each of these, if it is set, keeps a result for later preparations, or holds that of an earlier one. The
+  /// earlier one must have had the same frames and flats, and for the means also the same corrections up to the
+  /// rings.
+  KeptNormalization* normalization = nullptr;
   std::vector<float>* ring_means = nullptr;
 };
 

@@ -116,7 +116,7 @@ struct ScanContents {
   Json record = Json::object();
   Json facts = Json::object();
   /// The options that give this scan again, with the result in place of each estimate that a number can express.
-  /// Only a single scan that has been measured has them. They have no callbacks.
+  /// Only a single scan that was measured without a search for motion has them. They have no callbacks.
   std::optional<ScanOptions> resolved_options{};
   /// See ScanOptions::arc.
   std::optional<double> given_arc{};

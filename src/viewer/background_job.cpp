@@ -15,12 +15,12 @@ void BackgroundJob::start(const Settings& settings, bool replaces_own_output) {
     throw InputError("the viewer may not write a volume; start it with -o and a name, or run the command yourself");
   FdkArguments arguments = settings.arguments();
   const std::lock_guard lock(mutex_);
-  if (state_ == "running") throw InputError("a job is running; wait for it, or cancel it");
+  if (state_ == State::running) throw InputError("a job is running; wait for it, or cancel it");
   if (thread_.joinable()) thread_.join();
   std::error_code ignored;
   if (replaces_own_output && written_ == std::filesystem::last_write_time(settings.output(), ignored))
     arguments.output.overwrite = true;
-  state_ = "running";
+  state_ = State::running;
   fraction_ = 0;
   stopwatch_ = {};
   error_.clear();
@@ -40,7 +40,7 @@ void BackgroundJob::run(const std::filesystem::path& scan_path, FdkArguments arg
     fraction_ = fraction;
     return !is_cancelled_;
   };
-  std::string state = "done";
+  State state = State::done;
   std::string error;
   try {
     const Scan scan = open_scan(scan_path, arguments.scan);
@@ -51,14 +51,14 @@ void BackgroundJob::run(const std::filesystem::path& scan_path, FdkArguments arg
                                                                   : "this shard is done, and waits for the others");
     }
   } catch (const Cancelled&) {
-    state = "cancelled";
+    state = State::cancelled;
   } catch (const std::exception& failure) {
-    state = "failed";
+    state = State::failed;
     error = failure.what();
     notify({}, "the job failed: " + error);
   }
   const std::lock_guard lock(mutex_);
-  if (std::error_code ignored; state == "done") {
+  if (std::error_code ignored; state == State::done) {
     written_ = std::filesystem::last_write_time(arguments.output.path, ignored);
     fraction_ = 1;
   }
@@ -69,9 +69,10 @@ void BackgroundJob::run(const std::filesystem::path& scan_path, FdkArguments arg
 
 Json BackgroundJob::status() const {
   const std::lock_guard lock(mutex_);
-  return {{"state", state_},
+  constexpr std::array kNamesOfStates{"idle", "running", "done", "failed", "cancelled"};
+  return {{"state", kNamesOfStates.at(static_cast<std::size_t>(state_))},
           {"fraction", fraction_},
-          {"seconds", state_ == "running" ? stopwatch_.seconds() : seconds_},
+          {"seconds", state_ == State::running ? stopwatch_.seconds() : seconds_},
           {"error", error_},
           {"messages", describe_notices(notices_)},
           {"has_written", written_.has_value()}};

@@ -27,10 +27,12 @@ class BackgroundJob {
   Json status() const;
 
  private:
+  enum class State { idle, running, done, failed, cancelled };
+
   void run(const std::filesystem::path& scan_path, FdkArguments arguments);
 
   mutable std::mutex mutex_;
-  std::string state_ = "idle";
+  State state_ = State::idle;
   double fraction_ = 0;
   Stopwatch stopwatch_;
   double seconds_ = 0;

@@ -56,11 +56,6 @@ const char* name_of_group(OptionGroup group) {
   return nullptr;
 }
 
-template <class Value>
-bool has_field_of(const Option& row) {
-  return std::holds_alternative<Value*>(row.field) || std::holds_alternative<std::optional<Value>*>(row.field);
-}
-
 Json describe_control(const FlagRows& flag) {
   const Option& row = flag.first();
   const char* kind = "text";
@@ -74,8 +69,8 @@ Json describe_control(const FlagRows& flag) {
     // Such a flag parses its words itself, and lists them as the name of its value.
     kind = "choice";
     words = split(std::string(row.value_name), '|');
-  } else if (flag.values().size() == 1 && (has_field_of<double>(row) || has_field_of<Index>(row))) {
-    kind = has_field_of<double>(row) ? "number" : "whole";
+  } else if (flag.values().size() == 1 && (row.holds<double>() || row.holds<Index>())) {
+    kind = row.holds<double>() ? "number" : "whole";
   }
   return {{"flag", row.flag}, {"group", name_of_group(row.group)},
           {"help", row.help}, {"value_name", row.value_name},

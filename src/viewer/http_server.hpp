@@ -33,18 +33,16 @@ struct Reply {
 /// whose path starts with its random token, whose Host is a loopback name, and whose Origin is its own.
 class HttpServer {
  public:
-  /// Takes the port, but answers nothing yet. Throws InputError if the port cannot be had.
-  explicit HttpServer(int port);
+  /// Listens at once, and calls `answer` on threads of its own. That function must not throw. No request can reach
+  /// it before address() has been made known. Throws InputError if the port cannot be had.
+  HttpServer(int port, std::function<Reply(const Request&)> answer);
   HttpServer(const HttpServer&) = delete;
   HttpServer& operator=(const HttpServer&) = delete;
+  /// Closes all connections, and waits for the calls of `answer`.
   ~HttpServer();
 
   /// Returns the address of the page, which includes the token.
   std::string address() const;
-  /// Begins to call `answer` on threads of its own. That function must not throw.
-  void start(std::function<Reply(const Request&)> answer);
-  /// Waits until all requests have been answered, and takes no more.
-  void stop();
 
  private:
   struct State;

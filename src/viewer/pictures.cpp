@@ -58,7 +58,8 @@ Index Query::step() const {
 
 WorkQueue::Channel Query::pane() const {
   if (!parameters_.contains("pane")) return WorkQueue::Channel::none;
-  return static_cast<WorkQueue::Channel>(choice("pane", {"z", "y", "x", "frame", "sinogram"}));
+  using enum WorkQueue::Channel;
+  return std::array{z, y, x, frame, sinogram}.at(choice("pane", {"z", "y", "x", "frame", "sinogram"}));
 }
 
 VoxelRegion region_of_plane(const Query& query, const Grid& grid) {

@@ -65,8 +65,13 @@ class ScanServer {
 
   Reply start_job(const Request& request) {
     const bool replaces = member_of_body(request, "replace") == true;
-    // The job waits its turn, so that it includes a change of the settings that was sent just before.
-    queue_.run(Channel::none, [&] { job_.start(scan_->settings(), replaces); });
+    // The job waits its turn, so that it includes a change of the settings that was sent just before. If the scan's
+    // files have changed, the page is made to show what the job will read.
+    queue_.run(Channel::none, [&] {
+      scan_->change(Json::object());
+      publish();
+      job_.start(scan_->settings(), replaces);
+    });
     return job_status(request);
   }
 

@@ -61,7 +61,7 @@ void Settings::set(const FlagRows& flag, const std::optional<std::string>& text)
 }
 
 FdkArguments Settings::arguments() const {
-  FdkArguments arguments{.output = {.path = output_}};
+  FdkArguments arguments{.output = {.path = named_output()}};
   arguments.scan.stacked_scans.assign(inputs_.begin() + 1, inputs_.end());
   const std::vector<FlagRows> flags = arguments.flags();
   for (const auto& [name, text] : flags_) {
@@ -85,7 +85,24 @@ void Settings::change(const Json& changes) {
       throw InputError(fmt::format("the page cannot change {}; start 'ctrecon view' again with that flag", name));
     if (!text.is_string() && !text.is_null())
       throw InputError(fmt::format("the value of {} must be a text, or null to remove the flag", name));
+    estimated_.erase(name);
     set(flag, text.is_null() ? std::nullopt : std::optional(text.get<std::string>()));
+  }
+  for (const auto& [name, text] : changes.items()) {
+    if (name == "--auto" ? !text.is_null() : text == "auto") forget_estimates_for(flag_named(flags, name), flags);
+  }
+}
+
+void Settings::forget_estimates_for(const FlagRows& request, const std::vector<FlagRows>& flags) {
+  const auto is_estimated_again = [&](const Option& row) {
+    if (request.first().flag == "--auto") return row.group != OptionGroup::volume;
+    // The calibration of the axis also settles the direction of rotation.
+    if (row.flag == "--reverse-angles") return request.first().group == OptionGroup::geometry;
+    return row.group == request.first().group && row.group != OptionGroup::corrections;
+  };
+  for (const FlagRows& flag : flags) {
+    if (is_estimated_again(flag.first()) && estimated_.erase(std::string(flag.first().flag)) > 0)
+      set(flag, std::nullopt);
   }
 }
 
@@ -98,7 +115,9 @@ void Settings::adopt(const FdkArguments& resolved) {
   const FlagTexts before = given.texts();
   const FlagTexts after = resolved.texts();
   for (const FlagRows& flag : given.flags()) {
-    if (text_in(before, flag) != text_in(after, flag)) set(flag, text_in(after, flag));
+    if (text_in(before, flag) == text_in(after, flag)) continue;
+    set(flag, text_in(after, flag));
+    estimated_.emplace(flag.first().flag);
   }
 }
 
@@ -111,7 +130,7 @@ FlagTexts Settings::texts() const {
 std::string Settings::command_line() const {
   std::string command = "ctrecon fdk";
   for (const std::filesystem::path& input : inputs_) command += " " + shell_path(input);
-  command += " -o " + shell_path(output_.empty() ? "volume.h5" : output_);
+  command += " -o " + shell_path(named_output());
   for (const auto& [name, text] : flags_) {
     command += " " + name;
     // A value that starts with a dash would pass for a flag if it stood alone.

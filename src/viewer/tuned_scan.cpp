@@ -39,6 +39,7 @@ Json describe_detector(const ResidentScan& scan) {
 
 TunedScan::TunedScan(const Setup& setup, ProgressCallback on_progress)
     : on_progress_(std::move(on_progress)),
+      check_output_(setup.check_output),
       settings_(setup),
       arguments_(settings_.arguments()),
       resident_(settings_.scan(), arguments_.scan, with_callbacks(arguments_.method)) {
@@ -63,6 +64,7 @@ void TunedScan::change(const Json& changes) {
 
 void TunedScan::apply(Settings settings) {
   FdkArguments arguments = settings.arguments();
+  check_output_(arguments.output);
   follows_settings_ = false;
   resident_.update(arguments.scan, with_callbacks(arguments.method));
   arguments.scan = resident_.scan_options();

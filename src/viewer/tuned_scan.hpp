@@ -32,6 +32,7 @@ class TunedScan {
   Json describe(const std::vector<std::string>& notices) const;
 
   const ProgressCallback on_progress_;
+  const std::function<void(const Output&)> check_output_;
   Settings settings_;
   FdkArguments arguments_;
   ResidentScan resident_;

@@ -32,9 +32,8 @@ void serve(const Setup& setup) {
   Routes routes;
   // The server comes last, so that it ends before all that its requests use. It takes its port first, so that a
   // port in use is reported before a large scan has been read.
-  HttpServer server(setup.port);
+  const HttpServer server(setup.port, [&routes](const Request& request) { return answer_to(request, routes); });
   routes = setup.input_is_volume ? routes_of_volume(setup, queue) : routes_of_scan(setup, queue);
-  server.start([&routes](const Request& request) { return answer_to(request, routes); });
   setup.on_ready(server.address());
   while (!setup.should_stop()) std::this_thread::sleep_for(std::chrono::milliseconds(50));
 }

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <functional>
 
+#include "ctrecon/output.hpp"
 #include "options/settings_text.hpp"
 
 namespace ctrecon::viewer {
@@ -17,6 +18,8 @@ struct Setup {
   std::vector<FlagValue> flags{};
   /// The only place where a job may write. If it is empty, no job can run.
   std::filesystem::path output{};
+  /// This throws InputError if a volume cannot be written as the flags ask.
+  std::function<void(const Output&)> check_output{};
   /// With 0, the system chooses a free port.
   int port = 0;
   /// This is called once with the page's address, when the input is open and the server answers.

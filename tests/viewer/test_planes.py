@@ -114,12 +114,40 @@ def test_estimates_come_back_as_numbers():
         assert_planes_equal(viewer, volume_of(state))
 
 
-def test_a_scan_that_does_not_fit_is_binned_with_a_notice():
+def test_a_second_estimate_does_not_take_the_first_as_given():
+    simulate("--detector=96,64", "--pixel-size=1", "--views=120", "--photons=50000", "--roll=1.5")
+    store("geometry/roll", None)
+    with viewing("scan.h5", "--flip-rows", "--center-column=auto") as viewer:
+        assert float(viewer.state()["settings"]["--roll"]) == pytest.approx(-1.5, abs=0.2)
+        state = viewer.change({"--flip-rows": None, "--center-column": "auto"})
+        assert float(state["settings"]["--roll"]) == pytest.approx(1.5, abs=0.2)
+        viewer.change({"--roll": "1.25"})
+        assert viewer.change({"--center-column": "auto"})["settings"]["--roll"] == "1.25"
+
+
+def test_the_warning_of_a_calibration_stays_while_it_holds():
+    simulate("--photons=50000", "--sod=60")
+    with viewing("scan.h5", "--reverse-angles", "--center-column=auto") as viewer:
+        for change, is_wrong in [({"--beam-hardening": "1,0.01"}, True), ({"--reverse-angles": None}, False)]:
+            assert ("opposite direction" in str(viewer.change(change)["messages"])) == is_wrong
+
+
+def test_a_binned_stack_has_the_grid_of_its_calibrated_members():
+    simulate("--detector=129,64", "--pixel-size=0.8", "--views=90", "--center-column=72.2", "--photons=50000")
+    store("geometry/center_column", None)
+    shutil.copy("scan.h5", "upper.h5")
+    flags = ("upper.h5", "--stack-step=15", "--center-column=auto", "--voxel-size=2")
+    with viewing("scan.h5", *flags, f"--devices={DEVICE}:memory=20MiB") as viewer:
+        state = viewer.state()
+        assert state["binning"] == 2 and state["grid"]["size"] == list(volume_of(state).shape[::-1])
+
+
+def test_a_scan_that_does_not_fit_is_binned_with_a_warning():
     simulate("--detector=192,128", "--pixel-size=0.5", "--views=180", "--photons=20000")
     with viewing("scan.h5", f"--devices={DEVICE}:memory=24MiB", "--filter=hann") as viewer:
         state = viewer.state()
         assert state["binning"] == 2 and state["grid"]["size"][2] == 128 and "--bin" not in state["command"]
-        assert any("binned by 2 x 2" in message["text"] for message in state["messages"])
+        assert any(message["is_warning"] and "binned by 2 x 2" in message["text"] for message in state["messages"])
         assert json.loads(viewer.get("api/estimate"))["seconds"] > 0
         size = ",".join(map(str, state["grid"]["size"]))
         binned = {**state, "command": f"{state['command']} --bin 2 --size {size} --voxel-size 0.25 --devices {DEVICE}"}
@@ -151,7 +179,9 @@ def test_a_scan_that_is_written_again_is_read_again():
     simulate("--photons=5000")
     with viewing("scan.h5", *GRID) as viewer:
         simulate("--photons=5000", "--start-angle=40", "--center-row=13")
-        assert_planes_equal(viewer, volume_of(viewer.change({"--roll": "0.1"})))
+        state = viewer.change({"--filter": "hann"})
+        assert "read again" in str(state["messages"])
+        assert_planes_equal(viewer, volume_of(state))
 
 
 @pytest.mark.parametrize("name", ["v.h5", "v.ome.zarr", "v/"])

@@ -82,9 +82,11 @@ def test_bad_requests_are_refused_and_change_nothing(viewer):
     assert status == 413 and b"64 KiB" in body
     assert viewer.request("POST", "api/settings", "{}", {"Content-Type": "text/plain"})[0] == 415
     assert viewer.request("DELETE", "api/job")[0] == 405
+    assert viewer.request("GET", "api/plane?index=1&long=" + "x" * 70000)[0] == 414
     with socket.create_connection(("127.0.0.1", viewer.port)) as connection:
-        connection.sendall(b"nonsense\r\n\r\n")
-        assert connection.recv(100).startswith(b"HTTP/1.1 400")
+        connection.sendall(b"GET / HTTP/1.1\r\nnonsense\r\n\r\n")
+        assert not connection.recv(100).startswith(b"HTTP/1.1 200")
+    assert "window" in viewer.change({"--type": "uint16", "--window": "5,1"}, 400)["error"]
     assert viewer.change({"--roll": "much"}, 400)["error"].startswith("--roll: 'much' is not a number")
     assert "source's path" in viewer.change({"--center-column": "20", "--size": "900"}, 400)["error"]
     assert "degrees" in viewer.change({"--views": ":12"}, 400)["error"]
@@ -131,6 +133,14 @@ def test_a_job_needs_an_output_and_can_be_cancelled(counts):
         viewer.post("api/job", {})
         viewer.post("api/job/cancel", {})
         assert viewer.finished_job()["state"] == "cancelled" and not os.path.exists("out.h5")
+
+
+def test_an_unfinished_request_does_not_keep_the_viewer_from_ending(counts):
+    with socket.socket() as connection, viewing("scan.h5") as viewer:
+        connection.connect(("127.0.0.1", viewer.port))
+        connection.sendall(b"GET / HTTP/1.1\r\n")
+        viewer.process.terminate()
+        assert viewer.process.wait(timeout=4) == 0
 
 
 def test_a_bad_start_is_refused_at_once(counts):

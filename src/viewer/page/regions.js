@@ -15,6 +15,7 @@ const REGIONS = [
   { flag: "--crop", label: "crop", colorName: "box", anchor: 1 },
   { flag: "--open-beam-region", label: "open beam", colorName: "open-beam", anchor: 0 },
 ];
+const LEAST_OUTLINED_PIXELS = 20;
 
 /**
  * A draft is shown in place of a flag's region from the start of a drag until the server answers.
@@ -106,7 +107,9 @@ export function regionsOn(frame) {
       for (const { flag, label, colorName, anchor } of pane === frame ? REGIONS : []) {
         const bounds = boundsFor(flag);
         if (!bounds) continue;
-        const { left, top, width } = viewport.toRectangle(bounds);
+        const { left, top, width, height } = viewport.toRectangle(bounds);
+        // The outline of the default crop would cover a projection of a few rows.
+        if (height < LEAST_OUTLINED_PIXELS && !(flag in scan().settings) && !drafts.has(flag)) continue;
         drawRectangle(context, viewport, bounds, colorName);
         const text = `${label} ${extentOf(bounds).join(" × ")}`;
         drawLabel(context, text, [left + 5 + anchor * (width - 10), top + 14], colorName, anchor);

@@ -94,7 +94,9 @@ def main() -> None:
             print(f"the first picture came {time.perf_counter() - started:.2f} s after the start")
 
             def time_plane(axis: str) -> None:
-                report(f"another {axis} plane", lambda turn: viewer.plane(axis=axis, index=(turn + 1) * side // 16), 15)
+                report(
+                    f"another {axis} plane", lambda turn: viewer.plane(axis=axis, index=(turn + 1) * side // 16), 15
+                )
 
             for axis in "zyx":
                 time_plane(axis)

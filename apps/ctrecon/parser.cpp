@@ -47,8 +47,7 @@ CLI::Option* add_option(CLI::App& app, const Flag& flag) {
       ->take_last();
 }
 
-void add_command(CLI::App& program, const Command& command) {
-  CLI::App& app = *program.add_subcommand(command.name, command.summary)->group("Commands");
+void add_flags_and_examples(CLI::App& app, const Command& command) {
   for (const FlagGroup& group : command.groups) {
     for (const Flag& flag : group.flags) add_option(app, flag)->group(group.title);
   }
@@ -115,7 +114,12 @@ std::string parse_and_run(const std::vector<Command>& commands, int argc, const 
   program.require_subcommand(0, 1);
   program.get_formatter()->column_width(kHelpColumn);
   program.get_formatter()->label("SUBCOMMAND", "COMMAND");
-  for (const Command& command : commands) add_command(program, command);
+  // Adding the flags of all commands would be a third of the time of a short run.
+  const auto is_given = [&](std::string_view word) { return std::find(argv, argv + argc, word) != argv + argc; };
+  for (const Command& command : commands) {
+    CLI::App& app = *program.add_subcommand(command.name, command.summary)->group("Commands");
+    if (is_given(command.name) || is_given("--completion")) add_flags_and_examples(app, command);
+  }
   program.footer(
       "A first run:\n"
       "  ctrecon simulate -o scan.h5\n"

@@ -33,7 +33,7 @@ def test_bash_completes_every_command_and_flag_of_the_help():
         (["fdk", "--mask", "="], ["fov", "none", "cylinder"]),
         (["iterate", "--method", "=", "o"], ["os-sart"]),
         (["fdk", "--center-column", ""], ["auto", "file"]),
-        (["fdk", "--overwrite", "--pre"], ["--preview", "--precision"]),
+        (["fdk", "--overwrite", "--pre"], ["--preview", "--preview-window", "--precision"]),
         (["fdk", "-o", ""], []),  # bash then offers files
         (["fdk", ""], []),
     ],

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from program import DEVICE, load, peak_mib, refusal, run, simulate
+from program import load, peak_mib, refusal, run, simulate
 
 GRID = ("--size=41,36,25", "--voxel-size=1")
 
@@ -28,12 +28,12 @@ def picture(command, *flags, source="scan.h5"):
 )
 def test_a_preview_alone_is_that_of_the_written_volume(scan, command):
     simulate(*scan.split())
-    words = [*command.split(), *GRID]
+    # A GPU chooses another kernel for a thin grid. In fast precision, that could change a digit of the grey scale.
+    words = [*command.split(), *GRID, "--precision=exact"]
     before = os.listdir()
     alone = picture(*words)
     assert sorted(os.listdir()) == sorted([*before, "p.png"])
-    # A GPU may choose another kernel for a thin grid, and that kernel rounds differently.
-    assert abs(alone - picture(*words, "-o", "volume.h5")).max() <= (1 if DEVICE == "cpu" else 2)
+    assert abs(alone - picture(*words, "-o", "volume.h5")).max() <= 1
 
 
 def test_a_preview_alone_needs_no_room_for_the_volume():

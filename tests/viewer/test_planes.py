@@ -150,7 +150,10 @@ def test_a_scan_that_does_not_fit_is_binned_with_a_warning():
         assert any(message["is_warning"] and "binned by 2 x 2" in message["text"] for message in state["messages"])
         assert json.loads(viewer.get("api/estimate"))["seconds"] > 0
         size = ",".join(map(str, state["grid"]["size"]))
-        binned = {**state, "command": f"{state['command']} --bin 2 --size {size} --voxel-size 0.25 --devices {DEVICE}"}
+        binned = {
+            **state,
+            "command": f"{state['command']} --bin 2 --size {size} --voxel-size 0.25 --devices {DEVICE}",
+        }
         assert_planes_equal(viewer, volume_of(binned))
 
 

@@ -108,6 +108,18 @@ void check_detector(const Geometry& filtered, const Fan& fan, const NoticeCallba
                    shared, filtered.columns()));
 }
 
+void check_resampled_width(const Geometry& real, const Geometry& filtered, const NoticeCallback& on_notice) {
+  constexpr double kLeastShare = 0.6;
+  const double roll = largest_skew(real);
+  const double reach = static_cast<double>(real.columns()) * std::cos(radians(roll)) +
+                       static_cast<double>(real.rows()) * std::sin(radians(roll));
+  if (roll <= kMostSkewAlongRows || static_cast<double>(filtered.columns()) >= kLeastShare * reach) return;
+  warn(on_notice,
+       fmt::format("the detector is rolled by {:.3g} degrees and has few rows, so fdk can use only {} of "
+                   "the {:.0f} pixels that it reaches across the axis; a wider object needs iterate",
+                   roll, filtered.columns(), reach));
+}
+
 void check_gap(double width, bool is_hole, const NoticeCallback& on_notice) {
   if (width <= kNoticeableGap) return;
   if (is_hole && width > kWidestBridgedGap) {

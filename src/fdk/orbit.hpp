@@ -17,6 +17,9 @@ inline constexpr double kMostSkewAlongRows = 5.001;
 /// far across the axis that FDK cannot use much of it. The geometry must be in the axis's frame.
 void check_detector(const Geometry& filtered, const Fan& fan, const NoticeCallback& on_notice);
 
+/// Warns if the virtual detector `filtered` has lost much of the width of a rolled detector.
+void check_resampled_width(const Geometry& real, const Geometry& filtered, const NoticeCallback& on_notice);
+
 /// Warns of a gap between views, in degrees, that its neighbours must bridge. Throws InputError if it is a hole in
 /// the scan that is too wide for that.
 void check_gap(double width, bool is_hole, const NoticeCallback& on_notice);

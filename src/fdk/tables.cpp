@@ -90,6 +90,7 @@ FdkTables::FdkTables(const Geometry& geometry, const Grid& grid, const FdkOption
   travels = trajectory.travels();
   const Geometry filtered = travels && trajectory.circles.empty() ? weigh_helix(trajectory, grid, options)
                                                                   : weigh_circles(trajectory, grid, options);
+  if (!resampling.empty()) check_resampled_width(trajectory.geometry, filtered, options.on_notice);
   if (options.extend_rows) extension = extension_of(Fan(filtered), filtered.columns());
   halo_rows = kRepairRows;
   const auto orbit_radius = [&](const View& view, const Grid& /*grid*/) {

@@ -121,3 +121,10 @@ def test_a_limited_arc_is_the_part_of_the_sum_that_its_views_give(flags):
 def test_limited_angle_changes_no_complete_scan():
     simulate("--arc=220")
     assert np.array_equal(reconstruct("--limited-angle", "--strict"), reconstruct())
+
+
+@pytest.mark.parametrize("rows, roll, warns", [(6, 25, True), (48, 25, False), (32, 90, False), (6, 4, False)])
+def test_a_rolled_detector_that_loses_its_width_gets_a_warning(rows, roll, warns):
+    simulate(f"--detector=48,{rows}", f"--roll={roll}")
+    errors = run("fdk", "scan.h5", "-o", "volume.h5", "--no-sync")[1]
+    assert ("warning: the detector is rolled" in errors) == warns

@@ -127,27 +127,28 @@ TEST_P(KeptScan, IsRightAfterAStopAtAnyCallOfTheProgressCallback) {
   FdkOptions method = method_on(on_gpu() ? "@" : "@:threads=1");
   method.on_progress = [&](double /*fraction*/) { return calls_until_stop-- != 0; };
   ResidentScan scan(path, {}, method);
-  Index stopped_updates = 0;
-  Index stopped_volumes = 0;
-  for (Index stop = 0; calls_until_stop < 0 && !HasFailure(); ++stop) {
-    SCOPED_TRACE(stop);
-    scan.update({}, method);
-    scan.reconstruct(grid, {.z = {6, 7}});
-    calls_until_stop = stop;
-    bool is_updated = false;
-    try {
-      scan.update(changed, method);
-      is_updated = true;
-      EXPECT_TRUE(same_samples(scan.reconstruct(grid), after));
-    } catch (const Cancelled&) {
-      ++(is_updated ? stopped_volumes : stopped_updates);
-      EXPECT_TRUE(same_samples(scan.reconstruct(grid), is_updated ? after : before));
+  // The calls of an update vary in number with the threads, so each of the two functions is stopped in its own
+  // turns.
+  for (const bool stops_update : {true, false}) {
+    Index stop = 0;
+    for (bool was_stopped = true; was_stopped && !HasFailure(); stop += was_stopped ? 1 : 0) {
+      SCOPED_TRACE(stop);
+      scan.update({}, method);
+      scan.reconstruct(grid, {.z = {6, 7}});
+      if (!stops_update) scan.update(changed, method);
+      calls_until_stop = stop;
+      try {
+        stops_update ? scan.update(changed, method) : void(scan.reconstruct(grid));
+        was_stopped = false;
+      } catch (const Cancelled&) {
+        EXPECT_TRUE(same_samples(scan.reconstruct(grid), stops_update ? before : after));
+      }
+      calls_until_stop = -1;
       scan.update(changed, method);
       EXPECT_TRUE(same_samples(scan.reconstruct(grid), after));
     }
+    EXPECT_GE(stop, stops_update ? 1 : 4);
   }
-  EXPECT_GE(stopped_updates, 1);
-  EXPECT_GE(stopped_volumes, 4);
 }
 
 TEST_P(KeptScan, ForgetsTheProgressCallbackOfAnEarlierUpdate) {

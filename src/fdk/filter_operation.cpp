@@ -2,7 +2,7 @@
 
 namespace ctrecon {
 
-FilterOperation::FilterOperation(const FdkOperation& whole_method) : fdk(whole_method) {
+FilterOperation::FilterOperation(FdkOperation whole_method) : fdk(std::move(whole_method)) {
   scan = fdk.scan;
   volume = {{0, fdk.tables.filtered_columns.size()}, scan.y, scan.z};
 }

@@ -8,7 +8,7 @@ namespace ctrecon {
 /// The first half of FDK: it weights and filters line integrals, and writes the filtered views as [view, row,
 /// column]. Column 0 of the output is the first of FdkTables::filtered_columns. A step has Buffers::layers views.
 struct FilterOperation final : Operation {
-  explicit FilterOperation(const FdkOperation& whole_method);
+  explicit FilterOperation(FdkOperation whole_method);
 
   Part part_of(const Box& output) const override;
   std::vector<StepInput> steps_of(const Buffers& buffers, const Part& part) const override;

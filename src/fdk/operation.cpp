@@ -215,7 +215,11 @@ Index FdkOperation::host_bytes() const {
   return (flats + tables.fft_length) * kFloatBytes;
 }
 
-Rates FdkOperation::rates(const Device& device) const { return {.updates_per_sample = device.gpu ? 36.0 : 100.0}; }
+Rates FdkOperation::rates(const Device& device) const {
+  // The CPU's kernel for a helix gathers every pixel, which slows it far more than kernel_traits() allows for.
+  const bool gathers = !device.gpu && !tables.turns.empty();
+  return {.relative_speed = gathers ? 0.2 : 1, .updates_per_sample = device.gpu ? 36.0 : 100.0};
+}
 
 double FdkOperation::load(const Box& voxels, int kernel) const {
   constexpr double kLeastLoad = 0.05;

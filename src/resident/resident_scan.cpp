@@ -38,8 +38,8 @@ std::string key_of_filter(FdkOptions options) {
 
 class ResidentScan::State {
  public:
-  State(const std::filesystem::path& path, const FdkOptions& options)
-      : path_(path),
+  State(std::filesystem::path path, const FdkOptions& options)
+      : path_(std::move(path)),
         host_memory_(options.host_memory),
         views_(options.devices, options.host_memory, collecting_in(device_notices_)) {}
 

@@ -104,7 +104,7 @@ struct HttpServer::State {
   /// at its end. It keeps `pending` for the request from call to call.
   static MHD_Result handle(void* state, MHD_Connection* connection, const char* path, const char* method,
                            const char* /*version*/, const char* piece, std::size_t* piece_bytes,
-                           void** pending) noexcept {
+                           void** pending) try {
     const State& server = *static_cast<const State*>(state);
     if (*pending == nullptr) {
       if (std::optional<Reply> refusal = refusal_of(connection, path, method, server.root))
@@ -123,6 +123,8 @@ struct HttpServer::State {
     return send_reply(connection, is_too_large
                                       ? Reply::of_error(413, "the request is too large; a body may have 64 KiB")
                                       : server.answer(request));
+  } catch (const std::exception&) {
+    return MHD_NO;  // No exception may pass through the library, which now closes the connection.
   }
 
   static void forget(void* /*state*/, MHD_Connection* /*connection*/, void** pending,

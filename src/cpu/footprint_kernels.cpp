@@ -297,13 +297,22 @@ void add_shadows_with_simd(const FootprintBatch& batch, const VoxelSums& sums, c
   const auto slices = static_cast<int>(sums.box.z.size());
   for (const Range ys : cut(voxels.y, kLines)) {
     for (auto x = static_cast<int>(voxels.x.begin); x < voxels.x.end; x += ShadowLine::kLength) {
+      // A column of zeros, such as a masked one, casts no shadow.
+      bool casts[kLines][ShadowLine::kLength] = {};
+      for (Index y = ys.begin; y < ys.end; ++y) {
+        for (int i = 0; i < std::min<Index>(ShadowLine::kLength, voxels.x.end - x); ++i) {
+          const float* const column = sums.of(x + i, y);
+          casts[y - ys.begin][i] =
+              column[slices] != 0 || std::any_of(column, column + slices, [](float sum) { return sum != 0; });
+        }
+      }
       for (auto view = static_cast<int>(views.begin); view < views.end; ++view) {
         for (auto y = static_cast<int>(ys.begin); y < ys.end; ++y) {
           const ShadowLine line(batch.views[view], layout, batch.center_of(x, 0), batch.center_of(y, 1), sums.box.z,
                                 rows);
           const float* column = sums.of(x, y);
           for (int i = 0; i < std::min<Index>(ShadowLine::kLength, voxels.x.end - x); ++i, column += slices + 1) {
-            if (line.bottom[i] < line.top[i])
+            if (casts[y - ys.begin][i] && line.bottom[i] < line.top[i])
               add_shadow(line, i, {column, slices}, layout.first_row, layout.column_stride,
                          pixels + layout.offset(0, view));
           }

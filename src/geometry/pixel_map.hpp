@@ -62,13 +62,23 @@ class PixelWeights {
     float weight = per_area_;
     for (int i = 0; i < 2; ++i) {
       const float offset = to_side_[i][0] * (column - center_[0]) + to_side_[i][1] * (row - center_[1]);
-      weight *= signed_share(offset + size_[i] / 2) - signed_share(offset - size_[i] / 2);
+      weight *= share_along(i, offset);
     }
     return weight;
   }
 
+  /// Unless the parallelogram is turned, at() is the product of these two factors.
+  CTRECON_HOST_DEVICE float of_column(float column) const {
+    return per_area_ * share_along(0, column - center_[0]);
+  }
+  CTRECON_HOST_DEVICE float of_row(float row) const { return share_along(1, row - center_[1]); }
+
  private:
   static constexpr float kSplineReach = 1.5F;
+
+  CTRECON_HOST_DEVICE float share_along(int side, float offset) const {
+    return signed_share(offset + size_[side] / 2) - signed_share(offset - size_[side] / 2);
+  }
 
   /// Returns the interpolated running sum of an image that is 1 in one pixel, less a half. `offset` is measured
   /// from the center of that pixel.

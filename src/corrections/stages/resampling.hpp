@@ -55,15 +55,34 @@ struct ResampleToDetector : Resampling {
         end[axis] = first_from(weights.center(axis) + weights.reach(axis), axis);
       }
       float sums[kViewsResampledAtOnce] = {};
-      for (int row = begin[1]; row < end[1]; ++row) {
-        for (int column = begin[0]; column < end[0]; ++column)
-          add_to(sums, weights.at(center_of(column, 0), center_of(row, 1)), column, row, span.view);
-      }
+      sum_pixels(weights, begin, end, span.view, sums);
       float* const pixel = row_of(output, span) + (x - output.first[0]);
       CTRECON_UNROLL
       for (int i = 0; i < kViewsResampledAtOnce; ++i) {
         if (i < views) pixel[i * output.stride[2]] += sums[i];
       }
+    }
+  }
+
+  CTRECON_HOST_DEVICE void sum_pixels(const PixelWeights& weights, const int (&begin)[2], const int (&end)[2],
+                                      int view, float (&sums)[kViewsResampledAtOnce]) const {
+#ifndef __CUDA_ARCH__
+    // A CPU computes each column's factor once. On a GPU, that array would not stay in registers.
+    constexpr int kMostColumns = 8;
+    if (!map.turns_pixels && end[0] - begin[0] <= kMostColumns) {
+      float of_columns[kMostColumns];
+      for (int i = 0; i < kMostColumns; ++i) of_columns[i] = weights.of_column(center_of(begin[0] + i, 0));
+      for (int row = begin[1]; row < end[1]; ++row) {
+        const float of_row = weights.of_row(center_of(row, 1));
+        for (int column = begin[0]; column < end[0]; ++column)
+          add_to(sums, of_columns[column - begin[0]] * of_row, column, row, view);
+      }
+      return;
+    }
+#endif
+    for (int row = begin[1]; row < end[1]; ++row) {
+      for (int column = begin[0]; column < end[0]; ++column)
+        add_to(sums, weights.at(center_of(column, 0), center_of(row, 1)), column, row, view);
     }
   }
 };

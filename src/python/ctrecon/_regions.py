@@ -37,7 +37,8 @@ class ResidentScan(Exclusive):
     """Keeps a scan on the devices, and reconstructs any plane or box of it by FDK, again and again.
 
     It takes the path and the options of `open_scan`, and the options of `fdk`. `devices`, `host_memory` and
-    `on_progress` hold for the life of the object. `on_progress` is told no fraction but 0, and can stop any call.
+    `on_progress` hold for the life of the object. `on_progress` is called with a fraction of 0 while a call works,
+    so it serves only to cancel that call.
 
     A `region` is three slices or indices in array order, such as `numpy.s_[40, 10:90, :]`, and by default the whole
     array. With a `step`, only every so many elements along each axis are returned."""

@@ -9,7 +9,7 @@ import { boundsOf, centerOf, extentOf, replaced } from "./lattice.js";
 import { bytesText, rounded, significant } from "./numbers.js";
 import { planesOf } from "./planes.js";
 import { drawRectangle, grabRectangle } from "./rectangle.js";
-import { scan } from "./session.js";
+import { scan } from "./state.js";
 import { change, isSettled, queueChanged } from "./settings.js";
 
 /** @typedef {import("./pane.js").Pane} Pane */

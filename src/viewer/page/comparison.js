@@ -6,7 +6,7 @@ import { sortedValues, usualRange } from "./greys.js";
 import { covers } from "./lattice.js";
 import { fetchPicture } from "./loader.js";
 import { coordinate, significant } from "./numbers.js";
-import { state, stateChanged } from "./session.js";
+import { state, stateChanged } from "./state.js";
 
 /** @typedef {import("./pane.js").Pane} Pane */
 /** @typedef {import("./picture.js").Picture} Picture */

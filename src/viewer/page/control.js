@@ -1,6 +1,6 @@
 import { find, fromTemplate, make, setPressed, setText } from "./dom.js";
 import { significant } from "./numbers.js";
-import { scan } from "./session.js";
+import { scan } from "./state.js";
 import { change, dismissRefusal, pendingFlags, refusals } from "./settings.js";
 import { sliderFor } from "./slider.js";
 

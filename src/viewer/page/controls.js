@@ -2,7 +2,7 @@
 
 import { Control } from "./control.js";
 import { byId, find, make, setText } from "./dom.js";
-import { scan, stateChanged } from "./session.js";
+import { scan, stateChanged } from "./state.js";
 import { pendingFlags, queueChanged, refusals } from "./settings.js";
 import { mode, modeChanged } from "./stage.js";
 

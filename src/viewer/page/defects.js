@@ -1,7 +1,7 @@
 // This layer marks the dropped views and the dead pixels on a projection and on a sinogram.
 
 import { color, drawLabel, drawLine } from "./drawing.js";
-import { scan } from "./session.js";
+import { scan } from "./state.js";
 
 /** @typedef {import("./pane.js").Pane} Pane */
 

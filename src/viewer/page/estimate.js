@@ -4,7 +4,7 @@
 import { get } from "./api.js";
 import { isLoading, loadingChanged } from "./loader.js";
 import { durationText } from "./numbers.js";
-import { state, stateChanged } from "./session.js";
+import { state, stateChanged } from "./state.js";
 import { isSettled, queueChanged } from "./settings.js";
 import { Signal } from "./signal.js";
 

@@ -5,7 +5,7 @@ import { byId, find, make, setText } from "./dom.js";
 import { estimateChanged, expectedTime } from "./estimate.js";
 import { setJobMessages } from "./messages.js";
 import { bytesText, durationText } from "./numbers.js";
-import { scan } from "./session.js";
+import { scan } from "./state.js";
 import { isSettled, whenSettled } from "./settings.js";
 
 const POLL_MS = 250;

@@ -1,7 +1,7 @@
 import { getSamples, isSuperseded, messageOf } from "./api.js";
 import { covers, planeOf, samplesOf } from "./lattice.js";
 import { Picture } from "./picture.js";
-import { refresh } from "./session.js";
+import { refresh } from "./state.js";
 import { Signal } from "./signal.js";
 
 /** @typedef {{source: Source, region: Region}} Wish */

@@ -10,7 +10,7 @@ import { significant } from "./numbers.js";
 import { planesOf } from "./planes.js";
 import { profileLine, startProfile } from "./profile.js";
 import { startReadout } from "./readout.js";
-import { refresh, scan, state, stateChanged } from "./session.js";
+import { refresh, scan, state, stateChanged } from "./state.js";
 import { addMode } from "./stage.js";
 
 /** The page asks for the state this often, to notice a lost server or a change made in another tab. */

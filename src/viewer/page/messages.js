@@ -2,7 +2,7 @@
 
 import { byId, make, setText } from "./dom.js";
 import { counted } from "./numbers.js";
-import { state, stateChanged } from "./session.js";
+import { state, stateChanged } from "./state.js";
 
 /** @type {Message[]} */
 let jobMessages = [];

@@ -5,7 +5,7 @@ import { greysFor } from "./greys.js";
 import { latticeOf, worldOf } from "./grid.js";
 import { boundsOf, centerOf, placeOf } from "./lattice.js";
 import { coordinate } from "./numbers.js";
-import { state, stateChanged } from "./session.js";
+import { state, stateChanged } from "./state.js";
 import { Stack } from "./stack.js";
 
 const AXIS_NAMES = ["x", "y", "z"];

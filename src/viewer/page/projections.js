@@ -8,7 +8,7 @@ import { indicesAt, nearestWithin, placeOf } from "./lattice.js";
 import { counted } from "./numbers.js";
 import { profileLine } from "./profile.js";
 import { regionsOn } from "./regions.js";
-import { scan, stateChanged } from "./session.js";
+import { scan, stateChanged } from "./state.js";
 import { Stack } from "./stack.js";
 
 const [ROW, VIEW] = [1, 2];

@@ -6,7 +6,7 @@ import { drawLabel } from "./drawing.js";
 import { extentOf } from "./lattice.js";
 import { clamp } from "./numbers.js";
 import { drawRectangle, grabRectangle } from "./rectangle.js";
-import { scan } from "./session.js";
+import { scan } from "./state.js";
 import { change, isSettled, queueChanged } from "./settings.js";
 
 /** @typedef {import("./pane.js").Pane} Pane */

@@ -2,7 +2,7 @@
 
 import { isSuperseded, messageOf, post } from "./api.js";
 import { isLoading, loadingChanged } from "./loader.js";
-import { accept } from "./session.js";
+import { accept } from "./state.js";
 import { Signal } from "./signal.js";
 
 /** @typedef {{changes: Changes, isPaced: boolean}} Entry */

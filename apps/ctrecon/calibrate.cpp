@@ -98,15 +98,18 @@ ScanArguments without_estimates(ScanArguments input) {
 
 /// Finds the motion about the axis in `found`, and returns the shifts of all stored views, with any that were
 /// given. `found` takes in the mean of the columns' shifts and the change of the roll. It is then judged again,
-/// because the motion has made opposite rays disagree.
-Shifts find_shifts(const ScanArguments& input, Index host_memory, Calibration& found, Progress& progress) {
+/// because the motion has made opposite rays disagree. `stated_roll` is the roll of the scan's orbit, if it has
+/// one.
+Shifts find_shifts(const ScanArguments& input, Index host_memory, std::optional<double> stated_roll,
+                   Calibration& found, Progress& progress) {
   found.center_column = std::round(found.center_column * 100) / 100;  // The flags show no more digits.
   ScanArguments about_axis = with_axis(without_estimates(input), found);
   about_axis.options.on_notice = drop_notice;
   const Scan scan = about_axis.open(progress, host_memory);
   const CalibrationOptions options{input.options.roll.has_value(), drop_notice, progress.on_progress()};
-  Motion motion = find_motion_about(scan, {.center_column = false, .roll = options.keep_roll}, drop_notice,
-                                    StopToken::at_start(options.on_progress));
+  Motion motion = find_motion_about(
+      scan, {.center_column = false, .roll = options.keep_roll, .roll_before_calibration = stated_roll},
+      drop_notice, StopToken::at_start(options.on_progress));
   Calibration steady = calibrate(ScanContents::wrap(with_motion(ScanContents::of(scan), motion)), options);
 
   const double mean = std::round(motion.shifts.row(0).mean() * 100) / 100;
@@ -195,15 +198,18 @@ std::string run(const CalibrateArguments& arguments) {
     run_sweep(job, arguments.sweep, arguments.sheet, progress);
     return {};
   }
-  Calibration found = calibrate(without_estimates(input).open(progress, arguments.job.options.host_memory),
-                                {input.options.roll.has_value(), progress.on_notice(), progress.on_progress()});
+  const Index host_memory = arguments.job.options.host_memory;
+  const Scan scan = without_estimates(input).open(progress, host_memory);
+  const std::optional<CircularOrbit>& orbit = ScanContents::of(scan).orbit;
+  const std::optional<double> stated_roll = orbit ? std::optional(orbit->roll) : std::nullopt;
+  Calibration found =
+      calibrate(scan, {input.options.roll.has_value(), progress.on_notice(), progress.on_progress()});
   const Shifts shifts =
-      input.options.find_motion ? find_shifts(input, arguments.job.options.host_memory, found, progress) : Shifts();
+      input.options.find_motion ? find_shifts(input, host_memory, stated_roll, found, progress) : Shifts();
   for (const std::string& remark : found.remarks) progress.print(remark);
   if (!shifts.empty() && arguments.save.empty() && arguments.format == Format::text)
     progress.print("--save FILE.toml also writes the shifts, as a table for --shifts");
-  const FoundCorrections corrections =
-      estimate_corrections(with_axis(input, found), arguments.job.options.host_memory, progress);
+  const FoundCorrections corrections = estimate_corrections(with_axis(input, found), host_memory, progress);
   progress.check_strict(arguments.sheet.strict);
   if (!arguments.save.empty()) save(found, shifts, corrections, arguments);
   if (!arguments.sheet.path.empty()) sweep_about(found, arguments, progress);

@@ -9,6 +9,7 @@
 #include "base/notice.hpp"
 #include "base/units.hpp"
 #include "calibration/motion_model.hpp"
+#include "geometry/orbits.hpp"
 #include "options/messages.hpp"
 #include "scan/prepared_scan.hpp"
 
@@ -19,6 +20,10 @@ namespace {
 constexpr double kLeastMotionError = 0.008;
 /// A model that leaves more of the views' detail unexplained cannot place them.
 constexpr double kMostMotionMismatch = 0.5;
+/// The roll of a short scan is calibrated again at most this often. Each round leaves about a fifth of its error.
+constexpr int kMostRollRounds = 3;
+/// A change of the roll that moves the detector's corner by fewer pixels is not worth another search.
+constexpr double kLeastRollStep = 0.2;
 
 Eigen::Array2d binning_of(const ScanContents& scan) {
   const Framing& framing = scan.selection.framing;
@@ -107,6 +112,36 @@ Motion judged_motion(MotionFit fit, const Scan& scan) {
   return motion;
 }
 
+/// Returns the roll, in degrees, that calibration finds once the motion has been undone. Calibration starts from
+/// `stated_roll`, and keeps it unless the scan clearly shows another.
+double roll_when_steady(const ScanContents& scan, const Motion& motion, double stated_roll, const StopToken& stop) {
+  const Scan steady = ScanContents::wrap(with_motion(scan, {motion.shifts, stated_roll - scan.orbit.value().roll}));
+  const Calibration found = calibrate(steady, {false, drop_notice, stop.as_progress_callback()});
+  return found.confidence == Confidence::low ? stated_roll : std::round(found.roll * 1e3) / 1e3;
+}
+
+/// Searches for the motion. In a short scan, calibration compares the rays of only a few views, whose shifts can
+/// pass for a roll or hide one, and the search cannot fit the roll. The two are then repeated in turn.
+Motion motion_and_roll(const Scan& scan, const CorrectedSource& frames, KnownAxis known, const StopToken& stop) {
+  const ScanContents& contents = ScanContents::of(scan);
+  const MotionFit fit = search_motion(contents, frames, known, stop);
+  Motion motion = judged_motion(fit, scan);
+  if (fit.freedom.roll || known.roll || !known.roll_before_calibration || !is_plain_circle(contents.orbit.value()))
+    return motion;
+  const double to_corner =
+      std::hypot(static_cast<double>(scan.geometry().columns()), static_cast<double>(scan.geometry().rows())) / 2;
+  const auto has_moved = [&] { return (motion.shifts.colwise() - motion.shifts.col(0) != 0).any(); };
+  for (int round = 0; round < kMostRollRounds && has_moved(); ++round) {
+    const double change =
+        roll_when_steady(contents, motion, *known.roll_before_calibration, stop) - contents.orbit.value().roll;
+    if (radians(std::abs(change - motion.roll)) * to_corner < kLeastRollStep) break;
+    const ScanContents rolled = with_shifts_and_roll(contents, 0 * motion.shifts, change);
+    motion = judged_motion(search_motion(rolled, frames, known, stop), scan);
+    motion.roll += change;
+  }
+  return motion;
+}
+
 }  // namespace
 
 Motion find_motion(const Scan& scan, const CalibrationOptions& options) {
@@ -119,7 +154,7 @@ Motion find_motion_about(const Scan& scan, KnownAxis known, const NoticeCallback
   const PreparedScan prepared(scan, PreparedScan::For::solver, {on_notice, stop});
   // A frame that cannot be read is an error of the scan, so only the failures of the model are caught.
   try {
-    return judged_motion(search_motion(ScanContents::of(scan), prepared.corrected(), known, stop), scan);
+    return motion_and_roll(scan, prepared.corrected(), known, stop);
   } catch (const NoMotionModel& error) {
     return no_motion(scan.geometry(), error.what());
   }

@@ -34,6 +34,9 @@ struct KnownAxis {
   /// known settles that part. Otherwise the center is fitted together with the displacement.
   bool center_column = true;
   bool roll = false;
+  /// If the roll was calibrated from the scan as it moved, this holds the roll that the scan had before, in
+  /// degrees.
+  std::optional<double> roll_before_calibration{};
 };
 
 /// Finds each view's shift by projection matching (Gürsoy and others, 2017). `frames` are the scan's line

@@ -204,7 +204,9 @@ Scan measure(const std::filesystem::path& path, const StoredScan& stored, const 
     ScanOptions plain = resolved;
     plain.corrections = without_estimates(plain.corrections);
     const bool center_was_found = resolved.center_column != options.center_column;
-    motion = measure_motion(scan_with(plain), options, {!center_was_found, options.roll.has_value()});
+    KnownAxis known{.center_column = !center_was_found, .roll = options.roll.has_value()};
+    if (contents.orbit && resolved.roll != options.roll) known.roll_before_calibration = contents.orbit->roll;
+    motion = measure_motion(scan_with(plain), options, known);
     scan = ScanContents::wrap(steadied(scan));
     if (axis_is_in_doubt) warn_of_axis(scan, options);
     if (has_estimates) sampled.emplace(scan, options.corrections, std::nullopt, stop);

@@ -91,6 +91,21 @@ def test_calibrate_tells_creep_from_a_roll_and_a_center():
     assert rms(found_by_fdk("--center-column=auto", "--strict")[0][:, 1] - creep[:, 1]) < 0.04
 
 
+def test_the_motion_of_a_short_scan_does_not_hide_its_roll():
+    scanner = replace(SCANNER, roll=-3, angles=np.arange(0, 220, 3.5))
+    scanner.write(scanner.line_integrals(EGG, vectors=moved(scanner, motion_of(scanner, drift=1, wobble=1))))
+    assert json.loads(run("calibrate", "scan.h5", "--json")[0])["roll"] == 0
+    assert calibrated()[1]["roll"] == pytest.approx(-3, abs=0.3)
+
+
+def test_the_motion_of_a_short_scan_does_not_pass_for_a_roll():
+    run("simulate", "-o", "scan.h5", "--detector=56", "--views=70", "--arc=220")
+    np.savetxt("wrong.txt", np.random.default_rng(144).normal(0, 0.8, (70, 2)))
+    found_by_fdk("--center-column=auto", "--shifts=wrong.txt")
+    scan = record_of()["scan"]
+    assert abs(scan["roll"]) > 1 and scan["roll"] + scan["motion_roll"] == pytest.approx(0, abs=0.01)
+
+
 def test_saved_shifts_give_the_same_volume():
     SCANNER.write(shaken_frames())
     run("calibrate", "scan.h5", "--motion=auto", "--save=steady.toml")

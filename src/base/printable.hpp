@@ -32,4 +32,11 @@ inline std::string printable_error(std::string_view message) {
   return shown + printable(message);
 }
 
+/// Puts text in single quotes, so that a shell takes it as one word and expands nothing in it.
+inline std::string shell_quoted(std::string_view text) {
+  std::string word = "'";
+  for (const char letter : text) word += letter == '\'' ? R"('"'"')" : std::string{letter};
+  return word + "'";
+}
+
 }  // namespace ctrecon

@@ -86,12 +86,6 @@ std::string excerpt(std::string_view text) {
   return end < text.size() ? start + "..." : start;
 }
 
-std::string shell_quoted(std::string_view text) {
-  std::string word = "'";
-  for (const char letter : text) word += letter == '\'' ? R"('"'"')" : std::string{letter};
-  return word + "'";
-}
-
 std::string listed(const std::vector<std::string>& names) {
   const std::size_t shown = std::min<std::size_t>(names.size(), 12);
   return fmt::format("{}{}", fmt::join(std::span(names).first(shown), ", "),

@@ -33,9 +33,6 @@ inline bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 /// Shortens text from a file to at most 60 bytes on one line, for quoting in a message.
 std::string excerpt(std::string_view text);
 
-/// Puts text in single quotes, so that a shell takes it as one word and expands nothing in it.
-std::string shell_quoted(std::string_view text);
-
 /// Joins the first 12 names with commas, and says how many more there are.
 std::string listed(const std::vector<std::string>& names);
 

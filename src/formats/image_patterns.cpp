@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "files/text_file.hpp"
+#include "base/printable.hpp"
 
 namespace ctrecon {
 namespace {

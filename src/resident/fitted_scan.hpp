@@ -51,11 +51,12 @@ class FittedScan {
   /// The first opening has the caller's options. The second has the further binning too, and is the one measured.
   std::optional<StackOpening> given_opening_;
   std::optional<StackOpening> measured_opening_;
-  /// These are the notices of the survey and of the estimates.
+  /// The search for bad frames and the estimates gave these notices. A later scan may inherit their warnings.
   std::vector<std::string> measuring_notices_;
   Index binning_ = 1;
+  /// `resolved_` holds the caller's options, in which each estimate is replaced by its result.
   ScanOptions resolved_;
-  /// These are the resolved options with the further binning.
+  /// `in_force_` adds the binning with which the scan fits the devices.
   ScanOptions in_force_;
   std::optional<Scan> scan_;
   std::optional<Geometry> geometry_;

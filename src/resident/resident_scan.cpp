@@ -48,7 +48,7 @@ class ResidentScan::State {
   StopToken stop() const { return StopToken::at_start(options_.on_progress); }
 
   void update(ScanOptions scan_options, const FdkOptions& options) {
-    // These two refuse wrong values before anything has changed.
+    // Wrong Hounsfield values and a wrong cutoff are refused first, so that the scan stays as it was.
     hounsfield_rescaling(options.hounsfield);
     check_cutoff(options.cutoff);
     const bool files_are_known = fitted_ && if_readable([&] { return check_files(), true; });
@@ -176,7 +176,8 @@ class ResidentScan::State {
   FdkOptions options_;
   std::unique_ptr<FittedScan> fitted_;
 
-  /// These are the keys of what the arrays were made from. A key is empty while its array is undefined.
+  /// Each key names the options from which the devices' stored samples, line integrals or filtered views were
+  /// made. A key is empty while its array is undefined.
   std::string key_of_loaded_;
   std::string key_of_corrected_;
   std::string key_of_filtered_;

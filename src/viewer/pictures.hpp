@@ -30,9 +30,9 @@ class Query {
   const std::multimap<std::string, std::string>& parameters_;
 };
 
-/// These return the region of a request for a plane, and for a frame or a sinogram. They throw InputError if it is
-/// too large for a picture.
+/// Returns the voxels that a request for a plane asks for. Throws InputError if they are too many for a picture.
 VoxelRegion region_of_plane(const Query& query, const Grid& grid);
+/// Returns the pixels that a request for a frame or a sinogram asks for, with the same limit.
 FrameRegion region_of_frames(const Query& query, const Shape& scan, bool is_sinogram);
 
 Reply picture_reply(const Array& values, Index revision);

@@ -11,8 +11,9 @@ using Route = std::function<Reply(const Request&)>;
 /// The keys are such as "GET api/state".
 using Routes = std::map<std::string, Route>;
 
-/// These open the input, and return the routes that own it. The queue must outlive them.
+/// Opens a scan, and returns the routes that own it. The queue must outlive the routes.
 Routes routes_of_scan(const Setup& setup, WorkQueue& queue);
+/// Works like routes_of_scan() for a finished volume.
 Routes routes_of_volume(const Setup& setup, WorkQueue& queue);
 
 }  // namespace ctrecon::viewer

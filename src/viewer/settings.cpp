@@ -18,15 +18,12 @@ const FlagRows& flag_named(const std::vector<FlagRows>& flags, const std::string
 std::string shell_word(const std::string& text) {
   constexpr std::string_view kPlain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:@_";
   if (!text.empty() && text.find_first_not_of(kPlain) == std::string::npos) return text;
+  if (printable(text) == text && json_string(text) == text) return shell_quoted(text);
   // Control characters, and bytes that are not UTF-8, would not survive the page and the clipboard.
-  const bool needs_escapes = printable(text) != text || json_string(text) != text;
-  std::string word = needs_escapes ? "$'" : "'";
+  std::string word = "$'";
   for (const char letter : text) {
-    if (needs_escapes && kPlain.find(letter) == std::string_view::npos) {
-      word += fmt::format("\\x{:02x}", static_cast<unsigned char>(letter));
-    } else {
-      word += letter == '\'' ? "'\\''" : std::string(1, letter);
-    }
+    const bool is_plain = kPlain.find(letter) != std::string_view::npos;
+    word += is_plain ? std::string(1, letter) : fmt::format("\\x{:02x}", static_cast<unsigned char>(letter));
   }
   return word + "'";
 }

@@ -4,9 +4,9 @@
 
 #include <cerrno>
 
+#include "base/printable.hpp"
 #include "ctrecon/errors.hpp"
 #include "files/hdf5/library.hpp"
-#include "files/text_file.hpp"
 #include "options/messages.hpp"
 
 namespace ctrecon::hdf5 {

@@ -4,11 +4,13 @@ find_package(pugixml REQUIRED)
 find_package(TIFF 4.5 REQUIRED)
 find_package(wxWidgets 3.2 REQUIRED COMPONENTS base)
 find_package(ZLIB REQUIRED)
-# Not every distribution ships a CMake package for libdeflate, liblzf or zstd.
+# Not every distribution ships a CMake package for ISA-L, libdeflate, liblzf or zstd.
 find_path(LIBZSTD_INCLUDE_DIR zstd.h REQUIRED)
 find_library(LIBZSTD_LIBRARY zstd REQUIRED)
 find_path(LIBDEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
 find_library(LIBDEFLATE_LIBRARY deflate REQUIRED)
+find_path(LIBISAL_INCLUDE_DIR isa-l/igzip_lib.h REQUIRED)
+find_library(LIBISAL_LIBRARY isal REQUIRED)
 find_path(LIBLZF_INCLUDE_DIR lzf.h PATH_SUFFIXES liblzf REQUIRED)
 find_library(LIBLZF_LIBRARY lzf REQUIRED)
 # Debian's CMake package of GDCM fails unless all of GDCM's programs and bindings are installed too.
@@ -26,9 +28,9 @@ target_link_libraries(ctrecon_hdf5 INTERFACE ${HDF5_C_LIBRARIES} ${LIBDEFLATE_LI
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
 list(FILTER sources EXCLUDE REGEX "^(python|viewer)/")
 target_sources(ctrecon PRIVATE ${sources})
-target_link_libraries(ctrecon PRIVATE ctrecon_hdf5 hwy::hwy ${LIBLZF_LIBRARY} PNG::PNG pugixml::pugixml TIFF::TIFF
-                                      ZLIB::ZLIB ${LIBZSTD_LIBRARY} ${CMAKE_DL_LIBS})
-target_include_directories(ctrecon SYSTEM PRIVATE ${LIBZSTD_INCLUDE_DIR})
+target_link_libraries(ctrecon PRIVATE ctrecon_hdf5 hwy::hwy ${LIBISAL_LIBRARY} ${LIBLZF_LIBRARY} PNG::PNG
+                                      pugixml::pugixml TIFF::TIFF ZLIB::ZLIB ${LIBZSTD_LIBRARY} ${CMAKE_DL_LIBS})
+target_include_directories(ctrecon SYSTEM PRIVATE ${LIBISAL_INCLUDE_DIR} ${LIBZSTD_INCLUDE_DIR})
 set_source_files_properties(files/hdf5/lzf_filter.cpp TARGET_DIRECTORY ctrecon
                             PROPERTIES INCLUDE_DIRECTORIES ${LIBLZF_INCLUDE_DIR})
 

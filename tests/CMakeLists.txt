@@ -50,6 +50,7 @@ find_package(TIFF REQUIRED)
 ctrecon_add_tests(file_tests
   base/copies_test.cpp
   files/bulk_writer_test.cpp
+  files/chunk_compressor_test.cpp
   files/text_file_test.cpp
   files/threads_test.cpp
   output/held_voxels_test.cpp)

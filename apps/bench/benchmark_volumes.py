@@ -79,6 +79,7 @@ def fdk_cases(size: int, folder: Path, outputs: Path) -> dict[str, Command]:
     return {
         "float32 HDF5": [*fdk, f"{outputs}/volume.h5"],
         "uint16 HDF5, automatic window": [*fdk, f"{outputs}/volume.h5", "--type=uint16"],
+        "uint16 HDF5, compressed": [*fdk, f"{outputs}/volume.h5", "--type=uint16", "--compress"],
         "uint16 OME-Zarr, automatic window": [*fdk, f"{outputs}/volume.ome.zarr", "--type=uint16"],
     }
 

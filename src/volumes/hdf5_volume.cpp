@@ -1,13 +1,14 @@
 // A volume as an HDF5 file, in which /volume is a NeXus NXdata group and /settings holds the job's record.
 
 #include <fmt/core.h>
-#include <zlib.h>
 
 #include <cmath>
+#include <mutex>
 
 #include "base/units.hpp"
 #include "ctrecon/errors.hpp"
 #include "ctrecon/version.hpp"
+#include "files/hdf5/chunk_compressor.hpp"
 #include "files/hdf5/frame_stack.hpp"
 #include "files/hdf5/writer.hpp"
 #include "files/unit_names.hpp"
@@ -29,7 +30,7 @@ constexpr const char* kWindow = "window";
 constexpr std::array<const char*, 3> kAxisNames = {"x", "y", "z"};
 
 constexpr int kFormatVersion = 1;
-/// Higher levels are several times slower, and gain little on noisy voxels.
+/// The level that the file states for its deflate filter. Readers do not need it.
 constexpr int kDeflateLevel = 1;
 
 std::string axis_path(int axis) { return std::string(kGroup) + "/" + kAxisNames[axis]; }
@@ -111,25 +112,10 @@ class CompressedHdf5VolumeWriter final : public Hdf5VolumeWriter {
   }
 
   void write(const Box& box, const void* voxels) override {
-    const Index count = whole(chunk_).count();
-    std::vector<Bytef> shuffled(count * voxel_bytes_);
-    const auto* const bytes = static_cast<const Bytef*>(voxels);
-    for (Index byte = 0; byte < voxel_bytes_; ++byte) {
-      for (Index i = 0; i < box.count(); ++i) shuffled[byte * count + i] = bytes[i * voxel_bytes_ + byte];
-    }
-    uLongf size = compressBound(shuffled.size());
-    std::vector<Bytef> deflated(size);
-    if (compress2(deflated.data(), &size, shuffled.data(), shuffled.size(), kDeflateLevel) != Z_OK)
-      throw std::bad_alloc();
-
-    const hdf5::Lock lock;
-    // HDF5 cannot close a file after a failed write. Reserving the space first, with a margin for the chunk index,
-    // reveals a full disk before HDF5 meets it.
-    hsize_t end = 0;
-    check(H5Fget_filesize(file_, &end));
-    pending_.file().reserve(static_cast<Index>(end), static_cast<Index>(size) + 256 * kKiB);
-    const std::array<hsize_t, 3> corner{static_cast<hsize_t>(box.z.begin), static_cast<hsize_t>(box.y.begin), 0};
-    check(H5Dwrite_chunk(data_, H5P_DEFAULT, 0, corner.data(), size, deflated.data()));
+    std::unique_ptr<hdf5::ChunkCompressor> compressor = take_compressor();
+    store(box, compressor->compress(voxels, box.count()));
+    const std::lock_guard lock(idle_mutex_);
+    idle_compressors_.push_back(std::move(compressor));
   }
 
   double commit() override {
@@ -149,12 +135,44 @@ class CompressedHdf5VolumeWriter final : public Hdf5VolumeWriter {
     writer.create_deflated(kData, header.shape, sample_type_of(header.type), chunk_, kDeflateLevel);
   }
 
+  /// Compressors are used again, because the first touch of their memory takes about as long as compressing.
+  std::unique_ptr<hdf5::ChunkCompressor> take_compressor() {
+    std::unique_lock lock(idle_mutex_);
+    if (idle_compressors_.empty()) {
+      lock.unlock();
+      return std::make_unique<hdf5::ChunkCompressor>(whole(chunk_).count(), voxel_bytes_);
+    }
+    std::unique_ptr<hdf5::ChunkCompressor> compressor = std::move(idle_compressors_.back());
+    idle_compressors_.pop_back();
+    return compressor;
+  }
+
+  void store(const Box& box, std::span<const std::uint8_t> chunk) {
+    constexpr Index kIndexBytes = 256 * kKiB;
+    constexpr Index kChunksPerReservation = 8;
+    const hdf5::Lock lock;
+    // HDF5 cannot close a file after a failed write. Reserving the space first, with a margin for the chunk index,
+    // reveals a full disk before HDF5 meets it.
+    hsize_t file_bytes = 0;
+    check(H5Fget_filesize(file_, &file_bytes));
+    if (const auto end = static_cast<Index>(file_bytes); end + std::ssize(chunk) + kIndexBytes > reserved_end_) {
+      const Index bytes = kChunksPerReservation * std::ssize(chunk) + kIndexBytes;
+      pending_.file().reserve(end, bytes);
+      reserved_end_ = end + bytes;
+    }
+    const std::array<hsize_t, 3> corner{static_cast<hsize_t>(box.z.begin), static_cast<hsize_t>(box.y.begin), 0};
+    check(H5Dwrite_chunk(data_, H5P_DEFAULT, 0, corner.data(), chunk.size(), chunk.data()));
+  }
+
   void check(hid_t result) const { hdf5::check_write(result, pending_.path()); }
 
   Shape chunk_{};
   Index voxel_bytes_ = 0;
   hdf5::Handle file_;
   hdf5::Handle data_;
+  Index reserved_end_ = 0;  ///< is guarded by the lock on the HDF5 library
+  std::mutex idle_mutex_;
+  std::vector<std::unique_ptr<hdf5::ChunkCompressor>> idle_compressors_;
 };
 
 std::unique_ptr<VolumeWriter> make_hdf5_writer(const Grid& grid, const Output& output, const Paths& inputs) {

@@ -49,6 +49,7 @@ find_package(PNG REQUIRED)
 find_package(TIFF REQUIRED)
 ctrecon_add_tests(file_tests
   base/copies_test.cpp
+  engine/read_ahead_test.cpp
   files/bulk_writer_test.cpp
   files/chunk_compressor_test.cpp
   files/text_file_test.cpp

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "engine/arrays.hpp"
-#include "engine/transfers.hpp"
 
 namespace ctrecon {
 
@@ -22,22 +21,14 @@ void FrameCache::read(const Box& box, void* samples) const {
     {
       const std::lock_guard lock(group.mutex);
       if (!group.samples) {
-        // The previous group's memory is reused, because its pages are already mapped.
-        std::unique_ptr<std::byte[]> decoded;
-        if (!keeps_all()) decoded = std::move(groups_[std::exchange(last_group_, i)].samples);
-        if (!decoded) {
-          const Index views = keeps_all() ? held.z.size() : std::min(views_per_group_, window_.z.end);
-          decoded =
-              std::make_unique_for_overwrite<std::byte[]>(held.count() / held.z.size() * views * size_of(type_));
-        }
+        auto decoded = std::make_unique_for_overwrite<std::byte[]>(held.count() * size_of(type_));
         source_.read(held, decoded.get());
         group.samples = std::move(decoded);
       }
     }
     const Box wanted{box.x, box.y, {std::max(box.z.begin, held.z.begin), std::min(box.z.end, held.z.end)}};
-    const HostArraySource decoded(group.samples.get(), held, type_);
-    std::byte* const to = static_cast<std::byte*>(samples) + box.offset(wanted) * size_of(type_);
-    keeps_all() ? decoded.read(wanted, to) : Reader(decoded, *pool_, kTransferThreads).read(wanted, to);
+    HostArraySource(group.samples.get(), held, type_)
+        .read(wanted, static_cast<std::byte*>(samples) + box.offset(wanted) * size_of(type_));
   }
 }
 

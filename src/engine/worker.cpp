@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/thread_placement.hpp"
-#include "engine/frame_cache.hpp"
+#include "engine/read_ahead.hpp"
 #include "plan/decoding.hpp"
 #include "plan/explain.hpp"
 
@@ -16,6 +16,7 @@ Worker::Worker(const Job& job, const Plan& plan, std::size_t device, DeviceState
       device_(device),
       device_state_(state),
       scheduler_(scheduler),
+      source_(source),
       transfer_pool_(transfer_pool),
       reader_(source, transfer_pool, plan.read_threads),
       writer_(sink, transfer_pool, [this] { return scheduler_.failed(); }),
@@ -33,7 +34,7 @@ Worker::Tally Worker::run(std::optional<GpuStream> stream) noexcept {
     wait_for_drains();
     device_state_.executor.reset();
   }
-  tally_.read_seconds = reader_.seconds();
+  tally_.read_seconds += reader_.seconds();
   tally_.write_seconds = writer_.seconds();
   return tally_;
 }
@@ -108,17 +109,25 @@ void Worker::compute(const Part& part) {
 }
 
 void Worker::add_steps(const Part& part) {
-  std::optional<FrameCache> cache;
+  std::optional<ReadAhead> decoded;
   const Box window = hull(part.input, resident_.value());
   if (const Index views = cached_views(job_, plan_, window.y); views > 0) {
-    cache.emplace(reader_, job_.stored(window), views, transfer_pool_);
+    decoded.emplace(source_, job_.stored(window), views, transfer_pool_, plan_.read_threads);
   }
-  const Source& source = cache ? static_cast<const Source&>(*cache) : reader_;
+  const Source& source = decoded ? static_cast<const Source&>(*decoded) : reader_;
   const double updates_per_sample = job_.updates(part) / static_cast<double>(part.input.count());
-  for (const StepInput& input : job_.operation->steps_of(device_state_.buffers, part)) {
-    if (scheduler_.failed()) return;
-    device_state_.executor->add(input, updates_per_sample * static_cast<double>(input.count()), source, meter_);
+  const std::vector<StepInput> steps = job_.operation->steps_of(device_state_.buffers, part);
+  for (std::size_t i = 0; i < steps.size() && !scheduler_.failed(); ++i) {
+    if (decoded && i + 1 < steps.size()) {
+      // Two steps share views if they have a halo, or if they take different pixels of the same views.
+      const Range views = job_.stored(steps[i].box(0)).z;
+      const Range next_views = job_.stored(steps[i + 1].box(0)).z;
+      decoded->keep({std::max(views.begin, next_views.begin), std::min(views.end, next_views.end)});
+    }
+    device_state_.executor->add(steps[i], updates_per_sample * static_cast<double>(steps[i].count()), source,
+                                meter_);
   }
+  if (decoded) tally_.read_seconds += decoded->seconds();
 }
 
 /// Some of the part may already be written when draining fails, so no failure here is retried.

@@ -55,6 +55,7 @@ class Worker {
   std::size_t device_;
   DeviceState& device_state_;
   Scheduler& scheduler_;
+  const Source& source_;
   ThreadPool& transfer_pool_;
   Reader reader_;
   Writer writer_;

@@ -89,7 +89,7 @@ Index bytes_for_readers(const Job& job, Index threads, Index devices) {
 }
 
 /// Plans with room for decoded frames, which may take half of the host memory that is not fixed. Each device keeps
-/// the views that it decoded last. If the split would still decode the scan again and again, the whole scan is
+/// the views that it is about to read. If the split would still decode the scan again and again, the whole scan is
 /// cached instead.
 Plan plan_for_compressed(const Job& job, std::span<const Device> devices, Index host_bytes, Index read_threads) {
   const Range rows = job.operation->part_of(job.wanted()).input.y;

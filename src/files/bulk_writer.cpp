@@ -27,7 +27,8 @@ constexpr Index kLeastMappedBytes = 128 * kKiB;
 /// stretch, so only the best speeds are compared. Mapping gets more trials, as it suffers more from busy cores.
 constexpr Index kPlainTrials = 2;
 constexpr Index kMappedTrials = 8;
-/// MADV_POPULATE_WRITE of Linux 5.14, which older headers lack and older kernels refuse.
+/// MADV_POPULATE_READ and MADV_POPULATE_WRITE of Linux 5.14, which older headers lack and older kernels refuse.
+constexpr int kPopulateForReading = 22;
 constexpr int kPopulateForWriting = 23;
 
 /// Returns true on ext4 and XFS. They overwrite in place, so a mapping of allocated blocks cannot run out of space.
@@ -75,6 +76,11 @@ bool write_mapped(const PosixFile& file, Index offset, Index bytes, const void* 
       complete = false;
   });
   return complete;
+}
+
+bool read_into_cache(const PosixFile& file, Index offset, Index bytes) {
+  const std::shared_ptr<std::byte> mapping = map_for_writing(file, offset, bytes);
+  return mapping && ::madvise(mapping.get(), bytes, kPopulateForReading) == 0;
 }
 
 bool BulkWriter::mapping_may_pay(const PosixFile& file) {

@@ -15,6 +15,10 @@ namespace ctrecon {
 /// missing.
 bool write_mapped(const PosixFile& file, Index offset, Index bytes, const void* from, ThreadPool& pool);
 
+/// Brings bytes of a file into its cache, in huge pages where the cache has them. `offset` must be a multiple of
+/// the page size. Returns false if the system refuses.
+bool read_into_cache(const PosixFile& file, Index offset, Index bytes);
+
 /// Writes large arrays into a file whose disk blocks are already allocated. Any thread may call it at any time.
 ///
 /// The kernel lets only one thread at a time write to a file, but several threads can fill a mapping of it. That
@@ -31,8 +35,10 @@ class BulkWriter {
 
   void write(const RawArray& array, const Box& box, const void* from);
 
- private:
+  /// Returns true if the file system and the number of cores make a mapping worth trying.
   static bool mapping_may_pay(const PosixFile& file);
+
+ private:
   void write_stretch(Index offset, Index bytes, const void* from);
   void write_small(Index offset, Index bytes, const void* from);
 

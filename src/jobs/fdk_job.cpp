@@ -19,8 +19,8 @@ JobOutline FdkJob::outline() const {
 RunReport FdkJob::run(const Stopwatch& stopwatch) const {
   const WarningLog log = record_.log(options_.on_notice, output_);
   if (is_done(log)) return {.outcome = Outcome::already_done};
-  VolumeOutput volume(grid_, output_, record_.inputs(), log, record_.identity());
-  if (options_.host_memory == 0) volume.allow_holding();
+  VolumeOutput volume(grid_, output_, record_.inputs(), log, record_.identity(),
+                      /*may_spend_memory=*/options_.host_memory == 0);
   volume.limit_memory(options_.host_memory);
   FdkOptions logged = options_;
   logged.on_notice = log;

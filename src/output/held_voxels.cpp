@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include <fstream>
+
 #include "base/host_limits.hpp"
 #include "base/tasks.hpp"
 #include "base/units.hpp"
@@ -21,6 +23,15 @@ float* map_floats(Index bytes) {
   return static_cast<float*>(address);
 }
 
+/// Returns the kernel's estimate of the bytes that can be allocated without swapping, or 0 if it gives none.
+Index available_memory_bytes() {
+  std::ifstream info("/proc/meminfo");
+  for (std::string word; info >> word;) {
+    if (Index kib = 0; word == "MemAvailable:" && info >> kib) return kib * kKiB;
+  }
+  return 0;
+}
+
 }  // namespace
 
 void HeldVoxels::Unmap::operator()(float* values) const { ::munmap(values, bytes); }
@@ -30,7 +41,15 @@ bool HeldVoxels::pays_for(const Shape& shape) {
     if (rlimit limit{}; ::getrlimit(resource, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY) return false;
   }
   const Index bytes = whole(shape).count() * kFloatBytes;
-  return bytes >= 256 * kMiB && bytes <= host_memory_bytes() / 8;
+  const Index memory = host_memory_bytes();
+  // By default a job may take half of the memory, and its other buffers need some of that.
+  return bytes >= 256 * kMiB && bytes <= std::clamp(available_memory_bytes() / 2, memory / 8, memory / 3);
+}
+
+double HeldVoxels::seconds_to_hold(const Shape& shape) {
+  // Writing the slab file and reading it twice takes about half a second for each GiB.
+  constexpr double kSecondsPerGiB = 2.5;
+  return std::max(10.0, kSecondsPerGiB * static_cast<double>(whole(shape).count() * kFloatBytes) / kGiB);
 }
 
 HeldVoxels::HeldVoxels(const Shape& shape, std::function<Sink&()> open_slab, double seconds)

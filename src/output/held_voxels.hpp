@@ -18,12 +18,14 @@ namespace ctrecon {
 /// that the job can still be stopped promptly.
 class HeldVoxels final : public Sink {
  public:
-  /// Returns true if the volume is large enough for a slab file to cost time, and small beside the host's memory.
-  /// It is false under a limit on the address space, of which the job's other buffers may need all.
+  /// Returns true if the volume is large enough for a slab file to cost time, and the host has memory to spare for
+  /// it. It is false under a limit on the address space, of which the job's other buffers may need all.
   static bool pays_for(const Shape& shape);
+  /// Returns how long a job must run before a slab file for this volume costs only a small part of its time.
+  static double seconds_to_hold(const Shape& shape);
 
   /// `open_slab` is called at most once. The sink that it returns must outlive this object. Throws std::bad_alloc.
-  HeldVoxels(const Shape& shape, std::function<Sink&()> open_slab, double seconds = 10);
+  HeldVoxels(const Shape& shape, std::function<Sink&()> open_slab, double seconds);
 
   Storage storage() const override { return {.parallel = true, .host_bytes = all_.count() * kFloatBytes}; }
   void write(const Box& box, const float* values) override;

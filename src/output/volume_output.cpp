@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cmath>
+#include <limits>
 
 #include "base/notice.hpp"
 #include "base/standard_streams.hpp"
@@ -92,13 +93,15 @@ VolumeOutput::Slab::Slab(const Grid& grid, const VolumeTarget& output, const Pat
                : std::make_unique<SlabFile>(output, grid.shape(), inputs)),
       recorder(*file, slices_of(output, output.shard.index, grid.size().z()), job, output) {}
 
-VolumeOutput::VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, WarningLog log, JobIdentity job)
+VolumeOutput::VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, WarningLog log, JobIdentity job,
+                           bool may_spend_memory)
     : grid_(std::move(grid)),
       output_(std::move(output)),
       inputs_(std::move(inputs)),
       log_(std::move(log)),
       job_(std::move(job)),
-      uses_slabs_(is_shard() || output_.voxels.compress || has_automatic_window(output_.voxels)) {
+      uses_slabs_(is_shard() || output_.voxels.compress || has_automatic_window(output_.voxels)),
+      may_spend_memory_(may_spend_memory) {
   occupy_closed_standard_streams();
   check_volume_output(output_);
   if (is_preview_alone(output_)) {
@@ -112,8 +115,7 @@ VolumeOutput::VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, Warning
   output_.resume = job_.is_known() && (output_.resume || is_shard());
   if (output_.resume) check_work_is_own(output_, job_);
 
-  const Shape shape = grid_.shape();
-  const Index own_slices = slices_of(output_, output_.shard.index, shape[0]).size();
+  const Index own_slices = slices_of(output_, output_.shard.index, grid_.size().z()).size();
   if (is_shard()) {
     // A shard always syncs, because other machines see its slab only once it is on the disk.
     VolumeTarget synced = output_;
@@ -128,16 +130,7 @@ VolumeOutput::VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, Warning
   if (volume_) log_.repeat(volume_->recorder().found_warnings());
   log_.check_strict();
 
-  Index bytes = whole(shape).count() * voxel_bytes(output_.voxels.type);
-  // The slab needs room beside the volume. The extra pages cover the headers and the rounding of slices to blocks.
-  if (slab_ && slab_->recorder.is_fresh())
-    bytes += own_slices * shape[1] * shape[2] * kFloatBytes + (shape[0] + 16) * 2 * kPageBytes;
-  if (shares_a_folder(output_)) bytes = own_slices * shape[1] * shape[2] * voxel_bytes(output_.voxels.type);
-  if (volume_) {
-    volume_->check_space(bytes);
-  } else if (slab_ && slab_->recorder.is_fresh()) {
-    slab_->file->check_space(bytes);
-  }
+  check_space();
   if (format_named_by(output_.path, {output_.format, 1}) == nullptr) {
     notify(log_, fmt::format("{} will be {}; the other formats are {}", output_.path.string(), output_.format->name,
                              other_format_endings()));
@@ -154,6 +147,33 @@ VolumeOutput::VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, Warning
   }
   if (const Index done = own_slices - count_of(missing()); done > 0)
     notify(log_, fmt::format("continuing: {} of {} slices are done", done, own_slices));
+}
+
+void VolumeOutput::check_space() {
+  const Shape shape = grid_.shape();
+  const Index own_slices = slices_of(output_, output_.shard.index, shape[0]).size();
+  const Index own_voxels = own_slices * shape[1] * shape[2];
+  const bool has_fresh_slab = slab_ && slab_->recorder.is_fresh();
+  const Index volume_bytes = whole(shape).count() * voxel_bytes(output_.voxels.type);
+  // The extra pages cover the headers and the rounding of slices to blocks.
+  const Index extra_bytes = (shape[0] + 16) * 2 * kPageBytes;
+  Index bytes = volume_bytes + (has_fresh_slab ? own_voxels * kFloatBytes + extra_bytes : 0);
+  if (shares_a_folder(output_)) bytes = own_voxels * voxel_bytes(output_.voxels.type);
+  if (!volume_) {
+    if (has_fresh_slab) slab_->file->check_space(bytes);
+    return;
+  }
+  if (!may_spend_memory_ || !has_fresh_slab || !HeldVoxels::pays_for(shape)) return volume_->check_space(bytes);
+  try {
+    volume_->check_space(bytes);
+    seconds_to_hold_ = HeldVoxels::seconds_to_hold(shape);
+  } catch (const InputError&) {
+    volume_->check_space(volume_bytes + extra_bytes);
+    seconds_to_hold_ = std::numeric_limits<double>::infinity();
+    notify(log_,
+           "the disk has no room for the float32 values beside the volume, so they stay in memory, and an "
+           "interrupted job will start anew");
+  }
 }
 
 std::vector<Range> VolumeOutput::missing() {
@@ -181,15 +201,20 @@ Sink* VolumeOutput::begin(const Json& record, const char* units, const StopToken
   if (volume_) volume_->limit_memory(buffer_bytes());
   header_.type = output_.voxels.type;
   header_.window = output_.voxels.window;
-  if (may_hold_ && slab_ && !is_shard() && slab_->recorder.is_fresh() && HeldVoxels::pays_for(header_.shape)) {
+  if (seconds_to_hold_) {
     try {
-      return &held_.emplace(header_.shape, [this]() -> Sink& { return open_slab(header_, {}); });
+      const auto open = [this]() -> Sink& { return open_slab(header_, {}); };
+      return &held_.emplace(header_.shape, open, *seconds_to_hold_);
     } catch (const std::bad_alloc&) {
       // Without that memory, the values go to the slab file below.
     }
   }
   if (uses_slabs_) return slab_ ? &open_slab(header_, stop) : nullptr;
   volume_->begin(header_, stop);
+  // The progress is stored after the voxels, unless the volume is a folder, whose progress file is small.
+  if (const PosixFile& file = volume_->recorder().file().progress_file();
+      may_spend_memory_ && volume_->recorder().found().empty() && CacheWarmer::pays_for(file))
+    warmer_.emplace(file);
   return &volume_->sink();
 }
 
@@ -308,6 +333,7 @@ double VolumeOutput::commit(const StopToken& stop) {
     is_complete_ = true;
     return lone_preview_->file.commit(lone_preview_->planes, header_.units, log_);
   }
+  warmer_.reset();
   if (held_) held_->finish(stop);
   // The warnings are stored before a strict job fails, so that the slices never go on without them.
   if (slab_) slab_->recorder.store(log_.warnings());
@@ -347,6 +373,7 @@ double VolumeOutput::commit(const StopToken& stop) {
 }
 
 void VolumeOutput::abandon(const StopToken& stop) {
+  warmer_.reset();
   try {
     job_.check_inputs();
   } catch (const InputError&) {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/stop_token.hpp"
+#include "files/cache_warmer.hpp"
 #include "output/held_voxels.hpp"
 #include "output/slab_file.hpp"
 #include "output/slabs.hpp"
@@ -33,15 +34,15 @@ class VolumeOutput {
  public:
   /// Locks the output's names and checks the disk space, and throws InputError if either fails. Only a known job
   /// keeps its finished slices after a failure, and can be resumed or cut into shards.
-  VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, WarningLog log = WarningLog(), JobIdentity job = {});
+  /// `may_spend_memory` lets the output save time with host memory, in which it holds the voxels or prepares the
+  /// file's cache. Set it only if the user has set no limit on that memory.
+  VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, WarningLog log = WarningLog(), JobIdentity job = {},
+               bool may_spend_memory = false);
 
   /// Returns the slices that the job must write.
   std::vector<Range> missing();
   /// Returns the number of finished slices of an earlier run that begin() throws away.
   Index discarded();
-  /// Lets the voxels wait in host memory where that saves time. Call it before begin(), and only if the user has
-  /// set no limit on the host's memory.
-  void allow_holding() { may_hold_ = true; }
   /// Gives the job's limit on the host's memory, or 0 for the default. A format that gathers voxels in memory takes
   /// a part of it. Call it before begin().
   void limit_memory(Index host_memory) { host_memory_ = host_memory; }
@@ -85,6 +86,8 @@ class VolumeOutput {
   };
 
   bool is_shard() const { return output_.shard.count > 1; }
+  /// Decides how long the voxels wait in memory, and throws InputError unless the disk has room for the files.
+  void check_space();
   /// Locks the volume for the join. Returns false if another process has joined the slabs, or is doing so.
   bool try_lock_for_join();
   /// Returns the memory that the format may take for its buffers.
@@ -106,13 +109,16 @@ class VolumeOutput {
   const WarningLog log_;
   const JobIdentity job_;
   const bool uses_slabs_;
+  const bool may_spend_memory_;
   VolumeHeader header_;
   std::optional<PendingVolume> volume_;
+  std::optional<CacheWarmer> warmer_;  ///< reads the file of `volume_`
   std::optional<Slab> slab_;
   std::optional<HeldVoxels> held_;
   std::optional<LonePreview> lone_preview_;
   Index host_memory_ = 0;
-  bool may_hold_ = false;
+  /// If this is set, the voxels wait in memory in place of the slab file, until the job has run for this long.
+  std::optional<double> seconds_to_hold_;
   bool is_complete_ = false;
 };
 

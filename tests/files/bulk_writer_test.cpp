@@ -2,11 +2,14 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <numeric>
 
 #include "base/sample_type.hpp"
+#include "base/stopwatch.hpp"
 #include "base/units.hpp"
+#include "files/cache_warmer.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace ctrecon {
@@ -93,6 +96,27 @@ TEST_F(BulkWriting, SmallWritesOfManyThreadsFillAnArray) {
   });
   EXPECT_TRUE(read(file, array.offset, all.count() * kFloatBytes) == words);
   EXPECT_EQ(file.size(), array.offset + all.count() * kFloatBytes);
+}
+
+TEST_F(BulkWriting, AWarmerCachesAllOfAFileAndLosesNoWrite) {
+  if (!kernel_can_populate()) GTEST_SKIP() << "the kernel is older than 5.14";
+  constexpr Index kBytes = 70 * kMiB + 12;
+  const PosixFile file = open(O_RDWR);
+  file.resize(kBytes);
+  const Words words = counting_words(3 * kMiB);
+  const auto is_all_cached = [&] {
+    std::vector<unsigned char> pages(ceil_div(kBytes, ::sysconf(_SC_PAGESIZE)));
+    void* const mapping = ::mmap(nullptr, kBytes, PROT_READ, MAP_SHARED, file.descriptor(), 0);
+    EXPECT_EQ(::mincore(mapping, kBytes, pages.data()), 0);
+    ::munmap(mapping, kBytes);
+    return std::ranges::all_of(pages, [](unsigned char page) { return (page & 1) != 0; });
+  };
+  const CacheWarmer warmer(file);
+  file.write(15 * kMiB, 3 * kMiB, words.data());
+  for (const Stopwatch stopwatch; !is_all_cached() && stopwatch.seconds() < 20;) std::this_thread::yield();
+  EXPECT_TRUE(is_all_cached());
+  EXPECT_TRUE(read(file, 15 * kMiB, 3 * kMiB) == words);
+  EXPECT_EQ(file.size(), kBytes);
 }
 
 }  // namespace

@@ -61,7 +61,12 @@ def test_a_large_volume_that_waits_in_memory_equals_one_that_waits_in_a_slab_fil
     limit = lambda: resource.setrlimit(resource.RLIMIT_AS, (2**46, 2**46))  # noqa: E731
     run(*job, "-o", "limited.h5", *flags, preexec_fn=limit, variables=faults.variables)
     assert any(name.endswith("limited.h5.partial.0-of-1") for _, name, _, _ in faults.trace())
+    # With room only for the volume, the values stay in memory.
+    limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2**27, 2**27))  # noqa: E731
+    assert "they stay in memory" in run(*job, "-o", "cramped.h5", *flags, preexec_fn=limit)[1]
+    assert "ulimit -f" in refusal(*job, "-o", "refused.h5", *flags, "--host-memory=4GiB", preexec_fn=limit)
     held, slab = (load("volume/data", name) for name in ("held.h5", "slab.h5"))
+    assert np.array_equal(load("volume/data", "cramped.h5"), held)
     assert (np.maximum(held, slab) - np.minimum(held, slab)).max() <= 1
     # The window comes from a sample of the voxels, and cuts off the shares that were asked for.
     values, (low, high) = read_voxels("float.h5"), window_of("held.h5")

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "bench_scan.hpp"
 #include "ctrecon/fdk.hpp"
 #include "ctrecon/vector.hpp"
 #include "fdk/kernel.hpp"
@@ -45,17 +46,20 @@ class Bench {
   virtual reference::LineIntegrals line_integrals() const = 0;
   /// Times whole jobs. Each must overwrite the earlier result.
   virtual std::vector<Timing> run(const FdkOptions& options, int repeats) = 0;
-  virtual std::vector<Stage> time_stages() const { return {}; }
-  /// These two describe the last job. The kernel's name is empty if it is not known.
+  /// Call it after the last job has been checked, because it may discard that job's result.
+  virtual std::vector<Stage> time_stages() { return {}; }
+  /// These describe the last job. The kernel's name is empty if it is not known.
   virtual std::string kernel() const { return {}; }
   virtual float value_at(const reference::Voxel& voxel) const = 0;
+  /// Returns the most by which storing a voxel as an integer has changed its value.
+  virtual double rounding_error() const { return 0; }
 };
 
 /// Times FDK between existing float32 arrays, in pageable host memory or on a GPU. An untimed call comes first.
 std::unique_ptr<Bench> array_bench(const Workload& workload, const Place& place, Kernel kernel_limit);
 
-/// Times the whole command with --no-sync, from uint16 counts in the page cache to a volume file. Both files are in
-/// `folder`.
-std::unique_ptr<Bench> file_bench(const Workload& workload, const std::filesystem::path& folder, bool gzip);
+/// Times the whole command with --no-sync, from uint16 counts in the page cache to an HDF5 volume. That is uint16
+/// with an automatic window if the scan is a folder of TIFFs, and float32 otherwise. All files are in `folder`.
+std::unique_ptr<Bench> file_bench(const Workload& workload, const std::filesystem::path& folder, ScanForm form);
 
 }  // namespace ctrecon::bench

@@ -1,5 +1,7 @@
 #include "bench_scan.hpp"
 
+#include <fcntl.h>
+#include <fmt/core.h>
 #include <libdeflate.h>
 
 #include <cmath>
@@ -11,6 +13,7 @@
 #include "formats/scan_writer.hpp"
 #include "plan/device.hpp"
 #include "reference/noise.hpp"
+#include "volumes/tiff_directory.hpp"
 
 namespace ctrecon::bench {
 namespace {
@@ -81,15 +84,70 @@ void write_deflated_frames(const PendingFile& pending, const Shape& shape) {
   });
 }
 
+/// Returns the bytes of a TIFF of one uint16 image that come before its pixels.
+std::string header_of_tiff(Index rows, Index columns) {
+  constexpr Index kDirectoryOffset = 8;
+  constexpr Index kHeaderBytes = 256;
+  TiffDirectory tags(/*big=*/false, kDirectoryOffset);
+  tags.add_long(TIFFTAG_IMAGEWIDTH, columns);
+  tags.add_long(TIFFTAG_IMAGELENGTH, rows);
+  tags.add_short(TIFFTAG_BITSPERSAMPLE, 16);
+  tags.add_short(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
+  tags.add_address(TIFFTAG_STRIPOFFSETS, kHeaderBytes);
+  tags.add_address(TIFFTAG_STRIPBYTECOUNTS, rows * columns * size_of(SampleType::uint16));
+  std::string header = tiff_file_start(/*big=*/false, kDirectoryOffset) + tags.bytes(/*is_last=*/true);
+  header.resize(kHeaderBytes);
+  return header;
+}
+
+void write_tiffs(const std::filesystem::path& folder, const char* prefix, const Shape& shape, Pixel pixel) {
+  const std::string header = header_of_tiff(shape[1], shape[2]);
+  for_each_image(shape, pixel, [&](const Box& frame, const Image& values) {
+    PendingFile pending({.path = folder / fmt::format("{}_{:04}.tif", prefix, frame.z.begin), .sync = false});
+    const PosixFile& file = pending.file();
+    file.write(0, std::ssize(header), header.data());
+    file.write(std::ssize(header), frame.count() * size_of(SampleType::uint16), values.data());
+    // The disk starts on this frame at once, while the next ones are generated.
+    ::sync_file_range(file.descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
+    pending.commit();
+  });
+}
+
+void write_tiff_folder(const std::filesystem::path& folder, const Shape& shape) {
+  std::filesystem::create_directory(folder);
+  write_tiffs(folder, "view", shape, count);
+  write_tiffs(folder, "flat", {1, shape[1], shape[2]}, flat);
+  write_tiffs(folder, "dark", {1, shape[1], shape[2]}, dark);
+  for (const std::filesystem::path& path : std::filesystem::directory_iterator(folder)) open_input(path).sync();
+}
+
 }  // namespace
 
-void write_scan(const std::filesystem::path& path, const Workload& workload, bool gzip) {
+ScanOptions options_for_scan(const Workload& workload, ScanForm form) {
+  if (form != ScanForm::tiff_folder) return {};
+  if (!workload.orbit || workload.is_helix() || workload.orbit->axis_tilt != 0)
+    throw InputError("workload " + workload.name + " cannot be a folder of TIFFs; choose a plain circle");
+  const CircularOrbit& orbit = workload.orbit.value();
+  return {.source_to_axis = orbit.source_to_axis,
+          .source_to_detector = orbit.source_to_detector,
+          .pixel_width = orbit.pixel_width,
+          .pixel_height = orbit.pixel_height,
+          .center_column = orbit.center_column.value_or(middle_of(orbit.columns)),
+          .center_row = orbit.center_row.value_or(middle_of(orbit.rows)),
+          .roll = orbit.roll,
+          .start_angle = orbit.angles.front(),
+          .arc = 360};
+}
+
+void write_scan(const std::filesystem::path& path, const Workload& workload, ScanForm form) {
+  if (form == ScanForm::tiff_folder) return write_tiff_folder(path, workload.geometry.shape());
   // The file is synced, so that no timed job competes with its writing for the disk.
   PendingFile file({.path = path, .sync = true});
   const ScanArrays arrays = lay_out_scan(file, workload.geometry, workload.orbit, ScanImages::counts(4));
   write_images(file, *arrays.flats, flat);
   write_images(file, *arrays.darks, dark);
-  gzip ? write_deflated_frames(file, arrays.frames.shape) : write_images(file, arrays.frames, count);
+  form == ScanForm::gzip ? write_deflated_frames(file, arrays.frames.shape)
+                         : write_images(file, arrays.frames, count);
   file.commit();
 }
 

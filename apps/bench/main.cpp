@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <iostream>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "bench.hpp"
@@ -27,6 +28,12 @@ struct Request {
   std::string json;
 };
 
+const std::map<std::string, ScanForm>& places_in_files() {
+  static const std::map<std::string, ScanForm> places{
+      {"file", ScanForm::hdf5}, {"gzip", ScanForm::gzip}, {"tiff", ScanForm::tiff_folder}};
+  return places;
+}
+
 struct Case {
   explicit Case(const std::string& text)
       : name(text),
@@ -40,8 +47,8 @@ struct Case {
                                      text, fmt::join(projector_tasks(), ", ")));
       }
     }
-    if (!is_on_arrays() && place != "file" && place != "gzip") {
-      throw InputError("the case '" + text + "' must end in :device, :host, :file or :gzip");
+    if (!is_on_arrays() && !places_in_files().contains(place)) {
+      throw InputError("the case '" + text + "' must end in :device, :host, :file, :gzip or :tiff");
     }
   }
 
@@ -72,12 +79,12 @@ reference::Spots spots_of(const Bench& bench, const Workload& workload, const Fd
 Measurement time_fdk(Bench& bench, const Workload& workload, const FdkOptions& options, int repeats) {
   const std::vector<Timing> timings = bench.run(options, repeats);
   const reference::Spots spots = spots_of(bench, workload, options);
-  return {timings,
-          workload.updates(),
-          std::ssize(spots.voxels),
-          {spots, workload.geometry, workload.grid, bench.line_integrals(), options},
-          bench.kernel(),
-          bench.time_stages()};
+  reference::Deviation deviation(spots, workload.geometry, workload.grid, bench.line_integrals(), options);
+  if (const double rounding = bench.rounding_error(); rounding > 0) {
+    const auto values = Eigen::ArrayXf::Map(spots.values.data(), std::ssize(spots.values));
+    deviation.allowed += rounding / std::sqrt(values.cast<double>().square().mean());
+  }
+  return {timings, workload.updates(), std::ssize(spots.voxels), deviation, bench.kernel(), bench.time_stages()};
 }
 
 void measure(const Case& test, const Request& request, std::vector<Result>& results) {
@@ -89,7 +96,7 @@ void measure(const Case& test, const Request& request, std::vector<Result>& resu
   std::unique_ptr<Bench> bench;
   if (test.task.empty()) {
     bench = test.is_on_arrays() ? array_bench(workload, place, request.kernel_limit)
-                                : file_bench(workload, request.folder, test.place == "gzip");
+                                : file_bench(workload, request.folder, places_in_files().at(test.place));
   }
   for (const std::string& devices : request.device_lists) {
     options.devices = devices;
@@ -140,9 +147,9 @@ int main(int argc, char** argv) try {
   app.footer("Example: ctrecon_bench L:device L:host L:file L:device:adjoint --json results.json");
   app.add_option(
          "CASE", request.cases,
-         "a workload (XS, S, L, XL, R, V, H, P, T), then :device, :host, :file or :gzip, then nothing for FDK, "
-         "or\n:forward, "
-         ":adjoint or :unmatched, each with -1 or -60 for that many views a call, or :cgls for one iteration")
+         "a workload (XS, S, L, XL, R, LAB, V, H, P, T), then :device, :host, :file, :gzip or :tiff, then nothing\n"
+         "for FDK, or :forward, :adjoint or :unmatched, each with -1 or -60 for that many views a call, or :cgls\n"
+         "for one iteration")
       ->required();
   ctrecon::bench::add_choice(app, "--projector", request.model, "interpolated by default");
   app.add_option("--devices", request.device_lists, "a device list; repeat the flag to compare several")
@@ -158,7 +165,8 @@ int main(int argc, char** argv) try {
       ->check(CLI::IsMember(kernels));
   app.add_option("--host-memory", request.host_memory, "as for ctrecon fdk, such as 8GiB");
   app.add_option("--repeats", request.repeats, "timed runs, 3 by default")->check(CLI::PositiveNumber);
-  app.add_option("--folder", request.folder, "for the files of :file cases")->check(CLI::ExistingDirectory);
+  app.add_option("--folder", request.folder, "for the files of :file, :gzip and :tiff cases")
+      ->check(CLI::ExistingDirectory);
   app.add_option("--json", request.json, "writes or replaces this file, with the results and the machine");
   try {
     app.parse(argc, argv);

@@ -2,6 +2,7 @@
 
 #include <Eigen/Geometry>
 
+#include "base/box.hpp"
 #include "base/units.hpp"
 #include "ctrecon/errors.hpp"
 #include "reference/noise.hpp"
@@ -21,12 +22,13 @@ Workload ideal(const std::string& name, Index side, Index views) {
   return {name, orbit, Geometry(orbit), Grid(GridSize::Constant(side), Eigen::Vector3d::Ones())};
 }
 
-Workload realistic() {
-  Workload workload = ideal("R", 1024, 1441);
+/// Returns a circle without the symmetries that a real scan lacks. The defaults give workload R.
+Workload realistic(const std::string& name = "R", Index side = 1024, Index views = 1441) {
+  Workload workload = ideal(name, side, views);
   CircularOrbit& orbit = *workload.orbit;
-  orbit.angles = even_angles(1441, 360, 5.85);
-  orbit.center_column = 511.5 + 7.3;
-  orbit.center_row = 511.5 - 4.6;
+  orbit.angles = even_angles(views, 360, 5.85);
+  orbit.center_column = middle_of(side) + 7.3;
+  orbit.center_row = middle_of(side) - 4.6;
   orbit.roll = 0.3;
   workload.geometry = Geometry(orbit);
   return workload;
@@ -90,11 +92,12 @@ Workload workload_named(const std::string& name) {
   if (name == "L") return ideal(name, 1024, 1440);
   if (name == "XL") return ideal(name, 2048, 2000);
   if (name == "R") return realistic();
+  if (name == "LAB") return realistic(name, 2000, 3142);
   if (name == "V") return shaken();
   if (name == "H") return helical();
   if (name == "P") return plate();
   if (name == "T") return turned_grid();
-  throw InputError("there is no workload '" + name + "'; choose XS, S, L, XL, R, V, H, P or T");
+  throw InputError("there is no workload '" + name + "'; choose XS, S, L, XL, R, LAB, V, H, P or T");
 }
 
 }  // namespace ctrecon::bench

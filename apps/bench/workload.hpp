@@ -21,7 +21,7 @@ struct Workload {
   double updates() const;
 };
 
-/// Returns the workload XS, S, L, XL, R, V, H, P or T. Throws InputError for any other name.
+/// Returns the workload XS, S, L, XL, R, LAB, V, H, P or T. Throws InputError for any other name.
 Workload workload_named(const std::string& name);
 
 }  // namespace ctrecon::bench

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <fstream>
+#include <optional>
 
 #include "base/host_limits.hpp"
 #include "base/tasks.hpp"
@@ -23,13 +24,13 @@ float* map_floats(Index bytes) {
   return static_cast<float*>(address);
 }
 
-/// Returns the kernel's estimate of the bytes that can be allocated without swapping, or 0 if it gives none.
-Index available_memory_bytes() {
+/// Returns the kernel's estimate of the bytes that can be allocated without swapping, if it gives one.
+std::optional<Index> available_memory_bytes() {
   std::ifstream info("/proc/meminfo");
   for (std::string word; info >> word;) {
     if (Index kib = 0; word == "MemAvailable:" && info >> kib) return kib * kKiB;
   }
-  return 0;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -43,7 +44,8 @@ bool HeldVoxels::pays_for(const Shape& shape) {
   const Index bytes = whole(shape).count() * kFloatBytes;
   const Index memory = host_memory_bytes();
   // By default a job may take half of the memory, and its other buffers need some of that.
-  return bytes >= 256 * kMiB && bytes <= std::clamp(available_memory_bytes() / 2, memory / 8, memory / 3);
+  return bytes >= 256 * kMiB &&
+         bytes <= std::clamp(available_memory_bytes().value_or(0) / 2, memory / 8, memory / 3);
 }
 
 double HeldVoxels::seconds_to_hold(const Shape& shape) {
@@ -52,15 +54,22 @@ double HeldVoxels::seconds_to_hold(const Shape& shape) {
   return std::max(10.0, kSecondsPerGiB * static_cast<double>(whole(shape).count() * kFloatBytes) / kGiB);
 }
 
-HeldVoxels::HeldVoxels(const Shape& shape, std::function<Sink&()> open_slab, double seconds)
+bool HeldVoxels::host_is_short_of_memory() {
+  const std::optional<Index> available = available_memory_bytes();
+  return available && *available < host_memory_bytes() / 16;
+}
+
+HeldVoxels::HeldVoxels(const Shape& shape, std::function<Sink&()> open_slab, double seconds,
+                       bool (*is_short_of_memory)())
     : all_(whole(shape)),
       open_slab_(std::move(open_slab)),
       seconds_(seconds),
+      is_short_of_memory_(is_short_of_memory),
       values_(map_floats(all_.count() * kFloatBytes), {all_.count() * kFloatBytes}),
       sample_(shape) {}
 
 void HeldVoxels::write(const Box& box, const float* values) {
-  if (stopwatch_.seconds() < seconds_) {
+  if (may_hold(box.count())) {
     copy_region(box, kFloatBytes, values, box, values_.get(), all_);
     sample_.add(box, values);
     const std::lock_guard lock(mutex_);
@@ -101,6 +110,15 @@ void HeldVoxels::write_to(Sink& sink, Range slices, Index layer_slices, bool is_
       sink.write(box, block.data());
     }
   });
+}
+
+bool HeldVoxels::may_hold(Index voxels) {
+  // Asking the kernel takes as long as copying about a MiB, so it is done only for every 64th of the volume.
+  const Index between_checks = ceil_div(all_.count(), 64);
+  const Index before = offered_voxels_.fetch_add(voxels);
+  if ((before + voxels) / between_checks > before / between_checks && is_short_of_memory_())
+    was_short_of_memory_ = true;
+  return !was_short_of_memory_ && stopwatch_.seconds() < seconds_;
 }
 
 Sink& HeldVoxels::slab() {

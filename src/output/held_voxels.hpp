@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -15,7 +16,7 @@ namespace ctrecon {
 /// Keeps a volume's float32 values in host memory while the job is young, in place of a slab file. A job of a few
 /// seconds would spend a third of its time on that file, which serves only to resume a long job. So once the job
 /// has run for `seconds`, new boxes go straight to the slab file, and the held values follow a few at a time, so
-/// that the job can still be stopped promptly.
+/// that the job can still be stopped promptly. The same happens once the host runs short of memory.
 class HeldVoxels final : public Sink {
  public:
   /// Returns true if the volume is large enough for a slab file to cost time, and the host has memory to spare for
@@ -24,8 +25,13 @@ class HeldVoxels final : public Sink {
   /// Returns how long a job must run before a slab file for this volume costs only a small part of its time.
   static double seconds_to_hold(const Shape& shape);
 
-  /// `open_slab` is called at most once. The sink that it returns must outlive this object. Throws std::bad_alloc.
-  HeldVoxels(const Shape& shape, std::function<Sink&()> open_slab, double seconds);
+  /// Returns true if under a sixteenth of the host's memory is available, as when other jobs hold voxels too.
+  static bool host_is_short_of_memory();
+
+  /// `open_slab` is called at most once. The sink that it returns must outlive this object. Any thread may call
+  /// `is_short_of_memory`. Throws std::bad_alloc.
+  HeldVoxels(const Shape& shape, std::function<Sink&()> open_slab, double seconds,
+             bool (*is_short_of_memory)() = host_is_short_of_memory);
 
   Storage storage() const override { return {.parallel = true, .host_bytes = all_.count() * kFloatBytes}; }
   void write(const Box& box, const float* values) override;
@@ -48,6 +54,8 @@ class HeldVoxels final : public Sink {
     Index bytes;
   };
 
+  /// Returns whether a further box of this many voxels may be held. Once it is false, it stays so.
+  bool may_hold(Index voxels);
   /// Returns the slab, which the first call opens.
   Sink& slab();
   /// Sends one of the held boxes to the open slab. Returns false if there was none.
@@ -56,7 +64,10 @@ class HeldVoxels final : public Sink {
   const Box all_;
   const std::function<Sink&()> open_slab_;
   const double seconds_;
+  bool (*const is_short_of_memory_)();
   const Stopwatch stopwatch_;
+  std::atomic<Index> offered_voxels_ = 0;
+  std::atomic<bool> was_short_of_memory_ = false;
   const std::unique_ptr<float, Unmap> values_;
   ValueSample sample_;
   std::mutex mutex_;  ///< guards the members below

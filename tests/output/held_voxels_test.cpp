@@ -80,5 +80,21 @@ TEST_F(Holding, ALongJobSendsEachVoxelToItsSlabOnce) {
   EXPECT_EQ(in_slab_, expected_);
 }
 
+TEST_F(Holding, AShortageOfMemorySendsEachVoxelToTheSlabOnce) {
+  static std::atomic<bool> is_short;
+  is_short = false;
+  HeldVoxels held(
+      kShape, [this]() -> Sink& { return open_slab(); }, /*seconds=*/1000, [] { return is_short.load(); });
+  write(held, {0, 9});
+  EXPECT_EQ(openings_, 0);
+  is_short = true;
+  write(held, {9, 15});
+  is_short = false;
+  write(held, {15, kShape[0]});
+  held.finish({});
+  EXPECT_EQ(openings_, 1);
+  EXPECT_EQ(in_slab_, expected_);
+}
+
 }  // namespace
 }  // namespace ctrecon

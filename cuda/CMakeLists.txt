@@ -13,6 +13,7 @@ add_library(ctrecon_kernels OBJECT
   filter_kernels.cu
   footprint_adjoint.cu
   footprint_forward.cu
+  forward_bundles.cu
   forward_kernels.cu
   mask_kernels.cu
   pack_kernels.cu

@@ -23,6 +23,7 @@ void backproject_unpacked(const FilteredRows& rows, const Channels& channels, co
 
 struct SharedMemoryKernel {
   Precision precision;
+  /// The variant of the kernel. That of a helix is never `rolled`.
   DetectorTilt tilt;
   Footprint footprint;
   Index shared_bytes;  ///< Device::shared_bytes

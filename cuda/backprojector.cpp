@@ -79,13 +79,19 @@ class PackingBackprojector : public Backprojector {
   const DeviceMemory floats_;
 };
 
+SharedMemoryKernel kernel_for(const FdkOperation& fdk, const Device& device) {
+  const Footprint footprint = footprint_on(fdk.tables.regularity, fdk.precision, device).value();
+  DetectorTilt tilt = footprint.tilt_in(fdk.precision);
+  // The virtual detector of a helix is upright, unless the grid is turned against the axis.
+  if (!fdk.tables.turns.empty() && tilt == DetectorTilt::rolled) tilt = DetectorTilt::tilted;
+  return {fdk.precision, tilt, footprint, device.shared_bytes};
+}
+
 class SharedMemoryBackprojector final : public PackingBackprojector {
  public:
   SharedMemoryBackprojector(const FdkOperation& fdk, const Workplace& workplace)
       : PackingBackprojector(fdk, workplace),
-        kernel_{fdk_.precision, fdk_.tables.regularity.tilt,
-                footprint_on(fdk_.tables.regularity, workplace.setup.device).value(),
-                workplace.setup.device.shared_bytes},
+        kernel_(kernel_for(fdk, workplace.setup.device)),
         memory_(workplace.allocator.device_memory(sizes_.texture)) {
     const CellLayout layout(kernel_.footprint, buffers_.width, buffers_.height, buffers_.layers);
     cells_ = {.values = static_cast<Cell*>(memory_.get()) + layout.origin,
@@ -93,7 +99,8 @@ class SharedMemoryBackprojector final : public PackingBackprojector {
               .height = static_cast<int>(buffers_.height + 1),
               .row_stride = static_cast<int>(layout.row_stride),
               .view_stride = static_cast<int>(layout.view_stride),
-              .root_scales = static_cast<float*>(scales_.get())};
+              .root_scales = static_cast<float*>(scales_.get()),
+              .corner = walks_straight(fdk_.precision, kernel_.tilt) ? 1.0F : 0.0F};
     clear(memory_, sizes_.texture);
   }
 

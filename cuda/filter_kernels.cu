@@ -37,7 +37,7 @@ struct PackedCounts {
   /// Adds the warp's counts to those of the row, with one atomic addition for each kind that occurred. All threads
   /// of the warp must call it.
   __device__ void add_to(unsigned long long* totals) {
-    static_assert(32 * kStretch / kStretchThreads < 256 && kBadSampleKinds <= 8);
+    static_assert(32 * kStretchTurns < 256 && kBadSampleKinds <= 8);
     if (!__any_sync(~0U, bytes != 0)) return;
     for (int distance = 16; distance > 0; distance /= 2) bytes += __shfl_xor_sync(~0U, bytes, distance);
     const auto kind = static_cast<int>(threadIdx.x % 32);
@@ -48,12 +48,6 @@ struct PackedCounts {
   unsigned long long bytes = 0;
 };
 
-template <class Sample>
-__device__ __forceinline__ float line_integral(const SampleBand<Sample>& band, int row, int column,
-                                               PackedCounts& counts) {
-  return band.line_integral(row, column, [&](BadSample kind) { counts.add(kind); });
-}
-
 /// Finds the two tails that extend each row, with one warp for each row. All threads of the block must call it.
 template <class Sample>
 __device__ __forceinline__ void find_tails(const SampleBand<Sample>& band, int first_row, int rows,
@@ -62,11 +56,15 @@ __device__ __forceinline__ void find_tails(const SampleBand<Sample>& band, int f
   const auto lane = static_cast<int>(threadIdx.x % 32);
   if (warp < rows) {
     ProbeSums sums{};
-    PackedCounts counted_elsewhere;
+    static_assert(kProbes == 64);
+    const int row = first_row + warp;
+    const int columns[2] = {probe_column(lane, band.columns), probe_column(lane + 32, band.columns)};
+    const typename SampleBand<Sample>::Reading readings[2] = {band.read(row, columns[0]),
+                                                              band.read(row, columns[1])};
 #pragma unroll
-    for (int probe = lane; probe < kProbes; probe += 32) {
-      sums.add(probe, line_integral(band, first_row + warp, probe_column(probe, band.columns), counted_elsewhere));
-    }
+    for (int i = 0; i < 2; ++i)
+      sums.add(lane + 32 * i,
+               band.line_integral(readings[i], row, columns[i], [](BadSample /*counted_elsewhere*/) {}));
     for (int distance = 16; distance > 0; distance /= 2) {
 #pragma unroll
       for (int group = 0; group < kEdgeGroups; ++group)
@@ -80,6 +78,7 @@ __device__ __forceinline__ void find_tails(const SampleBand<Sample>& band, int f
 
 enum class Weights { unfiltered, full_circle, short_scan };
 
+/// Each transform has one block for each stretch of the detector's columns, and a last block for the padding.
 template <class Sample, Weights kWeights>
 __global__ void __launch_bounds__(kStretchThreads)
     load_kernel(const CTRECON_GRID_CONSTANT RawViews views, const RowPairs pairs) {
@@ -94,41 +93,57 @@ __global__ void __launch_bounds__(kStretchThreads)
                                 views.dark_image,
                                 views.gain_image};
   const int first_row = views.rows_before + pair.row;
-  const bool extends = kWeights != Weights::unfiltered && views.extension.longest > 0 &&
-                       static_cast<int>(blockIdx.y + 1) * kStretch > views.columns;
-  if (extends) find_tails(band, first_row, pair.rows, views.extension, tails);
+  const auto weight_at = [&](int column, int row_in_pair) {
+    const auto from_middle_column = static_cast<float>(views.first_column + column);
+    const auto from_middle_row = static_cast<float>(views.first_row + pair.row + row_in_pair);
+    return kWeights == Weights::unfiltered ? weights.unfiltered_weight(from_middle_column, from_middle_row)
+                                           : weights.weight<kWeights == Weights::short_scan>(
+                                                 from_middle_column, from_middle_row, views.redundancy);
+  };
 
-  PackedCounts counts[2];
-  for_each_in_stretch(pairs.length, [&](int index) {
-    // The padding holds the columns after the row, and then those before it.
-    const int after = index - views.columns + 1;
-    const int before = pairs.length - index;
-    const bool is_before = after > 0 && before < after;
-    const auto from_middle_column = static_cast<float>(views.first_column + (is_before ? -before : index));
-    float weighted[2] = {};
-#pragma unroll
-    for (int i = 0; i < 2; ++i) {
-      if (i >= pair.rows || (after > 0 && !extends)) continue;
-      const auto from_middle_row = static_cast<float>(views.first_row + pair.row + i);
-      if constexpr (kWeights == Weights::unfiltered) {
-        weighted[i] = static_cast<float>(band.samples[Index{first_row + i} * band.columns + index]) *
-                      weights.unfiltered_weight(from_middle_column, from_middle_row);
-      } else {
-        float value = 0;
-        if (after > 0) {
-          const Tail& tail = tails[i][is_before ? 0 : 1];
-          const auto distance = static_cast<float>(is_before ? before : after);
-          if (!(distance < tail.length)) continue;
-          value = tail.at(distance);
-        } else {
-          value = line_integral(band, first_row + i, index, counts[i]);
-        }
-        weighted[i] = value * weights.weight<kWeights == Weights::short_scan>(from_middle_column, from_middle_row,
-                                                                              views.redundancy);
-      }
+  if (blockIdx.y + 1 == gridDim.y) {
+    const bool extends = kWeights != Weights::unfiltered && views.extension.longest > 0;
+    if (extends) find_tails(band, first_row, pair.rows, views.extension, tails);
+    for (int index = views.columns + static_cast<int>(threadIdx.x); index < pairs.length;
+         index += kStretchThreads) {
+      // The padding holds the columns after the row, and then those before it.
+      const int after = index - views.columns + 1;
+      const int before = pairs.length - index;
+      const auto distance = static_cast<float>(min(before, after));
+      const auto extended = [&](int i) {
+        if (!extends || i >= pair.rows) return 0.0F;
+        const Tail& tail = tails[i][before < after ? 0 : 1];
+        return distance < tail.length ? tail.at(distance) * weight_at(before < after ? -before : index, i) : 0.0F;
+      };
+      pair.values[index] = {extended(0), extended(1)};
     }
-    pair.values[index] = {weighted[0], weighted[1]};
-  });
+    return;
+  }
+
+  // All reads start before the first is used, because the kernel would otherwise wait for each in turn.
+  typename SampleBand<Sample>::Reading readings[kStretchTurns][2];
+#pragma unroll
+  for (int turn = 0; turn < kStretchTurns; ++turn) {
+#pragma unroll
+    for (int i = 0; i < 2; ++i)
+      readings[turn][i] =
+          band.read(first_row + (i < pair.rows ? i : 0), min(index_in_stretch(turn), views.columns - 1));
+  }
+  PackedCounts counts[2];
+#pragma unroll
+  for (int turn = 0; turn < kStretchTurns; ++turn) {
+    const int column = index_in_stretch(turn);
+    if (column >= views.columns) continue;
+    const auto weighted = [&](int i) {
+      if (i >= pair.rows) return 0.0F;
+      const float value = kWeights == Weights::unfiltered
+                              ? readings[turn][i].sample
+                              : band.line_integral(readings[turn][i], first_row + i, column,
+                                                   [&](BadSample kind) { counts[i].add(kind); });
+      return value * weight_at(column, i);
+    };
+    pair.values[column] = {weighted(0), weighted(1)};
+  }
 #pragma unroll
   for (int i = 0; i < 2; ++i) counts[i].add_to(views.bad_samples + (pair.row + i) * kBadSampleKinds);
 }
@@ -139,20 +154,6 @@ __global__ void __launch_bounds__(kStretchThreads)
   for_each_in_stretch(pairs.length, [&](int i) {
     values[i] = {values[i].x * spectrum[i], values[i].y * spectrum[i]};
   });
-}
-
-/// Adds the block's largest magnitude to the view's PeakRange. All threads of the block must call it, each with the
-/// largest magnitude that it has seen.
-__device__ __forceinline__ void note_peak(unsigned peak, PeakRange& range) {
-  __shared__ unsigned by_warp[kStretchThreads / 32];
-  for (int distance = 16; distance > 0; distance /= 2) peak = max(peak, __shfl_xor_sync(~0U, peak, distance));
-  if (threadIdx.x % 32 == 0) by_warp[threadIdx.x / 32] = peak;
-  __syncthreads();
-  if (threadIdx.x != 0) return;
-  for (const unsigned other : by_warp) peak = max(peak, other);
-  if (peak == 0) return;
-  atomicMax(&range.peak, peak);
-  atomicMax(&range.not_lowest_peak, ~peak);
 }
 
 template <bool kToSurface>
@@ -181,7 +182,7 @@ __global__ void __launch_bounds__(kStretchThreads)
     if (window.repeats_last && pair.row + pair.rows == pairs.rows)
       store(pair.rows == 2 ? value.y : value.x, x, y + pair.rows);
   });
-  if constexpr (!kToSurface) note_peak(peak, output.peak_ranges[pair.view]);
+  if constexpr (!kToSurface) note_peak<kStretchThreads>(peak, output.peak_ranges[pair.view]);
 }
 
 }  // namespace
@@ -192,8 +193,8 @@ void load_weighted_rows(const RawViews& views, const RowPairs& pairs, cudaStream
         return views.redundancy.arc > 0 ? load_kernel<decltype(sample), Weights::short_scan>
                                         : load_kernel<decltype(sample), Weights::full_circle>;
       });
-  launch_kernel("launching the weighting", kernel, blocks_for(pairs, pairs.length), kStretchThreads, stream, views,
-                pairs);
+  launch_kernel("launching the weighting", kernel, blocks_for(pairs, views.columns + kStretch), kStretchThreads,
+                stream, views, pairs);
 }
 
 void multiply_by_spectrum(const float* spectrum, const RowPairs& pairs, cudaStream_t stream) {

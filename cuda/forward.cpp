@@ -16,27 +16,71 @@ class ForwardProjection final : public Computation {
       textures_[axis].emplace(workplace.allocator, ForwardOperation::slices_along(axis, workplace.setup.buffers),
                               operation_.precision);
     }
+    if (operation_.may_bundle(workplace.setup.device, workplace.setup.buffers))
+      table_ = workplace.allocator.device_memory(kBundleTableBytes);
   }
 
   void add(const Step& step, const Pace& pace) override {
     const Range all_views = step.part.output.z;
-    std::array<bool, 3> filled{};
-    for (const Range views : cut(all_views, ForwardViews::kCapacity)) {
-      for (int axis = 0; axis < 3; ++axis) {
-        const ForwardViews batch = rays_along(axis, views, step);
-        if (batch.count == 0) continue;
-        const LayeredTexture& texture = textures_[axis].value();
-        if (!std::exchange(filled[axis], true)) fill(texture, axis, step);
-        workplace_.launch([&](cudaStream_t stream) {
-          project(operation_.model, operation_.precision, texture.texture(), step.input(), batch,
-                  step.output(step.part.output), stream);
-        });
-      }
+    const Index bundled_views = views_to_bundle(step);
+    filled_ = {};
+    for (const Range views : cut(all_views, bundled_views > 0 ? bundled_views : ForwardViews::kCapacity)) {
+      for (int axis = 0; axis < 3; ++axis)
+        bundled_views > 0 ? add_bundles(axis, views, step) : add_rays(axis, views, step);
       if (!pace(static_cast<double>(views.end - all_views.begin) / static_cast<double>(all_views.size()))) return;
     }
   }
 
  private:
+  /// What project_bundles() reads from the GPU's memory.
+  struct BundleTable {
+    ForwardViews::View views[kMostBundledViews];
+    PeakRange peak_range;
+  };
+  static_assert(sizeof(BundleTable) <= kBundleTableBytes);
+
+  BundleTable* table() const { return static_cast<BundleTable*>(table_.get()); }
+
+  /// Returns the number of views that one launch of bundles takes, or 0 if the rays are followed singly.
+  Index views_to_bundle(const Step& step) const {
+    const Device& device = workplace_.setup.device;
+    if (table() == nullptr || !suits_bundles(shape_of(step.box)) ||
+        !fills_bundles(step.part.output, device.processors) ||
+        !forms_bundles(operation_.tracing, operation_.scan, operation_.volume)) {
+      return 0;
+    }
+    const Index most = std::min(device.most_updates_per_launch() / step.box.count(), kMostBundledViews);
+    return most / kBundleViews * kBundleViews;
+  }
+
+  void add_rays(int axis, Range views, const Step& step) {
+    const ForwardViews batch = rays_along(axis, views, step);
+    if (batch.count == 0) return;
+    const cudaTextureObject_t texture = filled_texture(axis, step, nullptr);
+    workplace_.launch([&](cudaStream_t stream) {
+      project(operation_.model, operation_.precision, texture, step.input(), batch, step.output(step.part.output),
+              stream);
+    });
+  }
+
+  void add_bundles(int axis, Range views, const Step& step) {
+    BundledViews bundled{operation_.tracing.frame, axis, table()->views, 0, {}, &table()->peak_range};
+    Box met;
+    for (const Range some_views : cut(views, ForwardViews::kCapacity)) {
+      const ForwardViews batch = rays_along(axis, some_views, step);
+      if (batch.count == 0) continue;
+      workplace_.launch([&](cudaStream_t stream) { list_views(batch, table()->views + bundled.count, stream); });
+      bundled.count += batch.count;
+      met = hull(met, box_of_windows({0, batch.count}, [&](Index i) { return batch.at[i].pixels; }));
+    }
+    if (bundled.count == 0) return;
+    bundled.hull = window_of(met);
+    const cudaTextureObject_t texture = filled_texture(axis, step, &table()->peak_range);
+    workplace_.launch([&](cudaStream_t stream) {
+      project_bundles(texture, step.input(), bundled, step.output(step.part.output), stream);
+    });
+  }
+
   ForwardViews rays_along(int axis, Range views, const Step& step) const {
     ForwardViews batch{operation_.tracing.frame, axis, false, 0, {}};
     for (Index index = views.begin; index < views.end; ++index) {
@@ -49,17 +93,26 @@ class ForwardProjection final : public Computation {
     return batch;
   }
 
-  void fill(const LayeredTexture& texture, int axis, const Step& step) const {
+  /// Returns the texture of an axis, after enqueuing its filling if this step has not yet done so. The step's first
+  /// filling also finds the range of the voxels, unless `range` is null.
+  cudaTextureObject_t filled_texture(int axis, const Step& step, PeakRange* range) {
+    const LayeredTexture& texture = textures_[axis].value();
+    if (std::ranges::count(filled_, true) > 0) range = nullptr;
+    if (std::exchange(filled_[axis], true)) return texture.texture();
     const TextureExtent extent = ForwardOperation::slices_along(axis, workplace_.setup.buffers);
     workplace_.launch([&](cudaStream_t stream) {
+      if (range != nullptr) check(cudaMemsetAsync(range, 0, sizeof *range, stream), "clearing a buffer");
       fill_slices(step.input(), axis, texture.surface(), static_cast<int>(extent[0]), static_cast<int>(extent[1]),
-                  stream);
+                  range, stream);
     });
+    return texture.texture();
   }
 
   const Workplace workplace_;
   const ForwardOperation& operation_;
   std::array<std::optional<LayeredTexture>, 3> textures_;
+  std::array<bool, 3> filled_{};
+  DeviceMemory table_;
 };
 
 }  // namespace

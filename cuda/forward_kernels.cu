@@ -1,6 +1,7 @@
 #include "forward_kernels.hpp"
 #include "geometry/stencil.hpp"
 #include "kernel_launch.hpp"
+#include "texel_gather.hpp"
 
 namespace ctrecon::cuda {
 namespace {
@@ -14,8 +15,10 @@ constexpr int kTileLines = 8;
 
 /// `reach` is the part of the texture to write, along x, y and z.
 __global__ void __launch_bounds__(kTileSide* kTileLines)
-    fill_kernel(const Block<const float> voxels, int axis, int3 reach, cudaSurfaceObject_t surface) {
+    fill_kernel(const Block<const float> voxels, int axis, int3 reach, cudaSurfaceObject_t surface,
+                PeakRange* range) {
   __shared__ float tile[kTileSide][kTileSide + 1];
+  unsigned peak = 0;
   const auto lane = static_cast<int>(threadIdx.x);
   const auto first_line = static_cast<int>(threadIdx.y);
   const auto first_x = static_cast<int>(blockIdx.x) * kTileSide;
@@ -26,7 +29,9 @@ __global__ void __launch_bounds__(kTileSide* kTileLines)
     const int line = first_line + turn * kTileLines;
     const bool inside = first_x + lane < voxels.size[0] && first_y + line < voxels.size[1] && z < voxels.size[2];
     tile[line][lane] = inside ? voxels.at(first_x + lane, first_y + line, z) : 0;
+    peak = max(peak, __float_as_uint(fabsf(tile[line][lane])));
   }
+  if (range != nullptr) note_peak<kTileSide * kTileLines>(peak, *range);
   __syncthreads();
 #pragma unroll
   for (int turn = 0; turn < kTileSide / kTileLines; ++turn) {
@@ -73,16 +78,6 @@ __device__ __forceinline__ float sum_filtered(cudaTextureObject_t texture, int f
   return sum;
 }
 
-/// Returns the texels (j, k + 1), (j + 1, k + 1), (j + 1, k) and (j, k) with one fetch. CUDA C++ has no function
-/// for PTX's gather from a layered texture.
-__device__ __forceinline__ float4 gather(cudaTextureObject_t texture, int j, int k, int layer) {
-  float4 texels;
-  asm("tld4.r.a2d.v4.f32.f32 {%0, %1, %2, %3}, [%4, {%5, %6, %7, %7}];"
-      : "=f"(texels.x), "=f"(texels.y), "=f"(texels.z), "=f"(texels.w)
-      : "l"(texture), "r"(layer), "f"(static_cast<float>(j + 1)), "f"(static_cast<float>(k + 1)));
-  return texels;
-}
-
 template <Model kModel, bool kPartial>
 __device__ __forceinline__ float sum_weighted(cudaTextureObject_t texture, int first_slice, const Ray& ray,
                                               RayStart start, Slices slices) {
@@ -94,7 +89,8 @@ __device__ __forceinline__ float sum_weighted(cudaTextureObject_t texture, int f
     const float cover = kPartial ? start.cover(slice, ray.heading) : 1;
     if (cover == 0) continue;
     const Square square = stencil.at(slice, cover);
-    const float4 texels = gather(texture, square.j, square.k, slice - first_slice);
+    const float4 texels =
+        gather(texture, static_cast<float>(square.j + 1), static_cast<float>(square.k + 1), slice - first_slice);
     sum += square.first[0] * (swapped ? texels.x : texels.w) + square.first[1] * (swapped ? texels.y : texels.z) +
            square.second[0] * (swapped ? texels.w : texels.x) + square.second[1] * (swapped ? texels.z : texels.y);
   }
@@ -148,14 +144,14 @@ auto kernel_for(Model model, Precision precision) {
 }  // namespace
 
 void fill_slices(const Block<const float>& voxels, int axis, cudaSurfaceObject_t surface, int width, int height,
-                 cudaStream_t stream) {
+                 PeakRange* range, cudaStream_t stream) {
   int reach[3];
   reach[axis] = voxels.size[axis];
   reach[across(axis, 0)] = width;
   reach[across(axis, 1)] = height;
   const dim3 blocks(ceil_div(reach[0], kTileSide), ceil_div(reach[1], kTileSide), reach[2]);
   launch_kernel("launching the copy to the texture", fill_kernel, blocks, {kTileSide, kTileLines}, stream, voxels,
-                axis, int3{reach[0], reach[1], reach[2]}, surface);
+                axis, int3{reach[0], reach[1], reach[2]}, surface, range);
 }
 
 void project(Model model, Precision precision, cudaTextureObject_t texture, const Block<const float>& voxels,

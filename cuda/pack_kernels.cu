@@ -1,6 +1,7 @@
 #include <cuda_fp16.h>
 
 #include "base/precision.hpp"
+#include "cell_walk.hpp"
 #include "kernel_launch.hpp"
 #include "packed_views.hpp"
 #include "stretches.hpp"
@@ -10,20 +11,13 @@ namespace {
 
 // In these kernels, blockIdx.x is a row and blockIdx.z is a view.
 
-/// Returns the power of two whose square scales the view's peak to between 2^11 and 2^13. Second differences of
-/// such values still fit in half precision.
+/// Returns the power of two whose square scales the view's peak for half precision.
 __device__ __forceinline__ float root_scale(const FilteredRows& rows, int view) {
-  constexpr int kBias = 127;
-  const int exponent = static_cast<int>(rows.peak_ranges[view].peak >> 23) - kBias;
-  return __int_as_float((min((12 - exponent) >> 1, 56) + kBias) << 23);
+  return power_of_two(min((PeakRange::kScaledExponent - rows.peak_ranges[view].exponent()) >> 1, 56));
 }
 
 __device__ __forceinline__ bool is_first_of_view() {
   return blockIdx.x == 0 && blockIdx.y == 0 && threadIdx.x == 0;
-}
-
-__device__ __forceinline__ uint2 as_words(__half2 first, __half2 second) {
-  return {reinterpret_cast<const unsigned&>(first), reinterpret_cast<const unsigned&>(second)};
 }
 
 template <Precision kPrecision>
@@ -41,9 +35,16 @@ __global__ void __launch_bounds__(kStretchThreads)
     Cell* const cell = cells.values + cells.index(column, row, view);
     if constexpr (is_fast(kPrecision)) {
       const float right = pixel(column, row - 1);
-      *reinterpret_cast<uint2*>(cell) =
-          as_words(__floats2half2_rn(corner, above - corner),
-                   __floats2half2_rn(right - corner, (pixel(column, row) - right) - (above - corner)));
+      const float per_row = above - corner;
+      // Each coefficient makes up for the rounding of those before it, in the middle of the cell.
+      const float middle = cells.corner + 0.5F;
+      const auto rounded = [](float value) { return __half2float(__float2half_rn(value)); };
+      const float twist = (pixel(column, row) - right) - per_row;
+      const float d = rounded(twist);
+      const float c = rounded(right - corner + 0.5F * twist - middle * d);
+      const float b = rounded(per_row + 0.5F * twist - middle * d);
+      const float a = 0.5F * (above + right) + 0.25F * twist - middle * (b + c + middle * d);
+      *reinterpret_cast<uint2*>(cell) = as_words(__floats2half2_rn(a, b), __floats2half2_rn(c, d));
     } else {
       *reinterpret_cast<FloatCell*>(cell) = FloatCell::between(corner, above);
     }

@@ -11,20 +11,10 @@
 #include "base/host_device.hpp"
 #include "ctrecon/run.hpp"
 #include "fdk/kernel.hpp"
+#include "peak_range.hpp"
 
 namespace ctrecon::cuda {
 
-/// The range of magnitudes among a view's rows. Each member starts at 0 and holds the bits of a non-negative float,
-/// which compare in the same order as integers.
-struct PeakRange {
-  /// Returns whether the rows' peaks lie within a factor of 2^22. Half precision loses digits below 2^-14, the
-  /// view's peak is scaled to above 2^11, and a row's typical value may be 8 times below the row's peak.
-  CTRECON_HOST_DEVICE bool fits_halves() const { return peak == 0 || peak - ~not_lowest_peak <= 22U << 23; }
-
-  unsigned peak;
-  /// The complement of the lowest peak among the stretches of a pair of rows, leaving out stretches that are all 0.
-  unsigned not_lowest_peak;
-};
 static_assert(sizeof(PeakRange) == kPeakRangeBytes);
 
 /// Views that are filtered, but not yet packed.
@@ -36,6 +26,7 @@ struct FilteredRows {
   }
 
   const float* __restrict__ values;  ///< [view][row][column]
+  /// Each view has a range, whose stretches are parts of a pair of rows.
   const PeakRange* peak_ranges;
   int width;
   int height;
@@ -45,8 +36,8 @@ struct FilteredRows {
 };
 
 /// All that interpolation needs between a pixel and its next neighbours. In exact precision a cell is a FloatCell.
-/// In fast precision it is four half-precision numbers: the pixel, its difference to the next row, and the
-/// differences of those two to the next column.
+/// In fast precision it is the four half-precision coefficients of the bilinear function (a + c s) + (b + d s) t,
+/// in the order a, b, c, d. The first coordinate s and the second t count in pixels.
 struct alignas(kPackedPixelBytes) Cell {
   unsigned words[2];
 };
@@ -77,6 +68,8 @@ struct PackedCells {
   int row_stride;
   int view_stride;
   float* root_scales;  ///< the square root of what each view was multiplied by
+  /// In a half-precision cell, both coordinates run from this value to one more.
+  float corner;
 };
 
 /// Views that are packed into texels of four half-precision channels. Channel c holds the view that lies c quarter

@@ -10,13 +10,18 @@ namespace ctrecon::cuda {
 
 inline constexpr int kBlockThreads = kBlockSide * kBlockSide;
 
-/// Returns this thread's x and y within the launch. A warp covers 8 x 4 voxels and each half-warp 4 x 4, which
-/// keeps their reads close together.
-__device__ __forceinline__ int2 own_column() {
+/// Returns this thread's x and y within its block. A warp covers 8 x 4 places and each half-warp 4 x 4, which keeps
+/// their reads close together.
+__device__ __forceinline__ int2 place_in_block() {
   const auto warp = static_cast<int>(threadIdx.x / 32);
   const auto lane = static_cast<int>(threadIdx.x % 32);
-  return {static_cast<int>(blockIdx.x) * kBlockSide + warp % 2 * 8 + lane / 16 * 4 + lane % 4,
-          static_cast<int>(blockIdx.y) * kBlockSide + warp / 2 * 4 + lane / 4 % 4};
+  return {warp % 2 * 8 + lane / 16 * 4 + lane % 4, warp / 2 * 4 + lane / 4 % 4};
+}
+
+/// Returns this thread's x and y within the launch.
+__device__ __forceinline__ int2 own_column() {
+  const int2 place = place_in_block();
+  return {static_cast<int>(blockIdx.x) * kBlockSide + place.x, static_cast<int>(blockIdx.y) * kBlockSide + place.y};
 }
 
 inline dim3 blocks_over(int columns_x, int columns_y, Index runs) {

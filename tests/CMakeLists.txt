@@ -36,6 +36,7 @@ ctrecon_add_tests(engine_tests
   operators/fdk_api_test.cpp
   operators/projector_api_test.cpp
   operators/spread_operators_test.cpp
+  projectors/bundles_test.cpp
   projectors/footprint_test.cpp
   projectors/projector_accuracy_test.cpp
   solvers/open_solve_test.cpp

@@ -68,16 +68,23 @@ struct SampleBand {
     return (!is_starved & (transmission <= FLT_MAX)) ? value : NAN;
   }
 
-  /// Returns the line integral of a pixel, or NaN if it needs repaired().
-  CTRECON_HOST_DEVICE float measured(int row, int column) const {
-    const float value = sample(row, column);
-    if (!scale.take_log) return std::isfinite(value) ? value : NAN;
-    return line_integral_of(value, dark(row, column), gain(row, column), scale.floor);
+  /// A pixel's sample, with its dark and its gain.
+  struct Reading {
+    float sample;
+    float dark;
+    float gain;
+  };
+
+  CTRECON_HOST_DEVICE Reading read(int row, int column) const {
+    return {sample(row, column), dark(row, column), gain(row, column)};
   }
 
-  CTRECON_HOST_DEVICE bool is_saturated(int row, int column) const {
-    return sample(row, column) >= scale.saturation;
+  /// Returns the line integral of a pixel, or NaN if it needs repaired().
+  CTRECON_HOST_DEVICE float measured(const Reading& pixel) const {
+    if (!scale.take_log) return std::isfinite(pixel.sample) ? pixel.sample : NAN;
+    return line_integral_of(pixel.sample, pixel.dark, pixel.gain, scale.floor);
   }
+  CTRECON_HOST_DEVICE float measured(int row, int column) const { return measured(read(row, column)); }
 
   /// Returns the line integral of a pixel for which measured() is NaN.
   CTRECON_HOST_DEVICE RepairedSample repaired(int row, int column) const {
@@ -97,12 +104,13 @@ struct SampleBand {
   }
 
 #ifdef __CUDACC__
-  /// Returns the line integral of a pixel, and calls `count` with its BadSample if it is one.
+  /// Returns the line integral of a pixel, and calls `count` with its BadSample if it is one. `pixel` must be
+  /// read(row, column), which lets a thread start all its reads before it waits for the first.
   template <class Count>
-  __device__ __forceinline__ float line_integral(int row, int column, Count count) const {
-    const float value = measured(row, column);
+  __device__ __forceinline__ float line_integral(const Reading& pixel, int row, int column, Count count) const {
+    const float value = measured(pixel);
     if (!isnan(value)) {
-      if (is_saturated(row, column)) count(BadSample::saturated);
+      if (pixel.sample >= scale.saturation) count(BadSample::saturated);
       return value;
     }
     const RepairedSample repair = repaired_out_of_line(*this, row, column);

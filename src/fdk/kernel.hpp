@@ -24,7 +24,7 @@ constexpr KernelTraits traits_of(Kernel kernel) {
   switch (kernel) {
     case Kernel::plain: return {.name = "plain"};
     case Kernel::shared_memory:
-      return {.name = "shared-memory", .speed_up = 2.15, .slices_at_once = kBlockRuns.back()};
+      return {.name = "shared-memory", .speed_up = 2.45, .slices_at_once = kBlockRuns.back()};
     case Kernel::quarter_turns:
       return {.name = "quarter-turn", .speed_up = 2.9, .views_per_layer = 4, .slices_at_once = kSlabGrain};
   }
@@ -37,7 +37,7 @@ constexpr const char* name_of(Kernel kernel) { return traits_of(kernel).name; }
 inline constexpr Index kMaxLayers = 64;
 
 /// The shared memory that a block of the shared-memory kernel takes besides its footprints.
-inline constexpr Index kViewTableBytes = 4160;
+inline constexpr Index kViewTableBytes = 5456;
 
 /// Every kernel but the plain one reads packed views, with this many bytes for each texel or cell.
 inline constexpr Index kPackedPixelBytes = 8;
@@ -45,8 +45,24 @@ inline constexpr Index kPackedPixelBytes = 8;
 /// A view that is to be packed has a record of this size, which tells the range of its values.
 inline constexpr Index kPeakRangeBytes = 8;
 
-/// Returns the footprint of the longest run that fits the device's shared memory, or nothing if no run fits.
-std::optional<Footprint> footprint_on(const Regularity& regularity, const Device& device);
+/// Returns whether the shared-memory kernel steps along its runs in fixed point.
+CTRECON_HOST_DEVICE constexpr bool walks_straight(Precision precision, DetectorTilt tilt) {
+  return is_fast(precision) && tilt != DetectorTilt::tilted;
+}
+
+/// Returns the even number of cells that a row of a footprint takes in shared memory. The 16 banks of 8 bytes
+/// repeat every 16 cells, and a row that long would put neighbouring rows in the same banks.
+CTRECON_HOST_DEVICE constexpr int padded_columns(int columns) {
+  constexpr int kBanks = 16;
+  constexpr int kLeastShift = 4;
+  const int even = (columns + 1) / 2 * 2;
+  const int past_shift = (even + kLeastShift - 1) % kBanks;
+  return past_shift < 2 * kLeastShift - 1 ? even + 2 * kLeastShift - 1 - past_shift : even;
+}
+
+/// Returns the footprint of the fastest run that fits the device's shared memory, or nothing if no run fits. Its
+/// columns are padded.
+std::optional<Footprint> footprint_on(const Regularity& regularity, Precision precision, const Device& device);
 
 /// Returns the shared memory of one block's two footprints. One is loaded while the other is read.
 constexpr Index footprint_bytes(const Footprint& footprint) {

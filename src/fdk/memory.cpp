@@ -5,12 +5,13 @@
 namespace ctrecon {
 namespace {
 
-Index filtered_bytes_on_gpu(const FdkTables& tables, const Device& device, const Buffers& buffers) {
+Index filtered_bytes_on_gpu(const FdkOperation& fdk, const Device& device, const Buffers& buffers) {
   const auto [width, height, layers] = TextureExtent{buffers.width, buffers.height, buffers.layers};
   switch (kernel_of(buffers)) {
     case Kernel::plain: return gpu_texture_bytes({width, height, layers});
     case Kernel::shared_memory:
-      return CellLayout(footprint_on(tables.regularity, device).value(), width, height, layers).count *
+      return CellLayout(footprint_on(fdk.tables.regularity, fdk.precision, device).value(), width, height, layers)
+                 .count *
              kPackedPixelBytes;
     case Kernel::quarter_turns: return gpu_texture_bytes({width, height, layers}, kPackedPixelBytes);
   }
@@ -34,7 +35,7 @@ FdkMemory::FdkMemory(const FdkOperation& fdk, const Device& device, const Buffer
       transforms(buffers.scratch * fdk.tables.fft_length * 2 * kFloatBytes) {
   if (device.gpu) {
     flats = fdk.has_flat_images ? 2 * band_pixels * kFloatBytes : 0;
-    texture = filtered_bytes_on_gpu(fdk.tables, device, buffers);
+    texture = filtered_bytes_on_gpu(fdk, device, buffers);
     const Index packed_views = packed_views_per_step(buffers);
     unpacked = packed_views * buffers.width * buffers.height * kFloatBytes;
     peak_ranges = packed_views * kPeakRangeBytes;

@@ -27,11 +27,12 @@ Index least_slices_for_shared_memory(Precision precision) {
 }
 
 /// Returns the speed of the shared-memory kernel, relative to its speed for an upright detector.
-double speed_with(DetectorTilt tilt) {
-  switch (tilt) {
+double speed_with(const Regularity& regularity, Precision precision) {
+  const std::optional<Footprint>& footprint = regularity.footprints.back();
+  switch (footprint ? footprint->tilt_in(precision) : regularity.tilt) {
     case DetectorTilt::upright: return 1;
-    case DetectorTilt::rolled: return 0.8;
-    case DetectorTilt::tilted: return 0.62;
+    case DetectorTilt::rolled: return 0.9;
+    case DetectorTilt::tilted: return 0.6;
   }
   __builtin_unreachable();
 }
@@ -157,7 +158,7 @@ int FdkOperation::fastest_kernel(const Job& job, const Device& device, const Sha
   const VoxelWeights& weights = tables.circles.front().voxel_weights;
   if (weights.is_helix() && weights.helix.node_spacing < kMostNodeSpacing) return static_cast<int>(Kernel::plain);
   if (allowed(Kernel::shared_memory) && part[0] >= least_slices_for_shared_memory(precision) &&
-      footprint_on(tables.regularity, device)) {
+      footprint_on(tables.regularity, precision, device)) {
     return static_cast<int>(Kernel::shared_memory);
   }
   return static_cast<int>(Kernel::plain);
@@ -165,7 +166,8 @@ int FdkOperation::fastest_kernel(const Job& job, const Device& device, const Sha
 
 KernelTraits FdkOperation::kernel_traits(int kernel) const {
   KernelTraits traits = traits_of(static_cast<Kernel>(kernel));
-  if (static_cast<Kernel>(kernel) == Kernel::shared_memory) traits.speed_up *= speed_with(tables.regularity.tilt);
+  if (static_cast<Kernel>(kernel) == Kernel::shared_memory)
+    traits.speed_up *= speed_with(tables.regularity, precision);
   constexpr double kSpeedOfAHelix = 0.6;
   if (!tables.turns.empty()) traits.speed_up *= kSpeedOfAHelix;
   return traits;

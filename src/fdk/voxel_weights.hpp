@@ -47,8 +47,8 @@ struct HelixWeights {
 
     /// Returns the weight of the view that lies `later` turns after this one, before it is divided by the sum.
     CTRECON_HOST_DEVICE float taper(const HelixWeights& helix, float height, float later) const {
-      return smooth_step((reach - fabsf(height - middle - later)) * steepness) *
-             clamp_to_unit((helix.half_length - fabsf(turn + later)) * (1 / kFadeTurns));
+      return smooth_step(1 / kTaper - fabsf(height - middle - later) * steepness) *
+             clamp_to_unit(helix.half_length * (1 / kFadeTurns) - fabsf(turn + later) * (1 / kFadeTurns));
     }
     CTRECON_HOST_DEVICE float sum(const HelixWeights& helix, float height, int terms) const {
       const float first = ceilf(height - middle - reach);

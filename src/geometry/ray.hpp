@@ -102,33 +102,53 @@ CTRECON_HOST_DEVICE void bend_ray(const RayFrame& frame, const ViewRays& view, d
   for (int i = 0; i < 3; ++i) direction[i] += shortening * sideways[i] + inward * outward[i];
 }
 
-/// A kernel for flat detectors turns `kMayBend` off, because the bending would cost it registers even if unused.
-template <bool kMayBend = true>
-CTRECON_HOST_DEVICE Ray ray_of(Model model, const RayFrame& frame, const ViewRays& view, double column,
-                               double row) {
+/// The straight line of one ray, in voxel indices.
+struct RayLine {
+  /// Returns the change along across(axis, which) from one slice along `axis` to the next.
+  CTRECON_HOST_DEVICE double slope(int axis, int which) const {
+    return pick(direction, across(axis, which)) * (1 / pick(direction, axis));
+  }
+  /// Returns the position along across(axis, which) in a slice along `axis`.
+  CTRECON_HOST_DEVICE double position_at(int axis, int which, double slice) const {
+    return fma(slope(axis, which), slice - pick(origin, axis), pick(origin, across(axis, which)));
+  }
+
   double origin[3];
   double direction[3];
+};
+
+/// A kernel for flat detectors turns `kMayBend` off, because the bending would cost it registers even if unused.
+template <bool kMayBend = true>
+CTRECON_HOST_DEVICE RayLine line_of(const RayFrame& frame, const ViewRays& view, double column, double row) {
+  RayLine line;
   for (int i = 0; i < 3; ++i) {
     const double moved = fma(column, view.column_step[i],
                              fma(row, view.row_step[i], frame.parallel ? view.origin[i] : view.direction[i]));
-    origin[i] = frame.parallel ? moved : view.origin[i];
-    direction[i] = frame.parallel ? view.direction[i] : moved;
+    line.origin[i] = frame.parallel ? moved : view.origin[i];
+    line.direction[i] = frame.parallel ? view.direction[i] : moved;
   }
-  if (kMayBend && frame.curvature != 0) bend_ray(frame, view, direction);
+  if (kMayBend && frame.curvature != 0) bend_ray(frame, view, line.direction);
+  return line;
+}
+
+template <bool kMayBend = true>
+CTRECON_HOST_DEVICE Ray ray_of(Model model, const RayFrame& frame, const ViewRays& view, double column,
+                               double row) {
+  const RayLine line = line_of<kMayBend>(frame, view, column, row);
+  const double(&direction)[3] = line.direction;
   int axis = fabs(direction[1]) > fabs(direction[0]) * (1 + kAxisTie) ? 1 : 0;
   if (fabs(direction[2]) > fabs(pick(direction, axis)) * (1 + kAxisTie)) axis = 2;
 
   Ray ray{};
   ray.axis = static_cast<std::int16_t>(axis);
   ray.heading = frame.parallel || pick(direction, axis) > 0 ? 1 : -1;
-  const double inverse = 1 / pick(direction, axis);
   const int middle = pick(frame.middle, axis);
   const float side = pick(frame.voxel_size, axis);
   float squared_length = 1;
   for (int which = 0; which < 2; ++which) {
     const int other = across(axis, which);
-    const double slope = pick(direction, other) * inverse;
-    double position = fma(slope, middle - pick(origin, axis), pick(origin, other));
+    const double slope = line.slope(axis, which);
+    double position = line.position_at(axis, which, middle);
     // A ray this far out misses any volume.
     if (!(fabs(position) < 0x1p29)) position = 0x1p29;
     const auto steps = static_cast<std::int32_t>(llrint(slope * Ray::kSlopeUnit));

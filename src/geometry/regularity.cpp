@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "geometry/corners.hpp"
+#include "geometry/straight_runs.hpp"
 
 namespace ctrecon {
 namespace {
@@ -12,6 +13,9 @@ namespace {
 constexpr double kSymmetryTolerance = 1e-3;
 /// A coordinate counts as constant if it changes by at most this many pixels along a block.
 constexpr double kConstancyTolerance = 1e-6;
+/// Along a straight run, the weight 1 / depth^2 may differ from that of the middle voxel by this fraction. That is
+/// half of the largest rounding error of half precision.
+constexpr double kWeightTolerance = 0x1p-12;
 
 bool turns_by_quarters(const Perspective& perspective, int sense) {
   const Box& volume = perspective.volume;
@@ -64,7 +68,7 @@ DetectorTilt tilt_of(const Perspective& perspective) {
   return tilt;
 }
 
-std::optional<Footprint> footprint_of(const Perspective& perspective, int run, bool travels) {
+std::optional<Footprint> footprint_of(const Perspective& perspective, int run, bool travels, DetectorTilt tilt) {
   // The last block may reach past the last slice, and in a helix the first may begin before the first slice.
   Box voxels = perspective.volume;
   if (travels) voxels.z.begin -= kBlockRuns.back() - 1;
@@ -74,6 +78,8 @@ std::optional<Footprint> footprint_of(const Perspective& perspective, int run, b
   double columns = 0;
   double rows = 0;
   double margin = 0;
+  double longest_run = 0;
+  double recession = 0;
   for (const ViewMatrix<double>& matrix : perspective.matrices) {
     const ProjectedBounds spans(corners, matrix);
     if (!spans.lie_ahead()) return std::nullopt;
@@ -88,13 +94,22 @@ std::optional<Footprint> footprint_of(const Perspective& perspective, int run, b
     const double beyond = !travels ? HUGE_VAL : static_cast<double>(perspective.sampled_rows.size()) / 2 + 4;
     const Interval met{std::clamp(spans.row.low, -beyond, beyond), std::clamp(spans.row.high, -beyond, beyond)};
     rows = std::max(rows, greatest_change(matrix.row, matrix, met, spans.depth.low, block));
+    longest_run = std::max({longest_run, greatest_change(matrix.row, matrix, met, spans.depth.low, {0, 0, run}),
+                            greatest_change(matrix.column, matrix, spans.column, spans.depth.low, {0, 0, run})});
+    recession = std::max(recession, std::abs(matrix.depth[2]) * run / 2 / spans.depth.low);
   }
+  // From a run's middle to its end, the depth changes by the fraction `recession`. The straight run misplaces a
+  // voxel by that fraction of its distance from the footprint's middle.
+  const bool is_straight = longest_run <= kLongestStraightRun && 2 * recession <= kWeightTolerance &&
+                           recession * std::max(columns, rows) / 2 <= kStraightnessTolerance;
+  const DetectorTilt fast_tilt = is_straight ? std::min(tilt, DetectorTilt::rolled) : DetectorTilt::tilted;
   // At each end, the kernel's coordinate has a rounding error, is widened by the margin, and is cut to a whole
   // pixel. The columns also start at an even index, and take one more column at the end.
   columns = 2 * std::ceil((std::floor(columns + 4 * margin) + 4) / 2);
   rows = std::floor(rows + 4 * margin) + 2;
   if (!(std::max(columns, rows) <= kMaxFootprintSide)) return std::nullopt;
-  return Footprint{static_cast<int>(columns), static_cast<int>(rows), static_cast<float>(margin), run};
+  return Footprint{
+      static_cast<int>(columns), static_cast<int>(rows), static_cast<float>(margin), run, tilt, fast_tilt};
 }
 
 }  // namespace
@@ -104,7 +119,7 @@ Regularity::Regularity(const Perspective& perspective, bool travels) : tilt(tilt
     if (turns_by_quarters(perspective, sense)) quarter_turn = sense;
   }
   for (std::size_t i = 0; i < kBlockRuns.size(); ++i)
-    footprints[i] = footprint_of(perspective, kBlockRuns[i], travels);
+    footprints[i] = footprint_of(perspective, kBlockRuns[i], travels, tilt);
 }
 
 }  // namespace ctrecon

@@ -5,6 +5,7 @@
 #include <array>
 #include <optional>
 
+#include "base/precision.hpp"
 #include "geometry/perspective.hpp"
 
 namespace ctrecon {
@@ -26,10 +27,16 @@ enum class DetectorTilt {
 /// The size of a window that holds the pixels on which any block of voxels falls in any view, with one more column
 /// on either side.
 struct Footprint {
+  DetectorTilt tilt_in(Precision precision) const { return is_fast(precision) ? fast_tilt : exact_tilt; }
+
   int columns;  ///< always even
   int rows;
   float margin;  ///< in pixels; it exceeds float32's rounding of any coordinate
   int run;       ///< the number of slices in a block
+  /// These choose the variant of the kernel. In fast precision, a detector counts as rolled if its tilt leaves the
+  /// runs straight, and as tilted if a run spans too many pixels; see geometry/straight_runs.hpp.
+  DetectorTilt exact_tilt;
+  DetectorTilt fast_tilt;
 };
 
 /// Returns the number of views from one view to the view that may lie a quarter turn further on.

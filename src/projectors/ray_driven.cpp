@@ -1,7 +1,9 @@
 #include "projectors/ray_driven.hpp"
 
+#include "base/precision.hpp"
 #include "ctrecon/geometry.hpp"
 #include "ctrecon/grid.hpp"
+#include "projectors/bundles.hpp"
 
 namespace ctrecon {
 namespace {
@@ -26,6 +28,11 @@ ForwardOperation::ForwardOperation(const Geometry& geometry, const Grid& grid, M
 TextureExtent ForwardOperation::slices_along(int axis, const Buffers& buffers) {
   const TextureExtent brick{buffers.width, buffers.height, buffers.layers};
   return {brick[across(axis, 0)], brick[across(axis, 1)], brick[axis]};
+}
+
+bool ForwardOperation::may_bundle(const Device& device, const Buffers& buffers) const {
+  return device.gpu && device.shared_bytes > 0 && model == Model::interpolated && is_fast(precision) &&
+         suits_bundles(brick_shape(buffers));
 }
 
 Part ForwardOperation::part_of(const Box& pixels) const {
@@ -53,6 +60,7 @@ InputBytes ForwardOperation::input_bytes(const Job& job, const Device& device, c
   for (int axis = 0; axis < 3; ++axis) {
     if (device.gpu && tracing.axes[axis]) bytes.working += gpu_texture_bytes(slices_along(axis, buffers));
   }
+  if (may_bundle(device, buffers)) bytes.working += kBundleTableBytes;
   return bytes;
 }
 

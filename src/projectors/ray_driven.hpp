@@ -33,6 +33,8 @@ struct ForwardOperation final : RayDrivenOperation {
   static double relative_speed(const Device& device) { return device.gpu ? 0.8 : 0.15; }
   /// Returns the extent of the GPU texture whose layers are a brick's slices along `axis`.
   static TextureExtent slices_along(int axis, const Buffers& buffers);
+  /// Returns whether a device may follow the rays in bundles, and so needs their table; see projectors/bundles.hpp.
+  bool may_bundle(const Device& device, const Buffers& buffers) const;
 
   Part part_of(const Box& pixels) const override;
   Box output_met(const Box& voxels) const override { return pixels_met(voxels); }

@@ -36,18 +36,11 @@ class Kernels : public OnGpu {
 
   static Array on_cpu(const Trial& trial) { return run(trial, "cpu", Precision::exact, Kernel::plain); }
 
-  static double error_of(const Array& actual, const Array& expected) {
-    const auto values = [](const Array& array) {
-      return Eigen::VectorXf::Map(array.data(), array.size()).cast<double>();
-    };
-    return (values(actual) - values(expected)).norm() / values(expected).norm();
-  }
-
   static void expect_as_good_as_plain(const Trial& trial, Kernel kernel, const std::string& list = "0") {
     const Array expected = on_cpu(trial);
     const Array plain = run(trial, "0", Precision::fast, Kernel::plain);
     const Array fast = run(trial, list, Precision::fast, kernel);
-    EXPECT_LT(error_of(fast, expected), 1.1 * error_of(plain, expected));
+    EXPECT_LT(relative_error(fast, expected), 1.1 * relative_error(plain, expected));
     EXPECT_LT(largest_difference(fast, expected), 2 * largest_difference(plain, expected));
     if (kernel != Kernel::shared_memory) return;
     EXPECT_LT(largest_difference(run(trial, list, Precision::exact, kernel), expected), 1e-4);
@@ -74,6 +67,41 @@ TEST_F(Kernels, SharedMemoryServesEveryTiltSizeAndMask) {
     const Grid grid({draw.whole(9, 50), draw.whole(9, 50), draw.whole(8, 85)}, draw.vector(0.3, 1.4),
                     draw.vector(-4, 4));
     expect_as_good_as_plain({geometry, grid, seed % 5 == 0 ? Mask::fov : Mask::none}, Kernel::shared_memory);
+  }
+}
+
+TEST_F(Kernels, SharedMemoryServesTiltsAndVoxelsOnBothSidesOfTheLimitsOfAStraightRun) {
+  CircularOrbit orbit = plain_orbit(190, 70, 37);
+  for (const double roll : {0.0, -0.3, 180.4}) {
+    orbit.roll = roll;
+    for (const double tilt : {0.0, 0.02, 0.1, -0.2, 0.4, 0.8}) {
+      for (const double height : {0.2, 1.0, 1.7, 1.9, 3.4, 4.0}) {
+        SCOPED_TRACE(testing::Message() << roll << ", " << tilt << ", " << height);
+        expect_as_good_as_plain({tilted(orbit, tilt), Grid({35, 30, 47}, {1, 1, height}, {0.3, 0, 0.21})},
+                                Kernel::shared_memory);
+      }
+    }
+  }
+}
+
+TEST_F(Kernels, SharedMemoryRoundsAlikeInSlabsOfWholeRuns) {
+  CircularOrbit orbit = plain_orbit(150, 60, 41);
+  orbit.roll = 0.3;
+  const Geometry geometry(orbit);
+  const Array whole = run({geometry, plain_grid(40, 40, 96)}, "0", Precision::fast, Kernel::shared_memory);
+  const Array middle = run({geometry, plain_grid(40, 40, 64)}, "0", Precision::fast, Kernel::shared_memory);
+  Array expected(middle.shape());
+  std::copy_n(whole.data() + Index{16} * 40 * 40, expected.size(), expected.data());
+  EXPECT_LT(relative_error(middle, expected), 5e-4);
+}
+
+TEST_F(Kernels, HalfPrecisionHoldsACheckerboard) {
+  CircularOrbit orbit = plain_orbit(30, 40, 47);
+  orbit.center_row = 14.2;
+  Trial trial{Geometry(orbit), plain_grid(33, 33, 20)};
+  for (const float peak : {1.0F, 1.3F, 1.6F, 2.0F, 2.5F, 3.2F}) {
+    for (Index i = 0; i < trial.scan.size(); ++i) trial.scan.data()[i] = (i + i / 40) % 2 == 0 ? peak : -peak;
+    EXPECT_LT(relative_error(run(trial, "0", Precision::fast, Kernel::shared_memory), on_cpu(trial)), 2e-2) << peak;
   }
 }
 
@@ -108,7 +136,7 @@ TEST_F(Kernels, QuarterTurnsServeEverySplitAlongZ) {
   const Trial trial{Geometry(plain_orbit(150, 60, 200)), plain_grid(57, 57, 131)};
   const Array whole = run(trial, "0", Precision::fast, Kernel::quarter_turns);
   for (const char* list : {"0:texture=64", "0:memory=8MiB", "0,0,0"}) {
-    EXPECT_LT(error_of(run(trial, list, Precision::fast, Kernel::quarter_turns), whole), 1e-3) << list;
+    EXPECT_LT(relative_error(run(trial, list, Precision::fast, Kernel::quarter_turns), whole), 1e-3) << list;
   }
   expect_as_good_as_plain(trial, Kernel::quarter_turns, "0:texture=64");
 }
@@ -138,14 +166,15 @@ TEST_F(Kernels, OutliersOfAnySizeAndEmptyViewsLeaveOtherSlicesRight) {
     };
     const Array expected = on_cpu(trial);
     const double plain =
-        error_of(lower_half(run(trial, "0", Precision::fast, Kernel::plain)), lower_half(expected));
+        relative_error(lower_half(run(trial, "0", Precision::fast, Kernel::plain)), lower_half(expected));
     for (const Kernel kernel : {Kernel::shared_memory, Kernel::quarter_turns}) {
       const Array fast = run(trial, "0", Precision::fast, kernel);
-      EXPECT_LT(error_of(lower_half(fast), lower_half(expected)), 1.1 * plain) << name_of(kernel);
-      EXPECT_LT(error_of(fast, expected), 1e-2) << name_of(kernel);
+      EXPECT_LT(relative_error(lower_half(fast), lower_half(expected)), 1.1 * plain) << name_of(kernel);
+      EXPECT_LT(relative_error(fast, expected), 1e-2) << name_of(kernel);
     }
-    EXPECT_LT(error_of(lower_half(run(trial, "0", Precision::exact, Kernel::shared_memory)), lower_half(expected)),
-              1e-4);
+    EXPECT_LT(
+        relative_error(lower_half(run(trial, "0", Precision::exact, Kernel::shared_memory)), lower_half(expected)),
+        1e-4);
   }
 }
 

@@ -55,6 +55,23 @@ TEST(Regularity, OneTiltedViewDecidesTheTiltOfTheScan) {
   EXPECT_EQ(tilt_with(&View::column_step, 1e-3), DetectorTilt::tilted);
 }
 
+TEST(Regularity, FastPrecisionTakesASlightTiltForARollAndASteepRunForATilt) {
+  const auto fast_tilts = [](double tilt, double voxel_height) {
+    CircularOrbit orbit = plain_orbit(1024, 1024, 30);
+    orbit.source_to_axis = 2048;
+    orbit.source_to_detector = 4096;
+    const auto footprints =
+        tables_of(ctrecon::tilted(orbit, tilt), {{1024, 1024, 256}, {1, 1, voxel_height}}).regularity.footprints;
+    return std::pair(footprints[0].value().fast_tilt, footprints[1].value().fast_tilt);
+  };
+  using enum DetectorTilt;
+  EXPECT_EQ(fast_tilts(0, 1), std::pair(upright, upright));
+  EXPECT_EQ(fast_tilts(0.2, 1), std::pair(rolled, rolled));
+  EXPECT_EQ(fast_tilts(0.6, 1), std::pair(tilted, rolled));
+  EXPECT_EQ(fast_tilts(2, 1), std::pair(tilted, tilted));
+  EXPECT_EQ(fast_tilts(0, 2), std::pair(tilted, upright));
+}
+
 TEST(Regularity, AFootprintHoldsEveryBlock) {
   int footprints = 0;
   for (int seed = 0; seed < 200; ++seed) {

@@ -80,7 +80,7 @@ void check_limits(const Case& test, const Device& device, const Tiling& tiling) 
   ASSERT_LE(buffers.layers, std::min(device.max_texture_layered[2], kMaxLayers));
   ASSERT_GE(std::min({buffers.width, buffers.height, buffers.layers, buffers.scratch}), 1);
   if (kernel_of(buffers) == Kernel::shared_memory) {
-    const Footprint footprint = footprint_on(test.fdk->tables.regularity, device).value();
+    const Footprint footprint = footprint_on(test.fdk->tables.regularity, test.fdk->precision, device).value();
     ASSERT_LE(footprint_bytes(footprint) + kViewTableBytes, device.shared_bytes);
     ASSERT_LT(CellLayout(footprint, buffers.width, buffers.height, buffers.layers).count, Index{1} << 30);
   }

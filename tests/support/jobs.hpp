@@ -79,6 +79,14 @@ inline testing::AssertionResult matches_reference(const reference::Spots& spots,
   return testing::AssertionResult(deviation.acceptable()) << deviation.text();
 }
 
+/// Returns the root mean square of the difference, over that of the expected values.
+inline double relative_error(const Array& actual, const Array& expected) {
+  const auto values = [](const Array& array) {
+    return Eigen::VectorXf::Map(array.data(), array.size()).cast<double>();
+  };
+  return (values(actual) - values(expected)).norm() / values(expected).norm();
+}
+
 /// Returns the largest difference relative to the largest expected value, or NaN if any value is NaN.
 inline double largest_difference(const Array& actual, const Array& expected) {
   const auto values = [](const Array& array) { return Eigen::ArrayXf::Map(array.data(), array.size()); };

@@ -85,8 +85,8 @@ struct TakeLineIntegrals {
         add_to_count(counts + Index{span.row} * kCountsPerRow + kind, amount);
     };
 #if defined(__CUDA_ARCH__)
-    values[span.begin] =
-        band.line_integral(row, span.begin, [&](BadSample kind) { count(static_cast<int>(kind), 1); });
+    values[span.begin] = band.line_integral(band.read(row, span.begin), row, span.begin,
+                                            [&](BadSample kind) { count(static_cast<int>(kind), 1); });
 #elif !defined(__CUDACC__)
     const BadSamples bad = band.line_integrals(row, values);
     for (int kind = 0; kind < kBadSampleKinds; ++kind) count(kind, bad.by_kind[kind]);

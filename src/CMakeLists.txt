@@ -52,7 +52,8 @@ set_source_files_properties(base/version.cpp TARGET_DIRECTORY ctrecon
 
 # A square root that may set errno, or a comparison that may trap, keeps a loop from being vectorized.
 set_source_files_properties(corrections/stages/host_stages.cpp cpu/backproject.cpp cpu/filter.cpp
-                            cpu/footprint.cpp cpu/footprint_kernels.cpp cpu/projectors.cpp cpu/sum_views.cpp
+                            cpu/footprint.cpp cpu/footprint_kernels.cpp cpu/joseph_kernels.cpp
+                            cpu/projectors.cpp cpu/sum_views.cpp
                             output/voxel_sink.cpp phantom/line_integrals.cpp vectors/solver_steps.cpp
                             volumes/display_window.cpp
                             volumes/value_sample.cpp volumes/vgi_volume.cpp volumes/voxel_encoding.cpp
@@ -69,9 +70,10 @@ if(CTRECON_SANITIZE)
   set_property(SOURCE ${kernels} TARGET_DIRECTORY ctrecon APPEND PROPERTY COMPILE_OPTIONS -O1)
 endif()
 
-# The short run of the sanitizers never calls the footprint kernels, so it compiles them for one instruction set.
+# The short run of the sanitizers never calls the projectors' kernels, so it compiles them for one instruction set.
 if(CTRECON_SANITIZE AND CMAKE_CXX_FLAGS_RELEASE MATCHES "-O0")
-  set_property(SOURCE ${CMAKE_CURRENT_SOURCE_DIR}/cpu/footprint_kernels.cpp TARGET_DIRECTORY ctrecon
+  set_property(SOURCE ${CMAKE_CURRENT_SOURCE_DIR}/cpu/footprint_kernels.cpp
+                      ${CMAKE_CURRENT_SOURCE_DIR}/cpu/joseph_kernels.cpp TARGET_DIRECTORY ctrecon
                APPEND PROPERTY COMPILE_OPTIONS -DHWY_COMPILE_ONLY_STATIC)
 endif()
 

@@ -1,7 +1,9 @@
-// The projectors of Joseph (1982) and Siddon (1985) on the CPU. A projector and its adjoint make the same walk
-// along a ray, and either read the voxels or add to them.
+// The projectors of Siddon (1985) and Joseph (1982) on the CPU, one ray at a time. A projector and its adjoint make
+// the same walk along a ray, and either read the voxels or add to them. Joseph's method takes this path only where
+// the rays are too sparse for the SIMD code of joseph.cpp.
 
-#include "cpu/computation.hpp"
+#include "cpu/joseph.hpp"
+#include "cpu/rounds.hpp"
 #include "geometry/stencil.hpp"
 
 namespace ctrecon::cpu {
@@ -80,19 +82,6 @@ class Sweep {
   bool starts_near_;
   std::array<Block<Value>, 3> turned_;
 };
-
-/// Runs `count` tasks on all threads, and calls `pace` after each round of a few hundredths of a second. In one
-/// task, rays cross about `samples` slices in all.
-template <class Task>
-void in_rounds(const ExecutorSetup& setup, Index count, Index samples, const Pace& pace, Task task) {
-  constexpr Index kSamplesPerRound = Index{1} << 25;
-  const Index threads = setup.device.processors;
-  for (const Range round : cut({0, count}, threads * std::max<Index>(kSamplesPerRound / samples, 2))) {
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
-    for (Index i = round.begin; i < round.end; ++i) task(i);
-    if (!pace(static_cast<double>(round.end) / static_cast<double>(count))) return;
-  }
-}
 
 /// A thread takes one row of pixels at a time.
 class ForwardProjection final : public Computation {
@@ -179,14 +168,21 @@ class AdjointProjection final : public Computation {
   const ExecutorSetup& setup_;
 };
 
+template <class RayByRay, class ConcreteOperation>
+std::unique_ptr<Computation> fastest_computation(const ConcreteOperation& operation, const ExecutorSetup& setup) {
+  auto ray_by_ray = std::make_unique<RayByRay>(operation, setup);
+  if (operation.model != Model::interpolated) return ray_by_ray;
+  return in_paired_bricks(operation, setup, std::move(ray_by_ray));
+}
+
 }  // namespace
 
 std::unique_ptr<Computation> make_computation(const ForwardOperation& forward, const ExecutorSetup& setup) {
-  return std::make_unique<ForwardProjection>(forward, setup);
+  return fastest_computation<ForwardProjection>(forward, setup);
 }
 
 std::unique_ptr<Computation> make_computation(const AdjointOperation& adjoint, const ExecutorSetup& setup) {
-  return std::make_unique<AdjointProjection>(adjoint, setup);
+  return fastest_computation<AdjointProjection>(adjoint, setup);
 }
 
 }  // namespace ctrecon::cpu

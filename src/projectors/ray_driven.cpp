@@ -4,12 +4,35 @@
 #include "ctrecon/geometry.hpp"
 #include "ctrecon/grid.hpp"
 #include "projectors/bundles.hpp"
+#include "projectors/paired_layout.hpp"
 
 namespace ctrecon {
 namespace {
 
-Rates ray_rates(double relative_speed) {
+Rates ray_rates(double relative_speed, Model model, const Device& device) {
+  // The CPU follows Siddon's rays without SIMD.
+  if (!device.gpu && model == Model::siddon) relative_speed *= 0.3;
   return {.relative_speed = relative_speed, .updates_per_sample = 4, .seconds_per_step = 2e-5};
+}
+
+bool has_paired_bricks(const RayDrivenOperation& operation, const Device& device) {
+  return !device.gpu && operation.model == Model::interpolated;
+}
+
+/// Sets Buffers::scratch to the floats of one thread's brick. All bricks take at most a twelfth of the budget.
+void size_paired_bricks(const RayDrivenOperation& operation, const Budget& budget, Buffers& buffers) {
+  if (!has_paired_bricks(operation, budget.device)) return;
+  const Index afforded = budget.bytes / (12 * kFloatBytes * std::max<Index>(budget.device.processors, 1));
+  Index wanted = 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    const BrickSides sides = paired_brick_sides(operation.volume, axis, paired_floats(kLargestPairedBrick));
+    wanted = std::max(wanted, paired_floats(sides));
+  }
+  buffers.scratch = std::clamp(afforded, paired_floats({1, 1, 1}), wanted);
+}
+
+Index paired_brick_bytes(const RayDrivenOperation& operation, const Device& device, const Buffers& buffers) {
+  return has_paired_bricks(operation, device) ? device.processors * buffers.scratch * kFloatBytes : 0;
 }
 
 }  // namespace
@@ -44,6 +67,7 @@ Part ForwardOperation::part_of(const Box& pixels) const {
 }
 
 void ForwardOperation::size_steps(const Job& job, const Budget& budget, Buffers& buffers) const {
+  size_paired_bricks(*this, budget, buffers);
   // Any side of a brick may become the layers of a texture, so the smallest of the limits applies to all sides.
   const Index side = std::ranges::min(budget.device.max_texture_layered);
   // A launch projects the brick in about as many views as one of the adjoint takes.
@@ -57,6 +81,7 @@ void ForwardOperation::size_steps(const Job& job, const Budget& budget, Buffers&
 
 InputBytes ForwardOperation::input_bytes(const Job& job, const Device& device, const Buffers& buffers) const {
   InputBytes bytes = job.bytes_for_steps(device, buffers, brick_shape(buffers));
+  bytes.working += paired_brick_bytes(*this, device, buffers);
   for (int axis = 0; axis < 3; ++axis) {
     if (device.gpu && tracing.axes[axis]) bytes.working += gpu_texture_bytes(slices_along(axis, buffers));
   }
@@ -64,7 +89,9 @@ InputBytes ForwardOperation::input_bytes(const Job& job, const Device& device, c
   return bytes;
 }
 
-Rates ForwardOperation::rates(const Device& device) const { return ray_rates(relative_speed(device)); }
+Rates ForwardOperation::rates(const Device& device) const {
+  return ray_rates(relative_speed(device), model, device);
+}
 
 Index AdjointOperation::ray_bytes(const Buffers& buffers) { return brick_values(buffers) * Index{sizeof(Ray)}; }
 
@@ -73,6 +100,7 @@ Box RayDrivenOperation::pixels_met(const Box& voxels) const {
 }
 
 void AdjointOperation::size_steps(const Job& job, const Budget& budget, Buffers& buffers) const {
+  size_paired_bricks(*this, budget, buffers);
   const TextureExtent& texture = budget.device.max_texture_layered;
   // The bound on the values also keeps the index of a ray within 32 bits.
   const Index updates_per_ray = std::ranges::max(shape_of(volume));
@@ -86,11 +114,14 @@ void AdjointOperation::size_steps(const Job& job, const Budget& budget, Buffers&
 
 InputBytes AdjointOperation::input_bytes(const Job& job, const Device& device, const Buffers& buffers) const {
   InputBytes bytes = job.bytes_for_steps(device, buffers, brick_shape(buffers));
+  bytes.working += paired_brick_bytes(*this, device, buffers);
   if (device.gpu) bytes.working += ray_bytes(buffers);
   return bytes;
 }
 
-Rates AdjointOperation::rates(const Device& device) const { return ray_rates(relative_speed(device)); }
+Rates AdjointOperation::rates(const Device& device) const {
+  return ray_rates(relative_speed(device), model, device);
+}
 
 double AdjointOperation::load(const Box& voxels, int /*kernel*/) const {
   return load_of_seen_voxels(voxels, views(), [&](const Box& voxel, Index view) {

@@ -1,3 +1,5 @@
+#include <hwy/targets.h>
+
 #include <Eigen/Geometry>
 
 #include "ctrecon/simulate.hpp"
@@ -223,6 +225,98 @@ TEST_P(Projection, ASplitChangesNothing) {
           << kind.name << " on " << list;
     }
   }
+}
+
+/// Tests the SIMD code of Joseph's method.
+class CpuJoseph : public testing::Test {
+ protected:
+  ~CpuJoseph() override { hwy::SetSupportedTargetsForTest(0); }
+
+  static constexpr std::array kKinds{kMatchedKinds[0], kMatchedKinds[1]};
+
+  static void for_each_instruction_set(const std::function<void()>& check) {
+    for (const auto target : hwy::SupportedAndGeneratedTargets()) {
+      SCOPED_TRACE(hwy::TargetName(target));
+      hwy::SetSupportedTargetsForTest(target);
+      check();
+    }
+    hwy::SetSupportedTargetsForTest(0);
+  }
+
+  static void expect_right(const Grid& grid, const Geometry& geometry, const std::string& devices) {
+    for (const Kind& kind : kKinds) {
+      const reference::ReferenceOperator op = kind.on(grid, geometry);
+      Array expected(op.output_shape());
+      const std::vector<double> values =
+          op.apply(reference::centered_noise, reference::every_voxel(poisoned(op.output_shape())).voxels);
+      std::ranges::transform(values, expected.data(), [](double value) { return static_cast<float>(value); });
+      for_each_instruction_set(
+          [&] { EXPECT_LT(largest_difference(applied_to_noise(op, devices), expected), 2e-6) << kind.name; });
+    }
+  }
+};
+
+TEST_F(CpuJoseph, EveryInstructionSetAgreesWithTheReference) {
+  for (int seed = 100; seed < 130 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Draw draw(seed);
+    const Grid grid = random_grid(draw);
+    // With little memory, the bricks have only a few voxels.
+    expect_right(grid, random_geometry(draw, grid, 0),
+                 seed % 2 == 0 ? "cpu:threads=2" : "cpu:threads=2:memory=200KiB");
+  }
+}
+
+TEST_F(CpuJoseph, RaysThroughSeveralBricksAgreeWithTheReference) {
+  CircularOrbit orbit{300, 600, 3, 150, 2, 2, 70.2, {}, 0.4, even_angles(3, 135, 0)};
+  expect_right(plain_grid(140, 135, 2), Geometry(orbit), "cpu:threads=2");
+  // These few rays are followed one by one.
+  orbit.columns = 4;
+  orbit.center_column = {};
+  orbit.pixel_width = orbit.pixel_height = 16;
+  expect_right(plain_grid(30, 30, 24), Geometry(orbit), "cpu:threads=2");
+}
+
+TEST_F(CpuJoseph, TheNumberOfThreadsChangesNoBit) {
+  CircularOrbit orbit = plain_orbit(45, 61, 7);
+  orbit.roll = 2;
+  const Geometry flat(orbit);
+  orbit.source_to_axis = 20;
+  for (const Geometry& geometry : {flat, Geometry(45, 61, flat.views(), Beam::cone, 244), Geometry(orbit)}) {
+    for (const Kind& kind : kKinds) {
+      const reference::ReferenceOperator op = kind.on(plain_grid(70, 50, 40), geometry);
+      const Array expected = applied_to_noise(op, "cpu:threads=1");
+      for (const char* devices : {"cpu:threads=2", "cpu:threads=7"})
+        EXPECT_EQ(largest_difference(applied_to_noise(op, devices), expected), 0) << kind.name << " on " << devices;
+    }
+  }
+}
+
+TEST_F(CpuJoseph, ANanReachesOnlyTheValuesThatItHasAWeightIn) {
+  Index reached = 0;
+  for (int seed = 0; seed < 20; ++seed) {
+    Draw draw(seed);
+    const Grid grid = random_grid(draw);
+    const Geometry geometry = random_geometry(draw, grid, 0);
+    for (const Kind& kind : kKinds) {
+      const reference::ReferenceOperator op = kind.on(grid, geometry);
+      const auto applied_to_spots = [&](float value) {
+        Array input(op.input_shape());
+        for (Index i = 0; i < input.size(); ++i) input.data()[i] = i % 37 == 0 ? value : 0;
+        Array output(op.output_shape());
+        Projector projector(grid, geometry, quietly_on("cpu:threads=1"));
+        reference::call(projector, op.operation, input, output);
+        return output;
+      };
+      const Array weights = applied_to_spots(1);
+      const Array spoiled = applied_to_spots(NAN);
+      for (Index i = 0; i < weights.size(); ++i) {
+        ASSERT_EQ(std::isnan(spoiled.data()[i]), weights.data()[i] > 0) << kind.name << ", seed " << seed;
+        reached += weights.data()[i] > 0 ? 1 : 0;
+      }
+    }
+  }
+  EXPECT_GT(reached, 1000);
 }
 
 }  // namespace

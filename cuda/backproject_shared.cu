@@ -14,20 +14,28 @@ static_assert(kLeastSharedMemoryArchitecture == 70);
 /// The copy of one view's footprint, in chunks of two cells. The footprint's rows lie back to back in shared
 /// memory, so that consecutive threads take consecutive chunks and few threads are idle.
 struct alignas(16) FootprintCopy {
-  /// Starts to copy the chunks of one thread. `to` is the address of its first chunk in shared memory.
-  __device__ __forceinline__ void start(const Cell* cells, int thread, unsigned to) const {
-    const auto copy = [&](int turn) {
-      const int chunk = thread + turn * kBlockThreads;
-      const auto row = static_cast<int>(__umulhi(chunk, rows_per_chunk));
-      if (chunk < chunks)
-        start_copy(to + turn * kBlockThreads * kChunkBytes, cells + (first_cell + row * cells_skipped + 2 * chunk));
+  /// Returns the place in global memory of the chunk that a thread takes in one of its turns.
+  __device__ __forceinline__ const Cell* source(const Cell* cells, int thread, int turn) const {
+    const int chunk = thread + turn * kBlockThreads;
+    return cells + (first_cell + static_cast<int>(__umulhi(chunk, rows_per_chunk)) * cells_skipped + 2 * chunk);
+  }
+
+  /// Waits for the block's earlier copies, and then starts to copy the chunks of one thread. `to` is the address of
+  /// its first chunk in shared memory.
+  __device__ __forceinline__ void start_after_others(const Cell* cells, int thread, unsigned to) const {
+    const auto copy = [&](int turn, const Cell* from) {
+      if (thread + turn * kBlockThreads < chunks) start_copy(to + turn * kBlockThreads * kChunkBytes, from);
     };
-    // Two turns are enough for voxels of about one pixel, and cost no branch.
-    copy(0);
-    copy(1);
+    // Two turns are enough for voxels of about one pixel. Their addresses are worked out before the wait.
+    const Cell* first = source(cells, thread, 0);
+    const Cell* second = source(cells, thread, 1);
+    asm volatile("" : "+l"(first), "+l"(second));
+    finish_copies();
+    copy(0, first);
+    copy(1, second);
     if (chunks <= 2 * kBlockThreads) return;
 #pragma unroll 1
-    for (int turn = 2; thread + turn * kBlockThreads < chunks; ++turn) copy(turn);
+    for (int turn = 2; thread + turn * kBlockThreads < chunks; ++turn) copy(turn, source(cells, thread, turn));
   }
 
   static constexpr unsigned kChunkBytes = 2 * sizeof(Cell);
@@ -125,6 +133,25 @@ __device__ __forceinline__ int2 count_and_rank(bool counts, int thread) {
   return {__syncthreads_count(counts), in_own_warp + (thread < 32 ? 0 : in_first_warp)};
 }
 
+/// Adds a thread's sums to its voxels. It works out their place afresh, which leaves the loop over the views enough
+/// registers to keep several loads in flight.
+template <bool kHelix, int kRun>
+__device__ __forceinline__ void add_sums(float (&sums)[kRun], const KernelVoxels& voxels, int first_slice) {
+  const int2 own = own_column(kept(threadIdx.x));
+  const int slice = first_slice + static_cast<int>(kept(blockIdx.z)) * kRun;
+  if (!kHelix && voxels.weights.is_stack()) {
+    const float3 first = make_float3(voxels.first[0] + own.x, voxels.first[1] + own.y, voxels.first[2] + slice);
+#pragma unroll
+    for (int k = 0; k < kRun; ++k)
+      sums[k] *= voxels.weights.share_in(first.x, first.y, first.z + static_cast<float>(k));
+  }
+  float* voxel = voxels.values + slice * voxels.plane + own.y * voxels.line + own.x;
+#pragma unroll
+  for (int k = 0; k < kRun; ++k, voxel += voxels.plane) {
+    if ((!kHelix || slice + k >= 0) && slice + k < voxels.size[2]) atomicAdd(voxel, sums[k]);
+  }
+}
+
 /// Each thread sums kRun voxels along z, and the grid of blocks starts at `first_slice`. Sums for voxels before the
 /// first slice or past the last are dropped.
 template <Precision kPrecision, DetectorTilt kTilt, int kRun, bool kHelix>
@@ -174,7 +201,7 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
   unsigned own_chunk = kept(shared_address(footprints) + thread * FootprintCopy::kChunkBytes);
   const unsigned both_chunks = 2 * own_chunk + buffer_bytes;
   const auto start_copies = [&] {
-    FootprintCopy(shared_at<LocalView>(view_address)->copy).start(cells.values, thread, own_chunk);
+    FootprintCopy(shared_at<LocalView>(view_address)->copy).start_after_others(cells.values, thread, own_chunk);
   };
   const auto make_sampler = [&] {
     const SampledView view = shared_at<LocalView>(view_address)->sampled;
@@ -189,7 +216,6 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
   for (const float* turn = turns; view_address != end_address; ++turn) {
     view_address += sizeof(LocalView);
     own_chunk = both_chunks - own_chunk;
-    finish_copies();
     start_copies();
     if (!wanted) continue;
     RunWeights<kRun, kHelix> weights{};
@@ -199,17 +225,7 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
     sampler = make_sampler();
   }
 
-  if (!wanted) return;
-  if (!kHelix && voxels.weights.is_stack()) {
-#pragma unroll
-    for (int k = 0; k < kRun; ++k)
-      sums[k] *= voxels.weights.share_in(first_voxel.x, first_voxel.y, first_voxel.z + static_cast<float>(k));
-  }
-  float* voxel = voxels.values + slice * voxels.plane + own.y * voxels.line + own.x;
-#pragma unroll
-  for (int k = 0; k < kRun; ++k, voxel += voxels.plane) {
-    if ((!kHelix || slice + k >= 0) && slice + k < voxels.size[2]) atomicAdd(voxel, sums[k]);
-  }
+  if (wanted) add_sums<kHelix>(sums, voxels, first_slice);
 }
 
 #else

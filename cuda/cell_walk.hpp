@@ -18,7 +18,8 @@ namespace ctrecon::cuda {
 inline constexpr float kCellOrigin = FloatCell::kOrigin;
 static_assert(kCellOrigin == 128 && kMaxFootprintSide <= 128);
 
-/// Returns `value`, but keeps the compiler from computing it again where it is used.
+/// Returns `value`, but hides from the compiler what it is. The compiler then neither computes it again where it is
+/// used, nor keeps in registers what it has derived from that value before.
 __device__ __forceinline__ unsigned kept(unsigned value) {
   asm volatile("" : "+r"(value));
   return value;

@@ -54,7 +54,13 @@ class ForwardProjection final : public Computation {
   }
 
   void add_rays(int axis, Range views, const Step& step) {
-    const ForwardViews batch = rays_along(axis, views, step);
+    ForwardViews batch{operation_.tracing.frame, axis, false, 0, {}};
+    for (Index index = views.begin; index < views.end; ++index) {
+      const ForwardViews::View view = rays_along(axis, index, step);
+      if (view.pixels.empty()) continue;
+      batch.start_near |= operation_.tracing.views[index].starts_near(step.box);
+      batch.at[batch.count++] = view;
+    }
     if (batch.count == 0) return;
     const cudaTextureObject_t texture = filled_texture(axis, step, nullptr);
     workplace_.launch([&](cudaStream_t stream) {
@@ -63,34 +69,39 @@ class ForwardProjection final : public Computation {
     });
   }
 
-  void add_bundles(int axis, Range views, const Step& step) {
-    BundledViews bundled{operation_.tracing.frame, axis, table()->views, 0, {}, &table()->peak_range};
-    Box met;
-    for (const Range some_views : cut(views, ForwardViews::kCapacity)) {
-      const ForwardViews batch = rays_along(axis, some_views, step);
-      if (batch.count == 0) continue;
-      workplace_.launch([&](cudaStream_t stream) { list_views(batch, table()->views + bundled.count, stream); });
-      bundled.count += batch.count;
-      met = hull(met, box_of_windows({0, batch.count}, [&](Index i) { return batch.at[i].pixels; }));
+  /// Returns the views that have rays along an axis. Before a gap that is longer than a bundle, copies without
+  /// pixels complete the last bundle. The list is therefore never longer than the range of views.
+  std::vector<ForwardViews::View> views_of_bundles(int axis, Range views, const Step& step) const {
+    std::vector<ForwardViews::View> list;
+    for (Index index = views.begin; index < views.end; ++index) {
+      const ForwardViews::View view = rays_along(axis, index, step);
+      if (view.pixels.empty()) continue;
+      if (!list.empty() && index > list.back().index + kBundleViews)
+        list.resize(round_up(std::ssize(list), kBundleViews),
+                    {list.back().rays, {}, list.back().start, list.back().index});
+      list.push_back(view);
     }
-    if (bundled.count == 0) return;
-    bundled.hull = window_of(met);
+    return list;
+  }
+
+  void add_bundles(int axis, Range views, const Step& step) {
+    const std::vector<ForwardViews::View> list = views_of_bundles(axis, views, step);
+    if (list.empty()) return;
+    workplace_.launch([&](cudaStream_t stream) { list_views(list, table()->views, stream); });
+    const Box met = box_of_windows({0, std::ssize(list)}, [&](Index i) { return list[i].pixels; });
+    const BundledViews bundled{operation_.tracing.frame,      axis,           table()->views,
+                               static_cast<int>(list.size()), window_of(met), &table()->peak_range};
     const cudaTextureObject_t texture = filled_texture(axis, step, &table()->peak_range);
     workplace_.launch([&](cudaStream_t stream) {
-      project_bundles(texture, step.input(), bundled, step.output(step.part.output), stream);
+      project_bundles(texture, step.input(), bundled, step.output(step.part.output),
+                      workplace_.setup.device.shared_bytes, stream);
     });
   }
 
-  ForwardViews rays_along(int axis, Range views, const Step& step) const {
-    ForwardViews batch{operation_.tracing.frame, axis, false, 0, {}};
-    for (Index index = views.begin; index < views.end; ++index) {
-      const TracedView& view = operation_.tracing.views[index];
-      const Window pixels = view.window(step.box, intersection(view.by_axis[axis], window_of(step.part.output)));
-      if (pixels.empty()) continue;
-      batch.start_near |= view.starts_near(step.box);
-      batch.at[batch.count++] = {view.rays, pixels, view.starts[axis], static_cast<int>(index)};
-    }
-    return batch;
+  ForwardViews::View rays_along(int axis, Index index, const Step& step) const {
+    const TracedView& view = operation_.tracing.views[index];
+    return {view.rays, view.window(step.box, intersection(view.by_axis[axis], window_of(step.part.output))),
+            view.starts[axis], static_cast<int>(index)};
   }
 
   /// Returns the texture of an axis, after enqueuing its filling if this step has not yet done so. The step's first

@@ -13,20 +13,34 @@ namespace {
 
 static_assert(kBundleViews == kBlockSide && kBundleColumns == kBlockSide);
 
+/// Three blocks with two such patches each fit on a multiprocessor of an H100.
+constexpr int kPatchBytes = 30 << 10;
+/// The memory of the patches also takes all sums of the block at the end.
+constexpr int kSumBytes = kBlockThreads * kBundleRows * sizeof(float);
+constexpr int kBlocksAtOnce = 3;
+
 __global__ void list_kernel(const CTRECON_GRID_CONSTANT ForwardViews views, ForwardViews::View* list) {
   list[threadIdx.x] = views.at[threadIdx.x];
 }
 
 #if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 700
 
-/// The patch's memory also takes all sums of the block at the end.
-constexpr int kPatchCells = kBlockThreads * kBundleRows * sizeof(float) / sizeof(Cell);
 /// A thread makes the cells of a strip of this many rows, from four gathers of two rows each.
 constexpr int kStripRows = 7;
 
-/// Where the rays of one thread cross the slices, in the voxels of the brick. x and y are the two axes within a
-/// slice, and slices count from the brick's middle.
-struct alignas(16) RayRun {
+/// A point that moves evenly from slice to slice. x and y are the two axes within a slice, in voxels, and the
+/// slices count from the middle of the brick.
+struct alignas(16) Drift {
+  __device__ __forceinline__ float2 in(float slice) const {
+    return {fmaf(slope.x, slice, middle.x), fmaf(slope.y, slice, middle.y)};
+  }
+
+  float2 middle;
+  float2 slope;
+};
+
+/// Where the rays of one thread cross the slices of a brick.
+struct RayRun {
   /// The run is fitted at the two Chebyshev nodes, which halves its largest distance from the true rays.
   __device__ __forceinline__ static RayRun of(const BundledViews& views, const ViewRays& rays, int column,
                                               int first_row, const Block<const float>& voxels) {
@@ -35,37 +49,23 @@ struct alignas(16) RayRun {
     const RayLine low = line_of<false>(views.frame, rays, column, middle_row - kNode);
     const RayLine high = line_of<false>(views.frame, rays, column, middle_row + kNode);
     const int slice = voxels.first[0] + voxels.size[0] / 2;
-    const auto fit = [&](int which) {
-      const double at_low = low.position_at(views.axis, which, slice);
-      const double at_high = high.position_at(views.axis, which, slice);
-      const double low_slope = low.slope(views.axis, which);
-      const double high_slope = high.slope(views.axis, which);
-      return Axis{static_cast<float>((at_low + at_high) / 2 - voxels.first[1 + which]),
-                  static_cast<float>((low_slope + high_slope) / 2),
-                  static_cast<float>((at_high - at_low) * (0.5 / kNode)),
-                  static_cast<float>((high_slope - low_slope) * (0.5 / kNode))};
+    const auto combined = [&](double of_low, double of_high) {
+      const auto position = [&](int which) {
+        return of_low * (low.position_at(views.axis, which, slice) - voxels.first[1 + which]) +
+               of_high * (high.position_at(views.axis, which, slice) - voxels.first[1 + which]);
+      };
+      const auto slope = [&](int which) {
+        return of_low * low.slope(views.axis, which) + of_high * high.slope(views.axis, which);
+      };
+      return Drift{make_float2(position(0), position(1)), make_float2(slope(0), slope(1))};
     };
-    return {fit(0), fit(1)};
+    return {combined(0.5, 0.5), combined(-0.5 / kNode, 0.5 / kNode)};
   }
 
-  /// Returns the position of the middle ray.
-  __device__ __forceinline__ float2 middle_in(float slice) const {
-    return {fmaf(x.slope, slice, x.position), fmaf(y.slope, slice, y.position)};
-  }
-  /// Returns the distance from one ray to the next.
-  __device__ __forceinline__ float2 step_in(float slice) const {
-    return {fmaf(x.step_slope, slice, x.step), fmaf(y.step_slope, slice, y.step)};
-  }
-
-  /// The slopes are the changes from one slice to the next.
-  struct Axis {
-    float position;
-    float slope;
-    float step;
-    float step_slope;
-  };
-  Axis x;
-  Axis y;
+  /// The position of the middle ray.
+  Drift middle;
+  /// The distance from one ray to the next.
+  Drift step;
 };
 
 /// The cells of one slice that a bundle crosses.
@@ -81,10 +81,10 @@ struct alignas(16) Patch {
     float2 least{INFINITY, INFINITY};
     float2 most{-INFINITY, -INFINITY};
     float longest_step = 0;
-#pragma unroll 4
+#pragma unroll 1
     for (const RayRun& edge : edges) {
-      const float2 middle = edge.middle_in(slice);
-      const float2 step{fabsf(edge.step_in(slice).x), fabsf(edge.step_in(slice).y)};
+      const float2 middle = edge.middle.in(slice);
+      const float2 step{fabsf(edge.step.in(slice).x), fabsf(edge.step.in(slice).y)};
       constexpr float kHalf = kBundleRows / 2;
       least = {fminf(least.x, middle.x - kHalf * step.x), fminf(least.y, middle.y - kHalf * step.y)};
       most = {fmaxf(most.x, middle.x + kHalf * step.x), fmaxf(most.y, middle.y + kHalf * step.y)};
@@ -103,7 +103,7 @@ struct alignas(16) Patch {
     const int columns = max(static_cast<int>(size.x), 2);
     const int strips_high = (static_cast<int>(size.y) + kStripRows - 1) / kStripRows;
     const int stride = padded_columns(columns);
-    if (stride * strips_high * kStripRows > kPatchCells) return {.strips = kTooLarge};
+    if (stride * strips_high * kStripRows * sizeof(Cell) > kPatchBytes) return {.strips = kTooLarge};
     return {first, ~0U / columns + 1, static_cast<short>(columns * strips_high),
             static_cast<unsigned char>(columns), static_cast<unsigned char>(stride)};
   }
@@ -158,41 +158,81 @@ __device__ __forceinline__ float dither_of(int slice) {
   return __uint_as_float(__float_as_uint(1.0F) + (slice * kGoldenRatio >> 10));
 }
 
+/// The pixels of one thread, which are up to kBundleRows in one column of one view.
+struct OwnPixels {
+  __device__ __forceinline__ OwnPixels(const BundledViews& views, int2 first_pixel, unsigned thread) {
+    const int2 place = place_in_block(thread);
+    const int number = static_cast<int>(blockIdx.x) * kBundleViews + place.y;
+    view = &views.list[min(number, views.count - 1)];
+    column = first_pixel.x + static_cast<int>(blockIdx.y) * kBundleColumns + place.x;
+    first_row = first_pixel.y + static_cast<int>(blockIdx.z) * kBundleRows;
+    const Window window = view->pixels;
+    rows = {max(first_row, window.row_begin), min(first_row + kBundleRows, window.row_end)};
+    if (number >= views.count || column < window.column_begin || column >= window.column_end) rows = {};
+  }
+
+  const ForwardViews::View* view;
+  int column;
+  int first_row;
+  /// These rows of the run are wanted.
+  struct {
+    int begin;
+    int end;
+  } rows;
+};
+
+/// Adds a thread's sums to those of its pixels whose rays have the launch's main axis. The sums pass through
+/// `scratch` in shared memory, so that the loop over the rays need not be unrolled.
+__device__ __forceinline__ void add_sums(const float (&sums)[kBundleRows], float* scratch,
+                                         const BundledViews& views, const OwnPixels& own,
+                                         const Block<float>& pixels) {
+#pragma unroll
+  for (int k = 0; k < kBundleRows; ++k) scratch[k * kBlockThreads] = sums[k];
+  const ForwardViews::View view = *own.view;
+  for (int row = own.rows.begin; row < own.rows.end; ++row) {
+    const Ray ray = ray_of<false>(Model::interpolated, views.frame, view.rays, own.column, row);
+    if (ray.axis != views.axis) continue;
+    // Only this thread adds to the pixel, but an atomic addition need not wait for the old value.
+    atomicAdd(&pixels.at(own.column - pixels.first[0], row - pixels.first[1], view.index - pixels.first[2]),
+              scratch[(row - own.first_row) * kBlockThreads] * ray.length);
+  }
+}
+
 /// The first axis of `voxels` is the main axis. blockIdx.x counts groups of views, so that blocks which run at the
-/// same time read the same voxels.
-__global__ void __launch_bounds__(kBlockThreads, 3)
+/// same time read the same voxels. Unless `to_other_patch` is 0, two patches that many bytes apart take turns.
+__global__ void __launch_bounds__(kBlockThreads, kBlocksAtOnce)
     bundle_kernel(cudaTextureObject_t texture, const Block<const float> voxels, const BundledViews views,
-                  int2 first_pixel, const Block<float> pixels) {
-  __shared__ Cell cells[kPatchCells];
+                  int2 first_pixel, const Block<float> pixels, unsigned to_other_patch) {
+  extern __shared__ Cell cells[];
   __shared__ Patch patches[kBlockThreads];
   __shared__ RayRun edges[2 * kBundleViews];
+  // Keeping each thread's run in registers would leave too few for the loads of the walk.
+  __shared__ Drift middles[kBlockThreads];
+  __shared__ Drift steps[kBlockThreads];
 
   const auto thread = static_cast<int>(threadIdx.x);
-  const int2 place = place_in_block();
-  const int number = static_cast<int>(blockIdx.x) * kBundleViews + place.y;
-  const ForwardViews::View& view = views.list[min(number, views.count - 1)];
-  const int column = first_pixel.x + static_cast<int>(blockIdx.y) * kBundleColumns + place.x;
-  const int first_row = first_pixel.y + static_cast<int>(blockIdx.z) * kBundleRows;
-  const int row_begin = max(first_row, view.pixels.row_begin);
-  const int row_end = min(first_row + kBundleRows, view.pixels.row_end);
-  const bool wanted = number < views.count && column >= view.pixels.column_begin &&
-                      column < view.pixels.column_end && row_begin < row_end;
+  const OwnPixels own(views, first_pixel, threadIdx.x);
+  const bool wanted = own.rows.begin < own.rows.end;
   if (__syncthreads_or(wanted) == 0) return;
 
-  const RayRun run = RayRun::of(views, view.rays, column, first_row, voxels);
+  const RayRun run = RayRun::of(views, own.view->rays, own.column, own.first_row, voxels);
+  middles[thread] = run.middle;
+  steps[thread] = run.step;
+  const int2 place = place_in_block(threadIdx.x);
   if (place.x % (kBundleColumns - 1) == 0) edges[2 * place.y + place.x % 2] = run;
   // The edges bound the bundle only if no ray in between runs along the slices. A volume's scale must also be a
   // normal float.
   constexpr float kSteepestSlope = 2;
   constexpr int kLargestExponent = 100;
   const PeakRange range = *views.peak_range;
-  const bool uses_cells =
-      __syncthreads_and(fabsf(run.x.slope) <= kSteepestSlope && fabsf(run.y.slope) <= kSteepestSlope) != 0 &&
-      range.fits_halves() && abs(range.exponent()) <= kLargestExponent;
+  const bool uses_cells = __syncthreads_and(fabsf(run.middle.slope.x) <= kSteepestSlope &&
+                                            fabsf(run.middle.slope.y) <= kSteepestSlope) != 0 &&
+                          range.fits_halves() && abs(range.exponent()) <= kLargestExponent;
   if (range.peak == 0) return;
   const float scale = power_of_two(PeakRange::kScaledExponent - range.exponent());
 
-  const unsigned address = shared_address(cells);
+  unsigned address = shared_address(cells);
+  const unsigned both_addresses = 2 * address + to_other_patch;
   float sums[kBundleRows] = {};
   for (int first_layer = 0; first_layer < voxels.size[0]; first_layer += kBlockThreads) {
     const auto from_middle = [&](int layer) { return static_cast<float>(layer - voxels.size[0] / 2); };
@@ -200,20 +240,22 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
     patches[thread] = uses_cells ? Patch::of(edges, from_middle(first_layer + thread), voxels)
                                  : Patch{.strips = Patch::kTooLarge};
     if (__syncthreads_or(patches[thread].strips != Patch::kMisses) == 0) continue;
+    unsigned patch_address = kept(shared_address(patches));
+    const int end_layer = min(first_layer + kBlockThreads, voxels.size[0]);
 #pragma unroll 1
-    for (int layer = first_layer; layer < min(first_layer + kBlockThreads, voxels.size[0]); ++layer) {
-      const Patch patch = patches[layer - first_layer];
+    for (int layer = first_layer; layer < end_layer; ++layer, patch_address += sizeof(Patch)) {
+      const auto patch = __builtin_bit_cast(Patch, *shared_at<const uint4>(patch_address));
       if (patch.strips == Patch::kMisses) continue;
-      const float2 middle = run.middle_in(from_middle(layer));
-      const float2 step = run.step_in(from_middle(layer));
+      const float2 middle = Drift(middles[thread]).in(from_middle(layer));
+      const float2 step = Drift(steps[thread]).in(from_middle(layer));
       if (patch.strips == Patch::kTooLarge) {
         if (!wanted) continue;
           // A texel's center lies at its index plus one half.
 #pragma unroll
         for (int k = 0; k < kBundleRows; ++k) {
-          const auto steps = static_cast<float>(k - kBundleRows / 2);
-          sums[k] += tex2DLayered<float>(texture, fmaf(steps, step.x, middle.x + 0.5F),
-                                         fmaf(steps, step.y, middle.y + 0.5F), layer);
+          const auto rays = static_cast<float>(k - kBundleRows / 2);
+          sums[k] += tex2DLayered<float>(texture, fmaf(rays, step.x, middle.x + 0.5F),
+                                         fmaf(rays, step.y, middle.y + 0.5F), layer);
         }
         continue;
       }
@@ -225,26 +267,21 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
       const float weight = reciprocal(own_scale);
       __syncthreads();
       walk.for_each([&](int k, float value) { sums[k] = fmaf(value, weight, sums[k]); });
-      __syncthreads();
+      address = both_addresses - address;
+      if (to_other_patch == 0) __syncthreads();
     }
   }
 
-  if (!wanted) return;
-  // The sums pass through shared memory, so that the loop over the rays need not be unrolled.
-  float* const own_sums = reinterpret_cast<float*>(cells) + thread;
-#pragma unroll
-  for (int k = 0; k < kBundleRows; ++k) own_sums[k * kBlockThreads] = sums[k];
-  for (int row = row_begin; row < row_end; ++row) {
-    const Ray ray = ray_of<false>(Model::interpolated, views.frame, view.rays, column, row);
-    if (ray.axis != views.axis) continue;
-    pixels.at(column - pixels.first[0], row - pixels.first[1], view.index - pixels.first[2]) +=
-        own_sums[(row - first_row) * kBlockThreads] * ray.length;
-  }
+  __syncthreads();
+  // The pixels are found afresh, which leaves the loop above enough registers to keep several loads in flight.
+  if (wanted)
+    add_sums(sums, reinterpret_cast<float*>(cells) + thread, views, {views, first_pixel, kept(threadIdx.x)},
+             pixels);
 }
 
 #else
 
-__global__ void bundle_kernel(cudaTextureObject_t, Block<const float>, BundledViews, int2, Block<float>) {
+__global__ void bundle_kernel(cudaTextureObject_t, Block<const float>, BundledViews, int2, Block<float>, unsigned) {
   __trap();  // Such a build reports no shared memory, so this kernel is never chosen.
 }
 
@@ -252,19 +289,31 @@ __global__ void bundle_kernel(cudaTextureObject_t, Block<const float>, BundledVi
 
 }  // namespace
 
-void list_views(const ForwardViews& views, ForwardViews::View* list, cudaStream_t stream) {
-  launch_kernel("launching the list of views", list_kernel, 1, views.count, stream, views, list);
+void list_views(std::span<const ForwardViews::View> views, ForwardViews::View* list, cudaStream_t stream) {
+  for (const Range some : cut({0, std::ssize(views)}, ForwardViews::kCapacity)) {
+    ForwardViews batch{};
+    std::copy_n(&views[some.begin], some.size(), batch.at);
+    launch_kernel("launching the list of views", list_kernel, 1, some.size(), stream, batch, list + some.begin);
+  }
 }
 
 void project_bundles(cudaTextureObject_t texture, const Block<const float>& voxels, const BundledViews& views,
-                     const Block<float>& pixels, cudaStream_t stream) {
+                     const Block<float>& pixels, Index shared_bytes, cudaStream_t stream) {
+  // A second patch saves a barrier for each slice, but is not worth running fewer blocks at once.
+  constexpr Index kOtherBytes = 15 << 10;
+  const unsigned to_other_patch = shared_bytes >= kBlocksAtOnce * (2 * kPatchBytes + kOtherBytes) ? kPatchBytes : 0;
+  if (to_other_patch > 0) {
+    check(cudaFuncSetAttribute(bundle_kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, 2 * kPatchBytes),
+          "allowing the projection its shared memory");
+  }
   // The runs begin at the same rows in every part, so that a split hardly changes their rounding.
   constexpr int kSegment = FixedPointWalk<kBundleRows>::kSegment;
   const int2 first{views.hull.column_begin, views.hull.row_begin / kSegment * kSegment};
   const dim3 blocks(ceil_div(views.count, kBundleViews), ceil_div(views.hull.column_end - first.x, kBundleColumns),
                     ceil_div(views.hull.row_end - first.y, kBundleRows));
-  launch_kernel("launching the projection", bundle_kernel, blocks, kBlockThreads, stream, texture,
-                voxels.along(views.axis), views, first, pixels);
+  launch_with_shared_memory("launching the projection", bundle_kernel, blocks, kBlockThreads,
+                            std::max<int>(kPatchBytes + to_other_patch, kSumBytes), stream, texture,
+                            voxels.along(views.axis), views, first, pixels, to_other_patch);
 }
 
 }  // namespace ctrecon::cuda

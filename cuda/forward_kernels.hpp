@@ -2,6 +2,8 @@
 
 #include <cuda_runtime_api.h>
 
+#include <span>
+
 #include "ctrecon/run.hpp"
 #include "geometry/block.hpp"
 #include "geometry/window.hpp"
@@ -49,10 +51,11 @@ struct BundledViews {
 };
 
 /// Enqueues copying the views to a list on the GPU, which can hold more of them than a kernel's parameters.
-void list_views(const ForwardViews& views, ForwardViews::View* list, cudaStream_t stream);
+void list_views(std::span<const ForwardViews::View> views, ForwardViews::View* list, cudaStream_t stream);
 
 /// Does the work of project() for the interpolated model in fast precision, if the scan forms_bundles().
+/// `shared_bytes` is Device::shared_bytes.
 void project_bundles(cudaTextureObject_t texture, const Block<const float>& voxels, const BundledViews& views,
-                     const Block<float>& pixels, cudaStream_t stream);
+                     const Block<float>& pixels, Index shared_bytes, cudaStream_t stream);
 
 }  // namespace ctrecon::cuda

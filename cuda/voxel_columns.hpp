@@ -12,15 +12,15 @@ inline constexpr int kBlockThreads = kBlockSide * kBlockSide;
 
 /// Returns this thread's x and y within its block. A warp covers 8 x 4 places and each half-warp 4 x 4, which keeps
 /// their reads close together.
-__device__ __forceinline__ int2 place_in_block() {
-  const auto warp = static_cast<int>(threadIdx.x / 32);
-  const auto lane = static_cast<int>(threadIdx.x % 32);
+__device__ __forceinline__ int2 place_in_block(unsigned thread) {
+  const auto warp = static_cast<int>(thread / 32);
+  const auto lane = static_cast<int>(thread % 32);
   return {warp % 2 * 8 + lane / 16 * 4 + lane % 4, warp / 2 * 4 + lane / 4 % 4};
 }
 
 /// Returns this thread's x and y within the launch.
-__device__ __forceinline__ int2 own_column() {
-  const int2 place = place_in_block();
+__device__ __forceinline__ int2 own_column(unsigned thread = threadIdx.x) {
+  const int2 place = place_in_block(thread);
   return {static_cast<int>(blockIdx.x) * kBlockSide + place.x, static_cast<int>(blockIdx.y) * kBlockSide + place.y};
 }
 

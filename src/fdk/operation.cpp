@@ -20,7 +20,7 @@ namespace {
 /// thinner than this are faster with the plain kernel.
 Index least_slices_for_shared_memory(Precision precision) {
   switch (precision) {
-    case Precision::fast: return 8;
+    case Precision::fast: return 5;
     case Precision::exact: return 3;
   }
   __builtin_unreachable();

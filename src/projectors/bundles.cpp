@@ -37,25 +37,25 @@ bool runs_are_straight(const RayFrame& frame, const TracedView& view, const Box&
   return true;
 }
 
-/// Returns the number of voxels that a bundle spans in a typical slice, if it begins with these two views.
-double typical_patch(const RayFrame& frame, const ViewRays& view, const ViewRays& next, const Box& scan,
-                     const Box& volume) {
+/// Returns the number of voxels that a bundle of these views spans in a typical slice.
+double typical_patch(const Tracing& tracing, Range views, const Box& scan, const Box& volume) {
   const double column = middle_of(scan.x.size());
   const double row = middle_of(scan.y.size());
-  const int axis = ray_of(Model::interpolated, frame, view, column, row).axis;
-  const auto crossing = [&](const ViewRays& rays, int more_columns, int more_rows, double slice) {
-    const RayLine line = line_of(frame, rays, column + more_columns, row + more_rows);
-    return Eigen::Array2d(line.position_at(axis, 0, slice), line.position_at(axis, 1, slice));
-  };
+  const int axis = ray_of(Model::interpolated, tracing.frame, tracing.views[views.begin].rays, column, row).axis;
   double sum = 0;
   for (const double fraction : {0.25, 0.75}) {
     const double slice = fraction * static_cast<double>(shape_of(volume)[2 - axis]);
-    const Eigen::Array2d first = crossing(view, 0, 0, slice);
+    Eigen::AlignedBox2d patch;
+    for (Index view = views.begin; view < views.end; ++view) {
+      for (int corner = 0; corner < 4; ++corner) {
+        const RayLine line =
+            line_of<false>(tracing.frame, tracing.views[view].rays, column + (corner & 1) * kBundleColumns,
+                           row + (corner >> 1) * kBundleRows);
+        patch.extend(Eigen::Vector2d(line.position_at(axis, 0, slice), line.position_at(axis, 1, slice)));
+      }
+    }
     constexpr double kBorder = 3;
-    sum += (kBundleViews * (crossing(next, 0, 0, slice) - first).abs() +
-            (crossing(view, kBundleColumns, 0, slice) - first).abs() +
-            (crossing(view, 0, kBundleRows, slice) - first).abs() + kBorder)
-               .prod();
+    sum += (patch.sizes().array() + kBorder).prod();
   }
   return sum / 2;
 }
@@ -76,16 +76,16 @@ bool fills_bundles(const Box& pixels, Index processors) {
 
 bool forms_bundles(const Tracing& tracing, const Box& scan, const Box& volume) {
   if (tracing.frame.curvature != 0) return false;
-  // Copying a larger patch to shared memory would take most of the time that is saved.
-  constexpr double kLargestPatch = 0.3 * kBundleRays;
-  Index close_views = 0;
   for (Index index = 0; index < scan.z.size(); ++index) {
     const TracedView& view = tracing.views[index];
     if (view.starts_near(volume) || !runs_are_straight(tracing.frame, view, volume)) return false;
-    const ViewRays& next = tracing.views[std::min(index + 1, scan.z.size() - 1)].rays;
-    close_views += typical_patch(tracing.frame, view.rays, next, scan, volume) <= kLargestPatch ? 1 : 0;
   }
-  return 10 * close_views >= 9 * scan.z.size();
+  // Copying a larger patch to shared memory would take most of the time that is saved.
+  constexpr double kLargestPatch = 0.3 * kBundleRays;
+  Index close_views = 0;
+  for (const Range views : cut(scan.z, kBundleViews))
+    close_views += typical_patch(tracing, views, scan, volume) <= kLargestPatch ? views.size() : 0;
+  return 4 * close_views >= 3 * scan.z.size();
 }
 
 }  // namespace ctrecon

@@ -13,8 +13,8 @@ inline constexpr int kBundleColumns = 16;
 inline constexpr int kBundleRows = 32;
 
 /// One launch takes up to this many views. They lie in a table on the GPU, which takes kBundleTableBytes.
-inline constexpr Index kMostBundledViews = 256;
-inline constexpr Index kBundleTableBytes = 33 << 10;
+inline constexpr Index kMostBundledViews = 512;
+inline constexpr Index kBundleTableBytes = 65 << 10;
 
 /// Returns whether a brick of voxels is large enough that most rays of a bundle meet it.
 bool suits_bundles(const Shape& brick);

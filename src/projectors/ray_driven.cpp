@@ -70,12 +70,15 @@ void ForwardOperation::size_steps(const Job& job, const Budget& budget, Buffers&
   size_paired_bricks(*this, budget, buffers);
   // Any side of a brick may become the layers of a texture, so the smallest of the limits applies to all sides.
   const Index side = std::ranges::min(budget.device.max_texture_layered);
+  // A bundle of rays wastes work where it leaves a brick, so a volume that need not be uploaded gets larger bricks.
+  const Buffers largest{.width = volume.x.size(), .height = volume.y.size(), .layers = volume.z.size()};
+  const bool is_roomy = in_place(job.source, budget.device) && may_bundle(budget.device, largest);
   // A launch projects the brick in about as many views as one of the adjoint takes.
   choose_brick(job, budget,
                {.input = {volume.x.size(), volume.y.size(), volume.z.size()},
                 .longest_sides = {side, side, side},
                 .most_values_on_gpu = std::clamp<Index>(budget.device.most_updates_per_launch() / kMaxAdjointViews,
-                                                        1, Index{1} << 28)},
+                                                        1, Index{1} << (is_roomy ? 29 : 28))},
                buffers);
 }
 

@@ -74,7 +74,7 @@ TEST_F(BundlesOnGpu, ServeOffsetsRollsHelicesAndParallelBeams) {
   for (int seed = 0; seed < 12; ++seed) {
     SCOPED_TRACE(seed);
     Draw draw(seed);
-    CircularOrbit orbit = dense_orbit(draw.whole(115, 150), draw.whole(115, 150));
+    CircularOrbit orbit = dense_orbit(draw.whole(135, 160), draw.whole(135, 160));
     orbit.angles = even_angles(draw.whole(257, 300), draw.one_in(2) ? 360 : -200, draw.real(0, 360));
     orbit.beam = seed % 4 == 3 ? Beam::parallel : Beam::cone;
     orbit.pixel_width = draw.real(0.5, 1.1) * (orbit.beam == Beam::cone ? 2 : 1);

@@ -1,6 +1,5 @@
-// FDK's voxel-driven backprojection on the CPU, in blocks of voxels. Wherever neighbouring voxels along z fall
-// close together on the detector, plain loads and permutes replace gathers. short_runs-inl.hpp does that for AVX2,
-// and full_runs-inl.hpp for the other instruction sets.
+// FDK's voxel-driven backprojection on the CPU, in blocks of voxels. patch_rows-inl.hpp adds the views if the SIMD
+// lanes form a patch in x and y, and stack-inl.hpp and helix_runs-inl.hpp if they form a run along z.
 
 #include "cpu/backproject.hpp"
 
@@ -10,110 +9,146 @@
 // foreach_target.h must come first.
 #include <hwy/highway.h>
 
-#include "cpu/full_runs-inl.hpp"
 #include "cpu/helix_runs-inl.hpp"
-#include "cpu/short_runs-inl.hpp"
+#include "cpu/patch_rows-inl.hpp"
+#include "cpu/stack-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ctrecon::cpu::HWY_NAMESPACE {
 namespace {
 
-/// Returns the sum of a group's views at one voxel. It uses gathers, and so works for any geometry.
-HWY_INLINE float sum_at_voxel(const ViewGroup& group, Floats x, Floats y, Floats z) {
-  const Floats inverse = hn::Div(all(1.0F), group.depth.at(x, y, z));
-  const Floats column = hn::Mul(group.column.at(x, y, z), inverse);
-  const Floats row = hn::Mul(group.row.at(x, y, z), inverse);
-  const Floats whole_column = hn::Floor(column);
-  const Floats whole_row = hn::Floor(row);
-  const Ints offsets = hn::Add(group.column_offset(whole_column), group.texture_row(whole_row));
-  const Floats value = gather_bilinear(group.filtered.origin(), group.filtered.column_stride(), offsets,
-                                       hn::Sub(column, whole_column), hn::Sub(row, whole_row));
-  return hn::GetLane(
-      hn::SumOfLanes(kFloats, hn::Mul(value, hn::Mul(hn::Mul(inverse, inverse), load(group.present)))));
-}
-
-// A stack is a column of at most stack_voxels() voxels along z that are summed together. add_stack() adds a group's
-// views to `sums` for the `length` voxels from (x, y, z) upward. It may also write up to one vector past their end.
-#if HWY_TARGET == HWY_AVX2
-
-constexpr int kMostStackVoxels = kShortStackVoxels;
-HWY_INLINE int stack_voxels() { return kShortStackVoxels; }
-
-HWY_INLINE void add_stack(const ViewGroup& group, Floats x, Floats y, float z, int length, float* sums) {
-  if (length > 1 && add_short_runs(group, x, y, z, length, sums)) return;
-  for (int k = 0; k < length; ++k) sums[k] += sum_at_voxel(group, x, y, all(z + static_cast<float>(k)));
-}
-
-#else
-
-constexpr int kMostStackVoxels = kStackRuns * kRunLength;
-HWY_INLINE int stack_voxels() { return kStackRuns * lanes(); }
-
-HWY_INLINE void add_stack(const ViewGroup& group, Floats x, Floats y, float z, int length, float* sums) {
-  const auto runs = static_cast<int>(ceil_div(length, lanes()));
-  if (group.upright && length > 1 && add_upright(group, x, y, z, runs, sums)) return;
-  const auto height = [z](int k) HWY_ATTR { return all(z + static_cast<float>(k)); };
-  for (int first = 0; first < length; first += lanes()) {
-    const int end = std::min(first + lanes(), length);
-    if (!group.upright && end - first > 1 && add_slanted(group, x, y, height(first), sums + first)) continue;
-    for (int k = first; k < end; ++k) sums[k] += sum_at_voxel(group, x, y, height(k));
-  }
-}
-
-#endif
-
-/// A block is one cache line of voxels wide along x.
+/// A block is at most one cache line of voxels wide along x, kBlockLines deep and kStackVoxels high, so that its
+/// sums and the pixels of a group of views stay in the L2 cache. The sums lie on the thread's call stack.
 constexpr Index kLine = 16;
-/// A block has this many lines along y. There are fewer if stacks are tall, because the block's sums lie on the
-/// thread's call stack.
-constexpr Index kLines = kBlockLines * 128 / std::max<Index>(kMostStackVoxels, 128);
 
-/// Adds all views to one block, whose indices count from the first of `voxels`. The block is at most kLine wide,
-/// kLines deep and one stack high, so that its sums and the pixels of one group of views stay in the L2 cache.
-void add_block(const FilteredViews& filtered, const KernelViews& views, const KernelVoxels& voxels,
-               const Box& block) {
-  alignas(64) float sums[kLines][kLine][kMostStackVoxels + kRunLength];
-  const auto length = static_cast<int>(block.z.size());
-  for (Index j = 0; j < block.y.size(); ++j) {
-    for (Index i = 0; i < block.x.size(); ++i) {
-      for (int k = 0; k < length + lanes(); k += lanes()) store(hn::Zero(kFloats), &sums[j][i][k]);
-    }
+/// A block of voxels. Its `box` counts from the first of `voxels`, and i, j and k count from the box's first voxel.
+struct VoxelBlock {
+  float x(Index i) const { return static_cast<float>(voxels.first[0] + box.x.begin + i); }
+  float y(Index j) const { return static_cast<float>(voxels.first[1] + box.y.begin + j); }
+  float z(Index k) const { return static_cast<float>(voxels.first[2] + box.z.begin + k); }
+  int length() const { return static_cast<int>(box.z.size()); }
+  bool is_wanted(Index i, Index j) const {
+    return i < box.x.size() && j < box.y.size() && voxels.mask.contains(x(i), y(j));
   }
-  const auto z = static_cast<float>(voxels.first[2] + block.z.begin);
-  const auto for_each_stack = [&](auto add) HWY_ATTR {
-    for (Index j = 0; j < block.y.size(); ++j) {
-      for (Index i = 0; i < block.x.size(); ++i) {
-        const auto x = static_cast<float>(voxels.first[0] + block.x.begin + i);
-        const auto y = static_cast<float>(voxels.first[1] + block.y.begin + j);
-        if (voxels.mask.contains(x, y)) add(x, y, sums[j][i]);
+
+  /// Calls `visit(i, j)` for each stack of voxels along z that lies within the mask.
+  HWY_INLINE void for_each_stack(const auto& visit) const {
+    for (Index j = 0; j < box.y.size(); ++j) {
+      for (Index i = 0; i < box.x.size(); ++i) {
+        if (is_wanted(i, j)) visit(i, j);
       }
     }
-  };
+  }
+
+  const KernelVoxels& voxels;
+  Box box;
+};
+
+/// The sums of the views in a block, with SIMD lanes along z.
+class StackSums {
+ public:
+  HWY_INLINE StackSums(const FilteredViews& filtered, const KernelViews& views, const VoxelBlock& block) {
+    const int length = block.length();
+    for (Index j = 0; j < block.box.y.size(); ++j) {
+      for (Index i = 0; i < block.box.x.size(); ++i) std::fill_n(sums_[j][i], length + kLanes, 0.0F);
+    }
+    const VoxelWeights& weights = block.voxels.weights;
+    for (int view = 0; view < views.count && weights.is_helix(); ++view) {
+      const HelixView<kStackVoxels> helical(filtered, views, view, weights, static_cast<int>(block.z(0)), length);
+      block.for_each_stack([&](Index i, Index j) HWY_ATTR { helical.add_to(block.x(i), block.y(j), sums_[j][i]); });
+    }
+    for (int view = 0; view < views.count && !weights.is_helix(); view += kLanes) {
+      const ViewGroup group(filtered, views, view);
+      block.for_each_stack([&](Index i, Index j) HWY_ATTR {
+        add_stack({group, all(block.x(i)), all(block.y(j))}, block.z(0), length, sums_[j][i]);
+      });
+    }
+  }
+
+  /// This many voxels along x have their sums next to each other.
+  static constexpr int kAdjacent = 1;
+  HWY_INLINE float& at(Index i, Index j, Index k) { return sums_[j][i][k]; }
+
+ private:
+  alignas(64) float sums_[kBlockLines][kLine][kStackVoxels + kRunLength];
+};
+
+/// The sums of the views in a block, with a patch of stacks in the SIMD lanes.
+class PatchSums {
+ public:
+  HWY_INLINE PatchSums(const FilteredViews& filtered, const KernelViews& views, const VoxelBlock& block) {
+    Patch patches[kLine * kBlockLines / kLanes];
+    std::size_t count = 0;
+    for (Index j = 0; j < block.box.y.size(); j += kPatchDepth) {
+      for (Index i = 0; i < block.box.x.size(); i += kPatchWidth) {
+        const Patch patch = patch_at(block, i, j);
+        std::fill_n(patch.sums, Index{patch.length} * kLanes, 0.0F);
+        if (!hn::AllTrue(kFloats, hn::Eq(load(patch.present), all(0.0F)))) patches[count++] = patch;
+      }
+    }
+    // A patch's sums stay in the L1 cache while it takes a group of views.
+    for (int view = 0; view < views.count; view += kLanes) {
+      const ViewGroup group(filtered, views, view);
+      for (std::size_t i = 0; i < count; ++i) add_to_patch(group, patches[i]);
+    }
+  }
+
+  static constexpr int kAdjacent = kPatchWidth;
+  HWY_INLINE float& at(std::size_t i, std::size_t j, std::size_t k) {
+    return sums_[j / kPatchDepth][i / kPatchWidth][k * kLanes + j % kPatchDepth * kPatchWidth + i % kPatchWidth];
+  }
+
+ private:
+  /// Returns the patch that begins at stack (i, j). Lanes past the block's sides repeat the stacks at those sides.
+  HWY_INLINE Patch patch_at(const VoxelBlock& block, Index i, Index j) {
+    Patch patch{{}, {}, {}, block.z(0), block.length(), &at(i, j, 0)};
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const Index own_i = i + lane % kPatchWidth;
+      const Index own_j = j + lane / kPatchWidth;
+      patch.x[lane] = block.x(std::min(own_i, block.box.x.size() - 1));
+      patch.y[lane] = block.y(std::min(own_j, block.box.y.size() - 1));
+      patch.present[lane] = block.is_wanted(own_i, own_j) ? 1 : 0;
+    }
+    return patch;
+  }
+
+  // The padding keeps the patches of a line out of each other's cache sets.
+  alignas(
+      64) float sums_[kBlockLines / kPatchDepth][kLine / kPatchWidth][Index{kStackVoxels} * kLanes + kRunLength];
+};
+
+/// Adds all views to one block.
+template <class Sums>
+HWY_NOINLINE void add_block(const FilteredViews& filtered, const KernelViews& views, const VoxelBlock& block) {
+  Sums sums(filtered, views, block);
+  // These copies tell the compiler that no store changes them.
+  const KernelVoxels voxels = block.voxels;
+  const Box box = block.box;
   const VoxelWeights& weights = voxels.weights;
-  for (int view = 0; view < views.count && weights.is_helix(); ++view) {
-    const HelixView<kMostStackVoxels> helical(filtered, views, view, weights, static_cast<int>(z), length);
-    for_each_stack([&](float x, float y, float* stack) HWY_ATTR { helical.add_to(x, y, stack); });
-  }
-  for (int view = 0; view < views.count && !weights.is_helix(); view += lanes()) {
-    const ViewGroup group(filtered, views, view);
-    for_each_stack([&](float x, float y, float* stack)
-                       HWY_ATTR { add_stack(group, all(x), all(y), z, length, stack); });
-  }
   if (weights.is_stack()) {
-    for_each_stack([&](float x, float y, float* stack) HWY_ATTR {
-      for (int k = 0; k < length; ++k)
-        stack[k] *= weights.blend.share_of(weights.places.at(x, y, z + static_cast<float>(k)));
+    block.for_each_stack([&](Index i, Index j) HWY_ATTR {
+      for (Index k = 0; k < block.length(); ++k)
+        sums.at(i, j, k) *= weights.blend.share_of(weights.places.at(block.x(i), block.y(j), block.z(k)));
     });
   }
-  for (Index j = 0; j < block.y.size(); ++j) {
-    for (int k = 0; k < length; ++k) {
+  const Index width = box.x.size();
+  const hn::CappedTag<float, Sums::kAdjacent> adjacent;
+  for (Index k = 0; k < box.z.size(); ++k) {
+    for (Index j = 0; j < box.y.size(); ++j) {
       float* const line =
-          voxels.values + (block.z.begin + k) * voxels.plane + (block.y.begin + j) * voxels.line + block.x.begin;
+          voxels.values + (box.z.begin + k) * voxels.plane + (box.y.begin + j) * voxels.line + box.x.begin;
       // The hardware does not prefetch lines that lie a whole slice apart.
-      if (j + 1 < block.y.size()) {
-        for (const Index i : {Index{0}, block.x.size() - 1}) __builtin_prefetch(line + voxels.line + i, 1, 2);
+      if (k + 2 < box.z.size()) {
+        for (const Index i : {Index{0}, width - 1}) __builtin_prefetch(line + 2 * voxels.plane + i, 1, 2);
       }
-      for (Index i = 0; i < block.x.size(); ++i) line[i] += sums[j][i][k];
+      if (width == kLine) {
+        for (Index i = 0; i < kLine; i += Sums::kAdjacent) {
+          hn::StoreU(hn::Add(hn::LoadU(adjacent, line + i), hn::LoadU(adjacent, &sums.at(i, j, k))), adjacent,
+                     line + i);
+        }
+      } else {
+        for (Index i = 0; i < width; ++i) line[i] += sums.at(i, j, k);
+      }
     }
   }
 }
@@ -121,16 +156,16 @@ void add_block(const FilteredViews& filtered, const KernelViews& views, const Ke
 }  // namespace
 
 void backproject_blocks(const FilteredViews& filtered, const KernelViews& views, const KernelVoxels& voxels,
-                        int threads) {
+                        LaneLayout layout, int threads) {
+  const auto add = layout == LaneLayout::patch ? add_block<PatchSums> : add_block<StackSums>;
   const std::vector<Range> xs = cut({0, voxels.size[0]}, kLine);
-  const std::vector<Range> ys = cut({0, voxels.size[1]}, kLines);
-  const std::vector<Range> zs = cut({0, voxels.size[2]}, stack_voxels());
+  const std::vector<Range> ys = cut({0, voxels.size[1]}, kBlockLines);
+  const std::vector<Range> zs = cut({0, voxels.size[2]}, kStackVoxels);
   const std::size_t blocks = xs.size() * ys.size() * zs.size();
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
-  for (std::size_t i = 0; i < blocks; ++i) {
-    add_block(filtered, views, voxels,
-              {xs[i % xs.size()], ys[i / xs.size() % ys.size()], zs[i / xs.size() / ys.size()]});
-  }
+  for (std::size_t i = 0; i < blocks; ++i)
+    add(filtered, views,
+        {voxels, {xs[i % xs.size()], ys[i / xs.size() % ys.size()], zs[i / xs.size() / ys.size()]}});
 }
 
 }  // namespace ctrecon::cpu::HWY_NAMESPACE
@@ -141,8 +176,9 @@ namespace ctrecon::cpu {
 
 HWY_EXPORT(backproject_blocks);
 
-void backproject(const FilteredViews& filtered, const KernelViews& views, const KernelVoxels& voxels, int threads) {
-  HWY_DYNAMIC_DISPATCH(backproject_blocks)(filtered, views, voxels, threads);
+void backproject(const FilteredViews& filtered, const KernelViews& views, const KernelVoxels& voxels,
+                 LaneLayout layout, int threads) {
+  HWY_DYNAMIC_DISPATCH(backproject_blocks)(filtered, views, voxels, layout, threads);
 }
 
 }  // namespace ctrecon::cpu

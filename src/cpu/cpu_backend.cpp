@@ -5,6 +5,7 @@
 
 #include "base/stopwatch.hpp"
 #include "base/thread_pool.hpp"
+#include "cpu/aligned_floats.hpp"
 #include "cpu/backproject.hpp"
 #include "cpu/computation.hpp"
 #include "cpu/cpu_stages.hpp"
@@ -12,12 +13,6 @@
 
 namespace ctrecon::cpu {
 namespace {
-
-template <class T>
-std::unique_ptr<T[]> allocate(const ExecutorSetup& setup, Index count) {
-  setup.before(DeviceStep::allocation);
-  return std::make_unique_for_overwrite<T[]>(count);
-}
 
 /// Reads a step on the calling thread, while a thread of its own leads the OpenMP team through the previous step.
 class CpuExecutor final : public Executor {
@@ -28,12 +23,18 @@ class CpuExecutor final : public Executor {
         computation_(std::visit([this](const auto& operation) { return make_computation(*operation, setup_); },
                                 setup_.operation)) {
     const Allocations sizes(setup.job, setup.device, setup.buffers);
-    for (auto& samples : raw_input_) samples = allocate<std::byte>(setup, sizes.input.step);
+    for (auto& samples : raw_input_) {
+      setup.before(DeviceStep::allocation);
+      samples = std::make_unique_for_overwrite<std::byte[]>(sizes.input.step);
+    }
     if (setup.job.source.stages) {
       setup.before(DeviceStep::allocation);
       stages_.emplace(StageList::of(setup.job.source), sizes.input.staged, threads_);
     }
-    for (Index i = 0; i < setup.buffers.tiles; ++i) tiles_[i] = allocate<float>(setup, setup.buffers.tile_values);
+    for (Index i = 0; i < setup.buffers.tiles; ++i) {
+      setup.before(DeviceStep::allocation);
+      tiles_[i] = aligned_floats(setup.buffers.tile_values);
+    }
   }
 
   void begin(const Part& part, Index tile, Sink& /*sink*/) override {
@@ -115,7 +116,7 @@ class CpuExecutor final : public Executor {
   const std::unique_ptr<Computation> computation_;
   std::array<std::unique_ptr<std::byte[]>, 2> raw_input_;
   std::optional<CpuStages> stages_;
-  std::array<std::unique_ptr<float[]>, 2> tiles_;
+  std::array<AlignedFloats, 2> tiles_;
   Part part_;
   float* tile_ = nullptr;
   int slot_ = 0;
@@ -145,7 +146,7 @@ class CpuBackend final : public Backend {
     double fastest = 0;
     for (int trial = 0; trial < 3; ++trial) {
       const Stopwatch stopwatch;
-      backproject(filtered, views, voxels, threads_);
+      backproject(filtered, views, voxels, LaneLayout::patch, threads_);
       fastest = std::max(fastest, static_cast<double>(values.size()) * views.count / stopwatch.seconds() / 1e9);
     }
     return fastest;

@@ -27,6 +27,7 @@ void extend_and_weight(const FdkTables& tables, Index view, const Row& row) {
   const ViewWeights weights = tables.weights[view];
   const Redundancy redundancy = tables.circle_of(view).redundancy;
   ProbeSums sums{};
+#pragma GCC unroll 64
   for (int probe = 0; probe < kProbes; ++probe) sums.add(probe, row[probe_column(probe, columns)]);
 
   // Weights the columns from `begin` to `end`. `values` points at column `begin`.
@@ -49,15 +50,10 @@ void extend_and_weight(const FdkTables& tables, Index view, const Row& row) {
         [after, columns](int column, float) { return after.at(static_cast<float>(column - columns + 1)); });
 }
 
-/// This wrapper is flattened, because GCC would otherwise call the logarithm and leave the loops scalar.
+/// Fills `row` with the line integrals of one detector row, or with its weighted samples if it is not to be
+/// filtered. Returns the counts of its bad samples.
 template <class Sample>
-[[gnu::flatten]] BadSamples line_integrals(const SampleBand<Sample>& band, int index, const Row& row) {
-  return band.line_integrals(index, row.values);
-}
-
-/// Fills `row` with one weighted detector row, ready for the filter. Returns the counts of its bad samples.
-template <class Sample>
-BadSamples prepare_row(const FdkTables& tables, const Step& step, Index view, Index index, const Row& row) {
+BadSamples read_row(const FdkTables& tables, const Step& step, Index view, Index index, const Row& row) {
   const SampleBand<Sample> band = tables.normalization.band(
       static_cast<const Sample*>(step.samples) + step.samples_box.offset(0, step.box.y.begin, view), step.box.y,
       step.box.x.size());
@@ -71,10 +67,61 @@ BadSamples prepare_row(const FdkTables& tables, const Step& step, Index view, In
     }
     return {};
   }
-  const BadSamples bad = line_integrals(band, row_in_band, row);
-  (tables.circle_of(view).redundancy.arc > 0 ? extend_and_weight<true> : extend_and_weight<false>)(tables, view,
-                                                                                                   row);
+  return band.line_integrals(row_in_band, row.values);
+}
+
+/// Calls `function`, with all its calls inlined. GCC would otherwise call the logarithm and leave the loops scalar.
+[[gnu::flatten]] void run_vectorized(const auto& function) { function(); }
+
+#ifdef __x86_64__
+/// This variant has no fused multiply-add, and so gives the same bits as the other.
+[[gnu::flatten, gnu::target("avx2")]] void run_with_avx2(const auto& function) { function(); }
+#endif
+
+/// Fills `row` with one weighted detector row, ready for the filter. Returns the counts of its bad samples.
+BadSamples prepare_row(const FdkTables& tables, const Step& step, SampleType type, Index view, Index index,
+                       const Row& row) {
+  const auto run = [](const auto& function) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2")) return run_with_avx2(function);
+#endif
+    run_vectorized(function);
+  };
+  BadSamples bad;
+  with_sample_type(
+      type, [&]<class Sample>(Sample) { run([&] { bad = read_row<Sample>(tables, step, view, index, row); }); });
+  if (!tables.filters) return bad;
+  if (tables.circle_of(view).redundancy.arc > 0) {
+    run([&] { extend_and_weight<true>(tables, view, row); });
+  } else {
+    run([&] { extend_and_weight<false>(tables, view, row); });
+  }
   return bad;
+}
+
+/// Copies a band of `count` rows from the convolver into one view, from the texture's row `first` on. The band's
+/// even rows are the convolver's first half, and its odd rows the second.
+void store_band(const Convolver& convolver, Index fft_length, Index first_column, Index first, Index count,
+                float* view, const FilteredViews& filtered) {
+  const Index offsets[]{filtered.row_offset(first), filtered.row_offset(first + 1)};
+  const Index stride = filtered.column_stride();
+  for (Index x = 0, width = filtered.width(); x < width; ++x, view += stride) {
+    const Index column = first_column + x;
+    const float* values = convolver.columns() + kCpuTransformRows * (column < 0 ? column + fft_length : column);
+    for (Index half = 0; half < 2; ++half, values += Convolver::kHalfRows) {
+      // With a constant size, the compiler inlines the copy.
+      if (count == kCpuTransformRows) {
+        std::memcpy(view + offsets[half], values, Convolver::kHalfRows * sizeof(float));
+      } else {
+        std::copy_n(values, (count + 1 - half) / 2, view + offsets[half]);
+      }
+    }
+  }
+}
+
+void copy_row(Index from, Index to, float* view, const FilteredViews& filtered) {
+  for (Index x = 0; x < filtered.width(); ++x, view += filtered.column_stride())
+    view[filtered.row_offset(to)] = view[filtered.row_offset(from)];
 }
 
 }  // namespace
@@ -95,7 +142,6 @@ void RowFilter::apply(const Step& step, const Batch& batch, FilteredViews& filte
   const Range rows = step.part.rows;
   passes_.note(step);
   const Index bands = ceil_div(rows.size(), kCpuTransformRows);
-  const Index stride = filtered.column_stride();
   // Taking four consecutive bands keeps two threads out of each other's cache lines.
 #pragma omp parallel for schedule(dynamic, 4) num_threads(convolvers_.size())
   for (Index band = 0; band < bands * batch.views.size(); ++band) {
@@ -105,36 +151,29 @@ void RowFilter::apply(const Step& step, const Batch& batch, FilteredViews& filte
     const Index row_count = std::min(kCpuTransformRows, rows.end - row);
 
     Convolver& convolver = convolvers_[omp_get_thread_num()];
-    std::ranges::fill(convolver.rows(), 0.0F);
-    for (Index i = 0; i < row_count; ++i) {
-      const Row own{&convolver.rows()[i * tables.fft_length], tables.fft_length,
-                    static_cast<float>(row + i - middle_index(fdk_.scan.y))};
-      const BadSamples bad = with_sample_type(sample_type_, [&]<class Sample>(Sample) {
-        return prepare_row<Sample>(tables, step, view, row + i, own);
-      });
-      for (int kind = 0; kind < kBadSampleKinds; ++kind) {
-        if (bad.by_kind[kind] > 0) std::atomic_ref(bad_samples_[row + i].by_kind[kind]) += bad.by_kind[kind];
+    for (Index half = 0; half < 2; ++half) {
+      for (Index i = 0; i < Convolver::kHalfRows; ++i) {
+        const std::span<float> values = convolver.row(i);
+        std::ranges::fill(values, 0.0F);
+        const Index own = row + 2 * i + half;
+        if (own >= rows.end) continue;
+        const BadSamples bad =
+            prepare_row(tables, step, sample_type_, view, own,
+                        {values.data(), tables.fft_length, static_cast<float>(own - middle_index(fdk_.scan.y))});
+        for (int kind = 0; kind < kBadSampleKinds; ++kind) {
+          if (bad.by_kind[kind] > 0) std::atomic_ref(bad_samples_[own].by_kind[kind]) += bad.by_kind[kind];
+        }
       }
+      convolver.take_rows(half);
     }
-    convolver.transpose();
     if (tables.filters) convolver.filter();
 
-    const float* const columns = convolver.columns().data();
-    float* out = filtered.origin() + layer * filtered.view_stride() + row - batch.first_row;
-    const bool repeats_first = row == rows.begin && step.part.window_rows.begin < rows.begin;
-    const bool repeats_last = row + row_count == rows.end && step.part.window_rows.end > rows.end;
-    for (Index x = 0; x < filtered.width(); ++x, out += stride) {
-      const Index column = batch.first_column[layer] + x;
-      const float* const values = columns + kCpuTransformRows * (column < 0 ? column + tables.fft_length : column);
-      // With a constant size, the compiler inlines the copy.
-      if (row_count == kCpuTransformRows) {
-        std::memcpy(out, values, kCpuTransformRows * sizeof(float));
-      } else {
-        std::copy_n(values, row_count, out);
-      }
-      if (repeats_first) out[-1] = values[0];
-      if (repeats_last) out[row_count] = values[row_count - 1];
-    }
+    float* const pixels = filtered.origin() + layer * filtered.view_stride();
+    const Index first = row - batch.first_row;
+    store_band(convolver, tables.fft_length, batch.first_column[layer], first, row_count, pixels, filtered);
+    if (row == rows.begin && step.part.window_rows.begin < rows.begin) copy_row(first, first - 1, pixels, filtered);
+    if (row + row_count == rows.end && step.part.window_rows.end > rows.end)
+      copy_row(first + row_count - 1, first + row_count, pixels, filtered);
   }
 }
 

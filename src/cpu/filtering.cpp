@@ -27,7 +27,8 @@ class Filtering final : public Computation {
         const int end = std::min(first + kColumnsAtOnce, output.size[0]);
         for (int row = 0; row < output.size[1]; ++row) {
           float* const line = &output.at(0, row, view);
-          for (int column = first; column < end; ++column) line[column] = columns[column * stride + row];
+          const float* const pixels = columns + filtered_.row_offset(row);
+          for (int column = first; column < end; ++column) line[column] = pixels[column * stride];
         }
       }
     }

@@ -9,8 +9,7 @@
 
 #include <numbers>
 
-#include "cpu/filtered_views.hpp"
-#include "cpu/lanes-inl.hpp"
+#include "cpu/row_pairs-inl.hpp"
 #include "fdk/view_batch.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -133,15 +132,8 @@ class HelixView {
   /// Interpolates bilinearly. A position far outside the view is clamped to the zeros at its border.
   HWY_INLINE Floats sample(Floats column, Floats row) const {
     const Floats whole_column = hn::Floor(column);
-    const Floats whole_row = hn::Floor(row);
-    const Ints x = truncate(
-        hn::Clamp(hn::Add(whole_column, all(column_shift_)), all(-kCpuPadColumns), all(filtered_.width())));
-    const Ints y =
-        truncate(hn::Clamp(hn::Add(whole_row, all(row_shift_)), all(-kCpuPadRows), all(filtered_.height())));
-    const Ints offsets =
-        hn::Add(hn::Mul(x, hn::Set(kInts, static_cast<std::int32_t>(filtered_.column_stride()))), y);
-    return gather_bilinear(pixels_, filtered_.column_stride(), offsets, hn::Sub(column, whole_column),
-                           hn::Sub(row, whole_row));
+    return gather_bilinear(filtered_, pixels_, column_offset(filtered_, hn::Add(whole_column, all(column_shift_))),
+                           hn::Sub(column, whole_column), row, row_shift_);
   }
 
   const FilteredViews& filtered_;

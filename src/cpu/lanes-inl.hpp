@@ -32,14 +32,6 @@ HWY_INLINE Floats blend(Floats from, Floats to, Floats fraction) {
   return hn::MulAdd(hn::Sub(to, from), fraction, from);
 }
 
-/// Interpolates between the pixels at `offsets` and their neighbours in the next row and the next column.
-HWY_INLINE Floats gather_bilinear(const float* pixels, Index column_stride, Ints offsets, Floats right, Floats up) {
-  const auto in_column = [&](const float* first) HWY_ATTR {
-    return blend(hn::GatherIndex(kFloats, first, offsets), hn::GatherIndex(kFloats, first + 1, offsets), up);
-  };
-  return blend(in_column(pixels), in_column(pixels + column_stride), right);
-}
-
 /// Converts to integers, rounding toward zero. Highway's conversion takes four more instructions to saturate, which
 /// small values do not need.
 HWY_INLINE Ints truncate(Floats small) {

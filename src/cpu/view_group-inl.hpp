@@ -7,18 +7,30 @@
 #define CTRECON_CPU_VIEW_GROUP_INL
 #endif
 
-#include "cpu/filtered_views.hpp"
-#include "cpu/lanes-inl.hpp"
+#include <cmath>
+
+#include "cpu/row_pairs-inl.hpp"
 #include "fdk/view_batch.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ctrecon::cpu::HWY_NAMESPACE {
 
+/// A number for each view of a group.
+struct PerView {
+  HWY_INLINE void set(Floats vector) { store(vector, values); }
+  /// Returns one view's number in every lane.
+  HWY_INLINE Floats operator[](int view) const { return all(values[view]); }
+
+  alignas(sizeof(Floats)) float values[kLanes];
+};
+
 /// One row of the projection matrices of a group of views, as a linear form in x, y and z. Each lane is a view.
 struct Forms {
-  HWY_INLINE Floats at(Floats x, Floats y, Floats z) const {
-    return hn::MulAdd(load(per_z), z, hn::MulAdd(load(per_x), x, hn::MulAdd(load(per_y), y, load(constant))));
+  HWY_INLINE Floats in_plane(Floats x, Floats y) const {
+    return hn::MulAdd(load(per_x), x, hn::MulAdd(load(per_y), y, load(constant)));
   }
+  /// Returns the value at height z, given the result of in_plane().
+  HWY_INLINE Floats at(Floats in_plane, Floats z) const { return hn::MulAdd(load(per_z), z, in_plane); }
 
   void set(int lane, const float (&form)[4]) {
     per_x[lane] = form[0];
@@ -27,48 +39,79 @@ struct Forms {
     constant[lane] = form[3];
   }
 
-  alignas(64) float per_x[kRunLength], per_y[kRunLength], per_z[kRunLength], constant[kRunLength];
+  alignas(sizeof(Floats)) float per_x[kLanes], per_y[kLanes], per_z[kLanes], constant[kLanes];
 };
 
 /// A group of as many views as a vector has lanes.
 struct ViewGroup {
   ViewGroup(const FilteredViews& filtered, const KernelViews& views, int first)
-      : filtered(filtered), count(std::min(lanes(), views.count - first)), row_shift(views.row_shift) {
-    for (int i = 0; i < lanes(); ++i) {
+      : filtered(filtered),
+        row_shift(views.row_shift),
+        pair_shift_(std::floor(row_shift / 2)),
+        half_pair_(row_shift / 2 - pair_shift_),
+        pairs_(static_cast<float>(filtered.pairs())) {
+    for (int i = 0; i < kLanes; ++i) {
       // Unused lanes repeat the first view, and get no weight.
-      const int view = first + (i < count ? i : 0);
+      const bool is_used = first + i < views.count;
+      const int view = is_used ? first + i : first;
       const ViewMatrix<float>& matrix = views.matrices[view];
       column.set(i, matrix.column);
       row.set(i, matrix.row);
       depth.set(i, matrix.depth);
       column_shift[i] = views.column_shift[view];
       view_offset[i] = static_cast<std::int32_t>(view * filtered.view_stride());
-      present[i] = i < count ? 1 : 0;
-      upright = upright && matrix.column[2] == 0 && matrix.depth[2] == 0;
+      present[i] = is_used ? 1 : 0;
     }
   }
 
-  /// Returns the texture's row for a whole row coordinate. A row far outside is clamped to the zeros at the border.
-  HWY_INLINE Ints texture_row(Floats whole_row) const {
-    return truncate(hn::Clamp(hn::Add(whole_row, all(row_shift)), all(-kCpuPadRows), all(filtered.height())));
+  /// Converts a row coordinate to a pair coordinate, which is a whole number on each even row of the texture.
+  HWY_INLINE Floats pair_of(Floats row_coordinate) const {
+    return hn::MulAdd(row_coordinate, all(0.5F), all(half_pair_));
   }
 
-  /// Returns the offset of a column's row 0. A column far outside is clamped to the zeros at the border.
-  HWY_INLINE Ints column_offset(Floats whole_column) const {
-    const Floats x =
-        hn::Clamp(hn::Add(whole_column, load(column_shift)), all(-kCpuPadColumns), all(filtered.width()));
-    const Ints stride = hn::Set(kInts, static_cast<std::int32_t>(filtered.column_stride()));
-    return hn::Add(hn::Mul(truncate(x), stride), hn::Load(kInts, view_offset));
+  /// Returns the texture's pair for a whole pair coordinate. A window that starts far outside is moved to the zeros
+  /// at the border.
+  HWY_INLINE Ints texture_pair(Floats whole_pair) const {
+    return truncate(hn::Clamp(hn::Add(whole_pair, all(pair_shift_)), all(Index{-kLanes}), all(pairs_)));
+  }
+
+  /// Returns the offset of row 0 from FilteredViews::origin(), for a whole column coordinate.
+  HWY_INLINE Ints offset_of(Floats whole_column) const {
+    return hn::Add(column_offset(filtered, hn::Add(whole_column, load(column_shift))),
+                   hn::Load(kInts, view_offset));
   }
 
   Forms column, row, depth;
-  alignas(64) float column_shift[kRunLength], present[kRunLength];
-  alignas(64) std::int32_t view_offset[kRunLength];
+  alignas(sizeof(Floats)) float column_shift[kLanes], present[kLanes];
+  alignas(sizeof(Ints)) std::int32_t view_offset[kLanes];
   const FilteredViews& filtered;
-  int count;
   float row_shift;
-  /// True if, in all views, neither the column nor the depth changes along z.
-  bool upright = true;
+
+ private:
+  float pair_shift_, half_pair_, pairs_;
+};
+
+/// A stack has at most this many voxels. A tall stack spreads the cost of its setup over many voxels, and reads
+/// long stretches of each column.
+constexpr int kStackVoxels = kLanes > 8 ? 128 : 256;
+
+/// The voxels along z at one x and y, as a group of views sees them. For both the row and the column,
+///
+///     coordinate(z + k) = coordinate(z) + k slope / (depth(z) depth(z + k))
+struct Stack {
+  HWY_INLINE Stack(const ViewGroup& group, Floats x, Floats y)
+      : group(group),
+        column(group.column.in_plane(x, y)),
+        row(group.row.in_plane(x, y)),
+        depth(group.depth.in_plane(x, y)) {}
+
+  HWY_INLINE Floats slope(const Forms& forms, Floats at_zero) const {
+    return hn::MulSub(load(forms.per_z), depth, hn::Mul(load(group.depth.per_z), at_zero));
+  }
+
+  const ViewGroup& group;
+  /// The values of the three linear forms at z = 0.
+  Floats column, row, depth;
 };
 
 }  // namespace ctrecon::cpu::HWY_NAMESPACE

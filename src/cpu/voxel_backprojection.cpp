@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/precision.hpp"
 #include "cpu/backproject.hpp"
 #include "cpu/computation.hpp"
 #include "cpu/filter.hpp"
@@ -5,11 +9,27 @@
 namespace ctrecon::cpu {
 namespace {
 
+/// Returns the fastest layout that is accurate enough. The choice depends on the whole scan and volume, and never
+/// on a part, so that a split does not change the interpolation.
+LaneLayout layout_for(const FdkOperation& fdk) {
+  // In exact precision, the sheared lattice must add less than float32's rounding of the rays.
+  const double steepest = is_fast(fdk.precision) ? kSteepestPatchSlope : 1e-5;
+  const auto suits_patches = [&](const ViewMatrix<double>& matrix) {
+    // Depths are near 1. Rounding can give a detector a trace of a tilt, far below what float32 resolves.
+    const bool is_parallel_to_z = std::abs(matrix.depth[2]) * static_cast<double>(fdk.volume.z.size()) <= 0x1p-25;
+    return is_parallel_to_z && std::abs(matrix.column[2]) < steepest * std::abs(matrix.row[2]);
+  };
+  const bool is_helix = !fdk.tables.turns.empty();
+  return !is_helix && std::ranges::all_of(fdk.tables.perspective.matrices, suits_patches) ? LaneLayout::patch
+                                                                                          : LaneLayout::run;
+}
+
 class VoxelBackprojection final : public Computation {
  public:
   VoxelBackprojection(const FdkOperation& fdk, const ExecutorSetup& setup)
       : fdk_(fdk),
         setup_(setup),
+        layout_(layout_for(fdk)),
         filter_(fdk, setup.job.input_type(), setup.buffers.scratch),
         filtered_(setup.buffers) {}
 
@@ -23,7 +43,7 @@ class VoxelBackprojection final : public Computation {
     const Index band_lines =
         round_up(ceil_div(band_voxels, std::max<Index>(voxels.x.size() * voxels.z.size(), 1)), kBlockLines);
     for (const Range lines : cut(voxels.y, band_lines)) {
-      backproject(filtered_, views, kernel_voxels(fdk_, {voxels.x, lines, voxels.z}, step),
+      backproject(filtered_, views, kernel_voxels(fdk_, {voxels.x, lines, voxels.z}, step), layout_,
                   static_cast<int>(threads));
       if (!pace(static_cast<double>(lines.end - voxels.y.begin) / static_cast<double>(voxels.y.size()))) return;
     }
@@ -36,6 +56,7 @@ class VoxelBackprojection final : public Computation {
  private:
   const FdkOperation& fdk_;
   const ExecutorSetup& setup_;
+  const LaneLayout layout_;
   RowFilter filter_;
   FilteredViews filtered_;
 };

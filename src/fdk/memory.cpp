@@ -45,7 +45,7 @@ FdkMemory::FdkMemory(const FdkOperation& fdk, const Device& device, const Buffer
   } else {
     texture = cpu_texture_floats(buffers) * kFloatBytes;
     transforms *= kCpuTransformRows / 2;
-    fft_workspace = 2 * transforms;  // It holds the spectra of the rows and the twiddle factors.
+    fft_workspace = transforms;  // It holds the rows on their way into the transform, and the twiddle factors.
   }
 }
 

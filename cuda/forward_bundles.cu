@@ -46,17 +46,18 @@ struct RayRun {
                                               int first_row, const Block<const float>& voxels) {
     constexpr double kNode = 0.35355339 * kBundleRows;
     const double middle_row = first_row + kBundleRows / 2;
-    const RayLine low = line_of<false>(views.frame, rays, column, middle_row - kNode);
-    const RayLine high = line_of<false>(views.frame, rays, column, middle_row + kNode);
-    const int slice = voxels.first[0] + voxels.size[0] / 2;
+    const auto crossing = [&](double row) {
+      return line_of<false>(views.frame, rays, column, row)
+          .crossing(views.axis, voxels.first[0] + voxels.size[0] / 2);
+    };
+    const RayLine::Crossing low = crossing(middle_row - kNode);
+    const RayLine::Crossing high = crossing(middle_row + kNode);
     const auto combined = [&](double of_low, double of_high) {
       const auto position = [&](int which) {
-        return of_low * (low.position_at(views.axis, which, slice) - voxels.first[1 + which]) +
-               of_high * (high.position_at(views.axis, which, slice) - voxels.first[1 + which]);
+        return of_low * low.position[which] + of_high * high.position[which] -
+               (of_low + of_high) * voxels.first[1 + which];
       };
-      const auto slope = [&](int which) {
-        return of_low * low.slope(views.axis, which) + of_high * high.slope(views.axis, which);
-      };
+      const auto slope = [&](int which) { return of_low * low.slope[which] + of_high * high.slope[which]; };
       return Drift{make_float2(position(0), position(1)), make_float2(slope(0), slope(1))};
     };
     return {combined(0.5, 0.5), combined(-0.5 / kNode, 0.5 / kNode)};
@@ -158,6 +159,21 @@ __device__ __forceinline__ float dither_of(int slice) {
   return __uint_as_float(__float_as_uint(1.0F) + (slice * kGoldenRatio >> 10));
 }
 
+/// All that a block needs to know about one slice. Its threads work out the plans of kPlannedSlices at once.
+struct SlicePlan {
+  struct alignas(16) Place {
+    int layer;
+    float from_middle;
+    /// The cells hold the voxels times `scale`, and `weight` undoes that.
+    float scale;
+    float weight;
+  };
+
+  Patch patch;
+  Place place;
+};
+constexpr int kPlannedSlices = 128;
+
 /// The pixels of one thread, which are up to kBundleRows in one column of one view.
 struct OwnPixels {
   __device__ __forceinline__ OwnPixels(const BundledViews& views, int2 first_pixel, unsigned thread) {
@@ -204,7 +220,7 @@ __global__ void __launch_bounds__(kBlockThreads, kBlocksAtOnce)
     bundle_kernel(cudaTextureObject_t texture, const Block<const float> voxels, const BundledViews views,
                   int2 first_pixel, const Block<float> pixels, unsigned to_other_patch) {
   extern __shared__ Cell cells[];
-  __shared__ Patch patches[kBlockThreads];
+  __shared__ SlicePlan plans[kPlannedSlices];
   __shared__ RayRun edges[2 * kBundleViews];
   // Keeping each thread's run in registers would leave too few for the loads of the walk.
   __shared__ Drift middles[kBlockThreads];
@@ -218,8 +234,8 @@ __global__ void __launch_bounds__(kBlockThreads, kBlocksAtOnce)
   const RayRun run = RayRun::of(views, own.view->rays, own.column, own.first_row, voxels);
   middles[thread] = run.middle;
   steps[thread] = run.step;
-  const int2 place = place_in_block(threadIdx.x);
-  if (place.x % (kBundleColumns - 1) == 0) edges[2 * place.y + place.x % 2] = run;
+  if (const int2 place = place_in_block(threadIdx.x); place.x % (kBundleColumns - 1) == 0)
+    edges[2 * place.y + place.x % 2] = run;
   // The edges bound the bundle only if no ray in between runs along the slices. A volume's scale must also be a
   // normal float.
   constexpr float kSteepestSlope = 2;
@@ -229,44 +245,49 @@ __global__ void __launch_bounds__(kBlockThreads, kBlocksAtOnce)
                                             fabsf(run.middle.slope.y) <= kSteepestSlope) != 0 &&
                           range.fits_halves() && abs(range.exponent()) <= kLargestExponent;
   if (range.peak == 0) return;
-  const float scale = power_of_two(PeakRange::kScaledExponent - range.exponent());
 
   unsigned address = shared_address(cells);
   const unsigned both_addresses = 2 * address + to_other_patch;
   float sums[kBundleRows] = {};
-  for (int first_layer = 0; first_layer < voxels.size[0]; first_layer += kBlockThreads) {
-    const auto from_middle = [&](int layer) { return static_cast<float>(layer - voxels.size[0] / 2); };
+  for (int first_layer = 0; first_layer < voxels.size[0]; first_layer += kPlannedSlices) {
+    const int slices = min(kPlannedSlices, voxels.size[0] - first_layer);
     __syncthreads();
-    patches[thread] = uses_cells ? Patch::of(edges, from_middle(first_layer + thread), voxels)
-                                 : Patch{.strips = Patch::kTooLarge};
-    if (__syncthreads_or(patches[thread].strips != Patch::kMisses) == 0) continue;
-    unsigned patch_address = kept(shared_address(patches));
-    const int end_layer = min(first_layer + kBlockThreads, voxels.size[0]);
+    if (thread < slices) {
+      const int layer = first_layer + thread;
+      const auto from_middle = static_cast<float>(layer - voxels.size[0] / 2);
+      const float scale = power_of_two(PeakRange::kScaledExponent - views.peak_range->exponent()) *
+                          dither_of(voxels.first[0] + layer);
+      plans[thread] = {uses_cells ? Patch::of(edges, from_middle, voxels) : Patch{.strips = Patch::kTooLarge},
+                       {layer, from_middle, scale, reciprocal(scale)}};
+    }
+    if (__syncthreads_or(thread < slices && plans[thread].patch.strips != Patch::kMisses) == 0) continue;
+    unsigned plan = kept(shared_address(plans));
 #pragma unroll 1
-    for (int layer = first_layer; layer < end_layer; ++layer, patch_address += sizeof(Patch)) {
-      const auto patch = __builtin_bit_cast(Patch, *shared_at<const uint4>(patch_address));
+    for (const unsigned end = plan + slices * sizeof(SlicePlan); plan != end; plan += sizeof(SlicePlan)) {
+      const auto patch = __builtin_bit_cast(Patch, *shared_at<const uint4>(plan));
+      const SlicePlan::Place place = shared_at<const SlicePlan>(plan)->place;
       if (patch.strips == Patch::kMisses) continue;
-      const float2 middle = Drift(middles[thread]).in(from_middle(layer));
-      const float2 step = Drift(steps[thread]).in(from_middle(layer));
       if (patch.strips == Patch::kTooLarge) {
         if (!wanted) continue;
-          // A texel's center lies at its index plus one half.
+        const float2 middle = Drift(middles[thread]).in(place.from_middle);
+        const float2 step = Drift(steps[thread]).in(place.from_middle);
+        // A texel's center lies at its index plus one half.
 #pragma unroll
         for (int k = 0; k < kBundleRows; ++k) {
           const auto rays = static_cast<float>(k - kBundleRows / 2);
           sums[k] += tex2DLayered<float>(texture, fmaf(rays, step.x, middle.x + 0.5F),
-                                         fmaf(rays, step.y, middle.y + 0.5F), layer);
+                                         fmaf(rays, step.y, middle.y + 0.5F), place.layer);
         }
         continue;
       }
-      const float own_scale = scale * dither_of(voxels.first[0] + layer);
-      patch.fill(address, texture, layer, own_scale, thread);
+      patch.fill(address, texture, place.layer, place.scale, thread);
+      const float2 middle = Drift(middles[thread]).in(place.from_middle);
+      const float2 step = Drift(steps[thread]).in(place.from_middle);
       const CellWalk<kBundleRows, true> walk(
           {address, patch.stride * unsigned{sizeof(Cell)}, sizeof(Cell), true},
           {middle.y + (kCellOrigin - patch.first.y), middle.x + (kCellOrigin - patch.first.x)}, {step.y, step.x});
-      const float weight = reciprocal(own_scale);
       __syncthreads();
-      walk.for_each([&](int k, float value) { sums[k] = fmaf(value, weight, sums[k]); });
+      walk.for_each([&](int k, float value) { sums[k] = fmaf(value, place.weight, sums[k]); });
       address = both_addresses - address;
       if (to_other_patch == 0) __syncthreads();
     }

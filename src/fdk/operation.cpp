@@ -218,9 +218,11 @@ Index FdkOperation::host_bytes() const {
 }
 
 Rates FdkOperation::rates(const Device& device) const {
+  if (device.gpu) return {.relative_speed = 1, .updates_per_sample = 36};
   // The CPU's kernel for a helix gathers every pixel, which slows it far more than kernel_traits() allows for.
-  const bool gathers = !device.gpu && !tables.turns.empty();
-  return {.relative_speed = gathers ? 0.2 : 1, .updates_per_sample = device.gpu ? 36.0 : 100.0};
+  const bool is_helix = !tables.turns.empty();
+  const bool is_tilted = tables.regularity.tilt == DetectorTilt::tilted;
+  return {.relative_speed = is_helix ? 0.15 : (is_tilted ? 0.4 : 1), .updates_per_sample = 30};
 }
 
 double FdkOperation::load(const Box& voxels, int kernel) const {

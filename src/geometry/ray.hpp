@@ -104,13 +104,22 @@ CTRECON_HOST_DEVICE void bend_ray(const RayFrame& frame, const ViewRays& view, d
 
 /// The straight line of one ray, in voxel indices.
 struct RayLine {
-  /// Returns the change along across(axis, which) from one slice along `axis` to the next.
-  CTRECON_HOST_DEVICE double slope(int axis, int which) const {
-    return pick(direction, across(axis, which)) * (1 / pick(direction, axis));
-  }
-  /// Returns the position along across(axis, which) in a slice along `axis`.
-  CTRECON_HOST_DEVICE double position_at(int axis, int which, double slice) const {
-    return fma(slope(axis, which), slice - pick(origin, axis), pick(origin, across(axis, which)));
+  /// The line within the slices of an axis. Both members are along the two axes of across().
+  struct Crossing {
+    double position[2];
+    /// The change of the position from one slice to the next.
+    double slope[2];
+  };
+
+  CTRECON_HOST_DEVICE Crossing crossing(int axis, double slice) const {
+    const double inverse = 1 / pick(direction, axis);
+    Crossing result;
+    for (int which = 0; which < 2; ++which) {
+      result.slope[which] = pick(direction, across(axis, which)) * inverse;
+      result.position[which] =
+          fma(result.slope[which], slice - pick(origin, axis), pick(origin, across(axis, which)));
+    }
+    return result;
   }
 
   double origin[3];
@@ -143,12 +152,13 @@ CTRECON_HOST_DEVICE Ray ray_of(Model model, const RayFrame& frame, const ViewRay
   ray.axis = static_cast<std::int16_t>(axis);
   ray.heading = frame.parallel || pick(direction, axis) > 0 ? 1 : -1;
   const int middle = pick(frame.middle, axis);
+  const RayLine::Crossing crossing = line.crossing(axis, middle);
   const float side = pick(frame.voxel_size, axis);
   float squared_length = 1;
   for (int which = 0; which < 2; ++which) {
     const int other = across(axis, which);
-    const double slope = line.slope(axis, which);
-    double position = line.position_at(axis, which, middle);
+    const double slope = crossing.slope[which];
+    double position = crossing.position[which];
     // A ray this far out misses any volume.
     if (!(fabs(position) < 0x1p29)) position = 0x1p29;
     const auto steps = static_cast<std::int32_t>(llrint(slope * Ray::kSlopeUnit));

@@ -51,7 +51,7 @@ double typical_patch(const Tracing& tracing, Range views, const Box& scan, const
         const RayLine line =
             line_of<false>(tracing.frame, tracing.views[view].rays, column + (corner & 1) * kBundleColumns,
                            row + (corner >> 1) * kBundleRows);
-        patch.extend(Eigen::Vector2d(line.position_at(axis, 0, slice), line.position_at(axis, 1, slice)));
+        patch.extend(Eigen::Vector2d(line.crossing(axis, slice).position));
       }
     }
     constexpr double kBorder = 3;

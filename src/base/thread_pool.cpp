@@ -102,7 +102,8 @@ void ThreadPool::share(Index count, Index helpers, const std::function<void(Inde
     polls_ = true;
     {
       const std::lock_guard lock(mutex_);
-      for (Index i = 0; i < helpers; ++i) tasks_.emplace_back([work] { work->take_part(); });
+      // The caller is waiting for this work, so it goes before tasks that were submitted for later.
+      for (Index i = 0; i < helpers; ++i) tasks_.emplace_front([work] { work->take_part(); });
       waiting_tasks_ = tasks_.size();
     }
     wake_.notify_all();

@@ -121,7 +121,8 @@ void Runner::prepare(const Storage& source, const Storage& sink) {
   plan_is_current_ = true;
 }
 
-RunReport Runner::run(const Source& source, Sink& sink, const ProgressCallback& on_progress, GpuStream stream) {
+RunReport Runner::run(const Source& source, Sink& sink, const ProgressCallback& on_progress, GpuStream stream,
+                      HeadStart* head_start) {
   const Stopwatch stopwatch;
   prepare(source.storage(), sink.storage());
   for (const int gpu : gpus_holding(job_)) {
@@ -132,7 +133,7 @@ RunReport Runner::run(const Source& source, Sink& sink, const ProgressCallback& 
       cuda::wait_for_stream(gpu, nullptr);
   }
   const double planning_seconds = stopwatch.seconds();
-  RunReport report = engine_->run(source, sink, on_progress, options_.on_notice);
+  RunReport report = engine_->run(source, sink, on_progress, options_.on_notice, head_start);
   report.setup_seconds += planning_seconds;
   report.seconds = stopwatch.seconds();
   return report;

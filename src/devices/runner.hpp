@@ -45,8 +45,9 @@ class Runner {
   /// Makes a plan for this storage unless the present plan still serves. Every run begins with this call.
   void prepare(const Storage& source, const Storage& sink);
   /// Writes all of the output. GPU arrays are used once `stream` has done its work so far. The report's times cover
-  /// this call alone.
-  RunReport run(const Source& source, Sink& sink, const ProgressCallback& on_progress, GpuStream stream = nullptr);
+  /// this call alone. See Engine::run for `head_start`.
+  RunReport run(const Source& source, Sink& sink, const ProgressCallback& on_progress, GpuStream stream = nullptr,
+                HeadStart* head_start = nullptr);
   /// Enqueues the job on `stream`, and does not wait for it. That is possible only if the list is one whole GPU
   /// that holds both arrays. Otherwise it does nothing and returns false.
   bool enqueue(const Source& source, Sink& sink, GpuStream stream);

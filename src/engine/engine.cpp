@@ -6,6 +6,7 @@
 #include "base/notice.hpp"
 #include "base/thread_placement.hpp"
 #include "engine/frame_cache.hpp"
+#include "engine/head_start.hpp"
 
 namespace ctrecon {
 namespace {
@@ -39,7 +40,12 @@ Engine::Engine(const Job& job, Plan plan, std::vector<ExecutorFactory> factories
 }
 
 RunReport Engine::run(const Source& source, Sink& sink, const ProgressCallback& on_progress,
-                      const NoticeCallback& on_notice) {
+                      const NoticeCallback& on_notice, HeadStart* head_start) {
+  const auto has_work = [](const Share& share) { return !share.tiling.parts.empty(); };
+  // A ring has only one reader, and a plan that keeps all decoded frames needs no ring.
+  if (head_start != nullptr && (!plan_.cached_rows.empty() || std::ranges::count_if(plan_.shares, has_work) != 1))
+    std::exchange(head_start, nullptr)->drop();
+
   std::optional<FrameCache> cache;
   if (!plan_.cached_rows.empty()) {
     cache.emplace(source, job_.stored({job_.input().x, plan_.cached_rows, job_.input().z}),
@@ -54,7 +60,8 @@ RunReport Engine::run(const Source& source, Sink& sink, const ProgressCallback& 
     std::vector<std::jthread> threads;
     try {
       for (std::size_t i = 0; i < devices_.size(); ++i) {
-        Worker& worker = workers.emplace_back(job_, plan_, i, devices_[i], scheduler, frames, sink, transfer_pool_);
+        Worker& worker = workers.emplace_back(job_, plan_, i, devices_[i], scheduler, frames, sink, transfer_pool_,
+                                              has_work(plan_.shares[i]) ? head_start : nullptr);
         threads.emplace_back([&worker, &tally = tallies[i], node = plan_.shares[i].budget.device.numa_node] {
           run_near(node);
           tally = worker.run();

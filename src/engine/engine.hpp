@@ -16,9 +16,10 @@ class Engine {
   /// Replaces the plan by one for the same devices and storage.
   void follow(Plan plan) { plan_ = std::move(plan); }
 
-  /// Writes all of the output or throws. The callbacks run on the calling thread.
+  /// Writes all of the output or throws. The callbacks run on the calling thread. A head start must deliver the
+  /// same samples as `source`, and is dropped if the plan cannot use it.
   RunReport run(const Source& source, Sink& sink, const ProgressCallback& on_progress,
-                const NoticeCallback& on_notice);
+                const NoticeCallback& on_notice, HeadStart* head_start = nullptr);
   /// Enqueues all of the work on the caller's `stream`, from the calling thread, and does not wait for it. The plan
   /// must have one device, a GPU that holds both arrays.
   void enqueue(const Source& source, Sink& sink, GpuStream stream, const NoticeCallback& on_notice);

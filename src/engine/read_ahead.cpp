@@ -13,18 +13,28 @@ ReadAhead::ReadAhead(const Source& source, const Box& window, Index views, Threa
       depth_(std::min({source.storage().decoded_chunk.value()[0], views, window.z.end})),
       pool_(pool),
       slots_(std::min(views / depth_, groups_of(window.z).size())),
-      samples_(
-          std::make_unique_for_overwrite<std::byte[]>(slots_.size() * box_of({0, 1}).count() * size_of(type_))),
-      idle_decoders_(most_threads) {}
+      samples_(std::ssize(slots_) * box_of({0, 1}).count() * size_of(type_)),
+      most_threads_(most_threads) {}
 
 ReadAhead::~ReadAhead() {
   {
     const std::lock_guard lock(mutex_);
     is_closing_ = true;
   }
+  may_decode_.notify_all();
   for (const Slot& slot : slots_) {
     if (slot.decoded.valid()) slot.decoded.wait();
   }
+}
+
+void ReadAhead::start() const {
+  for (Index i = 0; i < std::ssize(slots_); ++i) request(groups_of(window_.z).begin + i);
+}
+
+void ReadAhead::limit_threads_to(Index most_threads) {
+  const std::lock_guard lock(mutex_);
+  most_threads_ = most_threads;
+  may_decode_.notify_all();
 }
 
 void ReadAhead::keep(Range views) {
@@ -71,9 +81,9 @@ void ReadAhead::request(Index group) const {
 
 void ReadAhead::decode(Index group) const {
   std::unique_lock lock(mutex_);
-  decoder_finished_.wait(lock, [this] { return idle_decoders_ > 0 || is_closing_; });
+  const Index place = arrived_++;
+  may_decode_.wait(lock, [&] { return place < ended_ + most_threads_ || is_closing_; });
   if (is_closing_) return;
-  --idle_decoders_;
   lock.unlock();
   std::exception_ptr failure;
   try {
@@ -82,8 +92,8 @@ void ReadAhead::decode(Index group) const {
     failure = std::current_exception();
   }
   lock.lock();
-  ++idle_decoders_;
-  decoder_finished_.notify_all();
+  ++ended_;
+  may_decode_.notify_all();
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -3,10 +3,10 @@
 #include <condition_variable>
 #include <cstddef>
 #include <future>
-#include <memory>
 #include <mutex>
 #include <vector>
 
+#include "base/huge_pages.hpp"
 #include "base/thread_pool.hpp"
 #include "engine/streams.hpp"
 
@@ -31,6 +31,10 @@ class ReadAhead final : public Source {
   /// Throws what the source threw while it decoded one of the box's views.
   void read(const Box& box, void* samples) const override;
 
+  /// Begins to fill the ring with the window's first views. Otherwise the decoding begins with the first read.
+  void start() const;
+  /// Replaces the number of threads that may decode at once.
+  void limit_threads_to(Index most_threads);
   /// Names views that are about to be read more than once. They stay in the ring if it can hold them all.
   void keep(Range views);
   /// Returns the time spent in read(), which includes waiting for the decoding.
@@ -56,13 +60,16 @@ class ReadAhead final : public Source {
   const Index depth_;  ///< the views in a group
   ThreadPool& pool_;
   mutable std::vector<Slot> slots_;
-  const std::unique_ptr<std::byte[]> samples_;
+  const HugePageArray<std::byte> samples_;
   Range kept_groups_{};
   mutable double seconds_ = 0;
 
   mutable std::mutex mutex_;  ///< guards the members below
-  mutable std::condition_variable decoder_finished_;
-  mutable Index idle_decoders_;
+  mutable std::condition_variable may_decode_;
+  Index most_threads_;
+  /// The numbers of decodings that have reached a thread, and that have ended. They start in the order of arrival.
+  mutable Index arrived_ = 0;
+  mutable Index ended_ = 0;
   bool is_closing_ = false;
 };
 

@@ -3,14 +3,14 @@
 #include <fmt/core.h>
 
 #include "base/thread_placement.hpp"
-#include "engine/read_ahead.hpp"
+#include "engine/head_start.hpp"
 #include "plan/decoding.hpp"
 #include "plan/explain.hpp"
 
 namespace ctrecon {
 
 Worker::Worker(const Job& job, const Plan& plan, std::size_t device, DeviceState& state, Scheduler& scheduler,
-               const Source& source, Sink& sink, ThreadPool& transfer_pool)
+               const Source& source, Sink& sink, ThreadPool& transfer_pool, HeadStart* head_start)
     : job_(job),
       plan_(plan),
       device_(device),
@@ -18,6 +18,7 @@ Worker::Worker(const Job& job, const Plan& plan, std::size_t device, DeviceState
       scheduler_(scheduler),
       source_(source),
       transfer_pool_(transfer_pool),
+      head_start_(head_start),
       reader_(source, transfer_pool, plan.read_threads),
       writer_(sink, transfer_pool, [this] { return scheduler_.failed(); }),
       meter_([this](double updates) { return scheduler_.advance(device_, updates); }) {}
@@ -86,10 +87,13 @@ void Worker::compute(const Part& part) {
   wait_and_rethrow(drains_[tile]);
   if (stream_) executor.join(*stream_);
   executor.begin(part, tile, writer_);
+  // Freeing a large ring takes a while, so it lives until the last work of the part is under way.
+  std::unique_ptr<ReadAhead> decoded;
   if (part.input.empty()) {
     meter_(job_.updates(part));
   } else {
-    add_steps(part);
+    decoded = ring_for(part);
+    add_steps(part, decoded.get());
   }
   executor.finish();
   if (scheduler_.failed() || stream_) return;
@@ -108,17 +112,22 @@ void Worker::compute(const Part& part) {
   tally_.values += static_cast<Index>(part.weight * static_cast<double>(part.output.count()));
 }
 
-void Worker::add_steps(const Part& part) {
-  std::optional<ReadAhead> decoded;
+std::unique_ptr<ReadAhead> Worker::ring_for(const Part& part) {
   const Box window = hull(part.input, resident_.value());
-  if (const Index views = cached_views(job_, plan_, window.y); views > 0) {
-    decoded.emplace(source_, job_.stored(window), views, transfer_pool_, plan_.read_threads);
+  if (HeadStart* const head_start = std::exchange(head_start_, nullptr)) {
+    if (std::unique_ptr<ReadAhead> ring = head_start->take(job_.stored(window), plan_.read_threads)) return ring;
   }
-  const Source& source = decoded ? static_cast<const Source&>(*decoded) : reader_;
+  const Index views = cached_views(job_, plan_, window.y);
+  if (views == 0) return nullptr;
+  return std::make_unique<ReadAhead>(source_, job_.stored(window), views, transfer_pool_, plan_.read_threads);
+}
+
+void Worker::add_steps(const Part& part, ReadAhead* decoded) {
+  const Source& source = decoded != nullptr ? static_cast<const Source&>(*decoded) : reader_;
   const double updates_per_sample = job_.updates(part) / static_cast<double>(part.input.count());
   const std::vector<StepInput> steps = job_.operation->steps_of(device_state_.buffers, part);
   for (std::size_t i = 0; i < steps.size() && !scheduler_.failed(); ++i) {
-    if (decoded && i + 1 < steps.size()) {
+    if (decoded != nullptr && i + 1 < steps.size()) {
       // Two steps share views if they have a halo, or if they take different pixels of the same views.
       const Range views = job_.stored(steps[i].box(0)).z;
       const Range next_views = job_.stored(steps[i + 1].box(0)).z;
@@ -127,7 +136,7 @@ void Worker::add_steps(const Part& part) {
     device_state_.executor->add(steps[i], updates_per_sample * static_cast<double>(steps[i].count()), source,
                                 meter_);
   }
-  if (decoded) tally_.read_seconds += decoded->seconds();
+  if (decoded != nullptr) tally_.read_seconds += decoded->seconds();
 }
 
 /// Some of the part may already be written when draining fails, so no failure here is retried.

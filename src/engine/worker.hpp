@@ -10,6 +10,9 @@
 
 namespace ctrecon {
 
+class HeadStart;
+class ReadAhead;
+
 /// What one device keeps from run to run.
 struct DeviceState {
   std::string label;
@@ -33,8 +36,9 @@ class Worker {
     Findings findings{};
   };
 
+  /// If there is a head start, it is offered to the first part that reads the source.
   Worker(const Job& job, const Plan& plan, std::size_t device, DeviceState& state, Scheduler& scheduler,
-         const Source& source, Sink& sink, ThreadPool& transfer_pool);
+         const Source& source, Sink& sink, ThreadPool& transfer_pool, HeadStart* head_start = nullptr);
 
   /// Works until the run is over, and passes any failure to the scheduler. Once it returns, nothing touches the
   /// source or the sink. Given a stream, it only enqueues the work there and starts no thread; see Executor::join.
@@ -44,7 +48,9 @@ class Worker {
   void attempt(const Task& task);
   void allocate(const Task& task);
   void compute(const Part& part);
-  void add_steps(const Part& part);
+  /// Returns the ring through which the part reads a compressed source, or null if the plan gives it none.
+  std::unique_ptr<ReadAhead> ring_for(const Part& part);
+  void add_steps(const Part& part, ReadAhead* decoded);
   void drain(const Part& part, Index tile);
   void wait_for_drains();
   void collect_findings();
@@ -57,6 +63,7 @@ class Worker {
   Scheduler& scheduler_;
   const Source& source_;
   ThreadPool& transfer_pool_;
+  HeadStart* head_start_;
   Reader reader_;
   Writer writer_;
   const Meter meter_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/notice.hpp"
+#include "engine/head_start.hpp"
 #include "jobs/metal_sink.hpp"
 #include "operators/reconstruction.hpp"
 #include "options/hounsfield.hpp"
@@ -10,7 +11,7 @@
 namespace ctrecon {
 
 /// Runs FDK on a Scan. It checks the geometry before it reads any pixel, and prepares the scan while the devices
-/// start.
+/// start. A compressed scan also begins to be decoded in that time.
 class ScanReconstruction {
  public:
   /// `slices` are the ranges along z that run() will write. There must be at least one, and they must be in order.
@@ -22,7 +23,8 @@ class ScanReconstruction {
                    .stop = stop_token(options.on_progress),
                    .rows = reconstruction_.rows(hull(slices_.front(), slices_.back())),
                    .host_memory = options.host_memory,
-                   .metal_return = MetalReturn::in_voxels}),
+                   .metal_return = MetalReturn::in_voxels},
+                  [&](std::shared_ptr<const Source> frames) { start_decoding(scan, options, std::move(frames)); }),
         grid_(grid),
         units_(hounsfield_rescaling(options.hounsfield).value_or(Rescaling{})),
         metal_(ScanContents::of(scan).metal()) {
@@ -47,12 +49,16 @@ class ScanReconstruction {
   RunReport run(Sink& sink) {
     std::optional<MetalSink> with_metal;
     if (metal_) with_metal.emplace(sink, *metal_, grid_, reconstruction_.mask(), units_);
-    RunReport report = reconstruction_.run(prepared_.source(), with_metal ? *with_metal : sink, slices_);
+    RunReport report =
+        reconstruction_.run(prepared_.source(), with_metal ? *with_metal : sink, slices_, head_start_.get());
     prepared_.notify_of_findings();
     return report;
   }
 
  private:
+  /// Makes the head start if the job can gain from one, and may spend memory on it.
+  void start_decoding(const Scan& scan, const FdkOptions& options, std::shared_ptr<const Source> frames);
+
   /// Returns a token that also ends a long preparation as soon as the device list turns out to be wrong.
   StopToken stop_token(const ProgressCallback& on_progress) {
     return StopToken([this, caller = StopToken::at_start(on_progress)] {
@@ -63,6 +69,7 @@ class ScanReconstruction {
 
   std::vector<Range> slices_;
   Reconstruction reconstruction_;
+  std::unique_ptr<HeadStart> head_start_;  ///< set while `prepared_` is being made, or null
   PreparedScan prepared_;
   Grid grid_;
   Rescaling units_;

@@ -22,9 +22,19 @@ void add_run(RunReport& sum, const RunReport& run, double weight) {
 
 }  // namespace
 
+Box Reconstruction::input_for(Range slices) const {
+  return operation_->part_of({operation_->volume.x, operation_->volume.y, slices}).input;
+}
+
+Box Reconstruction::stored_window(Range slices, const Storage& source) const {
+  return Job{.operation = operation_, .source = operation_->resampled(source, scan_shape_, {})}.stored(
+      input_for(slices));
+}
+
 Range Reconstruction::rows(Range slices) const {
-  const Part part = operation_->part_of({operation_->volume.x, operation_->volume.y, slices});
-  return Job{.operation = operation_, .source = operation_->resampled({}, scan_shape_, {})}.corrected(part.input).y;
+  return Job{.operation = operation_, .source = operation_->resampled({}, scan_shape_, {})}
+      .corrected(input_for(slices))
+      .y;
 }
 
 void Reconstruction::normalize_by(Normalization normalization) {
@@ -47,7 +57,8 @@ const Storage& Reconstruction::storage_of(const Source& source) {
   return storage_;
 }
 
-RunReport Reconstruction::run(const Source& source, Sink& sink, const std::vector<Range>& slices) {
+RunReport Reconstruction::run(const Source& source, Sink& sink, const std::vector<Range>& slices,
+                              HeadStart* head_start) {
   const auto all = static_cast<double>(count_of(slices));
   RunReport report{.weights = operation_->tables.weighting};
   double done = 0;
@@ -57,7 +68,8 @@ RunReport Reconstruction::run(const Source& source, Sink& sink, const std::vecto
     const auto on_progress = [&](double fraction) {
       return !on_progress_ || on_progress_((done + fraction * own) / all);
     };
-    add_run(report, runner_.run(RestagedSource(source, storage_of(source)), sink, on_progress), own / all);
+    const RestagedSource staged(source, storage_of(source));
+    add_run(report, runner_.run(staged, sink, on_progress, nullptr, std::exchange(head_start, nullptr)), own / all);
     done += own;
   }
   return report;

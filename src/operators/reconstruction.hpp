@@ -26,6 +26,8 @@ class Reconstruction {
   void check_devices(const Source& source) { runner_.prepare(storage_of(source), {}); }
   /// Returns the detector rows that are read for these slices.
   Range rows(Range slices) const;
+  /// Returns the box of stored samples that is read for these slices from a source with this storage.
+  Box stored_window(Range slices, const Storage& source) const;
   const SeenVoxels& mask() const { return operation_->tables.mask; }
   /// Call it only before the first run; see FdkOperation::kernel_limit.
   void limit_kernel_to(Kernel kernel) { operation_->kernel_limit = kernel; }
@@ -34,10 +36,14 @@ class Reconstruction {
 
   /// Writes every voxel.
   RunReport run(const Source& source, Sink& sink) { return run(source, sink, {operation_->volume.z}); }
-  /// Writes only these slices, with the values that they have in the whole volume. No range may be empty.
-  RunReport run(const Source& source, Sink& sink, const std::vector<Range>& slices);
+  /// Writes only these slices, with the values that they have in the whole volume. No range may be empty. A head
+  /// start serves the first range; see Engine::run.
+  RunReport run(const Source& source, Sink& sink, const std::vector<Range>& slices,
+                HeadStart* head_start = nullptr);
 
  private:
+  /// Returns the box of the filter's input that these slices need.
+  Box input_for(Range slices) const;
   /// Returns the source's storage with the stages that resample it. Equal storages give the same stages, so that
   /// the devices keep their buffers from run to run.
   const Storage& storage_of(const Source& source);

@@ -1,8 +1,5 @@
 #include "output/held_voxels.hpp"
 
-#include <sys/mman.h>
-#include <sys/resource.h>
-
 #include <fstream>
 #include <optional>
 
@@ -15,15 +12,6 @@
 namespace ctrecon {
 namespace {
 
-/// Maps memory whose pages the kernel allocates when they are first written, so that many threads share that work.
-/// Huge pages make both the allocation and the release several times faster.
-float* map_floats(Index bytes) {
-  void* const address = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (address == MAP_FAILED) throw std::bad_alloc();
-  ::madvise(address, bytes, MADV_HUGEPAGE);
-  return static_cast<float*>(address);
-}
-
 /// Returns the kernel's estimate of the bytes that can be allocated without swapping, if it gives one.
 std::optional<Index> available_memory_bytes() {
   std::ifstream info("/proc/meminfo");
@@ -35,12 +23,8 @@ std::optional<Index> available_memory_bytes() {
 
 }  // namespace
 
-void HeldVoxels::Unmap::operator()(float* values) const { ::munmap(values, bytes); }
-
 bool HeldVoxels::pays_for(const Shape& shape) {
-  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
-    if (rlimit limit{}; ::getrlimit(resource, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY) return false;
-  }
+  if (address_space_is_limited()) return false;
   const Index bytes = whole(shape).count() * kFloatBytes;
   const Index memory = host_memory_bytes();
   // By default a job may take half of the memory, and its other buffers need some of that.
@@ -65,7 +49,7 @@ HeldVoxels::HeldVoxels(const Shape& shape, std::function<Sink&()> open_slab, dou
       open_slab_(std::move(open_slab)),
       seconds_(seconds),
       is_short_of_memory_(is_short_of_memory),
-      values_(map_floats(all_.count() * kFloatBytes), {all_.count() * kFloatBytes}),
+      values_(all_.count()),
       sample_(shape) {}
 
 void HeldVoxels::write(const Box& box, const float* values) {
@@ -136,7 +120,7 @@ bool HeldVoxels::spill_one_box() {
   copy_region(box, kFloatBytes, values_.get(), all_, dense.data(), box);
   slab_->write(box, dense.data());
   // The pages are released but stay mapped, because a thread may still be copying a box into them.
-  if (held_.empty()) ::madvise(values_.get(), values_.get_deleter().bytes, MADV_DONTNEED);
+  if (held_.empty()) values_.release_pages();
   return true;
 }
 

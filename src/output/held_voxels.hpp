@@ -6,6 +6,7 @@
 #include <mutex>
 #include <vector>
 
+#include "base/huge_pages.hpp"
 #include "base/stop_token.hpp"
 #include "base/stopwatch.hpp"
 #include "engine/streams.hpp"
@@ -49,11 +50,6 @@ class HeldVoxels final : public Sink {
   const ValueSample& sample() const { return sample_; }
 
  private:
-  struct Unmap {
-    void operator()(float* values) const;
-    Index bytes;
-  };
-
   /// Returns whether a further box of this many voxels may be held. Once it is false, it stays so.
   bool may_hold(Index voxels);
   /// Returns the slab, which the first call opens.
@@ -68,7 +64,7 @@ class HeldVoxels final : public Sink {
   const Stopwatch stopwatch_;
   std::atomic<Index> offered_voxels_ = 0;
   std::atomic<bool> was_short_of_memory_ = false;
-  const std::unique_ptr<float, Unmap> values_;
+  const HugePageArray<float> values_;
   ValueSample sample_;
   std::mutex mutex_;  ///< guards the members below
   std::vector<Box> held_;

@@ -42,12 +42,11 @@ class StagedSource final : public Source {
 
 }  // namespace
 
-PreparedScan::PreparedScan(const Scan& scan, For use, Preparation preparation)
+PreparedScan::PreparedScan(const Scan& scan, For use, Preparation preparation, const FramesCallback& on_frames)
     : scan_(scan),
       on_notice_(preparation.on_notice),
       host_memory_(ScanContents::of(scan).memory_for_passes(preparation.host_memory)) {
   const ScanContents& contents = ScanContents::of(scan);
-  check_before_reading(contents, on_notice_);
   const Storage stored = contents.frames->storage();
   if (stored.gpu) cuda::wait_for_stream(*stored.gpu, nullptr);
   for (const Piece& piece : stored.pieces) {
@@ -57,8 +56,12 @@ PreparedScan::PreparedScan(const Scan& scan, For use, Preparation preparation)
   frames_ = unfilled_ = selected_as_stored(stack_ ? stack_ : contents.frames, contents.selection);
   const bool are_line_integrals = contents.values.kind == Values::line_integrals;
   if (contents.frame_files && (!are_line_integrals || use != For::linear_map)) fill_holes(are_line_integrals);
+  // Line integrals are watched for frames of zeros. The checks clear that record, so the job must read after them.
+  if (on_frames && !are_line_integrals) on_frames(frames_);
+  check_before_reading(contents, on_notice_);
   preparation.reconstructs = use != For::linear_map;
   MeasuredBeam beam = measure_beam(contents, preparation);
+  if (on_frames && are_line_integrals) on_frames(frames_);
   if (!needs_stages(contents, use)) {
     normalization_ = std::move(beam.normalization);
     return;

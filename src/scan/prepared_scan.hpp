@@ -25,8 +25,11 @@ class PreparedScan {
     estimates,
   };
 
-  /// Throws InputError if the scan's images cannot be used.
-  PreparedScan(const Scan& scan, For use, Preparation preparation);
+  /// Receives a source of the samples that source() will deliver, which other threads may read from then on.
+  using FramesCallback = std::function<void(std::shared_ptr<const Source>)>;
+
+  /// Throws InputError if the scan's images cannot be used. It calls `on_frames` as early as it can.
+  PreparedScan(const Scan& scan, For use, Preparation preparation, const FramesCallback& on_frames = {});
 
   /// Returns the source for a job's devices. It delivers stored samples, and its storage names the stages.
   const Source& source() const { return staged_ ? *staged_ : *frames_; }

@@ -5,8 +5,10 @@
 #include <numeric>
 
 #include "base/stopwatch.hpp"
+#include "base/units.hpp"
 #include "ctrecon/errors.hpp"
 #include "engine/arrays.hpp"
+#include "engine/head_start.hpp"
 
 namespace ctrecon {
 namespace {
@@ -34,6 +36,10 @@ class CountedChunks final : public Source {
     HostArraySource(samples_.data(), kShape).read(box, expected.data());
     other.read(box, found.data());
     EXPECT_EQ(found, expected) << "from view " << box.z.begin;
+  }
+
+  void wait_until_decoded(Index view) const {
+    for (const Stopwatch stopwatch; decodings[view] == 0 && stopwatch.seconds() < 20;) std::this_thread::yield();
   }
 
   static constexpr Index kMostDecoders = 2;
@@ -84,7 +90,7 @@ TEST_F(ReadingAhead, DecodingGoesOnBetweenReadsUntilTheRingIsFull) {
   const CountedChunks source(1);
   const ReadAhead ahead(source, kWindow, 8, pool_, CountedChunks::kMostDecoders);
   source.expect_same_in(ahead, pixels_in({2, 3}));
-  for (const Stopwatch stopwatch; source.decodings[9] == 0 && stopwatch.seconds() < 20;) std::this_thread::yield();
+  source.wait_until_decoded(9);
   EXPECT_EQ(source.decodings[9], 1);
   EXPECT_EQ(source.decodings[10], 0);
 }
@@ -96,6 +102,43 @@ TEST_F(ReadingAhead, ADamagedViewFailsOnlyTheReadThatNeedsIt) {
   source.expect_same_in(ahead, pixels_in({2, 6}));
   EXPECT_THROW(source.expect_same_in(ahead, pixels_in({6, 8})), InputError);
   source.expect_same_in(ahead, pixels_in({7, 20}));
+}
+
+TEST_F(ReadingAhead, AHeadStartDecodesBeforeAnyReadAndNoViewIsDecodedAgain) {
+  const auto source = std::make_shared<CountedChunks>(1);
+  source->damaged_view = 2;
+  HeadStart head_start(source, kWindow, 20, CountedChunks::kMostDecoders + 2);
+  source->wait_until_decoded(21);
+  EXPECT_EQ(source->decodings[21], 1);
+  EXPECT_EQ(source->decodings[22], 0);
+
+  const std::unique_ptr<ReadAhead> ring = head_start.take(pixels_in(kWindow.z), CountedChunks::kMostDecoders);
+  ASSERT_NE(ring, nullptr);
+  EXPECT_THROW(source->expect_same_in(*ring, pixels_in({2, 3})), InputError);
+  for (const Range step : cut({3, 47}, 7)) source->expect_same_in(*ring, pixels_in(step));
+  for (Index view = kWindow.z.begin; view < kWindow.z.end; ++view) EXPECT_EQ(source->decodings[view], 1) << view;
+  EXPECT_FALSE(source->has_had_too_many_decoders);
+}
+
+TEST_F(ReadingAhead, AHeadStartIsDroppedIfThePartReadsOtherViewsOrRows) {
+  for (const Box& window : {pixels_in({10, 47}), pixels_in({2, 30}), Box{kWindow.x, {0, 5}, kWindow.z}}) {
+    HeadStart head_start(std::make_shared<CountedChunks>(4), kWindow, 20, 4);
+    EXPECT_EQ(head_start.take(window, 4), nullptr);
+    EXPECT_EQ(head_start.take(kWindow, 4), nullptr);
+  }
+}
+
+TEST(HeadStartViews, FitTheMemoryAndCountWholeChunks) {
+  const Box frames = whole({1440, 1024, 1024});
+  Storage storage{.type = SampleType::uint16, .parallel = true};
+  EXPECT_EQ(HeadStart::views_for(storage, frames, 8 * kGiB), 0);
+  storage.decoded_chunk = Shape{1, 1024, 1024};
+  EXPECT_EQ(HeadStart::views_for(storage, frames, 8 * kGiB), 384);
+  EXPECT_EQ(HeadStart::views_for(storage, {frames.x, {500, 510}, frames.z}, 8 * kGiB), 384);
+  EXPECT_EQ(HeadStart::views_for(storage, frames, 256 * kMiB), 128);
+  EXPECT_EQ(HeadStart::views_for(storage, frames, 128 * kMiB), 0);
+  storage.decoded_chunk = Shape{64, 1024, 1024};
+  EXPECT_EQ(HeadStart::views_for(storage, frames, 8 * kGiB), 0);
 }
 
 }  // namespace

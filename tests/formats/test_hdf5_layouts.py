@@ -347,6 +347,16 @@ def test_gzip_chunks_give_the_same_volume(chunks, shuffle, dtype):
 
 
 @pytest.mark.parametrize(
+    "flags", [(), ("--slices=3:9", "--views=2:70:2"), ("--flip-rows", "--bin=2"), ("--transpose", "--outliers=1")]
+)
+def test_frames_that_are_decoded_before_the_plan_give_the_same_volume(flags):
+    store(FRAMES, load(FRAMES), chunks=(1, 8, 48), compression="gzip")
+    # Under a cap on the host's memory, the decoding begins only once the plan is made.
+    expected = reconstruct(*flags, "--precision=exact", "--host-memory=1GiB")
+    assert np.abs(reconstruct(*flags, "--precision=exact") - expected).max() < 1e-6
+
+
+@pytest.mark.parametrize(
     ("file_options", "maxshape"),
     [
         ({}, None),

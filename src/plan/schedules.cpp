@@ -44,8 +44,13 @@ std::vector<Index> slab_counts(const Job& job, const Device& device, const Box& 
 /// written.
 Index steps_to_hold(const Job& job, const Tiling& tiling, const Cost& cost, double bandwidth) {
   constexpr double kLeastSecondsToHide = 2e-3;
-  const double write_seconds = cost.write_bytes / (write_rate(job.sink) * bandwidth);
-  if (tiling.count != 1 || !job.sink.in_memory || write_seconds < kLeastSecondsToHide) return 0;
+  // A file is written during the computation of later slabs, but a compressed scan is not cut into slabs. Its job
+  // holds only enough steps to keep up with the decoding, because their work cannot be cancelled once it has begun.
+  constexpr double kMostSecondsForAFile = 0.15;
+  double write_seconds = cost.write_bytes / (write_rate(job.sink) * bandwidth);
+  if (!job.sink.in_memory)
+    write_seconds = job.source.decoded_chunk ? std::min(write_seconds, kMostSecondsForAFile) : 0;
+  if (tiling.count != 1 || write_seconds < kLeastSecondsToHide) return 0;
   // The first slab is a quarter of the part, so the writing overlaps the other three quarters of the held steps.
   const auto steps = static_cast<double>(job.operation->count_steps(tiling.buffers, tiling.parts[0].input));
   return static_cast<Index>(std::ceil(steps * std::min(write_seconds / (0.75 * cost.kernel_seconds), 0.5)));

@@ -67,6 +67,18 @@ TEST(Transfers, ACompressedScanIsDecodedOnceForTheSlabsOfALongJob) {
   EXPECT_THAT(plan.notices, testing::IsEmpty());
 }
 
+TEST(Transfers, ACompressedScanHoldsItsLastStepsSoThatWritingBeginsWithItsLastFrame) {
+  Job job = cube_job(1024, 1440);
+  const auto held_on = [&](Index bytes) {
+    return make_plan(job, std::vector{card(bytes, 1000)}, 16 * kGiB).shares[0].tiling.buffers.held_steps;
+  };
+  EXPECT_EQ(held_on(40 * kGiB), 0);
+  job.source.decoded_chunk = {1, 1024, 1024};
+  EXPECT_GT(held_on(40 * kGiB), 3);
+  EXPECT_LT(held_on(40 * kGiB), 12);
+  EXPECT_EQ(held_on(5 * kGiB), 0);
+}
+
 TEST(Transfers, TheEdgesOfTheConeGoToTheCardsWithTheMostMemoryInAnyOrder) {
   const Job job = cube_job(4096, 1001);
   std::vector devices{card(40 * kGiB, 100), card(30 * kGiB, 100), card(8 * kGiB, 100), card(6 * kGiB, 100)};

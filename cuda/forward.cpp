@@ -93,8 +93,7 @@ class ForwardProjection final : public Computation {
                                static_cast<int>(list.size()), window_of(met), &table()->peak_range};
     const cudaTextureObject_t texture = filled_texture(axis, step, &table()->peak_range);
     workplace_.launch([&](cudaStream_t stream) {
-      project_bundles(texture, step.input(), bundled, step.output(step.part.output),
-                      workplace_.setup.device.shared_bytes, stream);
+      project_bundles(texture, step.input(), bundled, step.output(step.part.output), stream);
     });
   }
 

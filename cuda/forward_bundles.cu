@@ -13,18 +13,14 @@ namespace {
 
 static_assert(kBundleViews == kBlockSide && kBundleColumns == kBlockSide);
 
-/// Three blocks with two such patches each fit on a multiprocessor of an H100.
-constexpr int kPatchBytes = 30 << 10;
-/// The memory of the patches also takes all sums of the block at the end.
-constexpr int kSumBytes = kBlockThreads * kBundleRows * sizeof(float);
-constexpr int kBlocksAtOnce = 3;
-
 __global__ void list_kernel(const CTRECON_GRID_CONSTANT ForwardViews views, ForwardViews::View* list) {
   list[threadIdx.x] = views.at[threadIdx.x];
 }
 
 #if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 700
 
+/// The memory of a patch also takes all sums of the block at the end.
+constexpr int kPatchCells = kBlockThreads * kBundleRows * sizeof(float) / sizeof(Cell);
 /// A thread makes the cells of a strip of this many rows, from four gathers of two rows each.
 constexpr int kStripRows = 7;
 
@@ -104,7 +100,7 @@ struct alignas(16) Patch {
     const int columns = max(static_cast<int>(size.x), 2);
     const int strips_high = (static_cast<int>(size.y) + kStripRows - 1) / kStripRows;
     const int stride = padded_columns(columns);
-    if (stride * strips_high * kStripRows * sizeof(Cell) > kPatchBytes) return {.strips = kTooLarge};
+    if (stride * strips_high * kStripRows > kPatchCells) return {.strips = kTooLarge};
     return {first, ~0U / columns + 1, static_cast<short>(columns * strips_high),
             static_cast<unsigned char>(columns), static_cast<unsigned char>(stride)};
   }
@@ -215,11 +211,11 @@ __device__ __forceinline__ void add_sums(const float (&sums)[kBundleRows], float
 }
 
 /// The first axis of `voxels` is the main axis. blockIdx.x counts groups of views, so that blocks which run at the
-/// same time read the same voxels. Unless `to_other_patch` is 0, two patches that many bytes apart take turns.
-__global__ void __launch_bounds__(kBlockThreads, kBlocksAtOnce)
+/// same time read the same voxels.
+__global__ void __launch_bounds__(kBlockThreads, 3)
     bundle_kernel(cudaTextureObject_t texture, const Block<const float> voxels, const BundledViews views,
-                  int2 first_pixel, const Block<float> pixels, unsigned to_other_patch) {
-  extern __shared__ Cell cells[];
+                  int2 first_pixel, const Block<float> pixels) {
+  __shared__ Cell cells[kPatchCells];
   __shared__ SlicePlan plans[kPlannedSlices];
   __shared__ RayRun edges[2 * kBundleViews];
   // Keeping each thread's run in registers would leave too few for the loads of the walk.
@@ -246,8 +242,7 @@ __global__ void __launch_bounds__(kBlockThreads, kBlocksAtOnce)
                           range.fits_halves() && abs(range.exponent()) <= kLargestExponent;
   if (range.peak == 0) return;
 
-  unsigned address = shared_address(cells);
-  const unsigned both_addresses = 2 * address + to_other_patch;
+  const unsigned address = shared_address(cells);
   float sums[kBundleRows] = {};
   for (int first_layer = 0; first_layer < voxels.size[0]; first_layer += kPlannedSlices) {
     const int slices = min(kPlannedSlices, voxels.size[0] - first_layer);
@@ -288,12 +283,10 @@ __global__ void __launch_bounds__(kBlockThreads, kBlocksAtOnce)
           {middle.y + (kCellOrigin - patch.first.y), middle.x + (kCellOrigin - patch.first.x)}, {step.y, step.x});
       __syncthreads();
       walk.for_each([&](int k, float value) { sums[k] = fmaf(value, place.weight, sums[k]); });
-      address = both_addresses - address;
-      if (to_other_patch == 0) __syncthreads();
+      __syncthreads();
     }
   }
 
-  __syncthreads();
   // The pixels are found afresh, which leaves the loop above enough registers to keep several loads in flight.
   if (wanted)
     add_sums(sums, reinterpret_cast<float*>(cells) + thread, views, {views, first_pixel, kept(threadIdx.x)},
@@ -302,7 +295,7 @@ __global__ void __launch_bounds__(kBlockThreads, kBlocksAtOnce)
 
 #else
 
-__global__ void bundle_kernel(cudaTextureObject_t, Block<const float>, BundledViews, int2, Block<float>, unsigned) {
+__global__ void bundle_kernel(cudaTextureObject_t, Block<const float>, BundledViews, int2, Block<float>) {
   __trap();  // Such a build reports no shared memory, so this kernel is never chosen.
 }
 
@@ -319,22 +312,14 @@ void list_views(std::span<const ForwardViews::View> views, ForwardViews::View* l
 }
 
 void project_bundles(cudaTextureObject_t texture, const Block<const float>& voxels, const BundledViews& views,
-                     const Block<float>& pixels, Index shared_bytes, cudaStream_t stream) {
-  // A second patch saves a barrier for each slice, but is not worth running fewer blocks at once.
-  constexpr Index kOtherBytes = 15 << 10;
-  const unsigned to_other_patch = shared_bytes >= kBlocksAtOnce * (2 * kPatchBytes + kOtherBytes) ? kPatchBytes : 0;
-  if (to_other_patch > 0) {
-    check(cudaFuncSetAttribute(bundle_kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, 2 * kPatchBytes),
-          "allowing the projection its shared memory");
-  }
+                     const Block<float>& pixels, cudaStream_t stream) {
   // The runs begin at the same rows in every part, so that a split hardly changes their rounding.
   constexpr int kSegment = FixedPointWalk<kBundleRows>::kSegment;
   const int2 first{views.hull.column_begin, views.hull.row_begin / kSegment * kSegment};
   const dim3 blocks(ceil_div(views.count, kBundleViews), ceil_div(views.hull.column_end - first.x, kBundleColumns),
                     ceil_div(views.hull.row_end - first.y, kBundleRows));
-  launch_with_shared_memory("launching the projection", bundle_kernel, blocks, kBlockThreads,
-                            std::max<int>(kPatchBytes + to_other_patch, kSumBytes), stream, texture,
-                            voxels.along(views.axis), views, first, pixels, to_other_patch);
+  launch_kernel("launching the projection", bundle_kernel, blocks, kBlockThreads, stream, texture,
+                voxels.along(views.axis), views, first, pixels);
 }
 
 }  // namespace ctrecon::cuda

@@ -54,8 +54,7 @@ struct BundledViews {
 void list_views(std::span<const ForwardViews::View> views, ForwardViews::View* list, cudaStream_t stream);
 
 /// Does the work of project() for the interpolated model in fast precision, if the scan forms_bundles().
-/// `shared_bytes` is Device::shared_bytes.
 void project_bundles(cudaTextureObject_t texture, const Block<const float>& voxels, const BundledViews& views,
-                     const Block<float>& pixels, Index shared_bytes, cudaStream_t stream);
+                     const Block<float>& pixels, cudaStream_t stream);
 
 }  // namespace ctrecon::cuda

@@ -22,7 +22,7 @@ constexpr const char* kRevisionFact = "revision";
 
 /// Raise this number whenever a change alters the values that a job computes from the same facts. Unfinished work
 /// is continued only with the same number, and work without one counts as revision 1. A finished output stays done.
-constexpr int kMethodRevision = 4;
+constexpr int kMethodRevision = 5;
 
 bool has_this_revision(const Json& facts) {
   return facts.contains(kRevisionFact) && facts[kRevisionFact] == kMethodRevision;

@@ -67,11 +67,12 @@ constexpr Index kBundleRays = Index{kBundleViews} * kBundleColumns * kBundleRows
 bool suits_bundles(const Shape& brick) { return std::ranges::min(brick) >= Index{3} * kBundleRows; }
 
 bool fills_bundles(const Box& pixels, Index processors) {
+  constexpr Index kLeastBundlesPerProcessor = 4;
   // The rays of a circle are shared between the launches for two main axes.
   const Index rays_per_launch =
       pixels.x.size() * pixels.y.size() * std::min(pixels.z.size(), kMostBundledViews) / 2;
   return pixels.z.size() >= Index{3} * kBundleViews && pixels.y.size() >= Index{3} * kBundleRows &&
-         rays_per_launch >= processors * kBundleRays;
+         rays_per_launch >= kLeastBundlesPerProcessor * processors * kBundleRays;
 }
 
 bool forms_bundles(const Tracing& tracing, const Box& scan, const Box& volume) {

@@ -30,7 +30,7 @@ struct FootprintOperation : BrickOperation {
   FootprintOperation(const Geometry& geometry, const Grid& grid);
 
   /// Returns Rates::relative_speed, which needs no geometry.
-  static double relative_speed(const Device& device) { return device.gpu ? 1.3 : 0.6; }
+  static double relative_speed(const Device& device) { return device.gpu ? 1.3 : 0.4; }
   Rates rates(const Device& device) const final;
 
   bool resamples() const { return shadows.front().map.has_value(); }

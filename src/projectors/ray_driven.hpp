@@ -30,7 +30,7 @@ struct ForwardOperation final : RayDrivenOperation {
   ForwardOperation(const Geometry& geometry, const Grid& grid, Model model, Precision precision);
 
   /// Returns Rates::relative_speed for the interpolated model, which needs no geometry.
-  static double relative_speed(const Device& device) { return device.gpu ? 0.8 : 0.5; }
+  static double relative_speed(const Device& device) { return device.gpu ? 0.8 : 0.35; }
   /// Returns the extent of the GPU texture whose layers are a brick's slices along `axis`.
   static TextureExtent slices_along(int axis, const Buffers& buffers);
   /// Returns whether a device may follow the rays in bundles, and so needs their table; see projectors/bundles.hpp.
@@ -48,7 +48,7 @@ struct AdjointOperation final : RayDrivenOperation {
   using RayDrivenOperation::RayDrivenOperation;
 
   /// Returns Rates::relative_speed for the interpolated model, which needs no geometry.
-  static double relative_speed(const Device& device) { return device.gpu ? 0.4 : 0.35; }
+  static double relative_speed(const Device& device) { return device.gpu ? 0.4 : 0.25; }
   /// Returns the size of the buffer in which a GPU sets up the rays of one step.
   static Index ray_bytes(const Buffers& buffers);
 

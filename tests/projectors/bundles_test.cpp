@@ -51,9 +51,9 @@ class BundlesOnGpu : public OnGpu {
   /// Bricks this small leave every ray to the texture unit.
   static Array by_single_rays(const Trial& trial) { return project(trial, "0:texture=90", Precision::fast); }
 
-  /// The scans have enough rays to fill the bundles of 200 multiprocessors.
+  /// The scans have enough rays to fill the bundles of 170 multiprocessors.
   static CircularOrbit dense_orbit(Index rows, Index columns) {
-    CircularOrbit orbit = plain_orbit(rows, columns, 263);
+    CircularOrbit orbit = plain_orbit(rows, columns, 523);
     orbit.source_to_axis = 900;
     orbit.source_to_detector = 1800;
     return orbit;
@@ -74,8 +74,8 @@ TEST_F(BundlesOnGpu, ServeOffsetsRollsHelicesAndParallelBeams) {
   for (int seed = 0; seed < 12; ++seed) {
     SCOPED_TRACE(seed);
     Draw draw(seed);
-    CircularOrbit orbit = dense_orbit(draw.whole(135, 160), draw.whole(135, 160));
-    orbit.angles = even_angles(draw.whole(257, 300), draw.one_in(2) ? 360 : -200, draw.real(0, 360));
+    CircularOrbit orbit = dense_orbit(draw.whole(148, 170), draw.whole(148, 170));
+    orbit.angles = even_angles(draw.whole(512, 600), draw.one_in(2) ? 360 : -200, draw.real(0, 360));
     orbit.beam = seed % 4 == 3 ? Beam::parallel : Beam::cone;
     orbit.pixel_width = draw.real(0.5, 1.1) * (orbit.beam == Beam::cone ? 2 : 1);
     orbit.pixel_height = draw.real(0.5, 1.2) * (orbit.beam == Beam::cone ? 2 : 1);
@@ -95,25 +95,25 @@ TEST_F(BundlesOnGpu, ServeBricksAndViewsOutOfOrder) {
   CircularOrbit orbit = dense_orbit(200, 190);
   orbit.pixel_width = orbit.pixel_height = 1.7;
   // The bundles that hold these views have patches that are too large.
-  std::swap(orbit.angles[20], orbit.angles[50]);
-  std::swap(orbit.angles[3], orbit.angles[135]);
+  std::swap(orbit.angles[20], orbit.angles[70]);
+  std::swap(orbit.angles[3], orbit.angles[265]);
   const Trial trial{Geometry(orbit), plain_grid(200, 197, 205)};
   for (const char* list : {"0", "0:texture=128"}) expect_as_good_as_single_rays(trial, list);
 }
 
 TEST_F(BundlesOnGpu, KeepAUniformVolumeInAnyUnit) {
-  Trial trial{Geometry(dense_orbit(128, 128)), plain_grid(128, 128, 128)};
+  Trial trial{Geometry(dense_orbit(150, 150)), plain_grid(128, 128, 128)};
   for (const float value : {1e-35F, 1e-20F, 0.0213F, 1.0F, 3e20F, 1e34F}) {
     std::fill_n(trial.volume.data(), trial.volume.size(), value);
     const Array expected = project(trial, "0", Precision::exact);
     const Array bundled = project(trial, "0", Precision::fast);
-    for (Index view = 0; view < 263; ++view)
+    for (Index view = 0; view < 523; ++view)
       ASSERT_NEAR(bundled(view, 70, 50) / expected(view, 70, 50), 1, 2e-4) << value;
   }
 }
 
 TEST_F(BundlesOnGpu, AnOutlierOfAnySizeLeavesOtherRaysRight) {
-  Trial trial{Geometry(dense_orbit(128, 128)), plain_grid(128, 128, 128)};
+  Trial trial{Geometry(dense_orbit(150, 150)), plain_grid(128, 128, 128)};
   const auto lower_rows = [](const Array& pixels) {
     Array rows({pixels.shape()[0], 40, pixels.shape()[2]});
     for (Index view = 0; view < rows.shape()[0]; ++view)

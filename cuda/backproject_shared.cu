@@ -8,7 +8,7 @@
 namespace ctrecon::cuda {
 namespace {
 
-#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 700
+#if CTRECON_HAS_SHARED_MEMORY_KERNELS
 static_assert(kLeastSharedMemoryArchitecture == 70);
 
 /// The copy of one view's footprint, in chunks of two cells. The footprint's rows lie back to back in shared
@@ -239,6 +239,7 @@ __global__ void add_footprints(PackedCells, Footprint, KernelViews, KernelVoxels
 
 template <Precision kPrecision, int kRun>
 auto kernel_with(DetectorTilt tilt, bool is_helix) {
+  // See SharedMemoryKernel::tilt.
   if (is_helix) {
     return tilt == DetectorTilt::upright ? add_footprints<kPrecision, DetectorTilt::upright, kRun, true>
                                          : add_footprints<kPrecision, DetectorTilt::tilted, kRun, true>;

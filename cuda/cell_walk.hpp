@@ -12,11 +12,22 @@
 #include "geometry/straight_runs.hpp"
 #include "packed_views.hpp"
 
+/// See kLeastSharedMemoryArchitecture.
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 700
+#define CTRECON_HAS_SHARED_MEMORY_KERNELS 1
+#else
+#define CTRECON_HAS_SHARED_MEMORY_KERNELS 0
+#endif
+
 namespace ctrecon::cuda {
 
 /// This is the position of a footprint's first cell.
 inline constexpr float kCellOrigin = FloatCell::kOrigin;
 static_assert(kCellOrigin == 128 && kMaxFootprintSide <= 128);
+
+/// A walk starts afresh for each segment of this many samples, from the segment's middle outward. The rounding of
+/// its step then adds up to less than the texture unit's rounding.
+inline constexpr int kWalkSegment = 16;
 
 /// Returns `value`, but hides from the compiler what it is. The compiler then neither computes it again where it is
 /// used, nor keeps in registers what it has derived from that value before.
@@ -34,6 +45,13 @@ __device__ __forceinline__ Value* shared_at(unsigned address) {
   return static_cast<Value*>(__cvta_shared_to_generic(address));
 }
 
+__device__ __forceinline__ uint2 as_words(__half2 first, __half2 second) {
+  return {reinterpret_cast<const unsigned&>(first), reinterpret_cast<const unsigned&>(second)};
+}
+
+// Older architectures lack the dot products of bytes.
+#if CTRECON_HAS_SHARED_MEMORY_KERNELS
+
 /// Returns `address` plus `stride` bytes for each whole cell of the position.
 __device__ __forceinline__ unsigned advance(unsigned address, float position, unsigned stride) {
   return __dp2a_hi(stride, __float_as_uint(position), address);
@@ -45,10 +63,6 @@ __device__ __forceinline__ float raised_fraction(float position) {
 }
 
 __device__ __forceinline__ __half2 as_halves(unsigned bits) { return reinterpret_cast<const __half2&>(bits); }
-
-__device__ __forceinline__ uint2 as_words(__half2 first, __half2 second) {
-  return {reinterpret_cast<const unsigned&>(first), reinterpret_cast<const unsigned&>(second)};
-}
 
 /// Evaluates the half-precision cell at `address`. `first` and `second` each hold their coordinate in both halves.
 __device__ __forceinline__ float interpolate_halves(unsigned address, __half2 first, __half2 second) {
@@ -64,10 +78,7 @@ template <int kRun>
 struct FixedPointWalk {
   /// The cells count from this many before the cell of the run's middle.
   static constexpr int kCellsBefore = 32;
-  /// The walk starts afresh for each segment of this many samples, from the segment's middle outward. The rounding
-  /// of its step then adds up to less than the texture unit's rounding.
-  static constexpr int kSegment = 16;
-  static_assert(kLongestStraightRun / 2 + 1 < kCellsBefore && kRun % kSegment == 0);
+  static_assert(kLongestStraightRun / 2 + 1 < kCellsBefore && kRun % kWalkSegment == 0);
 
   /// `middle` is the position of sample kRun / 2, and `step` is in cells per sample.
   __device__ __forceinline__ FixedPointWalk(float middle, float step) {
@@ -77,8 +88,8 @@ struct FixedPointWalk {
     constexpr float kSignedRounder = 0x1.8p23F;
     constexpr unsigned kBothHalves = 0x10001;
 #pragma unroll
-    for (int i = 0; i < kRun / kSegment; ++i) {
-      const auto from_middle = static_cast<float>(i * kSegment + (kSegment - kRun) / 2);
+    for (int i = 0; i < kRun / kWalkSegment; ++i) {
+      const auto from_middle = static_cast<float>(i * kWalkSegment + (kWalkSegment - kRun) / 2);
       const float start = fmaf(fmaf(step, from_middle, raised_fraction(middle)), kUnits, kToFixedPoint);
       starts[i] = __byte_perm(__float_as_uint(start), __float_as_uint(fmaf(step, kUnits, start)), 0x5410);
     }
@@ -88,15 +99,15 @@ struct FixedPointWalk {
 
   /// Returns the first sample of the pair that is visited in the given turn.
   __device__ static constexpr int sample_in(int turn) {
-    const int within = 2 * turn % kSegment;
-    return 2 * turn - within + (within < kSegment / 2 ? kSegment / 2 + within : kSegment - 2 - within);
+    const int within = 2 * turn % kWalkSegment;
+    return 2 * turn - within + (within < kWalkSegment / 2 ? kWalkSegment / 2 + within : kWalkSegment - 2 - within);
   }
 
   /// Returns the word of that pair, given the word of the turn before.
   __device__ __forceinline__ unsigned word_in(int turn, unsigned before) const {
-    const int within = 2 * turn % kSegment;
-    const unsigned from = within % (kSegment / 2) == 0 ? starts[2 * turn / kSegment] : before;
-    return within == 0 ? from : (within < kSegment / 2 ? from + two_steps : from - two_steps);
+    const int within = 2 * turn % kWalkSegment;
+    const unsigned from = within % (kWalkSegment / 2) == 0 ? starts[2 * turn / kWalkSegment] : before;
+    return within == 0 ? from : (within < kWalkSegment / 2 ? from + two_steps : from - two_steps);
   }
 
   /// Returns 1 plus the fractions of a word. The compiler would take two instructions for (word & mask) | ones.
@@ -106,7 +117,7 @@ struct FixedPointWalk {
     return as_halves(bits);
   }
 
-  unsigned starts[kRun / kSegment];
+  unsigned starts[kRun / kWalkSegment];
   unsigned two_steps;
 };
 
@@ -116,7 +127,8 @@ struct WalkLayout {
   /// `first_moves` must be that of the CellWalk. The strides are in bytes, and are multiples of 8.
   __device__ __forceinline__ WalkLayout(unsigned first_cell, unsigned first_stride, unsigned second_stride,
                                         bool first_moves)
-      : address(first_cell - FixedPointWalk<16>::kCellsBefore * ((first_moves ? first_stride : 0) + second_stride)),
+      : address(first_cell -
+                FixedPointWalk<kWalkSegment>::kCellsBefore * ((first_moves ? first_stride : 0) + second_stride)),
         first_stride(first_stride),
         second_stride(second_stride),
         quarter_strides(second_stride / 4 << 16 | (first_moves ? first_stride / 4 : 0)) {}
@@ -174,5 +186,7 @@ class CellWalk {
   unsigned quarter_strides_;
   __half2 constant_first_;
 };
+
+#endif
 
 }  // namespace ctrecon::cuda

@@ -17,7 +17,7 @@ __global__ void list_kernel(const CTRECON_GRID_CONSTANT ForwardViews views, Forw
   list[threadIdx.x] = views.at[threadIdx.x];
 }
 
-#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 700
+#if CTRECON_HAS_SHARED_MEMORY_KERNELS
 
 /// The memory of a patch also takes all sums of the block at the end.
 constexpr int kPatchCells = kBlockThreads * kBundleRows * sizeof(float) / sizeof(Cell);
@@ -313,9 +313,8 @@ void list_views(std::span<const ForwardViews::View> views, ForwardViews::View* l
 
 void project_bundles(cudaTextureObject_t texture, const Block<const float>& voxels, const BundledViews& views,
                      const Block<float>& pixels, cudaStream_t stream) {
-  // The runs begin at the same rows in every part, so that a split hardly changes their rounding.
-  constexpr int kSegment = FixedPointWalk<kBundleRows>::kSegment;
-  const int2 first{views.hull.column_begin, views.hull.row_begin / kSegment * kSegment};
+  // The segments of the runs begin at the same rows in every part, so that a split changes their rounding little.
+  const int2 first{views.hull.column_begin, views.hull.row_begin / kWalkSegment * kWalkSegment};
   const dim3 blocks(ceil_div(views.count, kBundleViews), ceil_div(views.hull.column_end - first.x, kBundleColumns),
                     ceil_div(views.hull.row_end - first.y, kBundleRows));
   launch_kernel("launching the projection", bundle_kernel, blocks, kBlockThreads, stream, texture,

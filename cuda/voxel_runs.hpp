@@ -9,6 +9,8 @@
 
 namespace ctrecon::cuda {
 
+#if CTRECON_HAS_SHARED_MEMORY_KERNELS
+
 /// One view as a block samples it.
 struct alignas(16) SampledView {
   /// Maps voxels to positions in the footprint. The voxels count from the block's first column and its middle
@@ -187,5 +189,7 @@ class FloatSampler {
 template <Precision kPrecision, DetectorTilt kTilt, int kRun>
 using RunSampler = std::conditional_t<walks_straight(kPrecision, kTilt), StraightSampler<kTilt, kRun>,
                                       FloatSampler<kPrecision, kTilt, kRun>>;
+
+#endif
 
 }  // namespace ctrecon::cuda

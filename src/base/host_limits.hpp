@@ -16,6 +16,8 @@ struct CgroupLimits {
 
   Index memory_bytes = kUnlimited;
   Index cores = kUnlimited;
+  /// The bytes that the groups' processes may still allocate. The file cache does not count as allocated.
+  Index unused_bytes = kUnlimited;
 };
 
 /// Returns the number of threads that the cgroup, the CPU affinity and OMP_NUM_THREADS allow.
@@ -23,5 +25,11 @@ Index host_threads(const CgroupLimits& limits = CgroupLimits());
 
 /// Returns the bytes of host memory that the machine and the cgroup allow.
 Index host_memory_bytes(const CgroupLimits& limits = CgroupLimits());
+
+/// Returns the bytes that can be allocated now without swapping, on the machine and within the cgroup.
+Index available_memory_bytes(const CgroupLimits& limits = CgroupLimits());
+
+/// Returns whether `ulimit -v` or `ulimit -d` limits the memory that the process may map.
+bool address_space_is_limited();
 
 }  // namespace ctrecon

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <sys/mman.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
@@ -35,14 +34,5 @@ class HugePageArray {
   const std::size_t bytes_;
   void* const address_;
 };
-
-/// Returns true under `ulimit -v` or `ulimit -d`, where an array that only saves time could take the room of one
-/// that the job needs.
-inline bool address_space_is_limited() {
-  return std::ranges::any_of(std::array{RLIMIT_AS, RLIMIT_DATA}, [](auto resource) {
-    rlimit limit{};
-    return ::getrlimit(resource, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
-  });
-}
 
 }  // namespace ctrecon

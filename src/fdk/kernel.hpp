@@ -24,7 +24,7 @@ constexpr KernelTraits traits_of(Kernel kernel) {
   switch (kernel) {
     case Kernel::plain: return {.name = "plain"};
     case Kernel::shared_memory:
-      return {.name = "shared-memory", .speed_up = 2.45, .slices_at_once = kBlockRuns.back()};
+      return {.name = "shared-memory", .speed_up = 2.4, .slices_at_once = kBlockRuns.back()};
     case Kernel::quarter_turns:
       return {.name = "quarter-turn", .speed_up = 2.9, .views_per_layer = 4, .slices_at_once = kSlabGrain};
   }

@@ -17,8 +17,8 @@ void ScanReconstruction::start_decoding(const Scan& scan, const FdkOptions& opti
   if (views == 0) return;
   try {
     head_start_ = std::make_unique<HeadStart>(std::move(frames), window, views, host_threads());
-  } catch (const std::bad_alloc&) {
-    // Without that memory, the decoding begins once the plan is made.
+  } catch (const std::exception&) {
+    // Without that memory or those threads, the decoding begins once the plan is made.
   }
 }
 

@@ -1,7 +1,6 @@
 #include "output/held_voxels.hpp"
 
-#include <fstream>
-#include <optional>
+#include <cmath>
 
 #include "base/host_limits.hpp"
 #include "base/tasks.hpp"
@@ -10,26 +9,13 @@
 #include "volumes/volume_writer.hpp"
 
 namespace ctrecon {
-namespace {
-
-/// Returns the kernel's estimate of the bytes that can be allocated without swapping, if it gives one.
-std::optional<Index> available_memory_bytes() {
-  std::ifstream info("/proc/meminfo");
-  for (std::string word; info >> word;) {
-    if (Index kib = 0; word == "MemAvailable:" && info >> kib) return kib * kKiB;
-  }
-  return std::nullopt;
-}
-
-}  // namespace
 
 bool HeldVoxels::pays_for(const Shape& shape) {
   if (address_space_is_limited()) return false;
   const Index bytes = whole(shape).count() * kFloatBytes;
   const Index memory = host_memory_bytes();
   // By default a job may take half of the memory, and its other buffers need some of that.
-  return bytes >= 256 * kMiB &&
-         bytes <= std::clamp(available_memory_bytes().value_or(0) / 2, memory / 8, memory / 3);
+  return bytes >= 256 * kMiB && bytes <= std::clamp(available_memory_bytes() / 2, memory / 8, memory / 3);
 }
 
 double HeldVoxels::seconds_to_hold(const Shape& shape) {
@@ -38,10 +24,7 @@ double HeldVoxels::seconds_to_hold(const Shape& shape) {
   return std::max(10.0, kSecondsPerGiB * static_cast<double>(whole(shape).count() * kFloatBytes) / kGiB);
 }
 
-bool HeldVoxels::host_is_short_of_memory() {
-  const std::optional<Index> available = available_memory_bytes();
-  return available && *available < host_memory_bytes() / 16;
-}
+bool HeldVoxels::host_is_short_of_memory() { return available_memory_bytes() < host_memory_bytes() / 16; }
 
 HeldVoxels::HeldVoxels(const Shape& shape, std::function<Sink&()> open_slab, double seconds,
                        bool (*is_short_of_memory)())
@@ -97,6 +80,7 @@ void HeldVoxels::write_to(Sink& sink, Range slices, Index layer_slices, bool is_
 }
 
 bool HeldVoxels::may_hold(Index voxels) {
+  if (std::isinf(seconds_)) return true;
   // Asking the kernel takes as long as copying about a MiB, so it is done only for every 64th of the volume.
   const Index between_checks = ceil_div(all_.count(), 64);
   const Index before = offered_voxels_.fetch_add(voxels);

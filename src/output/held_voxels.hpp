@@ -29,8 +29,8 @@ class HeldVoxels final : public Sink {
   /// Returns true if under a sixteenth of the host's memory is available, as when other jobs hold voxels too.
   static bool host_is_short_of_memory();
 
-  /// `open_slab` is called at most once. The sink that it returns must outlive this object. Any thread may call
-  /// `is_short_of_memory`. Throws std::bad_alloc.
+  /// `open_slab` is called at most once, and never if `seconds` is infinite. The sink that it returns must outlive
+  /// this object. Any thread may call `is_short_of_memory`. Throws std::bad_alloc.
   HeldVoxels(const Shape& shape, std::function<Sink&()> open_slab, double seconds,
              bool (*is_short_of_memory)() = host_is_short_of_memory);
 

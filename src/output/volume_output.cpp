@@ -206,7 +206,8 @@ Sink* VolumeOutput::begin(const Json& record, const char* units, const StopToken
       const auto open = [this]() -> Sink& { return open_slab(header_, {}); };
       return &held_.emplace(header_.shape, open, *seconds_to_hold_);
     } catch (const std::bad_alloc&) {
-      // Without that memory, the values go to the slab file below.
+      // Without that memory, the values go to the slab file below, unless the disk has no room for it.
+      if (std::isinf(*seconds_to_hold_)) throw;
     }
   }
   if (uses_slabs_) return slab_ ? &open_slab(header_, stop) : nullptr;

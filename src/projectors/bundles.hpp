@@ -16,6 +16,9 @@ inline constexpr int kBundleRows = 32;
 inline constexpr Index kMostBundledViews = 512;
 inline constexpr Index kBundleTableBytes = 65 << 10;
 
+/// A multiprocessor needs this much shared memory for two bundles, so that one computes while the other waits.
+inline constexpr Index kLeastBundleSharedBytes = 92 << 10;
+
 /// Returns whether a brick of voxels is large enough that most rays of a bundle meet it.
 bool suits_bundles(const Shape& brick);
 

@@ -54,8 +54,8 @@ TextureExtent ForwardOperation::slices_along(int axis, const Buffers& buffers) {
 }
 
 bool ForwardOperation::may_bundle(const Device& device, const Buffers& buffers) const {
-  return device.gpu && device.shared_bytes > 0 && model == Model::interpolated && is_fast(precision) &&
-         suits_bundles(brick_shape(buffers));
+  return device.gpu && device.shared_bytes >= kLeastBundleSharedBytes && model == Model::interpolated &&
+         is_fast(precision) && suits_bundles(brick_shape(buffers));
 }
 
 Part ForwardOperation::part_of(const Box& pixels) const {

@@ -102,6 +102,17 @@ TEST_F(HostFiles, TheTightestAncestorLimitsACgroupV2) {
   EXPECT_EQ(limits.cores, 3);
 }
 
+TEST_F(HostFiles, WhatOtherJobsOfACgroupHaveAllocatedIsNotAvailable) {
+  write("jobs/memory.max", "9000000\n");
+  write("jobs/memory.stat", "anon 8000000\nfile 900000\n");
+  write("jobs/one/memory.max", "4000000\n");
+  write("jobs/one/memory.stat", "anon 500000\nfile 900000\n");
+  EXPECT_EQ(available_memory_bytes(CgroupLimits(write("cgroup", "0::/jobs/one\n"), folder)), 1000000);
+  write("memory/memory.limit_in_bytes", "7000000\n");
+  write("memory/memory.stat", "rss 5\ntotal_cache 900000\ntotal_rss 2000000\n");
+  EXPECT_EQ(available_memory_bytes(CgroupLimits(write("cgroup", "4:memory:/job\n"), folder)), 5000000);
+}
+
 TEST_F(HostFiles, CgroupV1AndNoCgroup) {
   write("memory/memory.limit_in_bytes", "7000000\n");
   write("cpu,cpuacct/job/cpu.cfs_quota_us", "-1\n");

@@ -112,6 +112,33 @@ TEST_P(Accuracy, FastPrecisionMatchesTheReference) {
   EXPECT_TRUE(matches_reference(every_voxel(fdk_of_noise(geometry, grid, options)), geometry, grid, options));
 }
 
+TEST_P(Accuracy, FastPrecisionKeepsTheEdgesAndTheErrorOfASlightlyRolledScan) {
+  const Phantom ball{{{.center = {3, -2, 1}, .semi_axes = Eigen::Vector3d::Constant(17), .attenuation = 1}}};
+  const Grid grid = plain_grid(48, 48, 48);
+  // The sum of the squared gradients is inversely proportional to the width of the ball's edge.
+  const auto sharpness_and_error = [&](const Array& volume) {
+    Eigen::Array2d sums = Eigen::Array2d::Zero();
+    for (Index i = 0; i < Index{47} * 47 * 47; ++i) {
+      const Index x = i % 47, y = i / 47 % 47, z = i / 47 / 47;
+      const Eigen::Vector3d next(volume(z, y, x + 1), volume(z, y + 1, x), volume(z + 1, y, x));
+      const Eigen::Vector3d place = Eigen::Vector3d(x, y, z).array() - 23.5;
+      const double truth = std::clamp(17.5 - (place - ball.ellipsoids[0].center).norm(), 0.0, 1.0);
+      sums += Eigen::Array2d((next.array() - volume(z, y, x)).square().sum(), std::pow(volume(z, y, x) - truth, 2));
+    }
+    return sums;
+  };
+  for (const double roll : {0.3, -0.5}) {
+    CircularOrbit orbit = plain_orbit(64, 64, 101);
+    orbit.roll = roll;
+    const Geometry geometry(orbit);
+    const Array scan = simulate(ball, geometry);
+    const auto in = [&](Precision precision) {
+      return sharpness_and_error(fdk({geometry, scan}, grid, unmasked_on(devices(), precision)));
+    };
+    EXPECT_LT((in(Precision::fast) / in(Precision::exact)-1).abs().maxCoeff(), 0.005) << roll;
+  }
+}
+
 TEST_P(Accuracy, EveryFilterAndCutoffMatchesTheReference) {
   const Geometry geometry(plain_orbit(5, 33, 24));
   const Grid grid = plain_grid(20, 20, 2);

@@ -10,7 +10,7 @@ namespace ctrecon::hdf5 {
 
 /// Compresses chunks into the form that HDF5's shuffle and deflate filters read, without HDF5 or its lock. It uses
 /// the deflate encoder of ISA-L, which on noisy voxels is about eight times as fast as level 1 of zlib, and gives
-/// about the same size. Only one thread at a time may use an object.
+/// a file that is at most a tenth larger. Only one thread at a time may use an object.
 class ChunkCompressor {
  public:
   /// A chunk has `samples` samples, each of 1, 2 or 4 bytes.

@@ -16,12 +16,14 @@
 namespace ctrecon {
 namespace {
 
-/// A block of the shared-memory kernel takes equally long however few of its slices are wanted. Parts that are
-/// thinner than this are faster with the plain kernel.
-Index least_slices_for_shared_memory(Precision precision) {
+/// Returns whether a part is thick enough for the shared-memory kernel, whose blocks take equally long however few
+/// of their slices are wanted.
+bool is_thick_enough(Index part_slices, Index volume_slices, Precision precision) {
   switch (precision) {
-    case Precision::fast: return 5;
-    case Precision::exact: return 3;
+    // From 5 to 7 slices the plain kernel is about as fast. A part then follows the whole volume, so that a split
+    // keeps its rounding.
+    case Precision::fast: return part_slices >= 5 && volume_slices >= 8;
+    case Precision::exact: return part_slices >= 3;
   }
   __builtin_unreachable();
 }
@@ -157,7 +159,7 @@ int FdkOperation::fastest_kernel(const Job& job, const Device& device, const Sha
   }
   const VoxelWeights& weights = tables.circles.front().voxel_weights;
   if (weights.is_helix() && weights.helix.node_spacing < kMostNodeSpacing) return static_cast<int>(Kernel::plain);
-  if (allowed(Kernel::shared_memory) && part[0] >= least_slices_for_shared_memory(precision) &&
+  if (allowed(Kernel::shared_memory) && is_thick_enough(part[0], volume.z.size(), precision) &&
       footprint_on(tables.regularity, precision, device)) {
     return static_cast<int>(Kernel::shared_memory);
   }

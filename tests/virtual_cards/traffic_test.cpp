@@ -52,7 +52,8 @@ TEST_P(VirtualSolver, KeepsVectorsThatNeedThreeCardsThereAndMovesAtMostTwoScansI
   const Geometry geometry(plain_orbit(256, 256, 360));
   const Grid grid = plain_grid(256, 256, 256);
   constexpr double kScanBytes = 4.0 * 256 * 256 * 360;
-  const double vector_bytes = solver.scans * kScanBytes + solver.volumes * 4.0 * 256 * 256 * 256;
+  constexpr double kVolumeBytes = 4.0 * 256 * 256 * 256;
+  const double vector_bytes = solver.scans * kScanBytes + solver.volumes * kVolumeBytes;
 
   // No two cards can hold the vectors.
   constexpr std::array kFractionsOfTheVectors{0.46, 0.5, 0.42, 0.44};
@@ -75,7 +76,8 @@ TEST_P(VirtualSolver, KeepsVectorsThatNeedThreeCardsThereAndMovesAtMostTwoScansI
   const std::vector<double> residuals = solve(A, reference::noise_array(geometry.shape()), x,
                                               {.method = solver.method, .iterations = 5, .on_iteration = count});
   ASSERT_EQ(moved.size(), 5);
-  const double scans_per_iteration = (moved[3] - moved[1]) / 2 / kScanBytes;
+  // The solver copies x to the caller's array for each call of `count`, which is no part of an iteration.
+  const double scans_per_iteration = ((moved[3] - moved[1]) / 2 - kVolumeBytes) / kScanBytes;
   std::cout << fmt::format(
       "{} {} peers moves {:.2f} scans in an iteration, and the cards hold {:.2f} times its vectors\n", solver.name,
       has_peers ? "with" : "without", scans_per_iteration, allocated / vector_bytes);

@@ -3,6 +3,8 @@
 
 #include "cpu/backproject.hpp"
 
+#include <omp.h>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/backproject.cpp"
 #include <hwy/foreach_target.h>
@@ -18,7 +20,7 @@ namespace ctrecon::cpu::HWY_NAMESPACE {
 namespace {
 
 /// A block is at most one cache line of voxels wide along x, kBlockLines deep and kStackVoxels high, so that its
-/// sums and the pixels of a group of views stay in the L2 cache. The sums lie on the thread's call stack.
+/// sums and the pixels of a group of views stay in the L2 cache.
 constexpr Index kLine = 16;
 
 /// A block of voxels. Its `box` counts from the first of `voxels`, and i, j and k count from the box's first voxel.
@@ -47,7 +49,7 @@ struct VoxelBlock {
 /// The sums of the views in a block, with SIMD lanes along z.
 class StackSums {
  public:
-  HWY_INLINE StackSums(const FilteredViews& filtered, const KernelViews& views, const VoxelBlock& block) {
+  HWY_INLINE void compute(const FilteredViews& filtered, const KernelViews& views, const VoxelBlock& block) {
     const int length = block.length();
     for (Index j = 0; j < block.box.y.size(); ++j) {
       for (Index i = 0; i < block.box.x.size(); ++i) std::fill_n(sums_[j][i], length + kLanes, 0.0F);
@@ -76,7 +78,7 @@ class StackSums {
 /// The sums of the views in a block, with a patch of stacks in the SIMD lanes.
 class PatchSums {
  public:
-  HWY_INLINE PatchSums(const FilteredViews& filtered, const KernelViews& views, const VoxelBlock& block) {
+  HWY_INLINE void compute(const FilteredViews& filtered, const KernelViews& views, const VoxelBlock& block) {
     Patch patches[kLine * kBlockLines / kLanes];
     std::size_t count = 0;
     for (Index j = 0; j < block.box.y.size(); j += kPatchDepth) {
@@ -119,12 +121,14 @@ class PatchSums {
 
 /// Adds all views to one block.
 template <class Sums>
-HWY_NOINLINE void add_block(const FilteredViews& filtered, const KernelViews& views, const VoxelBlock& block) {
-  Sums sums(filtered, views, block);
+HWY_NOINLINE void add_block(const FilteredViews& filtered, const KernelViews& views, const VoxelBlock& block,
+                            Sums& sums) {
+  sums.compute(filtered, views, block);
   // These copies tell the compiler that no store changes them.
   const KernelVoxels voxels = block.voxels;
   const Box box = block.box;
   const VoxelWeights& weights = voxels.weights;
+  // A scan of several stacked circles blends them by height.
   if (weights.is_stack()) {
     block.for_each_stack([&](Index i, Index j) HWY_ATTR {
       for (Index k = 0; k < block.length(); ++k)
@@ -153,19 +157,26 @@ HWY_NOINLINE void add_block(const FilteredViews& filtered, const KernelViews& vi
   }
 }
 
-}  // namespace
-
-void backproject_blocks(const FilteredViews& filtered, const KernelViews& views, const KernelVoxels& voxels,
-                        LaneLayout layout, int threads) {
-  const auto add = layout == LaneLayout::patch ? add_block<PatchSums> : add_block<StackSums>;
+template <class Sums>
+void add_blocks(const FilteredViews& filtered, const KernelViews& views, const KernelVoxels& voxels, int threads) {
+  // A thread's sums take about 256 KiB, which its call stack may not have.
+  const auto sums = std::make_unique_for_overwrite<Sums[]>(threads);
   const std::vector<Range> xs = cut({0, voxels.size[0]}, kLine);
   const std::vector<Range> ys = cut({0, voxels.size[1]}, kBlockLines);
   const std::vector<Range> zs = cut({0, voxels.size[2]}, kStackVoxels);
   const std::size_t blocks = xs.size() * ys.size() * zs.size();
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
   for (std::size_t i = 0; i < blocks; ++i)
-    add(filtered, views,
-        {voxels, {xs[i % xs.size()], ys[i / xs.size() % ys.size()], zs[i / xs.size() / ys.size()]}});
+    add_block(filtered, views,
+              {voxels, {xs[i % xs.size()], ys[i / xs.size() % ys.size()], zs[i / xs.size() / ys.size()]}},
+              sums[omp_get_thread_num()]);
+}
+
+}  // namespace
+
+void backproject_blocks(const FilteredViews& filtered, const KernelViews& views, const KernelVoxels& voxels,
+                        LaneLayout layout, int threads) {
+  (layout == LaneLayout::patch ? add_blocks<PatchSums> : add_blocks<StackSums>)(filtered, views, voxels, threads);
 }
 
 }  // namespace ctrecon::cpu::HWY_NAMESPACE

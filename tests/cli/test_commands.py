@@ -97,8 +97,9 @@ def test_a_wrong_device_list_is_refused_though_the_scan_is_prepared_meanwhile(co
     assert "--devices" in refusal("fdk", "scan.h5", "-o", "out.h5", "--rings=2", "--devices=cpu:nonsense=1")
 
 
-def test_small_thread_stacks_suffice(counts):
-    run("fdk", "scan.h5", "-o", "out.h5", "--devices=cpu:threads=2", variables={"OMP_STACKSIZE": "256K"})
+@pytest.mark.parametrize("command", ["fdk", "fdk --roll=3", "iterate --iterations=1"])
+def test_small_thread_stacks_suffice(counts, command):
+    run(*command.split(), "scan.h5", "-o", "out.h5", "--devices=cpu:threads=2", variables={"OMP_STACKSIZE": "256K"})
 
 
 def test_plan_takes_what_devices_prints_and_reads_no_frames(counts):

@@ -29,7 +29,8 @@ Index host_memory_bytes(const CgroupLimits& limits = CgroupLimits());
 /// Returns the bytes that can be allocated now without swapping, on the machine and within the cgroup.
 Index available_memory_bytes(const CgroupLimits& limits = CgroupLimits());
 
-/// Returns whether `ulimit -v` or `ulimit -d` limits the memory that the process may map.
+/// Returns true under `ulimit -v` or `ulimit -d`, where an array that only saves time could take the room of one
+/// that the job needs.
 bool address_space_is_limited();
 
 }  // namespace ctrecon

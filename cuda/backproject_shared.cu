@@ -231,7 +231,7 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
 #else
 
 template <Precision kPrecision, DetectorTilt kTilt, int kRun, bool kHelix>
-__global__ void add_footprints(PackedCells, Footprint, KernelViews, KernelVoxels, int) {
+__global__ void add_footprints(const PackedCells, const Footprint, const KernelViews, const KernelVoxels, int) {
   __trap();  // The planner never chooses this kernel in such a build.
 }
 

@@ -2,6 +2,7 @@
 
 #include <Eigen/Geometry>
 
+#include "ctrecon/grid.hpp"
 #include "geometry/straight_runs.hpp"
 
 namespace ctrecon {
@@ -18,7 +19,7 @@ bool runs_are_straight(const RayFrame& frame, const TracedView& view, const Box&
   if (!frame.parallel) {
     Eigen::Vector3d per_depth = column_step.cross(row_step);
     per_depth /= per_depth.dot(Eigen::Vector3d::Map(view.rays.direction));
-    const Eigen::Vector3d half = Eigen::Vector3d(volume.x.size(), volume.y.size(), volume.z.size()) / 2;
+    const Eigen::Vector3d half = GridSize(volume.x.size(), volume.y.size(), volume.z.size()).cast<double>() / 2;
     most_magnification =
         per_depth.dot(half - Eigen::Vector3d::Map(view.rays.origin)) + per_depth.cwiseAbs().dot(half);
     inverse_distance = per_depth.norm();

@@ -121,7 +121,7 @@ TEST_P(Accuracy, FastPrecisionKeepsTheEdgesAndTheErrorOfASlightlyRolledScan) {
     for (Index i = 0; i < Index{47} * 47 * 47; ++i) {
       const Index x = i % 47, y = i / 47 % 47, z = i / 47 / 47;
       const Eigen::Vector3d next(volume(z, y, x + 1), volume(z, y + 1, x), volume(z + 1, y, x));
-      const Eigen::Vector3d place = Eigen::Vector3d(x, y, z).array() - 23.5;
+      const Eigen::Vector3d place = grid.position(x, y, z);
       const double truth = std::clamp(17.5 - (place - ball.ellipsoids[0].center).norm(), 0.0, 1.0);
       sums += Eigen::Array2d((next.array() - volume(z, y, x)).square().sum(), std::pow(volume(z, y, x) - truth, 2));
     }

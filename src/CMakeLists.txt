@@ -71,10 +71,14 @@ if(CTRECON_SANITIZE)
 endif()
 
 # The short run of the sanitizers never calls the projectors' kernels, so it compiles them for one instruction set.
+# For FDK's kernels it adds AVX2, which it runs.
 if(CTRECON_SANITIZE AND CMAKE_CXX_FLAGS_RELEASE MATCHES "-O0")
   set_property(SOURCE ${CMAKE_CURRENT_SOURCE_DIR}/cpu/footprint_kernels.cpp
                       ${CMAKE_CURRENT_SOURCE_DIR}/cpu/joseph_kernels.cpp TARGET_DIRECTORY ctrecon
                APPEND PROPERTY COMPILE_OPTIONS -DHWY_COMPILE_ONLY_STATIC)
+  set_property(SOURCE ${CMAKE_CURRENT_SOURCE_DIR}/cpu/backproject.cpp ${CMAKE_CURRENT_SOURCE_DIR}/cpu/convolver.cpp
+                      ${CMAKE_CURRENT_SOURCE_DIR}/cpu/filter.cpp TARGET_DIRECTORY ctrecon
+               APPEND PROPERTY COMPILE_OPTIONS "-DHWY_DISABLED_TARGETS=(HWY_SSSE3+HWY_SSE4+HWY_AVX3+HWY_AVX3_DL)")
 endif()
 
 # Most of the time of such a build goes to these headers. A file with flags of its own cannot use their compiled form.

@@ -186,7 +186,7 @@ struct OwnPixels {
   const ForwardViews::View* view;
   int column;
   int first_row;
-  /// These rows of the run are wanted.
+  /// The detector rows of the thread's run that lie in the view's window.
   struct {
     int begin;
     int end;

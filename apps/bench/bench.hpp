@@ -48,7 +48,7 @@ class Bench {
   virtual std::vector<Timing> run(const FdkOptions& options, int repeats) = 0;
   /// Call it after the last job has been checked, because it may discard that job's result.
   virtual std::vector<Stage> time_stages() { return {}; }
-  /// These describe the last job. The kernel's name is empty if it is not known.
+  /// Returns the name of the last job's kernel, or an empty string if it is not known.
   virtual std::string kernel() const { return {}; }
   virtual float value_at(const reference::Voxel& voxel) const = 0;
   /// Returns the most by which storing a voxel as an integer has changed its value.

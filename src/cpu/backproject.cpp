@@ -124,7 +124,7 @@ template <class Sums>
 HWY_NOINLINE void add_block(const FilteredViews& filtered, const KernelViews& views, const VoxelBlock& block,
                             Sums& sums) {
   sums.compute(filtered, views, block);
-  // These copies tell the compiler that no store changes them.
+  // Local copies of the block's description tell the compiler that no store to a voxel changes it.
   const KernelVoxels voxels = block.voxels;
   const Box box = block.box;
   const VoxelWeights& weights = voxels.weights;

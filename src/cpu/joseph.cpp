@@ -14,7 +14,7 @@
 namespace ctrecon::cpu {
 namespace {
 
-/// Those rays of a step that have one main axis.
+/// A pass takes all rays of a step that share one main axis.
 struct Pass {
   int axis = 0;
   /// The views that have such rays.

@@ -183,7 +183,7 @@ HWY_INLINE void walk(const RayBundle& bundle, const BrickRays& rays, const Paire
   }
 }
 
-/// Those pixels of a bundle that lie in the window.
+/// This type stands for the pixels of a bundle of rays that lie in the view's window.
 template <class Value>
 struct BundlePixels {
   HWY_INLINE Value& of(int lane) const { return first[(lane - begin) * stride]; }

@@ -7,7 +7,7 @@
 
 namespace ctrecon::cpu {
 
-/// Those rays of a window of one view that have a brick's main axis.
+/// Selects the rays in one view's window whose main axis is that of a brick.
 struct BrickRays {
   const RayFrame& frame;
   const TracedView& view;

@@ -51,7 +51,8 @@ struct PatchOutlines {
     const Floats edges[]{all(-kInterpolationReach - group.row_shift),
                          all(static_cast<float>(filtered.height() - 1) + kInterpolationReach - group.row_shift)};
     Shadows corners[4];
-    // These bound the slices and the columns at which the corners' shadows meet the texture's lower and upper edge.
+    // The four bounds below hold the slices and the columns at which the shadows of the patch's corners meet the
+    // texture's lower and upper edge.
     Floats lowest = all(INFINITY), highest = all(-INFINITY), leftmost = lowest, rightmost = highest;
     for (Index i = 0; i < 4; ++i) {
       const Stack stack(group, all(patch.x[i % 2 * (kLanes - 1)]), all(patch.y[i / 2 * (kLanes - 1)]));

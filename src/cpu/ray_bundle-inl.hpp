@@ -53,7 +53,7 @@ struct alignas(32) RayBundle {
     const RayFrame& frame = rays.frame;
     const ViewRays& view = rays.view.rays;
     pixel = first;
-    // These are the origins of a parallel beam, or the directions of a cone beam.
+    // `moved` holds the rays' origins in a parallel beam, and their directions in a cone beam.
     alignas(32) double moved[3][kRays];
     for (int lane = 0; lane < kRays; lane += kAtOnce) {
       const auto index = [&](int axis) HWY_ATTR {

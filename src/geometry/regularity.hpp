@@ -33,8 +33,9 @@ struct Footprint {
   int rows;
   float margin;  ///< in pixels; it exceeds float32's rounding of any coordinate
   int run;       ///< the number of slices in a block
-  /// These choose the variant of the kernel. In fast precision, a detector counts as rolled if its tilt leaves the
-  /// runs straight, and as tilted if a run spans too many pixels; see geometry/straight_runs.hpp.
+  /// The two tilts choose the variant of the shared-memory kernel in each precision. In fast precision, a detector
+  /// counts as rolled if its tilt leaves the runs straight, and as tilted if a run spans too many pixels; see
+  /// geometry/straight_runs.hpp.
   DetectorTilt exact_tilt;
   DetectorTilt fast_tilt;
 };

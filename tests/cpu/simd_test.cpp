@@ -117,7 +117,7 @@ TEST_F(Simd, ASingleSliceHasTheSameShearedLattice) {
 
 TEST_F(Simd, TheConvolverMultipliesEachFrequencyByItsPartOfTheSpectrum) {
   constexpr Index kHalf = cpu::Convolver::kHalfRows;
-  // These lengths take every radix, alone and together.
+  // The lengths below make the FFT use every radix, alone and together.
   for (const Index length : {16, 32, 48, 80, 256, 480, 3600}) {
     const std::vector<float> spectrum = ramp_spectrum(Filter::ram_lak, 1, length);
     const auto frequency = [&](Index row) { return (row * 227 + 1) % length; };

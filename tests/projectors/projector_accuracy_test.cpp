@@ -270,7 +270,7 @@ TEST_F(CpuJoseph, EveryInstructionSetAgreesWithTheReference) {
 TEST_F(CpuJoseph, RaysThroughSeveralBricksAgreeWithTheReference) {
   CircularOrbit orbit{300, 600, 3, 150, 2, 2, 70.2, {}, 0.4, even_angles(3, 135, 0)};
   expect_right(plain_grid(140, 135, 2), Geometry(orbit), "cpu:threads=2");
-  // These few rays are followed one by one.
+  // A detector this small has so few rays that they are followed one by one.
   orbit.columns = 4;
   orbit.center_column = {};
   orbit.pixel_width = orbit.pixel_height = 16;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "ctrecon/array.hpp"
 #include "ctrecon/geometry.hpp"
@@ -43,6 +44,9 @@ struct FdkOptions {
   std::optional<double> hounsfield{};
   /// Takes any arc, or a tomosynthesis, with a warning. The views that are missing count as zero.
   bool limited_angle = false;
+  /// A window of the caller's own, which multiplies the spectrum of `filter`. It has two gains or more, at evenly
+  /// spaced frequencies from 0 to the detector's Nyquist frequency, and is linear between them.
+  std::vector<double> filter_gains{};
 };
 
 /// Reconstructs a circle, an arc, a stack of circles or a helix by filtered backprojection, in 1/mm. It is built
@@ -57,7 +61,12 @@ class Fdk {
 
   /// Overwrites `volume`, and returns when it is complete. Either array may be on the host or on any GPU;
   /// work of the caller's that touches them must have finished, or be on the default stream.
-  RunReport operator()(ConstArrayView line_integrals, ArrayView volume);
+  /// For `batch`, see CallOptions::batch.
+  RunReport operator()(ConstArrayView line_integrals, ArrayView volume, Index batch = 1);
+  /// Applies the transpose of the reconstruction, which is what gradients need. It overwrites `line_integrals`, and
+  /// takes its arrays as the reconstruction does. Throws InputError unless FDK is linear, which means that
+  /// `extend_rows` is false and `hounsfield` is not set.
+  void adjoint(ConstArrayView volume, ArrayView line_integrals, Index batch = 1);
 
  private:
   struct State;

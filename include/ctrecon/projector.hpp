@@ -37,6 +37,9 @@ struct CallOptions {
   /// The cudaStream_t in whose order arrays on a GPU are used. Null is the default stream.
   void* stream = nullptr;
   ProgressCallback on_progress{};
+  /// The arrays hold this many volumes and this many scans, one after another along their first axis. A GPU takes
+  /// a whole batch of 2D slices in one launch. Other items run one after another.
+  Index batch = 1;
 };
 
 /// The linear map A from attenuation in 1/mm to line integrals, built once and called often. It keeps its device

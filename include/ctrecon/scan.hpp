@@ -156,6 +156,10 @@ class Scan {
  public:
   /// Line integrals [view, row, column] that the caller keeps alive for as long as the scan is used.
   Scan(const Geometry& geometry, ConstArrayView line_integrals);
+  /// Takes over a temporary array, and keeps it for as long as any copy of the scan exists.
+  Scan(const Geometry& geometry, Array&& line_integrals);
+  /// Keeps a copy of a temporary array that cannot be moved.
+  Scan(const Geometry& geometry, const Array&& line_integrals) : Scan(geometry, Array(line_integrals)) {}
 
   const Geometry& geometry() const;
 

@@ -1,5 +1,6 @@
 #include "fdk/ramp.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <numbers>
@@ -40,6 +41,14 @@ double impulse_response(Filter filter, double top, double lag) {
   __builtin_unreachable();
 }
 
+/// Returns the caller's own gain at a fraction of the Nyquist frequency.
+double gain_at(const std::vector<double>& gains, double frequency) {
+  if (gains.empty()) return 1;
+  const double position = frequency * static_cast<double>(gains.size() - 1);
+  const std::size_t below = std::min(static_cast<std::size_t>(position), gains.size() - 2);
+  return std::lerp(gains[below], gains[below + 1], position - static_cast<double>(below));
+}
+
 }  // namespace
 
 Index fft_length_for(Index columns) {
@@ -53,22 +62,34 @@ Index fft_length_for(Index columns) {
   }
 }
 
-std::vector<float> ramp_spectrum(Filter filter, double cutoff, Index length) {
+std::vector<float> ramp_spectrum(const FdkOptions& options, Index length) {
   std::vector<std::complex<double>> response(length);
   for (Index i = 0; i < length; ++i) {
-    response[i] = impulse_response(filter, cutoff / 2, static_cast<double>(std::min(i, length - i)));
+    response[i] =
+        impulse_response(options.filter, options.cutoff / 2, static_cast<double>(std::min(i, length - i)));
   }
   std::vector<std::complex<double>> transformed(length);
   Eigen::FFT<double>().fwd(transformed.data(), response.data(), length);
   std::vector<float> spectrum(length);
-  for (Index i = 0; i < length; ++i)
-    spectrum[i] = static_cast<float>(transformed[i].real() / static_cast<double>(length));
+  for (Index i = 0; i < length; ++i) {
+    const double frequency = 2 * static_cast<double>(std::min(i, length - i)) / static_cast<double>(length);
+    spectrum[i] = static_cast<float>(transformed[i].real() / static_cast<double>(length) *
+                                     gain_at(options.filter_gains, frequency));
+  }
   return spectrum;
 }
 
-void check_cutoff(double cutoff) {
-  if (!(cutoff > 0 && cutoff <= 1))
-    throw InputError(format_message("`cutoff` is {}, but must be above 0 and at most 1", cutoff));
+void check_filter(const FdkOptions& options) {
+  if (!(options.cutoff > 0 && options.cutoff <= 1))
+    throw InputError(format_message("`cutoff` is {}, but must be above 0 and at most 1", options.cutoff));
+  constexpr double kGreatestGain = 1e6;
+  const auto is_usable = [](double gain) { return std::abs(gain) <= kGreatestGain; };
+  if (options.filter_gains.size() == 1 || !std::ranges::all_of(options.filter_gains, is_usable)) {
+    throw InputError(
+        with_option_names("`filter_gains` needs two numbers or more, each from -1e6 to 1e6; the first is the gain "
+                          "at frequency 0, and "
+                          "the last is the gain at the Nyquist frequency"));
+  }
 }
 
 }  // namespace ctrecon

@@ -85,7 +85,7 @@ Range columns_with_mirror_image(const Fan& fan, Index columns) {
 }  // namespace
 
 FdkTables::FdkTables(const Geometry& geometry, const Grid& grid, const FdkOptions& options) {
-  check_cutoff(options.cutoff);
+  check_filter(options);
   const Trajectory trajectory(geometry);
   travels = trajectory.travels();
   const Geometry filtered = travels && trajectory.circles.empty() ? weigh_helix(trajectory, grid, options)
@@ -108,7 +108,7 @@ FdkTables::FdkTables(const Geometry& geometry, const Grid& grid, const FdkOption
   }
   regularity = Regularity(perspective, travels);
   fft_length = fft_length_for(filtered_columns.size());
-  spectrum = ramp_spectrum(options.filter, options.cutoff, fft_length);
+  spectrum = ramp_spectrum(options, fft_length);
 }
 
 Geometry FdkTables::weigh_helix(const Trajectory& trajectory, const Grid& grid, const FdkOptions& options) {

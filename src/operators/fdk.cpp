@@ -20,7 +20,7 @@ Fdk::Fdk(Fdk&& other) noexcept = default;
 Fdk& Fdk::operator=(Fdk&& other) noexcept = default;
 Fdk::~Fdk() = default;
 
-RunReport Fdk::operator()(ConstArrayView line_integrals, ArrayView volume) {
+RunReport Fdk::operator()(ConstArrayView line_integrals, ArrayView volume, Index /*batch*/) {
   const std::unique_ptr<Source> source = array_source(line_integrals, state_->scan_shape);
   const std::unique_ptr<Sink> sink = array_sink(volume, state_->volume_shape);
   check_apart(line_integrals, volume);

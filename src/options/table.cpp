@@ -296,7 +296,9 @@ OptionList options_of(FdkOptions& options) {
         "Do not continue rows that the object overfills"},
        hounsfield_row(options.hounsfield),
        {"limited_angle", "--limited-angle", &options.limited_angle, kResult, kIfSet, "",
-        "Take any arc, or a tomosynthesis, with a warning"}});
+        "Take any arc, or a tomosynthesis, with a warning"},
+       {"filter_gains", "--filter-gains", &options.filter_gains, kResult, kIfSet, "G0,G1,...",
+        "A window of your own: gains at even steps from frequency 0 to Nyquist"}});
   add_device_rows(table, options);
   return table;
 }

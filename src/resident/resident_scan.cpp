@@ -50,7 +50,7 @@ class ResidentScan::State {
   void update(ScanOptions scan_options, const FdkOptions& options) {
     // Wrong Hounsfield values and a wrong cutoff are refused first, so that the scan stays as it was.
     hounsfield_rescaling(options.hounsfield);
-    check_cutoff(options.cutoff);
+    check_filter(options);
     const bool files_are_known = fitted_ && if_readable([&] { return check_files(), true; });
     if (!files_are_known || !fitted_->is_result_of(scan_options)) {
       if (options.on_progress) scan_options.on_progress = options.on_progress;

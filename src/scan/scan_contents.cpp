@@ -16,6 +16,16 @@ Scan::Scan(const Geometry& geometry, ConstArrayView line_integrals)
                                .selection = {{}, geometry.shape()},
                                .geometry = geometry})) {}
 
+Scan::Scan(const Geometry& geometry, Array&& line_integrals) {
+  const auto owned = std::make_shared<const Array>(std::move(line_integrals));
+  ScanContents contents = ScanContents::of(Scan(geometry, *owned));
+  // The source of the frames shares the ownership of the array, because a job may keep that source alone.
+  const auto both =
+      std::make_shared<const std::pair<decltype(owned), decltype(contents.frames)>>(owned, contents.frames);
+  contents.frames = {both, both->second.get()};
+  *this = ScanContents::wrap(std::move(contents));
+}
+
 const Geometry& Scan::geometry() const { return contents_->geometry.value(); }
 
 bool ScanContents::is_corrected() const {

@@ -119,7 +119,7 @@ TEST_F(Simd, TheConvolverMultipliesEachFrequencyByItsPartOfTheSpectrum) {
   constexpr Index kHalf = cpu::Convolver::kHalfRows;
   // The lengths below make the FFT use every radix, alone and together.
   for (const Index length : {16, 32, 48, 80, 256, 480, 3600}) {
-    const std::vector<float> spectrum = ramp_spectrum(Filter::ram_lak, 1, length);
+    const std::vector<float> spectrum = ramp_spectrum({}, length);
     const auto frequency = [&](Index row) { return (row * 227 + 1) % length; };
     const auto wave = [&](Index row, Index column) {
       return std::cos(radians(360.0 * static_cast<double>(frequency(row) * column) / static_cast<double>(length)) +

@@ -101,6 +101,7 @@ const std::map<std::string_view, OptionExample> kOptionExamples = {
     {"filter", {{"shepp-logan", "cosine", "hamming", "hann"}}},
     {"hounsfield", {{"0.02", "0.03"}}},
     {"cutoff", {{"0.5", "0.6"}}},
+    {"filter_gains", {{"1,0", "1,1,0"}}},
     {"mask", {{"none"}, {{"mask", "fov"}}}},
     {"model", {{"siddon", "footprint"}}},
     {"auto_model", {{"auto"}}},

@@ -137,6 +137,7 @@ class FdkOptions(DeviceOptions, total=False):
     extend_rows: bool
     hounsfield: float
     limited_angle: bool
+    filter_gains: Sequence[float]
     on_progress: ProgressCallback
 
 

@@ -10,6 +10,7 @@ add_library(ctrecon_kernels OBJECT
   backproject_quarter_turns.cu
   backproject_shared.cu
   backproject_unpacked.cu
+  fdk_adjoint_kernels.cu
   filter_kernels.cu
   footprint_adjoint.cu
   footprint_forward.cu
@@ -17,6 +18,7 @@ add_library(ctrecon_kernels OBJECT
   forward_kernels.cu
   mask_kernels.cu
   pack_kernels.cu
+  planar_kernels.cu
   stage_kernels.cu
   sum_views.cu
   vector_kernels.cu)
@@ -39,6 +41,7 @@ target_sources(ctrecon PRIVATE
   copy_lanes.cpp
   driver.cpp
   executor.cpp
+  fdk_adjoint.cpp
   filter.cpp
   filtering.cpp
   footprint.cpp
@@ -48,6 +51,7 @@ target_sources(ctrecon PRIVATE
   gpus.cpp
   green_contexts.cpp
   layered_texture.cpp
+  planar.cpp
   ring.cpp
   transfers.cpp
   vectors.cpp

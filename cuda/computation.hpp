@@ -20,6 +20,15 @@ struct Workplace {
   void launch(Enqueue enqueue) const {
     cuda::launch(allocator.context(), setup, [&] { enqueue(stream.get()); });
   }
+  /// Returns a copy of a table in the GPU's memory. It waits for the copy, so the table may be a temporary one.
+  DeviceMemory copy_of(const auto& table) const {
+    constexpr const char* kDoing = "copying a table to the GPU";
+    const Index bytes = std::ssize(table) * Index{sizeof(table[0])};
+    DeviceMemory copy = allocator.device_memory(bytes);
+    check(cudaMemcpyAsync(copy.get(), table.data(), bytes, cudaMemcpyHostToDevice, stream.get()), kDoing);
+    check(cudaStreamSynchronize(stream.get()), kDoing);
+    return copy;
+  }
 };
 
 /// The part of a GPU executor that differs between operations. The context must be current in every call.
@@ -49,5 +58,7 @@ std::unique_ptr<Computation> make_computation(const FootprintForward& forward, c
 std::unique_ptr<Computation> make_computation(const FootprintAdjoint& adjoint, const Workplace& workplace);
 std::unique_ptr<Computation> make_computation(const CopyOperation& copy, const Workplace& workplace);
 std::unique_ptr<Computation> make_computation(const FilterOperation& filter, const Workplace& workplace);
+std::unique_ptr<Computation> make_computation(const FdkAdjoint& adjoint, const Workplace& workplace);
+std::unique_ptr<Computation> make_computation(const PlanarOperation& planar, const Workplace& workplace);
 
 }  // namespace ctrecon::cuda

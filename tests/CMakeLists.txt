@@ -37,7 +37,9 @@ ctrecon_add_tests(engine_tests
   operators/projector_api_test.cpp
   operators/spread_operators_test.cpp
   projectors/bundles_test.cpp
+  projectors/fdk_adjoint_test.cpp
   projectors/footprint_test.cpp
+  projectors/planar_test.cpp
   projectors/projector_accuracy_test.cpp
   solvers/open_solve_test.cpp
   solvers/solvers_test.cpp

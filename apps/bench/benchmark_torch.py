@@ -19,6 +19,15 @@ import ctrecon.torch
 import torch
 
 ROUNDS, REPEATS, LIMIT = 3, 41, 1.05
+GEOMETRY = ctrecon.Geometry.circular(
+    source_to_axis=512,
+    source_to_detector=1024,
+    rows=256,
+    columns=256,
+    pixel_width=2,
+    angles=ctrecon.even_angles(360),
+)
+GRID = ctrecon.Grid(256, 1)
 
 
 def seconds_from_cpp(bench: str, cases: list[str]) -> dict[str, float]:
@@ -46,18 +55,9 @@ def seconds_in_a_loop(call: Callable[[], object]) -> float:
 
 
 def main(bench: str) -> int:
-    geometry = ctrecon.Geometry.circular(
-        source_to_axis=512,
-        source_to_detector=1024,
-        rows=256,
-        columns=256,
-        pixel_width=2,
-        angles=ctrecon.even_angles(360),
-    )
-    grid = ctrecon.Grid(256, 1)
-    A, fdk = ctrecon.torch.Projector(grid, geometry), ctrecon.Fdk(geometry, grid, mask="none", devices="0")
-    x = (torch.rand(grid.shape, device="cuda") - 0.5).requires_grad_()
-    y = torch.rand(geometry.shape, device="cuda") + 0.5
+    A, fdk = ctrecon.torch.Projector(GRID, GEOMETRY), ctrecon.Fdk(GEOMETRY, GRID, mask="none", devices="0")
+    x = (torch.rand(GRID.shape, device="cuda") - 0.5).requires_grad_()
+    y = torch.rand(GEOMETRY.shape, device="cuda") + 0.5
     projected = A(x)
     calls: dict[str, tuple[str, Callable[[], object]]] = {
         "forward": ("S:device:forward", lambda: A(x)),

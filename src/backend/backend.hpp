@@ -12,7 +12,9 @@
 #include "fdk/filter_operation.hpp"
 #include "fdk/operation.hpp"
 #include "fdk/view_sums.hpp"
+#include "projectors/fdk_adjoint.hpp"
 #include "projectors/footprint.hpp"
+#include "projectors/planar.hpp"
 #include "projectors/ray_driven.hpp"
 
 namespace ctrecon {
@@ -22,7 +24,8 @@ namespace ctrecon {
 using AnyOperation = std::variant<std::shared_ptr<const FdkOperation>, std::shared_ptr<const ForwardOperation>,
                                   std::shared_ptr<const AdjointOperation>, std::shared_ptr<const FootprintForward>,
                                   std::shared_ptr<const FootprintAdjoint>, std::shared_ptr<const CopyOperation>,
-                                  std::shared_ptr<const FilterOperation>>;
+                                  std::shared_ptr<const FilterOperation>, std::shared_ptr<const FdkAdjoint>,
+                                  std::shared_ptr<const PlanarOperation>>;
 
 inline std::shared_ptr<const Operation> base_of(const AnyOperation& operation) {
   return std::visit([](const auto& one) -> std::shared_ptr<const Operation> { return one; }, operation);

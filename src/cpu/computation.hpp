@@ -26,5 +26,7 @@ std::unique_ptr<Computation> make_computation(const FootprintForward& forward, c
 std::unique_ptr<Computation> make_computation(const FootprintAdjoint& adjoint, const ExecutorSetup& setup);
 std::unique_ptr<Computation> make_computation(const CopyOperation& copy, const ExecutorSetup& setup);
 std::unique_ptr<Computation> make_computation(const FilterOperation& filter, const ExecutorSetup& setup);
+std::unique_ptr<Computation> make_computation(const FdkAdjoint& adjoint, const ExecutorSetup& setup);
+std::unique_ptr<Computation> make_computation(const PlanarOperation& planar, const ExecutorSetup& setup);
 
 }  // namespace ctrecon::cpu

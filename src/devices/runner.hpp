@@ -37,6 +37,13 @@ class Runner {
   void limit_to_slices(Range slices) {
     if (std::exchange(job_.slices, slices) != slices) plan_is_current_ = false;
   }
+  /// Frees the devices' buffers. The next run makes them anew.
+  void free_buffers() { engine_.reset(); }
+  /// Frees the buffers, and changes Job::sharers for later runs.
+  void share_memory(Index sharers) {
+    free_buffers();
+    job_.sharers = sharers;
+  }
   /// Returns the devices with the memory that is free now.
   std::vector<Device> devices() { return opened().describe(); }
   /// Works like devices(), but each speed is that of this operation, and is measured if there are several devices.

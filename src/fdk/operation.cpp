@@ -95,7 +95,7 @@ Storage FdkOperation::resampled(Storage scan, const Shape& shape, Illumination i
 Box FdkOperation::voxels_seen(Range views, const Box& voxels) const {
   if (!tables.travels) return voxels;
   // Whole runs of slices keep the kernels' blocks in the same places as in a launch of all voxels.
-  const Range seen = tables.perspective.slices_seen(views, voxels);
+  const Range seen = tables.perspective.slices_seen(views, tables.perspective.sampled_rows, voxels);
   if (seen.empty()) return {};
   return {voxels.x, voxels.y, {seen.begin - (seen.begin - voxels.z.begin) % kRunLength, seen.end}};
 }

@@ -41,6 +41,15 @@ double impulse_response(Filter filter, double top, double lag) {
   __builtin_unreachable();
 }
 
+/// Returns the discrete Fourier transform of an even sequence, which is real and even too.
+std::vector<double> transform_of_even(std::vector<double> values) {
+  const std::vector<std::complex<double>> given(values.begin(), values.end());
+  std::vector<std::complex<double>> transformed(given.size());
+  Eigen::FFT<double>().fwd(transformed.data(), given.data(), std::ssize(given));
+  std::ranges::transform(transformed, values.begin(), [](std::complex<double> value) { return value.real(); });
+  return values;
+}
+
 /// Returns the caller's own gain at a fraction of the Nyquist frequency.
 double gain_at(const std::vector<double>& gains, double frequency) {
   if (gains.empty()) return 1;
@@ -63,20 +72,22 @@ Index fft_length_for(Index columns) {
 }
 
 std::vector<float> ramp_spectrum(const FdkOptions& options, Index length) {
-  std::vector<std::complex<double>> response(length);
-  for (Index i = 0; i < length; ++i) {
-    response[i] =
-        impulse_response(options.filter, options.cutoff / 2, static_cast<double>(std::min(i, length - i)));
-  }
-  std::vector<std::complex<double>> transformed(length);
-  Eigen::FFT<double>().fwd(transformed.data(), response.data(), length);
+  std::vector<double> response(length);
+  const auto distance = [length](Index i) { return static_cast<double>(std::min(i, length - i)); };
+  for (Index i = 0; i < length; ++i)
+    response[i] = impulse_response(options.filter, options.cutoff / 2, distance(i));
+  const std::vector<double> transformed = transform_of_even(response);
   std::vector<float> spectrum(length);
   for (Index i = 0; i < length; ++i) {
-    const double frequency = 2 * static_cast<double>(std::min(i, length - i)) / static_cast<double>(length);
-    spectrum[i] = static_cast<float>(transformed[i].real() / static_cast<double>(length) *
-                                     gain_at(options.filter_gains, frequency));
+    const double gain = gain_at(options.filter_gains, 2 * distance(i) / static_cast<double>(length));
+    spectrum[i] = static_cast<float>(transformed[i] / static_cast<double>(length) * gain);
   }
   return spectrum;
+}
+
+std::vector<float> impulse_response_of(const std::vector<float>& spectrum) {
+  const std::vector<double> response = transform_of_even({spectrum.begin(), spectrum.end()});
+  return {response.begin(), response.end()};
 }
 
 void check_filter(const FdkOptions& options) {

@@ -17,4 +17,7 @@ Index fft_length_for(Index columns);
 /// to every voxel.
 std::vector<float> ramp_spectrum(const FdkOptions& options, Index length);
 
+/// Returns the impulse response with which such a spectrum convolves a row, at the lags 0, 1, 2 and so on.
+std::vector<float> impulse_response_of(const std::vector<float>& spectrum);
+
 }  // namespace ctrecon

@@ -40,9 +40,25 @@ struct FilteredAxis {
   FilteredAxis(Range pixels, Range detector, Index repeated);
 
   CTRECON_HOST_DEVICE Between at(float position) const {
-    const float inside = lesser(greater(position, lowest), highest);
+    const float inside = nearest_inside(position);
     const float first = lesser(floorf(inside), highest_first);
-    return {static_cast<int>(first - lowest), inside - first, clamp_to_unit(reach - fabsf(position - inside))};
+    return {static_cast<int>(first - lowest), inside - first, fading(position, inside)};
+  }
+  /// Returns the weight that one pixel has in the value at a position.
+  CTRECON_HOST_DEVICE float share_of(float position, float pixel) const {
+    const float inside = nearest_inside(position);
+    return clamp_to_unit(1 - fabsf(inside - pixel)) * fading(position, inside);
+  }
+  /// Returns the position at which a pixel's share ends, below it if `side` is -1 and above it if `side` is 1.
+  CTRECON_HOST_DEVICE float farthest_from(float pixel, float side) const {
+    return pixel + side * (pixel == (side < 0 ? lowest : highest) ? reach : 1);
+  }
+
+  CTRECON_HOST_DEVICE float nearest_inside(float position) const {
+    return lesser(greater(position, lowest), highest);
+  }
+  CTRECON_HOST_DEVICE float fading(float position, float inside) const {
+    return clamp_to_unit(reach - fabsf(position - inside));
   }
 
   float lowest;
@@ -58,6 +74,16 @@ struct PixelSquare {
     const float below = lower[0] + (lower[1] - lower[0]) * right;
     const float above = upper[0] + (upper[1] - upper[0]) * right;
     return (below + (above - below) * up) * weight;
+  }
+
+  /// Applies the transpose of value(): it adds a voxel's value to the four pixels.
+  void spread(float value, float* lower, float* upper) const {
+    const float above = value * weight * up;
+    const float below = value * weight - above;
+    lower[0] += below - below * right;
+    lower[1] += below * right;
+    upper[0] += above - above * right;
+    upper[1] += above * right;
   }
 
   /// The offset of the first pixel in its view.
@@ -82,20 +108,44 @@ struct ViewSums {
 
   CTRECON_HOST_DEVICE Index count() const { return Index{size[0]} * size[1] * size[2]; }
   CTRECON_HOST_DEVICE Voxel voxel_of(Index sample) const {
-    const auto at = [&](int axis, Index i) { return static_cast<float>(first[axis] + i * step); };
-    return {at(0, sample % size[0]), at(1, sample / size[0] % size[1]), at(2, sample / size[0] / size[1])};
+    return voxel_at(static_cast<int>(sample % size[0]), static_cast<int>(sample / size[0] % size[1]),
+                    static_cast<int>(sample / size[0] / size[1]));
+  }
+  CTRECON_HOST_DEVICE Voxel voxel_at(int x, int y, int z) const {
+    const auto at = [&](int axis, int i) { return static_cast<float>(first[axis] + i * step); };
+    return {at(0, x), at(1, y), at(2, z)};
   }
   CTRECON_HOST_DEVICE const float* pixels_of(Index view) const { return filtered + view * view_stride; }
 
+  /// Where a voxel falls on the detector.
+  struct Image {
+    CTRECON_HOST_DEVICE Image(const ViewMatrix<float>& matrix, const Voxel& voxel) {
+      const auto form = [&](const float(&of)[4]) {
+        return of[0] * voxel.x + (of[1] * voxel.y + (of[2] * voxel.z + of[3]));
+      };
+      inverse_depth = reciprocal(form(matrix.depth));
+      column = form(matrix.column) * inverse_depth;
+      row = form(matrix.row) * inverse_depth;
+    }
+
+    float column;
+    float row;
+    float inverse_depth;
+  };
+
   CTRECON_HOST_DEVICE PixelSquare square_of(const ViewMatrix<float>& matrix, const Voxel& voxel) const {
-    const auto form = [&](const float(&of)[4]) {
-      return of[0] * voxel.x + (of[1] * voxel.y + (of[2] * voxel.z + of[3]));
-    };
-    const float inverse = reciprocal(form(matrix.depth));
-    const FilteredAxis::Between column = columns.at(form(matrix.column) * inverse);
-    const FilteredAxis::Between row = rows.at(form(matrix.row) * inverse);
+    const Image image(matrix, voxel);
+    const FilteredAxis::Between column = columns.at(image.column);
+    const FilteredAxis::Between row = rows.at(image.row);
     return {row.first * row_stride + column.first, column.fraction, row.fraction,
-            column.weight * row.weight * inverse * inverse};
+            column.weight * row.weight * image.inverse_depth * image.inverse_depth};
+  }
+  /// Returns the factor by which a voxel takes one pixel of its square_of(), and 0 for any other pixel.
+  CTRECON_HOST_DEVICE float share_of(const ViewMatrix<float>& matrix, const Voxel& voxel, float column,
+                                     float row) const {
+    const Image image(matrix, voxel);
+    return columns.share_of(image.column, column) * rows.share_of(image.row, row) * image.inverse_depth *
+           image.inverse_depth;
   }
 
   /// Returns whether weight_of() can be other than 1.

@@ -93,14 +93,14 @@ Shadow Perspective::shadow(Index view, const Box& voxels, Range columns) const {
           pixels_around(spans.row, margin(matrix.row, detector_rows), middle_index(detector_rows), sampled_rows)};
 }
 
-Range Perspective::slices_seen(Range views, const Box& voxels) const {
+Range Perspective::slices_seen(Range views, Range rows, const Box& voxels) const {
   const Corners corners(voxels, volume);
   Interval seen;
   for (Index view = views.begin; view < views.end; ++view) {
     const ViewMatrix<double>& matrix = matrices[view];
     Interval own{corners.z[0], corners.z[1]};
     // Interpolation reads a row from up to one row away. Each edge is a plane, which bounds z at the box's corners.
-    for (const auto& [side, row] : {std::pair{1.0, sampled_rows.begin - 2}, {-1.0, sampled_rows.end + 1}}) {
+    for (const auto& [side, row] : {std::pair{1.0, rows.begin - 2}, {-1.0, rows.end + 1}}) {
       const auto term = [&, side = side, edge = static_cast<double>(row - middle_index(detector_rows))](int i) {
         return side * (matrix.row[i] - edge * matrix.depth[i]);
       };

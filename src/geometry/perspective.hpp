@@ -67,8 +67,8 @@ struct Perspective {
   /// Returns the pixels that `voxels` need, clipped to `columns` and to `sampled_rows`. The result includes a
   /// margin for the kernels' float32 rounding.
   Shadow shadow(Index view, const Box& voxels, Range columns) const;
-  /// Returns the slices of `voxels` in which some voxel may fall on `sampled_rows` in one of the views.
-  Range slices_seen(Range views, const Box& voxels) const;
+  /// Returns the slices of `voxels` in which some voxel may fall on `rows` in one of the views.
+  Range slices_seen(Range views, Range rows, const Box& voxels) const;
 
   Box volume;
   Range detector_columns;

@@ -1,17 +1,42 @@
 #include "ctrecon/fdk.hpp"
 
-#include "devices/array_streams.hpp"
+#include "operators/batches.hpp"
 #include "operators/reconstruction.hpp"
+#include "options/messages.hpp"
 
 namespace ctrecon {
 
 struct Fdk::State {
   State(const Geometry& geometry, const Grid& grid, const FdkOptions& options)
-      : scan_shape(geometry.shape()), volume_shape(grid.shape()), reconstruction(geometry, grid, options) {}
+      : scan{geometry.shape(), kProjectionArray},
+        volume{grid.shape(), kVoxelArray},
+        options(options),
+        reconstruction(geometry, grid, options) {}
 
-  Shape scan_shape;
-  Shape volume_shape;
+  Runner& adjoint_runner() {
+    if (options.extend_rows || options.hounsfield) {
+      throw InputError(with_option_names(
+          "FDK has an adjoint only in its linear form; set `extend_rows` to false, and leave out `hounsfield`"));
+    }
+    if (!adjoint) {
+      // From now on both directions hold their buffers at the same time, so each gets half of the memory.
+      constexpr Index kSharers = 2;
+      reconstruction.share_memory(kSharers);
+      adjoint.emplace(std::make_shared<const FdkAdjoint>(reconstruction.tables(), scan.shape),
+                      RunnerOptions{.devices = options.devices,
+                                    .host_memory = options.host_memory,
+                                    .on_notice = options.on_notice,
+                                    .fault_hook = {},
+                                    .sharers = kSharers});
+    }
+    return *adjoint;
+  }
+
+  const BatchItem scan;
+  const BatchItem volume;
+  const FdkOptions options;
   Reconstruction reconstruction;
+  std::optional<Runner> adjoint;
 };
 
 Fdk::Fdk(const Geometry& geometry, const Grid& grid, const FdkOptions& options)
@@ -20,11 +45,28 @@ Fdk::Fdk(Fdk&& other) noexcept = default;
 Fdk& Fdk::operator=(Fdk&& other) noexcept = default;
 Fdk::~Fdk() = default;
 
-RunReport Fdk::operator()(ConstArrayView line_integrals, ArrayView volume, Index /*batch*/) {
-  const std::unique_ptr<Source> source = array_source(line_integrals, state_->scan_shape);
-  const std::unique_ptr<Sink> sink = array_sink(volume, state_->volume_shape);
-  check_apart(line_integrals, volume);
-  return state_->reconstruction.run(*source, *sink);
+RunReport Fdk::operator()(ConstArrayView line_integrals, ArrayView volume, Index batch) {
+  check_batch(batch, line_integrals, state_->scan, volume, state_->volume);
+  RunReport all;
+  for (Index item = 0; item < batch; ++item) {
+    const auto source = array_source(item_of(line_integrals, item, batch), state_->scan.shape);
+    const auto sink = array_sink(item_of(volume, item, batch), state_->volume.shape);
+    state_->reconstruction.report_to(progress_of_item(state_->options.on_progress, item, batch));
+    const RunReport own = state_->reconstruction.run(*source, *sink);
+    all.weights = own.weights;
+    add_run(all, own, 1 / static_cast<double>(batch));
+  }
+  return all;
+}
+
+void Fdk::adjoint(ConstArrayView volume, ArrayView line_integrals, Index batch) {
+  Runner& runner = state_->adjoint_runner();
+  check_batch(batch, volume, state_->volume, line_integrals, state_->scan);
+  for (Index item = 0; item < batch; ++item) {
+    const auto source = array_source(item_of(volume, item, batch), state_->volume.shape, kVoxelArray);
+    const auto sink = array_sink(item_of(line_integrals, item, batch), state_->scan.shape, kProjectionArray);
+    runner.run(*source, *sink, progress_of_item(state_->options.on_progress, item, batch));
+  }
 }
 
 }  // namespace ctrecon

@@ -55,6 +55,22 @@ void with_operation(OperatorKind kind, const Grid& grid, const Geometry& geometr
 
 }  // namespace
 
+RunnerOptions runner_options(const ProjectorOptions& options, Index sharers, FaultHook fault_hook) {
+  return {.devices = options.devices,
+          .host_memory = options.host_memory,
+          .on_notice = options.on_notice,
+          .fault_hook = std::move(fault_hook),
+          .sharers = sharers};
+}
+
+void check_views(std::span<const Index> views, const Box& scan) {
+  for (const Index view : views) {
+    if (!scan.z.contains(view))
+      throw InputError(fmt::format("there is no view {}; the scan's are 0 to {}", view, scan.z.size() - 1));
+  }
+  if (!views.empty()) check_shape({std::ssize(views), scan.y.size(), scan.x.size()}, "the subset of views");
+}
+
 AnyOperation operation_for(OperatorKind kind, const Grid& grid, const Geometry& geometry,
                            const ProjectorOptions& options) {
   AnyOperation any;
@@ -87,23 +103,13 @@ Operator::Operator(OperatorKind kind, const Grid& grid, const Geometry& geometry
     throw InputError(with_option_names(
         "the voxel size must be from 1e-12 to 1e12 mm, for the sums to stay within float32; check `voxel_size`"));
   }
-  const RunnerOptions run{.devices = options.devices,
-                          .host_memory = options.host_memory,
-                          .on_notice = options.on_notice,
-                          .fault_hook = std::move(fault_hook),
-                          .sharers = sharers};
+  const RunnerOptions run = runner_options(options, sharers, std::move(fault_hook));
   with_operation(kind, grid, geometry, options, [&](auto operation) { open(std::move(operation), run); });
 }
 
 void Operator::select(std::span<const Index> views) {
   if (std::ranges::equal(views, selected_)) return;
-  for (const Index view : views) {
-    if (!whole_scan_.z.contains(view)) {
-      throw InputError(fmt::format("there is no view {}; the scan's are 0 to {}", view, whole_scan_.z.size() - 1));
-    }
-  }
-  if (!views.empty())
-    check_shape({std::ssize(views), whole_scan_.y.size(), whole_scan_.x.size()}, "the subset of views");
+  check_views(views, whole_scan_);
   selected_.assign(views.begin(), views.end());
   use_views_(views);
   runner_->operation_changed();

@@ -14,6 +14,12 @@ namespace ctrecon {
 /// memory.
 inline constexpr Index kProjectorSharers = 2;
 
+/// For `sharers`, see Job::sharers.
+RunnerOptions runner_options(const ProjectorOptions& options, Index sharers, FaultHook fault_hook = {});
+
+/// Throws InputError if the list names a view that the scan does not have, or is too long for an array.
+void check_views(std::span<const Index> views, const Box& scan);
+
 /// Returns the operation of all views that an Operator would run, for a plan that opens no device.
 AnyOperation operation_for(OperatorKind kind, const Grid& grid, const Geometry& geometry,
                            const ProjectorOptions& options);

@@ -5,26 +5,22 @@
 #include <set>
 
 #include "base/notice.hpp"
-#include "devices/array_streams.hpp"
 #include "devices/host.hpp"
 #include "devices/spread_array.hpp"
-#include "operators/operator.hpp"
+#include "operators/batches.hpp"
+#include "operators/planar_operator.hpp"
 #include "plan/budgets.hpp"
 
 namespace ctrecon {
 namespace {
 
-void call(Operator& op, ConstArrayView input, ArrayView output, const CallOptions& options) {
-  op.select(options.views);
-  const Job& job = op.job();
-  const bool forward = job.operation->writes_scan;
-  const auto source = array_source(input, shape_of(job.input()), forward ? kVoxelArray : kProjectionArray);
-  const auto sink =
-      array_sink(output, shape_of(job.output()), forward ? kProjectionArray : kVoxelArray, options.accumulate);
-  check_apart(input, output);
-  if (options.on_progress || !op.runner().enqueue(*source, *sink, options.stream)) {
-    op.runner().run(*source, *sink, options.on_progress, options.stream);
-  }
+void run_or_enqueue(Runner& runner, ConstArrayView input, ArrayView output, const CallOptions& options,
+                    const ProgressCallback& on_progress) {
+  const bool forward = runner.job().operation->writes_scan;
+  const auto source = array_source(input, input.shape, forward ? kVoxelArray : kProjectionArray);
+  const auto sink = array_sink(output, output.shape, forward ? kProjectionArray : kVoxelArray, options.accumulate);
+  if (on_progress || !runner.enqueue(*source, *sink, options.stream))
+    runner.run(*source, *sink, on_progress, options.stream);
 }
 
 }  // namespace
@@ -37,11 +33,38 @@ struct Projector::State {
       if (notices.emplace(notice).second) notify(on_notice, std::string(notice));
     };
     forward.emplace(OperatorKind::forward, grid, geometry, options, kProjectorSharers);
+    has_planar_rays = is_planar(geometry, grid, options.model);
   }
 
   Operator& backward_by(OperatorKind kind) {
     if (!backward || backward->kind() != kind) backward.emplace(kind, grid, geometry, options, kProjectorSharers);
     return *backward;
+  }
+
+  void call(OperatorKind kind, ConstArrayView input, ArrayView output, const CallOptions& call) {
+    const bool is_forward = kind == OperatorKind::forward;
+    check_views(call.views, whole(geometry.shape()));
+    const Index views = call.views.empty() ? geometry.shape()[0] : std::ssize(call.views);
+    const BatchItem scan{{views, geometry.rows(), geometry.columns()}, kProjectionArray};
+    const BatchItem volume{grid.shape(), kVoxelArray};
+    check_batch(call.batch, input, is_forward ? volume : scan, output, is_forward ? scan : volume);
+
+    const bool takes_planes = has_planar_rays && kind != OperatorKind::unmatched &&
+                              input.memory != Memory::spread && output.memory != Memory::spread;
+    // The planar and the general operator of a direction have one share of the memory between them.
+    PlanarOperator& planar = is_forward ? planar_forward : planar_adjoint;
+    if (takes_planes) {
+      if (std::optional<Operator>& general = is_forward ? forward : backward) general->runner().free_buffers();
+      (is_forward ? output.shape : input.shape) = {call.batch, views, geometry.columns()};
+      return run_or_enqueue(planar.runner_for(call.batch, call.views), input, output, call, call.on_progress);
+    }
+    planar.close();
+    Operator& general = is_forward ? *forward : backward_by(kind);
+    general.select(call.views);
+    for (Index item = 0; item < call.batch; ++item) {
+      run_or_enqueue(general.runner(), item_of(input, item, call.batch), item_of(output, item, call.batch), call,
+                     progress_of_item(call.on_progress, item, call.batch));
+    }
   }
 
   const Grid grid;
@@ -50,6 +73,9 @@ struct Projector::State {
   std::set<std::string> notices;
   std::optional<Operator> forward;
   std::optional<Operator> backward;
+  bool has_planar_rays = false;
+  PlanarOperator planar_forward{/*is_forward=*/true, grid, geometry, options};
+  PlanarOperator planar_adjoint{/*is_forward=*/false, grid, geometry, options};
 };
 
 Projector::Projector(const Grid& grid, const Geometry& geometry, const ProjectorOptions& options)
@@ -63,15 +89,15 @@ const Geometry& Projector::geometry() const { return state_->geometry; }
 const ProjectorOptions& Projector::options() const { return state_->options; }
 
 void Projector::forward(ConstArrayView volume, ArrayView projections, const CallOptions& options) {
-  call(*state_->forward, volume, projections, options);
+  state_->call(OperatorKind::forward, volume, projections, options);
 }
 
 void Projector::adjoint(ConstArrayView projections, ArrayView volume, const CallOptions& options) {
-  call(state_->backward_by(OperatorKind::adjoint), projections, volume, options);
+  state_->call(OperatorKind::adjoint, projections, volume, options);
 }
 
 void Projector::unmatched_backproject(ConstArrayView projections, ArrayView volume, const CallOptions& options) {
-  call(state_->backward_by(OperatorKind::unmatched), projections, volume, options);
+  state_->call(OperatorKind::unmatched, projections, volume, options);
 }
 
 Places Projector::spread(Index volumes, Index scans, const std::filesystem::path& scratch_folder) {

@@ -3,9 +3,7 @@
 #include "engine/restaged_source.hpp"
 
 namespace ctrecon {
-namespace {
 
-/// Adds one run's report to `sum`. `weight` is that run's share of all the work.
 void add_run(RunReport& sum, const RunReport& run, double weight) {
   for (double RunReport::*time : {&RunReport::seconds, &RunReport::setup_seconds, &RunReport::read_seconds,
                                   &RunReport::compute_seconds, &RunReport::write_seconds})
@@ -19,8 +17,6 @@ void add_run(RunReport& sum, const RunReport& run, double weight) {
            all.kernel.empty() ? own.kernel : all.kernel};
   }
 }
-
-}  // namespace
 
 Box Reconstruction::input_for(Range slices) const {
   return operation_->part_of({operation_->volume.x, operation_->volume.y, slices}).input;

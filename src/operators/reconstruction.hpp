@@ -6,6 +6,9 @@
 
 namespace ctrecon {
 
+/// Adds one run's report to `sum`. `weight` is that run's share of all the work.
+void add_run(RunReport& sum, const RunReport& run, double weight);
+
 /// FDK from any source to any sink. Every public form of FDK runs through this class.
 class Reconstruction {
  public:
@@ -29,6 +32,11 @@ class Reconstruction {
   /// Returns the box of stored samples that is read for these slices from a source with this storage.
   Box stored_window(Range slices, const Storage& source) const;
   const SeenVoxels& mask() const { return operation_->tables.mask; }
+  const FdkTables& tables() const { return operation_->tables; }
+  /// See Runner::share_memory.
+  void share_memory(Index sharers) { runner_.share_memory(sharers); }
+  /// Replaces FdkOptions::on_progress for later runs.
+  void report_to(ProgressCallback on_progress) { on_progress_ = std::move(on_progress); }
   /// Call it only before the first run; see FdkOperation::kernel_limit.
   void limit_kernel_to(Kernel kernel) { operation_->kernel_limit = kernel; }
   /// Call it only before the first run.

@@ -15,13 +15,21 @@ class Borrowed {
   /// float32 and C-contiguous; `name` names the argument in the message.
   Borrowed(nb::handle exported, const char* name);
 
+  /// Takes an array of any number of dimensions, which the package has wrapped in its class Reshaped. Throws
+  /// InputError unless the array has the shape that the wrapper expects.
+  static Borrowed reshaped(nb::handle wrapper, const char* name);
+
   auto view() const {
     using View = std::conditional_t<std::is_const_v<Value>, ConstArrayView, ArrayView>;
-    return View{array_.data(), {array_.shape_ptr()[0], array_.shape_ptr()[1], array_.shape_ptr()[2]}, memory_};
+    return View{array_.data(), shape_, memory_};
   }
 
  private:
+  Borrowed() = default;
+  void take(nb::handle exported, const char* name);
+
   nb::ndarray<Value, nb::c_contig> array_;
+  Shape shape_{};
   Memory memory_ = Memory::host;
 };
 

@@ -51,10 +51,16 @@ Fdk make_fdk(nb::handle given_geometry, nb::handle given_grid, const nb::dict& g
   return without_gil([&] { return Fdk(geometry, grid, options); });
 }
 
-void call_fdk(Fdk& fdk, nb::handle given_input, nb::handle given_output) {
-  const InputArray input(given_input, "line_integrals");
-  const OutputArray output(given_output, "out");
-  run_without_gil([&] { fdk(input.view(), output.view()); });
+void call_fdk(Fdk& fdk, nb::handle given_input, nb::handle given_output, Index batch) {
+  const auto input = InputArray::reshaped(given_input, "line_integrals");
+  const auto output = OutputArray::reshaped(given_output, "out");
+  run_without_gil([&] { fdk(input.view(), output.view(), batch); });
+}
+
+void call_fdk_adjoint(Fdk& fdk, nb::handle given_input, nb::handle given_output, Index batch) {
+  const auto input = InputArray::reshaped(given_input, "volume");
+  const auto output = OutputArray::reshaped(given_output, "out");
+  run_without_gil([&] { fdk.adjoint(input.view(), output.view(), batch); });
 }
 
 Projector make_projector(nb::handle given_grid, nb::handle given_geometry, const nb::dict& given) {
@@ -69,11 +75,12 @@ Projector make_projector(nb::handle given_grid, nb::handle given_geometry, const
 /// Calls one operation of a projector. With a `stream`, the call may return as soon as its work is enqueued.
 /// Without one it waits for the result, and can be stopped.
 template <void (Projector::*kOperation)(ConstArrayView, ArrayView, const CallOptions&)>
-void call_projector(Projector& projector, nb::handle given_input, nb::handle given_output, std::vector<Index> views,
-                    bool accumulate, std::optional<std::uintptr_t> stream, nb::handle on_progress) {
-  const InputArray input(given_input, "the input");
-  const OutputArray output(given_output, "out");
-  CallOptions options{.views = std::move(views), .accumulate = accumulate};
+void call_projector(Projector& projector, nb::handle given_input, nb::handle given_output, Index batch,
+                    std::vector<Index> views, bool accumulate, std::optional<std::uintptr_t> stream,
+                    nb::handle on_progress) {
+  const auto input = InputArray::reshaped(given_input, "the input");
+  const auto output = OutputArray::reshaped(given_output, "out");
+  CallOptions options{.views = std::move(views), .accumulate = accumulate, .batch = batch};
   if (stream) {
     options.stream = std::bit_cast<void*>(*stream);
   } else {
@@ -84,8 +91,8 @@ void call_projector(Projector& projector, nb::handle given_input, nb::handle giv
 
 std::vector<double> solve_with(Projector& projector, nb::handle given_b, nb::handle given_x,
                                const nb::dict& given) {
-  const InputArray b(given_b, "b");
-  const OutputArray x(given_x, "x");
+  const auto b = InputArray::reshaped(given_b, "b");
+  const auto x = OutputArray::reshaped(given_x, "x");
   SolverOptions options;
   nb::handle weights = nb::none();
   nb::handle support = nb::none();
@@ -104,8 +111,8 @@ std::vector<double> solve_with(Projector& projector, nb::handle given_b, nb::han
       .refuse_others();
   std::optional<InputArray> weight_array;
   std::optional<InputArray> support_array;
-  if (!weights.is_none()) options.weights = weight_array.emplace(weights, "weights").view();
-  if (!support.is_none()) options.support = support_array.emplace(support, "support").view();
+  if (!weights.is_none()) options.weights = weight_array.emplace(InputArray::reshaped(weights, "weights")).view();
+  if (!support.is_none()) options.support = support_array.emplace(InputArray::reshaped(support, "support")).view();
   options.proximal_step = proximal_callback(proximal_step);
   options.on_volume = volume_callback(on_volume);
   options.on_iteration = iteration_callback(on_iteration);
@@ -128,7 +135,7 @@ void bind_operators(nb::module_& module) {
   module.def("fdk_to_file", fdk_into_file);
   module.def("plan", plan_of);
   module.def("describe_devices", description_of_devices);
-  nb::class_<Fdk>(module, "Fdk").def("run", call_fdk);
+  nb::class_<Fdk>(module, "Fdk").def("run", call_fdk).def("adjoint", call_fdk_adjoint);
   module.def("make_fdk", make_fdk);
 
   nb::class_<Projector> projector(module, "Projector");
@@ -136,7 +143,8 @@ void bind_operators(nb::module_& module) {
        {std::pair("forward", &call_projector<&Projector::forward>),
         std::pair("adjoint", &call_projector<&Projector::adjoint>),
         std::pair("unmatched_backproject", &call_projector<&Projector::unmatched_backproject>)}) {
-    projector.def(name, call, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
+    projector.def(name, call, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+                  nb::arg().none());
   }
   projector.def("solve", solve_with);
   module.def("make_projector", make_projector);

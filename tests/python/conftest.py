@@ -11,3 +11,12 @@ def on_the_test_device(monkeypatch):
 def gpu():
     if DEVICE == "cpu":
         pytest.skip("needs a GPU, and CTRECON_TEST_DEVICES=0")
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    """Names each device of PyTorch in turn."""
+    if request.param == "cuda":
+        request.getfixturevalue("gpu")
+    pytest.importorskip("torch").manual_seed(0)
+    return request.param

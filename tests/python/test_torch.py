@@ -12,14 +12,6 @@ torch = pytest.importorskip("torch")
 Projector = pytest.importorskip("ctrecon.torch").Projector
 
 
-@pytest.fixture(params=["cpu", "cuda"])
-def device(request):
-    if request.param == "cuda":
-        request.getfixturevalue("gpu")
-    torch.manual_seed(0)
-    return request.param
-
-
 @pytest.fixture
 def A():
     return Projector(GRID, GEOMETRY, precision="exact")

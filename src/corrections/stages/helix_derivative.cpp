@@ -30,13 +30,27 @@ class HelixDerivativeStage final : public Stage {
     const Box& box = work.box;
     const Block<float> terms(work.scratch, box, box);
     const Block<float> sums(work.scratch + box.count(), box_of_sums(box), box_of_sums(box));
-    work.run(box, TakeHelixTerms{work.input, terms, rays_, work.tables[0].values, static_cast<int>(frames_[1]),
-                                 static_cast<int>(frames_[0])});
+    work.run(box, TakeHelixTerms{differences(work, terms)});
     work.run({{0, 1}, box.y, box.z}, SumHelixTerms{terms, sums});
     work.run(box, AddHelixTerms{work.input, terms, sums, work.output, rays_});
   }
 
+  void add_transposed(const StageWork& work) const override {
+    const Box taken = needs(work.box).input;
+    const Block<float> terms(work.scratch, taken, taken);
+    work.run({{0, 1}, taken.y, taken.z}, SpreadHelixSums{work.input, terms, rays_});
+    work.run(work.box, SpreadHelixTerms{differences(work, work.output), terms});
+  }
+
  private:
+  HelixDifferences differences(const StageWork& work, const Block<float>& output) const {
+    return {work.input,
+            output,
+            rays_,
+            work.tables[0].values,
+            static_cast<int>(frames_[1]),
+            static_cast<int>(frames_[0])};
+  }
   static Box box_of_sums(const Box& box) { return {{0, ceil_div(box.x.size(), kColumnsPerSum) + 1}, box.y, box.z}; }
 
   SlopedRays rays_;

@@ -52,26 +52,22 @@ std::shared_ptr<const Stage> helix_derivative_stage(const SlopedRays& rays, cons
 /// The integral along a row is kept at the start of each group of this many columns.
 inline constexpr int kColumnsPerSum = 8;
 
-/// Computes r dU for each pixel, from central differences between the neighbouring views and rows.
-struct TakeHelixTerms {
-  CTRECON_HOST_DEVICE void operator()(const RowSpan& span) const {
-    const int below = clamped(span.row - 1, rows);
-    const int above = clamped(span.row + 1, rows);
-    const float* __restrict__ const own = row_of(input, span);
-    const float* __restrict__ const lower = row_of(input, below, span.view);
-    const float* __restrict__ const upper = row_of(input, above, span.view);
-    const float* __restrict__ const earlier = row_of(input, span.row, clamped(span.view - 1, views));
-    const float* __restrict__ const later = row_of(input, span.row, clamped(span.view + 1, views));
-    float* __restrict__ const terms = row_of(output, span);
-    const float per_angle = inverse_arcs[span.view];
-    const float per_along = 1 / (rays.per_row * static_cast<float>(above - below));
-    for (int x = span.begin; x < span.end; ++x) {
-      const auto [u, v, c] = rays.at(x, span.row);
-      const float widening = 1 + u * u;
-      const float change =
-          (later[x] - earlier[x]) * per_angle + (u * v - rays.slope * widening) * (upper[x] - lower[x]) * per_along;
-      terms[x] = rays.per_column * c * (change - own[x] * (2 * u - widening * c * c * (u + rays.slope * v)));
-    }
+/// The factors with which r dU takes the central differences between the neighbouring views and rows of a pixel.
+struct HelixDifferences {
+  /// r dU = scale * (difference of views * per_angle + shear * difference of rows * per_along - own * value)
+  struct Factors {
+    float scale;
+    float shear;
+    float own;
+  };
+
+  CTRECON_HOST_DEVICE Factors factors_at(int column, int row) const {
+    const auto [u, v, c] = rays.at(column, row);
+    const float widening = 1 + u * u;
+    return {rays.per_column * c, u * v - rays.slope * widening, 2 * u - widening * c * c * (u + rays.slope * v)};
+  }
+  CTRECON_HOST_DEVICE float per_along(int row) const {
+    return 1 / (rays.per_row * static_cast<float>(clamped(row + 1, rows) - clamped(row - 1, rows)));
   }
 
   Block<const float> input;
@@ -81,6 +77,25 @@ struct TakeHelixTerms {
   const float* inverse_arcs;
   int rows;
   int views;
+};
+
+/// Computes r dU for each pixel.
+struct TakeHelixTerms : HelixDifferences {
+  CTRECON_HOST_DEVICE void operator()(const RowSpan& span) const {
+    const float* __restrict__ const own = row_of(input, span);
+    const float* __restrict__ const lower = row_of(input, clamped(span.row - 1, rows), span.view);
+    const float* __restrict__ const upper = row_of(input, clamped(span.row + 1, rows), span.view);
+    const float* __restrict__ const earlier = row_of(input, span.row, clamped(span.view - 1, views));
+    const float* __restrict__ const later = row_of(input, span.row, clamped(span.view + 1, views));
+    float* __restrict__ const terms = row_of(output, span);
+    const float per_angle = inverse_arcs[span.view];
+    const float per_rows = per_along(span.row);
+    for (int x = span.begin; x < span.end; ++x) {
+      const Factors factors = factors_at(x, span.row);
+      const float change = (later[x] - earlier[x]) * per_angle + factors.shear * (upper[x] - lower[x]) * per_rows;
+      terms[x] = factors.scale * (change - own[x] * factors.own);
+    }
+  }
 };
 
 /// Sums the terms of a whole row, whatever the span's columns are. The output has the sum before each group of
@@ -126,6 +141,56 @@ struct AddHelixTerms {
   Block<float> sums;
   Block<float> output;
   SlopedRays rays;
+};
+
+/// The transpose of the integral along a row. It takes a whole row, whatever the span's columns are. The integral
+/// has half of the terms before a pixel less half of those after it, so its transpose has the opposite signs.
+struct SpreadHelixSums {
+  CTRECON_HOST_DEVICE void operator()(const RowSpan& span) const {
+    const float* __restrict__ const values = row_of(input, span);
+    float* __restrict__ const terms = row_of(output, span);
+    float total = 0;
+    for (int x = 0; x < input.size[0]; ++x) {
+      const float own = values[x] / rays.at(x, span.row).cosine;
+      terms[x] = -(total + own / 2);
+      total += own;
+    }
+    for (int x = 0; x < input.size[0]; ++x) terms[x] += total / 2;
+  }
+
+  Block<const float> input;
+  Block<float> output;
+  SlopedRays rays;
+};
+
+/// Adds the transpose of the whole stage to the output. `terms` is the result of SpreadHelixSums.
+struct SpreadHelixTerms : HelixDifferences {
+  CTRECON_HOST_DEVICE void operator()(const RowSpan& span) const {
+    // Returns the sign with which the central difference at `index` takes the element `own`.
+    const auto sign = [](int index, int own, int size) {
+      if (index < 0 || index >= size) return 0;
+      return (clamped(index + 1, size) == own ? 1 : 0) - (clamped(index - 1, size) == own ? 1 : 0);
+    };
+    for (int x = span.begin; x < span.end; ++x) {
+      const Factors factors = factors_at(x, span.row);
+      const float across = rays.at(x, span.row).across;
+      float sum =
+          (1 + across * across) * row_of(input, span)[x] - factors.scale * factors.own * row_of(terms, span)[x];
+      for (int offset = -1; offset <= 1; ++offset) {
+        if (const int view = span.view + offset, own_sign = sign(view, span.view, views); own_sign != 0)
+          sum +=
+              static_cast<float>(own_sign) * inverse_arcs[view] * factors.scale * row_of(terms, span.row, view)[x];
+        if (const int row = span.row + offset, own_sign = sign(row, span.row, rows); own_sign != 0) {
+          const Factors other = factors_at(x, row);
+          sum += static_cast<float>(own_sign) * per_along(row) * other.scale * other.shear *
+                 row_of(terms, row, span.view)[x];
+        }
+      }
+      row_of(output, span)[x] += sum;
+    }
+  }
+
+  Block<float> terms;
 };
 
 }  // namespace ctrecon

@@ -45,7 +45,7 @@ Block<const float> HostStages::table(std::size_t /*number*/, const TableUse& use
   return {use.table.values().data(), use.table.box(), use.box};
 }
 
-void HostStages::run(const Box& box, const RowFunction& function) {
+void run_on_host(const Box& box, const RowFunction& function) {
   std::visit(
       // The function is copied, so that the compiler knows that no store changes its members.
       [&](const auto own) {

@@ -6,6 +6,9 @@
 
 namespace ctrecon {
 
+/// Calls a row function for each row of a box, on the calling thread.
+void run_on_host(const Box& box, const RowFunction& function);
+
 /// Runs stages on the calling thread, in buffers of its own.
 class HostStages final : private StageDevice {
  public:
@@ -21,7 +24,7 @@ class HostStages final : private StageDevice {
   float* scratch() override { return values_.get(); }
   Index* counts() override { return counts_; }
   Block<const float> table(std::size_t number, const TableUse& use) override;
-  void run(const Box& box, const RowFunction& function) override;
+  void run(const Box& box, const RowFunction& function) override { run_on_host(box, function); }
 
   const StageList& stages_;
   Shape piece_;

@@ -54,12 +54,19 @@ class InterpolationStage final : public Stage {
   }
   double cost() const override { return 8; }
   void apply(const StageWork& work) const override {
-    work.run(work.box, InterpolateDetector{work.input, work.output,
-                                           reinterpret_cast<const PixelLookup*>(work.tables[0].values),
-                                           middle_pixel(virtual_), middle_pixel(real_)});
+    work.run(work.box, InterpolateDetector{interpolation_in(work)});
+  }
+  void add_transposed(const StageWork& work) const override {
+    work.run({{0, virtual_[2]}, {0, virtual_[1]}, work.box.z},
+             SpreadToDetector{interpolation_in(work), static_cast<int>(real_[2]), static_cast<int>(real_[1])});
   }
 
  private:
+  DetectorInterpolation interpolation_in(const StageWork& work) const {
+    return {work.input, work.output, reinterpret_cast<const PixelLookup*>(work.tables[0].values),
+            middle_pixel(virtual_), middle_pixel(real_)};
+  }
+
   Shape real_;
   Shape virtual_;
   Table lookups_;

@@ -13,10 +13,10 @@ struct VirtualDetector;
 /// Returns the stage that resamples frames of the shape `real` onto a virtual detector.
 std::shared_ptr<const Stage> interpolation_stage(const VirtualDetector& detector, const Shape& real);
 
-/// Gives each virtual pixel the value of the real frame where its ray meets that, by cubic convolution (Keys 1981).
-/// The real frame's border pixels repeat beyond it.
-struct InterpolateDetector {
-  /// The four pixels around a position on one axis of the input, counted from the input's first, and their weights.
+/// The cubic convolution (Keys 1981) that gives each virtual pixel the value of the real frame where its ray meets
+/// that frame. The real frame's border pixels repeat beyond it.
+struct DetectorInterpolation {
+  /// The four pixels around a position on one axis of the real frame, counted from `first`, and their weights.
   struct Taps {
     CTRECON_HOST_DEVICE Taps(float position, int first, int count) {
       const float within =
@@ -34,15 +34,30 @@ struct InterpolateDetector {
     float weight[4];
   };
 
+  /// Returns where the ray of a virtual pixel meets the real frame, in the indices of that frame.
+  CTRECON_HOST_DEVICE PixelLookup::Pixel locate(const PixelLookup& lookup, int column, int row) const {
+    const PixelLookup::Pixel pixel = lookup.locate(static_cast<float>(column) - virtual_middle.column,
+                                                   static_cast<float>(row) - virtual_middle.row);
+    return {pixel.column + real_middle.column, pixel.row + real_middle.row};
+  }
+
+  Block<const float> input;
+  Block<float> output;
+  const PixelLookup* lookups;
+  PixelLookup::Pixel virtual_middle;
+  PixelLookup::Pixel real_middle;
+};
+
+/// Sets the virtual pixels of the output from the real pixels of the input.
+struct InterpolateDetector : DetectorInterpolation {
   CTRECON_HOST_DEVICE void operator()(const RowSpan& span) const {
     const PixelLookup lookup = lookups[span.view];
     const float* __restrict__ const frame = row_of(input, input.first[1], span.view);
     float* __restrict__ const values = row_of(output, span);
     for (int x = span.begin; x < span.end; ++x) {
-      const PixelLookup::Pixel pixel = lookup.locate(static_cast<float>(x) - virtual_middle.column,
-                                                     static_cast<float>(span.row) - virtual_middle.row);
-      const Taps columns(pixel.column + real_middle.column, 0, input.size[0]);
-      const Taps rows(pixel.row + real_middle.row, input.first[1], input.size[1]);
+      const PixelLookup::Pixel pixel = locate(lookup, x, span.row);
+      const Taps columns(pixel.column, 0, input.size[0]);
+      const Taps rows(pixel.row, input.first[1], input.size[1]);
       float sum = 0;
       for (int j = 0; j < 4; ++j) {
         const float* const row = frame + rows.index[j] * input.stride[1];
@@ -53,12 +68,35 @@ struct InterpolateDetector {
       values[x] = sum;
     }
   }
+};
 
-  Block<const float> input;
-  Block<float> output;
-  const PixelLookup* lookups;
-  PixelLookup::Pixel virtual_middle;
-  PixelLookup::Pixel real_middle;
+/// The transpose of InterpolateDetector. It adds a span of the input's virtual pixels to the real pixels that the
+/// output holds. Spans of one view add to the same pixels, so on the CPU one thread must take the whole view, and
+/// on a GPU the order of the sums varies.
+struct SpreadToDetector : DetectorInterpolation {
+  CTRECON_HOST_DEVICE void operator()(const RowSpan& span) const {
+    const float* const values = row_of(input, span);
+    for (int x = span.begin; x < span.end; ++x) {
+      const PixelLookup::Pixel pixel = locate(lookups[span.view], x, span.row);
+      const Taps columns(pixel.column, 0, real_columns);
+      const Taps rows(pixel.row, 0, real_rows);
+      for (int tap = 0; tap < 16; ++tap) {
+        const int column = columns.index[tap % 4] - output.first[0];
+        const int row = rows.index[tap / 4] - output.first[1];
+        if (column < 0 || column >= output.size[0] || row < 0 || row >= output.size[1]) continue;
+        float& sum = output.at(column, row, span.view - output.first[2]);
+        const float term = columns.weight[tap % 4] * rows.weight[tap / 4] * values[x];
+#ifdef __CUDA_ARCH__
+        atomicAdd(&sum, term);
+#else
+        sum += term;
+#endif
+      }
+    }
+  }
+
+  int real_columns;
+  int real_rows;
 };
 
 }  // namespace ctrecon

@@ -28,6 +28,6 @@ using RowFunction =
                  InterpolateCells, TakeNegativeLogarithm, RemoveRings, TakeAbsorbedFraction, UndoAbsorbedFraction,
                  ApplyPolynomial, MarkMetalTrace, ProjectMetalPrior, ProjectMetal, ReplaceMetalTrace,
                  ResampleToDetector, SpreadToUpright, InterpolateDetector, TakeHelixTerms, SumHelixTerms,
-                 AddHelixTerms>;
+                 AddHelixTerms, SpreadToDetector, SpreadHelixSums, SpreadHelixTerms>;
 
 }  // namespace ctrecon

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <stdexcept>
 #include <vector>
 
 #include "corrections/stages/row_functions.hpp"
@@ -60,6 +61,11 @@ class Stage {
   virtual double cost() const { return 1; }
   /// Runs the stage's row functions. It may not touch the memory of `work` itself, which may be a GPU's.
   virtual void apply(const StageWork& work) const = 0;
+  /// Adds the transpose of the stage, applied to `work.input`, to `work.output`. The input has whole frames and the
+  /// halo of views, and the scratch memory is as large as the input. Only FDK's own stages have a transpose.
+  virtual void add_transposed(const StageWork& /*work*/) const {
+    throw std::logic_error("a stage has no transpose");
+  }
 };
 
 using SharedStage = std::shared_ptr<const Stage>;

@@ -7,7 +7,7 @@ import numpy as np
 
 from ._errors import InputError
 
-Shape = tuple[int, int, int]
+Shape = tuple[int, ...]
 
 # DLPack defines these values: the device types of host memory, and two special CUDA values of `stream`.
 _HOST_DEVICES = (1, 3)

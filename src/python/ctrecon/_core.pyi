@@ -14,11 +14,20 @@ class Scan:
     def geometry(self) -> Geometry: ...
 
 class Fdk:
-    def run(self, line_integrals: object, out: object, /) -> None: ...
+    def run(self, given: object, out: object, batch: int, /) -> None: ...
+    adjoint = run
 
 class Projector:
     def forward(
-        self, given: object, out: object, views: list[int], adds: bool, stream: int | None, on_progress: object, /
+        self,
+        given: object,
+        out: object,
+        batch: int,
+        views: list[int],
+        adds: bool,
+        stream: int | None,
+        on_progress: object,
+        /,
     ) -> None: ...
     adjoint = forward
     unmatched_backproject = forward

@@ -8,7 +8,8 @@ from typing import Any
 
 from . import _core
 from ._errors import InputError
-from ._geometry import Geometry, Grid
+from ._geometry import Geometry, Grid, check_dimensions
+from ._linear_map import LinearMap
 
 
 class Exclusive:
@@ -33,11 +34,12 @@ class Exclusive:
                 self._is_busy = False
 
 
-class Operator(Exclusive):
+class Operator(Exclusive, LinearMap):
     """The base of Fdk and Projector. Their C++ objects cannot be pickled, so unpickling builds new ones."""
 
     def __init__(self, grid: Grid, geometry: Geometry, options: Mapping[str, object]) -> None:
         super().__init__()
+        check_dimensions(grid, geometry)
         self._grid, self._geometry, self._options = grid, geometry, options
 
     @property

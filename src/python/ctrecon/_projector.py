@@ -1,3 +1,4 @@
+import math
 from collections.abc import Callable
 from typing import Any, Unpack
 
@@ -5,11 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._arrays import Shape, borrow_input, borrow_output
+from ._arrays import borrow_input, borrow_output
 from ._errors import InputError
 from ._geometry import Geometry, Grid
+from ._layout import Layout
 from ._operator import Operator
 from ._options import CallOptions, ProgressCallback, ProjectorOptions
+
+WRONG_VIEWS = "views must be a sequence of one or more indices of views, or None for all"
 
 
 def list_of_views(views: Any) -> list[int]:
@@ -18,18 +22,16 @@ def list_of_views(views: Any) -> list[int]:
         return []
     indices = np.asarray(views.tolist() if hasattr(views, "tolist") else views)
     if indices.ndim != 1 or indices.size == 0 or indices.dtype.kind not in "iu":
-        raise InputError("views must be a sequence of one or more indices of views, or None for all")
+        raise InputError(WRONG_VIEWS)
     return list(indices.tolist())
-
-
-def projections_shape(geometry: Geometry, views: list[int]) -> Shape:
-    return (len(views), geometry.rows, geometry.columns) if views else geometry.shape
 
 
 class Projector(Operator):
     """The linear map A from attenuation in 1/mm to line integrals. Build it once and call it often.
 
     The options are `model`, `precision`, `devices` and `host_memory`.
+
+    An array may have batch dimensions before its own, and a batch of 2D slices takes one launch on a GPU.
 
     A call returns `out`, or a new array of the input's library on the input's device. `views` lists the views that
     the projections hold, in order, and `accumulate` adds to `out`. A call does not wait for its result if `devices`
@@ -39,6 +41,14 @@ class Projector(Operator):
     def __init__(self, grid: Grid, geometry: Geometry, **options: Unpack[ProjectorOptions]) -> None:
         super().__init__(grid, geometry, options)
         self._core = _core.make_projector(grid, geometry, options)
+
+    @property
+    def domain_shape(self) -> tuple[int, ...]:
+        return self.grid.shape
+
+    @property
+    def range_shape(self) -> tuple[int, ...]:
+        return self.geometry.shape
 
     def forward(self, volume: Any, out: Any = None, **options: Unpack[CallOptions]) -> Any:
         """Returns the line integrals of a volume."""
@@ -56,7 +66,7 @@ class Projector(Operator):
 
     def _apply(
         self,
-        operation: Callable[[object, object, list[int], bool, int | None, object], None],
+        operation: Callable[[object, object, int, list[int], bool, int | None, object], None],
         input_name: str,
         given: Any,
         out: Any,
@@ -70,12 +80,16 @@ class Projector(Operator):
             raise TypeError(f"there is no option '{name}' here; the options are views, accumulate, on_progress")
         indices = list_of_views(views)
         source = borrow_input(given, input_name)
+        layouts = Layout.of_volume(self.grid), Layout.of_scan(self.geometry, len(indices))
+        taken, made = layouts if input_name == "volume" else layouts[::-1]
+        batch = taken.batch_of(source)
         if out is None:
             if accumulate:
                 raise InputError("accumulate needs an array to add to; give it as out")
-            projects = input_name == "volume"
-            out = source.empty(projections_shape(self.geometry, indices) if projects else self.grid.shape)
+            out = source.empty((*batch, *made.shape))
         target = borrow_output(out, "out")
+        if 0 in batch:
+            return out
 
         # Work on the array library's own stream is ordered before any reuse of the arrays' memory, so it needs no
         # wait.
@@ -84,5 +98,6 @@ class Projector(Operator):
             source.wait()
             target.wait()
         with self._exclusive_call():
-            operation(source.export(), target.export(), indices, bool(accumulate), stream, on_progress)
+            arrays = taken.wrap(source.export(), batch), made.wrap(target.export(), batch)
+            operation(*arrays, math.prod(batch), indices, bool(accumulate), stream, on_progress)
         return out

@@ -5,6 +5,7 @@ import numpy as np
 
 from ._arrays import Borrowed, borrow_input, borrow_output
 from ._errors import InputError
+from ._layout import Layout
 from ._options import SolverOptions
 from ._projector import Projector
 
@@ -51,7 +52,7 @@ class _Volume:
             self._borrowed.wait()
             if answer is self._x:
                 return None
-            if np.ndim(answer) == 3:
+            if np.ndim(answer) >= 2:
                 raise InputError(f"{name} returned a volume, which would be lost; change x in place instead")
             return answer
 
@@ -77,12 +78,15 @@ def solve(A: Projector, b: Any, x: Any = None, **options: Unpack[SolverOptions])
     target = borrow_output(x, "x")
     volume = _Volume(target, x)
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-    for name in given.keys() & {"weights", "support"}:
-        given[name] = borrow_input(given[name], name).export_when_ready()
+    of_scan, of_volume = Layout.of_scan(A.geometry), Layout.of_volume(A.grid)
+    for name, layout in (("weights", of_scan), ("support", of_volume)):
+        if name in given:
+            given[name] = layout.wrap(borrow_input(given[name], name).export_when_ready())
     for name in given.keys() & {"on_iteration", "on_volume"}:
         given[name] = volume.watcher(name, given[name], with_x=name == "on_volume")
     if "proximal_step" in given:
         given["proximal_step"] = volume.proximal_step(given["proximal_step"])
     with A._exclusive_call():
-        residuals = A._core.solve(measured.export_when_ready(), target.export_when_ready(), {**options, **given})
+        arrays = of_scan.wrap(measured.export_when_ready()), of_volume.wrap(target.export_when_ready())
+        residuals = A._core.solve(*arrays, {**options, **given})
     return x, residuals

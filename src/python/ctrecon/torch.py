@@ -1,13 +1,15 @@
-"""A differentiable projector for PyTorch. Only this module needs PyTorch."""
+"""Differentiable operators for PyTorch. Only this module needs PyTorch."""
 
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-from . import _projector
+from . import _fdk, _projector
 from ._errors import InputError
 from ._geometry import Geometry, Grid
-from ._options import ProjectorOptions
+from ._linear_map import LinearMap, Transposed
+from ._options import FdkOptions, ProjectorOptions
 
 try:
     import torch
@@ -15,74 +17,160 @@ except ModuleNotFoundError as error:
     error.add_note("ctrecon.torch needs PyTorch; install it with: pip install torch")
     raise
 
-__all__ = ["Projector"]
+from ._autograd import OperatorsByDevice, apply_linear_map
+
+__all__ = ["Fdk", "Projector"]
 
 
-class _LinearMap(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
-    """Applies A or its adjoint over any leading dimensions.
+class _Transposed(torch.nn.Module, Transposed):  # type: ignore[misc, unused-ignore]
+    """The transpose of a module, which is a module too."""
 
-    The backward pass of either is the other, so no tensor is saved for it."""
+    forward = Transposed.forward
 
-    @staticmethod
-    def forward(
-        context: Any, given: torch.Tensor, A: _projector.Projector, views: list[int], is_adjoint: bool
-    ) -> torch.Tensor:
-        context.derivative = (A, views, not is_adjoint)
-        shapes = (A.grid.shape, _projector.projections_shape(A.geometry, views))
-        input_shape, output_shape = shapes[::-1] if is_adjoint else shapes
-        if given.shape[-3:] != input_shape:
-            raise InputError(f"the tensor has the shape {tuple(given.shape)}, but it must end in {input_shape}")
-        result = given.new_empty(given.shape[:-3] + output_shape)
-        apply = A.adjoint if is_adjoint else A.forward
-        for source, target in zip(given.reshape(-1, *input_shape), result.view(-1, *output_shape), strict=True):
-            apply(source, target, views=views or None)
-        return result
-
-    @staticmethod
-    def backward(context: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, None, None, None]:
-        return _apply(gradients[0], *context.derivative), None, None, None
+    def __init__(self, original: LinearMap) -> None:
+        torch.nn.Module.__init__(self)
+        Transposed.__init__(self, original)
 
 
-def _apply(given: torch.Tensor, A: _projector.Projector, views: list[int], is_adjoint: bool) -> torch.Tensor:
-    result: torch.Tensor = _LinearMap.apply(given, A, views, is_adjoint)  # type: ignore[no-untyped-call, unused-ignore]
-    return result
+class _Module(torch.nn.Module, LinearMap):  # type: ignore[misc, unused-ignore]
+    """An operator of the package as a module without parameters."""
 
+    _operator_class: type[_fdk.Fdk] | type[_projector.Projector]
 
-class Projector(torch.nn.Module):  # type: ignore[misc, unused-ignore]
-    """`ctrecon.Projector` as a module without parameters, whose derivatives are its matched adjoint.
-
-    Tensors may have leading batch dimensions, and results are float32. Unless `devices` is given, each call runs on
-    the device of its tensor, and on that device's current stream.
-    """
-
-    def __init__(self, grid: Grid, geometry: Geometry, **options: Unpack[ProjectorOptions]) -> None:
+    def __init__(self, grid: Grid, geometry: Geometry, options: dict[str, Any], keep_dtype: bool) -> None:
         super().__init__()
-        on_cpu = options.copy()
-        on_cpu["devices"] = "cpu"
-        _projector.Projector(grid, geometry, **on_cpu)  # checks the arguments, and allocates no buffers
-        self.grid, self.geometry = grid, geometry
+        self.grid, self.geometry, self.keep_dtype = grid, geometry, keep_dtype
         self._options = options
-        self._by_devices: dict[str, _projector.Projector] = {}
+        self._open()
+        self._operators.on("cpu")  # checks the arguments, and allocates no buffers
 
-    def forward(self, volume: torch.Tensor, *, views: ArrayLike | None = None) -> torch.Tensor:
-        """Projects (..., z, y, x) to (..., view, row, column)."""
-        return self._call(volume, views, is_adjoint=False)
-
-    def adjoint(self, projections: torch.Tensor, *, views: ArrayLike | None = None) -> torch.Tensor:
-        """Backprojects (..., view, row, column) to (..., z, y, x)."""
-        return self._call(projections, views, is_adjoint=True)
+    def _open(self) -> None:
+        self._operators = OperatorsByDevice(self._operator_class, self.grid, self.geometry, self._options)
+        # torch.compile reads these plain values, and so need not look into the geometry or the operators.
+        self._key = self._operators.key
+        self._volume_shape, self._scan_shape = self.grid.shape, self.geometry.shape
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leaves out the projectors and their buffers, so that a saved model loads on a machine with other
+        """Leaves out the operators and their buffers, so that a saved model loads on a machine with other
         devices."""
-        return self.__dict__ | {"_by_devices": {}}
+        state: dict[str, Any] = super().__getstate__()  # type: ignore[no-untyped-call, unused-ignore]
+        return state | {"_operators": None}
 
-    def _call(self, given: torch.Tensor, views: ArrayLike | None, is_adjoint: bool) -> torch.Tensor:
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A model that version 0.1.0 saved has no keep_dtype.
+        super().__setstate__({"keep_dtype": False} | state)  # type: ignore[no-untyped-call, unused-ignore]
+        self._open()
+
+    @property
+    def T(self) -> LinearMap:
+        """The transpose, as a module."""
+        return _Transposed(self)
+
+    def _array_from(self, values: NDArray[np.float32]) -> torch.Tensor:
+        return torch.from_numpy(values).to("cuda" if torch.cuda.is_available() else "cpu")
+
+    def _call(
+        self, given: torch.Tensor, views: ArrayLike | None, *, takes_scan: bool, is_adjoint: bool
+    ) -> torch.Tensor:
         if not isinstance(given, torch.Tensor) or given.is_complex():
-            raise InputError("ctrecon.torch takes tensors of real numbers; ctrecon.Projector takes other arrays")
-        devices = self._options.get("devices") or (str(given.device.index) if given.is_cuda else "cpu")
-        if devices not in self._by_devices:
-            options = self._options.copy()
-            options["devices"] = devices
-            self._by_devices[devices] = _projector.Projector(self.grid, self.geometry, **options)
-        return _apply(given.float(), self._by_devices[devices], _projector.list_of_views(views), is_adjoint)
+            raise InputError(
+                "ctrecon.torch takes tensors of real numbers; ctrecon.Projector and ctrecon.Fdk take other arrays"
+            )
+        indices = None if views is None else _tensor_of_views(views)
+        scan_shape = self._scan_shape if indices is None else (len(indices), *self._scan_shape[1:])
+        taken, made = (scan_shape, self._volume_shape) if takes_scan else (self._volume_shape, scan_shape)
+        if given.shape[-len(taken) :] != taken:
+            raise InputError(f"the tensor has the shape {tuple(given.shape)}, but it must end in {taken}")
+        result: torch.Tensor = apply_linear_map(given.float(), indices, self._key, is_adjoint, made)
+        return result.to(given.dtype) if self.keep_dtype and given.is_floating_point() else result
+
+
+def _tensor_of_views(views: Any) -> torch.Tensor:
+    # The copy keeps the backward pass right if the caller changes the indices before it.
+    indices = views.clone() if isinstance(views, torch.Tensor) else torch.tensor(_listed(views), device="cpu")
+    if indices.ndim != 1 or len(indices) == 0:
+        raise InputError(_projector.WRONG_VIEWS)
+    return indices
+
+
+def _listed(views: Any) -> Any:
+    """Returns the indices in a form that torch.tensor takes, also under torch.compile."""
+    if isinstance(views, np.ndarray):
+        return views.copy()  # PyTorch takes no negative strides
+    return list(views) if isinstance(views, (range, tuple, list)) else _projector.list_of_views(views)
+
+
+class Projector(_Module):
+    """`ctrecon.Projector` as a module without parameters, whose derivatives are its matched adjoint.
+
+    Tensors may have batch dimensions before their own. All sums are float32, and so are the results, unless
+    `keep_dtype` converts them to the type of the input. Unless `devices` is given, each call runs on the device of
+    its tensor, and on that device's current stream."""
+
+    _operator_class = _projector.Projector
+
+    def __init__(
+        self, grid: Grid, geometry: Geometry, *, keep_dtype: bool = False, **options: Unpack[ProjectorOptions]
+    ) -> None:
+        super().__init__(grid, geometry, dict(options), keep_dtype)
+
+    @property
+    def domain_shape(self) -> tuple[int, ...]:
+        return self._volume_shape
+
+    @property
+    def range_shape(self) -> tuple[int, ...]:
+        return self._scan_shape
+
+    def forward(self, volume: torch.Tensor, *, views: ArrayLike | None = None) -> torch.Tensor:
+        """Projects (..., z, y, x) to (..., view, row, column), or (..., y, x) to (..., view, column)."""
+        return self._call(volume, views, takes_scan=False, is_adjoint=False)
+
+    def adjoint(self, projections: torch.Tensor, *, views: ArrayLike | None = None) -> torch.Tensor:
+        """Backprojects with exactly the weights of `forward`."""
+        return self._call(projections, views, takes_scan=True, is_adjoint=True)
+
+
+class Fdk(_Module):
+    """`ctrecon.Fdk` in its linear form, as a module without parameters whose derivatives are its true adjoint.
+
+    It takes the options of `ctrecon.fdk`, but it neither extends rows nor gives Hounsfield units, and `precision`
+    is "exact" by default. Tensors, devices and `keep_dtype` are as in `Projector`. A call waits for its result."""
+
+    _operator_class = _fdk.Fdk
+
+    def __init__(
+        self, geometry: Geometry, grid: Grid, *, keep_dtype: bool = False, **options: Unpack[FdkOptions]
+    ) -> None:
+        given = {name: value for name, value in options.items() if value is not None}
+        if given.get("extend_rows") or "hounsfield" in given:
+            raise InputError(
+                "ctrecon.torch.Fdk is linear, so it takes neither extend_rows=True nor hounsfield; ctrecon.Fdk takes "
+                "both, but has no gradients"
+            )
+        if isinstance(gains := cast(object, given.get("filter_gains")), torch.Tensor):
+            if gains.requires_grad:
+                raise InputError(
+                    "filter_gains is fixed, and would get no gradient; detach it, or filter the rows with torch.fft "
+                    "before Fdk"
+                )
+            given["filter_gains"] = gains.tolist()
+        super().__init__(grid, geometry, {"precision": "exact", "extend_rows": False} | given, keep_dtype)
+
+    @property
+    def domain_shape(self) -> tuple[int, ...]:
+        return self._scan_shape
+
+    @property
+    def range_shape(self) -> tuple[int, ...]:
+        return self._volume_shape
+
+    def forward(self, line_integrals: torch.Tensor) -> torch.Tensor:
+        """Reconstructs (..., z, y, x) from (..., view, row, column), or (..., y, x) from (..., view, column)."""
+        if isinstance(line_integrals, torch.Tensor) and not line_integrals.is_floating_point():
+            raise InputError("line_integrals must hold real line integrals; for counts, give -log(counts / flat)")
+        return self._call(line_integrals, None, takes_scan=True, is_adjoint=False)
+
+    def adjoint(self, volume: torch.Tensor) -> torch.Tensor:
+        """Applies the transpose of `forward`."""
+        return self._call(volume, None, takes_scan=False, is_adjoint=True)

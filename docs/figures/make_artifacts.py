@@ -6,25 +6,22 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import h5py
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-Values: TypeAlias = NDArray[np.float64]
-OPEN_BEAM = 50000
+sys.path.append(str(Path(__file__).resolve().parents[1] / "examples"))
+from add_faults import Values, polychromatic, read_transmission, scattered, uneven_columns, write_counts
+
 RANDOM = np.random.default_rng(0)
 SHAPE = (360, 8, 256)
 
 
 def unchanged(transmission: Values) -> Values:
     return transmission
-
-
-def uneven_pixels(transmission: Values) -> Values:
-    return transmission * (1 + 0.04 * RANDOM.standard_normal(SHAPE[2]) * (RANDOM.random(SHAPE[2]) < 0.15))
 
 
 def zingers(transmission: Values) -> Values:
@@ -48,20 +45,10 @@ def filtered(images: Values, response: Callable[[Values], NDArray[np.number]]) -
     return np.fft.ifft(np.fft.fft(padded) * response(frequencies))[..., : SHAPE[2]]
 
 
-def scattered(transmission: Values) -> Values:
-    """The Gaussian is 30 pixels wide, so it spreads the scatter evenly over the few rows."""
-    sources = -(transmission * np.log(transmission)).sum(1, keepdims=True) / (30 * np.sqrt(2 * np.pi))
-    return np.asarray(transmission + 3 * filtered(sources, lambda f: np.exp(-2 * (30 * np.pi * f) ** 2)).real)
-
-
 def fringes(transmission: Values) -> Values:
     """Applies the transport of intensity for a decay length of 1.5 pixels, to edges that the source has blurred."""
     length = 1.5 * 2 * np.pi
     return filtered(transmission, lambda f: np.exp(-((5 * f) ** 2)) * (1 + (length * f) ** 2)).real
-
-
-def polychromatic(transmission: Values) -> Values:
-    return np.asarray(sum(share * transmission**mu for share, mu in [(0.3, 1.8), (0.4, 0.9), (0.3, 0.45)]))
 
 
 def flickering(transmission: Values) -> Values:
@@ -90,14 +77,14 @@ PICTURES = {
         "--center-column 131 --arc 220", unchanged, "--center-column 127.5", "--center-column auto"
     ),
     "direction": Picture("--arc -360", unchanged, "--arc 360", "--arc 360 --reverse-angles"),
-    "rings": Picture("", uneven_pixels, "", "--rings 2"),
+    "rings": Picture("", lambda transmission: uneven_columns(transmission, RANDOM), "", "--rings 2"),
     "outliers": Picture("", zingers, "", "--outliers 0.2"),
     "beam-hardening": Picture("", hardened, "", "--beam-hardening 1,0.2"),
     "drift": Picture("", flickering, "", "--open-beam auto --drift"),
     "truncation": Picture("", unchanged, "--crop 58:198 --no-extension", "--crop 58:198"),
     "wide-rings": Picture("", blotches, "", "--rings auto"),
     "cupping": Picture("", polychromatic, "", "--beam-hardening auto", PART),
-    "scatter": Picture("--pixel-size 2", scattered, "", "--scatter 3,60"),
+    "scatter": Picture("--pixel-size 2", lambda transmission: scattered(transmission, 3, 30), "", "--scatter 3,60"),
     "phase": Picture(
         "--beam parallel --pixel-size 1", fringes, "", "--paganin 4.56e5 --energy 20 --propagation 1000", PART
     ),
@@ -105,6 +92,11 @@ PICTURES = {
         "", polychromatic, "", "--metal auto", [rod(0, 0, 100, 80, 0.01), rod(0, 8, 5, 5, -0.01), *PINS]
     ),
 }
+
+
+def grey_levels(values: Values, white: float) -> NDArray[np.uint8]:
+    """Returns a slice with y upward, from 0 to `white` in 64 greys, which keep a PNG file small."""
+    return np.asarray(np.round(np.clip(values[::-1] / white, 0, 1) * 63) * 4, np.uint8)
 
 
 def draw(program: str, folder: Path, name: str) -> None:
@@ -118,16 +110,13 @@ def draw(program: str, folder: Path, name: str) -> None:
         scan_flags += " --phantom phantom.json"
     run("simulate -o scan.h5 --detector 256,8", scan_flags)
     with h5py.File(folder / "scan.h5", "r+") as file:
-        frames = file["exchange/data"]
-        frames[...] = RANDOM.poisson(8 * OPEN_BEAM * spoil(np.exp(-frames[()]))) / 8
-        file["exchange/data_white"] = np.full(SHAPE[1:], OPEN_BEAM)
+        write_counts(file, spoil(read_transmission(file)), RANDOM)
     panels = []
     for flags in (before, after):
         run("fdk scan.h5 -o volume.h5 --size 240,240,1 --voxel-size 1", flags)
         with h5py.File(folder / "volume.h5") as file:
-            panels += [np.clip(file["volume/data"][0][::-1] / 0.028, 0, 1), np.ones((240, 8))]
-    grey = np.round(np.hstack(panels[:-1]) * 63).astype(np.uint8) * 4
-    Image.fromarray(grey).save(Path(__file__).with_name(f"{name}.png"), optimize=True)
+            panels += [grey_levels(file["volume/data"][0], 0.028), np.full((240, 8), 252, np.uint8)]
+    Image.fromarray(np.hstack(panels[:-1])).save(Path(__file__).with_name(f"{name}.png"), optimize=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Runs every command of the manual and of --help."""
+"""Runs every command of the reference pages and of --help, and checks the links of all pages."""
 
 import json
 import os
@@ -20,6 +20,8 @@ from viewer import viewing
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# test_tasks.py runs the commands of these pages.
+TASK_PAGES = sorted(ROOT.glob("docs/tasks/*.md"))
 COMMANDS = re.findall(r"^  ([a-z]+)  ", run("--help")[0], re.MULTILINE)
 # What would take long, or needs other hardware or a scan of that size.
 SMALLER = {
@@ -160,11 +162,25 @@ def anchors_in(page):
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES + TASK_PAGES, ids=lambda page: page.name)
 def test_every_link_leads_somewhere(page):
     for name, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", re.sub(r"`[^`]*`", "", page.read_text())):
         target = page.parent / name if name else page
         assert target.exists() and (not anchor or anchor in anchors_in(target)), f"{name}#{anchor}"
+
+
+def suggests_the_name_on_pypi(text):
+    """Tells whether pip or a similar tool is given the bare name, rather than a path, a URL or a wheel."""
+    requirement = r"""["']?ctrecon(\[[\w,]*\])?(?![\w/\[*-]|\.\w| *@)"""
+    return re.search(rf"\b(pip[3x]?|uv)( [\w-]+)*? (install|add) ([^\s`]+ )*?{requirement}", text) is not None
+
+
+def test_no_page_suggests_the_name_on_pypi_which_is_another_projects():
+    for wrong in ("`pip install ctrecon`", "pip3 install -U h5py 'ctrecon[torch]'", "Run uv add ctrecon."):
+        assert suggests_the_name_on_pypi(wrong)
+    for right in ("`pip install .` gives ctrecon", "pip install dist/ctrecon-*.whl", "pip install ctrecon-0.1.whl"):
+        assert not suggests_the_name_on_pypi(right)
+    assert [page.name for page in PAGES + TASK_PAGES if suggests_the_name_on_pypi(page.read_text())] == []
 
 
 def test_the_manual_names_every_flag_and_the_architecture_page_every_folder():

@@ -16,10 +16,11 @@ void bind_calibration(nb::module_& module);
 void bind_operators(nb::module_& module);
 void bind_regions(nb::module_& module);
 
-// The package's Geometry and Grid are plain values, which are converted at each use.
+// The package's Geometry and Grid are plain values, which are converted at each use. A 2D geometry becomes one
+// row in the plane z = 0, and a 2D grid one slice at z = 0. The way back always gives 3D.
 
-Geometry geometry_of(nb::handle geometry);
-Grid grid_of(nb::handle grid);
+Geometry geometry_of(nb::handle given);
+Grid grid_of(nb::handle given);
 nb::object to_python(const Geometry& geometry);
 nb::object to_python(const Grid& grid);
 

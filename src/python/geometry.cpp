@@ -96,8 +96,9 @@ nb::object simulate_phantom(nb::handle given_geometry, nb::handle phantom_file) 
 
 }  // namespace
 
-Geometry geometry_of(nb::handle geometry) {
-  expect_instance(geometry, "Geometry");
+Geometry geometry_of(nb::handle given) {
+  expect_instance(given, "Geometry");
+  const nb::object geometry = given.attr("_in_3d")();
   const auto vectors =
       nb::cast<nb::ndarray<const double, nb::shape<-1, 12>, nb::c_contig>>(geometry.attr("vectors"));
   std::vector<View> views;
@@ -115,8 +116,9 @@ Geometry geometry_of(nb::handle geometry) {
   return {rows, columns, std::move(views), beam, radius};
 }
 
-Grid grid_of(nb::handle grid) {
-  expect_instance(grid, "Grid");
+Grid grid_of(nb::handle given) {
+  expect_instance(given, "Grid");
+  const nb::object grid = given.attr("_in_3d")();
   return {to_xyz(nb::cast<Shape>(grid.attr("shape"))), to_xyz(nb::cast<Triple<double>>(grid.attr("voxel_size"))),
           to_xyz(nb::cast<Triple<double>>(grid.attr("center"))),
           to_xyz(nb::cast<Triple<double>>(grid.attr("rotation")))};

@@ -56,7 +56,7 @@ def test_grids_are_in_array_order():
 @pytest.mark.parametrize(
     "make, error, words",
     [
-        (lambda: Grid((4, 4), 1), InputError, "three whole numbers"),
+        (lambda: Grid((4, 4, 4, 4), 1), InputError, "three whole numbers"),
         (lambda: Grid(4.5, 1), InputError, "whole numbers"),
         (lambda: Grid(4, 0), InputError, "must be positive"),
         (lambda: Grid(4, 1, 5), InputError, "center must be three"),

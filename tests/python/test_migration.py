@@ -104,7 +104,7 @@ def test_astras_dictionaries():
         (lambda: from_tigre(sVoxel=np.ones(3)), "out of date"),
         (lambda: from_tigre(mode="fan"), "'fan'"),
         (lambda: from_tigre(np.zeros((4, 2))), "angles has the shape"),
-        (lambda: ctrecon.from_astra(PROJ_GEOM, VOL_GEOM), "no 3D volume"),
+        (lambda: ctrecon.from_astra(PROJ_GEOM, VOL_GEOM), "no volume geometry"),
         (lambda: ctrecon.from_astra(VOL_GEOM, PROJ_GEOM | {"type": "cyl_cone_vec"}), "cyl_cone_vec"),
         (lambda: ctrecon.from_astra(VOL_GEOM, {"type": "cone"}), "lack the key"),
     ],

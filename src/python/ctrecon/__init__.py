@@ -6,7 +6,7 @@ Volumes are (z, y, x) and projections (view, row, column). `ctrecon.torch` has a
 from . import _core
 from ._calibration import BeadCalibration, calibrate_beads
 from ._errors import Cancelled, DeviceError, DevicesBusy, Error, InputError
-from ._fdk import Fdk, describe_devices, fdk, fdk_to_file, grid_around_object, plan
+from ._fdk import Fdk
 from ._files import (
     Scan,
     convert_scan,
@@ -20,6 +20,7 @@ from ._files import (
 from ._geometry import Geometry, Grid, even_angles, field_of_view, simulate
 from ._migration import from_astra, from_tigre
 from ._projector import Projector
+from ._reconstruction import describe_devices, fdk, fdk_to_file, grid_around_object, plan
 from ._regions import ResidentScan, VolumeFile
 from ._solve import solve
 

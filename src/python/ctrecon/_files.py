@@ -11,6 +11,17 @@ from ._geometry import Geometry, Grid
 from ._options import ConvertScanOptions, ConvertVolumeOptions, Format, Outcome, Path, ScanOptions, VolumeOutput
 
 
+def array_in_3d(array: Any, space: Geometry | Grid, name: str) -> Any:
+    """Gives the array of a 2D geometry or grid its axis of length 1, without a copy. Other arrays pass as they
+    are."""
+    if getattr(space, "ndim", 3) == 3:
+        return array
+    if tuple(array.shape) != space.shape:
+        owner = type(space).__name__.lower()
+        raise InputError(f"{name} has the shape {tuple(array.shape)}, but the 2D {owner} has {space.shape}")
+    return array[:, None] if isinstance(space, Geometry) else array[None]
+
+
 class Scan:
     """A scan's frames with their geometry. The constructor takes line integrals in memory; `open_scan` opens a
     file.
@@ -19,7 +30,9 @@ class Scan:
 
     def __init__(self, geometry: Geometry, line_integrals: Any) -> None:
         self._geometry = geometry
-        self._line_integrals = borrow_input(line_integrals, "line_integrals", is_scan=True).array
+        _core.check_geometry(geometry)
+        given = borrow_input(line_integrals, "line_integrals", is_scan=True).array
+        self._line_integrals = array_in_3d(given, geometry, "line_integrals")
         self._file: _core.Scan | None = None
         core_of(self)  # fails early if the array does not fit the geometry
 
@@ -62,7 +75,7 @@ def open_scan(path: Path | Sequence[Path], **options: Unpack[ScanOptions]) -> Sc
 
 def read_line_integrals(scan: Scan) -> NDArray[np.float32]:
     """Returns the line integrals of the whole scan, normalized, repaired and corrected as they are for FDK."""
-    return _core.read_line_integrals(core_of(scan))
+    return _core.read_line_integrals(core_of(scan)).reshape(scan.geometry.shape)
 
 
 def convert_scan(scan: Scan, output: Path, **options: Unpack[ConvertScanOptions]) -> None:
@@ -90,6 +103,7 @@ def write_volume(grid: Grid, values: Any, output: Path, **options: Unpack[Volume
     The name chooses the format: .tif, .nrrd, .mha, .mhd, .vgi, .ome.zarr, .dcm/, any other trailing slash for a
     folder of TIFF slices, and otherwise HDF5. The options are `overwrite`, `sync`, `type`, `window`, `compress`,
     `zarr_version` and `preview`, which names a PNG file."""
+    values = array_in_3d(borrow_input(values, "values").array, grid, "values")
     _core.write_volume(grid, borrow_input(values, "values").export_when_ready(), output, options)
 
 

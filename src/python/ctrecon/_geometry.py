@@ -1,28 +1,29 @@
+"""Geometries and grids, in 3D and in 2D.
+
+The C++ library knows only 3D. It takes a 2D geometry as one detector row in the plane z = 0, and a 2D grid as one
+slice at z = 0. `_in_3d` returns that form, and the bindings call it."""
+
+import logging
 from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._arrays import Shape
 from ._errors import InputError
 from ._options import Beam, CircularOrbit, Path
+
+# These columns of the twelve 3D vectors hold the six 2D vectors.
+_IN_PLANE = [0, 1, 3, 4, 6, 7]
+# The height of a 2D geometry's row, as a share of its pixel width. The footprint projector gives the true 2D values
+# as long as the row's shadow lies inside the slice. A thinner row would cost precision in float32.
+_ROW_HEIGHT = 1 / 128
 
 
 def _set_fields(frozen: object, **fields: object) -> None:
     for name, value in fields.items():
         object.__setattr__(frozen, name, value)
-
-
-def _zyx(value: ArrayLike, name: str, dtype: type[np.generic], *, one_for_all: bool = True) -> tuple[Any, ...]:
-    numbers = np.asarray(value)
-    has_three = numbers.shape == (3,) or (one_for_all and numbers.ndim == 0)
-    if not has_three or not np.can_cast(numbers.dtype, dtype, "same_kind"):
-        what = "three whole numbers" if dtype is np.int64 else "three numbers"
-        other_form = ", or one for all" if one_for_all else ""
-        raise InputError(f"{name} must be {what} (z, y, x){other_form}, not {value!r}")
-    return tuple(np.broadcast_to(numbers, 3).astype(dtype).tolist())
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -32,6 +33,9 @@ class Geometry:
     `vectors` has twelve numbers for each view, in mm. They are x, y and z of the source, of the detector's middle,
     of the step to the next column, and of the step to the next row. In a parallel beam, the first three are the
     direction of the rays.
+
+    Six numbers for each view make a 2D geometry, for which `rows` must be 1. They are x and y of the source, of the
+    detector's middle, and of the step to the next column.
 
     With a `detector_radius` above 0, the detector is a cylinder, and the vectors describe it unrolled into a plane.
     That plane is bent toward the source about the column line that lies nearest to the source."""
@@ -46,8 +50,10 @@ class Geometry:
         self, rows: int, columns: int, vectors: ArrayLike, beam: Beam = "cone", detector_radius: float = 0
     ) -> None:
         table = np.array(vectors, np.float64, order="C")
-        if table.ndim != 2 or table.shape[1] != 12:
-            raise InputError(f"vectors has the shape {table.shape}, but must have (views, 12)")
+        if table.ndim != 2 or table.shape[1] not in (6, 12):
+            raise InputError(f"vectors has the shape {table.shape}, but must have (views, 12), or (views, 6) in 2D")
+        if table.shape[1] == 6 and rows != 1:
+            raise InputError(f"six numbers for each view make a 2D geometry, which has 1 row and not {rows}")
         table.flags.writeable = False
         _set_fields(self, rows=rows, columns=columns, vectors=table, beam=beam, detector_radius=detector_radius)
         _core.check_geometry(self)
@@ -77,10 +83,57 @@ class Geometry:
             raise TypeError("Geometry.tilted_axis() takes tilt in place of axis_tilt")
         return _core.circular({**orbit, "axis_tilt": tilt})
 
+    @staticmethod
+    def fan(
+        *,
+        columns: int,
+        pixel_width: float,
+        angles: ArrayLike,
+        source_to_axis: float,
+        source_to_detector: float,
+        center_column: float | None = None,
+        detector_shape: Literal["flat", "cylinder"] = "flat",
+    ) -> "Geometry":
+        """Returns a 2D fan beam, which is the plane z = 0 of `circular`. The angles are degrees.
+
+        With `detector_shape="cylinder"`, the detector is an arc about the source, and `pixel_width` is measured
+        along that arc."""
+        return Geometry.circular(
+            rows=1,
+            columns=columns,
+            pixel_width=pixel_width,
+            angles=angles,
+            source_to_axis=source_to_axis,
+            source_to_detector=source_to_detector,
+            center_column=center_column,
+            detector_shape=detector_shape,
+        )._in_2d()
+
+    @staticmethod
+    def parallel_2d(
+        *, columns: int, pixel_width: float, angles: ArrayLike, center_column: float | None = None
+    ) -> "Geometry":
+        """Returns a 2D parallel beam. At angle b, in degrees, the rays run along (-sin b, cos b) in (x, y), and the
+        columns grow along (cos b, sin b)."""
+        return Geometry.circular(
+            rows=1,
+            columns=columns,
+            pixel_width=pixel_width,
+            angles=angles,
+            center_column=center_column,
+            beam="parallel",
+        )._in_2d()
+
     @property
-    def shape(self) -> Shape:
-        """The shape of the projections: (views, rows, columns)."""
-        return (len(self.vectors), self.rows, self.columns)
+    def ndim(self) -> int:
+        """The number of dimensions of the projections and of the volume: 2 or 3."""
+        return 2 if self.vectors.shape[1] == 6 else 3
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the projections: (views, rows, columns), or (views, columns) in 2D."""
+        views = len(self.vectors)
+        return (views, self.columns) if self.ndim == 2 else (views, self.rows, self.columns)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Geometry):
@@ -99,46 +152,147 @@ class Geometry:
         cylinder = f" on a cylinder of radius {self.detector_radius:g} mm" if self.detector_radius else ""
         return f"<Geometry: {self.beam} beam, {sizes}{cylinder}>"
 
+    def _with_vectors(self, vectors: ArrayLike) -> "Geometry":
+        return Geometry(self.rows, self.columns, vectors, self.beam, self.detector_radius)
+
+    def _in_2d(self) -> "Geometry":
+        return self._with_vectors(self.vectors[:, _IN_PLANE])
+
+    def _in_3d(self) -> "Geometry":
+        if self.ndim == 3:
+            return self
+        vectors = np.zeros((len(self.vectors), 12))
+        vectors[:, _IN_PLANE] = self.vectors
+        vectors[:, 11] = _ROW_HEIGHT * np.hypot(vectors[:, 6], vectors[:, 7])
+        return self._with_vectors(vectors)
+
+
+def _in_array_order(
+    value: ArrayLike, name: str, ndim: int, dtype: type[np.generic], *, one_for_all: bool = True
+) -> tuple[Any, ...]:
+    numbers = np.asarray(value)
+    has_all = numbers.shape == (ndim,) or (one_for_all and numbers.ndim == 0)
+    if not has_all or not np.can_cast(numbers.dtype, dtype, "same_kind"):
+        count, axes = ("two", "(y, x) in 2D") if ndim == 2 else ("three", "(z, y, x)")
+        what = "whole numbers" if dtype is np.int64 else "numbers"
+        other_form = ", or one for all" if one_for_all else ""
+        raise InputError(f"{name} must be {count} {what} {axes}{other_form}, not {value!r}")
+    return tuple(np.broadcast_to(numbers, ndim).astype(dtype).tolist())
+
+
+def _grid_fields(
+    ndim: int,
+    shape: ArrayLike | None,
+    voxel_size: ArrayLike | None,
+    center: ArrayLike | None,
+    rotation: ArrayLike | None,
+) -> dict[str, Any]:
+    """Checks the fields of a grid that are not None, and returns them in the form that Grid holds."""
+    fields: dict[str, Any] = {}
+    if shape is not None:
+        fields["shape"] = _in_array_order(shape, "shape", ndim, np.int64)
+    if voxel_size is not None:
+        fields["voxel_size"] = _in_array_order(voxel_size, "voxel_size", ndim, np.float64)
+    if center is not None:
+        fields["center"] = _in_array_order(center, "center", ndim, np.float64, one_for_all=False)
+    if rotation is not None and ndim == 3:
+        fields["rotation"] = _in_array_order(rotation, "rotation", ndim, np.float64, one_for_all=False)
+    elif rotation is not None:
+        angle = np.asarray(rotation)
+        if angle.ndim != 0 or angle.dtype.kind not in "fiu":
+            raise InputError(f"rotation must be one angle in 2D, not {rotation!r}")
+        fields["rotation"] = float(angle)
+    return fields
+
+
+def _fields_in_3d(fields: dict[str, Any]) -> dict[str, Any]:
+    """Takes some fields of a 2D grid, and returns them for one slice at z = 0. The slice is as thick as the longer
+    side of a voxel."""
+    along_z = {"shape": 1, "voxel_size": max(fields.get("voxel_size", [0])), "center": 0}
+    return {
+        name: (value, 0, 0) if name == "rotation" else (along_z[name], *value) for name, value in fields.items()
+    }
+
 
 @dataclass(frozen=True, init=False)
 class Grid:
-    """The voxels of a volume. All fields are in array order, (z, y, x), and lengths are mm.
+    """The voxels of a volume or of a 2D image. All fields are in array order, (z, y, x) or (y, x), and lengths are
+    mm. The default `center` is the origin.
 
-    `shape` and `voxel_size` may each be a single number, which then applies to all three axes. `rotation`
-    has the degrees about z, y and x by which the grid is turned about its center. The turn about the fixed x comes
-    first, then the one about y, and the one about z last."""
+    `shape` and `voxel_size` may each be a single number, which then applies to all axes. If both are, the grid is
+    3D. `rotation` has the degrees about z, y and x by which the grid is turned about its center. The turn about the
+    fixed x comes first, then the one about y, and the one about z last. In 2D, `rotation` is one angle, which turns
+    x toward y."""
 
-    shape: Shape
-    voxel_size: tuple[float, float, float]
-    center: tuple[float, float, float]
+    shape: tuple[int, ...]
+    voxel_size: tuple[float, ...]
+    center: tuple[float, ...]
     # The default serves grids that an earlier release has pickled.
-    rotation: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    rotation: tuple[float, float, float] | float = (0.0, 0.0, 0.0)
 
     def __init__(
         self,
         shape: ArrayLike,
         voxel_size: ArrayLike,
-        center: ArrayLike = (0, 0, 0),
-        rotation: ArrayLike = (0, 0, 0),
+        center: ArrayLike | None = None,
+        rotation: ArrayLike | None = None,
     ) -> None:
-        _set_fields(
-            self,
-            shape=_zyx(shape, "shape", np.int64),
-            voxel_size=_zyx(voxel_size, "voxel_size", np.float64),
-            center=_zyx(center, "center", np.float64, one_for_all=False),
-            rotation=_zyx(rotation, "rotation", np.float64, one_for_all=False),
-        )
+        ndim = 2 if (np.shape(shape) or np.shape(voxel_size)) == (2,) else 3
+        center = np.zeros(ndim) if center is None else center
+        rotation = np.zeros(3 if ndim == 3 else ()) if rotation is None else rotation
+        if shape is None or voxel_size is None:
+            raise InputError("a Grid needs its shape and its voxel_size; field_of_view has defaults for both")
+        _set_fields(self, **_grid_fields(ndim, shape, voxel_size, center, rotation))
         _core.check_grid(self)
 
     @property
+    def ndim(self) -> int:
+        """The number of dimensions: 2 or 3."""
+        return len(self.shape)
+
+    @property
     def axes(self) -> NDArray[np.float64]:
-        """Row i is the direction, as (z, y, x), in which index i of the array grows."""
-        return np.array(_core.axes(self))
+        """Row i is the direction, as (z, y, x) or (y, x), in which index i of the array grows."""
+        return np.array(_core.axes(self))[-self.ndim :, -self.ndim :]
 
     def slices(self, start: int, stop: int | None) -> "Grid":
         """Returns the grid of the z slices from `start` up to but not including `stop`. They keep their
         positions."""
+        if self.ndim == 2:
+            raise InputError("a 2D grid has no slices")
         return _core.slices(self, slice(start, stop))
+
+    def _in_2d(self) -> "Grid":
+        return Grid(self.shape[1:], self.voxel_size[1:], self.center[1:], np.asarray(self.rotation)[0])
+
+    def _in_3d(self) -> "Grid":
+        return self if self.ndim == 3 else Grid(**_fields_in_3d(vars(self)))
+
+
+def check_dimensions(grid: Grid, geometry: Geometry) -> None:
+    """Raises InputError unless the grid and the geometry are both 2D or both 3D. Other types pass, because the
+    bindings refuse them."""
+    if not (isinstance(grid, Grid) and isinstance(geometry, Geometry)):
+        return
+    if grid.ndim != geometry.ndim:
+        raise InputError(
+            f"the geometry is {geometry.ndim}D, but the grid is {grid.ndim}D; a grid (y, x) goes with Geometry.fan "
+            "and Geometry.parallel_2d, and a grid (z, y, x) with any other geometry"
+        )
+    if grid.ndim == 3:
+        return
+    source, middle, step = np.split(geometry.vectors, 3, axis=1)
+    ray_spacing = np.linalg.norm(step, axis=1)
+    if geometry.beam == "cone":
+        radius = np.linalg.norm(np.multiply(grid.shape, grid.voxel_size)) / 2
+        farthest = np.linalg.norm(source - grid.center[::-1], axis=1) + radius
+        ray_spacing *= farthest / np.linalg.norm(middle - source, axis=1)
+    if _ROW_HEIGHT * ray_spacing.max() > max(grid.voxel_size):
+        logging.getLogger("ctrecon").warning(
+            "warning: the voxels are over %d times finer than the spacing of the rays, so the footprint projector "
+            "gives values that are too low; check that voxel_size and pixel_width are both in mm",
+            1 / _ROW_HEIGHT,
+        )
 
 
 def even_angles(views: int, arc: float = 360, start: float = 0) -> NDArray[np.float64]:
@@ -147,15 +301,15 @@ def even_angles(views: int, arc: float = 360, start: float = 0) -> NDArray[np.fl
 
 
 def grid_options(
-    shape: ArrayLike | None, voxel_size: ArrayLike | None, center: ArrayLike | None, rotation: ArrayLike | None
+    ndim: int,
+    shape: ArrayLike | None,
+    voxel_size: ArrayLike | None,
+    center: ArrayLike | None,
+    rotation: ArrayLike | None,
 ) -> dict[str, object]:
     """Returns the fields of a grid as the library takes them. None stands for the default."""
-    return {
-        "shape": None if shape is None else _zyx(shape, "shape", np.int64),
-        "voxel_size": None if voxel_size is None else _zyx(voxel_size, "voxel_size", np.float64),
-        "center": None if center is None else _zyx(center, "center", np.float64, one_for_all=False),
-        "rotation": None if rotation is None else _zyx(rotation, "rotation", np.float64, one_for_all=False),
-    }
+    fields = _grid_fields(ndim, shape, voxel_size, center, rotation)
+    return _fields_in_3d(fields) if ndim == 2 else fields
 
 
 def field_of_view(
@@ -166,14 +320,17 @@ def field_of_view(
     center: ArrayLike | None = None,
     rotation: ArrayLike | None = None,
 ) -> Grid:
-    """Returns the grid that covers the field of view, with voxels of pixel size / magnification.
+    """Returns the grid that covers the field of view, with voxels of pixel size / magnification. It is 2D for a 2D
+    geometry.
 
     Each keyword replaces the default for that field of the grid."""
-    return _core.field_of_view(geometry, grid_options(shape, voxel_size, center, rotation))
+    ndim = geometry.ndim if isinstance(geometry, Geometry) else 3  # The bindings refuse other types.
+    grid = _core.field_of_view(geometry, grid_options(ndim, shape, voxel_size, center, rotation))
+    return grid._in_2d() if ndim == 2 else grid
 
 
 def simulate(geometry: Geometry, *, phantom: Path | None = None) -> NDArray[np.float32]:
     """Returns the exact line integrals of a phantom.
 
     `phantom` is a JSON file of ellipsoids. The default is a head that fills the field of view."""
-    return _core.simulate(geometry, phantom)
+    return _core.simulate(geometry, phantom).reshape(geometry.shape)

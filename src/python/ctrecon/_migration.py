@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from . import _core
 from ._errors import InputError
-from ._geometry import Geometry, Grid
+from ._geometry import Geometry, Grid, check_dimensions
 from ._options import Beam
 
 Numbers = NDArray[np.float64]
@@ -17,6 +18,10 @@ _ASTRA_BEAMS: dict[str, Beam] = {
     "cone_vec": "cone",
     "parallel3d": "parallel",
     "parallel3d_vec": "parallel",
+    "fanflat": "cone",
+    "fanflat_vec": "cone",
+    "parallel": "parallel",
+    "parallel_vec": "parallel",
 }
 
 
@@ -92,43 +97,61 @@ def from_tigre(geo: Any, angles: ArrayLike) -> tuple[Grid, Geometry]:
 
 
 def _astra_grid(vol_geom: Mapping[str, Any]) -> Grid:
-    if "GridSliceCount" not in vol_geom:
-        raise InputError("vol_geom is no 3D volume geometry; make one with astra.create_vol_geom(y, x, z)")
-    shape = np.array([vol_geom[f"Grid{name}Count"] for name in ("Slice", "Row", "Col")])
+    if "GridRowCount" not in vol_geom:
+        raise InputError("vol_geom is no volume geometry; make one with astra.create_vol_geom")
+    axes = {"Z": "Slice", "Y": "Row", "X": "Col"} if "GridSliceCount" in vol_geom else {"Y": "Row", "X": "Col"}
+    shape = np.array([vol_geom[f"Grid{name}Count"] for name in axes.values()])
     window = vol_geom.get("option", {})
     low, high = (
-        np.array([window.get(f"Window{end}{axis}", sign * n / 2) for axis, n in zip("ZYX", shape, strict=True)])
+        np.array([window.get(f"Window{end}{axis}", sign * n / 2) for axis, n in zip(axes, shape, strict=True)])
         for end, sign in (("Min", -1), ("Max", 1))
     )
-    return Grid(shape, (high - low) / shape, (high + low) / 2)
+    center = (high + low) / 2
+    if len(axes) == 2:
+        center[0] = 0 - center[0]
+    return Grid(shape, (high - low) / shape, center)
 
 
 def _astra_geometry(proj_geom: Mapping[str, Any]) -> Geometry:
+    """Returns the geometry in ASTRA's own coordinates."""
     kind = proj_geom.get("type")
     if kind not in _ASTRA_BEAMS:
         raise InputError(f"proj_geom has the type {kind!r}, but must have one of {', '.join(_ASTRA_BEAMS)}")
-    beam, rows, columns = _ASTRA_BEAMS[kind], proj_geom["DetectorRowCount"], proj_geom["DetectorColCount"]
+    beam, is_2d = _ASTRA_BEAMS[kind], kind.removesuffix("_vec") in ("fanflat", "parallel")
+    rows, columns = (
+        1 if is_2d else proj_geom["DetectorRowCount"],
+        proj_geom[f"Detector{'' if is_2d else 'Col'}Count"],
+    )
     if kind.endswith("_vec"):
         return Geometry(rows, columns, proj_geom["Vectors"], beam)
     to_axis = proj_geom["DistanceOriginSource"] if beam == "cone" else 0
-    return Geometry.circular(
-        rows=rows,
-        columns=columns,
-        pixel_width=proj_geom["DetectorSpacingX"],
-        pixel_height=proj_geom["DetectorSpacingY"],
-        source_to_axis=to_axis,
-        source_to_detector=to_axis + proj_geom["DistanceOriginDetector"] if beam == "cone" else 0,
-        angles=np.degrees(np.asarray(proj_geom["ProjectionAngles"], np.float64)),
-        beam=beam,
-    )
+    orbit = {
+        "rows": rows,
+        "columns": columns,
+        "pixel_width": proj_geom["DetectorWidth" if is_2d else "DetectorSpacingX"],
+        "pixel_height": None if is_2d else proj_geom["DetectorSpacingY"],
+        "source_to_axis": to_axis,
+        "source_to_detector": to_axis + proj_geom["DistanceOriginDetector"] if beam == "cone" else 0,
+        "angles": np.degrees(np.asarray(proj_geom["ProjectionAngles"], np.float64)),
+        "beam": beam,
+    }
+    geometry = _core.circular(orbit)
+    if not is_2d:
+        return geometry
+    # ASTRA's parallel rays run the other way along the same lines.
+    return geometry._with_vectors(geometry._in_2d().vectors * ([1] * 6 if beam == "cone" else [-1, -1, 1, 1, 1, 1]))
 
 
 def from_astra(vol_geom: Mapping[str, Any], proj_geom: Mapping[str, Any]) -> tuple[Grid, Geometry]:
-    """Converts ASTRA's 3D geometries. Their lengths are taken to be mm.
+    """Converts ASTRA's geometries, in 2D or in 3D. Their lengths are taken to be mm.
 
-    ASTRA's volumes can then be used unchanged. Its projections are (row, view, column), so swap their first two
-    axes."""
+    ASTRA's volumes, images and 2D sinograms can then be used unchanged. Its 3D projections are (row, view, column),
+    so swap their first two axes. The rows of its 2D images run against y, so in 2D ctrecon's y is ASTRA's -y."""
     try:
-        return _astra_grid(vol_geom), _astra_geometry(proj_geom)
+        grid, geometry = _astra_grid(vol_geom), _astra_geometry(proj_geom)
     except KeyError as missing:
         raise InputError(f"the ASTRA geometries lack the key {missing}; make them with ASTRA's functions") from None
+    if geometry.ndim == 2:
+        geometry = geometry._with_vectors(geometry.vectors * np.tile([1, -1], 3))
+    check_dimensions(grid, geometry)
+    return grid, geometry

@@ -19,7 +19,7 @@ class Placement(TypedDict, total=False):
     source_to_axis: float
     source_to_detector: float
     pixel_height: float
-    center_column: float
+    center_column: float | None
     center_row: float
     roll: float
     beam: Beam

@@ -16,7 +16,7 @@ struct Fdk::State {
   Runner& adjoint_runner() {
     if (options.extend_rows || options.hounsfield) {
       throw InputError(with_option_names(
-          "FDK has an adjoint only in its linear form; set `extend_rows` to false, and leave out `hounsfield`"));
+          "FDK has an adjoint only in its linear form; give `extend_rows`, and leave out `hounsfield`"));
     }
     if (!adjoint) {
       // From now on both directions hold their buffers at the same time, so each gets half of the memory.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
 #include "engine/step.hpp"
 #include "geometry/tracing.hpp"

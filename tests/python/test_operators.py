@@ -129,5 +129,5 @@ def test_unusable_gains_are_refused(gains):
 
 
 def test_fdk_that_extends_rows_has_no_adjoint():
-    with pytest.raises(InputError, match="linear form; set extend_rows to false"):
+    with pytest.raises(InputError, match="linear form; give extend_rows=False"):
         ctrecon.Fdk(GEOMETRY, GRID).T(noise(GRID.shape))

@@ -61,7 +61,9 @@ class Projector(Operator):
     def unmatched_backproject(self, projections: Any, out: Any = None, **options: Unpack[CallOptions]) -> Any:
         """Backprojects voxel by voxel, which is faster than `adjoint` and close to it on smooth projections.
 
-        It is not the exact adjoint of any model."""
+        It is not the exact adjoint of any model. In 2D it is `adjoint`, which works voxel by voxel there too."""
+        if self.grid.ndim == 2:
+            return self.adjoint(projections, out, **options)
         return self._apply(self._core.unmatched_backproject, "projections", projections, out, **options)
 
     def _apply(

@@ -28,8 +28,8 @@ class _Transposed(torch.nn.Module, Transposed):  # type: ignore[misc, unused-ign
     forward = Transposed.forward
 
     def __init__(self, original: LinearMap) -> None:
-        torch.nn.Module.__init__(self)
-        Transposed.__init__(self, original)
+        super().__init__()
+        self._original = original
 
 
 class _Module(torch.nn.Module, LinearMap):  # type: ignore[misc, unused-ignore]

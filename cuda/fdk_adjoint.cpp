@@ -18,7 +18,7 @@ class TransposedFdk final : public Computation, private FdkAdjointDevice {
             workplace.allocator.device_memory(operation.planes() * operation.plane_values(buffers_) * kFloatBytes)),
         kept_voxels_(workplace.allocator.device_memory(brick_values(buffers_) * kFloatBytes)),
         kept_(workplace.copy_of(operation.kept)),
-        views_(workplace.copy_of(operation.transposed_views)),
+        views_(workplace.copy_of(operation.weighted_views)),
         response_(workplace.copy_of(impulse_response_of(operation.tables.spectrum))) {
     for (const Table& table : operation.stage_tables) stage_tables_.push_back(workplace.copy_of(table.values()));
   }
@@ -53,7 +53,7 @@ class TransposedFdk final : public Computation, private FdkAdjointDevice {
                   {output.first[1], output.first[1] + output.size[1]},
                   {output.first[2], output.first[2] + output.size[2]}};
     const TransposedRows rows{{plane(0), box, box},
-                              static_cast<const TransposedView*>(views_.get()),
+                              static_cast<const WeightedView*>(views_.get()),
                               static_cast<int>(middle_index(tables.perspective.detector_columns)),
                               static_cast<int>(middle_index(tables.perspective.detector_rows))};
     const ViewSums sums(tables, nullptr, {step.box, 1});

@@ -25,8 +25,7 @@ __global__ void __launch_bounds__(kThreads)
   const auto y = static_cast<int>(blockIdx.y);
   const auto z = static_cast<int>(number % voxels.size[2]);
   const VoxelSpan span = kept[(voxels.first[2] + z) * lines + voxels.first[1] + y];
-  const bool is_kept = span.begin <= voxels.first[0] + x && voxels.first[0] + x < span.end;
-  columns[y * per_line + number] = is_kept ? voxels.at(x, y, z) : 0;
+  columns[y * per_line + number] = span.contains(voxels.first[0] + x) ? voxels.at(x, y, z) : 0;
 }
 
 /// The plane of the points at which a x + b y + c z + d is 0. The points count from middle_index().
@@ -187,7 +186,7 @@ __global__ void __launch_bounds__(kThreads)
   float sum = 0;
 #pragma unroll 8
   for (int other = 0; other < rows.values.size[0]; ++other) sum += values[other] * response[abs(own - other)];
-  const TransposedView& view = rows.views[output.first[2] + layer];
+  const WeightedView& view = rows.views[output.first[2] + layer];
   output.at(x, y, layer) += sum * view.pixel_weight(static_cast<float>(output.first[0] + x - rows.middle_column),
                                                     static_cast<float>(output.first[1] + y - rows.middle_row));
 }

@@ -11,11 +11,11 @@ namespace ctrecon::cuda {
 void copy_kept_voxels(const Block<const float>& voxels, const VoxelSpan* kept, Index lines, float* columns,
                       cudaStream_t stream);
 
-/// Some rows of some filtered views. `views` is FdkAdjoint::transposed_views on the GPU.
+/// Some rows of some filtered views. `views` is FdkAdjoint::weighted_views on the GPU.
 struct TransposedRows {
   /// Its x counts the filtered columns, in the indices of the detector.
   Block<float> values;
-  const TransposedView* views;
+  const WeightedView* views;
   /// The middle_index() of the detector's columns and of its rows.
   int middle_column;
   int middle_row;

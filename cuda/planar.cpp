@@ -6,33 +6,34 @@
 namespace ctrecon::cuda {
 namespace {
 
-class PlanarProjection final : public Computation {
+class PlanarComputation final : public Computation {
  public:
-  PlanarProjection(const PlanarOperation& operation, const Workplace& workplace)
+  PlanarComputation(const PlanarOperation& operation, const Workplace& workplace)
       : operation_(operation),
-        workplace_(workplace),
-        interleaved_(workplace.allocator.device_memory(operation.interleaved_bytes(workplace.setup.buffers))),
-        views_(workplace.copy_of(operation.all_views)) {}
-
-  void add(const Step& step, const Pace& /*pace*/) override {
-    const auto run = [&](const Shape& elements, const PlanarFunction& function) {
-      workplace_.launch([&](cudaStream_t stream) { run_planar_function(elements, function, stream); });
+        scratch_(workplace.allocator.device_memory(operation.scratch_quads(workplace.setup.buffers) *
+                                                   Index{sizeof(Quad)})) {
+    work_.scratch = static_cast<Quad*>(scratch_.get());
+    for (const std::span<const std::byte> table : operation.tables())
+      work_.tables.push_back(tables_.emplace_back(workplace.copy_of(table)).get());
+    work_.run = [workplace](const Shape& elements, const PlanarFunction& function) {
+      workplace.launch([&](cudaStream_t stream) { run_planar_function(elements, function, stream); });
       return true;
     };
-    operation_.add(step, interleaved_.get(), static_cast<const PlanarView*>(views_.get()), run);
   }
+
+  void add(const Step& step, const Pace& /*pace*/) override { operation_.add(step, work_); }
 
  private:
   const PlanarOperation& operation_;
-  const Workplace workplace_;
-  const DeviceMemory interleaved_;
-  const DeviceMemory views_;
+  const DeviceMemory scratch_;
+  std::vector<DeviceMemory> tables_;
+  PlanarWork work_{};
 };
 
 }  // namespace
 
 std::unique_ptr<Computation> make_computation(const PlanarOperation& planar, const Workplace& workplace) {
-  return std::make_unique<PlanarProjection>(planar, workplace);
+  return std::make_unique<PlanarComputation>(planar, workplace);
 }
 
 }  // namespace ctrecon::cuda

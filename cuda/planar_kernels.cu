@@ -12,6 +12,8 @@ template <class Function>
 constexpr unsigned kBlockWidth = 32;
 template <Model kModel, int kQuads>
 constexpr unsigned kBlockWidth<BackprojectPlanes<kModel, kQuads>> = 16;
+template <int kQuads>
+constexpr unsigned kBlockWidth<BackprojectFans<kQuads>> = 16;
 
 /// blockIdx.x counts through the blocks of one layer of elements, line by line, and blockIdx.y is the layer.
 template <class Function>
@@ -31,7 +33,7 @@ void run_planar_function(const Shape& elements, const PlanarFunction& function, 
         const auto across = static_cast<unsigned>(ceil_div(elements[2], threads.x));
         const dim3 blocks(across * static_cast<unsigned>(ceil_div(elements[1], threads.y)),
                           static_cast<unsigned>(elements[0]));
-        launch_kernel("launching the 2D projector", planar_kernel<Function>, blocks, threads, stream, own,
+        launch_kernel("launching a kernel for 2D slices", planar_kernel<Function>, blocks, threads, stream, own,
                       int2{static_cast<int>(elements[2]), static_cast<int>(elements[1])}, across);
       },
       function);

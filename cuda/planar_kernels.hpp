@@ -2,7 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "projectors/planar_functions.hpp"
+#include "projectors/planar.hpp"
 
 namespace ctrecon::cuda {
 

@@ -52,7 +52,7 @@ class TransposedFdk final : public Computation, private FdkAdjointDevice {
     SampleRun run;
     const auto spread_run = [&] {
       for (Index i = 0; i < count; ++i)
-        spread_samples(sums, run, operation_.transposed_views[first + i].summed, pixels + i * sums.view_stride);
+        spread_samples(sums, run, operation_.weighted_views[first + i].summed, pixels + i * sums.view_stride);
       run.count = 0;
     };
     for (int z = 0; z < voxels.size[2]; ++z) {
@@ -73,7 +73,7 @@ class TransposedFdk final : public Computation, private FdkAdjointDevice {
   void filter(const float* frame, int layer, const Block<float>& output) {
     const FdkTables& tables = operation_.tables;
     const Range columns = tables.filtered_columns;
-    const TransposedView& view = operation_.transposed_views[output.first[2] + layer];
+    const WeightedView& view = operation_.weighted_views[output.first[2] + layer];
     const Index first_column = output.first[0] - middle_index(tables.perspective.detector_columns);
     const Index first_row = output.first[1] - middle_index(tables.perspective.detector_rows);
     Convolver& convolver = convolvers_[omp_get_thread_num()];

@@ -6,12 +6,12 @@
 namespace ctrecon::cpu {
 namespace {
 
-class PlanarProjection final : public Computation {
+class PlanarComputation final : public Computation {
  public:
-  PlanarProjection(const PlanarOperation& operation, const ExecutorSetup& setup)
+  PlanarComputation(const PlanarOperation& operation, const ExecutorSetup& setup)
       : operation_(operation),
         setup_(setup),
-        interleaved_(aligned_floats(operation.interleaved_bytes(setup.buffers) / kFloatBytes)) {}
+        scratch_(aligned_floats(4 * operation.scratch_quads(setup.buffers))) {}
 
   void add(const Step& step, const Pace& pace) override {
     // A step has several functions, so the fraction of each says nothing about the step.
@@ -22,7 +22,9 @@ class PlanarProjection final : public Computation {
           setup_, elements[0] * elements[1], elements[2] * samples_per_element, goes_on,
           [&](Index line) { std::visit([&](const auto& own) { run_over_line(own, line, elements); }, function); });
     };
-    operation_.add(step, interleaved_.get(), operation_.all_views.data(), run);
+    PlanarWork work{reinterpret_cast<Quad*>(scratch_.get()), {}, run};
+    for (const std::span<const std::byte> table : operation_.tables()) work.tables.push_back(table.data());
+    operation_.add(step, work);
   }
 
  private:
@@ -35,13 +37,13 @@ class PlanarProjection final : public Computation {
 
   const PlanarOperation& operation_;
   const ExecutorSetup& setup_;
-  const AlignedFloats interleaved_;
+  const AlignedFloats scratch_;
 };
 
 }  // namespace
 
 std::unique_ptr<Computation> make_computation(const PlanarOperation& planar, const ExecutorSetup& setup) {
-  return std::make_unique<PlanarProjection>(planar, setup);
+  return std::make_unique<PlanarComputation>(planar, setup);
 }
 
 }  // namespace ctrecon::cpu

@@ -1,8 +1,10 @@
 #include "ctrecon/fdk.hpp"
 
 #include "operators/batches.hpp"
+#include "operators/planar_runner.hpp"
 #include "operators/reconstruction.hpp"
 #include "options/messages.hpp"
+#include "projectors/planar_fdk.hpp"
 
 namespace ctrecon {
 
@@ -13,23 +15,35 @@ struct Fdk::State {
         options(options),
         reconstruction(geometry, grid, options) {}
 
-  Runner& adjoint_runner() {
-    if (options.extend_rows || options.hounsfield) {
-      throw InputError(with_option_names(
-          "FDK has an adjoint only in its linear form; give `extend_rows`, and leave out `hounsfield`"));
-    }
-    if (!adjoint) {
-      // From now on both directions hold their buffers at the same time, so each gets half of the memory.
-      constexpr Index kSharers = 2;
-      reconstruction.share_memory(kSharers);
-      adjoint.emplace(std::make_shared<const FdkAdjoint>(reconstruction.tables(), scan.shape),
-                      RunnerOptions{.devices = options.devices,
-                                    .host_memory = options.host_memory,
-                                    .on_notice = options.on_notice,
-                                    .fault_hook = {},
-                                    .sharers = kSharers});
-    }
-    return *adjoint;
+  bool is_linear() const { return !options.extend_rows && !options.hounsfield; }
+  /// A single slice takes the general path, which repairs its bad samples.
+  bool takes_planes(ConstArrayView input, ConstArrayView output, Index batch) const {
+    return batch > 1 && is_linear() && PlanarFdk::serves(reconstruction.tables()) &&
+           input.memory != Memory::spread && output.memory != Memory::spread;
+  }
+
+  /// Once the adjoint or a batch of slices is used, each direction has half of the memory, and either its general
+  /// or its planar operation holds buffers.
+  RunnerOptions shared_options() {
+    constexpr Index kSharers = 2;
+    if (!std::exchange(shares_memory, true)) reconstruction.share_memory(kSharers);
+    return {.devices = options.devices,
+            .host_memory = options.host_memory,
+            .on_notice = options.on_notice,
+            .fault_hook = {},
+            .sharers = kSharers};
+  }
+
+  RunReport run_planes(bool is_transposed, ConstArrayView input, ArrayView output, Index batch) {
+    is_transposed ? adjoint.reset() : reconstruction.free_buffers();
+    Runner& runner = (is_transposed ? planar_adjoint : planar).for_batch(batch, shared_options(), [&] {
+      return PlanarFdk(reconstruction.tables(), is_transposed, batch);
+    });
+    (is_transposed ? output.shape : input.shape) = shape_of(runner.job().operation->scan);
+    RunReport report =
+        runner.run(*array_source(input, input.shape), *array_sink(output, output.shape), options.on_progress);
+    report.weights = reconstruction.tables().weighting;
+    return report;
   }
 
   const BatchItem scan;
@@ -37,6 +51,9 @@ struct Fdk::State {
   const FdkOptions options;
   Reconstruction reconstruction;
   std::optional<Runner> adjoint;
+  PlanarRunner<PlanarFdk> planar;
+  PlanarRunner<PlanarFdk> planar_adjoint;
+  bool shares_memory = false;
 };
 
 Fdk::Fdk(const Geometry& geometry, const Grid& grid, const FdkOptions& options)
@@ -47,6 +64,9 @@ Fdk::~Fdk() = default;
 
 RunReport Fdk::operator()(ConstArrayView line_integrals, ArrayView volume, Index batch) {
   check_batch(batch, line_integrals, state_->scan, volume, state_->volume);
+  if (state_->takes_planes(line_integrals, volume, batch))
+    return state_->run_planes(/*is_transposed=*/false, line_integrals, volume, batch);
+  state_->planar.close();
   RunReport all;
   for (Index item = 0; item < batch; ++item) {
     const auto source = array_source(item_of(line_integrals, item, batch), state_->scan.shape);
@@ -60,12 +80,24 @@ RunReport Fdk::operator()(ConstArrayView line_integrals, ArrayView volume, Index
 }
 
 void Fdk::adjoint(ConstArrayView volume, ArrayView line_integrals, Index batch) {
-  Runner& runner = state_->adjoint_runner();
+  if (!state_->is_linear()) {
+    throw InputError(with_option_names(
+        "FDK has an adjoint only in its linear form; give `extend_rows`, and leave out `hounsfield`"));
+  }
   check_batch(batch, volume, state_->volume, line_integrals, state_->scan);
+  if (state_->takes_planes(volume, line_integrals, batch)) {
+    state_->run_planes(/*is_transposed=*/true, volume, line_integrals, batch);
+    return;
+  }
+  state_->planar_adjoint.close();
+  if (!state_->adjoint) {
+    state_->adjoint.emplace(std::make_shared<const FdkAdjoint>(state_->reconstruction.tables(), state_->scan.shape),
+                            state_->shared_options());
+  }
   for (Index item = 0; item < batch; ++item) {
     const auto source = array_source(item_of(volume, item, batch), state_->volume.shape, kVoxelArray);
     const auto sink = array_sink(item_of(line_integrals, item, batch), state_->scan.shape, kProjectionArray);
-    runner.run(*source, *sink, progress_of_item(state_->options.on_progress, item, batch));
+    state_->adjoint->run(*source, *sink, progress_of_item(state_->options.on_progress, item, batch));
   }
 }
 

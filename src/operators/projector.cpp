@@ -8,8 +8,10 @@
 #include "devices/host.hpp"
 #include "devices/spread_array.hpp"
 #include "operators/batches.hpp"
-#include "operators/planar_operator.hpp"
+#include "operators/operator.hpp"
+#include "operators/planar_runner.hpp"
 #include "plan/budgets.hpp"
+#include "projectors/planar_projector.hpp"
 
 namespace ctrecon {
 namespace {
@@ -33,7 +35,7 @@ struct Projector::State {
       if (notices.emplace(notice).second) notify(on_notice, std::string(notice));
     };
     forward.emplace(OperatorKind::forward, grid, geometry, options, kProjectorSharers);
-    has_planar_rays = is_planar(geometry, grid, options.model);
+    has_planar_rays = PlanarProjector::serves(geometry, grid, options.model);
   }
 
   Operator& backward_by(OperatorKind kind) {
@@ -52,11 +54,15 @@ struct Projector::State {
     const bool takes_planes = has_planar_rays && kind != OperatorKind::unmatched &&
                               input.memory != Memory::spread && output.memory != Memory::spread;
     // The planar and the general operator of a direction have one share of the memory between them.
-    PlanarOperator& planar = is_forward ? planar_forward : planar_adjoint;
+    PlanarRunner<PlanarProjector>& planar = is_forward ? planar_forward : planar_adjoint;
     if (takes_planes) {
       if (std::optional<Operator>& general = is_forward ? forward : backward) general->runner().free_buffers();
       (is_forward ? output.shape : input.shape) = {call.batch, views, geometry.columns()};
-      return run_or_enqueue(planar.runner_for(call.batch, call.views), input, output, call, call.on_progress);
+      Runner& runner = planar.for_batch(call.batch, runner_options(options, kProjectorSharers), [&] {
+        return PlanarProjector(geometry, grid, options.model, is_forward, call.batch);
+      });
+      if (planar.operation().select(call.views)) runner.operation_changed();
+      return run_or_enqueue(runner, input, output, call, call.on_progress);
     }
     planar.close();
     Operator& general = is_forward ? *forward : backward_by(kind);
@@ -74,8 +80,8 @@ struct Projector::State {
   std::optional<Operator> forward;
   std::optional<Operator> backward;
   bool has_planar_rays = false;
-  PlanarOperator planar_forward{/*is_forward=*/true, grid, geometry, options};
-  PlanarOperator planar_adjoint{/*is_forward=*/false, grid, geometry, options};
+  PlanarRunner<PlanarProjector> planar_forward;
+  PlanarRunner<PlanarProjector> planar_adjoint;
 };
 
 Projector::Projector(const Grid& grid, const Geometry& geometry, const ProjectorOptions& options)

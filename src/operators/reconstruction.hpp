@@ -33,7 +33,8 @@ class Reconstruction {
   Box stored_window(Range slices, const Storage& source) const;
   const SeenVoxels& mask() const { return operation_->tables.mask; }
   const FdkTables& tables() const { return operation_->tables; }
-  /// See Runner::share_memory.
+  /// These two work as the functions of Runner with the same names do.
+  void free_buffers() { runner_.free_buffers(); }
   void share_memory(Index sharers) { runner_.share_memory(sharers); }
   /// Replaces FdkOptions::on_progress for later runs.
   void report_to(ProgressCallback on_progress) { on_progress_ = std::move(on_progress); }

@@ -3,39 +3,12 @@
 #include "fdk/cpu_layout.hpp"
 
 namespace ctrecon {
-namespace {
-
-std::vector<VoxelSpan> kept_spans(const SeenVoxels& mask, const Box& volume) {
-  std::vector<Range> in_cylinder(volume.y.size());
-  for (Index y = 0; y < volume.y.end; ++y) {
-    for (Index x = 0; x < volume.x.end; ++x) {
-      if (mask.cylinder().contains(static_cast<double>(x), static_cast<double>(y)))
-        in_cylinder[y] = hull(in_cylinder[y], {x, x + 1});
-    }
-  }
-  std::vector<VoxelSpan> kept;
-  kept.reserve(volume.y.size() * volume.z.size());
-  for (Index z = 0; z < volume.z.end; ++z) {
-    const std::vector<Range> within_planes = mask.spans(volume, z);
-    for (Index y = 0; y < volume.y.end; ++y) {
-      const Range span = within_planes.empty() ? volume.x : within_planes[y];
-      kept.push_back({static_cast<int>(std::max(span.begin, in_cylinder[y].begin)),
-                      static_cast<int>(std::min(span.end, in_cylinder[y].end))});
-    }
-  }
-  return kept;
-}
-
-}  // namespace
 
 FdkAdjoint::FdkAdjoint(FdkTables of_fdk, const Shape& shape)
-    : tables(std::move(of_fdk)), kept(kept_spans(tables.mask, tables.perspective.volume)) {
+    : tables(std::move(of_fdk)), weighted_views(weighted_views_of(tables)), kept(kept_spans(tables)) {
   volume = tables.perspective.volume;
   scan = whole(shape);
   writes_scan = true;
-  const std::vector<SummedView> summed = summed_views(tables, scan.z);
-  for (Index view = 0; view < views(); ++view)
-    transposed_views.push_back({summed[view], tables.weights[view], tables.circle_of(view).redundancy});
   for (const SharedStage& stage : tables.resampling) {
     for (const TableUse& use : stage->needs(frames(scan.z)).tables) stage_tables.push_back(use.table);
   }
@@ -86,7 +59,7 @@ InputBytes FdkAdjoint::input_bytes(const Job& job, const Device& device, const B
   if (device.gpu) {
     // A GPU keeps a masked copy of the brick, and its own copy of each table.
     bytes.working += (brick_values(buffers) + tables.fft_length) * kFloatBytes + host_bytes() +
-                     views() * Index{sizeof(TransposedView)};
+                     views() * Index{sizeof(WeightedView)};
     for (const Table& table : stage_tables) bytes.working += table.box().count() * kFloatBytes;
   } else {
     bytes.working += device.processors * 2 * kCpuTransformRows * tables.fft_length * kFloatBytes;

@@ -9,30 +9,11 @@
 
 #include "corrections/stages/stage.hpp"
 #include "engine/step.hpp"
+#include "fdk/linear_tables.hpp"
 #include "fdk/tables.hpp"
-#include "fdk/view_sums.hpp"
 #include "projectors/bricks.hpp"
 
 namespace ctrecon {
-
-/// What FDK's transpose needs to know about one view.
-struct TransposedView {
-  /// Returns FDK's weight of a pixel, whose column and row count from middle_index().
-  CTRECON_HOST_DEVICE float pixel_weight(float column, float row) const {
-    return redundancy.arc > 0 ? weights.weight<true>(column, row, redundancy)
-                              : weights.weight<false>(column, row, redundancy);
-  }
-
-  SummedView summed;
-  ViewWeights weights;
-  Redundancy redundancy;
-};
-
-/// The voxels from x = `begin` up to `end` in one line of the volume.
-struct VoxelSpan {
-  int begin;
-  int end;
-};
 
 /// The steps of FDK's transpose that each back end does in its own way. All memory lies on the device.
 class FdkAdjointDevice {
@@ -68,8 +49,7 @@ struct FdkAdjoint final : BrickOperation {
   void add(const Step& step, const Buffers& buffers, FdkAdjointDevice& device, const Pace& pace) const;
 
   FdkTables tables;
-  std::vector<TransposedView> transposed_views;
-  /// The voxels that the mask keeps in each line of the volume, as [z][y].
+  std::vector<WeightedView> weighted_views;
   std::vector<VoxelSpan> kept;
   /// The tables of all resampling stages, in the order of the stages.
   std::vector<Table> stage_tables;

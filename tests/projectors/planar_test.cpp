@@ -1,7 +1,8 @@
-// Tests the projectors of 2D slices against the general ones, which other tests hold to the float64 reference.
+// Tests the operators for batches of 2D slices against the general ones, which other tests hold to the float64
+// reference.
 
-#include "projectors/planar.hpp"
-
+#include "projectors/planar_fdk.hpp"
+#include "projectors/planar_projector.hpp"
 #include "support/on_device.hpp"
 #include "support/operators.hpp"
 
@@ -71,7 +72,7 @@ void expect_the_general_result(Projector& A, const PlanarScene& scene, const Kin
 TEST_P(PlanarBatches, EachSliceEqualsThatOfTheGeneralKernels) {
   for (const PlanarScene& scene : planar_scenes()) {
     for (const Kind& kind : kMatchedKinds) {
-      ASSERT_TRUE(is_planar(scene.geometry, scene.grid, kind.model)) << scene.name;
+      ASSERT_TRUE(PlanarProjector::serves(scene.geometry, scene.grid, kind.model)) << scene.name;
       Projector A(scene.grid, scene.geometry, quietly_on(devices(), kind.model));
       for (const Index batch : {1, 19, 3}) expect_the_general_result(A, scene, kind, batch, {});
       expect_the_general_result(A, scene, kind, 6, {17, 2, 2, 9});
@@ -94,10 +95,51 @@ TEST_P(PlanarBatches, OtherOneRowScansRunItemByItem) {
   const PlanarScene around_the_source{"around the source", geometry, plain_grid(30, 30, 1, 9)};
   const PlanarScene above_the_rays{"above the rays", geometry, Grid({30, 30, 1}, {1, 1, 1}, {0, 0, 0.3})};
   for (const PlanarScene& scene : {around_the_source, above_the_rays}) {
-    EXPECT_FALSE(is_planar(scene.geometry, scene.grid, Model::interpolated)) << scene.name;
+    EXPECT_FALSE(PlanarProjector::serves(scene.geometry, scene.grid, Model::interpolated)) << scene.name;
     for (const Kind& kind : kMatchedKinds) {
       Projector A(scene.grid, scene.geometry, quietly_on(devices(), kind.model));
       expect_the_general_result(A, scene, kind, 3, {});
+    }
+  }
+}
+
+TEST_P(PlanarBatches, FdkAndItsTransposeEqualThoseOfSingleSlices) {
+  const auto fan = [](auto change) {
+    CircularOrbit orbit = plain_orbit(1, 45, 40);
+    change(orbit);
+    return Geometry(orbit);
+  };
+  const Grid grid({37, 50, 1}, {1.3, 0.8, 1}, {2, -1, 0}, {0, 0, 25});
+  int turn = 0;
+  for (const Geometry& geometry :
+       {fan([](CircularOrbit& orbit) { orbit.center_column = 8.3; }),
+        fan([](CircularOrbit& orbit) { orbit.angles = even_angles(40, -230); }),
+        fan([](CircularOrbit& orbit) { orbit.angles = even_angles(40, 70); }),
+        fan([](CircularOrbit& orbit) { orbit.beam = Beam::parallel; }),
+        fan([](CircularOrbit& orbit) { orbit = {60, 70, 1, 4, 45, 1, {}, {}, 0, even_angles(40)}; })}) {
+    const FdkOptions options{.filter = Filter::cosine,
+                             .precision = Precision::exact,
+                             .devices = devices(std::array{"@", "@:texture=16,@", "@:memory=2MiB"}[turn++ % 3]),
+                             .on_notice = ignore_notice,
+                             .extend_rows = false,
+                             .limited_angle = true};
+    ASSERT_TRUE(PlanarFdk::serves(FdkTables(geometry, grid, options)));
+    Fdk fdk(geometry, grid, options);
+    for (const Index batch : {2, 19}) {
+      const Array scans = reference::noise_array({batch * 40, 1, geometry.columns()}, 0);
+      const Array slices = reference::noise_array({batch, 50, 37}, 0);
+      Array all_slices = poisoned(slices.shape());
+      Array all_scans = poisoned(scans.shape());
+      fdk(scans, all_slices, batch);
+      fdk.adjoint(slices, all_scans, batch);
+      Array single_slices(slices.shape());
+      Array single_scans(scans.shape());
+      for (Index item = 0; item < batch; ++item) {
+        fdk(scans.slab(40 * item, 40), single_slices.slab(item));
+        fdk.adjoint(slices.slab(item), single_scans.slab(40 * item, 40));
+      }
+      EXPECT_LT(largest_difference(all_slices, single_slices), kSplitTolerance) << turn << ", " << batch;
+      EXPECT_LT(largest_difference(all_scans, single_scans), kSplitTolerance) << turn << ", " << batch;
     }
   }
 }

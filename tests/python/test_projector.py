@@ -78,8 +78,8 @@ def test_a_scan_in_memory_is_not_copied():
 @pytest.mark.parametrize(
     "call, words",
     [
-        (lambda A: A.forward(VOLUME.T), "41 x 37 x 25, but must have 25 x 37 x 41"),
-        (lambda A: A.forward(VOLUME[0]), "2 dimensions"),
+        (lambda A: A.forward(VOLUME.T), "\\(41, 37, 25\\), but must have \\(25, 37, 41\\)"),
+        (lambda A: A.forward(VOLUME[0]), "last axes are \\(z, y, x\\)"),
         (lambda A: A.forward(VOLUME + 1j), "real numbers"),
         (lambda A: A.forward("volume.h5"), "real numbers"),
         (lambda A: A.forward(np.ma.masked_less(VOLUME, 0.5)), "masked"),

@@ -98,7 +98,7 @@ def test_a_model_compiles_into_one_graph(A, device):
     model = torch.nn.Sequential(A, torch.nn.Tanh(), A.T)
     for batch in (2, 3):
         x = (0.01 * torch.rand(batch, *A.domain_shape, device=device)).requires_grad_()
-        assert all(close(*pair) for pair in compiled_and_eager(lambda x: A.T @ (A @ model(x)), x, "aot_eager"))
+        assert all(close(*pair) for pair in compiled_and_eager(lambda x: A.T(A(model(x))), x, "aot_eager"))
 
 
 def test_subsets_of_views_and_transforms_compile(device):

@@ -1,44 +1,12 @@
 #pragma once
 
-// The projection of a batch of 2D slices, and its matched adjoint. Both back ends compile these functions.
-//
-// All slices of a batch have the same rays, so a weight is computed once and then used for up to 16 slices. The
-// values are first interleaved, so that one load fetches the same voxel or pixel of four slices. Each function
-// computes one element, and no two elements write to the same place.
+// The functions that project a batch of 2D slices by Joseph's or Siddon's method, and apply the matched adjoint.
 
-#include <variant>
-
-#include "geometry/block.hpp"
 #include "geometry/stencil.hpp"
 #include "geometry/window.hpp"
+#include "projectors/interleaved.hpp"
 
 namespace ctrecon {
-
-/// One voxel or pixel of four consecutive slices of a batch.
-struct alignas(16) Quad {
-  /// Takes element (i, j) of four slices of a block. The slices that the block lacks are 0.
-  CTRECON_HOST_DEVICE static Quad of(const Block<const float>& block, int i, int j, int quad) {
-    Quad result;
-    CTRECON_UNROLL
-    for (int lane = 0; lane < 4; ++lane)
-      result.lanes[lane] = 4 * quad + lane < block.size[2] ? block.at(i, j, 4 * quad + lane) : 0;
-    return result;
-  }
-
-  CTRECON_HOST_DEVICE void add(float factor, const Quad other) {
-    CTRECON_UNROLL
-    for (int lane = 0; lane < 4; ++lane) lanes[lane] += factor * other.lanes[lane];
-  }
-
-  CTRECON_HOST_DEVICE void add_to(const Block<float>& block, int i, int j, int quad, float factor) const {
-    CTRECON_UNROLL
-    for (int lane = 0; lane < 4; ++lane) {
-      if (4 * quad + lane < block.size[2]) block.at(i, j, 4 * quad + lane) += factor * lanes[lane];
-    }
-  }
-
-  float lanes[4];
-};
 
 /// A Ray that runs in the middle plane of a single slice of voxels.
 struct alignas(16) PlanarRay {
@@ -63,7 +31,19 @@ struct alignas(16) PlanarRay {
 
 /// What these functions need to know about one view.
 struct PlanarView {
-  alignas(16) ShadowBounds shadow;
+  /// The linear form a x + b y + constant, and a bound that goes with it. A kernel loads all four numbers at once.
+  struct alignas(16) Form {
+    float a;
+    float b;
+    float constant;
+    float margin;
+  };
+
+  /// These two forms repeat those of `shadow`. The column's margin is its slack, and the depth's margin is its
+  /// largest change from a voxel to its neighbour.
+  Form column;
+  Form depth;
+  ShadowBounds shadow;
   ViewRays rays;
 };
 
@@ -78,25 +58,6 @@ struct PlanarViews {
   int numbers[kCapacity];
 };
 
-/// A brick of interleaved voxels, stored once for each main axis as [quad][along that axis][across it]. The rays of
-/// neighbouring pixels therefore read neighbouring voxels in every view. Each line has zeros at both ends.
-struct InterleavedVoxels {
-  static constexpr int kPadding = 2;
-
-  CTRECON_HOST_DEVICE int along(int axis) const { return axis == 0 ? size[0] : size[1]; }
-  CTRECON_HOST_DEVICE int line(int axis) const { return along(1 - axis) + 2 * kPadding; }
-  CTRECON_HOST_DEVICE Index plane(int axis) const { return Index{along(axis)} * line(axis); }
-  /// Returns the offset of a quad's plane, in units of Quad.
-  CTRECON_HOST_DEVICE Index offset(int axis, int quad) const {
-    return axis * quads * plane(0) + quad * plane(axis);
-  }
-
-  Quad* values;
-  int first[2];
-  int size[2];
-  int quads;
-};
-
 /// A brick of interleaved pixels, stored as [quad][view][column], and the ray of each.
 struct InterleavedPixels {
   CTRECON_HOST_DEVICE Index plane() const { return Index{columns} * views; }
@@ -106,20 +67,6 @@ struct InterleavedPixels {
   int first_column;
   int columns;
   int views;
-};
-
-/// Its elements are (place in the padded line, line, quad).
-struct InterleaveVoxels {
-  CTRECON_HOST_DEVICE void operator()(int place, int line, int quad) const {
-    const int j = place - InterleavedVoxels::kPadding;
-    const bool is_inside = j >= 0 && j < output.along(1 - axis);
-    output.values[output.offset(axis, quad) + Index{line} * output.line(axis) + place] =
-        is_inside ? Quad::of(input, axis == 0 ? line : j, axis == 0 ? j : line, quad) : Quad{};
-  }
-
-  Block<const float> input;
-  InterleavedVoxels output;
-  int axis;
 };
 
 /// Its elements are (column, view, quad).
@@ -164,9 +111,7 @@ struct ProjectPlanes {
         sums[quad].add(square.first[1] + square.second[1], pair[quad * plane + 1]);
       }
     }
-    CTRECON_UNROLL
-    for (int quad = 0; quad < kQuads; ++quad)
-      sums[quad].add_to(output, column, view, group * kQuads + quad, ray.length);
+    add_quads(sums, ray.length, output, column, view, group);
   }
 
   InterleavedVoxels input;
@@ -179,65 +124,52 @@ struct ProjectPlanes {
 template <Model kModel, int kQuads>
 struct BackprojectPlanes {
   CTRECON_HOST_DEVICE void operator()(int i, int j, int group) const {
+    views.frame.curvature == 0 ? sum_views<false>(i, j, group) : sum_views<true>(i, j, group);
+  }
+
+  template <bool kCurved>
+  CTRECON_HOST_DEVICE void sum_views(int i, int j, int group) const {
     const int x = output.first[0] + i;
     const int y = output.first[1] + j;
     const Index plane = input.plane();
     const Quad* __restrict__ const pixels = input.values + group * kQuads * plane;
     Quad sums[kQuads] = {};
     for (int view = 0; view < input.views; ++view) {
-      const Window near = columns_near(views[view].shadow, static_cast<float>(x), static_cast<float>(y));
+      const Window near = columns_near<kCurved>(views[view], static_cast<float>(x), static_cast<float>(y));
       const int first = view * input.columns - input.first_column;
-#ifdef __CUDA_ARCH__
-#pragma unroll 1
-#endif
+      CTRECON_KEEP_ROLLED
       for (int pixel = first + near.column_begin; pixel < first + near.column_end; ++pixel) {
         const Ray ray = PlanarRay(input.rays[pixel]).in_space(kModel);
         const Square square = Stencil<kModel, false>(ray).at(ray.axis == 0 ? x : y, 1);
         const int side = (ray.axis == 0 ? y : x) - square.j;
-        if (side != 0 && side != 1) continue;
-        const float weight = side == 0 ? square.first[0] + square.second[0] : square.first[1] + square.second[1];
+        const float weight =
+            side == 0 ? square.first[0] + square.second[0] : (side == 1 ? square.first[1] + square.second[1] : 0);
         CTRECON_UNROLL
         for (int quad = 0; quad < kQuads; ++quad) sums[quad].add(weight * ray.length, pixels[quad * plane + pixel]);
       }
     }
-    CTRECON_UNROLL
-    for (int quad = 0; quad < kQuads; ++quad) sums[quad].add_to(output, i, j, group * kQuads + quad, 1);
+    add_quads(sums, 1, output, i, j, group);
   }
 
   /// Returns the brick's columns whose rays may give weight to a voxel. Such a ray passes between the voxel's two
   /// neighbours along x, or between its two neighbours along y.
-  CTRECON_HOST_DEVICE Window columns_near(const ShadowBounds& shadow, float x, float y) const {
+  template <bool kCurved>
+  CTRECON_HOST_DEVICE Window columns_near(const PlanarView& view, float x, float y) const {
     const Window brick{input.first_column, input.first_column + input.columns, 0, 1};
-    if (views.frame.curvature != 0) return shadow.window({x - 1, y - 1, -0.5F}, {x + 1, y + 1, 0.5F}, brick);
-    const float(&column)[4] = shadow.matrix.column;
-    const float(&depth)[4] = shadow.matrix.depth;
-    const float own_depth = depth[0] * x + (depth[1] * y + depth[3]);
-    const float center = (column[0] * x + (column[1] * y + column[3])) * reciprocal(own_depth);
-    const float step = greater(fabsf(column[0] - center * depth[0]), fabsf(column[1] - center * depth[1]));
-    const float reach =
-        (step + shadow.column_slack) * reciprocal(own_depth - greater(fabsf(depth[0]), fabsf(depth[1])));
-    // The conversions cut off the fraction, so they get no negative numbers.
-    const auto after = [&](float position) {
-      return static_cast<int>(lesser(greater(position + 1, static_cast<float>(brick.column_begin)),
-                                     static_cast<float>(brick.column_end)));
-    };
-    return {after(center - reach), after(center + reach), 0, 1};
+    if constexpr (kCurved) return view.shadow.window({x - 1, y - 1, -0.5F}, {x + 1, y + 1, 0.5F}, brick);
+    const PlanarView::Form column = view.column;
+    const PlanarView::Form depth = view.depth;
+    const float own_depth = depth.a * x + (depth.b * y + depth.constant);
+    const float center = (column.a * x + (column.b * y + column.constant)) * reciprocal(own_depth);
+    const float step = greater(fabsf(column.a - center * depth.a), fabsf(column.b - center * depth.b));
+    const float reach = (step + column.margin) * reciprocal(own_depth - depth.margin);
+    return {index_after(center - reach, brick.column_begin, brick.column_end),
+            index_after(center + reach, brick.column_begin, brick.column_end), 0, 1};
   }
 
   InterleavedPixels input;
   Block<float> output;
   PlanarViews views;
 };
-
-/// A call of ProjectPlanes or BackprojectPlanes takes either one quad or this many.
-inline constexpr int kMostQuads = 4;
-
-/// Each back end compiles a loop or a kernel for each function of this list.
-using PlanarFunction =
-    std::variant<InterleaveVoxels, InterleavePixels, ProjectPlanes<Model::interpolated, 1>,
-                 ProjectPlanes<Model::interpolated, kMostQuads>, ProjectPlanes<Model::siddon, 1>,
-                 ProjectPlanes<Model::siddon, kMostQuads>, BackprojectPlanes<Model::interpolated, 1>,
-                 BackprojectPlanes<Model::interpolated, kMostQuads>, BackprojectPlanes<Model::siddon, 1>,
-                 BackprojectPlanes<Model::siddon, kMostQuads>>;
 
 }  // namespace ctrecon

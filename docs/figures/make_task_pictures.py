@@ -1,7 +1,8 @@
 """Follows the pages of docs/tasks, and draws what their commands give.
 
 Usage: python3 make_task_pictures.py PATH/TO/ctrecon [PAGE...]
-It needs h5py, NumPy, Pillow, SimpleITK and the font DejaVu Sans.
+It needs h5py, NumPy, Pillow, SimpleITK and the font DejaVu Sans. The page "learned" also needs PyTorch and
+the ctrecon package.
 """
 
 import json
@@ -42,9 +43,9 @@ def side_by_side(panels: dict[str, Image.Image]) -> Image.Image:
     return sheet
 
 
-def slices(folder: Path, volumes: dict[str, str], window: Window) -> Image.Image:
+def slices(folder: Path, volumes: dict[str, str], window: Window, zoom: int = 2) -> Image.Image:
     """`volumes` has the name of the volume for each caption."""
-    return side_by_side({text: middle_slice(folder / f"{name}.nrrd", window, 2) for text, name in volumes.items()})
+    return side_by_side({text: middle_slice(folder / f"{name}.nrrd", window, zoom) for text, name in volumes.items()})
 
 
 def casting(folder: Path, printed: str) -> Image.Image:
@@ -118,7 +119,12 @@ def server(folder: Path, printed: str) -> Image.Image:
     return chart
 
 
-PICTURES = {"casting": casting, "metal": metal, "low-dose": low_dose, "measurement": measurement, "server": server}
+def learned(folder: Path, printed: str) -> Image.Image:
+    volumes = {"FDK of 24 views": "fdk", "the network": "learned", "the truth": "truth"}
+    return slices(folder, volumes, (0, 0.035), zoom=4)
+
+
+PICTURES = {"learned": learned, "casting": casting, "metal": metal, "low-dose": low_dose, "measurement": measurement, "server": server}
 
 if __name__ == "__main__":
     for page in sys.argv[2:] or PICTURES:

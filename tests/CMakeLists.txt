@@ -86,6 +86,7 @@ ctrecon_add_tests(unit_tests
   reference/fdk_test.cpp
   resident/resident_scan_test.cpp
   scan/scan_file_test.cpp
+  scan/scan_in_memory_test.cpp
   solvers/domain_test.cpp
   volumes/volume_format_test.cpp)
 target_link_libraries(unit_tests PRIVATE ctrecon_hdf5)

@@ -1,19 +1,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <memory>
 
 #include "base/notice.hpp"
 #include "calibrate_beads.hpp"
 #include "calibrate_settings.hpp"
 #include "calibrate_sweep.hpp"
-#include "calibration/estimates.hpp"
-#include "calibration/motion.hpp"
 #include "calibration/remarks.hpp"
 #include "ctrecon/errors.hpp"
-#include "files/text_file.hpp"
-#include "formats/text/shift_table.hpp"
+#include "geometry/shifts.hpp"
+#include "jobs/calibrate_job.hpp"
 #include "scan/correction_options.hpp"
 #include "shared_flags.hpp"
 
@@ -82,57 +79,9 @@ void save(const Calibration& found, const Shifts& shifts, const FoundCorrections
   write_text(path, text);
 }
 
-ScanArguments with_axis(ScanArguments input, const Calibration& found) {
-  input.options.center_column = found.center_column;
-  input.options.roll = found.roll;
-  input.options.reverse_angles = input.options.reverse_angles || found.reverses_angles;
-  return input;
-}
-
-/// Leaves out the motion and the corrections that are to be estimated, because their estimates need the axis.
-ScanArguments without_estimates(ScanArguments input) {
-  input.options.corrections = ctrecon::without_estimates(input.options.corrections);
-  input.options.find_motion = false;
-  return input;
-}
-
-/// Finds the motion about the axis in `found`, and returns the shifts of all stored views, with any that were
-/// given. `found` takes in the mean of the columns' shifts and the change of the roll. It is then judged again,
-/// because the motion has made opposite rays disagree. `stated_roll` is the roll of the scan's orbit, if it has
-/// one.
-Shifts find_shifts(const ScanArguments& input, Index host_memory, std::optional<double> stated_roll,
-                   Calibration& found, Progress& progress) {
-  found.center_column = std::round(found.center_column * 100) / 100;  // The flags show no more digits.
-  ScanArguments about_axis = with_axis(without_estimates(input), found);
-  about_axis.options.on_notice = drop_notice;
-  const Scan scan = about_axis.open(progress, host_memory);
-  const CalibrationOptions options{input.options.roll.has_value(), drop_notice, progress.on_progress()};
-  Motion motion = find_motion_about(
-      scan, {.center_column = false, .roll = options.keep_roll, .roll_before_calibration = stated_roll},
-      drop_notice, StopToken::at_start(options.on_progress));
-  Calibration steady = calibrate(ScanContents::wrap(with_motion(ScanContents::of(scan), motion)), options);
-
-  const double mean = std::round(motion.shifts.row(0).mean() * 100) / 100;
-  motion.shifts.row(0) -= mean;
-  steady.center_column = found.center_column + mean;
-  steady.roll = found.roll + motion.roll;
-  steady.reversed_fits_better = found.reverses_angles || steady.reversed_fits_better;
-  steady.reverses_angles = found.reverses_angles;
-  steady.remarks.insert(steady.remarks.end(), motion.remarks.begin(), motion.remarks.end());
-  found = steady;
-  Shifts shifts = shifts_of_stored_views(ScanContents::of(scan), motion);
-  const std::filesystem::path& given = input.options.shifts;
-  if (given.empty()) return shifts;
-  return sum_of(parse_shift_table(read_text_file(given), given.string(), std::ssize(shifts)), shifts);
-}
-
-/// Estimates the corrections about the axis that was found, and prints the findings.
-FoundCorrections estimate_corrections(ScanArguments input, Index host_memory, Progress& progress) {
-  const WantedEstimates wanted(input.options.corrections);
-  if (!wanted.any()) return {};
-  input.options.on_notice = [](std::string_view /*given once already*/) {};
-  const Json record = ScanContents::of(input.open(progress, host_memory)).record;
-  for (const Json& finding : record.value("estimates", Json::array())) progress.print(finding.get<std::string>());
+/// Takes the options as they were given, and the record of the scan after the estimates.
+FoundCorrections corrections_in(const Json& record, const ScanOptions& given) {
+  const WantedEstimates wanted(given.corrections);
   FoundCorrections corrections;
   for (const auto& [keyword, is_wanted] : {std::pair{"outliers", wanted.outliers},
                                            {"rings", wanted.rings},
@@ -148,7 +97,9 @@ FoundCorrections estimate_corrections(ScanArguments input, Index host_memory, Pr
 /// Draws the sweep about the axis that was found.
 void sweep_about(const Calibration& found, const CalibrateArguments& arguments, Progress& progress) {
   FdkJobArguments job = arguments.job;
-  job.scan = with_axis(job.scan, found);
+  job.scan.options.center_column = found.center_column;
+  job.scan.options.roll = found.roll;
+  job.scan.options.reverse_angles = job.scan.options.reverse_angles || found.reverses_angles;
   job.scan.options.find_axis = false;
   job.scan.options.on_notice = drop_notice;  // The calibration has given the notices about the scan.
   run_sweep(job, arguments.sweep, arguments.sheet, progress);
@@ -187,8 +138,6 @@ std::string run(const CalibrateArguments& arguments) {
     return run_bead_calibration(arguments.job.scan, arguments.job.options.host_memory, *arguments.bead_spacing,
                                 arguments.format, arguments.save, arguments.given, arguments.sheet);
   }
-  ScanArguments input = arguments.job.scan;
-  input.options.find_axis = false;
   Progress progress;
   // A sweep over given values is the remedy where calibration fails, so it must not depend on calibration.
   if (has_range(arguments.sweep) && arguments.save.empty() && arguments.format == Format::text) {
@@ -198,18 +147,17 @@ std::string run(const CalibrateArguments& arguments) {
     run_sweep(job, arguments.sweep, arguments.sheet, progress);
     return {};
   }
-  const Index host_memory = arguments.job.options.host_memory;
-  const Scan scan = without_estimates(input).open(progress, host_memory);
-  const std::optional<CircularOrbit>& orbit = ScanContents::of(scan).orbit;
-  const std::optional<double> stated_roll = orbit ? std::optional(orbit->roll) : std::nullopt;
-  Calibration found =
-      calibrate(scan, {input.options.roll.has_value(), progress.on_notice(), progress.on_progress()});
-  const Shifts shifts =
-      input.options.find_motion ? find_shifts(input, host_memory, stated_roll, found, progress) : Shifts();
+  const ScanArguments& input = arguments.job.scan;
+  const auto [calibration, record] =
+      run_calibration(input.path, input.reporting_to(progress, arguments.job.options.host_memory));
+  const Calibration& found = calibration.axis;
+  Shifts shifts;
+  for (const auto& shift : calibration.shifts.colwise()) shifts.push_back({shift[0], shift[1]});
   for (const std::string& remark : found.remarks) progress.print(remark);
   if (!shifts.empty() && arguments.save.empty() && arguments.format == Format::text)
     progress.print("--save FILE.toml also writes the shifts, as a table for --shifts");
-  const FoundCorrections corrections = estimate_corrections(with_axis(input, found), host_memory, progress);
+  for (const std::string& finding : calibration.findings) progress.print(finding);
+  const FoundCorrections corrections = corrections_in(record, input.options);
   progress.check_strict(arguments.sheet.strict);
   if (!arguments.save.empty()) save(found, shifts, corrections, arguments);
   if (!arguments.sheet.path.empty()) sweep_about(found, arguments, progress);

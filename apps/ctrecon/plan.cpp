@@ -1,8 +1,7 @@
-#include "jobs/plan.hpp"
-
 #include <algorithm>
 #include <memory>
 
+#include "ctrecon/scan_jobs.hpp"
 #include "shared_flags.hpp"
 
 namespace ctrecon::cli {

@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "ctrecon/errors.hpp"
 #include "geometry/orbits.hpp"
+#include "options/exposure.hpp"
+#include "options/option_values.hpp"
 #include "options/parsers.hpp"
 #include "progress.hpp"
 #include "shared_flags.hpp"
@@ -24,6 +27,8 @@ struct SimulateArguments {
   Index views = 360;
   ScanOptions geometry;
   SimulationOptions options;
+  std::filesystem::path truth;
+  VolumeOptions volume;
 };
 
 CircularOrbit orbit_of(const SimulateArguments& arguments) {
@@ -56,14 +61,23 @@ CircularOrbit orbit_of(const SimulateArguments& arguments) {
           .feed = given.feed.value_or(0)};
 }
 
-std::optional<Exposure> exposure_of(const SimulateArguments& arguments) {
-  if (arguments.options.photons) {
-    return Exposure{*arguments.options.photons, arguments.options.noise,
-                    static_cast<std::uint64_t>(arguments.options.seed.value_or(0))};
+/// Returns the grid of the phantom's volume, if one is to be written. Throws InputError before any file is touched.
+std::optional<Grid> grid_of_truth(const SimulateArguments& arguments, const Geometry& geometry) {
+  const std::filesystem::path& truth = arguments.truth;
+  if (truth.empty()) {
+    if (std::ranges::any_of(values_of(arguments.volume), &OptionValue::is_set))
+      throw InputError("the flags of a volume are for --truth; add --truth VOLUME");
+    return std::nullopt;
   }
-  if (arguments.options.seed || !arguments.options.noise)
-    throw InputError("--seed and --no-noise are for counts; add --photons N");
-  return std::nullopt;
+  std::error_code ignored;
+  for (const std::filesystem::path& other : {arguments.output.path, arguments.phantom}) {
+    if (std::filesystem::weakly_canonical(std::filesystem::absolute(truth), ignored) ==
+        std::filesystem::weakly_canonical(std::filesystem::absolute(other, ignored), ignored))
+      throw InputError("--truth needs a name of its own, apart from the scan and the phantom");
+  }
+  if (!arguments.output.overwrite && std::filesystem::exists(truth, ignored))
+    throw InputError(fmt::format("{} exists; add --overwrite to replace it", truth.string()));
+  return arguments.volume.grid_for(geometry);
 }
 
 std::string run(const SimulateArguments& arguments) {
@@ -76,8 +90,9 @@ std::string run(const SimulateArguments& arguments) {
   CircularOrbit upright = orbit;
   upright.axis_tilt = 0;
   const Phantom phantom = built_in ? head_phantom(Geometry(upright)) : read_phantom(arguments.phantom);
+  const std::optional<Grid> grid = grid_of_truth(arguments, geometry);
   Progress progress;
-  const SimulateOptions options{exposure_of(arguments), progress.on_progress()};
+  const SimulateOptions options{exposure_of(arguments.options), progress.on_progress(), progress.on_notice()};
   // A feed or a tilt of 0 is the way to get a plain circle as vectors.
   if ((arguments.geometry.feed || arguments.geometry.axis_tilt) && is_plain_circle(orbit)) {
     simulate_to_file(phantom, geometry, arguments.output, options);
@@ -87,6 +102,12 @@ std::string run(const SimulateArguments& arguments) {
   progress.print(fmt::format(
       "{} in {}", wrote_scan(arguments.output, geometry, arguments.options.photons ? "counts" : "line integrals"),
       format_duration(progress.seconds())));
+  if (!grid) return {};
+  Output truth = arguments.output;
+  truth.path = arguments.truth;
+  write_volume(*grid, voxelize(phantom, *grid, options.on_progress), truth, options.on_notice);
+  progress.print(fmt::format("wrote {}: the phantom in {} x {} x {} voxels", truth.path.string(), grid->size().x(),
+                             grid->size().y(), grid->size().z()));
   return {};
 }
 
@@ -105,6 +126,18 @@ FlagGroup scan_size_flags(SimulateArguments& arguments) {
   return group;
 }
 
+FlagGroup truth_flags(SimulateArguments& arguments) {
+  FlagGroup group{
+      "Ground truth (the grid is by default that of fdk)",
+      {path_flag("--truth", "VOLUME", "Also write the phantom's mean in each voxel; it must fit in memory",
+                 arguments.truth)}};
+  OptionList rows = options_of(arguments.volume);
+  std::erase_if(rows, [](const Option& row) { return row.keyword == "find_shape"; });
+  rows.front().help = "Voxels (default: the field of view)";
+  group.add(flags_of(rows));
+  return group;
+}
+
 }  // namespace
 
 Command simulate_command() {
@@ -118,7 +151,8 @@ Command simulate_command() {
            flag_group("Geometry (default: 2 mm pixels, SOD = the detector's width, SDD = 2 SOD, a full circle)",
                       options_without_calibration(arguments->geometry), OptionGroup::geometry),
            flag_group("Counts (without --photons, the frames are exact float32 line integrals)",
-                      options_of(arguments->options), OptionGroup::normalization)},
+                      options_of(arguments->options), OptionGroup::normalization),
+           truth_flags(*arguments)},
           [arguments] { return run(*arguments); },
           /*takes_settings=*/false};
 }

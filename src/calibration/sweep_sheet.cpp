@@ -39,7 +39,7 @@ SweepSheet::SweepSheet(const Grid& grid, const std::vector<double>& values, cons
                        format_bytes(round_up(needed, kMiB)), format_bytes(allowed)));
   }
   options_.host_memory = allowed - tile_bytes;
-  file_.emplace(sheet, inputs);
+  if (!sheet.path.empty()) file_.emplace(sheet, inputs);
 }
 
 FdkOptions SweepSheet::options_for_next() const {
@@ -63,7 +63,15 @@ bool SweepSheet::slices_are_equal() const {
          });
 }
 
+Array SweepSheet::slices() const {
+  Array all({std::ssize(tiles_), slice_.size().y(), slice_.size().x()});
+  float* next = all.data();
+  for (const Tile& tile : tiles_) next = std::copy_n(tile.values.data(), tile.values.size(), next);
+  return all;
+}
+
 void SweepSheet::commit(Greys greys) {
+  if (!file_) return;
   const auto window_of = [&](const Tile& tile, const NoticeCallback& on_notice) {
     return GreyWindow({tile.values.data(), tile.values.data() + tile.values.size()},
                       options_.hounsfield ? kHounsfieldOfAir : 0, wanted_greys_, on_notice);

@@ -17,7 +17,8 @@ class SweepSheet {
   enum class Greys { of_middle_slice, of_all_slices };
 
   /// The sweep shows the middle slice of `grid`, once for each of the `values`. Throws InputError if the slices are
-  /// too many or do not fit the host's memory, or if the sheet cannot be written.
+  /// too many or do not fit the host's memory, or if the sheet cannot be written. A sheet without a path is not
+  /// drawn.
   SweepSheet(const Grid& grid, const std::vector<double>& values, const Output& sheet,
              const std::vector<std::filesystem::path>& inputs, const FdkOptions& options);
 
@@ -29,6 +30,8 @@ class SweepSheet {
   Sink& add_slice();
   /// Returns true if there are several slices, and no voxel differs among them.
   bool slices_are_equal() const;
+  /// Returns a copy of the slices, as [value, y, x].
+  Array slices() const;
   /// Draws the sheet, and gives the file its final name.
   void commit(Greys greys);
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "ctrecon/scan_jobs.hpp"
 #include "devices/early_start.hpp"
+#include "devices/spread_array.hpp"
 #include "fdk/mask.hpp"
 #include "files/output_places.hpp"
 #include "jobs/scan_solution.hpp"
@@ -31,6 +33,20 @@ IterateOptions with_solver_defaults(IterateOptions options, const Scan& scan) {
 std::vector<OptionValue> recorded_values(IterateOptions options, const Scan& scan, const Grid& grid) {
   options.projector.model = solvers::model_for(options, scan.geometry(), grid);
   return values_of(with_solver_defaults(options, scan));
+}
+
+/// Returns the function that puts the metal back into a box of the solved voxels, masks them and converts their
+/// units. It is empty if there is nothing to do. The grid and the kept voxels must outlive it.
+std::function<void(const Box&, float*)> last_edit(const Scan& scan, const Grid& grid, Mask mask,
+                                                  const SeenVoxels& kept, std::optional<Rescaling> rescaling) {
+  const std::shared_ptr<const MetalModel> metal = ScanContents::of(scan).metal();
+  if (!metal && mask == Mask::none && !rescaling) return {};
+  return [&grid, &kept, metal, rescaling](const Box& box, float* values) {
+    if (metal) add_metal(*metal, grid, box, values);
+    clear_outside(kept, box, values);
+    if (rescaling)
+      std::transform(values, values + box.count(), values, [&](float value) { return rescaling->of(value); });
+  };
 }
 
 }  // namespace
@@ -72,24 +88,16 @@ std::vector<double> IterateJob::run() const {
   work.read();
   log.check_strict();
   open_checkpoints();
-  const solvers::Solution solution = work.solve(checkpoints.value());
+  const solvers::Solution solution = work.solve(&checkpoints.value());
 
   Json results = {{"iterations", std::ssize(solution.residuals)},
                   {"residuals", solution.residuals},
                   {"projector", name_of(work.model())}};
   if (solution.smoothness) results["smoothness"] = *solution.smoothness;
-  const std::shared_ptr<const MetalModel> metal = ScanContents::of(scan_).metal();
-  const std::function<void(const Box&, float*)> edit = [&](const Box& box, float* values) {
-    if (metal) add_metal(*metal, grid_, box, values);
-    clear_outside(mask, box, values);
-    if (const std::optional<Rescaling> rescaling = rescaling_)
-      std::transform(values, values + box.count(), values, [&](float value) { return rescaling->of(value); });
-  };
   // If the caller's callback ended the solver early, the volume is not this job's result and gets no job_id.
   volume.write(work.volume(), work.domain().wanted,
                solution.is_complete ? record_.json(results) : record_.json_without_id(results),
-               reconstruction_units(options_.hounsfield),
-               metal || options_.mask != Mask::none || rescaling_ ? edit : nullptr);
+               reconstruction_units(options_.hounsfield), last_edit(scan_, grid_, options_.mask, mask, rescaling_));
   volume.commit(StopToken::at_end(solver.on_progress));
   checkpoints->remove();
   return solution.residuals;
@@ -98,6 +106,26 @@ std::vector<double> IterateJob::run() const {
 std::vector<double> iterate_to_file(const Scan& scan, const Grid& grid, const Output& output,
                                     const IterateOptions& options) {
   return IterateJob(scan, grid, output, options).run();
+}
+
+IteratedVolume iterate(const Scan& scan, const Grid& grid, const IterateOptions& options) {
+  IterateOptions resolved = with_solver_defaults(options, scan);
+  resolved.projector.on_notice =
+      WarningLog(options.projector.on_notice, /*is_strict=*/false, ScanContents::of(scan).warnings);
+  const std::optional<Rescaling> rescaling = hounsfield_rescaling(options.hounsfield);
+  ScanContents::of(scan).file_states.check_unchanged();
+  ScanSolution work(scan, grid, resolved, /*scratch_folder=*/{});
+  const SeenVoxels mask = voxels_to_keep(options.mask, grid, scan.geometry(), resolved.projector.on_notice);
+  work.read();
+  std::vector<double> residuals = work.solve(nullptr).residuals;
+
+  Array volume(grid.shape());
+  const ArrayPieces solved(work.volume());
+  solved.wait_for_gpus();
+  solved.copy_to(piece_on_host(work.domain().wanted, volume.data()));
+  if (const auto edit = last_edit(scan, grid, options.mask, mask, rescaling))
+    edit(whole(grid.shape()), volume.data());
+  return {std::move(volume), std::move(residuals)};
 }
 
 }  // namespace ctrecon

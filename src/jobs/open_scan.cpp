@@ -24,6 +24,7 @@
 #include "output/stored_work.hpp"
 #include "scan/resolve_scan.hpp"
 #include "scan/scan_checks.hpp"
+#include "scan/scan_in_memory.hpp"
 #include "scan/scan_record.hpp"
 #include "scan/survey.hpp"
 
@@ -46,6 +47,8 @@ Scan make_scan(const std::filesystem::path& path, const StoredScan& stored, cons
   for (const SharedFrames& stack : {scan.frame_files, scan.values.flats, scan.values.darks}) {
     if (stack) std::ranges::copy(stack->files(), std::back_inserter(scan.files));
   }
+  // A job takes its identity from these files. Flats in a file would not tell one array of frames from another.
+  if (stored.format == kArraysFormat) scan.files.clear();
   scan.record = scan_record(path, scan, findings.settings);
   scan.facts = scan_facts(path, options, scan, findings.settings);
   return ScanContents::wrap(std::move(scan));
@@ -242,6 +245,25 @@ std::string key_of_reading(ScanOptions options) {
                         [](const OptionValue& option) { return option.group != OptionGroup::corrections; });
 }
 
+std::filesystem::path path_in(const ScanSource& source) {
+  const auto* const path = std::get_if<std::filesystem::path>(&source);
+  return path != nullptr ? *path : std::filesystem::path();
+}
+
+/// Throws InputError for the options that only a format applies, because arrays would silently ignore them.
+void refuse_options_of_files(const ScanOptions& options) {
+  for (const auto& [keyword, is_given] : {std::pair{"sinograms", options.sinograms},
+                                          {"sub_scan", options.sub_scan.has_value()},
+                                          {"image_keys", !options.image_keys.empty()},
+                                          {"raw", !options.raw.empty()}}) {
+    if (!is_given) continue;
+    throw InputError(
+        fmt::format("{} says how files hold their frames; leave it out, and give the array as [view, "
+                    "row, column]",
+                    option_name(keyword)));
+  }
+}
+
 }  // namespace
 
 /// What has been read from a scan's files.
@@ -255,8 +277,10 @@ struct ScanOpening::Files {
   bool survey_keeps_views = false;
 };
 
-ScanOpening::ScanOpening(std::filesystem::path path, ScanOptions options, const ScanOpening* earlier)
-    : path_(std::move(path)), options_(std::move(options)) {
+ScanOpening::ScanOpening(const ScanSource& source, ScanOptions options, const ScanOpening* earlier)
+    : path_(path_in(source)), options_(std::move(options)) {
+  const ScanInMemory* const arrays = std::get_if<ScanInMemory>(&source);
+  if (arrays != nullptr) refuse_options_of_files(options_);
   occupy_closed_standard_streams();
   const std::string key = key_of_reading(options_);
   const bool is_known = earlier != nullptr && earlier->files_->key == key;
@@ -266,11 +290,12 @@ ScanOpening::ScanOpening(std::filesystem::path path, ScanOptions options, const 
     // The state of the named files is noted before they are read. The other files are known only afterwards.
     for (const std::filesystem::path& named : {path_, options_.flats, options_.darks, options_.angles})
       states.add({Location(named).file});
-    files_->stored = read_stored_scan(path_, options_);
+    files_->stored =
+        arrays != nullptr ? stored_scan_of(*arrays, options_.framing) : read_stored_scan(path_, options_);
   }
   const WarningLog log(options_.on_notice);
   ScanContents scan = ScanContents::of(make_scan(path_, files_->stored, options_, log));
-  inherit_warnings(Location(path_).file, log);
+  if (arrays == nullptr) inherit_warnings(Location(path_).file, log);
   states.add(scan.files);
   // A scan that is still being taken or copied gains files, although none of those that were found changes.
   if (const std::vector<std::filesystem::path> images = files_->stored.frames->files();
@@ -316,6 +341,14 @@ Scan ScanOpening::measured(const Purpose& purpose) const {
 
 Scan open_scan(const std::filesystem::path& path, const ScanOptions& options) {
   return StackOpening(path, options).measured();
+}
+
+Scan open_scan(const ScanInMemory& arrays, const ScanOptions& options) { return open_stack({arrays}, options); }
+
+Scan open_stack(const std::vector<ScanInMemory>& scans, const ScanOptions& options) {
+  if (scans.empty()) throw InputError("the list of scans is empty; give at least one");
+  if (!options.stacked_scans.empty()) throw InputError("a stack cannot join scans in memory with scans in files");
+  return StackOpening(scans.front(), options, nullptr, {scans.begin() + 1, scans.end()}).measured();
 }
 
 }  // namespace ctrecon

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/json.hpp"
-#include "ctrecon/scan.hpp"
+#include "ctrecon/scan_source.hpp"
 #include "formats/stored_scan.hpp"
 
 namespace ctrecon {
@@ -24,7 +24,7 @@ class ScanOpening {
   /// Throws InputError if the files and the options do not describe a scan. `earlier` may be an opening of the same
   /// unchanged files. If its options differ only in ways that reading and surveying the frames does not depend on,
   /// neither is repeated.
-  ScanOpening(std::filesystem::path path, ScanOptions options, const ScanOpening* earlier = nullptr);
+  ScanOpening(const ScanSource& source, ScanOptions options, const ScanOpening* earlier = nullptr);
 
   /// Returns the scan as its files and the options describe it.
   const Scan& as_given() const { return as_given_.value(); }
@@ -37,6 +37,7 @@ class ScanOpening {
  private:
   struct Files;
 
+  /// It is empty for a scan in memory.
   const std::filesystem::path path_;
   const ScanOptions options_;
   /// Openings that read the files alike share this object.

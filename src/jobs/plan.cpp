@@ -1,6 +1,7 @@
-#include "jobs/plan.hpp"
+// Explains the plans of `fdk` and of `iterate`.
 
 #include "base/notice.hpp"
+#include "ctrecon/scan_jobs.hpp"
 #include "devices/host.hpp"
 #include "devices/machine_file.hpp"
 #include "devices/speed_trials.hpp"

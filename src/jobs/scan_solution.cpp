@@ -171,7 +171,7 @@ void ScanSolution::subtract_surroundings(double last_fraction, const solvers::Ru
   A.forward(x, b_.value(), {.accumulate = true, .on_progress = standstill(last_fraction)});
 }
 
-solvers::Solution ScanSolution::solve(solvers::Checkpoints& checkpoints) {
+solvers::Solution ScanSolution::solve(solvers::Checkpoints* checkpoints) {
   solvers::RunContext context{.places = places_, .samples_are_repaired = true, .x_is_shared = false};
   double fraction_done = 0;
   if (const auto& coarse = domain_.surroundings) {
@@ -183,7 +183,7 @@ solvers::Solution ScanSolution::solve(solvers::Checkpoints& checkpoints) {
     subtract_surroundings(fraction_done, context);
     context.is_final = true;
   }
-  context.checkpoints = &checkpoints;
+  context.checkpoints = checkpoints;
   solvers::Solution solution =
       solve_with(A_.value(), x_.emplace(domain_.grid.shape(), places_.volumes), context, fraction_done, 1);
   // The output's buffers and its file take over the memory and the disk space of these.

@@ -24,8 +24,8 @@ class ScanSolution {
 
   /// Reads the whole scan, and gives the warnings that this shows.
   void read();
-  /// Call it after read(). It frees all vectors but the volume.
-  solvers::Solution solve(solvers::Checkpoints& checkpoints);
+  /// Call it after read(). It frees all vectors but the volume. `checkpoints` may be null.
+  solvers::Solution solve(solvers::Checkpoints* checkpoints);
   /// Call it after solve(). The volume has the shape of the domain's grid.
   ConstArrayView volume() const { return x_.value(); }
 

@@ -16,17 +16,17 @@
 namespace ctrecon {
 namespace {
 
-void check_stack_options(const ScanOptions& options) {
+void check_stack_options(const ScanOptions& options, Index named_scans) {
   if (options.stack_step && !std::isfinite(*options.stack_step))
     throw InputError(with_option_names("`stack_step` must be a finite number of mm"));
   if (options.stack_step && options.find_stack_step)
     throw InputError(with_option_names("give `stack_step` or `find_stack_step`, not both"));
-  if (options.stacked_scans.empty() || options.stack_step || options.find_stack_step) return;
+  if (named_scans == 1 || options.stack_step || options.find_stack_step) return;
   throw InputError(format_message(
       "{} scans are named; to join them as a stack, give the step in mm with `stack_step`, or find it "
       "with `find_stack_step`; if they are the images of one scan, name their folder, or put a pattern such as "
       "'*.tif' in quotes",
-      options.stacked_scans.size() + 1));
+      named_scans));
 }
 
 /// Returns a step at which neighbouring scans overlap by a quarter of their height.
@@ -52,20 +52,24 @@ bool turns_forward(const Scan& scan) {
 
 }  // namespace
 
-StackOpening::StackOpening(const std::filesystem::path& path, ScanOptions options, const StackOpening* earlier)
+StackOpening::StackOpening(const ScanSource& source, ScanOptions options, const StackOpening* earlier,
+                           std::vector<ScanSource> others)
     : options_(std::move(options)),
-      connected_(options_.stacked_scans.empty() ? connected_scans_in(path, options_) : ConnectedScans{}) {
-  if (options_.stacked_scans.empty() && connected_.names.empty()) {
+      connected_(options_.stacked_scans.empty() && std::holds_alternative<std::filesystem::path>(source)
+                     ? connected_scans_in(std::get<std::filesystem::path>(source), options_)
+                     : ConnectedScans{}) {
+  others.insert(others.end(), options_.stacked_scans.begin(), options_.stacked_scans.end());
+  if (others.empty() && connected_.names.empty()) {
     const bool follows_a_single_scan = earlier != nullptr && earlier->openings_.size() == 1;
     as_given_ =
-        openings_.emplace_back(path, options_, follows_a_single_scan ? &earlier->openings_.front() : nullptr)
+        openings_.emplace_back(source, options_, follows_a_single_scan ? &earlier->openings_.front() : nullptr)
             .as_given();
     return;
   }
-  check_stack_options(options_);
-  for (Index i = 0; i < std::ssize(connected_.names); ++i) open_member(path, i);
-  if (connected_.names.empty()) open_member(path, std::nullopt);
-  for (const std::filesystem::path& other : options_.stacked_scans) open_member(other, std::nullopt);
+  check_stack_options(options_, std::ssize(others) + 1);
+  for (Index i = 0; i < std::ssize(connected_.names); ++i) open_member(source, i);
+  if (connected_.names.empty()) open_member(source, std::nullopt);
+  for (const ScanSource& other : others) open_member(other, std::nullopt);
 
   std::vector<StackMember> members;
   members.reserve(openings_.size());
@@ -80,15 +84,17 @@ StackOpening::StackOpening(const std::filesystem::path& path, ScanOptions option
   as_given_ = ScanContents::wrap(std::move(stack));
 }
 
-void StackOpening::open_member(const std::filesystem::path& path, std::optional<Index> sub_scan) {
-  const std::string& name = names_.emplace_back(sub_scan ? connected_.names[*sub_scan] : path.string());
+void StackOpening::open_member(const ScanSource& source, std::optional<Index> sub_scan) {
+  const auto* const path = std::get_if<std::filesystem::path>(&source);
+  const std::string whole_name = path != nullptr ? path->string() : fmt::format("scan {}", names_.size());
+  const std::string& name = names_.emplace_back(sub_scan ? connected_.names[*sub_scan] : whole_name);
   ScanOptions own = options_;
   own.stacked_scans.clear();
   own.stack_step.reset();
   own.find_stack_step = false;
   if (sub_scan) own.sub_scan = sub_scan;
   own.on_notice = naming_member(name, options_.on_notice);
-  for_member(name, [&] { openings_.emplace_back(path, std::move(own)); });
+  for_member(name, [&] { openings_.emplace_back(source, std::move(own)); });
 }
 
 bool StackOpening::has_estimates() const {

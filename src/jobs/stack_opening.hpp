@@ -11,7 +11,9 @@ namespace ctrecon {
 class StackOpening {
  public:
   /// Throws InputError if the files and the options do not describe a scan. For `earlier`, see ScanOpening.
-  StackOpening(const std::filesystem::path& path, ScanOptions options, const StackOpening* earlier = nullptr);
+  /// `others` are further members of the stack, before those that the options name.
+  StackOpening(const ScanSource& source, ScanOptions options, const StackOpening* earlier = nullptr,
+               std::vector<ScanSource> others = {});
 
   /// Returns the scan as its files and the options describe it. If the step is yet to be found, a typical one
   /// stands in for it, which serves only to estimate the size of a job.
@@ -22,7 +24,7 @@ class StackOpening {
   Scan measured(const Purpose& purpose = {}) const;
 
  private:
-  void open_member(const std::filesystem::path& path, std::optional<Index> sub_scan);
+  void open_member(const ScanSource& source, std::optional<Index> sub_scan);
   std::vector<double> found_steps(const std::vector<StackMember>& members, const NoticeCallback& on_notice) const;
 
   const ScanOptions options_;

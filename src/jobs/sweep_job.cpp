@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include "calibration/sweep_sheet.hpp"
+#include "ctrecon/scan_calibration.hpp"
 #include "jobs/scan_reconstruction.hpp"
 #include "jobs/stack_opening.hpp"
+#include "options/table.hpp"
 #include "output/warning_log.hpp"
 
 namespace ctrecon {
@@ -20,22 +22,40 @@ void for_swept_value(const SweptFlag& flag, double value, Work work) {
   }
 }
 
+SweptFlag swept_flag_of(const Sweep& sweep) {
+  const Option* const row = find_option(sweep.option);
+  // A row without a name for its value only shares the flag of the row before it.
+  if (row == nullptr || row->value_name.empty()) {
+    throw InputError(
+        fmt::format("'{}' cannot be swept; name a numeric option of the scan or of FDK, such as "
+                    "center_column, roll or cutoff",
+                    sweep.option));
+  }
+  std::string text = std::string(row->flag) + "=";
+  for (const double number : sweep.before) text += fmt::format("{},", number);
+  text += "1:2";  // The parser needs a range, whose values are replaced below.
+  for (const double number : sweep.after) text += fmt::format(",{}", number);
+  SweptFlag flag = parse_swept_flag(text);
+  flag.values = sweep.values;
+  return flag;
+}
+
 }  // namespace
 
-void sweep_flag(const std::filesystem::path& path, const ScanOptions& scan_options, const FdkOptions& options,
-                const SweptFlag& flag, const std::function<Grid(const Scan&)>& grid_for, const Output& sheet) {
+Array sweep_flag(const ScanSource& source, const ScanOptions& scan_options, const FdkOptions& options,
+                 const SweptFlag& flag, const std::function<Grid(const Scan&)>& grid_for, const Output& sheet) {
   const double middle = flag.values[flag.values.size() / 2];
   ScanOptions of_scan = scan_options;
   FdkOptions of_method = options;
   flag.set(middle, of_scan, of_method);
-  const StackOpening opening(path, of_scan);
+  const StackOpening opening(source, of_scan);
 
   // A range most often goes wrong at its ends, so those are checked before any pixel is read.
   of_scan.on_notice = drop_notice;
   for (const double value : {flag.values.front(), flag.values.back()}) {
     if (flag.is_of_method) break;
     flag.set(value, of_scan, of_method);
-    for_swept_value(flag, value, [&] { StackOpening(path, of_scan).as_given(); });
+    for_swept_value(flag, value, [&] { StackOpening(source, of_scan).as_given(); });
   }
 
   const Scan middle_scan = opening.measured();
@@ -54,7 +74,7 @@ void sweep_flag(const std::filesystem::path& path, const ScanOptions& scan_optio
       flag.set(value, of_scan, own);
       of_scan.on_progress = [&own](double /*fraction*/) { return own.on_progress(0); };
       const Scan scan =
-          flag.is_of_method || value == middle ? middle_scan : StackOpening(path, of_scan, &opening).measured();
+          flag.is_of_method || value == middle ? middle_scan : StackOpening(source, of_scan, &opening).measured();
       ScanReconstruction(scan, slices.slice(), own, {{0, 1}}).run(slices.add_slice());
     });
   }
@@ -64,6 +84,14 @@ void sweep_flag(const std::filesystem::path& path, const ScanOptions& scan_optio
   log.check_strict();
   contents.file_states.check_unchanged();
   slices.commit(SweepSheet::Greys::of_all_slices);
+  return slices.slices();
+}
+
+Array sweep_option(const ScanSource& source, const Grid& grid, const Sweep& sweep, const Output& sheet,
+                   const ScanOptions& scan_options, const FdkOptions& options) {
+  if (sweep.values.empty()) throw InputError("the sweep has no values; give at least one");
+  const auto given_grid = [&](const Scan& /*scan*/) { return grid; };
+  return sweep_flag(source, scan_options, options, swept_flag_of(sweep), given_grid, sheet);
 }
 
 }  // namespace ctrecon

@@ -19,6 +19,13 @@ struct VolumeOptions {
   bool find_size = false;
 };
 
+/// The fields of Exposure.
+struct SimulationOptions {
+  std::optional<double> photons{};
+  bool noise = true;
+  std::optional<Index> seed{};
+};
+
 }  // namespace ctrecon
 
 // The shared library exports these functions for the Python bindings. They are not part of the public API.
@@ -33,6 +40,9 @@ OptionList options_of(SolverOptions& options);
 OptionList options_of(PlanOptions& options);
 OptionList options_of(Output& output);
 OptionList options_of(ConvertVolumeOptions& options);
+OptionList options_of(BackprojectOptions& options);
+OptionList options_of(IterateOptions& options);
+OptionList options_of(SimulationOptions& options);
 Option host_memory_option(Index& bytes);
 /// Sets the window from "LOW,HIGH", in which an end with a percent sign is a percentile. "auto" changes nothing.
 void parse_window(const std::string& text, VoxelEncoding& encoding);
@@ -47,17 +57,6 @@ std::string printable_message(std::string_view message);
 #pragma GCC visibility pop
 
 namespace ctrecon {
-
-OptionList options_of(BackprojectOptions& options);
-OptionList options_of(IterateOptions& options);
-
-/// The fields of Exposure.
-struct SimulationOptions {
-  std::optional<double> photons{};
-  bool noise = true;
-  std::optional<Index> seed{};
-};
-OptionList options_of(SimulationOptions& options);
 
 /// What a sweep draws. A range that names no flag gives the center columns for sweep_centers().
 struct SweepOptions {

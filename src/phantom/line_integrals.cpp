@@ -84,17 +84,22 @@ void check_ellipsoid(const Ellipsoid& ellipsoid, const std::string& where) {
   }
 }
 
-LineIntegrals::LineIntegrals(const Phantom& phantom, const Geometry& geometry) : geometry_(geometry) {
+std::vector<PhantomBody> bodies_of(const Phantom& phantom) {
+  std::vector<PhantomBody> bodies;
   for (const Ellipsoid& ellipsoid : phantom.ellipsoids) {
-    check_ellipsoid(ellipsoid, fmt::format("ellipsoid {}", bodies_.size()));
+    check_ellipsoid(ellipsoid, fmt::format("ellipsoid {}", bodies.size()));
     Eigen::Matrix3d turn = Eigen::Matrix3d::Identity();
     for (int axis = 0; axis < 3; ++axis) {
       turn = Eigen::AngleAxisd(radians(ellipsoid.rotation[axis]), Vector3d::Unit(axis)).toRotationMatrix() * turn;
     }
-    bodies_.push_back({ellipsoid.semi_axes.cwiseInverse().asDiagonal() * turn.transpose(), ellipsoid.center,
-                       ellipsoid.attenuation});
+    bodies.push_back({ellipsoid.semi_axes.cwiseInverse().asDiagonal() * turn.transpose(), ellipsoid.center,
+                      ellipsoid.attenuation});
   }
+  return bodies;
 }
+
+LineIntegrals::LineIntegrals(const Phantom& phantom, const Geometry& geometry)
+    : geometry_(geometry), bodies_(bodies_of(phantom)) {}
 
 void LineIntegrals::compute_on_cylinder(const Box& box, float* values) const {
   std::vector<double> sums(box.y.size());
@@ -105,7 +110,7 @@ void LineIntegrals::compute_on_cylinder(const Box& box, float* values) const {
       const Vector3d first_ray = detector.ray(static_cast<double>(column) - middle_of(geometry_.columns()),
                                               static_cast<double>(box.y.begin) - middle_of(geometry_.rows()));
       std::fill(sums.begin(), sums.end(), 0.0);
-      for (const Body& body : bodies_) {
+      for (const PhantomBody& body : bodies_) {
         const Eigen::Matrix3d& unit = body.to_unit_sphere;
         add_chords(unit * (view.source - body.center), unit * first_ray, unit * view.row_step, body.attenuation,
                    sums);
@@ -131,7 +136,7 @@ void LineIntegrals::compute(const Box& box, float* values) const {
                                    from_middle(box.x.begin, geometry_.columns()) * view.column_step;
       const Vector3d first_ray = parallel ? view.source : first_pixel - view.source;
       std::fill(sums.begin(), sums.end(), 0.0);
-      for (const Body& body : bodies_) {
+      for (const PhantomBody& body : bodies_) {
         const Eigen::Matrix3d& unit = body.to_unit_sphere;
         if (parallel) {
           add_parallel_chords(unit * first_ray, unit * (first_pixel - body.center), unit * view.column_step,

@@ -79,6 +79,8 @@ json parse_json(const std::string& text, const std::string& name) {
   }
 }
 
+}  // namespace
+
 Phantom parse_phantom(const std::string& text, const std::string& name) {
   const json root = parse_json(text, name);
   check_keys(root, {"ellipsoids", "description"}, name);
@@ -93,8 +95,6 @@ Phantom parse_phantom(const std::string& text, const std::string& name) {
   }
   return phantom;
 }
-
-}  // namespace
 
 Phantom read_phantom(const std::filesystem::path& path) {
   std::error_code error;

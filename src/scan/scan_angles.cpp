@@ -13,7 +13,9 @@
 #include "formats/hdf5_values.hpp"
 #include "formats/scan_paths.hpp"
 #include "formats/text/angle_list.hpp"
+#include "geometry/radians.hpp"
 #include "options/messages.hpp"
+#include "scan/scan_in_memory.hpp"
 
 namespace ctrecon {
 namespace {
@@ -45,7 +47,7 @@ void check_units(const std::vector<double>& numbers, double factor, bool is_heli
                        "with `angle_units=rad` or `angle_units=deg`",
                        source, span));
   }
-  if (factor == 1 && span < 20 * std::numbers::pi) {
+  if (factor == 1 && span < 20 * std::numbers::pi && !span_a_round_arc(numbers)) {
     findings.warnings.push_back(format_message(
         "the angles of {} span only {:.3g} degrees; if they are radians, add `angle_units=rad`", source, span));
   }
@@ -129,7 +131,9 @@ std::vector<double> in_degrees(const Stored<StoredAngles>& stored, const StoredS
       angles, [](double angle) { return !std::isfinite(angle); },
       angles[end - 1]);  // Those views are not selected.
   const bool is_helix = options.feed.value_or(scan.orbit.feed.value.value_or(0)) != 0;
-  if (!units_are_given) check_units(angles, factor, is_helix, stored.source, findings);
+  // The angles of a Geometry are degrees by definition, so read_geometry() only warns of them.
+  if (!units_are_given && scan.format != kArraysFormat)
+    check_units(angles, factor, is_helix, stored.source, findings);
   for (double& angle : angles) angle *= factor;
   if (is_helix) unwrap_turns(angles, end, stored.source);
   return angles;

@@ -7,6 +7,7 @@
 
 #include "base/notice.hpp"
 #include "ctrecon/errors.hpp"
+#include "ctrecon/orbit_fit.hpp"
 #include "options/messages.hpp"
 #include "scan/closing_view.hpp"
 #include "scan/sampled_rows.hpp"
@@ -123,7 +124,13 @@ void check_pixels(const ScanContents& scan, const NoticeCallback& on_notice) {
 }
 
 void check_before_reading(const ScanContents& scan, const NoticeCallback& on_notice) {
-  if (!scan.frame_files) return;
+  if (!scan.frame_files) {
+    // A scan that was not opened has had no check of its geometry either.
+    const std::optional<std::string> doubt =
+        scan.members.empty() ? doubt_about_angles(*scan.geometry) : std::nullopt;
+    if (doubt) warn(on_notice, *doubt);
+    return;
+  }
   if (!scan.refusal.empty()) throw InputError(scan.refusal);
   check_frame_files(scan);
   check_pixels(scan, on_notice);

@@ -17,7 +17,8 @@ void check_last_frame(const ScanContents& scan);
 /// plainly not what they are taken for, and warns of a doubt. The scan must be in files.
 void check_pixels(const ScanContents& scan, const NoticeCallback& on_notice);
 
-/// Throws the survey's refusal, and runs these checks, on a scan in files. It does nothing for a scan in memory.
+/// Throws the survey's refusal, and runs these checks, on a scan in files.
+/// For bare line integrals in memory, it only warns of angles that look like radians.
 void check_before_reading(const ScanContents& scan, const NoticeCallback& on_notice);
 
 /// Warns, after a job, of the frames that read as zeros. They are not refused, because line integrals can be zero.

@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "base/if_readable.hpp"
+#include "base/notice.hpp"
+#include "ctrecon/orbit_fit.hpp"
 #include "files/text_file.hpp"
 #include "files/unit_names.hpp"
 #include "formats/optional_scalars.hpp"
@@ -18,6 +20,7 @@
 #include "options/messages.hpp"
 #include "scan/distance_checks.hpp"
 #include "scan/scan_angles.hpp"
+#include "scan/scan_in_memory.hpp"
 
 namespace ctrecon {
 namespace {
@@ -360,7 +363,23 @@ ScanGeometry read_geometry(const StoredScan& scan, const Shape& shape, const Sca
   findings.noting_problems([&] { result = GeometryReader(scan, shape, options, findings).read(); });
   if (!result.geometry) return result;
   if (const auto doubt = doubt_about_distances(*result.geometry)) findings.warnings.push_back(*doubt);
+  // Angles from a file have had a check of their own, which names the option for their units.
+  if (options.arc || options.angle_step || (scan.format == kArraysFormat && options.angles.empty())) {
+    if (const auto doubt = doubt_about_angles(*result.geometry)) findings.warnings.push_back(*doubt);
+  }
   return result;
+}
+
+Geometry read_geometry(const std::filesystem::path& path, Index rows, Index columns, const ScanOptions& options) {
+  const Shape shape{std::ssize(parse_geometry_file(read_text_file(path), path.string()).views), rows, columns};
+  ScanOptions with_file = options;
+  with_file.geometry = path;
+  ScanFindings findings;
+  const ScanGeometry read = read_geometry({.frames = missing_frames(shape, "the detector", "there are no frames")},
+                                          shape, with_file, findings);
+  if (!read.geometry) throw InputError(fmt::to_string(fmt::join(findings.problems, "; ")));
+  for (const std::string& warning : findings.warnings) warn(options.on_notice, warning);
+  return *read.geometry;
 }
 
 }  // namespace ctrecon

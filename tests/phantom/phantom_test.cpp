@@ -28,6 +28,32 @@ CircularOrbit orbit(Index side = 21, Index views = 4) {
 /// Returns the line integral of the central ray at 0 degrees. That ray runs along y through the origin.
 double central_ray(const Ellipsoid& ellipsoid) { return simulate({{ellipsoid}}, Geometry(orbit()))(0, 10, 10); }
 
+TEST(Voxelize, KeepsTheMassAndTheCenterOfAnEllipsoidInATurnedGrid) {
+  const Ellipsoid ellipsoid{{2, -1, 0.5}, {5, 3, 2}, 0.5, {10, 20, 30}};
+  const Grid grid({15, 20, 9}, {1.1, 0.8, 1.7}, {1, 0, 0}, {40, -15, 5});
+  const Array volume = voxelize({{ellipsoid}}, grid);
+  double sum = 0;
+  Vector3d moment = Vector3d::Zero();
+  for (Index i = 0; i < volume.size(); ++i) {
+    sum += volume.data()[i];
+    moment += volume.data()[i] * grid.position(i % 15, i / 15 % 20, i / 300);
+  }
+  EXPECT_NEAR(sum * grid.voxel_size().prod() / (0.5 * 4 / 3 * M_PI * 5 * 3 * 2), 1, 1e-3);
+  EXPECT_LT((moment / sum - ellipsoid.center).norm(), 0.01);
+  EXPECT_EQ(volume(0, 0, 14), 0);
+}
+
+TEST(Voxelize, AveragesAFaceThatCutsAVoxel) {
+  // The sphere is so large that its surface is flat, and leaves 30% of the middle voxel inside.
+  for (int axis = 0; axis < 3; ++axis) {
+    const Phantom phantom{{{Vector3d::Unit(axis) * (1e5 + 0.2), Vector3d::Constant(1e5), 2}}};
+    const Array volume = voxelize(phantom, Grid(GridSize::Ones() + 2 * GridSize::Unit(axis), Vector3d::Ones()));
+    EXPECT_EQ(volume.data()[0], 0);
+    EXPECT_NEAR(volume.data()[1], 0.6, axis == 0 ? 1e-4 : 2.0 / 89);
+    EXPECT_EQ(volume.data()[2], 2);
+  }
+}
+
 TEST(LineIntegrals, EqualTheChordsOfASphere) {
   CircularOrbit skewed = orbit();
   skewed.roll = 7;

@@ -12,10 +12,12 @@ nanobind_add_module(ctrecon_python NB_DOMAIN ctrecon NB_SUPPRESS_WARNINGS NOMINS
   files.cpp
   geometry.cpp
   interpreter.cpp
+  jobs.cpp
   keywords.cpp
   module.cpp
   operators.cpp
-  regions.cpp)
+  regions.cpp
+  simulation.cpp)
 target_link_libraries(ctrecon_python PRIVATE ctrecon::ctrecon)
 # The bindings take their keywords from src/options, and use nothing else beyond the public API.
 target_include_directories(ctrecon_python PRIVATE ${PROJECT_SOURCE_DIR}/src)

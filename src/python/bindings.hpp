@@ -13,6 +13,8 @@ namespace ctrecon::python {
 void bind_geometry(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_calibration(nb::module_& module);
+void bind_simulation(nb::module_& module);
+void bind_jobs(nb::module_& module);
 void bind_operators(nb::module_& module);
 void bind_regions(nb::module_& module);
 
@@ -35,9 +37,17 @@ std::filesystem::path path_of(const char* name, nb::handle value);
 ScanOptions scan_options(Keywords& keywords);
 /// Takes the keywords of FDK. The Python function given as `on_progress` must outlive the returned options.
 FdkOptions fdk_options(Keywords& keywords);
+/// Converts the name of a file, or a tuple of a geometry, frames, flats and darks. The images are NumPy arrays of
+/// float32 or uint16, or None, and the caller must keep them alive for as long as a scan of them is used.
+ScanSource source_of(nb::handle source);
+/// Takes the keywords that every output has.
+Output any_output(nb::handle path, Keywords& keywords);
+/// Takes the keywords of a volume's output.
+Output volume_output(nb::handle path, Keywords& keywords);
 /// Takes the keywords of a volume's output, with `resume` and `shard`.
 Output resumable_output(nb::handle path, Keywords& keywords);
 const char* word_for(Outcome outcome);
+nb::list list_of_messages(const std::vector<std::string>& messages);
 
 /// Runs `job` as run_without_gil() does, and returns its result.
 template <class Job>

@@ -5,16 +5,28 @@
 namespace ctrecon::python {
 namespace {
 
-Output any_output(nb::handle path, Keywords& keywords) {
-  Output output{path_of("output", path)};
-  keywords.take(in_group(options_of(output), OptionGroup::output));
-  return output;
+Images images_of(nb::handle array) {
+  const auto stack = nb::cast<nb::ndarray<nb::ro, nb::ndim<3>, nb::c_contig, nb::device::cpu>>(array, false);
+  const Shape shape{stack.shape_ptr()[0], stack.shape_ptr()[1], stack.shape_ptr()[2]};
+  if (stack.dtype() == nb::dtype<std::uint16_t>()) return {static_cast<const std::uint16_t*>(stack.data()), shape};
+  return InputArray(array, "the images").view();
 }
 
-Output volume_output(nb::handle path, Keywords& keywords) {
-  Output output = any_output(path, keywords);
-  keywords.take(in_group(options_of(output), OptionGroup::volume_file));
-  return output;
+ScanInMemory arrays_of(nb::handle source) {
+  const auto optional_images = [](const nb::object& array) {
+    return array.is_none() ? std::nullopt : std::optional(images_of(array));
+  };
+  return {geometry_of(nb::object(source[0])), images_of(nb::object(source[1])), optional_images(source[2]),
+          optional_images(source[3])};
+}
+
+BoundScan scan_in_memory(const nb::list& sources, const nb::dict& given) {
+  std::vector<ScanInMemory> scans;
+  for (const nb::handle source : sources) scans.push_back(arrays_of(source));
+  Keywords keywords(given);
+  const ScanOptions options = scan_options(keywords);
+  keywords.refuse_others();
+  return {std::nullopt, without_gil([&] { return open_stack(scans, options); })};
 }
 
 BoundScan scan_of_file(nb::handle given_path, const nb::list& stacked_scans, const nb::dict& given) {
@@ -101,6 +113,23 @@ ScanOptions scan_options(Keywords& keywords) {
   return options;
 }
 
+ScanSource source_of(nb::handle source) {
+  if (nb::isinstance<nb::tuple>(source)) return arrays_of(source);
+  return path_of("path", source);
+}
+
+Output any_output(nb::handle path, Keywords& keywords) {
+  Output output{path_of("output", path)};
+  keywords.take(in_group(options_of(output), OptionGroup::output));
+  return output;
+}
+
+Output volume_output(nb::handle path, Keywords& keywords) {
+  Output output = any_output(path, keywords);
+  keywords.take(in_group(options_of(output), OptionGroup::volume_file));
+  return output;
+}
+
 Output resumable_output(nb::handle path, Keywords& keywords) {
   Output output = volume_output(path, keywords);
   keywords.take(in_group(options_of(output), OptionGroup::resuming));
@@ -122,6 +151,7 @@ void bind_files(nb::module_& module) {
     return to_python(bound.scan.geometry());
   });
   module.def("open_scan", scan_of_file);
+  module.def("open_arrays", scan_in_memory);
   module.def("scan_of_array", scan_of_array);
   module.def("read_line_integrals", line_integrals_of);
   module.def("convert_scan", write_scan);

@@ -1,5 +1,6 @@
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
@@ -68,30 +69,16 @@ nb::object object_grid(const BoundScan& bound, const nb::dict& given) {
   return to_python(without_gil([&] { return grid_around_object(bound.scan, options, log_notice, on_progress); }));
 }
 
-/// Simulates a few views at a time, so that Ctrl-C can stop it between two calls of the library.
-Array simulate_in_steps(const Phantom& phantom, const Geometry& geometry, const ProgressCallback& on_progress) {
-  constexpr Index kPixelsPerStep = Index{1} << 23;
-  const auto [views, rows, columns] = geometry.shape();
-  const Index step = std::max<Index>(kPixelsPerStep / (rows * columns), 1);
-  Array line_integrals(geometry.shape());
-  for (Index first = 0; first < views; first += step) {
-    if (!on_progress(0)) throw Cancelled("stopped before the scan was complete");
-    const Index count = std::min(step, views - first);
-    const auto begin = geometry.views().begin() + first;
-    assign(line_integrals.slab(first, count),
-           simulate(phantom, geometry.with_views(rows, columns, {begin, begin + count})));
-  }
-  return line_integrals;
+nb::tuple angles_and_distances(nb::handle geometry) {
+  const CircularOrbit orbit = fit_orbit(geometry_of(geometry)).orbit;
+  return nb::make_tuple(orbit.angles, orbit.source_to_axis, orbit.source_to_detector);
 }
 
-nb::object simulate_phantom(nb::handle given_geometry, nb::handle phantom_file) {
-  const Geometry geometry = geometry_of(given_geometry);
-  std::optional<std::filesystem::path> path;
-  if (!phantom_file.is_none()) read("phantom", phantom_file, path);
-  const ProgressCallback on_progress = progress_callback();
-  return to_numpy(without_gil([&] {
-    return simulate_in_steps(path ? read_phantom(*path) : head_phantom(geometry), geometry, on_progress);
-  }));
+/// Returns a detector of one pixel of 1 mm, which lies at the origin of RTK's detector coordinates.
+nb::object rtk_geometry(nb::handle given_path) {
+  const ScanOptions options{.pixel_width = 1, .pixel_height = 1, .on_notice = log_notice};
+  const std::filesystem::path path = path_of("geometry", given_path);
+  return to_python(without_gil([&] { return read_geometry(path, 1, 1, options); }));
 }
 
 }  // namespace
@@ -157,7 +144,9 @@ void bind_geometry(nb::module_& module) {
   });
   module.def("field_of_view", default_grid, may_be_none, nb::arg());
   module.def("grid_around_object", object_grid);
-  module.def("simulate", simulate_phantom, may_be_none, may_be_none);
+  module.def("angles_and_distances", angles_and_distances);
+  module.def("doubt_about_angles", [](nb::handle geometry) { return doubt_about_angles(geometry_of(geometry)); });
+  module.def("read_rtk_geometry", rtk_geometry);
 }
 
 }  // namespace ctrecon::python

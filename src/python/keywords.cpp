@@ -181,6 +181,12 @@ nb::dict keywords_of(const OptionList& options, const OptionList& defaults) {
 Keywords& Keywords::take(const OptionList& options) {
   for (const Option& option : options) {
     const std::string name(option.keyword);
+    // A shard may also be a text of the command's, such as "auto", which only the row can parse.
+    if (const nb::handle value = find(name.c_str());
+        std::holds_alternative<Shard*>(option.field) && nb::isinstance<nb::str>(value)) {
+      option.parse(nb::str(value).c_str());
+      continue;
+    }
     std::visit(
         [&]<class Field>(const Field& field) {
           if constexpr (std::is_pointer_v<Field>) {

@@ -15,6 +15,8 @@ NB_MODULE(_core, module) {
   bind_geometry(module);
   bind_files(module);
   bind_calibration(module);
+  bind_simulation(module);
+  bind_jobs(module);
   bind_operators(module);
   bind_regions(module);
 }

@@ -86,12 +86,6 @@ nb::dict resident_fdk_keywords(BoundResidentScan& bound) {
   return keywords_of(options_of(bound.method), options_of(defaults));
 }
 
-nb::list list_of_messages(const std::vector<std::string>& messages) {
-  nb::list list;
-  for (const std::string& message : messages) list.append(decoded(message));
-  return list;
-}
-
 VolumeFile open_volume_file(nb::handle given_path) {
   const std::filesystem::path path = path_of("path", given_path);
   return without_gil([&] { return VolumeFile(path); });
@@ -104,6 +98,12 @@ nb::object voxels_of_file(const VolumeFile& file, nb::handle region, nb::handle 
 }
 
 }  // namespace
+
+nb::list list_of_messages(const std::vector<std::string>& messages) {
+  nb::list list;
+  for (const std::string& message : messages) list.append(decoded(message));
+  return list;
+}
 
 void bind_regions(nb::module_& module) {
   nb::class_<BoundResidentScan>(module, "ResidentScan")

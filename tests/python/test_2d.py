@@ -1,8 +1,6 @@
 """Geometries, grids and arrays in 2D."""
 
-import json
 import pickle
-from pathlib import Path
 
 import ctrecon
 import numpy as np
@@ -24,8 +22,7 @@ ELLIPSE = {"center": [3, -2, 0], "semi_axes": [25, 18, 1], "attenuation": 0.02}
 
 
 def sinogram(geometry):
-    Path("ellipse.json").write_text(json.dumps({"ellipsoids": [ELLIPSE]}))
-    return ctrecon.simulate(geometry, phantom="ellipse.json")
+    return ctrecon.simulate(geometry, phantom=[ELLIPSE])
 
 
 def radius_in_the_ellipse(grid):
@@ -84,6 +81,43 @@ def test_scans_and_files():
     for name in ("image.h5", "fdk.h5"):
         grid, stored = ctrecon.read_volume(name)
         assert grid == Grid((1, 48, 60), 1, (0, -2, 1)) and difference(stored[0], image) < 1e-6
+    assert ctrecon.read_volume("image.h5", ndim=2)[0] == IMAGE
+    assert difference(ctrecon.project("image.h5", FLAT), sinogram(FLAT)) < 0.03
+
+
+def test_the_truth_is_the_section_at_z_0():
+    truth = ctrecon.voxelize([ELLIPSE], IMAGE)
+    assert truth.shape == IMAGE.shape and truth.sum() == pytest.approx(0.02 * np.pi * 25 * 18, rel=1e-4)
+
+
+@pytest.mark.parametrize("name, method", [("flat", "pwls"), ("curved", "cgls"), ("parallel", "cgls")])
+def test_iterate_finds_a_part_of_the_image(name, method):
+    part = Grid((20, 24), 1, (-2, 18))
+    image, _ = ctrecon.iterate(ctrecon.Scan(GEOMETRIES[name], sinogram(GEOMETRIES[name])), part, method=method)
+    assert image[radius_in_the_ellipse(part) < 0.8].mean() == pytest.approx(0.02, rel=0.01)
+
+
+def test_counts_and_calibration():
+    frames, flats, darks = ctrecon.simulate_counts(FLAT, photons=30000)
+    assert (frames.shape, flats.shape, darks.shape) == ((120, 96), (16, 96), (1, 96))
+    scan = ctrecon.Scan(Geometry.fan(**FAN | {"center_column": None}), frames, flats=flats, darks=darks[0])
+    found = ctrecon.calibrate(scan)
+    assert found.center_column == pytest.approx(45.3, abs=0.15) and found.roll == 0
+    for options in (found.options, {"auto": True}):
+        np.testing.assert_allclose(ctrecon.open_scan(scan, **options).geometry.vectors, FLAT.vectors, atol=0.25)
+    binned = ctrecon.open_scan(scan, crop=np.s_[2:], bin_columns=2, rings=1)
+    assert ctrecon.read_line_integrals(binned).shape == binned.geometry.shape == (120, 47)
+    assert ctrecon.sweep(scan, IMAGE, "center_column", [44, 45, 46]).shape == (3, *IMAGE.shape)
+
+
+def test_the_central_row_of_a_file_opens_in_2d():
+    ctrecon.simulate_to_file(Geometry.circular(**FAN, rows=3), "scan.h5", phantom=[ELLIPSE], sync=False)
+    scan = ctrecon.open_scan("scan.h5", ndim=2, crop=np.s_[1:2, :])
+    np.testing.assert_allclose(scan.geometry.vectors, FLAT.vectors, atol=1e-9)
+    np.testing.assert_allclose(ctrecon.read_line_integrals(scan), sinogram(FLAT), atol=1e-6)
+    for rows in (np.s_[:], np.s_[2:]):
+        with pytest.raises(InputError, match="one detector row in the plane"):
+            ctrecon.open_scan("scan.h5", ndim=2, crop=(rows, np.s_[:]))
 
 
 def test_voxels_that_are_too_fine_for_the_footprint_draw_a_warning(caplog):
@@ -104,6 +138,7 @@ def test_voxels_that_are_too_fine_for_the_footprint_draw_a_warning(caplog):
         (lambda: ctrecon.field_of_view(FLAT, shape=(1, 4, 4)), "two whole numbers"),
         (lambda: Grid((4, 4), 1, (0, 0, 0)), "center must be two"),
         (lambda: Grid((4, 4), 1, rotation=(0, 1)), "one angle"),
+        (lambda: ctrecon.Scan(FLAT, noise(FLAT.shape), roll=1), "a 2D scan takes no roll"),
         (lambda: IMAGE.slices(0, 1), "no slices"),
         (lambda: Geometry(2, 96, FLAT.vectors), "1 row and not 2"),
     ],

@@ -26,5 +26,10 @@ def test_the_found_options_give_the_scanners_geometry():
     assert found.residual < 0.05 and 0 < found.errors["source_to_axis"] < 0.2
     opened = ctrecon.open_scan("frames.npy", arc=360, **pixels, **found.options)
     np.testing.assert_allclose(opened.geometry.vectors, geometry.vectors, atol=0.3)
+    guess = ctrecon.Geometry.circular(
+        rows=96, columns=88, angles=geometry.angles, source_to_axis=50, source_to_detector=300, **pixels
+    )
+    of_arrays = ctrecon.calibrate_beads(ctrecon.Scan(guess, np.load("frames.npy")), 6)
+    assert of_arrays.options == pytest.approx(found.options, abs=1e-3)
     with pytest.raises(ctrecon.InputError, match="spacing"):
         ctrecon.calibrate_beads("frames.npy", -6, arc=360, **pixels)

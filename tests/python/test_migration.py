@@ -1,3 +1,4 @@
+from pathlib import Path
 from types import SimpleNamespace
 
 import ctrecon
@@ -71,6 +72,22 @@ def test_tigres_euler_angles_are_zyz():
     assert_close(tigre_vectors([[np.pi / 2, np.pi / 6, 0]])[0, :3], [0, 150 * 0.75**0.5, -75])
 
 
+def test_all_of_tigres_fields_together():
+    # TIGRE's own geometry function gives these vectors, about the volume's center.
+    fields = {"offDetector": [5, -3], "rotDetector": [0.1, 0.2, 0.3], "offOrigin": [1, 2, 3], "COR": 4}
+    vectors = tigre_vectors([[0.5, 0.6, 0.7]], **fields)[0] - [3, 2, 1, 3, 2, 1, 0, 0, 0, 0, 0, 0]
+    expected = [31.85, 131.709, -65.779, -41.611, -145.944, 75.452, -1.632, 0.372, 1.095, 1.419, 1.095, 1.743]
+    np.testing.assert_allclose(vectors, expected, atol=1e-3)
+
+
+def test_what_tigres_parallel_projectors_disagree_on_draws_a_warning(caplog):
+    from_tigre(mode="parallel", COR=2, rotDetector=[0.1, 0, 0])
+    from_tigre(offDetector=[0, 3])
+    assert caplog.text == ""
+    from_tigre(mode="parallel", offDetector=[0, 3])
+    assert "warning: in parallel mode" in caplog.text
+
+
 def test_tigres_moving_volume_is_a_helix():
     sinking = np.outer(np.arange(72), [-0.25, 0, 0])
     grid, geometry = from_tigre(offOrigin=sinking)
@@ -104,6 +121,8 @@ def test_astras_dictionaries():
         (lambda: from_tigre(sVoxel=np.ones(3)), "out of date"),
         (lambda: from_tigre(mode="fan"), "'fan'"),
         (lambda: from_tigre(np.zeros((4, 2))), "angles has the shape"),
+        (lambda: ctrecon.from_rtk(rtk_object(), RTK_PROJECTIONS | {"size": (5, 5, 5)}), "has 72 views"),
+        (lambda: ctrecon.from_rtk(rtk_object(), RTK_PROJECTIONS | {"orgin": 0}), "the key 'orgin'"),
         (lambda: ctrecon.from_astra(PROJ_GEOM, VOL_GEOM), "no volume geometry"),
         (lambda: ctrecon.from_astra(VOL_GEOM, PROJ_GEOM | {"type": "cyl_cone_vec"}), "cyl_cone_vec"),
         (lambda: ctrecon.from_astra(VOL_GEOM, {"type": "cone"}), "lack the key"),
@@ -112,6 +131,46 @@ def test_astras_dictionaries():
 def test_refusals(convert, words):
     with pytest.raises(InputError, match=words):
         convert()
+
+
+RTK_PROJECTIONS = {"size": (52, 32, 72), "spacing": (2, 2.5, 1), "origin": (-50, -40, 0)}
+
+
+def rtk_object():
+    """Returns what RTK's ThreeDCircularProjectionGeometry shows. Its angles are radians."""
+    lists = {"GantryAngles": RADIANS, "SourceToIsocenterDistances": 150, "SourceToDetectorDistances": 320}
+    lists |= {"ProjectionOffsetsX": 3, "ProjectionOffsetsY": 0, "SourceOffsetsX": 0, "SourceOffsetsY": 0}
+    lists |= {"InPlaneAngles": 0, "OutOfPlaneAngles": 0}
+    methods = {f"Get{name}": lambda value=value: np.broadcast_to(value, 72) for name, value in lists.items()}
+    return SimpleNamespace(**methods, GetRadiusCylindricalDetector=lambda: 0)
+
+
+def test_rtks_object_and_file():
+    expected = Geometry.circular(**ORBIT, angles=np.degrees(RADIANS), center_column=23.5, center_row=16)
+    views = "".join(f"<Projection><GantryAngle>{angle}</GantryAngle></Projection>" for angle in np.degrees(RADIANS))
+    Path("rtk.xml").write_text(
+        '<RTKThreeDCircularGeometry version="3"><SourceToIsocenterDistance>150</SourceToIsocenterDistance>'
+        "<SourceToDetectorDistance>320</SourceToDetectorDistance><ProjectionOffsetX>3</ProjectionOffsetX>"
+        f"{views}</RTKThreeDCircularGeometry>"
+    )
+    for given in (rtk_object(), "rtk.xml"):
+        grid, geometry = ctrecon.from_rtk(given, RTK_PROJECTIONS)
+        assert_close(geometry.vectors, expected.vectors)
+        assert grid == ctrecon.field_of_view(geometry)
+    mirrored = RTK_PROJECTIONS | {"origin": (52, -40, 0), "direction": np.diag([-1, 1, 1])}
+    assert_close(ctrecon.from_rtk("rtk.xml", mirrored)[1].vectors, expected.vectors * np.repeat([1, 1, -1, 1], 3))
+
+
+@pytest.mark.parametrize(
+    "direction", [np.eye(3), [[0, 0, -1], [0, 1, 0], [1, 0, 0]], [[0, -1, 0], [1, 0, 0], [0, 0, 1]]]
+)
+def test_rtks_voxels_keep_their_places(direction):
+    volume = {"size": (6, 5, 4), "spacing": (1, 2, 3), "origin": (-7, 8, 9), "direction": direction}
+    grid = ctrecon.from_rtk(rtk_object(), RTK_PROJECTIONS, volume)[0]
+    x, y, z = volume["origin"] + np.array(direction) @ [5 * 1, 1 * 2, 3 * 3]
+    from_middle = (np.array([3, 1, 5]) - (np.array(grid.shape) - 1) / 2) * grid.voxel_size
+    assert grid.shape == (4, 5, 6)
+    assert_close(grid.center + from_middle @ grid.axes, [y, -z, x])
 
 
 def astra_geometries(astra, kind):

@@ -4,15 +4,18 @@ The C++ library knows only 3D. It takes a 2D geometry as one detector row in the
 slice at z = 0. `_in_3d` returns that form, and the bindings call it."""
 
 import logging
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal, Unpack
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._errors import InputError
-from ._options import Beam, CircularOrbit, Path
+from ._options import Beam, CircularOrbit
 
 # These columns of the twelve 3D vectors hold the six 2D vectors.
 _IN_PLANE = [0, 1, 3, 4, 6, 7]
@@ -20,10 +23,21 @@ _IN_PLANE = [0, 1, 3, 4, 6, 7]
 # as long as the row's shadow lies inside the slice. A thinner row would cost precision in float32.
 _ROW_HEIGHT = 1 / 128
 
+_logger = logging.getLogger("ctrecon")
+# A geometry warns of radians when it is made. The library would repeat that warning in each job on the geometry.
+_given_warnings: set[str] = set()
+_logger.addFilter(lambda record: hasattr(record, "is_first") or record.getMessage() not in _given_warnings)
+
 
 def _set_fields(frozen: object, **fields: object) -> None:
     for name, value in fields.items():
         object.__setattr__(frozen, name, value)
+
+
+class _Orbit(NamedTuple):
+    angles: NDArray[np.float64]
+    source_to_axis: float
+    source_to_detector: float
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -45,6 +59,9 @@ class Geometry:
     vectors: NDArray[np.float64]
     beam: Beam
     detector_radius: float
+    if TYPE_CHECKING:
+        # The orbit from which the geometry was made, if any. Vectors do not show the whole turns of an angle.
+        _stated: _Orbit | None
 
     def __init__(
         self, rows: int, columns: int, vectors: ArrayLike, beam: Beam = "cone", detector_radius: float = 0
@@ -55,6 +72,7 @@ class Geometry:
         if table.shape[1] == 6 and rows != 1:
             raise InputError(f"six numbers for each view make a 2D geometry, which has 1 row and not {rows}")
         table.flags.writeable = False
+        _set_fields(self, _stated=None)
         _set_fields(self, rows=rows, columns=columns, vectors=table, beam=beam, detector_radius=detector_radius)
         _core.check_geometry(self)
         _set_fields(self, rows=int(rows), columns=int(columns), detector_radius=float(detector_radius))
@@ -66,22 +84,27 @@ class Geometry:
         It needs `rows`, `columns`, `pixel_width` and `angles` in degrees. A cone beam also needs `source_to_axis`
         and `source_to_detector`. The other options are `pixel_height`, `center_column`, `center_row`, `roll`,
         `beam`, `detector_yaw`, `detector_tilt` and `detector_shape`. `axis_tilt` makes a laminography, and `feed` a
-        helix that passes z = 0 at `level_angle`."""
-        return _core.circular(orbit)
+        helix that passes z = 0 at `level_angle`. Angles that look like radians draw a warning."""
+        geometry = geometry_of_orbit(orbit)
+        if doubt := _core.doubt_about_angles(geometry):
+            _given_warnings.add(f"warning: {doubt}")
+            _logger.warning("warning: %s", doubt, extra={"is_first": True})
+        return geometry
 
     @staticmethod
     def helical(**orbit: Unpack[CircularOrbit]) -> "Geometry":
         """Returns a helix: the orbit of `circular`, rising by `feed` mm per turn and centered on z = 0."""
         if orbit.get("feed") is None:
             raise TypeError("Geometry.helical() needs the keyword feed")
-        return _core.circular(orbit)
+        return Geometry.circular(**orbit)
 
     @staticmethod
     def tilted_axis(*, tilt: float, **orbit: Unpack[CircularOrbit]) -> "Geometry":
         """Returns a laminography: the orbit of `circular`, with the central ray rising at `tilt` degrees."""
         if "axis_tilt" in orbit:
             raise TypeError("Geometry.tilted_axis() takes tilt in place of axis_tilt")
-        return _core.circular({**orbit, "axis_tilt": tilt})
+        orbit["axis_tilt"] = tilt
+        return Geometry.circular(**orbit)
 
     @staticmethod
     def fan(
@@ -135,6 +158,56 @@ class Geometry:
         views = len(self.vectors)
         return (views, self.columns) if self.ndim == 2 else (views, self.rows, self.columns)
 
+    @property
+    def angles(self) -> NDArray[np.float64]:
+        """The angle of each view in degrees, as it was given.
+
+        For vectors and for a scan's file, the angles are measured about the scan's own axis. The first then lies in
+        (-180, 180], and each step goes the short way round."""
+        return self._orbit.angles.copy()
+
+    @property
+    def source_to_axis(self) -> float | None:
+        """The distance in mm along the central ray, as a mean over the views. It is None in a parallel beam."""
+        return self._orbit.source_to_axis if self.beam == "cone" else None
+
+    @property
+    def source_to_detector(self) -> float | None:
+        """The distance in mm along the central ray, as a mean over the views. It is None in a parallel beam."""
+        return self._orbit.source_to_detector if self.beam == "cone" else None
+
+    @cached_property
+    def _orbit(self) -> _Orbit:
+        if self._stated is not None:
+            return self._stated
+        angles, source_to_axis, source_to_detector = _core.angles_and_distances(self)
+        return _Orbit(np.array(angles), source_to_axis, source_to_detector)
+
+    def __len__(self) -> int:
+        """Returns the number of views."""
+        return len(self.vectors)
+
+    def __getitem__(self, views: int | slice | ArrayLike) -> "Geometry":
+        """Returns the geometry of some views, which an index, a slice, indices or a mask choose as in NumPy."""
+        if isinstance(views, tuple):
+            raise IndexError(
+                "a geometry is indexed by its views alone; to crop the detector, open a Scan with crop"
+            )
+        key: Any = views.tolist() if hasattr(views, "tolist") else views
+        indices = np.atleast_1d(np.arange(len(self))[key])
+        if indices.ndim != 1 or indices.size == 0:
+            raise IndexError("the index must choose one or more views, along one dimension")
+        stated = self._stated and self._stated._replace(angles=self._stated.angles[indices])
+        return self._with_vectors(self.vectors[indices], stated)
+
+    def plot(self, grid: "Grid | None" = None, *, view: int = 0, ax: Any = None) -> Any:
+        """Draws the paths of the source and of the detector, the beam of one view, and the outline of a grid.
+
+        It needs matplotlib, and returns the axes that it drew on. A given `ax` must be 3D for a 3D geometry."""
+        from ._plot import plot_geometry
+
+        return plot_geometry(self, grid, view, ax)
+
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Geometry):
             return NotImplemented
@@ -145,18 +218,31 @@ class Geometry:
         return hash((self.shape, self.beam, *self.vectors[0].tolist()))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Geometry, (self.rows, self.columns, self.vectors, self.beam, self.detector_radius)
+        fields = (self.rows, self.columns, self.vectors, self.beam, self.detector_radius)
+        return Geometry, fields, self._stated and tuple(self._stated)
+
+    def __setstate__(self, stated: tuple[Any, ...]) -> None:
+        _set_fields(self, _stated=_Orbit(*stated))
 
     def __repr__(self) -> str:
-        sizes = f"{len(self.vectors)} views, {self.rows} rows, {self.columns} columns"
+        is_cone = self.beam == "cone"
+        beam = f"{self.beam} beam" if self.ndim == 3 else "2D fan beam" if is_cone else "2D parallel beam"
+        rows = f"{self.rows} rows, " if self.ndim == 3 else ""
         cylinder = f" on a cylinder of radius {self.detector_radius:g} mm" if self.detector_radius else ""
-        return f"<Geometry: {self.beam} beam, {sizes}{cylinder}>"
+        text = f"{beam}, {len(self)} views, {rows}{self.columns} columns{cylinder}"
+        with suppress(InputError):  # A scan without an axis has no angles.
+            text += f"; angles {self.angles.min():g} to {self.angles.max():g} degrees"
+            if is_cone:
+                text += f", source to axis {self.source_to_axis:g} mm, to detector {self.source_to_detector:g} mm"
+        return f"<Geometry: {text}>"
 
-    def _with_vectors(self, vectors: ArrayLike) -> "Geometry":
-        return Geometry(self.rows, self.columns, vectors, self.beam, self.detector_radius)
+    def _with_vectors(self, vectors: ArrayLike, stated: _Orbit | None = None) -> "Geometry":
+        geometry = Geometry(self.rows, self.columns, vectors, self.beam, self.detector_radius)
+        _set_fields(geometry, _stated=stated)
+        return geometry
 
     def _in_2d(self) -> "Geometry":
-        return self._with_vectors(self.vectors[:, _IN_PLANE])
+        return self._with_vectors(self.vectors[:, _IN_PLANE], self._stated)
 
     def _in_3d(self) -> "Geometry":
         if self.ndim == 3:
@@ -165,6 +251,15 @@ class Geometry:
         vectors[:, _IN_PLANE] = self.vectors
         vectors[:, 11] = _ROW_HEIGHT * np.hypot(vectors[:, 6], vectors[:, 7])
         return self._with_vectors(vectors)
+
+
+def geometry_of_orbit(orbit: Mapping[str, Any]) -> Geometry:
+    """Works as Geometry.circular does, but gives no warning."""
+    geometry = _core.circular(orbit)
+    distances = (float(orbit.get(name) or 0) for name in ("source_to_axis", "source_to_detector"))
+    angles = orbit["angles"].tolist() if hasattr(orbit["angles"], "tolist") else orbit["angles"]
+    _set_fields(geometry, _stated=_Orbit(np.array(angles, np.float64), *distances))
+    return geometry
 
 
 def _in_array_order(
@@ -288,7 +383,7 @@ def check_dimensions(grid: Grid, geometry: Geometry) -> None:
         farthest = np.linalg.norm(source - grid.center[::-1], axis=1) + radius
         ray_spacing *= farthest / np.linalg.norm(middle - source, axis=1)
     if _ROW_HEIGHT * ray_spacing.max() > max(grid.voxel_size):
-        logging.getLogger("ctrecon").warning(
+        _logger.warning(
             "warning: the voxels are over %d times finer than the spacing of the rays, so the footprint projector "
             "gives values that are too low; check that voxel_size and pixel_width are both in mm",
             1 / _ROW_HEIGHT,
@@ -327,10 +422,3 @@ def field_of_view(
     ndim = geometry.ndim if isinstance(geometry, Geometry) else 3  # The bindings refuse other types.
     grid = _core.field_of_view(geometry, grid_options(ndim, shape, voxel_size, center, rotation))
     return grid._in_2d() if ndim == 2 else grid
-
-
-def simulate(geometry: Geometry, *, phantom: Path | None = None) -> NDArray[np.float32]:
-    """Returns the exact line integrals of a phantom.
-
-    `phantom` is a JSON file of ellipsoids. The default is a head that fills the field of view."""
-    return _core.simulate(geometry, phantom).reshape(geometry.shape)

@@ -38,31 +38,26 @@ class CircularOrbit(Placement, total=False):
     angles: Required[ArrayLike]
 
 
-class ScanOptions(Placement, total=False):
+class FrameOptions(Placement, total=False):
     pixel_width: float
     start_angle: float
     angle_step: float
     arc: float
     reverse_angles: bool
-    angles: Path
+    angles: Path | ArrayLike
     angle_lines: slice
     angle_column: int
     angle_units: Literal["deg", "rad"]
-    geometry: Path
     find_axis: bool
-    shifts: Path
+    shifts: Path | ArrayLike
     find_motion: bool
     stack_step: float
     find_stack_step: bool
 
-    image_keys: Path
-    sinograms: bool
-    raw: str
-    sub_scan: int
     transpose: bool
     flip_rows: bool
     flip_columns: bool
-    crop: Region
+    crop: Region | slice
     bin_columns: int
     bin_rows: int
     views: slice
@@ -71,11 +66,11 @@ class ScanOptions(Placement, total=False):
     host_memory: int | str
 
     values: Literal["counts", "transmission", "line-integrals"]
-    flats: Path
-    darks: Path
+    flats: Path | ArrayLike
+    darks: Path | ArrayLike
     open_beam: float
     find_open_beam: bool
-    open_beam_region: Region
+    open_beam_region: Region | slice
     interpolate_flats: bool
     drift: bool
     auto: bool
@@ -91,6 +86,14 @@ class ScanOptions(Placement, total=False):
     find_beam_hardening: bool
     metal: float
     find_metal: bool
+
+
+class ScanOptions(FrameOptions, total=False):
+    geometry: Path
+    image_keys: Path
+    sinograms: bool
+    raw: str
+    sub_scan: int
 
 
 class Output(TypedDict, total=False):
@@ -114,7 +117,7 @@ class ConvertScanOptions(Output, total=False):
 
 class ResumableOutput(VolumeOutput, total=False):
     resume: bool
-    shard: tuple[int, int]  # index, count
+    shard: tuple[int, int] | str  # index and count, or "auto"
 
 
 class ConvertVolumeOptions(ResumableOutput, total=False):
@@ -158,13 +161,44 @@ class ProjectorOptions(DeviceOptions, total=False):
     model: Literal["interpolated", "siddon", "footprint"]
 
 
+class ProjectOptions(ProjectorOptions, total=False):
+    on_progress: ProgressCallback
+
+
+class ProjectFileOptions(ProjectOptions, Output, total=False):
+    pass
+
+
+class BackprojectOptions(ProjectOptions, total=False):
+    unmatched: bool
+
+
+class BackprojectFileOptions(BackprojectOptions, VolumeOutput, total=False):
+    pass
+
+
+class SweepOptions(FdkOptions, Output, total=False):
+    preview_window: tuple[float | str, float | str]
+
+
+class SimulateOptions(TypedDict, total=False):
+    photons: float
+    noise: bool
+    seed: int
+    on_progress: ProgressCallback
+
+
+class SimulateFileOptions(SimulateOptions, Output, total=False):
+    pass
+
+
 class CallOptions(TypedDict, total=False):
     views: ArrayLike | None
     accumulate: bool
     on_progress: ProgressCallback | None
 
 
-class SolverOptions(TypedDict, total=False):
+class MethodOptions(TypedDict, total=False):
     method: Literal["sirt", "os-sart", "cgls", "fista-tv", "pwls"]
     iterations: int
     non_negative: bool
@@ -173,9 +207,30 @@ class SolverOptions(TypedDict, total=False):
     smoothness: float
     lower_bound: float
     upper_bound: float
+    on_iteration: Callable[[int, float], object]
+
+
+class IterateOptions(MethodOptions, ProjectOptions, total=False):
+    start: Literal["zero", "fdk", "auto"]
+    mask: Literal["fov", "none", "cylinder"]
+    hounsfield: float
+    surroundings: bool
+
+
+class IterateFileOptions(IterateOptions, VolumeOutput, total=False):
+    resume: bool
+    checkpoint_seconds: float
+
+
+class AnyPlanOptions(PlanOptions, MethodOptions, total=False):
+    model: Literal["interpolated", "siddon", "footprint"]
+    start: Literal["zero", "fdk", "auto"]
+    surroundings: bool
+
+
+class SolverOptions(MethodOptions, total=False):
     weights: Any
     support: Any
     proximal_step: Callable[[Any, float], Any]
     on_volume: Callable[[int, Any], object]
-    on_iteration: Callable[[int, float], object]
     on_progress: ProgressCallback

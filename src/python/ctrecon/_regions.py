@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._errors import InputError
-from ._files import scan_paths
-from ._geometry import Geometry, Grid
+from ._geometry import Geometry, Grid, check_dimensions
 from ._operator import Exclusive
 from ._options import ArrayRegion, FdkOptions, Path, ResidentOptions, ScanOptions
+from ._scan import recipe_of
 
 
 def samples_of(
@@ -45,9 +45,10 @@ class ResidentScan(Exclusive):
 
     def __init__(self, path: Path | Sequence[Path], **options: Unpack[ResidentOptions]) -> None:
         super().__init__()
-        paths = scan_paths(path)
+        self._recipe = recipe_of(path, options)
+        paths, keywords = self._recipe.paths, self._recipe.keywords
         self._on_progress = options.get("on_progress")  # The C++ object only borrows this function.
-        self._core: _core.ResidentScan | None = _core.make_resident_scan(paths[0], paths[1:], options)
+        self._core: _core.ResidentScan | None = _core.make_resident_scan(paths[0], paths[1:], keywords)
 
     def update(self, **changes: object) -> None:
         """Changes the named options, and returns those that are given as None to their defaults.
@@ -64,6 +65,8 @@ class ResidentScan(Exclusive):
 
         It computes only the voxels that it returns. For a whole large volume, `fdk` is faster."""
         with self._open_core() as core:
+            if getattr(grid, "ndim", 3) == 2:
+                check_dimensions(grid, core.geometry())
             return samples_of(partial(core.reconstruct, grid), region, step)
 
     def line_integrals(self, region: ArrayRegion | None = None, *, step: int = 1) -> NDArray[np.float32]:

@@ -8,7 +8,7 @@ import ctrecon
 import numpy as np
 import pytest
 from scene import difference, error_of, line_integrals
-from test_migration import ORBIT, PROJ_GEOM, RADIANS, TIGRE_GEO, VOL_GEOM
+from test_migration import ORBIT, PROJ_GEOM, RADIANS, RTK_PROJECTIONS, TIGRE_GEO, VOL_GEOM, rtk_object
 
 TESTS = Path(__file__).parents[1]
 
@@ -19,31 +19,36 @@ def examples(page, language="python"):
 
 def test_the_python_page():
     names = {}
-    exec("".join(code for code in examples("python.md") if "import torch" not in code), names)
-    assert difference(names["projections"], names["line_integrals"]) < 0.1
+    exec("".join(code for code in examples("python.md") if ".plot(" not in code), names)
+    assert difference(names["volume"], names["truth"]) < 0.4 and difference(names["image"], names["section"]) < 0.15
     assert difference(names["stored"][20:28], names["volume"][20:28]) < 0.5 and Path("middle.tif").exists()
     assert difference(names["coarse_plane"], names["planes"][0.2][::2, ::2]) < 0.01
-    assert names["residuals"][-1] < names["residuals"][0] < 0.1
+    assert names["found"].center_column == pytest.approx(33.1, abs=0.1) and names["slices"].shape[0] == 3
+    assert names["residuals"][-1] < names["residuals"][0] and names["projections"].shape == (90, 48, 64)
+    assert names["jobs"][0]["state"] == "done"
 
 
-def test_the_python_page_with_pytorch():
-    pytest.importorskip("torch")
-    names = {}
-    exec("".join(examples("python.md")), names)
-    A, x, b = names["A"], names["x"], names["b"]
-    assert x.grad.allclose(2 * A.adjoint(A(x) - b), rtol=1e-4)
+def test_the_python_pages_plot():
+    pytest.importorskip("matplotlib").use("agg")
+    exec(examples("python.md")[0] + next(code for code in examples("python.md") if ".plot(" in code), {})
+    assert Path("geometry.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_the_migration_page():
     def scan_from(start):
         return line_integrals(ctrecon.Geometry.circular(**ORBIT, angles=ctrecon.even_angles(72, start=start)))
 
-    from_tigre, from_astra, operators = examples("migrating.md")
+    from_tigre, from_astra, from_rtk, operators = examples("migrating.md")
     start = np.degrees(RADIANS[0])
     names = {"ctrecon": ctrecon, "geo": SimpleNamespace(**TIGRE_GEO), "angles": RADIANS}
     names |= {"vol_geom": VOL_GEOM, "proj_geom": PROJ_GEOM}
     names |= {"projections": scan_from(start + 90), "sinograms": scan_from(start).swapaxes(0, 1).copy()}
-    for code in (from_tigre, from_astra):
+    names |= {
+        "rtk_geometry": rtk_object(),
+        "stack": line_integrals(ctrecon.from_rtk(rtk_object(), RTK_PROJECTIONS)[1]),
+    }
+    names |= {"projection_image": RTK_PROJECTIONS}
+    for code in (from_rtk, from_tigre, from_astra):
         exec(code, names)
         assert error_of(names["volume"], names["grid"]) < 0.05
     exec(operators, names)

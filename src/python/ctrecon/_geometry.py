@@ -4,6 +4,7 @@ The C++ library knows only 3D. It takes a 2D geometry as one detector row in the
 slice at z = 0. `_in_3d` returns that form, and the bindings call it."""
 
 import logging
+import weakref
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -24,8 +25,9 @@ _IN_PLANE = [0, 1, 3, 4, 6, 7]
 _ROW_HEIGHT = 1 / 128
 
 _logger = logging.getLogger("ctrecon")
-# A geometry warns of radians when it is made. The library would repeat that warning in each job on the geometry.
-_given_warnings: set[str] = set()
+# A geometry warns of radians when it is made. The library would repeat that warning in each job on the geometry,
+# so the warning is filtered out for as long as the geometry exists.
+_given_warnings: weakref.WeakValueDictionary[str, "Geometry"] = weakref.WeakValueDictionary()
 _logger.addFilter(lambda record: hasattr(record, "is_first") or record.getMessage() not in _given_warnings)
 
 
@@ -87,7 +89,7 @@ class Geometry:
         helix that passes z = 0 at `level_angle`. Angles that look like radians draw a warning."""
         geometry = geometry_of_orbit(orbit)
         if doubt := _core.doubt_about_angles(geometry):
-            _given_warnings.add(f"warning: {doubt}")
+            _given_warnings[f"warning: {doubt}"] = geometry
             _logger.warning("warning: %s", doubt, extra={"is_first": True})
         return geometry
 

@@ -23,9 +23,9 @@ Output with_preview_flags(Output output, const std::vector<std::string>& own_fla
   }
   output.resume = false;
   // A typed flag overrides a settings file, here as everywhere.
-  if (!is_own("--preview-window") && (is_own("--window") || !output.preview_greys.window))
-    output.preview_greys = output.voxels;
-  check_picture_window(output.preview_greys);
+  if (!is_own("--preview-window") && (is_own("--window") || !output.preview_window.window))
+    output.preview_window = output.voxels;
+  check_picture_window(output.preview_window);
   return output;
 }
 

@@ -61,7 +61,7 @@ struct Motion {
 Motion find_motion(const Scan& scan, const CalibrationOptions& options = {});
 
 /// Draws the grid's middle slice once for each center column, as a labelled PNG sheet. The
-/// `preview_greys` of the sheet choose its window.
+/// `preview_window` of the sheet choose its window.
 void sweep_centers(const Scan& scan, const Grid& grid, const std::vector<double>& center_columns,
                    const Output& sheet, const FdkOptions& options = {});
 

@@ -61,7 +61,7 @@ struct Output {
   bool strict = false;
   /// The values that are black and white in the preview, or in the sheet of a sweep. Only the window and its two
   /// marks of percentiles apply. A percentile is one of the values that the picture shows, without masked voxels.
-  VoxelEncoding preview_greys{};
+  VoxelEncoding preview_window{};
 };
 
 }  // namespace ctrecon

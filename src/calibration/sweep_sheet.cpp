@@ -16,7 +16,7 @@ SweepSheet::SweepSheet(const Grid& grid, const std::vector<double>& values, cons
                        const std::vector<std::filesystem::path>& inputs, const FdkOptions& options)
     : slice_(grid.slices({grid.size().z() / 2, grid.size().z() / 2 + 1})),
       values_(values),
-      wanted_greys_(sheet.preview_greys),
+      wanted_greys_(sheet.preview_window),
       options_(options) {
   constexpr Index kMostSlices = 100;
   constexpr Index kMostPixels = Index{1} << 27;

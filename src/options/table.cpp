@@ -382,11 +382,11 @@ OptionList options_of(Output& output) {
         "Of an OME-Zarr volume (default: 0.4, which more programs read)"},
        {"preview", "--preview", &output.preview, kNoEffect, kIfSet, "FILE.png",
         "Also draw the three slices through the middle; without -o, draw only those"},
-       Option{"preview_window", "--preview-window", WindowField{&output.preview_greys}, kNoEffect, kIfSet,
+       Option{"preview_window", "--preview-window", WindowField{&output.preview_window}, kNoEffect, kIfSet,
               "LOW,HIGH|auto", "The picture's black and white, as values or as percentiles such as 5%,95%"}
            .parsed_by([&output](const std::string& text) {
-             parse_window(text, output.preview_greys);
-             check_picture_window(output.preview_greys);
+             parse_window(text, output.preview_window);
+             check_picture_window(output.preview_window);
            })});
   add(table, OptionGroup::resuming,
       {{"resume", "--resume", &output.resume, kNoEffect, kIfSet, "",

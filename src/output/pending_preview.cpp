@@ -6,7 +6,7 @@
 namespace ctrecon {
 
 PendingPreview::PendingPreview(const Output& output, const std::vector<std::filesystem::path>& inputs)
-    : greys_(output.preview_greys), file_({output.preview, output.overwrite, output.sync}, inputs) {
+    : greys_(output.preview_window), file_({output.preview, output.overwrite, output.sync}, inputs) {
   check_picture_window(greys_);
 }
 

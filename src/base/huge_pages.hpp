@@ -2,16 +2,25 @@
 
 #include <sys/mman.h>
 
-#include <algorithm>
-#include <array>
+#include <cstddef>
+#include <memory>
 #include <new>
 
+#include "base/units.hpp"
 #include "ctrecon/array.hpp"
 
 namespace ctrecon {
 
+/// Asks the kernel for huge pages wherever whole ones fit into this memory. They make both its first use and its
+/// release several times faster.
+inline void prefer_huge_pages(void* address, std::size_t bytes) {
+  constexpr std::size_t kHugePage = 2 * kMiB;
+  if (std::align(kHugePage, kHugePage, address, bytes) != nullptr)
+    ::madvise(address, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+}
+
 /// A large array whose pages the kernel allocates when they are first written, so that many threads share that
-/// work. Huge pages make both the allocation and the release several times faster.
+/// work. It has a mapping of its own, so its pages can go back to the system at any time.
 template <class Value>
 class HugePageArray {
  public:
@@ -20,7 +29,7 @@ class HugePageArray {
       : bytes_(count * sizeof(Value)),
         address_(::mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
     if (address_ == MAP_FAILED) throw std::bad_alloc();
-    ::madvise(address_, bytes_, MADV_HUGEPAGE);
+    prefer_huge_pages(address_, bytes_);
   }
   HugePageArray(const HugePageArray&) = delete;
   HugePageArray& operator=(const HugePageArray&) = delete;

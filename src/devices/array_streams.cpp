@@ -72,11 +72,13 @@ void check_array(ConstArrayView array, const Shape& expected, const char* what) 
   }
 }
 
-void check_apart(ConstArrayView a, ConstArrayView b) {
+bool arrays_overlap(ConstArrayView a, ConstArrayView b) {
   const std::less<> before;
-  if (before(a.data, b.data + b.size()) && before(b.data, a.data + a.size())) {
-    throw InputError("the output overlaps an input; give it its own memory");
-  }
+  return before(a.data, b.data + b.size()) && before(b.data, a.data + a.size());
+}
+
+void check_apart(ConstArrayView a, ConstArrayView b) {
+  if (arrays_overlap(a, b)) throw InputError("the output overlaps an input; give it its own memory");
 }
 
 std::unique_ptr<Source> array_source(ConstArrayView array, const Shape& expected, const char* what) {

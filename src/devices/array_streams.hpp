@@ -14,6 +14,9 @@ inline constexpr const char* kVoxelArray = "voxels [z, y, x]";
 /// `expected`.
 void check_array(ConstArrayView array, const Shape& expected, const char* what);
 
+/// Returns whether the two arrays overlap in memory.
+bool arrays_overlap(ConstArrayView a, ConstArrayView b);
+
 /// Throws InputError if the two arrays overlap in memory.
 void check_apart(ConstArrayView a, ConstArrayView b);
 

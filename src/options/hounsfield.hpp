@@ -1,6 +1,6 @@
 #pragma once
 
-// Hounsfield units, in which air is -1000 and water 0.
+// The units of a volume: attenuation in 1/mm, or Hounsfield units, in which air is -1000 and water 0.
 
 #include <optional>
 #include <string_view>
@@ -13,6 +13,14 @@ namespace ctrecon {
 
 inline constexpr const char* kHounsfieldUnits = "HU";
 inline constexpr float kHounsfieldOfAir = -1000;
+
+/// The units of a reconstructed volume, which holds linear attenuation coefficients.
+inline constexpr const char* kAttenuationUnits = "1/mm";
+
+/// Returns the units of a reconstruction whose option `hounsfield` has this value.
+constexpr const char* reconstruction_units(std::optional<double> hounsfield) {
+  return hounsfield ? kHounsfieldUnits : kAttenuationUnits;
+}
 
 /// Returns the value that air and masked voxels have in a volume with these units.
 constexpr float value_of_air(std::string_view units) { return units == kHounsfieldUnits ? kHounsfieldOfAir : 0; }

@@ -84,6 +84,7 @@ void fista_tv(const Problem& problem) {
 
 }  // namespace
 
-const Solver kFistaTv{.run = fista_tv, .volumes = 5, .scans = 2, .passes_to_start = 3, .passes_per_iteration = 2};
+const Solver kFistaTv{
+    .run = fista_tv, .volumes = 5, .scans = 2, .passes_to_start = 3, .passes_per_iteration = 2, .rereads_b = true};
 
 }  // namespace ctrecon::solvers

@@ -86,6 +86,8 @@ struct Solver {
   /// The number of passes (see ProgressProjector) before the first iteration, and in each iteration.
   Index passes_to_start;
   Index passes_per_iteration;
+  /// This is true if each iteration computes its residual from b anew, and so follows any change of b.
+  bool rereads_b = false;
 
   double passes(Index iterations) const {
     return static_cast<double>(passes_to_start) +

@@ -43,6 +43,7 @@ void sirt(const Problem& problem) {
 
 }  // namespace
 
-const Solver kSirt{.run = sirt, .volumes = 2, .scans = 2, .passes_to_start = 3, .passes_per_iteration = 2};
+const Solver kSirt{
+    .run = sirt, .volumes = 2, .scans = 2, .passes_to_start = 3, .passes_per_iteration = 2, .rereads_b = true};
 
 }  // namespace ctrecon::solvers

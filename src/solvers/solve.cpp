@@ -20,8 +20,7 @@ void check_arrays(const Projector& A, ConstArrayView b, ArrayView x, const Solve
   }
   const auto check_beside_x = [&](ConstArrayView array, const Shape& shape, const char* name) {
     check_array(array, shape, name);
-    if (std::less<>()(array.data, x.data + x.size()) && std::less<>()(x.data, array.data + array.size()))
-      throw InputError(fmt::format("x overlaps {}; give it its own memory", name));
+    if (arrays_overlap(array, x)) throw InputError(fmt::format("x overlaps {}; give it its own memory", name));
   };
   check_beside_x(b, b.shape, "b");
   if (!std::isfinite(norm(b) + norm(x))) {
@@ -185,9 +184,8 @@ Solution solve(Projector& A, ConstArrayView b, ArrayView x, const SolverOptions&
   const double norm_of_b =
       context.norm_of_b ? *context.norm_of_b : vectors::norm_where_weighted(placed_b.view(), weights);
   Supervision supervision(effective, context, placed_x, with_progress, norm_of_b);
-  // SIRT and FISTA compute their residual from b in every iteration.
-  const bool follows_b =
-      placed_b.view().data == b.data && (effective.method == Method::sirt || effective.method == Method::fista_tv);
+  // A callback may change b only if the solver reads the caller's own array again in each iteration.
+  const bool follows_b = solver.rereads_b && placed_b.view().data == b.data;
   for (const auto& input : {follows_b ? std::nullopt : std::optional(b), effective.weights, effective.support}) {
     if (input) supervision.fixed_inputs.push_back(*input);
   }

@@ -3,21 +3,13 @@
 #include <fmt/format.h>
 
 #include "base/if_readable.hpp"
+#include "base/voxel_type.hpp"
 #include "ctrecon/object_grid.hpp"
 #include "options/hounsfield.hpp"
 #include "viewer/state_json.hpp"
 
 namespace ctrecon::viewer {
 namespace {
-
-Index bytes_per_voxel(VoxelType type) {
-  switch (type) {
-    case VoxelType::float32: return 4;
-    case VoxelType::uint16: return 2;
-    case VoxelType::uint8: return 1;
-  }
-  __builtin_unreachable();
-}
 
 Json describe_detector(const ResidentScan& scan) {
   constexpr std::ptrdiff_t kMostDeadPixels = 20000;
@@ -114,7 +106,7 @@ Json TunedScan::describe(const std::vector<std::string>& notices) const {
   views.end = views.end.value_or(layout.raw_shape[0]);
   FlagTexts in_force = texts_in_record(Json::parse(resident_.record()));
   in_force.merge(resolved.texts(/*with_defaults=*/true));
-  const char* const units = arguments_.method.hounsfield ? kHounsfieldUnits : "1/mm";
+  const char* const units = reconstruction_units(arguments_.method.hounsfield);
   return {{"kind", "scan"},
           {"name", settings_.scan().string()},
           {"revision", revision_},
@@ -123,7 +115,7 @@ Json TunedScan::describe(const std::vector<std::string>& notices) const {
           {"grid", describe_grid(grid())},
           {"messages", describe_notices(notices)},
           {"surroundings", describe_grid(surroundings())},
-          {"volume_bytes", grid().size().prod() * bytes_per_voxel(arguments_.output.voxels.type)},
+          {"volume_bytes", grid().size().prod() * voxel_bytes(arguments_.output.voxels.type)},
           {"binning", resident_.binning()},
           {"devices", fmt::format("{}", fmt::join(resident_.devices(), ", "))},
           {"settings", settings_.texts()},

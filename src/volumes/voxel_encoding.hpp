@@ -4,31 +4,10 @@
 
 #include <optional>
 
-#include "base/sample_type.hpp"
-#include "ctrecon/output.hpp"
+#include "base/voxel_type.hpp"
 #include "options/hounsfield.hpp"
 
 namespace ctrecon {
-
-/// The units of a reconstructed volume, which holds linear attenuation coefficients.
-inline constexpr const char* kAttenuationUnits = "1/mm";
-
-/// Returns the units of a reconstruction whose option `hounsfield` has this value.
-constexpr const char* reconstruction_units(std::optional<double> hounsfield) {
-  return hounsfield ? kHounsfieldUnits : kAttenuationUnits;
-}
-
-constexpr SampleType sample_type_of(VoxelType type) {
-  switch (type) {
-    case VoxelType::float32: return SampleType::float32;
-    case VoxelType::uint16: return SampleType::uint16;
-    case VoxelType::uint8: return SampleType::uint8;
-  }
-  return {};
-}
-
-/// Returns the size of one stored voxel.
-constexpr Index voxel_bytes(VoxelType type) { return size_of(sample_type_of(type)); }
 
 /// Returns true for an integer type, which needs a window to say what its levels stand for.
 constexpr bool needs_window(VoxelType type) { return sample_type_of(type) != SampleType::float32; }

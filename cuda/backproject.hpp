@@ -23,7 +23,7 @@ void backproject_unpacked(const FilteredRows& rows, const Channels& channels, co
 
 struct SharedMemoryKernel {
   Precision precision;
-  /// The variant of the kernel. That of a helix is never `rolled`.
+  /// The variant of the kernel, as kernel_variant() returns it.
   DetectorTilt tilt;
   Footprint footprint;
   Index shared_bytes;  ///< Device::shared_bytes

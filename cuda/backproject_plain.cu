@@ -28,16 +28,31 @@ __device__ __forceinline__ float sample(cudaTextureObject_t texture, int layer, 
   }
 }
 
+/// The first voxel of a thread's run along z. i, j and `slice` count from the first voxel of the launch, and x, y
+/// and z are the coordinates that the projection matrices take.
+struct RunStart {
+  int i, j, slice;
+  float x, y, z;
+};
+
+template <int kRun>
+__device__ __forceinline__ RunStart own_run(const KernelVoxels& voxels, int first_slice) {
+  const auto [i, j] = own_column();
+  const int slice = first_slice + static_cast<int>(blockIdx.z) * kRun;
+  return {i,
+          j,
+          slice,
+          static_cast<float>(voxels.first[0] + i),
+          static_cast<float>(voxels.first[1] + j),
+          static_cast<float>(voxels.first[2] + slice)};
+}
+
 /// Each thread sums kRun voxels along z over all views, and the grid of blocks starts at `first_slice`. The texture
 /// unit limits the speed, so one kernel with the full projection matrix serves every geometry.
 template <int kRun, Precision kPrecision>
 __global__ void __launch_bounds__(kBlockThreads)
     add_views(cudaTextureObject_t texture, const KernelViews views, const KernelVoxels voxels, int first_slice) {
-  const auto [i, j] = own_column();
-  const int slice = first_slice + static_cast<int>(blockIdx.z) * kRun;
-  const auto x = static_cast<float>(voxels.first[0] + i);
-  const auto y = static_cast<float>(voxels.first[1] + j);
-  const auto z = static_cast<float>(voxels.first[2] + slice);
+  const auto [i, j, slice, x, y, z] = own_run<kRun>(voxels, first_slice);
   if (i >= voxels.size[0] || j >= voxels.size[1] || !voxels.mask.contains(x, y)) return;
 
   float sums[kRun] = {};
@@ -68,11 +83,7 @@ __global__ void __launch_bounds__(kBlockThreads)
     add_helical_views(cudaTextureObject_t texture, const CTRECON_GRID_CONSTANT KernelViews views,
                       const KernelVoxels voxels, int first_slice) {
   constexpr int kRun = kMostNodeSpacing;
-  const auto [i, j] = own_column();
-  const int slice = first_slice + static_cast<int>(blockIdx.z) * kRun;
-  const auto x = static_cast<float>(voxels.first[0] + i);
-  const auto y = static_cast<float>(voxels.first[1] + j);
-  const auto z = static_cast<float>(voxels.first[2] + slice);
+  const auto [i, j, slice, x, y, z] = own_run<kRun>(voxels, first_slice);
   if (i >= voxels.size[0] || j >= voxels.size[1] || !voxels.mask.contains(x, y)) return;
 
   const int spacing = voxels.weights.helix.node_spacing;

@@ -237,26 +237,22 @@ __global__ void add_footprints(const PackedCells, const Footprint, const KernelV
 
 #endif
 
-template <Precision kPrecision, int kRun>
-auto kernel_with(DetectorTilt tilt, bool is_helix) {
-  // See SharedMemoryKernel::tilt.
-  if (is_helix) {
-    return tilt == DetectorTilt::upright ? add_footprints<kPrecision, DetectorTilt::upright, kRun, true>
-                                         : add_footprints<kPrecision, DetectorTilt::tilted, kRun, true>;
-  }
+template <Precision kPrecision, int kRun, bool kHelix>
+auto kernel_with(DetectorTilt tilt) {
+  constexpr DetectorTilt kRolled = kernel_variant(DetectorTilt::rolled, kHelix);
   switch (tilt) {
-    case DetectorTilt::upright: return add_footprints<kPrecision, DetectorTilt::upright, kRun, false>;
-    case DetectorTilt::rolled: return add_footprints<kPrecision, DetectorTilt::rolled, kRun, false>;
-    case DetectorTilt::tilted: return add_footprints<kPrecision, DetectorTilt::tilted, kRun, false>;
+    case DetectorTilt::upright: return add_footprints<kPrecision, DetectorTilt::upright, kRun, kHelix>;
+    case DetectorTilt::rolled: return add_footprints<kPrecision, kRolled, kRun, kHelix>;
+    case DetectorTilt::tilted: return add_footprints<kPrecision, DetectorTilt::tilted, kRun, kHelix>;
   }
   __builtin_unreachable();
 }
 
-template <int kRun>
-auto kernel_for(Precision precision, DetectorTilt tilt, bool is_helix) {
+template <int kRun, bool kHelix>
+auto kernel_for(Precision precision, DetectorTilt tilt) {
   switch (precision) {
-    case Precision::fast: return kernel_with<Precision::fast, kRun>(tilt, is_helix);
-    case Precision::exact: return kernel_with<Precision::exact, kRun>(tilt, is_helix);
+    case Precision::fast: return kernel_with<Precision::fast, kRun, kHelix>(tilt);
+    case Precision::exact: return kernel_with<Precision::exact, kRun, kHelix>(tilt);
   }
   __builtin_unreachable();
 }
@@ -265,7 +261,8 @@ template <int kRun>
 void add_slices(const SharedMemoryKernel& choice, const PackedCells& cells, const KernelViews& views,
                 const KernelVoxels& voxels, Range slices, cudaStream_t stream) {
   if (slices.empty()) return;
-  const auto kernel = kernel_for<kRun>(choice.precision, choice.tilt, voxels.weights.is_helix());
+  const auto kernel = voxels.weights.is_helix() ? kernel_for<kRun, true>(choice.precision, choice.tilt)
+                                                : kernel_for<kRun, false>(choice.precision, choice.tilt);
   // This always sets the card's full limit, because other threads may launch the same kernel for other jobs.
   check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                              static_cast<int>(choice.shared_bytes - kViewTableBytes)),

@@ -81,9 +81,7 @@ class PackingBackprojector : public Backprojector {
 
 SharedMemoryKernel kernel_for(const FdkOperation& fdk, const Device& device) {
   const Footprint footprint = footprint_on(fdk.tables.regularity, fdk.precision, device).value();
-  DetectorTilt tilt = footprint.tilt_in(fdk.precision);
-  // The virtual detector of a helix is upright, unless the grid is turned against the axis.
-  if (!fdk.tables.turns.empty() && tilt == DetectorTilt::rolled) tilt = DetectorTilt::tilted;
+  const DetectorTilt tilt = kernel_variant(footprint.tilt_in(fdk.precision), !fdk.tables.turns.empty());
   return {fdk.precision, tilt, footprint, device.shared_bytes};
 }
 

@@ -5,6 +5,13 @@
 namespace ctrecon::cuda {
 namespace {
 
+/// Returns whether a step is the first of its part; see BrickOperation::steps_of().
+bool is_first_brick(const Step& step) {
+  const Box& input = step.part.input;
+  return step.box.x.begin == input.x.begin && step.box.y.begin == input.y.begin &&
+         step.box.z.begin == input.z.begin;
+}
+
 /// Keeps a step's voxels in one texture for each main axis that the scan's rays have. A texture is zero around the
 /// voxels, so the steps need not overlap, and their projections add up to that of the whole volume.
 class ForwardProjection final : public Computation {
@@ -21,6 +28,7 @@ class ForwardProjection final : public Computation {
   }
 
   void add(const Step& step, const Pace& pace) override {
+    if (is_first_brick(step)) forms_bundles_.reset();
     const Range all_views = step.part.output.z;
     const Index bundled_views = views_to_bundle(step);
     filled_ = {};
@@ -42,13 +50,14 @@ class ForwardProjection final : public Computation {
   BundleTable* table() const { return static_cast<BundleTable*>(table_.get()); }
 
   /// Returns the number of views that one launch of bundles takes, or 0 if the rays are followed singly.
-  Index views_to_bundle(const Step& step) const {
+  Index views_to_bundle(const Step& step) {
     const Device& device = workplace_.setup.device;
     if (table() == nullptr || !suits_bundles(shape_of(step.box)) ||
-        !fills_bundles(step.part.output, device.processors) ||
-        !forms_bundles(operation_.tracing, operation_.scan, operation_.volume)) {
+        !fills_bundles(step.part.output, device.processors)) {
       return 0;
     }
+    if (!forms_bundles_) forms_bundles_ = forms_bundles(operation_.tracing, operation_.scan, operation_.volume);
+    if (!forms_bundles_.value()) return 0;
     const Index most = std::min(device.most_updates_per_launch() / step.box.count(), kMostBundledViews);
     return most / kBundleViews * kBundleViews;
   }
@@ -122,6 +131,9 @@ class ForwardProjection final : public Computation {
   const ForwardOperation& operation_;
   std::array<std::optional<LayeredTexture>, 3> textures_;
   std::array<bool, 3> filled_{};
+  /// The answer of forms_bundles(), which looks at every view. It is kept for one part only, because a Projector
+  /// may give the operation another subset of views before its next call.
+  std::optional<bool> forms_bundles_;
   DeviceMemory table_;
 };
 

@@ -29,9 +29,9 @@ bool is_thick_enough(Index part_slices, Index volume_slices, Precision precision
 }
 
 /// Returns the speed of the shared-memory kernel, relative to its speed for an upright detector.
-double speed_with(const Regularity& regularity, Precision precision) {
+double speed_with(const Regularity& regularity, Precision precision, bool is_helix) {
   const std::optional<Footprint>& footprint = regularity.footprints.back();
-  switch (footprint ? footprint->tilt_in(precision) : regularity.tilt) {
+  switch (kernel_variant(footprint ? footprint->tilt_in(precision) : regularity.tilt, is_helix)) {
     case DetectorTilt::upright: return 1;
     case DetectorTilt::rolled: return 0.9;
     case DetectorTilt::tilted: return 0.6;
@@ -168,10 +168,11 @@ int FdkOperation::fastest_kernel(const Job& job, const Device& device, const Sha
 
 KernelTraits FdkOperation::kernel_traits(int kernel) const {
   KernelTraits traits = traits_of(static_cast<Kernel>(kernel));
+  const bool is_helix = !tables.turns.empty();
   if (static_cast<Kernel>(kernel) == Kernel::shared_memory)
-    traits.speed_up *= speed_with(tables.regularity, precision);
+    traits.speed_up *= speed_with(tables.regularity, precision, is_helix);
   constexpr double kSpeedOfAHelix = 0.6;
-  if (!tables.turns.empty()) traits.speed_up *= kSpeedOfAHelix;
+  if (is_helix) traits.speed_up *= kSpeedOfAHelix;
   return traits;
 }
 

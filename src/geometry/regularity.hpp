@@ -24,6 +24,12 @@ enum class DetectorTilt {
   tilted,   ///< The row, the column and the depth change.
 };
 
+/// Returns the variant of the shared-memory kernel that serves a detector. A helix has no variant for a rolled
+/// detector, because its virtual detector is upright unless the grid is turned against the axis.
+constexpr DetectorTilt kernel_variant(DetectorTilt tilt, bool is_helix) {
+  return is_helix && tilt == DetectorTilt::rolled ? DetectorTilt::tilted : tilt;
+}
+
 /// The size of a window that holds the pixels on which any block of voxels falls in any view, with one more column
 /// on either side.
 struct Footprint {

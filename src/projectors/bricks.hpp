@@ -10,6 +10,7 @@ namespace ctrecon {
 
 /// An operation whose steps are bricks of Buffers::width x Buffers::height x Buffers::layers values.
 struct BrickOperation : Operation {
+  /// Cuts the part's input into bricks. The first brick begins at the input's first corner.
   std::vector<StepInput> steps_of(const Buffers& buffers, const Part& part) const final;
   Index count_steps(const Buffers& buffers, const Box& input) const final;
 };

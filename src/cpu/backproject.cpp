@@ -1,5 +1,5 @@
 // FDK's voxel-driven backprojection on the CPU, in blocks of voxels. patch_rows-inl.hpp adds the views if the SIMD
-// lanes form a patch in x and y, and stack-inl.hpp and helix_runs-inl.hpp if they form a run along z.
+// lanes form a patch in x and y, and pillar-inl.hpp and helix_runs-inl.hpp if they form a run along z.
 
 #include "cpu/backproject.hpp"
 
@@ -13,13 +13,13 @@
 
 #include "cpu/helix_runs-inl.hpp"
 #include "cpu/patch_rows-inl.hpp"
-#include "cpu/stack-inl.hpp"
+#include "cpu/pillar-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ctrecon::cpu::HWY_NAMESPACE {
 namespace {
 
-/// A block is at most one cache line of voxels wide along x, kBlockLines deep and kStackVoxels high, so that its
+/// A block is at most one cache line of voxels wide along x, kBlockLines deep and kPillarVoxels high, so that its
 /// sums and the pixels of a group of views stay in the L2 cache.
 constexpr Index kLine = 16;
 
@@ -33,8 +33,8 @@ struct VoxelBlock {
     return i < box.x.size() && j < box.y.size() && voxels.mask.contains(x(i), y(j));
   }
 
-  /// Calls `visit(i, j)` for each stack of voxels along z that lies within the mask.
-  HWY_INLINE void for_each_stack(const auto& visit) const {
+  /// Calls `visit(i, j)` for each pillar of voxels along z that lies within the mask.
+  HWY_INLINE void for_each_pillar(const auto& visit) const {
     for (Index j = 0; j < box.y.size(); ++j) {
       for (Index i = 0; i < box.x.size(); ++i) {
         if (is_wanted(i, j)) visit(i, j);
@@ -47,7 +47,7 @@ struct VoxelBlock {
 };
 
 /// The sums of the views in a block, with SIMD lanes along z.
-class StackSums {
+class PillarSums {
  public:
   HWY_INLINE void compute(const FilteredViews& filtered, const KernelViews& views, const VoxelBlock& block) {
     const int length = block.length();
@@ -56,13 +56,14 @@ class StackSums {
     }
     const VoxelWeights& weights = block.voxels.weights;
     for (int view = 0; view < views.count && weights.is_helix(); ++view) {
-      const HelixView<kStackVoxels> helical(filtered, views, view, weights, static_cast<int>(block.z(0)), length);
-      block.for_each_stack([&](Index i, Index j) HWY_ATTR { helical.add_to(block.x(i), block.y(j), sums_[j][i]); });
+      const HelixView<kPillarVoxels> helical(filtered, views, view, weights, static_cast<int>(block.z(0)), length);
+      block.for_each_pillar([&](Index i, Index j)
+                                HWY_ATTR { helical.add_to(block.x(i), block.y(j), sums_[j][i]); });
     }
     for (int view = 0; view < views.count && !weights.is_helix(); view += kLanes) {
       const ViewGroup group(filtered, views, view);
-      block.for_each_stack([&](Index i, Index j) HWY_ATTR {
-        add_stack({group, all(block.x(i)), all(block.y(j))}, block.z(0), length, sums_[j][i]);
+      block.for_each_pillar([&](Index i, Index j) HWY_ATTR {
+        add_pillar({group, all(block.x(i)), all(block.y(j))}, block.z(0), length, sums_[j][i]);
       });
     }
   }
@@ -72,10 +73,10 @@ class StackSums {
   HWY_INLINE float& at(Index i, Index j, Index k) { return sums_[j][i][k]; }
 
  private:
-  alignas(64) float sums_[kBlockLines][kLine][kStackVoxels + kRunLength];
+  alignas(64) float sums_[kBlockLines][kLine][kPillarVoxels + kRunLength];
 };
 
-/// The sums of the views in a block, with a patch of stacks in the SIMD lanes.
+/// The sums of the views in a block, with a patch of pillars in the SIMD lanes.
 class PatchSums {
  public:
   HWY_INLINE void compute(const FilteredViews& filtered, const KernelViews& views, const VoxelBlock& block) {
@@ -101,7 +102,8 @@ class PatchSums {
   }
 
  private:
-  /// Returns the patch that begins at stack (i, j). Lanes past the block's sides repeat the stacks at those sides.
+  /// Returns the patch that begins at pillar (i, j). Lanes past the block's sides repeat the pillars at those
+  /// sides.
   HWY_INLINE Patch patch_at(const VoxelBlock& block, Index i, Index j) {
     Patch patch{{}, {}, {}, block.z(0), block.length(), &at(i, j, 0)};
     for (int lane = 0; lane < kLanes; ++lane) {
@@ -116,7 +118,7 @@ class PatchSums {
 
   // The padding keeps the patches of a line out of each other's cache sets.
   alignas(
-      64) float sums_[kBlockLines / kPatchDepth][kLine / kPatchWidth][Index{kStackVoxels} * kLanes + kRunLength];
+      64) float sums_[kBlockLines / kPatchDepth][kLine / kPatchWidth][Index{kPillarVoxels} * kLanes + kRunLength];
 };
 
 /// Adds all views to one block.
@@ -130,7 +132,7 @@ HWY_NOINLINE void add_block(const FilteredViews& filtered, const KernelViews& vi
   const VoxelWeights& weights = voxels.weights;
   // A scan of several stacked circles blends them by height.
   if (weights.is_stack()) {
-    block.for_each_stack([&](Index i, Index j) HWY_ATTR {
+    block.for_each_pillar([&](Index i, Index j) HWY_ATTR {
       for (Index k = 0; k < block.length(); ++k)
         sums.at(i, j, k) *= weights.blend.share_of(weights.places.at(block.x(i), block.y(j), block.z(k)));
     });
@@ -163,7 +165,7 @@ void add_blocks(const FilteredViews& filtered, const KernelViews& views, const K
   const auto sums = std::make_unique_for_overwrite<Sums[]>(threads);
   const std::vector<Range> xs = cut({0, voxels.size[0]}, kLine);
   const std::vector<Range> ys = cut({0, voxels.size[1]}, kBlockLines);
-  const std::vector<Range> zs = cut({0, voxels.size[2]}, kStackVoxels);
+  const std::vector<Range> zs = cut({0, voxels.size[2]}, kPillarVoxels);
   const std::size_t blocks = xs.size() * ys.size() * zs.size();
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
   for (std::size_t i = 0; i < blocks; ++i)
@@ -176,7 +178,7 @@ void add_blocks(const FilteredViews& filtered, const KernelViews& views, const K
 
 void backproject_blocks(const FilteredViews& filtered, const KernelViews& views, const KernelVoxels& voxels,
                         LaneLayout layout, int threads) {
-  (layout == LaneLayout::patch ? add_blocks<PatchSums> : add_blocks<StackSums>)(filtered, views, voxels, threads);
+  (layout == LaneLayout::patch ? add_blocks<PatchSums> : add_blocks<PillarSums>)(filtered, views, voxels, threads);
 }
 
 }  // namespace ctrecon::cpu::HWY_NAMESPACE

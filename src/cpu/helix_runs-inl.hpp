@@ -15,7 +15,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace ctrecon::cpu::HWY_NAMESPACE {
 
-/// Adds one view to stacks of `length` voxels along z from slice `first` on. `length` is at most kMostVoxels.
+/// Adds one view to pillars of `length` voxels along z from slice `first` on. `length` is at most kMostVoxels.
 template <int kMostVoxels>
 class HelixView {
  public:

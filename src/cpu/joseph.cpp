@@ -37,13 +37,13 @@ struct Bricks {
     for (int i = 0; i < 3; ++i) cuts[axes[i]] = cut_into(all[axes[i]], ceil_div(all[axes[i]].size(), sides[i]));
   }
 
-  Index count() const { return std::ssize(cuts[0]) * std::ssize(cuts[1]) * per_stack(); }
-  /// A stack is a column of bricks along z. Its bricks have consecutive numbers.
-  Index per_stack() const { return std::ssize(cuts[2]); }
+  Index count() const { return std::ssize(cuts[0]) * std::ssize(cuts[1]) * per_pillar(); }
+  /// A pillar is a line of bricks along z. Its bricks have consecutive numbers.
+  Index per_pillar() const { return std::ssize(cuts[2]); }
   Box at(Index number) const {
-    const Index stack = number / per_stack();
-    return {cuts[0][stack % std::ssize(cuts[0])], cuts[1][stack / std::ssize(cuts[0])],
-            cuts[2][number % per_stack()]};
+    const Index pillar = number / per_pillar();
+    return {cuts[0][pillar % std::ssize(cuts[0])], cuts[1][pillar / std::ssize(cuts[0])],
+            cuts[2][number % per_pillar()]};
   }
 
   std::array<std::vector<Range>, 3> cuts;
@@ -161,11 +161,11 @@ class BrickProjection final : public BrickComputation {
     std::vector<std::vector<Index>> dealt(groups);
     for (Index i = 0; i < views; ++i) dealt[i % groups].push_back(pass.views[i]);
 
-    // A round takes whole stacks, so that every band has work in it.
+    // A round takes whole pillars, so that every band has work in it.
     const Bricks bricks(step.box, pass.axis, setup_.buffers.scratch);
     const Index rounds = ceil_div(pass.samples, threads * kSamplesPerRound);
     for (const Range round :
-         cut({0, bricks.count()}, round_up(ceil_div(bricks.count(), rounds), bricks.per_stack()))) {
+         cut({0, bricks.count()}, round_up(ceil_div(bricks.count(), rounds), bricks.per_pillar()))) {
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
       for (Index task = 0; task < groups * std::ssize(bands); ++task) {
         for (Index number = round.begin; number < round.end; ++number)

@@ -14,10 +14,10 @@
 // foreach_target.h must come first.
 #include <hwy/highway.h>
 
-#include "cpu/ray_bundle-inl.hpp"
+#include "cpu/ray_packet-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
-namespace ctrecon::cpu::HWY_NAMESPACE::bundles {
+namespace ctrecon::cpu::HWY_NAMESPACE::packets {
 namespace {
 
 using UnsignedTag = hn::RebindToUnsigned<FloatTag>;
@@ -26,7 +26,7 @@ constexpr UnsignedTag kUnsigned;
 /// A value for each ray at (j, k), (j + 1, k), (j, k + 1) and (j + 1, k + 1).
 using Corners = std::array<Floats, 4>;
 
-/// The squares of voxels that the rays of a bundle meet in one slice.
+/// The squares of voxels that the rays of a packet meet in one slice.
 struct Squares {
   HWY_INLINE Corners load() const;
   HWY_INLINE void add(const Corners& values) const;
@@ -102,13 +102,13 @@ struct Weights {
   Floats upper;
 };
 
-/// The positions of a bundle's rays along j or k, which move from slice to slice without any rounding.
+/// The positions of a packet's rays along j or k, which move from slice to slice without any rounding.
 class Track {
  public:
-  HWY_INLINE Track(const RayBundle& bundle, const PairedBrick& brick, int which)
-      : pair_(hn::Add(hn::Load(kInts, bundle.voxel[which]), all(1))),
-        fraction_(hn::Load(kInts, bundle.fraction[which])),
-        slope_(hn::Load(kInts, bundle.slope[which])),
+  HWY_INLINE Track(const RayPacket& packet, const PairedBrick& brick, int which)
+      : pair_(hn::Add(hn::Load(kInts, packet.voxel[which]), all(1))),
+        fraction_(hn::Load(kInts, packet.fraction[which])),
+        slope_(hn::Load(kInts, packet.slope[which])),
         border_(hn::Set(kUnsigned, brick.size[which + 1] + 1)) {}
 
   /// Returns the index of the pair, which counts from the lower border. Rays outside get the upper border.
@@ -128,7 +128,7 @@ class Track {
   hn::Vec<UnsignedTag> border_;
 };
 
-/// Where the rays of a bundle cross one slice.
+/// Where the rays of a packet cross one slice.
 struct alignas(32) Crossing {
   std::uint32_t pairs[kRays];
   float right[kRays];
@@ -137,11 +137,11 @@ struct alignas(32) Crossing {
 
 using Crossings = std::array<Crossing, kLargestPairedBrick[0]>;
 
-HWY_INLINE void find_crossings(const RayBundle& bundle, const PairedBrick& brick, Crossings& crossings) {
-  Track j(bundle, brick, 0);
-  Track k(bundle, brick, 1);
+HWY_INLINE void find_crossings(const RayPacket& packet, const PairedBrick& brick, Crossings& crossings) {
+  Track j(packet, brick, 0);
+  Track k(packet, brick, 1);
   const auto line = hn::Set(kUnsigned, brick.line_pairs());
-  for (int slice = bundle.slices.begin, end = bundle.slices.end; slice < end; ++slice) {
+  for (int slice = packet.slices.begin, end = packet.slices.end; slice < end; ++slice) {
     hn::Store(hn::Add(hn::Mul(j.pair(), line), k.pair()), kUnsigned, crossings[slice].pairs);
     hn::Store(j.fraction(), kFloats, crossings[slice].right);
     hn::Store(k.fraction(), kFloats, crossings[slice].upper);
@@ -150,13 +150,13 @@ HWY_INLINE void find_crossings(const RayBundle& bundle, const PairedBrick& brick
   }
 }
 
-/// Calls visit(squares, weights) for each slice of the bundle. The crossings are found in a loop of their own,
+/// Calls visit(squares, weights) for each slice of the packet. The crossings are found in a loop of their own,
 /// because one loop would run out of registers.
 template <class Visit>
-HWY_INLINE void walk(const RayBundle& bundle, const BrickRays& rays, const PairedBrick& brick, Visit visit) {
+HWY_INLINE void walk(const RayPacket& packet, const BrickRays& rays, const PairedBrick& brick, Visit visit) {
   Crossings crossings;
-  find_crossings(bundle, brick, crossings);
-  const auto [begin, end] = bundle.slices;
+  find_crossings(packet, brick, crossings);
+  const auto [begin, end] = packet.slices;
   const auto visit_slice = [&, first = brick.pair(0, -1, -1), stride = 2 * Index{brick.slice_pairs()}](
                                int slice, Floats cover) HWY_ATTR {
     const Floats right = hn::Load(kFloats, crossings[slice].right);
@@ -171,7 +171,7 @@ HWY_INLINE void walk(const RayBundle& bundle, const BrickRays& rays, const Paire
   // A ray may start within a slice, and then has the weight RayStart::cover. Before that it goes to the border,
   // as a weight of 0 would not stop a NaN.
   const RayStart start = rays.view.starts[brick.axis];
-  const Floats heading = hn::CopySign(all(1.0F), hn::Load(kFloats, bundle.heading));
+  const Floats heading = hn::CopySign(all(1.0F), hn::Load(kFloats, packet.heading));
   for (int slice = begin; slice < end; ++slice) {
     const float ahead = static_cast<float>(brick.first[0] + slice - start.slice) - start.offset;
     const Floats cover = hn::Clamp(hn::MulAdd(heading, all(ahead), all(0.5F)), all(0.0F), all(1.0F));
@@ -183,9 +183,9 @@ HWY_INLINE void walk(const RayBundle& bundle, const BrickRays& rays, const Paire
   }
 }
 
-/// This type stands for the pixels of a bundle of rays that lie in the view's window.
+/// This type stands for the pixels of a packet of rays that lie in the view's window.
 template <class Value>
-struct BundlePixels {
+struct PacketPixels {
   HWY_INLINE Value& of(int lane) const { return first[(lane - begin) * stride]; }
 
   int begin;
@@ -194,10 +194,10 @@ struct BundlePixels {
   Index stride;
 };
 
-/// Calls use(bundle, its pixels) for each bundle of the window that meets the brick. The bundles start at multiples
+/// Calls use(packet, its pixels) for each packet of the window that meets the brick. The packets start at multiples
 /// of kRays on the whole detector, so the order of two rays does not depend on the window.
 template <class Value, class Use>
-HWY_INLINE void for_each_bundle(const BrickRays& rays, const PairedBrick& brick, const Block<Value>& pixels,
+HWY_INLINE void for_each_packet(const BrickRays& rays, const PairedBrick& brick, const Block<Value>& pixels,
                                 Use use) {
   // The lanes run along the detector's axis that is nearer to j. Squares that differ only in k can overlap in
   // memory, and the adjoint's load of one would have to wait until its store of the other has reached the cache.
@@ -208,20 +208,20 @@ HWY_INLINE void for_each_bundle(const BrickRays& rays, const PairedBrick& brick,
   const auto pixels_of = [&](std::array<int, 2> pixel) HWY_ATTR {
     const int first = pixel[along];
     pixel[along] = std::max(first, begin[along]);
-    return BundlePixels<Value>{pixel[along] - first, std::min(end[along] - first, kRays),
+    return PacketPixels<Value>{pixel[along] - first, std::min(end[along] - first, kRays),
                                &pixels.at(pixel[0] - pixels.first[0], pixel[1] - pixels.first[1], 0),
                                pixels.stride[along]};
   };
-  // Several bundles are set up in a row, which hides the latency of the divisions and of the pixels' memory.
-  constexpr int kBundlesAtOnce = 16;
-  RayBundle bundles[kBundlesAtOnce];
+  // Several packets are set up in a row, which hides the latency of the divisions and of the pixels' memory.
+  constexpr int kPacketsAtOnce = 16;
+  RayPacket packets[kPacketsAtOnce];
   int strip = begin[along] / kRays * kRays;
   int line = begin[1 - along];
   while (strip < end[along]) {
     int count = 0;
-    for (; count < kBundlesAtOnce && strip < end[along]; ++count) {
-      bundles[count].aim(rays, brick, along == 0 ? std::array{strip, line} : std::array{line, strip}, along);
-      const BundlePixels<Value> own = pixels_of(bundles[count].pixel);
+    for (; count < kPacketsAtOnce && strip < end[along]; ++count) {
+      packets[count].aim(rays, brick, along == 0 ? std::array{strip, line} : std::array{line, strip}, along);
+      const PacketPixels<Value> own = pixels_of(packets[count].pixel);
       __builtin_prefetch(&own.of(own.begin));
       __builtin_prefetch(&own.of(own.end - 1));
       // The next line meets mostly the same cache lines of the brick.
@@ -229,18 +229,18 @@ HWY_INLINE void for_each_bundle(const BrickRays& rays, const PairedBrick& brick,
       line = begin[1 - along];
       strip += kRays;
     }
-    for (int i = 0; i < count; ++i) bundles[i].clip(rays.frame, brick);
+    for (int i = 0; i < count; ++i) packets[i].clip(rays.frame, brick);
     for (int i = 0; i < count; ++i) {
-      if (bundles[i].slices.begin < bundles[i].slices.end) use(bundles[i], pixels_of(bundles[i].pixel));
+      if (packets[i].slices.begin < packets[i].slices.end) use(packets[i], pixels_of(packets[i].pixel));
     }
   }
 }
 
 HWY_INLINE void project(const BrickRays& rays, const PairedBrick& brick, const Block<float>& pixels) {
-  for_each_bundle(rays, brick, pixels, [&](const RayBundle& bundle, const BundlePixels<float>& own) HWY_ATTR {
+  for_each_packet(rays, brick, pixels, [&](const RayPacket& packet, const PacketPixels<float>& own) HWY_ATTR {
     Floats lower = all(0.0F);
     Floats upper = all(0.0F);
-    walk(bundle, rays, brick, [&](const Squares& squares, const Weights& weights) HWY_ATTR {
+    walk(packet, rays, brick, [&](const Squares& squares, const Weights& weights) HWY_ATTR {
       const Corners voxels = squares.load();
       lower =
           hn::MulAdd(weights.lower, hn::MulAdd(weights.left, voxels[0], hn::Mul(weights.right, voxels[1])), lower);
@@ -248,17 +248,17 @@ HWY_INLINE void project(const BrickRays& rays, const PairedBrick& brick, const B
           hn::MulAdd(weights.upper, hn::MulAdd(weights.left, voxels[2], hn::Mul(weights.right, voxels[3])), upper);
     });
     alignas(32) float integrals[kRays];
-    hn::Store(hn::Mul(hn::Add(lower, upper), hn::Load(kFloats, bundle.length)), kFloats, integrals);
+    hn::Store(hn::Mul(hn::Add(lower, upper), hn::Load(kFloats, packet.length)), kFloats, integrals);
     for (int lane = own.begin; lane < own.end; ++lane) own.of(lane) += integrals[lane];
   });
 }
 
 HWY_INLINE void backproject(const BrickRays& rays, const PairedBrick& brick, const Block<const float>& pixels) {
-  for_each_bundle(rays, brick, pixels, [&](const RayBundle& bundle, const BundlePixels<const float>& own) HWY_ATTR {
+  for_each_packet(rays, brick, pixels, [&](const RayPacket& packet, const PacketPixels<const float>& own) HWY_ATTR {
     alignas(32) float values[kRays] = {};
     for (int lane = own.begin; lane < own.end; ++lane) values[lane] = own.of(lane);
-    const Floats value = hn::Mul(hn::Load(kFloats, values), hn::Load(kFloats, bundle.length));
-    walk(bundle, rays, brick, [&](const Squares& squares, const Weights& weights) HWY_ATTR {
+    const Floats value = hn::Mul(hn::Load(kFloats, values), hn::Load(kFloats, packet.length));
+    walk(packet, rays, brick, [&](const Squares& squares, const Weights& weights) HWY_ATTR {
       const Floats lower = hn::Mul(weights.lower, value);
       const Floats upper = hn::Mul(weights.upper, value);
       squares.add({hn::Mul(lower, weights.left), hn::Mul(lower, weights.right), hn::Mul(upper, weights.left),
@@ -268,17 +268,17 @@ HWY_INLINE void backproject(const BrickRays& rays, const PairedBrick& brick, con
 }
 
 }  // namespace
-}  // namespace ctrecon::cpu::HWY_NAMESPACE::bundles
+}  // namespace ctrecon::cpu::HWY_NAMESPACE::packets
 
 namespace ctrecon::cpu::HWY_NAMESPACE {
 
 void project_brick_with_simd(const BrickRays& rays, const PairedBrick& brick, const Block<float>& pixels) {
-  bundles::project(rays, brick, pixels);
+  packets::project(rays, brick, pixels);
 }
 
 void backproject_brick_with_simd(const BrickRays& rays, const PairedBrick& brick,
                                  const Block<const float>& pixels) {
-  bundles::backproject(rays, brick, pixels);
+  packets::backproject(rays, brick, pixels);
 }
 
 }  // namespace ctrecon::cpu::HWY_NAMESPACE

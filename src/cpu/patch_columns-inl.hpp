@@ -1,5 +1,5 @@
-// The first pass of a patch through one view. For each stack, it mixes the detector columns on either side of the
-// stack's shadow into one column. It transposes the mixed columns, so that a vector holds one row for all stacks.
+// The first pass of a patch through one view. For each pillar, it mixes the detector columns on either side of the
+// pillar's shadow into one column. It transposes the mixed columns, so that a vector holds one row for all pillars.
 //
 // If the detector is rolled, each row is interpolated at the column where the shadow meets that row. Together with
 // the second pass, that is bilinear interpolation on a lattice which is sheared along the shadow.
@@ -20,7 +20,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace ctrecon::cpu::HWY_NAMESPACE {
 
-/// The rows are mixed in stretches. A stretch is one vector of even rows and one of odd rows, for each stack.
+/// The rows are mixed in stretches. A stretch is one vector of even rows and one of odd rows, for each pillar.
 constexpr int kStretchRows = 2 * kLanes;
 constexpr int kMostStretches = 448 / kStretchRows;
 
@@ -49,7 +49,7 @@ HWY_INLINE Floats between_three(Floats before, Floats middle, Floats after, Floa
   return blend(in_register(middle), toward(offset, before, after), hn::Abs(offset));
 }
 
-/// Writes the mixed columns of some stretches, as [row][stack].
+/// Writes the mixed columns of some stretches, as [row][pillar].
 class ColumnMixer {
  public:
   HWY_INLINE ColumnMixer(const PatchShadow& shadow, Stretches stretches, float* mixed)
@@ -61,14 +61,14 @@ class ColumnMixer {
         odd_offset_(shadow.filtered.odd_offset()),
         pairs_(shadow.filtered.pairs()) {}
 
-  /// Returns the weight by which each stack's mixed column must be multiplied.
+  /// Returns the weight by which each pillar's mixed column must be multiplied.
   HWY_INLINE Floats mix() const {
     // Rounding can give an upright detector a trace of a roll.
     return std::abs(hn::GetLane(shadow_.slope)) < 1e-10F ? mix_upright() : mix_sheared();
   }
 
  private:
-  /// `mix_rows(lane, parity, column)` returns one stack's even or odd rows. In it, `column(i)` loads those rows
+  /// `mix_rows(lane, parity, column)` returns one pillar's even or odd rows. In it, `column(i)` loads those rows
   /// from the column that lies i to the right of `columns[lane]`.
   HWY_INLINE void write_stretch(int stretch, const std::int32_t* columns, const auto& mix_rows) const {
     // A stretch beside the texture is moved to the zeros at its border.

@@ -1,5 +1,5 @@
 // Adds one view to a patch. The first pass, in patch_columns-inl.hpp, leaves one vector for each detector row. The
-// stacks of a patch lie at nearly the same depth, so the voxels of one slice usually fall within one row of each
+// pillars of a patch lie at nearly the same depth, so the voxels of one slice usually fall within one row of each
 // other. The second pass therefore interpolates them all from three of those vectors, with no permute and no
 // gather.
 

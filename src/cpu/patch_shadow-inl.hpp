@@ -1,5 +1,5 @@
-// A stack is a line of voxels along z, and a patch is a small rectangle of stacks, one for each SIMD lane. This
-// file finds where a patch falls on a detector that is parallel to z. The depth is then constant along a stack, so
+// A pillar is a line of voxels along z, and a patch is a small rectangle of pillars, one for each SIMD lane. This
+// file finds where a patch falls on a detector that is parallel to z. The depth is then constant along a pillar, so
 // its shadow is a straight line on which the voxels fall in even steps. All these lines have the same slope.
 
 #if defined(CTRECON_CPU_PATCH_SHADOW_INL) == defined(HWY_TARGET_TOGGLE)
@@ -14,14 +14,14 @@
 HWY_BEFORE_NAMESPACE();
 namespace ctrecon::cpu::HWY_NAMESPACE {
 
-/// A patch has this many stacks along x and along y. Lane i is the stack at (i % kPatchWidth, i / kPatchWidth).
+/// A patch has this many pillars along x and along y. Lane i is the pillar at (i % kPatchWidth, i / kPatchWidth).
 constexpr int kPatchWidth = kLanes >= 8 ? 4 : (kLanes + 1) / 2;
 constexpr int kPatchDepth = kLanes / kPatchWidth;
 
 struct Patch {
   /// The first and the last lane must be opposite corners of the patch.
   alignas(sizeof(Floats)) float x[kLanes], y[kLanes];
-  /// This is 1 for a stack that is wanted, and 0 for any other.
+  /// This is 1 for a pillar that is wanted, and 0 for any other.
   alignas(sizeof(Floats)) float present[kLanes];
   /// The height of the first slice, and the number of slices.
   float z;
@@ -30,7 +30,7 @@ struct Patch {
   float* sums;
 };
 
-/// The shadows of vertical lines. The lanes are either the views of a group or the stacks of a patch.
+/// The shadows of vertical lines. The lanes are either the views of a group or the pillars of a patch.
 struct Shadows {
   HWY_INLINE Floats row_at(Floats z) const { return hn::MulAdd(z, step, row); }
   /// Returns the column at which each shadow meets a row.
@@ -42,7 +42,7 @@ struct Shadows {
   Floats step, slope;
 };
 
-/// What the stacks of a patch have in common, in each view of a group. It follows from the patch's corners.
+/// What the pillars of a patch have in common, in each view of a group. It follows from the patch's corners.
 struct PatchOutlines {
   HWY_INLINE PatchOutlines(const ViewGroup& group, const Patch& patch) {
     const FilteredViews& filtered = group.filtered;
@@ -55,12 +55,12 @@ struct PatchOutlines {
     // texture's lower and upper edge.
     Floats lowest = all(INFINITY), highest = all(-INFINITY), leftmost = lowest, rightmost = highest;
     for (Index i = 0; i < 4; ++i) {
-      const Stack stack(group, all(patch.x[i % 2 * (kLanes - 1)]), all(patch.y[i / 2 * (kLanes - 1)]));
-      const Floats inverse = hn::Div(all(1.0F), stack.depth);
-      corners[i] = {hn::Mul(stack.column, inverse), hn::Mul(stack.row, inverse),
+      const Pillar pillar(group, all(patch.x[i % 2 * (kLanes - 1)]), all(patch.y[i / 2 * (kLanes - 1)]));
+      const Floats inverse = hn::Div(all(1.0F), pillar.depth);
+      corners[i] = {hn::Mul(pillar.column, inverse), hn::Mul(pillar.row, inverse),
                     hn::Mul(load(group.row.per_z), inverse), load(slope.values)};
       for (const Floats& edge : edges) {
-        const Floats slice = hn::MulSub(hn::MulSub(edge, stack.depth, stack.row), per_row, all(patch.z));
+        const Floats slice = hn::MulSub(hn::MulSub(edge, pillar.depth, pillar.row), per_row, all(patch.z));
         const Floats column = hn::Add(corners[i].column_at(edge), load(group.column_shift));
         lowest = hn::Min(lowest, slice);
         highest = hn::Max(highest, slice);
@@ -106,7 +106,7 @@ struct PatchOutlines {
   PerView spread;
 };
 
-/// The shadows of a patch's stacks in one view.
+/// The shadows of a patch's pillars in one view.
 struct PatchShadow : Shadows {
   HWY_INLINE PatchShadow(const ViewGroup& group, const PatchOutlines& outlines, int view, const Patch& patch)
       : filtered(group.filtered),

@@ -17,10 +17,10 @@
 HWY_BEFORE_NAMESPACE();
 namespace ctrecon::cpu::HWY_NAMESPACE {
 
-/// A stack is summed in runs of voxels, each of which falls on one window of RowInterpolation in every view.
+/// A pillar is summed in runs of voxels, each of which falls on one window of RowInterpolation in every view.
 struct Runs {
   /// At most this many runs are summed in one go.
-  static constexpr int kMost = kStackVoxels / kLanes;
+  static constexpr int kMost = kPillarVoxels / kLanes;
 
   /// Returns the number of the voxel in each lane. Lanes past a run's end repeat its last voxel.
   HWY_INLINE Floats ramp() const { return hn::Min(hn::Iota(kFloats, 0), last()); }
@@ -103,19 +103,19 @@ struct Samples {
   Floats pair, column, weight;
 };
 
-// Each of the two samplers serves one Stack. locate() follows the run that starts at z, with one view in each lane.
-// samples() follows it in one view, with one voxel in each lane.
+// Each of the two samplers serves one Pillar. locate() follows the run that starts at z, with one view in each
+// lane. samples() follows it in one view, with one voxel in each lane.
 
-/// For a rolled detector. The depth is constant along the stack, so the row and the column are linear in z.
+/// For a rolled detector. The depth is constant along the pillar, so the row and the column are linear in z.
 class RolledSampler {
  public:
   using Run = Window;
 
-  HWY_INLINE RolledSampler(const Stack& stack, Floats inverse, const Runs& runs)
-      : stack_(stack), inverse_(inverse) {
-    const Floats row_step = hn::Mul(load(stack.group.row.per_z), inverse);
-    const Floats column_step = hn::Mul(load(stack.group.column.per_z), inverse);
-    weight_.set(hn::Mul(hn::Mul(inverse, inverse), load(stack.group.present)));
+  HWY_INLINE RolledSampler(const Pillar& pillar, Floats inverse, const Runs& runs)
+      : pillar_(pillar), inverse_(inverse) {
+    const Floats row_step = hn::Mul(load(pillar.group.row.per_z), inverse);
+    const Floats column_step = hn::Mul(load(pillar.group.column.per_z), inverse);
+    weight_.set(hn::Mul(hn::Mul(inverse, inverse), load(pillar.group.present)));
     rise_ = hn::Mul(row_step, runs.last());
     drift_ = hn::Mul(column_step, runs.last());
     PerView pair_steps, column_steps;
@@ -128,9 +128,9 @@ class RolledSampler {
   }
 
   HWY_INLINE Line locate(Floats z, Run& /*run*/) const {
-    const ViewGroup& group = stack_.group;
-    return {hn::Mul(group.row.at(stack_.row, z), inverse_), rise_,
-            hn::Mul(group.column.at(stack_.column, z), inverse_), drift_};
+    const ViewGroup& group = pillar_.group;
+    return {hn::Mul(group.row.at(pillar_.row, z), inverse_), rise_,
+            hn::Mul(group.column.at(pillar_.column, z), inverse_), drift_};
   }
 
   HWY_INLINE Samples samples(const Run& run, int view) const {
@@ -139,7 +139,7 @@ class RolledSampler {
   }
 
  private:
-  const Stack& stack_;
+  const Pillar& pillar_;
   Floats inverse_, rise_, drift_, pairs_[kLanes], columns_[kLanes];
   PerView weight_;
 };
@@ -152,16 +152,16 @@ class TiltedSampler {
     PerView depth, pair_rate, column_rate;
   };
 
-  HWY_INLINE TiltedSampler(const Stack& stack, const Runs& runs)
-      : stack_(stack),
+  HWY_INLINE TiltedSampler(const Pillar& pillar, const Runs& runs)
+      : pillar_(pillar),
         ramp_(runs.ramp()),
         last_(runs.last()),
-        row_slope_(stack.slope(stack.group.row, stack.row)),
-        column_slope_(stack.slope(stack.group.column, stack.column)) {}
+        row_slope_(pillar.slope(pillar.group.row, pillar.row)),
+        column_slope_(pillar.slope(pillar.group.column, pillar.column)) {}
 
   HWY_INLINE Line locate(Floats z, Run& run) const {
-    const ViewGroup& group = stack_.group;
-    const Floats depth = group.depth.at(stack_.depth, z);
+    const ViewGroup& group = pillar_.group;
+    const Floats depth = group.depth.at(pillar_.depth, z);
     const Floats inverse = hn::Div(all(1.0F), depth);
     const Floats row_rate = hn::Mul(row_slope_, inverse);
     const Floats column_rate = hn::Mul(column_slope_, inverse);
@@ -169,12 +169,12 @@ class TiltedSampler {
     run.depth.set(depth);
     run.pair_rate.set(hn::Mul(row_rate, all(0.5F)));
     run.column_rate.set(column_rate);
-    return {hn::Mul(group.row.at(stack_.row, z), inverse), hn::Mul(row_rate, reach),
-            hn::Mul(group.column.at(stack_.column, z), inverse), hn::Mul(column_rate, reach)};
+    return {hn::Mul(group.row.at(pillar_.row, z), inverse), hn::Mul(row_rate, reach),
+            hn::Mul(group.column.at(pillar_.column, z), inverse), hn::Mul(column_rate, reach)};
   }
 
   HWY_INLINE Samples samples(const Run& run, int view) const {
-    const ViewGroup& group = stack_.group;
+    const ViewGroup& group = pillar_.group;
     // Unused lanes of the group get 0, which puts every voxel at the run's start and gives it no weight.
     const Floats inverse =
         hn::Div(all(group.present[view]), hn::MulAdd(ramp_, all(group.depth.per_z[view]), run.depth[view]));
@@ -184,7 +184,7 @@ class TiltedSampler {
   }
 
  private:
-  const Stack& stack_;
+  const Pillar& pillar_;
   Floats ramp_, last_, row_slope_, column_slope_;
 };
 

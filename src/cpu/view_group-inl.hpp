@@ -91,15 +91,15 @@ struct ViewGroup {
   float pair_shift_, half_pair_, pairs_;
 };
 
-/// A stack has at most this many voxels. A tall stack spreads the cost of its setup over many voxels, and reads
+/// A pillar has at most this many voxels. A tall pillar spreads the cost of its setup over many voxels, and reads
 /// long stretches of each column.
-constexpr int kStackVoxels = kLanes > 8 ? 128 : 256;
+constexpr int kPillarVoxels = kLanes > 8 ? 128 : 256;
 
 /// The voxels along z at one x and y, as a group of views sees them. For both the row and the column,
 ///
 ///     coordinate(z + k) = coordinate(z) + k slope / (depth(z) depth(z + k))
-struct Stack {
-  HWY_INLINE Stack(const ViewGroup& group, Floats x, Floats y)
+struct Pillar {
+  HWY_INLINE Pillar(const ViewGroup& group, Floats x, Floats y)
       : group(group),
         column(group.column.in_plane(x, y)),
         row(group.row.in_plane(x, y)),

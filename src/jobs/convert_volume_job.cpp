@@ -78,8 +78,8 @@ VolumeTarget target_for(Output output, const StoredVoxels& voxels, bool keep_typ
 /// Returns the options that decide the result of a conversion.
 Json conversion_settings(const ConvertVolumeOptions& options, const Output& output) {
   Json settings = {{"method", kConvertMethod}};
-  add_those_that_change_the_result(values_of(options), settings);
-  add_those_that_change_the_result(values_of(output), settings);
+  add_identity_options(values_of(options), settings);
+  add_identity_options(values_of(output), settings);
   return settings;
 }
 

@@ -10,7 +10,7 @@
 
 namespace ctrecon {
 
-void add_those_that_change_the_result(const std::vector<OptionValue>& options, Json& facts) {
+void add_identity_options(const std::vector<OptionValue>& options, Json& facts) {
   for (const OptionValue& option : options) {
     if (option.is_recorded() && option.effect != Effect::none) facts[option.name] = option.value;
   }
@@ -30,11 +30,11 @@ Grid rounded_for_identity(const Grid& grid) {
 /// Returns all that decides the result. The order of these facts is part of the file format.
 Json facts_of(const JobSettings& settings) {
   Json facts = {{"method", settings.method}};
-  add_those_that_change_the_result(settings.options, facts);
+  add_identity_options(settings.options, facts);
   const bool has_motion = ScanContents::of(settings.scan).facts.contains("motion");
   if (settings.grid) facts.update(json_value(has_motion ? rounded_for_identity(*settings.grid) : *settings.grid));
   facts.update(ScanContents::of(settings.scan).facts);
-  add_those_that_change_the_result(settings.output_options, facts);
+  add_identity_options(settings.output_options, facts);
   return facts;
 }
 

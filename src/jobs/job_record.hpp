@@ -13,7 +13,7 @@
 namespace ctrecon {
 
 /// Adds the options that belong to a job's identity to its facts.
-void add_those_that_change_the_result(const std::vector<OptionValue>& options, Json& facts);
+void add_identity_options(const std::vector<OptionValue>& options, Json& facts);
 
 /// Everything that a command is asked to do.
 struct JobSettings {

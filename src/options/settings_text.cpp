@@ -13,11 +13,11 @@ namespace ctrecon {
 namespace {
 
 bool takes_a_real_number(const std::string& flag) {
-  const auto has_such_a_row = [&](auto options) {
+  const auto has_real_row = [&](auto options) {
     return std::ranges::any_of(options_of(options),
                                [&](const Option& row) { return row.flag == flag && row.holds<double>(); });
   };
-  return has_such_a_row(ScanOptions()) || has_such_a_row(FdkOptions()) || has_such_a_row(IterateOptions());
+  return has_real_row(ScanOptions()) || has_real_row(FdkOptions()) || has_real_row(IterateOptions());
 }
 
 /// Returns whether a text keeps its meaning without quotes. The reader spells each number anew, so 1.50 comes back

@@ -20,9 +20,9 @@ constexpr double kSecondsPerPart = 2e-4;
 constexpr double kUpdatesPerCopyOnAGpu = 4;
 constexpr double kUpdatesPerCopyOnTheCpu = 1;
 
-double rate_of(const Storage& storage, double of_a_file) {
+double rate_of(const Storage& storage, double default_file_rate) {
   if (storage.in_memory || storage.gpu) return kMemoryRate;
-  return storage.bytes_per_second > 0 ? storage.bytes_per_second : of_a_file;
+  return storage.bytes_per_second > 0 ? storage.bytes_per_second : default_file_rate;
 }
 
 }  // namespace

@@ -18,11 +18,11 @@ constexpr double kSecondsForASecondTile = 2e-3;
 /// gets larger slabs.
 Index slabs_to_keep(const Job& job, const Device& device, const Box& output) {
   if (!job.operation->resumable || job.sink.in_memory || job.sink.gpu) return 1;
-  constexpr double kUpdatesOnAGpu = 2e13;
-  constexpr double kUpdatesOnAThread = 2e10;
+  constexpr double kSlabUpdatesPerGpu = 2e13;
+  constexpr double kSlabUpdatesPerThread = 2e10;
   const double updates =
-      (device.gpu ? kUpdatesOnAGpu
-                  : kUpdatesOnAThread * static_cast<double>(std::max<Index>(device.processors, 1))) *
+      (device.gpu ? kSlabUpdatesPerGpu
+                  : kSlabUpdatesPerThread * static_cast<double>(std::max<Index>(device.processors, 1))) *
       (job.source.decoded_chunk ? 8 : 1);
   return static_cast<Index>(std::clamp(job.updates(output) / updates, 1.0, 16.0));
 }

@@ -9,7 +9,7 @@ namespace {
 /// More scratch space would save almost no time. This holds 64 views of a little over 1024 x 1024 pixels.
 constexpr Index kMostScratchValues = Index{80} << 20;
 /// A running sum loses precision with its length, so a piece has at most this many upright rows.
-constexpr Index kMostRowsInAPiece = 1536;
+constexpr Index kMostRowsPerPiece = 1536;
 
 /// Returns the most scratch values that take no more than a sixth of a device's budget.
 Index scratch_afforded(const Budget& budget, Index bytes_per_value) {
@@ -85,7 +85,7 @@ std::vector<DetectorPiece> FootprintOperation::pieces_of(const Box& pixels, cons
     const Box met = pixels_met(voxels, box);
     if (met.empty()) return;
     const Box upright = upright_pixels(met);
-    const bool is_too_tall = upright.y.size() > kMostRowsInAPiece && met.count() > 1;
+    const bool is_too_tall = upright.y.size() > kMostRowsPerPiece && met.count() > 1;
     if (is_too_tall || ColumnLayout(upright, scan).count() > buffers.scratch) {
       for (const Box& half : halves_of(met, is_too_tall)) add(half);
     } else if (const Box casting = voxels_met(met, voxels); !casting.empty()) {

@@ -179,8 +179,8 @@ void KeptViews::filter(const FdkOperation& fdk, const StopToken& stop) {
 
 Array KeptViews::backproject(const FdkTables& tables, const SteppedBox& voxels, const StopToken& stop) {
   // A piece takes some hundredths of a second, so that a stop is noticed soon and no watchdog ends a kernel.
-  constexpr Index kUpdatesOnAGpu = Index{1} << 31;
-  constexpr Index kUpdatesOnAThread = Index{1} << 24;
+  constexpr Index kPieceUpdatesPerGpu = Index{1} << 31;
+  constexpr Index kPieceUpdatesPerThread = Index{1} << 24;
   constexpr Index kMostSamples = Index{1} << 22;
   const Box all = whole(voxels.shape());
   Array sums(voxels.shape());
@@ -190,7 +190,7 @@ Array KeptViews::backproject(const FdkTables& tables, const SteppedBox& voxels, 
     if (i > 0) of_others[i].resize(all.count());
     float* const values = i > 0 ? of_others[i].data() : sums.data();
     const std::vector<SummedView> views = summed_views(tables, share.views);
-    const Index updates = share.device.gpu ? kUpdatesOnAGpu : kUpdatesOnAThread * share.device.processors;
+    const Index updates = share.device.gpu ? kPieceUpdatesPerGpu : kPieceUpdatesPerThread * share.device.processors;
     for (const Box& piece :
          contiguous_pieces(all, std::clamp<Index>(updates / std::ssize(views), 1, kMostSamples))) {
       own_stop.throw_if_requested("stopped before the voxels were complete");

@@ -25,9 +25,8 @@ Index bytes_of_one_layer(const std::vector<ZarrArray>& levels) {
 /// an eighth if a layer of chunks then fits beside them and needs no scratch file.
 Index zarr_threads(const std::vector<ZarrArray>& levels, Index memory_limit) {
   const ZarrArray& volume = levels.front();
-  const Index beside_a_layer = memory_limit - bytes_of_one_layer(levels);
-  const Index bytes =
-      beside_a_layer >= memory_limit / 8 ? std::min(beside_a_layer, memory_limit / 4) : memory_limit / 4;
+  const Index spare_bytes = memory_limit - bytes_of_one_layer(levels);
+  const Index bytes = spare_bytes >= memory_limit / 8 ? std::min(spare_bytes, memory_limit / 4) : memory_limit / 4;
   return std::clamp<Index>(bytes / zarr_thread_bytes(volume), 1,
                            std::min(host_threads(), volume.chunks_per_layer() * std::ssize(volume.layers())));
 }

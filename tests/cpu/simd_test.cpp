@@ -40,7 +40,7 @@ void expect_reference(const Geometry& geometry, const Grid& grid, Precision prec
   });
 }
 
-/// Returns a scan with tall columns, along which a slight roll takes a stack of voxels across several of them.
+/// Returns a scan with tall columns, along which a slight roll takes a pillar of voxels across several of them.
 Geometry rolled_scan(double roll) {
   CircularOrbit orbit = plain_orbit(301, 14, 9);
   orbit.center_column = 6.2;
@@ -154,7 +154,7 @@ TEST_F(Simd, RunsOfEveryLengthAndSlantMatchTheReference) {
       if (beam == Beam::parallel) orbit.pixel_width = orbit.pixel_height = 1;
       const Geometry geometry = tilted(orbit, tilt);
       // These steps, in rows per voxel, give runs of every length and also gathers. Each grid reaches past the
-      // detector at both ends, and the first is more than one stack high.
+      // detector at both ends, and the first is more than one pillar high.
       for (const double step : {0.1, 1.0, 1.7, 2.0, 2.4, 3.0, 4.0, 6.0, 11.0, 14.0}) {
         const Grid grid({3, 2, static_cast<Index>(40 / step)}, {1.3, 1.7, step});
         SCOPED_TRACE(testing::Message() << "roll " << roll << ", tilt " << tilt << ", step " << step);

@@ -1,11 +1,11 @@
 // Sets up a vector of rays for their passage through one brick. Like every -inl.hpp file, this file is compiled
 // once for each instruction set.
 
-#if defined(CTRECON_CPU_RAY_BUNDLE_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef CTRECON_CPU_RAY_BUNDLE_INL
-#undef CTRECON_CPU_RAY_BUNDLE_INL
+#if defined(CTRECON_CPU_RAY_PACKET_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef CTRECON_CPU_RAY_PACKET_INL
+#undef CTRECON_CPU_RAY_PACKET_INL
 #else
-#define CTRECON_CPU_RAY_BUNDLE_INL
+#define CTRECON_CPU_RAY_PACKET_INL
 #endif
 
 #include <hwy/highway.h>
@@ -13,11 +13,11 @@
 #include "cpu/joseph_kernels.hpp"
 
 HWY_BEFORE_NAMESPACE();
-namespace ctrecon::cpu::HWY_NAMESPACE::bundles {
+namespace ctrecon::cpu::HWY_NAMESPACE::packets {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// A bundle has one ray in each lane. Each ray needs a load of its own, so more than 8 lanes would gain little, and
+/// A packet has one ray in each lane. Each ray needs a load of its own, so more than 8 lanes would gain little, and
 /// more of the rays would pass beside the brick.
 using FloatTag = hn::CappedTag<float, 8>;
 constexpr int kRays = static_cast<int>(hn::MaxLanes(FloatTag()));
@@ -45,7 +45,7 @@ HWY_INLINE Floats in_voxels(Ints fixed) {
 
 /// The rays of kRays neighbouring pixels. They are the rays that ray_of() gives for the interpolated model, to 30
 /// bits of a voxel, so their weights do not depend on the brick. Each pair of arrays holds j and then k.
-struct alignas(32) RayBundle {
+struct alignas(32) RayPacket {
   /// Sets up the rays in double precision. The first has the pixel `first`, as column and row, and the others
   /// follow along the detector's axis `along`.
   HWY_INLINE void aim(const BrickRays& rays, const PairedBrick& brick, std::array<int, 2> first, int along) {
@@ -189,7 +189,7 @@ struct alignas(32) RayBundle {
   }
 };
 
-}  // namespace ctrecon::cpu::HWY_NAMESPACE::bundles
+}  // namespace ctrecon::cpu::HWY_NAMESPACE::packets
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -1,4 +1,4 @@
-"""Checks in the source text that no option bypasses the table in src/options/table.cpp."""
+"""Checks in the source text that no option bypasses the table in src/options."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-TABLE = (ROOT / "src/options/table.cpp").read_text()
+TABLE = "".join((ROOT / f"src/options/{name}.cpp").read_text() for name in ("scan_rows", "method_rows", "table"))
 # The row of the window binds a whole encoding, and its parser sets the fields.
 WINDOW_PARSER = re.search(r"void parse_window.*?\n\}", (ROOT / "src/options/parsers.cpp").read_text(), re.DOTALL)[0]
 WINDOW_FIELDS = set(re.findall(r"encoding\.(\w+)", WINDOW_PARSER)) if "WindowField{&voxels}" in TABLE else set()

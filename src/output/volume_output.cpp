@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 
 #include <atomic>
-#include <cmath>
-#include <limits>
 
 #include "base/notice.hpp"
 #include "base/standard_streams.hpp"
@@ -16,7 +14,6 @@
 #include "devices/spread_array.hpp"
 #include "files/text_file.hpp"
 #include "geometry/grid_frame.hpp"
-#include "options/choices.hpp"
 #include "options/messages.hpp"
 #include "output/shared_folder.hpp"
 #include "output/stored_work.hpp"
@@ -25,25 +22,6 @@
 namespace ctrecon {
 namespace {
 
-void check_window(const VoxelEncoding& encoding) {
-  if (!encoding.window) return;
-  if (!needs_window(encoding.type))
-    throw InputError(with_option_names("`window` is for integer voxels; add `type=uint16` or `type=uint8`"));
-  const auto [low, high] = *encoding.window;
-  for (const auto& [end, is_percentile] :
-       {std::pair{low, encoding.low_is_percentile}, {high, encoding.high_is_percentile}}) {
-    if (is_percentile && !(end >= 0 && end <= 100))
-      throw InputError(
-          format_message("`window` has the percentile {}%, but percentiles reach from 0% to 100%", end));
-    if (!std::isfinite(end)) throw InputError(format_message("`window` has the end {}; give a finite number", end));
-  }
-  const double step = step_of(*encoding.window, encoding.type);
-  if (encoding.low_is_percentile == encoding.high_is_percentile && !(step > 0 && std::isnormal(step))) {
-    throw InputError(format_message("`window` is {0}{2},{1}{2}, but must rise from its low end to its high end",
-                                    low, high, encoding.low_is_percentile ? "%" : ""));
-  }
-}
-
 std::string shard_list(const std::vector<Index>& shards) {
   std::vector<std::string> names(shards.size());
   std::ranges::transform(shards, names.begin(), [](Index index) { return std::to_string(index); });
@@ -51,35 +29,6 @@ std::string shard_list(const std::vector<Index>& shards) {
 }
 
 }  // namespace
-
-void check_volume_output(const VolumeTarget& output) {
-  if (is_preview_alone(output)) {
-    if (!output.resume && output.shard.count == 1) return;
-    throw InputError(
-        with_option_names("a preview alone is neither resumed nor cut into shards; name a volume, or leave out "
-                          "`resume` and `shard`"));
-  }
-  if (!output.preview.empty()) check_preview_is_apart(output);
-  const VoxelEncoding& encoding = output.voxels;
-  if (encoding.compress && !output.format->compresses) {
-    const FormatWords compressing = compressing_formats();
-    throw InputError(format_message("`compress` is for {}; leave it out, or replace {} with a name that ends in {}",
-                                    compressing.names, output.path.string(), compressing.endings));
-  }
-  if (const std::optional<VoxelType> only = output.format->only_type; only && encoding.type != *only) {
-    throw InputError(format_message("{} holds only {} voxels; leave out `type`, or choose another format",
-                                    output.format->name, name_of(*only)));
-  }
-  if (encoding.zarr_version != VoxelEncoding{}.zarr_version && !output.format->has_zarr_version) {
-    throw InputError(format_message(
-        "`zarr_version` is for OME-Zarr; leave it out, or replace {} with a name that ends in .ome.zarr",
-        output.path.string()));
-  }
-  check_window(encoding);
-  if (const auto [index, count] = output.shard; index < 0 || index >= count || count > kMaxSide)
-    throw InputError(
-        format_message("`shard` is {}/{}, but I/N counts I from 0 to N - 1, and N up to 2^20", index, count));
-}
 
 void notify_of_missing_shards(const Output& output, const std::vector<Index>& shards,
                               const NoticeCallback& on_notice) {
@@ -101,7 +50,7 @@ VolumeOutput::VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, Warning
       log_(std::move(log)),
       job_(std::move(job)),
       uses_slabs_(is_shard() || output_.voxels.compress || has_automatic_window(output_.voxels)),
-      may_spend_memory_(may_spend_memory) {
+      spare_memory_(may_spend_memory) {
   occupy_closed_standard_streams();
   check_volume_output(output_);
   if (is_preview_alone(output_)) {
@@ -163,17 +112,8 @@ void VolumeOutput::check_space() {
     if (has_fresh_slab) slab_->file->check_space(bytes);
     return;
   }
-  if (!may_spend_memory_ || !has_fresh_slab || !HeldVoxels::pays_for(shape)) return volume_->check_space(bytes);
-  try {
-    volume_->check_space(bytes);
-    seconds_to_hold_ = HeldVoxels::seconds_to_hold(shape);
-  } catch (const InputError&) {
-    volume_->check_space(volume_bytes + extra_bytes);
-    seconds_to_hold_ = std::numeric_limits<double>::infinity();
-    notify(log_,
-           "the disk has no room for the float32 values beside the volume, so they stay in memory, and an "
-           "interrupted job will start anew");
-  }
+  if (!has_fresh_slab) return volume_->check_space(bytes);
+  spare_memory_.plan_holding(*volume_, shape, bytes, volume_bytes + extra_bytes, log_);
 }
 
 std::vector<Range> VolumeOutput::missing() {
@@ -201,21 +141,11 @@ Sink* VolumeOutput::begin(const Json& record, const char* units, const StopToken
   if (volume_) volume_->limit_memory(buffer_bytes());
   header_.type = output_.voxels.type;
   header_.window = output_.voxels.window;
-  if (seconds_to_hold_) {
-    try {
-      const auto open = [this]() -> Sink& { return open_slab(header_, {}); };
-      return &held_.emplace(header_.shape, open, *seconds_to_hold_);
-    } catch (const std::bad_alloc&) {
-      // Without that memory, the values go to the slab file below, unless the disk has no room for it.
-      if (std::isinf(*seconds_to_hold_)) throw;
-    }
-  }
+  const auto open_slab_later = [this]() -> Sink& { return open_slab(header_, {}); };
+  if (Sink* const held = spare_memory_.hold(header_.shape, open_slab_later)) return held;
   if (uses_slabs_) return slab_ ? &open_slab(header_, stop) : nullptr;
   volume_->begin(header_, stop);
-  // The progress is stored after the voxels, unless the volume is a folder, whose progress file is small.
-  if (const PosixFile& file = volume_->recorder().file().progress_file();
-      may_spend_memory_ && volume_->recorder().found().empty() && CacheWarmer::pays_for(file))
-    warmer_.emplace(file);
+  spare_memory_.warm(*volume_);
   return &volume_->sink();
 }
 
@@ -225,7 +155,8 @@ ProgressRecorder* VolumeOutput::recorder_of_levels() {
 }
 
 Index VolumeOutput::buffer_bytes() const {
-  // Of 2 GiB, this holds a layer of OME-Zarr's chunks on every level for float32 slices of 2048 x 2048 voxels.
+  // With a limit of 2 GiB, this share holds a layer of OME-Zarr's chunks on every level, for float32 slices of 2048
+  // x 2048 voxels.
   return host_budget(host_memory_, host_device()) / 5 * 2;
 }
 
@@ -334,8 +265,8 @@ double VolumeOutput::commit(const StopToken& stop) {
     is_complete_ = true;
     return lone_preview_->file.commit(lone_preview_->planes, header_.units, log_);
   }
-  warmer_.reset();
-  if (held_) held_->finish(stop);
+  spare_memory_.stop_warming();
+  const HeldVoxels* const held = spare_memory_.finish_holding(stop);
   // The warnings are stored before a strict job fails, so that the slices never go on without them.
   if (slab_) slab_->recorder.store(log_.warnings());
   if (!uses_slabs_) volume_->recorder().store(log_.warnings());
@@ -351,8 +282,8 @@ double VolumeOutput::commit(const StopToken& stop) {
     slab_->sink.value().notify_of_clipping(log_);
     slab_.reset();
   }
-  if (held_ && held_->holds_all()) {
-    write_held(*held_, stop);
+  if (held != nullptr) {
+    write_held(*held, stop);
   } else if (uses_slabs_) {
     const Slabs slabs(output_, grid_.shape(), job_);
     if (slabs.missing().empty()) {
@@ -364,7 +295,7 @@ double VolumeOutput::commit(const StopToken& stop) {
       notify_of_missing_shards(output_, slabs.missing(), log_);
     }
   }
-  held_.reset();
+  spare_memory_.free_voxels();
   if (volume_) seconds += volume_->commit(log_, stop);
   is_complete_ = volume_ || job_.made(output_);
   volume_.reset();
@@ -374,7 +305,7 @@ double VolumeOutput::commit(const StopToken& stop) {
 }
 
 void VolumeOutput::abandon(const StopToken& stop) {
-  warmer_.reset();
+  spare_memory_.stop_warming();
   try {
     job_.check_inputs();
   } catch (const InputError&) {

@@ -3,16 +3,12 @@
 #include <optional>
 
 #include "base/stop_token.hpp"
-#include "files/cache_warmer.hpp"
-#include "output/held_voxels.hpp"
 #include "output/slab_file.hpp"
 #include "output/slabs.hpp"
+#include "output/spare_memory.hpp"
 #include "volumes/volume_reader.hpp"
 
 namespace ctrecon {
-
-/// Throws InputError for an encoding, a preview or a shard that the output cannot have.
-void check_volume_output(const VolumeTarget& output);
 
 /// Tells the user which shards the output waits for.
 void notify_of_missing_shards(const Output& output, const std::vector<Index>& shards,
@@ -34,8 +30,7 @@ class VolumeOutput {
  public:
   /// Locks the output's names and checks the disk space, and throws InputError if either fails. Only a known job
   /// keeps its finished slices after a failure, and can be resumed or cut into shards.
-  /// `may_spend_memory` lets the output save time with host memory, in which it holds the voxels or prepares the
-  /// file's cache. Set it only if the user has set no limit on that memory.
+  /// `may_spend_memory` lets the output use SpareMemory. Set it only if the user has set no limit on host memory.
   VolumeOutput(Grid grid, VolumeTarget output, Paths inputs, WarningLog log = WarningLog(), JobIdentity job = {},
                bool may_spend_memory = false);
 
@@ -109,16 +104,13 @@ class VolumeOutput {
   const WarningLog log_;
   const JobIdentity job_;
   const bool uses_slabs_;
-  const bool may_spend_memory_;
   VolumeHeader header_;
   std::optional<PendingVolume> volume_;
-  std::optional<CacheWarmer> warmer_;  ///< reads the file of `volume_`
   std::optional<Slab> slab_;
-  std::optional<HeldVoxels> held_;
+  /// This member follows `volume_` and `slab_`, because it uses their files.
+  SpareMemory spare_memory_;
   std::optional<LonePreview> lone_preview_;
   Index host_memory_ = 0;
-  /// If this is set, the voxels wait in memory in place of the slab file, until the job has run for this long.
-  std::optional<double> seconds_to_hold_;
   bool is_complete_ = false;
 };
 

@@ -17,4 +17,7 @@ struct VolumeTarget : Output {
   const VolumeFormat* format;
 };
 
+/// Throws InputError for an encoding, a preview or a shard that the output cannot have.
+void check_volume_output(const VolumeTarget& output);
+
 }  // namespace ctrecon

@@ -8,33 +8,38 @@
 #pragma GCC visibility push(default)
 namespace ctrecon {
 
-/// Every size, index and byte count.
+/// The library uses this type for every size, index and byte count.
 using Index = std::int64_t;
 
-/// In array order, last index fastest: [view, row, column] for projections and [z, y, x] for volumes.
+/// A shape lists an array's sizes with the fastest index last. Projections are [view, row, column], and volumes are
+/// [z, y, x].
 using Shape = std::array<Index, 3>;
 
-/// Indices from `begin` up to but not including `end`, which by default is the last there is.
+/// A range holds the indices from `begin` up to but not including `end`. Without an end, it includes the last
+/// index.
 struct IndexRange {
   Index begin = 0;
   std::optional<Index> end{};
 };
 
+/// Says where the values of an array lie.
 enum class Memory { host, gpu, spread };
 
-/// Dense float32 values that the caller owns. With Memory::gpu, `data` is a CUDA device pointer. With
-/// Memory::spread, the view is of a Vector that lies in several places, and `data` only identifies its values and
-/// cannot be read or written.
+/// A view refers to dense float32 values that the caller owns. With Memory::gpu, `data` is a CUDA device pointer.
+/// With Memory::spread, the view is of a Vector that lies in several places, and `data` only identifies its values
+/// and cannot be read or written.
 struct ConstArrayView {
   const float* data = nullptr;
   Shape shape{};
   Memory memory = Memory::host;
 
   Index size() const { return shape[0] * shape[1] * shape[2]; }
-  /// `count` views of a scan or slices of a volume, from `first` on. Throws InputError if it lacks some.
+  /// Returns `count` views of a scan or slices of a volume, from `first` on. Throws InputError if the array does
+  /// not have them all.
   ConstArrayView slab(Index first, Index count = 1) const;
 };
 
+/// This is a ConstArrayView whose values may be written.
 struct ArrayView {
   float* data = nullptr;
   Shape shape{};
@@ -45,7 +50,7 @@ struct ArrayView {
   operator ConstArrayView() const { return {data, shape, memory}; }
 };
 
-/// Owns dense float32 values in host memory, zero at first.
+/// Owns dense float32 values in host memory. A new array holds zeros.
 class Array {
  public:
   explicit Array(const Shape& shape);

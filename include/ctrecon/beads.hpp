@@ -16,7 +16,8 @@ struct FittedValue {
   double error = 0;
 };
 
-/// A scanner's geometry, as ScanOptions takes it: in mm, in unbinned, uncropped pixels, and in degrees.
+/// Holds a scanner's geometry in the units that ScanOptions takes. Distances are in mm, centers in unbinned,
+/// uncropped pixels, and angles in degrees.
 struct BeadCalibration {
   FittedValue source_to_axis{};
   FittedValue source_to_detector{};
@@ -32,7 +33,7 @@ struct BeadCalibration {
   Index beads = 0;
   Index views = 0;
   Confidence confidence = Confidence::low;
-  /// Sentences for the user, as in Calibration::remarks.
+  /// These sentences are for the user, like Calibration::remarks.
   std::vector<std::string> remarks{};
 };
 

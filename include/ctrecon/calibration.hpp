@@ -10,58 +10,65 @@ namespace ctrecon {
 
 enum class Confidence { low, medium, high };
 
-/// Where the axis lies on the detector, as ScanOptions takes it: in unbinned, uncropped pixels, and in degrees.
+/// Says where the rotation axis lies on the detector, in the units that ScanOptions takes. The center column is in
+/// unbinned, uncropped pixels, and the roll is in degrees.
 struct Calibration {
   double center_column = 0;
   double roll = 0;
-  /// Standard errors, from how much different parts of the scan disagree.
+  /// The two standard errors follow from how much different parts of the scan disagree.
   double center_column_error = 0;
-  /// None if the roll was not measured, because the caller kept it or the scan does not show it well enough. A roll
-  /// that the scan confirms is kept too, and has an error.
+  /// This is empty if the roll was not measured, because CalibrationOptions::keep_roll is set or the scan does not
+  /// show the roll well enough. If the scan confirms its given roll, that roll is kept and has an error.
   std::optional<double> roll_error{};
-  /// The part of the detail in opposite rays that still differs: 0 if none does, and about 1 if they are unrelated.
+  /// The fraction of the detail that still differs between opposite rays. It is 0 if the rays agree, and about 1 if
+  /// they are unrelated.
   double mismatch = 0;
   Confidence confidence = Confidence::low;
-  /// The scan turns the other way than its angles say. The values above hold for that way.
+  /// This is true if the scan fits better with its angles negated. The values above then hold for the negated
+  /// angles.
   bool reversed_fits_better = false;
-  /// That direction is the one to use, as the other came from a scanner's own file, whose sign is unconfirmed.
+  /// This is true if the negated angles should also be used. That is so if the direction of rotation came from a
+  /// scanner's own file, whose sign convention is unconfirmed.
   bool reverses_angles = false;
-  /// Sentences for the user: how sure it is, where it disagrees with a scanner's file, and what limits the
-  /// confidence. Each that says that the volume may be wrong starts with "warning: ".
+  /// These sentences tell the user how sure the result is, where it disagrees with a scanner's file, and what
+  /// limits the confidence. A sentence starts with "warning: " if the volume may be wrong.
   std::vector<std::string> remarks{};
 };
 
 struct CalibrationOptions {
+  /// Keeps the scan's roll, and estimates only the center column.
   bool keep_roll = false;
   NoticeCallback on_notice{};
-  /// It is called with 0, and may stop the job.
+  /// This callback always gets the fraction 0, so it serves only to stop the calibration.
   ProgressCallback on_progress{};
 };
 
-/// Finds the center column and the roll under which rays that run along the same line agree best. If the scan is no
-/// plain circle, or is given as vectors, it finds only the center column. It reads some of the views, and uses the
-/// CPU. Throws InputError for a scan that has no rays to compare, or needs more than its ScanOptions::host_memory.
+/// Finds the center column and the roll under which rays that run along the same line agree best. If the scan is
+/// not a plain circle, or is given as vectors, it finds only the center column. It reads some of the views, and
+/// uses the CPU. Throws InputError for a scan that has no rays to compare, or needs more than its
+/// ScanOptions::host_memory.
 Calibration calibrate(const Scan& scan, const CalibrationOptions& options = {});
 
-/// How far each view of a scan is from where its geometry puts it.
+/// Says how far each view of a scan lies from the place that the geometry gives it.
 struct Motion {
-  /// Column i holds what view i adds to its center column and to its center row, in unbinned pixels. What only
-  /// moves the whole object is left out: the columns' sine and cosine of the angle, and the rows' mean.
+  /// Column i holds what view i adds to its center column and to its center row, in unbinned pixels. Two components
+  /// would only move the whole object, and so are left out: the sine and cosine of the angle in the column shifts,
+  /// and the mean of the row shifts.
   Eigen::Array2Xd shifts{};
-  /// What is added to the roll of the scan's orbit, in degrees. It is 0 for vectors.
+  /// The angle to add to the roll of the scan's orbit, in degrees. It is 0 for a scan that is given as vectors.
   double roll = 0;
-  /// Sentences for the user, as in Calibration.
+  /// These sentences are for the user, like Calibration::remarks.
   std::vector<std::string> remarks{};
 };
 
 /// Finds each view's shift, and the roll, by matching the views against the projections of their own
-/// reconstruction. It reads all views, and uses the CPU. What the scan does not show stays 0, and a remark says so.
-/// ScanOptions::find_motion also applies the result. Throws InputError if it needs more than its
+/// reconstruction. It reads all views, and uses the CPU. A shift or a roll that the scan does not show stays 0, and
+/// a remark says so. ScanOptions::find_motion also applies the result. Throws InputError if it needs more than its
 /// ScanOptions::host_memory.
 Motion find_motion(const Scan& scan, const CalibrationOptions& options = {});
 
-/// Draws the grid's middle slice once for each center column, as a labelled PNG sheet. The
-/// `preview_window` of the sheet choose its window.
+/// Draws the grid's middle slice once for each center column, as a labelled PNG sheet. Output::preview_window sets
+/// the values that the sheet shows as black and white.
 void sweep_centers(const Scan& scan, const Grid& grid, const std::vector<double>& center_columns,
                    const Output& sheet, const FdkOptions& options = {});
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The whole public API.
+// This header includes the whole public API.
 
 #include "ctrecon/array.hpp"
 #include "ctrecon/beads.hpp"

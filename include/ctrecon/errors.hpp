@@ -5,13 +5,13 @@
 #pragma GCC visibility push(default)
 namespace ctrecon {
 
-/// Base of everything that the library throws. The message names the cause and the remedy.
+/// Every exception of the library derives from this class. The message names the cause and the remedy.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
-/// The request cannot work as given: change a file, a size or an option.
+/// The request cannot work as given. The caller must change a file, a size or an option.
 class InputError : public Error {
  public:
   using Error::Error;

@@ -20,11 +20,16 @@ enum class DetectorShape {
   cylinder,  ///< The rows are arcs about the source, and the pixel width is measured along them.
 };
 
-/// One exposure, in mm, in the right-handed frame that is fixed to the object.
+/// Places the source and the detector for one exposure. The vectors are in mm, in the right-handed frame that is
+/// fixed to the object.
 struct View {
-  Eigen::Vector3d source;           ///< of a parallel beam: the direction of its rays
-  Eigen::Vector3d detector_middle;  ///< at row (rows - 1) / 2 and column (columns - 1) / 2
-  Eigen::Vector3d column_step;      ///< from one pixel to the next in its row
+  /// The position of the source. For a parallel beam, it is the direction of the rays.
+  Eigen::Vector3d source;
+  /// The position of row (rows - 1) / 2 and column (columns - 1) / 2.
+  Eigen::Vector3d detector_middle;
+  /// The step from a pixel to the pixel in the next column.
+  Eigen::Vector3d column_step;
+  /// The step from a pixel to the pixel in the next row.
   Eigen::Vector3d row_step;
 
   bool operator==(const View&) const = default;
@@ -39,16 +44,18 @@ struct CircularOrbit {
   Index columns = 0;
   double pixel_width = 0;
   double pixel_height = 0;
-  /// Where the ray from the source through the origin meets the detector; by default (n - 1) / 2.
+  /// The central ray, which runs from the source through the origin, meets the detector in this column and row.
+  /// Each counts pixel centers from 0, and defaults to the middle, (n - 1) / 2.
   std::optional<double> center_column{};
   std::optional<double> center_row{};
-  /// Turns the detector about that ray; a positive roll turns the column direction toward +z.
+  /// The roll turns the detector about the central ray. A positive roll turns the column direction toward +z.
   double roll = 0;
   std::vector<double> angles{};
   /// A parallel beam runs along (-sin b, cos b, 0), and ignores the two distances.
   Beam beam = Beam::cone;
-  /// After the roll, these two turn the detector about the point that the central ray hits. A positive yaw turns
-  /// the column direction away from the source about +z. A positive tilt then turns the row direction away from it.
+  /// After the roll, the yaw and the tilt turn the detector about the point that the central ray hits. A positive
+  /// yaw turns the column direction away from the source about +z. A positive tilt then turns the row direction
+  /// away from it.
   double detector_yaw = 0;
   double detector_tilt = 0;
   /// A cylinder has the radius `source_to_detector`. It takes no roll, yaw or tilt, and no parallel beam.
@@ -62,10 +69,10 @@ struct CircularOrbit {
   std::optional<double> level_angle{};
 };
 
-/// start + arc * i / views, in degrees.
+/// Returns the angles start + arc * i / views for i from 0 to views - 1, in degrees.
 std::vector<double> even_angles(Index views, double arc = 360, double start = 0);
 
-/// Where every ray of a scan runs. The constructors throw InputError for values that describe no scan.
+/// Describes where every ray of a scan runs. The constructors throw InputError for values that describe no scan.
 class Geometry {
  public:
   explicit Geometry(const CircularOrbit& orbit);

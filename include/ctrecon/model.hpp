@@ -3,7 +3,7 @@
 #pragma GCC visibility push(default)
 namespace ctrecon {
 
-/// How a projector turns voxels into the line integral of a pixel.
+/// Says how a projector turns voxels into the line integral of a pixel.
 enum class Model {
   interpolated,  ///< Joseph's method: one bilinear sample in each slice along the ray's main axis
   siddon,        ///< each voxel is a uniform box, and counts by the exact length of the ray within it

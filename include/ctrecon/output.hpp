@@ -19,48 +19,53 @@ struct VoxelWindow {
   double high = 1;
 };
 
-/// How a volume's voxels are stored. Other outputs ignore it.
+/// Says how a volume's voxels are stored. An output that is not a volume ignores it.
 struct VoxelEncoding {
   VoxelType type = VoxelType::float32;
   /// The window of an integer type. By default it reaches from the least value to the greatest.
   std::optional<VoxelWindow> window{};
   /// Compresses an HDF5 volume without loss. OME-Zarr is always compressed.
   bool compress = false;
-  /// Each of these makes one end of `window` a percentile of the volume's values, from 0 to 100.
+  /// If one of these two fields is true, that end of `window` is a percentile of the volume's values, from 0 to
+  /// 100.
   bool low_is_percentile = false;
   bool high_is_percentile = false;
   ZarrVersion zarr_version = ZarrVersion::v0_4;
 };
 
-/// One of several processes that share a job, with nothing but a file system between them.
+/// A shard is one of several processes that share a job. The shards need nothing but a common file system.
 struct Shard {
-  Index index = 0;  ///< from 0
+  /// The index counts from 0.
+  Index index = 0;
   Index count = 1;
 };
 
-/// A file to write. It appears under its name only when complete; until then it is `path`.partial. The name of a
-/// volume chooses its format: .tif or .tiff is a BigTIFF, .nrrd is NRRD, .mha or .mhd is MetaImage, .vgi is for
-/// VGSTUDIO, .ome.zarr is OME-Zarr, .dcm/ is a DICOM series, any other name with a last slash is a folder of TIFF
-/// slices, and all else is HDF5.
+/// Names a file to write. The file appears under its name only when it is complete, and until then it is
+/// `path`.partial. The name of a volume chooses its format: .tif or .tiff is a BigTIFF, .nrrd is NRRD, .mha or .mhd
+/// is MetaImage, .vgi is for VGSTUDIO, .ome.zarr is OME-Zarr, .dcm/ is a DICOM series, any other name with a last
+/// slash is a folder of TIFF slices, and all else is HDF5.
 struct Output {
   std::filesystem::path path{};
   bool overwrite = false;
-  bool sync = true;  ///< wait until the file is on the disk
+  /// Makes the job wait until the file is on the disk.
+  bool sync = true;
   VoxelEncoding voxels{};
-  /// If not empty, it gets a PNG of three orthogonal slices of a volume. If `path` is empty, only that is written.
+  /// If this path is not empty, it gets a PNG picture of three orthogonal slices of a volume. If `path` is empty,
+  /// only the picture is written.
   std::filesystem::path preview{};
-  /// For convert_volume, and for fdk_to_file and iterate_to_file of a scan in files: continues an interrupted run
-  /// of the same job, or starts one, or returns at once if the job is done. The work of another job is refused,
-  /// unless `overwrite` is set.
+  /// Continues an interrupted run of the same job, or starts the job, or returns at once if the job is done. The
+  /// work of another job is refused, unless `overwrite` is set. The option applies to convert_volume, and to
+  /// fdk_to_file and iterate_to_file if their scan lies in files.
   bool resume = false;
-  /// For fdk_to_file and convert_volume: does only this share of the slices, and the last shard to finish completes
+  /// Makes fdk_to_file or convert_volume compute only this share of the slices. The last shard to finish completes
   /// the output. A count above 1 implies `resume`.
   Shard shard{};
   /// Any notice that starts with "warning: " fails the job with InputError, and no output appears. That includes
   /// the warnings of open_scan, and those that an earlier run of the job has stored.
   bool strict = false;
-  /// The values that are black and white in the preview, or in the sheet of a sweep. Only the window and its two
-  /// marks of percentiles apply. A percentile is one of the values that the picture shows, without masked voxels.
+  /// The values that are black and white in the preview, or in the sheet of a sweep. Only the fields `window`,
+  /// `low_is_percentile` and `high_is_percentile` apply. Percentiles refer to the values that the picture shows,
+  /// without masked voxels.
   VoxelEncoding preview_window{};
 };
 

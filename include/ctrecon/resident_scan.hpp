@@ -13,7 +13,7 @@
 #pragma GCC visibility push(default)
 namespace ctrecon {
 
-/// Some pixels in some views.
+/// A box of pixels in a range of views.
 struct FrameRegion {
   IndexRange columns{};
   IndexRange rows{};
@@ -21,15 +21,16 @@ struct FrameRegion {
 };
 
 /// Says where the line integrals of a ResidentScan lie among its raw frames. The raw frames are all stored views,
-/// after the transposition and the flips. Those of a stack follow each other.
+/// after the transposition and the flips. In a stack, the frames of each scan follow the frames of the scan before
+/// it.
 struct FrameLayout {
   Shape raw_shape{};
   /// The raw pixels that are used. Both ranges have an end.
   PixelRegion crop{};
-  /// One line integral covers so many raw pixels. These factors include ResidentScan::binning().
+  /// One line integral covers this many raw columns and rows. These factors include ResidentScan::binning().
   Index bin_columns = 1;
   Index bin_rows = 1;
-  /// For each view of the line integrals, its index among the raw frames.
+  /// This list has the index of the raw frame for each view of the line integrals.
   std::vector<Index> used_views{};
   /// The raw frames that ScanOptions::dropped_views or the search for bad frames has left out.
   std::vector<Index> dropped_views{};
@@ -57,15 +58,16 @@ class ResidentScan {
   void update(const ScanOptions& scan_options, const FdkOptions& options);
 
   /// Returns the voxels that fdk() gives on this grid with Precision::exact, as [z, y, x]. It computes only the
-  /// region, and of that only every `step`-th voxel along each axis. For a whole large volume, fdk() is faster.
+  /// region, and within the region only every `step`-th voxel along each axis. For a whole large volume, fdk() is
+  /// faster.
   Array reconstruct(const Grid& grid, const VoxelRegion& region = {}, Index step = 1);
   /// Returns corrected line integrals as [view, row, column], in the pixels of scan().
   Array line_integrals(const FrameRegion& region = {}, Index step = 1);
   /// Reads raw frames from the files; see FrameLayout.
   Array raw_frames(const FrameRegion& region = {}, Index step = 1) const;
 
-  /// Returns the options with each estimate replaced by its result, where a number can express that. Change these
-  /// for the next update(), so that it need not estimate again.
+  /// Returns the options with each estimate replaced by its result, where a number can express the result. Start
+  /// the options of the next update() from a copy of these options, so that nothing is estimated again.
   const ScanOptions& scan_options() const;
   /// Returns the scan as it is kept, which includes binning().
   const Scan& scan() const;
@@ -80,7 +82,7 @@ class ResidentScan {
   /// Returns the names of the devices that keep the scan.
   std::vector<std::string> devices() const;
   /// Returns the notices and warnings that hold for the present options, as far as their steps have run, and for
-  /// the grid of the last reconstruct(). The callback gets each only when it first appears.
+  /// the grid of the last reconstruct(). FdkOptions::on_notice gets each notice only when it first appears.
   std::vector<std::string> notices() const;
 
  private:

@@ -15,22 +15,25 @@ enum class Precision {
   exact,  ///< interpolates in float32
 };
 
-/// How a description is written.
+/// Says whether a description is plain text or JSON.
 enum class Format { text, json };
 
 /// Takes the finished fraction of a job, several times a second, on the calling thread.
 /// Return false to stop the job, which then throws Cancelled.
 using ProgressCallback = std::function<bool(double fraction)>;
 
-/// Takes one sentence that the user should see, on the calling thread. If empty, it goes to standard error.
+/// Takes one sentence that the user should see, on the calling thread. If the callback is empty, the sentence goes
+/// to standard error.
 using NoticeCallback = std::function<void(std::string_view message)>;
 
-/// What one entry of the device list did.
+/// Reports what one entry of the device list did.
 struct DeviceReport {
   std::string name;
   Index parts = 0;
-  double share = 0;      ///< of the output, 0 to 1
-  std::string kernel{};  ///< those that FDK chose on a GPU, such as "quarter-turn"; else empty
+  /// The fraction of the output that this device computed, from 0 to 1.
+  double share = 0;
+  /// The kernels that FDK chose on a GPU, such as "quarter-turn". For other jobs and devices the text is empty.
+  std::string kernel{};
 };
 
 enum class Outcome {
@@ -39,26 +42,30 @@ enum class Outcome {
   shard_done,    ///< the output waits for other shards
 };
 
-/// Where the time went, in seconds. Reading, computing and writing overlap; each is that of the device which
-/// spent the longest on it.
+/// Reports where the time of a job went, in seconds. Reading, computing and writing overlap. Each of those three
+/// times comes from the device that spent the longest on that activity.
 struct RunReport {
   double seconds = 0;
-  double setup_seconds = 0;  ///< checking, starting the devices, planning and allocating
+  /// The time for checking the job, starting the devices, planning and allocating.
+  double setup_seconds = 0;
   double read_seconds = 0;
   double compute_seconds = 0;
   double write_seconds = 0;
-  double sync_seconds = 0;  ///< waiting for the disk
+  /// The time spent waiting for the disk.
+  double sync_seconds = 0;
   std::vector<DeviceReport> devices{};
-  std::string weights{};  ///< those that FDK chose, such as "short scan over 205 degrees"
+  /// The redundancy weights that FDK chose, such as "short scan over 205 degrees".
+  std::string weights{};
   Outcome outcome = Outcome::done;
-  Index values = 0;  ///< the voxels or pixels that this run computed
+  /// The number of voxels or pixels that this run computed.
+  Index values = 0;
 };
 
-/// Bytes in a size such as "512MiB", "1.5GiB", "8GB" or "4096". Throws InputError.
+/// Returns the number of bytes in a size such as "512MiB", "1.5GiB", "8GB" or "4096". Throws InputError.
 Index parse_size(std::string_view text);
 
-/// The GPUs and the CPU of this machine, with their memory, limits and measured speed.
-/// The JSON form is a machine description for PlanOptions.
+/// Describes the GPUs and the CPU of this machine, with their memory, limits and measured speed. The JSON form is a
+/// machine description for PlanOptions.
 std::string describe_devices(Format format = Format::text);
 
 }  // namespace ctrecon

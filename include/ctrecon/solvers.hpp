@@ -27,32 +27,34 @@ using ProximalStep = std::function<void(ArrayView x, double step)>;
 /// An option that the method cannot honor is an InputError.
 struct SolverOptions {
   Method method = Method::cgls;
-  /// By default 100 for sirt, 10 for os_sart, 20 for cgls and 100 for fista_tv, and pwls stops by itself.
+  /// The default is 100 for sirt, 10 for os_sart, 20 for cgls and 100 for fista_tv. By default pwls stops by
+  /// itself.
   std::optional<Index> iterations{};
-  /// Not for cgls. pwls keeps to it unless `lower_bound` is set.
+  /// Allows no voxel below 0. cgls refuses this option, and pwls always applies it unless `lower_bound` is set.
   bool non_negative = false;
-  /// For os_sart, by default one for every 4 views and at most 32. For pwls, by default one for every 6 views and
-  /// at most 10, or as many as have up to 64 views each.
+  /// The number of ordered subsets. By default os_sart has one for every 4 views, and at most 32. By default pwls
+  /// has one for every 6 views and at most 10, but more if a subset would otherwise have over 64 views.
   std::optional<Index> subsets{};
-  /// For fista_tv: how far the total variation may move a voxel in one iteration, as a fraction of the mean
-  /// attenuation along the rays. It has no unit. By default 0.002.
+  /// Says how far the total variation of fista_tv may move a voxel in one iteration, as a fraction of the mean
+  /// attenuation along the rays. It has no unit, and its default is 0.002.
   std::optional<double> tv_weight{};
   IterationCallback on_iteration{};
   ProgressCallback on_progress{};
-  /// For pwls: the strength of the penalty, without a unit. By default it is chosen from the data.
+  /// The strength of the penalty of pwls, without a unit. By default it is chosen from the data.
   std::optional<double> smoothness{};
-  /// The least and the greatest value that a voxel may take, in 1/mm. They are not for cgls.
+  /// The least and the greatest value that a voxel may take, in 1/mm. cgls refuses both bounds.
   std::optional<double> lower_bound{};
   std::optional<double> upper_bound{};
 
   // iterate_to_file() chooses its own grid, and so refuses the remaining options.
 
-  /// The weight of each sample's squared misfit, with the shape of b. By default exp(-b) for pwls, and otherwise 1.
+  /// The weight of each sample's squared misfit, with the shape of b. The default is exp(-b) for pwls, and 1 for
+  /// the other methods.
   std::optional<ConstArrayView> weights{};
   /// An array with the shape of x. Voxels at which it is 0 are held at 0.
   std::optional<ConstArrayView> support{};
-  /// The solver calls this after each update of x, in place of its own penalty unless that is set too. It is not
-  /// for cgls.
+  /// The solver calls this after each update of x, in place of its own penalty. If `tv_weight` or `smoothness` is
+  /// set too, both apply. cgls refuses a proximal step.
   ProximalStep proximal_step{};
   VolumeCallback on_volume{};
 };
@@ -75,9 +77,10 @@ struct IterateOptions {
   ProjectorOptions projector{};
   SolverOptions solver{};
   Start start = Start::automatic;
-  Mask mask = Mask::none;  ///< it applies to the result alone
-  /// The least time between two checkpoints, for Output::resume. By default 60, or more if writing them would take
-  /// over a twentieth of the time.
+  /// The mask applies to the result alone, and not to the iterations.
+  Mask mask = Mask::none;
+  /// The least time between two checkpoints, for Output::resume. The default is 60, or more if writing the
+  /// checkpoints would take over a twentieth of the time.
   std::optional<double> checkpoint_seconds{};
   /// See FdkOptions::hounsfield. It applies to the result alone.
   std::optional<double> hounsfield{};
@@ -90,8 +93,8 @@ struct IterateOptions {
 };
 
 /// Solves for a scan's line integrals, and writes the volume file. Neither has to fit in memory, as vectors
-/// spill to scratch files in the output's folder. Returns the residuals, or none if Output::resume found the
-/// output complete.
+/// spill to scratch files in the output's folder. Returns the residuals, or an empty list if Output::resume found
+/// the output complete.
 std::vector<double> iterate_to_file(const Scan& scan, const Grid& grid, const Output& output,
                                     const IterateOptions& options = {});
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// Arrays on the host, on a GPU or spread over several places, and the arithmetic that solvers need on them.
+// This header has arrays that lie on the host, on a GPU or spread over several places, and the arithmetic that
+// solvers need on them.
 
 #include <array>
 #include <memory>
@@ -11,27 +12,29 @@
 #pragma GCC visibility push(default)
 namespace ctrecon {
 
-/// Where a Vector lives.
+/// Says where a Vector lies.
 struct Place {
   struct Spread;
 
-  std::optional<int> gpu{};  ///< its index; none for host memory, or if the place is spread
+  /// The index of the GPU. It is empty for host memory, and if the place is spread.
+  std::optional<int> gpu{};
   /// Projector::spread sets this if vectors are cut into pieces, which lie on GPUs, on the host or on the disk.
   std::shared_ptr<const Spread> spread{};
 };
 
-/// Where the vectors of one problem live.
+/// Says where the volumes and the scans of one problem lie.
 struct Places {
   Place volumes{};
   Place scans{};
 };
 
-/// Owns float32 values, zero at first. They are complete when the constructor returns.
+/// Owns float32 values. They are ready for use when the constructor returns.
 class Vector {
  public:
-  /// Throws DevicesBusy if a GPU has no room, and InputError if the scratch folder has none.
+  /// Makes a vector of zeros. Throws DevicesBusy if a GPU has no room, and InputError if the scratch folder has
+  /// none.
   Vector(const Shape& shape, const Place& place);
-  /// A copy.
+  /// Copies the values to the place.
   Vector(ConstArrayView values, const Place& place);
 
   const Shape& shape() const { return shape_; }
@@ -53,7 +56,8 @@ class Vector {
 
 // The first argument takes the result, and may also be an operand. All arrays of a call must have one shape and,
 // except for assign, be in one place unless one is spread; otherwise it throws InputError. On a GPU the work is
-// part of the default stream, so beside these functions, leave CallOptions::stream at its default.
+// part of the default stream, so leave CallOptions::stream at its default when you combine these functions with a
+// Projector.
 
 /// y = x
 void assign(ArrayView y, ConstArrayView x);
@@ -71,12 +75,13 @@ void invert(ArrayView y);
 void raise_to(ArrayView y, double least);
 void raise_to(ArrayView y, ConstArrayView least);
 
-/// Summed in double. All three are NaN if a value is.
+/// The sums are taken in double precision. Each of these three functions returns NaN if any value is NaN.
 double dot(ConstArrayView x, ConstArrayView y);
 double norm(ConstArrayView x);
 double largest(ConstArrayView x);
 
-/// A volume for each component, in the order x, y, z. None may overlap another array of the call.
+/// A vector field has one volume for each component, in the order x, y, z. No component may overlap another array
+/// of the call.
 using Field = std::array<ArrayView, 3>;
 
 /// p[i] += weights[i] * (the next voxel along axis i - this one). The last voxel has no difference.

@@ -5,7 +5,7 @@
 #pragma GCC visibility push(default)
 namespace ctrecon {
 
-/// The library's version, as "major.minor.patch".
+/// Returns the library's version, as "major.minor.patch".
 std::string_view version();
 
 }  // namespace ctrecon

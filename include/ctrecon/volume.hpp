@@ -44,8 +44,8 @@ struct ConvertVolumeOptions {
 };
 
 /// Streams a volume of any size into another format, type or window. The result keeps the volume's units and
-/// warnings. Unless the output has a window, an integer volume keeps its own in any integer type that has as many
-/// levels or more. If the output has a preview but no path, only the preview is drawn. Throws InputError.
+/// warnings. Unless the output has a window, an integer volume keeps its window in any integer type that has as
+/// many levels or more. If the output has a preview but no path, only the preview is drawn. Throws InputError.
 Outcome convert_volume(const std::filesystem::path& volume, const Output& output,
                        const ConvertVolumeOptions& options = {});
 

@@ -10,10 +10,10 @@
 #pragma GCC visibility push(default)
 namespace ctrecon {
 
-/// A volume of any size, in any format that ctrecon writes, of which only the voxels that are asked for are read.
+/// Opens a volume of any size, in any format that ctrecon writes, and reads only the voxels that are asked for.
 class VolumeFile {
  public:
-  /// Reads no voxels. Throws InputError.
+  /// Opens the volume without reading any voxels. Throws InputError.
   explicit VolumeFile(const std::filesystem::path& path);
 
   const Grid& grid() const;

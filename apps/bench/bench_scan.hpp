@@ -8,8 +8,8 @@
 
 namespace ctrecon::bench {
 
-/// How a scan is stored: as contiguous HDF5, as HDF5 with one deflated chunk a frame, or as a folder with one
-/// uncompressed TIFF a frame.
+/// A scan is stored as contiguous HDF5, as HDF5 with one deflated chunk per frame, or as a folder with one
+/// uncompressed TIFF file per frame.
 enum class ScanForm { hdf5, gzip, tiff_folder };
 
 /// Writes noise as uint16 counts with a flat and a dark, and waits until it is on the disk.

@@ -8,7 +8,7 @@
 
 namespace ctrecon {
 
-/// How much each column's pixel differs from its neighbours at random. Both are standard deviations.
+/// Says how much each column's pixel differs from its neighbours at random. Both members hold standard deviations.
 struct PixelScatter {
   /// The scatter beyond the profile's errors, from any cause.
   std::vector<float> total;

@@ -41,7 +41,7 @@ class HoleFiller final : public Source {
   const Shape shape_;
   const Index shortest_hole_;
   const double least_signal_;
-  /// Whether a hole may reach the side of the detector. In line integrals, zeros there are air.
+  /// This is true if a hole may reach the side of the detector. In line integrals, zeros there are air.
   const bool borders_have_signal_;
 
   /// For each [row, column], whether the pixel is zero throughout the scan. It is found when it is first needed.

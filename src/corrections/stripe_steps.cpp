@@ -209,7 +209,8 @@ Index edges_of_stripe(std::span<const StepRun> edges, Index widest) {
   return 0;
 }
 
-/// Returns the stripe that these runs enclose. What their steps leave over at the end is spread over its width.
+/// Returns the stripe that these runs enclose. If the steps do not add up to 0, the remainder is spread over the
+/// stripe's width.
 Stripe enclosed_stripe(std::span<const StepRun> runs) {
   const Index first = runs.front().borders.begin, width = runs.back().borders.end - 1 - first;
   Stripe stripe{first + 1, std::vector<float>(width + 1)};

@@ -15,7 +15,7 @@ struct StepSearch {
   Index widest = 1;
   /// A higher stripe is taken to be a part of the object.
   float highest = std::numeric_limits<float>::infinity();
-  /// Whether to remove a step that has no opposite step within the widest stripe.
+  /// If this is true, a step is removed even if it has no opposite step within the widest stripe.
   bool lone_steps = false;
 };
 

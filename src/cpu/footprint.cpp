@@ -12,7 +12,7 @@ constexpr int kColumnsAtOnce = 16;
 
 std::unique_ptr<float[]> zeroed_floats(Index bytes) { return std::make_unique<float[]>(bytes / kFloatBytes); }
 
-/// What the two directions share.
+/// The base of the footprint projection and its adjoint.
 template <class ConcreteOperation>
 class FootprintComputation : public Computation {
  protected:

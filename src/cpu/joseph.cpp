@@ -49,7 +49,7 @@ struct Bricks {
   std::array<std::vector<Range>, 3> cuts;
 };
 
-/// What the two directions share.
+/// The base of Joseph's projection and its adjoint, which both work brick by brick.
 class BrickComputation : public Computation {
  public:
   BrickComputation(const RayDrivenOperation& operation, const ExecutorSetup& setup,

@@ -12,7 +12,7 @@ struct BrickRays {
   const RayFrame& frame;
   const TracedView& view;
   Window window;
-  /// TracedView::starts_near() for the brick.
+  /// The result of TracedView::starts_near() for the brick.
   bool starts_near;
 };
 

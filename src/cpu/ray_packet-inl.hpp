@@ -145,7 +145,7 @@ struct alignas(32) RayPacket {
   std::int32_t voxel[2][kRays];
   std::int32_t fraction[2][kRays];
   std::int32_t slope[2][kRays];
-  /// As Ray::length.
+  /// The Ray::length of each ray.
   float length[kRays];
   /// This has the sign of Ray::heading. It is 0 if the ray has another main axis.
   float heading[kRays];

@@ -106,7 +106,8 @@ struct Samples {
 // Each of the two samplers serves one Pillar. locate() follows the run that starts at z, with one view in each
 // lane. samples() follows it in one view, with one voxel in each lane.
 
-/// For a rolled detector. The depth is constant along the pillar, so the row and the column are linear in z.
+/// This sampler serves a rolled detector. The depth is constant along the pillar, so the row and the column are
+/// linear in z.
 class RolledSampler {
  public:
   using Run = Window;

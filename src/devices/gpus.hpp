@@ -18,8 +18,8 @@ Machine list_gpus();
 /// it is in prohibited mode or cannot run this build.
 std::unique_ptr<Backend> open(const Choice& choice);
 
-/// These two wrap a caller's array in GPU memory. They throw InputError if the array is not in GPU memory, or if
-/// its allocation is too short for its shape.
+/// array_source() and array_sink() wrap a caller's array in GPU memory. They throw InputError if the array is not
+/// in GPU memory, or if its allocation is too short for its shape.
 std::unique_ptr<Source> array_source(ConstArrayView array);
 std::unique_ptr<Sink> array_sink(ArrayView array, bool adds);
 /// Checks an array as array_source() does, and returns the index of its GPU.

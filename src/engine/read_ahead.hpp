@@ -67,7 +67,8 @@ class ReadAhead final : public Source {
   mutable std::mutex mutex_;  ///< guards the members below
   mutable std::condition_variable may_decode_;
   Index most_threads_;
-  /// The numbers of decodings that have reached a thread, and that have ended. They start in the order of arrival.
+  /// `arrived_` counts the decoding tasks that have reached a thread, and `ended_` counts the tasks that have
+  /// ended. The tasks start in the order of their arrival.
   mutable Index arrived_ = 0;
   mutable Index ended_ = 0;
   bool is_closing_ = false;

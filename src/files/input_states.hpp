@@ -30,7 +30,8 @@ class InputStates {
   /// Throws InputError if a file has changed since it was added. A file that is gone does not count, because it
   /// either stays readable as it was, or makes the read fail. Any thread may call it.
   void check_files() const;
-  /// Also throws if frames were added to the folder. That takes longer, because it may open the scan again.
+  /// Works like check_files(), but also throws if frames were added to the folder. It takes longer, because it may
+  /// open the scan again.
   void check_unchanged() const;
 
  private:

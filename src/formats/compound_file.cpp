@@ -21,7 +21,7 @@ using Stream = CompoundFile::Stream;
 static_assert(std::endian::native == std::endian::little, "the structures below are read as they are stored");
 
 constexpr std::uint64_t kSignature = 0xe11ab1a1e011cfd0;
-/// Higher numbers are no sectors or directory entries. They mark the end of a chain, a free sector and so on.
+/// Higher numbers do not name sectors or directory entries. They mark the end of a chain, a free sector and so on.
 constexpr std::uint32_t kLastNumber = 0xfffffffa;
 constexpr Index kMiniSectorBytes = 64;
 /// Smaller streams lie in the mini stream, which is itself an ordinary stream.

@@ -33,9 +33,9 @@ struct Homography {
 /// far less than bilinear interpolation. For larger pixels it does not alias.
 class PixelWeights {
  public:
-  /// If `turned` is true, the parallelogram is the pixel's image. Those of neighbouring pixels then fit together,
-  /// so that small voxels show no moire. Otherwise it is the upright rectangle with the same variances, whose
-  /// weights add up to exactly 1 even if the virtual pixels are as large as the real ones.
+  /// If `turned` is true, the parallelogram is the pixel's image. The images of neighbouring pixels then fit
+  /// together, so that small voxels show no moire. Otherwise it is the upright rectangle with the same variances,
+  /// whose weights add up to exactly 1 even if the virtual pixels are as large as the real ones.
   CTRECON_HOST_DEVICE PixelWeights(const PixelImage& image, bool turned) {
     const auto& steps = image.steps;
     const float inverse = reciprocal(steps[0][0] * steps[1][1] - steps[0][1] * steps[1][0]);
@@ -114,7 +114,8 @@ struct PixelMap {
 
   bool operator==(const PixelMap&) const = default;
 
-  /// For a cylindrical detector, these two lead from and to the plane of `bend`.
+  /// For a cylindrical detector, `to_upright` starts from the plane of `bend`, and `to_detector` ends in that
+  /// plane.
   Homography to_upright;
   Homography to_detector;
   /// The middle of both detectors, in the order column, row. Pixel i extends from i to i + 1, and the indices of

@@ -4,11 +4,11 @@
 
 namespace ctrecon {
 
-/// What receives the blocks that stream_region() reads.
+/// Receives the blocks that stream_region() reads.
 struct BlockReceiver {
   /// Takes a dense array of the block's values. Any thread may call it.
   std::function<void(const Box& block, const float* values)> take;
-  /// Of these facts, `parallel` and `host_bytes` count.
+  /// Only the members `parallel` and `host_bytes` of this description are used.
   Storage storage{.parallel = true};
   /// If this is set, it takes the samples as they are stored, in place of `take`. The region must not be binned.
   std::function<void(const Box& block, const void* samples)> take_stored{};

@@ -16,7 +16,7 @@ void warn_as_made(const std::filesystem::path& volume, const Warnings& stored, c
 /// warning.
 bool is_done_already(const Output& output, const JobIdentity& identity, const WarningLog& log);
 
-/// What the commands that reconstruct a scan into a volume file have in common.
+/// The base of the commands that reconstruct a scan into a volume file.
 class VolumeJob {
  public:
   const JobRecord& record() const { return record_; }

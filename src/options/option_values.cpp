@@ -13,7 +13,7 @@ std::string range_text(IndexRange range) {
 
 Json text_or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
 
-/// Converts a field of any type to its stored form. Those forms are part of the file format.
+/// Converts a field of any type to its stored form. The stored forms are part of the file format.
 struct StoredForm {
   Json operator()(bool* field) const { return *field; }
   Json operator()(double* field) const { return *field; }

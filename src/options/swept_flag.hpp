@@ -22,7 +22,7 @@ struct SweptFlag {
   /// If the flag takes a list, these are its texts before and after the swept number, with their commas.
   std::string before{};
   std::string after{};
-  /// True if the flag belongs to FDK, so that it leaves the scan as it is.
+  /// True if the flag belongs to FDK, so that the scan need not be opened again for each value.
   bool is_of_method = false;
 };
 

@@ -15,7 +15,7 @@ struct VolumeOptions {
 
   GridOptions grid{};
   IndexRange slices{};
-  /// Whether the size and the center are to be those of the box around the object.
+  /// If this is true, the box around the object gives the size and the center.
   bool find_size = false;
 };
 

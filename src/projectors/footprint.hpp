@@ -24,7 +24,7 @@ struct DetectorPiece {
   Box voxels;
 };
 
-/// What the projection and its adjoint share. Buffers::scratch counts the values of a ColumnLayout.
+/// The base of the footprint projection and its adjoint. Buffers::scratch counts the values of a ColumnLayout.
 struct FootprintOperation : BrickOperation {
   /// Throws InputError for a scan that the model cannot serve.
   FootprintOperation(const Geometry& geometry, const Grid& grid);

@@ -13,7 +13,7 @@ namespace ctrecon {
 /// parameters.
 inline constexpr Index kMaxAdjointViews = 32;
 
-/// What a projection and its adjoint share. The model is `interpolated` or `siddon`.
+/// The base of a ray-driven projection and its adjoint. The model is `interpolated` or `siddon`.
 struct RayDrivenOperation : BrickOperation {
   RayDrivenOperation(const Geometry& geometry, const Grid& grid, Model model, Precision precision);
 

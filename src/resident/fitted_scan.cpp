@@ -70,8 +70,8 @@ bool estimates_only_rings(const ScanContents& scan) {
   return wanted.rings && !scan.corrections.automatic && !wanted.outliers && !wanted.beam_hardening && !wanted.metal;
 }
 
-/// Returns a text that differs whenever the widths of the filters for scatter and for phase do. Those follow from
-/// the pixel size and the distances.
+/// Returns a text that differs whenever the widths of the filters for scatter and for phase do. The widths follow
+/// from the pixel size and the distances.
 std::string key_of_filter_widths(const Corrections& options, const Geometry& geometry) {
   std::string key;
   const View& view = geometry.views().front();

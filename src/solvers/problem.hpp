@@ -1,6 +1,6 @@
 #pragma once
 
-// What the solvers share. They compute only with projectors and vector functions.
+// This header has what the solvers share. The solvers compute only with projectors and vector functions.
 
 #include "ctrecon/solvers.hpp"
 #include "plan/vector_plan.hpp"
@@ -9,7 +9,7 @@
 
 namespace ctrecon::solvers {
 
-/// What a solver tells after each iteration.
+/// A solver reports this result after each iteration.
 struct IterationResult {
   /// |b - A x| over the samples that have a weight.
   double residual;

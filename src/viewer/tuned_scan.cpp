@@ -40,8 +40,8 @@ TunedScan::TunedScan(const Setup& setup, ProgressCallback on_progress)
 
 FdkOptions TunedScan::with_callbacks(FdkOptions method) const {
   method.on_progress = on_progress_;
-  // The terminal gets the notices of the start. Those of later changes, which come many to a second, are on the
-  // page.
+  // Only the notices of the start go to the terminal. Later changes can give many notices each second, so the page
+  // shows their notices instead.
   method.on_notice = [this](std::string_view notice) {
     if (revision_ == 0) notify({}, std::string(notice));
   };

@@ -49,7 +49,7 @@ class UprightVoxels final : public Source {
   ReversedAxes reversed_;
 };
 
-/// How an array's axes lie in space. The grid has this rotation once the reversed axes have been turned round.
+/// Says how an array's axes lie in space. `rotation` is that of the grid after the reversed axes have been flipped.
 struct ArrayOrientation {
   ReversedAxes reversed{};
   Eigen::Vector3d rotation = Eigen::Vector3d::Zero();

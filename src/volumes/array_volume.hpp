@@ -7,7 +7,7 @@
 
 namespace ctrecon {
 
-/// The header of such a volume. The array may also be a scan, unless ctrecon wrote it.
+/// The header of a MetaImage, NRRD or .vgi volume. The array may also be a scan, unless ctrecon wrote it.
 struct ArrayVolume {
   /// Returns true if ctrecon wrote the file, and no other program has since made its levels another type.
   bool is_own() const;

@@ -28,7 +28,7 @@ struct DicomSeries {
 
   VolumeHeader header;
   std::string root_uid;
-  /// The units of a series that was read. Those in `header` serve only for writing.
+  /// The units of a series that was read. The units in `header` serve only for writing.
   std::string units{};
 };
 

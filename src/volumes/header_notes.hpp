@@ -11,7 +11,7 @@ namespace ctrecon {
 
 /// What ctrecon has noted in a volume's header.
 struct HeaderNotes {
-  /// Is false if another program wrote the header. The other members are then empty.
+  /// This is false if another program wrote the header. The other members are then empty.
   bool is_own = false;
   std::string units{};
   std::optional<VoxelWindow> window{};

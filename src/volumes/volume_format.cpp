@@ -37,7 +37,7 @@ std::span<const VolumeFormat> volume_formats() {
       big_tiff_format(),            // for Fiji
       nrrd_format(),                // for 3D Slicer and ParaView
       metaimage_format(),           // for ITK and RTK
-      detached_metaimage_format(),  // the same, with the voxels in a second file
+      detached_metaimage_format(),  // MetaImage with the voxels in a second file
       vgi_format(),                 // for VGSTUDIO
       dicom_format(),               // for medical viewers
       tiff_stack_format(),          // for any program

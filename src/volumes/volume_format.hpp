@@ -50,14 +50,16 @@ struct StoredVoxels {
   Paths files;
 };
 
-/// The functions that read a format. Those that open the volume throw InputError if it is unfit to read.
+/// The functions that read a format. A function that opens the volume throws InputError if the volume is unfit to
+/// read.
 struct VolumeReading {
   /// Returns true if the contents of `path` are of this format, whatever its name.
   bool (*has_signature)(const std::filesystem::path& path) = nullptr;
   VolumeFacts (*describe)(const std::filesystem::path& path) = nullptr;
   /// Checks that every voxel is there, and reads none.
   StoredVoxels (*open)(const std::filesystem::path& path) = nullptr;
-  /// Is set for a folder format. Returns true if the folder has that format's metadata file, even a damaged one.
+  /// Only a folder format has this function. It returns true if the folder has that format's metadata file, even a
+  /// damaged one.
   bool (*has_metadata)(const std::filesystem::path& folder) = nullptr;
 };
 

@@ -32,8 +32,8 @@ struct ZarrArray {
     return {first, std::min(first + chunk[0] * block[0], slices)};
   }
 
-  /// These visit each chunk or file that the box touches, in the order of z. Those at the edges are cut off at the
-  /// level's sides.
+  /// The next two functions visit each chunk or file that the box touches, in the order of z. Chunks and files at
+  /// the edges are cut off at the level's sides.
   void for_each_chunk(const Box& box, const BoxVisitor& visit) const;
   void for_each_file(const Box& box, const BoxVisitor& visit) const;
   /// Returns the name, relative to the volume's folder, of the file that holds the box's first voxel.

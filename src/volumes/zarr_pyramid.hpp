@@ -59,7 +59,7 @@ class ZarrPyramid {
   };
   /// A layer of level 0.
   struct Layer {
-    Index tasks = 0;          ///< those that are queued or running
+    Index tasks = 0;          ///< the number of tasks that are queued or running
     bool has_failed = false;  ///< is set if a task failed
     Index chunks_sampled = 0;
     DisplaySamples samples;

@@ -7,7 +7,7 @@
 
 namespace ctrecon {
 
-/// The cells that cover a detector. Those at its last row and column may reach past it.
+/// The cells that cover a detector. The cells at its last row and column may reach past it.
 struct DetectorCells {
   int bin;
   int columns;

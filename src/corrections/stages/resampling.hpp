@@ -11,7 +11,7 @@ namespace ctrecon {
 /// The weights cost more than their use, so one call serves up to this many views that have the same map.
 inline constexpr int kViewsResampledAtOnce = 8;
 
-/// What the resampling and its transpose share. A call takes `views` views, from that of its span on.
+/// The base of the resampling and its transpose. A call takes `views` views, beginning with the view of its span.
 struct Resampling {
   CTRECON_HOST_DEVICE PixelWeights weights_of(int column, int row) const {
     return {map.image_of(center_of(column, 0), center_of(row, 1)), map.turns_pixels};
@@ -43,7 +43,8 @@ struct Resampling {
   int views;
 };
 
-/// Adds the virtual pixels of the input to the real pixels of the output. Those outside the input count as 0.
+/// Adds the virtual pixels of the input to the real pixels of the output. Virtual pixels outside the input count as
+/// 0.
 struct ResampleToDetector : Resampling {
   CTRECON_HOST_DEVICE void operator()(const RowSpan& span) const {
     for (int x = span.begin; x < span.end; ++x) {

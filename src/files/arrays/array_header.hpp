@@ -45,7 +45,8 @@ ArrayHeader read_metaimage_header(const std::filesystem::path& path);
 ArrayHeader read_nrrd_header(const std::filesystem::path& path);
 ArrayHeader read_npy_header(const std::filesystem::path& path);
 
-// These three look at the first bytes of a file, whatever its name. They return false for anything unreadable.
+// The next three functions look at the first bytes of a file, whatever its name. They return false for anything
+// unreadable.
 
 bool is_metaimage_file(const std::filesystem::path& path);
 bool is_nrrd_file(const std::filesystem::path& path);

@@ -39,7 +39,7 @@ struct ArrayLayout {
   /// The files that hold the samples, in the order of the frames. Each holds an equal share.
   std::vector<std::filesystem::path> files{};
 
-  // What comes before the samples of each file, in this order.
+  // The next members describe what comes before the samples of each file, in the order of the file.
 
   /// The bytes of a header that shares the file with the samples.
   Index header_bytes = 0;

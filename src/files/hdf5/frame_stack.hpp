@@ -37,10 +37,11 @@ class FrameStack final : public Frames {
   std::optional<Shape> chunk_;
   bool is_compressed_ = false;
   std::vector<std::filesystem::path> sources_;
-  /// Set if the samples are contiguous in the file and need no conversion. They then start at the byte `offset_`.
+  /// This is set if the samples are contiguous in the file and need no conversion. They then start at the byte
+  /// `offset_`.
   std::optional<PosixFile> plain_file_;
   Index offset_ = 0;
-  /// Set if the samples are in gzip or LZF chunks and need no conversion.
+  /// This is set if the samples are in gzip or LZF chunks and need no conversion.
   std::optional<hdf5::CompressedChunks> decoder_;
 };
 

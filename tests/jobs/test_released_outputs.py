@@ -7,28 +7,19 @@ If a test here fails, users' finished jobs are no longer found done: change the 
 import json
 import os
 import shlex
-import shutil
 from pathlib import Path
 
-import h5py
-import nrrd
 import numpy as np
 import pytest
-import tifffile
-from program import run
-from volumes import read_voxels
+from released import RELEASED_FILES, record_of, run_batch, run_job, state_of, text_of, unpack, values_of
 
-FOLDER = Path(__file__).parents[1] / "released_files" / "format_1" / "finished"
+FOLDER = RELEASED_FILES / "format_1" / "finished"
 MANIFEST = json.loads((FOLDER / "cases.json").read_text(encoding="utf-8"))
 ALL_JOBS = {name: shlex.split(line) for name, line in MANIFEST["outputs"].items()}
 # The first release read Nikon's direction, axis offset and roll with the wrong signs, which spoiled its outputs.
 MIRRORED = {name: job for name, job in ALL_JOBS.items() if job[1].startswith("nikon")}
 JOBS = {name: job for name, job in ALL_JOBS.items() if name not in MIRRORED}
 RESUMABLE = [name for name, job in JOBS.items() if job[0] in ("fdk", "iterate")]
-# The records name their inputs by absolute paths, which began with this when they were written.
-FIRST_PLACE = "/tmp/scans"
-# The records also name the devices, so the jobs run on the CPU even where the other tests use a GPU.
-ON_THE_CPU = {"CTRECON_DEVICES": "cpu"}
 # The release kept voxels that some views miss, and left a step at the ends of rows. For each output that shows
 # this, the pair holds the share of voxels that the mask keeps, and how much of the largest value they may be off.
 CORRECTED = {
@@ -53,64 +44,10 @@ CUT_OFF = {
 }
 
 
-def unpack(place):
-    """Copies the files, and gives the inputs the time 0 that they had, since git keeps no times."""
-    shutil.copytree(FOLDER, place, dirs_exist_ok=True)
-    for name, original in MANIFEST["copies"].items():
-        shutil.copy(place / "inputs" / original, place / "inputs" / name)
-    for path in (place / "inputs").rglob("*"):
-        os.utime(path, (0, 0))
-    return place.resolve()
-
-
 @pytest.fixture(scope="module")
 def place(tmp_path_factory):
     """One copy serves all the tests that leave the files as they are."""
-    return unpack(tmp_path_factory.mktemp("finished"))
-
-
-def run_job(place, job, output, *flags, status=0):
-    return run(*job, "-o", output, "--no-sync", *flags, status=status, cwd=place / "inputs", variables=ON_THE_CPU)
-
-
-def run_batch(place, jobs, status=0):
-    """Returns the batch's report on each of the jobs, which are keyed by the names of their stored outputs."""
-    lines = []
-    for name, (command, source, *flags) in jobs.items():
-        keys = {"command": command, "input": source, "output": f"../outputs/{name}"}
-        for flag in flags:
-            key, _, value = flag.removeprefix("--").partition("=")
-            keys[key] = value or True
-        lines += ["[[job]]", *(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items())]
-    (place / "inputs" / "jobs.toml").write_text("\n".join(lines), encoding="utf-8")
-    flags = ("--json", "--no-sync", f"--logs={Path.cwd() / 'logs'}")
-    report = run("batch", "jobs.toml", *flags, status=status, cwd=place / "inputs", variables=ON_THE_CPU)[0]
-    return dict(zip(jobs, json.loads(report)["jobs"], strict=True))
-
-
-def state_of(place):
-    """Returns what would change if any output were written again, even with the same bytes."""
-    statuses = {path: path.stat() for path in (place / "outputs").rglob("*")}
-    return {path: (status.st_ino, status.st_size, status.st_mtime_ns) for path, status in statuses.items()}
-
-
-def record_of(name):
-    if name.endswith("/"):
-        return json.loads(Path(name, "ctrecon.json").read_text(encoding="utf-8"))["settings"]
-    if name.endswith(".nrrd"):
-        return json.loads(nrrd.read_header(name)["settings"])
-    if name.endswith(".tif"):
-        with tifffile.TiffFile(name) as file:
-            return json.loads(file.pages[0].tags[65000].value)
-    with h5py.File(name) as file:
-        return json.loads(file["settings"][()])
-
-
-def values_of(name, command):
-    if command not in ("project", "convert"):
-        return read_voxels(name)
-    with h5py.File(name) as file:
-        return file["exchange/data"][()]
+    return unpack(FOLDER, tmp_path_factory.mktemp("finished"), MANIFEST["copies"])
 
 
 def test_the_manifest_lists_every_output():
@@ -147,9 +84,7 @@ def test_the_job_writes_the_same_again(place, name):
     if "residuals" in expected:
         assert record_of(fresh)["residuals"] == pytest.approx(expected["residuals"], rel=0.01)
         record["residuals"] = expected["residuals"]
-    # As text, the records also differ if keys change places, or if 2.0 becomes 2. They include the job_id.
-    text = json.dumps(record, indent=2).replace(json.dumps(str(place))[1:-1], FIRST_PLACE)
-    assert "job_id" in expected and text == json.dumps(expected, indent=2)
+    assert "job_id" in expected and text_of(record, place) == text_of(expected)
 
     values, expected = values_of(fresh, JOBS[name][0]), values_of(stored, JOBS[name][0])
     assert values.shape == expected.shape and values.dtype == expected.dtype and np.ptp(expected) > 0
@@ -199,7 +134,7 @@ def test_mirrored_nikon_outputs_are_not_taken_as_done(place):
 
 
 def test_resume_refuses_it_once_an_input_is_touched(tmp_path):
-    place = unpack(tmp_path)
+    place = unpack(FOLDER, tmp_path, MANIFEST["copies"])
     os.utime(place / "inputs" / "angles.txt", (1, 1))
     errors = run_job(place, JOBS["angle-list.nrrd"], "../outputs/angle-list.nrrd", "--resume", status=2)[1]
     assert "the input files have changed" in errors

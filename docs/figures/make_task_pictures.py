@@ -45,7 +45,9 @@ def side_by_side(panels: dict[str, Image.Image]) -> Image.Image:
 
 def slices(folder: Path, volumes: dict[str, str], window: Window, zoom: int = 2) -> Image.Image:
     """`volumes` has the name of the volume for each caption."""
-    return side_by_side({text: middle_slice(folder / f"{name}.nrrd", window, zoom) for text, name in volumes.items()})
+    return side_by_side(
+        {text: middle_slice(folder / f"{name}.nrrd", window, zoom) for text, name in volumes.items()}
+    )
 
 
 def casting(folder: Path, printed: str) -> Image.Image:
@@ -124,7 +126,14 @@ def learned(folder: Path, printed: str) -> Image.Image:
     return slices(folder, volumes, (0, 0.035), zoom=4)
 
 
-PICTURES = {"learned": learned, "casting": casting, "metal": metal, "low-dose": low_dose, "measurement": measurement, "server": server}
+PICTURES = {
+    "learned": learned,
+    "casting": casting,
+    "metal": metal,
+    "low-dose": low_dose,
+    "measurement": measurement,
+    "server": server,
+}
 
 if __name__ == "__main__":
     for page in sys.argv[2:] or PICTURES:

@@ -48,7 +48,7 @@ nb::object swept_slices(nb::handle given_source, nb::handle given_grid, const Sw
   Keywords keywords(given);
   const FdkOptions options = fdk_options(keywords);
   Output sheet = any_output(path, keywords);
-  const WindowField greys{&sheet.preview_greys};
+  const WindowField greys{&sheet.preview_window};
   keywords.take("preview_window", greys).refuse_others();
   return to_numpy(without_gil([&] { return sweep_option(source, grid, sweep, sheet, opening, options); }));
 }

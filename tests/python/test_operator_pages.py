@@ -28,7 +28,9 @@ def test_the_pytorch_page():
     pytest.importorskip("deepinv")
     names = run_page("pytorch.md")
     A, x, b, fdk = (names[name] for name in ("A", "x", "b", "fdk"))
-    assert x.grad.allclose(2 * A.T(A(x) - b), rtol=1e-4) and names["gradients"].allclose(x.grad[:, 0] / 2, rtol=1e-4)
+    assert x.grad.allclose(2 * A.T(A(x) - b), rtol=1e-4) and names["gradients"].allclose(
+        x.grad[:, 0] / 2, rtol=1e-4
+    )
     assert names["gains"].grad.abs().sum() > 0 and names["again"].allclose(fdk(A(fdk(b))), atol=1e-6)
     truth = ctrecon.voxelize(ctrecon.head_phantom(A.geometry), A.grid)
     errors = [difference(image.cpu().numpy(), truth) for image in (names["restored"][0, 0], fdk(b))]

@@ -1,6 +1,6 @@
 """Differentiable operators for PyTorch. Only this module needs PyTorch."""
 
-from typing import Any, Unpack, cast
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -28,7 +28,7 @@ class _Transposed(torch.nn.Module, Transposed):  # type: ignore[misc, unused-ign
     forward = Transposed.forward
 
     def __init__(self, original: LinearMap) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[call-arg, unused-ignore]
         self._original = original
 
 
@@ -148,7 +148,7 @@ class Fdk(_Module):
                 "ctrecon.torch.Fdk is linear, so it takes neither extend_rows=True nor hounsfield; ctrecon.Fdk takes "
                 "both, but has no gradients"
             )
-        if isinstance(gains := cast(object, given.get("filter_gains")), torch.Tensor):
+        if isinstance(gains := given.get("filter_gains"), torch.Tensor):
             if gains.requires_grad:
                 raise InputError(
                     "filter_gains is fixed, and would get no gradient; detach it, or filter the rows with torch.fft "

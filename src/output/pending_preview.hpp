@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ctrecon/run.hpp"
 #include "files/pending_file.hpp"
 #include "preview/middle_slices.hpp"
 

@@ -6,6 +6,7 @@
 
 #include "base/notice.hpp"
 #include "base/thread_placement.hpp"
+#include "corrections/stages/line_integrals.hpp"
 #include "devices/host.hpp"
 #include "devices/runner.hpp"
 #include "engine/restaged_source.hpp"

@@ -95,6 +95,12 @@ add_library(ctrecon_mock_nvml MODULE devices/mock_nvml.cpp)
 add_dependencies(unit_tests ctrecon_mock_nvml)
 target_compile_definitions(unit_tests PRIVATE CTRECON_MOCK_NVML="$<TARGET_FILE:ctrecon_mock_nvml>")
 
+# This program was written against the API of version 0.1.0, and must keep working.
+add_executable(first_api released_files/format_1/programs/first_api.cpp)
+target_link_libraries(first_api PRIVATE ctrecon::ctrecon)
+target_compile_options(first_api PRIVATE -O0)
+add_test(NAME first_api COMMAND first_api ${CMAKE_CURRENT_BINARY_DIR}/first_api_files)
+
 include(pytest_files.cmake)
 add_subdirectory(fuzz)
 add_subdirectory(install)

@@ -27,12 +27,15 @@ enum class Mask {
 
 struct FdkOptions {
   Filter filter = Filter::ram_lak;
-  double cutoff = 1;  ///< of the detector's Nyquist frequency, above 0 and at most 1
+  /// The filter ends at this fraction of the detector's Nyquist frequency. It must be above 0 and at most 1.
+  double cutoff = 1;
   Mask mask = Mask::fov;
   Precision precision = Precision::fast;
-  /// Such as "0:memory=8GiB:sms=32,1,cpu". If empty: CTRECON_DEVICES, else every usable GPU, else the CPU.
+  /// The devices to use, such as "0:memory=8GiB:sms=32,1,cpu". If the list is empty, the variable CTRECON_DEVICES
+  /// gives it. Without that variable the job takes every usable GPU, or else the CPU.
   std::string devices{};
-  /// Caps the library's buffers in host memory, in bytes. If 0: half of what the machine or its cgroup allows.
+  /// Caps the library's buffers in host memory, in bytes. The value 0 means half of what the machine or its cgroup
+  /// allows.
   Index host_memory = 0;
   ProgressCallback on_progress{};
   NoticeCallback on_notice{};
@@ -61,7 +64,8 @@ class Fdk {
 
   /// Overwrites `volume`, and returns when it is complete. Either array may be on the host or on any GPU;
   /// work of the caller's that touches them must have finished, or be on the default stream.
-  /// For `batch`, see CallOptions::batch.
+  /// For `batch`, see CallOptions::batch. A batch of 2D slices runs at once only if FDK is linear and the detector
+  /// flat, and its samples are then not repaired.
   RunReport operator()(ConstArrayView line_integrals, ArrayView volume, Index batch = 1);
   /// Applies the transpose of the reconstruction, which is what gradients need. It overwrites `line_integrals`, and
   /// takes its arrays as the reconstruction does. Throws InputError unless FDK is linear, which means that

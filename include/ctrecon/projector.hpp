@@ -20,19 +20,18 @@ namespace ctrecon {
 struct ProjectorOptions {
   Model model = Model::interpolated;
   /// `fast` lets a GPU's texture unit interpolate, in the interpolated forward projection and in the unmatched
-  /// backprojection. All else is always exact.
+  /// backprojection. All other operations, and all of 2D slices but that backprojection, are always exact.
   Precision precision = Precision::fast;
-  /// These three are as in FdkOptions.
+  /// The next three members mean what those of FdkOptions do.
   std::string devices{};
   Index host_memory = 0;
   NoticeCallback on_notice{};
 };
 
 struct CallOptions {
-  /// The views to use, in the order in which the array of projections holds them, and it holds no others. If empty,
-  /// all.
+  /// The array of projections holds just these views, in this order. An empty list means all views.
   std::vector<Index> views{};
-  /// Add to the output in place of overwriting it.
+  /// If this is set, the call adds to the output in place of overwriting it.
   bool accumulate = false;
   /// The cudaStream_t in whose order arrays on a GPU are used. Null is the default stream.
   void* stream = nullptr;
@@ -64,17 +63,19 @@ class Projector {
   void forward(ConstArrayView volume, ArrayView projections, const CallOptions& options = {});
   /// volume = A' projections, with the very weights of `forward`.
   void adjoint(ConstArrayView projections, ArrayView volume, const CallOptions& options = {});
-  /// Voxel-driven and faster than `adjoint`, which it approaches on smooth projections. It is not the adjoint of
-  /// any model. Throws InputError unless the detector is flat, and the volume lies wholly ahead of each source.
+  /// Backprojects voxel by voxel, which is faster than `adjoint`, and close to it on smooth projections. It is not
+  /// the adjoint of any model. Throws InputError unless the detector is flat, and the volume lies wholly ahead of
+  /// each source.
   void unmatched_backproject(ConstArrayView projections, ArrayView volume, const CallOptions& options = {});
 
-  /// Where to keep this many vectors with the shape of the volume, and with the shape of the scan. They are spread
-  /// over the listed GPUs, and what is left over goes to the host, up to `host_memory`, and then to scratch files.
-  /// The default scratch folder is the system's temporary one. If one GPU or the host is the best place for all of
-  /// them, both places are dense. Call it before making the vectors, because it counts the memory that is free now.
+  /// Returns where to keep this many vectors with the shape of the volume, and with the shape of the scan. They are
+  /// spread over the listed GPUs, and what is left over goes to the host, up to `host_memory`, and then to scratch
+  /// files. The default scratch folder is the system's temporary one. If one GPU or the host is the best place for
+  /// all of them, both places are dense. Call it before making the vectors, because it counts the memory that is
+  /// free now.
   Places spread(Index volumes, Index scans, const std::filesystem::path& scratch_folder = {});
-  /// Where to keep dense vectors with this many values in all: on a listed GPU if they fit beside the projector's
-  /// own buffers, and else on the host. Throws InputError if the host cannot hold them either.
+  /// Returns where to keep dense vectors with this many values in all: on a listed GPU if they fit beside the
+  /// projector's own buffers, and else on the host. Throws InputError if the host cannot hold them either.
   Place place_for(Index values) const;
 
  private:
@@ -93,7 +94,8 @@ RunReport project_to_file(const std::filesystem::path& volume, const Scan& like,
 
 struct BackprojectOptions {
   ProjectorOptions projector{};
-  bool unmatched = false;  ///< Projector::unmatched_backproject in place of the adjoint
+  /// If this is set, Projector::unmatched_backproject takes the place of the adjoint.
+  bool unmatched = false;
   ProgressCallback on_progress{};
 };
 

@@ -34,7 +34,7 @@ Phantom read_phantom(const std::filesystem::path& path);
 /// Takes the text of such a file. `name` stands for the text in messages.
 Phantom parse_phantom(const std::string& text, const std::string& name = "the phantom");
 
-/// A head without mirror symmetry, scaled to fill the width of the field of view. Its attenuation is scaled
+/// Returns a head without mirror symmetry, scaled to fill the width of the field of view. Its attenuation is scaled
 /// inversely, so that it stops as many photons as a real head.
 Phantom head_phantom(const Geometry& geometry);
 
@@ -75,7 +75,7 @@ SimulatedCounts simulate_counts(const Phantom& phantom, const Geometry& geometry
 /// Writes a phantom's scan as an HDF5 scan file, which need not fit in memory.
 void simulate_to_file(const Phantom& phantom, const CircularOrbit& orbit, const Output& output,
                       const SimulateOptions& options = {});
-/// The same for any geometry, which the file holds as vectors.
+/// Writes the scan of any geometry, which the file then holds as vectors.
 void simulate_to_file(const Phantom& phantom, const Geometry& geometry, const Output& output,
                       const SimulateOptions& options = {});
 

@@ -8,6 +8,7 @@
 #include "base/thread_pool.hpp"
 #include "corrections/corrected_source.hpp"
 #include "corrections/median.hpp"
+#include "corrections/reduction.hpp"
 #include "engine/read_blocks.hpp"
 
 namespace ctrecon {

@@ -40,8 +40,8 @@ _by_key: weakref.WeakValueDictionary[str, OperatorsByDevice] = weakref.WeakValue
 def _operators_of(key: str) -> OperatorsByDevice:
     if (operators := _by_key.get(key)) is None:
         raise InputError(
-            "this graph was compiled or exported with a ctrecon.torch module that no longer exists; keep the module "
-            "for as long as the graph, and save models with torch.save"
+            "this graph was compiled or exported with a ctrecon.torch module that no longer exists; keep the "
+            "module for as long as the graph, and save models with torch.save"
         )
     return operators
 

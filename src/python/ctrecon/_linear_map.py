@@ -45,7 +45,7 @@ class LinearMap:
         return self.forward(*arguments, **options)
 
     def __matmul__(self, other: Any) -> Any:
-        """Applies the operator to an array or to a flat vector, or joins it to the operator that comes before it."""
+        """Applies the operator to an array or to a flat vector, or joins it to an operator that runs first."""
         if isinstance(other, LinearMap):
             return _Product(self, other)
         return self.matvec(other) if len(getattr(other, "shape", ())) == 1 else self(other)

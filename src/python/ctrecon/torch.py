@@ -145,14 +145,14 @@ class Fdk(_Module):
         given = {name: value for name, value in options.items() if value is not None}
         if given.get("extend_rows") or "hounsfield" in given:
             raise InputError(
-                "ctrecon.torch.Fdk is linear, so it takes neither extend_rows=True nor hounsfield; ctrecon.Fdk takes "
-                "both, but has no gradients"
+                "ctrecon.torch.Fdk is linear, so it takes neither extend_rows=True nor hounsfield; ctrecon.Fdk "
+                "takes both, but has no gradients"
             )
         if isinstance(gains := given.get("filter_gains"), torch.Tensor):
             if gains.requires_grad:
                 raise InputError(
-                    "filter_gains is fixed, and would get no gradient; detach it, or filter the rows with torch.fft "
-                    "before Fdk"
+                    "filter_gains is fixed, and would get no gradient; detach it, or filter the rows with "
+                    "torch.fft before Fdk"
                 )
             given["filter_gains"] = gains.tolist()
         super().__init__(grid, geometry, {"precision": "exact", "extend_rows": False} | given, keep_dtype)

@@ -1,6 +1,6 @@
 #include "calibration/axis_fit.hpp"
 
-#include <Eigen/Cholesky>
+#include "calibration/symmetric_systems.hpp"
 
 namespace ctrecon {
 namespace {
@@ -176,16 +176,13 @@ AxisFit refine_axis(const OppositeRays& rays, const Axis& start, const std::vect
       slope[i] += prior * fit.axis[i] / steps[i];
     }
 
-    const Eigen::LLT<Curvature> factors(derivatives.curvature);
-    const bool is_convex = factors.info() == Eigen::Success;
-    Axis move = -(is_convex ? Axis(factors.solve(slope)) : Axis(2 * slope.normalized()));
+    const bool is_convex = is_positive_definite(derivatives.curvature);
+    Axis move = -(is_convex ? Axis(solve_symmetric(derivatives.curvature, slope)) : Axis(2 * slope.normalized()));
     move /= std::max(move.cwiseAbs().maxCoeff() / 3, 1.0);
     fit.axis += move.cwiseProduct(steps);
     fit.errors = Axis::Constant(HUGE_VAL);
     if (!is_convex) continue;
-    Curvature inverse;
-    for (int i = 0; i < kAxisParameters; ++i) inverse.col(i) = factors.solve(Axis(Axis::Unit(i)));
-    const Axis errors = standard_errors(derivatives, inverse);
+    const Axis errors = standard_errors(derivatives, symmetric_inverse(derivatives.curvature));
     for (const AxisParameter i : free) fit.errors[i] = errors[i] * steps[i];
     // A round that fits the drift is costly, and the drift is needed only roughly.
     if (move.norm() < (free.back() < kDriftX ? 0.1 : 0.3)) break;

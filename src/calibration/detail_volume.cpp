@@ -25,8 +25,8 @@ Reduction reduction_for_detail(const Geometry& geometry) {
 }
 
 /// The image of the axis on the detector, as a mean over the views.
-struct AxisImage {
-  AxisImage(const Geometry& geometry, const Eigen::Vector3d& origin, const Eigen::Vector3d& up) {
+struct ProjectedAxis {
+  ProjectedAxis(const Geometry& geometry, const Eigen::Vector3d& origin, const Eigen::Vector3d& up) {
     const double length = geometry.views().front().row_step.norm();
     const auto views = static_cast<double>(geometry.views().size());
     for (const View& view : geometry.views()) {
@@ -142,7 +142,7 @@ AxialLines::AxialLines(const Geometry& geometry) {
   const ScanAxis axis(geometry);
   origin = axis.point;
   up = axis.direction;
-  const AxisImage image(reduced, origin, up);
+  const ProjectedAxis image(reduced, origin, up);
   slices = reduced.rows();
   slice_height = 1 / std::abs(image.rows_per_mm);
 
@@ -194,7 +194,7 @@ DetailVolume detail_volume(const CorrectedSource& line_integrals, const Geometry
   run_tasks(views, kUnlimited, stop.as_progress_callback(),
             [&](Index view) { filter_for_detail(reduced, reduced.views()[view], frame(view)); });
 
-  const AxisImage image(reduced, lines.origin, lines.up);
+  const ProjectedAxis image(reduced, lines.origin, lines.up);
   DetailVolume volume{.slices = lines.slices, .middle = -image.offset.y() / image.rows_per_mm};
   volume.seen.resize(lines.feet.size());
   volume.detail.resize(std::ssize(lines.feet) * lines.slices);

@@ -7,6 +7,7 @@
 #include "base/notice.hpp"
 #include "base/units.hpp"
 #include "calibration/axis_fit.hpp"
+#include "calibration/detector_corner.hpp"
 #include "calibration/remarks.hpp"
 #include "geometry/beam.hpp"
 #include "options/messages.hpp"
@@ -68,8 +69,7 @@ std::optional<Doubt> doubt_of_roll(const Evidence& found, const ScanContents& sc
   }
   const CircularOrbit& orbit = *scan.orbit;
   // The roll's standard error may move the detector's corner by half a pixel, and is never above 0.25 degrees.
-  const double to_corner = std::hypot(static_cast<double>(orbit.columns), static_cast<double>(orbit.rows)) / 2;
-  const double most_error = std::min(degrees(0.5 / to_corner), 0.25);
+  const double most_error = std::min(degrees(0.5 / distance_to_corner(orbit.columns, orbit.rows)), 0.25);
   if (found.roll_is_given || (found.is_full_circle && found.roll_error.value_or(HUGE_VAL) < most_error))
     return std::nullopt;
   return Doubt{Confidence::medium, false,

@@ -1,10 +1,10 @@
 #include "calibration/hardening_regions.hpp"
 
-#include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
 
 #include "calibration/hardening_edges.hpp"
+#include "calibration/symmetric_systems.hpp"
 #include "corrections/median.hpp"
 
 namespace ctrecon::hardening {
@@ -120,8 +120,9 @@ void Regions::add_with_gradients_to(Unevenness& sum) const {
   Eigen::Matrix<double, kGradients, kGradients> gradients = products.bottomRightCorner<kGradients, kGradients>();
   gradients.diagonal().array() += 1e-9;
   const Eigen::Matrix<double, kGradients, kPowers> mixed = products.bottomLeftCorner<kGradients, kPowers>();
+  const Eigen::Matrix<double, kGradients, kPowers> fitted = symmetric_inverse(gradients).lazyProduct(mixed);
   sum.covariance +=
-      row_weight_ * (products.topLeftCorner<kPowers, kPowers>() - mixed.transpose() * gradients.llt().solve(mixed));
+      row_weight_ * (products.topLeftCorner<kPowers, kPowers>() - mixed.transpose().lazyProduct(fitted));
   sum.means += object_sums_;
 }
 

@@ -1,7 +1,6 @@
 #include "calibration/least_squares.hpp"
 
-#include <Eigen/Cholesky>
-
+#include "calibration/symmetric_systems.hpp"
 #include "corrections/median.hpp"
 
 namespace ctrecon {
@@ -38,13 +37,7 @@ double robust_deviation(const Eigen::VectorXd& residuals) {
 
 }  // namespace
 
-Eigen::MatrixXd LeastSquaresFit::inverse_curvature() const {
-  const Eigen::LDLT<Eigen::MatrixXd> factors(normal_matrix(jacobian));
-  Eigen::MatrixXd inverse = Eigen::MatrixXd::Identity(jacobian.cols(), jacobian.cols());
-  for (Eigen::Index i = 0; i < inverse.cols(); ++i)
-    inverse.col(i) = Eigen::VectorXd(factors.solve(Eigen::VectorXd(inverse.col(i))));
-  return inverse;
-}
+Eigen::MatrixXd LeastSquaresFit::inverse_curvature() const { return symmetric_inverse(normal_matrix(jacobian)); }
 
 LeastSquaresFit fit_least_squares(const ResidualFunction& residuals, const Eigen::VectorXd& start,
                                   const Eigen::VectorXd& scales) {
@@ -61,7 +54,7 @@ LeastSquaresFit fit_least_squares(const ResidualFunction& residuals, const Eigen
     while (damping < kMostDamping) {
       Eigen::MatrixXd damped = normal;
       damped.diagonal() *= 1 + damping;
-      const Eigen::VectorXd move = Eigen::LDLT<Eigen::MatrixXd>(damped).solve(gradient);
+      const Eigen::VectorXd move = solve_symmetric(damped, gradient);
       const Eigen::VectorXd after = residuals(fit.parameters - move);
       if (after.squaredNorm() < before) {
         fit.parameters -= move;

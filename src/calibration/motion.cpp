@@ -8,6 +8,7 @@
 
 #include "base/notice.hpp"
 #include "base/units.hpp"
+#include "calibration/detector_corner.hpp"
 #include "calibration/motion_model.hpp"
 #include "geometry/orbits.hpp"
 #include "options/messages.hpp"
@@ -53,9 +54,7 @@ double keep_clear_shifts(MotionFit& fit, int direction) {
 
 /// Returns the change of the roll in degrees, or 0 if it is within its error or moves no pixel noticeably.
 double clear_roll(const MotionFit& fit, const Geometry& geometry) {
-  const double to_corner = std::hypot(static_cast<double>(geometry.columns()) / fit.resolution[0],
-                                      static_cast<double>(geometry.rows()) / fit.resolution[1]) /
-                           2;
+  const double to_corner = distance_to_corner(geometry.columns(), geometry.rows(), fit.resolution);
   return std::abs(fit.roll) > std::max(3 * fit.roll_error, 0.04 / to_corner) ? degrees(fit.roll) : 0;
 }
 
@@ -128,8 +127,7 @@ Motion motion_and_roll(const Scan& scan, const CorrectedSource& frames, KnownAxi
   Motion motion = judged_motion(fit, scan);
   if (fit.freedom.roll || known.roll || !known.roll_before_calibration || !is_plain_circle(contents.orbit.value()))
     return motion;
-  const double to_corner =
-      std::hypot(static_cast<double>(scan.geometry().columns()), static_cast<double>(scan.geometry().rows())) / 2;
+  const double to_corner = distance_to_corner(scan.geometry().columns(), scan.geometry().rows());
   const auto has_moved = [&] { return (motion.shifts.colwise() - motion.shifts.col(0) != 0).any(); };
   for (int round = 0; round < kMostRollRounds && has_moved(); ++round) {
     const double change =

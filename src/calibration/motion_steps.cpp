@@ -1,8 +1,9 @@
 #include "calibration/motion_steps.hpp"
 
-#include <Eigen/Cholesky>
 #include <Eigen/Geometry>
 #include <cmath>
+
+#include "calibration/symmetric_systems.hpp"
 
 namespace ctrecon {
 namespace {
@@ -89,15 +90,15 @@ void separate_center(const Geometry& geometry, Eigen::Array2Xd& shifts) {
 Eigen::VectorXd AndersonMixing::next(const Eigen::VectorXd& x, const Eigen::VectorXd& step) {
   constexpr int kDepth = 6;
   // The earlier rounds are mixed in so that the mixture of their steps is least. Unused places get no weight.
-  Eigen::Matrix<double, kDepth, kDepth> normal = Eigen::Matrix<double, kDepth, kDepth>::Identity();
-  Eigen::Matrix<double, kDepth, 1> right_side = Eigen::Matrix<double, kDepth, 1>::Zero();
+  Eigen::MatrixXd normal = Eigen::MatrixXd::Identity(kDepth, kDepth);
+  Eigen::VectorXd right_side = Eigen::VectorXd::Zero(kDepth);
   const Index count = std::ssize(steps_);
   for (Index i = 0; i < count; ++i) {
     for (Index j = 0; j < count; ++j) normal(i, j) = (step - steps_[i]).dot(step - steps_[j]);
     normal(i, i) = 1.0001 * normal(i, i) + 1e-4 * step.squaredNorm() + 1e-30;
     right_side[i] = (step - steps_[i]).dot(step);
   }
-  const Eigen::Matrix<double, kDepth, 1> weights = normal.ldlt().solve(right_side);
+  const Eigen::VectorXd weights = solve_symmetric(normal, right_side);
   const Eigen::VectorXd target = x + step;
   Eigen::VectorXd leap = Eigen::VectorXd::Zero(x.size());
   for (Index i = 0; i < count; ++i) leap += weights[i] * (targets_[i] - target);

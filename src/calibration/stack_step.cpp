@@ -117,10 +117,10 @@ struct PairStep {
 };
 
 /// Tries all lags between two volumes in steps of `factor` slices, and then refines the best.
-class StepSearch {
+class PairStepSearch {
  public:
-  StepSearch(const DetailVolume& previous, const DetailVolume& next, double slice_height, Index factor,
-             const StopToken& stop)
+  PairStepSearch(const DetailVolume& previous, const DetailVolume& next, double slice_height, Index factor,
+                 const StopToken& stop)
       : previous_(previous),
         next_(next),
         slice_height_(slice_height),
@@ -219,9 +219,9 @@ class StepSearch {
 PairStep step_between(const DetailVolume& previous, const DetailVolume& next, double slice_height,
                       const StopToken& stop) {
   const Index factor = ceil_div(next.slices, 160);
-  PairStep fine = StepSearch(previous, next, slice_height, factor, stop).result();
+  PairStep fine = PairStepSearch(previous, next, slice_height, factor, stop).result();
   if (fine.step || fine.is_ambiguous || next.slices < 120) return fine;
-  return StepSearch(previous, next, slice_height, 3 * factor, stop).result();
+  return PairStepSearch(previous, next, slice_height, 3 * factor, stop).result();
 }
 
 std::vector<PairStep> steps_of_pairs(const std::vector<StackMember>& members, const AxialLines& lines,

@@ -91,8 +91,6 @@ void call_projector(Projector& projector, nb::handle given_input, nb::handle giv
 
 std::vector<double> solve_with(Projector& projector, nb::handle given_b, nb::handle given_x,
                                const nb::dict& given) {
-  const auto b = InputArray::reshaped(given_b, "b");
-  const auto x = OutputArray::reshaped(given_x, "x");
   SolverOptions options;
   nb::handle weights = nb::none();
   nb::handle support = nb::none();
@@ -109,6 +107,8 @@ std::vector<double> solve_with(Projector& projector, nb::handle given_b, nb::han
       .take("on_iteration", on_iteration)
       .take("on_progress", on_progress)
       .refuse_others();
+  const auto b = InputArray::reshaped(given_b, "b");
+  const auto x = OutputArray::reshaped(given_x, "x");
   std::optional<InputArray> weight_array;
   std::optional<InputArray> support_array;
   if (!weights.is_none()) options.weights = weight_array.emplace(InputArray::reshaped(weights, "weights")).view();

@@ -37,7 +37,10 @@ def tiny(request):
 
 
 def test_the_transpose_is_that_of_the_matrix_entry_by_entry(tiny):
-    matrix = matrix_of(tiny)
+    # The matrix comes from the CPU, because a GPU's FDK rounds its positions by more than this test allows.
+    options = LINEAR if isinstance(tiny, ctrecon.Fdk) else {}
+    matrix = matrix_of(type(tiny)(grid=tiny.grid, geometry=tiny.geometry, devices="cpu", **options))
+    assert abs(matrix_of(tiny) - matrix).max() < 1e-4 * abs(matrix).max()
     assert abs(matrix_of(tiny.T) - matrix.T).max() < 2e-5 * abs(matrix).max()
     assert tiny.T.T is tiny and tiny.T.shape == matrix.T.shape and tiny.T.domain_shape == tiny.range_shape
 

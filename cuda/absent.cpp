@@ -7,11 +7,10 @@
 namespace ctrecon::cuda {
 namespace {
 
-constexpr const char* kWhy = "ctrecon was built without CUDA";
+constexpr const char* kWhy =
+    "ctrecon was built without CUDA; to use a GPU, install the CUDA Toolkit and build it again, as by ./dev build";
 
-[[noreturn]] void refuse() {
-  throw InputError(std::string(kWhy) + "; install the CUDA Toolkit and build it again");
-}
+[[noreturn]] void refuse() { throw InputError(kWhy); }
 
 }  // namespace
 

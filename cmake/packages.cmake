@@ -14,17 +14,16 @@ if(DPKG_SHLIBDEPS)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "libeigen3-dev (>= 3.4)")  # the headers include it
 
-  # dpkg-shlibdeps misses cuFFT if its package has no shlibs file, so the dependency is added here. If this cuFFT
-  # came from no package, the users' may not either, so NVIDIA's package is then only recommended.
+  # cuFFT is loaded only when a GPU is used, so its package is merely recommended. If this cuFFT came from no package,
+  # NVIDIA's is named.
   if(CTRECON_CUDA)
     file(REAL_PATH ${CUDA_cufft_LIBRARY} cufft)
     execute_process(COMMAND dpkg-query --search ${cufft} OUTPUT_VARIABLE owner ERROR_QUIET)
+    set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libcufft-${CUDAToolkit_VERSION_MAJOR}-${CUDAToolkit_VERSION_MINOR})
     if(owner MATCHES "^([^:]+):")
-      string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", ${CMAKE_MATCH_1}")
-    else()
-      set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libcufft-${CUDAToolkit_VERSION_MAJOR}-${CUDAToolkit_VERSION_MINOR})
+      set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ${CMAKE_MATCH_1})
     endif()
-    string(APPEND CPACK_PACKAGE_DESCRIPTION "\nIt needs the cuFFT of CUDA ${CUDAToolkit_VERSION_MAJOR} to start.")
+    string(APPEND CPACK_PACKAGE_DESCRIPTION "\nTo use a GPU, it needs the cuFFT of CUDA ${CUDAToolkit_VERSION_MAJOR}.")
   endif()
 endif()
 

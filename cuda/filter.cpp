@@ -34,19 +34,20 @@ RowFilter::~RowFilter() {
 /// GPU's reserve covers the workspace of a single transform.
 void RowFilter::make_plan(const Allocator& allocator, Index workspace_bytes) {
   constexpr const char* kDoing = "planning the FFT";
+  const FftLibrary& fft = fft_library();
   const auto length = static_cast<int>(fdk_.tables.fft_length);
   std::size_t needed = 0;
   for (;; transforms_ /= 2) {
-    Plan plan = allocator.make<Plan>(kDoing, cufftCreate);
+    Plan plan = allocator.make<Plan>(kDoing, fft.create);
     const auto lock = context_.lock_for_modules();
     plan_ = Plan(std::move(plan));
-    check(cufftSetAutoAllocation(plan_.get(), 0), kDoing);
-    check(cufftMakePlan1d(plan_.get(), length, CUFFT_C2C, static_cast<int>(transforms_), &needed), kDoing);
+    check(fft.set_auto_allocation(plan_.get(), 0), kDoing);
+    check(fft.make_plan_1d(plan_.get(), length, CUFFT_C2C, static_cast<int>(transforms_), &needed), kDoing);
     if (static_cast<Index>(needed) <= workspace_bytes || transforms_ == 1) break;
   }
   workspace_ = allocator.device_memory(static_cast<Index>(needed));
-  if (needed > 0) check(cufftSetWorkArea(plan_.get(), workspace_.get()), kDoing);
-  check(cufftSetStream(plan_.get(), stream_.get()), kDoing);
+  if (needed > 0) check(fft.set_work_area(plan_.get(), workspace_.get()), kDoing);
+  check(fft.set_stream(plan_.get(), stream_.get()), kDoing);
 }
 
 float* RowFilter::gain_image() const {
@@ -97,8 +98,9 @@ void RowFilter::apply(const Step& step, const Batch& batch, const FilterOutput& 
                  .first_pair = 0,
                  .end_pair = batch.views.size() * ceil_div(rows.size(), 2)};
   const auto transform = [&](int direction) {
-    launch(context_, setup_,
-           [&] { check(cufftExecC2C(plan_.get(), pairs.values, pairs.values, direction), "launching the FFT"); });
+    launch(context_, setup_, [&] {
+      check(fft_library().transform(plan_.get(), pairs.values, pairs.values, direction), "launching the FFT");
+    });
   };
   for (; pairs.first_pair < pairs.end_pair; pairs.first_pair += transforms_) {
     launch(context_, setup_, [&] { load_weighted_rows(raw, pairs, stream_.get()); });

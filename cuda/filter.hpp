@@ -3,6 +3,7 @@
 #include "backend/backend.hpp"
 #include "fdk/memory.hpp"
 #include "fdk/view_batch.hpp"
+#include "fft_library.hpp"
 #include "filter_kernels.hpp"
 #include "resources.hpp"
 
@@ -26,7 +27,8 @@ class RowFilter {
   RowCounts take_bad_samples();
 
  private:
-  using Plan = Owned<cufftHandle, cufftDestroy>;
+  static void destroy_plan(cufftHandle plan) { fft_library().destroy(plan); }
+  using Plan = Owned<cufftHandle, destroy_plan>;
 
   void make_plan(const Allocator& allocator, Index workspace_bytes);
 

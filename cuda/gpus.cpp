@@ -10,6 +10,7 @@
 #include "devices/pci.hpp"
 #include "driver.hpp"
 #include "executor.hpp"
+#include "fft_library.hpp"
 #include "layered_texture.hpp"
 #include "sum_views.hpp"
 
@@ -204,12 +205,19 @@ class GpuBackend final : public Backend {
 Machine list_gpus() {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
+  Machine machine;
   if (status != cudaSuccess) {
     cudaGetLastError();
-    return explain_missing_gpus(status);
+    machine = explain_missing_gpus(status);
+    if (!machine.is_broken) return machine;
   }
-  Machine machine;
-  for (int i = 0; i < count; ++i) machine.devices.push_back(describe_gpu(i));
+  // Without cuFFT this installation is one for the CPU, so even a broken driver is then no reason to refuse a job.
+  try {
+    fft_library();
+  } catch (const DeviceError& error) {
+    return {{}, error.what()};
+  }
+  for (int i = 0; status == cudaSuccess && i < count; ++i) machine.devices.push_back(describe_gpu(i));
   return machine;
 }
 

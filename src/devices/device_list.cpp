@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t kMaxEntries = 256;
 constexpr Index kMaxThreads = 4096;
 
-std::vector<std::string_view> split(std::string_view text, char separator) {
+std::vector<std::string_view> split_and_trim(std::string_view text, char separator) {
   std::vector<std::string_view> fields;
   while (true) {
     const std::size_t end = text.find(separator);
@@ -61,7 +61,8 @@ const Device& find_device(std::string_view name, std::string_view entry, const M
   if (numbered != machine.numbers.end()) refuse(entry, fmt::format("CUDA no longer finds {}", numbered->second));
   const auto gpus =
       std::ranges::count_if(machine.devices, [](const Device& device) { return device.gpu.has_value(); });
-  if (gpus == 0) refuse(entry, format_message("there is no GPU ({}); use `devices=cpu`", machine.without_gpus));
+  if (gpus == 0)
+    refuse(entry, format_message("there is no usable GPU ({}); use `devices=cpu`", machine.without_gpus));
   if (name.starts_with("MIG-")) {
     refuse(entry,
            "CUDA shows this process no such MIG instance; put its whole name, from `nvidia-smi -L`, in "
@@ -81,7 +82,7 @@ void use_processors(Device& device, Index count) {
 
 /// Applies one limit, such as "memory=8GiB". Returns whether it sets the entry's number of processors.
 bool apply_limit(std::string_view limit, Device& device) {
-  const std::vector<std::string_view> sides = split(limit, '=');
+  const std::vector<std::string_view> sides = split_and_trim(limit, '=');
   const std::string_view key = sides.size() == 2 ? sides[0] : "";
   const auto count = [&](Index least, Index most = kUnlimited) {
     const std::optional<Index> value = to_number<Index>(sides[1]);
@@ -117,19 +118,19 @@ bool apply_limit(std::string_view limit, Device& device) {
 }  // namespace
 
 bool may_name_a_gpu(std::string_view list) {
-  return !std::ranges::all_of(split(list, ','),
-                              [](std::string_view entry) { return split(entry, ':')[0] == "cpu"; });
+  return !std::ranges::all_of(split_and_trim(list, ','),
+                              [](std::string_view entry) { return split_and_trim(entry, ':')[0] == "cpu"; });
 }
 
 std::vector<Choice> choose_devices(std::string_view list, const Machine& machine) {
-  const std::vector<std::string_view> entries = split(list, ',');
+  const std::vector<std::string_view> entries = split_and_trim(list, ',');
   if (entries.size() > kMaxEntries)
     refuse(entries.back(), fmt::format("a list has at most {} entries", kMaxEntries));
   std::vector<Choice> choices;
   std::vector<std::size_t> cpus_without_a_count;
   std::map<int, Index> multiprocessors_taken;
   for (const std::string_view entry : entries) {
-    const std::vector<std::string_view> fields = split(entry, ':');
+    const std::vector<std::string_view> fields = split_and_trim(entry, ':');
     Choice choice{find_device(fields[0], entry, machine)};
     Device& device = choice.device;
     device.entry = entry;

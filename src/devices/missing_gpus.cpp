@@ -12,7 +12,8 @@ Machine machine_without_gpus(DriverState driver, const std::string& cause, const
       visible != nullptr && (*visible == '\0' || *visible == '-')) {
     return {{}, "CUDA_VISIBLE_DEVICES hides all cards"};
   }
-  if (driver == DriverState::absent) return {{}, "there is no NVIDIA driver"};
+  if (driver == DriverState::absent)
+    return {{}, "there is no NVIDIA driver; install it if this machine has a card"};
 
   const auto cards = PciBus(root).drivers_of_nvidia_cards();
   if (driver == DriverState::finds_no_card) {

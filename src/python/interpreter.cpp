@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <thread>
+#include <utility>
 
 #include "ctrecon/errors.hpp"
 #include "options/table.hpp"
@@ -16,6 +17,7 @@ struct {
   Index running_jobs = 0;
   bool has_run_a_job = false;
   bool forked_after_job = false;
+  bool has_noticed_no_gpu = false;
   /// The thread that is shutting the interpreter down. It is empty until shutdown begins.
   std::optional<std::thread::id> exiting_thread;
 } process;
@@ -127,7 +129,9 @@ ProximalStep proximal_callback(nb::handle function) {
 }
 
 void log_notice(std::string_view message) {
-  call_back([&] {
+  call_back([&]() -> nb::object {
+    // A script may run thousands of jobs, and the first one has already said that there is no GPU.
+    if (message.starts_with("using the CPU") && std::exchange(process.has_noticed_no_gpu, true)) return nb::none();
     return nb::module_::import_("logging").attr("getLogger")("ctrecon").attr("warning")("%s", decoded(message));
   });
 }

@@ -8,6 +8,7 @@ NB_MODULE(_core, module) {
   // Objects that outlive the interpreter, as in a notebook or a daemon thread, are no fault of the user's.
   nb::set_leak_warnings(false);
   ctrecon::use_keywords_in_messages();
+  nb::module_::import_("ctrecon._cufft").attr("add_wheels_to_search_path")();
   translate_errors();
   watch_the_process();
   module.def("leak", [](nb::handle kept) { kept.inc_ref(); });

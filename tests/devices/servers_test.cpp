@@ -1,5 +1,7 @@
 // Tests what ctrecon makes of a server's cards and driver. Folders stand in for sysfs, and a mock for NVML.
 
+#include <dlfcn.h>
+
 #include <cstdlib>
 #include <fstream>
 
@@ -8,6 +10,7 @@
 #include "devices/missing_gpus.hpp"
 #include "devices/nvidia_smi.hpp"
 #include "devices/pci.hpp"
+#include "devices/shared_library.hpp"
 #include "support/refusal.hpp"
 #include "support/scratch_folder.hpp"
 
@@ -152,6 +155,41 @@ TEST(NvidiaSmi, NumbersOnlyTheCardsWhoseUuidItKnows) {
   EXPECT_THAT(indices_from("libnot-installed.so"), testing::Each(-1));
   EXPECT_THAT(indices_from("libm.so.6"), testing::Each(-1));  // a library without NVML's functions
   EXPECT_THAT(indices_from(CTRECON_MOCK_NVML), testing::ElementsAre(1, 0, 1, -1, -1));
+}
+
+/// Each test uses a name of its own, because a library that was loaded once stays in the process.
+class SharedLibrary : public ScratchFolder {
+ protected:
+  /// Makes a folder with a library, or with a damaged file, of the given name.
+  std::string folder_with(const char* name, const char* subfolder, bool is_intact) const {
+    std::filesystem::create_directory(folder / subfolder);
+    std::filesystem::copy_file(CTRECON_MOCK_NVML, folder / subfolder / name);
+    if (!is_intact) std::filesystem::resize_file(folder / subfolder / name, 10);
+    return (folder / subfolder).string();
+  }
+};
+
+TEST_F(SharedLibrary, ComesFromTheFirstFolderThatHasIt) {
+  const std::string intact = folder_with("libfirst.so.1", "intact", true);
+  const std::string damaged = folder_with("libfirst.so.1", "damaged", false);
+  void* const library = load_shared_library("libfirst.so.1", ":/absent:" + intact + ":" + damaged, damaged);
+  EXPECT_NE(::dlsym(library, "nvmlInit_v2"), nullptr);
+  EXPECT_NE(load_shared_library("liblast.so.1", "", folder_with("liblast.so.1", "last", true)), nullptr);
+}
+
+TEST_F(SharedLibrary, IsTheCopyThatTheProcessAlreadyHas) {
+  EXPECT_EQ(load_shared_library("libm.so.6", folder_with("libm.so.6", "other", true), ""),
+            ::dlopen("libm.so.6", RTLD_LAZY));
+}
+
+TEST_F(SharedLibrary, ThatIsAbsentOrDamagedIsNamed) {
+  using testing::HasSubstr;
+  using testing::ThrowsMessage;
+  const std::string damaged = folder_with("libdamaged.so.1", "damaged", false);
+  EXPECT_THAT([&] { load_shared_library("libabsent.so.1", damaged, damaged); },
+              ThrowsMessage<DeviceError>(HasSubstr("libabsent.so.1 was not found")));
+  EXPECT_THAT([&] { load_shared_library("libdamaged.so.1", damaged, ""); },
+              ThrowsMessage<DeviceError>(HasSubstr(damaged + "/libdamaged.so.1")));
 }
 
 }  // namespace

@@ -22,6 +22,18 @@ def test_hidden_cards_leave_the_cpu_with_a_notice(counts, visible):
     assert "using the CPU" in run("fdk", "scan.h5", "-o", "volume.h5", "--size=16", variables=variables)[1]
 
 
+@needs_a_gpu
+def test_without_cufft_the_cpu_is_used_with_one_notice_and_a_gpu_is_refused(counts):
+    Path("damaged").mkdir()
+    for major in (11, 12):
+        Path(f"damaged/libcufft.so.{major}").touch()
+    variables = {"CTRECON_DEVICES": "", "CTRECON_CUFFT_PATH": "damaged"}
+    job = ("fdk", "scan.h5", "-o", "volume.h5", "--size=16")
+    assert "pip install nvidia-cufft" in refusal(*job, "--devices=0", variables=variables)
+    notices = run(*job, variables=variables)[1]
+    assert notices.count("using the CPU") == 1 and "pip install nvidia-cufft" in notices
+
+
 def test_a_list_names_a_mig_instance(counts):
     devices = [CARD | {"name": "whole", "uuid": "GPU-4f2a"}, CARD | {"name": "part", "uuid": "MIG-9c1d-77"}]
     Path("machine.json").write_text(json.dumps({"devices": devices}))

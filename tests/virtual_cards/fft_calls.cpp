@@ -2,6 +2,10 @@
 // own, which is not wrapped, and which uses the real context that each call enters.
 
 #include <cufft.h>
+#include <dlfcn.h>
+
+#include <map>
+#include <string_view>
 
 #include "call.hpp"
 
@@ -73,6 +77,24 @@ CTRECON_WRAP(cufftResult, cufftExecC2C)
     call.require_reach(output, card);
     return CTRECON_REAL(cufftExecC2C)(plan, input, output, direction);
   });
+}
+
+// The library looks cuFFT's functions up when it runs, and here it gets their wrappers.
+using Symbol = void*;
+CTRECON_WRAP(Symbol, dlsym)(void* library, const char* name) noexcept {
+  if (!std::string_view(name).starts_with("cufft")) return CTRECON_REAL(dlsym)(library, name);
+  const std::map<std::string_view, Symbol> wrappers{
+      {"cufftCreate", reinterpret_cast<Symbol>(&CTRECON_WRAPPER_OF(cufftCreate))},
+      {"cufftDestroy", reinterpret_cast<Symbol>(&CTRECON_WRAPPER_OF(cufftDestroy))},
+      {"cufftSetAutoAllocation", reinterpret_cast<Symbol>(&CTRECON_WRAPPER_OF(cufftSetAutoAllocation))},
+      {"cufftMakePlan1d", reinterpret_cast<Symbol>(&CTRECON_WRAPPER_OF(cufftMakePlan1d))},
+      {"cufftSetWorkArea", reinterpret_cast<Symbol>(&CTRECON_WRAPPER_OF(cufftSetWorkArea))},
+      {"cufftSetStream", reinterpret_cast<Symbol>(&CTRECON_WRAPPER_OF(cufftSetStream))},
+      {"cufftExecC2C", reinterpret_cast<Symbol>(&CTRECON_WRAPPER_OF(cufftExecC2C))},
+  };
+  const auto wrapper = wrappers.find(name);
+  if (wrapper == wrappers.end()) stop(fmt::format("{} has no wrapper", name));
+  return wrapper->second;
 }
 
 }  // namespace ctrecon::virtual_cards

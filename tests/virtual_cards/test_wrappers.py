@@ -37,16 +37,20 @@ def test_each_imported_function_is_wrapped_or_harmless():
     imported = {name for name in undefined if re.match(r"_*(cuda|cufft|cu)[A-Z]", name)}
     defined = symbols(BUILD / "ctrecon_virtual", "--defined-only")
     wrapped = {name.removeprefix("__wrap_") for name in defined if name.startswith("__wrap_")}
-    assert {"cudaMalloc", "cufftExecC2C"} <= imported
+    assert "cudaMalloc" in imported
     # Before CUDA 13, the code for <<<>>> imports cudaLaunchKernel. A real use of <<<>>> would also import
     # __cudaPushCallConfiguration, which is not listed.
     assert imported - wrapped - HARMLESS - {"cudaLaunchKernel"} == set()
 
 
-def test_each_function_that_is_looked_up_in_the_driver_is_answered():
+@pytest.mark.parametrize(
+    "prefix, example, answers",
+    [("cu", "cuCtxPushCurrent", "driver_calls.cpp"), ("cufft", "cufftExecC2C", "fft_calls.cpp")],
+)
+def test_each_function_that_is_looked_up_in_the_driver_or_in_cufft_is_answered(prefix, example, answers):
     def names_in(*paths):
-        return {name for path in paths for name in re.findall(r'"(cu[A-Z]\w+)"', path.read_text())}
+        return {name for path in paths for name in re.findall(rf'"({prefix}[A-Z]\w+)"', path.read_text())}
 
     looked_up = names_in(*(HERE.parents[1] / "cuda").glob("*.[ch]*"))
-    assert "cuCtxPushCurrent" in looked_up
-    assert looked_up - names_in(HERE / "driver_calls.cpp") == set()
+    assert example in looked_up
+    assert looked_up - names_in(HERE / answers) == set()

@@ -1,16 +1,51 @@
-# Sets `result` to the architectures of the default build: machine code for the oldest and for every major one that
-# nvcc knows, and PTX for newer cards. sm_86 and sm_89 are added, because they can run code for sm_80, but do float32
-# arithmetic at its full rate only in their own.
-function(ctrecon_default_architectures result)
+# Sets `result` to the architectures of this machine's GPUs, such as 86 and 90. It is empty without a working driver.
+function(ctrecon_local_gpus result)
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                  OUTPUT_VARIABLE listing ERROR_QUIET)
+  string(REPLACE "\n" ";" gpus "${listing}")
+  list(FILTER gpus INCLUDE REGEX "^[0-9]+\\.[0-9]$")
+  list(TRANSFORM gpus REPLACE "\\." "")
+  set(${result} ${gpus} PARENT_SCOPE)
+endfunction()
+
+# Sets `result` to the architectures to compile for. Further arguments are the architectures of particular GPUs. Each
+# gets machine code, or PTX if it is one that nvcc does not know yet.
+#
+# Without such GPUs, there is machine code for the oldest architecture and for every major one that nvcc knows, and PTX
+# for newer cards. sm_86 and sm_89 are added, because they can run code for sm_80, but do float32 arithmetic at its
+# full rate only in their own.
+function(ctrecon_choose_architectures result)
   execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known COMMAND_ERROR_IS_FATAL ANY)
   string(REGEX MATCHALL "[0-9]+" known "${known}")
   list(REMOVE_DUPLICATES known)
   list(SORT known COMPARE NATURAL)
   list(GET known 0 oldest)
-  list(FILTER known INCLUDE REGEX "^(${oldest}|86|89|[0-9]+0)$")
-  list(POP_BACK known newest)
-  list(TRANSFORM known APPEND -real)
-  set(${result} ${known} ${newest} PARENT_SCOPE)
+
+  set(chosen "")
+  foreach(gpu IN LISTS ARGN)
+    if(gpu IN_LIST known)
+      list(APPEND chosen ${gpu}-real)
+    elseif(gpu LESS oldest)
+      message(WARNING "This nvcc cannot compile for the GPU with sm_${gpu}, which needs an older CUDA Toolkit")
+    else()
+      foreach(architecture IN LISTS known)
+        if(architecture LESS gpu)
+          set(nearest ${architecture})
+        endif()
+      endforeach()
+      list(APPEND chosen ${nearest}-virtual)
+    endif()
+  endforeach()
+  list(REMOVE_DUPLICATES chosen)
+  list(SORT chosen COMPARE NATURAL)
+
+  if(NOT chosen)
+    list(FILTER known INCLUDE REGEX "^(${oldest}|86|89|[0-9]+0)$")
+    list(POP_BACK known newest)
+    list(TRANSFORM known APPEND -real)
+    set(chosen ${known} ${newest})
+  endif()
+  set(${result} ${chosen} PARENT_SCOPE)
 endfunction()
 
 # Sets `result` to a line that says which GPUs this build can use, for `ctrecon --version`.

@@ -42,6 +42,7 @@ target_sources(ctrecon PRIVATE
   driver.cpp
   executor.cpp
   fdk_adjoint.cpp
+  fft_library.cpp
   filter.cpp
   filtering.cpp
   footprint.cpp
@@ -57,4 +58,9 @@ target_sources(ctrecon PRIVATE
   vectors.cpp
   voxel_backprojection.cpp)
 # The static runtime loads the driver when it is first needed, so the program also starts without one.
-target_link_libraries(ctrecon PRIVATE CUDA::cudart_static CUDA::cufft)
+# Only the files of this folder see CUDA's headers, so that turning CUDA on or off compiles no other file again.
+target_link_libraries(ctrecon PRIVATE $<LINK_ONLY:CUDA::cudart_static>)
+list(TRANSFORM CUDAToolkit_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE cuda_includes)
+# cuFFT is not linked but loaded when a GPU is first used. One of the places to look is where it is now.
+cmake_path(GET CUDA_cufft_LIBRARY PARENT_PATH cufft_folder)
+ctrecon_compile_together(ctrecon cuda FILES cuda/ OPTIONS ${cuda_includes} -DCTRECON_CUFFT_FOLDER="${cufft_folder}")

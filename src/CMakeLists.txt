@@ -30,72 +30,25 @@ list(FILTER sources EXCLUDE REGEX "^(python|viewer)/")
 target_sources(ctrecon PRIVATE ${sources})
 target_link_libraries(ctrecon PRIVATE ctrecon_hdf5 hwy::hwy ${LIBISAL_LIBRARY} ${LIBLZF_LIBRARY} PNG::PNG
                                       pugixml::pugixml TIFF::TIFF ZLIB::ZLIB ${LIBZSTD_LIBRARY} ${CMAKE_DL_LIBS})
-target_include_directories(ctrecon SYSTEM PRIVATE ${LIBISAL_INCLUDE_DIR} ${LIBZSTD_INCLUDE_DIR})
-set_source_files_properties(files/hdf5/lzf_filter.cpp TARGET_DIRECTORY ctrecon
-                            PROPERTIES INCLUDE_DIRECTORIES ${LIBLZF_INCLUDE_DIR})
+target_include_directories(ctrecon SYSTEM PRIVATE ${LIBISAL_INCLUDE_DIR} ${LIBLZF_INCLUDE_DIR} ${LIBZSTD_INCLUDE_DIR})
 
 # wxBase, the part of wxWidgets without a GUI, decodes text files. Its licence derives from the LGPL, so link the
-# shared library. Only one file sees its headers, which define many macros.
+# shared library.
 target_link_libraries(ctrecon PRIVATE ${wxWidgets_LIBRARIES})
-list(TRANSFORM wxWidgets_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE wx_includes)
-set_source_files_properties(files/text_file.cpp TARGET_DIRECTORY ctrecon
-                            PROPERTIES COMPILE_OPTIONS "${wx_includes}"
-                                       COMPILE_DEFINITIONS "${wxWidgets_DEFINITIONS}")
+target_include_directories(ctrecon SYSTEM PRIVATE ${wxWidgets_INCLUDE_DIRS})
+target_compile_definitions(ctrecon PRIVATE ${wxWidgets_DEFINITIONS})
 
 # Only the part of GDCM that encodes attributes is linked. Its dictionaries and codecs would add 20 ms to every start.
 target_link_libraries(ctrecon PRIVATE ${GDCM_DSED_LIBRARY} ${GDCM_COMMON_LIBRARY})
-set_source_files_properties(volumes/dicom_slice.cpp TARGET_DIRECTORY ctrecon
-                            PROPERTIES COMPILE_OPTIONS "-isystem${GDCM_INCLUDE_DIR}")
+target_include_directories(ctrecon SYSTEM PRIVATE ${GDCM_INCLUDE_DIR})
 
-set_source_files_properties(base/version.cpp TARGET_DIRECTORY ctrecon
-                            PROPERTIES COMPILE_DEFINITIONS CTRECON_VERSION="${PROJECT_VERSION}")
-
-# A square root that may set errno, or a comparison that may trap, keeps a loop from being vectorized.
-set_source_files_properties(corrections/stages/host_stages.cpp cpu/backproject.cpp cpu/filter.cpp
-                            cpu/footprint.cpp cpu/footprint_kernels.cpp cpu/joseph_kernels.cpp
-                            cpu/projectors.cpp cpu/sum_views.cpp
-                            output/voxel_sink.cpp phantom/line_integrals.cpp vectors/solver_steps.cpp
-                            volumes/display_window.cpp
-                            volumes/value_sample.cpp volumes/vgi_volume.cpp volumes/voxel_encoding.cpp
-                            TARGET_DIRECTORY ctrecon
-                            PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
-
-# The stages must give the same bits on every CPU, whether or not it can fuse a multiplication and an addition.
-set_property(SOURCE corrections/stages/host_stages.cpp TARGET_DIRECTORY ctrecon
-             APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=off)
-
-# Without optimization, the CPU kernels would take most of a short run under a sanitizer.
-if(CTRECON_SANITIZE)
-  file(GLOB kernels cpu/*.cpp corrections/stages/host_stages.cpp)
-  set_property(SOURCE ${kernels} TARGET_DIRECTORY ctrecon APPEND PROPERTY COMPILE_OPTIONS -O1)
-endif()
-
-# The short run of the sanitizers never calls the projectors' kernels, so it compiles them for one instruction set.
-# For FDK's kernels it adds AVX2, which it runs.
-if(CTRECON_SANITIZE AND CMAKE_CXX_FLAGS_RELEASE MATCHES "-O0")
-  set_property(SOURCE ${CMAKE_CURRENT_SOURCE_DIR}/cpu/footprint_kernels.cpp
-                      ${CMAKE_CURRENT_SOURCE_DIR}/cpu/joseph_kernels.cpp TARGET_DIRECTORY ctrecon
-               APPEND PROPERTY COMPILE_OPTIONS -DHWY_COMPILE_ONLY_STATIC)
-  set_property(SOURCE ${CMAKE_CURRENT_SOURCE_DIR}/cpu/backproject.cpp ${CMAKE_CURRENT_SOURCE_DIR}/cpu/convolver.cpp
-                      ${CMAKE_CURRENT_SOURCE_DIR}/cpu/filter.cpp TARGET_DIRECTORY ctrecon
-               APPEND PROPERTY COMPILE_OPTIONS "-DHWY_DISABLED_TARGETS=(HWY_SSSE3+HWY_SSE4+HWY_AVX3+HWY_AVX3_DL)")
-endif()
-
-# Most of the time of such a build goes to these headers. A file with flags of its own cannot use their compiled form.
-if(CTRECON_SANITIZE)
-  target_precompile_headers(ctrecon PRIVATE <Eigen/Geometry> <filesystem> <fmt/format.h> <future> <nlohmann/json.hpp>)
-  foreach(source IN LISTS sources)
-    get_source_file_property(own_flags ${source} TARGET_DIRECTORY ctrecon COMPILE_OPTIONS)
-    if(own_flags)
-      set_source_files_properties(${source} TARGET_DIRECTORY ctrecon PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
-    endif()
-  endforeach()
-endif()
+target_compile_definitions(ctrecon PRIVATE CTRECON_VERSION="${PROJECT_VERSION}")
 
 # The head phantom is compiled into the library.
 set(head_file ${PROJECT_SOURCE_DIR}/data/phantoms/head.json)
 file(READ ${head_file} CTRECON_HEAD_JSON)
 configure_file(phantom/head_json.hpp.in generated/phantom/head_json.hpp @ONLY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${head_file})
-set_source_files_properties(phantom/phantom_file.cpp TARGET_DIRECTORY ctrecon
-                            PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_include_directories(ctrecon PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
+include(groups.cmake)

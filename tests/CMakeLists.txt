@@ -6,10 +6,9 @@ function(ctrecon_add_tests name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE ctrecon_reference GTest::gmock GTest::gtest_main)
   # The tests spend their time in the library, so optimizing their own code further would take longer than it saves.
-  # A sanitizer's preset chooses its own level.
-  if(NOT CTRECON_SANITIZE)
-    target_compile_options(${name} PRIVATE -O1)
-  endif()
+  target_compile_options(${name} PRIVATE ${CTRECON_LIGHT_OPTIMIZATION})
+  ctrecon_compile_together(${name} simd APART FILES tests/cpu/simd_test)
+  ctrecon_compile_together(${name} tests)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
 
@@ -19,6 +18,7 @@ add_library(ctrecon_reference STATIC reference/fdk.cpp reference/footprints.cpp 
                                      reference/voxel_weights.cpp)
 target_include_directories(ctrecon_reference PUBLIC ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/cuda)
 target_link_libraries(ctrecon_reference PUBLIC ctrecon ctrecon_internals)
+ctrecon_compile_together(ctrecon_reference reference)
 
 # The sanitizers watch these tests, which cover everything from the device list to the kernels.
 ctrecon_add_tests(engine_tests
@@ -103,6 +103,11 @@ add_test(NAME first_api COMMAND first_api ${CMAKE_CURRENT_BINARY_DIR}/first_api_
 
 include(pytest_files.cmake)
 add_subdirectory(fuzz)
+if(CTRECON_UNITY AND TARGET fuzz_source)
+  # Each fuzzer defines this function, so CMake gives it another name in each file.
+  set_target_properties(fuzz_source PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
+                                               UNITY_BUILD_UNIQUE_ID LLVMFuzzerTestOneInput)
+endif()
 add_subdirectory(install)
 add_subdirectory(python)
 add_subdirectory(virtual_cards)

@@ -1,7 +1,6 @@
 find_package(CLI11 2 REQUIRED)
 # Its headers alone, so that the program needs no further library to run.
 find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
-set_property(SOURCE parser.cpp PROPERTY COMPILE_DEFINITIONS CTRECON_ARCHITECTURES="${CTRECON_ARCHITECTURES}")
 
 add_executable(ctrecon_program
   backproject.cpp
@@ -42,4 +41,6 @@ target_include_directories(ctrecon_program SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE
 target_include_directories(ctrecon_program PRIVATE .)
 target_link_libraries(ctrecon_program PRIVATE ctrecon ctrecon_internals ctrecon_viewer CLI11::CLI11)
 # Parsing takes no time, and optimizing CLI11 and toml++ takes much.
-set_source_files_properties(parser.cpp toml_file.cpp PROPERTIES COMPILE_OPTIONS -O0)
+ctrecon_compile_together(ctrecon_program parsers FILES apps/ctrecon/parser apps/ctrecon/toml_file
+                         OPTIONS -O0 -DCTRECON_ARCHITECTURES="${CTRECON_ARCHITECTURES}")
+ctrecon_compile_together(ctrecon_program commands OPTIONS ${CTRECON_LIGHT_OPTIMIZATION})

@@ -9,6 +9,7 @@ set(wrappers copy_calls.cpp device_calls.cpp driver_calls.cpp fft_calls.cpp laun
 add_library(virtual_cards OBJECT call.cpp cards.cpp machine.cpp owners.cpp real_driver.cpp ${wrappers})
 target_link_libraries(virtual_cards PUBLIC ctrecon_internals CUDA::cudart_static CUDA::cufft ${CMAKE_DL_LIBS})
 target_compile_options(virtual_cards PRIVATE -O1)
+ctrecon_compile_together(virtual_cards wrappers)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${wrappers})
 foreach(file IN LISTS wrappers)
@@ -39,6 +40,7 @@ add_on_virtual_cards(virtual_tests engine_tests
   own_process.cpp
   traffic_test.cpp)
 target_compile_options(virtual_tests PRIVATE -O1)
+ctrecon_compile_together(virtual_tests tests)
 
 # The tests run in one process, because starting four contexts for each would take longer than the tests.
 add_test(NAME virtual_tests COMMAND virtual_tests)

@@ -5,7 +5,11 @@ add_library(ctrecon::ctrecon ALIAS ctrecon_shared)
 target_include_directories(ctrecon_shared PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(ctrecon_shared PUBLIC cxx_std_20)
 target_link_libraries(ctrecon_shared PUBLIC Eigen3::Eigen PRIVATE ctrecon)
-target_link_options(ctrecon_shared PRIVATE LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
+if(SKBUILD)  # the library of a wheel also holds the command
+  set(further_exports "main;")
+endif()
+configure_file(${CMAKE_CURRENT_LIST_DIR}/exports.map exports.map @ONLY)
+target_link_options(ctrecon_shared PRIVATE LINKER:--version-script=${PROJECT_BINARY_DIR}/exports.map)
 if(NOT CTRECON_SANITIZE)  # a sanitizer's runtime comes with the program
   target_link_options(ctrecon_shared PRIVATE LINKER:--no-undefined)
 endif()
@@ -15,4 +19,4 @@ set_target_properties(ctrecon_shared PROPERTIES
   EXPORT_NAME ctrecon
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   LINKER_LANGUAGE CXX
-  LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map)
+  LINK_DEPENDS ${PROJECT_BINARY_DIR}/exports.map)

@@ -6,7 +6,11 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind 3.1 CONFIG REQUIRED HINTS ${nanobind_folder})
 
-nanobind_add_module(ctrecon_python NB_DOMAIN ctrecon NB_SUPPRESS_WARNINGS NOMINSIZE
+# In nanobind's split mode the module uses only CPython's stable ABI, and leaves the rest to a backend.
+if(CTRECON_BUNDLE)
+  set(split_mode BACKEND_MODULE ctrecon._nb_backend_v1)
+endif()
+nanobind_add_module(ctrecon_python ${split_mode} NB_DOMAIN ctrecon NB_SUPPRESS_WARNINGS NOMINSIZE
   arrays.cpp
   calibration.cpp
   files.cpp
@@ -23,14 +27,21 @@ target_link_libraries(ctrecon_python PRIVATE ctrecon::ctrecon)
 target_include_directories(ctrecon_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
 # A call spends microseconds here, and optimizing further only makes the build longer.
 target_compile_options(ctrecon_python PRIVATE -O1)
+ctrecon_compile_together(ctrecon_python bindings)
 if(TARGET nanobind-static)  # not our code to warn of, or to lint
   target_compile_options(nanobind-static PRIVATE -O1 -w)
   set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endif()
 
+set_target_properties(ctrecon_python PROPERTIES OUTPUT_NAME _core)
+if(SKBUILD)
+  include(wheel.cmake)
+  return()
+endif()
+
 # The package in the build folder, for PYTHONPATH: the module, and links to the rest.
 set(package ${PROJECT_BINARY_DIR}/python/ctrecon)
-set_target_properties(ctrecon_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+set_target_properties(ctrecon_python PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 add_dependencies(ctrecon_python ctrecon_program)
 file(MAKE_DIRECTORY ${package}/bin)
 file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ctrecon ${package}/bin/ctrecon SYMBOLIC)
@@ -38,10 +49,3 @@ file(GLOB names CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/ctrecon c
 foreach(name IN LISTS names)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/ctrecon/${name} ${package}/${name} SYMBOLIC)
 endforeach()
-
-if(SKBUILD)
-  set_property(TARGET ctrecon_python APPEND PROPERTY INSTALL_RPATH $ORIGIN/lib)
-  install(TARGETS ctrecon_python DESTINATION ctrecon)
-  install(TARGETS ctrecon_program DESTINATION ctrecon/bin)
-  install(TARGETS ctrecon_shared LIBRARY DESTINATION ctrecon/lib NAMELINK_SKIP)
-endif()

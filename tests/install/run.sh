@@ -1,19 +1,22 @@
 #!/usr/bin/env bash
 # Installs ctrecon in each way that a user might, in an empty folder, and reconstructs a ball with it.
 #
-#   run.sh [--build FOLDER] [program|find_package|packages|fetch_content|wheel|git_url]...
+#   run.sh [--build FOLDER] [--wheel FILE] [program|find_package|packages|fetch_content|git_url|wheel|minimal_root]...
 #
-# By default it tries every way, on the last commit. With --build, the first three use that build as it is.
+# By default it tries every way, on the last commit. With --build, the first three use that build as it is. With
+# --wheel, the last two use that wheel. minimal_root needs root's rights, and takes them with sudo.
 # CUDAARCHS=90 and CMAKE_{CXX,CUDA}_COMPILER_LAUNCHER=ccache in the environment save most of the time.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 checkout=${here%/tests/install}
-build=
+build= wheel= as_root=()
+((EUID == 0)) || as_root=(sudo)
 [[ ${1-} != --build ]] || { build=$(realpath "$2"); shift 2; }
-(($#)) || set -- program find_package packages fetch_content wheel git_url
+[[ ${1-} != --wheel ]] || { wheel=$(realpath "$2"); shift 2; }
+(($#)) || set -- program find_package packages fetch_content git_url wheel minimal_root
 
 scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
+trap '[[ ! -d $scratch/minimal_root ]] || "${as_root[@]}" rm -rf "$scratch/minimal_root"; rm -rf "$scratch"' EXIT
 unset PYTHONPATH
 export CTRECON_DEVICES=${CTRECON_TEST_DEVICES-cpu} CMAKE_GENERATOR=${CMAKE_GENERATOR-Ninja}
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL-$(nproc)}
@@ -31,6 +34,15 @@ need_build() {
   build=$scratch/source/build
   quietly cmake -S "$scratch/source" -B "$build" -DCTRECON_TESTS=OFF
   quietly cmake --build "$build"
+}
+
+need_wheel() {
+  [[ -z $wheel ]] || return 0
+  clone "$scratch/wheel_source"
+  quietly "$scratch/wheel_source/dev" wheel
+  mv "$scratch"/wheel_source/dist/*.whl "$scratch"
+  rm -rf "$scratch/wheel_source"
+  wheel=$(echo "$scratch"/*.whl)
 }
 
 # Installs and then moves the installation, so that nothing can depend on the original prefix.
@@ -101,25 +113,55 @@ try_packages() {
   dpkg-deb --extract made/*.deb deb
   (cd deb && check_command usr/bin/ctrecon && check_consumer -DCMAKE_PREFIX_PATH="$PWD/usr")
   dpkg-deb --field made/*.deb Depends | grep libhdf5 | grep -q libtiff || fail "the .deb does not name its libraries"
+  ! dpkg-deb --field made/*.deb Depends | grep cufft || fail "the .deb insists on cuFFT"
 }
 
 try_fetch_content() {
   check_consumer -DCTRECON_URL="file://$checkout" -DCTRECON_TAG="$(commit)"
 }
 
-try_wheel() {
-  clone source
-  python3 -m venv venv
-  quietly venv/bin/pip wheel --no-deps --wheel-dir wheels ./source
-  rm -rf source
-  quietly venv/bin/pip install wheels/*.whl
-  check_python
-}
-
 try_git_url() {
   python3 -m venv venv
   quietly venv/bin/pip install "git+file://$checkout@$(commit)"
   check_python
+}
+
+# The wheel must work beside h5py and PyTorch from PyPI, each of which brings its own HDF5 or OpenMP.
+try_wheel() {
+  need_wheel
+  python3 -m venv venv
+  quietly venv/bin/pip install "$wheel" h5py torch
+  check_python
+  quietly venv/bin/python "$here/beside_others.py" ctrecon h5py torch
+  quietly venv/bin/python "$here/beside_others.py" torch h5py ctrecon
+  quietly venv/bin/python "$here/check_licences.py" "$wheel"
+}
+
+# This installs the wheel into the smallest system of this machine's release that has Python, and no network.
+try_minimal_root() {
+  need_wheel
+  local release
+  release=$(source /etc/os-release && echo "$VERSION_CODENAME")
+  mkdir -p root/work
+  python3 -m venv venv
+  quietly venv/bin/pip download --only-binary=:all: --dest root/work "$wheel" pip \
+    --python-version "$(/usr/bin/python3 -c 'import platform; print(platform.python_version())')"
+  quietly "${as_root[@]}" debootstrap --variant=minbase --include=python3 "$release" root
+  { echo 'set -euo pipefail; cd /work; scratch=/work'; declare -f fail quietly check_loads check_command check_python
+    cat <<'INSIDE'; } >root/work/check.sh
+mount -t proc proc /proc
+python3 -m venv --without-pip venv
+quietly venv/bin/python "$(echo pip-*.whl)/pip" install --no-index --find-links . ctrecon-*.whl
+check_python
+venv/bin/ctrecon fdk ball.h5 -o volume.h5 --size 8 2>notices
+[[ $(grep -c 'using the CPU' notices) == 1 ]] || fail "there is not exactly one notice that no GPU is used"
+# A file of angles as Windows saves it, in UTF-16 and in Latin-1, must need no converter of the system.
+for encoding in utf-16 latin-1; do
+  python3 -c "open('angles.txt', 'w', encoding='$encoding').write('# \xb0\n' + '\n'.join(map(str, range(0, 360, 6))))"
+  quietly venv/bin/ctrecon info ball.h5 --angles angles.txt
+done
+INSIDE
+  "${as_root[@]}" unshare --mount --net chroot root env -i PATH=/usr/bin bash /work/check.sh
 }
 
 for way; do declare -F "try_$way" >/dev/null || fail "there is no way '$way'; see the top of $0"; done

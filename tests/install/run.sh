@@ -39,7 +39,7 @@ need_build() {
 need_wheel() {
   [[ -z $wheel ]] || return 0
   clone "$scratch/wheel_source"
-  quietly "$scratch/wheel_source/dev" wheel
+  quietly env -u SKBUILD_BUILD_DIR "$scratch/wheel_source/dev" wheel
   mv "$scratch"/wheel_source/dist/*.whl "$scratch"
   rm -rf "$scratch/wheel_source"
   wheel=$(echo "$scratch"/*.whl)

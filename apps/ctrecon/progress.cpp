@@ -13,6 +13,7 @@
 
 #include "base/notice.hpp"
 #include "ctrecon/errors.hpp"
+#include "options/messages.hpp"
 #include "output/warning_log.hpp"
 
 namespace ctrecon::cli {
@@ -81,6 +82,8 @@ NoticeCallback Progress::on_notice() {
 }
 
 void Progress::print(std::string_view message) {
+  // Each operator of a job opens the devices, and the first one has already said that there is no GPU.
+  if (message.starts_with(kUsingTheCpu) && std::exchange(has_noticed_no_gpu_, true)) return;
   if (message.starts_with(kWarningPrefix)) warnings_.emplace_back(message.substr(kWarningPrefix.size()));
   erase_line();
   std::fputs(fmt::format("ctrecon: {}\n", printable(message)).c_str(), stderr);

@@ -52,6 +52,7 @@ class Progress {
   double next_update_;
   std::optional<Mark> first_work_;
   bool line_shown_ = false;
+  bool has_noticed_no_gpu_ = false;
   std::vector<std::string> warnings_;
 };
 

@@ -93,7 +93,7 @@ void DeviceSet::open_default(const Machine& machine, const NoticeCallback& on_no
     throw UnusableDevices(
         format_message("no GPU can be used ({}); repair that, or accept a far slower run with `devices=cpu`", why));
   }
-  notify(on_notice, fmt::format("using the CPU, as there is no usable GPU ({})", why));
+  notify(on_notice, fmt::format("{}, as there is no usable GPU ({})", kUsingTheCpu, why));
 }
 
 void DeviceSet::open(std::vector<Choice> choices) {

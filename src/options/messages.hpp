@@ -9,6 +9,9 @@
 
 namespace ctrecon {
 
+/// The start of the notice that there is no usable GPU. The command and Python show that notice only once.
+inline constexpr std::string_view kUsingTheCpu = "using the CPU";
+
 /// Replaces each keyword between backticks by the option's flag or, in a Python process, by the keyword itself. The
 /// text must be the library's own and never a user's.
 ///

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ctrecon/errors.hpp"
+#include "options/messages.hpp"
 #include "options/table.hpp"
 
 namespace ctrecon::python {
@@ -131,7 +132,7 @@ ProximalStep proximal_callback(nb::handle function) {
 void log_notice(std::string_view message) {
   call_back([&]() -> nb::object {
     // A script may run thousands of jobs, and the first one has already said that there is no GPU.
-    if (message.starts_with("using the CPU") && std::exchange(process.has_noticed_no_gpu, true)) return nb::none();
+    if (message.starts_with(kUsingTheCpu) && std::exchange(process.has_noticed_no_gpu, true)) return nb::none();
     return nb::module_::import_("logging").attr("getLogger")("ctrecon").attr("warning")("%s", decoded(message));
   });
 }

@@ -156,7 +156,7 @@ std::string run(const CalibrateArguments& arguments) {
   for (const std::string& remark : found.remarks) progress.print(remark);
   if (!shifts.empty() && arguments.save.empty() && arguments.format == Format::text)
     progress.print("--save FILE.toml also writes the shifts, as a table for --shifts");
-  for (const std::string& finding : calibration.findings) progress.print(finding);
+  for (const std::string& finding : calibration.remarks) progress.print(finding);
   const FoundCorrections corrections = corrections_in(record, input.options);
   progress.check_strict(arguments.sheet.strict);
   if (!arguments.save.empty()) save(found, shifts, corrections, arguments);

@@ -21,7 +21,7 @@ struct ScanCalibration {
   /// a number can express.
   ScanOptions options{};
   /// One sentence for the user about each estimated correction.
-  std::vector<std::string> findings{};
+  std::vector<std::string> remarks{};
 };
 
 /// Opens a scan and calibrates its axis. It then finds the motion and the corrections that the options ask to have

@@ -59,14 +59,14 @@ struct RunSquares {
   function();
 }
 
-[[gnu::flatten, gnu::target("avx2,fma")]] void run_with_avx2(const auto& function) { function(); }
+[[gnu::flatten, gnu::target("avx2,fma")]] void run_with_avx2_and_fma(const auto& function) { function(); }
 #endif
 
 /// Calls a function with all its calls inlined, in the variant for this CPU's widest vectors.
 [[gnu::flatten]] void run_on_this_cpu(const auto& function) {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx512vl")) return run_with_avx512(function);
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return run_with_avx2(function);
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return run_with_avx2_and_fma(function);
 #endif
   function();
 }

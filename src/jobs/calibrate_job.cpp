@@ -73,7 +73,7 @@ RecordedCalibration run_calibration(const ScanSource& source, ScanOptions option
   if (WantedEstimates(options.corrections).any()) {
     const Scan corrected = ScanOpening(source, found.options).measured();
     result.record = ScanContents::of(corrected).record;
-    found.findings = result.record.value("estimates", std::vector<std::string>());
+    found.remarks = result.record.value("estimates", std::vector<std::string>());
     found.options.corrections = ScanContents::of(corrected).corrections;
   }
   found.options.corrections.automatic = false;

@@ -35,7 +35,8 @@ struct Fdk::State {
   }
 
   RunReport run_planes(bool is_transposed, ConstArrayView input, ArrayView output, Index batch) {
-    is_transposed ? adjoint.reset() : reconstruction.free_buffers();
+    if (!is_transposed) reconstruction.free_buffers();
+    if (is_transposed && adjoint) adjoint->free_buffers();
     Runner& runner = (is_transposed ? planar_adjoint : planar).for_batch(batch, shared_options(), [&] {
       return PlanarFdk(reconstruction.tables(), is_transposed, batch);
     });
@@ -66,7 +67,7 @@ RunReport Fdk::operator()(ConstArrayView line_integrals, ArrayView volume, Index
   check_batch(batch, line_integrals, state_->scan, volume, state_->volume);
   if (state_->takes_planes(line_integrals, volume, batch))
     return state_->run_planes(/*is_transposed=*/false, line_integrals, volume, batch);
-  state_->planar.close();
+  state_->planar.free_buffers();
   RunReport all;
   for (Index item = 0; item < batch; ++item) {
     const auto source = array_source(item_of(line_integrals, item, batch), state_->scan.shape);
@@ -89,7 +90,7 @@ void Fdk::adjoint(ConstArrayView volume, ArrayView line_integrals, Index batch) 
     state_->run_planes(/*is_transposed=*/true, volume, line_integrals, batch);
     return;
   }
-  state_->planar_adjoint.close();
+  state_->planar_adjoint.free_buffers();
   if (!state_->adjoint) {
     state_->adjoint.emplace(std::make_shared<const FdkAdjoint>(state_->reconstruction.tables(), state_->scan.shape),
                             state_->shared_options());

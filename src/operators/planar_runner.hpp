@@ -13,7 +13,7 @@ class PlanarRunner {
   Runner& for_batch(Index batch, const RunnerOptions& options, const auto& make) {
     // Buffers for a smaller batch would serve, but would share each weight among fewer slices.
     if (!runner_ || batch > operation_->views_to_allow_for) {
-      close();
+      runner_.reset();
       operation_ = std::make_shared<ConcreteOperation>(make());
       runner_.emplace(std::shared_ptr<const PlanarOperation>(operation_), options);
     } else if (batch != operation_->volume.z.size()) {
@@ -24,8 +24,9 @@ class PlanarRunner {
   }
   /// Call it only after for_batch().
   ConcreteOperation& operation() { return *operation_; }
-  /// Frees the buffers.
-  void close() { runner_.reset(); }
+  void free_buffers() {
+    if (runner_) runner_->free_buffers();
+  }
 
  private:
   std::shared_ptr<ConcreteOperation> operation_;

@@ -64,7 +64,7 @@ struct Projector::State {
       if (planar.operation().select(call.views)) runner.operation_changed();
       return run_or_enqueue(runner, input, output, call, call.on_progress);
     }
-    planar.close();
+    planar.free_buffers();
     Operator& general = is_forward ? *forward : backward_by(kind);
     general.select(call.views);
     for (Index item = 0; item < call.batch; ++item) {

@@ -33,21 +33,22 @@ Shard checked(Shard shard) {
 bool is_set(const char* name) { return std::getenv(name) != nullptr; }
 
 /// The place of this process among those that one launcher started.
-struct Place {
+struct TaskPlace {
   Shard shard;
   std::string variables;  ///< The text names the variables that gave the place, with their values.
 };
 
-std::optional<Place> place_in(const char* index_name, const char* count_name) {
+std::optional<TaskPlace> place_in(const char* index_name, const char* count_name) {
   const std::optional<Index> index = whole_variable(index_name);
   const std::optional<Index> count = whole_variable(count_name);
   if (!index || !count) return std::nullopt;
-  return Place{checked({*index, *count}), fmt::format("{}={} of {}={}", index_name, *index, count_name, *count)};
+  return TaskPlace{checked({*index, *count}),
+                   fmt::format("{}={} of {}={}", index_name, *index, count_name, *count)};
 }
 
-std::optional<Place> rank_in_mpirun(const std::optional<Place>& step) {
-  if (std::optional<Place> rank = place_in("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE")) return rank;
-  std::optional<Place> rank = place_in("PMI_RANK", "PMI_SIZE");
+std::optional<TaskPlace> rank_in_mpirun(const std::optional<TaskPlace>& step) {
+  if (std::optional<TaskPlace> rank = place_in("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE")) return rank;
+  std::optional<TaskPlace> rank = place_in("PMI_RANK", "PMI_SIZE");
   if (!rank || !step || is_set("MPI_LOCALRANKID")) return rank;
   // Without MPICH's MPI_LOCALRANKID, these may be from srun --mpi=pmi2. They then say no more than the step's own
   // variables, and are inherited as those are.
@@ -84,7 +85,7 @@ bool inherits_step(Shard step) {
 
 /// Throws InputError for task 0 of several if it may be the only one that runs this command. That is so in the
 /// shell of srun --pty, and in a batch script that has all the variables of such a step.
-void check_other_tasks_run(const Place& step) {
+void check_other_tasks_run(const TaskPlace& step) {
   using Type = std::filesystem::file_type;
   if (step.shard.index != 0 || step.shard.count == 1 || input_of_task() == Type::fifo) return;
   if (!is_set("SLURM_PTY_PORT") && input_of_task() != Type::character) return;
@@ -94,7 +95,7 @@ void check_other_tasks_run(const Place& step) {
                   step.variables));
 }
 
-std::optional<Place> task_of_array() {
+std::optional<TaskPlace> task_of_array() {
   const std::optional<Index> task = whole_variable("SLURM_ARRAY_TASK_ID");
   if (!task) return std::nullopt;
   const Index count = whole_variable("SLURM_ARRAY_TASK_COUNT").value_or(0);
@@ -106,17 +107,17 @@ std::optional<Place> task_of_array() {
         "the tasks of this Slurm array are not evenly spaced; submit one such as --array=0-7, whose finished "
         "shards end at once, or give --shard $SLURM_ARRAY_TASK_ID/N");
   }
-  return Place{checked({(*task - first) / step, count}),
-               fmt::format("SLURM_ARRAY_TASK_ID={} in an array of {} tasks from {}", *task, count, first)};
+  return TaskPlace{checked({(*task - first) / step, count}),
+                   fmt::format("SLURM_ARRAY_TASK_ID={} in an array of {} tasks from {}", *task, count, first)};
 }
 
 /// Returns the shard that the launchers' variables give, and tells the user which variables those are. Each task of
 /// an array may start several processes. The variables of mpirun count before those of srun, because mpirun may
 /// itself run in a Slurm step. SLURM_NTASKS never counts, as a batch script has it too and is only one process.
 Shard shard_of_process() {
-  const std::optional<Place> task = task_of_array();
-  const std::optional<Place> step = place_in("SLURM_PROCID", "SLURM_STEP_NUM_TASKS");
-  std::optional<Place> rank = rank_in_mpirun(step);
+  const std::optional<TaskPlace> task = task_of_array();
+  const std::optional<TaskPlace> step = place_in("SLURM_PROCID", "SLURM_STEP_NUM_TASKS");
+  std::optional<TaskPlace> rank = rank_in_mpirun(step);
   std::string ignored;
   if (step && !rank) {
     if (inherits_step(step->shard)) {
@@ -133,7 +134,7 @@ Shard shard_of_process() {
   }
   Shard shard;
   std::vector<std::string> reasons;
-  for (const std::optional<Place>& place : {task, rank}) {
+  for (const std::optional<TaskPlace>& place : {task, rank}) {
     if (!place) continue;
     shard = checked({shard.index * place->shard.count + place->shard.index, shard.count * place->shard.count});
     reasons.push_back(place->variables);

@@ -22,7 +22,7 @@ nb::dict calibration_of_scan(nb::handle given_source, const nb::dict& given) {
   ScanCalibration found = without_gil([&] { return calibrate_scan(source, options); });
   const Calibration& axis = found.axis;
   std::vector<std::string> remarks = axis.remarks;
-  remarks.insert(remarks.end(), found.findings.begin(), found.findings.end());
+  remarks.insert(remarks.end(), found.remarks.begin(), found.remarks.end());
 
   nb::dict fields;
   fields["center_column"] = axis.center_column;

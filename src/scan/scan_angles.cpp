@@ -132,7 +132,7 @@ std::vector<double> in_degrees(const Stored<StoredAngles>& stored, const StoredS
       angles[end - 1]);  // Those views are not selected.
   const bool is_helix = options.feed.value_or(scan.orbit.feed.value.value_or(0)) != 0;
   // The angles of a Geometry are degrees by definition, so read_geometry() only warns of them.
-  if (!units_are_given && scan.format != kArraysFormat)
+  if (!units_are_given && (scan.format != kArraysFormat || !options.angles.empty()))
     check_units(angles, factor, is_helix, stored.source, findings);
   for (double& angle : angles) angle *= factor;
   if (is_helix) unwrap_turns(angles, end, stored.source);

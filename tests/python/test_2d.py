@@ -182,3 +182,25 @@ def test_astras_own_2d_projector_agrees(kind):
     theirs = astra.create_sino(noise(grid.shape), projector)[1]
     ours = ctrecon.Projector(grid._in_3d(), geometry._in_3d(), model="siddon").forward(noise(grid.shape)[None])
     assert difference(ours[:, 0], theirs) < 1e-4
+
+
+def test_the_unmatched_backprojection_of_a_2d_scan_has_the_scale_of_the_adjoint():
+    fan = ctrecon.Geometry.fan(
+        columns=24, pixel_width=2, angles=np.arange(20) * 18, source_to_axis=90, source_to_detector=180
+    )
+    scan, grid = ctrecon.Scan(fan, ctrecon.simulate(fan)), ctrecon.Grid((12, 14), 1)
+    expected = ctrecon.backproject(scan, grid)
+    ctrecon.backproject_to_file(scan, grid, "back.h5", unmatched=True)
+    for image in (ctrecon.backproject(scan, grid, unmatched=True), ctrecon.read_volume("back.h5", ndim=2)[1]):
+        assert image == pytest.approx(expected, rel=0.05)
+
+
+def test_any_level_row_of_a_parallel_beam_is_a_2d_scan():
+    orbit = {"rows": 6, "columns": 40, "pixel_width": 1, "angles": np.arange(20) * 9, "beam": "parallel"}
+    geometry = ctrecon.Geometry.circular(**orbit)
+    scan = ctrecon.Scan(geometry, line_integrals := ctrecon.simulate(geometry))
+    row = ctrecon.open_scan(scan, crop=np.s_[5:6, :])
+    narrow = ctrecon.open_scan(scan, crop=np.s_[5:6, 2:38], ndim=2)
+    assert ctrecon.read_line_integrals(narrow) == pytest.approx(line_integrals[:, 5, 2:38])
+    with pytest.raises(ctrecon.InputError, match="give roll=0"):
+        ctrecon.open_scan(row, crop=np.s_[5:6, :], roll=3, ndim=2)

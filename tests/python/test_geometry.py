@@ -179,3 +179,8 @@ def test_grids_are_in_array_order():
 def test_refusals(make, error, words):
     with pytest.raises(error, match=words):
         make()
+
+
+def test_numpy_takes_a_geometry_as_one_object():
+    both = np.array([GEOMETRY, GEOMETRY[:3]])
+    assert both.shape == (2,) and both[1] == GEOMETRY[:3] and isinstance(both[0], ctrecon.Geometry)

@@ -101,6 +101,24 @@ def test_a_model_compiles_into_one_graph(A, device):
         assert all(close(*pair) for pair in compiled_and_eager(lambda x: A.T(A(model(x))), x, "aot_eager"))
 
 
+def test_modules_of_the_same_shapes_share_a_compiled_graph(device):
+    torch.compiler.reset()
+    compiled, x = (
+        torch.compile(lambda A, x: A(x), fullgraph=True, backend="aot_eager"),
+        torch.rand(IMAGE.shape, device=device),
+    )
+    for first in range(12):
+        A = modules.Projector(IMAGE, FAN[first : first + 2])
+        assert close(compiled(A, x), A(x))
+
+
+@pytest.mark.parametrize("grid, geometry", [(IMAGE, FAN), (TINY_GRID, TINY_GEOMETRY)])
+def test_a_sample_that_is_not_finite_spoils_its_own_volume_alone(device, grid, geometry):
+    fdk, scans = modules.Fdk(geometry, grid), torch.rand(2, *geometry.shape, device=device)
+    scans[1].view(-1)[5] = torch.inf
+    assert fdk(scans)[0].isfinite().all() and fdk(scans)[1].isnan().all() and fdk(scans[1]).isnan().all()
+
+
 def test_subsets_of_views_and_transforms_compile(device):
     A, views = modules.Projector(IMAGE, FAN), torch.tensor([3, 9])
     x = torch.rand(2, *IMAGE.shape, device=device, requires_grad=True)

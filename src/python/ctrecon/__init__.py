@@ -1,7 +1,7 @@
 """Cone-beam CT reconstruction. Lengths are mm, angles degrees and attenuation 1/mm.
 
 Volumes are (z, y, x) and projections (view, row, column). In 2D they are (y, x) and (view, column).
-`ctrecon.torch` has a differentiable projector.
+`ctrecon.torch` has differentiable operators.
 """
 
 from . import _core

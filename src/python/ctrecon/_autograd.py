@@ -1,9 +1,10 @@
 """Registers the package's linear maps with PyTorch's autograd, with torch.func and with torch.compile.
 
 The compiler can pass only tensors and plain values to an operation. A call therefore names its operator by a key,
-and gives the shape of one item of its result."""
+and gives the shape of one item of its result. The key is a tensor, so that modules of the same shapes share a
+compiled graph."""
 
-import uuid
+import secrets
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import torch
 
 from ._errors import InputError
+from ._fdk import Fdk
 from ._geometry import Geometry, Grid
 
 
@@ -22,8 +24,15 @@ class OperatorsByDevice:
     ) -> None:
         self._build, self._arguments = build, {"grid": grid, "geometry": geometry, **options}
         self._operators: dict[str, Any] = {}
-        self.key = uuid.uuid4().hex
-        _by_key[self.key] = self
+
+    def new_key(self) -> torch.Tensor:
+        """Returns a key that keeps these operators alive, also for a backward pass that outlives its module."""
+        number = secrets.randbits(62)
+        _by_key[number] = self
+        with torch.inference_mode(False):
+            key = torch.tensor(number, device="cpu")
+        vars(key)["operators"] = self
+        return key
 
     def on(self, devices: str) -> Any:
         if devices not in self._operators:
@@ -34,29 +43,33 @@ class OperatorsByDevice:
         return self.on(self._arguments.get("devices") or (str(tensor.device.index) if tensor.is_cuda else "cpu"))
 
 
-_by_key: weakref.WeakValueDictionary[str, OperatorsByDevice] = weakref.WeakValueDictionary()
+_by_key: weakref.WeakValueDictionary[int, OperatorsByDevice] = weakref.WeakValueDictionary()
 
 
-def _operators_of(key: str) -> OperatorsByDevice:
-    if (operators := _by_key.get(key)) is None:
+def _operators_of(key: torch.Tensor) -> OperatorsByDevice:
+    if (operators := _by_key.get(int(key))) is None:
         raise InputError(
-            "this graph was compiled or exported with a ctrecon.torch module that no longer exists; keep the "
-            "module for as long as the graph, and save models with torch.save"
+            "this graph was exported with a ctrecon.torch module that no longer exists; save models that have such "
+            "modules with torch.save"
         )
     return operators
 
 
 def _compute(
-    given: torch.Tensor, views: torch.Tensor | None, key: str, is_adjoint: bool, shape: Sequence[int]
+    given: torch.Tensor, views: torch.Tensor | None, key: torch.Tensor, is_adjoint: bool, shape: Sequence[int]
 ) -> torch.Tensor:
     operator = _operators_of(key).for_tensor(given)
     options = {} if views is None else {"views": views}
     result: torch.Tensor = (operator.adjoint if is_adjoint else operator.forward)(given.detach(), **options)
+    if isinstance(operator, Fdk) and not is_adjoint:
+        # FDK repairs samples that are not finite, which would hide a network that has diverged. Zero times such a
+        # sample is NaN, so this spoils its item's result.
+        result += (0 * given.detach()).sum(tuple(range(-len(shape), 0)), keepdim=True)
     return result
 
 
 def _empty_result(
-    given: torch.Tensor, views: torch.Tensor | None, key: str, is_adjoint: bool, shape: Sequence[int]
+    given: torch.Tensor, views: torch.Tensor | None, key: torch.Tensor, is_adjoint: bool, shape: Sequence[int]
 ) -> torch.Tensor:
     return given.new_empty((*given.shape[: -len(shape)], *shape))
 
@@ -64,7 +77,7 @@ def _empty_result(
 # The work runs on streams of the library's own, which a CUDA graph must not capture. Older versions of PyTorch have
 # no tag that says so.
 _TAGS = tuple(getattr(torch.Tag, name) for name in ("cudagraph_unsafe",) if hasattr(torch.Tag, name))
-_SCHEMA = "(Tensor given, Tensor? views, str key, bool is_adjoint, SymInt[] shape) -> Tensor"
+_SCHEMA = "(Tensor given, Tensor? views, Tensor key, bool is_adjoint, SymInt[] shape) -> Tensor"
 torch.library.define("ctrecon::linear_map", _SCHEMA, tags=_TAGS)
 torch.library.impl("ctrecon::linear_map", "default", _compute)
 torch.library.register_fake("ctrecon::linear_map", _empty_result)
@@ -82,8 +95,6 @@ class _LinearMap(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
         given, views, context.key, context.is_adjoint, context.made = inputs
         context.taken = tuple(given.shape[-len(context.made) :])
         context.views = views
-        # The backward pass may outlive the module.
-        context.operators = _operators_of(context.key)
 
     @staticmethod
     def backward(context: Any, *gradients: torch.Tensor) -> tuple[Any, ...]:
@@ -106,7 +117,7 @@ class _LinearMap(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
 
 
 def apply_linear_map(
-    given: torch.Tensor, views: torch.Tensor | None, key: str, is_adjoint: bool, shape: tuple[int, ...]
+    given: torch.Tensor, views: torch.Tensor | None, key: torch.Tensor, is_adjoint: bool, shape: tuple[int, ...]
 ) -> Any:
     """Applies the operator with this key, or its adjoint, to a float32 tensor with any batch dimensions."""
     return _LinearMap.apply(given, views, key, is_adjoint, shape)  # type: ignore[no-untyped-call, unused-ignore]

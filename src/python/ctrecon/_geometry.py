@@ -202,6 +202,12 @@ class Geometry:
         stated = self._stated and self._stated._replace(angles=self._stated.angles[indices])
         return self._with_vectors(self.vectors[indices], stated)
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[np.object_]:
+        """Makes NumPy treat a geometry as one object, and not as a sequence of geometries without end."""
+        holder = np.empty((), object)
+        holder.fill(self)
+        return holder
+
     def plot(self, grid: "Grid | None" = None, *, view: int = 0, ax: Any = None) -> Any:
         """Draws the paths of the source and of the detector, the beam of one view, and the outline of a grid.
 

@@ -1,3 +1,4 @@
+import copy
 import os
 import threading
 import weakref
@@ -40,7 +41,9 @@ class Operator(Exclusive, LinearMap):
     def __init__(self, grid: Grid, geometry: Geometry, options: Mapping[str, object]) -> None:
         super().__init__()
         check_dimensions(grid, geometry)
-        self._grid, self._geometry, self._options = grid, geometry, options
+        self._grid, self._geometry = grid, geometry
+        # A pickle must have the values that the operator was built with, even if the caller changes an array later.
+        self._options = {name: value if callable(value) else copy.copy(value) for name, value in options.items()}
 
     @property
     def grid(self) -> Grid:

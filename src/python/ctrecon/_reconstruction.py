@@ -1,6 +1,7 @@
 """What the commands fdk, iterate, backproject, project and plan do, each into an array or into a file."""
 
 import os
+from collections.abc import Mapping
 from typing import Any, Unpack
 
 import numpy as np
@@ -57,9 +58,9 @@ def grid_around_object(
 def fdk(scan: Scan, grid: Grid, **options: Unpack[FdkOptions]) -> NDArray[np.float32]:
     """Reconstructs a scan by filtered backprojection, and returns the volume in 1/mm as a NumPy array.
 
-    The options are `filter`, `cutoff`, `mask`, `extend_rows`, `limited_angle`, `precision`, `devices`,
-    `host_memory` and `on_progress`. With `hounsfield`, the attenuation of water in 1/mm, the volume is in
-    Hounsfield units."""
+    The options are `filter`, `cutoff`, `filter_gains`, `mask`, `extend_rows`, `limited_angle`, `precision`,
+    `devices`, `host_memory` and `on_progress`. With `hounsfield`, the attenuation of water in 1/mm, the volume is
+    in Hounsfield units."""
     return _core.fdk(_core_for(scan, grid), grid, options).reshape(grid.shape)
 
 
@@ -92,18 +93,25 @@ def iterate_to_file(
     return _core.iterate_to_file(_core_for(scan, grid), grid, "" if output is None else output, options)
 
 
+def _matched_in_2d(grid: Grid, options: Mapping[str, object]) -> Mapping[str, object]:
+    """The unmatched backprojector scales by the height of a row, which a 2D scan lacks, so 2D uses the adjoint."""
+    return {**options, "unmatched": None} if grid.ndim == 2 else options
+
+
 def backproject(scan: Scan, grid: Grid, **options: Unpack[BackprojectOptions]) -> NDArray[np.float32]:
     """Applies a projector's adjoint to a scan's line integrals, with no filter and no mask.
 
     It takes the options of `Projector`, and `on_progress`. With `unmatched`, it backprojects voxel by voxel."""
-    return _core.backproject(_core_for(scan, grid), grid, options).reshape(grid.shape)
+    return _core.backproject(_core_for(scan, grid), grid, _matched_in_2d(grid, options)).reshape(grid.shape)
 
 
 def backproject_to_file(
     scan: Scan, grid: Grid, output: Path | None = None, **options: Unpack[BackprojectFileOptions]
 ) -> None:
     """Works as `backproject` does, but writes a file. It also takes the options of `write_volume`."""
-    _core.backproject_to_file(_core_for(scan, grid), grid, "" if output is None else output, options)
+    _core.backproject_to_file(
+        _core_for(scan, grid), grid, "" if output is None else output, _matched_in_2d(grid, options)
+    )
 
 
 def _geometry_of(like: Scan | Geometry) -> Geometry:

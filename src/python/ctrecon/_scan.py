@@ -80,12 +80,15 @@ class Recipe:
     """The files or the arrays of a scan, with the options that open it. A scan keeps its recipe, so that it can be
     opened again with other options.
 
-    Each member is a path, or a geometry with its frames. A stack has several members."""
+    Each member is a path, or a geometry with its frames. A stack has several members. `was_bare` says that the
+    frames come from a Scan without options. They then are line integrals, unless an option says otherwise."""
 
-    def __init__(self, members: Sequence[Any], options: Mapping[str, Any]) -> None:
-        self.members, self.options = list(members), dict(options)
+    def __init__(self, members: Sequence[Any], options: Mapping[str, Any], *, was_bare: bool = False) -> None:
+        self.members, self.options, self.was_bare = list(members), dict(options), was_bare
         self.geometry: Geometry | None = members[0][0] if isinstance(members[0], tuple) else None
         keywords = dict(options)
+        if was_bare and all(keywords.get(name) is None for name in (*_NORMALIZING, "darks")):
+            keywords["values"] = "line-integrals"
         self.sources = self.members if self.geometry is None else self._arrays(self.geometry, keywords)
         # The library reads angles and shifts from tables, so arrays are written to files that live as long as this.
         for name in ("angles", "shifts"):
@@ -133,6 +136,13 @@ class Recipe:
         path = os.path.join(self._folder, f"{name}.txt")
         np.savetxt(path, numbers, "%.17g")
         return path
+
+    def with_array_names(self, message: str) -> str:
+        """Names the caller's arrays in a message, in place of the files to which they were written."""
+        for name in ("angles", "shifts"):
+            if _is_array(self.options.get(name)):
+                message = message.replace(self.keywords[name], f"the array {name}")
+        return message
 
     @property
     def source(self) -> Any:
@@ -182,10 +192,13 @@ class Scan:
 
     def _open(self, recipe: Recipe) -> None:
         self._recipe = recipe
-        if recipe.geometry is None:
-            self._file = _core.open_scan(recipe.sources[0], recipe.sources[1:], recipe.keywords)
-        else:
-            self._file = _core.open_arrays(recipe.sources, recipe.keywords)
+        try:
+            if recipe.geometry is None:
+                self._file = _core.open_scan(recipe.sources[0], recipe.sources[1:], recipe.keywords)
+            else:
+                self._file = _core.open_arrays(recipe.sources, recipe.keywords)
+        except InputError as error:
+            raise InputError(recipe.with_array_names(str(error))) from None
         geometry = self._file.geometry()
         if (given := recipe.geometry) is not None:
             geometry = geometry._in_2d() if given.ndim == 2 else geometry
@@ -238,12 +251,8 @@ def recipe_of(scans: ScanLike | Sequence[ScanLike], options: Mapping[str, Any]) 
             raise InputError(
                 f"the scans of a stack share their options, but these differ in {name}; give one for all"
             )
-    merged = {**earlier[0], **options}
-    # A Scan without options holds line integrals by definition, so their kind is not checked again.
-    is_bare = all(isinstance(scan, Scan) and scan._recipe is None for scan in given)
-    if is_bare and all(merged.get(name) is None for name in (*_NORMALIZING, "darks")):
-        merged["values"] = "line-integrals"
-    return Recipe(members, merged)
+    was_bare = all(isinstance(scan, Scan) and (scan._recipe is None or scan._recipe.was_bare) for scan in given)
+    return Recipe(members, {**earlier[0], **options}, was_bare=was_bare)
 
 
 def _single_row_in_2d(scan: Scan) -> Scan:
@@ -254,10 +263,20 @@ def _single_row_in_2d(scan: Scan) -> Scan:
     source, middle, column_step, row_step = np.abs(geometry.vectors[:, 2::3].T)
     width = geometry.columns * np.linalg.norm(geometry.vectors[0, 6:9])
     if geometry.beam == "parallel":
-        source = source * width / np.linalg.norm(geometry.vectors[:, :3], axis=1)
-    if geometry.rows > 1 or np.any(source + middle + column_step * geometry.columns / 2 > 0.501 * row_step):
+        # Each row of a parallel beam is a 2D scan, whatever its height.
+        source, middle = (
+            source * width / np.linalg.norm(geometry.vectors[:, :3], axis=1),
+            np.ptp(geometry.vectors[:, 5]),
+        )
+    if geometry.rows > 1 or np.any(source + middle > 0.501 * row_step):
         raise InputError(
-            "a 2D scan is one detector row in the plane z = 0; choose the central row with crop, or leave out ndim"
+            "a 2D scan is one detector row in the plane of the orbit; choose the central row with crop, or "
+            "leave out ndim"
+        )
+    if np.any(source + middle + column_step * geometry.columns / 2 > 0.501 * row_step):
+        raise InputError(
+            "the detector's roll takes this row out of the plane of the orbit; give roll=0 to ignore that, or "
+            "leave out ndim"
         )
     return Scan(geometry._in_2d(), read_line_integrals(scan)[:, 0])
 
@@ -271,9 +290,12 @@ def open_scan(
     takes a Scan, and opens its files or arrays again with further options. A list with `stack_step` or
     `find_stack_step` opens circular scans at several heights as one stack.
 
-    With `ndim=2`, the scan must have one row in the plane z = 0. That row is read, and becomes a 2D scan."""
+    With `ndim=2`, the scan must have one row, which in a cone beam must lie in the plane z = 0. That row is read,
+    and becomes a 2D scan."""
     if ndim not in (2, None):
         raise InputError(f"ndim must be 2 or None, not {ndim!r}")
+    if ndim == 2 and isinstance(columns := options.get("crop"), slice):
+        options["crop"] = (slice(None), columns)
     scan = recipe_of(path, options).open()
     return _single_row_in_2d(scan) if ndim == 2 else scan
 

@@ -47,14 +47,14 @@ class _Module(torch.nn.Module, LinearMap):  # type: ignore[misc, unused-ignore]
     def _open(self) -> None:
         self._operators = OperatorsByDevice(self._operator_class, self.grid, self.geometry, self._options)
         # torch.compile reads these plain values, and so need not look into the geometry or the operators.
-        self._key = self._operators.key
+        self._key = self._operators.new_key()
         self._volume_shape, self._scan_shape = self.grid.shape, self.geometry.shape
 
     def __getstate__(self) -> dict[str, Any]:
         """Leaves out the operators and their buffers, so that a saved model loads on a machine with other
         devices."""
         state: dict[str, Any] = super().__getstate__()  # type: ignore[no-untyped-call, unused-ignore]
-        return state | {"_operators": None}
+        return state | {"_operators": None, "_key": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A model that version 0.1.0 saved has no keep_dtype.

@@ -139,6 +139,12 @@ extern "C" void* mmap(void* address, size_t bytes, int protection, int flags, in
   return next<decltype(mmap)>("mmap")(address, bytes, protection, flags, descriptor, offset);
 }
 
+// Code that is compiled with _FILE_OFFSET_BITS=64 calls the two functions above by these names.
+extern "C" [[gnu::alias("pwrite")]] ssize_t pwrite64(int descriptor, const void* from, size_t bytes,
+                                                     off64_t offset);
+extern "C" [[gnu::alias("mmap")]] void* mmap64(void* address, size_t bytes, int protection, int flags,
+                                               int descriptor, off64_t offset) noexcept;
+
 extern "C" int msync(void* address, size_t bytes, int flags) {
   const auto [descriptor, offset] = mapped;
   const std::string name = name_of(descriptor);

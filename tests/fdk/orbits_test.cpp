@@ -1,6 +1,8 @@
 // Tests FDK on the scans that are no plain circle about z: against the float64 reference, against analytic
 // phantoms, and under a split.
 
+#include "support/orbits.hpp"
+
 #include <gmock/gmock.h>
 
 #include "ctrecon/simulate.hpp"
@@ -9,7 +11,6 @@
 #include "geometry/trajectory.hpp"
 #include "support/jobs.hpp"
 #include "support/on_device.hpp"
-#include "support/orbits.hpp"
 #include "support/refusal.hpp"
 
 namespace ctrecon {

@@ -15,7 +15,7 @@ class TransposedFdk final : public Computation, private FdkAdjointDevice {
   TransposedFdk(const FdkAdjoint& operation, const ExecutorSetup& setup)
       : operation_(operation),
         buffers_(setup.buffers),
-        threads_(static_cast<int>(setup.device.processors)),
+        threads_(static_cast<int>(FdkAdjoint::threads_on(setup.device, buffers_))),
         planes_(aligned_floats(operation.planes() * operation.plane_values(buffers_))) {
     for (int i = 0; i < threads_; ++i) convolvers_.emplace_back(operation.tables.spectrum);
   }

@@ -41,11 +41,15 @@ void FdkAdjoint::size_steps(const Job& job, const Budget& budget, Buffers& buffe
   const Index wanted = device.gpu ? (Index{1} << 24) / frame : 4 * device.processors;
   constexpr Index kMostViews = 4096;
   buffers.scratch = std::clamp<Index>(wanted, 1, std::min(views(), kMostViews));
-  while (buffers.scratch > 1 && planes() * plane_values(buffers) * kFloatBytes > budget.bytes / 8)
-    buffers.scratch /= 2;
+  const auto fixed_bytes = [&] { return input_bytes(job, device, {.scratch = buffers.scratch}).total(); };
+  while (buffers.scratch > 1 && fixed_bytes() > budget.bytes / 4) buffers.scratch /= 2;
+  // Every brick costs a pass of the filter over all views, so the frames and the tables must not crowd the bricks
+  // out. With this budget, a brick may take a third of the memory that they leave.
+  Budget for_bricks = budget;
+  for_bricks.bytes += 2 * fixed_bytes();
   const Index side = std::ranges::min(device.max_texture_layered);
   const auto updates = static_cast<double>(device.most_updates_per_launch()) * rates(device).relative_speed;
-  choose_brick(job, budget,
+  choose_brick(job, for_bricks,
                {.input = {volume.x.size(), volume.y.size(), volume.z.size()},
                 .longest_sides = {side, side, side},
                 .most_values_on_gpu =
@@ -62,7 +66,7 @@ InputBytes FdkAdjoint::input_bytes(const Job& job, const Device& device, const B
                      views() * Index{sizeof(WeightedView)};
     for (const Table& table : stage_tables) bytes.working += table.box().count() * kFloatBytes;
   } else {
-    bytes.working += device.processors * 2 * kCpuTransformRows * tables.fft_length * kFloatBytes;
+    bytes.working += threads_on(device, buffers) * 2 * kCpuTransformRows * tables.fft_length * kFloatBytes;
   }
   return bytes;
 }

@@ -43,6 +43,10 @@ struct FdkAdjoint final : BrickOperation {
   Index host_bytes() const override { return std::ssize(kept) * Index{sizeof(VoxelSpan)}; }
   Rates rates(const Device& /*device*/) const override { return {.relative_speed = 0.1, .seconds_per_step = 1e-4}; }
 
+  /// Returns the number of threads that a CPU uses. Each needs a view of its own.
+  static Index threads_on(const Device& device, const Buffers& buffers) {
+    return std::min(device.processors, buffers.scratch);
+  }
   Index planes() const { return 1 + std::ssize(tables.resampling); }
   Index plane_values(const Buffers& buffers) const;
   /// Adds the transpose of FDK, applied to a step's voxels, to the step's pixels.

@@ -66,7 +66,7 @@ struct InterleavedVoxels {
   CTRECON_HOST_DEVICE Index plane(int axis) const { return Index{along(axis)} * line(axis); }
   /// Returns the offset of a quad's plane, in units of Quad.
   CTRECON_HOST_DEVICE Index offset(int axis, int quad) const {
-    return axis * quads * plane(0) + quad * plane(axis);
+    return Index{axis} * quads * plane(0) + quad * plane(axis);
   }
 
   Quad* values;

@@ -132,7 +132,7 @@ struct BackprojectPlanes {
     const int x = output.first[0] + i;
     const int y = output.first[1] + j;
     const Index plane = input.plane();
-    const Quad* __restrict__ const pixels = input.values + group * kQuads * plane;
+    const Quad* __restrict__ const pixels = input.values + Index{group} * kQuads * plane;
     Quad sums[kQuads] = {};
     for (int view = 0; view < input.views; ++view) {
       const Window near = columns_near<kCurved>(views[view], static_cast<float>(x), static_cast<float>(y));

@@ -89,7 +89,7 @@ TEST_P(FdkTranspose, ASplitEqualsTheWhole) {
     const Geometry geometry(orbit);
     Fdk whole(geometry, grid, linear_on(devices()));
     const Array expected = transposed(whole, volume, geometry);
-    for (const char* split : {"@:texture=16,@", "@:memory=2MiB"}) {
+    for (const char* split : {"@:texture=16,@", "@:memory=2MiB", "cpu:memory=2MiB:threads=16"}) {
       Fdk fdk(geometry, grid, linear_on(devices(split)));
       EXPECT_LT(largest_difference(transposed(fdk, volume, geometry), expected), kSplitTolerance) << split;
     }

@@ -33,7 +33,7 @@ class Reconstruction {
   Box stored_window(Range slices, const Storage& source) const;
   const SeenVoxels& mask() const { return operation_->tables.mask; }
   const FdkTables& tables() const { return operation_->tables; }
-  /// These two work as the functions of Runner with the same names do.
+  /// free_buffers() and share_memory() work as they do in Runner.
   void free_buffers() { runner_.free_buffers(); }
   void share_memory(Index sharers) { runner_.share_memory(sharers); }
   /// Replaces FdkOptions::on_progress for later runs.

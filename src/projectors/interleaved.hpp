@@ -75,7 +75,7 @@ struct InterleavedVoxels {
   int quads;
 };
 
-/// Fills the copy of one axis. Its elements are (place in the padded line, line, quad).
+/// Fills the copy of one axis. It runs once for each (place in the padded line, line, quad).
 struct InterleaveVoxels {
   CTRECON_HOST_DEVICE void operator()(int place, int line, int quad) const {
     const int j = place - InterleavedVoxels::kPadding;

@@ -37,7 +37,7 @@ struct InterleavedRows {
   int views;
 };
 
-/// Applies FDK's weights to the line integrals. Its elements are (column, view, quad).
+/// Applies FDK's weights to the line integrals. It runs once for each (column, view, quad).
 struct WeighFans {
   CTRECON_HOST_DEVICE void operator()(int column, int view, int quad) const {
     Quad weighted{};
@@ -50,7 +50,7 @@ struct WeighFans {
   InterleavedRows output;
 };
 
-/// Its elements are (filtered column, view, group of kQuads quads).
+/// Applies the ramp filter. It runs once for each (filtered column, view, group of kQuads quads).
 template <int kQuads>
 struct FilterFans {
   CTRECON_HOST_DEVICE void operator()(int column, int view, int group) const {
@@ -65,7 +65,8 @@ struct FilterFans {
   const float* response;
 };
 
-/// The voxels of `sums` are those of the output. Its elements are (x, y, group of kQuads quads).
+/// Backprojects the filtered rows into the voxels of `sums`, which are the output's. It runs once for each (x, y,
+/// group of kQuads quads).
 template <int kQuads>
 struct BackprojectFans {
   CTRECON_HOST_DEVICE void operator()(int i, int j, int group) const {
@@ -92,7 +93,7 @@ struct BackprojectFans {
   const VoxelSpan* kept;
 };
 
-/// The transpose of BackprojectFans. The voxels of `sums` are those of the input. Its elements are (filtered
+/// The transpose of BackprojectFans. The voxels of `sums` are those of the input. It runs once for each (filtered
 /// column, view, group of kQuads quads).
 template <int kQuads>
 struct GatherFans {
@@ -149,7 +150,7 @@ struct GatherFans {
   ViewSums sums;
 };
 
-/// The transpose of WeighFans and FilterFans. Its elements are (column, view, group of kQuads quads).
+/// The transpose of WeighFans and FilterFans. It runs once for each (column, view, group of kQuads quads).
 template <int kQuads>
 struct FilterAndWeighFans {
   CTRECON_HOST_DEVICE void operator()(int i, int view, int group) const {

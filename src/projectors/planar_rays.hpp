@@ -39,8 +39,8 @@ struct PlanarView {
     float margin;
   };
 
-  /// These two forms repeat those of `shadow`. The column's margin is its slack, and the depth's margin is its
-  /// largest change from a voxel to its neighbour.
+  /// `column` and `depth` repeat two forms of `shadow`. The column's margin is its slack, and the depth's margin is
+  /// its largest change from a voxel to its neighbour.
   Form column;
   Form depth;
   ShadowBounds shadow;
@@ -69,7 +69,7 @@ struct InterleavedPixels {
   int views;
 };
 
-/// Its elements are (column, view, quad).
+/// Interleaves a brick of pixels and sets up their rays. It runs once for each (column, view, quad).
 struct InterleavePixels {
   CTRECON_HOST_DEVICE void operator()(int column, int view, int quad) const {
     const Index pixel = Index{view} * output.columns + column;
@@ -84,7 +84,7 @@ struct InterleavePixels {
   PlanarViews views;
 };
 
-/// Its elements are (column, view, group of kQuads quads).
+/// Sums the voxels along one ray. It runs once for each (column, view, group of kQuads quads).
 template <Model kModel, int kQuads>
 struct ProjectPlanes {
   CTRECON_HOST_DEVICE void operator()(int column, int view, int group) const {
@@ -119,8 +119,8 @@ struct ProjectPlanes {
   PlanarViews views;
 };
 
-/// Its elements are (x, y, group of kQuads quads). A voxel looks up the few rays that pass it in each view, and
-/// takes from each the weight that the projection gave it.
+/// Applies the adjoint. It runs once for each (x, y, group of kQuads quads). A voxel looks up the few rays that
+/// pass it in each view, and takes from each the weight that the projection gave it.
 template <Model kModel, int kQuads>
 struct BackprojectPlanes {
   CTRECON_HOST_DEVICE void operator()(int i, int j, int group) const {

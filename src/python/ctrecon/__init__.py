@@ -9,7 +9,8 @@ from ._calibration import BeadCalibration, Calibration, calibrate, calibrate_bea
 from ._errors import Cancelled, DeviceError, DevicesBusy, Error, InputError
 from ._fdk import Fdk
 from ._files import convert_scan, convert_volume, describe_file, read_volume, write_volume
-from ._geometry import Geometry, Grid, even_angles, field_of_view
+from ._geometry import Geometry, even_angles
+from ._grid import Grid, field_of_view
 from ._migration import from_astra, from_rtk, from_tigre
 from ._projector import Projector
 from ._reconstruction import (

@@ -13,7 +13,8 @@ import torch
 
 from ._errors import InputError
 from ._fdk import Fdk
-from ._geometry import Geometry, Grid
+from ._geometry import Geometry
+from ._grid import Grid
 
 
 class OperatorsByDevice:

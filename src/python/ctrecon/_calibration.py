@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._errors import InputError
-from ._geometry import Grid, check_dimensions
+from ._grid import Grid, check_dimensions
 from ._options import Path, ScanOptions, SweepOptions
 from ._scan import Scan, ScanLike, core_of, recipe_of
 

@@ -4,7 +4,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ._geometry import Geometry, Grid
+from ._geometry import Geometry
+from ._grid import Grid
 from ._options import FdkOptions, Format, Outcome, Path, ScanOptions
 
 _Options: TypeAlias = Mapping[str, object]

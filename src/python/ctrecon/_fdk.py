@@ -4,7 +4,8 @@ from typing import Any, Unpack
 
 from . import _core
 from ._arrays import Borrowed, borrow_input, borrow_output
-from ._geometry import Geometry, Grid
+from ._geometry import Geometry
+from ._grid import Grid
 from ._layout import Layout
 from ._operator import Operator
 from ._options import FdkOptions

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._arrays import borrow_input
 from ._errors import InputError
-from ._geometry import Grid
+from ._grid import Grid
 from ._options import ConvertScanOptions, ConvertVolumeOptions, Format, Outcome, Path, ScanOptions, VolumeOutput
 from ._scan import Recipe, Scan, array_in_3d, core_of
 

@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass
 
 from ._arrays import Borrowed
-from ._geometry import Geometry, Grid
+from ._geometry import Geometry
+from ._grid import Grid
 
 
 @dataclass(frozen=True)

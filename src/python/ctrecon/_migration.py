@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._errors import InputError
-from ._geometry import Geometry, Grid, check_dimensions, field_of_view, geometry_of_orbit
+from ._geometry import Geometry, geometry_of_orbit
+from ._grid import Grid, check_dimensions, field_of_view
 from ._options import Beam, Path
 
 Numbers = NDArray[np.float64]

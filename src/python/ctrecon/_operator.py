@@ -9,7 +9,8 @@ from typing import Any
 
 from . import _core
 from ._errors import InputError
-from ._geometry import Geometry, Grid, check_dimensions
+from ._geometry import Geometry
+from ._grid import Grid, check_dimensions
 from ._linear_map import LinearMap
 
 

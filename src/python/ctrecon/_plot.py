@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import InputError
-from ._geometry import Geometry, Grid, check_dimensions
+from ._geometry import Geometry
+from ._grid import Grid, check_dimensions
 
 Points = NDArray[np.float64]
 _POINTS_PER_EDGE = 33

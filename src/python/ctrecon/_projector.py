@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from . import _core
 from ._arrays import borrow_input, borrow_output
 from ._errors import InputError
-from ._geometry import Geometry, Grid
+from ._geometry import Geometry
+from ._grid import Grid
 from ._layout import Layout
 from ._operator import Operator
 from ._options import CallOptions, ProgressCallback, ProjectorOptions

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from . import _core
 from ._arrays import borrow_input
 from ._files import convert_scan, read_volume
-from ._geometry import Geometry, Grid, check_dimensions, grid_options
+from ._geometry import Geometry
+from ._grid import Grid, check_dimensions, grid_options
 from ._options import (
     AnyPlanOptions,
     BackprojectFileOptions,

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._errors import InputError
-from ._geometry import Geometry, Grid, check_dimensions
+from ._geometry import Geometry
+from ._grid import Grid, check_dimensions
 from ._operator import Exclusive
 from ._options import ArrayRegion, FdkOptions, Path, ResidentOptions, ScanOptions
 from ._scan import recipe_of

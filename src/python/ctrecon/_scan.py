@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from . import _core
 from ._arrays import borrow_input
 from ._errors import InputError
-from ._geometry import Geometry, Grid
+from ._geometry import Geometry
+from ._grid import Grid
 from ._options import FrameOptions, Path, ScanOptions
 
 # Giving one of these options says what integer frames are.

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._errors import InputError
-from ._geometry import Geometry, Grid
+from ._geometry import Geometry
+from ._grid import Grid
 from ._options import Path, SimulateFileOptions, SimulateOptions
 
 Phantom: TypeAlias = Path | Mapping[str, Any] | Sequence[Mapping[str, Any]]

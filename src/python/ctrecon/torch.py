@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _fdk, _projector
 from ._errors import InputError
-from ._geometry import Geometry, Grid
+from ._geometry import Geometry
+from ._grid import Grid
 from ._linear_map import LinearMap, Transposed
 from ._options import FdkOptions, ProjectorOptions
 

@@ -33,7 +33,7 @@ struct BeadCalibration {
   Index beads = 0;
   Index views = 0;
   Confidence confidence = Confidence::low;
-  /// These sentences are for the user, like Calibration::remarks.
+  /// The remarks tell the user what limits the confidence, in the form of Calibration::remarks.
   std::vector<std::string> remarks{};
 };
 

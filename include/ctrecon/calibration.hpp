@@ -30,8 +30,8 @@ struct Calibration {
   /// This is true if the negated angles should also be used. That is so if the direction of rotation came from a
   /// scanner's own file, whose sign convention is unconfirmed.
   bool reverses_angles = false;
-  /// These sentences tell the user how sure the result is, where it disagrees with a scanner's file, and what
-  /// limits the confidence. A sentence starts with "warning: " if the volume may be wrong.
+  /// The remarks are sentences that tell the user how sure the result is, where it disagrees with a scanner's file,
+  /// and what limits the confidence. A sentence starts with "warning: " if the volume may be wrong.
   std::vector<std::string> remarks{};
 };
 
@@ -57,7 +57,7 @@ struct Motion {
   Eigen::Array2Xd shifts{};
   /// The angle to add to the roll of the scan's orbit, in degrees. It is 0 for a scan that is given as vectors.
   double roll = 0;
-  /// These sentences are for the user, like Calibration::remarks.
+  /// The remarks tell the user what the search found, in the form of Calibration::remarks.
   std::vector<std::string> remarks{};
 };
 

@@ -122,7 +122,7 @@ struct ScanOptions {
   bool sinograms = false;
   /// Chooses one of the several scans in a file, counted from 0.
   std::optional<Index> sub_scan{};
-  /// These views are left out. They are counted as in Framing::views.
+  /// The views in this list are left out of the scan. They are counted as in Framing::views.
   std::vector<Index> dropped_views{};
 
   /// Says whether open_scan calibrates the center column and the roll, for which it reads frames. By default it
@@ -154,8 +154,9 @@ struct ScanOptions {
   /// Makes open_scan estimate each view's shifts from the frames.
   bool find_motion = false;
 
-  /// These further circular scans are opened with the same options, and joined to the first as a stack. Each lies
-  /// `stack_step` mm higher on the object than the one before. With `find_stack_step`, open_scan finds that step.
+  /// The circular scans in this list are opened with the same options, and joined to the first as a stack. Each
+  /// lies `stack_step` mm higher on the object than the one before. With `find_stack_step`, open_scan finds that
+  /// step.
   std::vector<std::filesystem::path> stacked_scans{};
   std::optional<double> stack_step{};
   bool find_stack_step = false;

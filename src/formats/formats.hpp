@@ -10,7 +10,7 @@ namespace ctrecon {
 
 struct VolumeFormat;
 
-// These functions read no pixels. The functions that open or read a scan throw InputError.
+// No function in this file reads pixels. The functions that open or read a scan throw InputError.
 
 /// Returns the format that the name of an existing path chooses, if no scan is read from that format, and otherwise
 /// null. An HDF5 file may have any name, so it always gives null.

@@ -142,13 +142,13 @@ try_minimal_root() {
   need_wheel
   local release
   release=$(source /etc/os-release && echo "$VERSION_CODENAME")
-  mkdir -p root/work
+  mkdir -p root/trial
   python3 -m venv venv
-  quietly venv/bin/pip download --only-binary=:all: --dest root/work "$wheel" pip \
+  quietly venv/bin/pip download --only-binary=:all: --dest root/trial "$wheel" pip \
     --python-version "$(/usr/bin/python3 -c 'import platform; print(platform.python_version())')"
   quietly "${as_root[@]}" debootstrap --variant=minbase --include=python3 "$release" root
-  { echo 'set -euo pipefail; cd /work; scratch=/work'; declare -f fail quietly check_loads check_command check_python
-    cat <<'INSIDE'; } >root/work/check.sh
+  { echo 'set -euo pipefail; cd /trial; scratch=/trial'; declare -f fail quietly check_loads check_command check_python
+    cat <<'INSIDE'; } >root/trial/check.sh
 mount -t proc proc /proc
 python3 -m venv --without-pip venv
 quietly venv/bin/python "$(echo pip-*.whl)/pip" install --no-index --find-links . ctrecon-*.whl
@@ -161,7 +161,7 @@ for encoding in utf-16 latin-1; do
   quietly venv/bin/ctrecon info ball.h5 --angles angles.txt
 done
 INSIDE
-  "${as_root[@]}" unshare --mount --net chroot root env -i PATH=/usr/bin bash /work/check.sh
+  "${as_root[@]}" unshare --mount --net chroot root env -i PATH=/usr/bin bash /trial/check.sh
 }
 
 for way; do declare -F "try_$way" >/dev/null || fail "there is no way '$way'; see the top of $0"; done

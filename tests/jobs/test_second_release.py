@@ -25,7 +25,7 @@ ONLY_IN_BATCHES = {
     for name, job in JOBS.items()
     if job[0] == "backproject" or (job[0] == "convert" and job[1] != "volume.h5")
 }
-# These jobs store what they estimate, and its last digits may differ between processors.
+# A job that estimates a value stores it, and its last digits may differ between processors.
 ESTIMATING = [name for name in JOBS if name.startswith("auto")] + ["everything-fdk.h5", "pwls-defaults.h5"]
 HDF5_VOLUMES = [name for name, job in JOBS.items() if name.endswith(".h5") and job[0] != "convert"]
 # Unfinished work is continued only while kMethodRevision has this value.

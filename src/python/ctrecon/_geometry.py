@@ -21,7 +21,7 @@ from ._options import Beam, CircularOrbit
 if TYPE_CHECKING:
     from ._grid import Grid
 
-# These columns of the twelve 3D vectors hold the six 2D vectors.
+# The six numbers of a 2D view lie at these indices among the twelve of a 3D view.
 _IN_PLANE = [0, 1, 3, 4, 6, 7]
 # The height of a 2D geometry's row, as a share of its pixel width. The footprint projector gives the true 2D values
 # as long as the row's shadow lies inside the slice. A thinner row would cost precision in float32.

@@ -146,7 +146,7 @@ def project_to_file(
     If the volume is a file, neither it nor the scan has to fit in memory."""
     geometry = _geometry_of(like)
     if isinstance(volume, str | bytes | os.PathLike) and geometry.ndim == 3:
-        # These zeros are never read or written, so they take no memory.
+        # Only the scan's geometry is used. Its frames are never touched, so the zeros take no memory.
         scan = like if isinstance(like, Scan) else Scan(geometry, np.zeros(geometry.shape, np.float32))
         _core.project_to_file(volume, core_of(scan), output, options)
         return

@@ -19,7 +19,7 @@ from ._options import FrameOptions, Path, ScanOptions
 
 # Giving one of these options says what integer frames are.
 _NORMALIZING = {"flats", "open_beam", "find_open_beam", "open_beam_region", "values"}
-# These options need more than one detector row.
+# A 2D scan refuses the options that need more than one detector row.
 _ONLY_IN_3D = {"pixel_height", "center_row", "roll", "feed", "axis_tilt", "detector_tilt", "transpose", "flip_rows"}
 _ONLY_IN_3D |= {"bin_rows", "scatter", "paganin", "find_motion", "geometry", "stack_step", "find_stack_step"}
 
